@@ -1,0 +1,1 @@
+"""What follows from what is known. Returns typed values and never prints."""

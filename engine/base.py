@@ -1,0 +1,320 @@
+"""The core that every feature builds on: ask goals, and change what is known, atomically."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
+
+from ..kb.change import Change
+from ..kb.clauses import Statement, keys_in, outer_variables
+from ..kb.errors import KBError, LimitError, NeverError, Source, did_you_mean
+from ..kb.limits import MAX_CALL_DEPTH, deep_recursion
+from ..kb.store import COLUMN_ROWS, Edit, Store
+from ..kb.syntax.writer import write, write_key
+from ..kb.terms import Key, Row, Term, Var, args_of, is_ground, key_of, struct, subterms
+from ..kb.unify import Bindings, apart, canonical, substitute
+from .changes import Changed, Watch
+from .rules.builtins import BUILTINS, Builtin
+from .rules.lowering import CONTROL
+from .rules.program import in_library, library_rules
+from .rules.query import Query
+from .rules.shapes import shape_of
+from .rules.solver import Solver
+from .rules.validation import check_goal, check_head
+
+_State = TypeVar("_State")
+
+MAX_UNDO = 1000
+_MAX_QUERIES = 4096
+
+
+class Problem(NamedTuple):
+    message: str
+    source: Source | None = None
+
+
+class Base:
+    """Use it inside `with base:`, which holds its lock and makes room for deep recursion. Such blocks nest."""
+
+    def __init__(self, store: Store | None = None) -> None:
+        self.store = store or Store()
+        self.solver = Solver(self.store)
+        self.lock = threading.RLock()
+        self.version = 0  # moves on with every edit, a supposed one too, so that caches can tell
+        self.warnings: list[Problem] = []  # for the caller to show and clear
+        self.history: deque[list[Edit]] = deque(maxlen=MAX_UNDO)
+        self.reactions: list[Callable[[Base, list[Edit]], None]] = []  # may add to a change before it is checked
+        self.listeners: list[Callable[[list[Edit]], None]] = []  # told of each change, and each undo, once it stands
+        self.watches: list[Watch] = []
+        self.depth = 0
+        self._edits: list[Edit] | None = None  # of the transaction under way
+        self._transactions = 0
+        self._queries: dict[Row, Query] = {}
+        self._states: dict[object, Any] = {}
+
+    def __enter__(self) -> "Base":
+        self.lock.acquire()
+        if not self.depth:
+            deep_recursion.__enter__()
+        self.depth += 1
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            self.depth -= 1
+            if not self.depth:
+                deep_recursion.__exit__()
+                self.solver.settle(interrupted=kind is not None and not issubclass(kind, KBError))
+        finally:
+            self.lock.release()
+        if kind is RecursionError:
+            raise LimitError(f"goals may wait on one another at most {MAX_CALL_DEPTH:,} deep") from None
+        if kind is not None and issubclass(kind, MemoryError):
+            raise LimitError("this needs more memory than there is") from None
+
+    def state(self, make: Callable[["Base"], _State]) -> _State:
+        """A feature's own caches for this base, made on first use."""
+        if make not in self._states:
+            self._states[make] = make(self)
+        state: _State = self._states[make]
+        return state
+
+    def warn(self, message: str, source: Source | None = None) -> None:
+        self.warnings.append(Problem(message, source))
+
+    def fork(self) -> "Base":
+        """An independent copy of the clauses and statements, without history, watches or reactions."""
+        twin = Base(self.store.copy())
+        twin.solver.program.computed = dict(self.solver.program.computed)
+        twin.solver.growth_limit = self.solver.growth_limit
+        return twin
+
+    # Predicates
+
+    def define(self, key: Key, builtin: Builtin) -> None:
+        """Add a computed relation. Clauses of the user's with the same name take its place."""
+        self.solver.define(key, builtin)
+
+    def kind_of(self, key: Key) -> str:
+        """One of `user`, `computed`, `python`, `builtin` (the language and library), and `undefined`."""
+        if key in CONTROL:
+            return "builtin"
+        if self.store.defines(key):
+            return "user"
+        if computed := self.solver.program.computed.get(key):
+            return computed.kind
+        return "user" if self.store.declares(key) else "builtin" if in_library(key) else "undefined"
+
+    def dependencies(self, goal: Term) -> set[Key]:
+        """Every predicate that a goal calls, however indirectly. What computed relations ask is not known."""
+        program = self.solver.program
+        pending = [program.predicate(key) for key in keys_in([goal]) if key not in CONTROL]
+        seen = set(pending)
+        for predicate in pending:
+            pending += (new := [used for used in predicate.uses if used not in seen])
+            seen.update(new)
+        return {predicate.key for predicate in seen}
+
+    def check_query(self, goal: Term, source: Source | None = None) -> None:
+        """Refuse a goal that a user asks if it has no meaning, or names a predicate that nothing mentions."""
+        check_goal(goal, source, self.solver.program.defines)
+        for key in keys_in([goal]):
+            if self.kind_of(key) == "undefined" and not self._is_mentioned(key):
+                raise KBError(f"nothing is known about `{write_key(key)}`{self.suggestion(key)}", source)
+
+    def suggestion(self, key: Key) -> str:
+        """What an unknown predicate may have been meant as, to append to a message."""
+        own = [*self.store.predicates(), *self.solver.program.computed]
+        if others := [write_key(other) for other in [*own, *BUILTINS, *library_rules()] if other[0] == key[0]]:
+            return f"; there is {' and '.join(f'`{other}`' for other in dict.fromkeys(others))}"
+        return did_you_mean(key[0], [name for name, _ in own]) or did_you_mean(key[0], [name for name, _ in BUILTINS])
+
+    def _is_mentioned(self, key: Key) -> bool:
+        if key in keys_in(rule.body for rule in self.store.all_rules()):
+            return True
+        statements = [statement for word in ("operator", "never", "goal") for statement in self.store.statements(word)]
+        return any(key_of(term) == key and args_of(term) for each in statements for term in subterms(*each.identity))
+
+    # Asking
+
+    def query(
+        self, goal: Term, inputs: Sequence[Var] = (), outputs: Sequence[Var] | None = None, source: Source | None = None
+    ) -> Query:
+        """A prepared query. By default its outputs are all the goal's other variables that are not local."""
+        if outputs is None:
+            outputs = [variable for variable in outer_variables(goal) if variable not in inputs]
+        identity = canonical((goal, len(inputs), *inputs, *outputs, str(source)))
+        if identity not in self._queries:
+            if len(self._queries) >= _MAX_QUERIES:
+                self._queries.pop(next(iter(self._queries))).release()
+            self._queries[identity] = Query(self.solver, goal, inputs, outputs, source)
+        return self._queries[identity]
+
+    def prepare(
+        self, goal: Term, outputs: Sequence[Var] | None = None, source: Source | None = None
+    ) -> tuple[Query, Row]:
+        """A query that all goals of this shape share, and the inputs that make it this goal."""
+        shape, values = shape_of(goal, self.solver.program)
+        return self.query(shape, list(values), outputs, source), tuple(values.values())
+
+    def solve(self, goal: Term, limit: int | None = None, source: Source | None = None) -> list[Bindings]:
+        """Each answer, as values for the goal's variables (to be applied with `substitute`), in no set order."""
+        outputs = outer_variables(goal)
+        query, key = self.prepare(goal, outputs, source)
+        rows = query.rows(key) if limit is None else list(query.some(key, limit)[0])[:limit]
+        if query.procedure.open_outputs:
+            rows = [apart(row) for row in rows]
+        return [dict(zip(outputs, row)) for row in rows]
+
+    def holds(self, goal: Term, source: Source | None = None) -> bool:
+        query, key = self.prepare(goal, (), source)
+        return bool(query.rows(key))
+
+    def level(self, fact: Term) -> int:
+        """A lower bound on the height of a true fact's proofs, where a stored fact's is 0. It costs one lookup."""
+        predicate = self.solver.program.predicate(key_of(fact))
+        if predicate.rules and predicate.relation is not None and predicate.component.levels_exact and is_ground(fact):
+            return predicate.relation.stamp(args_of(fact)) or 0
+        return 0
+
+    # Changing
+
+    def apply(self, change: Change) -> Changed:
+        """Make a change, all or nothing. Inside a transaction it is part of that, and is checked at its end."""
+        with self.transaction() as changed:
+            self._edit(change)
+        return changed
+
+    @contextmanager
+    def transaction(self) -> Iterator[Changed]:
+        """Every change made inside is one step for `undo`, and none stands if it raises. The outcome is set on exit."""
+        changed = Changed()
+        with self._recording() as edits:
+            outermost, start = not self._transactions, len(edits)
+            self._transactions += 1
+            try:
+                yield changed
+                if outermost:
+                    self._react(edits)
+                    self._check(edits)
+            finally:
+                self._transactions -= 1
+            changed.count(edits[start:])
+            if outermost and any(edits):
+                changed.follow(self.watches)
+                self.history.append(edits)
+        if outermost and any(edits):
+            self._announce(edits)
+
+    @contextmanager
+    def supposing(self, change: Change) -> Iterator[None]:
+        """Inside, the change has been made, and no `never` is checked. Afterwards all is as it was."""
+        with self._recording() as edits:
+            start = len(edits)
+            self._transactions += 1
+            try:
+                self._edit(change)
+                self._react(edits[start:])
+                yield
+            finally:
+                self._transactions -= 1
+            self._roll_back(edits, start)
+
+    def undo(self) -> Changed:
+        if not self.history:
+            raise KBError("there is nothing to undo")
+        changed = Changed()
+        with self._recording() as inverses:
+            for edit in reversed(self.history[-1]):
+                inverses.append(inverse := Edit())
+                self.store.revert(edit, inverse)
+                self._follow(inverse)
+            changed.count(inverses)
+            changed.follow(self.watches)
+            self.history.pop()
+        self._announce(inverses)
+        return changed
+
+    def violation(self) -> tuple[Term, Statement] | None:
+        """An instance of a `never` that holds now, and that statement."""
+        for statement in self.store.statements("never"):
+            goal = statement.subject or "true"
+            query = self.query(goal, source=statement.source)
+            query.keep()
+            if rows := query.rows():
+                return substitute(goal, dict(zip(outer_variables(goal), next(iter(rows))))), statement
+        return None
+
+    @contextmanager
+    def _recording(self) -> Iterator[list[Edit]]:
+        """The edits made so far. Those made inside are taken back if it raises."""
+        with self:
+            outer = self._edits
+            edits = self._edits = [] if outer is None else outer
+            start = len(edits)
+            try:
+                yield edits
+            except BaseException as error:
+                self._roll_back(edits, start, interrupted=not isinstance(error, KBError))
+                raise
+            finally:
+                self._edits = outer
+
+    def _edit(self, change: Change) -> None:
+        assert self._edits is not None
+        for clause in change.add:
+            check_head(clause.head, clause.source)
+        for table in change.tables:
+            source = Source(table.file, table.lines[0] if table.lines else 0) if table.file else None
+            check_head(struct(table.name, *[0] * len(table.columns)), source)
+        self._edits.append(edit := Edit())
+        self.store.apply(change, edit)
+        self._follow(edit)
+        if any(len(table) >= COLUMN_ROWS for table in change.tables):
+            self._edits.append(edit := Edit())
+            self.store.add_tables(change.tables, edit)
+            self._follow(edit)
+
+    def _follow(self, edit: Edit) -> None:
+        self.version += 1
+        self.solver.follow(edit)
+
+    def _roll_back(self, edits: list[Edit], start: int, interrupted: bool = False) -> None:
+        """An interrupt can land anywhere, so after one nothing that was derived or indexed is trusted."""
+        if interrupted and len(edits) > start:
+            self.solver.forget_all()
+            for query in self._queries.values():
+                query.release()
+        while len(edits) > start:
+            self.store.revert(edits[-1], inverse := Edit())
+            self._follow(inverse)
+            edits.pop()
+
+    def _react(self, edits: list[Edit]) -> None:
+        for reaction in self.reactions:
+            reaction(self, list(edits))
+
+    def _check(self, edits: list[Edit]) -> None:
+        goals = [(rule.body, rule.source) for edit in edits for rule in edit.rules_added]
+        goals += [
+            (each.subject or "true", each.source) for edit in edits for each in edit.declared if each.word == "never"
+        ]
+        for goal, source in goals:
+            check_goal(goal, source, self.solver.program.defines)
+        if any(edits) and (violation := self.violation()):
+            raise NeverError(write(violation[0]), violation[1].source)
+        undefined = {
+            key: source for goal, source in goals[::-1] for key in keys_in([goal]) if self.kind_of(key) == "undefined"
+        }
+        for count, (key, source) in enumerate(reversed(undefined.items())):
+            advice = self.suggestion(key) if count < 20 else ""
+            self.warn(f"`{write_key(key)}` has no facts or rules, so it never holds{advice}", source)
+
+    def _announce(self, edits: list[Edit]) -> None:
+        for watch in self.watches:
+            watch.accept()
+        for listener in self.listeners:
+            listener(edits)
+        for watch in list(self.watches):
+            watch.notify()

@@ -1,0 +1,1 @@
+"""Regression, generalization and purposive concept formulation."""

@@ -1,0 +1,1 @@
+"""Arithmetic conditions: simplification, feasibility and projection."""

@@ -1,0 +1,1 @@
+"""Utility-based abstraction, and decisions with it."""

@@ -1,0 +1,46 @@
+"""`derive`: everything that follows, all at once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..kb.syntax.writer import write_key
+from ..kb.terms import Key, Var, struct
+from .base import Base
+from .report.model import Block, Node, Table
+from .report.result import Result
+
+
+@dataclass(repr=False)
+class Derived(Result):
+    counts: dict[Key, int]  # the facts of each predicate that has rules
+    on_call: list[Key]  # those whose rules need inputs, and so run only when called
+
+    def report(self) -> list[Block]:
+        table = Table(["predicate", "facts"], [[write_key(key), f"{count:,}"] for key, count in self.counts.items()])
+        blocks: list[Block] = [table if self.counts else Node("there is nothing to derive", style="dim")]
+        if self.on_call:
+            blocks.append(Node(f"run when called: {', '.join(map(write_key, self.on_call))}", style="dim"))
+        return blocks
+
+    def to_json(self) -> dict[str, Any]:
+        derived = {write_key(key): count for key, count in self.counts.items()}
+        return {"derived": derived, "on_call": list(map(write_key, self.on_call))}
+
+
+def derive(base: Base) -> Derived:
+    with base:
+        solver = base.solver
+        keys = sorted({rule.key for rule in base.store.all_rules() if not rule.key[0].startswith("$")})
+        predicates = [solver.program.predicate(key) for key in keys]
+        for component in sorted({predicate.component for predicate in predicates}, key=lambda each: each.rank):
+            if component.forward:
+                solver.derive(component)
+        counts = {}
+        for predicate in predicates:
+            if predicate.relation is not None:
+                counts[predicate.key] = len(predicate.relation)
+            elif predicate.component.total:
+                goal = struct(predicate.key[0], *(Var() for _ in range(predicate.key[1])))
+                counts[predicate.key] = len(base.query(goal).rows())
+        solver.eager = True
+        return Derived(counts, [key for key in keys if key not in counts])

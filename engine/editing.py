@@ -1,0 +1,55 @@
+"""`assert`, `retract`, `change` and `watch`."""
+
+from collections.abc import Sequence
+
+from ..kb.change import Change, clause_of
+from ..kb.clauses import TRUE, Clause, outer_variables
+from ..kb.errors import KBError, Source
+from ..kb.syntax.writer import write
+from ..kb.terms import Term, Var
+from ..kb.unify import match
+from .base import Base
+from .changes import Callback, Changed, Watch
+from .rules.query import Query
+from .rules.validation import check_head
+
+
+def matching(base: Base, pattern: Term, source: Source | None = None) -> list[Clause]:
+    """The facts that are instances of a pattern; or the rules, if it is written `Head :- Body`."""
+    wanted = clause_of(pattern)
+    check_head(wanted.head, source)
+    rules = [rule for rule in base.store.rules(wanted.key) if rule.owner is None]
+    found = [
+        rule
+        for rule in rules
+        if (rule.body == TRUE) == (wanted.body == TRUE) and match(wanted.term, rule.term) is not None
+    ]
+    return [*map(Clause, base.store.facts(wanted.head) if wanted.body == TRUE else ()), *found]
+
+
+def change_of(base: Base, add: Sequence[Term], remove: Sequence[Term], source: Source | None = None) -> Change:
+    """The change that a user means by `add:` clauses and `del:` patterns."""
+    removed = []
+    for pattern in remove:
+        head = clause_of(pattern).head
+        if type(head) is not Var:
+            base.check_query(head, source)
+        removed += (found := matching(base, pattern, source))
+        if not found and head is pattern and any(rule.body != TRUE for rule in base.store.rules(clause_of(head).key)):
+            advice = "`retract` removes stored facts, or rules written as `Head :- Body`"
+            base.warn(f"no stored fact matches `{write(pattern)}`; {advice}", source)
+    return Change([clause_of(term, source) for term in add], removed)
+
+
+def change(base: Base, add: Sequence[Term] = (), remove: Sequence[Term] = (), source: Source | None = None) -> Changed:
+    with base:
+        return base.apply(change_of(base, add, remove, source))
+
+
+def watch(base: Base, goal: Term, callback: Callback | None = None, source: Source | None = None) -> Watch:
+    with base:
+        base.check_query(goal, source)
+        if callback is None and any(write(other.goal) == write(goal) and not other.callback for other in base.watches):
+            raise KBError(f"`{write(goal)}` is already being watched", source)
+        base.watches.append(Watch(goal, Query(base.solver, goal, (), outer_variables(goal), None), callback))
+        return base.watches[-1]

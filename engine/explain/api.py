@@ -1,0 +1,7 @@
+"""The methods of `KnowledgeBase` for this feature."""
+
+from ..facade import Facade
+
+
+class Explaining(Facade):
+    pass

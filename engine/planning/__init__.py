@@ -1,0 +1,1 @@
+"""Plans: grounding, search and validation."""

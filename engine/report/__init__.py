@@ -1,0 +1,1 @@
+"""What a result has to say, apart from where it is shown."""

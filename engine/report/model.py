@@ -1,0 +1,36 @@
+"""A report is a list of blocks. Every format that a result can be shown in is made from these."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+Style: TypeAlias = Literal["", "heading", "good", "bad", "dim"]
+
+
+@dataclass(eq=False)
+class Node:
+    """A line, with any lines that belong under it. Under a heading they are indented; otherwise they form a tree."""
+
+    text: str
+    note: str = ""  # shown dimly after the text: a source, a reason
+    style: Style = ""
+    children: list["Node"] = field(default_factory=list)
+    folded: bool = False  # an interactive view starts with its children hidden
+    same_as: "Node | None" = None  # this stands for a node that is shown in full elsewhere
+
+
+@dataclass
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+Block: TypeAlias = Node | Table
+
+
+def heading(text: str, lines: Sequence[str | Node], note: str = "") -> Node:
+    return Node(text, note, "heading", [Node(line) if isinstance(line, str) else line for line in lines])
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,0 +1,1 @@
+"""One rule analysis, and the backward and forward chainers that execute it."""

@@ -1,0 +1,189 @@
+"""The forward chainer: derives all the facts of one component, semi-naively.
+
+Each round joins only what the last one found. Small rounds run as compiled code and large ones on columns. A fact's
+stamp is its round, which is the height of its shallowest proof within the component.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from ...kb.relation import Relation
+from ...kb.terms import Row
+from .codegen import Resumption, compile_rows
+from .growth import Growth
+from .literals import Call, Component, Predicate, Rule
+from .procedures import Plan
+from .program import recursive_calls
+
+if TYPE_CHECKING:
+    from ...kb.columns.block import Block
+    from .solver import Solver
+
+_ROUND_WORK = 600  # a round on columns costs at least as much as this many steps of compiled code
+_ROW_WORK = 0.1  # and moving between the two costs this much for each fact so far
+
+
+def delta_rule(rule: Rule, call: Call) -> Rule:
+    """What is left of a rule once some new rows are put in for one of its calls."""
+    return Rule(rule.head, [literal for literal in rule.body if literal is not call], rule.clause)
+
+
+class _Join:
+    """A rule, with the new facts of `source` at one of its recursive calls; or one that has none."""
+
+    def __init__(self, solver: "Solver", target: Predicate, rule: Rule, call: Call | None) -> None:
+        self._solver = solver
+        self._rule, self._inputs = (delta_rule(rule, call), call.args) if call else (rule, ())
+        self.target = target
+        self.source = call.predicate if call else None
+        self.reads = [other.predicate for other in recursive_calls(self._rule, target.component)]
+        self.replan()
+
+    def replan(self) -> None:
+        self.plan: Plan = self._solver.planner.plan(self._rule, self._inputs, self._rule.head)
+        self.run: Resumption = self._first_run
+
+    def _first_run(self, *arguments: Any) -> Any:
+        self.run = self._solver.measured(self.plan, compile_rows(self.plan, self._solver.backward))
+        return self.run(*arguments)
+
+
+class Fixpoint:
+    def __init__(self, solver: "Solver", relations: dict[Predicate, Relation], component: Component) -> None:
+        self._solver, self._relations, self._component = solver, relations, component
+        self._growth = Growth(component, solver.growth_limit)
+        self._round = self._facts = self._planned_at = 0
+        self._joins: list[_Join] = []
+        self._spent = 0.0  # on rounds as compiled code
+
+    def run(self) -> None:
+        seeds = []
+        for member in self._component.members:
+            for rule in member.rules:
+                calls = recursive_calls(rule, self._component)
+                self._joins += [_Join(self._solver, member, rule, call) for call in calls]
+                if not calls:
+                    seeds.append(_Join(self._solver, member, rule, None))
+        if self._solver.derive_wanted([join.plan for join in seeds + self._joins]):
+            for join in seeds + self._joins:
+                join.replan()
+        delta: dict[Any, Any] = {None: [()]}
+        joins = seeds
+        while delta:
+            if self._prefers_columns(joins, delta):
+                delta = self._on_columns(joins, delta)
+            else:
+                delta = self._on_rows(joins, delta)
+            joins = self._joins
+
+    def _work(self, joins: list[_Join], sizes: dict[Any, int]) -> float:
+        return sum([sizes.get(join.source, 0) * join.plan.work for join in joins])
+
+    def _prefers_columns(self, joins: list[_Join], delta: dict[Any, Any]) -> bool:
+        work = self._work(joins, {source: len(rows) for source, rows in delta.items()})
+        self._spent += 16 * work if self._round > 16 else work
+        return work > 2 * _ROUND_WORK + _ROW_WORK * self._facts / 16 and self._solver.is_bulk(self._spent)
+
+    def _next_round(self, found: int) -> None:
+        self._round += 1
+        self._facts += found
+        if self._facts > 4 * self._planned_at + 16:  # join orders that read the growing relations are out of date
+            self._planned_at = self._facts
+            for join in self._joins:
+                if join.reads:
+                    join.replan()
+
+    def _report(self) -> None:
+        name, arity = self._component.members[0].key
+        self._solver.progress = f"deriving {name}/{arity}: round {self._round:,}, {self._facts:,} facts"
+
+    def _on_rows(self, joins: list[_Join], delta: dict[Any, Any]) -> dict[Any, Any]:
+        """Rounds as compiled code, until it is time to look again at how large they are."""
+        relations, start = self._relations, self._facts
+        for _ in range(16 if self._round > 16 else 1):
+            found: dict[Predicate, dict[Row, None]] = {}
+            for join in joins:
+                if join.source in delta:
+                    join.run(delta[join.source], (), found.setdefault(join.target, {}), None)
+            delta, count = {}, 0
+            for target, rows in found.items():
+                if new := relations[target].add_new(rows, self._round):
+                    delta[target] = new
+                    count += len(new)
+            self._next_round(count)
+            if not 0 < count < _ROUND_WORK:
+                break
+        if delta:
+            self._growth.spend(16 + 0.4 * (self._facts - start), next(iter(delta.values()))[-1])
+            self._report()
+        return delta
+
+    def _on_columns(self, joins: list[_Join], rows: dict[Any, Any]) -> dict[Any, Any]:
+        """Rounds on columns, until they have been small for as long as it takes to go back to rows."""
+        from ...kb.columns.block import Block
+
+        symbols, columnar = self._solver.store.codes.symbols, self._solver.columnar
+        delta = {source: Block.of(dict.fromkeys(new, 0), symbols) for source, new in rows.items()}
+        stores = {member: _Columns(relation) for member, relation in self._relations.items()}
+        wasted = 0.0
+        while delta and wasted < _ROUND_WORK + _ROW_WORK * self._facts:
+            for join in joins:
+                if block := delta.get(join.source):
+                    for origins, columns in columnar.run(join.plan, block.columns, block.size):
+                        stores[join.target].rows.offer(columns or [origins])
+                        self._growth.spend(len(origins) / 200)
+            joins = self._joins
+            read = {member for join in joins for member in join.reads}
+            blocks = {member: store.take(self._round, member in read) for member, store in stores.items()}
+            delta = {member: block for member, block in blocks.items() if block.size}
+            sizes = {member: block.size for member, block in delta.items()}
+            self._next_round(sum(sizes.values()))
+            wasted = max(0, wasted + _ROUND_WORK - self._work(joins, sizes))
+            if joins and delta:
+                self._growth.spend(30 + sum(sizes.values()) / 10, next(iter(delta.values())).rows_at([0])[0])
+            self._report()
+            if not joins:
+                delta = {}
+        for store in stores.values():
+            store.finish()
+        return {member: block.rows() for member, block in delta.items()}
+
+
+class _Columns:
+    """A relation while it grows by blocks."""
+
+    def __init__(self, relation: Relation) -> None:
+        from ...kb.columns.rowset import RowSet
+
+        self._relation = relation
+        self._blocks: list[Block] = list(relation.columns())
+        self.rows: RowSet = RowSet(relation.arity or 1)
+        for block in self._blocks:
+            self.rows.offer(block.columns or [block.stamps * 0])
+        self.rows.take()
+
+    def take(self, stamp: int, is_read: bool) -> "Block":
+        """The new rows. If joins read the relation, it is kept in few blocks, most of which keep their indexes."""
+        import numpy as np
+
+        from ...kb.columns.block import Block
+
+        columns, blocks = self.rows.take(), self._blocks
+        size = len(columns[0])
+        runs = [size] if self.rows.sorts else []
+        new = Block(columns[: self._relation.arity], np.full(size, stamp, np.int32), self._relation.symbols, runs)
+        if size:
+            blocks.append(new)
+        if size and is_read:
+            merged = 1
+            while merged < len(blocks) and blocks[-merged - 1].size < 3 * sum(block.size for block in blocks[-merged:]):
+                merged += 1
+            blocks[-merged:] = [Block.joined(blocks[-merged:])]
+            self._relation.hold(blocks)
+        return new
+
+    def finish(self) -> None:
+        from ...kb.columns.block import Block
+
+        del self.rows
+        if self._blocks:
+            self._relation.hold([Block.joined(self._blocks)])

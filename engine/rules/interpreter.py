@@ -1,0 +1,227 @@
+"""Runs goals whose arguments hold variables, choosing each next goal by what is bound by then.
+
+Compiled plans hand over to it when an answer may be open. It also decides whether an error is excused by a guard.
+"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from ...kb.clauses import outer_variables
+from ...kb.errors import EvaluationError, KBError
+from ...kb.relation import Relation
+from ...kb.syntax.writer import Writer, write
+from ...kb.terms import Row, Struct, Term, args_of, is_number, key_of, struct, subterms, variables
+from ...kb.unify import Bindings, apart, canonical, resolve, resolve_row, substitute_row, unify_rows
+from .aggregates import fold
+from .arithmetic import BadValue, compare, evaluate
+from .builtins import Mode
+from .codegen import Answers, Body
+from .literals import Absent, Aggregate, Call, Compare, Evaluate, Literal, Predicate, Rule, call_of, may_cycle
+from .lowering import CONTROL
+from .ordering import Context
+from .procedures import Invocation, Plan, Step, Tier
+from .program import CALL
+from .shapes import shape_of
+
+if TYPE_CHECKING:
+    from .backward import Backward, Routine
+
+
+class _Waiting:
+    """The rest of a rule, waiting for a recursive call's answers."""
+
+    def __init__(self, interpreter: "Interpreter", pattern: Row, rest: Rule) -> None:
+        self._interpreter, self._pattern, self._rest = interpreter, pattern, rest
+
+    def run(self, rows: Iterable[Row], saved: Row, out: Answers, goal: Any) -> None:
+        for bindings in _unifiers(self._pattern, rows):
+            self._interpreter.solve(self._rest.under(bindings), out, goal)
+
+
+class Interpreter:
+    def __init__(self, chainer: "Backward") -> None:
+        self._chainer = chainer
+        self._goals: dict[Row, Predicate] = {}
+
+    def resume(self, plan: Plan, values: Bindings, out: Answers, goal: Any) -> None:
+        self.solve(Rule(plan.outputs, plan.rest, plan.rule.clause).under(values), out, goal)
+
+    def open_body(self, predicate: Predicate) -> Body:
+        """Its answers are values for the variables of its key."""
+
+        def run(key: Row, out: Answers, goal: Any) -> Answers:
+            key = apart(key)
+            for rule in predicate.rules:
+                if (bindings := unify_rows(key, rule.head)) is not None:
+                    self.solve(Rule(tuple(variables(*key)), rule.body, rule.clause).under(bindings), out, goal)
+            return out
+
+        return run
+
+    def solve(self, rule: Rule, out: Answers, goal: Any) -> None:
+        """Add the head to `out` for each solution of the body."""
+        if not rule.body:
+            out[canonical(rule.head)] = None
+            return
+        step, others = self._next(rule.body)
+        rest = Rule(rule.head, others, rule.clause)
+        try:
+            solutions = self._solutions(step, rest, goal)
+        except KBError as error:
+            waiting = step.tier == Tier.WAITING
+            if waiting or not isinstance(error, EvaluationError) or self.might_hold(others, {}):
+                raise self.located(error, rule, step.literal, {}).with_traceback(None) from None
+            return
+        for bindings in solutions:
+            self.solve(rest.under(bindings) if bindings else rest, out, goal)
+
+    def might_hold(self, literals: list[Literal], values: Bindings) -> bool:
+        """Whether these goals have a solution, passing over those that cannot be judged."""
+        if not literals:
+            return True
+        step, others = self._next([literal.under(values) for literal in literals])
+        try:
+            solutions = self._solutions(step, None, None) if step.tier <= Tier.LATE and not _endless(step) else [{}]
+        except EvaluationError:
+            solutions = [{}]
+        for bindings in solutions:  # noqa: SIM110 (`any` would recurse through C)
+            if self.might_hold(others, bindings):
+                return True
+        return False
+
+    def located(self, error: KBError, rule: Rule, literal: Literal, values: Bindings) -> KBError:
+        """Say in which rule and goal an error arose, and which fact supplied a bad value."""
+        clause = rule.clause
+        if error.source is None and clause.source and clause.source.file != "library.kb":
+            error.source = clause.source
+        if not hasattr(error, "goal") and (clause.source is None or clause.source.file != "library.kb"):
+            error.goal = goal = write(literal.under(values).goal)  # type: ignore[attr-defined]
+            if len(goal) < 200 and "\\xdc00" not in goal and goal not in error.message and not _is_users(literal):
+                error.message += f", in `{goal}`"
+        if isinstance(error, BadValue) and error.value is not None and (fact := _supplier(rule, values, error.value)):
+            source = self._chainer.solver.store.source_of(fact)
+            error.message += f"; it comes from `{write(fact)}`" + (f" ({source})" if source else "")
+            error.value = None
+        error.args = (error.message,)
+        return error
+
+    def _next(self, literals: list[Literal]) -> tuple[Step, list[Literal]]:
+        step = self._chainer.solver.planner.choose(literals, (), Context())
+        return step, [literal for literal in literals if literal is not step.literal]
+
+    def _solutions(self, step: Step, rest: Rule | None, goal: Any) -> Iterable[Bindings]:
+        literal = step.literal
+        if step.tier == Tier.WAITING:
+            raise _unbound(literal)
+        if isinstance(literal, Compare):
+            return [{}] if compare(literal.name, literal.left, literal.right) else []
+        if isinstance(literal, Evaluate):
+            return _unifiers((literal.result,), [(evaluate(literal.expression),)])
+        if isinstance(literal, Call):
+            return self._answers(literal, step, rest, goal)
+        solutions = self._answers(literal.call, step, None, None)
+        if isinstance(literal, Absent):
+            return [] if any(True for _ in solutions) else [{}]
+        distinct = {resolve_row(literal.call.variables, bindings): bindings for bindings in solutions}
+        value = fold(literal.kind, [apart(resolve_row(literal.template, bindings)) for bindings in distinct.values()])
+        return _unifiers((literal.result,), [] if value is None else [(value,)])
+
+    def _answers(self, call: Call, step: Step, rest: Rule | None, goal: Any) -> Iterable[Bindings]:
+        access, negative = step.access, rest is None
+        if call.predicate.builtin is CALL:
+            called = self._called(call)
+            inner = self._chainer.solver.planner.choose([called], (), Context())
+            if inner.tier == Tier.WAITING:
+                raise _unbound(called)
+            return self._answers(called, inner, rest, goal)
+        if isinstance(access, Relation):
+            return _unifiers(call.args, access.matching(call.args))
+        if isinstance(access, Mode):
+            outputs = tuple([arg for i, arg in enumerate(call.args) if i not in access.inputs])
+            return _unifiers(outputs, self._chainer.builtin(access, negative)(*[call.args[i] for i in access.inputs]))
+        if isinstance(access, Invocation):
+            return self._ask(
+                self._chainer.routine(access.procedure, negative), access.inputs, access.outputs, rest, goal
+            )
+        routine = self._chainer.open_routine(call.predicate, negative)
+        return self._ask(routine, canonical(call.args), call.variables, rest, goal)
+
+    def _ask(self, routine: "Routine", key: Row, outputs: Row, rest: Rule | None, goal: Any) -> Iterable[Bindings]:
+        if rest is None or goal is None or not may_cycle(goal.routine.predicate, routine.predicate):
+            return _unifiers(outputs, routine.call(key))
+        rows = routine.table.get(key)
+        return _unifiers(outputs, routine.join(key, goal, _Waiting(self, outputs, rest), ()) if rows is None else rows)
+
+    def _called(self, call: Call) -> Call:
+        """The goal that `call/N` stands for."""
+        closure, *extra = call.args
+        if is_number(closure):
+            raise BadValue(closure, "a goal")
+        goal = struct(key_of(closure)[0], *args_of(closure), *extra)
+        program = self._chainer.solver.program
+        if key_of(goal) not in CONTROL:
+            return Call(program.predicate(key_of(goal)), args_of(goal))
+        shape, values = shape_of(goal, program)
+        shared = variables(*values, *outer_variables(shape))
+        key = canonical((shape, *shared))
+        if key not in self._goals or self._goals[key].forgotten:
+            self._goals[key] = program.anonymous(shared, shape)
+        return Call(self._goals[key], substitute_row(shared, values))
+
+
+def _unifiers(pattern: Row, rows: Iterable[Row]) -> Iterable[Bindings]:
+    for row in rows:
+        # The row's variables yield, so that the names the user gave survive.
+        if (bindings := unify_rows(apart(row), pattern)) is not None:
+            yield bindings
+
+
+def _endless(step: Step) -> bool:
+    return isinstance(step.access, Invocation) and step.access.procedure.endless and bool(step.access.outputs)
+
+
+def _is_users(literal: Literal) -> bool:
+    return isinstance(literal, Call) and not literal.predicate.library and literal.predicate.builtin is None
+
+
+def _unbound(literal: Literal) -> EvaluationError:
+    needs = literal.needs if isinstance(literal, Evaluate | Absent | Aggregate) else literal.variables
+    if not isinstance(literal, Compare | Evaluate) and not (isinstance(literal, Absent | Aggregate) and needs):
+        call = call_of(literal)
+        assert call and call.predicate.builtin
+        wanted = [variables(*[call.args[i] for i in mode.inputs]) for mode in call.predicate.builtin.modes]
+        needs = tuple(min(wanted, key=len, default=call.variables[:1]))
+    writer = Writer(literal.goal)
+    goal, names = writer.text(literal.goal, 1200), ", ".join(f"`{writer.name(variable)}`" for variable in needs)
+    return EvaluationError(f"`{goal}` needs a value for {names}, and no other goal gives one")
+
+
+def _supplier(rule: Rule, values: Bindings, value: Term) -> Term | None:
+    """A fact that the rule reads, under these bindings, and that holds the value."""
+    pending = [literal.under(values) for literal in rule.body]
+    for literal in pending[:200]:
+        call = call_of(literal)
+        if call is None:
+            continue
+        relation = call.predicate.relation if call.predicate.relation is not None else call.predicate.stored
+        for row in relation.matching(call.args) if relation is not None else ():
+            if value in row or (any(type(term) is Struct for term in row) and value in subterms(*row)):
+                fact = struct(call.predicate.key[0], *row)
+                deeper = (
+                    None
+                    if call.predicate.stored is not None and row in call.predicate.stored
+                    else _through(call, value)
+                )
+                return deeper or fact
+        if fact_below := _through(call, value) if relation is None and not call.predicate.cyclic else None:
+            return fact_below
+    return None
+
+
+def _through(call: Call, value: Term) -> Term | None:
+    for rule in () if call.predicate.cyclic else call.predicate.rules:
+        own = rule.renamed()
+        if (bindings := unify_rows(own.head, call.args)) is not None:
+            if fact := _supplier(own, {v: resolve(v, bindings) for v in bindings}, value):
+                return fact
+    return None

@@ -1,0 +1,63 @@
+"""Where the time of a query goes, rule by rule."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any
+
+from ...kb.clauses import Clause
+from .procedures import Plan
+
+
+@dataclass
+class RuleCost:
+    seconds: float = 0  # its own, less that of the rules it called
+    facts: int = 0  # found, whether new or not
+    plans: dict[Plan, str] = field(default_factory=dict)  # each order that it ran in, and whether on rows or columns
+
+
+class Profile:
+    def __init__(self) -> None:
+        self.rules: dict[Clause, RuleCost] = {}
+        self._running: list[RuleCost] = []
+        self._since = perf_counter()
+
+    def measure(self, plan: Plan, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Wrap a compiled plan, whose last two arguments are its answers and its goal."""
+
+        def measured(first: Any, second: Any, third: Any, fourth: Any = ...) -> Any:
+            out = second if fourth is ... else third
+            cost, before = self._enter(plan, "rows"), len(out)
+            try:
+                return function(first, second, third) if fourth is ... else function(first, second, third, fourth)
+            finally:
+                cost.facts += len(out) - before
+                self._leave()
+
+        return measured
+
+    def measure_chunks(self, plan: Plan, chunks: Iterator[Any]) -> Iterator[Any]:
+        cost = self._enter(plan, "columns")
+        try:
+            for chunk in chunks:
+                cost.facts += len(chunk[0])
+                yield chunk
+        finally:
+            self._leave()
+
+    def _enter(self, plan: Plan, how: str) -> RuleCost:
+        self._charge()
+        cost = self.rules.setdefault(plan.rule.clause, RuleCost())
+        cost.plans[plan] = how
+        self._running.append(cost)
+        return cost
+
+    def _leave(self) -> None:
+        self._charge()
+        self._running.pop()
+
+    def _charge(self) -> None:
+        now = perf_counter()
+        if self._running:
+            self._running[-1].seconds += now - self._since
+        self._since = now

@@ -1,0 +1,216 @@
+"""The rule engine of one store: its analysis, both chainers, and the facts derived so far."""
+
+import sys
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ...kb.errors import EvaluationError
+from ...kb.limits import DEFAULT_GROWTH
+from ...kb.store import Edit, Store
+from ...kb.terms import Key
+from .backward import Backward
+from .codegen import Body
+from .forward import Fixpoint
+from .literals import Component, Predicate
+from .ordering import Planner
+from .procedures import Plan, Procedure
+from .program import Program
+
+if TYPE_CHECKING:
+    from .columnar import Columnar
+    from .maintenance import Maintainer
+    from .profile import Profile
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+_BULK_WORK = 5_000
+_IMPORT_WORK = 300_000  # what compiled code gets through while numpy is imported
+_QUERIES_PER_TABLE = 20_000  # tables are emptied this often, so that a long run of queries stays small
+
+
+class Solver:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.planner = Planner()
+        self.program = Program(store, self.planner.is_total)
+        self.growth_limit = DEFAULT_GROWTH
+        self.eager = False  # after `derive`: whatever is derived has all that it rests on derived too
+        self.progress = ""
+        self.profile: Profile | None = None
+        self.filled: list[Any] = []  # the tables that hold answers
+        self._failed: set[Component] = set()
+        self._queries = 0
+        self._impure = False
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        """Drop all compiled code, which was made for other rules or for data of another size."""
+        self.clear_tables()
+        self.backward = Backward(self, bulk=True)
+        self.plain = Backward(self, bulk=False)
+        self._maintainers: dict[Component, Maintainer] = {}
+        self.__dict__.pop("columnar", None)
+        self._epoch = self.planner.epoch
+
+    @cached_property
+    def columnar(self) -> "Columnar":
+        from .columnar import Columnar
+
+        return Columnar(self)
+
+    def clear_tables(self) -> None:
+        while self.filled:
+            self.filled[-1].clear()
+            self.filled.pop()
+
+    def settle(self, interrupted: bool = False) -> None:
+        """Tidy up between queries, when nothing is running."""
+        self._queries += 1
+        self.progress = ""
+        if interrupted or self._epoch != self.planner.epoch:
+            self._start_afresh()
+        elif self._impure or not self._queries % _QUERIES_PER_TABLE:
+            self.clear_tables()
+
+    def measured(self, plan: Plan, function: _Function) -> _Function:
+        return function if self.profile is None else self.profile.measure(plan, function)  # type: ignore[return-value]
+
+    # Choosing between rows and columns, and between asking and deriving
+
+    def is_bulk(self, work: float) -> bool:
+        return work > (_BULK_WORK if "numpy" in sys.modules else _IMPORT_WORK)
+
+    def bulk_body(self, procedure: Procedure) -> Body | None:
+        """A body that runs on columns, if one call is that much work."""
+        work = procedure.work / (4 if procedure.pattern.inputs else 1)
+        if not self.is_bulk(work) or procedure.endless or self._largest_input(procedure.predicate) < 100:
+            return None
+        return lambda key, out, goal: self.columnar.rows(procedure, key)
+
+    def _largest_input(self, predicate: Predicate, measure: Callable[[Any], float] = len) -> float:
+        sizes, pending = [0.0], dict.fromkeys(predicate.component.members)
+        todo = list(pending)
+        for each in todo:
+            sizes += [measure(relation) for relation in (each.relation, each.stored) if relation is not None]
+            if sizes[-1] > 10_000 and measure is len:
+                break
+            new = [used for used in each.uses if used not in pending] if each.relation is None else []
+            pending.update(dict.fromkeys(new))
+            todo += new
+        return max(sizes)
+
+    def worth_deriving(self, procedure: Procedure, calls: int) -> bool:
+        """Whether so many calls would cost about as much as deriving all of the predicate."""
+        predicate, component = procedure.predicate, procedure.predicate.component
+        if predicate.helper or not component.forward or component in self._failed:
+            return False
+        if procedure.whole:
+            return True
+        if component.recursive:
+            keys = self._largest_input(
+                predicate, lambda relation: len(relation) / (relation.fanout((0,)[: relation.arity]) or 1)
+            )
+            return not component.growing and calls >= max(32, keys / 20)
+        whole = self.planner.whole(predicate)
+        self.planner.plans(whole)
+        self.planner.plans(procedure)
+        return not whole.endless and 3 * calls * procedure.work >= whole.work
+
+    # Forward chaining
+
+    def derive(self, component: Component) -> None:
+        """Derive all the facts of a component, unless they are at hand."""
+        if component.members[0].relation is not None:
+            return
+        if self.eager:
+            self.derive_below(component.members)
+        relations = {member: self.store.empty(member.key) for member in component.members}
+        self.planner.epoch += 1
+        try:
+            for member, relation in relations.items():
+                member.relation = relation
+            Fixpoint(self, relations, component).run()
+        except BaseException:
+            for member in relations:
+                member.relation = None
+            raise
+        finally:
+            self.planner.epoch += 1
+        component.levels_exact = True
+
+    def try_to_derive(self, component: Component) -> None:
+        """Derive it unless that raises: the query may never touch the facts that are at fault."""
+        if component not in self._failed:
+            try:
+                self.derive(component)
+            except EvaluationError:
+                self._failed.add(component)
+
+    def derive_wanted(self, plans: Iterable[Plan]) -> bool:
+        """Derive the recursions that these plans need whole. False if there are none."""
+        wanted = {component for plan in plans for call in plan.invocations for component in call.procedure.wants}
+        for component in sorted(wanted, key=lambda component: component.rank):
+            self.try_to_derive(component)
+        return bool(wanted)
+
+    def derive_below(self, predicates: Iterable[Predicate]) -> None:
+        """Derive what these rest on, as far as it is sure to end, so that changes can be followed through it."""
+        own = {predicate.component for predicate in predicates}
+        seen = {member: None for component in own for member in component.members}
+        pending = list(seen)
+        for predicate in pending:
+            new = [used for used in predicate.uses if used not in seen and used.relation is None]
+            seen.update(dict.fromkeys(new))
+            pending += new
+        for component in sorted({predicate.component for predicate in seen} - own, key=lambda each: each.rank):
+            if component.forward and not component.growing:
+                self.try_to_derive(component)
+
+    # Change
+
+    def define(self, key: Key, builtin: Any) -> None:
+        self.program.computed[key] = builtin
+        self._impure = self._impure or builtin.kind == "python"
+        self.redefine([key])
+
+    def redefine(self, keys: Iterable[Key]) -> None:
+        if self.program.redefine(keys):
+            self._start_afresh()
+        self.clear_tables()
+
+    def forget(self, predicates: Iterable[Predicate]) -> None:
+        self.program.forget(predicates)
+        self.planner.epoch += 1
+
+    def forget_all(self) -> None:
+        self.forget(list(self.program.known.values()))
+        for relation in self.store.relations.values():
+            relation.reset_indexes()
+
+    def maintainer(self, component: Component) -> "Maintainer":
+        if component not in self._maintainers:
+            from .maintenance import Maintainer
+
+            self._maintainers[component] = Maintainer(self, component)
+        return self._maintainers[component]
+
+    def follow(self, edit: Edit) -> None:
+        """Catch up with an edit that the store already has."""
+        self._failed.clear()
+        self.redefine(edit.redefined)
+        if self._epoch != self.planner.epoch:
+            self._start_afresh()
+        known = self.program.known
+        changed = {known[key, False]: delta for key, delta in edit.facts.items() if (key, False) in known}
+        if changed:
+            from .maintenance import maintain
+
+            maintain(self, changed)
+        for predicate in changed:
+            planned = self.planner.planned_sizes.get(predicate.stored) if predicate.stored is not None else None
+            if planned is not None and not planned / 4 - 4 <= len(predicate.stored or ()) <= 4 * planned + 4:
+                self.planner.planned_sizes.clear()
+                self.planner.epoch += 1
+        if self._epoch != self.planner.epoch:
+            self._start_afresh()

@@ -1,0 +1,1 @@
+"""What is known: terms, syntax, clauses, the fact store and file formats."""

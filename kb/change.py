@@ -1,0 +1,54 @@
+"""A change to what is known: the one form in which anything enters or leaves a knowledge base."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from .clauses import TRUE, Clause, Statement
+from .errors import Source
+from .terms import Key, Struct, Term
+
+
+@dataclass
+class FactTable:
+    """Many ground facts of one predicate, a column for each argument. Repeated rows are one fact."""
+
+    name: str
+    columns: Sequence[Sequence[Term]]
+    file: str | None = None
+    lines: Sequence[int] | None = None  # of each row in that file; a `range` costs nothing
+
+    @property
+    def key(self) -> Key:
+        return self.name, len(self.columns)
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+
+@dataclass
+class Change:
+    """Removals apply before additions. Clauses and statements are removed by identity, not by pattern."""
+
+    add: list[Clause] = field(default_factory=list)
+    remove: list[Clause] = field(default_factory=list)
+    tables: list[FactTable] = field(default_factory=list)
+    declare: list[Statement] = field(default_factory=list)
+    withdraw: list[Statement] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, add: Iterable[Term] = (), remove: Iterable[Term] = (), source: Source | None = None) -> "Change":
+        """The change that adds and removes these facts or rules."""
+        return cls([clause_of(term, source) for term in add], [clause_of(term) for term in remove])
+
+    def extend(self, other: "Change") -> None:
+        self.add += other.add
+        self.remove += other.remove
+        self.tables += other.tables
+        self.declare += other.declare
+        self.withdraw += other.withdraw
+
+
+def clause_of(term: Term, source: Source | None = None) -> Clause:
+    if type(term) is Struct and term.name == ":-" and len(term.args) == 2:
+        return Clause(term.args[0], term.args[1], source)
+    return Clause(term, TRUE, source)

@@ -1,0 +1,221 @@
+"""An immutable block of rows in columns, with indexes for joins and for single lookups."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..terms import Row
+from .keys import HashTable, Packing, group, ranges_of
+from .symbols import FIRST_SYMBOL, Column, Symbols
+
+CHUNK_ROWS = 1 << 16  # joins work in pieces that stay in the processor's cache
+_MAX_SORTED_RUNS = 256
+_MAX_SELECTIONS = 64
+
+
+class JoinIndex:
+    """The rows of a block grouped by some columns: group `g` is `order[offsets[g] : offsets[g + 1]]`."""
+
+    def __init__(self, block: "Block", positions: tuple[int, ...]) -> None:
+        self._block = block
+        self._ordered: dict[int, Column] = {}
+        columns = [block.columns[i] for i in positions]
+        self._packing = Packing(ranges_of(columns))
+        self._table: HashTable | None = None
+        if 1 << self._packing.bits <= max(8 * block.size, min(256 * block.size, 1 << 21)):
+            self._absent = 1 << self._packing.bits
+            self._groups = self._packing.pack(columns)
+        else:
+            self._table = HashTable(len(columns))
+            self._groups = self._table.add(columns)
+            self._absent = self._table.size
+        self.counts = np.bincount(self._groups, minlength=self._absent + 1)
+
+    @cached_property
+    def offsets(self) -> Column:
+        offsets = np.zeros(len(self.counts) + 1, np.int64)
+        np.cumsum(self.counts, out=offsets[1:])
+        return offsets
+
+    @cached_property
+    def order(self) -> Column:
+        order = self._groups << 31  # sorting one packed array is much faster than `argsort`
+        order += np.arange(len(order))
+        order.sort()
+        order &= (1 << 31) - 1
+        self._groups = order[:0]
+        return order
+
+    def ordered(self, position: int) -> Column:
+        if position not in self._ordered:
+            self._ordered[position] = self._block.columns[position].take(self.order)
+        return self._ordered[position]
+
+    def groups(self, columns: Sequence[Column]) -> Column:
+        """The group of each key. An absent key gets an empty one."""
+        return self._table.find(columns) if self._table else self._packing.pack_or(columns, self._absent)
+
+    def pairs(self, columns: Sequence[Column]) -> Iterator[tuple[Column, Column]]:
+        """Every match, in chunks: the index of the key, and the place of the row in `order`."""
+        groups = self.groups(columns)
+        return expand(self.offsets.take(groups), self.counts.take(groups))
+
+    @cached_property
+    def _views(self) -> tuple[memoryview, memoryview]:
+        return self.offsets.data, self.order.data
+
+    def numbers(self, codes: list[int]) -> Sequence[int]:
+        offsets, order = self._views
+        found = self._table.find_one(codes) if self._table else self._packing.pack_one(codes, self._absent)
+        return order[offsets[found] : offsets[found + 1]]
+
+
+def expand(starts: Column, counts: Column) -> Iterator[tuple[Column, Column]]:
+    """For each `i`, the pairs of `i` with `counts[i]` numbers from `starts[i]`, in chunks."""
+    owners = np.flatnonzero(counts)
+    if len(owners) < len(counts):
+        starts, counts = starts.take(owners), counts.take(owners)
+    ends = np.cumsum(counts)
+    if len(ends) and ends[-1] == len(ends):
+        yield owners, starts
+        return
+    shifts = starts - ends + counts
+    first = done = 0
+    while first < len(ends):
+        last = max(int(ends.searchsorted(done + CHUNK_ROWS, "right")), first + 1)
+        repeated = np.repeat(np.arange(first, last), counts[first:last])
+        places = shifts.take(repeated)
+        places += np.arange(done, done + len(places))
+        yield owners.take(repeated), places
+        first, done = last, done + len(places)
+
+
+class Block:
+    """Distinct rows, each with a stamp. `runs` are the ends of stretches known to be sorted, if it consists of such."""
+
+    def __init__(self, columns: Sequence[Column], stamps: Column, symbols: Symbols, runs: Sequence[int] = ()) -> None:
+        self.columns = list(columns)
+        self.stamps = stamps
+        self.symbols = symbols
+        self.runs = runs if len(runs) <= _MAX_SORTED_RUNS else ()
+        self.size = len(stamps)
+        self._indexes: dict[tuple[int, ...], JoinIndex] = {}
+        self._selections: dict[object, Block] = {}
+        self._searched: dict[tuple[int, ...], int] = {}
+
+    @classmethod
+    def of(cls, rows: dict[Row, int], symbols: Symbols) -> "Block":
+        stamps = np.fromiter(rows.values(), np.int64, len(rows))
+        return cls([symbols.encode(column) for column in zip(*rows)], stamps, symbols)
+
+    @classmethod
+    def joined(cls, blocks: Sequence["Block"]) -> "Block":
+        if len(blocks) == 1:
+            return blocks[0]
+        starts = np.cumsum([0, *(block.size for block in blocks)]).tolist()
+        runs = [start + end for block, start in zip(blocks, starts) for end in block.runs]
+        columns = [np.concatenate(parts) for parts in zip(*(block.columns for block in blocks))]
+        stamps = np.concatenate([block.stamps for block in blocks])
+        return cls(columns, stamps, blocks[0].symbols, runs if all(block.runs for block in blocks) else ())
+
+    def select(self, keep: Column) -> "Block":
+        """The rows where a mask is true."""
+        if keep.all():
+            return self
+        return Block([column.compress(keep) for column in self.columns], self.stamps.compress(keep), self.symbols)
+
+    def where(self, constants: tuple[tuple[int, int], ...], repeats: tuple[tuple[int, int], ...]) -> "Block":
+        """The rows with the given code at each position of `constants`, and equal codes at each pair of `repeats`."""
+        if not constants and not repeats:
+            return self
+        if (constants, repeats) not in self._selections:
+            if len(self._selections) >= _MAX_SELECTIONS:
+                self._selections.clear()
+            tests = [self.columns[i] == code for i, code in constants]
+            tests += [self.columns[i] == self.columns[j] for i, j in repeats]
+            self._selections[constants, repeats] = self.select(np.logical_and.reduce(tests))
+        return self._selections[constants, repeats]
+
+    def without(self, numbers: set[int]) -> "Block":
+        keep = np.ones(self.size, bool)
+        keep[list(numbers)] = False
+        return self.select(keep)
+
+    def new_rows(self, others: Sequence["Block"]) -> "Block":
+        """Drop repeats, keeping the first of each, and the rows that the other blocks have."""
+        distinct, places = group(self.columns)
+        keep = np.ones(self.size, bool)
+        if len(distinct[0]) < self.size:
+            firsts = np.full(len(distinct[0]), self.size)
+            np.minimum.at(firsts, places, np.arange(self.size))
+            keep = firsts.take(places) == np.arange(self.size)
+        for other in others:
+            keep &= ~other.matches(tuple(range(len(self.columns))), self.columns)
+        return self.select(keep)
+
+    def index(self, positions: tuple[int, ...]) -> JoinIndex:
+        if positions not in self._indexes:
+            self._indexes[positions] = JoinIndex(self, positions)
+        return self._indexes[positions]
+
+    def matches(self, positions: tuple[int, ...], keys: Sequence[Column]) -> Column:
+        """For each key, whether some row has it."""
+        index = self.index(positions)
+        return index.counts.take(index.groups(keys)) > 0
+
+    def rows(self) -> list[Row]:
+        return list(zip(*[self.symbols.decode(column) for column in self.columns]))
+
+    def sample(self, count: int) -> list[tuple[int, ...]]:
+        """Some rows, as codes, spread so as not to fall in step with a pattern."""
+        chosen = (np.arange(count) * 0.6180339887498949 % 1 * self.size).astype(np.int64)
+        return list(zip(*[column[chosen if count < self.size else slice(None)].tolist() for column in self.columns]))
+
+    # One row at a time. Memory views are much quicker than numpy at that.
+
+    @cached_property
+    def _views(self) -> list[memoryview]:
+        return [column.data for column in self.columns]
+
+    def rows_at(self, numbers: Sequence[int]) -> list[Row]:
+        if len(numbers) > 24:
+            return list(zip(*[self.symbols.decode(column.take(numbers)) for column in self.columns]))
+        terms, views = self.symbols.terms, self._views
+        return [
+            tuple([code if (code := view[n]) < FIRST_SYMBOL else terms[code - FIRST_SYMBOL] for view in views])
+            for n in numbers
+        ]
+
+    def numbers(self, positions: tuple[int, ...], codes: list[int]) -> Sequence[int]:
+        """The rows with these codes. It searches without an index until the searches have cost as much as one."""
+        index = self._indexes.get(positions)
+        if index is not None:
+            return index.numbers(codes)
+        bisecting = bool(self.runs) and positions[0] == 0
+        spent = self._searched[positions] = self._searched.get(positions, 0) + (
+            100 * len(self.runs) if bisecting else 200 + self.size // 32
+        )
+        if spent > self.size:
+            return self.index(positions).numbers(codes)
+        return self._bisect(positions, codes) if bisecting else self._scan(positions, codes)
+
+    def _scan(self, positions: tuple[int, ...], codes: list[int]) -> list[int]:
+        found = np.flatnonzero(self.columns[positions[0]] == codes[0])
+        for position, code in zip(positions[1:], codes[1:]):
+            found = found[self.columns[position].take(found) == code]
+        numbers: list[int] = found.tolist()
+        return numbers
+
+    def _bisect(self, positions: tuple[int, ...], codes: list[int]) -> list[int]:
+        prefix = sum(i == position for i, position in enumerate(positions))
+        found: list[int] = []
+        for low, high in zip([0, *self.runs], self.runs):
+            for view, code in zip(self._views, codes[:prefix]):
+                low = bisect_left(view, code, low, high)
+                high = bisect_right(view, code, low, high)
+            found += range(low, high)
+        for position, code in zip(positions[prefix:], codes[prefix:]):
+            found = [n for n in found if self._views[position][n] == code]
+        return found

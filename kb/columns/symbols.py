@@ -1,0 +1,81 @@
+"""Terms as 64-bit codes: an integer stands for itself, and anything else is numbered from FIRST_SYMBOL."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..terms import Term
+
+Column: TypeAlias = NDArray[Any]
+
+FIRST_SYMBOL = 1 << 62
+
+
+class Symbols:
+    """The dictionary that the columns of one knowledge base share. It only grows."""
+
+    def __init__(self) -> None:
+        self._numbers: defaultdict[Term, int] = defaultdict()
+        self._numbers.default_factory = self._numbers.__len__
+        self._terms: list[Term] = []
+        self._floats: Column = np.empty(0)
+
+    @property
+    def terms(self) -> list[Term]:
+        """The symbols, by code less FIRST_SYMBOL."""
+        if missing := len(self._numbers) - len(self._terms):
+            self._terms += list(islice(reversed(self._numbers), missing))[::-1]
+        return self._terms
+
+    def find(self, term: Term) -> int | None:
+        """The code of a term, or None if no column can hold it yet."""
+        if type(term) is int and -FIRST_SYMBOL < term < FIRST_SYMBOL:
+            return term
+        number = self._numbers.get(term)
+        return None if number is None else FIRST_SYMBOL + number
+
+    def code(self, term: Term) -> int:
+        if type(term) is int and -FIRST_SYMBOL < term < FIRST_SYMBOL:
+            return term
+        return FIRST_SYMBOL + self._numbers[term]
+
+    def term(self, code: int) -> Term:
+        return code if code < FIRST_SYMBOL else self.terms[code - FIRST_SYMBOL]
+
+    def encode(self, terms: Sequence[Any]) -> Column:
+        kinds = set(map(type, terms))
+        if int not in kinds:
+            return np.fromiter(map(self._numbers.__getitem__, terms), np.int64, len(terms)) + FIRST_SYMBOL
+        if len(kinds) == 1 and min(terms) > -FIRST_SYMBOL and max(terms) < FIRST_SYMBOL:
+            return np.fromiter(terms, np.int64, len(terms))
+        return np.fromiter(map(self.code, terms), np.int64, len(terms))
+
+    def decode(self, column: Column) -> list[Term]:
+        if not len(column) or column.max() < FIRST_SYMBOL:
+            codes: list[Term] = column.tolist()
+            return codes
+        terms = self.terms
+        if column.min() >= FIRST_SYMBOL:
+            return list(map(terms.__getitem__, (column - FIRST_SYMBOL).tolist()))
+        return [code if code < FIRST_SYMBOL else terms[code - FIRST_SYMBOL] for code in column.tolist()]
+
+    def floats(self, column: Column) -> Column:
+        """The values as doubles: NaN for anything but a decimal or an integer of up to 62 bits."""
+        symbolic = column >= FIRST_SYMBOL
+        if not symbolic.any():
+            return column.astype(np.float64)
+        if new := self.terms[len(self._floats) :]:
+            self._floats = np.append(self._floats, [term if type(term) is float else math.nan for term in new])
+        return np.where(symbolic, self._floats.take(column - FIRST_SYMBOL, mode="clip"), column)
+
+    def encode_floats(self, values: Column) -> Column:
+        """The codes of finite doubles below 1e15 in size."""
+        codes = values.astype(np.int64)
+        fractional = codes != values
+        codes[fractional] = self.encode(values[fractional].tolist())
+        return codes

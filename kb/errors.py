@@ -1,0 +1,66 @@
+"""The one family of exceptions, and the places that they point to."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Source(NamedTuple):
+    """A place in a file. A column of 0 stands for the whole line, and a line of 0 for the whole file."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+    @property
+    def exact(self) -> str:
+        """`file:line:column`, as far as it is known."""
+        return f"{self}:{self.column or 1}" if self.line else self.file
+
+
+class KBError(Exception):
+    """Anything that kbshell refuses or cannot finish. The knowledge base is left as it was."""
+
+    def __init__(self, message: str, source: Source | None = None, excerpt: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.source = source
+        self.excerpt = excerpt  # the text of the line at `source`
+
+    def __str__(self) -> str:
+        return f"{self.source.exact}: {self.message}" if self.source else self.message
+
+
+class ReadError(KBError):
+    """Text or a file that cannot be read."""
+
+
+class EvaluationError(KBError):
+    """A goal with no meaning on these facts: an unbound input, a division by zero, a paradox."""
+
+
+class LimitError(KBError):
+    """Work that passed a stated limit."""
+
+
+class NeverError(KBError):
+    """A change that would make a `never` true."""
+
+    def __init__(self, violates: str, source: Source | None = None) -> None:
+        super().__init__(f"this would break a `never`: {violates}", source)
+        self.violates = violates
+
+
+def nearest(name: str, known: Iterable[str], count: int = 3) -> list[str]:
+    """The known names that `name` may be a misspelling of, best first."""
+    from difflib import get_close_matches
+
+    return get_close_matches(name, sorted(set(known)), count, 0.6)
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A suggestion to append to a message, or nothing."""
+    names = nearest(name, known)
+    return f"; did you mean {' or '.join(f'`{name}`' for name in names)}?" if names else ""

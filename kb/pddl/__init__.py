@@ -1,0 +1,1 @@
+"""PDDL domains, problems and plan files."""

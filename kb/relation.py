@@ -1,0 +1,301 @@
+"""A set of ground rows that serves both a row at a time and whole columns."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cached_property
+from itertools import islice
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .terms import Row, Term, is_ground
+from .unify import unify_rows
+
+if TYPE_CHECKING:
+    from .columns.block import Block
+    from .columns.symbols import Symbols
+
+_SAMPLE = 1000
+_MAX_THAW = 4_000_000  # more rows than this stay in columns, which take a tenth of the memory
+
+
+class Codes:
+    """Holds the symbols that relations share, so that numpy is imported only when a column is first made."""
+
+    @cached_property
+    def symbols(self) -> "Symbols":
+        from .columns.symbols import Symbols
+
+        return Symbols()
+
+
+class Contents(NamedTuple):
+    rows: dict[Row, int]
+    blocks: "dict[Block, set[int]]"
+
+
+class Index(dict[Any, Sequence[Row]]):
+    """The rows for each key: a term if there is one position, else a tuple. Look up with `[]`.
+
+    It is filled on first use. While the relation has blocks it stays empty, and each lookup asks them.
+    """
+
+    __slots__ = ("_relation", "_positions", "_key", "_buckets")
+
+    def __init__(self, relation: "Relation", positions: tuple[int, ...]) -> None:
+        self._relation = relation
+        self._positions = positions
+        self._key: Callable[[Row], Any] = itemgetter(*positions)
+        self._buckets: dict[Any, Any] | None = None
+
+    def __missing__(self, key: Any) -> Sequence[Row]:
+        if self._buckets is self:
+            return ()
+        relation = self._relation
+        if self._buckets is None:
+            self._fill()
+        if not relation.blocks:
+            return self.get(key, ())
+        found = list(self._buckets.get(key, ())) if self._buckets else []
+        return found + relation.search(self._positions, key if len(self._positions) > 1 else (key,))
+
+    def _fill(self) -> None:
+        buckets: dict[Any, list[Row]] = {}
+        rows = self._relation.rows
+        for key, row in zip(map(self._key, rows), rows):
+            if key in buckets:
+                buckets[key].append(row)
+            else:
+                buckets[key] = [row]
+        if not self._relation.blocks:
+            self.update(buckets)
+        self._buckets = buckets if self._relation.blocks else self
+
+    def reset(self) -> None:
+        self._buckets = None
+        self.clear()
+
+    def insert(self, row: Row) -> None:
+        if self._buckets is not None:
+            self._buckets.setdefault(self._key(row), []).append(row)
+
+    def delete(self, row: Row) -> None:
+        if self._buckets is not None:
+            key = self._key(row)
+            bucket = self._buckets[key]
+            if bucket[-1] == row:  # undoing an insertion, which is common
+                bucket.pop()
+            else:
+                bucket.remove(row)
+            if not bucket:
+                del self._buckets[key]
+
+
+class Relation:
+    """Rows live in a dictionary, in blocks of columns, or some in each.
+
+    Every row has a stamp: where it was read if it is stored, and the round that found it if it is derived.
+    """
+
+    def __init__(self, arity: int, codes: Codes) -> None:
+        self.arity = arity
+        self.rows: dict[Row, int] = {}
+        self.blocks: dict[Block, set[int]] = {}  # each with the numbers of its deleted rows
+        self.log: list[Row] | None = None  # when a list, it collects each row that comes or goes
+        self._codes = codes
+        self._all = tuple(range(arity))
+        self._indexes: dict[tuple[int, ...], Index] = {}
+        self._columns: list[Block] | None = None
+        self._searches = 0
+        self._statistics: tuple[int, dict[tuple[int, ...], float]] = (0, {})
+
+    def __len__(self) -> int:
+        if not self.blocks:
+            return len(self.rows)
+        return len(self.rows) + sum(block.size - len(deleted) for block, deleted in self.blocks.items())
+
+    def __contains__(self, row: Row) -> bool:
+        return row in self.rows or (bool(self.blocks) and self.stamp(row) is not None)
+
+    # Reading rows
+
+    def scan(self) -> Collection[Row]:
+        """Every row. The result may be a live view."""
+        if not self.blocks:
+            return self.rows
+        return [row for block in self.columns() for row in block.rows()]
+
+    def stamped(self) -> dict[Row, int]:
+        """A copy of every row, with its stamp."""
+        rows: dict[Row, int] = {}
+        for block, deleted in self.blocks.items():
+            live = block.without(deleted) if deleted else block
+            rows.update(zip(live.rows(), live.stamps.tolist()))
+        return rows | self.rows
+
+    def stamp(self, row: Row) -> int | None:
+        stamp = self.rows.get(row)
+        if stamp is None and self.blocks:
+            for block, numbers in self._locate(self._all, row):
+                return int(block.stamps[numbers[0]])
+        return stamp
+
+    def index(self, positions: tuple[int, ...]) -> Index:
+        """Stays valid through every change."""
+        if positions not in self._indexes:
+            self._indexes[positions] = Index(self, positions)
+        return self._indexes[positions]
+
+    def matching(self, pattern: Row) -> list[Row]:
+        """The rows that unify with a pattern."""
+        positions = tuple([i for i, term in enumerate(pattern) if is_ground(term)])
+        if len(positions) == self.arity:
+            return [pattern] if pattern in self else []
+        rows = self.index(positions)[itemgetter(*positions)(pattern)] if positions else self.scan()
+        free = [term for term in pattern if not is_ground(term)]
+        if len(set(free)) == len(free) and not any(hasattr(term, "args") for term in free):
+            return list(rows)
+        return [row for row in rows if unify_rows(pattern, row) is not None]
+
+    def search(self, positions: tuple[int, ...], key: Sequence[Term]) -> list[Row]:
+        """The rows in blocks that have this key."""
+        found: list[Row] = []
+        for block, numbers in self._locate(positions, key):
+            found += block.rows_at(numbers)
+        return found
+
+    def _locate(self, positions: tuple[int, ...], key: Sequence[Term]) -> "list[tuple[Block, Sequence[int]]]":
+        codes: list[Any] = list(map(self._codes.symbols.find, key))
+        found = []
+        if None not in codes:
+            for block, deleted in self.blocks.items():
+                numbers = block.numbers(positions, codes)
+                if deleted:
+                    numbers = [n for n in numbers if n not in deleted]
+                if numbers:
+                    found.append((block, numbers))
+        self._searches += 1
+        if not self._searches & 1023 and len(self) < min(8 * self._searches, _MAX_THAW):
+            self._thaw()
+        return found
+
+    def _thaw(self) -> None:
+        """Move to rows, once single lookups in the blocks have cost about as much as the move."""
+        columns = None if self.rows else self.columns()
+        self.contents = Contents(self.stamped(), {})
+        self._columns = columns
+
+    # Changing rows
+
+    def add(self, row: Row, stamp: int) -> None:
+        """The row must be absent."""
+        self.rows[row] = stamp
+        self._columns = None
+        for index in self._indexes.values():
+            index.insert(row)
+        if self.log is not None:
+            self.log.append(row)
+
+    def add_new(self, rows: Iterable[Row], stamp: int) -> list[Row]:
+        """Add those of some distinct rows that are absent, and return them."""
+        own = self.rows
+        new = [row for row in rows if row not in self] if self.blocks else [row for row in rows if row not in own]
+        if self._indexes or self.blocks or self.rows is not own:
+            for row in new:
+                self.add(row, stamp)
+        else:
+            self._columns = None
+            for row in new:
+                own[row] = stamp
+        return new
+
+    def remove(self, row: Row) -> None:
+        """The row must be present."""
+        located = [] if row in self.rows else self._locate(self._all, row)
+        self._columns = None
+        if row in self.rows:
+            del self.rows[row]
+            for index in self._indexes.values():
+                index.delete(row)
+        else:
+            self.blocks[located[0][0]].add(located[0][1][0])
+        if self.log is not None:
+            self.log.append(row)
+
+    def update(self, add: dict[Row, int], remove: Collection[Row]) -> None:
+        """Remove rows that are present, then add rows that are absent."""
+        if len(remove) > 64 and 16 * len(remove) > len(self.rows):
+            self.reset_indexes()  # cheaper than searching their buckets
+        for row in remove:
+            self.remove(row)
+        for row, stamp in add.items():
+            self.add(row, stamp)
+
+    def reset_indexes(self) -> None:
+        self._columns = None
+        for index in self._indexes.values():
+            index.reset()
+
+    @property
+    def contents(self) -> Contents:
+        """Its rows and blocks, not copied. Indexes and compiled rules outlive a change of contents."""
+        return Contents(self.rows, self.blocks)
+
+    @contents.setter
+    def contents(self, contents: Contents) -> None:
+        self.reset_indexes()
+        self.rows, self.blocks = contents
+        self._searches = 0
+
+    def copy_of_contents(self) -> Contents:
+        return Contents(dict(self.rows), {block: set(deleted) for block, deleted in self.blocks.items()})
+
+    # Columns
+
+    @property
+    def symbols(self) -> "Symbols":
+        return self._codes.symbols
+
+    def columns(self) -> "list[Block]":
+        """Every row, in blocks that are not empty."""
+        if self._columns is None:
+            from .columns.block import Block
+
+            blocks = [block.without(deleted) if deleted else block for block, deleted in self.blocks.items()]
+            if self.rows:
+                blocks.append(Block.of(self.rows, self._codes.symbols))
+            self._columns = [block for block in blocks if block.size]
+        return self._columns
+
+    def hold(self, blocks: "Iterable[Block]") -> None:
+        """Replace the contents with these disjoint blocks."""
+        self.contents = Contents({}, {block: set() for block in blocks if block.size})
+
+    # Statistics
+
+    def fanout(self, positions: tuple[int, ...]) -> float:
+        """About how many rows share a key."""
+        size = len(self)
+        if not positions or not size:
+            return size
+        measured_at, known = self._statistics
+        if not measured_at / 2 <= size <= measured_at * 2:
+            self._statistics = _, known = size, {}
+        if positions not in known:
+            known[positions] = size / self._distinct(positions, size)
+        return known[positions]
+
+    def _distinct(self, positions: tuple[int, ...], size: int) -> float:
+        sample: Iterable[Sequence[Term]]
+        if 2 * len(self.rows) < size:
+            sample = max(self.blocks, key=lambda block: block.size).sample(_SAMPLE)
+        elif len(self.rows) > 50 * _SAMPLE:
+            sample = islice(self.rows, 0, None, len(self.rows) // _SAMPLE | 1)
+        else:
+            sample = self.rows
+        counts = Counter(map(itemgetter(*positions), sample))
+        if counts.total() >= size:
+            return len(counts)
+        times = Counter(counts.values())
+        if times[1] == len(counts):
+            return size
+        return min(size, len(counts) + times[1] * (times[1] - 1) / (2 * times[2] + 2))  # Chao's estimator

@@ -1,0 +1,263 @@
+"""Everything that is known: facts, rules and statements. Each edit is recorded, so that it can be reverted."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import NamedTuple
+
+from .change import Change, FactTable
+from .clauses import TRUE, Clause, Statement
+from .errors import Source
+from .relation import Codes, Contents, Relation
+from .terms import Key, Row, Term, args_of, indicated_key, is_ground, key_of, struct
+
+COLUMN_ROWS = 20_000  # a table this long is stored in columns
+_LINE_BITS = 40  # a stored fact's stamp is its file's number, then its line
+
+
+class Delta(NamedTuple):
+    """The rows that a relation gained and lost, with their stamps."""
+
+    added: dict[Row, int]
+    removed: dict[Row, int]
+
+    def inverse(self) -> "Delta":
+        return Delta(self.removed, self.added)
+
+
+@dataclass
+class Edit:
+    """What a change really did. Each part is noted before it is done, so half an edit can be reverted too."""
+
+    facts: dict[Key, Delta] = field(default_factory=dict)
+    replaced: dict[Key, Contents] = field(default_factory=dict)  # as it was before a table went in
+    table_rows: int = 0  # how many facts those tables added; negative for the edit that takes them out
+    introduced: list[Key] = field(default_factory=list)  # relations that came to be
+    dropped: dict[Key, Relation] = field(default_factory=dict)  # and those that ceased to
+    rules_added: list[Clause] = field(default_factory=list)
+    rules_removed: list[Clause] = field(default_factory=list)
+    declared: list[Statement] = field(default_factory=list)
+    withdrawn: list[Statement] = field(default_factory=list)
+
+    @property
+    def added(self) -> int:
+        """How many of the user's own clauses came."""
+        rules = sum(rule.owner is None for rule in self.rules_added)
+        return sum(len(delta.added) for delta in self.facts.values()) + rules + max(self.table_rows, 0)
+
+    @property
+    def removed(self) -> int:
+        rules = sum(rule.owner is None for rule in self.rules_removed)
+        return sum(len(delta.removed) for delta in self.facts.values()) + rules + max(-self.table_rows, 0)
+
+    @property
+    def redefined(self) -> set[Key]:
+        """The predicates that changed by more than a few facts."""
+        rules, statements = self.rules_added + self.rules_removed, self.declared + self.withdrawn
+        return {
+            *self.replaced,
+            *self.introduced,
+            *self.dropped,
+            *(rule.key for rule in rules),
+            *declared_keys(statements),
+        }
+
+    def __bool__(self) -> bool:
+        return bool(self.facts or self.redefined or self.declared or self.withdrawn)
+
+
+def is_fact(clause: Clause) -> bool:
+    """Whether it is stored as a row. A fact with variables, or one that a statement owns, is kept as a rule."""
+    return clause.body == TRUE and clause.owner is None and is_ground(clause.head)
+
+
+def declared_keys(statements: Iterable[Statement]) -> list[Key]:
+    """The predicates that the `relation` statements among these name."""
+    return [key for each in statements if each.word == "relation" and (key := indicated_key(each.subject or ""))]
+
+
+class Store:
+    def __init__(self, codes: Codes | None = None) -> None:
+        self.codes = codes or Codes()
+        self.relations: dict[Key, Relation] = {}
+        self._rules: dict[Key, dict[object, Clause]] = {}
+        self._statements: dict[str, dict[Row, Statement]] = {}
+        self._files: list[str] = [""]
+        self._declared: set[Key] | None = None
+
+    def copy(self) -> "Store":
+        twin = Store(self.codes)
+        twin._rules = {key: dict(rules) for key, rules in self._rules.items()}
+        twin._statements = {word: dict(statements) for word, statements in self._statements.items()}
+        twin._files = list(self._files)
+        for key, relation in self.relations.items():
+            twin.relations[key] = Relation(key[1], self.codes)
+            twin.relations[key].contents = relation.copy_of_contents()
+        return twin
+
+    # Reading
+
+    def predicates(self) -> list[Key]:
+        """Those with rules, or that have or had facts."""
+        return list({**self.relations, **self._rules})
+
+    def defines(self, key: Key) -> bool:
+        return key in self.relations or key in self._rules
+
+    def declares(self, key: Key) -> bool:
+        """Whether a `relation` statement (or `:- dynamic`) names it."""
+        statements = self._statements.get("relation", {})
+        if self._declared is None:
+            self._declared = set(declared_keys(statements.values()))
+        return key in self._declared
+
+    def empty(self, key: Key) -> Relation:
+        """A new relation that is not stored, but can be joined with those that are."""
+        return Relation(key[1], self.codes)
+
+    def rules(self, key: Key) -> list[Clause]:
+        return list(self._rules.get(key, {}).values())
+
+    def all_rules(self) -> Iterator[Clause]:
+        return (rule for rules in self._rules.values() for rule in rules.values())
+
+    def statements(self, word: str | None = None) -> list[Statement]:
+        words = self._statements if word is None else [word]
+        return [statement for each in words for statement in self._statements.get(each, {}).values()]
+
+    def facts(self, pattern: Term) -> list[Term]:
+        """The stored facts that unify with a pattern."""
+        key = key_of(pattern)
+        rows = self.relations[key].matching(args_of(pattern)) if key in self.relations else []
+        return [struct(key[0], *row) for row in rows]
+
+    def has_fact(self, fact: Term) -> bool:
+        relation = self.relations.get(key_of(fact))
+        return relation is not None and args_of(fact) in relation
+
+    def source_of(self, fact: Term) -> Source | None:
+        relation = self.relations.get(key_of(fact))
+        return None if relation is None else self.source_at(relation.stamp(args_of(fact)) or 0)
+
+    def source_at(self, stamp: int) -> Source | None:
+        return Source(self._files[stamp >> _LINE_BITS], stamp & ((1 << _LINE_BITS) - 1)) if stamp else None
+
+    # Editing
+
+    def apply(self, change: Change, edit: Edit) -> None:
+        """Make a change, and record it in an empty edit. Facts that go in by table make an edit of their own."""
+        removed, added = self._by_predicate(change.remove), self._by_predicate(change.add)
+        for table in change.tables:
+            if len(table) < COLUMN_ROWS:
+                first = self._file_stamp(table.file)
+                stamps = [first + line for line in table.lines] if first and table.lines else repeat(first)
+                rows = added.setdefault(table.key, {})
+                for row, stamp in zip(zip(*table.columns), stamps):
+                    rows.setdefault(row, stamp)
+        for key in {**removed, **added}:
+            self._edit_facts(key, added.get(key, {}), removed.get(key, {}), edit)
+        rules = [[clause for clause in clauses if not is_fact(clause)] for clauses in (change.add, change.remove)]
+        self._edit_rules(rules[0], rules[1] + self._owned_by(change.withdraw), edit)
+        self._edit_statements(change.declare, change.withdraw, edit)
+
+    def add_tables(self, tables: Iterable[FactTable], edit: Edit) -> None:
+        """Store the tables that `apply` leaves: those long enough for columns."""
+        for table in tables:
+            if len(table) >= COLUMN_ROWS:
+                self._add_columns(table, edit)
+
+    def revert(self, edit: Edit, inverse: Edit) -> None:
+        """Take back the latest edit, finished or not, and record that in an empty one."""
+        inverse.table_rows = -edit.table_rows
+        for key, relation in edit.dropped.items():
+            inverse.introduced.append(key)
+            self.relations[key] = relation
+        for key, contents in edit.replaced.items():
+            if key in self.relations:
+                inverse.replaced[key] = self.relations[key].contents
+                self.relations[key].contents = contents
+        for key, delta in edit.facts.items():
+            self._edit_facts(key, delta.removed, delta.added, inverse)
+        for key in edit.introduced:
+            if key in self.relations:
+                inverse.dropped[key] = self.relations[key]
+                del self.relations[key]
+        self._edit_rules(edit.rules_removed, edit.rules_added, inverse)
+        self._edit_statements(edit.withdrawn, edit.declared, inverse)
+
+    def _file_stamp(self, file: str | None) -> int:
+        if file is None:
+            return 0
+        if file not in self._files:
+            self._files.append(file)
+        return self._files.index(file) << _LINE_BITS
+
+    def _by_predicate(self, clauses: list[Clause]) -> dict[Key, dict[Row, int]]:
+        facts: dict[Key, dict[Row, int]] = {}
+        for clause in filter(is_fact, clauses):
+            stamp = self._file_stamp(clause.source.file) + clause.source.line if clause.source else 0
+            facts.setdefault(clause.key, {}).setdefault(args_of(clause.head), stamp)
+        return facts
+
+    def _relation(self, key: Key, edit: Edit) -> Relation:
+        if key not in self.relations:
+            edit.introduced.append(key)
+            self.relations[key] = Relation(key[1], self.codes)
+        return self.relations[key]
+
+    def _edit_facts(self, key: Key, add: dict[Row, int], remove: dict[Row, int], edit: Edit) -> None:
+        if not add and key not in self.relations:
+            return
+        relation = self._relation(key, edit)
+        removed = {row: stamp for row in remove if row not in add and (stamp := relation.stamp(row)) is not None}
+        added = {row: stamp for row, stamp in add.items() if row not in relation}
+        if added or removed:
+            edit.facts[key] = Delta(added, removed)
+            relation.update(added, removed)
+
+    def _add_columns(self, table: FactTable, edit: Edit) -> None:
+        import numpy as np
+
+        from .columns.block import Block
+
+        relation, symbols, lines = self._relation(table.key, edit), self.codes.symbols, table.lines
+        stamps = np.full(len(table), self._file_stamp(table.file))
+        if table.file and lines:
+            stamps += np.arange(lines.start, lines.stop, lines.step) if isinstance(lines, range) else np.array(lines)
+        old = relation.columns()
+        block = Block([symbols.encode(column) for column in table.columns], stamps, symbols).new_rows(old)
+        if block.size:
+            edit.replaced.setdefault(table.key, relation.contents)
+            edit.table_rows += block.size
+            relation.hold([Block.joined([*old, block])])
+
+    def _owned_by(self, statements: list[Statement]) -> list[Clause]:
+        owners = {statement.identity for statement in statements}
+        return [rule for rule in self.all_rules() if rule.owner and rule.owner.identity in owners] if owners else []
+
+    def _edit_rules(self, add: list[Clause], remove: list[Clause], edit: Edit) -> None:
+        for rule in remove:
+            rules, identity = self._rules.get(rule.key, {}), (rule.identity, rule.owner)
+            if identity in rules:
+                edit.rules_removed.append(rules[identity])
+                del rules[identity]
+            if not rules:
+                self._rules.pop(rule.key, None)
+        for rule in add:
+            if (identity := (rule.identity, rule.owner)) not in self._rules.get(rule.key, ()):
+                edit.rules_added.append(rule)
+                self._rules.setdefault(rule.key, {})[identity] = rule
+
+    def _edit_statements(self, declare: list[Statement], withdraw: list[Statement], edit: Edit) -> None:
+        if declare or withdraw:
+            self._declared = None
+        for statement in withdraw:
+            known = self._statements.get(statement.word, {})
+            if (identity := statement.identity) in known:
+                edit.withdrawn.append(known[identity])
+                del known[identity]
+        for statement in declare:
+            known = self._statements.setdefault(statement.word, {})
+            if (identity := statement.identity) not in known:
+                edit.declared.append(statement)
+                known[identity] = statement

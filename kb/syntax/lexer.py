@@ -1,0 +1,93 @@
+"""Tokens, and the values of quoted text and numbers."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..limits import MAX_DIGITS
+from ..terms import number
+
+LAYOUT = r"(?:\s++|%[^\n]*+|/\*(?s:.*?)\*/)*+"
+TOKEN = re.compile(
+    LAYOUT
+    + r"""(?:
+      (?P<word>[^\W\d]\w*+)
+    | (?P<punctuation>[()\[\]{},|])
+    | (?P<number>0'(?:\\.|''|[^\\'\n])|0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+
+                 |[0-9]++(?:_[0-9]++)*+(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?)
+    | (?P<stop>\.(?=\s|%|/\*|\Z))
+    | (?P<quoted>'(?:[^'\\\n]++|''|\\(?:x[0-9a-fA-F]+\\|[0-7]+\\|(?s:.)))*+'
+                |"(?:[^"\\\n]++|""|\\(?:x[0-9a-fA-F]+\\|[0-7]+\\|(?s:.)))*+")
+    | (?P<unclosed>/\*|['"])
+    | (?P<symbol>!=|[!;←]|[-+*/\\^<>=~:.?@#&$]++)
+    | (?P<end>\Z)
+    | (?P<stray>(?s:.))
+    )""",
+    re.VERBOSE,
+)
+
+_ESCAPE = r"\\(?:x([0-9a-fA-F]+)\\?|([0-7]+)\\?|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(?s:(.)))"
+_LETTERS = dict(zip("abfnrtves\\'\"`", "\a\b\f\n\r\t\v\x1b \\'\"`")) | {"\n": ""}
+
+
+class Token(NamedTuple):
+    kind: str  # the name of its group in TOKEN
+    text: str
+    start: int
+
+
+def tokens(text: str) -> Iterator[Token]:
+    """Every token of some text, well formed or not."""
+    for found in TOKEN.finditer(text):
+        kind = str(found.lastgroup)
+        if kind == "end":
+            return
+        yield Token(kind, found[kind], found.start(kind))
+
+
+def is_variable_name(word: str) -> bool:
+    return word[0] == "_" or word[0].isupper()
+
+
+def text_value(quoted: str) -> str:
+    """The text between the quotes. Raises ValueError for a bad escape."""
+    quote, body = quoted[0], quoted[1:-1]
+    if "\\" not in body:
+        return body.replace(quote * 2, quote)
+    return re.sub(f"{_ESCAPE}|{quote * 2}", lambda found: _unescape(found) if found.lastindex else quote, body)
+
+
+def _unescape(found: re.Match[str]) -> str:
+    group = found.lastindex or 0
+    if group == 5:
+        if found[5] not in _LETTERS:
+            raise ValueError(f"unknown escape `{found[0]}`; write a backslash as `\\\\`")
+        return _LETTERS[found[5]]
+    code = int(found[group], 8 if group == 2 else 16)
+    if code > 0x10FFFF or 0xD800 <= code <= 0xDFFF:
+        raise ValueError(f"`{found[0][:20]}` is no character")
+    return chr(code)
+
+
+def number_value(text: str) -> int | float:
+    """The value of a number token, which may be signed. Raises ValueError when it is out of range."""
+    if len(text) > MAX_DIGITS:
+        raise ValueError(f"a number may have at most {MAX_DIGITS:,} digits")
+    if text[0] in "-+":
+        return -number_value(text[1:]) if text[0] == "-" else number_value(text[1:])
+    if text[:2] == "0'":
+        return ord(text_value(f"'{text[2:]}'"))
+    if text[:2] in ("0x", "0o", "0b"):
+        return int(text, 0)
+    whole, _, fraction = text.replace("_", "").partition(".")
+    if whole.isdigit() and not fraction.strip("0"):
+        return int(whole) if len(whole) < 600 else _long_integer(whole)
+    if (value := float(text)) == float("inf"):
+        raise ValueError("this number is too large for a decimal")
+    return number(value)
+
+
+def _long_integer(digits: str) -> int:
+    from decimal import Decimal  # `int` refuses long text
+
+    return int(Decimal(digits))

@@ -1,0 +1,223 @@
+"""An operator-precedence parser for terms and statements."""
+
+from collections.abc import Collection, Mapping
+from typing import TypeAlias
+
+from ..clauses import Statement, conjoin
+from ..errors import ReadError, Source, did_you_mean
+from ..limits import MAX_NESTING
+from ..terms import NIL, Struct, Term, Var, make_list
+from .lexer import TOKEN, is_variable_name, number_value, text_value
+from .operators import ALIASES, INFIX, PREFIX
+
+Vocabulary: TypeAlias = Mapping[str, Collection[str]]  # statement word: its section keys
+
+
+class Parser:
+    """Reads with one token of lookahead: `kind` and `value`, which lie between `start` and `end`."""
+
+    def __init__(self, text: str, file: str, variables: dict[str, Var] | None = None) -> None:
+        self.text = text
+        self.file = file
+        self.variables = {} if variables is None else variables
+        self.kind = self.value = ""
+        self.start = self.end = 0
+        self._previous_end = 0
+        self._brackets = 0
+        self._in_statement = False
+        self._line, self._line_counted_to = 1, 0
+        self.advance()
+
+    def advance(self) -> None:
+        found = TOKEN.match(self.text, self.end)
+        assert found and found.lastgroup
+        self._previous_end = self.end
+        kind = self.kind = found.lastgroup
+        self.start, self.end = found.span(kind)
+        self.value = found[kind]
+        if kind == "symbol":
+            self.value = ALIASES.get(self.value, self.value)
+
+    def seek(self, position: int) -> None:
+        self.end = position
+        self.advance()
+
+    def line_at(self, position: int) -> int:
+        if position < self._line_counted_to:
+            self._line, self._line_counted_to = 1, 0
+        self._line += self.text.count("\n", self._line_counted_to, position)
+        self._line_counted_to = position
+        return self._line
+
+    def source(self, position: int) -> Source:
+        return Source(self.file, self.line_at(position), position - self.text.rfind("\n", 0, position))
+
+    def error(self, message: str, position: int | None = None) -> ReadError:
+        if position is None:
+            position = self._previous_end if self.kind == "end" else self.start
+        source = self.source(position)
+        line_end = self.text.find("\n", position)
+        return ReadError(message, source, self.text[position - source.column + 1 : line_end if line_end >= 0 else None])
+
+    def unexpected(self, wanted: str) -> ReadError:
+        if self.kind == "unclosed":
+            return self.error(f"this {'comment' if self.value == '/*' else 'quotation'} is never closed")
+        found = {"end": "the end of the text", "stop": "a full stop"}.get(self.kind, f"`{self.value[:40]}`")
+        if self.kind == "stray" and not self.value.isascii():
+            found += f" (U+{ord(self.value):04X})"
+        return self.error(f"expected {wanted}, found {found}")
+
+    def at(self, value: str) -> bool:
+        return self.value == value and self.kind != "quoted"
+
+    def finish(self, stop_required: bool) -> None:
+        """Check that a clause or command ends here."""
+        if self.kind != "stop" and (stop_required or self.kind != "end"):
+            raise self.unexpected("an operator or a full stop")
+
+    # Statements
+
+    def at_statement(self, vocabulary: Vocabulary, bare: bool) -> bool:
+        """Whether a statement starts here. With `bare`, its word alone will do."""
+        if self.kind != "word" or self.value not in vocabulary or self.text.startswith("(", self.end):
+            return False
+        following = TOKEN.match(self.text, self.end)
+        assert following and following.lastgroup
+        if following.lastgroup in ("stop", "end"):
+            return bare
+        value = following[following.lastgroup]
+        is_call = following.lastgroup == "word" and self.text.startswith("(", following.end())
+        return is_call or ALIASES.get(value, value) not in INFIX
+
+    def statement(self, word: str, keys: Collection[str], source: Source) -> Statement:
+        """The subject and sections that follow a statement's word."""
+        self._in_statement = True
+        subject = None if self.kind in ("stop", "end") or self._at_section() else self.term(1200)
+        sections: dict[str, Term] = {}
+        while self._at_section():
+            key = self.value
+            if key not in keys:
+                choices = f"; it takes {', '.join(f'`{known}:`' for known in keys)}" if keys else ""
+                raise self.error(f"`{word}` has no section `{key}:`{did_you_mean(key, keys) or choices}")
+            if key in sections:
+                raise self.error(f"the section `{key}:` is given twice")
+            self.seek(self.end + 1)
+            sections[key] = self.term(1200)
+        self._in_statement = False
+        return Statement(word, subject, sections, source)
+
+    def _at_section(self) -> bool:
+        return (
+            self._in_statement
+            and not self._brackets
+            and self.kind == "word"
+            and self.text.startswith(":", self.end)
+            and not self.text.startswith(":-", self.end)
+            and not is_variable_name(self.value)
+        )
+
+    # Terms
+
+    def term(self, limit: int, depth: int = 0) -> Term:
+        """A term whose priority is at most `limit`."""
+        left, priority = self._operand(limit, depth)
+        while self.value in INFIX and self.kind != "quoted":
+            name = self.value
+            own, left_limit, right_limit = INFIX[name]
+            if own > limit or priority > left_limit:
+                break
+            depth += 1
+            if name == ",":
+                left = conjoin([left, *self._more_items(depth)])
+            else:
+                self.advance()
+                left = Struct(name, (left, self.term(right_limit, depth)))
+            priority = own
+        return left
+
+    def _operand(self, limit: int, depth: int) -> tuple[Term, int]:
+        if depth > MAX_NESTING:
+            raise self.error(f"a term may be nested at most {MAX_NESTING:,} deep")
+        kind, value = self.kind, self.value
+        if kind == "word" and is_variable_name(value):
+            return self._variable(value), 0
+        if kind == "number":
+            return self._literal(), 0
+        if kind == "punctuation" and value in "([{":
+            return self._bracketed(value, depth + 1), 0
+        if kind not in ("word", "quoted", "symbol") or self._at_section():
+            raise self.unexpected("a term")
+        name = str(self._literal()) if kind == "quoted" else value
+        if kind != "quoted":
+            self.advance()
+        touching = self.start == self._previous_end
+        if touching and self.at("("):
+            self._open()
+            args = [self.term(999, depth + 1), *self._more_items(depth + 1)]
+            self._close(")", "`,` or `)`")
+            return Struct(name, tuple(args)), 0
+        if kind != "quoted" and name in PREFIX and self._at_operand():
+            if touching and name in "-+" and self.kind == "number":
+                return self._literal(name), 0
+            priority = min(PREFIX[name], limit)
+            return Struct(name, (self.term(priority, depth + 1),)), priority
+        return name, 0
+
+    def _at_operand(self) -> bool:
+        if self.kind == "punctuation":
+            return self.value in "([{"
+        if self.kind in ("stop", "end") or self._at_section():
+            return False
+        return self.value not in INFIX or self.value in PREFIX or self.text.startswith("(", self.end)
+
+    def _variable(self, name: str) -> Var:
+        start = self.start
+        self.advance()
+        if self.at("(") and self.start == self._previous_end:
+            raise self.error(f"`{name}` is a variable, so it takes no arguments; start a name in lower case", start)
+        if name == "_":
+            return Var()
+        return self.variables.get(name) or self.variables.setdefault(name, Var(name))
+
+    def _literal(self, sign: str = "") -> Term:
+        try:
+            value = text_value(self.value) if self.kind == "quoted" else number_value(sign + self.value)
+        except ValueError as problem:
+            raise self.error(str(problem)) from None
+        self.advance()
+        return value
+
+    def _more_items(self, depth: int) -> list[Term]:
+        items = []
+        while self.value == ",":
+            self.advance()
+            items.append(self.term(999, depth))
+        return items
+
+    def _bracketed(self, opener: str, depth: int) -> Term:
+        self._open()
+        if opener == "[":
+            items = [] if self.at("]") else [self.term(999, depth), *self._more_items(depth)]
+            tail: Term = NIL
+            if items and self.at("|"):
+                self.advance()
+                tail = self.term(999, depth)
+            self._close("]", "`,`, `|` or `]`")
+            return make_list(items, tail)
+        if opener == "(":
+            inner = self.term(1200, depth)
+            self._close(")", "an operator or `)`")
+            return inner
+        inner = "{}" if self.at("}") else Struct("{}", (self.term(1200, depth),))
+        self._close("}", "an operator or `}`")
+        return inner
+
+    def _open(self) -> None:
+        self._brackets += 1
+        self.advance()
+
+    def _close(self, closer: str, wanted: str) -> None:
+        if not self.at(closer):
+            raise self.unexpected(wanted)
+        self._brackets -= 1
+        self.advance()

@@ -1,0 +1,162 @@
+"""Terms as text that reads back, and is safe to show on a terminal."""
+
+import re
+from collections import Counter
+
+from ..clauses import TRUE, Clause, Statement, conjuncts
+from ..limits import deep_recursion
+from ..terms import CONS, NIL, Key, Struct, Term, Var, occurrences, split_list
+from .lexer import is_variable_name
+from .operators import INFIX, PREFIX
+
+_WORD = re.compile(r"[^\W\d]\w*")
+_ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
+_LINE_WIDTH = 100
+
+
+def write_text(text: str) -> str:
+    """An atom, quoted if it must be."""
+    if _WORD.fullmatch(text) and not is_variable_name(text):
+        return text
+    if text.isprintable():
+        return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+    return "'" + "".join(_ESCAPES.get(c) or (c if c.isprintable() else f"\\x{ord(c):x}\\") for c in text) + "'"
+
+
+def write_number(value: int | float) -> str:
+    if isinstance(value, int) and value.bit_length() > 2000:
+        from decimal import Decimal  # `str` refuses long integers
+
+        return str(Decimal(value))
+    return repr(value)
+
+
+def write_key(key: Key) -> str:
+    return f"{write_text(key[0])}/{key[1]}"
+
+
+class Writer:
+    """Writes terms with consistent variable names: no two variables share one, and `_` is kept for a lone one.
+
+    Give it every term that will be written, so that it can tell which anonymous variables are lone.
+    """
+
+    def __init__(self, *terms: Term) -> None:
+        self._counts = Counter(occurrences(terms))
+        self._names: dict[Var, str] = {}
+        self._taken: set[str] = set()
+        self._wanted = {variable.name for variable in self._counts}
+        self._suffixes: dict[str, int] = {}
+
+    def name(self, variable: Var) -> str:
+        if variable not in self._names:
+            self._names[variable] = self._new_name(variable)
+        return self._names[variable]
+
+    def _new_name(self, variable: Var) -> str:
+        name = variable.name
+        if name == "_" and self._counts[variable] == 1:
+            return name
+        stem = "V" if name == "_" else name
+        if name == "_" or name in self._taken:
+            while name in self._taken or name in self._wanted or name == "_":
+                self._suffixes[stem] = self._suffixes.get(stem, 1) + 1
+                name = f"{stem}{self._suffixes[stem]}"
+        self._taken.add(name)
+        return name
+
+    def text(self, term: Term, limit: int = 999) -> str:
+        """The term, bracketed if its priority is above `limit`. By default it can be one of a list or conjunction."""
+        if type(term) is not Struct:
+            return self._write(term, limit)
+        try:
+            return self._write(term, limit)
+        except RecursionError:
+            with deep_recursion:
+                return self._write(term, limit)
+
+    def texts(self, terms: "list[Term] | tuple[Term, ...]") -> list[str]:
+        return [self.text(term) for term in terms]
+
+    def _write(self, term: Term, limit: int) -> str:
+        if isinstance(term, str):
+            return write_text(term)
+        if isinstance(term, Var):
+            return self.name(term)
+        if not isinstance(term, Struct):
+            return write_number(term)
+        name, args = term.name, term.args
+        if term is NIL or (name == CONS and len(args) == 2):
+            items, tail = split_list(term)
+            rest = "" if tail is NIL else " | " + self._write(tail, 999)
+            return f"[{', '.join([self._write(item, 999) for item in items])}{rest}]"
+        if len(args) == 2 and name in INFIX:
+            priority, text = INFIX[name][0], self._infix(term)
+        elif len(args) == 1 and name in PREFIX:
+            priority, text = PREFIX[name], self._prefix(name, args[0])
+        else:
+            return f"{write_text(name)}({', '.join([self._write(arg, 999) for arg in args])})"
+        return f"({text})" if priority > limit else text
+
+    def _operand(self, term: Term, limit: int) -> str:
+        if isinstance(term, str) and (term in INFIX or term in PREFIX):
+            return f"'{term}'" if term.isalpha() else write_text(term)
+        return self._write(term, limit)
+
+    def _infix(self, term: Struct) -> str:
+        name = term.name
+        _, left_limit, right_limit = INFIX[name]
+        if name == ",":
+            parts, rest = [], term
+            while isinstance(last := rest.args[1], Struct) and last.name == "," and len(last.args) == 2:
+                parts.append(rest.args[0])
+                rest = last
+            return ", ".join([self._operand(part, 999) for part in (*parts, *rest.args)])
+        left, right = self._operand(term.args[0], left_limit), self._operand(term.args[1], right_limit)
+        tight = name in ("-", "/") and isinstance(term.args[0], str) and (right[0].isalnum() or right[0] == "'")
+        return f"{left}{name}{right}" if tight else f"{left} {name} {right}"
+
+    def _prefix(self, name: str, operand: Term) -> str:
+        text = self._operand(operand, PREFIX[name])
+        if name == "not":
+            return f"not {text}"
+        if text[0].isalpha() or text[0] in "_'[":
+            return name + text
+        return f"{name}({self._write(operand, 999)})"
+
+
+def write(term: Term, limit: int = 1200) -> str:
+    """One term on its own."""
+    return Writer(term).text(term, limit)
+
+
+def write_all(terms: "list[Term] | tuple[Term, ...]") -> list[str]:
+    """Several terms whose variables are named consistently."""
+    return Writer(*terms).texts(terms)
+
+
+def write_clause(clause: Clause) -> str:
+    """A clause with its full stop, on one line if it fits and else a goal to a line."""
+    writer = Writer(clause.term)
+    head = writer.text(clause.head)
+    if clause.body == TRUE:
+        return f"{head}."
+    goals = writer.texts(conjuncts(clause.body) or [TRUE])
+    line = f"{head} :- {', '.join(goals)}."
+    return line if len(line) <= _LINE_WIDTH else f"{head} :-\n    " + ",\n    ".join(goals) + "."
+
+
+def write_statement(statement: Statement) -> str:
+    """A statement with its full stop, on one line if it fits and else a section to a line."""
+    subject = [] if statement.subject is None else [statement.subject]
+    writer = Writer(*subject, *statement.sections.values())
+
+    def part(term: Term) -> str:
+        text = writer.text(term, 1200)
+        # A leading sign would read as an infix operator after the statement's word.
+        return f"({text})" if term in subject and text[0] in "-+" else text
+
+    parts = [" ".join([statement.word, *map(part, subject)])]
+    parts += [f"{key}: {part(value)}" for key, value in statement.sections.items()]
+    line = "  ".join(parts)
+    return (line if len(line) <= _LINE_WIDTH else "\n    ".join(parts)) + "."

@@ -1,0 +1,220 @@
+"""Terms. Text is `str`; a number is an `int`, or a `float` that is not whole; the rest are `Var` and `Struct`."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias, Union
+
+from .errors import EvaluationError
+
+Term: TypeAlias = Union[str, int, float, "Var", "Struct"]
+Row: TypeAlias = tuple[Term, ...]
+Key: TypeAlias = tuple[str, int]  # a predicate: name and arity
+
+CONS = "[|]"
+
+
+class Var:
+    """A logic variable. It is equal only to itself; the name is for display."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str = "_") -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Struct:
+    """An immutable compound term. Hash, groundness and depth are worked out on first use, without recursion."""
+
+    __slots__ = ("name", "args", "_hash", "_ground", "_depth")
+    __match_args__ = ("name", "args")
+    _ground: bool
+    _depth: int
+
+    def __init__(self, name: str, args: Row) -> None:
+        self.name = name
+        self.args = args
+        self._hash = 0
+
+    def __hash__(self) -> int:
+        return self._hash or self._survey()
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is not Struct or hash(self) != hash(other):
+            return False
+        pairs = [(self, other)]
+        for left, right in pairs:
+            if left.name != right.name or len(left.args) != len(right.args):
+                return False
+            for a, b in zip(left.args, right.args):
+                if a is b:
+                    continue
+                if type(a) is Struct and type(b) is Struct:
+                    pairs.append((a, b))
+                elif a != b:
+                    return False
+        return True
+
+    def __repr__(self) -> str:
+        from .syntax.writer import write
+
+        return write(self)
+
+    @property
+    def ground(self) -> bool:
+        if not self._hash:
+            self._survey()
+        return self._ground
+
+    @property
+    def depth(self) -> int:
+        """How deep it is nested, not counting the length of a list or a conjunction."""
+        if not self._hash:
+            self._survey()
+        return self._depth
+
+    def _survey(self) -> int:
+        stack = [self]
+        while stack:
+            term = stack[-1]
+            ground, depth, height = True, 0, len(stack)
+            summary: list[object] = [term.name]
+            for arg in term.args:
+                if type(arg) is not Struct:
+                    ground = ground and type(arg) is not Var
+                    summary.append(arg)
+                elif arg._hash:
+                    ground = ground and arg._ground
+                    chained = arg is term.args[-1] and arg.name == term.name and arg.name in (CONS, ",")
+                    depth = max(depth, arg._depth - chained)
+                    summary.append(arg._hash)
+                else:
+                    stack.append(arg)
+            if len(stack) == height:
+                stack.pop()
+                term._ground, term._depth = ground, depth + 1
+                term._hash = hash(tuple(summary)) or 1
+        return self._hash
+
+
+NIL = Struct("[]", ())  # a compound, so that the text '[]' stays text
+
+
+def struct(name: str, *args: Term) -> Term:
+    """`name(args)`, or the bare name when there are none."""
+    return Struct(name, args) if args else name
+
+
+def number(value: float) -> int | float:
+    """The term for a float: numbers equal in value are one term, so a whole one is an integer."""
+    if value.is_integer():
+        if abs(value) < 1e15:
+            return int(value)
+        from decimal import Decimal
+
+        return int(Decimal(repr(value)))
+    if not math.isfinite(value):
+        raise EvaluationError(f"`{value}` is not a number that can be stored")
+    return value
+
+
+def is_number(term: object) -> bool:
+    return type(term) is int or type(term) is float
+
+
+def is_ground(term: Term) -> bool:
+    return term.ground if type(term) is Struct else type(term) is not Var
+
+
+def key_of(atom: Term) -> Key:
+    """The predicate of an atomic goal."""
+    return (atom.name, len(atom.args)) if type(atom) is Struct else (str(atom), 0)
+
+
+def indicator(key: Key) -> Term:
+    """A predicate as the term `name/arity`."""
+    return Struct("/", key)
+
+
+def indicated_key(term: Term) -> Key | None:
+    """The predicate that a term `name/arity` stands for."""
+    match term:
+        case Struct("/", (str(name), int(arity))) if arity >= 0:
+            return name, arity
+    return None
+
+
+def args_of(atom: Term) -> Row:
+    return atom.args if type(atom) is Struct else ()
+
+
+def make_list(items: Sequence[Term], tail: Term = NIL) -> Term:
+    for item in reversed(items):
+        tail = Struct(CONS, (item, tail))
+    return tail
+
+
+def split_list(term: Term) -> tuple[list[Term], Term]:
+    """The leading items of a list, and what follows them."""
+    items = []
+    while type(term) is Struct and term.name == CONS and len(term.args) == 2:
+        item, term = term.args
+        items.append(item)
+    return items, term
+
+
+def list_items(term: Term) -> list[Term] | None:
+    """The items of a proper list, or None."""
+    items, tail = split_list(term)
+    return items if tail is NIL else None
+
+
+def subterms(*terms: Term) -> Iterator[Term]:
+    """Every subterm, from left to right, parents first."""
+    stack = list(reversed(terms))
+    while stack:
+        term = stack.pop()
+        yield term
+        if type(term) is Struct:
+            stack.extend(reversed(term.args))
+
+
+def occurrences(terms: Iterable[Term]) -> list[Var]:
+    """Every occurrence of a variable, from left to right."""
+    found = []
+    for term in terms:
+        if type(term) is Var:
+            found.append(term)
+        elif type(term) is Struct:
+            stack: list[Term] = [term]
+            while stack:
+                inner = stack.pop()
+                if type(inner) is Var:
+                    found.append(inner)
+                elif type(inner) is Struct and not (inner._hash and inner._ground):
+                    stack.extend(inner.args[::-1])
+    return found
+
+
+def variables(*terms: Term) -> list[Var]:
+    """The distinct variables, in order of first occurrence."""
+    return list(dict.fromkeys(occurrences(terms)))
+
+
+def standard_order(term: Term) -> tuple[object, ...]:
+    """A sort key: variables, numbers, text, then compounds by arity, name and arguments. It is flat at any depth."""
+    if type(term) is str:
+        return (2, term)
+    if type(term) is not Struct:
+        return (0, term.name) if type(term) is Var else (1, term)
+    key: list[object] = []
+    for part in subterms(term):
+        key += (3, len(part.args), part.name) if type(part) is Struct else standard_order(part)
+    return tuple(key)
+
+
+def row_order(row: Iterable[Term]) -> list[tuple[object, ...]]:
+    """A sort key for rows."""
+    return [standard_order(term) for term in row]

@@ -1,0 +1,1 @@
+"""The `.kb` files that ship."""

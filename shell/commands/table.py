@@ -1,0 +1,47 @@
+"""One table of commands, which reading, dispatch, completion and help all share."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ...engine.report.result import Result
+from ...kb.clauses import Statement
+from ...kb.errors import KBError
+from ...kb.terms import Term
+
+if TYPE_CHECKING:
+    from ...engine.knowledge_base import KnowledgeBase
+
+Handler = Callable[["KnowledgeBase", Statement], Result]
+
+
+@dataclass(frozen=True)
+class Command:
+    word: str
+    usage: str  # what follows the word
+    summary: str
+    run: Handler
+    keys: Mapping[str, str] = field(default_factory=dict)  # each section, and what it means; `to:` is added to all
+    example: tuple[str, ...] = ()  # a shipped file, and then commands that run on it
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def command(
+    word: str, usage: str, summary: str, keys: Mapping[str, str] | None = None, example: tuple[str, ...] = ()
+) -> Callable[[Handler], Handler]:
+    def register(run: Handler) -> Handler:
+        COMMANDS[word] = Command(word, usage, summary, run, keys or {}, example)
+        return run
+
+    return register
+
+
+def subject(statement: Statement) -> Term:
+    """What a command is about, where it needs something."""
+    if statement.subject is None:
+        raise KBError(
+            f"`{statement.word}` needs more: {statement.word} {COMMANDS[statement.word].usage}", statement.source
+        )
+    return statement.subject
