@@ -10,7 +10,7 @@ from ..kb.change import Change
 from ..kb.clauses import Statement, keys_in, outer_variables
 from ..kb.errors import KBError, LimitError, NeverError, Source, did_you_mean
 from ..kb.limits import MAX_CALL_DEPTH, deep_recursion
-from ..kb.store import COLUMN_ROWS, Edit, Store
+from ..kb.store import Edit, Store
 from ..kb.syntax.writer import write, write_key
 from ..kb.terms import Key, Row, Term, Var, args_of, is_ground, key_of, struct, subterms
 from ..kb.unify import Bindings, apart, canonical, substitute
@@ -271,7 +271,7 @@ class Base:
         self._edits.append(edit := Edit())
         self.store.apply(change, edit)
         self._follow(edit)
-        if any(len(table) >= COLUMN_ROWS for table in change.tables):
+        if change.tables:
             self._edits.append(edit := Edit())
             self.store.add_tables(change.tables, edit)
             self._follow(edit)

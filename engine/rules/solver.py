@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _BULK_WORK = 5_000
+_BULK_INPUT = 100  # below this many rows in any relation, a large estimate is only a deep rule set
 _IMPORT_WORK = 300_000  # what compiled code gets through while numpy is imported
 _QUERIES_PER_TABLE = 20_000  # tables are emptied this often, so that a long run of queries stays small
 
@@ -84,7 +85,7 @@ class Solver:
     def bulk_body(self, procedure: Procedure) -> Body | None:
         """A body that runs on columns, if one call is that much work."""
         work = procedure.work / (4 if procedure.pattern.inputs else 1)
-        if not self.is_bulk(work) or procedure.endless or self._largest_input(procedure.predicate) < 100:
+        if not self.is_bulk(work) or procedure.endless or self._largest_input(procedure.predicate) < _BULK_INPUT:
             return None
         return lambda key, out, goal: self.columnar.rows(procedure, key)
 

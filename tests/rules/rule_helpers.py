@@ -1,0 +1,41 @@
+from kbshell.engine import derivation, editing
+from kbshell.engine.answers import ask
+from kbshell.engine.base import Base
+from kbshell.engine.rules import columnar, forward, solver
+from kbshell.kb import store
+from kbshell.kb.columns import block, rowset
+from kbshell.kb.syntax.reader import read_program, read_term
+
+
+def base_of(text, derive=False):
+    base = Base()
+    base.apply(read_program(text, "test.kb"))
+    if derive:
+        derivation.derive(base)
+    return base
+
+
+def rows(base, goal, limit=None):
+    return set(ask(base, read_term(goal), limit).rows)
+
+
+def values(base, goal):
+    """The value of the one variable in each answer, in standard order."""
+    return [value for answer in ask(base, read_term(goal)) for value in answer.values()]
+
+
+def change(base, add=(), remove=()):
+    return editing.change(base, [*map(read_term, add)], [*map(read_term, remove)])
+
+
+def force_columns(monkeypatch, small_chunks=False):
+    """Make even the smallest job run as the largest do."""
+    monkeypatch.setattr(solver, "_BULK_WORK", -1)
+    monkeypatch.setattr(solver, "_BULK_INPUT", 0)
+    monkeypatch.setattr(forward, "_ROUND_WORK", 0.01)
+    monkeypatch.setattr(columnar, "_FEW_ROWS", 0)
+    monkeypatch.setattr(store, "COLUMN_ROWS", 3)
+    if small_chunks:
+        monkeypatch.setattr(block, "CHUNK_ROWS", 3)
+        monkeypatch.setattr(columnar, "CHUNK_ROWS", 3)
+        monkeypatch.setattr(rowset, "_MAP_BITS", 3)
