@@ -1,0 +1,93 @@
+"""Whether linear constraints have a solution in real numbers, by the simplex method in exact arithmetic."""
+
+from fractions import Fraction
+from typing import TypeAlias
+
+from ...kb.terms import Term
+from .linear import EQUAL, ONE, UNEQUAL, ZERO, Constraint, Linear, by_unknown, components
+
+# A number, and a multiple of an infinitely small one: `X < 3` is `X =< (3, -1)`.
+Level: TypeAlias = tuple[Fraction, Fraction]
+
+_ORIGIN: Level = (ZERO, ZERO)
+_LOWER: dict[str, Level] = {">": (ZERO, ONE), ">=": _ORIGIN, EQUAL: _ORIGIN}
+_UPPER: dict[str, Level] = {"<": (ZERO, -ONE), "=<": _ORIGIN, EQUAL: _ORIGIN}
+
+
+def solvable(constraints: list[Constraint]) -> bool:
+    core = _without_loose_ends(constraints)
+    return all(_connected_solvable([core[i] for i in group]) for group in components(core))
+
+
+def _without_loose_ends(constraints: list[Constraint]) -> list[Constraint]:
+    """A constraint with an unknown all to itself can always be met. Taking those away unravels a chain."""
+    places, loose = by_unknown(constraints), set[int]()
+    pending = list(places)
+    for unknown in pending:
+        if len(places[unknown]) == 1:
+            loose.add(i := places[unknown].pop())
+            for other in constraints[i].unknowns:
+                places[other].discard(i)
+                pending.append(other)
+    return [constraint for i, constraint in enumerate(constraints) if i not in loose]
+
+
+def _connected_solvable(constraints: list[Constraint]) -> bool:
+    """A convex region is covered by finitely many planes only if it lies in one of them."""
+    convex = [constraint for constraint in constraints if constraint.relation != UNEQUAL]
+    planes = [constraint.form for constraint in constraints if constraint.relation == UNEQUAL]
+    return _Tableau(convex).solve() and all(
+        any(_Tableau([*convex, Constraint(plane, side)]).solve() for side in "<>") for plane in planes
+    )
+
+
+class _Tableau:
+    """Each constraint's form is a numbered variable with bounds; the unknowns follow, and have none.
+
+    A row says that a basic variable equals a form in the others, which are always within their bounds.
+    """
+
+    def __init__(self, constraints: list[Constraint]) -> None:
+        numbers = {unknown: i for i, unknown in enumerate(by_unknown(constraints), len(constraints))}
+        self.rows: dict[Term, Linear] = {
+            i: Linear({numbers[unknown]: value for unknown, value in form.coefficients.items()})
+            for i, (form, _) in enumerate(constraints)
+        }
+        self.levels: dict[Term, Level] = dict.fromkeys(range(len(constraints) + len(numbers)), _ORIGIN)
+        self.lower, self.upper = (
+            dict[Term, Level](
+                (i, (-form.constant, side[relation][1]))
+                for i, (form, relation) in enumerate(constraints)
+                if relation in side
+            )
+            for side in (_LOWER, _UPPER)
+        )
+
+    def solve(self) -> bool:
+        """Always taking the lowest-numbered variable is Bland's rule, under which the search ends."""
+        while True:
+            for basic, level in self.levels.items():
+                goal = min(max(level, self.lower.get(basic, level)), self.upper.get(basic, level))
+                if goal != level:
+                    break
+            else:
+                return True
+            row = self.rows[basic].coefficients
+            free = [other for other in row if self._can_move(other, up=(row[other] > 0) == (goal > level))]
+            if not free:
+                return False
+            self._pivot(basic, min(free), goal)  # type: ignore[type-var]
+
+    def _can_move(self, variable: Term, up: bool) -> bool:
+        return self.levels[variable] != (self.upper if up else self.lower).get(variable)
+
+    def _pivot(self, leaving: Term, entering: Term, goal: Level) -> None:
+        zero = self.rows.pop(leaving).plus(Linear({leaving: -ONE}))
+        shift = goal[0] - self.levels[leaving][0], goal[1] - self.levels[leaving][1]
+        self.levels[leaving] = goal
+        self.rows[entering] = Linear({entering: ONE})
+        for basic, row in self.rows.items():
+            if entering in row.coefficients:
+                self.rows[basic] = row = row.without(entering, zero)
+                rate, level = row.coefficients[leaving], self.levels[basic]
+                self.levels[basic] = level[0] + rate * shift[0], level[1] + rate * shift[1]
