@@ -1,33 +1,109 @@
-"""The command line."""
+"""The command line: load the files, then run the `-e` commands, standard input, or the prompt."""
 
 import argparse
-import json
+import gc
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import NoReturn
 
-from ..engine.knowledge_base import KnowledgeBase
-from ..kb.errors import KBError
-from ..kb.syntax.reader import read_command
-from .commands import COMMANDS
+from ..kb.errors import KBError, ReadError, Source
+from .entries import Entry, Splitter
+from .output import Output
+from .session import Session
+from .settings import MAX_TIMEOUT
+
+FOUND, NOT_FOUND, ERROR = 0, 1, 2
+INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="kbshell")
-    parser.add_argument("files", nargs="*")
-    parser.add_argument("-e", action="append", default=[])
-    parser.add_argument("--json", action="store_true")
-    options = parser.parse_intermixed_args()
-    kb, status = KnowledgeBase(), 0
+def main() -> NoReturn:
+    """Run as a process of its own, which may be tuned for the job."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting a pool of threads takes longer than most commands
+    gc.freeze()
+    gc.set_threshold(200_000, 50, 100)  # the heap is mostly rows, which hold no cycles
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        kb.load(*options.files)
-        kb.base.history.clear()
-        for text in options.e:
-            statement = read_command(text, {word: [*each.keys, "to"] for word, each in COMMANDS.items()})
-            with kb.base:
-                result = COMMANDS[statement.word].run(kb, statement)
-                print(json.dumps(result.to_json()) if options.json else result)
-            status = 0 if result.found else 1
+        status = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    except BrokenPipeError:
+        status = PIPE_CLOSED
+    except OSError as error:  # such as a full disk behind standard output
+        print(f"error: {error}", file=sys.stderr)
+        status = ERROR
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)  # freeing millions of facts one by one would take seconds
+
+
+def run(arguments: Sequence[str]) -> int:
+    options = _parser().parse_intermixed_args(arguments)
+    interactive = not options.commands and sys.stdin.isatty() and sys.stdout.isatty()
+    session = Session("<command>" if options.commands else "<prompt>" if interactive else "<stdin>")
+    session.settings.timeout = options.timeout
+    output = Output(session, options.json)
+    try:
+        session.start(options.files)
+        output.warnings()
+        entries = _given(session, options.commands) if options.commands else _piped(session)
+        return _run_all(entries, session, output)
     except KBError as error:
-        source = error.source and error.source.exact
-        details = {"error": error.message, "source": source, "violates": getattr(error, "violates", None)}
-        print(json.dumps(details) if options.json else error)
-        return 2
+        output.error(error)
+        return ERROR
+
+
+def _run_all(entries: Iterable[Entry], session: Session, output: Output) -> int:
+    status = FOUND
+    for entry in entries:
+        statement = session.read(entry)
+        result = session.run(statement)
+        output.result(result)
+        if statement.word == "quit":
+            break
+        status = FOUND if result.found else NOT_FOUND
     return status
+
+
+def _given(session: Session, commands: list[str]) -> Iterator[Entry]:
+    for command in commands:
+        splitter = Splitter(len(session.lines) + 1, whole=True)
+        yield from splitter.split(session.record(_decoded(os.fsencode(command).splitlines(), session)))
+
+
+def _piped(session: Session) -> Iterator[Entry]:
+    return Splitter().split(session.record(_decoded(sys.stdin.buffer, session)))
+
+
+def _decoded(lines: Iterable[bytes], session: Session) -> Iterator[str]:
+    for line in lines:
+        try:
+            yield line.decode("utf-8-sig").rstrip("\r\n")
+        except UnicodeDecodeError as error:
+            raise ReadError(
+                "this is not UTF-8 text", Source(session.origin, len(session.lines) + 1, error.start + 1)
+            ) from None
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= MAX_TIMEOUT:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"`{text}` is not a number of seconds")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="kbshell",
+        description="A knowledge base that explains itself. Try: kbshell cup -e 'why concept22(mug1)'",
+        epilog="Exit status: 0; 1 if the last command found nothing; 2 at the first error. `-e help` lists the commands.",
+    )
+    add = parser.add_argument
+    add("files", nargs="*", metavar="FILE", help="rules, PDDL, a table or a database; or a shipped name, such as cup")
+    add("-e", dest="commands", action="append", metavar="COMMAND", help="run this and exit; may be repeated")
+    add("--json", action="store_true", help="print one line of JSON for each command")
+    add("--timeout", type=_seconds, default=0, metavar="SECONDS", help="limit the loading, and each command, to this")
+    return parser

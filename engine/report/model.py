@@ -1,6 +1,6 @@
 """A report is a list of blocks. Every format that a result can be shown in is made from these."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -34,3 +34,17 @@ def heading(text: str, lines: Sequence[str | Node], note: str = "") -> Node:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def nodes_in(blocks: Iterable[Block]) -> Iterator[Node]:
+    """Every node, in the order of reading."""
+    stack = [block for block in blocks if isinstance(block, Node)][::-1]
+    while stack:
+        yield (node := stack.pop())
+        stack += node.children[::-1]
+
+
+def labels_of(blocks: Sequence[Block]) -> dict[Node, int]:
+    """A number for each node that another stands for."""
+    shared = {node.same_as for node in nodes_in(blocks) if node.same_as}
+    return {node: i for i, node in enumerate(filter(shared.__contains__, nodes_in(blocks)), 1)} if shared else {}
