@@ -1,0 +1,134 @@
+"""Search without grounding: the rule engine is put into each state and asked what can be done there.
+
+It is slow beside the ground searches, but takes any knowledge base: endless numbers, aggregates, computed relations.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from heapq import heappop, heappush
+from itertools import count
+from typing import NamedTuple
+
+from ...kb.change import Change
+from ...kb.clauses import conjoin, conjuncts
+from ...kb.errors import EvaluationError
+from ...kb.operators import Operator
+from ...kb.terms import Row, Term, key_of, standard_order, variables
+from ...kb.unify import Bindings
+from ..answers import in_order
+from ..base import Base
+from ..rules.arithmetic import Exact, exact
+from .effort import Effort
+from .steps import Transition, transition
+
+_STATE_WORK = 60  # microseconds, roughly, to enter a state
+_STEP_WORK = 40  # and to work out one step
+
+
+class _Node(NamedTuple):
+    state: frozenset[Term]  # the facts in which it differs from the present
+    cost: Exact
+    path: "_Path"
+
+
+class _Path:
+    """A sequence of steps that shares its start with others, and compares in standard order."""
+
+    __slots__ = ("before", "step", "rank", "length")
+
+    def __init__(self, before: "_Path | None" = None, step: Term = "", rank: int = 0) -> None:
+        self.before, self.step, self.rank = before, step, rank
+        self.length: int = before.length + 1 if before else 0
+
+    def __lt__(self, other: "_Path") -> bool:
+        left, right = self, other
+        while left.length != right.length:
+            left, right = (left.before or left, right) if left.length > right.length else (left, right.before or right)
+        while left.before and right.before and left.before is not right.before:
+            left, right = left.before, right.before
+        return self.length < other.length if left is right else left.rank < right.rank
+
+    def steps(self) -> list[Term]:
+        steps, path = [], self
+        while path.before:
+            steps.append(path.step)
+            path = path.before
+        return steps[::-1]
+
+
+class LiftedSearch:
+    def __init__(self, base: Base, operators: Sequence[Operator], goal: Term, effort: Effort, safe: bool) -> None:
+        self._base, self._operators, self._goal, self._effort, self._safe = base, operators, goal, effort, safe
+        self._parts = _independent_parts(goal)
+        self._seen: dict[int, set[Term]] = {}
+
+    def run(self, optimal: bool) -> list[Term] | None:
+        """Cheapest first if `optimal`. Else states with a new fact come first, and then those with fewer goals left."""
+        base, order = self._base, count()
+        queue: list[tuple[object, object, _Node]] = [(0, 0, _Node(frozenset(), 0, _Path()))]
+        closed: set[frozenset[Term]] = set()
+        with ExitStack() as lasting:
+            while queue:
+                node = heappop(queue)[2]
+                if node.state in closed:
+                    continue
+                closed.add(node.state)
+                self._effort.spend(_STATE_WORK + 5 * len(node.state), states=1)
+                with base.supposing(self._change_to(node.state, lasting)):
+                    if self._safe and base.violation():
+                        continue
+                    unmet = sum(not base.holds(part) for part in self._parts)
+                    if not unmet:
+                        return node.path.steps()
+                    for child in self._children(node):
+                        if child.state not in closed:
+                            rank = (child.cost, child.path) if optimal else (self._rank(child, unmet), next(order))
+                            heappush(queue, (*rank, child))
+        return None
+
+    def _rank(self, node: _Node, unmet: int) -> int:
+        """Lower is sooner. Depth counts too, so that an endless supply of new facts cannot starve the other states."""
+        seen = self._seen.setdefault(unmet, set())
+        novel = not node.state <= seen
+        seen |= node.state
+        return (node.path.length + 1) * (1 if novel else 16) << 2 * unmet
+
+    def _change_to(self, state: frozenset[Term], lasting: ExitStack) -> Change:
+        store = self._base.store
+        for fact in state:
+            if key_of(fact) not in store.relations:  # a relation that came and went would recompile its users each time
+                lasting.enter_context(self._base.supposing(Change.of([fact])))
+                lasting.enter_context(self._base.supposing(Change.of(remove=[fact])))
+        present = {fact for fact in state if store.has_fact(fact)}
+        return Change.of(state - present, present)
+
+    def _children(self, node: _Node) -> Iterator[_Node]:
+        has_fact = self._base.store.has_fact
+        steps = [step for operator in self._operators for step in self._transitions(operator)]
+        self._effort.spend(_STEP_WORK * len(steps))
+        for rank, step in enumerate(sorted(steps, key=lambda each: standard_order(each.step))):
+            flipped = [fact for fact in step.added if not has_fact(fact)] + list(filter(has_fact, step.deleted))
+            state = node.state.symmetric_difference(flipped)
+            yield _Node(state, node.cost + exact(step.cost), _Path(node.path, step.step, rank))
+
+    def _transitions(self, operator: Operator) -> list[Transition]:
+        query = self._base.query(operator.precondition, (), operator.deciding, operator.source)
+        ways: dict[Row, list[Bindings]] = {}
+        for row in in_order(query.rows()):
+            step = row[: len(operator.parameters)]
+            if variables(*step):
+                name = next(each.name for each, value in zip(operator.parameters, step) if variables(value))
+                message = f"nothing gives the parameter `{name}` of `{operator.key[0]}` a value; bind it in `pre:`"
+                raise EvaluationError(message, operator.source)
+            ways.setdefault(step, []).append(dict(zip(operator.deciding, row)))
+        return [transition(self._base, operator, group) for group in ways.values()]
+
+
+def _independent_parts(goal: Term) -> list[Term]:
+    """The goal as conjunctions that share no variable."""
+    parts: list[list[Term]] = []
+    for conjunct in conjuncts(goal):
+        own = set(variables(conjunct))
+        tied = [part for part in parts if own.intersection(variables(*part))] if own else []
+        parts = [part for part in parts if part not in tied] + [[each for part in tied for each in part] + [conjunct]]
+    return [conjoin(part) for part in parts]

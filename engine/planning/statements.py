@@ -1,0 +1,87 @@
+"""Declaring operators and goals."""
+
+from collections.abc import Iterable
+
+from ...kb.change import Change
+from ...kb.clauses import Statement, keys_in
+from ...kb.errors import KBError, ReadError, Source
+from ...kb.operators import Operator
+from ...kb.syntax.writer import write, write_key
+from ...kb.terms import Key, Term, indicator, is_ground, key_of
+from ...kb.unify import rename, unify
+from ..base import Base
+from ..rules.validation import check_goal, check_head
+from .domain import Domain
+from .steps import cost_of
+
+
+def declare(base: Base, statements: list[Statement]) -> None:
+    """Store operators and goals. One that is declared again, in a later load, replaces the earlier one."""
+    domain, change = base.state(Domain), Change()
+    new = [domain.read(statement) for statement in statements if statement.word == "operator"]
+    _declare_operators(base, new, change)
+    goals = [statement for statement in statements if statement.word == "goal"]
+    _declare_goal(base, goals, change)
+    base.apply(change)
+    conditions = [(goal.subject or "true", goal.source) for goal in goals]
+    for operator in new:
+        conditions.append((operator.precondition, operator.source))
+        conditions += [(condition, operator.source) for condition in {each.condition for each in operator.effects}]
+    _check_conditions(base, conditions)
+
+
+def _declare_operators(base: Base, new: list[Operator], change: Change) -> None:
+    stored = base.state(Domain).by_key()
+    seen: dict[Key, list[Operator]] = {}
+    fluents: dict[Key, Source | None] = {}
+    for operator in new:
+        for other in _rivals(operator, seen.get(operator.key, [])):
+            place = f" at {other.source}" if other.source else ""
+            raise ReadError(
+                f"the operator `{write(other.head)}` is already defined{place}; rename one", operator.source
+            )
+        seen.setdefault(operator.key, []).append(operator)
+        for other in _rivals(operator, stored.get(operator.key, [])):
+            base.warn(f"this replaces the earlier operator `{write(other.head)}`", operator.source)
+            change.withdraw.append(other.statement)
+        if is_ground(operator.cost):
+            cost_of(operator, {})
+        for effect in operator.effects:
+            if key_of(effect.atom) not in fluents:
+                check_head(effect.atom, operator.source)
+                fluents[key_of(effect.atom)] = operator.source
+        change.declare.append(operator.statement)
+    undeclared = [key for key in fluents if not base.store.declares(key)]
+    change.declare += [Statement("relation", indicator(key), source=fluents[key]) for key in undeclared]
+
+
+def _rivals(operator: Operator, others: Iterable[Operator]) -> list[Operator]:
+    """The different operators that could name the same step."""
+    return [
+        other
+        for other in others
+        if unify(rename(other.head), operator.head) is not None
+        and other.statement.identity != operator.statement.identity
+    ]
+
+
+def _declare_goal(base: Base, goals: list[Statement], change: Change) -> None:
+    for goal in goals:
+        if goal.subject is None:
+            raise ReadError("`goal` needs what is to be achieved, as in `goal on(a, b)`", goal.source)
+        if goal is not goals[0] and goal.identity != goals[0].identity:
+            raise KBError(f"there is already a goal at {goals[0].source}; join the two with a comma", goal.source)
+    if goals:
+        change.withdraw += base.store.statements("goal")
+        change.declare.append(goals[0])
+
+
+def _check_conditions(base: Base, conditions: list[tuple[Term, Source | None]]) -> None:
+    used: dict[Key, Source | None] = {}
+    for condition, source in conditions:
+        check_goal(condition, source, base.solver.program.defines)
+        for key in keys_in([condition]):
+            used.setdefault(key, source)
+    for key, source in used.items():
+        if base.kind_of(key) == "undefined":
+            base.warn(f"`{write_key(key)}` has no facts or rules, so it never holds{base.suggestion(key)}", source)

@@ -1,0 +1,201 @@
+"""What one step does in the present state, by asking the rule engine. This is the meaning of an operator."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...kb.change import Change
+from ...kb.clauses import TRUE, conjoin, outer_variables
+from ...kb.errors import EvaluationError, Source
+from ...kb.operators import Effect, Operator
+from ...kb.syntax.writer import write
+from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, row_order, variables
+from ...kb.unify import Bindings, substitute
+from ..answers import in_order
+from ..base import Base
+from ..rules.arithmetic import FUNCTIONS, evaluate, rounded, total
+from .domain import operator_of
+
+
+class Firing(NamedTuple):
+    """One instance of an effect. Its bindings include the step's; for a `set`, the fact is the new one."""
+
+    effect: Effect
+    bindings: Bindings
+    fact: Term
+
+
+@dataclass(frozen=True)
+class Transition:
+    """A step that can be taken. `deleted` holds what `set` replaces, and nothing that is also added."""
+
+    step: Term
+    operator: Operator
+    bindings: Bindings
+    firings: list[Firing]
+    added: frozenset[Term]
+    deleted: frozenset[Term]
+    cost: int | float
+
+    @property
+    def change(self) -> Change:
+        return Change.of(self.added, self.deleted, self.operator.source)
+
+
+class Failure(NamedTuple):
+    """A condition that does not hold, with its values filled in; or the instance of a `never` that does."""
+
+    condition: Term
+    source: Source | None
+    never: bool = False
+
+
+class Simulation(ExitStack):
+    """Inside `with Simulation(base) as simulation:`, the base is in the state after the steps taken so far."""
+
+    def __init__(self, base: Base, source: Source | None = None) -> None:
+        super().__init__()
+        self._base, self._source = base, source
+
+    def take(self, step: Term) -> Transition | Failure:
+        outcome = attempt(self._base, step, self._source)
+        if isinstance(outcome, Failure):
+            return outcome
+        self.enter_context(self._base.supposing(outcome.change))
+        violation = self._base.violation()
+        return Failure(violation[0], violation[1].source, never=True) if violation else outcome
+
+
+def attempt(base: Base, step: Term, source: Source | None = None) -> Transition | Failure:
+    """What a ground step would do now. Of several ways to meet its preconditions, it has the first in standard order."""
+    operator, given = operator_of(base, step, source)
+    hidden = operator.scope[len(operator.parameters) :]
+    query = base.query(operator.precondition, operator.parameters, hidden, operator.source)
+    key = tuple([given[parameter] for parameter in operator.parameters])
+    if rows := query.rows(key):
+        return transition(base, operator, [dict(zip(operator.scope, key + row)) for row in in_order(rows)])
+    conditions = [substitute(goal, given) for goal in operator.preconditions]
+    return Failure(first_failure(conditions, base.solve)[1], operator.source)
+
+
+def transition(base: Base, operator: Operator, ways: Sequence[Bindings]) -> Transition:
+    """The one outcome of a step, given each way to meet its preconditions."""
+    distinct: dict[Row, Bindings] = {}
+    for way in ways:
+        distinct.setdefault(tuple([way[variable] for variable in operator.deciding]), way)
+    first, *others = [_outcome(base, operator, way) for way in distinct.values()]
+    for other in others:
+        if (other.added, other.deleted, other.cost) != (first.added, first.deleted, first.cost):
+            variable = next(each for each in operator.deciding if first.bindings[each] != other.bindings[each])
+            values = " or ".join(f"`{write(each.bindings[variable])}`" for each in (first, other))
+            raise EvaluationError(
+                f"the step `{write(first.step)}` has more than one outcome, as `{variable.name}` can be {values}; "
+                f"make `{variable.name}` a parameter",
+                operator.source,
+            )
+    return first
+
+
+def _outcome(base: Base, operator: Operator, bindings: Bindings) -> Transition:
+    firings = [
+        Firing(effect, values, fact_of(operator, effect, values))
+        for effect in operator.effects
+        for values in _instances(base, operator, effect, bindings)
+    ]
+    added = frozenset([fact for effect, _, fact in firings if effect.kind != "del"])
+    deleted = {fact for effect, _, fact in firings if effect.kind == "del"}
+    step = substitute(operator.head, bindings)
+    assigned: dict[tuple[str, Row], Term] = {}
+    for effect, values, fact in firings:
+        if effect.kind == "set":
+            if (other := assigned.setdefault((key_of(fact)[0], args_of(fact)[:-1]), fact)) != fact:
+                message = f"the step `{write(step)}` sets both `{write(other)}` and `{write(fact)}`"
+                raise EvaluationError(f"{message}; add a precondition that keeps them apart", operator.source)
+            deleted.update(base.store.facts(substitute(effect.pattern, values)))
+    return Transition(step, operator, bindings, firings, added, frozenset(deleted - added), cost_of(operator, bindings))
+
+
+def _instances(base: Base, operator: Operator, effect: Effect, bindings: Bindings) -> list[Bindings]:
+    if effect.condition == TRUE:
+        return [bindings]
+    inputs = [variable for variable in variables(effect.condition) if variable in bindings]
+    outputs = [variable for variable in outer_variables(effect.condition) if variable not in bindings]
+    rows = base.query(effect.condition, inputs, outputs, operator.source).rows(tuple([bindings[v] for v in inputs]))
+    return [bindings | dict(zip(outputs, row)) for row in in_order(rows)]
+
+
+def fact_of(operator: Operator, effect: Effect, values: Mapping[Var, Term]) -> Term:
+    """The fact that an effect adds or deletes. A `set` works out its last argument, if that is arithmetic."""
+    fact = substitute(effect.atom, values)
+    if not is_ground(fact):
+        name = next(each.name for each in variables(effect.atom) if not is_ground(values.get(each, each)))
+        message = f"nothing gives `{name}` in `{write(operator.head)}` a value; bind it in `pre:`"
+        raise EvaluationError(message, operator.source)
+    if effect.kind == "set" and is_computed(args_of(effect.atom)[-1]):
+        *others, expression = args_of(fact)
+        return Struct(key_of(fact)[0], (*others, _value(operator, expression)))
+    return fact
+
+
+def is_computed(term: Term) -> bool:
+    return type(term) is Struct and key_of(term) in FUNCTIONS
+
+
+def cost_of(operator: Operator, values: Mapping[Var, Term]) -> int | float:
+    cost = _value(operator, substitute(operator.cost, values))
+    if cost < 0:
+        step = write(substitute(operator.head, values))
+        raise EvaluationError(f"`{step}` costs {write(cost)}; a cost cannot be negative", operator.source)
+    return cost
+
+
+def total_cost(costs: Iterable[int | float]) -> int | float:
+    return rounded(total(costs))
+
+
+def _value(operator: Operator, expression: Term) -> int | float:
+    if is_number(expression):
+        return expression  # type: ignore[return-value]
+    try:
+        return evaluate(expression)
+    except EvaluationError as error:
+        raise EvaluationError(f"in `{write(operator.head)}`: {error.message}", operator.source) from None
+
+
+def first_failure(goals: Sequence[Term], solve: Callable[[Term], list[Bindings]]) -> tuple[list[Term], Term]:
+    """Of goals that have no solution together, those that do hold and the first that then fails, values filled in.
+
+    They are taken as written, except that one waits until its inputs are bound.
+    """
+    visible = set(outer_variables(conjoin(goals)))
+    pending, met = list(goals), list[Term]()
+    solutions: list[Bindings] = [{}]
+    while len(pending) > 1:
+        for goal in pending:
+            if (found := _solutions(met, goal, visible, solve)) is not None:
+                break
+        else:
+            goal = pending[0]
+        if not found:
+            pending = [goal]
+            break
+        pending.remove(goal)
+        if not is_ground(goal):
+            met.append(goal)
+            solutions = found
+    first = min(solutions, key=lambda solution: row_order(solution.values()))
+    return met, substitute(pending[0], first)
+
+
+def _solutions(
+    met: list[Term], goal: Term, visible: set[Var], solve: Callable[[Term], list[Bindings]]
+) -> list[Bindings] | None:
+    """None if the goal cannot be asked yet."""
+    together = goal if is_ground(goal) else conjoin([*met, goal])
+    if not visible.intersection(variables(goal)) <= set(outer_variables(together)):
+        return None
+    try:
+        return solve(together)
+    except EvaluationError:
+        return None

@@ -1,0 +1,124 @@
+"""Operators, as read from their statements."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple, TypeAlias
+
+from .clauses import TRUE, Statement, conjoin, conjuncts, items_of, outer_variables
+from .errors import ReadError, Source
+from .syntax.writer import write
+from .terms import NIL, Key, Struct, Term, Var, args_of, is_number, key_of, variables
+
+Kind: TypeAlias = Literal["add", "del", "set"]
+
+
+class Effect(NamedTuple):
+    """It applies once for each solution of its condition, in the state before the step.
+
+    The last argument of a `set` atom is an expression; the result replaces every fact that has the other arguments.
+    """
+
+    kind: Kind
+    atom: Term
+    condition: Term = TRUE
+
+    @property
+    def pattern(self) -> Term:
+        """What every fact that it adds or deletes unifies with."""
+        if self.kind != "set":
+            return self.atom
+        return Struct(key_of(self.atom)[0], (*args_of(self.atom)[:-1], Var()))
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    head: Term
+    preconditions: tuple[Term, ...]
+    effects: tuple[Effect, ...]
+    cost: Term  # an expression
+    statement: Statement
+
+    @property
+    def key(self) -> Key:
+        return key_of(self.head)
+
+    @property
+    def source(self) -> Source | None:
+        return self.statement.source
+
+    @cached_property
+    def precondition(self) -> Term:
+        return conjoin(self.preconditions)
+
+    @cached_property
+    def parameters(self) -> list[Var]:
+        return variables(self.head)
+
+    @cached_property
+    def scope(self) -> list[Var]:
+        """The variables that a way to meet the preconditions gives values to, parameters first."""
+        return variables(*self.parameters, *outer_variables(self.precondition))
+
+    @cached_property
+    def deciding(self) -> list[Var]:
+        """The part of the scope that a step's name, effects and cost depend on, parameters first."""
+        used = set(variables(self.head, self.cost, *(term for effect in self.effects for term in effect[1:])))
+        return [variable for variable in self.scope if variable in used]
+
+
+def read_operator(statement: Statement) -> Operator:
+    """The operator that a statement describes. One that is malformed is an error."""
+    head, source = statement.subject, statement.source
+    if head is None or not _is_atom(head):
+        raise ReadError("`operator` needs a name and its parameters, as in `operator move(From, To)`", source)
+    preconditions = tuple(goal for item in statement.items("pre") for goal in conjuncts(item))
+    scope = {*variables(head), *outer_variables(conjoin(preconditions))}
+    kinds: tuple[Kind, ...] = ("del", "add", "set")
+    effects = tuple(
+        _checked(effect, scope, source)
+        for kind in kinds
+        for item in statement.items(kind)
+        for effect in _effects(kind, item, [])
+    )
+    cost = statement.sections.get("cost", 1)
+    if unbound := [variable for variable in variables(cost) if variable not in scope]:
+        raise ReadError(f"nothing gives `{unbound[0].name}` in the cost a value; bind it in `pre:`", source)
+    return Operator(head, preconditions, effects, cost, statement)
+
+
+def _effects(kind: Kind, item: Term, conditions: list[Term]) -> Iterator[Effect]:
+    match item:
+        case Struct("forall" | "->", (condition, inner)):
+            for part in items_of(inner):
+                yield from _effects(kind, part, [*conditions, *conjuncts(condition)])
+        case Struct(",", (_, _)):
+            for part in conjuncts(item):
+                yield from _effects(kind, part, conditions)
+        case _ if item != TRUE:
+            yield Effect(kind, item, conjoin(conditions))
+
+
+def _checked(effect: Effect, scope: set[Var], source: Source | None) -> Effect:
+    """The effect, with a wildcard in a deleted atom made a condition: it stands for every fact that matches."""
+    kind, atom, condition = effect
+    if key_of(atom) == ("not", 1):
+        raise ReadError(f"`{write(atom)}` is not an effect; put what stops being true under `del:`", source)
+    if not _is_atom(atom):
+        raise ReadError(f"`{write(atom)}` is not an effect; write a fact, or `forall(Condition, Fact)`", source)
+    if kind == "set" and not args_of(atom):
+        raise ReadError(f"`set:` computes a last argument, and `{write(atom)}` has none", source)
+    unbound = [variable for variable in variables(atom) if variable not in scope]
+    if unbound and condition != TRUE:
+        unbound = [variable for variable in unbound if variable not in outer_variables(condition)]
+    for variable in unbound:
+        if kind != "del" or not variable.name.startswith("_"):
+            advice = "make it a parameter, or bind it in `pre:`"
+            raise ReadError(f"nothing gives `{variable.name}` in `{kind}: {write(atom)}` a value; {advice}", source)
+    return Effect(kind, atom, conjoin([*conjuncts(condition), atom])) if unbound else effect
+
+
+def _is_atom(term: Term) -> bool:
+    if type(term) is Var or is_number(term) or term is NIL:
+        return False
+    return key_of(term) not in ((",", 2), (";", 2), (":-", 2), ("[|]", 2))
