@@ -1,0 +1,62 @@
+"""The forms that a goal takes, as explanations see them."""
+
+from collections.abc import Collection
+
+from ...kb.clauses import Clause, conjoin, negate, operands, outer_variables
+from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, struct, variables
+from ...kb.unify import substitute
+from ..base import Base
+from ..rules.program import library_rules
+
+CHOICES = ((";", 2), ("->", 2))
+COMPOUNDS = ((",", 2), *CHOICES)
+AGGREGATES = (("aggregate_all", 3), ("findall", 3))
+INSTANCE_OF = ("instance_of", 2)
+
+
+def written_rules(base: Base, key: Key) -> list[Clause]:
+    """The rules that an explanation goes through: the user's, and the library's for the type hierarchy."""
+    if key == INSTANCE_OF and base.kind_of(key) == "builtin":
+        return library_rules()[key]
+    return base.store.rules(key)
+
+
+def branches(choice: Term, outside: Collection[Var]) -> list[Term]:
+    """The alternatives of a disjunction or if-then-else, which shares `outside` with the rest of its clause."""
+    found = []
+    failed: list[Term] = []
+    for branch in _alternatives(choice):
+        if key_of(branch) == ("->", 2):
+            condition = args_of(branch)[0]
+            found.append(conjoin([*failed, *args_of(branch)]))
+            own = {variable: Var(variable.name) for variable in variables(condition) if variable not in outside}
+            failed.append(negate(substitute(condition, own)))
+        else:
+            found.append(conjoin([*failed, branch]))
+    return found
+
+
+def _alternatives(choice: Term) -> list[Term]:
+    """Only the right side of `;` is opened, since an else branch reaches to the closing bracket and no further."""
+    found = []
+    while key_of(choice) == (";", 2):
+        left, choice = args_of(choice)
+        found.append(left)
+    return [*found, choice]
+
+
+def visible_variables(goal: Term) -> list[Var]:
+    """Those that a solution gives values to. The `_` of `X \\= f(_)` stands for anything, so it gets none."""
+    tests = [part for part in operands(goal, ",") if key_of(part) in (("\\=", 2), ("dif", 2))]
+    wildcards = {variable for variable in variables(*tests) if variable.name == "_"}
+    return [variable for variable in outer_variables(goal) if variable not in wildcards]
+
+
+def called(base: Base, goal: Term) -> Term:
+    """The goal that `call/N` stands for; any other goal as it is."""
+    while type(goal) is Struct and goal.name == "call" and base.kind_of(key_of(goal)) == "builtin":
+        closure, *extra = goal.args
+        if type(closure) is Var or is_number(closure):
+            break
+        goal = struct(key_of(closure)[0], *args_of(closure), *extra)
+    return goal

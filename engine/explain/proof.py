@@ -1,0 +1,48 @@
+"""A proof, in terms of the rules as they were written."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from ...kb.clauses import Clause
+from ...kb.errors import Source
+from ...kb.terms import Term
+
+By: TypeAlias = Literal["fact", "rule", "builtin", "absence", "aggregate", "category"]
+
+
+class Condition(NamedTuple):
+    """A goal of a rule's body, in the clause's own variables."""
+
+    goal: Term
+    place: tuple[int, ...]  # among the body's conjuncts, then among those of each branch that it is in
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Proof:
+    """A true goal and its premises. A shared subproof is one object, so a proof is a graph without cycles.
+
+    A rule's premises are in the order of its body, with the chosen branch in the place of a disjunction (`C, T` or
+    `not C, E` for an if-then-else), and `conditions` says what each is an instance of. An aggregate's premises are
+    its rows. A goal made of several is proved `by` a rule with no clause.
+    """
+
+    goal: Term
+    by: By
+    clause: Clause | None = None  # also of a fact that holds variables
+    source: Source | None = None
+    premises: Sequence["Proof"] = ()
+    conditions: Sequence[Condition] = ()
+    note: str = ""
+
+    def nodes(self) -> Iterator["Proof"]:
+        """Each node once, in the order of reading: a goal, and then its premises from left to right."""
+        seen, stack = set(), [self]
+        while stack:
+            if (node := stack.pop()) not in seen:
+                seen.add(node)
+                yield node
+                stack += node.premises[::-1]
+
+    def leaves(self) -> list["Proof"]:
+        return [node for node in self.nodes() if not node.premises]
