@@ -67,7 +67,8 @@ class _Tableau:
         """Always taking the lowest-numbered variable is Bland's rule, under which the search ends."""
         while True:
             for basic, level in self.levels.items():
-                goal = min(max(level, self.lower.get(basic, level)), self.upper.get(basic, level))
+                goal = max(level, self.lower.get(basic, level))
+                goal = min(goal, self.upper.get(basic, goal))
                 if goal != level:
                     break
             else:
