@@ -42,6 +42,7 @@ class Base:
         self.solver = Solver(self.store)
         self.lock = threading.RLock()
         self.version = 0  # moves on with every edit, a supposed one too, so that caches can tell
+        self.revisions: dict[Key, int] = {}  # the version at which each predicate's own clauses last changed
         self.warnings: list[Problem] = []  # for the caller to show and clear
         self.history: deque[list[Edit]] = deque(maxlen=MAX_UNDO)
         self.reactions: list[Callable[[Base, list[Edit]], None]] = []  # may add to a change before it is checked
@@ -51,6 +52,7 @@ class Base:
         self._edits: list[Edit] | None = None  # of the transaction under way
         self._transactions = 0
         self._queries: dict[Row, Query] = {}
+        self._extensions: list[Callable[[Base], None]] = []
         self._states: dict[object, Any] = {}
 
     def __enter__(self) -> "Base":
@@ -80,6 +82,11 @@ class Base:
         state: _State = self._states[make]
         return state
 
+    def extend(self, extension: Callable[["Base"], None]) -> None:
+        """Let a feature define its computed relations here, and again in each fork."""
+        self._extensions.append(extension)
+        extension(self)
+
     def warn(self, message: str, source: Source | None = None) -> None:
         self.warnings.append(Problem(message, source))
 
@@ -88,6 +95,8 @@ class Base:
         twin = Base(self.store.copy())
         twin.solver.program.computed = dict(self.solver.program.computed)
         twin.solver.growth_limit = self.solver.growth_limit
+        for extension in self._extensions:
+            twin.extend(extension)
         return twin
 
     # Predicates
@@ -278,6 +287,7 @@ class Base:
 
     def _follow(self, edit: Edit) -> None:
         self.version += 1
+        self.revisions.update(dict.fromkeys([*edit.facts, *edit.redefined], self.version))
         self.solver.follow(edit)
 
     def _roll_back(self, edits: list[Edit], start: int, interrupted: bool = False) -> None:

@@ -34,6 +34,7 @@ class Change:
     tables: list[FactTable] = field(default_factory=list)
     declare: list[Statement] = field(default_factory=list)
     withdraw: list[Statement] = field(default_factory=list)
+    drop: list[Key] = field(default_factory=list)  # stored relations that go whole, so that the name is free again
 
     @classmethod
     def of(cls, add: Iterable[Term] = (), remove: Iterable[Term] = (), source: Source | None = None) -> "Change":
@@ -46,6 +47,7 @@ class Change:
         self.tables += other.tables
         self.declare += other.declare
         self.withdraw += other.withdraw
+        self.drop += other.drop
 
 
 def clause_of(term: Term, source: Source | None = None) -> Clause:

@@ -269,6 +269,8 @@ class Relation:
     def hold(self, blocks: "Iterable[Block]") -> None:
         """Replace the contents with these disjoint blocks."""
         self.contents = Contents({}, {block: set() for block in blocks if block.size})
+        if self.blocks and not self.arity:  # with no column to search, the one possible row is kept as a row
+            self.contents = Contents({(): int(next(iter(self.blocks)).stamps[0])}, {})
 
     # Statistics
 

@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import repeat
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .change import Change, FactTable
 from .clauses import TRUE, Clause, Statement
 from .errors import Source
 from .relation import Codes, Contents, Relation
 from .terms import Key, Row, Term, args_of, indicated_key, is_ground, key_of, struct
+
+if TYPE_CHECKING:
+    from .columns.block import Block
 
 COLUMN_ROWS = 20_000  # a table this long is stored in columns
 _LINE_BITS = 40  # a stored fact's stamp is its file's number, then its line
@@ -76,6 +79,13 @@ def declared_keys(statements: Iterable[Statement]) -> list[Key]:
     return [key for each in statements if each.word == "relation" and (key := indicated_key(each.subject or ""))]
 
 
+def _long_tables(tables: list[FactTable]) -> set[Key]:
+    sizes: dict[Key, int] = {}
+    for table in tables:
+        sizes[table.key] = sizes.get(table.key, 0) + len(table)
+    return {key for key, size in sizes.items() if size >= COLUMN_ROWS}
+
+
 class Store:
     def __init__(self, codes: Codes | None = None) -> None:
         self.codes = codes or Codes()
@@ -83,7 +93,7 @@ class Store:
         self._rules: dict[Key, dict[object, Clause]] = {}
         self._statements: dict[str, dict[Row, Statement]] = {}
         self._files: list[str] = [""]
-        self._declared: set[Key] | None = None
+        self._declared: dict[Key, list[Statement]] | None = None
 
     def copy(self) -> "Store":
         twin = Store(self.codes)
@@ -104,12 +114,18 @@ class Store:
     def defines(self, key: Key) -> bool:
         return key in self.relations or key in self._rules
 
-    def declares(self, key: Key) -> bool:
-        """Whether a `relation` statement (or `:- dynamic`) names it."""
-        statements = self._statements.get("relation", {})
+    def declarations(self, key: Key) -> list[Statement]:
+        """The `relation` statements (which `:- dynamic` makes too) that name it."""
         if self._declared is None:
-            self._declared = set(declared_keys(statements.values()))
-        return key in self._declared
+            declared: dict[Key, list[Statement]] = {}
+            for statement in self.statements("relation"):
+                for each in declared_keys([statement]):
+                    declared.setdefault(each, []).append(statement)
+            self._declared = declared
+        return self._declared.get(key, [])
+
+    def declares(self, key: Key) -> bool:
+        return bool(self.declarations(key))
 
     def empty(self, key: Key) -> Relation:
         """A new relation that is not stored, but can be joined with those that are."""
@@ -146,9 +162,14 @@ class Store:
 
     def apply(self, change: Change, edit: Edit) -> None:
         """Make a change, and record it in an empty edit. Facts that go in by table make an edit of their own."""
+        for key in change.drop:
+            if key in self.relations:
+                edit.dropped[key] = self.relations[key]
+                del self.relations[key]
         removed, added = self._by_predicate(change.remove), self._by_predicate(change.add)
+        long = _long_tables(change.tables)
         for table in change.tables:
-            if len(table) < COLUMN_ROWS:
+            if table.key not in long:
                 first = self._file_stamp(table.file)
                 stamps = [first + line for line in table.lines] if first and table.lines else repeat(first)
                 rows = added.setdefault(table.key, {})
@@ -160,11 +181,21 @@ class Store:
         self._edit_rules(rules[0], rules[1] + self._owned_by(change.withdraw), edit)
         self._edit_statements(change.declare, change.withdraw, edit)
 
-    def add_tables(self, tables: Iterable[FactTable], edit: Edit) -> None:
+    def add_tables(self, tables: list[FactTable], edit: Edit) -> None:
         """Store the tables that `apply` leaves: those long enough for columns."""
+        blocks: dict[Key, list[Block]] = {}
+        long = _long_tables(tables)
         for table in tables:
-            if len(table) >= COLUMN_ROWS:
-                self._add_columns(table, edit)
+            if table.key in long and len(table):
+                blocks.setdefault(table.key, []).append(self._block(table))
+        for key, parts in blocks.items():
+            relation = self._relation(key, edit)
+            old = relation.columns()
+            new = parts[0].joined(parts).new_rows(old)
+            if new.size:
+                edit.replaced[key] = relation.contents
+                edit.table_rows += new.size
+                relation.hold([new.joined([*old, new])])
 
     def revert(self, edit: Edit, inverse: Edit) -> None:
         """Take back the latest edit, finished or not, and record that in an empty one."""
@@ -215,21 +246,16 @@ class Store:
             edit.facts[key] = Delta(added, removed)
             relation.update(added, removed)
 
-    def _add_columns(self, table: FactTable, edit: Edit) -> None:
+    def _block(self, table: FactTable) -> "Block":
         import numpy as np
 
         from .columns.block import Block
 
-        relation, symbols, lines = self._relation(table.key, edit), self.codes.symbols, table.lines
+        symbols, lines = self.codes.symbols, table.lines
         stamps = np.full(len(table), self._file_stamp(table.file))
         if table.file and lines:
             stamps += np.arange(lines.start, lines.stop, lines.step) if isinstance(lines, range) else np.array(lines)
-        old = relation.columns()
-        block = Block([symbols.encode(column) for column in table.columns], stamps, symbols).new_rows(old)
-        if block.size:
-            edit.replaced.setdefault(table.key, relation.contents)
-            edit.table_rows += block.size
-            relation.hold([Block.joined([*old, block])])
+        return Block([symbols.encode(column) for column in table.columns], stamps, symbols)
 
     def _owned_by(self, statements: list[Statement]) -> list[Clause]:
         owners = {statement.identity for statement in statements}

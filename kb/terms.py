@@ -79,23 +79,24 @@ class Struct:
         stack = [self]
         while stack:
             term = stack[-1]
-            ground, depth, height = True, 0, len(stack)
-            summary: list[object] = [term.name]
+            mixed, ground, depth = hash(term.name), True, 0
             for arg in term.args:
                 if type(arg) is not Struct:
-                    ground = ground and type(arg) is not Var
-                    summary.append(arg)
+                    mixed = hash((mixed, arg))
+                    if type(arg) is Var:
+                        ground = False
                 elif arg._hash:
-                    ground = ground and arg._ground
-                    chained = arg is term.args[-1] and arg.name == term.name and arg.name in (CONS, ",")
-                    depth = max(depth, arg._depth - chained)
-                    summary.append(arg._hash)
+                    mixed = hash((mixed, arg._hash))
+                    ground &= arg._ground
+                    if arg._depth > depth:
+                        chained = arg.name == term.name and arg.name in (CONS, ",") and arg is term.args[-1]
+                        depth = arg._depth - chained
                 else:
-                    stack.append(arg)
-            if len(stack) == height:
+                    stack += [other for other in term.args if type(other) is Struct and not other._hash]
+                    break
+            else:
                 stack.pop()
-                term._ground, term._depth = ground, depth + 1
-                term._hash = hash(tuple(summary)) or 1
+                term._ground, term._depth, term._hash = ground, depth + 1, mixed or 1
         return self._hash
 
 

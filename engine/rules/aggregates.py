@@ -9,6 +9,7 @@ from .arithmetic import BadValue, quotient, rounded, total
 
 FORMS = "count, sum(E), min(E), max(E), mean(E), min(E, W), max(E, W), bag(T) or set(T)"
 KINDS = {("count", 0), ("sum", 1), ("mean", 1), ("bag", 1), ("set", 1), ("min", 1), ("max", 1), ("min", 2), ("max", 2)}
+COUNTING = ("count", "sum", "mean", "bag")  # those that a repeated solution would change
 NUMERIC = ("sum", "mean", "min", "max")
 
 ONLY = "only"  # what the condition of `->` hands to its branch: there may be one at most

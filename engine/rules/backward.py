@@ -1,15 +1,15 @@
 """The backward chainer: each procedure becomes a routine, compiled when it is first called."""
 
 from collections.abc import Callable, Collection, Iterable
-from itertools import islice
+from itertools import combinations, islice
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 from ...kb.errors import EvaluationError, KBError
 from ...kb.terms import Row, Struct, Term, Var, struct
-from ...kb.unify import substitute_row
+from ...kb.unify import apart, substitute_row, unify_rows
 from .builtins import Mode
-from .codegen import Answers, Body, Style, compile_body
+from .codegen import Answers, Body, Style, compile_body, compile_single
 from .growth import Growth
 from .interpreter import Interpreter
 from .literals import Call, Literal, Predicate, may_cycle
@@ -71,8 +71,7 @@ class Routine:
         if not recursive and not interpreted:
             self._use_plain(procedure, plans, Style(procedure, first_only=first_only))
         elif not interpreted and _is_structural(procedure, recursive):
-            body = self.body = chainer.body(plans, Style(procedure, "direct", first_only))
-            self._use(lambda key: body(key, [], None))
+            self._use_direct(procedure, plans, first_only)
         else:
             self.body = chainer.body(plans, Style(procedure, first_only=first_only), lazily=self)
             self._use_tabling()
@@ -86,6 +85,14 @@ class Routine:
     def _use(self, call: Callable[[Row], Collection[Row]]) -> None:
         self.join = lambda key, caller, later, saved: self.call(key)
         self.call = call
+
+    def _use_direct(self, procedure: Procedure, plans: list[Plan], first_only: bool) -> None:
+        if self._chainer.solver.profile is None and _has_one_answer(procedure, plans):
+            single = compile_single(plans, self._chainer, procedure)
+            self._use(lambda key: () if (row := single(*key)) is None else (row,))
+        else:
+            body = self.body = self._chainer.body(plans, Style(procedure, "direct", first_only))
+            self._use(lambda key: body(key, [], None))
 
     def _use_plain(self, procedure: Procedure, plans: list[Plan], style: Style) -> None:
         chainer, table, filled = self._chainer, self.table, self._chainer.solver.filled
@@ -183,6 +190,16 @@ def _is_structural(procedure: Procedure, recursive: list[tuple[Plan, Invocation]
 def _unbranched(plan: Plan, call: Invocation) -> bool:
     before = plan.steps[: [step.access for step in plan.steps].index(call)]
     return all(not step.binds or not isinstance(step.literal, Call) for step in before)
+
+
+def _has_one_answer(procedure: Procedure, plans: list[Plan]) -> bool:
+    """Whether no two plans fit the same inputs and no step has a choice, or no outputs could tell answers apart."""
+    if len(plans) > _MANY_PLANS or any(plan.rest or len(plan.steps) > _MANY_PLANS for plan in plans):
+        return False
+    calls = [step for plan in plans for step in plan.steps if isinstance(step.literal, Call) and step.binds]
+    choices = [step for step in calls if getattr(step.access, "procedure", None) is not procedure]
+    overlap = any(unify_rows(a.inputs, apart(b.inputs)) is not None for a, b in combinations(plans, 2))
+    return not procedure.pattern.outputs or not (choices or overlap)
 
 
 def _is_tail(procedure: Procedure, plan: Plan, call: Invocation) -> bool:

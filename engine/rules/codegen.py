@@ -26,6 +26,7 @@ Resumption: TypeAlias = Callable[[Iterable[Row], Row, Answers, Any], Answers]  #
 _MAX_LOOPS = 14  # Python allows 20 nested blocks
 _MAX_INDENT = 80
 _MAX_INLINE = 40  # subterms of an expression
+_ANSWER = {"direct": "out.append({})", "single": "return {}"}
 _WORD = 1 << 256  # a larger product goes the slow way, which keeps to the limit on digits
 
 
@@ -33,7 +34,8 @@ class Style(NamedTuple):
     """How a procedure's own recursion and answers are handled."""
 
     procedure: Procedure | None = None
-    recursion: str = "tabled"  # or `direct`, a plain call; or `tail`, where the call's inputs join a work list
+    # `tabled`; `direct`, a plain call; `single`, the same for one answer at most; or `tail`, by a work list of inputs
+    recursion: str = "tabled"
     first_only: bool = False
 
 
@@ -59,6 +61,18 @@ def compile_body(plans: Sequence[Plan], runtime: Runtime, style: Style) -> Body:
         function.steps(0)
     body: Body = function.finish()
     return body
+
+
+def compile_single(plans: Sequence[Plan], runtime: Runtime, procedure: Procedure) -> Callable[..., Row | None]:
+    """A function from inputs to the one answer, if any. It is for short plans that call only themselves."""
+    keys = [f"k{i}" for i in range(len(procedure.pattern.inputs))]
+    function = _Function(", ".join(keys), runtime, Style(procedure, "single"))
+    for plan in plans:
+        function.begin(plan)
+        function.match(plan.inputs, keys)
+        function.steps(0)
+    single: Callable[..., Row | None] = function.finish("None")
+    return single
 
 
 def compile_rows(plan: Plan, runtime: Runtime) -> Resumption:
@@ -112,8 +126,8 @@ class _Function:
     def begin(self, plan: Plan) -> None:
         self._plan, self._names, self._indent, self._loops = plan, {}, 1, 0
 
-    def finish(self) -> Any:
-        source = "\n".join([*self._lines, " return out"])
+    def finish(self, result: str = "out") -> Any:
+        source = "\n".join([*self._lines, f" return {result}"])
         self._globals["__builtins__"] = __builtins__
         self._globals["run"] = function = FunctionType(_code(source).replace(), self._globals)
         return function
@@ -228,7 +242,7 @@ class _Function:
             return
         free = [variable for variable in variables(*plan.outputs) if variable not in self._names]
         row = self._open_row(plan.outputs, free) if free else self.row(plan.outputs)
-        self.line(f"out.append({row})" if self._style.recursion == "direct" else f"out[{row}] = None")
+        self.line(_ANSWER.get(self._style.recursion, "out[{}] = None").format(row))
         if self._style.first_only:
             self.line("return out")
 
@@ -256,7 +270,12 @@ class _Function:
 
     def _step(self, step: Step, index: int) -> None:
         literal = step.literal
-        if isinstance(literal, Call):
+        if self._style.recursion == "single" and self._is_own(step):
+            assert isinstance(step.access, Invocation)
+            found = self.assign(f"run{self.row(step.access.inputs)}")
+            self.open(f"if {found} is not None")
+            self.match(step.access.outputs, [f"{found}[{i}]" for i in range(len(step.access.outputs))])
+        elif isinstance(literal, Call):
             self._call(step, literal, index, wanted=any(variable in step.live for variable in step.binds))
         elif isinstance(literal, Compare):
             self.open(f"if {self._arithmetic(literal)}")
@@ -365,6 +384,9 @@ class _Function:
         if len(parts) > _MAX_INLINE or not all(_can_inline(part, bare) for part in parts):
             return slow
         kinds = f"in {self.constant((int, float))}" if bare else "is int"
+        for variable in variables(*sides):
+            if "[" in self._names[variable]:
+                self._names[variable] = self.assign(self._names[variable])
         tests = [f"type({self._names[variable]}) {kinds}" for variable in variables(*sides)]
         sources = [self._inline(side, tests) for side in sides]
         fast = f" {COMPARISONS[literal.name].inline} ".join(sources) if isinstance(literal, Compare) else sources[0]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
-from ...kb.clauses import Clause, negate
+from ...kb.clauses import Clause, Statement, negate
 from ...kb.relation import Relation
 from ...kb.terms import Key, Row, Struct, Term, Var, struct, variables
 from ...kb.unify import resolve, resolve_row, substitute
@@ -27,6 +27,7 @@ class Component:
     dynamic: bool = False  # it rests on `call`, so it may turn out to be recursive
     total: bool = False  # it needs no inputs, and every answer is ground
     forward: bool = False  # it can be derived bottom-up, as a whole
+    merged: Statement | None = None  # a table under it had identical rows, and its `load` did not say what they mean
     levels_exact: bool = True  # no maintenance has touched the stamps of its derived facts
 
 

@@ -5,13 +5,17 @@ helper predicate, so the size of the result follows the size of the clause.
 """
 
 from collections.abc import Callable, Collection
+from typing import NoReturn
 
-from ...kb.clauses import Clause, atoms_in, conjoin, conjuncts, negate, operands, outer_variables
+from ...kb.clauses import Clause, Statement, atoms_in, conjoin, conjuncts, negate, operands, outer_variables
+from ...kb.errors import EvaluationError
+from ...kb.syntax.writer import write
 from ...kb.terms import Key, Row, Struct, Term, Var, args_of, key_of, occurrences, struct, variables
 from ...kb.unify import Bindings, bind, substitute, substitute_row
-from .aggregates import NUMERIC, ONLY, check_form
+from .aggregates import COUNTING, NUMERIC, ONLY, check_form
 from .arithmetic import COMPARISONS
-from .literals import Absent, Aggregate, Call, Compare, Evaluate, Literal, Predicate, Rule, call_of
+from .builtins import Builtin, Mode
+from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
 
 CONTROL: set[Key] = {
     *[(name, 2) for name in (",", ";", "->", "=", "is", "forall", *COMPARISONS)],
@@ -82,8 +86,19 @@ class Lowering:
                     outside = set(variables(*head, *goals[:i], *goals[i + 1 :]))
                     literals.append(self._choice(goal, scope & outside))
                 case _:
-                    literals.append(self._literal(goal, scope))
+                    literals += [self._literal(goal, scope), *self._refusals(goal)]
         return literals
+
+    def _refusals(self, goal: Term) -> list[Literal]:
+        """A goal that raises, to stand beside a count or sum that would miss the identical rows of a table."""
+        if key_of(goal) not in (("aggregate_all", 3), ("findall", 3)):
+            return []
+        form, inner, _ = args_of(goal)
+        if key_of(goal)[0] == "aggregate_all" and key_of(form)[0] not in COUNTING:
+            return []
+        keys = [key_of(atom) for atom, positive in atoms_in(inner) if positive and type(atom) is not Var]
+        tables = [self._resolve(key).component.merged for key in keys if key not in CONTROL]
+        return [_refusal(table) for table in tables if table][:1]
 
     def _literal(self, goal: Term, scope: set[Var]) -> Literal:
         match goal:
@@ -173,6 +188,18 @@ class Lowering:
             case Struct(";", (left, right)):
                 return self._branches(left, outside) + self._branches(right, outside)
         return [goal]
+
+
+def _refusal(table: Statement) -> Call:
+    def refuse() -> NoReturn:
+        raise EvaluationError(
+            f"the table `{write(table.subject or '')}` had identical rows, which are one fact, so a count or sum over "
+            "it may be short; load it with `repeats: number` to keep each row, or `repeats: merge` to count them once"
+        )
+
+    predicate = Predicate(("repeats", 0), builtin=Builtin((Mode((), refuse),)), library=True)
+    predicate.component = Component([predicate], 0)
+    return Call(predicate, ())
 
 
 def _guarded(condition: Term, then: Term, outside: set[Var]) -> Term:

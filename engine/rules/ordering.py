@@ -108,7 +108,7 @@ class Planner:
                     other = self._complete(Plan(rule, inputs, [], outputs), first, context)
                     best = other if other.work < 0.7 * best.work else best
         if costs:
-            _mark_liveness(best)
+            _mark_liveness(best, many_inputs=procedure is None)
         return best
 
     def _complete(self, plan: Plan, step: Step | None, context: Context) -> Plan:
@@ -308,24 +308,20 @@ def _summarize(procedure: Procedure, plans: list[Plan]) -> None:
             procedure.wants = frozenset([component])
 
 
-def _mark_liveness(plan: Plan) -> None:
+def _mark_liveness(plan: Plan, many_inputs: bool) -> None:
     """Note what each step must pass on, and where bindings would repeat ahead of much more work."""
     needed = {*variables(*plan.outputs), *(variable for literal in plan.rest for variable in literal.variables)}
-    known = [dict.fromkeys(variables(*plan.inputs))]
-    needs = []
+    after: list[tuple[frozenset[Var], float]] = []  # for each step: what is needed later, and the fanout to come
+    ahead = 1.0
     for step in reversed(plan.steps):
-        needs.append(frozenset(needed))
+        after.append((frozenset(needed), ahead))
         needed.update(step.literal.variables)
-    ahead, fanouts = 1.0, []
-    for step in reversed(plan.steps):
-        fanouts.append(ahead)
         ahead = min(ahead * max(step.fanout, 1), _HUGE)
-    branched = dropped = False
-    for step, need, fanout in zip(plan.steps, reversed(needs), reversed(fanouts)):
-        present = {**known[-1], **dict.fromkeys(step.binds)}
-        step.live = tuple([variable for variable in present if variable in need])
-        branched = branched or step.fanout > 1
-        dropped = dropped or (branched and len(step.live) < len(present))
-        if dropped and fanout >= 8:
-            step.dedupe, dropped = True, False
-        known.append(dict.fromkeys(step.live))
+    live = tuple(variables(*plan.inputs))
+    varying, repeats = set(live if many_inputs else ()), False
+    for step, (need, fanout) in zip(plan.steps, reversed(after)):
+        varying.update(step.binds if step.fanout > 1 else ())
+        repeats = repeats or any([variable in varying and variable not in need for variable in (*live, *step.binds)])
+        step.live = live = tuple([variable for variable in (*live, *step.binds) if variable in need])
+        if repeats and fanout >= 8:
+            step.dedupe, repeats = True, False

@@ -60,7 +60,7 @@ class Program:
         return self.store.defines(key) or key in self.computed or self.store.declares(key)
 
     def forget(self, predicates: Iterable[Predicate]) -> bool:
-        """Drop the analysis and derived facts of these, and of all that use them. False if there was nothing to drop."""
+        """Drop the analysis and derived facts of these, and of all that use them. False if there were none."""
         pending = [predicate for predicate in predicates if not predicate.forgotten]
         for predicate in pending:
             if not predicate.forgotten:
@@ -138,6 +138,9 @@ class Program:
         builtin = members[0].builtin
         component.dynamic = builtin is CALL or any(other.dynamic for other in below)
         component.volatile = bool(builtin and builtin.kind != "builtin") or any(other.volatile for other in below)
+        declarations = [each for member in members if not member.helper for each in self.store.declarations(member.key)]
+        merged = [each for each in declarations if each.sections.get("repeats") == "unresolved"]
+        component.merged = next(filter(None, [*merged, *(other.merged for other in below)]), None)
         rules = [rule for member in members for rule in member.rules]
         if component.recursive:
             component.negative = any([_recurs_negatively(rule, component) for rule in rules])

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..terms import Row
-from .keys import HashTable, Packing, group, ranges_of
+from .keys import HashTable, Packing, group, may_repeat, ranges_of
 from .symbols import FIRST_SYMBOL, Column, Symbols
 
 CHUNK_ROWS = 1 << 16  # joins work in pieces that stay in the processor's cache
@@ -145,9 +145,9 @@ class Block:
 
     def new_rows(self, others: Sequence["Block"]) -> "Block":
         """Drop repeats, keeping the first of each, and the rows that the other blocks have."""
-        distinct, places = group(self.columns)
         keep = np.ones(self.size, bool)
-        if len(distinct[0]) < self.size:
+        if may_repeat(self.columns):
+            distinct, places = group(self.columns)
             firsts = np.full(len(distinct[0]), self.size)
             np.minimum.at(firsts, places, np.arange(self.size))
             keep = firsts.take(places) == np.arange(self.size)

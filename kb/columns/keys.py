@@ -8,6 +8,7 @@ import numpy as np
 from .symbols import Column
 
 _MULTIPLIER = 0x9E3779B97F4A7C15
+_PIECE = 1 << 17
 _WORD = (1 << 64) - 1
 
 
@@ -20,10 +21,8 @@ class Packing:
         self.bits = sum(self.widths)
 
     def covers(self, ranges: Sequence[tuple[int, int]]) -> bool:
-        return all(low >= own and not (high - own) >> width for (low, high), own, width in self._fields(ranges))
-
-    def _fields(self, ranges: Sequence[tuple[int, int]]) -> list[tuple[tuple[int, int], int, int]]:
-        return list(zip(ranges, self.lows, self.widths))
+        fields = zip(ranges, self.lows, self.widths)
+        return all(low >= own and not (high - own) >> width for (low, high), own, width in fields)
 
     def pack(self, columns: Sequence[Column]) -> Column:
         keys = columns[0] - self.lows[0]
@@ -74,6 +73,21 @@ def sorted_distinct(keys: Column) -> Column:
     return keys if first.all() else keys.compress(first)
 
 
+def _hashes(columns: Sequence[Column]) -> Column:
+    mixed = columns[0].view(np.uint64) * np.uint64(_MULTIPLIER)
+    for column in columns[1:]:
+        mixed ^= mixed >> np.uint64(29)
+        mixed += column.view(np.uint64)
+        mixed *= np.uint64(_MULTIPLIER)
+    return mixed
+
+
+def may_repeat(columns: Sequence[Column]) -> bool:
+    """False if the rows are certainly distinct, which is much quicker to learn than which of them are not."""
+    parts = ([column[:4096] for column in columns], columns)
+    return any(len(sorted_distinct(_hashes(part))) < len(part[0]) for part in parts)
+
+
 class HashTable:
     """Numbers distinct rows of any width from 0, by open addressing over whole columns at once."""
 
@@ -87,7 +101,12 @@ class HashTable:
         return [column[start : self.size] for column in self._columns]
 
     def add(self, columns: Sequence[Column]) -> Column:
-        """The number of each row. New rows are numbered in order of appearance."""
+        """The number of each row. New rows take the next numbers."""
+        starts = range(0, len(columns[0]), _PIECE)  # in pieces, so that a table of few distinct rows stays small
+        pieces = [self._add([column[start : start + _PIECE] for column in columns]) for start in starts]
+        return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty(0, np.int64), *pieces])
+
+    def _add(self, columns: Sequence[Column]) -> Column:
         count, start = len(columns[0]), self.size
         self._reserve(start + count)
         for own, column in zip(self._columns, columns):
@@ -124,18 +143,9 @@ class HashTable:
     def _views(self) -> tuple[memoryview, list[memoryview]]:
         return self._slots.data, [column.data for column in self._columns]
 
-    def _home(self, columns: Sequence[Column]) -> Column:
-        mixed = columns[0].view(np.uint64) * np.uint64(_MULTIPLIER)
-        for column in columns[1:]:
-            mixed ^= mixed >> np.uint64(29)
-            mixed += column.view(np.uint64)
-            mixed *= np.uint64(_MULTIPLIER)
-        mixed >>= np.uint64(64 - self._bits)
-        return mixed.view(np.int64)
-
     def _probe(self, columns: Sequence[Column], claim_from: int | None) -> tuple[Column, Column]:
         """Each row's number (-1 if absent) and slot. An absent row may claim a slot, as `claim_from` + its index."""
-        slots = self._home(columns)
+        slots = (_hashes(columns) >> np.uint64(64 - self._bits)).view(np.int64)
         numbers = np.empty(len(slots), np.int64)
         pending, trying = np.arange(len(slots)), slots
         while len(pending):
@@ -161,7 +171,7 @@ class HashTable:
                 self._columns[i] = np.zeros(capacity, np.int64)
                 self._columns[i][: self.size] = old
         if 2 * size > len(self._slots):
-            self._bits = (3 * size).bit_length()
+            self._bits = (4 * size).bit_length()
             self._slots = np.full(1 << self._bits, -1, np.int32)
             self._probe(self.rows(), claim_from=0)
 

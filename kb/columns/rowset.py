@@ -1,6 +1,7 @@
 """Telling new rows from ones seen before, which is most of the work of a fixpoint."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from .symbols import Column
 _MAP_BITS = 25  # up to here, a byte for every possible row is cheaper than sorting
 _BUFFER_ROWS = 1 << 22
 _MERGE_RATIO = 3
+_STRETCH = 512
 
 
 class RowSet:
@@ -38,8 +40,9 @@ class RowSet:
     def offer(self, columns: Sequence[Column]) -> None:
         if self._table is None:
             ranges = ranges_of(columns)
+            self._ranges = [_union(new, own) for new, own in zip(ranges, self._ranges or ranges)]
             if not (self._packing and self._packing.covers(ranges)):
-                self._widen(ranges)
+                self._widen()
         if self._table is not None:
             self._table.add(columns)
             return
@@ -77,17 +80,16 @@ class RowSet:
             self._runs[-2:] = [np.concatenate(self._runs[-2:])]
             self._runs[-1].sort(kind="stable")  # finds the two runs, and merges them
         for run in reversed(self._runs):
-            keys = keys.compress(run.take(run.searchsorted(keys), mode="clip") != keys)
+            keys = keys.compress(run.take(_places(run, keys), mode="clip") != keys)
         if len(keys):
             self._runs.append(keys)
             self._fresh.append(keys)
 
-    def _widen(self, ranges: list[tuple[int, int]]) -> None:
-        """Move to a packing, or a hash table, that also holds rows in these ranges."""
+    def _widen(self) -> None:
+        """Move to a packing, or a hash table, that holds every row offered so far."""
         self._flush()
         old = self._packing
         known = self._runs if self._map is None else [np.flatnonzero(~self._map)]
-        self._ranges = [_union(new, own) for new, own in zip(ranges, self._ranges)] if old else ranges
         packing = self._packing = Packing(self._ranges)
         self._map, self._runs = None, []
         if packing.bits > 63:
@@ -105,6 +107,16 @@ class RowSet:
             self._map = np.ones(1 << packing.bits, bool)  # True while a row is unseen
             while self._runs:
                 self._map[self._runs.pop()] = False
+
+
+def _places(run: Column, keys: Column) -> Column:
+    """`run.searchsorted(keys)` for sorted keys: each stretch of them searches only its own stretch of the run."""
+    bounds = [*run.searchsorted(keys[::_STRETCH]).tolist(), len(run)]
+    places = np.empty(len(keys), np.int64)
+    for i, (low, high) in enumerate(pairwise(bounds)):
+        stretch = slice(i * _STRETCH, (i + 1) * _STRETCH)
+        np.add(run[low:high].searchsorted(keys[stretch]), low, out=places[stretch])
+    return places
 
 
 def _union(new: tuple[int, int], old: tuple[int, int]) -> tuple[int, int]:

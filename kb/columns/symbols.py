@@ -48,6 +48,9 @@ class Symbols:
         return code if code < FIRST_SYMBOL else self.terms[code - FIRST_SYMBOL]
 
     def encode(self, terms: Sequence[Any]) -> Column:
+        if hasattr(terms, "encode"):
+            codes: Column = terms.encode(self)
+            return codes
         kinds = set(map(type, terms))
         if int not in kinds:
             return np.fromiter(map(self._numbers.__getitem__, terms), np.int64, len(terms)) + FIRST_SYMBOL
