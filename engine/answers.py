@@ -2,29 +2,65 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from ..kb.clauses import outer_variables
 from ..kb.errors import KBError, Source
-from ..kb.syntax.writer import Writer
-from ..kb.terms import Row, Term, Var, row_order
-from ..kb.values import to_json, to_python
+from ..kb.formats.export import delimited_text, facts_text, json_objects, term_texts
+from ..kb.syntax.writer import Writer, write
+from ..kb.terms import Row, Struct, Term, Var, is_ground, key_of, row_order, standard_order, variables
+from ..kb.unify import substitute
+from ..kb.values import NULL, to_json, to_python
 from .base import Base
 from .report.model import Block, Node, Table
 from .report.result import Result
+from .rules.lowering import CONTROL
+from .rules.program import in_library
+
+if TYPE_CHECKING:
+    import pandas
+
+Answer = dict[str, Any]
+
+EXPORT_HEADING = "% Answers written by kbshell"
+_COLUMN_SORT_ROWS = 50_000  # from here, sorting with numpy repays importing it
+
+
+class Question(NamedTuple):
+    """A goal, the variables whose values are its answers, and those that stand for values given with it."""
+
+    goal: Term
+    outputs: Sequence[Var]
+    parameters: Sequence[Var] = ()
 
 
 class Answers(Result):
     """A sequence of `{variable: value}` in standard order. A yes has one empty answer, and a no has none."""
 
-    def __init__(self, names: Sequence[str], rows: Collection[Row], complete: bool = True) -> None:
+    def __init__(
+        self,
+        names: Sequence[str],
+        rows: Collection[Row],
+        complete: bool = True,
+        question: Question | None = None,
+        given: Row = (),
+    ) -> None:
         self.names = names
         self.complete = complete  # False if a limit cut them short
         self._rows = rows
+        self._question = question
+        self._given = given
+
+    @cached_property
+    def columns(self) -> list[list[Term]]:
+        """The values of each variable, in the order of the answers."""
+        if len(self._rows) >= _COLUMN_SORT_ROWS:
+            return _sorted_columns([[row[i] for row in self._rows] for i in range(len(self.names))])
+        return [[row[i] for row in self.rows] for i in range(len(self.names))]
 
     @cached_property
     def rows(self) -> list[Row]:
-        return in_order(self._rows)
+        return list(zip(*self.columns)) if len(self._rows) >= _COLUMN_SORT_ROWS else in_order(self._rows)
 
     @property
     def found(self) -> bool:
@@ -33,25 +69,125 @@ class Answers(Result):
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        names = self.names
-        for row in self.rows if len(self._rows) > 1 else self._rows:
-            yield dict(zip(names, map(to_python, row)))
+    def __iter__(self) -> Iterator[Answer]:
+        names, rows = self.names, self._rows
+        if len(rows) < _COLUMN_SORT_ROWS:
+            for row in in_order(rows) if len(rows) > 1 else rows:
+                yield dict(zip(names, map(to_python, row)))
+        else:
+            for values in zip(*map(_python_values, self.columns)):
+                yield dict(zip(names, values))
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    @overload
+    def __getitem__(self, index: int) -> Answer: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Answer]: ...
+
+    def __getitem__(self, index: int | slice) -> Answer | list[Answer]:
+        if isinstance(index, slice):
+            return [self[i] for i in range(len(self))[index]]
         return dict(zip(self.names, map(to_python, self.rows[index])))
 
+    def to_frame(self) -> "pandas.DataFrame":
+        """A pandas data frame with a column for each variable, in which `null` is a missing value."""
+        try:
+            import pandas
+        except ImportError:
+            raise KBError("a data frame needs pandas; install it with `pip install pandas`") from None
+        columns = [_python_values(column) for column in self.columns]
+        cells = [[None if value == NULL else value for value in each] if NULL in each else each for each in columns]
+        # As floats, which pandas would make of them, long integers lose digits.
+        series = [pandas.Series(each, dtype=object if _has_long_integers(each) else None) for each in cells]
+        return pandas.DataFrame(dict(zip(self.names, series)), index=range(len(self)))
+
     def report(self) -> list[Block]:
-        if not self.names or not self.rows:
-            return [Node("yes", style="good") if self.rows else Node("no", style="bad")]
-        table = Table(self.names, [Writer(*row).texts(row) for row in self.rows])
+        if not self.names or not self.found:
+            verdict = Node("yes", style="good") if self.found else Node("no", style="bad")
+            return [verdict if self.complete or self.found else Node("no answers within the limit", style="dim")]
+        table = Table(self.names, TextRows(self._texts()))
         return [table] if self.complete else [table, Node("and more", style="dim")]
 
+    def _texts(self) -> list[list[str]]:
+        if all(all(map(is_ground, column)) for column in self.columns if {Struct, Var} & set(map(type, column))):
+            return [term_texts(column) for column in self.columns]
+        return [list(column) for column in zip(*[Writer(*row).texts(row) for row in self.rows])]
+
     def to_json(self) -> dict[str, Any]:
-        answers = [
-            dict(zip(self.names, [to_json(term, lambda variable: variable.name) for term in row])) for row in self.rows
+        columns = [
+            [to_json(term, lambda variable: variable.name) for term in column]
+            if {Struct, Var} & set(map(type, column))
+            else column
+            for column in self.columns
         ]
+        answers = [dict(zip(self.names, row)) for row in (zip(*columns) if columns else self._rows)]
         return {"answers": answers, "complete": self.complete}
+
+    def json_text(self) -> str:
+        """`to_json` as text, without a dictionary for each answer."""
+        return f'{{"answers": [{", ".join(self._json_objects())}], "complete": {str(self.complete).lower()}}}'
+
+    def _json_objects(self) -> Iterator[str]:
+        return json_objects(self.names, self.columns) if self.names else iter(["{}"] * len(self))
+
+    def export(self, suffix: str) -> str | None:
+        """The answers as a file that loads again, if that suffix names such a format."""
+        if suffix in (".csv", ".tsv"):
+            header, columns = (self.names, self.columns) if self.names else (["holds"], [[str(self.found).lower()]])
+            text = delimited_text(header, columns, "," if suffix == ".csv" else "\t")
+            return text if text.isascii() else "\ufeff" + text  # the mark tells a spreadsheet that it is UTF-8
+        if suffix in (".jsonl", ".ndjson"):
+            return "\n".join([*self._json_objects(), ""])
+        return self._facts() if suffix in (".kb", ".pl") else None
+
+    def _facts(self) -> str:
+        """Instances of the goal if it is one call whose variables are all shown, and else facts named `answer`."""
+        goal, outputs, parameters = self._question or Question("answer", ())
+        goal = substitute(goal, dict(zip(parameters, self._given)))
+        heading = f"{EXPORT_HEADING} to: {write(goal)}\n"
+        if (
+            not self._question
+            or key_of(goal) in CONTROL
+            or in_library(key_of(goal))
+            or len(variables(goal)) > len(outputs)
+        ):
+            return heading + (facts_text("answer", self.columns) if self.names else "answer.\n" * len(self))
+        if type(goal) is not Struct:
+            return heading + f"{write(goal)}.\n" * len(self)
+        return heading + facts_text(goal.name, [self._instances(arg, outputs) for arg in goal.args])
+
+    def _instances(self, term: Term, outputs: Sequence[Var]) -> list[Term]:
+        if type(term) is Var:
+            return self.columns[outputs.index(term)]
+        if is_ground(term):
+            return [term] * len(self)
+        return [substitute(term, dict(zip(outputs, row))) for row in self.rows]
+
+
+class TextRows(Sequence[Sequence[str]]):
+    """The rows of a table that is held in columns."""
+
+    def __init__(self, columns: list[list[str]]) -> None:
+        self.columns = columns
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __iter__(self) -> Iterator[Sequence[str]]:
+        return zip(*self.columns)
+
+    def __getitem__(self, index: Any) -> Any:
+        cells = [column[index] for column in self.columns]
+        return TextRows(cells) if isinstance(index, slice) else cells  # type: ignore[arg-type]
+
+
+def _python_values(column: list[Term]) -> list[Any]:
+    return list(map(to_python, column)) if Struct in set(map(type, column)) else column
+
+
+def _has_long_integers(column: list[Any]) -> bool:
+    kinds = set(map(type, column))
+    return int in kinds and len(kinds) > 1 and any(type(value) is int and abs(value) > 2**53 for value in column)
 
 
 def in_order(rows: Collection[Row]) -> list[Row]:
@@ -61,19 +197,38 @@ def in_order(rows: Collection[Row]) -> list[Row]:
         return sorted(rows, key=row_order)
 
 
+def _sorted_columns(columns: list[list[Term]]) -> list[list[Term]]:
+    """As `in_order` would leave them. Each column is ranked, and the ranks are packed into one key."""
+    import numpy as np
+
+    keys, span = np.zeros(len(columns[0]), np.int64), 1
+    for column in columns:
+        distinct = set(column)
+        plain = (kinds := set(map(type, distinct))) == {str} or kinds <= {int, float}
+        ranks = dict(zip(sorted(distinct, key=None if plain else standard_order), range(len(distinct))))  # type: ignore[arg-type, type-var]
+        if span * len(ranks) >= 1 << 63:
+            keys, span = np.unique(keys, return_inverse=True)[1], len(column)
+        keys = keys * len(ranks) + np.fromiter(map(ranks.__getitem__, column), np.int64, len(column))
+        span *= len(ranks)
+        if len(ranks) == len(column):
+            break
+    order = keys.argsort()
+    return [np.fromiter(column, object, len(column)).take(order).tolist() for column in columns]
+
+
 def shown_variables(goal: Term) -> list[Var]:
     return [variable for variable in outer_variables(goal) if not variable.name.startswith("_")]
 
 
-def ask(base: Base, goal: Term, limit: int | None = None, source: Source | None = None) -> Answers:
+def ask(base: Base, goal: Term, limit: Term | None = None, source: Source | None = None) -> Answers:
     if limit is not None and (type(limit) is not int or limit < 0):
         raise KBError("`limit:` takes a whole number, 0 or more", source)
     with base:
         base.check_query(goal, source)
-        outputs = shown_variables(goal)
-        names = [variable.name for variable in outputs]
-        query, key = base.prepare(goal, outputs)
+        question = Question(goal, shown_variables(goal))
+        names = [variable.name for variable in question.outputs]
+        query, key = base.prepare(goal, question.outputs)
         if limit is None:
-            return Answers(names, list(query.rows(key)))
+            return Answers(names, list(query.rows(key)), True, question)
         rows, complete = query.some(key, limit)
-        return Answers(names, in_order(rows)[:limit], complete and len(rows) <= limit)
+        return Answers(names, in_order(rows)[:limit], complete and len(rows) <= limit, question)

@@ -1,21 +1,53 @@
 """What the parts of `KnowledgeBase` have in common."""
 
+from collections.abc import Iterable, Sequence
+
+from ..kb.clauses import items_of
+from ..kb.errors import KBError, did_you_mean
 from ..kb.syntax.reader import read_term
-from ..kb.terms import Term, Var
+from ..kb.terms import Struct, Term, Var
 from ..kb.unify import substitute
 from ..kb.values import from_python
 from .base import Base
+from .session import session
 
 
 class Arguments:
     """Reads the texts of one call. They share variables by name, and each parameter stands for a value."""
 
     def __init__(self, parameters: dict[str, object] | None = None) -> None:
-        self._variables = {name: Var(name) for name in parameters or {}}
-        self._values = {self._variables[name]: from_python(value) for name, value in (parameters or {}).items()}
+        self._variables: dict[str, Var] = {}
+        self._values = {name: from_python(value) for name, value in (parameters or {}).items()}
 
     def term(self, text: str | Term) -> Term:
-        return substitute(read_term(text, self._variables) if isinstance(text, str) else text, self._values)
+        term = read(text, self._variables)
+        values = {self._variables[name]: value for name, value in self._values.items() if name in self._variables}
+        return substitute(term, values) if values else term
+
+    def items(self, texts: str | Term | Iterable[str | Term]) -> list[Term]:
+        """Several terms: one for each text of a list, or those of one text written `a, b` or `[a, b]`."""
+        if isinstance(texts, Iterable) and not isinstance(texts, str):
+            return [self.term(text) for text in texts]
+        return items_of(self.term(texts))
+
+    def check_used(self) -> None:
+        """Once all the texts are read: a parameter that none of them names is a slip, which would widen the goal."""
+        check_parameters(list(self._values), self._variables)
+
+
+def read(text: object, variables: dict[str, Var]) -> Term:
+    """A text is parsed; a term, as results give them, is taken as it is."""
+    if isinstance(text, str):
+        return read_term(text, variables)
+    if isinstance(text, Struct | int | float):
+        return text
+    raise KBError(f"a goal or clause is given as text, not as a `{type(text).__name__}`")
+
+
+def check_parameters(names: Sequence[str], variables: dict[str, Var]) -> None:
+    for name in names:
+        if name not in variables:
+            raise KBError(f"there is no variable `{name}` for that parameter{did_you_mean(name, variables)}")
 
 
 class Facade:
@@ -23,3 +55,4 @@ class Facade:
 
     def __init__(self) -> None:
         self.base = Base()
+        session(self.base)  # so that it sees every change

@@ -1,22 +1,234 @@
 """The Python API: every command as a method."""
 
-from . import answers, derivation, loading
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, TypeAlias, TypeVar, overload
+
+from ..kb.change import Change
+from ..kb.errors import KBError
+from ..kb.formats.sources import wanted_instead
+from ..kb.syntax.writer import write
+from ..kb.terms import Struct, Term
+from ..kb.values import from_python
+from . import derivation, editing, loading, saving, tables
 from .answers import Answers
-from .changes import Changed
+from .base import Base
+from .changes import Callback, Changed, Watch
 from .concepts.api import Formulating
 from .decisions.api import Deciding
 from .derivation import Derived
 from .explain.api import Explaining
 from .facade import Arguments
+from .functions import Calls, define_function
 from .planning.api import Planning
+from .prepared import Prepared, inputs
+from .report.result import Result
+from .saving import Saved
+from .session import session
+
+File: TypeAlias = str | os.PathLike[str]
+Text: TypeAlias = str | Struct  # `.kb` text, or a term from a result
+Repeats: TypeAlias = Literal["merge", "number"]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+_MAX_PREPARED = 1024
+
+
+class KBWarning(UserWarning):
+    """Something that is allowed but probably a slip, such as a rule that calls an undefined predicate."""
 
 
 class KnowledgeBase(Explaining, Planning, Formulating, Deciding):
-    def load(self, *files: str) -> Changed:
-        return loading.load(self.base, files)
+    """Facts, rules and statements, and all that can be asked of them. Threads may share one.
 
-    def ask(self, goal: str, /, limit: int | None = None, **parameters: object) -> Answers:
-        return answers.ask(self.base, Arguments(parameters).term(goal), limit)
+    Goals and clauses are `.kb` text. Each keyword that starts with a capital gives the variable of that name a value,
+    which is never parsed. A method that raises has changed nothing.
+    """
+
+    def __init__(self, *files: File) -> None:
+        super().__init__()
+        self._prepared: dict[tuple[object, ...], Prepared] = {}
+        if files:
+            with self._changing() as base:
+                loading.start(base, list(map(_file_name, files)))
+
+    def __repr__(self) -> str:
+        from .overview import summary
+
+        with self.base:
+            return f"<KnowledgeBase: {summary(self.base)}>"
+
+    # Asking
+
+    def ask(self, goal: Text, /, limit: int | None = None, **parameters: object) -> Answers:
+        """The answers as they stand now, each a dictionary by variable name."""
+        with self.base:
+            return self._prepare(goal, parameters, False).answers(inputs(parameters), limit)
+
+    def holds(self, goal: Text, /, **parameters: object) -> bool:
+        """Whether the goal has an answer."""
+        with self.base:
+            return self._prepare(goal, parameters, True).holds(inputs(parameters))
+
+    def _prepare(self, goal: Text, parameters: dict[str, object], verdict_only: bool) -> Prepared:
+        key = (goal, verdict_only, *parameters)
+        try:
+            return self._prepared[key]
+        except (KeyError, TypeError):
+            pass
+        prepared = Prepared(self.base, goal, tuple(parameters), verdict_only)
+        if len(self._prepared) >= _MAX_PREPARED:
+            del self._prepared[next(iter(self._prepared))]
+        self._prepared[key] = prepared
+        return prepared
 
     def derive(self) -> Derived:
+        """Derive all that follows, and keep it up to date from now on."""
         return derivation.derive(self.base)
+
+    def show(self, subject: Text | None = None, /, of: Text | None = None) -> Result:
+        """A predicate, operator, concept, abstraction or topic; with no subject, what the base holds."""
+        from .overview import show
+
+        arguments = Arguments()
+        return show(self.base, subject and arguments.term(subject), of and arguments.term(of))
+
+    def profile(self, goal: Text, /, **parameters: object) -> Result:
+        """Ask a goal, and report where the time went."""
+        from .profiling import profile
+
+        return profile(self.base, _one(goal, parameters))
+
+    # Changing
+
+    def add(self, text: Text, /, **parameters: object) -> Changed:
+        """Add clauses and statements; or with parameters, one clause."""
+        with self._changing() as base:
+            if isinstance(text, str) and not parameters:
+                return loading.tell(base, text)
+            return base.apply(Change.of([_one(text, parameters)]))
+
+    def add_rows(self, name: str, rows: Any, /, repeats: Repeats | None = None) -> Changed:
+        """Add a fact for each row of an iterable, a numpy array or a data frame."""
+        from ..kb.formats.frames import is_frame, read_rows
+
+        for key, value in (("name", name), ("repeats", repeats or "merge")):
+            if wanted := wanted_instead(key, value):
+                raise KBError(f"`{key}` takes {wanted}")
+        with self._changing() as base, base.transaction() as changed:
+            if (sheet := read_rows(name, rows)) is not None:
+                tables.add_sheet(base, sheet, repeats or (None if is_frame(rows) else "merge"))
+        return changed
+
+    def retract(self, pattern: Text, /, **parameters: object) -> Changed:
+        """Remove the facts that match; or the rules, if it is written `Head :- Body`."""
+        with self._changing() as base:
+            return editing.change(base, remove=[_one(pattern, parameters)])
+
+    def change(
+        self, /, add: Text | Iterable[Text] = (), remove: Text | Iterable[Text] = (), **parameters: object
+    ) -> Changed:
+        """Remove what matches some patterns and add some clauses, in one step."""
+        arguments = Arguments(parameters)
+        added, removed = arguments.items(add), arguments.items(remove)
+        arguments.check_used()
+        with self._changing() as base:
+            return editing.change(base, added, removed)
+
+    def undo(self) -> Changed:
+        """Take back the last change."""
+        with self._changing() as base:
+            return base.undo()
+
+    def watch(self, goal: Text, callback: Callback | None = None, /, **parameters: object) -> Watch:
+        """From now on, each change reports the goal's instances gained and lost, and calls `callback(gained, lost)`."""
+        if callback is not None and not callable(callback):
+            raise KBError("the callback is a function of two lists: the instances gained, and those lost")
+        return editing.watch(self.base, _one(goal, parameters), callback)
+
+    def unwatch(self, watch: Watch) -> None:
+        with self.base:
+            if watch not in self.base.watches:
+                raise KBError(f"`{write(watch.goal)}` is not being watched")
+            self.base.watches.remove(watch)
+
+    @overload
+    def predicate(self, function: _Function, /, *, name: str | None = None, outputs: int = 0) -> _Function: ...
+
+    @overload
+    def predicate(self, /, *, name: str | None = None, outputs: int = 0) -> Callable[[_Function], _Function]: ...
+
+    def predicate(self, function: Any = None, /, *, name: str | None = None, outputs: int = 0) -> Any:
+        """Make a function a predicate; also a decorator. With no outputs it is a test.
+
+        Otherwise it returns the predicate's last `outputs` arguments, or None to fail, or it yields each solution.
+        """
+        if function is None:
+            return lambda function: self.predicate(function, name=name, outputs=outputs)
+        with self._changing() as base:
+            define_function(base, function, name, outputs)
+        return function
+
+    # Files
+
+    def load(
+        self,
+        *files: File,
+        name: str | None = None,
+        repeats: Repeats | None = None,
+        header: bool | int | None = None,
+        separator: str | None = None,
+        decimal: Literal[".", ","] | None = None,
+        table: str | None = None,
+        utility: str | None = None,
+        attribute: str | None = None,
+    ) -> Changed:
+        """Load files, as one change. The options are those of the `load` statement."""
+        given = {"name": name, "repeats": repeats, "header": header, "separator": separator, "decimal": decimal}
+        given |= {"table": table, "utility": utility, "attribute": attribute}
+        options = {key: from_python(value) for key, value in given.items() if value is not None}
+        with self._changing() as base:
+            return loading.load(base, list(map(_file_name, files)), options)
+
+    def reload(self) -> Changed:
+        """Read every loaded file afresh, and keep the changes that were made on top of them."""
+        with self._changing() as base:
+            return loading.reload(base)
+
+    def save(self, file: File | None = None, /, replace: bool = False) -> Saved:
+        """Write the whole base. Without `replace`, only a saved base that nobody has changed is written over."""
+        with self._changing() as base:
+            return saving.save(base, None if file is None else _file_name(file), replace)
+
+    @property
+    def unsaved(self) -> bool:
+        """Whether the base holds changes that no file has."""
+        with self.base:
+            return session(self.base).unsaved
+
+    @contextmanager
+    def _changing(self) -> Iterator[Base]:
+        with self.base as base:
+            base.state(Calls).check_none()
+            try:
+                yield base
+                problems = list(base.warnings)
+            finally:
+                base.warnings.clear()
+        for message, source in problems:
+            warnings.warn(f"{source}: {message}" if source else message, KBWarning, stacklevel=4)
+
+
+def _one(text: Text, parameters: dict[str, object]) -> Term:
+    arguments = Arguments(parameters)
+    term = arguments.term(text)
+    arguments.check_used()
+    return term
+
+
+def _file_name(file: File) -> str:
+    if not isinstance(file, str | os.PathLike):
+        raise KBError(f"a file is given by its name or path, not as a `{type(file).__name__}`")
+    return os.fspath(file)

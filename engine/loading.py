@@ -1,55 +1,200 @@
-"""Loading files and text: all of one load is a single change."""
+"""Loading files and text. All of one load is a single change, however many files it leads to."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from ..kb.change import Change
 from ..kb.clauses import Statement
-from ..kb.errors import ReadError, Source
+from ..kb.errors import KBError, ReadError, Source
+from ..kb.formats import saved
+from ..kb.formats.files import read_text
+from ..kb.formats.sources import Request, request_for
+from ..kb.relation import Relation
+from ..kb.store import Store
 from ..kb.syntax.reader import read_program
+from ..kb.terms import Term
 from .base import Base
 from .changes import Changed
-
-SHIPPED = Path(__file__).resolve().parent.parent / "knowledge"
+from .session import Origins, session
+from .tables import check_declaration, load_table
 
 # The package whose `statements.declare(base, statements)` takes each word, in the order that they are run.
 _DECLARERS = {
-    ("operator", "goal"): "planning",
+    ("operator", "goal", "pddl"): "planning",
     ("say",): "explain",
     ("operational", "concept", "formulate"): "concepts",
     ("abstract",): "decisions",
 }
 
 
-def load(base: Base, files: Sequence[str]) -> Changed:
-    change = Change()
-    pddl = [Path(file) for file in files if file.lower().endswith(".pddl")]
-    if pddl:
-        change.extend(import_module("..kb.pddl.reader", __package__).read_pddl(pddl, base.store))
-    for file in files:
-        if Path(file) not in pddl:
-            path = (
-                Path(file) if Path(file).exists() or not (SHIPPED / f"{file}.kb").exists() else SHIPPED / f"{file}.kb"
-            )
-            try:
-                text = path.read_text("utf-8-sig")
-            except (OSError, UnicodeError) as error:
-                raise ReadError(str(error), Source(file)) from None
-            change.extend(read_program(text, file if path == Path(file) else path.name))
-    return install(base, change)
+def start(base: Base, files: Sequence[str]) -> Changed:
+    """Load the files that a base begins with. `undo` does not reach back before them."""
+    with base:
+        changed = load(base, files)
+        session(base).forget_history()
+        return changed
+
+
+def load(
+    base: Base, files: Sequence[Term | None], options: Mapping[str, Term] | None = None, source: Source | None = None
+) -> Changed:
+    return _load(base, [request_for(file, options or {}, source) for file in files], Change())
+
+
+def tell(base: Base, text: str, file: str = "<text>") -> Changed:
+    """Add clauses and statements that come from no file."""
+    return _tell(base, read_program(text, file, last_stop_required=False))
+
+
+def declare(base: Base, statement: Statement) -> Changed:
+    return _tell(base, Change(declare=[statement]))
+
+
+def reload(base: Base) -> Changed:
+    """Read every loaded file afresh, and keep the changes that were made on top of them."""
+    with base:
+        own = session(base)
+        was_saved = not own.unsaved
+        changed = rebuild(base, own.origins.loads, own.origins.overlay.change(base.store))
+        if was_saved:
+            own.mark_saved()
+        return changed
+
+
+def rebuild(base: Base, loads: list[list[Request]], on_top: Change) -> Changed:
+    """Replace all that the base holds with what these loads give, and then make a change."""
+    store, origins = base.store, Origins(loads)
+    settled = {request.identity: request for requests in loads for request in requests if request.options}
+    relations, rules, statements = dict(store.relations), _rule_identities(store), _statement_identities(store)
+    with session(base).loading(origins) as changed:
+        base.apply(Change(remove=list(store.all_rules()), withdraw=store.statements(), drop=list(relations)))
+        for requests in loads:
+            Load(base, requests, origins.read, settled).run(origins)
+        origins.overlay.note(install(base, on_top).edits)
+    facts_added = sum(_count_new(relation, relations.get(key)) for key, relation in store.relations.items())
+    facts_kept = sum(map(len, store.relations.values())) - facts_added
+    changed.added = facts_added + len(_rule_identities(store) - rules)
+    changed.removed = sum(map(len, relations.values())) - facts_kept + len(rules - _rule_identities(store))
+    changed.statements = len(statements ^ _statement_identities(store))
+    return changed
 
 
 def install(base: Base, change: Change) -> Changed:
     """Apply what was read: the clauses first, and then the statements that build on them."""
-    statements = change.declare
-    change.declare = [statement for statement in statements if statement.word in ("never", "relation")]
+    plain = [statement for statement in change.declare if statement.word in ("never", "relation")]
+    for statement in plain:
+        if statement.word == "relation":
+            check_declaration(statement)
+        elif statement.subject is None:
+            raise ReadError("`never` needs the goal that must not hold", statement.source)
     with base.transaction() as changed:
-        base.apply(change)
+        base.apply(replace(change, declare=plain))
         for words, package in _DECLARERS.items():
-            if own := [statement for statement in statements if statement.word in words]:
-                declare: Callable[[Base, list[Statement]], None] = import_module(
-                    f".{package}.statements", __package__
-                ).declare
-                declare(base, own)
+            if own := [statement for statement in change.declare if statement.word in words]:
+                import_module(f".{package}.statements", __package__).declare(base, own)
     return changed
+
+
+class Load:
+    """Some files and all that they name, each once. Programs are read at once, and tables when it is run."""
+
+    def __init__(
+        self, base: Base, requests: list[Request], skip: Mapping[object, Request], settled: Mapping[object, Request]
+    ) -> None:
+        self.requests: dict[object, Request] = {}
+        self._base, self._skip, self._settled = base, skip, settled
+        self._change = Change()
+        self._checksums: dict[Path, str] = {}
+        for request in requests:
+            self._gather(request)
+
+    def run(self, origins: Origins) -> None:
+        base, change = self._base, Change()
+        for request in self.requests.values():
+            if request.is_table:
+                load_table(base, request)
+        if pddl := [request.shown_path for request in self.requests.values() if request.format == "pddl"]:
+            from ..kb.pddl.reader import read_pddl
+
+            change = read_pddl(pddl, base.store)
+        change.extend(self._change)
+        install(base, change)
+        origins.read.update(self.requests)
+        session(base).checksums.update(self._checksums)
+
+    def _gather(self, request: Request) -> None:
+        identity = request.identity
+        if identity in self._skip:
+            return
+        known = self.requests.get(identity)
+        if known is None or request.options:
+            self.requests[identity] = self._settled.get(identity, request)
+        if known is None and request.format == "program":
+            self._read_program(request)
+
+    def _read_program(self, request: Request) -> None:
+        text = read_text(request.path, request.name)
+        if saved.is_saved(text):
+            saved.check_version(text, request.name)
+            self._checksums[request.path] = saved.stated_checksum(text)
+            if saved.is_cut_short(text):
+                self._base.warn(
+                    "this saved base lacks its last line, so it may have been cut short", Source(request.name)
+                )
+        change = read_program(text, request.name)
+        for statement in _take_loads(change):
+            inner = request_for(statement.subject, statement.sections, statement.source, request)
+            if inner.path == request.path:
+                raise KBError(f"`{request.name}` loads itself; remove this `load`", statement.source)
+            self._gather(inner)
+        self._change.extend(change)
+
+
+def _take_loads(change: Change) -> list[Statement]:
+    loads = [statement for statement in change.declare if statement.word == "load"]
+    change.declare = [statement for statement in change.declare if statement.word != "load"]
+    return loads
+
+
+def _tell(base: Base, change: Change) -> Changed:
+    session(base)
+    requests = [request_for(each.subject, each.sections, each.source) for each in _take_loads(change)]
+    return _load(base, requests, change) if requests else install(base, change)
+
+
+def _load(base: Base, requests: list[Request], typed: Change) -> Changed:
+    with base:
+        own = session(base)
+        before = own.origins
+        loads, load = [*before.loads, requests], Load(base, requests, {}, {})
+        if any(request.is_table and identity in before.read for identity, request in load.requests.items()):
+            # Its rows may be read differently this time, so they take the place of the earlier ones.
+            on_top = before.overlay.change(base.store)
+            names = {request.name for request in load.requests.values()}
+            on_top.remove = [each for each in on_top.remove if not (each.source and each.source.file in names)]
+            on_top.extend(typed)
+            return rebuild(base, loads, on_top)
+        origins = Origins(loads, dict(before.read), before.overlay.copy())
+        with own.loading(origins) as changed:
+            load.run(origins)
+            origins.overlay.forget_restored(base.store)
+            origins.overlay.note(install(base, typed).edits)
+        return changed
+
+
+def _rule_identities(store: Store) -> set[object]:
+    return {rule.identity for rule in store.all_rules() if rule.owner is None}
+
+
+def _statement_identities(store: Store) -> set[object]:
+    return {statement.identity for statement in store.statements()}
+
+
+def _count_new(relation: Relation, old: Relation | None) -> int:
+    if old is None:
+        return len(relation)
+    if relation.blocks or old.blocks:
+        return sum(block.new_rows(old.columns()).size for block in relation.columns())
+    return len(relation.rows.keys() - old.rows.keys())

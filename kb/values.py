@@ -1,27 +1,72 @@
 """Terms as Python values and as JSON, and back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .errors import KBError
+from .errors import KBError, LimitError
+from .limits import MAX_NESTING
 from .terms import CONS, NIL, Struct, Term, Var, make_list, number, split_list
 
+NULL = "null"
 
-def from_python(value: object) -> Term:
+
+def from_python(value: Any, depth: int = 0) -> Term:
     """A value is never parsed: text stays text. True, False and None go in as `true`, `false` and `null`."""
     if type(value) is str or type(value) is int or type(value) is Struct:
         return value
     if value is None or isinstance(value, bool):
-        return "null" if value is None else str(value).lower()
+        return NULL if value is None else str(value).lower()
     if isinstance(value, float):
         return number(float(value))
+    if depth > MAX_NESTING:
+        raise LimitError(f"a term may be nested at most {MAX_NESTING:,} deep")
     if isinstance(value, list | tuple):
-        return make_list([from_python(item) for item in value])
+        return make_list([from_python(item, depth + 1) for item in value])
+    if isinstance(value, Mapping):
+        return make_list([Struct("=", (from_python(key), from_python(value[key], depth + 1))) for key in value])
     if isinstance(value, str | int):
         return str.__str__(value) if isinstance(value, str) else int(value)
-    if hasattr(value, "tolist"):
-        return from_python(value.tolist())
-    raise KBError(f"a Python `{type(value).__name__}` cannot be a term")
+    return from_python(_plain(value), depth + 1)
+
+
+def _plain(value: Any) -> object:
+    """A date, an exact number or something of numpy's, as a built-in value."""
+    from datetime import date, datetime, time
+    from decimal import Decimal
+    from fractions import Fraction
+
+    if isinstance(value, datetime):
+        return value.isoformat().removesuffix("T00:00:00")
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, Decimal | Fraction):
+        return (
+            int(value) if (isinstance(value, Fraction) or value.is_finite()) and value == int(value) else float(value)
+        )
+    kind = getattr(getattr(value, "dtype", None), "kind", None)
+    if kind == "M":
+        return value.astype("datetime64[us]").tolist()
+    if kind == "f":  # by way of text, so that a single-precision 0.1 is 0.1
+        return (value if value.dtype.itemsize == 8 else value.astype(str).astype(float)).tolist()
+    if kind is not None and kind != "m":
+        return value.tolist()
+    raise KBError(f"a Python `{type(value).__name__}` cannot be a term; pass text, a number, a list or a date")
+
+
+def column_from_python(cells: Sequence[Any]) -> Sequence[Term]:
+    """A column of a table, in which NaN is an empty cell."""
+    if set(map(type, cells)) <= {str, int}:
+        return cells
+    return [cell if type(cell) is str else _cell(cell) for cell in cells]
+
+
+def _cell(value: Any) -> Term:
+    if (isinstance(value, float) or getattr(value, "shape", None) == ()) and value != value:
+        return NULL
+    term = from_python(value)
+    if type(term) is Struct and not term.ground:
+        raise KBError(f"`{term}` has a variable, so it cannot be in a table")
+    return term
 
 
 def to_python(term: Term) -> Any:

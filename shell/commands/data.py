@@ -1,1 +1,51 @@
-"""Commands."""
+"""Files in, and the whole base out."""
+
+from ...engine import loading, saving
+from ...engine.knowledge_base import KnowledgeBase
+from ...engine.report.result import Result
+from ...kb.clauses import Statement, items_of
+from ...kb.errors import KBError
+from .table import command, subject
+
+_LOAD_KEYS = {
+    "name": "the relation that a table becomes; by default it is named after the file",
+    "repeats": "what identical rows are: `merge` makes them one fact, and `number` puts the row's number first",
+    "header": "`false` if the first row is data, `true` if it is the header, or the header's line",
+    "separator": 'what stands between cells, such as ";" or `tab`',
+    "decimal": 'the decimal mark: "." or ","',
+    "table": "the one table or view to take from a database",
+    "utility": "read a grid of actions by states as this model's utilities",
+    "attribute": "the attribute that such a grid scores",
+}
+
+
+@command("load", '"FILE"', "Load a program, a table, a database or PDDL", _LOAD_KEYS, ("cup", 'load "robot"'))
+def load(kb: KnowledgeBase, statement: Statement) -> Result:
+    options = {key: value for key, value in statement.sections.items() if key in _LOAD_KEYS}
+    return loading.load(kb.base, items_of(subject(statement)), options, statement.source)
+
+
+@command(
+    "reload",
+    "",
+    "Read the files afresh, and keep what was asserted and retracted since",
+    example=("cup", "assert weight(mug3, 7, oz)", "reload", "weight(mug3, W, oz)"),
+)
+def reload(kb: KnowledgeBase, statement: Statement) -> Result:
+    if statement.subject is not None:
+        raise KBError("`reload` takes no file; it reads all the loaded ones afresh", statement.source)
+    return loading.reload(kb.base)
+
+
+@command(
+    "save",
+    '["FILE"]',
+    "Write the whole base as one .kb file",
+    {"replace": "`true` to write over a file that `save` did not write, or that has changed since"},
+    ("cup", "assert weight(mug3, 7, oz)", 'save "kitchen.kb"'),
+)
+def save(kb: KnowledgeBase, statement: Statement) -> Result:
+    replace = statement.sections.get("replace", "false")
+    if replace not in ("true", "false"):
+        raise KBError("`replace:` takes `true` or `false`", statement.source)
+    return saving.save(kb.base, statement.subject, replace == "true", statement.source)

@@ -1,1 +1,42 @@
-"""A knowledge base that explains itself."""
+"""A knowledge base that explains itself.
+
+>>> import kbshell
+>>> kb = kbshell.load("cup")
+>>> kb.holds("weight(mug1, W, oz), W < Max", Max=16)
+True
+"""
+
+from .engine.answers import Answers
+from .engine.changes import Changed, Watch
+from .engine.derivation import Derived
+from .engine.knowledge_base import File, KBWarning, KnowledgeBase
+from .engine.report.result import Result
+from .engine.saving import Saved
+from .kb.errors import EvaluationError, KBError, LimitError, NeverError, ReadError, Source
+from .kb.terms import Struct, Term, Var
+
+__all__ = [
+    "Answers",
+    "Changed",
+    "Derived",
+    "EvaluationError",
+    "KBError",
+    "KBWarning",
+    "KnowledgeBase",
+    "LimitError",
+    "NeverError",
+    "ReadError",
+    "Result",
+    "Saved",
+    "Source",
+    "Struct",
+    "Term",
+    "Var",
+    "Watch",
+    "load",
+]
+
+
+def load(*files: File) -> KnowledgeBase:
+    """A new base that holds these files. Each is a path, or the name of one that ships with kbshell."""
+    return KnowledgeBase(*files)

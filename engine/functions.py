@@ -1,0 +1,86 @@
+"""Python functions as predicates."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ..kb.errors import EvaluationError, KBError
+from ..kb.syntax.writer import write, write_key
+from ..kb.terms import Key, Row, Term, Var, is_ground, struct
+from ..kb.values import from_python, to_python
+from .base import Base
+from .rules.builtins import Builtin, Mode
+from .rules.validation import check_head
+
+
+class Calls:
+    """Counts the functions that are running. They may ask the base, but a change would pull the rug from a query."""
+
+    def __init__(self, base: Base) -> None:
+        self.running = 0
+
+    def check_none(self) -> None:
+        if self.running:
+            raise KBError("a Python predicate may ask the base, but not change it")
+
+
+def define_function(base: Base, function: Callable[..., Any], name: str | None, outputs: int) -> Key:
+    """The function's parameters are the predicate's first arguments, and its results are the last `outputs`."""
+    name = name or getattr(function, "__name__", "<lambda>")
+    if name == "<lambda>":
+        raise KBError("this function has no name; give the predicate one with `name=`")
+    if type(outputs) is not int or outputs < 0 or (not outputs and inspect.isgeneratorfunction(function)):
+        raise KBError("`outputs` is the number of arguments that the function gives; a generator has at least 1")
+    inputs = _count_inputs(function, name)
+    key = name, inputs + outputs
+    with base:
+        check_head(struct(name, *[0] * key[1]), None)
+        if base.kind_of(key) == "computed" or base.store.defines(key):
+            raise KBError(f"`{write_key(key)}` is already defined; give the function another name with `name=`")
+        calls = base.state(Calls)
+        fanout = 10 if inspect.isgeneratorfunction(function) else 1 if outputs else 0.5
+        mode = Mode(tuple(range(inputs)), _solver_of(function, name, outputs, calls), fanout)
+        base.define(key, Builtin((mode,), kind="python"))
+        base.version += 1
+    return key
+
+
+def _count_inputs(function: Callable[..., Any], name: str) -> int:
+    """Its positional parameters that have no default."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        parameters = None
+    if parameters is None or any(each.kind is each.VAR_POSITIONAL for each in parameters):
+        raise KBError(f"there is no telling how many arguments `{name}` takes; wrap it in a function that names them")
+    return sum(each.kind <= each.POSITIONAL_OR_KEYWORD and each.default is each.empty for each in parameters)
+
+
+def _solver_of(function: Callable[..., Any], name: str, outputs: int, calls: Calls) -> Callable[..., list[Row]]:
+    def solve(*given: Term) -> list[Row]:
+        calls.running += 1
+        try:
+            result = function(*map(to_python, given))
+            if not outputs:
+                return [()] if result else []
+            results = result if isinstance(result, Iterator) else () if result is None else (result,)
+            return list({_row(each, outputs): None for each in results})
+        except (RecursionError, MemoryError):
+            raise
+        except Exception as error:
+            goal = write(struct(name, *given, *[Var() for _ in range(outputs)]))
+            cause = error if isinstance(error, KBError) else f"{type(error).__name__}: {error}"
+            raise EvaluationError(f"the Python function for `{goal}` failed: {cause}") from error
+        finally:
+            calls.running -= 1
+
+    return solve
+
+
+def _row(result: Any, outputs: int) -> Row:
+    if outputs > 1 and not (isinstance(result, tuple | list) and len(result) == outputs):
+        raise KBError(f"it gave `{result!r}`, not {outputs} values")
+    row = tuple(map(from_python, result)) if outputs > 1 else (from_python(result),)
+    if not all(map(is_ground, row)):
+        raise KBError("it gave a term with a variable")
+    return row

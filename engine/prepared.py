@@ -1,0 +1,132 @@
+"""Goals that Python asks again and again: read once, and compiled with their parameters as inputs."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from ..kb.errors import KBError, LimitError
+from ..kb.terms import Row, Struct, Term, Var
+from ..kb.unify import substitute
+from ..kb.values import from_python, to_python
+from .answers import Answer, Answers, Question, ask, in_order, shown_variables
+from .base import Base
+from .facade import check_parameters, read
+from .rules.shapes import shape_of
+
+_PATIENCE = 100_000  # steps of a growing recursion, after which its answers are streamed
+_FIRST_BATCH = 256
+
+
+class Prepared:
+    """Use it inside `with base:`."""
+
+    def __init__(self, base: Base, text: str | Term, parameters: tuple[str, ...], verdict_only: bool) -> None:
+        variables: dict[str, Var] = {}
+        goal = read(text, variables)
+        check_parameters(parameters, variables)
+        inputs = [variables[name] for name in parameters]
+        outputs = [] if verdict_only else [each for each in shown_variables(goal) if each not in inputs]
+        self._base, self._question = base, Question(goal, outputs, inputs)
+        self._names = tuple(variable.name for variable in outputs)
+        self._compile()
+
+    def _compile(self) -> None:
+        base, (goal, outputs, inputs) = self._base, self._question
+        base.check_query(goal)
+        shape, constants = shape_of(goal, base.solver.program)
+        self._query = base.query(shape, [*inputs, *constants], outputs)
+        self._constants = tuple(constants.values())
+        self._procedure = self._query.procedure
+
+    def answers(self, given: Row, limit: int | None = None) -> Answers:
+        if limit is not None:
+            return ask(self._base, self._goal(given), limit)
+        procedure = self._procedure
+        if procedure.predicate.forgotten:  # a rule that it rests on has changed
+            self._compile()
+            procedure = self._procedure
+        self._base.solver.planner.plans(procedure)
+        if self._names and (procedure.endless or procedure.lazy):
+            return self._patiently(given)
+        return Answers(self._names, list(self._query.rows(given + self._constants)), True, self._question, given)
+
+    def holds(self, given: Row) -> bool:
+        if self._procedure.predicate.forgotten:
+            self._compile()
+        return bool(self._query.rows(given + self._constants))
+
+    def _goal(self, given: Row) -> Term:
+        return substitute(self._question.goal, dict(zip(self._question.parameters, given)))
+
+    def _patiently(self, given: Row) -> Answers:
+        """All the answers if they come soon enough, and else a stream of them."""
+        solver = self._base.solver
+        usual, solver.growth_limit = solver.growth_limit, min(solver.growth_limit, _PATIENCE)
+        try:
+            return Answers(self._names, list(self._query.rows(given + self._constants)), True, self._question, given)
+        except LimitError:
+            solver.clear_tables()
+        finally:
+            solver.growth_limit = usual
+        return Stream(self._base, Question(self._goal(given), self._question.outputs))
+
+
+def inputs(parameters: dict[str, object]) -> Row:
+    given = tuple(map(from_python, parameters.values()))
+    for value in given:
+        if type(value) is Struct and not value.ground:
+            raise KBError(f"a parameter is a value, but `{value}` has a variable")
+    return given
+
+
+class Stream(Answers):
+    """Answers that may never end. Iterating gives them as they are found; anything else needs them all."""
+
+    def __init__(self, base: Base, question: Question) -> None:
+        self.names = [variable.name for variable in question.outputs]
+        self.complete = True
+        self._question: Question = question
+        self._given = ()
+        self._base, self._version, self._as_asked = base, base.version, base.fork()
+
+    @contextmanager
+    def _asking(self) -> Iterator[Base]:
+        """The base as it was when the goal was asked."""
+        with self._base, self._base if self._base.version == self._version else self._as_asked as base:
+            yield base
+
+    @cached_property
+    def _rows(self) -> Collection[Row]:  # type: ignore[override]
+        with self._asking() as base:
+            query, key = base.prepare(self._question.goal, self._question.outputs)
+            return list(query.rows(key))
+
+    def _first(self, count: int) -> Answers:
+        with self._asking() as base:
+            return ask(base, self._question.goal, count)
+
+    @property
+    def found(self) -> bool:
+        return self._first(1).found
+
+    def __repr__(self) -> str:
+        return super().__repr__() if "_rows" in vars(self) else repr(self._first(20))
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() if "_rows" in vars(self) else self._first(20)._repr_html_()
+
+    def __iter__(self) -> Iterator[Answer]:
+        seen: set[Row] = set()
+        count, complete = _FIRST_BATCH, False
+        while not complete:
+            if "_rows" in vars(self) or count > _PATIENCE * 8:
+                rows, complete = self._rows, True
+            else:
+                with self._asking() as base:
+                    query, key = base.prepare(self._question.goal, self._question.outputs)
+                    rows, complete = query.some(key, count)
+                    rows = list(rows)
+            for row in in_order([row for row in rows if row not in seen]):
+                yield dict(zip(self.names, map(to_python, row)))
+            seen.update(rows)
+            count *= 4

@@ -1,0 +1,98 @@
+"""Writing files: `save`, and the results of commands. Neither replaces what could not be had again."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..kb.errors import KBError, ReadError, Source
+from ..kb.formats import saved
+from ..kb.formats.files import encoded, read_text, replace_file
+from ..kb.formats.sources import SUFFIXES
+from ..kb.syntax.writer import write_key
+from ..kb.terms import Term
+from .answers import EXPORT_HEADING
+from .base import Base
+from .report.model import Block, Node, counted
+from .report.result import Result
+from .session import session
+
+
+@dataclass(repr=False)
+class Saved(Result):
+    file: str
+    clauses: int
+    statements: int
+
+    def report(self) -> list[Block]:
+        statements = f" and {counted(self.statements, 'statement')}" if self.statements else ""
+        return [Node(f"saved {counted(self.clauses, 'clause')}{statements} to {self.file}", style="dim")]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"saved": self.file, "clauses": self.clauses, "statements": self.statements}
+
+
+def save(base: Base, file: Term | None = None, replace: bool = False, source: Source | None = None) -> Saved:
+    """Write the whole base. Without `replace`, only a saved base that nobody has changed is written over."""
+    with base:
+        own, store = session(base), base.store
+        path = _path(own.saved_to if file is None else file, source)
+        if SUFFIXES.get(path.suffix.lower(), "program") != "program":
+            raise KBError(f"`save` writes `.kb` text, so `{path}` would not load; end the name in `.kb`", source)
+        if not replace and (objection := _objection(path, own.checksums.get(path.resolve()))):
+            advice = "choose another name, or add `replace: true` to write over it"
+            raise KBError(f"`{path}` {objection}; {advice}", source)
+        text = saved.SavedText(store)
+        replace_file(path, text)
+        own.checksums.pop(path.resolve(), None)
+        own.checksums[path.resolve()] = text.checksum
+        own.mark_saved()
+        for key, builtin in base.solver.program.computed.items():
+            if builtin.kind == "python":
+                base.warn(f"`{write_key(key)}` is a Python function, so register it again after loading `{path}`")
+        rules = sum(rule.owner is None for rule in store.all_rules())
+        statements = sum(statement.word != "relation" for statement in store.statements())
+        return Saved(str(path), sum(map(len, store.relations.values())) + rules, statements)
+
+
+def _objection(path: Path, checksum: str | None) -> str | None:
+    text = _existing_text(path)
+    if text == "":
+        return None
+    if text is None or not saved.is_saved(text):
+        return "was not written by `save`"
+    if not saved.is_unedited(text):
+        return "has been edited since it was saved"
+    return None if checksum in (None, saved.stated_checksum(text)) else "has been saved from elsewhere in the meantime"
+
+
+def _existing_text(path: Path) -> str | None:
+    """None for what cannot be read as text."""
+    try:
+        return read_text(path, str(path)) if os.path.isfile(path) else ""
+    except ReadError:
+        return None
+
+
+def _path(file: Term | None, source: Source | None) -> Path:
+    if type(file) is not str or not file or "\0" in file:
+        raise KBError('a file name in quotes is needed, such as `"notes.kb"`', source)
+    return Path(os.path.expanduser(file))
+
+
+def check_target(base: Base, file: Term, source: Source | None = None) -> Path:
+    """Refuse to put a result over a file that is loaded, or over a program or database that no result made."""
+    path = _path(file, source)
+    if session(base).has_read(path):
+        raise KBError(f"`{path}` is loaded, so writing this there would lose it; choose another name", source)
+    if SUFFIXES.get(path.suffix.lower()) in ("program", "pddl", "sqlite"):
+        text = _existing_text(path)
+        if text is None or (text and not text.startswith(EXPORT_HEADING)):
+            raise KBError(f"`{path}` holds something other than answers; choose another name", source)
+    if not os.path.isdir(path.parent):
+        raise KBError(f"`{path}` cannot be written: there is no folder `{path.parent}`", source)
+    return path
+
+
+def write_file(base: Base, file: Term, content: str | bytes, source: Source | None = None) -> None:
+    replace_file(check_target(base, file, source), [encoded(content) if isinstance(content, str) else content])

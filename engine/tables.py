@@ -1,0 +1,111 @@
+"""Tables become relations. A `relation` statement keeps what is known about each: its columns, and its repeats."""
+
+from pathlib import Path
+
+from ..kb.change import Change, FactTable
+from ..kb.clauses import Statement
+from ..kb.errors import ReadError, Source
+from ..kb.formats.files import read_text
+from ..kb.formats.sheet import Sheet, relation_name
+from ..kb.formats.sources import Request
+from ..kb.syntax.writer import write_key
+from ..kb.terms import Key, Term, indicated_key, indicator, make_list, struct
+from .base import Base
+from .rules.validation import check_head
+
+
+def load_table(base: Base, request: Request) -> None:
+    """Read a file that holds tables, and add their facts."""
+    options = {key: str(value) for key, value in request.options.items()}
+    if "utility" in options:
+        from ..kb.formats.delimited import read_cells
+        from ..kb.formats.grid import read_grid
+
+        grid = read_grid(read_cells(request), options["utility"], options.get("attribute"), options.get("decimal"))
+        base.apply(Change(tables=[grid]))
+        return
+    sheets = _read_sheets(request, options)
+    if not sheets:
+        base.warn("this file has no rows, so it defines nothing", Source(request.name))
+    if "name" in options and len(sheets) > 1:
+        raise ReadError("there are several tables, so `name:` needs `table:`", Source(request.name))
+    if len({(sheet.name, len(sheet.columns)) for sheet in sheets}) < len(sheets):
+        raise ReadError("two tables would have one name; load each with `table:` and `name:`", Source(request.name))
+    for sheet in sheets:
+        sheet.name = options.get("name", sheet.name)
+        add_sheet(base, sheet, options.get("repeats"))
+
+
+def _read_sheets(request: Request, options: dict[str, str]) -> list[Sheet]:
+    name = relation_name(Path(request.name).stem)
+    if request.format == "sqlite":
+        from ..kb.formats.sqlite import read_sqlite
+
+        return read_sqlite(request.path, request.name, options.get("table"))
+    if request.format == "jsonl":
+        from ..kb.formats.jsonl import read_jsonl
+
+        sheet = read_jsonl(read_text(request.path, request.name), name, request.name)
+        return [] if sheet is None else [sheet]
+    from ..kb.formats.delimited import read_cells
+
+    cells = read_cells(request)
+    return (
+        [Sheet(name, cells.header, cells.typed(options.get("decimal")), request.name, cells.lines)]
+        if cells.columns
+        else []
+    )
+
+
+def add_sheet(base: Base, sheet: Sheet, repeats: str | None) -> None:
+    """Unless `repeats` says what identical rows mean, having some is noted, and counting over them is refused."""
+    if repeats == "number":
+        sheet = _numbered(base, sheet)
+    table = FactTable(sheet.name, sheet.columns, sheet.file, sheet.lines)
+    source = Source(sheet.file) if sheet.file else None
+    check_head(struct(sheet.name, *[0] * len(sheet.columns)), source)
+    earlier = _declarations(base, table.key)
+    sections = {key: value for statement in earlier for key, value in statement.sections.items()}
+    was_empty = not len(base.store.relations.get(table.key, ()))
+    merged = len(table) - base.apply(Change(tables=[table])).added if len(table) else 0
+    # Rows that are only repeated by facts from a program lose nothing.
+    if merged and not repeats and (was_empty or sections or len(set(zip(*table.columns))) < len(table)):
+        sections["repeats"] = "unresolved"
+    if sheet.header:
+        sections.setdefault("columns", make_list(sheet.header))
+    statement = Statement("relation", indicator(table.key), sections, source)
+    if (sections or sheet.file or not len(table)) and [statement.identity] != [each.identity for each in earlier]:
+        base.apply(Change(declare=[statement], withdraw=earlier))
+
+
+def _numbered(base: Base, sheet: Sheet) -> Sheet:
+    """With each row's number first. A further table of the same relation numbers on from the last."""
+    relation = base.store.relations.get((sheet.name, len(sheet.columns) + 1))
+    last = 0 if relation is None else max((row[0] for row in relation.scan() if type(row[0]) is int), default=0)
+    numbers: list[Term] = list(range(last + 1, last + 1 + len(sheet)))
+    return Sheet(
+        sheet.name, sheet.header and ["row", *sheet.header], [numbers, *sheet.columns], sheet.file, sheet.lines
+    )
+
+
+def _declarations(base: Base, key: Key) -> list[Statement]:
+    if not base.store.declares(key):
+        return []
+    return [each for each in base.store.statements("relation") if indicated_key(each.subject or "") == key]
+
+
+def column_names(base: Base, key: Key) -> list[str] | None:
+    """The header of the table that a relation came from."""
+    headers = [each.items("columns") for each in _declarations(base, key) if "columns" in each.sections]
+    return [str(name) for name in headers[-1]] if headers else None
+
+
+def check_declaration(statement: Statement) -> None:
+    key, columns = indicated_key(statement.subject or ""), statement.items("columns")
+    if key is None or key[1] > 100_000:
+        raise ReadError("`relation` takes a predicate written as name/arity", statement.source)
+    check_head(struct(key[0], *[0] * key[1]), statement.source)
+    if "columns" in statement.sections and (len(columns) != key[1] or any(type(name) is not str for name in columns)):
+        raise ReadError(f"`columns:` takes a name for each argument of `{write_key(key)}`", statement.source)
+    if statement.sections.get("repeats", "unresolved") != "unresolved":
+        raise ReadError("`repeats:` is settled where the table is loaded; say it on the `load`", statement.source)

@@ -1,0 +1,239 @@
+"""CSV, TSV and `.facts` files, as programs write them and as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import ReadError, Source
+from .cells import Cells, looks_like_value, unguarded
+from .files import read_text
+from .sources import Request
+
+_SEPARATORS = ",;\t|"
+_SAMPLE_ROWS = 100
+_SAMPLE_CHARACTERS = 1 << 20
+_DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?\n')  # a first line that Excel understands
+_QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
+
+
+class Record(NamedTuple):
+    """One of the first rows, from which the layout is worked out."""
+
+    line: int
+    cells: list[str]
+
+    @property
+    def width(self) -> int:
+        """As far as its last cell that is not empty."""
+        return max((i + 1 for i, cell in enumerate(self.cells) if cell), default=0)
+
+
+class Dialect(NamedTuple):
+    separator: str
+    quoted: bool = True
+
+    def reader(self, text: str) -> "csv._reader":  # type: ignore[name-defined]
+        csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        return csv.reader(
+            io.StringIO(text), delimiter=self.separator, quoting=quoting, skipinitialspace=True, strict=True
+        )
+
+    def sample(self, text: str) -> list[Record]:
+        return list(islice(self._records(text[:_SAMPLE_CHARACTERS]), _SAMPLE_ROWS))
+
+    def _records(self, text: str) -> Iterator[Record]:
+        reader, line = self.reader(text), 1
+        try:
+            for cells in reader:
+                yield Record(line, [cell.strip() for cell in cells])
+                line = reader.line_num + 1
+        except csv.Error:
+            return  # it is reported when the whole file is read
+
+
+def read_cells(request: Request) -> Cells:
+    """The header and the columns, still as text."""
+    text = read_text(request.path, request.name)
+    suffix, options = Path(request.name).suffix.lower(), request.options
+    separator = str(options.get("separator", "" if suffix == ".csv" else "tab")).replace("tab", "\t")
+    if declared := _DECLARED_SEPARATOR.match(text):
+        separator, text = declared[1], text[declared.end() - 1 :]
+    dialect = Dialect(separator or _find_separator(text, request.name), suffix != ".facts")
+    if '"' in text and dialect.quoted:
+        text, dialect = _settle_quotes(text, dialect)
+    header = options.get("header", "false" if suffix == ".facts" else None)
+    records = dialect.sample(text)
+    head = _find_header(records, header, request.name, is_grid="utility" in options)
+    width = max(head.width if head else 0, _table_width([r for r in records if not head or r.line >= head.line]))
+    lines, cells = _read_rows(text, dialect, head.line if head else 0, width, request.name)
+    columns = [_trimmed(cells[i::width], text, dialect) for i in range(width)]
+    names = head and [*map(unguarded, head.cells), *[""] * width][:width]
+    if names:  # a spreadsheet's margin
+        kept = [i for i in range(width) if names[i] or any(columns[i])]
+        names, columns = [names[i] for i in kept], [columns[i] for i in kept]
+    return Cells(request.name, names, columns, lines, dialect.separator)
+
+
+# Separators and quotes
+
+
+def _find_separator(text: str, file: str) -> str:
+    """The one that gives the most rows the same number of cells."""
+    scores = {separator: _regularity(Dialect(separator).sample(text)) for separator in _SEPARATORS if separator in text}
+    best = [separator for separator, score in scores.items() if score == max(scores.values()) and score[0]]
+    if len(best) > 1:
+        choices = " or ".join("`separator: tab`" if each == "\t" else f'`separator: "{each}"`' for each in best)
+        raise ReadError(f"it is not clear what separates the cells; load the file with {choices}", Source(file, 1))
+    return best[0] if best else ","
+
+
+def _regularity(records: list[Record]) -> tuple[int, int]:
+    """How many rows agree on having several cells, and how many cells that is; zeros if most rows have one."""
+    lengths = [len(record.cells) for record in records if record.width]
+    split = [length for length in lengths if length > 1]
+    if not split or 2 * len(split) <= len(lengths) - lengths.index(split[0]) or (len(split) == 1 < len(lengths)):
+        return 0, 0
+    return max((count, length) for length, count in Counter(split).items())
+
+
+def _settle_quotes(text: str, dialect: Dialect) -> tuple[str, Dialect]:
+    """Drop spaces after closing quotes. Between tabs, quotes that do not enclose whole cells are ordinary text."""
+    separator = re.escape(dialect.separator)
+    if '" ' in text and dialect.separator != " ":
+        text = re.sub(rf'((?<![^{separator}\n]) *+"(?:[^"]++|"")*+") *+', r"\1", text)
+    cell = r'(?:"(?:[^"]++|"")*+"|(?!")[^\t\n]*+)'
+    if dialect.separator == "\t" and not re.fullmatch(rf"{cell}(?:[\t\n]{cell})*+", text):
+        return text, dialect._replace(quoted=False)
+    return text, dialect
+
+
+# The header
+
+
+def _table_width(records: list[Record]) -> int:
+    """The last column in use among the rows of the commonest length."""
+    filled = [record for record in records if record.width]
+    lengths = Counter(len(record.cells) for record in filled)
+    usual = max(lengths, key=lambda length: (lengths[length], length), default=0)
+    return max((record.width for record in filled if len(record.cells) == usual), default=0)
+
+
+def _find_header(records: list[Record], option: object, file: str, is_grid: bool) -> Record | None:
+    filled = [record for record in records if record.width]
+    if option == "false":
+        return None
+    if not filled:
+        raise ReadError("this file is empty; a table needs at least its header", Source(file))
+    if option is not None:
+        for record in filled:
+            if option in ("true", record.line):
+                return record
+        raise ReadError(f"`header: {option}` is none of the first {_SAMPLE_ROWS} rows, or is empty", Source(file))
+    width = _table_width(filled)
+    place = next((i for i, record in enumerate(filled) if _may_be_header(record, width)), 0)
+    head, below = filled[place], filled[place + 1 :]
+    blank = {record.line for record in records if not record.width}
+    if place and not _is_under_title(head, filled[:place], below, blank):
+        raise _unclear_header(filled[0], head, file)
+    for later, record in enumerate(below[:5]):  # notes of the table's own width, then a gap, then the header
+        first_gap = record.line - 1 in blank and record.width == width and not is_grid
+        if first_gap and _heads(record, below[later + 1 :]) and not _heads(head, below):
+            raise _unclear_header(head, record, file)
+    if not is_grid and (value := _value_among_names(head, below)):
+        advice = "load the file with `header: false` if it has no header, or else `header: true`"
+        raise ReadError(
+            f"the first row should name the columns, but `{value}` looks like data; {advice}", Source(file, head.line)
+        )
+    return head
+
+
+def _may_be_header(record: Record, width: int) -> bool:
+    """It names most columns. A row index above its column may go without a name."""
+    named = sum(map(bool, record.cells))
+    return len(record.cells) >= width and (record.width >= width and (named > 1 or width <= 2) or 2 * named > width + 1)
+
+
+def _is_under_title(head: Record, above: list[Record], below: list[Record], blank: set[int]) -> bool:
+    """Whether the rows above are surely a title, and not a header that is too short for its rows."""
+    padded = all(sum(map(bool, record.cells)) == 1 < len(record.cells) for record in above)
+    comments = all(record.cells[0].startswith("#") for record in above)
+    gap = any(record.line + 1 in blank for record in above)
+    return padded or comments or gap or _heads(head, below)
+
+
+def _heads(record: Record, below: list[Record]) -> bool:
+    """Whether it is all names, and one of them stands over a column of numbers or dates."""
+    columns = [_column(below, i) for i, cell in enumerate(record.cells) if cell]
+    return not any(map(looks_like_value, record.cells)) and any(
+        column and all(map(looks_like_value, column)) for column in columns
+    )
+
+
+def _column(records: list[Record], place: int) -> list[str]:
+    return [record.cells[place] for record in records if place < len(record.cells) and record.cells[place]]
+
+
+def _value_among_names(head: Record, below: list[Record]) -> str | None:
+    """A number or date in the header, unless it is a year that heads something else."""
+    is_year = re.compile(r"(?:19|20)\d\d").fullmatch
+    for place, cell in enumerate(head.cells):
+        if looks_like_value(cell) and not (is_year(cell) and not any(map(is_year, _column(below, place)))):
+            return cell
+    return None
+
+
+def _unclear_header(first: Record, second: Record, file: str) -> ReadError:
+    message = f"it is not clear whether the header is on line {first.line} or line {second.line}"
+    advice = f"load the file with `header: {first.line}` or `header: {second.line}`"
+    return ReadError(f"{message}; {advice}", Source(file, second.line))
+
+
+# The rows
+
+
+def _read_rows(text: str, dialect: Dialect, header_line: int, width: int, file: str) -> tuple[Sequence[int], list[str]]:
+    """The line of each row below the header that is not empty, and all their cells in one list."""
+    reader, line = dialect.reader(text), 0
+    lines: list[int] = []
+    cells: list[str] = []
+    try:
+        while line < header_line:
+            next(reader)
+            line = reader.line_num
+        for row in reader:
+            if len(row) != width or not row[0]:
+                row = _fitted(row, width, Source(file, line + 1))
+            if row:
+                cells += row
+                lines.append(line + 1)
+            line = reader.line_num
+    except csv.Error:
+        advice = 'close it at the end of the cell, and write a quote inside it as `""`'
+        raise ReadError(f"a quoted cell in this row does not end properly; {advice}", Source(file, line + 1)) from None
+    return (range(lines[0], lines[-1] + 1) if lines and lines[-1] - lines[0] < len(lines) else lines), cells
+
+
+def _fitted(row: list[str], width: int, source: Source) -> list[str]:
+    """Nothing for an empty row; else the row without the empty cells beyond the table."""
+    if not "".join(row).strip():
+        return []
+    if len(row) < width or "".join(row[width:]).strip():
+        advice = "quote a cell that holds the separator" if len(row) > width else "fill it out, or remove it"
+        cells = f"{len(row)} cell{'s' * (len(row) > 1)}"
+        raise ReadError(f"this row has {cells}, but the table has {width}; {advice}", source)
+    return row[:width]
+
+
+def _trimmed(column: list[str], text: str, dialect: Dialect) -> list[str]:
+    """The cells without the spaces around them, except for spaces within quotes."""
+    trimmed = list(map(str.strip, column))
+    if trimmed == column or not dialect.quoted:
+        return trimmed
+    quoted = {cell.replace('""', '"') for cell in _QUOTED.findall(text) if cell != cell.strip()}
+    return [cell if cell in quoted else bare for cell, bare in zip(column, trimmed)]

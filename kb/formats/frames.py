@@ -1,0 +1,72 @@
+"""Tables that Python holds: rows, numpy arrays and data frames. Neither numpy nor pandas is imported for this."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
+from typing import Any
+
+from ..errors import KBError
+from ..terms import Term
+from ..values import column_from_python, from_python
+from .sheet import Sheet
+
+
+def is_frame(rows: object) -> bool:
+    return hasattr(rows, "columns")
+
+
+def read_rows(name: str, rows: Any) -> Sheet | None:
+    """None if there is no telling how many columns there are."""
+    header, columns = _frame(rows) if is_frame(rows) else _array(rows) if hasattr(rows, "ndim") else _rows(rows)
+    return Sheet(name, header, [_terms(column) for column in columns]) if columns else None
+
+
+def _frame(frame: Any) -> tuple[list[str] | None, list[Any]]:
+    if hasattr(frame, "iloc"):  # pandas, whose index is data if it has a name
+        frame = frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
+        return list(map(str, frame.columns)), [series for _, series in frame.items()]
+    header = list(getattr(frame, "column_names", frame.columns))  # Arrow and Polars
+    return header, [
+        frame[name].to_pylist() if hasattr(frame, "column_names") else frame[name].to_list() for name in header
+    ]
+
+
+def _array(array: Any) -> tuple[list[str] | None, list[Any]]:
+    if fields := getattr(array.dtype, "names", None):
+        return list(fields), [array[field] for field in fields]
+    if array.ndim not in (1, 2):
+        raise KBError(f"an array of rows has one or two dimensions, but this has {array.ndim}")
+    return None, [array] if array.ndim == 1 else list(array.T)
+
+
+def _rows(given: object) -> tuple[list[str] | None, list[Any]]:
+    if not isinstance(given, Iterable) or isinstance(given, str | bytes | Mapping):
+        raise KBError(f"a `{type(given).__name__}` is not rows; pass a list of tuples, an array or a data frame")
+    rows = list(given)
+    kinds = set(map(type, rows))
+    if rows and all(issubclass(kind, Mapping) for kind in kinds):
+        keys = list({key: None for row in rows for key in row})
+        return list(map(str, keys)), [[row.get(key) for row in rows] for key in keys]
+    if not kinds <= {tuple, list}:
+        rows = [row if _is_row(row) else (row,) for row in rows]
+    if len(set(map(len, rows))) > 1:
+        place = next(i for i, row in enumerate(rows) if len(row) != len(rows[0]))
+        raise KBError(f"the row at index {place} has length {len(rows[place])}, but the first has {len(rows[0])}")
+    header = list(rows[0]._fields) if rows and hasattr(rows[0], "_fields") else None
+    return header, [list(map(itemgetter(i), rows)) for i in range(len(rows[0]) if rows else 0)]
+
+
+def _is_row(value: object) -> bool:
+    """Anything else is the one cell of a row."""
+    return (isinstance(value, Sequence) and not isinstance(value, str | bytes)) or getattr(value, "ndim", 0) > 0
+
+
+def _terms(column: Any) -> Sequence[Term]:
+    if hasattr(column, "isna") and (missing := column.isna()).any():
+        present = iter(_terms(column[~missing]))
+        return [from_python(None) if absent else next(present) for absent in missing.tolist()]
+    dtype = getattr(column, "dtype", None)
+    if dtype is None:
+        return column_from_python(column)
+    if dtype.kind == "f" and dtype.itemsize != 8:  # by way of text, so that a single-precision 0.1 is 0.1
+        column = column.astype(str).astype(float)
+    return column_from_python(list(column) if dtype.kind in "Mm" else column.tolist())

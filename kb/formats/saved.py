@@ -1,0 +1,96 @@
+"""A whole store as `.kb` text. The first line gives the format's version, and the last a checksum of the rest."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ..clauses import Clause, Statement
+from ..errors import ReadError, Source
+from ..relation import Relation
+from ..store import Store
+from ..syntax.writer import write_clause, write_statement
+from ..terms import Key, indicator, struct
+from .export import facts_text
+from .files import encoded
+
+VERSION = 1
+_FIRST_LINE = re.compile(r"% Saved by kbshell, format (\d{1,9})\.")
+_LAST_LINE = "% End of the saved base. Checksum: "
+_CHUNK_ROWS = 100_000
+
+
+class SavedText:
+    """The text in pieces, so that a large store is never all in memory twice."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.checksum = ""  # known once the last piece is given
+
+    def __iter__(self) -> Iterator[bytes]:
+        from hashlib import sha256
+
+        digest = sha256()
+        for text in _parts(self._store):
+            digest.update(chunk := encoded(text))
+            yield chunk
+        self.checksum = digest.hexdigest()
+        yield f"{_LAST_LINE}{self.checksum}\n".encode()
+
+
+def is_saved(text: str) -> bool:
+    return bool(_FIRST_LINE.match(text))
+
+
+def stated_checksum(text: str) -> str:
+    return text[text.rfind(_LAST_LINE) :].removeprefix(_LAST_LINE).strip()
+
+
+def is_unedited(text: str) -> bool:
+    from hashlib import sha256
+
+    return sha256(text[: text.rfind(_LAST_LINE)].encode()).hexdigest() == stated_checksum(text)
+
+
+def is_cut_short(text: str) -> bool:
+    return _LAST_LINE not in text
+
+
+def check_version(text: str, file: str) -> None:
+    if (first := _FIRST_LINE.match(text)) and int(first[1]) > VERSION:
+        message = f"this was saved in format {first[1]}, but this kbshell reads only up to {VERSION}; upgrade kbshell"
+        raise ReadError(message, Source(file, 1))
+
+
+def change_text(clauses: Iterable[Clause], statements: Iterable[Statement]) -> str:
+    return "".join(f"{line}\n" for line in [*map(write_clause, clauses), *map(write_statement, statements)])
+
+
+def _parts(store: Store) -> Iterator[str]:
+    yield f"% Saved by kbshell, format {VERSION}.\n"
+    emptied = [key for key, relation in store.relations.items() if not len(relation) and not store.declares(key)]
+    declarations = [*store.statements("relation"), *(Statement("relation", indicator(key)) for key in emptied)]
+    yield _paragraph(change_text((), declarations))
+    for key in store.predicates():
+        if len(store.relations.get(key, ())):
+            yield "\n"
+            yield from _facts(key, store.relations[key])
+        yield _paragraph(change_text([rule for rule in store.rules(key) if rule.owner is None], ()))
+    for statement in store.statements():
+        if statement.word != "relation":
+            yield _paragraph(change_text((), [statement]))
+    yield "\n"
+
+
+def _paragraph(text: str) -> str:
+    return text and f"\n{text}"
+
+
+def _facts(key: Key, relation: Relation) -> Iterator[str]:
+    if not key[1]:
+        yield change_text([Clause(struct(key[0]))], ())
+    elif not relation.blocks:
+        yield facts_text(key[0], [[row[i] for row in relation.rows] for i in range(key[1])])
+    else:
+        for block in relation.columns():
+            for start in range(0, block.size, _CHUNK_ROWS):
+                columns = [relation.symbols.decode(column[start : start + _CHUNK_ROWS]) for column in block.columns]
+                yield facts_text(key[0], columns)
