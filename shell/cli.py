@@ -11,7 +11,7 @@ from typing import NoReturn
 from ..kb.errors import KBError, ReadError, Source
 from .entries import Entry, Splitter
 from .output import Output
-from .session import Session
+from .runner import Runner
 from .settings import MAX_TIMEOUT
 
 FOUND, NOT_FOUND, ERROR = 0, 1, 2
@@ -23,8 +23,7 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting a pool of threads takes longer than most commands
     gc.freeze()
     gc.set_threshold(200_000, 50, 100)  # the heap is mostly rows, which hold no cycles
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
@@ -43,24 +42,29 @@ def main() -> NoReturn:
 def run(arguments: Sequence[str]) -> int:
     options = _parser().parse_intermixed_args(arguments)
     interactive = not options.commands and sys.stdin.isatty() and sys.stdout.isatty()
-    session = Session("<command>" if options.commands else "<prompt>" if interactive else "<stdin>")
-    session.settings.timeout = options.timeout
-    output = Output(session, options.json)
+    runner = Runner("<command>" if options.commands else "<prompt>" if interactive else "<stdin>")
+    runner.settings.timeout = options.timeout
+    output = Output(runner, options.json)
     try:
-        session.start(options.files)
+        runner.start(options.files)
+        if interactive:
+            from .repl.loop import Repl
+
+            Repl(runner, output).run()
+            return FOUND
         output.warnings()
-        entries = _given(session, options.commands) if options.commands else _piped(session)
-        return _run_all(entries, session, output)
+        entries = _given(runner, options.commands) if options.commands else _piped(runner)
+        return _run_all(entries, runner, output)
     except KBError as error:
         output.error(error)
         return ERROR
 
 
-def _run_all(entries: Iterable[Entry], session: Session, output: Output) -> int:
+def _run_all(entries: Iterable[Entry], runner: Runner, output: Output) -> int:
     status = FOUND
     for entry in entries:
-        statement = session.read(entry)
-        result = session.run(statement)
+        statement = runner.read(entry)
+        result = runner.run(statement)
         output.result(result)
         if statement.word == "quit":
             break
@@ -68,23 +72,23 @@ def _run_all(entries: Iterable[Entry], session: Session, output: Output) -> int:
     return status
 
 
-def _given(session: Session, commands: list[str]) -> Iterator[Entry]:
+def _given(runner: Runner, commands: list[str]) -> Iterator[Entry]:
     for command in commands:
-        splitter = Splitter(len(session.lines) + 1, whole=True)
-        yield from splitter.split(session.record(_decoded(os.fsencode(command).splitlines(), session)))
+        splitter = Splitter(len(runner.lines) + 1, whole=True)
+        yield from splitter.split(runner.record(_decoded(os.fsencode(command).splitlines(), runner)))
 
 
-def _piped(session: Session) -> Iterator[Entry]:
-    return Splitter().split(session.record(_decoded(sys.stdin.buffer, session)))
+def _piped(runner: Runner) -> Iterator[Entry]:
+    return Splitter().split(runner.record(_decoded(sys.stdin.buffer, runner)))
 
 
-def _decoded(lines: Iterable[bytes], session: Session) -> Iterator[str]:
+def _decoded(lines: Iterable[bytes], runner: Runner) -> Iterator[str]:
     for line in lines:
         try:
             yield line.decode("utf-8-sig").rstrip("\r\n")
         except UnicodeDecodeError as error:
             raise ReadError(
-                "this is not UTF-8 text", Source(session.origin, len(session.lines) + 1, error.start + 1)
+                "this is not UTF-8 text", Source(runner.origin, len(runner.lines) + 1, error.start + 1)
             ) from None
 
 
@@ -99,7 +103,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="kbshell",
         description="A knowledge base that explains itself. Try: kbshell cup -e 'why concept22(mug1)'",
-        epilog="Exit status: 0; 1 if the last command found nothing; 2 at the first error. `-e help` lists the commands.",
+        epilog="Exit status: 0; 1 if the last command found nothing; 2 at the first error. See also `-e help`.",
     )
     add = parser.add_argument
     add("files", nargs="*", metavar="FILE", help="rules, PDDL, a table or a database; or a shipped name, such as cup")

@@ -20,15 +20,14 @@ from pathlib import Path
 
 import pytest
 
-from kbshell.kb.errors import KBError
-from kbshell.shell.entries import Splitter
 from kbshell.shell.output import Output
-from kbshell.shell.session import Session
+from kbshell.shell.repl.dialogue import Dialogue
+from kbshell.shell.runner import Runner
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("tests/transcripts/*.md"))]
 FENCE = re.compile(r"^(?P<indent> *)(?P<ticks>```+)(?P<info>.*)\n(?P<body>(?s:.*?))^(?P=indent)(?P=ticks) *$", re.M)
-CONSOLE_STEP = re.compile(r"^(\$ (?:.*\\\n)*.*\n|kb> .*\n(?:\.\.>.*\n)*)", re.M)
+CONSOLE_STEP = re.compile(r"^(\$ (?:.*\\\n)*.*\n|kb>(?: .*)?\n(?:\.\.>.*\n)*)", re.M)
 PYTHON_STEP = re.compile(r"^(>>> .*\n(?:\.\.\. .*\n)*)", re.M)
 
 
@@ -65,7 +64,7 @@ class Page:
     """What the transcripts of one page share: the open prompt, and Python's variables."""
 
     def __init__(self):
-        self.session = None
+        self.dialogue = None
         self.variables = {"__name__": "__main__"}
 
     def fence(self, found):
@@ -87,7 +86,7 @@ class Page:
         return found[0] if before == body else found[0].replace(found["body"], textwrap.indent(before, found["indent"]))
 
     def console(self, step, expected, following):
-        if step.startswith("kb> "):
+        if step.startswith("kb>"):
             actual = printed(self.enter, re.sub(r"(?m)^(kb|\.\.)> ?", "", step[:-1]))
         elif step.startswith("$ kbshell") and following.startswith("kb> ") and " -e " not in step:
             actual = printed(self.start, shlex.split(step, comments=True)[2:])
@@ -98,19 +97,16 @@ class Page:
         return refreshed(expected, lines_of(actual))
 
     def start(self, arguments):
-        self.session = Session("<prompt>")
-        self.output = Output(self.session, "--json" in arguments)
-        self.session.start([argument for argument in arguments if argument != "--json"])
-        self.output.warnings()
+        runner = Runner("<prompt>")
+        output = Output(runner, "--json" in arguments)
+        runner.start([argument for argument in arguments if argument != "--json"])
+        output.warnings()
+        self.dialogue = Dialogue(runner, output)
 
     def enter(self, text):
-        if self.session is None:
+        if self.dialogue is None:
             self.start([])
-        try:
-            for entry in Splitter(len(self.session.lines) + 1, True).split(self.session.record(text.split("\n"))):
-                self.output.result(self.session.run(self.session.read(entry)))
-        except KBError as error:
-            self.output.error(error)
+        self.dialogue.enter(text)
 
     def python(self, step, expected, following):
         code = compile(re.sub(r"(?m)^(>>>|\.\.\.) ", "", step) + "\n", "<transcript>", "single")

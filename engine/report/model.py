@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-Style: TypeAlias = Literal["", "heading", "good", "bad", "dim"]
+Style: TypeAlias = Literal["", "heading", "good", "bad", "warning", "dim"]
 
 
 @dataclass(eq=False)
@@ -17,12 +17,17 @@ class Node:
     children: list["Node"] = field(default_factory=list)
     folded: bool = False  # an interactive view starts with its children hidden
     same_as: "Node | None" = None  # this stands for a node that is shown in full elsewhere
+    edge: str = ""  # how it bears on its parent: written before the text, or on the arrow of a graph
 
 
 @dataclass
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+
+    def columns(self) -> list[list[str]]:
+        """Rows that are really kept as columns offer those, which saves turning a long table twice."""
+        return getattr(self.rows, "columns", None) or [[row[i] for row in self.rows] for i in range(len(self.header))]
 
 
 Block: TypeAlias = Node | Table

@@ -23,8 +23,18 @@ class Result(ABC):
         """False if the command found nothing, which is exit status 1."""
         return True
 
+    def export(self, suffix: str) -> str | None:
+        """The result in a file format of its own, if it has the one that this extension names."""
+        return None
+
     def __bool__(self) -> bool:
         return self.found
 
     def __repr__(self) -> str:
         return "\n".join(plain_lines(self.report()))
+
+    def _repr_html_(self) -> str:
+        """What Jupyter shows."""
+        from .html import fragment
+
+        return fragment(self.report())

@@ -31,8 +31,9 @@ class Layout:
     columns: int | None = None  # of the screen, if lines are to be wrapped
     folds: Mapping[Node, str] = field(default_factory=dict)  # nodes whose children are hidden, and what to say instead
 
-    def lines(self, blocks: list[Block]) -> Iterator[str]:
-        labels = labels_of(blocks)
+    def lines(self, blocks: list[Block], labels: Mapping[Node, int] | None = None) -> Iterator[str]:
+        """`labels` are those of the whole report, if the blocks are only a part of it."""
+        labels = labels_of(blocks) if labels is None else labels
         for block in blocks:
             yield from self._table(block) if isinstance(block, Table) else self._tree(block, labels)
 
@@ -66,7 +67,7 @@ class Layout:
         """The text, and after it the note and the remark: on its last line if they fit, and else below."""
         paint = self.paint
         room = max(self.columns - len(hanging), _MIN_COLUMN) if self.columns else None
-        text = visible(node.text)
+        text = visible(f"{node.edge} {node.text}" if node.edge else node.text)
         first_fits = room is None or width(text) <= room + len(hanging) - len(lead)
         pieces = [text] if first_fits or room is None else wrap(text, room)
         lines = [paint(hanging if i else lead, "dim") + paint(piece, node.style) for i, piece in enumerate(pieces)]
@@ -87,7 +88,7 @@ class Layout:
 
     def _table(self, table: Table) -> Iterator[str]:
         """Cells are measured and padded a column at a time, which keeps a million rows out of Python loops."""
-        columns = [_Column(name, [row[i] for row in table.rows]) for i, name in enumerate(table.header)]
+        columns = list(map(_Column, table.header, table.columns()))
         wraps = self._narrow(columns)
         header = _wrapped_row([column.name for column in columns], columns) if any(table.header) else ()
         yield from (self.paint(line, "heading") for line in header)

@@ -1,6 +1,6 @@
 """The command table. Importing a module here registers its commands."""
 
-from . import concepts, data, decisions, explain, planning, rules
+from . import concepts, data, decisions, explain, general, planning, rules
 from .table import COMMANDS
 
-__all__ = ["COMMANDS", "concepts", "data", "decisions", "explain", "planning", "rules"]
+__all__ = ["COMMANDS", "concepts", "data", "decisions", "explain", "general", "planning", "rules"]

@@ -2,44 +2,90 @@
 
 from ...engine import answers, derivation, editing
 from ...engine.knowledge_base import KnowledgeBase
+from ...engine.report.listing import Listing
+from ...engine.report.model import Node
 from ...engine.report.result import Result
 from ...kb.clauses import Statement
+from ...kb.errors import KBError
+from ...kb.syntax.writer import write
+from ...kb.unify import canonical
 from .table import command, subject
 
 
 @command(
-    "query", "GOAL", "Find the answers to a goal", {"limit": "at most this many"}, ("cup", "weight(X, W, oz), W < 8")
+    "query",
+    "GOAL",
+    "Find the answers to a goal",
+    {"limit": "at most this many answers"},
+    ("cup", "weight(X, W, oz), W < 8"),
 )
 def query(kb: KnowledgeBase, statement: Statement) -> Result:
-    return answers.ask(kb.base, subject(statement), statement.sections.get("limit"), statement.source)  # type: ignore[arg-type]
+    if statement.subject is None:
+        raise KBError("a goal is missing here; `help` lists the commands", statement.source)
+    return answers.ask(kb.base, statement.subject, statement.sections.get("limit"), statement.source)  # type: ignore[arg-type]
 
 
-@command("assert", "CLAUSE", "Add a fact or a rule")
+@command(
+    "assert",
+    "CLAUSE",
+    "Add a fact or a rule",
+    example=("cup", "assert weight(mug3, 7, oz)", "assert heavy(X) :- weight(X, W, oz), W >= 16", "heavy(X)"),
+)
 def assert_(kb: KnowledgeBase, statement: Statement) -> Result:
     return editing.change(kb.base, add=[subject(statement)], source=statement.source)
 
 
-@command("retract", "PATTERN", "Remove the facts or rules that match")
+@command("retract", "PATTERN", "Remove the facts or rules that match", example=("cup", "retract weight(mug1, _, _)"))
 def retract(kb: KnowledgeBase, statement: Statement) -> Result:
     return editing.change(kb.base, remove=[subject(statement)], source=statement.source)
 
 
-@command("change", "[add: ...] [del: ...]", "Remove and add in one step", {"add": "clauses", "del": "patterns"})
+@command(
+    "change",
+    "[add: ...] [del: ...]",
+    "Remove and add in one step",
+    {"add": "the clauses to add", "del": "patterns for the clauses to remove, which happens first"},
+    ("cup", "change del: weight(stein1, _, _) add: weight(stein1, 12, oz)"),
+)
 def change(kb: KnowledgeBase, statement: Statement) -> Result:
     return editing.change(kb.base, statement.items("add"), statement.items("del"), statement.source)
 
 
-@command("undo", "", "Take back the last change")
+@command("undo", "", "Take back the last change", example=("cup", "retract weight(_, _, _)", "undo"))
 def undo(kb: KnowledgeBase, statement: Statement) -> Result:
     return kb.base.undo()
 
 
-@command("derive", "", "Derive everything that follows, and keep it up to date")
+@command("derive", "", "Derive everything that follows, and keep it up to date", example=("cup", "derive"))
 def derive(kb: KnowledgeBase, statement: Statement) -> Result:
     return derivation.derive(kb.base)
 
 
-@command("watch", "GOAL", "Report the answers that each change gains and loses")
+@command(
+    "watch",
+    "GOAL",
+    "Report the answers that each change gains and loses",
+    example=("cup", "watch weight(X, W, oz), W < 8", "assert weight(mug3, 7, oz)"),
+)
 def watch(kb: KnowledgeBase, statement: Statement) -> Result:
     editing.watch(kb.base, subject(statement), source=statement.source)
     return answers.ask(kb.base, subject(statement))
+
+
+@command("unwatch", "[GOAL]", "Stop watching a goal, or all of them", example=("cup", "watch open(X)", "unwatch"))
+def unwatch(kb: KnowledgeBase, statement: Statement) -> Result:
+    goal, watches = statement.subject, kb.base.watches
+    ended = [each for each in watches if goal is None or canonical((each.goal,)) == canonical((goal,))]
+    if goal is not None and not ended:
+        raise KBError(f"`{write(goal)}` is not being watched; `show watches` lists what is", statement.source)
+    watches[:] = [each for each in watches if each not in ended]
+    goals = [write(each.goal) for each in ended]
+    lines = [f"no longer watching {goal}" for goal in goals] or ["nothing was being watched"]
+    return Listing([Node(line, style="dim") for line in lines], {"unwatched": goals})
+
+
+@command("profile", "GOAL", "Time a goal, rule by rule", example=("cup", "profile can(What)"))
+def profile(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine import profiling
+
+    return profiling.profile(kb.base, subject(statement))

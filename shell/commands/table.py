@@ -24,6 +24,11 @@ class Command:
     keys: Mapping[str, str] = field(default_factory=dict)  # each section, and what it means; `to:` is added to all
     example: tuple[str, ...] = ()  # a shipped file, and then commands that run on it
 
+    @property
+    def takes_subject(self) -> bool:
+        """Whether its usage starts with anything but a section."""
+        return bool(self.usage) and not self.usage.split()[0].endswith(":")
+
 
 COMMANDS: dict[str, Command] = {}
 

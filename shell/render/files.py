@@ -1,49 +1,55 @@
 """`to: "FILE"`: a result in the format that the file's extension names."""
 
-from pathlib import Path
+from dataclasses import replace
 
+from ...engine.base import Base
+from ...engine.report.html import page
 from ...engine.report.result import Result
+from ...engine.saving import check_target, write_file
 from ...kb.clauses import Statement
 from ...kb.errors import KBError, Source
-from ...kb.limits import deep_recursion
 from ...kb.syntax.writer import write_statement
 from ...kb.terms import Term
+from .dot import dot_lines
 from .json import result_json
 
-GENERAL = (".txt", ".json", ".html", ".dot")
-_SPELLINGS = {"": ".txt", ".text": ".txt", ".htm": ".html", ".gv": ".dot"}
+_GENERAL = (".txt", ".json", ".html", ".dot")
+_SPECIAL = (".csv", ".tsv", ".jsonl", ".kb", ".plan")  # which only some results export
 _PLOTS = (".png", ".svg", ".pdf")
+_SPELLINGS = {"": ".txt", ".text": ".txt", ".log": ".txt", ".out": ".txt", ".htm": ".html", ".gv": ".dot"}
 
 
 class Destination:
-    """Made before its command runs, so that a mistake in the name is caught while nothing has changed."""
+    """Made before its command runs, so that a mistake in the name is caught before any long work."""
 
-    def __init__(self, name: Term, source: Source | None) -> None:
-        if not isinstance(name, str) or not name or "\0" in name:
-            raise KBError('`to:` takes a file name in quotes, such as "result.html"', source)
-        self._source = source
-        self.path = Path(name).expanduser()
-        self.suffix = _SPELLINGS.get(self.path.suffix.lower(), self.path.suffix.lower())
-        if not self.path.parent.is_dir():
-            raise KBError(f"cannot write `{name}`: there is no folder `{self.path.parent}`", source)
+    def __init__(self, base: Base, name: Term, source: Source | None) -> None:
+        self._base, self._source = base, source
+        self._path = check_target(base, name, source)
+        suffix = self._path.suffix.lower()
+        self._suffix = _SPELLINGS.get(suffix, suffix)
+        if self._suffix not in (known := (*_GENERAL, *_SPECIAL, *_PLOTS)):
+            raise KBError(f"`to:` cannot write `{suffix}`; it writes {', '.join(known)}", source)
 
     def write(self, result: Result, statement: Statement) -> None:
-        try:
-            if self.suffix in _PLOTS:
-                from .plots import save_plot
+        if self._suffix in _PLOTS:
+            from .plots import save_plot
 
-                save_plot(result, self.path)
-            else:
-                self.path.write_text(self._text(result, statement), "utf-8", newline="")
-        except OSError as error:
-            raise KBError(f"cannot write `{self.path}`: {error.strerror}", self._source) from None
+            save_plot(result, self._path)
+        else:
+            write_file(self._base, str(self._path), self._text(result, statement), self._source)
 
     def _text(self, result: Result, statement: Statement) -> str:
-        if self.suffix == ".json":
-            return result_json(result) + "\n"
-        with deep_recursion:
-            if (own := getattr(result, "export", lambda _: None)(self.suffix)) is not None:
-                return str(own)
-            if self.suffix == ".txt":
+        if (own := result.export(self._suffix)) is not None:
+            return own
+        match self._suffix:
+            case ".txt":
                 return f"{result}\n"
-        raise KBError(f"this result cannot be written as `{self.suffix}`; use {', '.join(GENERAL)}", self._source)
+            case ".json":
+                return result_json(result) + "\n"
+            case ".html":
+                title = write_statement(replace(statement, word="") if statement.word == "query" else statement)
+                return page(result.report(), " ".join(title[:-1].split("\n    ")).strip())
+            case ".dot":
+                return "\n".join(dot_lines(result.report())) + "\n"
+        advice = f"use one of {', '.join(_GENERAL)}"
+        raise KBError(f"the result of this command cannot be written as `{self._suffix}`; {advice}", self._source)

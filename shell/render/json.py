@@ -1,21 +1,23 @@
 """Results and errors as one line of JSON."""
 
 import json
+import re
 from typing import Any
 
+from ...engine.answers import Answers
 from ...engine.report.result import Result
 from ...kb.errors import KBError, NeverError
 from ...kb.limits import deep_recursion
 from ...kb.syntax.writer import write_number
 
+# JSON may hold these as they are, but a terminal would obey them, or a reader take them for line ends.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
 
 def result_json(result: Result) -> str:
     with deep_recursion:
-        value = result.to_json()
-    try:
-        return json.dumps(value, check_circular=False)
-    except (RecursionError, ValueError):  # `json` refuses deep nesting and long integers
-        return _encode(value)
+        value = result.json_text() if isinstance(result, Answers) else result.to_json()
+    return _safe(value if isinstance(value, str) else _dumps(value))
 
 
 def error_json(error: KBError) -> str:
@@ -24,7 +26,20 @@ def error_json(error: KBError) -> str:
         value["source"] = error.source.exact
     if isinstance(error, NeverError):
         value["violates"] = error.violates
-    return json.dumps(value)
+    return _safe(_dumps(value))
+
+
+def _safe(text: str) -> str:
+    if text.isascii() and "\x7f" not in text:
+        return text
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def _dumps(value: Any) -> str:
+    try:
+        return json.dumps(value, ensure_ascii=False, check_circular=False)
+    except (RecursionError, ValueError):  # `json` refuses deep nesting and long integers
+        return _encode(value)
 
 
 class _Raw(str):

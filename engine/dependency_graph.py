@@ -1,0 +1,70 @@
+"""`show dependencies`: which predicates each predicate's rules call."""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from ..kb.clauses import atoms_in
+from ..kb.syntax.writer import write_key
+from ..kb.terms import Key, Var, key_of
+from .base import Base
+from .report.listing import Listing
+from .report.model import Block, Node, counted
+
+Graph: TypeAlias = dict[Key, dict[Key, bool]]  # for each call, whether it is only ever made positively
+
+
+def is_hidden(key: Key) -> bool:
+    return key[0].startswith("$")
+
+
+def calls(base: Base) -> Graph:
+    """Builtins are left out."""
+    graph: Graph = {}
+    for rule in base.store.all_rules():
+        if not is_hidden(rule.key):
+            called = graph.setdefault(rule.key, {})
+            for atom, positive in atoms_in(rule.body):
+                if type(atom) is not Var and not is_hidden(key := key_of(atom)) and base.kind_of(key) != "builtin":
+                    called[key] = called.get(key, True) and positive
+    return graph
+
+
+def dependencies(base: Base, roots: Iterable[Key] | None = None) -> Listing:
+    """Trees that hold each predicate in full once: from the roots, or else from those that nothing calls."""
+    graph = calls(base)
+    if roots is None:
+        called = {key for caller, keys in graph.items() for key in keys if key != caller}
+        roots = sorted((key for key in graph if graph[key]), key=lambda key: (key in called, key))
+    nodes: dict[Key, Node] = {}
+    blocks: list[Block] = [_tree(base, graph, root, nodes) for root in roots if root not in nodes]
+    edges = [
+        {"predicate": write_key(key), "calls": write_key(called), "positive": positive}
+        for key in nodes
+        for called, positive in graph.get(key, {}).items()
+    ]
+    return Listing(blocks or [Node("no rule calls a predicate", style="dim")], {"dependencies": edges})
+
+
+def _tree(base: Base, graph: Graph, root: Key, nodes: dict[Key, Node]) -> Node:
+    """Breadth first, so that a predicate is opened as near the root as it occurs."""
+    nodes[root] = _node(base, root)
+    queue = [root]
+    for caller in queue:
+        for key, positive in graph.get(caller, {}).items():
+            child = _node(base, key)
+            child.edge = "" if positive else "¬"
+            if key in nodes:
+                child.same_as = nodes[key]
+            else:
+                nodes[key] = child
+                queue.append(key)
+            nodes[caller].children.append(child)
+    return nodes[root]
+
+
+def _node(base: Base, key: Key) -> Node:
+    kind = base.kind_of(key)
+    if kind != "user":
+        return Node(write_key(key), kind, "bad" if kind == "undefined" else "")
+    facts = len(base.store.relations.get(key, ()))
+    return Node(write_key(key), counted(facts, "fact") if facts or not base.store.rules(key) else "")

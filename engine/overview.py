@@ -1,0 +1,241 @@
+"""`show`: what a knowledge base holds, as a whole, by kind, or under one name."""
+
+from collections.abc import Callable, Sequence
+from heapq import nsmallest
+from importlib import import_module
+from typing import Any, NoReturn
+
+from ..kb.clauses import Clause, Statement
+from ..kb.errors import KBError, Source, did_you_mean
+from ..kb.store import declared_keys
+from ..kb.syntax.writer import write, write_clause, write_key, write_statement, write_text
+from ..kb.terms import Key, Term, indicated_key, key_of, row_order, struct
+from .base import Base
+from .dependency_graph import calls, dependencies, is_hidden
+from .report.listing import Listing
+from .report.model import Block, Node, Table, counted, heading
+from .report.result import Result
+from .rules.builtins import BUILTINS
+from .rules.lowering import CONTROL
+from .rules.program import library_rules
+from .session import session
+from .tables import column_names
+
+_FACTS_SHOWN = 20
+
+# Each kind of statement, under the name that `show` lists it by.
+_STATEMENTS = {
+    "operators": "operator",
+    "concepts": "concept",
+    "abstractions": "abstract",
+    "constraints": "never",
+    "templates": "say",
+}
+# The module that shows a statement's name in full.
+_STORIES = {"concept": ".concepts.story", "abstract": ".decisions.show"}
+
+
+def show(base: Base, subject: Term | None = None, of: Term | None = None, source: Source | None = None) -> Result:
+    """`of` narrows the dependencies to those of one predicate."""
+    with base:
+        if of is not None:
+            if subject != "dependencies":
+                raise KBError("`of:` goes with `show dependencies`", source)
+            return dependencies(base, _keys_named(base, of) or _refuse(base, of, source))
+        if subject is None:
+            return _overview(base)
+        if isinstance(subject, str):
+            for word, module in _STORIES.items():
+                if base.store.statements(word):
+                    story: Result | None = import_module(module, __package__).show(base, subject)
+                    if story is not None:
+                        return story
+            if subject in TOPICS:
+                return TOPICS[subject](base)
+        return _named(base, subject, source)
+
+
+def predicates(base: Base) -> list[Key]:
+    """The user's own, in order."""
+    keys = {*base.store.predicates(), *declared_keys(base.store.statements("relation"))}
+    return sorted(key for key in keys if not is_hidden(key))
+
+
+def computed_predicates(base: Base) -> list[Key]:
+    return sorted(key for key in base.solver.program.computed if not is_hidden(key))
+
+
+def builtins() -> list[Key]:
+    return sorted(key for key in {*BUILTINS, *CONTROL, *library_rules()} if not is_hidden(key))
+
+
+def names(base: Base) -> list[str]:
+    """Those of the operators, concepts and abstractions."""
+    return [name_of(each) for word in ("operator", *_STORIES) for each in base.store.statements(word)]
+
+
+def contents(base: Base) -> dict[str, int]:
+    """How many there are of each kind of thing, by its noun."""
+    store = base.store
+    counts = {
+        "fact": sum(len(relation) for key, relation in store.relations.items() if not is_hidden(key)),
+        "rule": sum(rule.owner is None for rule in store.all_rules()),
+    }
+    return counts | {plural[:-1]: len(store.statements(word)) for plural, word in _STATEMENTS.items()}
+
+
+def summary(base: Base) -> str:
+    return ", ".join(counted(count, noun) for noun, count in contents(base).items() if count) or "nothing is loaded"
+
+
+def size_of(base: Base, key: Key) -> str:
+    sizes = {"fact": len(base.store.relations.get(key, ())), "rule": len(base.store.rules(key))}
+    return ", ".join(counted(count, noun) for noun, count in sizes.items() if count) or "no facts or rules"
+
+
+def name_of(statement: Statement) -> str:
+    return key_of(statement.sections.get("name", statement.subject or ""))[0]
+
+
+def _overview(base: Base) -> Listing:
+    files = session(base).files
+    listed = _predicates(base)
+    blocks: list[Block] = [
+        Node(summary(base), ", ".join(files), "heading"),
+        *(listed.blocks if predicates(base) else ()),
+    ]
+    fields = {"files": files, "counts": {f"{noun}s": count for noun, count in contents(base).items()}} | listed.fields
+    for topic in ("operators", "concepts", "abstractions"):
+        fields[topic] = [name_of(each) for each in base.store.statements(_STATEMENTS[topic])]
+        if fields[topic]:
+            blocks.append(Node(f"{topic}: {', '.join(map(write_text, fields[topic]))}"))
+    return Listing(blocks, fields)
+
+
+def _predicates(base: Base) -> Listing:
+    records = [_record(base, key) for key in predicates(base)]
+    rows = [
+        [name, f"{facts:,}" if facts else "", f"{rules:,}" if rules else "", ", ".join(columns or ())]
+        for name, facts, rules, columns in map(dict.values, records)
+    ]
+    header = ["predicate", "facts", "rules", "columns"][: 4 if any(each["columns"] for each in records) else 3]
+    table = Table(header, [row[: len(header)] for row in rows])
+    return Listing([table if rows else Node("there are no predicates", style="dim")], {"predicates": records})
+
+
+def _record(base: Base, key: Key) -> dict[str, Any]:
+    return {
+        "predicate": write_key(key),
+        "facts": len(base.store.relations.get(key, ())),
+        "rules": len(base.store.rules(key)),
+        "columns": column_names(base, key),
+    }
+
+
+def _written(items: Sequence[Clause | Statement]) -> tuple[list[Node], list[dict[str, Any]]]:
+    """Clauses or statements as they would stand in a file, each with its source; and the same for JSON."""
+    nodes, records = [], []
+    for item in items:
+        text = write_clause(item) if isinstance(item, Clause) else write_statement(item)
+        first, *rest = text.split("\n")
+        nodes += [Node(first, str(item.source or "")), *map(Node, rest)]
+        records.append({"text": text, "source": item.source and str(item.source)})
+    return nodes, records
+
+
+def _listing(topic: str, items: Sequence[Clause | Statement]) -> Listing:
+    nodes, records = _written(items)
+    return Listing([*nodes] or [Node(f"there are no {topic}", style="dim")], {topic: records})
+
+
+def _statements(topic: str) -> Callable[[Base], Listing]:
+    return lambda base: _listing(topic, base.store.statements(_STATEMENTS[topic]))
+
+
+def _concepts(base: Base) -> Listing:
+    """By name and purpose alone, since a concept's statement holds all of its stages."""
+    records = [
+        {"name": name_of(each), "goal": write(each.sections.get("goal", "true")), "source": str(each.source or "")}
+        for each in base.store.statements("concept")
+    ]
+    table = Table(["concept", "goal", "source"], [list(record.values()) for record in records])
+    return Listing([table if records else Node("there are no concepts", style="dim")], {"concepts": records})
+
+
+def _rules(base: Base) -> Listing:
+    return _listing("rules", [rule for rule in base.store.all_rules() if not is_hidden(rule.key)])
+
+
+def _watches(base: Base) -> Listing:
+    nodes: list[Block] = [Node(write(watch.goal), counted(len(watch), "answer")) for watch in base.watches]
+    goals = [write(watch.goal) for watch in base.watches]
+    return Listing(nodes or [Node("nothing is being watched", style="dim")], {"watches": goals})
+
+
+def _builtins(base: Base) -> Listing:
+    arities: dict[str, list[str]] = {}
+    for name, arity in [*builtins(), *computed_predicates(base)]:
+        arities.setdefault(name, []).append(f"{name}/{arity}")
+    groups: dict[str, list[str]] = {}
+    for name in sorted(arities):
+        groups.setdefault(name[0] if name[0].isalpha() else "", []).extend(arities[name])
+    blocks: list[Block] = [Node("  ".join(group)) for group in groups.values()]
+    return Listing(blocks, {"builtins": [each for group in groups.values() for each in group]})
+
+
+TOPICS: dict[str, Callable[[Base], Listing]] = {
+    "predicates": _predicates,
+    "rules": _rules,
+    **{topic: _statements(topic) for topic in _STATEMENTS},
+    "concepts": _concepts,
+    "dependencies": dependencies,
+    "watches": _watches,
+    "builtins": _builtins,
+}
+
+
+def _is_named(key: Key, subject: Term) -> bool:
+    """By `name`, `name/arity`, or a goal that calls it."""
+    return key[0] == subject or key == (indicated_key(subject) or key_of(subject))
+
+
+def _keys_named(base: Base, subject: Term) -> list[Key]:
+    known = dict.fromkeys([*predicates(base), *computed_predicates(base), *builtins()])
+    return [key for key in known if _is_named(key, subject)]
+
+
+def _named(base: Base, subject: Term, source: Source | None) -> Listing:
+    operators = [each for each in base.store.statements("operator") if _is_named(key_of(each.subject or ""), subject)]
+    keys = _keys_named(base, subject)
+    if not keys and not operators:
+        _refuse(base, subject, source)
+    nodes, records = _written(operators)
+    graph = calls(base)
+    described = [_predicate(base, key, [user for user in graph if key in graph[user]]) for key in keys]
+    blocks: list[Block] = [*nodes, *(node for node, _ in described)]
+    return Listing(blocks, {"operators": records, "predicates": [record for _, record in described]})
+
+
+def _predicate(base: Base, key: Key, users: list[Key]) -> tuple[Node, dict[str, Any]]:
+    record, kind = _record(base, key), base.kind_of(key)
+    rows = nsmallest(_FACTS_SHOWN, base.store.relations[key].scan(), row_order) if record["facts"] else []
+    facts = [Clause(fact := struct(key[0], *row), source=base.store.source_of(fact)) for row in rows]
+    rules = library_rules().get(key, []) if kind == "builtin" else base.store.rules(key)
+    lines, clauses = _written([*rules, *facts])
+    if record["facts"] > len(facts):
+        lines.append(Node(f"and {counted(record['facts'] - len(facts), 'more fact')}", style="dim"))
+    if record["columns"]:
+        lines.insert(0, Node(f"columns: {', '.join(record['columns'])}", style="dim"))
+    if users:
+        lines.append(Node(f"used by {', '.join(map(write_key, users))}", style="dim"))
+    node = heading(write_key(key), lines, size_of(base, key) if kind == "user" else kind)
+    return node, record | {"kind": kind, "clauses": clauses, "used_by": list(map(write_key, users))}
+
+
+def _refuse(base: Base, subject: Term, source: Source | None) -> NoReturn:
+    key = indicated_key(subject) or key_of(subject)
+    advice = did_you_mean(key[0], [*TOPICS, *names(base), *(name for name, _ in predicates(base))])
+    if any(name == key[0] for name, _ in predicates(base)):
+        advice = base.suggestion(key)
+    advice = advice or f"; `show` takes a name, or one of {', '.join(TOPICS)}"
+    raise KBError(f"nothing is called `{write(subject)}`{advice}", source)

@@ -1,0 +1,113 @@
+"""Reports as HTML: a self-contained page, or a fragment for a notebook. Trees fold without any script."""
+
+from collections.abc import Iterator
+from html import escape
+from pathlib import Path
+from secrets import token_hex
+
+from .model import Block, Node, Table, counted, labels_of
+from .text import is_numeric
+from .width import visible
+
+_MAX_DEPTH = 30  # browsers flatten elements nested some 500 deep, so a deeper branch starts again at the margin
+_OPEN_NODES = 2_000  # a browser is slow to lay out more than this at once
+_NOTEBOOK_ROWS = 60
+
+_PAGE = """<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>
+:root {{ color-scheme: light dark; }}
+body {{ margin: 2rem auto; padding: 0 1rem; max-width: 75rem; }}
+{style}</style>
+</head>
+<body class="kbshell">
+<h1>{title}</h1>
+{body}
+</body>
+</html>
+"""
+_SHOW_ALL = '<label class="all"><input type="checkbox"> show every branch</label>\n'
+
+
+def page(blocks: list[Block], title: str) -> str:
+    body = _Markup(blocks, "", None).text()
+    return _PAGE.format(title=_text(title), style=_style(), body=(_SHOW_ALL if "<details" in body else "") + body)
+
+
+def fragment(blocks: list[Block]) -> str:
+    """Long tables are cut short. Anchors get a random prefix, since many fragments share one notebook."""
+    body = _Markup(blocks, f"kb{token_hex(4)}-", _NOTEBOOK_ROWS).text()
+    return f'<div class="kbshell"><style>{_style()}</style>\n{body}</div>'
+
+
+def _style() -> str:
+    return Path(__file__).with_name("style.css").read_text("utf-8")
+
+
+def _text(text: str) -> str:
+    return escape(visible(text))
+
+
+class _Markup:
+    def __init__(self, blocks: list[Block], prefix: str, max_rows: int | None) -> None:
+        self._blocks, self._prefix, self._max_rows = blocks, prefix, max_rows
+        self._labels = labels_of(blocks)
+        self._parts = 1
+        self._opened = 0
+
+    def text(self) -> str:
+        blocks = (self._table(block) if isinstance(block, Table) else self._tree(block) for block in self._blocks)
+        return "\n".join(line for lines in blocks for line in lines)
+
+    def _table(self, table: Table) -> Iterator[str]:
+        columns = [column[: self._max_rows] for column in table.columns()]
+        kinds = [' class="number"' if is_numeric(column) else "" for column in columns]
+        yield "<table>"
+        if any(table.header):
+            yield f"<tr>{''.join(f'<th{kind}>{_text(name)}</th>' for kind, name in zip(kinds, table.header))}</tr>"
+        row = f"<tr>{''.join(f'<td{kind}>{{}}</td>' for kind in kinds)}</tr>"
+        yield from map(row.format, *(map(_text, column) for column in columns)) if columns else ()
+        yield "</table>"
+        if self._max_rows is not None and len(table.rows) > self._max_rows:
+            yield f'<div class="dim">and {counted(len(table.rows) - self._max_rows, "more row")}</div>'
+
+    def _tree(self, root: Node) -> Iterator[str]:
+        branches = [(root, 0)]
+        for top, part in branches:
+            if part:
+                yield f'<div class="part" id="{self._prefix}part{part}">part {part}</div>'
+            stack: list[tuple[Node | None, int]] = [(top, 0)]
+            while stack:
+                node, depth = stack.pop()
+                if node is None:
+                    yield "</div></details>"
+                elif not node.children:
+                    yield f'<div class="leaf">{self._line(node)}</div>'
+                elif depth == _MAX_DEPTH:
+                    self._parts += 1
+                    branches.append((node, self._parts))
+                    link = self._link(f"part{self._parts}", f"continued in part {self._parts}")
+                    yield f'<div class="leaf"><span class="{node.style}">{_text(node.text)}</span>{link}</div>'
+                else:
+                    self._opened += len(node.children)
+                    is_open = not node.folded and (self._opened <= _OPEN_NODES or node is root)
+                    yield f"<details{' open' * is_open}><summary>{self._line(node)}</summary><div>"
+                    stack += [(None, depth), *((child, depth + 1) for child in reversed(node.children))]
+
+    def _line(self, node: Node) -> str:
+        line = f'<span class="{node.style}">{_text(f"{node.edge} {node.text}" if node.edge else node.text)}</span>'
+        if node.note:
+            line += f' <span class="note">{_text(node.note)}</span>'
+        if label := self._labels.get(node):
+            line += f' <span class="label" id="{self._prefix}n{label}">#{label}</span>'
+        if node.same_as in self._labels:
+            line += self._link(f"n{self._labels[node.same_as]}", f"see #{self._labels[node.same_as]}")
+        return line
+
+    def _link(self, anchor: str, text: str) -> str:
+        return f' <a href="#{self._prefix}{anchor}">{text}</a>'

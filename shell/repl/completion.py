@@ -1,0 +1,232 @@
+"""Suggestions for what is being typed, and a hint about it for the status line."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from ...engine import overview
+from ...engine.base import Base
+from ...engine.tables import column_names
+from ...kb.errors import ReadError
+from ...kb.formats.sources import SUFFIXES, shipped
+from ...kb.syntax.lexer import is_variable_name
+from ...kb.syntax.reader import read_term
+from ...kb.syntax.writer import write, write_key, write_text
+from ...kb.terms import Key, Struct, Term, Var, indicator, key_of, struct
+from ..commands import COMMANDS
+from ..manual import PAGES
+from ..runner import VOCABULARY
+from .constants import values_at
+from .cursor import Call, Cursor
+
+_MAX_SUGGESTIONS = 200
+_MAX_GUESSES = 16
+_QUOTES = "'\""
+_TAKE_GOALS = ("", "not", "findall", "forall", "aggregate_all", "call")
+_CHOICES = {
+    "optimal": ("true", "false"),
+    "over": ("states", "actions"),
+    "metric": ("euclidean", "span", "weighted", "expected_span"),
+    "linkage": ("complete", "single", "fewest"),
+    "repeats": ("merge", "number"),
+}
+# Where a decision model's own names are found: a predicate, and the argument.
+_MODELS = [(("utility", 4), 0), (("attribute_utility", 5), 0)]
+_STATES = [(("utility", 4), 2), (("attribute_utility", 5), 2)]
+_MODEL_PARTS = {
+    "actions": [(("utility", 4), 1), (("attribute_utility", 5), 1)],
+    "states": _STATES,
+    "given": _STATES,
+    "attribute": [(("attribute_weight", 3), 1)],
+    "evidence": [(("likelihood", 4), 1)],
+}
+
+
+class Suggestion(NamedTuple):
+    text: str  # replaces the cursor's prefix
+    note: str = ""
+
+
+def suggestions(base: Base, cursor: Cursor, thorough: bool = True) -> list[Suggestion]:
+    """Those that begin with what is typed. Unless `thorough`, none that would be slow to find."""
+    if cursor.in_comment:
+        return []
+    typed = cursor.prefix.lstrip(_QUOTES).lower()
+    with base:
+        candidates = _Candidates(base, cursor, thorough).all()
+        fitting = (each for each in candidates if each.text.lstrip(_QUOTES).lower().startswith(typed))
+        return list(islice(fitting, _MAX_SUGGESTIONS))
+
+
+def hint(base: Base, cursor: Cursor) -> str:
+    """The arguments of the predicate at the cursor, or else the usage of the command."""
+    if cursor.call and (keys := _keys_called(base, cursor.call)):
+        return "  or  ".join(_head(base, key) for key in keys)
+    return PAGES[cursor.word].usage if cursor.word in PAGES and cursor.word != "query" else ""
+
+
+class _Candidates:
+    def __init__(self, base: Base, cursor: Cursor, thorough: bool) -> None:
+        self._base, self._cursor, self._thorough = base, cursor, thorough
+
+    def all(self) -> Iterable[Suggestion]:
+        cursor = self._cursor
+        section = cursor.sections[-1] if cursor.sections else ""
+        takes_no_subject = cursor.word in COMMANDS and not COMMANDS[cursor.word].takes_subject
+        if not cursor.wants_term or (cursor.at_subject and takes_no_subject):
+            return [] if cursor.calls else _sections(cursor)
+        if section == "to" or (cursor.at_subject and cursor.word in ("load", "save")):
+            return _files(cursor)
+        if cursor.prefix and is_variable_name(cursor.prefix):
+            return [Suggestion(name, "variable") for name in dict.fromkeys(cursor.variables)]
+        if calls := [call for call in cursor.calls if call.name not in _TAKE_GOALS]:
+            return map(Suggestion, self._arguments(calls))
+        return self._in_section(section) if section else self._subjects()
+
+    def _subjects(self) -> Iterable[Suggestion]:
+        base, cursor = self._base, self._cursor
+        match cursor.word:
+            case "":
+                words = [word for word in PAGES if word not in ("query", "to")]
+                return chain((Suggestion(f"{word} ", PAGES[word].summary) for word in words), self._goals())
+            case "help":
+                return [Suggestion(word, page.summary) for word, page in PAGES.items()]
+            case "show":
+                names = sorted({*overview.names(base), *(name for name, _ in overview.predicates(base))})
+                topics = [Suggestion(topic, "topic") for topic in overview.TOPICS]
+                return topics + [Suggestion(write_text(name)) for name in names]
+            case "abstract" | "decide" | "sweep":
+                return map(Suggestion, self._models())
+            case "do":
+                return self._actions()
+            case "operational":
+                return self._indicators()
+            case "unwatch":
+                return [Suggestion(write(watch.goal)) for watch in base.watches]
+            case "plan" | "validate" | "regress" if cursor.at_subject:
+                return chain(self._goals(), _sections(cursor))
+        return self._goals()
+
+    def _in_section(self, section: str) -> Iterable[Suggestion]:
+        if section in _CHOICES:
+            return map(Suggestion, _CHOICES[section])
+        if section in _MODEL_PARTS:
+            return map(Suggestion, self._columns(_MODEL_PARTS[section]))
+        match section:
+            case "example" | "target":
+                return map(Suggestion, self._columns([(key, 0) for key in self._base.store.relations if key[1]]))
+            case "changing" | "lasting" | "of":
+                return self._indicators()
+            case "plan":
+                return _files(self._cursor) if self._cursor.prefix.startswith(tuple(_QUOTES)) else self._actions()
+            case "pre" | "add" | "del" | "set":
+                return self._goals()
+        return []
+
+    def _goals(self) -> Iterator[Suggestion]:
+        base = self._base
+        for key in overview.predicates(base):
+            yield _opening(key, overview.size_of(base, key))
+        for key in [*overview.computed_predicates(base), *overview.builtins()]:
+            if key[0][0].isalpha() and (kind := base.kind_of(key)) != "user":
+                yield _opening(key, kind)
+
+    def _actions(self) -> list[Suggestion]:
+        return [_opening(key, "operator") for key in _operators(self._base)]
+
+    def _indicators(self) -> list[Suggestion]:
+        return [Suggestion(write_key(key)) for key in overview.predicates(self._base)]
+
+    def _models(self) -> list[str]:
+        abstractions = [overview.name_of(each) for each in self._base.store.statements("abstract")]
+        return [*map(write_text, abstractions), *self._columns(_MODELS)]
+
+    def _columns(self, places: list[tuple[Key, int]]) -> list[str]:
+        values: set[str] = set()
+        for (name, arity), position in places:
+            arguments = [Var() for _ in range(arity)]
+            values |= values_at(self._base, struct(name, *arguments), arguments[position], self._thorough)
+        return sorted(values)
+
+    def _arguments(self, calls: list[Call]) -> list[str]:
+        """The values that go with the arguments before; or, if none do, as in a new fact, all that stand there."""
+        keys = _keys_called(self._base, calls[0])
+        if len(calls[0].arguments) == 1 and any(self._base.kind_of(key) == "computed" for key in keys):
+            return self._models()
+        wanted, values = Var(), set[str]()
+        for narrow in (True, False):
+            for goal in islice(_goals_around(wanted, calls, [arity for _, arity in keys], narrow), _MAX_GUESSES):
+                values |= values_at(self._base, goal, wanted, self._thorough)
+            if values:
+                break
+        return sorted(values)
+
+
+def _operators(base: Base) -> dict[Key, Term]:
+    return {key_of(each.subject): each.subject for each in base.store.statements("operator") if each.subject}
+
+
+def _keys_called(base: Base, call: Call) -> list[Key]:
+    name = _constant([call.name])
+    known = [*overview.predicates(base), *overview.computed_predicates(base), *_operators(base), *overview.builtins()]
+    return [key for key in dict.fromkeys(known) if key[0] == name]
+
+
+def _head(base: Base, key: Key) -> str:
+    """A predicate with names for its arguments, from its table's header or its first rule; or else its first fact."""
+    if names := column_names(base, key):
+        return f"{write_text(key[0])}({', '.join(names)})"
+    if heads := [rule.head for rule in base.store.rules(key)[:1]]:
+        return write(heads[0])
+    if key in base.store.relations and base.store.relations[key].rows:
+        return f"{write_key(key)}, such as {write(struct(key[0], *next(iter(base.store.relations[key].rows))))}"
+    return write(_operators(base).get(key, indicator(key)))
+
+
+def _opening(key: Key, note: str) -> Suggestion:
+    return Suggestion(write_text(key[0]) + "(" * bool(key[1]), f"{write_key(key)}  {note}".rstrip())
+
+
+def _sections(cursor: Cursor) -> list[Suggestion]:
+    meanings = {"to": "also write the result to this file", **(PAGES[cursor.word].keys if cursor.word in PAGES else {})}
+    keys = [key for key in VOCABULARY[cursor.word] if key in meanings and key not in cursor.sections]
+    return [Suggestion(f"{key}: ", meanings[key]) for key in keys]
+
+
+def _goals_around(wanted: Var, calls: list[Call], arities: Iterable[int], narrow: bool) -> Iterator[Term]:
+    """The goals that these unfinished calls could become. The arity of an inner one can only be guessed."""
+    call, *inner = calls
+    before = [_constant(argument) if narrow else Var() for argument in call.arguments[:-1]]
+    guesses = range(len(inner[0].arguments), len(inner[0].arguments) + 4) if inner else ()
+    for argument in _goals_around(wanted, inner, guesses, narrow) if inner else [wanted]:
+        for arity in arities:
+            if arity > len(before):
+                rest = [Var() for _ in range(arity - len(before) - 1)]
+                yield Struct(str(_constant([call.name])), (*before, argument, *rest))
+
+
+def _constant(argument: list[str]) -> Term:
+    with suppress(ReadError):
+        return read_term(" ".join(argument))
+    return Var()
+
+
+def _files(cursor: Cursor) -> Iterator[Suggestion]:
+    quote = cursor.prefix[0] if cursor.prefix.startswith(tuple(_QUOTES)) else '"'
+    folder, slash, start = cursor.prefix.removeprefix(quote).rpartition("/")
+    loads = cursor.word == "load" and not cursor.sections
+    with suppress(OSError, ValueError):
+        for path in sorted(Path(os.path.expanduser(folder + slash)).iterdir()):
+            if (path.name.startswith(".") and not start.startswith(".")) or not path.name.isprintable():
+                continue
+            text = quote + folder + slash + re.sub(rf"[\\{quote}]", r"\\\g<0>", path.name)
+            if path.is_dir():
+                yield Suggestion(f"{text}/")
+            elif not loads or path.suffix.lower() in SUFFIXES:
+                yield Suggestion(text + quote)
+    if loads and not slash:
+        yield from (Suggestion(f"{quote}{name}{quote}", "shipped") for name in shipped())

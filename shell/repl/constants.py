@@ -1,0 +1,57 @@
+"""The values that fit an argument, traced from rules back to stored facts. No rule is run, so it is always quick."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from ...engine.base import Base
+from ...engine.rules.program import library_rules
+from ...kb.clauses import TRUE, atoms_in
+from ...kb.syntax.writer import write, write_text
+from ...kb.terms import CONS, Row, Struct, Term, Var, args_of, key_of, variables
+from ...kb.unify import apart, canonical, resolve, unify, unify_rows
+
+_MAX_GOALS = 100  # followed through rules
+_MAX_RULES = 200  # tried for each of them
+_QUICK_FACTS = 30_000
+
+
+def values_at(base: Base, goal: Term, wanted: Var, thorough: bool) -> set[str]:
+    """The texts that a variable of a goal might take. Only a `thorough` search goes through large relations."""
+    values: set[Term] = set()
+    queue, seen = [(goal, wanted)], set[Row]()
+    for goal, wanted in islice(queue, _MAX_GOALS):
+        if (shape := canonical((goal, wanted))) in seen:
+            continue
+        seen.add(shape)
+        values.update(_stored(base, goal, wanted, thorough))
+        for head, body in map(apart, islice(_definitions(base, goal), _MAX_RULES)):
+            if (bindings := unify(head, goal)) is not None:
+                values.add(value := resolve(wanted, bindings))
+                atoms = [resolve(atom, bindings) for atom, positive in atoms_in(body) if positive]
+                queue += [(atom, value) for atom in atoms if type(value) is Var and value in variables(atom)]
+    return {_text(value) for value in values if type(value) is not Var and key_of(value)[0] != CONS}
+
+
+def _stored(base: Base, goal: Term, wanted: Var, thorough: bool) -> list[Term]:
+    relation, pattern = base.store.relations.get(key_of(goal)), args_of(goal)
+    if relation is None or (len(relation) > _QUICK_FACTS and not thorough):
+        return []
+    rows = relation.matching(pattern)
+    if wanted in pattern:
+        position = pattern.index(wanted)
+        return [row[position] for row in rows]
+    return [resolve(wanted, unify_rows(pattern, row) or {}) for row in rows]
+
+
+def _definitions(base: Base, goal: Term) -> Iterator[Row]:
+    """The head and body of each rule for a goal, or the head and preconditions of each operator for an action."""
+    key = key_of(goal)
+    for rule in base.store.rules(key) or library_rules().get(key, []):
+        yield rule.head, rule.body
+    for operator in base.store.statements("operator"):
+        if operator.subject is not None and key_of(operator.subject) == key:
+            yield operator.subject, operator.sections.get("pre", TRUE)
+
+
+def _text(value: Term) -> str:
+    return f"{write_text(value.name)}(" if type(value) is Struct and value.args else write(value)

@@ -1,0 +1,128 @@
+"""An interactive session from start to end: greeting, recovery, the prompt, and leaving."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from prompt_toolkit import prompt as ask_line
+
+from ...engine import overview
+from ...engine.journal import Journal
+from ...engine.report.model import counted
+from ...engine.session import session
+from ...kb.errors import KBError
+from ...kb.formats.sources import shipped
+from ...kb.syntax.writer import write_text
+from ..output import Output
+from ..runner import Runner
+from .dialogue import Dialogue
+from .prompt import Prompt
+
+_FIRST_STEPS = """Nothing is loaded yet. Try:
+  load "cup".               one of the examples: {shipped}
+  why concept22(mug1)       a proof
+  whynot concept22(stein1)  what fails, and what would repair it
+  assert likes(ann, tea)    a fact of your own
+  likes(Who, What)          a question
+  help                      every command"""
+
+
+class Repl:
+    def __init__(self, runner: Runner, output: Output) -> None:
+        self._runner, self._output = runner, output
+        self._dialogue = Dialogue(runner, output)
+        self._session = session(runner.base)
+        folder = self._state_folder()
+        self._journal = Journal(runner.base, folder / "recovery") if folder else None
+        self._prompt = Prompt(runner.base, self._status, folder and folder / "history")
+
+    def run(self) -> None:
+        self._greet()
+        with suppress(KeyboardInterrupt, EOFError):  # no answer leaves the changes for another time
+            self._offer_recovery()
+        while True:
+            with suppress(KeyboardInterrupt):
+                if not self._step() and self._may_leave():
+                    return
+
+    def _step(self) -> bool:
+        """Read and run one entry, and say whether the user wants to go on."""
+        try:
+            text = self._prompt.read()
+        except EOFError:
+            return False
+        self._dialogue.leaving = False
+        self._dialogue.enter(text)
+        return not self._dialogue.leaving
+
+    def _state_folder(self) -> Path | None:
+        """Private to the user, since history and recovery files hold their data."""
+        folder = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "kbshell")
+        try:
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            (folder / "history").touch(0o600)
+        except OSError as error:
+            self._runner.base.warn(f"cannot keep history or recovery files in `{folder}`: {error.strerror}")
+            return None
+        return folder
+
+    def _greet(self) -> None:
+        self._output.warnings()
+        if self._session.files:
+            self._output.say(f"kbshell: {overview.summary(self._runner.base)}")
+            self._output.say("`show` lists them, `help` lists the commands, Tab completes, Ctrl-D leaves.")
+        else:
+            self._output.say("kbshell: a knowledge base that explains itself. Tab completes, Ctrl-D leaves.")
+            for line in _FIRST_STEPS.format(shipped=", ".join(shipped())).split("\n"):
+                self._output.say(line, style="")
+
+    def _status(self) -> str:
+        names = [Path(file).name for file in self._session.files]
+        files = ", ".join(names) if len(names) <= 3 else counted(len(names), "file")
+        parts = ["unsaved" if self._session.unsaved else "", files, overview.summary(self._runner.base)]
+        return "  ·  ".join(filter(None, parts))
+
+    def _offer_recovery(self) -> None:
+        if self._journal is None:
+            return
+        for found in self._journal.abandoned():
+            what = (
+                f"{counted(found.changes, 'unsaved change')} from a session that ended at {found.when:%Y-%m-%d %H:%M}"
+            )
+            self._output.say(f"Found {what}.", style="warning")
+            choice = _choose("Recover, discard, or decide later? [R/d/l] ", "recover", "discard", "later")
+            if choice == "discard":
+                found.discard()
+            elif choice == "recover":
+                try:
+                    with self._runner.working():
+                        changed = self._journal.recover(found)
+                    self._dialogue.show(changed)
+                except KBError as error:
+                    self._output.error(error)
+
+    def _may_leave(self) -> bool:
+        try:
+            if self._session.unsaved and not self._settle_changes():
+                return False
+        except EOFError:  # a second Ctrl-D, or a terminal that has gone
+            if self._journal:
+                self._output.say("The changes are kept; start with the same files to recover them.")
+            return True
+        if self._journal:
+            self._journal.discard()
+        return True
+
+    def _settle_changes(self) -> bool:
+        choice = _choose("There are unsaved changes. Save, discard, or cancel? [s/d/C] ", "cancel", "save", "discard")
+        if choice == "save" and (name := ask_line("Save as: ", default=self._session.saved_to or "").strip()):
+            self._dialogue.enter(f"save {write_text(name if Path(name).suffix else f'{name}.kb')}")
+        return choice == "discard" or not self._session.unsaved
+
+
+def _choose(question: str, *choices: str) -> str:
+    """Any beginning of a choice picks it, and an empty answer picks the first."""
+    while True:
+        answer = ask_line(question).strip().lower()
+        if choice := next((choice for choice in choices if choice.startswith(answer)), None):
+            return choice

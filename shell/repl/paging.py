@@ -1,0 +1,64 @@
+"""Long output, a screenful at a time."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from ...engine.answers import Answers, shown_variables
+from ...engine.base import Base
+from ...engine.report.text import Layout
+from ...kb.terms import Row, Term
+
+FIRST_ANSWERS = 1_000  # a goal that could be endless, but has no more answers than this, is shown like any other
+_TOO_MANY = 10_000_000  # expected answers
+
+
+class Pages:
+    """What is left of a result's lines. `total` describes the whole, such as `1,204 answers`."""
+
+    def __init__(self, lines: Iterator[str], total: str = "") -> None:
+        self.total = total
+        self._lines = lines
+        self._ahead: list[str] = []
+
+    def take(self, count: int) -> list[str]:
+        """It looks a little ahead, so that one last line never gets a page to itself."""
+        lines = self._ahead + list(islice(self._lines, count + 2 - len(self._ahead)))
+        lines, self._ahead = (lines, []) if len(lines) <= count + 1 else (lines[:count], lines[count:])
+        return lines
+
+    @property
+    def finished(self) -> bool:
+        return not self._ahead
+
+
+class Stream:
+    """The answers to a goal that may have no end of them. As they run out it is asked again, with a higher limit."""
+
+    def __init__(self, first: Answers, ask: Callable[[int], Answers], layout: Layout) -> None:
+        self._answers, self._ask, self._layout = first, ask, layout
+        self._waiting = list(first.rows)
+        self._shown: set[Row] = set()
+
+    def take(self, count: int) -> list[str]:
+        if not self._waiting:
+            self._answers = self._ask(4 * len(self._shown))
+            self._waiting = [row for row in self._answers.rows if row not in self._shown]
+        rows = self._waiting[: max(count - 2, 1)]  # each page is a table of its own, under two lines of header
+        del self._waiting[: len(rows)]
+        self._shown.update(rows)
+        return list(self._layout.lines(Answers(self._answers.names, rows).report())) if rows else []
+
+    @property
+    def total(self) -> str:
+        return f"{len(self._shown):,} answers{'' if self.finished else ' so far'}"
+
+    @property
+    def finished(self) -> bool:
+        return self._answers.complete and not self._waiting
+
+
+def may_not_end(base: Base, goal: Term) -> bool:
+    """Whether finding every answer could take for ever, or as good as."""
+    procedure = base.prepare(goal, shown_variables(goal))[0].procedure
+    base.solver.planner.plans(procedure)
+    return procedure.endless or procedure.lazy or procedure.rows > _TOO_MANY

@@ -1,0 +1,32 @@
+"""Telling a pasted piece of a file, whose facts are to be added, from a run of questions."""
+
+from ...engine.base import Base
+from ...kb.clauses import TRUE
+from ...kb.errors import ReadError
+from ...kb.syntax.reader import read_program
+from ...kb.terms import is_ground
+from ..runner import VOCABULARY
+
+
+def is_program(base: Base, text: str) -> bool:
+    """It must read as a file, define something new, and hold nothing that looks like a question."""
+    try:
+        change = read_program(text, "")
+    except ReadError:
+        return False
+    rules = [clause for clause in change.add if clause.body != TRUE]
+    facts = [clause for clause in change.add if clause.body == TRUE]
+    keys = {fact.key for fact in facts} | {table.key for table in change.tables}
+    if any(base.store.rules(key) or base.kind_of(key) not in ("user", "undefined") for key in keys):
+        return False
+    if any(name in VOCABULARY and not arity for name, arity in keys):
+        return False
+    # A fact before a rule of its own predicate is a base case; after the last one, it is someone trying them out.
+    last_rule = {rule.key: rule.source.line for rule in rules if rule.source}
+    lines = [(fact.key, fact.source.line) for fact in facts if fact.source]
+    lines += [(table.key, table.lines[-1]) for table in change.tables if table.lines]
+    if any(line > last_rule.get(key, line) for key, line in lines):
+        return False
+    if any(not is_ground(fact.head) and fact.key not in last_rule for fact in facts):
+        return False
+    return bool(rules or change.declare) or any(base.kind_of(key) == "undefined" for key in keys)

@@ -1,0 +1,115 @@
+"""The line editor: keys, completion menu, history and status line."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+from prompt_toolkit.filters import is_searching
+from prompt_toolkit.history import FileHistory, History, InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.output import ColorDepth
+
+from ...engine.base import Base
+from ...engine.report.width import visible, wrap
+from ..entries import Splitter
+from ..output import screen
+from .completion import hint, suggestions
+from .cursor import cursor_after
+from .highlighting import STYLE, Highlighter
+
+_INDENT = "    "
+_MAX_ADVISED = 5_000  # characters; a longer text was pasted, and reading it at every key would make typing lag
+
+
+class Prompt:
+    """`status` gives the status line for when there is nothing to say about the text."""
+
+    def __init__(self, base: Base, status: Callable[[], str], history: Path | None) -> None:
+        self._base = base
+        self._status = status
+        self._idle = ""
+        kept: History = FileHistory(history) if history else InMemoryHistory()
+        self._editor: PromptSession[str] = PromptSession(
+            [("class:prompt", "kb> ")],
+            prompt_continuation=lambda _, line, wrapped: [("class:continuation", "    " if wrapped else "..> ")],
+            multiline=True,
+            key_bindings=_keys(),
+            lexer=Highlighter(),
+            style=STYLE,
+            color_depth=ColorDepth.MONOCHROME if os.environ.get("NO_COLOR") else None,
+            completer=_Menu(base),
+            reserve_space_for_menu=min(6, screen().lines // 4),
+            history=kept,
+            auto_suggest=AutoSuggestFromHistory(),
+            bottom_toolbar=self._status_line,
+            enable_open_in_editor=True,
+            tempfile_suffix=".pl",
+            enable_suspend=True,
+        )
+
+    def read(self) -> str:
+        """Raises KeyboardInterrupt for Ctrl-C, and EOFError for Ctrl-D."""
+        self._idle = self._status()
+        return self._editor.prompt()
+
+    def _status_line(self) -> str:
+        document = self._editor.default_buffer.document
+        line = self._idle
+        if document.text and len(document.text) <= _MAX_ADVISED:
+            waiting = awaited(document.text) if document.line_count > 1 else ""
+            advice = hint(self._base, cursor_after(document.text_before_cursor))
+            line = "  ·  ".join(filter(None, [waiting and f"waiting for {waiting}", advice])) or line
+        return " " + wrap(visible(line), max(screen().columns - 2, 1))[0]
+
+
+class _Menu(Completer):
+    def __init__(self, base: Base) -> None:
+        self._base = base
+
+    def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
+        """Tab always asks. While typing, the menu opens only on a name, or straight after a bracket."""
+        text, asked = document.text_before_cursor, event.completion_requested
+        if not asked and (len(text) > _MAX_ADVISED or document.current_char.isalnum()):
+            return
+        cursor = cursor_after(text)
+        if asked or cursor.prefix or text.endswith("("):
+            for completed, note in suggestions(self._base, cursor, thorough=asked):
+                yield Completion(completed, -len(cursor.prefix), completed.rstrip(), display_meta=note)
+
+
+def awaited(text: str) -> str:
+    splitter = Splitter()
+    for line in text.split("\n"):
+        for _ in splitter.feed(line):
+            pass
+    return splitter.awaited
+
+
+def _keys() -> KeyBindings:
+    keys = KeyBindings()
+
+    @keys.add("enter", filter=~is_searching)
+    def enter(event: KeyPressEvent) -> None:
+        """Take the chosen completion; or run the text if it is whole; or go on to another line."""
+        buffer = event.current_buffer
+        if buffer.complete_state and buffer.complete_state.current_completion:
+            buffer.complete_state = None
+            return
+        document = buffer.document
+        waiting = awaited(document.text)
+        gives_up = document.on_last_line and not document.current_line.strip() and not event.key_processor.input_queue
+        if not waiting or gives_up:
+            buffer.document = Document(document.text.rstrip())
+            buffer.validate_and_handle()
+        else:
+            buffer.insert_text("\n" + (document.leading_whitespace_in_current_line or _INDENT))
+
+    @keys.add("escape", "enter")
+    def new_line(event: KeyPressEvent) -> None:
+        event.current_buffer.newline()
+
+    return keys

@@ -1,0 +1,140 @@
+"""Reading and running commands on one knowledge base, for the command line and the prompt alike."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import islice
+
+from ..engine import loading
+from ..engine.knowledge_base import KnowledgeBase
+from ..engine.report.result import Result
+from ..engine.session import session
+from ..kb.clauses import Statement
+from ..kb.errors import KBError, ReadError, Source, nearest
+from ..kb.formats.files import read_text
+from ..kb.syntax.lexer import is_variable_name, tokens
+from ..kb.syntax.reader import STATEMENTS, read_command
+from ..kb.terms import Struct
+from .commands import COMMANDS
+from .entries import Entry
+from .progress import progress
+from .settings import Settings, Timeout, time_limit
+
+VOCABULARY = {word: [*keys, "to"] for word, keys in STATEMENTS.items()} | {
+    word: [*command.keys, "to"] for word, command in COMMANDS.items()
+}
+
+# What people type from habit. Each counts only while no predicate has its name.
+_HABITS = {"exit": "quit", "halt": "quit", "listing": "show"}
+
+
+class Runner:
+    """`origin` names the input, as in `<stdin>`. Its lines are numbered from the start, and kept for error messages."""
+
+    def __init__(self, origin: str) -> None:
+        self.kb = KnowledgeBase()
+        self.base = self.kb.base
+        self.settings = self.base.state(Settings)
+        self.origin = origin
+        self.lines: list[str] = []
+
+    def record(self, lines: Iterable[str]) -> Iterator[str]:
+        for line in lines:
+            self.lines.append(line)
+            yield line
+
+    def line_at(self, source: Source) -> str | None:
+        """The text of a line of the input, or of a loaded file."""
+        lines = self.lines if source.file == self.origin else []
+        if source.line and (path := session(self.base).path_of(source.file)):
+            with suppress(ReadError):
+                lines = read_text(path, source.file).split("\n", source.line)
+        return lines[source.line - 1] if 0 < source.line <= len(lines) else None
+
+    @contextmanager
+    def working(self, source: Source | None = None) -> Iterator[None]:
+        """Hold the base, under the time limit, and show progress."""
+        try:
+            with progress(self.base), time_limit(self.settings.timeout), self.base:
+                yield
+        except Timeout as timeout:
+            raise KBError(str(timeout), source) from None
+
+    def start(self, files: Sequence[str]) -> None:
+        """Load the files of the command line, which `undo` does not take back."""
+        with self.working():
+            loading.start(self.base, files)
+
+    def read(self, entry: Entry) -> Statement:
+        try:
+            statement = read_command(entry.text, VOCABULARY, self.origin)
+        except ReadError as error:
+            error = _unknown_command(entry.text, error) or error
+            raise ReadError(error.message, _placed(error.source, entry)) from None
+        statement = replace(statement, source=_placed(statement.source, entry))
+        if statement.word in COMMANDS and statement.subject is not None and not COMMANDS[statement.word].takes_subject:
+            usage = f"{statement.word} {COMMANDS[statement.word].usage}".strip()
+            raise KBError(f"`{statement.word}` is written `{usage}`", statement.source)
+        return self._understood(statement) if statement.word == "query" else statement
+
+    def _understood(self, query: Statement) -> Statement:
+        """A rule on its own is asserted, and a lone word that is no predicate may have been meant as a command."""
+        match query.subject:
+            case Struct(":-", (_, _)) if "limit" not in query.sections:
+                return replace(query, word="assert")
+            case str(name) if self.base.kind_of((name, 0)) == "undefined":
+                try:
+                    self.base.check_query(name)
+                except KBError as error:
+                    if name in _HABITS:
+                        return replace(query, word=_HABITS[name], subject=None)
+                    if command := _nearest_command(name):
+                        raise KBError(f"{error.message}\nhelp: there is a command `{command}`", query.source) from None
+        return query
+
+    def run(self, statement: Statement) -> Result:
+        """Carry out a command or a statement, and write its result where `to:` says."""
+        with self.working(statement.source):
+            if "to" not in statement.sections:
+                return self._carry_out(statement)
+            from .render.files import Destination
+
+            sections = dict(statement.sections)
+            destination = Destination(self.base, sections.pop("to"), statement.source)
+            statement = replace(statement, sections=sections)
+            history = self.base.history
+            latest = history[-1] if history else None
+            result = self._carry_out(statement)
+            try:
+                destination.write(result, statement)
+            except KBError:
+                if history and history[-1] is not latest and statement.word != "undo":
+                    self.base.undo()  # a command that fails changes nothing
+                raise
+            return result
+
+    def _carry_out(self, statement: Statement) -> Result:
+        if statement.word in COMMANDS:
+            return COMMANDS[statement.word].run(self.kb, statement)
+        return loading.declare(self.base, statement)
+
+
+def _placed(source: Source | None, entry: Entry) -> Source | None:
+    return source and Source(source.file, source.line + entry.line - 1, source.column)
+
+
+def _nearest_command(word: str) -> str:
+    return "".join(nearest(word.lower(), VOCABULARY.keys() - {"query"}, 1))
+
+
+def _unknown_command(text: str, error: ReadError) -> ReadError | None:
+    """A better error for text that goes wrong straight after its first word."""
+    match list(islice(tokens(text), 2)), error.source:
+        case [("word", word, start), (_, second, end)], Source(file, 1, column) if column == end + 1:
+            if word in VOCABULARY:
+                return None
+            if command := _nearest_command(word):
+                return ReadError(f"`{word}` is no command; did you mean `{command}`?", Source(file, 1, start + 1))
+            if not is_variable_name(word) and second[0].isalpha():
+                return ReadError(f"`{word}` is no command; `help` lists them", Source(file, 1, start + 1))
+    return None
