@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 from ..kb.change import Change
-from ..kb.clauses import Statement, keys_in, outer_variables
+from ..kb.clauses import Statement, atoms_in, keys_in, outer_variables
 from ..kb.errors import KBError, LimitError, NeverError, Source, did_you_mean
 from ..kb.limits import MAX_CALL_DEPTH, deep_recursion
 from ..kb.store import Edit, Store
@@ -118,7 +118,7 @@ class Base:
     def dependencies(self, goal: Term) -> set[Key]:
         """Every predicate that a goal calls, however indirectly. What computed relations ask is not known."""
         program = self.solver.program
-        pending = [program.predicate(key) for key in keys_in([goal]) if key not in CONTROL]
+        pending = [program.call(atom).predicate for atom, _ in atoms_in(goal) if key_of(atom) not in CONTROL]
         seen = set(pending)
         for predicate in pending:
             pending += (new := [used for used in predicate.uses if used not in seen])
@@ -182,9 +182,10 @@ class Base:
 
     def level(self, fact: Term) -> int:
         """A lower bound on the height of a true fact's proofs, where a stored fact's is 0. It costs one lookup."""
-        predicate = self.solver.program.predicate(key_of(fact))
+        call = self.solver.program.call(fact)
+        predicate = call.predicate
         if predicate.rules and predicate.relation is not None and predicate.component.levels_exact and is_ground(fact):
-            return predicate.relation.stamp(args_of(fact)) or 0
+            return predicate.relation.stamp(call.args) or 0
         return 0
 
     # Changing

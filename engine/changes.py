@@ -68,8 +68,10 @@ class Changed(Result):
     gained: list[Term] = field(default_factory=list)
     lost: list[Term] = field(default_factory=list)
     statements: int = 0  # how many came or went
+    edits: list[Edit] = field(default_factory=list)
 
     def count(self, edits: list[Edit]) -> None:
+        self.edits = edits
         self.added, self.removed = sum(edit.added for edit in edits), sum(edit.removed for edit in edits)
         self.statements = sum(each.word != "relation" for edit in edits for each in edit.declared + edit.withdrawn)
 

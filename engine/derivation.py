@@ -32,7 +32,7 @@ def derive(base: Base) -> Derived:
         solver = base.solver
         keys = sorted({rule.key for rule in base.store.all_rules() if not rule.key[0].startswith("$")})
         predicates = [solver.program.predicate(key) for key in keys]
-        for component in sorted({predicate.component for predicate in predicates}, key=lambda each: each.rank):
+        for component in solver.components_under(predicates):
             if component.forward:
                 solver.derive(component)
         counts = {}

@@ -127,10 +127,6 @@ class Store:
     def declares(self, key: Key) -> bool:
         return bool(self.declarations(key))
 
-    def empty(self, key: Key) -> Relation:
-        """A new relation that is not stored, but can be joined with those that are."""
-        return Relation(key[1], self.codes)
-
     def rules(self, key: Key) -> list[Clause]:
         return list(self._rules.get(key, {}).values())
 
@@ -165,6 +161,7 @@ class Store:
         for key in change.drop:
             if key in self.relations:
                 edit.dropped[key] = self.relations[key]
+                edit.table_rows -= len(self.relations[key])
                 del self.relations[key]
         removed, added = self._by_predicate(change.remove), self._by_predicate(change.add)
         long = _long_tables(change.tables)

@@ -6,7 +6,7 @@ from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 from ...kb.errors import EvaluationError, KBError
-from ...kb.terms import Row, Struct, Term, Var, struct
+from ...kb.terms import Row, Struct, Term, Var
 from ...kb.unify import apart, substitute_row, unify_rows
 from .builtins import Mode
 from .codegen import Answers, Body, Style, compile_body, compile_single
@@ -39,13 +39,13 @@ class Routine:
 
     def goal(self, key: Row) -> Term:
         if self._procedure is None:
-            return struct(self.predicate.key[0], *key)
+            return self.predicate.goal(key)
         pattern = self._procedure.pattern
         values: dict[Var, Term] = {
             **{variable: Var() for variable in pattern.outputs},
             **dict(zip(pattern.inputs, key)),
         }
-        return struct(self.predicate.key[0], *substitute_row(pattern.args, values))
+        return self.predicate.goal(substitute_row(pattern.args, values))
 
     def _first_call(self, key: Row) -> Collection[Row]:
         self._prepare()

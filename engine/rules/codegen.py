@@ -5,7 +5,7 @@ as a value in the function's globals, never as code.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -94,14 +94,14 @@ def _resumption(
 
 
 class Later:
-    """The rest of a plan from some step, compiled if it is ever needed."""
+    """A function that is compiled if it is ever needed."""
 
-    def __init__(self, *parts: Any) -> None:
-        def first(rows: Iterable[Row], saved: Row, out: Answers, goal: Any) -> Answers:
-            self.run = _resumption(*parts)
-            return self.run(rows, saved, out, goal)
+    def __init__(self, make: Callable[[], Resumption]) -> None:
+        self._make = make
 
-        self.run: Resumption = first
+    @cached_property
+    def run(self) -> Resumption:
+        return self._make()
 
 
 @lru_cache(maxsize=4096)
@@ -263,7 +263,9 @@ class _Function:
         }
         needed.update(variables(*plan.outputs))
         saved = [variable for variable in self._bound() if variable in needed]
-        return self.constant(Later(plan, start, pattern, saved, self._runtime, self._style)), self.row(saved)
+        return self.constant(
+            Later(partial(_resumption, plan, start, pattern, saved, self._runtime, self._style))
+        ), self.row(saved)
 
     def _is_own(self, step: Step) -> bool:
         return isinstance(step.access, Invocation) and step.access.procedure is self._style.procedure

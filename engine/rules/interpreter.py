@@ -11,7 +11,7 @@ from ...kb.errors import EvaluationError, KBError
 from ...kb.relation import Relation
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Row, Struct, Term, args_of, is_number, key_of, struct, subterms, variables
-from ...kb.unify import Bindings, apart, canonical, resolve, resolve_row, substitute_row, unify_rows
+from ...kb.unify import Bindings, apart, canonical, resolve_row, substitute_row, unify_rows
 from .aggregates import fold
 from .arithmetic import BadValue, compare, evaluate
 from .builtins import Mode
@@ -25,6 +25,9 @@ from .shapes import shape_of
 
 if TYPE_CHECKING:
     from .backward import Backward, Routine
+
+
+_MAX_TRACE = 4  # how far a bad value is followed back through rules
 
 
 class _Waiting:
@@ -98,7 +101,11 @@ class Interpreter:
             error.goal = goal = write(literal.under(values).goal)  # type: ignore[attr-defined]
             if len(goal) < 200 and "\\xdc00" not in goal and goal not in error.message and not _is_users(literal):
                 error.message += f", in `{goal}`"
-        if isinstance(error, BadValue) and error.value is not None and (fact := _supplier(rule, values, error.value)):
+        if (
+            isinstance(error, BadValue)
+            and error.value is not None
+            and (fact := _supplier(rule.under(values), error.value))
+        ):
             source = self._chainer.solver.store.source_of(fact)
             error.message += f"; it comes from `{write(fact)}`" + (f" ({source})" if source else "")
             error.value = None
@@ -160,7 +167,7 @@ class Interpreter:
         goal = struct(key_of(closure)[0], *args_of(closure), *extra)
         program = self._chainer.solver.program
         if key_of(goal) not in CONTROL:
-            return Call(program.predicate(key_of(goal)), args_of(goal))
+            return program.call(goal)
         shape, values = shape_of(goal, program)
         shared = variables(*values, *outer_variables(shape))
         key = canonical((shape, *shared))
@@ -190,38 +197,27 @@ def _unbound(literal: Literal) -> EvaluationError:
         call = call_of(literal)
         assert call and call.predicate.builtin
         wanted = [variables(*[call.args[i] for i in mode.inputs]) for mode in call.predicate.builtin.modes]
-        needs = tuple(min(wanted, key=len, default=call.variables[:1]))
+        needs = tuple(min(wanted, key=len)) if wanted else call.variables[:1]
     writer = Writer(literal.goal)
     goal, names = writer.text(literal.goal, 1200), ", ".join(f"`{writer.name(variable)}`" for variable in needs)
     return EvaluationError(f"`{goal}` needs a value for {names}, and no other goal gives one")
 
 
-def _supplier(rule: Rule, values: Bindings, value: Term) -> Term | None:
-    """A fact that the rule reads, under these bindings, and that holds the value."""
-    pending = [literal.under(values) for literal in rule.body]
-    for literal in pending[:200]:
-        call = call_of(literal)
-        if call is None:
-            continue
-        relation = call.predicate.relation if call.predicate.relation is not None else call.predicate.stored
-        for row in relation.matching(call.args) if relation is not None else ():
-            if value in row or (any(type(term) is Struct for term in row) and value in subterms(*row)):
-                fact = struct(call.predicate.key[0], *row)
-                deeper = (
-                    None
-                    if call.predicate.stored is not None and row in call.predicate.stored
-                    else _through(call, value)
-                )
-                return deeper or fact
-        if fact_below := _through(call, value) if relation is None and not call.predicate.cyclic else None:
-            return fact_below
-    return None
-
-
-def _through(call: Call, value: Term) -> Term | None:
-    for rule in () if call.predicate.cyclic else call.predicate.rules:
-        own = rule.renamed()
-        if (bindings := unify_rows(own.head, call.args)) is not None:
-            if fact := _supplier(own, {v: resolve(v, bindings) for v in bindings}, value):
-                return fact
+def _supplier(rule: Rule, value: Term, depth: int = 0) -> Term | None:
+    """A fact that the rule reads, itself or through other rules, and that holds the value. A stored one if possible."""
+    for call in filter(None, map(call_of, rule.body)):
+        predicate = call.predicate
+        rows = () if predicate.relation is None else predicate.relation.matching(call.args)
+        row = next(
+            (row for row in rows if value in row or (Struct in map(type, row) and value in subterms(*row))), None
+        )
+        if depth < _MAX_TRACE and (row is not None or predicate.relation is None):
+            for inner in map(Rule.renamed, predicate.rules[:_MAX_TRACE]):
+                bindings = unify_rows(inner.head, call.args if row is None else row)
+                if bindings is not None and (
+                    fact := _supplier(inner.under(bindings), value, depth + 1 + predicate.cyclic)
+                ):
+                    return fact
+        if row is not None:
+            return predicate.goal(row)
     return None

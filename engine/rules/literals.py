@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from ...kb.clauses import Clause, Statement, negate
 from ...kb.relation import Relation
 from ...kb.terms import Key, Row, Struct, Term, Var, struct, variables
-from ...kb.unify import resolve, resolve_row, substitute
+from ...kb.unify import resolve, resolve_row, substitute, substitute_row
 from .builtins import Builtin
 
 if TYPE_CHECKING:
@@ -33,21 +33,39 @@ class Component:
 
 @dataclass(eq=False, repr=False)
 class Predicate:
-    key: Key
+    key: Key  # as the user knows it
     clauses: list[Clause] = field(default_factory=list)
-    stored: Relation | None = None
     builtin: Builtin | None = None
     library: bool = False
     helper: bool = False  # made for a query, or for part of a rule's body
+    template: Row | None = None  # of a part: the name's arguments, whose variables are the part's own
+    facts: "Predicate | None" = None  # the stored facts that belong to it beside its rules
     rules: list["Rule"] = field(default_factory=list)
-    relation: Relation | None = None  # all of its facts, where they are at hand: only stored, or already derived
+    relation: Relation | None = None  # all of its facts, where they are at hand: stored, or already derived
+    arity: int = field(init=False)
     component: Component = field(init=False)
     uses: list["Predicate"] = field(default_factory=list)
     users: dict["Predicate", None] = field(default_factory=dict)
     cyclic: bool = False  # a call to it may lead back to it
-    constants: set[tuple[int, object]] = field(default_factory=set)  # each position and constant or functor in a head
+    constants: set[tuple[int, object]] = field(default_factory=set)  # each position and signature in a head
     procedures: dict[object, "Procedure"] = field(default_factory=dict)
     forgotten: bool = False
+
+    def __post_init__(self) -> None:
+        self.arity = self.key[1]
+
+    @property
+    def stored(self) -> Relation | None:
+        """The facts stored under its name."""
+        return self.facts.relation if self.facts else None if self.clauses else self.relation
+
+    def goal(self, args: Row) -> Term:
+        """A call to it, as the user would write that."""
+        if self.helper:
+            return substitute(self.clauses[0].body, dict(zip(variables(self.clauses[0].head), args)))
+        if self.template is not None:
+            args = substitute_row(self.template, dict(zip(variables(*self.template), args)))
+        return struct(self.key[0], *args)
 
 
 class _Literal:
@@ -69,11 +87,7 @@ class Call(_Literal):
 
     @property
     def goal(self) -> Term:
-        """As the user would write it."""
-        if self.predicate.helper:
-            clause = self.predicate.clauses[0]
-            return substitute(clause.body, dict(zip(variables(clause.head), self.args)))
-        return struct(self.predicate.key[0], *self.args)
+        return self.predicate.goal(self.args)
 
 
 class Compare(_Literal):

@@ -30,9 +30,9 @@ _ONLY = "\udc00only"  # a condition that binds its variables in one way at most
 
 
 class Lowering:
-    """Lowers the clauses of one predicate. `resolve` gives the predicate that a name means there."""
+    """Lowers the clauses of one predicate. `resolve` gives the call that an atomic goal means there."""
 
-    def __init__(self, owner: Predicate, resolve: Callable[[Key], Predicate]) -> None:
+    def __init__(self, owner: Predicate, resolve: Callable[[Term], Call]) -> None:
         self._owner = owner
         self._resolve = resolve
         self._clause = Clause("")
@@ -45,7 +45,8 @@ class Lowering:
 
     def _alternatives(self, body: Term) -> list[Term]:
         """Spread the disjunctions that hold recursive calls, so that the forward chainer can reach those."""
-        done, pending = [], [body]
+        done: list[Term] = []
+        pending = [body]
         while pending:
             goals = conjuncts(pending.pop())
             for i, goal in enumerate(goals):
@@ -59,8 +60,12 @@ class Lowering:
         return done
 
     def _recurs(self, goal: Term) -> bool:
-        keys = [key_of(atom) for atom, _ in atoms_in(goal) if type(atom) is not Var]
-        return any(self._resolve(key).component is self._owner.component for key in keys if key not in CONTROL)
+        return any(component is self._owner.component for component, _ in self._called(goal))
+
+    def _called(self, goal: Term) -> list[tuple[Component, bool]]:
+        """The component of each call in a goal, and whether the call is positive."""
+        atoms = [(atom, positive) for atom, positive in atoms_in(goal) if key_of(atom) not in CONTROL]
+        return [(self._resolve(atom).predicate.component, positive) for atom, positive in atoms]
 
     def _rules(self, head: Row, bodies: list[Term], scope: set[Var]) -> list[Rule]:
         rules = []
@@ -96,14 +101,11 @@ class Lowering:
         form, inner, _ = args_of(goal)
         if key_of(goal)[0] == "aggregate_all" and key_of(form)[0] not in COUNTING:
             return []
-        keys = [key_of(atom) for atom, positive in atoms_in(inner) if positive and type(atom) is not Var]
-        tables = [self._resolve(key).component.merged for key in keys if key not in CONTROL]
-        return [_refusal(table) for table in tables if table][:1]
+        tables = [component.merged for component, positive in self._called(inner) if positive and component.merged]
+        return [_refusal(table) for table in tables[:1]]
 
     def _literal(self, goal: Term, scope: set[Var]) -> Literal:
         match goal:
-            case Var():
-                return Call(self._resolve(("call", 1)), (goal,))
             case Struct(name, (left, right)) if name in COMPARISONS:
                 return Compare(name, left, right)
             case Struct("is", (result, expression)):
@@ -122,7 +124,7 @@ class Lowering:
                 return self._aggregate(key_of(form)[0], args_of(form), inner, result, scope)
             case Struct(name, (handed, condition)) if name == _ONLY:
                 return self._aggregate(ONLY, (handed,), condition, handed, scope - set(variables(handed)))
-        return Call(self._resolve(key_of(goal)), args_of(goal))
+        return self._resolve(goal)
 
     def _helper(self, args: list[Var], goal: Term, rules: list[Rule]) -> Call:
         helper = Predicate((self._owner.key[0], len(args)), helper=True, library=self._owner.library, rules=rules)
@@ -135,7 +137,7 @@ class Lowering:
     def _call(self, goal: Term, args: list[Var], scope: Collection[Var]) -> Call:
         """One call that stands for a goal: the goal itself if it is that simple, and else a helper."""
         if type(goal) is Struct and key_of(goal) not in CONTROL and key_of(goal) not in (("\\=", 2), ("dif", 2)):
-            return Call(self._resolve(key_of(goal)), goal.args)
+            return self._resolve(goal)
         return self._helper(args, goal, self._rules(tuple(args), [goal], {*scope, *args, *outer_variables(goal)}))
 
     def _absent(self, goal: Term, scope: set[Var]) -> Literal:
@@ -165,7 +167,7 @@ class Lowering:
         match goal:
             case Struct("," | ";" as name, (left, right)):
                 return Struct(name, (self._with_positions(left), self._with_positions(right)))
-            case Struct("member", (item, items)) if self._resolve(("member", 2)).library:
+            case Struct("member", (item, items)) if self._resolve(goal).predicate.library:
                 return Struct(POSITIONS, (Var(), items, item))
         return goal
 

@@ -38,7 +38,7 @@ class TooMuch(Exception):
 
 def maintain(solver: "Solver", changed: dict[Predicate, Delta]) -> None:
     """Bring every derived relation up to date with changes that the stored ones already have."""
-    deltas = {predicate.stored: delta for predicate, delta in changed.items() if predicate.stored is not None}
+    deltas = {predicate.relation: delta for predicate, delta in changed.items() if predicate.relation is not None}
     queue = [(predicate.component.rank, predicate.component) for predicate in changed]
     queued, touched = {component for _, component in queue}, set[Predicate]()
     heapq.heapify(queue)

@@ -52,7 +52,7 @@ class Planner:
         return procedure
 
     def whole(self, predicate: Predicate) -> Procedure:
-        outputs = tuple([numbered(2 * i + 1) for i in range(predicate.key[1])])
+        outputs = tuple([numbered(2 * i + 1) for i in range(predicate.arity)])
         return self.procedure(predicate, Pattern(outputs, (), outputs))
 
     def is_total(self, component: Component) -> bool:

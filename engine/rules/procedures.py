@@ -9,8 +9,8 @@ from ...kb.relation import Relation
 from ...kb.terms import Row, Struct, Term, Var, variables
 from ...kb.unify import Bindings, bind, numbered, resolve_row
 from .builtins import Mode
+from .definitions import signature
 from .literals import Component, Literal, Predicate, Rule
-from .program import signature
 
 _MAX_PATTERN_DEPTH = 3
 

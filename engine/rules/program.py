@@ -6,10 +6,13 @@ from pathlib import Path
 
 from ...kb.clauses import TRUE, Clause, atoms_in
 from ...kb.errors import Source
+from ...kb.relation import Relation
 from ...kb.store import Store
 from ...kb.syntax.reader import read_program
-from ...kb.terms import CONS, Key, Struct, Term, Var, is_ground, key_of, struct
+from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, struct, variables
+from ...kb.unify import unify_rows
 from .builtins import BUILTINS, Builtin
+from .definitions import Definition, signature
 from .literals import Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
 from .lowering import CONTROL, POSITIONS, Lowering
 
@@ -29,26 +32,33 @@ def in_library(key: Key) -> bool:
     return key in BUILTINS or (key[0] == "call" and key[1] > 0) or key in library_rules()
 
 
-def signature(term: Term) -> object:
-    """What a head's argument tells clauses apart by: a constant, or a functor other than a list's."""
-    if type(term) is Struct:
-        return None if term.name == CONS else key_of(term)
-    return None if type(term) is Var else term
-
-
 class Program:
     """`is_total` tells whether a component needs no inputs; it comes from the mode analysis."""
 
     def __init__(self, store: Store, is_total: Callable[[Component], bool]) -> None:
         self.store = store
         self.computed: dict[Key, Builtin] = {}
-        self.known: dict[tuple[Key, bool], Predicate] = {}  # by name, and whether it is the library's
+        self.definitions: dict[tuple[Key, bool], Definition] = {}  # by name, and whether it is the library's
         self._is_total = is_total
         self._ranks = 0
 
+    def definition(self, key: Key, from_library: bool = False) -> Definition:
+        """What a name means in the user's rules, or in the library's."""
+        if key[0] == POSITIONS:
+            key, from_library = ("nth1", 3), True
+        if not from_library and (key, False) in self.definitions:
+            return self.definitions[key, False]
+        library = key not in _USERS_OWN if from_library else not self.defines(key) and in_library(key)
+        if (key, library) not in self.definitions:
+            self.definitions[key, library] = _library_definition(key) if library else self._user_definition(key)
+        return self.definitions[key, library]
+
     def predicate(self, key: Key) -> Predicate:
-        """What a name means in the user's rules."""
-        return self._analysed(self._lookup(key, from_library=False))
+        return self._analysed(self.definition(key).whole())
+
+    def call(self, atom: Term, from_library: bool = False) -> Call:
+        predicate, args = self._callee(atom, from_library)
+        return Call(self._analysed(predicate), args)
 
     def anonymous(self, args: Iterable[Var], goal: Term, source: Source | None = None) -> Predicate:
         """A predicate for a query: true of `args` when the goal holds."""
@@ -66,39 +76,26 @@ class Program:
             if not predicate.forgotten:
                 predicate.forgotten = True
                 pending += predicate.users
-                if not predicate.helper:
-                    self.known.pop((predicate.key, predicate.library), None)
                 for used in predicate.uses:
                     used.users.pop(predicate, None)
         return bool(pending)
 
     def redefine(self, keys: Iterable[Key]) -> bool:
-        names = [(key, library) for key in keys for library in (False, True)]
-        return self.forget([self.known[name] for name in names if name in self.known])
+        old = [self.definitions.pop((key, library), None) for key in keys for library in (False, True)]
+        return self.forget([predicate for each in old if each for predicate in each.predicates.values()])
 
-    def _lookup(self, key: Key, from_library: bool) -> Predicate:
-        if key[0] == POSITIONS:
-            key, from_library = ("nth1", 3), True
-        if not from_library and (key, False) in self.known:
-            return self.known[key, False]
-        if from_library:
-            library = key not in _USERS_OWN
-        else:
-            library = not self.store.defines(key) and in_library(key) and not self.defines(key)
-        if (key, library) not in self.known:
-            self.known[key, library] = self._library_predicate(key) if library else self._user_predicate(key)
-        return self.known[key, library]
+    def _user_definition(self, key: Key) -> Definition:
+        clauses, computed = self.store.rules(key), None if self.store.defines(key) else self.computed.get(key)
+        definition = Definition(key, clauses, computed, library=False)
+        definition.facts = self.store.relations.get(
+            key, None if clauses or computed else Relation(key[1], self.store.codes)
+        )
+        return definition
 
-    def _library_predicate(self, key: Key) -> Predicate:
-        builtin = CALL if key[0] == "call" else BUILTINS.get(key)
-        return Predicate(key, library_rules().get(key, []), builtin=builtin, library=True)
-
-    def _user_predicate(self, key: Key) -> Predicate:
-        computed = None if self.store.defines(key) else self.computed.get(key)
-        predicate = Predicate(key, self.store.rules(key), self.store.relations.get(key), computed)
-        if not predicate.clauses and not predicate.builtin:
-            predicate.relation = predicate.stored if predicate.stored is not None else self.store.empty(key)
-        return predicate
+    def _callee(self, atom: Term, from_library: bool) -> tuple[Predicate, Row]:
+        if type(atom) is Var:
+            atom = Struct("call", (atom,))
+        return self.definition(key_of(atom), from_library).called(args_of(atom))
 
     def _analysed(self, root: Predicate) -> Predicate:
         if not hasattr(root, "component"):
@@ -115,8 +112,11 @@ class Program:
         low = visits[predicate] = len(visits)
         start = len(stack)
         stack.append(predicate)
-        keys = {_key_called(atom): None for clause in predicate.clauses for atom, _ in atoms_in(clause.body)}
-        predicate.uses = [self._lookup(key, predicate.library) for key in keys if key not in CONTROL]
+        atoms = [
+            atom for clause in predicate.clauses for atom, _ in atoms_in(clause.body) if key_of(atom) not in CONTROL
+        ]
+        uses = [self._callee(atom, predicate.library)[0] for atom in atoms]
+        predicate.uses = list(dict.fromkeys([*uses, predicate.facts] if predicate.facts else uses))
         for used in predicate.uses:
             used.users[predicate] = None
             if not hasattr(used, "component"):
@@ -150,38 +150,44 @@ class Program:
         component.forward = bool(rules) and component.total and not (component.negative or component.volatile or nested)
 
     def _lower(self, predicate: Predicate) -> None:
-        def resolve(key: Key) -> Predicate:
-            used = self._analysed(self._lookup(key, predicate.library))
-            if predicate not in used.users:  # a call that lowering itself introduced
-                used.users[predicate] = None
-                predicate.uses.append(used)
-            return used
+        def resolve(atom: Term) -> Call:
+            call = self.call(atom, predicate.library)
+            if predicate not in call.predicate.users:  # a call that lowering itself introduced
+                call.predicate.users[predicate] = None
+                predicate.uses.append(call.predicate)
+            return call
 
         lowering = Lowering(predicate, resolve)
-        predicate.rules = [rule for clause in predicate.clauses for rule in lowering.rules(clause)]
+        rules = [rule for clause in predicate.clauses for rule in lowering.rules(clause)]
+        if predicate.facts:
+            rules.insert(0, reading_rule(predicate.facts))
+        predicate.rules = rules if predicate.template is None else _unwrapped(rules, predicate.template)
         heads = [rule.head for rule in predicate.rules]
         predicate.constants = {
             (i, mark) for head in heads for i, arg in enumerate(head) if (mark := signature(arg)) is not None
         }
-        if predicate.clauses and predicate.stored is not None:
-            facts = Predicate(predicate.key, stored=predicate.stored, relation=predicate.stored)
-            facts.component = Component([facts], 0, total=True)
-            predicate.rules.insert(0, reading_rule(facts))
+
+
+def _library_definition(key: Key) -> Definition:
+    return Definition(key, library_rules().get(key, []), CALL if key[0] == "call" else BUILTINS.get(key), library=True)
+
+
+def _unwrapped(rules: list[Rule], template: Row) -> list[Rule]:
+    """The rules that fit a part's template, with its variables as their arguments."""
+    head = tuple(variables(*template))
+    fitting = [(rule, unify_rows(template, rule.head)) for rule in rules]
+    return [Rule(head, rule.body, rule.clause).under(bindings) for rule, bindings in fitting if bindings is not None]
 
 
 def reading_rule(predicate: Predicate) -> Rule:
     """The rule that just reads a predicate's relation."""
-    args = tuple(Var() for _ in range(predicate.key[1]))
-    return Rule(args, [Call(predicate, args)], Clause(struct(predicate.key[0], *args), TRUE))
+    args = tuple(Var() for _ in range(predicate.arity))
+    return Rule(args, [Call(predicate, args)], Clause(predicate.goal(args), TRUE))
 
 
 def recursive_calls(rule: Rule, component: Component) -> list[Call]:
     calls = [call for literal in rule.body if (call := call_of(literal))]
     return [call for call in calls if call.predicate.cyclic and call.predicate.component is component]
-
-
-def _key_called(atom: Term) -> Key:
-    return ("call", 1) if type(atom) is Var else key_of(atom)
 
 
 def _recurs_negatively(rule: Rule, component: Component) -> bool:

@@ -4,7 +4,7 @@ from ...kb.terms import Struct, Term, Var, key_of
 from ...kb.unify import Bindings
 from .arithmetic import CONSTANTS
 from .lowering import CONTROL
-from .program import Program, signature
+from .program import Program
 
 
 def shape_of(goal: Term, program: Program) -> tuple[Term, Bindings]:
@@ -30,8 +30,8 @@ def shape_of(goal: Term, program: Program) -> tuple[Term, Bindings]:
             case Struct(name, args) if key_of(goal) in CONTROL:
                 return Struct(name, tuple([lift(arg, arithmetic=name != "=") for arg in args]))
             case Struct(name, args) if args:
-                selecting = program.predicate(key_of(goal)).constants
-                return Struct(name, tuple([lift(arg, (i, signature(arg)) in selecting) for i, arg in enumerate(args)]))
+                definition = program.definition(key_of(goal))
+                return Struct(name, tuple([lift(arg, definition.selects(i, arg)) for i, arg in enumerate(args)]))
         return goal
 
     return walk(goal), values

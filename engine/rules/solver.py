@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...kb.errors import EvaluationError
 from ...kb.limits import DEFAULT_GROWTH
+from ...kb.relation import Relation
 from ...kb.store import Edit, Store
 from ...kb.terms import Key
 from .backward import Backward
@@ -36,7 +37,7 @@ class Solver:
         self.planner = Planner()
         self.program = Program(store, self.planner.is_total)
         self.growth_limit = DEFAULT_GROWTH
-        self.eager = False  # after `derive`: whatever is derived has all that it rests on derived too
+        self.eager = False  # after `derive`: what a derived relation rests on is derived too, to follow changes
         self.progress = ""
         self.profile: Profile | None = None
         self.filled: list[Any] = []  # the tables that hold answers
@@ -93,7 +94,7 @@ class Solver:
         sizes, pending = [0.0], dict.fromkeys(predicate.component.members)
         todo = list(pending)
         for each in todo:
-            sizes += [measure(relation) for relation in (each.relation, each.stored) if relation is not None]
+            sizes += [] if each.relation is None else [measure(each.relation)]
             if sizes[-1] > 10_000 and measure is len:
                 break
             new = [used for used in each.uses if used not in pending] if each.relation is None else []
@@ -124,9 +125,10 @@ class Solver:
         """Derive all the facts of a component, unless they are at hand."""
         if component.members[0].relation is not None:
             return
-        if self.eager:
-            self.derive_below(component.members)
-        relations = {member: self.store.empty(member.key) for member in component.members}
+        for below in self.components_under(component.members)[:-1] if self.eager else ():
+            if below.forward and not below.growing:
+                self.try_to_derive(below)
+        relations = {member: Relation(member.arity, self.store.codes) for member in component.members}
         self.planner.epoch += 1
         try:
             for member, relation in relations.items():
@@ -155,18 +157,14 @@ class Solver:
             self.try_to_derive(component)
         return bool(wanted)
 
-    def derive_below(self, predicates: Iterable[Predicate]) -> None:
-        """Derive what these rest on, as far as it is sure to end, so that changes can be followed through it."""
-        own = {predicate.component for predicate in predicates}
-        seen = {member: None for component in own for member in component.members}
-        pending = list(seen)
+    def components_under(self, predicates: Iterable[Predicate]) -> list[Component]:
+        """Theirs, and all that those rest on and are not derived yet, lowest first."""
+        pending = list(seen := dict.fromkeys(predicates))
         for predicate in pending:
             new = [used for used in predicate.uses if used not in seen and used.relation is None]
             seen.update(dict.fromkeys(new))
             pending += new
-        for component in sorted({predicate.component for predicate in seen} - own, key=lambda each: each.rank):
-            if component.forward and not component.growing:
-                self.try_to_derive(component)
+        return sorted({predicate.component for predicate in seen}, key=lambda component: component.rank)
 
     # Change
 
@@ -185,7 +183,8 @@ class Solver:
         self.planner.epoch += 1
 
     def forget_all(self) -> None:
-        self.forget(list(self.program.known.values()))
+        self.program.redefine([key for key, _ in self.program.definitions])
+        self.planner.epoch += 1
         for relation in self.store.relations.values():
             relation.reset_indexes()
 
@@ -202,15 +201,16 @@ class Solver:
         self.redefine(edit.redefined)
         if self._epoch != self.planner.epoch:
             self._start_afresh()
-        known = self.program.known
-        changed = {known[key, False]: delta for key, delta in edit.facts.items() if (key, False) in known}
-        if changed:
+        definitions = [(self.program.definitions.get((key, False)), delta) for key, delta in edit.facts.items()]
+        stored = [(definition.stored(), delta) for definition, delta in definitions if definition]
+        if changed := {predicate: delta for predicate, delta in stored if predicate.users}:
             from .maintenance import maintain
 
             maintain(self, changed)
-        for predicate in changed:
-            planned = self.planner.planned_sizes.get(predicate.stored) if predicate.stored is not None else None
-            if planned is not None and not planned / 4 - 4 <= len(predicate.stored or ()) <= 4 * planned + 4:
+        for key in edit.facts.keys() & self.store.relations.keys():
+            relation = self.store.relations[key]
+            planned = self.planner.planned_sizes.get(relation, len(relation))
+            if not planned / 4 - 4 <= len(relation) <= 4 * planned + 4:
                 self.planner.planned_sizes.clear()
                 self.planner.epoch += 1
         if self._epoch != self.planner.epoch:
