@@ -20,7 +20,7 @@ class Deciding(Facade):
 
     def __init__(self) -> None:
         super().__init__()
-        define_relations(self.base)
+        self.base.extend(define_relations)
 
     def abstract(
         self,

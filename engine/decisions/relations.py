@@ -6,6 +6,7 @@ from itertools import combinations
 
 from ...kb.terms import Key, Row, Term
 from ..base import Base
+from ..explain.computed import Explainer, Reasons, register
 from ..rules.builtins import Builtin, Mode
 
 # Each with how many of its leading arguments it can look up by. The hidden two are an abstraction's own tables.
@@ -29,6 +30,7 @@ def define_relations(base: Base) -> None:
             for inputs in combinations(range(keyed), count)
         ]
         base.define(key, Builtin(tuple(modes), kind="computed"))
+        register(base, key, Explainer(partial(_why, base), partial(_whynot, base)))
 
 
 def _solutions(base: Base, key: Key, inputs: tuple[int, ...], *values: Term) -> Iterator[Row]:
@@ -38,3 +40,15 @@ def _solutions(base: Base, key: Key, inputs: tuple[int, ...], *values: Term) -> 
     outputs = [place for place in range(key[1]) if place not in given]
     found = rows(base, key[0], *map(given.get, range(RELATIONS[key])))
     return (tuple([row[place] for place in outputs]) for row in found)
+
+
+def _why(base: Base, goal: Term) -> Reasons:
+    from .explanations import why
+
+    return why(base, goal)
+
+
+def _whynot(base: Base, goal: Term) -> Reasons:
+    from .explanations import whynot
+
+    return whynot(base, goal)

@@ -1,0 +1,71 @@
+"""Arrays of doubles that come out as decimals do on paper, to 15 digits."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...kb.terms import number
+
+Floats: TypeAlias = NDArray[np.float64]
+Indexes: TypeAlias = NDArray[np.intp]
+
+DIGITS = 15
+_POWERS = np.array([float(10**places) for places in range(23)])  # those that a double holds exactly
+_TIE = 1e-13  # sums that are equal on paper differ by less than this share of their terms
+
+
+def tidy(values: ArrayLike, magnitude: ArrayLike) -> Floats:
+    """Round off what binary arithmetic added, given how large the operands were: `100.1 - 100` becomes 0.1."""
+    shape = np.shape(values)
+    exact = np.ravel(values)
+    sizes = np.broadcast_to(magnitude, shape).ravel()
+    places = DIGITS - 1 - np.floor(np.log10(np.where(sizes > 0, sizes, 1))).astype(np.intp)
+    scale = _POWERS.take(places, mode="clip")
+    result: Floats = np.rint(exact * scale) / scale + 0.0  # which is never -0.0
+    for i in np.flatnonzero(places >= len(_POWERS)):
+        result[i] = round(float(exact[i]), int(places[i]))
+    return result.reshape(shape)
+
+
+def difference(left: ArrayLike, right: ArrayLike) -> Floats:
+    return tidy(np.subtract(left, right), np.maximum(np.abs(left), np.abs(right)))
+
+
+def product(left: ArrayLike, right: ArrayLike) -> Floats:
+    values = np.multiply(left, right)
+    return tidy(values, np.abs(values))
+
+
+def expectation(values: Floats, probabilities: Floats) -> Floats:
+    """Along the last axis. numpy adds that pairwise, which loses fewer digits than a matrix product."""
+    terms = np.multiply(values, probabilities, order="C")
+    return tidy(terms.sum(axis=-1), np.abs(terms).sum(axis=-1))
+
+
+def slack(magnitude: ArrayLike) -> Floats:
+    """How far apart two sums of terms of this size may be, and still tie."""
+    return np.multiply(_TIE, magnitude)
+
+
+def first_best(values: Floats, magnitudes: Floats) -> int:
+    """The first of the largest values, each a sum of terms of that magnitude."""
+    best = values.argmax()
+    return int(np.argmax(values >= values[best] - slack(np.maximum(magnitudes, magnitudes[best]))))
+
+
+def whole_units(values: Floats) -> tuple[Floats, float] | None:
+    """The values as whole numbers, and what they were multiplied by, if they are short enough decimals."""
+    sample, largest = values.ravel()[:: values.size // 500 + 1], max(values.max(), -values.min())
+    for scale in _POWERS[largest * _POWERS < 10.0**DIGITS]:
+        if all(np.array_equal(np.rint(part * scale) / scale, part) for part in (sample, values)):
+            return np.rint(values * scale), float(scale)
+    return None
+
+
+def as_term(value: Any) -> int | float:
+    return number(float(value))
+
+
+def as_terms(values: Floats) -> list[int | float]:
+    return list(map(number, values.tolist()))

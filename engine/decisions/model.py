@@ -1,0 +1,142 @@
+"""A decision model as arrays. Its actions and states are in standard order, which is what settles every tie."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...kb.errors import KBError, did_you_mean
+from ...kb.syntax.writer import write
+from ...kb.terms import Row, Term
+from .decimals import Floats, Indexes, expectation, first_best, tidy
+
+
+class Names(list[Term]):
+    """The actions, states or attributes of a model."""
+
+    def __init__(self, terms: Sequence[Term], noun: str, model: Term) -> None:
+        super().__init__(terms)
+        self.noun, self.model = noun, model
+
+    @cached_property
+    def places(self) -> dict[Term, int]:
+        return {term: place for place, term in enumerate(self)}
+
+    def place(self, term: Term) -> int:
+        if term not in self.places:
+            advice = did_you_mean(write(term), map(write, self[:10_000]))
+            raise KBError(f"`{write(self.model)}` has no {self.noun} `{write(term)}`{advice}")
+        return self.places[term]
+
+    def select(self, terms: Row | None) -> Indexes:
+        """The places of some of them, or of all, in order."""
+        return np.arange(len(self)) if terms is None else np.array(sorted(set(map(self.place, terms))))
+
+    def at(self, places: Indexes, model: Term | None = None) -> "Names":
+        return Names([self[place] for place in places.tolist()], self.noun, self.model if model is None else model)
+
+
+@dataclass(frozen=True, eq=False)
+class Attributes:
+    """The parts of an additive multiattribute utility."""
+
+    names: Names
+    weights: Floats
+    values: Floats  # by attribute, action and state; NaN where there is none
+
+    def weighted(self, otherwise: Floats) -> Floats:
+        """Each cell's weighted sum. One that has no attributes at all keeps its other value."""
+        total, magnitude = np.zeros_like(otherwise), np.zeros_like(otherwise)
+        for weight, layer in zip(self.weights, self.values):
+            total += (terms := weight * layer)
+            magnitude += np.abs(terms)
+        return np.where(np.isnan(self.values).all(axis=0), otherwise, tidy(total, magnitude))
+
+
+@dataclass(frozen=True, eq=False)
+class Detail:
+    """The base model under an abstraction, and the category that each of its actions and states has come to be in."""
+
+    model: "Model"
+    action_of: Indexes
+    state_of: Indexes
+
+
+class Choice(NamedTuple):
+    expected: Floats  # the utility of each action
+    best: int
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    name: Term
+    actions: Names
+    states: Names
+    utilities: Floats  # by action and state; NaN where a cell is missing
+    probabilities: Floats
+    attributes: Attributes | None = None
+    under: Detail | None = None  # if this is an abstraction
+
+    @property
+    def detail(self) -> Detail:
+        return self.under or Detail(self, np.arange(len(self.actions)), np.arange(len(self.states)))
+
+    def choose(self, probabilities: Floats) -> Choice:
+        """Equations 1 and 2, which for an abstraction are equation 13."""
+        expected = expectation(self.utilities, probabilities)
+        return Choice(expected, first_best(expected, np.abs(self.utilities) @ probabilities))
+
+    @cached_property
+    def choice(self) -> Choice:
+        """At the model's own probabilities."""
+        return self.choose(self.probabilities)
+
+    def part(self, actions: Row | None, states: Row | None) -> "Model":
+        """The model on some of its actions and states, given that one of those states holds."""
+        if actions is None and states is None:
+            return self
+        return self._at(self.actions.select(actions), self.states.select(states))
+
+    def _at(self, rows: Indexes, columns: Indexes) -> "Model":
+        attributes, under = self.attributes, self.under
+        if attributes:
+            attributes = replace(attributes, values=attributes.values[:, rows[:, None], columns])
+        if under:
+            base_rows = np.flatnonzero(np.isin(under.action_of, rows))
+            base_columns = np.flatnonzero(np.isin(under.state_of, columns))
+            action_of = rows.searchsorted(under.action_of[base_rows])
+            state_of = columns.searchsorted(under.state_of[base_columns])
+            under = Detail(under.model._at(base_rows, base_columns), action_of, state_of)
+        chances = self.probabilities[columns]
+        chances = chances / chances.sum() if chances.any() else np.full(len(columns), 1 / len(columns))
+        cells = self.utilities[rows[:, None], columns]
+        return Model(self.name, self.actions.at(rows), self.states.at(columns), cells, chances, attributes, under)
+
+    def reweighed(self, weights: Floats) -> "Model":
+        assert self.attributes is not None
+        attributes = replace(self.attributes, weights=weights)
+        return replace(self, utilities=attributes.weighted(self.utilities), attributes=attributes)
+
+    def whole(self) -> "Model":
+        """Itself, once it is known to have every cell."""
+        if self._gaps.size:
+            row, column = divmod(int(self._gaps[0]), len(self.states))
+            attribute = None
+            if self.attributes and not (absent := np.isnan(self.attributes.values[:, row, column])).all():
+                attribute = self.attributes.names[absent.argmax()]
+            raise missing_cell(self.name, self.actions[row], self.states[column], attribute, self._gaps.size)
+        return self
+
+    @cached_property
+    def _gaps(self) -> Indexes:
+        return np.flatnonzero(np.isnan(self.utilities))
+
+
+def missing_cell(model: Term, action: Term, state: Term, attribute: Term | None, count: int) -> KBError:
+    what = "utility" if attribute is None else f"value of `{write(attribute)}`"
+    others = f", and {count - 1:,} more cells are missing" if count > 2 else ", nor one more cell" * (count - 1)
+    return KBError(
+        f"`{write(model)}` has no {what} for the action `{write(action)}` in the state `{write(state)}`{others}"
+    )

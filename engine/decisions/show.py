@@ -1,0 +1,125 @@
+"""`abstract` and `show`: an abstraction's categories and tree, as they stand now."""
+
+from dataclasses import replace
+from functools import cached_property
+from itertools import count
+from typing import Any, NamedTuple
+
+from ...kb.clauses import Statement
+from ...kb.formats.export import delimited_text
+from ...kb.syntax.writer import write
+from ...kb.terms import Term
+from ..base import Base
+from ..report.model import Block, Node, Table, counted
+from ..report.result import Result
+from .abstraction import Abstraction, Category
+from .catalog import catalog, located
+from .decimals import as_terms
+from .dendrogram import dendrogram
+from .fewest import Cover
+from .statements import declare, stored
+from .wording import MAX_ROWS, figure, json_name, listed, remainder
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+class Merge(NamedTuple):
+    """`left` and `right` number the leaves in standard order, and then the merges."""
+
+    left: int
+    right: int
+    distance: int | float
+    span: int | float
+
+
+class Categories(Result):
+    def __init__(self, abstraction: Abstraction) -> None:
+        self.abstraction = abstraction
+        self.name = abstraction.recipe.name
+        self.categories = abstraction.categories
+        self.leaves = list(abstraction.items)
+
+    @cached_property
+    def merges(self) -> list[Merge]:
+        if (tree := self.abstraction.tree) is None:
+            return []
+        heights = zip(as_terms(tree.distances), as_terms(tree.spans))
+        return [Merge(*children, *height) for children, height in zip(tree.children, heights)]
+
+    @property
+    def title(self) -> str:
+        whole = f"{counted(len(self.leaves), self.abstraction.items.noun)} of {write(self.abstraction.recipe.model)}"
+        return f"{write(self.name)}: {whole} in {counted(len(self.categories), 'category', 'categories')}"
+
+    @property
+    def method(self) -> str:
+        recipe, clustering = self.abstraction.recipe, self.abstraction.clustering
+        cut = f"{recipe.cut} {write(recipe.level)}"
+        if isinstance(clustering, Cover):
+            return f"{cut}, {'the fewest possible' if clustering.exact else 'the fewest found'}"
+        if recipe.cut == "cost":
+            given_up = self.abstraction.value_given_up(clustering)[self.abstraction.made.sum()]
+            cut += f", giving up {figure(round(given_up, 12) + 0.0)}"
+        return f"{cut}, {recipe.metric}, {recipe.linkage} linkage"
+
+    def report(self) -> list[Block]:
+        shown = self.categories
+        if len(shown) > MAX_ROWS:
+            shown = sorted(shown, key=lambda category: -len(category.members))[:MAX_ROWS]
+        rows = [[write(name, 999), figure(span), listed(members)] for name, members, span in shown]
+        advice = f"`category({write(self.name)}, C, M)` lists them all"
+        blocks: list[Block] = [
+            Node(self.title, self.method, "heading"),
+            Table(["category", "span", "members"], rows),
+            *remainder(len(self.categories), "category", advice, "categories"),
+        ]
+        if (tree := self.abstraction.tree) and tree.children:
+            blocks += map(Node, ["", *dendrogram(self.abstraction, tree)])
+        return blocks
+
+    def to_json(self) -> dict[str, Any]:
+        clustering = self.abstraction.clustering
+        return {
+            "name": self.name,
+            "model": json_name(self.abstraction.recipe.model),
+            "over": self.abstraction.recipe.over,
+            "categories": categories_json(self.categories),
+            "leaves": list(map(json_name, self.leaves)),
+            "merges": [merge._asdict() for merge in self.merges],
+            **({"exact": clustering.exact} if isinstance(clustering, Cover) else {}),
+        }
+
+    def export(self, suffix: str) -> str | None:
+        if suffix not in _SEPARATORS:
+            return None
+        rows = [(name, member, span) for name, members, span in self.categories for member in members]
+        return delimited_text(["category", "member", "span"], list(zip(*rows)), _SEPARATORS[suffix])
+
+
+def categories_json(categories: list[Category]) -> list[dict[str, Any]]:
+    return [
+        {"name": json_name(name), "members": list(map(json_name, members)), "span": span}
+        for name, members, span in categories
+    ]
+
+
+def abstract(base: Base, statement: Statement) -> Categories:
+    """Store an `abstract` statement, unless it cannot be carried out, and give its categories."""
+    with base.transaction(), located(statement.source):
+        statement = _named(base, statement)
+        declare(base, [statement])
+        return Categories(catalog(base).abstraction(statement.sections["name"]))
+
+
+def _named(base: Base, statement: Statement) -> Statement:
+    """Without a name it is the first `abstractionN` that is free, or that already stands for the same."""
+    if "name" in statement.sections:
+        return statement
+    known = stored(base)
+    candidates = (replace(statement, sections={"name": f"abstraction{n}", **statement.sections}) for n in count(1))
+    return next(each for each in candidates if known.get(each.sections["name"], each).identity == each.identity)
+
+
+def show(base: Base, name: Term) -> Categories | None:
+    with base:
+        return Categories(catalog(base).abstraction(name)) if name in stored(base) else None

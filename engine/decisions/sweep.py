@@ -1,0 +1,110 @@
+"""`sweep`: where an abstraction's grouping changes as one attribute's weight goes from 0 to 1."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...kb.errors import KBError, Source
+from ...kb.syntax.writer import write
+from ...kb.terms import Term
+from ..base import Base
+from ..report.model import Block, Node, Table, counted
+from ..report.result import Result
+from .abstraction import Abstraction, Category
+from .catalog import catalog, located
+from .decimals import Floats, as_term, difference, product
+from .recipe import model_name
+from .show import categories_json
+from .wording import figure, json_name, listed
+
+DEFAULT_STEPS = 100
+MAX_STEPS = 100_000
+_GROUPS_LISTED = 8
+
+
+class Range(NamedTuple):
+    """The first and last samples with one grouping. Names are as at the first, and each span is the widest it gets."""
+
+    start: int | float
+    end: int | float
+    categories: list[Category]
+
+
+@dataclass(repr=False)
+class Sweep(Result):
+    name: Term
+    attribute: Term
+    steps: int
+    weight: float | None  # the attribute's share of the weights as they stand
+    ranges: list[Range]
+
+    @property
+    def title(self) -> str:
+        return f"{write(self.name)} as the weight of {write(self.attribute)} goes from 0 to 1"
+
+    def report(self) -> list[Block]:
+        rows = [
+            [figure(start), figure(end), f"{len(categories):,}", _shared(categories)]
+            for start, end, categories in self.ranges
+        ]
+        now = "" if self.weight is None else f"; it is {figure(self.weight)} now"
+        table = Table(["from", "to", "categories", "together"], rows)
+        return [Node(self.title, counted(self.steps, "step") + now, "heading"), table]
+
+    def to_json(self) -> dict[str, Any]:
+        ranges = [{"from": start, "to": end, "categories": categories_json(each)} for start, end, each in self.ranges]
+        return {"name": self.name, "attribute": json_name(self.attribute), "ranges": ranges}
+
+
+def _shared(categories: list[Category]) -> str:
+    """The categories with more than one member."""
+    groups = sorted((each.members for each in categories if len(each.members) > 1), key=len, reverse=True)
+    more = [f"and {len(groups) - _GROUPS_LISTED:,} more"] if len(groups) > _GROUPS_LISTED else []
+    return " ".join([*(f"{{{listed(members, 80)}}}" for members in groups[:_GROUPS_LISTED]), *more]) or "none"
+
+
+def sweep(
+    base: Base, name: Term | None, attribute: Term | None, steps: Term | None = None, source: Source | None = None
+) -> Sweep:
+    steps = DEFAULT_STEPS if steps is None else steps
+    if not isinstance(steps, int) or not 1 <= steps <= MAX_STEPS:
+        raise KBError(f"`steps:` takes a whole number from 1 to {MAX_STEPS:,}, not `{write(steps)}`", source)
+    with base, located(source):
+        known, name = catalog(base), model_name(name, source)
+        recipes = [known.abstraction(name).recipe]
+        while recipes[0].model in known.recipes:
+            recipes.insert(0, known.recipes[recipes[0].model])
+        root = known.model(recipes[0].model)
+        if root.attributes is None:
+            raise KBError(f"`{write(root.name)}` has no attributes to weigh; they come from `attribute_utility/5`")
+        if attribute is None:
+            raise KBError(f"`sweep` needs `attribute:`, one of {listed(root.attributes.names)}")
+        place, weights = root.attributes.names.place(attribute), root.attributes.weights
+        others = _proportions(weights, place)
+        ranges: list[Range] = []
+        for step in range(steps + 1):
+            weight = product(step / steps, 1)
+            model = root.reweighed(np.insert(product(others, difference(1, weight)), place, weight))
+            for recipe in recipes:
+                abstraction = Abstraction(recipe, model, known.cluster)
+                model = abstraction.model
+            _extend(ranges, as_term(weight), abstraction.categories)
+            base.solver.progress = f"sweeping: step {step:,} of {steps:,}"
+        return Sweep(name, attribute, steps, weights[place] / weights.sum() if weights.sum() else None, ranges)
+
+
+def _proportions(weights: Floats, place: int) -> Floats:
+    """The shares of the other attributes, which are equal if they have no weight at all. A cost keeps its sign."""
+    others = np.delete(weights, place)
+    others = others if others.any() else np.ones_like(others)
+    return others / np.abs(others).sum()
+
+
+def _extend(ranges: list[Range], weight: int | float, categories: list[Category]) -> None:
+    spans = {tuple(members): span for _, members, span in categories}
+    if not ranges or spans.keys() != {tuple(each.members) for each in ranges[-1].categories}:
+        ranges.append(Range(weight, weight, categories))
+    else:
+        widest = [each._replace(span=max(each.span, spans[tuple(each.members)])) for each in ranges[-1].categories]
+        ranges[-1] = Range(ranges[-1].start, weight, widest)

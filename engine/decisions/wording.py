@@ -1,0 +1,38 @@
+"""How the results of this package show numbers and names."""
+
+from collections.abc import Sequence
+
+from ...kb.syntax.writer import write
+from ...kb.terms import Struct, Term
+from ..report.model import Node, counted
+
+MAX_ROWS = 64  # of a table or a dendrogram; the paper's largest model has 60 states
+_MAX_LISTED = 200  # characters in a list of members
+
+
+def figure(value: float) -> str:
+    """Six significant digits, but all of the whole part."""
+    return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
+
+
+def json_name(term: Term) -> Term:
+    """A compound is written as text, so that it can be a key too."""
+    return write(term) if type(term) is Struct else term
+
+
+def listed(terms: Sequence[Term], room: int = _MAX_LISTED) -> str:
+    """As many as fit, and how many do not."""
+    texts: list[str] = []
+    for term in terms:
+        text = write(term, 999)
+        room -= len(text) + 2
+        if texts and room < 0:
+            return f"{', '.join(texts)} and {len(terms) - len(texts):,} more"
+        texts.append(text)
+    return ", ".join(texts)
+
+
+def remainder(count: int, noun: str, advice: str, plural: str = "") -> list[Node]:
+    """A line for the rows that a table leaves out, if there are any."""
+    left_out = counted(count - MAX_ROWS, f"more {noun}", plural and f"more {plural}")
+    return [Node(f"and {left_out}; {advice}", style="dim")] if count > MAX_ROWS else []
