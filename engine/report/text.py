@@ -7,7 +7,7 @@ from itertools import repeat
 from typing import TypeAlias
 
 from .model import Block, Node, Table, labels_of
-from .width import visible, width, wrap
+from .width import visible, width, widths, wrap
 
 Paint: TypeAlias = Callable[[str, str], str]  # takes text and the name of a style
 
@@ -120,7 +120,7 @@ class _Column:
         self.name = visible(name)
         self.cells = cells if whole.isprintable() else list(map(visible, cells))
         self._is_ascii = whole.isascii()
-        self._widths = list(map(len if self._is_ascii else width, self.cells))
+        self._widths = widths(self.cells)
         self.longest = max(width(self.name), max(self._widths, default=0), 1)
         self.width = self.longest
         if self.longest > _MAX_ALIGNED:
@@ -132,7 +132,10 @@ class _Column:
         return self._justify(text, self.width + len(text) - width(text))
 
     def padded(self) -> Iterator[str]:
-        return map(self._justify, self.cells, repeat(self.width)) if self._is_ascii else map(self.pad, self.cells)
+        if self._is_ascii:
+            return map(self._justify, self.cells, repeat(self.width))
+        lengths = [self.width + len(cell) - columns for cell, columns in zip(self.cells, self._widths)]
+        return map(self._justify, self.cells, lengths)
 
 
 def is_numeric(cells: Sequence[str]) -> bool:

@@ -1,7 +1,6 @@
 """Text as a terminal shows it: how many columns it takes, and with nothing in it that a terminal would obey."""
 
 import unicodedata
-from functools import cache
 
 
 def visible(text: str) -> str:
@@ -16,15 +15,27 @@ def _spelled(character: str) -> str:
     return character.encode("unicode_escape").decode()
 
 
+class _Blanks(dict[int, str]):
+    """For each character, as many spaces as it takes columns. As a table for `str.translate`, it measures at C speed."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        is_mark = unicodedata.category(character) in ("Mn", "Me", "Cf")
+        self[code] = "" if is_mark else "  " if unicodedata.east_asian_width(character) in "WF" else " "
+        return self[code]
+
+
+_BLANKS = _Blanks({ord("\n"): "\n"})
+
+
 def width(text: str) -> int:
-    return len(text) if text.isascii() else sum(map(_columns, text))
+    return len(text if text.isascii() else text.translate(_BLANKS))
 
 
-@cache
-def _columns(character: str) -> int:
-    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
-        return 0
-    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
+def widths(texts: list[str]) -> list[int]:
+    """Of many texts that are `visible` already."""
+    whole = "\n".join(texts)
+    return list(map(len, texts if whole.isascii() else whole.translate(_BLANKS).split("\n")))
 
 
 def wrap(text: str, columns: int) -> list[str]:
@@ -45,7 +56,7 @@ def _fitting(text: str, start: int, columns: int) -> int:
     if text.isascii():
         return start + columns
     for end in range(start, len(text)):
-        columns -= _columns(text[end])
+        columns -= width(text[end])
         if columns < 0:
             return max(end, start + 1)
     return len(text)

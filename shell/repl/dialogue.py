@@ -133,7 +133,8 @@ class Dialogue:
     def _turn(self, pages: Pages | Stream, everything: bool = False, at_least: int = 5) -> None:
         """Show the next page."""
         self.rest = None
-        write_lines(pages.take(max(self._output.height() - 4, at_least)), sys.stdout)
+        room = self._output.height() * 3 // 4 - 4  # the prompt keeps up to a quarter of the screen for its menu
+        write_lines(pages.take(max(room, at_least)), sys.stdout)
         while everything and not pages.finished:
             write_lines(pages.take(_CHUNK_LINES), sys.stdout)
         self.rest = None if pages.finished else pages

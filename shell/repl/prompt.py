@@ -8,7 +8,7 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
-from prompt_toolkit.filters import is_searching
+from prompt_toolkit.filters import has_completions, is_searching
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import ColorDepth
@@ -60,7 +60,7 @@ class Prompt:
         document = self._editor.default_buffer.document
         line = self._idle
         if document.text and len(document.text) <= _MAX_ADVISED:
-            waiting = awaited(document.text) if document.line_count > 1 else ""
+            waiting = awaited(document.text.rstrip()) if document.line_count > 1 else ""
             advice = hint(self._base, cursor_after(document.text_before_cursor))
             line = "  ·  ".join(filter(None, [waiting and f"waiting for {waiting}", advice])) or line
         return " " + wrap(visible(line), max(screen().columns - 2, 1))[0]
@@ -107,6 +107,15 @@ def _keys() -> KeyBindings:
             buffer.validate_and_handle()
         else:
             buffer.insert_text("\n" + (document.leading_whitespace_in_current_line or _INDENT))
+
+    @keys.add("tab", filter=has_completions)
+    def tab(event: KeyPressEvent) -> None:
+        """The only completion is taken at once, so that the menu can go on to its arguments."""
+        buffer = event.current_buffer
+        if buffer.complete_state and len(buffer.complete_state.completions) == 1:
+            buffer.apply_completion(buffer.complete_state.completions[0])
+        else:
+            buffer.complete_next()
 
     @keys.add("escape", "enter")
     def new_line(event: KeyPressEvent) -> None:
