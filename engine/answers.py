@@ -178,7 +178,7 @@ class TextRows(Sequence[Sequence[str]]):
 
     def __getitem__(self, index: Any) -> Any:
         cells = [column[index] for column in self.columns]
-        return TextRows(cells) if isinstance(index, slice) else cells  # type: ignore[arg-type]
+        return TextRows(cells) if isinstance(index, slice) else cells
 
 
 def _python_values(column: list[Term]) -> list[Any]:

@@ -1,6 +1,8 @@
 """What the parts of `KnowledgeBase` have in common."""
 
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from ..kb.clauses import items_of
 from ..kb.errors import KBError, did_you_mean
@@ -9,7 +11,12 @@ from ..kb.terms import Struct, Term, Var
 from ..kb.unify import substitute
 from ..kb.values import from_python
 from .base import Base
+from .functions import Calls
 from .session import session
+
+
+class KBWarning(UserWarning):
+    """Something that is allowed but probably a slip, such as a rule that calls an undefined predicate."""
 
 
 class Arguments:
@@ -56,3 +63,16 @@ class Facade:
     def __init__(self) -> None:
         self.base = Base()
         session(self.base)  # so that it sees every change
+
+    @contextmanager
+    def _changing(self) -> Iterator[Base]:
+        """For a method that changes the base: holds the lock, and then issues its warnings as Python's own."""
+        with self.base as base:
+            base.state(Calls).check_none()
+            try:
+                yield base
+                problems = list(base.warnings)
+            finally:
+                base.warnings.clear()
+        for message, source in problems:
+            warnings.warn(f"{source}: {message}" if source else message, KBWarning, stacklevel=4)

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..kb.errors import EvaluationError, KBError
+from ..kb.errors import EvaluationError, KBError, LimitError
 from ..kb.syntax.writer import write, write_key
 from ..kb.terms import Key, Row, Term, Var, is_ground, struct
 from ..kb.values import from_python, to_python
@@ -12,9 +12,11 @@ from .base import Base
 from .rules.builtins import Builtin, Mode
 from .rules.validation import check_head
 
+_MAX_NESTED_CALLS = 200
+
 
 class Calls:
-    """Counts the functions that are running. They may ask the base, but a change would pull the rug from a query."""
+    """Counts the functions that are running. They may ask the base, but not change it under their caller."""
 
     def __init__(self, base: Base) -> None:
         self.running = 0
@@ -58,6 +60,8 @@ def _count_inputs(function: Callable[..., Any], name: str) -> int:
 
 def _solver_of(function: Callable[..., Any], name: str, outputs: int, calls: Calls) -> Callable[..., list[Row]]:
     def solve(*given: Term) -> list[Row]:
+        if calls.running >= _MAX_NESTED_CALLS:
+            raise LimitError(f"Python predicates may ask one another at most {_MAX_NESTED_CALLS} deep; see `{name}`")
         calls.running += 1
         try:
             result = function(*map(to_python, given))
@@ -65,7 +69,7 @@ def _solver_of(function: Callable[..., Any], name: str, outputs: int, calls: Cal
                 return [()] if result else []
             results = result if isinstance(result, Iterator) else () if result is None else (result,)
             return list({_row(each, outputs): None for each in results})
-        except (RecursionError, MemoryError):
+        except (RecursionError, MemoryError, LimitError):
             raise
         except Exception as error:
             goal = write(struct(name, *given, *[Var() for _ in range(outputs)]))

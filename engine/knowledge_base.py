@@ -1,9 +1,7 @@
 """The Python API: every command as a method."""
 
 import os
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
 from ..kb.change import Change
@@ -14,14 +12,13 @@ from ..kb.terms import Struct, Term
 from ..kb.values import from_python
 from . import derivation, editing, loading, saving, tables
 from .answers import Answers
-from .base import Base
 from .changes import Callback, Changed, Watch
 from .concepts.api import Formulating
 from .decisions.api import Deciding
 from .derivation import Derived
 from .explain.api import Explaining
 from .facade import Arguments
-from .functions import Calls, define_function
+from .functions import define_function
 from .planning.api import Planning
 from .prepared import Prepared, inputs
 from .report.result import Result
@@ -34,10 +31,6 @@ Repeats: TypeAlias = Literal["merge", "number"]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _MAX_PREPARED = 1024
-
-
-class KBWarning(UserWarning):
-    """Something that is allowed but probably a slip, such as a rule that calls an undefined predicate."""
 
 
 class KnowledgeBase(Explaining, Planning, Formulating, Deciding):
@@ -100,6 +93,13 @@ class KnowledgeBase(Explaining, Planning, Formulating, Deciding):
         from .profiling import profile
 
         return profile(self.base, _one(goal, parameters))
+
+    def set(self, *, growth: int) -> None:
+        """Change the number of steps allowed to a recursion that builds new terms or numbers."""
+        if type(growth) is not int or growth < 1:
+            raise KBError("`growth` takes a whole number of steps, 1 or more")
+        with self.base:
+            self.base.solver.growth_limit = growth
 
     # Changing
 
@@ -179,6 +179,7 @@ class KnowledgeBase(Explaining, Planning, Formulating, Deciding):
         name: str | None = None,
         repeats: Repeats | None = None,
         header: bool | int | None = None,
+        footer: int | None = None,
         separator: str | None = None,
         decimal: Literal[".", ","] | None = None,
         table: str | None = None,
@@ -187,7 +188,7 @@ class KnowledgeBase(Explaining, Planning, Formulating, Deciding):
     ) -> Changed:
         """Load files, as one change. The options are those of the `load` statement."""
         given = {"name": name, "repeats": repeats, "header": header, "separator": separator, "decimal": decimal}
-        given |= {"table": table, "utility": utility, "attribute": attribute}
+        given |= {"footer": footer, "table": table, "utility": utility, "attribute": attribute}
         options = {key: from_python(value) for key, value in given.items() if value is not None}
         with self._changing() as base:
             return loading.load(base, list(map(_file_name, files)), options)
@@ -207,18 +208,6 @@ class KnowledgeBase(Explaining, Planning, Formulating, Deciding):
         """Whether the base holds changes that no file has."""
         with self.base:
             return session(self.base).unsaved
-
-    @contextmanager
-    def _changing(self) -> Iterator[Base]:
-        with self.base as base:
-            base.state(Calls).check_none()
-            try:
-                yield base
-                problems = list(base.warnings)
-            finally:
-                base.warnings.clear()
-        for message, source in problems:
-            warnings.warn(f"{source}: {message}" if source else message, KBWarning, stacklevel=4)
 
 
 def _one(text: Text, parameters: dict[str, object]) -> Term:

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ..kb.change import Change
-from ..kb.clauses import Statement
+from ..kb.clauses import Statement, items_of
 from ..kb.errors import KBError, ReadError, Source
 from ..kb.formats import saved
 from ..kb.formats.files import read_text
@@ -55,23 +55,21 @@ def declare(base: Base, statement: Statement) -> Changed:
 def reload(base: Base) -> Changed:
     """Read every loaded file afresh, and keep the changes that were made on top of them."""
     with base:
-        own = session(base)
-        was_saved = not own.unsaved
-        changed = rebuild(base, own.origins.loads, own.origins.overlay.change(base.store))
-        if was_saved:
-            own.mark_saved()
-        return changed
+        origins = session(base).origins
+        return rebuild(base, origins.loads, origins.overlay.change(base.store), only_files=True)
 
 
-def rebuild(base: Base, loads: list[list[Request]], on_top: Change) -> Changed:
+def rebuild(base: Base, loads: list[list[Request]], on_top: Change, only_files: bool = False) -> Changed:
     """Replace all that the base holds with what these loads give, and then make a change."""
     store, origins = base.store, Origins(loads)
-    settled = {request.identity: request for requests in loads for request in requests if request.options}
+    steps = [Load(requests) for requests in loads]
+    latest = {identity: each for step in steps for identity, each in step.requests.items() if each.options}
     relations, rules, statements = dict(store.relations), _rule_identities(store), _statement_identities(store)
-    with session(base).loading(origins) as changed:
+    with session(base).loading(origins, only_files) as changed:
         base.apply(Change(remove=list(store.all_rules()), withdraw=store.statements(), drop=list(relations)))
-        for requests in loads:
-            Load(base, requests, origins.read, settled).run(origins)
+        for step in steps:
+            step.requests = {identity: latest.get(identity, each) for identity, each in step.requests.items()}
+            step.run(base, origins)
         origins.overlay.note(install(base, on_top).edits)
     facts_added = sum(_count_new(relation, relations.get(key)) for key, relation in store.relations.items())
     facts_kept = sum(map(len, store.relations.values())) - facts_added
@@ -98,23 +96,22 @@ def install(base: Base, change: Change) -> Changed:
 
 
 class Load:
-    """Some files and all that they name, each once. Programs are read at once, and tables when it is run."""
+    """Some files and all that they name, each once. Programs are read at once, and the rest when it is run."""
 
-    def __init__(
-        self, base: Base, requests: list[Request], skip: Mapping[object, Request], settled: Mapping[object, Request]
-    ) -> None:
+    def __init__(self, requests: list[Request]) -> None:
         self.requests: dict[object, Request] = {}
-        self._base, self._skip, self._settled = base, skip, settled
         self._change = Change()
         self._checksums: dict[Path, str] = {}
+        self._cut_short: list[str] = []
         for request in requests:
             self._gather(request)
 
-    def run(self, origins: Origins) -> None:
-        base, change = self._base, Change()
-        for request in self.requests.values():
-            if request.is_table:
+    def run(self, base: Base, origins: Origins) -> None:
+        """Tables that the origins have read already are passed over."""
+        for identity, request in self.requests.items():
+            if request.is_table and identity not in origins.read:
                 load_table(base, request)
+        change = Change()
         if pddl := [request.shown_path for request in self.requests.values() if request.format == "pddl"]:
             from ..kb.pddl.reader import read_pddl
 
@@ -123,15 +120,14 @@ class Load:
         install(base, change)
         origins.read.update(self.requests)
         session(base).checksums.update(self._checksums)
+        for name in self._cut_short:
+            base.warn("this saved base lacks its last line, so it may have been cut short", Source(name))
 
     def _gather(self, request: Request) -> None:
-        identity = request.identity
-        if identity in self._skip:
-            return
-        known = self.requests.get(identity)
-        if known is None or request.options:
-            self.requests[identity] = self._settled.get(identity, request)
-        if known is None and request.format == "program":
+        is_new = request.identity not in self.requests
+        if is_new or request.options:
+            self.requests[request.identity] = request
+        if is_new and request.format == "program":
             self._read_program(request)
 
     def _read_program(self, request: Request) -> None:
@@ -140,16 +136,19 @@ class Load:
             saved.check_version(text, request.name)
             self._checksums[request.path] = saved.stated_checksum(text)
             if saved.is_cut_short(text):
-                self._base.warn(
-                    "this saved base lacks its last line, so it may have been cut short", Source(request.name)
-                )
+                self._cut_short.append(request.name)
         change = read_program(text, request.name)
         for statement in _take_loads(change):
-            inner = request_for(statement.subject, statement.sections, statement.source, request)
-            if inner.path == request.path:
-                raise KBError(f"`{request.name}` loads itself; remove this `load`", statement.source)
-            self._gather(inner)
+            for inner in _requests(statement, request):
+                if inner.path == request.path:
+                    raise KBError(f"`{request.name}` loads itself; remove this `load`", statement.source)
+                self._gather(inner)
         self._change.extend(change)
+
+
+def _requests(load: Statement, within: Request | None = None) -> list[Request]:
+    files = [None] if load.subject is None else items_of(load.subject)
+    return [request_for(file, load.sections, load.source, within) for file in files]
 
 
 def _take_loads(change: Change) -> list[Statement]:
@@ -159,8 +158,7 @@ def _take_loads(change: Change) -> list[Statement]:
 
 
 def _tell(base: Base, change: Change) -> Changed:
-    session(base)
-    requests = [request_for(each.subject, each.sections, each.source) for each in _take_loads(change)]
+    requests = [request for statement in _take_loads(change) for request in _requests(statement)]
     return _load(base, requests, change) if requests else install(base, change)
 
 
@@ -168,18 +166,19 @@ def _load(base: Base, requests: list[Request], typed: Change) -> Changed:
     with base:
         own = session(base)
         before = own.origins
-        loads, load = [*before.loads, requests], Load(base, requests, {}, {})
+        load, only_files = Load(requests), typed == Change()
+        loads = before.loads if before.loads[-1:] == [requests] else [*before.loads, requests]
         if any(request.is_table and identity in before.read for identity, request in load.requests.items()):
             # Its rows may be read differently this time, so they take the place of the earlier ones.
             on_top = before.overlay.change(base.store)
             names = {request.name for request in load.requests.values()}
             on_top.remove = [each for each in on_top.remove if not (each.source and each.source.file in names)]
             on_top.extend(typed)
-            return rebuild(base, loads, on_top)
+            return rebuild(base, loads, on_top, only_files)
         origins = Origins(loads, dict(before.read), before.overlay.copy())
-        with own.loading(origins) as changed:
-            load.run(origins)
-            origins.overlay.forget_restored(base.store)
+        with own.loading(origins, only_files) as changed:
+            load.run(base, origins)
+            origins.overlay.follow_load(base.store)
             origins.overlay.note(install(base, typed).edits)
         return changed
 

@@ -46,6 +46,8 @@ def save(base: Base, file: Term | None = None, replace: bool = False, source: So
         replace_file(path, text)
         own.checksums.pop(path.resolve(), None)
         own.checksums[path.resolve()] = text.checksum
+        if own.has_read(path):
+            own.origins.overlay.follow_save()
         own.mark_saved()
         for key, builtin in base.solver.program.computed.items():
             if builtin.kind == "python":

@@ -21,6 +21,8 @@ from .changes import Changed
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 
+_PINNED = -1  # a stamp that no stored fact has
+
 
 @dataclass
 class Side:
@@ -35,7 +37,7 @@ class Side:
 
     def clauses(self, store: Store) -> list[Clause]:
         facts = [
-            Clause(struct(key[0], *row), source=store.source_at(stamp))
+            Clause(struct(key[0], *row), source=store.source_at(max(stamp, 0)))
             for key, rows in self.facts.items()
             for row, stamp in rows.items()
         ]
@@ -51,7 +53,9 @@ class Overlay:
     bulk: dict[Key, int] = field(default_factory=dict)  # how many rows came in long tables, which are not copied here
 
     def __len__(self) -> int:
-        return len(self.came) + len(self.went) + sum(self.bulk.values())
+        came, went = self.came, self.went
+        both = sum(len(rows.keys() & went.facts.get(key, {}).keys()) for key, rows in came.facts.items())
+        return len(came) + len(went) - both - len(came.rules.keys() & went.rules.keys()) + sum(self.bulk.values())
 
     def copy(self) -> "Overlay":
         came, went = (
@@ -84,19 +88,30 @@ class Overlay:
             if not self.bulk[key]:
                 del self.bulk[key]
 
-    def forget_restored(self, store: Store) -> None:
-        """A load has brought back some of what went."""
-        went, declared = self.went, {statement.identity for statement in store.statements()}
-        facts = {
-            key: {row: stamp for row, stamp in rows.items() if row not in store.relations.get(key, ())}
-            for key, rows in went.facts.items()
-        }
-        present = {rule.identity for key in {rule.key for rule in went.rules.values()} for rule in store.rules(key)}
-        self.went = Side(
-            {key: rows for key, rows in facts.items() if rows},
-            {identity: rule for identity, rule in went.rules.items() if identity not in present},
-            {identity: each for identity, each in went.statements.items() if identity not in declared},
-        )
+    def follow_load(self, store: Store) -> None:
+        """A load may have brought back some of what went; and it may hold some of what came, unseen."""
+        went = self.went
+        for key, rows in list(went.facts.items()):
+            went.facts[key] = {row: stamp for row, stamp in rows.items() if row not in store.relations.get(key, ())}
+            if not went.facts[key]:
+                del went.facts[key]
+        for key in {rule.key for rule in went.rules.values()}:
+            for rule in store.rules(key):
+                went.rules.pop(rule.identity, None)
+        for statement in store.statements() if went.statements else ():
+            went.statements.pop(statement.identity, None)
+        self._pin(self.came)
+
+    def follow_save(self) -> None:
+        """A loaded file now reflects all of this, so taking any of it back has to leave a trace."""
+        self._pin(self.went)
+        self._pin(self.came)
+
+    def _pin(self, side: Side) -> None:
+        """Note these as gone from the files, in a way that nothing cancels. Any that also came are still there."""
+        for key, rows in side.facts.items():
+            self.went.facts.setdefault(key, {}).update(dict.fromkeys(rows, _PINNED))
+        self.went.rules.update({identity: Clause(rule.head, rule.body) for identity, rule in side.rules.items()})
 
     def change(self, store: Store) -> Change:
         """The change that has this effect. The store is the one that it was noted in."""
@@ -114,7 +129,9 @@ def _move(items: dict[_Key, _Value], opposite: dict[_Key, _Value], own: dict[_Ke
         own.update(items)
         return
     for identity, item in items.items():
-        if opposite.pop(identity, None) is None:
+        if opposite.get(identity) == item:  # the very one, from the same place
+            del opposite[identity]
+        else:
             own[identity] = item
 
 
@@ -127,6 +144,7 @@ class Origins:
     loads: list[list[Request]] = field(default_factory=list)  # what each load asked for
     read: dict[object, Request] = field(default_factory=dict)  # every file that they led to, by identity
     overlay: Overlay = field(default_factory=Overlay)
+    saved: Overlay = field(default_factory=Overlay)  # the overlay when a file last had all of it
 
 
 class Session:
@@ -135,15 +153,15 @@ class Session:
         self.checksums: dict[Path, str] = {}  # of saved bases, as they were last read or written here
         self.save_listeners: list[Callable[[], None]] = []
         self._base = base
-        self._saved = Overlay()
         self._before: deque[Origins | None] = deque(maxlen=MAX_UNDO)  # for each step of history that was a load
         self._coming: Origins | None = None
+        self._stays_saved = False
         base.listeners.append(self._follow)
 
     @property
     def unsaved(self) -> bool:
         """Whether the base holds changes that no file has."""
-        return self.origins.overlay != self._saved
+        return self.origins.overlay != self.origins.saved
 
     @property
     def files(self) -> list[str]:
@@ -163,7 +181,7 @@ class Session:
         )
 
     def mark_saved(self) -> None:
-        self._saved = self.origins.overlay.copy()
+        self.origins.saved = self.origins.overlay.copy()
         for listener in self.save_listeners:
             listener()
 
@@ -172,25 +190,31 @@ class Session:
         self._before.clear()
 
     @contextmanager
-    def loading(self, origins: Origins) -> Iterator[Changed]:
+    def loading(self, origins: Origins, only_files: bool) -> Iterator[Changed]:
         """A transaction whose edits are not noted: if it stands, these origins account for the base."""
-        self._coming = origins
+        self._coming, self._stays_saved = origins, only_files and not self.unsaved
         try:
             with self._base.transaction() as changed:
                 yield changed
-            self.origins = self._coming or self.origins  # a load that changed nothing was not announced
+            if self._coming:  # a load that changed nothing was not announced
+                self._adopt(origins)
         finally:
             self._coming = None
 
+    def _adopt(self, origins: Origins) -> None:
+        self.origins, self._coming = origins, None
+        if self._stays_saved:
+            origins.saved = origins.overlay.copy()
+
     def _follow(self, edits: list[Edit]) -> None:
         history = self._base.history
-        if history and history[-1] is edits:
+        is_undo = not history or history[-1] is not edits
+        if not is_undo:
             self._before.append(self._coming and self.origins)
-            replacement, self._coming = self._coming, None
-        else:  # an undo
-            replacement = self._before.pop() if self._before else None
-        if replacement:
-            self.origins = replacement
+        if self._coming:
+            self._adopt(self._coming)
+        elif is_undo and self._before and (earlier := self._before.pop()):
+            self.origins = earlier
         else:
             self.origins.overlay.note(edits)
 

@@ -18,13 +18,13 @@ def load_table(base: Base, request: Request) -> None:
     """Read a file that holds tables, and add their facts."""
     options = {key: str(value) for key, value in request.options.items()}
     if "utility" in options:
-        from ..kb.formats.delimited import read_cells
+        from ..kb.formats.delimited import read_delimited
         from ..kb.formats.grid import read_grid
 
-        grid = read_grid(read_cells(request), options["utility"], options.get("attribute"), options.get("decimal"))
+        grid = read_grid(read_delimited(request), options["utility"], options.get("attribute"), options.get("decimal"))
         base.apply(Change(tables=[grid]))
         return
-    sheets = _read_sheets(request, options)
+    sheets = _read_sheets(base, request, options)
     if not sheets:
         base.warn("this file has no rows, so it defines nothing", Source(request.name))
     if "name" in options and len(sheets) > 1:
@@ -36,7 +36,7 @@ def load_table(base: Base, request: Request) -> None:
         add_sheet(base, sheet, options.get("repeats"))
 
 
-def _read_sheets(request: Request, options: dict[str, str]) -> list[Sheet]:
+def _read_sheets(base: Base, request: Request, options: dict[str, str]) -> list[Sheet]:
     name = relation_name(Path(request.name).stem)
     if request.format == "sqlite":
         from ..kb.formats.sqlite import read_sqlite
@@ -47,14 +47,13 @@ def _read_sheets(request: Request, options: dict[str, str]) -> list[Sheet]:
 
         sheet = read_jsonl(read_text(request.path, request.name), name, request.name)
         return [] if sheet is None else [sheet]
-    from ..kb.formats.delimited import read_cells
+    from ..kb.formats.delimited import read_delimited
 
-    cells = read_cells(request)
-    return (
-        [Sheet(name, cells.header, cells.typed(options.get("decimal")), request.name, cells.lines)]
-        if cells.columns
-        else []
-    )
+    table = read_delimited(request)
+    columns = table.typed(options.get("decimal"))
+    for message, source in table.spoilers(columns):
+        base.warn(message, source)
+    return [Sheet(name, table.header, columns, request.name, table.lines)] if columns else []
 
 
 def add_sheet(base: Base, sheet: Sheet, repeats: str | None) -> None:
@@ -64,7 +63,7 @@ def add_sheet(base: Base, sheet: Sheet, repeats: str | None) -> None:
     table = FactTable(sheet.name, sheet.columns, sheet.file, sheet.lines)
     source = Source(sheet.file) if sheet.file else None
     check_head(struct(sheet.name, *[0] * len(sheet.columns)), source)
-    earlier = _declarations(base, table.key)
+    earlier = base.store.declarations(table.key)
     sections = {key: value for statement in earlier for key, value in statement.sections.items()}
     was_empty = not len(base.store.relations.get(table.key, ()))
     merged = len(table) - base.apply(Change(tables=[table])).added if len(table) else 0
@@ -88,15 +87,9 @@ def _numbered(base: Base, sheet: Sheet) -> Sheet:
     )
 
 
-def _declarations(base: Base, key: Key) -> list[Statement]:
-    if not base.store.declares(key):
-        return []
-    return [each for each in base.store.statements("relation") if indicated_key(each.subject or "") == key]
-
-
 def column_names(base: Base, key: Key) -> list[str] | None:
     """The header of the table that a relation came from."""
-    headers = [each.items("columns") for each in _declarations(base, key) if "columns" in each.sections]
+    headers = [each.items("columns") for each in base.store.declarations(key) if "columns" in each.sections]
     return [str(name) for name in headers[-1]] if headers else None
 
 

@@ -7,17 +7,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import ReadError, Source
-from .cells import Cells, looks_like_value, unguarded
 from .files import read_text
 from .sources import Request
+from .texts import TextTable, is_number, looks_like_value, unguarded
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 100
+_LONG_TEXT = 500_000  # from here, splitting with numpy repays importing it
 _SAMPLE_CHARACTERS = 1 << 20
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?\n')  # a first line that Excel understands
+_TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
 
 
@@ -25,6 +27,7 @@ class Record(NamedTuple):
     """One of the first rows, from which the layout is worked out."""
 
     line: int
+    end: int  # its last line
     cells: list[str]
 
     @property
@@ -39,7 +42,7 @@ class Dialect(NamedTuple):
 
     def reader(self, text: str) -> "csv._reader":  # type: ignore[name-defined]
         csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         return csv.reader(
             io.StringIO(text), delimiter=self.separator, quoting=quoting, skipinitialspace=True, strict=True
         )
@@ -51,13 +54,13 @@ class Dialect(NamedTuple):
         reader, line = self.reader(text), 1
         try:
             for cells in reader:
-                yield Record(line, [cell.strip() for cell in cells])
+                yield Record(line, reader.line_num, [cell.strip() for cell in cells])
                 line = reader.line_num + 1
         except csv.Error:
             return  # it is reported when the whole file is read
 
 
-def read_cells(request: Request) -> Cells:
+def read_delimited(request: Request) -> TextTable:
     """The header and the columns, still as text."""
     text = read_text(request.path, request.name)
     suffix, options = Path(request.name).suffix.lower(), request.options
@@ -67,17 +70,26 @@ def read_cells(request: Request) -> Cells:
     dialect = Dialect(separator or _find_separator(text, request.name), suffix != ".facts")
     if '"' in text and dialect.quoted:
         text, dialect = _settle_quotes(text, dialect)
+    if "footer" in options:
+        text = _without_footer(text, int(str(options["footer"])), dialect.separator)
     header = options.get("header", "false" if suffix == ".facts" else None)
     records = dialect.sample(text)
     head = _find_header(records, header, request.name, is_grid="utility" in options)
     width = max(head.width if head else 0, _table_width([r for r in records if not head or r.line >= head.line]))
-    lines, cells = _read_rows(text, dialect, head.line if head else 0, width, request.name)
-    columns = [_trimmed(cells[i::width], text, dialect) for i in range(width)]
+    first_line = head.end + 1 if head else 1
+    body = text.split("\n", first_line - 1)[-1] if text.count("\n", 0, _SAMPLE_CHARACTERS) >= first_line - 1 else ""
+    lines, columns = _read_columns(body, dialect, width, Source(request.name, first_line))
     names = head and [*map(unguarded, head.cells), *[""] * width][:width]
     if names:  # a spreadsheet's margin
-        kept = [i for i in range(width) if names[i] or any(columns[i])]
+        kept = [i for i in range(width) if names[i] or any(cell != "" for cell in columns[i])]
         names, columns = [names[i] for i in kept], [columns[i] for i in kept]
-    return Cells(request.name, names, columns, lines, dialect.separator)
+    if head and "footer" not in options and (label := _totals_label(columns)):
+        advice = "load the file with `footer: 1` to leave it out, or `footer: 0` to keep it"
+        raise ReadError(
+            f"this `{label}` row looks like totals, which a sum would count twice; {advice}",
+            Source(request.name, lines[-1]),
+        )
+    return TextTable(request.name, names, columns, lines, dialect.separator)
 
 
 # Separators and quotes
@@ -194,29 +206,63 @@ def _unclear_header(first: Record, second: Record, file: str) -> ReadError:
     return ReadError(f"{message}; {advice}", Source(file, second.line))
 
 
+# The footer
+
+
+def _without_footer(text: str, count: int, separator: str) -> str:
+    """Without its last lines, not counting empty ones."""
+    end = len(text)
+    while count and end:
+        start = text.rfind("\n", 0, end - 1) + 1
+        count -= bool(text[start:end].strip(f"{separator} \n"))
+        end = start
+    return text[:end]
+
+
+def _totals_label(columns: list[Any]) -> str | None:
+    """The word that opens the last row, if it says that the numbers after it are totals and no other row does."""
+    last = [str(column[-1]) for column in columns if len(column) > 2]
+    place = next((i for i, cell in enumerate(last) if cell), None)
+    if place is None or not _TOTAL.fullmatch(last[place]) or not any(map(is_number, last)):
+        return None
+    return last[place] if columns[place].count(last[place]) == 1 else None
+
+
 # The rows
 
 
-def _read_rows(text: str, dialect: Dialect, header_line: int, width: int, file: str) -> tuple[Sequence[int], list[str]]:
-    """The line of each row below the header that is not empty, and all their cells in one list."""
-    reader, line = dialect.reader(text), 0
+def _read_columns(body: str, dialect: Dialect, width: int, start: Source) -> tuple[Sequence[int], list[Any]]:
+    """The line of each row that is not empty, and the columns."""
+    if len(body) > _LONG_TEXT and width:
+        from .regular import split_rows
+
+        first = len(body) - len(body.lstrip("\n"))
+        last = body.find("\n", len(body.rstrip(f"{dialect.separator} \n")))
+        if columns := split_rows(body[first : last if last >= 0 else None] + "\n", *dialect, width):
+            return range(start.line + first, start.line + first + len(columns[0])), columns
+    lines, cells = _read_rows(body, dialect, width, start)
+    return lines, [_trimmed(cells[i::width], body, dialect) for i in range(width)]
+
+
+def _read_rows(body: str, dialect: Dialect, width: int, start: Source) -> tuple[list[int], list[str]]:
+    """The line of each row, and all their cells in one list."""
+    reader, line = dialect.reader(body), start.line
     lines: list[int] = []
     cells: list[str] = []
     try:
-        while line < header_line:
-            next(reader)
-            line = reader.line_num
         for row in reader:
-            if len(row) != width or not row[0]:
-                row = _fitted(row, width, Source(file, line + 1))
+            if len(row) != width or not row or not row[0].strip():
+                row = _fitted(row, width, Source(start.file, line))
             if row:
                 cells += row
-                lines.append(line + 1)
-            line = reader.line_num
+                lines.append(line)
+            line = start.line + reader.line_num
     except csv.Error:
         advice = 'close it at the end of the cell, and write a quote inside it as `""`'
-        raise ReadError(f"a quoted cell in this row does not end properly; {advice}", Source(file, line + 1)) from None
-    return (range(lines[0], lines[-1] + 1) if lines and lines[-1] - lines[0] < len(lines) else lines), cells
+        raise ReadError(
+            f"a quoted cell in this row does not end properly; {advice}", Source(start.file, line)
+        ) from None
+    return lines, cells
 
 
 def _fitted(row: list[str], width: int, source: Source) -> list[str]:
@@ -224,7 +270,11 @@ def _fitted(row: list[str], width: int, source: Source) -> list[str]:
     if not "".join(row).strip():
         return []
     if len(row) < width or "".join(row[width:]).strip():
-        advice = "quote a cell that holds the separator" if len(row) > width else "fill it out, or remove it"
+        advice = (
+            "quote a cell that holds the separator"
+            if len(row) > width
+            else "fill it out, or leave out notes at the end with `footer: N`"
+        )
         cells = f"{len(row)} cell{'s' * (len(row) > 1)}"
         raise ReadError(f"this row has {cells}, but the table has {width}; {advice}", source)
     return row[:width]

@@ -11,7 +11,7 @@ from ..syntax.operators import INFIX, PREFIX
 from ..syntax.writer import write, write_clause, write_number, write_text
 from ..terms import CONS, Struct, Term, Var, is_ground
 from ..values import NULL, to_json
-from .cells import guarded, is_number
+from .texts import guarded, is_number
 
 Columns = Sequence[Sequence[Term]]
 
@@ -90,11 +90,11 @@ def json_objects(keys: Sequence[str], columns: Columns) -> Iterator[str]:
     """An object for each row. There is at least one column."""
 
     def compound(term: Term) -> str:
-        return _safe_json(json.dumps(to_json(term, lambda variable: variable.name), ensure_ascii=False))
+        return safe_json(json.dumps(to_json(term, lambda variable: variable.name), ensure_ascii=False))
 
     quotes = ['"' if _all_bare(column) else "" for column in columns]
     cells = [
-        term_texts(column) if quote else _written(column, lambda text: _safe_json(encode_basestring(text)), compound)
+        term_texts(column) if quote else _written(column, lambda text: safe_json(encode_basestring(text)), compound)
         for column, quote in zip(columns, quotes)
     ]
     openers = ["{", *(f"{quote}, " for quote in quotes)]
@@ -102,5 +102,5 @@ def json_objects(keys: Sequence[str], columns: Columns) -> Iterator[str]:
     return _filled([*pieces, quotes[-1] + "}"], cells)
 
 
-def _safe_json(text: str) -> str:
+def safe_json(text: str) -> str:
     return text if text.isprintable() else _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

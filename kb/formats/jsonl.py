@@ -1,14 +1,20 @@
 """JSON Lines: an object or an array on each line."""
 
 import json
+import re
 from collections.abc import Sequence
-from itertools import chain
+from contextlib import suppress
+from itertools import accumulate, chain
 from typing import Any
 
 from ..errors import KBError, ReadError, Source
+from ..limits import MAX_NESTING
 from ..terms import Struct, Term
 from ..values import column_from_python, from_python
 from .sheet import Sheet
+
+_BATCH_LINES = 250
+_ALL_BUT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++')
 
 
 def read_jsonl(text: str, name: str, file: str) -> Sheet | None:
@@ -20,7 +26,8 @@ def read_jsonl(text: str, name: str, file: str) -> Sheet | None:
         texts = [texts[line - 1] for line in lines]
     if not texts:
         return None
-    records = _records(texts, lines, file)
+    batches = [slice(start, start + _BATCH_LINES) for start in range(0, len(texts), _BATCH_LINES)]
+    records = [record for batch in batches for record in _records(texts[batch], lines[batch], file)]
     shapes = {len(record) if type(record) is list else type(record) for record in records}
     if len(shapes) > 1 or type(records[0]) not in (dict, list):
         raise _misfit(records, lines, file)
@@ -32,24 +39,32 @@ def read_jsonl(text: str, name: str, file: str) -> Sheet | None:
 
 
 def _records(texts: list[str], lines: Sequence[int], file: str) -> list[Any]:
-    """Reading all the lines as one array is several times quicker; reading each alone finds what is wrong."""
-    decode = json.JSONDecoder(object_hook=_compound if any('"functor"' in each for each in texts) else None).decode
-    try:
-        records: list[Any] = decode(f"[{','.join(texts)}]")
-    except (ValueError, RecursionError, KBError):
-        records = []
-    if len(records) == len(texts):
-        return records
+    """Reading many lines as one array is several times quicker; reading each alone finds what is wrong."""
+    array = f"[{','.join(texts)}]"
+    decode = json.JSONDecoder(object_hook=_compound if '"functor"' in array else None).decode
+    with suppress(ValueError, KBError, RecursionError):
+        if _is_shallow(array) and len(records := decode(array)) == len(texts):
+            return list(records)
     records = []
     for text, line in zip(texts, lines):
+        if not _is_shallow(text):
+            raise ReadError(f"a value may be nested at most {MAX_NESTING:,} deep", Source(file, line))
         try:
             records.append(decode(text))
         except json.JSONDecodeError as error:
             message = f"this line is not one whole JSON value: {error.msg.lower()}"
             raise ReadError(message, Source(file, line, error.colno), text) from None
-        except (ValueError, RecursionError, KBError):
-            raise ReadError("a value on this line is too large or too deeply nested", Source(file, line)) from None
+        except (ValueError, KBError, RecursionError):
+            raise ReadError("a value on this line is too large", Source(file, line)) from None
     return records
+
+
+def _is_shallow(text: str) -> bool:
+    """The decoder recurses in C, where too deep a value would end the process."""
+    if text.count("[") + text.count("{") <= MAX_NESTING:
+        return True
+    brackets = _ALL_BUT_BRACKETS.sub("", text)
+    return max(accumulate(1 if bracket in "[{" else -1 for bracket in brackets), default=0) <= MAX_NESTING
 
 
 def _compound(value: dict[str, Any]) -> object:

@@ -27,7 +27,7 @@ _UNREAD = {
 _OPTIONS = {
     "program": (),
     "pddl": (),
-    "delimited": ("name", "repeats", "utility", "attribute", "separator", "decimal", "header"),
+    "delimited": ("name", "repeats", "utility", "attribute", "separator", "decimal", "header", "footer"),
     "jsonl": ("name", "repeats"),
     "sqlite": ("name", "repeats", "table"),
 }
@@ -115,6 +115,8 @@ def wanted_instead(key: str, value: Term) -> str | None:
     if key == "header":
         fits = value in ("true", "false") or (type(value) is int and value > 0)
         return None if fits else "`true`, `false`, or the number of the header's line"
+    if key == "footer":
+        return None if type(value) is int and value >= 0 else "the number of lines to leave out at the end"
     if key == "separator":
         fits = value == "tab" or (type(value) is str and len(value) == 1 and value not in '"\n\r\0')
         return None if fits else 'one character in quotes, such as `";"`, or `tab`'

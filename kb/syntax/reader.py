@@ -8,15 +8,16 @@ from .bulk import FactReader
 from .parser import Parser, Vocabulary
 
 STATEMENTS: Vocabulary = {
-    "operator": ("pre", "add", "del", "set", "cost", "pddl"),
+    "operator": ("pre", "add", "del", "set", "cost", "ignored_cost"),
     "goal": (),
+    "pddl": ("types", "objects", "predicates", "functions", "actions"),
     "formulate": ("name", "target", "example", "plan", "lasting"),
     "concept": ("goal", "target", "lasting", "definitions"),
     "abstract": ("name", "over", "tolerance", "distance", "groups", "cost", "metric", "linkage", "states", "actions"),
     "never": (),
     "say": ("as",),
     "operational": (),
-    "load": ("name", "repeats", "utility", "attribute", "separator", "decimal", "header", "table"),
+    "load": ("name", "repeats", "utility", "attribute", "separator", "decimal", "header", "footer", "table"),
     "relation": ("columns", "repeats"),
 }
 

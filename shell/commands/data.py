@@ -11,6 +11,7 @@ _LOAD_KEYS = {
     "name": "the relation that a table becomes; by default it is named after the file",
     "repeats": "what identical rows are: `merge` makes them one fact, and `number` puts the row's number first",
     "header": "`false` if the first row is data, `true` if it is the header, or the header's line",
+    "footer": "how many lines at the end are totals or notes, and not rows",
     "separator": 'what stands between cells, such as ";" or `tab`',
     "decimal": 'the decimal mark: "." or ","',
     "table": "the one table or view to take from a database",

@@ -9,7 +9,8 @@ True
 from .engine.answers import Answers
 from .engine.changes import Changed, Watch
 from .engine.derivation import Derived
-from .engine.knowledge_base import File, KBWarning, KnowledgeBase
+from .engine.facade import KBWarning
+from .engine.knowledge_base import File, KnowledgeBase
 from .engine.report.result import Result
 from .engine.saving import Saved
 from .kb.errors import EvaluationError, KBError, LimitError, NeverError, ReadError, Source

@@ -1,0 +1,62 @@
+"""The rows of a long delimited file, split with numpy. Anything irregular is left to the `csv` module."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..columns.cells import CellReader, Cells
+from ..columns.symbols import Column
+from ..terms import Term
+
+_WHOLLY_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
+
+
+class _Irregular(Exception):
+    pass
+
+
+def split_rows(body: str, separator: str, quoted: bool, width: int) -> list[Cells] | None:
+    """Each column as integers, or else as its texts. None unless every line is one row of this width."""
+    if "\0" in body or not separator.isascii() or separator == " ":
+        return None
+    reader = CellReader(body.encode())
+    is_end = reader.bytes == ord("\n")
+    is_mark = is_end | (reader.bytes == ord(separator))
+    quoted = quoted and '"' in body
+    if quoted:
+        is_mark &= ~np.logical_xor.accumulate(reader.bytes == ord('"'))
+    ends = np.flatnonzero(is_mark)
+    if len(ends) != width * np.count_nonzero(is_end) or not is_end[ends[width - 1 :: width]].all():
+        return None
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    try:
+        columns = [_column(reader, starts[i::width], ends[i::width], quoted) for i in range(width)]
+    except _Irregular:
+        return None
+    return None if _has_empty_row(columns) else columns
+
+
+def _column(reader: CellReader, starts: Column, ends: Column, quoted: bool) -> Cells:
+    integers = reader.integers(starts, ends)
+    if integers is not None:
+        digits = starts + (reader.bytes[starts] == ord("-"))
+        if not ((reader.bytes[digits] == ord("0")) & (ends - digits > 1)).any():  # `007` is a code
+            return integers
+    return reader.texts(starts, ends, _unquoted if quoted else lambda texts: list(map(str.strip, texts)))
+
+
+def _unquoted(texts: list[str]) -> Sequence[Term]:
+    cells = list(map(str.strip, texts))
+    if not all(_WHOLLY_QUOTED.fullmatch(cell) for cell in cells if '"' in cell):
+        raise _Irregular
+    return [cell[1:-1].replace('""', '"') if '"' in cell else cell for cell in cells]
+
+
+def _has_empty_row(columns: list[Cells]) -> bool:
+    empty = np.ones(len(columns[0]), bool)
+    for column in columns:
+        if column.terms is None or all(column.terms):
+            return False
+        empty &= np.array([not text for text in column.terms])[column.numbers]
+    return bool(empty.any())

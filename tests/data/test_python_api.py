@@ -1,0 +1,272 @@
+"""The Python API, and answers as files."""
+
+import csv
+import datetime
+import io
+import json
+import random
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kbshell
+from kbshell.engine import answers
+from kbshell.kb.terms import row_order
+from kbshell.shell.commands import COMMANDS
+
+
+def base(text=""):
+    kb = kbshell.KnowledgeBase()
+    kb.add(text)
+    return kb
+
+
+def rows(found):
+    return [tuple(answer.values()) for answer in found]
+
+
+def test_every_command_is_a_method():
+    renamed = {"query": "ask", "assert": "add"}
+    of_the_shell = {"help", "quit", "exit"}
+    statements = {
+        "operator",
+        "goal",
+        "never",
+        "say",
+        "operational",
+        "relation",
+        "concept",
+        "pddl",
+    }  # these go through `add`
+    words = set(COMMANDS) - of_the_shell - statements
+    assert {word for word in words if not hasattr(kbshell.KnowledgeBase, renamed.get(word, word))} == set()
+
+
+@pytest.mark.parametrize(
+    "value, back",
+    [
+        ("X). p(_", "X). p(_"),
+        (True, "true"),
+        (None, "null"),
+        (2.0, 2),
+        ((1, ["a"]), [1, ["a"]]),
+        (np.float32(0.1), 0.1),
+        (np.int8(3), 3),
+        (Decimal("1.50"), 1.5),
+        (datetime.date(2024, 1, 2), "2024-01-02"),
+        (np.datetime64("2024-01-02T03:04:05", "ns"), "2024-01-02T03:04:05"),
+    ],
+)
+def test_parameters_are_values(value, back):
+    kb = base("p(other, 0).")
+    kb.add("p(V, 1)", V=value)
+    assert rows(kb.ask("p(V, 1)")) == [(back,)]
+    assert rows(kb.ask("p(V, N)", V=value)) == [(1,)]
+    assert kb.retract("p(V, _)", V=value).removed == 1
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda kb: kb.ask("p(Max)", Maxx=1),
+        lambda kb: kb.retract("p(Who)", who=2),
+        lambda kb: kb.ask("p(X)", X=object()),
+        lambda kb: kb.ask("p(X)", X=float("nan")),
+        lambda kb: kb.ask("p(X)", limit=-1),
+        lambda kb: kb.ask(["p(X)"]),
+        lambda kb: kb.add("p(2). p(3 4)."),
+        lambda kb: kb.add_rows("p", [(2,), (3, 4)]),
+        lambda kb: kb.add_rows("p", [(2,), (object(),)]),
+        lambda kb: kb.add_rows("p", "text"),
+        lambda kb: kb.add_rows(",", [(1, 2)]),
+        lambda kb: kb.load(3),
+        lambda kb: kb.save(),
+        lambda kb: kb.predicate(lambda x: x, name="p"),
+    ],
+)
+def test_a_slip_raises_one_of_the_family_and_changes_nothing(call):
+    kb = base("p(1).")
+    with pytest.raises(kbshell.KBError):
+        call(kb)
+    assert rows(kb.ask("p(X)")) == [(1,)]
+
+
+def test_a_prepared_goal_follows_every_kind_of_change():
+    kb = base("e(1, 2). r(X, Y) :- e(X, Y).")
+    steps = [
+        (kb.derive, [2]),
+        (lambda: kb.add("e(2, 3). r(X, Z) :- r(X, Y), e(Y, Z)."), [2, 3]),
+        (lambda: kb.add("r(1, x)"), [2, 3, "x"]),
+        (lambda: kb.retract("e(1, _)"), ["x"]),
+        (kb.undo, [2, 3, "x"]),
+        (kb.reload, [2, 3, "x"]),
+    ]
+    for step, expected in steps:
+        kb.ask("r(X, Y)", X=1)
+        step()
+        assert [answer["Y"] for answer in kb.ask("r(X, Y)", X=1)] == expected
+    kb.add("s(1)")
+    assert kb.holds("s(X)")
+    kb.undo()
+    with pytest.raises(kbshell.KBError, match="nothing is known"):
+        kb.holds("s(X)")
+
+
+def test_an_endless_goal_streams_as_of_when_it_was_asked():
+    kb = base("nat(0). nat(N) :- nat(M), N is M + 1.")
+    found = kb.ask("nat(X)")
+    kb.retract("nat(0)")
+    assert found
+    assert [answer["X"] for answer in islice(found, 2000)] == list(range(2000))
+    assert repr(found).endswith("and more")
+
+
+def test_a_long_finite_recursion_streams_to_its_end():
+    kb = base("n(0). n(N) :- n(M), M < 600, N is M + 1.")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("kbshell.engine.prepared._PATIENCE", 50)
+        assert sorted(answer["X"] for answer in kb.ask("n(X)")) == list(range(601))
+
+
+def test_frames_and_arrays_in_and_a_frame_out():
+    frame = pd.DataFrame(
+        {
+            "n": pd.array([2**60 + 1, None], "Int64"),
+            "x": np.array([0.1, np.nan], "float32"),
+            "day": pd.to_datetime(["2024-01-02", None]),
+            "kind": pd.Categorical(["a", None]),
+            "ok": [True, False],
+        },
+        index=pd.Index(["ann", "bob"], name="who"),
+    )
+    kb = base()
+    kb.add_rows("t", frame)
+    found = kb.ask("t(W, N, X, D, K, O)")
+    assert rows(found) == [("ann", 2**60 + 1, 0.1, "2024-01-02", "a", "true"), ("bob", *["null"] * 4, "false")]
+    out = found.to_frame()
+    assert out["N"][0] == 2**60 + 1 and out["X"].isna().tolist() == [False, True]
+    kb.add_rows("e", np.array([[1.0, 2.5]]))
+    kb.add_rows("d", [{"a": 1}, {"b": 2}])
+    assert kb.holds("e(1, 2.5), d(1, null), d(null, 2)")
+
+
+def test_a_frame_with_identical_rows_is_not_summed_short():
+    kb, frame = base(), pd.DataFrame({"amount": [5, 5]})
+    kb.add_rows("paid", frame)
+    with pytest.raises(kbshell.KBError, match="repeats"):
+        kb.ask("aggregate_all(sum(A), paid(A), S)")
+    kb.add_rows("paid", frame, repeats="number")
+    assert rows(kb.ask("aggregate_all(sum(A), paid(_, A), S)")) == [(10,)]
+
+
+def test_functions_as_predicates():
+    kb, stock = base("item(nut). item(hex_bolt)."), {"nut": 3}
+    kb.predicate(lambda item: stock.get(item), name="in_stock", outputs=1)
+
+    @kb.predicate
+    def known(item):
+        return kb.holds("item(I)", I=item)
+
+    @kb.predicate(outputs=2)
+    def word(text):
+        yield from enumerate(text.split("_"))
+
+    kb.add("ready(I, N) :- in_stock(I, N), known(I), item(I).")
+    kb.derive()
+    assert rows(kb.ask("ready(I, N)")) == [("nut", 3)]
+    stock["hex_bolt"] = 1
+    assert rows(kb.ask("ready(I, 1), word(I, P, W)")) == [("hex_bolt", 0, "hex"), ("hex_bolt", 1, "bolt")]
+    assert "in_stock(nut, 3)" in str(kb.why("ready(nut, 3)"))
+
+
+def test_a_function_that_fails_or_changes_the_base():
+    kb = base("p(0).")
+    kb.predicate(lambda x: 1 / x, name="inverse", outputs=1)
+    kb.predicate(lambda x: kb.add("p(1)"), name="meddle")
+    with pytest.raises(kbshell.EvaluationError, match=r"inverse\(0, _\)") as raised:
+        kb.ask("p(X), inverse(X, Y)")
+    assert isinstance(raised.value.__cause__, ZeroDivisionError)
+    with pytest.raises(kbshell.EvaluationError, match="not change it"):
+        kb.ask("p(X), meddle(X)")
+    assert rows(kb.ask("p(X)")) == [(0,)]
+
+
+def test_watch_callbacks_may_ask_and_change():
+    kb, seen = base("t(a, 1). hot(X) :- t(X, T), T > 5. :- dynamic alarm/1."), []
+
+    def react(gained, lost):
+        seen.append((str(gained), str(lost)))
+        for fact in gained:
+            kb.add("alarm(X)", X=fact.args[0])
+
+    watch = kb.watch("hot(X)", react)
+    kb.add("t(b, 9)")
+    kb.retract("t(b, _)")
+    kb.unwatch(watch)
+    kb.add("t(c, 9)")
+    assert seen == [("[hot(b)]", "[]"), ("[]", "[hot(b)]")]
+    assert rows(kb.ask("alarm(X)")) == [("b",)]
+
+
+def test_threads_never_see_half_a_change():
+    kb = base("n(0, a). n(0, b). both(N) :- n(N, a), n(N, b).")
+
+    def work(i):
+        kb.change(add="n(I, a), n(I, b)", remove="n(_, _)", I=i)
+        return len(kb.ask("both(N)"))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(work, range(400))) == {1}
+
+
+def test_warnings_are_python_warnings():
+    with pytest.warns(kbshell.KBWarning, match="`q/1` has no facts") as caught:
+        base("p(X) :- q(X).")
+    assert caught[0].filename == __file__
+
+
+# Answers out
+
+ODD = ["=1+1", "+x", "-x", "@x", "'=x", "\t=x", " =x", "a,b", 'say "hi"', "two\nlines", "東京", "007", "null", "a;b"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".kb"])
+def test_exported_answers_load_again(suffix, tmp_path):
+    kb = base()
+    kb.add_rows("t", [(text, -i / 2) for i, text in enumerate(ODD)])
+    (tmp_path / f"t{suffix}").write_text(kb.ask("t(T, N)").export(suffix), encoding="utf-8")
+    assert rows(kbshell.load(tmp_path / f"t{suffix}").ask("t(T, N)")) == rows(kb.ask("t(T, N)"))
+
+
+def test_no_exported_text_is_a_formula():
+    kb = base("t(-a + 1, -1).")
+    kb.add_rows("t", [(text, -1) for text in ODD])
+    _, *table = csv.reader(io.StringIO(kb.ask("t(T, N)").export(".csv")))
+    assert not any(text.lstrip().startswith(tuple("=+-@")) for text, _ in table)
+    assert {number for _, number in table} == {"-1"}
+
+
+def test_a_conjunction_is_exported_as_answers():
+    kb = base("w(a, 1, oz). w(b, 2, oz).")
+    assert kb.ask("w(X, W, U)", U="oz").export(".kb").endswith("w(a, 1, oz).\nw(b, 2, oz).\n")
+    assert kb.ask("w(X, W, _), W > 1").export(".kb").endswith("\nanswer(b, 2).\n")
+
+
+@pytest.mark.parametrize("goal", ["t(A, B)", "t(A, _)", "t(1, _)", "t(none, none)", "t(A, none)"])
+def test_json_text_is_the_json(goal):
+    kb = base("t(1, a). t(f(X, X), [1.5, 'q\"\\e']). t('é', _Y).")
+    assert json.loads(kb.ask(goal).json_text()) == kb.ask(goal).to_json()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_long_results_are_in_standard_order_too(seed, monkeypatch):
+    monkeypatch.setattr(answers, "_COLUMN_SORT_ROWS", 1)
+    draw = random.Random(seed)
+    pools = [range(-50, 50), "abcXYZé", [1, 2.5, "a", 10**30, kbshell.Struct("f", (1,))], [0.5, 2, -(2**70)]]
+    chosen = draw.choices(pools, k=3 if seed else 40)
+    given = {tuple(map(draw.choice, chosen)) for _ in range(300)}
+    assert kbshell.Answers([f"V{i}" for i in range(len(chosen))], given).rows == sorted(given, key=row_order)

@@ -1,0 +1,250 @@
+"""Tables of every format, as people and programs save them."""
+
+import csv
+import io
+import json
+import random
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+import kbshell
+from kbshell.engine.tables import column_names
+from kbshell.kb.formats import delimited
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def loaded(text, file="t.csv", **options):
+    with open(file, "w", encoding="utf-8", newline="") as stream:
+        stream.write(text)
+    kb = kbshell.KnowledgeBase()
+    kb.load(file, **options)
+    return kb
+
+
+def rows(kb):
+    return {row for relation in kb.base.store.relations.values() for row in relation.scan()}
+
+
+PARTS = 'code,label,price\n007,"bolt, 2"" long",1234.5\n7,Köln,2\n8,,-0.25\n'
+SAVED_AS = {
+    "clean": PARTS,
+    "mark and CRLF": "\ufeff" + PARTS.replace("\n", "\r\n"),
+    "old Mac line ends": PARTS.replace("\n", "\r"),
+    "no last line end": PARTS.rstrip(),
+    "empty rows": "\n" + PARTS.replace("\n", "\n,,\n\n"),
+    "double spaced": PARTS.replace("\n", "\n\n"),
+    "semicolons": 'code;label;price\n007;"bolt, 2"" long";1.234,5\n7;Köln;2\n8;;-0,25\n',
+    "tabs in a .csv": 'code\tlabel\tprice\n007\tbolt, 2" long\t1234.5\n7\tKöln\t2\n8\t\t-0.25\n',
+    "declared separator": 'sep=|\ncode|label|price\n007|bolt, 2" long|1234.5\n7|Köln|2\n8||-0.25\n',
+    "thousands": PARTS.replace("1234.5", '"1,234.50"'),
+    "title": "Parts list\n\n" + PARTS,
+    "title with a comma": "Parts, March\n\n" + PARTS,
+    "title without a gap": "Parts list\n" + PARTS,
+    "padded title and notes": "Parts list,,\nExported:,2024-01-02,\n,,\n" + PARTS,
+    "margins": "".join(f",{line},,\n" for line in PARTS.splitlines()),
+    "spaces": 'code , label , price\n007 , "bolt, 2"" long" , 1234.5\n 7 , Köln , 2\n8 , , -0.25 \n',
+    "all quoted": '"code","label","price"\n"007","bolt, 2"" long","1234.5"\n"7","Köln","2.0"\n"8","","-.25"\n',
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+@pytest.mark.parametrize("long_text", [0, 10**9], ids=["numpy", "csv"])
+def test_every_form_gives_the_same_facts(form, long_text, monkeypatch):
+    monkeypatch.setattr(delimited, "_LONG_TEXT", long_text)
+    kb = loaded(SAVED_AS[form])
+    assert rows(kb) == {("007", 'bolt, 2" long', 1234.5), ("7", "Köln", 2), ("8", "null", -0.25)}
+    assert column_names(kb.base, ("t", 3)) == ["code", "label", "price"]
+
+
+@pytest.mark.parametrize(
+    "text, line, option, value, expected",
+    [
+        ("1,2\n3,4\n", 1, "header", False, {(1, 2), (3, 4)}),
+        ("ann,5\nbob,6\n", 1, "header", True, {("bob", 6)}),
+        ("a;b\nx;1.234\n", 2, "decimal", ",", {("x", 1234)}),
+        ("a;b\nx;1,234\n", 2, "decimal", ",", {("x", 1.234)}),
+        ('a,b\nx,2\ny,"1,234"\n', 3, "decimal", ".", {("x", 2), ("y", 1234)}),
+        ('a,b\nx,"1,5"\n', 2, "decimal", ".", {("x", "1,5")}),
+        ("a,b;c\nd,e;f\n", 1, "separator", ";", {("d,e", "f")}),
+        ("Staff\nfirst,last\nAnn,Lee\n", 2, "header", 2, {("Ann", "Lee")}),
+        ("Parts, March\n\ncode,price\na,1\n", 3, "header", 3, {("a", 1)}),
+        ("who,n\nann,1\nbob,2\nTotal,3\n", 4, "footer", 1, {("ann", 1), ("bob", 2)}),
+        ("who,n\nann,1\nbob,2\n\nFrom the ledger\n\n", 5, "footer", 1, {("ann", 1), ("bob", 2)}),
+    ],
+)
+def test_an_ambiguous_file_names_the_option_that_settles_it(text, line, option, value, expected):
+    with pytest.raises(kbshell.ReadError, match=f"`{option}: ") as raised:
+        loaded(text)
+    assert raised.value.source[:2] == ("t.csv", line)
+    assert rows(loaded(text, **{option: value})) == expected
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("name\nann\nbob;x\n", {("ann",), ("bob;x",)}),
+        ("id,tags\n1,a;b\n2,c;d\n", {(1, "a;b"), (2, "c;d")}),
+        ("land,2020,2021\nfr,1,2\n", {("fr", 1, 2)}),
+        (",a\n0,x\n", {(0, "x")}),
+        ("a,b,c,d\n1,x,,\n", {(1, "x", "null", "null")}),
+        ("a,b\n+4412345678,+5\n", {("+4412345678", 5)}),
+        ("a,b\n12345678901234567890123,1e3\n", {(12345678901234567890123, 1000)}),
+        ("a,b,c,d\nnan,inf,1e999,1_000\n", {("nan", "inf", "1e999", "1_000")}),
+        ("a,b\nTRUE,True\nFALSE,Lies\n", {("true", "True"), ("false", "Lies")}),
+        ('a,b\n" x ","1\r\n2"\n', {(" x ", "1\n2")}),
+        ("a;b\n1,5;1.234\n", {(1.5, 1234)}),
+        ("a,b\n" + "x" * 200_000 + ",1\n", {("x" * 200_000, 1)}),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_what_cells_mean(text, expected):
+    assert rows(loaded(text)) == expected
+
+
+def test_one_stray_cell_makes_a_column_text_and_is_named():
+    with pytest.warns(kbshell.KBWarning, match="t.csv:3: column `n` is read as text, since `n/a`"):
+        assert rows(loaded("n\n1\nn/a\n3\n")) == {("1",), ("n/a",), ("3",)}
+
+
+@pytest.mark.parametrize(
+    "file, text, line, message",
+    [
+        ("t.csv", "a,b\n1,2\n3,4,5\n6,7\n", 3, "3 cells, but the table has 2"),
+        ("t.csv", 'a,b\n"x\ny",2\n"z,4\n', 4, "quoted cell"),
+        ("t.csv", "", 0, "empty"),
+        ("t.facts", "1\t2\n3\n4\t5\n", 2, "1 cell,"),
+        ("t.jsonl", '{"a": 1}\n\n{"a": }\n', 3, "JSON"),
+        ("t.jsonl", "[1, 2]\n[3]\n", 2, "one length"),
+        ("t.jsonl", '{"a": 1}\n{"a": Infinity}\n', 2, "inf"),
+        ("t.jsonl", "[" * 100_000 + "]" * 100_000, 1, "nested"),
+        ("t.sqlite", "no database" * 20, 0, "SQLite"),
+    ],
+    ids=lambda value: repr(value)[:20],
+)
+def test_errors_have_a_place(file, text, line, message):
+    with pytest.raises(kbshell.ReadError, match=message) as raised:
+        loaded(text, file)
+    assert raised.value.source[:2] == (file, line)
+
+
+def test_another_encoding_is_refused(tmp_path):
+    (tmp_path / "t.csv").write_bytes("a\nKöln\n".encode("cp1252"))
+    with pytest.raises(kbshell.ReadError, match="t.csv:2:1: this is not UTF-8"):
+        kbshell.load("t.csv")
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_both_readers_recover_what_the_csv_module_wrote(seed, monkeypatch):
+    draw = random.Random(seed)
+    pieces = ["x", "é", ",", ";", '"', " y", "'"] + ["\ny"] * (seed % 3 == 0)
+    makers = [
+        lambda: draw.randrange(-(10**18), 10**18) // 10 ** draw.randrange(18),
+        lambda: draw.randrange(1000) + draw.choice([0.5, 0.25]),
+        lambda: "w" + "".join(draw.choices(pieces, k=draw.randrange(40))),
+        lambda: f"0{draw.randrange(100)}",
+    ]
+    chosen = draw.choices(makers, k=3)
+    expected = [(i, *(make() for make in chosen)) for i in range(40)]
+    stream, separator = io.StringIO(), draw.choice(",;\t")
+    csv.writer(stream, delimiter=separator, quoting=seed % 2).writerows(["nabc", *expected])
+    for long_text in (0, 10**9):
+        monkeypatch.setattr(delimited, "_LONG_TEXT", long_text)
+        assert rows(loaded(stream.getvalue())) == set(expected)
+
+
+@pytest.mark.filterwarnings("ignore::kbshell.KBWarning")
+def test_any_text_gives_facts_or_a_located_error_from_both_readers(monkeypatch):
+    draw = random.Random(0)
+    pieces = [*',,,,;\t\n\n\n\n"  .-', "a", "b", "1", "0", "1,5", "Total", "null", "é", "a,b\n", "1,2\n", '"x",']
+    for _ in range(1500):
+        text, outcomes = "".join(draw.choices(pieces, k=draw.randrange(14))), []
+        file = draw.choice(["t.csv", "t.csv", "t.tsv", "t.facts", "t.jsonl"])
+        options = draw.choice([{}, {}, {"header": False}, {"utility": "m"}]) if file != "t.jsonl" else {}
+        for long_text in (0, 10**9):
+            monkeypatch.setattr(delimited, "_LONG_TEXT", long_text)
+            try:
+                outcomes.append(rows(loaded(text, file, **options)))
+            except kbshell.ReadError as error:
+                outcomes.append(error.source)
+        assert outcomes[0] == outcomes[1] is not None, (file, text, options)
+
+
+def test_facts_files_have_no_header_and_no_quoting():
+    assert rows(loaded('1\t"a\n2\tb c\n', "t.facts")) == {(1, '"a'), (2, "b c")}
+
+
+def test_json_lines():
+    records = [{"id": "7", "tags": ["a", 2.0]}, {"at": {"x": None}, "id": True}]
+    kb = loaded("\n".join(map(json.dumps, records)), "t.jsonl")
+    assert kb.holds("t('7', [a, 2], null), t(true, null, [x = null])")
+    assert column_names(kb.base, ("t", 3)) == ["id", "tags", "at"]
+
+
+def test_sqlite_tables_and_a_named_view():
+    with closing(sqlite3.connect("shop #1.sqlite")) as database:
+        database.executescript(
+            """create table "Order ""Lines" (item, n, scan); create table unsold (item);
+            insert into "Order ""Lines" values ('007', 2.0, x'ff'), ('pin', null, 0.5);
+            create view few as select item from "Order ""Lines" where n < 3;"""
+        )
+    kb = kbshell.load("shop #1.sqlite")
+    assert rows(kb) == {("007", 2, "ff"), ("pin", "null", 0.5)}
+    assert kb.holds("order_lines(pin, _, _), not unsold(_)")
+    kb.load("shop #1.sqlite", table="few", name="rare")
+    assert list(kb.ask("rare(X)")) == [{"X": "007"}]
+
+
+def test_a_fact_knows_its_line():
+    kb = loaded('Title\n\na,b\n"x\ny",1\n\nz,2\n')
+    assert str(kb.base.store.source_of(kbshell.Struct("t", ("z", 2)))) == "t.csv:7"
+
+
+def test_a_utility_grid():
+    kb = loaded(";rain;sun\nbrolly;0,8;0,5\nnone;;1\n", utility="m", attribute="dry")
+    assert rows(kb) == {
+        ("m", "brolly", "rain", "dry", 0.8),
+        ("m", "brolly", "sun", "dry", 0.5),
+        ("m", "none", "sun", "dry", 1),
+    }
+    with pytest.raises(kbshell.ReadError, match="t.csv:3:1: a utility is a number, but this is `high`"):
+        loaded(",rain\nbrolly,1\nnone,high\n", utility="m")
+
+
+SUM = "aggregate_all(sum(A), t(_, A), S)"
+
+
+def test_repeats_are_refused_in_a_sum_until_they_are_settled():
+    kb = loaded("who,amount\nann,5\nann,5\n")
+    with pytest.raises(kbshell.KBError, match="repeats"):
+        kb.ask(SUM)
+    kb.load("t.csv", repeats="merge")
+    assert kb.ask(SUM)[0]["S"] == 5
+    for _ in range(2):
+        kb.load("t.csv", repeats="number")
+        assert rows(kb) == {(1, "ann", 5), (2, "ann", 5)}
+
+
+def test_repeats_across_the_files_of_one_relation(tmp_path):
+    for file in ("jan.csv", "feb.csv"):
+        (tmp_path / file).write_text("who,amount\nann,5\n")
+    kb = kbshell.KnowledgeBase()
+    kb.load("jan.csv", "feb.csv", name="t")
+    with pytest.raises(kbshell.KBError, match="repeats"):
+        kb.ask(SUM)
+    kb.load("jan.csv", "feb.csv", name="t", repeats="number")
+    assert rows(kb) == {(1, "ann", 5), (2, "ann", 5)}
+
+
+def test_a_program_settles_a_table_that_is_also_named_beside_it(tmp_path):
+    (tmp_path / "t.csv").write_text("who,amount\nann,5\nann,5\n")
+    (tmp_path / "rules.kb").write_text('load "t.csv" repeats: merge.')
+    for files in (["t.csv", "rules.kb"], ["rules.kb", "t.csv"]):
+        together, in_turn = kbshell.load(*files), kbshell.load(files[0])
+        in_turn.load(files[1])
+        assert together.ask(SUM)[0]["S"] == in_turn.ask(SUM)[0]["S"] == 5
