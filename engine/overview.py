@@ -1,15 +1,15 @@
 """`show`: what a knowledge base holds, as a whole, by kind, or under one name."""
 
 from collections.abc import Callable, Sequence
-from heapq import nsmallest
 from importlib import import_module
+from itertools import islice
 from typing import Any, NoReturn
 
 from ..kb.clauses import Clause, Statement
 from ..kb.errors import KBError, Source, did_you_mean
 from ..kb.store import declared_keys
 from ..kb.syntax.writer import write, write_clause, write_key, write_statement, write_text
-from ..kb.terms import Key, Term, indicated_key, key_of, row_order, struct
+from ..kb.terms import Key, Term, indicated_key, key_of, struct
 from .base import Base
 from .dependency_graph import calls, dependencies, is_hidden
 from .report.listing import Listing
@@ -218,7 +218,7 @@ def _named(base: Base, subject: Term, source: Source | None) -> Listing:
 
 def _predicate(base: Base, key: Key, users: list[Key]) -> tuple[Node, dict[str, Any]]:
     record, kind = _record(base, key), base.kind_of(key)
-    rows = nsmallest(_FACTS_SHOWN, base.store.relations[key].scan(), row_order) if record["facts"] else []
+    rows = islice(base.store.relations[key].scan(), _FACTS_SHOWN) if record["facts"] else []
     facts = [Clause(fact := struct(key[0], *row), source=base.store.source_of(fact)) for row in rows]
     rules = library_rules().get(key, []) if kind == "builtin" else base.store.rules(key)
     lines, clauses = _written([*rules, *facts])
@@ -235,7 +235,7 @@ def _predicate(base: Base, key: Key, users: list[Key]) -> tuple[Node, dict[str, 
 def _refuse(base: Base, subject: Term, source: Source | None) -> NoReturn:
     key = indicated_key(subject) or key_of(subject)
     advice = did_you_mean(key[0], [*TOPICS, *names(base), *(name for name, _ in predicates(base))])
-    if any(name == key[0] for name, _ in predicates(base)):
-        advice = base.suggestion(key)
+    if others := _keys_named(base, key[0]):
+        advice = f"; there is {' and '.join(f'`{write_key(other)}`' for other in others)}"
     advice = advice or f"; `show` takes a name, or one of {', '.join(TOPICS)}"
     raise KBError(f"nothing is called `{write(subject)}`{advice}", source)

@@ -11,7 +11,7 @@ from typing import NoReturn
 from ..kb.errors import KBError, ReadError, Source
 from .entries import Entry, Splitter
 from .output import Output
-from .runner import Runner
+from .runner import PROMPT, Runner
 from .settings import MAX_TIMEOUT
 
 FOUND, NOT_FOUND, ERROR = 0, 1, 2
@@ -33,6 +33,9 @@ def main() -> NoReturn:
     except OSError as error:  # such as a full disk behind standard output
         print(f"error: {error}", file=sys.stderr)
         status = ERROR
+    except Exception:  # Python's own status for this is 1, which would read as "found nothing"
+        sys.excepthook(*sys.exc_info())
+        status = ERROR
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()
@@ -41,16 +44,16 @@ def main() -> NoReturn:
 
 def run(arguments: Sequence[str]) -> int:
     options = _parser().parse_intermixed_args(arguments)
-    interactive = not options.commands and sys.stdin.isatty() and sys.stdout.isatty()
-    runner = Runner("<command>" if options.commands else "<prompt>" if interactive else "<stdin>")
+    interactive = not options.commands and sys.stdin.isatty()
+    runner = Runner("<command>" if options.commands else PROMPT if interactive else "<stdin>")
     runner.settings.timeout = options.timeout
     output = Output(runner, options.json)
     try:
         runner.start(options.files)
         if interactive:
-            from .repl.loop import Repl
+            from .repl.loop import interact
 
-            Repl(runner, output).run()
+            interact(runner, output)
             return FOUND
         output.warnings()
         entries = _given(runner, options.commands) if options.commands else _piped(runner)

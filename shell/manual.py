@@ -46,12 +46,12 @@ _OTHERS = {
     ),
     "to": Page(
         'COMMAND to: "FILE"',
-        "Also write the result as .txt, .json, .html or .dot; answers as .csv, .tsv, .jsonl or .kb",
+        "Also write the result to a file",
         {},
         ("cup", 'why concept22(mug1) to: "proof.html"'),
     ),
-    "open": Page("open N | open all", "At the prompt, show a folded branch of the last result", {}, ()),
-    "more": Page("more | more all", "At the prompt, show the next page, as Enter does, or all the rest", {}, ()),
+    "open": Page("open N | open all", "Open a folded branch, at the prompt", {}, ()),
+    "more": Page("more | more all", "Show the next page, or all the rest, at the prompt", {}, ()),
 }
 
 PAGES = {
@@ -60,13 +60,18 @@ PAGES = {
 } | _OTHERS
 
 _GROUPS = {
-    "ask": "query why whynot whatif check",
+    "ask": "query why whynot whatif check profile",
     "change": "assert retract change undo derive watch unwatch",
     "plan": "plan validate do regress",
     "learn": "formulate generalize",
     "decide": "abstract decide sweep",
     "files": "load reload save to",
     "declare": "operator never say operational",
+}
+_REMARKS = {
+    "show": f"The topics are {', '.join(TOPICS)}.",
+    "to": "Any result can be .txt, .json, .html or .dot; answers .csv, .tsv, .jsonl or .kb; and a plan .plan.",
+    "assert": "A rule needs no `assert` before it.",
 }
 _TITLES = {"query": "GOAL", "to": "to:"}
 
@@ -88,8 +93,8 @@ def page(word: Term, source: Source | None) -> Listing:
         raise KBError(f"there is no help on `{write(word)}`{advice}", source)
     usage, summary, keys, example = PAGES[word]
     blocks: list[Block] = [Node(usage, style="heading"), Node(f"{summary.rstrip('.')}.")]
-    if word == "show":
-        blocks.append(Node(f"The topics are {', '.join(TOPICS)}."))
+    if word in _REMARKS:
+        blocks.append(Node(_REMARKS[word]))
     if keys:
         blocks += [Node(""), Table(["", ""], [[f"  {key}:", meaning] for key, meaning in keys.items()])]
     if example:

@@ -8,31 +8,32 @@ from typing import TextIO
 
 from ..engine.report.model import Node, Style
 from ..engine.report.result import Result
-from ..engine.report.text import Layout, Paint, unpainted
-from ..kb.errors import KBError
-from .render.diagnostics import error_lines, warning_line
+from ..engine.report.text import Layout, unpainted
+from ..kb.errors import KBError, Source
+from .render.diagnostics import error_lines, warning_lines
 from .render.json import error_json, result_json
-from .runner import Runner
+from .runner import PROMPT, Runner
 
 _CODES = {"heading": "1", "good": "32", "bad": "31", "dim": "2", "warning": "33", "link": "36"}
 _MAX_WARNINGS = 50
-_LINES_OFF_SCREEN = 50
 
 
-def ansi(text: str, style: str) -> str:
+def _ansi(text: str, style: str) -> str:
     return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if text and style else text
 
 
-def paint_for(stream: TextIO) -> Paint:
-    return (
-        ansi if stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb" else unpainted
-    )
-
-
-def screen() -> os.terminal_size:
-    """The size of the terminal on standard output. One that reports none is taken to be 80 by 24."""
-    columns, lines = os.get_terminal_size(sys.stdout.fileno())
+def screen(stream: TextIO) -> os.terminal_size:
+    """A stream that is no terminal, or one that reports no size, is taken to be 80 by 24."""
+    columns, lines = os.get_terminal_size(stream.fileno()) if stream.isatty() else (0, 0)
     return os.terminal_size((columns or 80, lines or 24))
+
+
+def layout_for(stream: TextIO) -> Layout:
+    """Only a terminal gets colour and wrapped lines."""
+    if not stream.isatty():
+        return Layout()
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return Layout(unpainted if is_plain else _ansi, screen(stream).columns)
 
 
 def write_lines(lines: Iterable[str], stream: TextIO) -> None:
@@ -42,46 +43,40 @@ def write_lines(lines: Iterable[str], stream: TextIO) -> None:
     stream.flush()
 
 
+def say(text: str, style: Style = "dim") -> None:
+    """A remark of the shell's own, at the prompt."""
+    write_lines(layout_for(sys.stdout).lines([Node(text, style=style)]), sys.stdout)
+
+
 class Output:
     def __init__(self, runner: Runner, as_json: bool) -> None:
         self._runner = runner
         self.as_json = as_json
-        self._on_terminal = sys.stdout.isatty()
-        self.paint = paint_for(sys.stdout)
-
-    def layout(self) -> Layout:
-        return Layout(self.paint, screen().columns if self._on_terminal else None)
-
-    def height(self) -> int:
-        return screen().lines if self._on_terminal else _LINES_OFF_SCREEN
 
     def result(self, result: Result) -> None:
         with self._runner.working():
-            lines = [result_json(result)] if self.as_json else self.layout().lines(result.report())
+            lines = [result_json(result)] if self.as_json else layout_for(sys.stdout).lines(result.report())
         self.warnings()
         write_lines(lines, sys.stdout)
-
-    def say(self, text: str, style: Style = "dim") -> None:
-        """A remark of the shell's own, at the prompt."""
-        write_lines(self.layout().lines([Node(text, style=style)]), sys.stdout)
-
-    def interrupted(self) -> None:
-        self.warnings()
-        write_lines([paint_for(sys.stderr)("\rinterrupted", "warning")], sys.stderr)
 
     def error(self, error: KBError) -> None:
         self.warnings()
         if self.as_json:
             write_lines([error_json(error)], sys.stdout)
             return
-        excerpt = error.excerpt or (self._runner.line_at(error.source) if error.source else None)
-        write_lines(error_lines(error.message, error.source, excerpt, paint_for(sys.stderr)), sys.stderr)
+        runner, source = self._runner, error.source
+        excerpt = error.excerpt or (runner.line_at(source) if source else None)
+        # The line that was just typed is still on the screen, so it is repeated only to point at a part of it.
+        is_obvious = source == Source(PROMPT, len(runner.lines), 1)
+        write_lines(error_lines(error, excerpt, layout_for(sys.stderr), not is_obvious), sys.stderr)
 
     def warnings(self) -> None:
-        if pending := list(dict.fromkeys(self._runner.base.warnings)):
-            self._runner.base.warnings.clear()
-            paint = paint_for(sys.stderr)
-            lines = [warning_line(*problem, paint) for problem in pending[:_MAX_WARNINGS]]
-            if len(pending) > _MAX_WARNINGS:
-                lines.append(warning_line(f"and {len(pending) - _MAX_WARNINGS:,} more", None, paint))
-            write_lines(lines, sys.stderr)
+        warnings = self._runner.base.warnings
+        if not warnings:
+            return
+        pending, layout = list(dict.fromkeys(warnings)), layout_for(sys.stderr)
+        warnings.clear()
+        lines = [line for message, source in pending[:_MAX_WARNINGS] for line in warning_lines(message, source, layout)]
+        if len(pending) > _MAX_WARNINGS:
+            lines += warning_lines(f"and {len(pending) - _MAX_WARNINGS:,} more", None, layout)
+        write_lines(lines, sys.stderr)

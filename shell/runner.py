@@ -20,9 +20,13 @@ from .entries import Entry
 from .progress import progress
 from .settings import Settings, Timeout, time_limit
 
+PROMPT = "<prompt>"
+
 VOCABULARY = {word: [*keys, "to"] for word, keys in STATEMENTS.items()} | {
     word: [*command.keys, "to"] for word, command in COMMANDS.items()
 }
+
+_DIRECTIVE = ":-"  # the word given to one, whose subject is its text
 
 # What people type from habit. Each counts only while no predicate has its name.
 _HABITS = {"exit": "quit", "halt": "quit", "listing": "show"}
@@ -66,6 +70,8 @@ class Runner:
             loading.start(self.base, files)
 
     def read(self, entry: Entry) -> Statement:
+        if entry.text.lstrip().startswith(":-"):
+            return Statement(_DIRECTIVE, "\n" * (entry.line - 1) + entry.text)
         try:
             statement = read_command(entry.text, VOCABULARY, self.origin)
         except ReadError as error:
@@ -73,8 +79,8 @@ class Runner:
             raise ReadError(error.message, _placed(error.source, entry)) from None
         statement = replace(statement, source=_placed(statement.source, entry))
         if statement.word in COMMANDS and statement.subject is not None and not COMMANDS[statement.word].takes_subject:
-            usage = f"{statement.word} {COMMANDS[statement.word].usage}".strip()
-            raise KBError(f"`{statement.word}` is written `{usage}`", statement.source)
+            usage = COMMANDS[statement.word].usage
+            raise KBError(f"`{statement.word}` takes {f'only {usage}' if usage else 'nothing more'}", statement.source)
         return self._understood(statement) if statement.word == "query" else statement
 
     def _understood(self, query: Statement) -> Statement:
@@ -89,7 +95,7 @@ class Runner:
                     if name in _HABITS:
                         return replace(query, word=_HABITS[name], subject=None)
                     if command := _nearest_command(name):
-                        raise KBError(f"{error.message}\nhelp: there is a command `{command}`", query.source) from None
+                        raise KBError(f"{error.message}; there is a command `{command}`", query.source) from None
         return query
 
     def run(self, statement: Statement) -> Result:
@@ -116,6 +122,8 @@ class Runner:
     def _carry_out(self, statement: Statement) -> Result:
         if statement.word in COMMANDS:
             return COMMANDS[statement.word].run(self.kb, statement)
+        if statement.word == _DIRECTIVE:
+            return loading.tell(self.base, str(statement.subject), self.origin)
         return loading.declare(self.base, statement)
 
 

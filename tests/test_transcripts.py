@@ -22,7 +22,7 @@ import pytest
 
 from kbshell.shell.output import Output
 from kbshell.shell.repl.dialogue import Dialogue
-from kbshell.shell.runner import Runner
+from kbshell.shell.runner import PROMPT, Runner
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("tests/transcripts/*.md"))]
@@ -97,7 +97,7 @@ class Page:
         return refreshed(expected, lines_of(actual))
 
     def start(self, arguments):
-        runner = Runner("<prompt>")
+        runner = Runner(PROMPT)
         output = Output(runner, "--json" in arguments)
         runner.start([argument for argument in arguments if argument != "--json"])
         output.warnings()

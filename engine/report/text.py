@@ -49,7 +49,7 @@ class Layout:
             while stack:
                 node, lead, indent = stack.pop()
                 children = node.children
-                remark = f"see #{labels[node.same_as]}" if node.same_as in labels else ""
+                remark = f"see #{labels[node.same_as]}" if node.same_as and node.same_as in labels else ""
                 if node in labels:
                     remark = f"#{labels[node]}"
                 if node in self.folds:

@@ -16,7 +16,7 @@ def _spelled(character: str) -> str:
 
 
 class _Blanks(dict[int, str]):
-    """For each character, as many spaces as it takes columns. As a table for `str.translate`, it measures at C speed."""
+    """For each character, as many spaces as it takes columns. `str.translate` then measures text quickly."""
 
     def __missing__(self, code: int) -> str:
         character = chr(code)

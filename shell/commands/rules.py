@@ -22,7 +22,7 @@ from .table import command, subject
 def query(kb: KnowledgeBase, statement: Statement) -> Result:
     if statement.subject is None:
         raise KBError("a goal is missing here; `help` lists the commands", statement.source)
-    return answers.ask(kb.base, statement.subject, statement.sections.get("limit"), statement.source)  # type: ignore[arg-type]
+    return answers.ask(kb.base, statement.subject, statement.sections.get("limit"), statement.source)
 
 
 @command(

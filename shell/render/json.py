@@ -1,23 +1,22 @@
 """Results and errors as one line of JSON."""
 
 import json
-import re
 from typing import Any
 
 from ...engine.answers import Answers
 from ...engine.report.result import Result
 from ...kb.errors import KBError, NeverError
+from ...kb.formats.export import safe_json
 from ...kb.limits import deep_recursion
 from ...kb.syntax.writer import write_number
-
-# JSON may hold these as they are, but a terminal would obey them, or a reader take them for line ends.
-_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def result_json(result: Result) -> str:
     with deep_recursion:
-        value = result.json_text() if isinstance(result, Answers) else result.to_json()
-    return _safe(value if isinstance(value, str) else _dumps(value))
+        if isinstance(result, Answers):
+            return result.json_text()
+        value = result.to_json()
+    return _dumps(value)
 
 
 def error_json(error: KBError) -> str:
@@ -26,18 +25,12 @@ def error_json(error: KBError) -> str:
         value["source"] = error.source.exact
     if isinstance(error, NeverError):
         value["violates"] = error.violates
-    return _safe(_dumps(value))
-
-
-def _safe(text: str) -> str:
-    if text.isascii() and "\x7f" not in text:
-        return text
-    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    return _dumps(value)
 
 
 def _dumps(value: Any) -> str:
     try:
-        return json.dumps(value, ensure_ascii=False, check_circular=False)
+        return safe_json(json.dumps(value, ensure_ascii=False, check_circular=False))
     except (RecursionError, ValueError):  # `json` refuses deep nesting and long integers
         return _encode(value)
 

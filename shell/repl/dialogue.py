@@ -13,7 +13,7 @@ from ...kb.errors import KBError
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, key_of
 from ..entries import Splitter
-from ..output import Output, write_lines
+from ..output import Output, layout_for, say, screen, write_lines
 from ..runner import Runner
 from .folding import Folding
 from .paging import FIRST_ANSWERS, Pages, Stream, may_not_end
@@ -41,7 +41,9 @@ class Dialogue:
             self._output.error(error)
         except KeyboardInterrupt:
             self.rest = None
-            self._output.interrupted()
+            self._output.warnings()
+            print("\r" * sys.stdout.isatty(), end="")  # over the terminal's echo of `^C`
+            say("interrupted", "warning")
 
     def _dispatch(self, text: str) -> None:
         more = _MORE.fullmatch(text)
@@ -83,7 +85,7 @@ class Dialogue:
             self.show(first)
         else:
             self._output.warnings()
-            self._turn(Stream(first, ask, self._output.layout()))
+            self._turn(Stream(first, ask, layout_for(sys.stdout)))
 
     def _streams(self, statement: Statement) -> bool:
         goal, base = statement.subject, self._runner.base
@@ -94,7 +96,7 @@ class Dialogue:
                 base.check_query(goal, statement.source)
             except KBError as error:
                 is_fact = type(goal) is Struct and goal.ground and base.kind_of(key_of(goal)) == "undefined"
-                error.message += f"\nhelp: to add it as a fact, write `assert {write(goal)}`" if is_fact else ""
+                error.message += f"; to add it as a fact, write `assert {write(goal)}`" if is_fact else ""
                 raise
             return not statement.sections and not self._output.as_json and may_not_end(base, goal)
 
@@ -110,7 +112,7 @@ class Dialogue:
         self._folding = folding if folds else self._folding
         if isinstance(result, Answers):
             total = counted(len(result), "answer") if len(result) > 5 and result.complete else ""
-            self._turn(Pages(self._output.layout().lines(blocks), total))
+            self._turn(Pages(layout_for(sys.stdout).lines(blocks), total))
         else:
             self._display(blocks, folds, folding)
 
@@ -127,17 +129,17 @@ class Dialogue:
             raise KBError(f"there is no branch {which}; the last is {len(folding.branches)}")
 
     def _display(self, blocks: list[Block], folds: dict[Node, str], folding: Folding) -> None:
-        layout = replace(self._output.layout(), folds=folds)
+        layout = replace(layout_for(sys.stdout), folds=folds)
         self._turn(Pages(layout.lines(blocks, folding.labels)), at_least=_REPORT_LINES)
 
     def _turn(self, pages: Pages | Stream, everything: bool = False, at_least: int = 5) -> None:
         """Show the next page."""
         self.rest = None
-        room = self._output.height() * 3 // 4 - 4  # the prompt keeps up to a quarter of the screen for its menu
+        room = screen(sys.stdout).lines * 3 // 4 - 4  # the prompt keeps up to a quarter of the screen for its menu
         write_lines(pages.take(max(room, at_least)), sys.stdout)
         while everything and not pages.finished:
             write_lines(pages.take(_CHUNK_LINES), sys.stdout)
         self.rest = None if pages.finished else pages
         footer = [pages.total, "Enter shows more, `more all` the rest" if self.rest else ""]
         if any(footer):
-            self._output.say("; ".join(filter(None, footer)))
+            say("; ".join(filter(None, footer)))

@@ -1,10 +1,13 @@
 """An interactive session from start to end: greeting, recovery, the prompt, and leaving."""
 
 import os
+import traceback
 from contextlib import suppress
 from pathlib import Path
 
 from prompt_toolkit import prompt as ask_line
+from prompt_toolkit.application import create_app_session
+from prompt_toolkit.output import create_output
 
 from ...engine import overview
 from ...engine.journal import Journal
@@ -13,7 +16,7 @@ from ...engine.session import session
 from ...kb.errors import KBError
 from ...kb.formats.sources import shipped
 from ...kb.syntax.writer import write_text
-from ..output import Output
+from ..output import Output, say
 from ..runner import Runner
 from .dialogue import Dialogue
 from .prompt import Prompt
@@ -27,7 +30,13 @@ _FIRST_STEPS = """Nothing is loaded yet. Try:
   help                      every command"""
 
 
-class Repl:
+def interact(runner: Runner, output: Output) -> None:
+    """If results are piped elsewhere, the prompt is drawn on standard error."""
+    with create_app_session(output=create_output(always_prefer_tty=True)):
+        _Repl(runner, output).run()
+
+
+class _Repl:
     def __init__(self, runner: Runner, output: Output) -> None:
         self._runner, self._output = runner, output
         self._dialogue = Dialogue(runner, output)
@@ -52,7 +61,12 @@ class Repl:
         except EOFError:
             return False
         self._dialogue.leaving = False
-        self._dialogue.enter(text)
+        try:
+            self._dialogue.enter(text)
+        except OSError:
+            raise
+        except Exception:  # a fault in kbshell must not cost the user their session
+            traceback.print_exc()
         return not self._dialogue.leaving
 
     def _state_folder(self) -> Path | None:
@@ -69,12 +83,12 @@ class Repl:
     def _greet(self) -> None:
         self._output.warnings()
         if self._session.files:
-            self._output.say(f"kbshell: {overview.summary(self._runner.base)}")
-            self._output.say("`show` lists them, `help` lists the commands, Tab completes, Ctrl-D leaves.")
+            say(f"kbshell: {overview.summary(self._runner.base)}")
+            say("`show` lists them, `help` lists the commands, Tab completes, Ctrl-D leaves.")
         else:
-            self._output.say("kbshell: a knowledge base that explains itself. Tab completes, Ctrl-D leaves.")
+            say("kbshell: a knowledge base that explains itself. Tab completes, Ctrl-D leaves.")
             for line in _FIRST_STEPS.format(shipped=", ".join(shipped())).split("\n"):
-                self._output.say(line, style="")
+                say(line, style="")
 
     def _status(self) -> str:
         names = [Path(file).name for file in self._session.files]
@@ -89,7 +103,7 @@ class Repl:
             what = (
                 f"{counted(found.changes, 'unsaved change')} from a session that ended at {found.when:%Y-%m-%d %H:%M}"
             )
-            self._output.say(f"Found {what}.", style="warning")
+            say(f"Found {what}.", style="warning")
             choice = _choose("Recover, discard, or decide later? [R/d/l] ", "recover", "discard", "later")
             if choice == "discard":
                 found.discard()
@@ -107,7 +121,7 @@ class Repl:
                 return False
         except EOFError:  # a second Ctrl-D, or a terminal that has gone
             if self._journal:
-                self._output.say("The changes are kept; start with the same files to recover them.")
+                say("The changes are kept; start with the same files to recover them.")
             return True
         if self._journal:
             self._journal.discard()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.application import get_app_session
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
@@ -16,7 +17,6 @@ from prompt_toolkit.output import ColorDepth
 from ...engine.base import Base
 from ...engine.report.width import visible, wrap
 from ..entries import Splitter
-from ..output import screen
 from .completion import hint, suggestions
 from .cursor import cursor_after
 from .highlighting import STYLE, Highlighter
@@ -42,7 +42,7 @@ class Prompt:
             style=STYLE,
             color_depth=ColorDepth.MONOCHROME if os.environ.get("NO_COLOR") else None,
             completer=_Menu(base),
-            reserve_space_for_menu=min(6, screen().lines // 4),
+            reserve_space_for_menu=min(6, get_app_session().output.get_size().rows // 4),
             history=kept,
             auto_suggest=AutoSuggestFromHistory(),
             bottom_toolbar=self._status_line,
@@ -63,7 +63,7 @@ class Prompt:
             waiting = awaited(document.text.rstrip()) if document.line_count > 1 else ""
             advice = hint(self._base, cursor_after(document.text_before_cursor))
             line = "  ·  ".join(filter(None, [waiting and f"waiting for {waiting}", advice])) or line
-        return " " + wrap(visible(line), max(screen().columns - 2, 1))[0]
+        return " " + wrap(visible(line), max(self._editor.output.get_size().columns - 2, 1))[0]
 
 
 class _Menu(Completer):
