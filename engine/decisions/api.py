@@ -46,7 +46,8 @@ class Deciding(Facade):
         sections = {key: from_python(value) for key, value in options.items() if value is not None}
         subsets = {"states": states, "actions": actions}
         sections |= {key: make_list(_values(items)) for key, items in subsets.items() if items is not None}
-        return abstract(self.base, Statement("abstract", from_python(model), sections))
+        with self._changing() as base:
+            return abstract(base, Statement("abstract", from_python(model), sections))
 
     def decide(
         self,

@@ -5,15 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kb.syntax.writer import write
 from ..report.width import width
 from .abstraction import Abstraction
 from .decimals import Floats
 from .tree import Tree
-from .wording import MAX_ROWS, figure
+from .wording import MAX_ROWS, figure, short_name
 
 _COLUMNS = 32
-_MAX_LABEL = 28
 _FOLDED_ROWS = 40
 
 _LEFT, _RIGHT, _UP, _DOWN = 1, 2, 4, 8
@@ -75,12 +73,11 @@ def scale_of(abstraction: Abstraction, tree: Tree) -> Scale:
     )
 
 
-def label_of(abstraction: Abstraction, tree: Tree, node: int) -> str:
-    """A leaf's name, or a folded subtree's first leaf and how many more it has."""
+def _label(abstraction: Abstraction, tree: Tree, node: int) -> str:
+    """A leaf's name, or one from a folded subtree (a category's name, if it can be) and how many more that has."""
     members = tree.members(node)
     leaders = members[np.isin(members, abstraction.leaders)]
-    name = write(abstraction.items[leaders[0] if len(leaders) else members[0]], 999)
-    name = name if len(name) <= _MAX_LABEL else name[: _MAX_LABEL - 1] + "…"
+    name = short_name(abstraction.items[leaders[0] if len(leaders) else members[0]])
     return name if len(members) == 1 else f"{name} +{len(members) - 1:,}"
 
 
@@ -104,7 +101,7 @@ def dendrogram(abstraction: Abstraction, tree: Tree) -> list[str]:
         whole = node < tree.leaves or abstraction.made[node - tree.leaves]  # the row is no more than one category
         strokes[cut] = "┊" if cut > end or whole else "≡"
         pictures.append("".join(strokes))
-    labels = [label_of(abstraction, tree, node) for node in nodes]
+    labels = [_label(abstraction, tree, node) for node in nodes]
     title = "cut".rjust(cut + 2)
     table = [("", title, "span", "distance"), *((a, b, *c) for a, b, c in zip(labels, pictures, figures))]
     widths = [max(map(width, column)) for column in zip(*table)]

@@ -27,7 +27,9 @@ class Distances:
         widths = widths * self._scale
         largest = (widths**2).sum() if euclidean else widths.max()
         self.exact = units is not None and largest < 2**51
-        self.dtype = np.float32 if self.exact and largest < 2**24 else np.float64
+        # The narrowest type that holds them all, and a value beyond them.
+        narrow = [kind for kind in (np.uint16, np.uint32) if self.exact and largest < np.iinfo(kind).max]
+        self.dtype, self.beyond = (narrow[0], np.iinfo(narrow[0]).max) if narrow else (np.float64, np.inf)
 
     def actual(self, values: Floats) -> Floats:
         """The distances that some values from `blocks` stand for."""

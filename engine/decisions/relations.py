@@ -1,13 +1,12 @@
 """The computed relations through which rules see categories and decisions. Every start-up imports this."""
 
-from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 
-from ...kb.terms import Key, Row, Term
+from ...kb.terms import Key, Term
 from ..base import Base
 from ..explain.computed import Explainer, Reasons, register
-from ..rules.builtins import Builtin, Mode
+from ..rules.builtins import Builtin, Mode, Solutions
 
 # Each with how many of its leading arguments it can look up by. The hidden two are an abstraction's own tables.
 RELATIONS: dict[Key, int] = {
@@ -25,7 +24,7 @@ RELATIONS: dict[Key, int] = {
 def define_relations(base: Base) -> None:
     for key, keyed in RELATIONS.items():
         modes = [
-            Mode(inputs, partial(_solutions, base, key, inputs), fanout=8 ** (keyed - count), lazy=keyed - count > 1)
+            Mode(inputs, partial(_solutions, base, key, inputs), 8 ** (keyed - count), _is_lazy(key, inputs))
             for count in range(keyed, -1, -1)
             for inputs in combinations(range(keyed), count)
         ]
@@ -33,13 +32,19 @@ def define_relations(base: Base) -> None:
         register(base, key, Explainer(partial(_why, base), partial(_whynot, base)))
 
 
-def _solutions(base: Base, key: Key, inputs: tuple[int, ...], *values: Term) -> Iterator[Row]:
+def _solutions(base: Base, key: Key, inputs: tuple[int, ...], *values: Term) -> Solutions:
     from .facts import rows
 
     given = dict(zip(inputs, values))
     outputs = [place for place in range(key[1]) if place not in given]
     found = rows(base, key[0], *map(given.get, range(RELATIONS[key])))
-    return (tuple([row[place] for place in outputs]) for row in found)
+    solutions = (tuple([row[place] for place in outputs]) for row in found)
+    return solutions if _is_lazy(key, inputs) else list(solutions)
+
+
+def _is_lazy(key: Key, inputs: tuple[int, ...]) -> bool:
+    """Every pair of a large abstraction's members is too many to list for a query that wants a few."""
+    return RELATIONS[key] - len(inputs) > 1
 
 
 def _why(base: Base, goal: Term) -> Reasons:

@@ -89,7 +89,7 @@ def build_tree(space: Space, linkage: str, progress: Progress) -> Tree:
     children = _numbered([pairs[i] for i in order])
     spans, magnitudes = _spans(space, children)
     actual = distances.actual(np.array(heights)[order]) * factor
-    # An inexact distance is no better than the utilities that it came from, and a sum of many squares is a little worse.
+    # An inexact distance is no better than its utilities, and a sum of many squares is a little worse.
     actual = tidy(actual, actual if distances.exact else np.maximum(100 * actual, magnitudes))
     return Tree(children, np.maximum.accumulate(actual), spans)
 
@@ -101,7 +101,7 @@ class _Triangle:
     """
 
     def __init__(self, distances: Distances, progress: Progress) -> None:
-        self.count = count = distances.count
+        count, self.beyond = distances.count, distances.beyond
         self.alive = np.arange(count)
         self._progress = progress
         self._offsets = self.alive * (self.alive + 1) // 2  # of the living slots' rows
@@ -110,7 +110,7 @@ class _Triangle:
             progress(f"measuring distances: {(start / count) ** 2:.0%}")
             for slot, (offset, row) in enumerate(zip(self._offsets[start:], block), start):
                 self._cells[offset : offset + slot] = row[:slot]
-        self._cells[self._offsets + self.alive] = np.inf
+        self._cells[self._offsets + self.alive] = self.beyond
 
     def row(self, place: int) -> NDArray[Any]:
         before = self._cells[self._offsets[place] :].take(self.alive[:place])
@@ -155,7 +155,7 @@ def _chain(triangle: _Triangle, combine: np.ufunc) -> tuple[list[tuple[int, int]
         pairs.append((chain.pop(), chain.pop()))
         heights.append(float(row[other]))
         merged, dropped, kept = combine(row, other_row), min(place, other), max(place, other)
-        merged[kept] = np.inf
+        merged[kept] = triangle.beyond
         triangle.merge(dropped, kept, merged)
         rows = {slot: rows[slot] for slot in chain[-_ROWS_KEPT:] if slot in rows}
         for slot, waiting in rows.items():

@@ -7,6 +7,7 @@ from ...kb.terms import Struct, Term
 from ..report.model import Node, counted
 
 MAX_ROWS = 64  # of a table or a dendrogram; the paper's largest model has 60 states
+_MAX_NAME = 28
 _MAX_LISTED = 200  # characters in a list of members
 
 
@@ -18,6 +19,11 @@ def figure(value: float) -> str:
 def json_name(term: Term) -> Term:
     """A compound is written as text, so that it can be a key too."""
     return write(term) if type(term) is Struct else term
+
+
+def short_name(term: Term) -> str:
+    name = write(term, 999)
+    return name if len(name) <= _MAX_NAME else name[: _MAX_NAME - 1] + "…"
 
 
 def listed(terms: Sequence[Term], room: int = _MAX_LISTED) -> str:

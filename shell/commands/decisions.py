@@ -9,7 +9,7 @@ from .table import command, subject
 @command(
     "abstract",
     "MODEL [name: N] [over: states | actions] [tolerance: T | distance: D | groups: K | cost: C]",
-    "Group a decision model's states or actions by their utilities",
+    "Group a model's states or actions by their utilities",
     {
         "name": "what rules and commands call it; it replaces an abstraction of that name",
         "over": "states (the default) or actions",
@@ -34,7 +34,7 @@ def abstract(kb: KnowledgeBase, statement: Statement) -> Result:
 @command(
     "decide",
     "MODEL [given: [State = P, ...]] [evidence: [...]]",
-    "Find the action of greatest expected utility, in a model or an abstraction",
+    "Find the action of greatest expected utility",
     {
         "given": "probabilities of the base states, in place of the model's; those left out are 0",
         "evidence": "findings that are present, and `not Finding` for those that are absent",
@@ -51,7 +51,7 @@ def decide(kb: KnowledgeBase, statement: Statement) -> Result:
 @command(
     "sweep",
     "ABSTRACTION attribute: A [steps: N]",
-    "See where the categories change as one attribute's weight goes from 0 to 1",
+    "See where categories change as one weight moves",
     {"attribute": "the one whose weight moves; the others keep their proportions", "steps": "100 by default"},
     ("robot", "sweep zones attribute: quiet"),
 )
