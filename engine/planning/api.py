@@ -1,7 +1,62 @@
-"""The methods of `KnowledgeBase` for this feature."""
+"""The planning methods of `KnowledgeBase`."""
 
-from ..facade import Facade
+from collections.abc import Sequence
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, TypeAlias, Union
+
+from ...kb.errors import KBError
+from ...kb.terms import Struct, Term
+from ..changes import Changed
+from ..facade import Arguments, Facade
+
+if TYPE_CHECKING:
+    from .plans import Plan
+    from .validation import Validation
+
+Steps: TypeAlias = Union["Plan", str, Struct, PathLike[str], Sequence[Term]]
 
 
 class Planning(Facade):
-    pass
+    def plan(
+        self, goal: str | None = None, *, optimal: bool = False, effort: float = 1, **parameters: object
+    ) -> "Plan":
+        """A plan for a goal, or for the PDDL problem's. The result is false if there is none."""
+        from .plans import find_plan
+
+        arguments = Arguments(parameters)
+        wanted = None if goal is None else arguments.term(goal)
+        arguments.check_used()
+        return find_plan(self.base, wanted, optimal, effort=effort)
+
+    def validate(self, goal: str | None = None, *, plan: Steps, **parameters: object) -> "Validation":
+        """Whether a plan can be carried out and reaches the goal; if not, the first step and condition that fail."""
+        from .validation import validate
+
+        arguments = Arguments(parameters)
+        wanted, steps = None if goal is None else arguments.term(goal), self._steps(plan, arguments)
+        arguments.check_used()
+        return validate(self.base, wanted, steps)
+
+    def do(self, steps: Steps, **parameters: object) -> Changed:
+        """Take a step, or those of a plan, as one change."""
+        from .validation import do
+
+        arguments = Arguments(parameters)
+        given = self._steps(steps, arguments)
+        arguments.check_used()
+        return do(self.base, given)
+
+    def _steps(self, steps: Steps, arguments: Arguments) -> list[Term]:
+        """From a plan, a plan file, a list of steps, or the text of a step or list."""
+        from .plans import Plan
+        from .validation import steps_of
+
+        if isinstance(steps, Plan):
+            if steps.steps is None:
+                raise KBError("no plan was found, so there are no steps to take")
+            return steps.steps
+        if isinstance(steps, PathLike) or (isinstance(steps, str) and steps.endswith(".plan")):
+            return steps_of(self.base, fspath(steps))
+        if isinstance(steps, str | Struct):
+            return steps_of(self.base, arguments.term(steps))
+        return arguments.items(steps)

@@ -6,6 +6,7 @@ from ...kb.change import Change
 from ...kb.clauses import Statement, keys_in
 from ...kb.errors import KBError, ReadError, Source
 from ...kb.operators import Operator
+from ...kb.pddl.names import Names
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Key, Term, indicator, is_ground, key_of
 from ...kb.unify import rename, unify
@@ -16,12 +17,13 @@ from .steps import cost_of
 
 
 def declare(base: Base, statements: list[Statement]) -> None:
-    """Store operators and goals. One that is declared again, in a later load, replaces the earlier one."""
+    """Store operators, goals and PDDL names. One that is declared again, in a later load, replaces the earlier one."""
     domain, change = base.state(Domain), Change()
     new = [domain.read(statement) for statement in statements if statement.word == "operator"]
     _declare_operators(base, new, change)
     goals = [statement for statement in statements if statement.word == "goal"]
     _declare_goal(base, goals, change)
+    _declare_names(base, [statement for statement in statements if statement.word == "pddl"], change)
     base.apply(change)
     conditions = [(goal.subject or "true", goal.source) for goal in goals]
     for operator in new:
@@ -74,6 +76,16 @@ def _declare_goal(base: Base, goals: list[Statement], change: Change) -> None:
     if goals:
         change.withdraw += base.store.statements("goal")
         change.declare.append(goals[0])
+
+
+def _declare_names(base: Base, statements: list[Statement], change: Change) -> None:
+    for statement in statements:
+        kind = key_of(statement.subject or "")
+        if kind not in (("domain", 1), ("problem", 1)):
+            raise ReadError("`pddl` lists the original names of a `domain(Name)` or `problem(Name)`", statement.source)
+        change.withdraw += [each for each in base.store.statements("pddl") if key_of(each.subject or "") == kind]
+    change.declare += statements
+    Names(statements)  # refuses a malformed entry
 
 
 def _check_conditions(base: Base, conditions: list[tuple[Term, Source | None]]) -> None:

@@ -62,9 +62,12 @@ class Simulation(ExitStack):
         outcome = attempt(self._base, step, self._source)
         if isinstance(outcome, Failure):
             return outcome
-        self.enter_context(self._base.supposing(outcome.change))
+        self.advance(outcome)
         violation = self._base.violation()
         return Failure(violation[0], violation[1].source, never=True) if violation else outcome
+
+    def advance(self, transition: Transition) -> None:
+        self.enter_context(self._base.supposing(transition.change))
 
 
 def attempt(base: Base, step: Term, source: Source | None = None) -> Transition | Failure:
@@ -76,7 +79,7 @@ def attempt(base: Base, step: Term, source: Source | None = None) -> Transition 
     if rows := query.rows(key):
         return transition(base, operator, [dict(zip(operator.scope, key + row)) for row in in_order(rows)])
     conditions = [substitute(goal, given) for goal in operator.preconditions]
-    return Failure(first_failure(conditions, base.solve)[1], operator.source)
+    return Failure(first_failure(conditions, base.solve), operator.source)
 
 
 def transition(base: Base, operator: Operator, ways: Sequence[Bindings]) -> Transition:
@@ -163,8 +166,8 @@ def _value(operator: Operator, expression: Term) -> int | float:
         raise EvaluationError(f"in `{write(operator.head)}`: {error.message}", operator.source) from None
 
 
-def first_failure(goals: Sequence[Term], solve: Callable[[Term], list[Bindings]]) -> tuple[list[Term], Term]:
-    """Of goals that have no solution together, those that do hold and the first that then fails, values filled in.
+def first_failure(goals: Sequence[Term], solve: Callable[[Term], list[Bindings]]) -> Term:
+    """Of goals that have no solution together, the first that fails after those before it, values filled in.
 
     They are taken as written, except that one waits until its inputs are bound.
     """
@@ -185,7 +188,7 @@ def first_failure(goals: Sequence[Term], solve: Callable[[Term], list[Bindings]]
             met.append(goal)
             solutions = found
     first = min(solutions, key=lambda solution: row_order(solution.values()))
-    return met, substitute(pending[0], first)
+    return substitute(pending[0], first)
 
 
 def _solutions(

@@ -1,0 +1,82 @@
+"""Sets of small numbers as Python integers, so that one operation handles thousands of members."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from itertools import compress
+from operator import getitem, or_
+
+_TABLE_BYTES = 200_000_000  # the unions that one `Image` keeps
+
+
+def bitset(numbers: Iterable[int]) -> int:
+    bits = 0
+    for number in numbers:
+        bits |= 1 << number
+    return bits
+
+
+def members(bits: int) -> list[int]:
+    """In ascending order."""
+    found = []
+    while bits:
+        found.append(top := bits.bit_length() - 1)
+        bits ^= 1 << top
+    found.reverse()
+    return found
+
+
+def transposed(rows: Sequence[Iterable[int]], width: int) -> list[int]:
+    """For each number below `width`, the bitset of the rows that hold it."""
+    holders: list[list[int]] = [[] for _ in range(width)]
+    for index, row in enumerate(rows):
+        for number in row:
+            holders[number].append(index)
+    return [bitset(indexes) if len(indexes) < 8 else _long_bitset(indexes) for indexes in holders]
+
+
+def _long_bitset(ascending: list[int]) -> int:
+    data = bytearray((ascending[-1] >> 3) + 1)
+    for number in ascending:
+        data[number >> 3] |= 1 << (number & 7)
+    return int.from_bytes(data, "little")
+
+
+class Image:
+    """The union of the rows that a bitset picks out.
+
+    It goes a byte at a time, remembering the union for each value of each byte (the method of the Four Russians), and
+    its loop runs in C. Applicable actions, relaxed planning graphs and landmarks are all made from this.
+    """
+
+    def __init__(self, rows: Sequence[int]) -> None:
+        self.rows = rows
+        self.stored = 0
+        self._size = (len(rows) + 7) // 8
+        self._tables = [_Unions(self, 8 * index) for index in range(self._size)]
+
+    def __call__(self, bits: int) -> int:
+        data = bits.to_bytes(self._size, "little")
+        return reduce(or_, map(getitem, compress(self._tables, data), data.translate(None, b"\0")), 0)
+
+    def forget(self) -> None:
+        self.stored = 0
+        for table in self._tables:
+            table.clear()
+
+
+class _Unions(dict[int, int]):
+    __slots__ = ("_image", "_first")
+
+    def __init__(self, image: Image, first: int) -> None:
+        self._image, self._first = image, first
+
+    def __missing__(self, byte: int) -> int:
+        image, top = self._image, byte.bit_length() - 1
+        union = image.rows[self._first + top]
+        if rest := byte ^ 1 << top:
+            union |= self[rest]
+            image.stored += union.bit_length() // 8 + 80
+            if image.stored > _TABLE_BYTES:
+                image.forget()
+        self[byte] = union
+        return union

@@ -1,0 +1,134 @@
+"""Why there is no plan. The planner itself is asked which conditions can ever hold, within a small budget."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ...kb.clauses import conjoin, conjuncts, outer_variables
+from ...kb.errors import EvaluationError, Source
+from ...kb.syntax.writer import write
+from ...kb.terms import Struct, Term, Var, is_ground, key_of, variables
+from ...kb.unify import renaming, resolve, substitute, unify
+from ..base import Base
+from ..rules.lowering import CONTROL
+from .domain import operators
+from .effort import Effort
+from .planner import GroundPlan, Planner
+from .steps import Failure, Simulation
+
+_TOTAL_WORK = 2_000_000
+_SEARCH_WORK = 200_000
+_MAX_DEPTH = 4
+_MAX_WAYS = 3
+
+
+@dataclass
+class Blocker:
+    """Conditions that no state has together. `way` is the step or rule that needs them, if they are not the goal's."""
+
+    conditions: list[Term]
+    reason: str
+    way: Term | None = None
+    source: Source | None = None
+    causes: list["Blocker"] = field(default_factory=list)
+
+
+def find_blocker(base: Base, goal: Term, planner: Planner) -> Blocker:
+    """The part of an unreachable goal that is at fault, and what keeps it out of reach."""
+    effort, goals = Effort(base), conjuncts(goal)
+    if base.store.statements("never"):
+        careless = Planner(base, operators(base), goal, safe=False)
+        with suppress(EvaluationError), effort.at_most(_TOTAL_WORK):
+            if (found := careless.search(goal, False, effort)) is not None:
+                return _broken_never(base, goals, found.steps if isinstance(found, GroundPlan) else found)
+            planner = careless
+    return _Inquiry(base, planner, Effort(base)).blocker(goals, [])
+
+
+def _broken_never(base: Base, goals: list[Term], steps: list[Term]) -> Blocker:
+    blocker = Blocker(goals, "every way there breaks a `never`")
+    with Simulation(base) as simulation:
+        for step in steps:
+            if isinstance(failure := simulation.take(step), Failure):
+                reason = f"it would make `{write(failure.condition)}` true"
+                blocker.causes.append(Blocker([], reason, step, failure.source))
+                break
+    return blocker
+
+
+class _Inquiry:
+    def __init__(self, base: Base, planner: Planner, effort: Effort) -> None:
+        self._base, self._planner, self._effort = base, planner, effort
+
+    def blocker(self, goals: list[Term], above: list[Term]) -> Blocker:
+        """For goals that are known to be out of reach. `above` are the conditions that wait on them."""
+        core = self._core(goals)
+        if len(core) > 1:
+            return Blocker(core, "these never hold together")
+        (goal,) = core
+        if not self._planner.dependence.is_dynamic(goal):
+            return Blocker(core, "it is false now, and no operator can change that")
+        if any(unify(goal, waiting) is not None for waiting in above):
+            return Blocker(core, "it is needed to bring itself about")
+        ways = list(self._ways(goal))
+        if not ways:
+            verb = {("not", 1): "undoes"}.get(key_of(goal), "adds")
+            plain = key_of(goal) not in CONTROL or (verb == "undoes" and self._is_stored(goal))
+            return Blocker(core, f"it is false now, and no operator {verb} it" if plain else "no steps make it true")
+        blocker = Blocker(core, "no steps make it true")
+        for way, conditions, source in ways[:_MAX_WAYS] if len(above) < _MAX_DEPTH else ():
+            if conditions and self._is_impossible(conditions, _SEARCH_WORK):
+                blocker.causes.append(cause := self.blocker(conditions, [*above, goal]))
+                cause.way, cause.source = way, source
+        return blocker
+
+    def _is_stored(self, negation: Term) -> bool:
+        assert type(negation) is Struct
+        return self._planner.dependence.rules.get(key_of(negation.args[0])) == []
+
+    def _core(self, goals: list[Term]) -> list[Term]:
+        """As few of the goals as can be shown to be out of reach. The earlier ones are preferred."""
+        visible = set(outer_variables(conjoin(goals)))
+        alone = [goal for goal in goals if _stands_alone([goal], visible)] if len(goals) > 1 else []
+        for goal in sorted(alone, key=self._planner.dependence.is_dynamic):
+            if self._is_impossible([goal], 0):
+                return [goal]
+        for goal in goals[::-1]:
+            rest = [other for other in goals if other is not goal]
+            if rest and _stands_alone(rest, visible) and self._is_impossible(rest, _SEARCH_WORK):
+                goals = rest
+        return goals
+
+    def _is_impossible(self, goals: Sequence[Term], work: int) -> bool:
+        if self._effort.work < _TOTAL_WORK:
+            self._effort.spend(1_000)
+            with suppress(EvaluationError), self._effort.at_most(work):
+                return self._planner.search(conjoin(goals), False, self._effort) is None
+        return False
+
+    def _ways(self, goal: Term) -> Iterator[tuple[Term, list[Term], Source | None]]:
+        """Each step or rule that could make a goal true, with its conditions."""
+        dependence = self._planner.dependence
+        negated = type(goal) is Struct and key_of(goal) == ("not", 1)
+        atom = goal.args[0] if type(goal) is Struct and negated else goal
+        ways = [
+            (effect.pattern, operator.head, conjoin([operator.precondition, effect.condition]), operator.source)
+            for operator in dependence.operators
+            for effect in operator.effects
+            if effect.kind != ("add" if negated else "del")
+        ]
+        if not negated:
+            ways += [(rule.head, rule.head, rule.body, rule.source) for rule in dependence.rules.get(key_of(atom), ())]
+        for made, way, body, source in ways:
+            fresh = renaming(made, way, body) if key_of(made) == key_of(atom) else None
+            if fresh is not None and (bindings := unify(substitute(made, fresh), atom)) is not None:
+                yield (
+                    resolve(substitute(way, fresh), bindings),
+                    conjuncts(resolve(substitute(body, fresh), bindings)),
+                    source,
+                )
+
+
+def _stands_alone(goals: list[Term], visible: set[Var]) -> bool:
+    """Whether no variable would become local to a negation, for want of the goals that bind it."""
+    return all(map(is_ground, goals)) or visible.intersection(variables(*goals)) <= set(outer_variables(conjoin(goals)))

@@ -1,0 +1,148 @@
+"""Which operators and predicates bear on a goal, and which of those predicates a plan can change."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from ...kb.clauses import TRUE, Clause, atoms_in, conjoin, conjuncts, keys_in
+from ...kb.operators import Effect, Operator
+from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, variables
+from ..base import Base
+from ..rules.lowering import CONTROL
+from ..rules.program import library_rules
+from .steps import is_computed
+
+
+class Ungroundable(Exception):
+    """The task has no propositional form, or too large a one. It is searched as it stands."""
+
+
+class Dependence:
+    """A fluent is a predicate in an effect. A dynamic predicate is a fluent, or rests on one; the rest are static."""
+
+    def __init__(self, base: Base, operators: Sequence[Operator], goals: Sequence[Term]) -> None:
+        self._base = base
+        self.rules: dict[Key, list[Clause]] = {}  # of each relevant predicate
+        self._uses: dict[Key, list[Key]] = {}
+        self._users: dict[Key, list[Key]] = {}
+        self._finite: dict[Key, bool] = {}
+        self.opaque = False  # something is asked whose own dependencies are unknown, so everything is relevant
+        self.operators = self._relevant_operators(operators, goals)
+        self.fluents = {key_of(effect.atom) for operator in self.operators for effect in self.effects(operator)}
+        self.dynamic = self.resting_on(self.fluents)
+
+    def _relevant_operators(self, operators: Sequence[Operator], goals: Sequence[Term]) -> list[Operator]:
+        changers: dict[Key, list[tuple[Operator, Effect]]] = {}
+        for operator in operators:
+            for effect in operator.effects:
+                changers.setdefault(key_of(effect.atom), []).append((operator, effect))
+        pending, found = self._called(goals), set()
+        for key in pending:
+            if key in self.rules:
+                continue
+            pending += self._visit(key)
+            for operator, effect in changers.get(key, ()):
+                pending += self._called([effect.condition, *(() if operator in found else operator.preconditions)])
+                found.add(operator)
+        if self.opaque:
+            for key in changers.keys() - self.rules.keys():
+                self.rules[key] = []
+        return [operator for operator in operators if self.opaque or operator in found]
+
+    def _visit(self, key: Key) -> list[Key]:
+        kind = self._base.kind_of(key)
+        self.opaque |= kind == "computed" or (kind == "builtin" and key[0] == "call")
+        self.rules[key] = library_rules().get(key, []) if kind == "builtin" else self._base.store.rules(key)
+        self._uses[key] = self._called([rule.body for rule in self.rules[key]])
+        for used in self._uses[key]:
+            self._users.setdefault(used, []).append(key)
+        return self._uses[key]
+
+    @staticmethod
+    def _called(goals: Iterable[Term]) -> list[Key]:
+        atoms = [atom for goal in goals if goal != TRUE for atom, _ in atoms_in(goal)]
+        return [key for atom in atoms if (key := ("call", 1) if type(atom) is Var else key_of(atom)) not in CONTROL]
+
+    def effects(self, operator: Operator) -> list[Effect]:
+        """Those that matter."""
+        return [effect for effect in operator.effects if key_of(effect.atom) in self.rules]
+
+    def resting_on(self, keys: Iterable[Key]) -> set[Key]:
+        """These predicates, and the relevant ones that depend on them."""
+        return _closure(keys, self._users)
+
+    def recursion_level(self, key: Key) -> int:
+        """0 unless the predicate is recursive, and then more than that of any recursion below it."""
+        below = _closure(self._uses[key], self._uses)
+        if key not in below:
+            return 0
+        cycle = below & self.resting_on([key])
+        atoms = [each for rule in self.rules[key] for each in atoms_in(rule.body)]
+        if any(key_of(atom) in cycle and not positive for atom, positive in atoms):
+            raise Ungroundable
+        return len(below)
+
+    def is_dynamic(self, goal: Term) -> bool:
+        key = key_of(goal)
+        return not self.dynamic.isdisjoint(keys_in([goal])) if key in CONTROL else key in self.dynamic
+
+    def relaxed(self, goal: Term) -> Term:
+        """The goal without its dynamic negations: it holds of all the facts ever reached if it holds in some state."""
+        if key_of(goal) not in CONTROL or not self.is_dynamic(goal):
+            return goal
+        match goal:
+            case Struct("," | "->", sides):
+                return conjoin([each for side in sides for p in conjuncts(side) for each in conjuncts(self.relaxed(p))])
+            case Struct(";", (left, right)):
+                return Struct(";", (self._relaxed_branch(left), self._relaxed_branch(right)))
+            case Struct("not" | "forall", _):
+                return TRUE
+        raise Ungroundable  # an aggregate over what changes
+
+    def _relaxed_branch(self, goal: Term) -> Term:
+        return self.relaxed(conjoin(args_of(goal)) if key_of(goal) == ("->", 2) else goal)
+
+    def invents(self, operator: Operator, effect: Effect) -> bool:
+        """Whether the effect may add a number or term that no fact held, and so may go on doing so for ever."""
+        if effect.kind == "del":
+            return False
+        if effect.kind == "set" and is_computed(args_of(effect.atom)[-1]):
+            return True
+        return not self._passes_on(effect.atom, [*operator.preconditions, *conjuncts(effect.condition)])
+
+    def _passes_on(self, atom: Term, goals: Sequence[Term]) -> bool:
+        unknown = [arg for arg in args_of(atom) if not is_ground(arg)]
+        return not unknown or self.looked_up(goals).issuperset(unknown)
+
+    def looked_up(self, goals: Sequence[Term]) -> set[Term]:
+        """The variables that these goals take from facts, or from rules that only pass on what facts hold."""
+        found: set[Term] = set()
+        for goal in goals:
+            match goal:
+                case Struct(";", (left, right)):
+                    found |= self.looked_up(conjuncts(left)) & self.looked_up(conjuncts(right))
+                case Struct("between", (int(), int(), value)) | Struct("member", (value, Struct(ground=True))) if (
+                    key_of(goal) not in self.dynamic
+                ):
+                    found.update(variables(value))
+                case _ if key_of(goal) in self.rules and self._is_finite(key_of(goal)):
+                    found.update(variables(goal))
+        return found
+
+    def _is_finite(self, key: Key) -> bool:
+        if key not in self._finite:
+            finite = self._base.kind_of(key) in ("user", "undefined") or key == ("instance_of", 2)
+            if finite and self.rules[key]:
+                component = self._base.solver.program.predicate(key).component
+                finite = component.total and not component.growing
+            self._finite[key] = finite  # which a recursive call then takes for granted
+            if finite and key in self.dynamic:
+                self._finite[key] = all(self._passes_on(rule.head, conjuncts(rule.body)) for rule in self.rules[key])
+        return self._finite[key]
+
+
+def _closure(keys: Iterable[Key], edges: Mapping[Key, list[Key]]) -> set[Key]:
+    found = set(keys)
+    pending = list(found)
+    for key in pending:
+        pending += (new := set(edges.get(key, ())) - found)
+        found |= new
+    return found

@@ -1,0 +1,80 @@
+"""Causal links: what each step of a plan provides for which later one."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ...kb.clauses import negate
+from ...kb.terms import Term
+from ..base import Base
+from .bitsets import bitset, members
+from .steps import Transition
+from .task import Task
+
+
+class Link(NamedTuple):
+    """Steps count from 1, and the goal comes after the last."""
+
+    provider: int
+    condition: Term
+    consumer: int
+
+
+class Role(NamedTuple):
+    """The facts and negations that a step, or the goal, rests on; and those that it makes true."""
+
+    needs: Iterable[Term]
+    makes: Iterable[Term] = ()
+
+
+def causal_links(roles: Sequence[Role]) -> list[Link]:
+    links, providers = [], dict[Term, int]()
+    for number, (needs, makes) in enumerate(roles, 1):
+        links += [Link(providers[each], each, number) for each in dict.fromkeys(needs) if each in providers]
+        providers.update(dict.fromkeys(makes, number))
+    return links
+
+
+def ground_roles(task: Task, plan: Sequence[int]) -> list[Role]:
+    """Of each step, and then of the goal."""
+    states, literal = task.states(plan), task.facts.literal
+    literals = (1 << 2 * task.facts.atom_count) - 1
+    roles, changed = [], 0
+    for number, before, after in zip(plan, states, states[1:]):
+        needs, made = task.pre[number], after & ~before & literals
+        for condition, add, delete in task.actions[number].outcomes:
+            if (bitset(add) & made or delete & before & ~after) and not bitset(condition) & ~before:
+                needs |= bitset(condition)
+        needs = _supports(task, needs, before) & changed
+        roles.append(Role(map(literal, members(needs)), map(literal, members(made))))
+        changed |= made
+    return [*roles, Role(map(literal, members(_supports(task, task.goal, states[-1]) & changed)))]
+
+
+def _supports(task: Task, facts: int, state: int) -> int:
+    """These facts, and all that the derived ones among them rest on."""
+    first, seen = 2 * task.facts.atom_count, 0
+    while derived := (facts & ~seen) >> first << first:
+        seen |= derived
+        for fact in members(derived):
+            facts |= next((body for body in map(bitset, task.facts.axioms[fact].bodies) if not body & ~state), 0)
+    return facts
+
+
+def proof_leaves(base: Base, goal: Term) -> list[Term]:
+    """The facts and negations in a proof of a goal, in the present state."""
+    from ..explain.prover import prove
+
+    pending = [proof] if (proof := prove(base, goal)) else []
+    seen = set(map(id, pending))
+    for node in pending:
+        pending += (new := [premise for premise in node.premises if id(premise) not in seen])
+        seen.update(map(id, new))
+    return [node.goal for node in pending if node.by in ("fact", "absence")]
+
+
+def made_true(base: Base, transition: Transition) -> list[Term]:
+    """What a step that is about to be taken changes."""
+    has_fact = base.store.has_fact
+    return [fact for fact in transition.added if not has_fact(fact)] + [
+        *map(negate, filter(has_fact, transition.deleted))
+    ]

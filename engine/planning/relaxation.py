@@ -1,0 +1,108 @@
+"""The delete relaxation of a ground task, and the relaxed plans that guide the search."""
+
+from collections.abc import Sequence
+
+from .bitsets import Image, bitset, members, transposed
+from .facts import Facts
+from .grounding import Action
+
+_CANDIDATES = 4  # achievers of a fact that are compared
+
+
+class Relaxation:
+    """A list of units, each with preconditions and added facts; deleting an atom adds its negation.
+
+    The actions come first, under their own numbers, then the conditional effects, and then the axioms. A whole layer of
+    the planning graph is two `Image` calls: the units that lack nothing, and the facts that those add.
+    """
+
+    def __init__(self, facts: Facts, actions: Sequence[Action], goal: int, invariant: int) -> None:
+        self.goal = goal
+        self.owners = list(range(len(actions)))  # the action of each unit that is no axiom
+        pres, adds = [action.pre for action in actions], [action.add for action in actions]
+        deletes = [action.delete for action in actions]
+        for number, action in enumerate(actions):
+            for condition, add, delete in action.outcomes:
+                pres.append(action.pre + condition)
+                adds.append(add)
+                deletes.append(delete)
+                self.owners.append(number)
+        for fact, axiom in facts.axioms.items():
+            bodies = axiom.bodies if axiom.unless is None else [()]
+            pres += bodies
+            adds += [(fact,)] * len(bodies)
+        offset = facts.atom_count
+        width = 2 * offset + len(facts.axioms)
+        self.users = Image(transposed(pres, width))
+        unless = bitset([axiom.unless for axiom in facts.axioms.values() if axiom.unless is not None])
+        self.needed = bitset([fact for fact, units in enumerate(self.users.rows) if units]) | goal | invariant | unless
+        self.pre, self.add = list(map(bitset, pres)), list(map(bitset, adds))
+        negated = self.needed >> offset & (1 << offset) - 1
+        for unit, delete in enumerate(deletes if negated else ()):
+            if made_false := (delete & negated & ~self.add[unit]) << offset:
+                self.add[unit] |= made_false
+                adds[unit] += tuple(members(made_false))
+        self.achievers, self.added = Image(transposed(adds, width)), Image(self.add)
+        self.useful = (1 << len(pres)) - 1
+        self.work = 0
+        self._invariant = invariant
+        self._monotone = len(self.owners) == len(actions) and not unless
+        self.layer_work = 3 + (self.needed.bit_count() * (len(pres) + 2000) + len(pres) * 1500) // 400_000
+
+    def prune(self, initial: int) -> bool:
+        """Keep only the units that can be reached and can help, and the facts that those need. False if no plan can exist.
+
+        Under conditional effects a step can help by making a fact false that nothing negates, so all of them stay.
+        """
+        reached, possible = initial, 0
+        while new := self.enabled(reached) & ~possible:
+            possible |= new
+            reached |= self.added(new)
+        self.useful = possible
+        if self._monotone:
+            required, fresh = Image(self.pre), self.goal | self._invariant
+            self.needed = self.useful = 0
+            while fresh:
+                self.needed |= fresh
+                new = self.achievers(fresh) & possible & ~self.useful
+                self.useful |= new
+                fresh = required(new) & ~self.needed
+        return not self.goal & ~reached
+
+    def enabled(self, facts: int) -> int:
+        """The useful units whose preconditions are among these facts."""
+        return self.useful ^ self.useful & self.users(self.needed & ~facts)
+
+    def plan(self, state: int) -> list[int] | None:
+        """The units of a relaxed plan, last first, as in FF. None if the goal cannot be reached even so."""
+        goal, users, added, idle = self.goal, self.users, self.added, self.useful
+        missing = self.needed & ~state
+        layers = []
+        while missing & goal:
+            blocked = idle & users(missing)
+            units, idle = idle ^ blocked, blocked
+            new = added(units) & missing
+            self.work += self.layer_work
+            if not new:
+                return None
+            missing ^= new
+            layers.append((units, new))
+        pre, add, achievers = self.pre, self.add, self.achievers.rows
+        plan, wanted = [], goal | state
+        for units, new in reversed(layers):
+            open_facts = wanted & new
+            while open_facts:
+                candidates = achievers[open_facts.bit_length() - 1] & units
+                best = candidates.bit_length() - 1
+                if (candidates := candidates ^ 1 << best) and (extra := (pre[best] & ~wanted).bit_count()):
+                    for _ in range(_CANDIDATES - 1):
+                        unit = candidates.bit_length() - 1
+                        if (own := (pre[unit] & ~wanted).bit_count()) < extra:
+                            best, extra = unit, own
+                        if not extra or not (candidates := candidates ^ 1 << unit):
+                            break
+                plan.append(best)
+                wanted |= pre[best]
+                open_facts &= ~add[best]
+        self.work += 2 * len(plan)
+        return plan

@@ -1,0 +1,99 @@
+"""A ground task, in the form that the searches run on. States, and sets of actions, are bitsets."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .bitsets import bitset
+from .facts import Conjunction, Facts
+from .grounding import Action
+from .relaxation import Relaxation
+
+DEAD = -1  # in place of a state that breaks a `never`
+
+
+class _Stratum(NamedTuple):
+    recursive: bool
+    negations: list[tuple[int, int]]  # each fact, and the one whose absence it is
+    rules: list[tuple[int, list[int]]]  # each fact, and its bodies
+
+
+class Task:
+    """A state holds the atoms, negations and derived facts that something useful asks for."""
+
+    def __init__(
+        self, facts: Facts, actions: Sequence[Action], initial: int, goal: Conjunction, invariant: Conjunction
+    ) -> None:
+        self.facts, self.actions, self.goal = facts, actions, bitset(goal)
+        self.relaxation = relaxation = Relaxation(facts, actions, self.goal, bitset(invariant))
+        self.pre, self._add = relaxation.pre, relaxation.add
+        self._delete = [action.delete for action in actions]
+        self._outcomes = {
+            number: [(bitset(condition), bitset(add), delete) for condition, add, delete in action.outcomes]
+            for number, action in enumerate(actions)
+            if action.outcomes
+        }
+        self._invariant = 0
+        self._track(relaxation.needed)
+        self.possible = relaxation.prune(self._completed(initial))
+        self._invariant = bitset(invariant)
+        self._track(relaxation.needed)
+        self._choices = (1 << len(actions)) - 1
+        self._plain = not (self._outcomes or self._negated or self._strata or self._invariant)
+        self.initial = self._completed(initial & self._atoms)
+
+    def _track(self, needed: int) -> None:
+        offset = self.facts.atom_count
+        self._negated = needed >> offset & (1 << offset) - 1
+        self._atoms = needed & (1 << offset) - 1 | self._negated
+        strata: dict[int, _Stratum] = {}
+        for fact, (level, bodies, unless) in self.facts.axioms.items():
+            if needed >> fact & 1:
+                stratum = strata.setdefault(level, _Stratum(level > 0 and level % 2 == 0, [], []))
+                if unless is None:
+                    stratum.rules.append((1 << fact, list(map(bitset, bodies))))
+                else:
+                    stratum.negations.append((1 << fact, 1 << unless))
+        self._strata = [strata[level] for level in sorted(strata)]
+        self.step_work = 1 + sum(len(axiom.bodies) for axiom in self.facts.axioms.values()) // 12
+
+    def applicable(self, state: int) -> int:
+        return self.relaxation.enabled(state) & self._choices
+
+    def allows(self, state: int, action: int) -> bool:
+        return self.pre[action] & state == self.pre[action]
+
+    def is_goal(self, state: int) -> bool:
+        return state & self.goal == self.goal
+
+    def successor(self, state: int, action: int) -> int:
+        if self._plain:
+            return (state ^ state & self._delete[action] | self._add[action]) & self._atoms
+        add, delete = self._add[action], self._delete[action]
+        for condition, more, fewer in self._outcomes.get(action, ()):
+            if state & condition == condition:
+                add, delete = add | more, delete | fewer
+        return self._completed((state & ~delete | add) & self._atoms)
+
+    def _completed(self, atoms: int) -> int:
+        state = atoms | (self._negated & ~atoms) << self.facts.atom_count
+        for recursive, negations, rules in self._strata:
+            for fact, opposite in negations:
+                if not state & opposite:
+                    state |= fact
+            while True:
+                before = state
+                for fact, bodies in rules:
+                    for body in bodies:
+                        if state & body == body:
+                            state |= fact
+                            break
+                if not recursive or state == before:
+                    break
+        return state if state & self._invariant == self._invariant else DEAD
+
+    def states(self, plan: Sequence[int]) -> list[int]:
+        """The initial state, and the one after each step."""
+        states = [self.initial]
+        for action in plan:
+            states.append(self.successor(states[-1], action))
+        return states

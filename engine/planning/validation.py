@@ -1,0 +1,116 @@
+"""`validate` and `do`: taking given steps, in thought or in earnest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ...kb.change import Change
+from ...kb.clauses import Clause, conjuncts, items_of
+from ...kb.errors import KBError, NeverError, Source
+from ...kb.pddl.names import Names
+from ...kb.pddl.plans import read_plan
+from ...kb.syntax.writer import write
+from ...kb.terms import Term
+from ..base import Base
+from ..changes import Changed
+from ..report.model import Block, Node, counted
+from ..report.result import Result
+from .domain import Domain, operator_of, stated_goal
+from .steps import Failure, Simulation, Transition, first_failure, total_cost
+
+
+@dataclass(repr=False)
+class Validation(Result):
+    steps: Sequence[Term]
+    transitions: list[Transition] = field(default_factory=list)  # of the steps that could be taken
+    failure: Failure | None = None
+
+    @property
+    def valid(self) -> bool:
+        return self.failure is None
+
+    @property
+    def found(self) -> bool:
+        return self.valid
+
+    @property
+    def step(self) -> int | None:
+        """The step that fails, from 1. If it is the goal that fails, one more than there are steps."""
+        return None if self.failure is None else len(self.transitions) + 1
+
+    @property
+    def failed(self) -> Term | None:
+        return None if self.failure is None else self.failure.condition
+
+    @property
+    def cost(self) -> int | float | None:
+        return total_cost([each.cost for each in self.transitions]) if self.valid else None
+
+    @property
+    def problem(self) -> str:
+        assert self.failure is not None
+        condition, taken = write(self.failure.condition), len(self.transitions)
+        if taken == len(self.steps):
+            return f"the goal needs `{condition}`, which does not hold after the last step"
+        step = f"step {taken + 1}, `{write(self.steps[taken])}`,"
+        if self.failure.never:
+            return f"{step} breaks a `never`: `{condition}`"
+        return f"{step} needs `{condition}`, which does not hold"
+
+    def report(self) -> list[Block]:
+        if self.failure is None:
+            return [Node(f"valid: {counted(len(self.steps), 'step')}, cost {self.cost}", style="good")]
+        return [Node(f"not valid: {self.problem}", str(self.failure.source or ""), "bad")]
+
+    def to_json(self) -> dict[str, Any]:
+        failed = None if self.failed is None else write(self.failed)
+        never = {"violates": failed} if self.failure and self.failure.never else {}
+        return {"valid": self.valid, "step": self.step, "failed": failed, "cost": self.cost, **never}
+
+
+def steps_of(base: Base, plan: Term, source: Source | None = None) -> list[Term]:
+    """The steps that a user means by a list, by one step, or by the name of a plan file."""
+    is_file = isinstance(plan, str) and not plan.isidentifier() and (plan, 0) not in base.state(Domain).by_key()
+    if not is_file:
+        return items_of(plan)
+    placed = read_plan(Path(str(plan)).expanduser(), Names(base.store.statements("pddl")))
+    for step, place in placed:
+        operator_of(base, step, place)
+    return [step for step, _ in placed]
+
+
+def validate(base: Base, goal: Term | None, steps: Sequence[Term], source: Source | None = None) -> Validation:
+    """With no goal, the stated one if there is one; and else only whether the steps can be taken."""
+    with base:
+        if goal is None:
+            goal = stated_goal(base) if base.store.statements("goal") else "true"
+        base.check_query(goal, source)
+        result = Validation(steps)
+        with Simulation(base, source) as simulation:
+            for step in steps:
+                if isinstance(outcome := simulation.take(step), Failure):
+                    result.failure = outcome
+                    return result
+                result.transitions.append(outcome)
+            if not base.holds(goal, source):
+                result.failure = Failure(first_failure(conjuncts(goal), base.solve), None)
+        return result
+
+
+def do(base: Base, steps: Sequence[Term], source: Source | None = None) -> Changed:
+    """Take the steps as one change. No state on the way may break a `never`."""
+    with base:
+        result = validate(base, "true", steps, source)
+        if result.failure and result.failure.never:
+            raise NeverError(write(result.failure.condition), result.failure.source)
+        if result.failure:
+            raise KBError(f"{result.problem}; nothing was done", source)
+        added: dict[Term, Source | None] = {}
+        deleted: set[Term] = set()
+        for transition in result.transitions:
+            deleted |= transition.deleted
+            for fact in transition.deleted:
+                added.pop(fact, None)
+            added |= dict.fromkeys(transition.added, transition.operator.source)
+        return base.apply(Change([Clause(fact, source=at) for fact, at in added.items()], list(map(Clause, deleted))))

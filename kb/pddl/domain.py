@@ -1,0 +1,202 @@
+"""A PDDL domain as operators, rules and types."""
+
+from dataclasses import dataclass, field
+from functools import reduce
+
+from ..change import Change
+from ..clauses import Clause, Statement, conjoin, conjuncts
+from ..terms import Struct, Term, Var, struct
+from .formulas import Formulas, Scope, guarded, read_number
+from .names import Names
+from .syntax import Form, Item
+
+TOTAL_COST = "total-cost"
+
+_SECTIONS = (":requirements", ":types", ":constants", ":predicates", ":functions", ":derived", ":action")
+_UNSUPPORTED = {
+    ":durative-action": "durative actions",
+    ":constraints": "trajectory constraints",
+    ":process": "processes",
+    ":event": "events",
+    ":axiom": "PDDL 1.2 axioms",
+    ":task": "hierarchical tasks",
+    ":method": "hierarchical tasks",
+    ":htn": "hierarchical tasks",
+}
+
+
+def sections_of(definition: Form, known: tuple[str, ...]) -> dict[str, list[Form]]:
+    """The sections of a `define`, by their keyword. One that is not known is refused."""
+    sections: dict[str, list[Form]] = {word: [] for word in known}
+    for item in definition[2:]:
+        form = definition.form(item, "a section")
+        if form.word in _UNSUPPORTED:
+            raise form.unsupported(_UNSUPPORTED[form.word])
+        if form.word not in known:
+            raise form.error(f"the section `{form.word}` is not supported; the known ones are {', '.join(known)}")
+        sections[form.word].append(form)
+    return sections
+
+
+def read_objects(forms: list[Form], formulas: Formulas) -> list[Clause]:
+    """The `isa` facts of `:constants` or `:objects`."""
+    facts = []
+    for form in forms:
+        for item, kinds in form.typed(1):
+            if (name := form.name(item)).startswith("?"):
+                raise form.error(f"expected an object, found the variable `{name}`")
+            ours = formulas.names.objects.intern(name)
+            formulas.presumed.pop(name, None)
+            facts += [Clause(Struct("isa", (ours, formulas.kind(kind, form))), source=form.source) for kind in kinds]
+    return facts
+
+
+@dataclass
+class _Effects:
+    """The effects under one condition. `values` look up the functions that the costs mention."""
+
+    add: list[Term] = field(default_factory=list)
+    delete: list[Term] = field(default_factory=list)
+    costs: list[Term] = field(default_factory=list)
+    values: list[Term] = field(default_factory=list)
+
+
+class DomainReader:
+    def __init__(self, definition: Form) -> None:
+        self.names = Names()
+        self.formulas = Formulas(self.names, in_domain=True)
+        self._definition = definition
+        self._change = Change()
+        self._derived: set[str] = set()
+
+    def read(self, name: str) -> Change:
+        sections, change = sections_of(self._definition, _SECTIONS), self._change
+        self._types(sections[":types"])
+        change.add += read_objects(sections[":constants"], self.formulas)
+        for form in sections[":predicates"]:
+            for item in form[1:]:
+                self._declare(form.form(item, "a predicate"), is_function=False)
+        for form in sections[":functions"]:
+            self._functions(form)
+        heads = [form.form(form.operands(2)[0], "a predicate") for form in sections[":derived"]]
+        for head in heads:
+            self._declare(head, is_function=False)
+            self._derived.add(head.word)
+        change.add += [self._rule(head, form) for head, form in zip(heads, sections[":derived"])]
+        operators = [self._action(form) for form in sections[":action"]]
+        if any("cost" in operator.sections for operator in operators):
+            for operator in operators:
+                operator.sections.setdefault("cost", 0)
+        change.declare += [*operators, self.names.statement(Struct("domain", (name,)), self._definition.source)]
+        return change
+
+    def _types(self, forms: list[Form]) -> None:
+        types = self.names.types
+        top = types.intern("object")
+        parents: dict[tuple[Term, Term], Form] = {}
+        for form in forms:
+            for item, kinds in form.typed(1):
+                parents |= {(types.intern(form.name(item)), types.intern(kind)): form for kind in kinds}
+        below = {kind for kind, parent in parents if kind != parent}
+        parents |= {(kind, top): forms[0] for kind in types.originals if kind not in below and kind != top}
+        facts = [(Struct("subtype", pair), form) for pair, form in parents.items() if pair[0] != pair[1]]
+        self._change.add += [Clause(fact, source=form.source) for fact, form in facts]
+
+    def _functions(self, form: Form) -> None:
+        for item, kinds in form.typed(1):
+            function = form.form(item, "a function")
+            if kinds not in (["number"], ["object"]) or ("-" in form and "object" in form):
+                raise function.unsupported("object fluents")
+            if function.word != TOTAL_COST:
+                self._declare(function, is_function=True)
+
+    def _declare(self, form: Form, is_function: bool) -> None:
+        """A function is a relation whose last argument is its value."""
+        table = self.names.functions if is_function else self.names.predicates
+        arity = len(form.typed(1)) + is_function
+        if not form.word[:1].isalnum():
+            raise form.error("expected a name that starts with a letter")
+        if (known := table.key(form.word)) is None:
+            self._change.declare.append(Statement("relation", table.add(form.word, arity), source=form.source))
+        elif known[1] != arity:
+            raise form.error(f"`{form.word}` is already declared with another number of arguments")
+
+    def _rule(self, head: Form, form: Form) -> Clause:
+        scope, _, guards = self.formulas.variables(head, {}, start=1)
+        atom = Form([head.word, *(name for name, _ in head.typed(1))])
+        atom.source = head.source
+        if len(scope) < len(guards):
+            raise head.error(f"a variable is repeated in the head of `{head.word}`; use two, and `=`")
+        body = guarded(guards, self.formulas.condition(form[2], scope, form))
+        return Clause(self.formulas.atom(atom, scope), body, form.source)
+
+    def _action(self, form: Form) -> Statement:
+        if len(form) % 2:
+            raise form.error("an action is a name, and then pairs such as `:parameters (...)`")
+        parts: dict[str, Form] = {}
+        for item, value in zip(form[2::2], form[3::2]):
+            key = form.name(item, "a keyword")
+            if key not in (":parameters", ":precondition", ":effect"):
+                raise form.error(f"`{key}` is not supported; an action has :parameters, :precondition and :effect")
+            if parts.setdefault(key, form.form(value, key)) is not value:
+                raise form.error(f"`{key}` is given twice")
+        scope, parameters, guards = self.formulas.variables(parts.get(":parameters", Form()), {})
+        if len(scope) < len(parameters):
+            raise form.error(f"`{form[1]}` has two parameters with one name")
+        condition = guarded(guards, self.formulas.condition(parts.get(":precondition", Form()), scope, form))
+        effects = _Effects()
+        self._effect(parts.get(":effect", Form()), scope, effects)
+        lists = {"pre": conjuncts(condition) + effects.values, "add": effects.add, "del": effects.delete}
+        sections = {key: conjoin(items) for key, items in lists.items() if items}
+        if effects.costs:
+            sections["cost"] = reduce(lambda left, right: Struct("+", (left, right)), effects.costs)
+        head = struct(str(self.names.actions.add(form.name(form[1]))), *parameters)
+        return Statement("operator", head, sections, form.source)
+
+    def _effect(self, form: Form, scope: Scope, effects: _Effects) -> None:
+        match form.word:
+            case "" if not form:
+                pass
+            case "and":
+                for part in form[1:]:
+                    self._effect(form.form(part, "an effect"), scope, effects)
+            case "forall" | "when":
+                self._conditional(form, scope, effects)
+            case "increase" if len(form) == 3 and form[1] in ([TOTAL_COST], TOTAL_COST):
+                effects.costs.append(self._amount(form[2], scope, effects, form))
+            case "not":
+                effects.delete.append(self._changed(form.form(form.operands(1)[0], "an atom"), scope))
+            case _:
+                effects.add.append(self._changed(form, scope))
+
+    def _conditional(self, form: Form, scope: Scope, effects: _Effects) -> None:
+        first, rest = form.operands(2)
+        body, guards, condition = form.form(rest, "an effect"), list[Term](), None
+        if form.word == "when":
+            condition = first
+        else:
+            scope, _, guards = self.formulas.variables(form.form(first, "variables"), scope)
+            if body.word == "when":
+                condition, rest = body.operands(2)
+                body = body.form(rest, "an effect")
+        goal = guarded(guards, self.formulas.condition(Form() if condition is None else condition, scope, form))
+        self._effect(body, scope, inner := _Effects())
+        if inner.costs:
+            raise form.unsupported("conditional action costs")
+        for outer, atoms in ((effects.add, inner.add), (effects.delete, inner.delete)):
+            if atoms:
+                outer.append(Struct("forall" if guards else "->", (goal, conjoin(atoms))))
+
+    def _changed(self, form: Form, scope: Scope) -> Term:
+        if form.word in self._derived:
+            raise form.error(f"`{form.word}` is derived, so no action can change it")
+        return self.formulas.atom(form, scope)
+
+    def _amount(self, item: Item, scope: Scope, effects: _Effects, place: Form) -> Term:
+        if (value := read_number(item)) is not None:
+            return value
+        form = place.form(item, "a number, or a function")
+        if form.word in ("+", "-", "*", "/"):
+            return Struct(form.word, tuple([self._amount(part, scope, effects, form) for part in form.operands(2)]))
+        effects.values.append(self.formulas.function(form, scope, variable := Var("Cost")))
+        return variable

@@ -1,0 +1,85 @@
+"""Reading PDDL files: a domain, a problem for the domain that is already loaded, or both."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..change import Change
+from ..clauses import Clause, Statement
+from ..errors import ReadError, Source
+from ..limits import deep_recursion
+from ..store import Store
+from ..terms import Struct, Term, Var, args_of, indicated_key, key_of, struct
+from .domain import DomainReader
+from .names import Names
+from .problem import ProblemReader
+from .syntax import Form, read_forms
+
+
+def read_pddl(paths: Sequence[Path], store: Store) -> Change:
+    """What these files add. A problem takes the place of the one before it."""
+    definitions = _definitions(paths)
+    stored = {key_of(each.subject or "")[0]: each for each in store.statements("pddl")}
+    change, presumed = Change(), dict[str, Form]()
+    with deep_recursion:
+        if "domain" in definitions:
+            name, form = definitions["domain"]
+            if "domain" in stored and _name(stored["domain"]) != name:
+                raise form.error(f"the domain `{_name(stored['domain'])}` is loaded, and there can be only one")
+            reader = DomainReader(form)
+            change, presumed = reader.read(name), reader.formulas.presumed
+            stored["domain"] = change.declare[-1]
+        if "problem" in definitions:
+            name, form = definitions["problem"]
+            if "domain" not in stored:
+                raise form.error("this problem needs its domain; load the two together, or the domain first")
+            names = Names([stored["domain"]])
+            problem = ProblemReader(form, names, presumed)
+            if "problem" in stored:
+                change.remove += _facts_of(stored["problem"], names, store)
+            change.extend(problem.read(name, _name(stored["domain"])))
+            _follow_metric(change, store, names, problem.has_metric)
+    return change
+
+
+def _definitions(paths: Sequence[Path]) -> dict[str, tuple[str, Form]]:
+    """The name and text of the domain and of the problem."""
+    found: dict[str, tuple[str, Form]] = {}
+    for path in paths:
+        try:
+            forms = read_forms(path.read_text("utf-8-sig", errors="replace"), str(path))  # old comments are Latin-1
+        except OSError as error:
+            raise ReadError(f"cannot read this file: {error.strerror}", Source(str(path))) from None
+        for item in forms or [forms]:
+            match form := forms.form(item, "`define`"):
+                case ["define", ["domain" | "problem" as kind, str(name)], *_]:
+                    if found.setdefault(str(kind), (name, form))[1] is not form:
+                        raise form.error(f"this is a second {kind}; load one at a time")
+                case _:
+                    raise form.error("expected `(define (domain NAME) ...)` or `(define (problem NAME) ...)`")
+    return found
+
+
+def _name(statement: Statement) -> Term:
+    return args_of(statement.subject or "")[0]
+
+
+def _facts_of(problem: Statement, names: Names, store: Store) -> list[Clause]:
+    """A problem's objects, and the state that it has come to."""
+    keys = [key for ours in (*names.predicates.originals, *names.functions.originals) if (key := indicated_key(ours))]
+    patterns = [struct(name, *[Var() for _ in range(arity)]) for name, arity in keys]
+    patterns += [Struct("isa", (ours, Var())) for ours in Names([problem]).objects.originals]
+    return [Clause(fact) for pattern in patterns for fact in store.facts(pattern)]
+
+
+def _follow_metric(change: Change, store: Store, names: Names, has_metric: bool) -> None:
+    """Without a metric every step costs 1. The domain's costs are set aside, for a later problem that has one."""
+    old, new = ("ignored_cost", "cost") if has_metric else ("cost", "ignored_cost")
+    fresh = [statement for statement in change.declare if statement.word == "operator"]
+    for operator in fresh or store.statements("operator"):
+        if old in operator.sections and key_of(operator.subject or "")[0] in names.actions.originals:
+            sections = {new if key == old else key: value for key, value in operator.sections.items()}
+            if fresh:
+                operator.sections[new] = operator.sections.pop(old)
+            else:
+                change.withdraw.append(operator)
+                change.declare.append(Statement("operator", operator.subject, sections, operator.source))
