@@ -119,7 +119,7 @@ class KnowledgeBase(Explaining, Planning, Formulating, Deciding):
                 raise KBError(f"`{key}` takes {wanted}")
         with self._changing() as base, base.transaction() as changed:
             if (sheet := read_rows(name, rows)) is not None:
-                tables.add_sheet(base, sheet, repeats or (None if is_frame(rows) else "merge"))
+                tables.add_sheet(base, sheet, repeats, plain_facts=not is_frame(rows))
         return changed
 
     def retract(self, pattern: Text, /, **parameters: object) -> Changed:

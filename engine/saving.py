@@ -46,8 +46,10 @@ def save(base: Base, file: Term | None = None, replace: bool = False, source: So
         replace_file(path, text)
         own.checksums.pop(path.resolve(), None)
         own.checksums[path.resolve()] = text.checksum
-        if own.has_read(path):
-            own.origins.overlay.follow_save()
+        if loaded := own.loaded_from(path):
+            if any(request.path != loaded.path for requests in own.origins.loads for request in requests):
+                base.warn(f"`{path}` now holds what the other files gave too, so `reload` will read it alone")
+            own.rest_on(loaded)
         own.mark_saved()
         for key, builtin in base.solver.program.computed.items():
             if builtin.kind == "python":
@@ -85,7 +87,7 @@ def _path(file: Term | None, source: Source | None) -> Path:
 def check_target(base: Base, file: Term, source: Source | None = None) -> Path:
     """Refuse to put a result over a file that is loaded, or over a program or database that no result made."""
     path = _path(file, source)
-    if session(base).has_read(path):
+    if session(base).loaded_from(path):
         raise KBError(f"`{path}` is loaded, so writing this there would lose it; choose another name", source)
     if SUFFIXES.get(path.suffix.lower()) in ("program", "pddl", "sqlite"):
         text = _existing_text(path)

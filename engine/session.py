@@ -3,6 +3,7 @@
 `reload` reads the first again and repeats the second; the journal records both; and `save` marks a point in them.
 """
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ from .changes import Changed
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 
-_PINNED = -1  # a stamp that no stored fact has
+_PINNED = -1  # a stamp that no stored fact has, so that nothing cancels it
 
 
 @dataclass
@@ -100,18 +101,10 @@ class Overlay:
                 went.rules.pop(rule.identity, None)
         for statement in store.statements() if went.statements else ():
             went.statements.pop(statement.identity, None)
-        self._pin(self.came)
-
-    def follow_save(self) -> None:
-        """A loaded file now reflects all of this, so taking any of it back has to leave a trace."""
-        self._pin(self.went)
-        self._pin(self.came)
-
-    def _pin(self, side: Side) -> None:
-        """Note these as gone from the files, in a way that nothing cancels. Any that also came are still there."""
-        for key, rows in side.facts.items():
-            self.went.facts.setdefault(key, {}).update(dict.fromkeys(rows, _PINNED))
-        self.went.rules.update({identity: Clause(rule.head, rule.body) for identity, rule in side.rules.items()})
+        # So that retracting it later holds whatever the files say, what came is also noted as having gone first.
+        for key, rows in self.came.facts.items():
+            went.facts.setdefault(key, {}).update(dict.fromkeys(rows, _PINNED))
+        went.rules.update({identity: Clause(rule.head, rule.body) for identity, rule in self.came.rules.items()})
 
     def change(self, store: Store) -> Change:
         """The change that has this effect. The store is the one that it was noted in."""
@@ -170,20 +163,31 @@ class Session:
     @property
     def saved_to(self) -> str | None:
         """Where `save` goes when it names no file: the last saved base that was written or loaded."""
-        return str(next(reversed(self.checksums))) if self.checksums else None
+        if not self.checksums:
+            return None
+        path, here = next(reversed(self.checksums)), Path.cwd()
+        return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
     def path_of(self, name: str) -> Path | None:
         return next((request.path for request in self.origins.read.values() if request.name == name), None)
 
-    def has_read(self, path: Path) -> bool:
-        return path.exists() and any(
-            each.path.exists() and path.samefile(each.path) for each in self.origins.read.values()
-        )
+    def loaded_from(self, path: Path) -> Request | None:
+        """The request that read this file, by whatever name."""
+        requests = self.origins.read.values() if os.path.exists(path) else ()
+        return next((each for each in requests if os.path.exists(each.path) and path.samefile(each.path)), None)
 
     def mark_saved(self) -> None:
         self.origins.saved = self.origins.overlay.copy()
         for listener in self.save_listeners:
             listener()
+
+    def rest_on(self, file: Request) -> None:
+        """This loaded file now holds the whole base, so it takes the place of every load. Those cannot be undone."""
+        self.origins = Origins([[file]], self.origins.read)
+        while any(self._before):
+            self._before.popleft()
+        while len(self._base.history) > len(self._before):
+            self._base.history.popleft()
 
     def forget_history(self) -> None:
         self._base.history.clear()

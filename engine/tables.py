@@ -56,7 +56,7 @@ def _read_sheets(base: Base, request: Request, options: dict[str, str]) -> list[
     return [Sheet(name, table.header, columns, request.name, table.lines)] if columns else []
 
 
-def add_sheet(base: Base, sheet: Sheet, repeats: str | None) -> None:
+def add_sheet(base: Base, sheet: Sheet, repeats: str | None, plain_facts: bool = False) -> None:
     """Unless `repeats` says what identical rows mean, having some is noted, and counting over them is refused."""
     if repeats == "number":
         sheet = _numbered(base, sheet)
@@ -68,12 +68,20 @@ def add_sheet(base: Base, sheet: Sheet, repeats: str | None) -> None:
     was_empty = not len(base.store.relations.get(table.key, ()))
     merged = len(table) - base.apply(Change(tables=[table])).added if len(table) else 0
     # Rows that are only repeated by facts from a program lose nothing.
-    if merged and not repeats and (was_empty or sections or len(set(zip(*table.columns))) < len(table)):
+    if (
+        merged
+        and not (repeats or plain_facts)
+        and (was_empty or sections or len(set(zip(*table.columns))) < len(table))
+    ):
         sections["repeats"] = "unresolved"
+    elif repeats == "merge":
+        sections.pop("repeats", None)
     if sheet.header:
         sections.setdefault("columns", make_list(sheet.header))
     statement = Statement("relation", indicator(table.key), sections, source)
-    if (sections or sheet.file or not len(table)) and [statement.identity] != [each.identity for each in earlier]:
+    if (sections or earlier or sheet.file or not len(table)) and [statement.identity] != [
+        each.identity for each in earlier
+    ]:
         base.apply(Change(declare=[statement], withdraw=earlier))
 
 

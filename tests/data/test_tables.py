@@ -62,6 +62,7 @@ def test_every_form_gives_the_same_facts(form, long_text, monkeypatch):
     assert column_names(kb.base, ("t", 3)) == ["code", "label", "price"]
 
 
+@pytest.mark.filterwarnings("ignore:.*is read as text")
 @pytest.mark.parametrize(
     "text, line, option, value, expected",
     [
@@ -228,6 +229,15 @@ def test_repeats_are_refused_in_a_sum_until_they_are_settled():
     for _ in range(2):
         kb.load("t.csv", repeats="number")
         assert rows(kb) == {(1, "ann", 5), (2, "ann", 5)}
+
+
+def test_repeats_stay_unsettled_in_a_saved_base():
+    loaded("who,amount\nann,5\nann,5\n").save("all.kb")
+    kb = kbshell.load("all.kb")
+    with pytest.raises(kbshell.KBError, match="repeats"):
+        kb.ask(SUM)
+    kb.load("t.csv", repeats="merge")
+    assert kb.ask(SUM)[0]["S"] == 5
 
 
 def test_repeats_across_the_files_of_one_relation(tmp_path):
