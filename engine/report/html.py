@@ -67,6 +67,8 @@ class _Markup:
     def _table(self, table: Table) -> Iterator[str]:
         columns = [column[: self._max_rows] for column in table.columns()]
         kinds = [' class="number"' if is_numeric(column) else "" for column in columns]
+        if table.drawing is not None:
+            kinds[table.drawing] = ' class="drawing"'
         yield "<table>"
         if any(table.header):
             yield f"<tr>{''.join(f'<th{kind}>{_text(name)}</th>' for kind, name in zip(kinds, table.header))}</tr>"
@@ -92,7 +94,7 @@ class _Markup:
                     self._parts += 1
                     branches.append((node, self._parts))
                     link = self._link(f"part{self._parts}", f"continued in part {self._parts}")
-                    yield f'<div class="leaf"><span class="{node.style}">{_text(node.text)}</span>{link}</div>'
+                    yield f'<div class="leaf"><span class="{node.style}">{_text(node.line)}</span>{link}</div>'
                 else:
                     self._opened += len(node.children)
                     is_open = not node.folded and (self._opened <= _OPEN_NODES or node is root)
@@ -100,7 +102,7 @@ class _Markup:
                     stack += [(None, depth), *((child, depth + 1) for child in reversed(node.children))]
 
     def _line(self, node: Node) -> str:
-        line = f'<span class="{node.style}">{_text(f"{node.edge} {node.text}" if node.edge else node.text)}</span>'
+        line = f'<span class="{node.style}">{_text(node.line)}</span>'
         if node.note:
             line += f' <span class="note">{_text(node.note)}</span>'
         if label := self._labels.get(node):

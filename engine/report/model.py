@@ -19,11 +19,16 @@ class Node:
     same_as: "Node | None" = None  # this stands for a node that is shown in full elsewhere
     edge: str = ""  # how it bears on its parent: written before the text, or on the arrow of a graph
 
+    @property
+    def line(self) -> str:
+        return f"{self.edge} {self.text}" if self.edge else self.text
+
 
 @dataclass
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    drawing: int | None = None  # a column that holds a picture, which a narrow screen squeezes and never wraps
 
     def columns(self) -> list[list[str]]:
         """Rows that are really kept as columns offer those, which saves turning a long table twice."""

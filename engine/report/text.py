@@ -67,7 +67,7 @@ class Layout:
         """The text, and after it the note and the remark: on its last line if they fit, and else below."""
         paint = self.paint
         room = max(self.columns - len(hanging), _MIN_COLUMN) if self.columns else None
-        text = visible(f"{node.edge} {node.text}" if node.edge else node.text)
+        text = visible(node.line)
         first_fits = room is None or width(text) <= room + len(hanging) - len(lead)
         pieces = [text] if first_fits or room is None else wrap(text, room)
         lines = [paint(hanging if i else lead, "dim") + paint(piece, node.style) for i, piece in enumerate(pieces)]
@@ -89,7 +89,10 @@ class Layout:
     def _table(self, table: Table) -> Iterator[str]:
         """Cells are measured and padded a column at a time, which keeps a million rows out of Python loops."""
         columns = list(map(_Column, table.header, table.columns()))
-        wraps = self._narrow(columns)
+        if table.drawing is not None and self.columns:
+            excess = sum(column.longest + 2 for column in columns) - 2 - self.columns
+            columns[table.drawing] = columns[table.drawing].squeezed(excess)
+        wraps = table.drawing is None and self._narrow(columns)
         header = _wrapped_row([column.name for column in columns], columns) if any(table.header) else ()
         yield from (self.paint(line, "heading") for line in header)
         if header:
@@ -127,6 +130,15 @@ class _Column:
             self.width = max([width(self.name), 1, *(each for each in self._widths if each <= _MAX_ALIGNED)])
         self.wraps = False
         self._justify = str.rjust if whole and is_numeric(self.cells) else str.ljust
+
+    def squeezed(self, excess: int) -> "_Column":
+        """A drawing, less up to so many of the places where it has only blanks and horizontal lines."""
+        lines = [line.ljust(self.longest) for line in (self.name, *self.cells)]
+        spare = [i for i, slice_ in enumerate(zip(*lines)) if {*slice_} <= {" ", "─"}]
+        count = min(excess, len(spare))
+        dropped = {spare[i * len(spare) // count] for i in range(count)}
+        name, *cells = ("".join(each for i, each in enumerate(line) if i not in dropped) for line in lines)
+        return _Column(name, cells)
 
     def pad(self, text: str) -> str:
         return self._justify(text, self.width + len(text) - width(text))

@@ -29,7 +29,7 @@ def dot_lines(blocks: list[Block]) -> Iterator[str]:
     for node, name in names.items():
         yield f"  {name} [label={_label(_lines(node))}{_LOOKS[node.style]}];"
         for child in node.children:
-            look = f" [label={_label([visible(child.edge)])}, style=dashed]" if child.edge else ""
+            look = f" [label={_label([visible(child.edge)])}]" if child.edge else ""
             yield f"  {name} -> {names[child.same_as if child.same_as in names else child]}{look};"
     for i, block in enumerate(blocks):
         if isinstance(block, Table):

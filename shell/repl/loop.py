@@ -1,6 +1,7 @@
 """An interactive session from start to end: greeting, recovery, the prompt, and leaving."""
 
 import os
+import sys
 import traceback
 from contextlib import suppress
 from pathlib import Path
@@ -10,24 +11,25 @@ from prompt_toolkit.application import create_app_session
 from prompt_toolkit.output import create_output
 
 from ...engine import overview
-from ...engine.journal import Journal
-from ...engine.report.model import counted
+from ...engine.journal import Abandoned, Journal
+from ...engine.report.model import Block, Node, Table, counted
 from ...engine.session import session
 from ...kb.errors import KBError
 from ...kb.formats.sources import shipped
 from ...kb.syntax.writer import write_text
-from ..output import Output, say
+from ..output import Output, layout_for, say, write_lines
 from ..runner import Runner
 from .dialogue import Dialogue
 from .prompt import Prompt
 
-_FIRST_STEPS = """Nothing is loaded yet. Try:
-  load "cup".               one of the examples: {shipped}
-  why concept22(mug1)       a proof
-  whynot concept22(stein1)  what fails, and what would repair it
-  assert likes(ann, tea)    a fact of your own
-  likes(Who, What)          a question
-  help                      every command"""
+_FIRST_STEPS = [
+    ('  load "cup".', "an example; or the name of your own .kb or .csv file"),
+    ("  why concept22(mug1)", "a proof"),
+    ("  whynot concept22(stein1)", "what fails, and what would repair it"),
+    ("  assert likes(ann, tea)", "a fact of your own"),
+    ("  likes(Who, What)", "a question"),
+    ("  help", "every command"),
+]
 
 
 def interact(runner: Runner, output: Output) -> None:
@@ -51,23 +53,25 @@ class _Repl:
             self._offer_recovery()
         while True:
             with suppress(KeyboardInterrupt):
-                if not self._step() and self._may_leave():
+                if not self._dialogue.leaving:
+                    self._step()
+                    continue
+                self._dialogue.leaving = False
+                if self._may_leave():
                     return
 
-    def _step(self) -> bool:
-        """Read and run one entry, and say whether the user wants to go on."""
+    def _step(self) -> None:
         try:
             text = self._prompt.read()
         except EOFError:
-            return False
-        self._dialogue.leaving = False
+            self._dialogue.leaving = True
+            return
         try:
             self._dialogue.enter(text)
         except OSError:
             raise
         except Exception:  # a fault in kbshell must not cost the user their session
             traceback.print_exc()
-        return not self._dialogue.leaving
 
     def _state_folder(self) -> Path | None:
         """Private to the user, since history and recovery files hold their data."""
@@ -87,8 +91,9 @@ class _Repl:
             say("`show` lists them, `help` lists the commands, Tab completes, Ctrl-D leaves.")
         else:
             say("kbshell: a knowledge base that explains itself. Tab completes, Ctrl-D leaves.")
-            for line in _FIRST_STEPS.format(shipped=", ".join(shipped())).split("\n"):
-                say(line, style="")
+            steps: list[Block] = [Node("Nothing is loaded yet. Try:"), Table(["", ""], _FIRST_STEPS)]
+            write_lines(layout_for(sys.stdout).lines(steps), sys.stdout)
+            say(f"The examples are {', '.join(shipped())}.")
 
     def _status(self) -> str:
         names = [Path(file).name for file in self._session.files]
@@ -104,16 +109,23 @@ class _Repl:
                 f"{counted(found.changes, 'unsaved change')} from a session that ended at {found.when:%Y-%m-%d %H:%M}"
             )
             say(f"Found {what}.", style="warning")
-            choice = _choose("Recover, discard, or decide later? [R/d/l] ", "recover", "discard", "later")
-            if choice == "discard":
-                found.discard()
-            elif choice == "recover":
-                try:
-                    with self._runner.working():
-                        changed = self._journal.recover(found)
-                    self._dialogue.show(changed)
-                except KBError as error:
-                    self._output.error(error)
+            answer = ask_line("Recover? [Y]es, [n]ot now, [d]iscard: ")
+            match _choice(answer, "yes", "no", "not now", "discard"):
+                case "yes":
+                    self._recover(self._journal, found)
+                case "discard":
+                    found.discard()
+                case None:  # someone who has not read the question has typed their first command
+                    self._dialogue.enter(answer)
+                    return
+
+    def _recover(self, journal: Journal, found: Abandoned) -> None:
+        try:
+            with self._runner.working():
+                changed = journal.recover(found)
+            self._dialogue.show(changed)
+        except KBError as error:
+            self._output.error(error)
 
     def _may_leave(self) -> bool:
         try:
@@ -128,15 +140,13 @@ class _Repl:
         return True
 
     def _settle_changes(self) -> bool:
-        choice = _choose("There are unsaved changes. Save, discard, or cancel? [s/d/C] ", "cancel", "save", "discard")
-        if choice == "save" and (name := ask_line("Save as: ", default=self._session.saved_to or "").strip()):
+        answer = ask_line("There are unsaved changes. Leave anyway? [y]es, [N]o, [s]ave first: ")
+        choice = _choice(answer, "no", "yes", "save first")
+        if choice == "save first" and (name := ask_line("Save as: ", default=self._session.saved_to or "").strip()):
             self._dialogue.enter(f"save {write_text(name if Path(name).suffix else f'{name}.kb')}")
-        return choice == "discard" or not self._session.unsaved
+        return choice == "yes" or not self._session.unsaved
 
 
-def _choose(question: str, *choices: str) -> str:
+def _choice(answer: str, *choices: str) -> str | None:
     """Any beginning of a choice picks it, and an empty answer picks the first."""
-    while True:
-        answer = ask_line(question).strip().lower()
-        if choice := next((choice for choice in choices if choice.startswith(answer)), None):
-            return choice
+    return next((choice for choice in choices if choice.startswith(answer.strip().lower())), None)

@@ -8,6 +8,7 @@ import pexpect
 import pyte
 
 ENTER, TAB, UP, RIGHT, CTRL_C, CTRL_D, CTRL_R = "\r", "\t", "\x1b[A", "\x1b[C", "\x03", "\x04", "\x12"
+FAINT, GREY = "\x1b[2m", "\x1b[90m"  # the emulator knows only the second
 
 
 class Terminal:
@@ -40,7 +41,7 @@ class Terminal:
         while not condition():
             assert time.monotonic() < deadline, self.text
             with suppress(pexpect.TIMEOUT, pexpect.EOF):
-                self._stream.feed(self.child.read_nonblocking(65536, 0.05))
+                self._stream.feed(self.child.read_nonblocking(65536, 0.05).replace(FAINT, GREY))
 
     def see(self, text):
         self.until(lambda: text in self.text)

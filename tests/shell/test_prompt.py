@@ -125,7 +125,7 @@ def test_leaving_with_unsaved_changes_asks_first(start):
     terminal.type(ENTER)
     terminal.ready()
     terminal.type("quit" + ENTER)
-    terminal.until(lambda: terminal.line.endswith("[s/d/C] "))
+    terminal.until(lambda: terminal.line.endswith("[s]ave first: "))
     terminal.type("s" + ENTER)
     terminal.see("Save as:")
     terminal.type("mine" + ENTER)
@@ -140,7 +140,7 @@ def test_changes_are_recovered_after_a_crash(start):
     crashed.child.kill(signal.SIGKILL)
     crashed.child.wait()
     terminal = start("family.kb")
-    terminal.see("[R/d/l]")
+    terminal.see("Recover?")
     assert "1 unsaved change" in terminal.text
     terminal.type(ENTER)
     terminal.enter("ancestor(eve, cy)", "yes")

@@ -89,6 +89,11 @@ def test_tables_align_wide_characters_and_numbers():
     assert list(plain_lines([table]))[2:] == ["東京  1,200  a", "e\u0301      -3.5  b"]
 
 
+def test_a_drawing_is_squeezed_rather_than_wrapped():
+    table = Table(["", ""], [["a", "──────┬──────┬─"], ["b", "──────┘      │"], ["c", "─────────────┘"]], drawing=1)
+    assert list(Layout(columns=11).lines([table])) == ["a  ──┬───┬─", "b  ──┘   │", "c  ──────┘"]
+
+
 @pytest.mark.parametrize("columns", [24, 40, 80])
 def test_nothing_is_lost_or_too_wide_on_a_narrow_screen(columns):
     table = Table(["a", "b"], [["x" * 90, "東" * 50], ["short", "one, two, " * 9]])
