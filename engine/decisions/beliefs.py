@@ -11,7 +11,8 @@ from ..rules.arithmetic import evaluate
 from .catalog import Catalog
 from .decimals import Floats, difference
 from .model import Model, Names
-from .reading import LIKELIHOOD, distribution, read_likelihoods
+from .reading import distribution, read_likelihoods
+from .tables import LIKELIHOOD
 
 
 def beliefs(known: Catalog, model: Model, given: Sequence[Term] | None, evidence: Sequence[Term]) -> Floats:
@@ -35,7 +36,7 @@ def beliefs(known: Catalog, model: Model, given: Sequence[Term] | None, evidence
     if not fractions.any():
         raise KBError("the evidence is impossible: it has probability 0 in every state that can hold")
     posterior: Floats = np.ldexp(fractions, exponents - exponents[fractions > 0].max())
-    return posterior / posterior.sum()
+    return posterior / float(posterior.sum())
 
 
 def _given(given: Sequence[Term], states: Names, every_state: Names, model: Term) -> Floats:

@@ -12,11 +12,12 @@ from ..base import Base
 from .abstraction import Abstraction
 from .fewest import Cover, fewest
 from .model import Model
-from .reading import TABLES, model_names, read_model
+from .reading import model_names, read_model
 from .recipe import Recipe, recipe_of
 from .relations import RELATIONS
 from .space import Space
-from .statements import stored
+from .statements import check_name_is_free, stored
+from .tables import ATTRIBUTE_UTILITY, PROBABILITY, UTILITY, WEIGHT
 from .tree import Tree, build_tree
 
 _Made = TypeVar("_Made")
@@ -66,8 +67,8 @@ class Catalog:
 
     def _dependencies(self) -> dict[Key, int] | None:
         """When each predicate under the models last changed, or None if they cannot all be known."""
-        base = self.base
-        keys = base.dependencies(conjoin([Struct(name, (Var(),) * arity) for name, arity in TABLES]))
+        base, tables = self.base, (UTILITY, ATTRIBUTE_UTILITY, WEIGHT, PROBABILITY)
+        keys = base.dependencies(conjoin([Struct(name, (Var(),) * arity) for name, arity in tables]))
         if any(key[0] == "call" or base.kind_of(key) in ("computed", "python") for key in keys - RELATIONS.keys()):
             return None
         return {key: base.revisions.get(key, 0) for key in keys}
@@ -96,6 +97,7 @@ class Catalog:
 
         def make() -> Abstraction:
             with located(recipe.source):
+                check_name_is_free(self.base, recipe)
                 return Abstraction(recipe, self.model(recipe.model), self._cluster_once)
 
         return self._kept(self._abstractions, name, make)
@@ -120,7 +122,8 @@ class Catalog:
 
     def _cluster_once(self, space: Space, recipe: Recipe) -> Tree | Cover:
         key = space.digest, recipe.linkage, recipe.level if recipe.linkage == "fewest" else None
-        found = self._clusterings[key] = self._clusterings.pop(key, None) or self.cluster(space, recipe)
+        found = self._clusterings.pop(key) if key in self._clusterings else self.cluster(space, recipe)
+        self._clusterings[key] = found  # the latest used are last
         if len(self._clusterings) > _CLUSTERINGS_KEPT + len(self.recipes):
             del self._clusterings[next(iter(self._clusterings))]
         return found

@@ -7,7 +7,7 @@ from ...kb.unify import substitute
 from ..base import Base
 from ..rules.arithmetic import evaluate
 from .model import Model
-from .reading import ATTRIBUTE_UTILITY, PROBABILITY, UTILITY, WEIGHT
+from .tables import ATTRIBUTE_UTILITY, PROBABILITY, UTILITY, WEIGHT
 
 
 class Cell(NamedTuple):

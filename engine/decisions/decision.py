@@ -18,7 +18,7 @@ from .decimals import Floats, as_term, as_terms, difference, expectation, produc
 from .groups import Groups
 from .model import Choice, Model
 from .recipe import model_name
-from .wording import MAX_ROWS, figure, json_name, remainder
+from .wording import MAX_ROWS, figure, json_name, remainder, spreadsheet
 
 Number = int | float
 
@@ -81,6 +81,10 @@ class Decision(Result):
             "loss_bound": self.loss_bound,
         }
 
+    def export(self, suffix: str) -> str | None:
+        rows = ((action, worth, *self.bounds.get(action, ())) for action, worth in self.expected_utility.items())
+        return spreadsheet(["action", "expected_utility", *(("low", "high") if self.bounds else ())], rows, suffix)
+
 
 def _keyed(values: dict[Term, Any]) -> dict[str, Any]:
     keyed = {str(json_name(term)): value for term, value in values.items()}
@@ -127,7 +131,7 @@ def _bound(decision: Decision, model: Model, choice: Choice, chances: Floats) ->
     passing = np.flatnonzero(low + slack(np.abs(least) @ chances) >= rivals)
     decision.dominant = model.actions[passing[0]] if len(passing) == 1 else None
 
-    floor = expectation(worst[detailed.actions.place(decision.action)], chances)
+    floor = float(expectation(worst[detailed.actions.place(decision.action)], chances))
     others = high if actions.sizes[choice.best] > 1 else np.delete(high, choice.best)
     decision.loss_bound = as_term(difference(others.max(initial=floor), floor))
 

@@ -1,11 +1,11 @@
-"""A tree as lines of text: a row for each leaf, merges placed by height, and a dotted line for the cut."""
+"""A tree drawn in text: a row for each leaf, merges placed by height, and a dotted line for the cut."""
 
 import heapq
 from typing import NamedTuple
 
 import numpy as np
 
-from ..report.width import width
+from ..report.model import Block, Node, Table
 from .abstraction import Abstraction
 from .decimals import Floats
 from .tree import Tree
@@ -81,31 +81,32 @@ def _label(abstraction: Abstraction, tree: Tree, node: int) -> str:
     return name if len(members) == 1 else f"{name} +{len(members) - 1:,}"
 
 
-def dendrogram(abstraction: Abstraction, tree: Tree) -> list[str]:
+def dendrogram(abstraction: Abstraction, tree: Tree) -> list[Block]:
     """Beside each row stand the span and the distance of the merge that ends it."""
-    nodes, branches = outline(abstraction, tree, tree.leaves if tree.leaves <= MAX_ROWS else _FOLDED_ROWS)
+    folded = tree.leaves > MAX_ROWS
+    nodes, branches = outline(abstraction, tree, _FOLDED_ROWS if folded else tree.leaves)
     columns, cut = _columns(abstraction, tree, [branch.merge for branch in branches])
-    grid = [[0] * (_COLUMNS + 3) for _ in nodes]
-    ends = [len(grid[0])] * len(nodes)
-    figures = [("", "")] * len(nodes)
-    for (merge, row, joining_row), column in zip(branches, columns):
-        ends[joining_row] = column
-        figures[joining_row] = figure(tree.spans[merge]), figure(tree.distances[merge])
-        grid[joining_row][column] |= _LEFT
-        for between in range(row, joining_row):
-            grid[between][column] |= _DOWN
-            grid[between + 1][column] |= _UP
-    pictures = []
-    for node, cells, end in zip(nodes, grid, ends):
-        strokes = [_STROKES[cell | (_LEFT | _RIGHT if column < end else 0)] for column, cell in enumerate(cells)]
-        whole = node < tree.leaves or abstraction.made[node - tree.leaves]  # the row is no more than one category
-        strokes[cut] = "┊" if cut > end or whole else "≡"
-        pictures.append("".join(strokes))
-    labels = [_label(abstraction, tree, node) for node in nodes]
-    title = "cut".rjust(cut + 2)
-    table = [("", title, "span", "distance"), *((a, b, *c) for a, b, c in zip(labels, pictures, figures))]
-    widths = [max(map(width, column)) for column in zip(*table)]
-    return ["  ".join(cell + " " * (room - width(cell)) for cell, room in zip(row, widths)).rstrip() for row in table]
+    merges = {branch.joining_row: branch.merge for branch in branches}
+    table = []
+    for row, (node, strokes) in enumerate(zip(nodes, _strokes(len(nodes), branches, columns))):
+        strokes[cut] = "┊" if node < tree.leaves or abstraction.made[node - tree.leaves] else "≡"
+        figures = [figure(each[merges[row]]) if row in merges else "" for each in (tree.spans, tree.distances)]
+        table.append([_label(abstraction, tree, node), "".join(strokes), *figures])
+    several = "; ≡ marks one that holds several categories" if any("≡" in row[1] for row in table) else ""
+    legend = [Node(f"+N counts the other leaves of a folded branch{several}", style="dim")] if folded else []
+    return [Table([abstraction.items.noun, "cut".rjust(cut + 2), "span", "distance"], table, drawing=1), *legend]
+
+
+def _strokes(rows: int, branches: list[Branch], columns: list[int]) -> list[list[str]]:
+    """Each row's line runs on until it turns up to join an earlier one."""
+    grid = [[_LEFT | _RIGHT] * (_COLUMNS + 3) for _ in range(rows)]
+    for branch, column in zip(branches, columns):
+        grid[branch.joining_row][column:] = [_LEFT] + [0] * (_COLUMNS + 2 - column)
+    for branch, column in zip(branches, columns):
+        for row in range(branch.row, branch.joining_row):
+            grid[row][column] |= _DOWN
+            grid[row + 1][column] |= _UP
+    return [[_STROKES[cell] for cell in row] for row in grid]
 
 
 def _columns(abstraction: Abstraction, tree: Tree, merges: list[int]) -> tuple[list[int], int]:

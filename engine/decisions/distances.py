@@ -1,5 +1,6 @@
 """Distances between points in utility space, a block of rows at a time (equations 4 and 6 to 10)."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,7 +9,8 @@ from .decimals import Floats, whole_units
 
 _BLOCK_CELLS = 1 << 21
 _CANCELLED = 1e-4  # a squared distance below this share of a squared length has lost too many digits
-_SMALL_WORK = 2e7  # less arithmetic than this is done before scipy could be imported
+_MANY_POINTS = 256
+_CALL_WORK, _IMPORT_WORK = 5_000, 2e7  # in subtractions: what a few numpy calls cost, and well under importing scipy
 
 
 class Distances:
@@ -22,14 +24,13 @@ class Distances:
         self.count, self.euclidean = len(points), euclidean
         widths = points.max(axis=0) - points.min(axis=0)
         units = whole_units(points)
-        # Otherwise a power of two, which loses nothing, keeps the squares in range.
-        self._points, self._scale = units or (points * (scale := _unit_scale(widths)), scale)
+        self._points, self._scale = units or _near_unit_size(points, widths.max())
         widths = widths * self._scale
         largest = (widths**2).sum() if euclidean else widths.max()
         self.exact = units is not None and largest < 2**51
-        # The narrowest type that holds them all, and a value beyond them.
-        narrow = [kind for kind in (np.uint16, np.uint32) if self.exact and largest < np.iinfo(kind).max]
-        self.dtype, self.beyond = (narrow[0], np.iinfo(narrow[0]).max) if narrow else (np.float64, np.inf)
+        # A value beyond every distance, and the narrowest type that holds it.
+        self.beyond = next((top for top in (2**16 - 1, 2**32 - 1) if self.exact and largest < top), np.inf)
+        self.dtype = np.dtype(np.float64) if self.beyond == np.inf else np.min_scalar_type(self.beyond)
 
     def actual(self, values: Floats) -> Floats:
         """The distances that some values from `blocks` stand for."""
@@ -67,11 +68,12 @@ class Distances:
                 doubtful[cells] &= ~settled
 
     def _spans(self, runs: list[tuple[int, int]]) -> Iterator[tuple[int, Floats]]:
-        points = self._points
-        shifted = points - points.min(axis=0)
-        if self.exact and shifted.max() < 2**31:  # narrow integers go through the processor many at once
-            columns = shifted.T.astype(np.int16 if shifted.max() < 2**15 else np.int32, order="C")
-        elif points.size * self.count < _SMALL_WORK or points.shape[1] < 8:
+        """numpy takes a coordinate at a time, which beats scipy's loop for narrow integers or few coordinates."""
+        points, (count, coordinates) = self._points, self._points.shape
+        width = np.ptp(points, axis=0).max()
+        if self.exact and width < 2**31 and count >= _MANY_POINTS:
+            columns = (points - points.min(axis=0)).T.astype(np.int16 if width < 2**15 else np.int32, order="C")
+        elif coordinates < 8 or coordinates * (count**2 + _CALL_WORK) < _IMPORT_WORK:
             columns = np.ascontiguousarray(points.T)
         else:
             from scipy.spatial.distance import cdist
@@ -80,8 +82,10 @@ class Distances:
         return ((start, _largest_differences(columns[:, :stop], start)) for start, stop in runs)
 
 
-def _unit_scale(widths: Floats) -> float:
-    return float(np.ldexp(1.0, -np.clip(np.frexp(widths.max())[1], -500, 500)))
+def _near_unit_size(points: Floats, width: float) -> tuple[Floats, float]:
+    """Scaled so that their squares stay in range, by a power of two, which loses nothing."""
+    scale = math.ldexp(1, min(-math.frexp(width)[1], 500))
+    return points * scale, scale
 
 
 def _extended(points: Floats, centre: Floats) -> Floats:

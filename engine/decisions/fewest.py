@@ -137,7 +137,9 @@ def _cover(graph: Graph, part: Indexes, hard_parts: int) -> tuple[Cliques, bool]
     neighbours = _bitsets(graph[np.ix_(part, part)])
     steps = None if len(part) <= ALWAYS_EXACT else _SEARCH_STEPS // hard_parts
     better, exact = least_cover(neighbours, len(cliques), steps)
-    return [part[members_of(clique)].tolist() for clique in better] if better else cliques, exact
+    if better:  # fitted again, since a search that was cut short may leave two cliques that could be one
+        cliques = _first_fit(graph, part[[point for clique in better for point in members_of(clique)]])
+    return cliques, exact
 
 
 def _first_fit(graph: Graph, order: Indexes) -> Cliques:

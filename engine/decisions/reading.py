@@ -14,10 +14,7 @@ from .decimals import Floats, Indexes, as_term, tidy
 from .memory import allocate
 from .model import Attributes, Model, Names, missing_cell
 from .recipe import LARGEST_NUMBER
-
-UTILITY, ATTRIBUTE_UTILITY, WEIGHT = ("utility", 4), ("attribute_utility", 5), ("attribute_weight", 3)
-PROBABILITY, LIKELIHOOD = ("probability", 3), ("likelihood", 4)
-TABLES = (UTILITY, ATTRIBUTE_UTILITY, WEIGHT, PROBABILITY)
+from .tables import ATTRIBUTE_UTILITY, LIKELIHOOD, PROBABILITY, UTILITY, WEIGHT
 
 _SUM_SLACK = 1e-9
 _SPARSE_CELLS = 1_000_000  # a model with more missing cells than this, and than it has, is not laid out

@@ -1,12 +1,12 @@
 """`abstract` and `show`: an abstraction's categories and tree, as they stand now."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
 from ...kb.clauses import Statement
-from ...kb.formats.export import delimited_text
 from ...kb.syntax.writer import write
 from ...kb.terms import Term
 from ..base import Base
@@ -18,9 +18,10 @@ from .decimals import as_terms
 from .dendrogram import dendrogram
 from .fewest import Cover
 from .statements import declare, stored
-from .wording import MAX_ROWS, figure, json_name, listed, remainder
+from .wording import MAX_ROWS, figure, json_name, listed, remainder, spreadsheet
 
-_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_ALL_LISTED = 200  # in a larger model, each category lists the members that fit a line
+_LINE = 48
 
 
 class Merge(NamedTuple):
@@ -63,10 +64,10 @@ class Categories(Result):
         return f"{cut}, {recipe.metric}, {recipe.linkage} linkage"
 
     def report(self) -> list[Block]:
-        shown = self.categories
+        shown, room = self.categories, math.inf if len(self.leaves) <= _ALL_LISTED else _LINE
         if len(shown) > MAX_ROWS:
             shown = sorted(shown, key=lambda category: -len(category.members))[:MAX_ROWS]
-        rows = [[write(name, 999), figure(span), listed(members)] for name, members, span in shown]
+        rows = [[write(name, 999), figure(span), listed(members, room)] for name, members, span in shown]
         advice = f"`category({write(self.name)}, C, M)` lists them all"
         blocks: list[Block] = [
             Node(self.title, self.method, "heading"),
@@ -74,7 +75,7 @@ class Categories(Result):
             *remainder(len(self.categories), "category", advice, "categories"),
         ]
         if (tree := self.abstraction.tree) and tree.children:
-            blocks += map(Node, ["", *dendrogram(self.abstraction, tree)])
+            blocks += [Node(""), *dendrogram(self.abstraction, tree)]
         return blocks
 
     def to_json(self) -> dict[str, Any]:
@@ -90,10 +91,8 @@ class Categories(Result):
         }
 
     def export(self, suffix: str) -> str | None:
-        if suffix not in _SEPARATORS:
-            return None
-        rows = [(name, member, span) for name, members, span in self.categories for member in members]
-        return delimited_text(["category", "member", "span"], list(zip(*rows)), _SEPARATORS[suffix])
+        rows = ((name, member, span) for name, members, span in self.categories for member in members)
+        return spreadsheet(["category", "member", "span"], rows, suffix)
 
 
 def categories_json(categories: list[Category]) -> list[dict[str, Any]]:

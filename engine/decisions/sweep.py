@@ -1,5 +1,6 @@
 """`sweep`: where an abstraction's grouping changes as one attribute's weight goes from 0 to 1."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,11 +17,12 @@ from .catalog import catalog, located
 from .decimals import Floats, as_term, difference, product
 from .recipe import model_name
 from .show import categories_json
-from .wording import figure, json_name, listed
+from .wording import figure, json_name, listed, spreadsheet
 
 DEFAULT_STEPS = 100
 MAX_STEPS = 100_000
 _GROUPS_LISTED = 8
+_LISTED = 100  # characters of one list
 
 
 class Range(NamedTuple):
@@ -36,7 +38,7 @@ class Sweep(Result):
     name: Term
     attribute: Term
     steps: int
-    weight: float | None  # the attribute's share of the weights as they stand
+    weight: float | None  # the attribute's own, if the weights as they stand are among those swept
     ranges: list[Range]
 
     @property
@@ -56,12 +58,21 @@ class Sweep(Result):
         ranges = [{"from": start, "to": end, "categories": categories_json(each)} for start, end, each in self.ranges]
         return {"name": self.name, "attribute": json_name(self.attribute), "ranges": ranges}
 
+    def export(self, suffix: str) -> str | None:
+        rows = (
+            (start, end, category.name, member)
+            for start, end, categories in self.ranges
+            for category in categories
+            for member in category.members
+        )
+        return spreadsheet(["from", "to", "category", "member"], rows, suffix)
+
 
 def _shared(categories: list[Category]) -> str:
     """The categories with more than one member."""
     groups = sorted((each.members for each in categories if len(each.members) > 1), key=len, reverse=True)
     more = [f"and {len(groups) - _GROUPS_LISTED:,} more"] if len(groups) > _GROUPS_LISTED else []
-    return " ".join([*(f"{{{listed(members, 80)}}}" for members in groups[:_GROUPS_LISTED]), *more]) or "none"
+    return " ".join([*(f"{{{listed(members, _LISTED)}}}" for members in groups[:_GROUPS_LISTED]), *more]) or "none"
 
 
 def sweep(
@@ -79,26 +90,26 @@ def sweep(
         if root.attributes is None:
             raise KBError(f"`{write(root.name)}` has no attributes to weigh; they come from `attribute_utility/5`")
         if attribute is None:
-            raise KBError(f"`sweep` needs `attribute:`, one of {listed(root.attributes.names)}")
+            raise KBError(f"`sweep` needs `attribute:`, one of {listed(root.attributes.names, _LISTED)}")
         place, weights = root.attributes.names.place(attribute), root.attributes.weights
         others = _proportions(weights, place)
         ranges: list[Range] = []
         for step in range(steps + 1):
             weight = product(step / steps, 1)
             model = root.reweighed(np.insert(product(others, difference(1, weight)), place, weight))
-            for recipe in recipes:
-                abstraction = Abstraction(recipe, model, known.cluster)
-                model = abstraction.model
-            _extend(ranges, as_term(weight), abstraction.categories)
+            for recipe in recipes[:-1]:
+                model = Abstraction(recipe, model, known.cluster).model
+            _extend(ranges, as_term(weight), Abstraction(recipes[-1], model, known.cluster).categories)
             base.solver.progress = f"sweeping: step {step:,} of {steps:,}"
-        return Sweep(name, attribute, steps, weights[place] / weights.sum() if weights.sum() else None, ranges)
+        on_the_way = weights[place] >= 0 and math.isclose(np.abs(weights).sum(), 1)
+        return Sweep(name, attribute, steps, float(weights[place]) if on_the_way else None, ranges)
 
 
 def _proportions(weights: Floats, place: int) -> Floats:
     """The shares of the other attributes, which are equal if they have no weight at all. A cost keeps its sign."""
     others = np.delete(weights, place)
     others = others if others.any() else np.ones_like(others)
-    return others / np.abs(others).sum()
+    return others / float(np.abs(others).sum())
 
 
 def _extend(ranges: list[Range], weight: int | float, categories: list[Category]) -> None:

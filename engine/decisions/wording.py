@@ -1,14 +1,14 @@
 """How the results of this package show numbers and names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from ...kb.formats.export import delimited_text
 from ...kb.syntax.writer import write
-from ...kb.terms import Struct, Term
+from ...kb.terms import Row, Struct, Term
 from ..report.model import Node, counted
 
 MAX_ROWS = 64  # of a table or a dendrogram; the paper's largest model has 60 states
 _MAX_NAME = 28
-_MAX_LISTED = 200  # characters in a list of members
 
 
 def figure(value: float) -> str:
@@ -26,8 +26,8 @@ def short_name(term: Term) -> str:
     return name if len(name) <= _MAX_NAME else name[: _MAX_NAME - 1] + "…"
 
 
-def listed(terms: Sequence[Term], room: int = _MAX_LISTED) -> str:
-    """As many as fit, and how many do not."""
+def listed(terms: Sequence[Term], room: float) -> str:
+    """As many as fit in so many characters, and how many do not."""
     texts: list[str] = []
     for term in terms:
         text = write(term, 999)
@@ -42,3 +42,9 @@ def remainder(count: int, noun: str, advice: str, plural: str = "") -> list[Node
     """A line for the rows that a table leaves out, if there are any."""
     left_out = counted(count - MAX_ROWS, f"more {noun}", plural and f"more {plural}")
     return [Node(f"and {left_out}; {advice}", style="dim")] if count > MAX_ROWS else []
+
+
+def spreadsheet(header: Sequence[str], rows: Iterable[Row], suffix: str) -> str | None:
+    if suffix not in (".csv", ".tsv"):
+        return None
+    return delimited_text(header, list(zip(*rows)), "," if suffix == ".csv" else "\t")

@@ -1,6 +1,7 @@
 """Pictures, through the optional matplotlib: an abstraction's tree beside its utilities, and a sweep."""
 
 import warnings
+from colorsys import hsv_to_rgb
 from io import BytesIO
 from itertools import groupby
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...engine.decisions.abstraction import Abstraction
+from ...engine.decisions.decimals import Indexes
 from ...engine.decisions.dendrogram import outline, scale_of
 from ...engine.decisions.show import Categories
 from ...engine.decisions.sweep import Sweep
@@ -25,10 +27,9 @@ if TYPE_CHECKING:
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7b61c9", "#9a8f00")
 _ALONE, _ABOVE_CUT = "#e4e4e4", "#777777"
+_PAPER = {"facecolor": "white", "edgecolor": "none", "pad": 0.3}  # behind a label, so that no line runs through it
 _MAX_BRANCHES = 1500
 _MAX_NUMBERED = 24  # rows or columns of a picture that has its figures written in
-# Names are never formulas, an SVG's text stays text, and the same result gives the same file.
-_STYLE = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9}
 
 
 def save_plot(result: Result, path: Path) -> None:
@@ -41,7 +42,10 @@ def save_plot(result: Result, path: Path) -> None:
     except ImportError:
         raise KBError("drawing needs matplotlib; install it with `pip install matplotlib`") from None
     picture = BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rc("text", parse_math=False, usetex=False)  # a name is never a formula
+        matplotlib.rc("svg", fonttype="none")  # and stays text that can be searched
+        matplotlib.rc("font", size=9)
         warnings.filterwarnings("ignore", "Glyph .* missing")
         sheet = Figure(layout="constrained")
         if isinstance(result, Sweep):
@@ -99,7 +103,7 @@ def _draw_utilities(axes: "Axes", abstraction: Abstraction, order: list[int]) ->
             axes.axhline(row + 0.5, color="white", linewidth=2.5 if len(order) <= MAX_ROWS else 1)
     if len(order) <= _MAX_NUMBERED and len(columns) <= _MAX_NUMBERED // 2:
         for (row, column), value in np.ndenumerate(cells):
-            colour = "black" if image.norm(value) > 0.55 else "white"
+            colour = "black" if value > cells.min() + 0.55 * np.ptp(cells) else "white"
             axes.text(column, row, f"{value:.3g}", ha="center", va="center", color=colour, fontsize=8)
 
 
@@ -120,7 +124,9 @@ def _draw_tree(axes: "Axes", abstraction: Abstraction, tree: Tree) -> None:
         colours.append(colour_of[label] if abstraction.made[merge] else _ABOVE_CUT)
         ends[row] = height, (first[1] + second[1]) / 2
         if tree.leaves <= _MAX_NUMBERED:
-            axes.annotate(f"{tree.spans[merge]:.3g}", ends[row], (3, 3), textcoords="offset points", fontsize=8)
+            axes.annotate(
+                f"{tree.spans[merge]:.3g}", ends[row], (3, 3), textcoords="offset points", fontsize=8, bbox=_PAPER
+            )
     axes.add_collection(LineCollection(lines, colors=colours, linewidths=1.6 if tree.leaves <= MAX_ROWS else 0.6))
     tallest = float(scale.heights.max()) or 1.0
     axes.axvline(min(scale.cut, 1.06 * tallest), color="#c00000", linestyle="--", linewidth=1)
@@ -155,7 +161,7 @@ def _draw_sweep(sheet: "Figure", sweep: Sweep) -> None:
     bands.pcolormesh(edges, rows, shades[order], cmap=palette, edgecolors=lines, rasterized=is_large, **limits)
     _name_rows(bands, [members[place] for place in order], "member")
     now = ""
-    if sweep.weight is not None and 0 <= sweep.weight <= 1:
+    if sweep.weight is not None:
         now = f"; the dashed line is {figure(sweep.weight)}, as it stands"
         for axes in (counts, bands):
             axes.axvline(sweep.weight, color="#c00000", linestyle="--", linewidth=1)
@@ -163,7 +169,7 @@ def _draw_sweep(sheet: "Figure", sweep: Sweep) -> None:
     bands.set_xlim(0, 1)
 
 
-def _shades(sweep: Sweep, members: list[Term]) -> "np.typing.NDArray[np.intp]":
+def _shades(sweep: Sweep, members: list[Term]) -> Indexes:
     """For each member and range, its category's colour, or -1. A category keeps the colour that most of it last had."""
     places = {member: place for place, member in enumerate(members)}
     shades, last = np.full((len(members), len(sweep.ranges)), -1), np.full(len(members), -1)
@@ -179,7 +185,7 @@ def _shades(sweep: Sweep, members: list[Term]) -> "np.typing.NDArray[np.intp]":
 
 
 def _palette(count: int) -> list[str]:
-    from matplotlib.colors import hsv_to_rgb, to_hex
+    from matplotlib.colors import to_hex
 
-    others = (to_hex(hsv_to_rgb((0.618 * turn % 1, 0.35 + 0.2 * (turn % 3), 0.85))) for turn in range(count))
+    others = (to_hex(hsv_to_rgb(0.618 * turn % 1, 0.35 + 0.2 * (turn % 3), 0.85)) for turn in range(count))
     return [*_COLOURS, *others][: max(count, 1)]

@@ -173,4 +173,4 @@ def test_a_model_too_large_is_refused_with_its_size():
 
 def test_a_deep_tree_is_shown_in_a_screenful():
     lines = str(base_of(np.arange(3000.0)[:, None] ** 2).abstract("m", groups=2, linkage="single")).splitlines()
-    assert len(lines) < 50 and any("+2,960" in line for line in lines)
+    assert len(lines) < 55 and any("+2,960" in line for line in lines)

@@ -184,6 +184,7 @@ def test_one_why_runs_from_a_category_to_a_handle():
         ("", "abstract m states: []", "one or more"),
         ("", "abstract m actions: [c]", "no action `c`"),
         ("utility(n, a, s, 1).", "abstract m name: n", "already a decision model"),
+        ("probability(z, s, P) :- P is 1.", "abstract m name: z", "already a decision model"),
         ("abstract m name: y. abstract y name: z.", "abstract z name: y", "of itself"),
         ("abstract m name: z.", "sweep z attribute: q", "no attributes"),
         ("", "sweep m attribute: q", "no abstraction `m`"),
@@ -219,3 +220,15 @@ def test_pictures_say_what_they_need(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(kbshell.KBError, match="needs matplotlib"):
         run(SMALL, f'abstract m to: "{tmp_path}/plot.png"')
+
+
+@pytest.mark.parametrize(
+    ("command", "lines"),
+    [
+        ("show z", ["category,member,span", "s,s,1", "s,t,1"]),
+        ("decide z", ["action,expected_utility,low,high", "a,0.5,0,1", "b,0.4,0,0.8"]),
+    ],
+)
+def test_results_are_written_as_spreadsheets(command, lines, tmp_path):
+    run(SMALL + "abstract m name: z groups: 1.", f'{command} to: "{tmp_path}/out.csv"')
+    assert (tmp_path / "out.csv").read_text().splitlines() == lines
