@@ -1,6 +1,5 @@
 """Rule bodies as prepared queries, which give the instances of a rule that support a ground goal."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from ..answers import in_order
 from ..base import Base
 from ..rules.growth import GrowthError
 from ..rules.query import Query
-from .goals import CHOICES, branches, visible_variables, written_rules
+from .goals import CHOICES, branches, conditions_of, independent_groups, unknowns_of, written_rules
 from .proof import Condition
 
 _ANYTHING = "\udc00anything"  # no text can spell a lone surrogate
@@ -35,12 +34,13 @@ class Body:
         self._goal = conjoin([condition.goal for condition in conditions])
         self._endless = False
         self.inputs = tuple(inputs)
-        self._groups = _independent(conditions, _shared(conditions, inputs))
-        self.outputs = tuple(_shared(conditions, inputs)) if len(self._groups) < 2 else ()
+        unknowns = unknowns_of(conditions, inputs)
+        self._groups = independent_groups(conditions, unknowns)
+        self.outputs = tuple(unknowns) if len(self._groups) < 2 else ()
 
     @classmethod
     def of(cls, base: Base, goal: Term, inputs: Sequence[Var] = (), place: tuple[int, ...] = ()) -> "Body":
-        return cls(base, [Condition(part, (*place, i)) for i, part in enumerate(conjuncts(goal))], inputs)
+        return cls(base, conditions_of(goal, place), inputs)
 
     @cached_property
     def parts(self) -> list[Condition | Choice]:
@@ -83,30 +83,6 @@ class Body:
     def _frozen(self, row: Row) -> Row:
         names = {value: output.name for output, value in zip(self.outputs[::-1], row[::-1]) if type(value) is Var}
         return substitute_row(row, {v: _anything(names.get(v, v.name)) for v in variables(*row)})
-
-
-def _shared(conditions: Sequence[Condition], inputs: Sequence[Var]) -> list[Var]:
-    """The variables to solve for: not those that belong to a single choice."""
-    counts = Counter(variable for condition in conditions for variable in variables(condition.goal))
-    found = [
-        variable
-        for goal, _ in conditions
-        for variable in visible_variables(goal)
-        if variable not in inputs and (counts[variable] > 1 or key_of(goal) not in CHOICES)
-    ]
-    return list(dict.fromkeys(found))
-
-
-def _independent(conditions: Sequence[Condition], unknown: Collection[Var]) -> list[list[Condition]]:
-    """The conditions that hold unknowns, in groups that share none."""
-    groups: list[tuple[set[Var], list[Condition]]] = []
-    for condition in conditions:
-        if own := {variable for variable in variables(condition.goal) if variable in unknown}:
-            joined = [group for group in groups if group[0] & own]
-            groups = [group for group in groups if not group[0] & own]
-            members = [member for _, others in joined for member in others]
-            groups.append((own.union(*[held for held, _ in joined]), [*members, condition]))
-    return [sorted(members, key=lambda member: member.place) for _, members in groups]
 
 
 class Rulebook:

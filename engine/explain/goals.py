@@ -1,12 +1,15 @@
 """The forms that a goal takes, as explanations see them."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 
-from ...kb.clauses import Clause, conjoin, negate, operands, outer_variables
+from ...kb.clauses import Clause, conjoin, conjuncts, negate, operands, outer_variables
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, struct, variables
 from ...kb.unify import substitute
 from ..base import Base
+from ..rules.lowering import CONTROL
 from ..rules.program import library_rules
+from .proof import Condition
 
 CHOICES = ((";", 2), ("->", 2))
 COMPOUNDS = ((",", 2), *CHOICES)
@@ -60,3 +63,40 @@ def called(base: Base, goal: Term) -> Term:
             break
         goal = struct(key_of(closure)[0], *args_of(closure), *extra)
     return goal
+
+
+def conditions_of(goal: Term, place: tuple[int, ...] = ()) -> list[Condition]:
+    return [Condition(part, (*place, i)) for i, part in enumerate(conjuncts(goal))]
+
+
+def unknowns_of(conditions: Sequence[Condition], inputs: Sequence[Var]) -> list[Var]:
+    """The variables to solve for: not those that belong to a single choice."""
+    counts = Counter(variable for condition in conditions for variable in variables(condition.goal))
+    found = [
+        variable
+        for goal, _ in conditions
+        for variable in visible_variables(goal)
+        if variable not in inputs and (counts[variable] > 1 or key_of(goal) not in CHOICES)
+    ]
+    return list(dict.fromkeys(found))
+
+
+def independent_groups(conditions: Sequence[Condition], unknown: Collection[Var]) -> list[list[Condition]]:
+    """The conditions that hold unknowns, in groups that share none."""
+    groups: list[tuple[set[Var], list[Condition]]] = []
+    for condition in conditions:
+        if own := {variable for variable in variables(condition.goal) if variable in unknown}:
+            joined = [group for group in groups if group[0] & own]
+            groups = [group for group in groups if not group[0] & own]
+            members = [member for _, others in joined for member in others]
+            groups.append((own.union(*[held for held, _ in joined]), [*members, condition]))
+    return [sorted(members, key=lambda member: member.place) for _, members in groups]
+
+
+def is_recursive(base: Base, goal: Term) -> bool:
+    return key_of(goal) not in CONTROL and base.solver.program.call(goal).predicate.cyclic
+
+
+def can_run(base: Base, goal: Term, inputs: Sequence[Var], outputs: Sequence[Var]) -> bool:
+    """Whether every part of the goal gets the inputs that it needs. `outputs` are not local to any negation."""
+    return base.query(goal, inputs, outputs).procedure.safe

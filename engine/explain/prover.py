@@ -1,12 +1,13 @@
 """Shallowest proofs, rebuilt on demand. Neither chainer records anything for them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ...kb.clauses import TRUE, Clause, conjuncts
 from ...kb.errors import EvaluationError, Source
 from ...kb.syntax.writer import write
-from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of
+from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of
 from ...kb.unify import canonical, match, substitute, substitute_row
 from ..answers import in_order
 from ..base import Base
@@ -21,7 +22,8 @@ from .shallowest import Vertex, settle
 def prove(base: Base, goal: Term) -> Proof | None:
     """A shallowest proof of the goal's first answer in standard order."""
     with base:
-        return next(Prover(base).proofs(goal), None)
+        prover = Prover(base)
+        return next(map(prover.proof, prover.answers(goal)), None)
 
 
 class _Label(NamedTuple):
@@ -89,14 +91,18 @@ class Prover:
         """A shallowest proof of an answer, which must be true."""
         return self._proof(self._settled(fact), self._proofs, {})
 
-    def proofs(self, goal: Term) -> Iterator[Proof]:
-        """A shallowest proof of each answer; and then, answer by answer, each that departs from it at one goal."""
-        for answer in self._answers(goal):
-            yield self.proof(answer)
-        for answer in self._answers(goal):
+    def proofs(self, goal: Term) -> Iterator[Callable[[], Proof]]:
+        """A shallowest proof of each answer; and then, answer by answer, each that departs from it at one goal.
+
+        Each is built only when it is called.
+        """
+        for answer in self.answers(goal):
+            yield partial(self.proof, answer)
+        for answer in self.answers(goal):
             yield from self._departures(self._settled(answer))
 
-    def _answers(self, goal: Term) -> Iterator[Term]:
+    def answers(self, goal: Term) -> Iterator[Term]:
+        """The true instances of a goal, in standard order."""
         outputs = visible_variables(goal)
         query, key = self._base.prepare(goal, outputs)
         seen: set[Row] = set()
@@ -115,11 +121,11 @@ class Prover:
             raise EvaluationError(f"`{write(fact)}` held, but asking again gives no support for it")
         return node
 
-    def _departures(self, root: _Node) -> Iterator[Proof]:
+    def _departures(self, root: _Node) -> Iterator[Callable[[], Proof]]:
         for node in _reached([root]):
             for way in node.ways:
                 if way is not node.best and all(map(settle, way.premises)) and node not in _reached(way.premises):
-                    yield self._proof(root, {}, {node: way})
+                    yield partial(self._proof, root, {}, {node: way})
 
     # The graph
 
@@ -140,24 +146,25 @@ class Prover:
         return node
 
     def _bound(self, goal: Term) -> int:
-        key = key_of(goal)
-        if not self._rulebook.rules(key) or self._base.store.has_fact(goal):
+        if not self._rulebook.rules(key_of(goal)) or self._base.store.has_fact(goal):
             return 0
-        return self._base.level(goal) + self._floor(key)
+        return self._base.level(goal) + self._floor(self._component(goal))
 
-    def _floor(self, key: Key) -> int:
-        """The least height that the rules allow to any fact of a predicate, or of those that it recurs with."""
-        if not self._rulebook.rules(key):
+    def _component(self, goal: Term) -> Component | None:
+        has_rules = self._rulebook.rules(key_of(goal))
+        return self._base.solver.program.call(goal).predicate.component if has_rules else None
+
+    def _floor(self, component: Component | None) -> int:
+        """The least height that the rules allow to any fact of a component."""
+        if component is None:
             return 0
-        component = self._base.solver.program.predicate(key).component
         if component not in self._floors:
             self._floors[component] = 0
-            own = {member.key for member in component.members}
-            heights = [0 for member in component.members if member.stored]
-            for rule in [rule for member in own for rule in self._rulebook.rules(member)]:
-                keys = [key_of(goal) for goal in conjuncts(rule.body)]
-                if own.isdisjoint(keys):
-                    heights.append(max([1 + self._floor(below) for below in keys], default=0))
+            heights = [0 for member in component.members if member.facts]
+            for rule in [rule for member in component.members for rule in member.clauses]:
+                below = [self._component(goal) for goal in conjuncts(rule.body)]
+                if component not in below:
+                    heights.append(max([1 + self._floor(each) for each in below], default=0))
             self._floors[component] = min(heights, default=0)
         return self._floors[component]
 

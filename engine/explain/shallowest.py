@@ -92,7 +92,7 @@ def _height(way: Way) -> float:
 
 
 def _survey(root: Vertex[Way], count: int) -> int:
-    """Explore `count` more nodes, nearest first, and make the bounds as high as they can be. Gives the region's size."""
+    """Explore `count` more nodes, nearest first, raise the bounds, and give the size of the region."""
     region = []
     queue, seen = [root], {root}
     for node in queue:

@@ -1,0 +1,215 @@
+"""Guesses at the facts to add or remove so that a goal holds. They are hopeful, and each is tried before it counts.
+
+The search runs the written rules backwards. Where a fact is missing it may be assumed, with unknowns for its numbers.
+Where a negation or an aggregate stands in the way, one of the things that its proof rests on is upset.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from heapq import heappop, heappush
+from itertools import count, islice
+from typing import NamedTuple
+
+from ...kb.clauses import conjoin, negate
+from ...kb.errors import EvaluationError
+from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, variables
+from ...kb.unify import Bindings, canonical, rename, resolve_row, unify
+from ..base import Base
+from ..constraints import is_arithmetic
+from .agenda import NEGATIONS, Agenda, Task, branches_of, tasks_of, under
+from .goals import AGGREGATES, COMPOUNDS, called
+from .proof import Proof
+from .prover import Prover
+
+_MAX_ANSWERS = 200  # of one goal, that are followed up
+_MAX_UPSETS = 24  # of one proof
+
+
+class Guess(NamedTuple):
+    add: Row = ()  # these may hold variables
+    remove: Row = ()
+    tests: Row = ()  # the goals that were left waiting for those variables
+    before: Row = ()  # `Result = Value` for each aggregate that was upset
+    size: int = 0  # a fact that is removed to be added with another number counts once
+
+    def under(self, bindings: Bindings) -> "Guess":
+        add, tests, before = (resolve_row(terms, bindings) for terms in (self.add, self.tests, self.before))
+        return Guess(add, self.remove, tests, before, self.size)
+
+
+class _State(NamedTuple):
+    tasks: Sequence[Task]
+    guess: Guess
+    owed: frozenset[Term] = frozenset()  # goals that were unfolded, and have not yet used a change
+    bindings: Bindings | None = None  # still to be applied
+    detours: int = 0  # the search takes recursion and late answers last
+
+
+class Abducer:
+    """Good for one state of the base."""
+
+    def __init__(self, base: Base, agenda: Agenda, changeable: Collection[Key]) -> None:
+        self._base, self._agenda, self._changeable = base, agenda, changeable
+        self._prover = Prover(base)
+        self._answers: dict[Row, list[Term]] = {}
+        self._size = 0
+        self.exhausted = True  # False once a search has been cut short
+
+    def guesses(self, goal: Term, size: int, steps: int) -> Iterator[Guess]:
+        """Those that change exactly so many facts, as far as so many steps find them."""
+        self._size, ticket = size, count(0, -1)
+        queue = [(0, 0, _State(tasks_of(rename(goal)), Guess()))]
+        for _ in range(steps):
+            if not queue:
+                return
+            state = heappop(queue)[2]
+            if state.bindings:
+                tasks, guess = under(state.tasks, state.bindings), state.guess.under(state.bindings)
+                state = _State(tasks, guess, state.owed, None, state.detours)
+            if not state.owed <= {goal for task in state.tasks for goal in task.within}:
+                continue  # a derivation that uses no change is among the goal's answers already
+            task = self._next(state.tasks)
+            if task is not None:
+                rest = state._replace(tasks=[other for other in state.tasks if other is not task])
+                for child in reversed(list(self._expand(task, rest))):
+                    heappush(queue, (child.detours, next(ticket), child))
+            elif state.guess.size == size:
+                yield state.guess._replace(tests=(*state.guess.tests, *(task.goal for task in state.tasks)))
+        self.exhausted = self.exhausted and not queue
+
+    def _next(self, tasks: Sequence[Task]) -> Task | None:
+        """Tests before lookups, and lookups before rules. None if all that are left are waiting."""
+        best: tuple[int, Task | None] = 5, None
+        for task in tasks:
+            key = key_of(task.goal)
+            opens = bool(self._agenda.rules(task.goal)) or key in COMPOUNDS
+            if not self._agenda.is_ready(task):
+                rank = 4 if opens else 5
+            elif is_ground(task.goal) or (self._base.kind_of(key) == "builtin" and not opens):
+                return task
+            else:
+                rank = 2 * opens + (not any(map(is_ground, args_of(task.goal))))
+            best = (rank, task) if rank < best[0] else best
+        return best[1]
+
+    def _expand(self, task: Task, state: _State) -> Iterator[_State]:
+        task = task._replace(goal=called(self._base, task.goal))
+        goal, key, ready = task.goal, key_of(task.goal), self._agenda.is_ready(task)
+        answers = [each for each in self._answers_to(goal) if each not in state.guess.remove] if ready else []
+        for i, answer in enumerate(answers):
+            bindings = None if key in NEGATIONS else unify(rename(answer), goal)
+            yield state._replace(bindings=bindings, detours=state.detours + (i // 4).bit_length())
+        if answers and (key in NEGATIONS or all(map(is_ground, task.shared))):
+            return
+        if key in NEGATIONS:
+            args = args_of(goal)
+            yield from self._upset(args[0] if len(args) == 1 else conjoin([args[0], negate(args[1])]), task, state)
+        elif key in AGGREGATES:
+            yield from self._recount(task, state)
+        else:
+            yield from self._assume(task, state)
+            yield from self._unfold(task, state, ready)
+
+    def _answers_to(self, goal: Term) -> list[Term]:
+        if (identity := canonical((goal,))) not in self._answers:
+            try:
+                self._answers[identity] = list(islice(self._prover.answers(goal), _MAX_ANSWERS + 1))
+            except EvaluationError:
+                self._answers[identity] = []
+            self.exhausted = self.exhausted and len(self._answers[identity]) <= _MAX_ANSWERS
+        return self._answers[identity]
+
+    def _assume(self, task: Task, state: _State) -> Iterator[_State]:
+        if key_of(task.goal) in self._changeable:
+            for assumed in state.guess.add:
+                if (bindings := unify(task.goal, assumed)) is not None:
+                    yield _paid(task, state)._replace(bindings=bindings)
+            if state.guess.size < self._size and task.goal not in (*state.guess.add, *state.guess.remove):
+                # A fact for a predicate that has rules begs the question, so it comes last.
+                yield _changed(task, state, add=(task.goal,), detours=2 * bool(self._agenda.rules(task.goal)))
+
+    def _unfold(self, task: Task, state: _State, ready: bool) -> Iterator[_State]:
+        goal, guess = task.goal, state.guess
+        keys = self._changeable if guess.size < self._size else _changed_keys(guess)
+        if ready and not self._agenda.rests_on(goal, keys):
+            return
+        mark = Struct("unfolded", (Var(), *canonical((goal,))))
+        earlier = [args_of(each)[1] for each in task.within if key_of(args_of(each)[1]) == key_of(goal)]
+        if mark.args[1] in earlier:
+            return
+        within, owed = (*task.within, mark), state.owed | {mark} if ready else state.owed
+        state = state._replace(owed=owed, detours=state.detours + bool(earlier))
+        if key_of(goal) in COMPOUNDS:
+            yield from (state._replace(tasks=[*body, *state.tasks]) for body in branches_of(task, within))
+        for head, body in self._agenda.unfoldings(goal, within):
+            if (bindings := unify(goal, head)) is not None:
+                yield state._replace(tasks=[*body, *state.tasks], bindings=bindings)
+
+    def _recount(self, task: Task, state: _State) -> Iterator[_State]:
+        """Leave the result open, and change what is behind it."""
+        *question, result = args_of(task.goal)
+        free = Struct(key_of(task.goal)[0], (*question, Var()))
+        if answers := self._answers_to(free):
+            before = (*state.guess.before, Struct("=", (result, args_of(answers[0])[2])))
+            yield from self._upset(free, task, state._replace(guess=state.guess._replace(before=before)))
+        else:
+            yield from self._require(_another_row(free), task, state)
+
+    def _upset(self, goal: Term, task: Task, state: _State) -> Iterator[_State]:
+        """Break the first proof of a true goal. If it has others, they come to light when this is tried."""
+        if self._agenda.rests_on(goal, _changed_keys(state.guess)):
+            yield _paid(task, state)
+        if state.guess.size == self._size or not (answers := self._answers_to(goal)):
+            return
+        nodes = list(self._prover.proof(answers[0]).nodes())
+        computes = any(map(_computes, nodes))
+        options = (option for node in nodes for option in self._upsets(node, computes, task, state))
+        yield from islice(options, _MAX_UPSETS)
+        self.exhausted = self.exhausted and next(options, None) is None
+
+    def _upsets(self, node: Proof, computes: bool, task: Task, state: _State) -> Iterator[_State]:
+        goal, key = node.goal, key_of(node.goal)
+        if node.by == "absence":
+            yield from self._require(rename(args_of(goal)[0]), task, state)
+        elif key in AGGREGATES:
+            yield from self._require(_another_row(goal), task, state)
+        elif key == ("forall", 2):
+            yield from self._require(rename(conjoin([args_of(goal)[0], negate(args_of(goal)[1])])), task, state)
+        elif node.by == "fact" and not node.clause and key in self._changeable and goal not in state.guess.remove:
+            args = args_of(goal)
+            for i in [i for i, arg in enumerate(args) if computes and is_number(arg)]:
+                other = Struct(key[0], (*args[:i], Var("N"), *args[i + 1 :]))
+                yield _changed(task, state, add=(other,), remove=(goal,))
+            yield _changed(task, state, remove=(goal,))
+
+    def _require(self, goal: Term, task: Task, state: _State) -> Iterator[_State]:
+        """Go on to make a goal true in a way that it is not yet."""
+        mark = Struct("required", (Var(), "true"))
+        tasks = [*tasks_of(goal, (), (*task.within, mark)), *state.tasks]
+        yield state._replace(tasks=tasks, owed=state.owed | {mark})
+
+
+def _paid(task: Task, state: _State) -> _State:
+    return state._replace(owed=state.owed.difference(task.within))
+
+
+def _changed(task: Task, state: _State, add: Row = (), remove: Row = (), detours: int = 0) -> _State:
+    old = state.guess
+    guess = old._replace(add=old.add + add, remove=old.remove + remove, size=old.size + 1)
+    return _paid(task, state)._replace(guess=guess, detours=state.detours + detours)
+
+
+def _changed_keys(guess: Guess) -> set[Key]:
+    return {key_of(fact) for fact in guess.add + guess.remove}
+
+
+def _another_row(aggregate: Term) -> Term:
+    """Its goal, with a test that marks whatever it adds up as a number."""
+    form, goal, _ = args_of(rename(aggregate))
+    amounts = variables(*args_of(form)[:1]) if key_of(form)[0] in ("sum", "mean", "min", "max") else []
+    return conjoin([goal, *(Struct("number", (amount,)) for amount in amounts)])
+
+
+def _computes(node: Proof) -> bool:
+    if key_of(node.goal) in AGGREGATES:
+        return args_of(node.goal)[0] != "count"
+    return is_arithmetic(node.goal) or key_of(node.goal) == ("between", 3)

@@ -1,0 +1,241 @@
+"""`check`: mistakes that loading lets through."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ...kb.clauses import Clause, atoms_in, conjoin, conjuncts
+from ...kb.errors import KBError, Source, did_you_mean
+from ...kb.syntax.writer import Writer, write, write_key
+from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, occurrences, struct, variables
+from ...kb.unify import Bindings, bind, canonical, resolve_row
+from ..base import Base, Problem
+from ..constraints import feasible, is_arithmetic
+from ..report.model import Block, Node, counted
+from ..report.result import Result
+from ..rules.literals import Absent, Aggregate, Call, Literal, Rule
+from ..rules.ordering import Context
+from ..rules.procedures import Tier
+from .agenda import Agenda
+from .goals import CHOICES, branches
+from .near import is_misspelling, slips
+from .prover import Prover
+
+_MAX_CASES = 64  # of one rule's disjunctions
+_MAX_SUGGESTIONS = 100  # each compares a name with all the others
+_FEW = 2  # a name with more clauses than this is taken to be meant
+
+
+@dataclass(repr=False)
+class Checked(Result):
+    problems: list[Problem]
+
+    @property
+    def found(self) -> bool:
+        return not self.problems
+
+    def report(self) -> list[Block]:
+        lines = [Node(f"{source}: {message}" if source else message) for message, source in self.problems]
+        count = counted(len(lines), "problem")
+        return [*lines, Node(count, style="bad") if lines else Node("no problems found", style="good")]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"problems": [{"message": text, "source": source and str(source)} for text, source in self.problems]}
+
+
+class _Use(NamedTuple):
+    goal: Term
+    source: Source | None
+
+
+def check(base: Base) -> Checked:
+    with base:
+        rules = [rule for rule in base.store.all_rules() if rule.owner is None]
+        nevers = [Clause("never", each.subject or "true", each.source) for each in base.store.statements("never")]
+        uses = list(_uses(base, rules + nevers))
+        used = {key_of(use.goal) for use in uses}
+        problems = [
+            *_undefined(base, uses),
+            *_strays(base, used),
+            *_misspelt_values(base, uses),
+            *(problem for rule in rules + nevers for problem in _singletons(rule)),
+            *_unbound_inputs(base, rules, used),
+            *_contradictions(base, rules + nevers),
+            *_violations(base, nevers),
+        ]
+        return Checked(sorted(dict.fromkeys(problems), key=lambda problem: (problem.source or ("",))[:2]))
+
+
+def _uses(base: Base, rules: list[Clause]) -> Iterator[_Use]:
+    goals = [(rule.body, rule.source) for rule in rules]
+    goals += [(conjoin(each.items("pre")), each.source) for each in base.store.statements("operator")]
+    goals += [(each.subject or "true", each.source) for word in ("goal", "say") for each in base.store.statements(word)]
+    for goal, source in goals:
+        yield from (_Use(atom, source) for atom, _ in atoms_in(goal) if type(atom) is not Var)
+
+
+# Names
+
+
+def _undefined(base: Base, uses: list[_Use]) -> Iterator[Problem]:
+    advice: dict[Key, str] = {}
+    for goal, source in uses:
+        if base.kind_of(key := key_of(goal)) == "undefined":
+            if key not in advice:
+                advice[key] = base.suggestion(key) if len(advice) < _MAX_SUGGESTIONS else ""
+            if advice[key].startswith("; there is"):
+                called = f"`{write(key[0])}` is called with {counted(key[1], 'argument')}"
+                yield Problem(f"arity mismatch: {called}, and `{write_key(key)}` is undefined{advice[key]}", source)
+            else:
+                yield Problem(f"`{write_key(key)}` is undefined: it has no facts or rules{advice[key]}", source)
+
+
+def _strays(base: Base, used: set[Key]) -> Iterator[Problem]:
+    """A few clauses that nothing uses, beside a predicate of almost the same name or arity."""
+    store = base.store
+    sizes = {key: len(store.relations.get(key, ())) + len(store.rules(key)) for key in store.predicates()}
+    alike: dict[str, list[Key]] = {}
+    for key in sizes:
+        alike.setdefault(key[0][:1], []).append(key)
+    unused = [key for key, size in sizes.items() if 0 < size <= _FEW and key not in used and not store.declares(key)]
+    for key in unused[: 10 * _MAX_SUGGESTIONS]:
+        rules = store.rules(key)
+        first = None if rules else store.facts(struct(key[0], *(Var() for _ in range(key[1]))))[0]
+        source = rules[0].source if first is None else store.source_of(first)
+        for other in alike[key[0][:1]]:
+            if other not in used and sizes[other] <= sizes[key]:
+                continue
+            nothing = f"nothing uses `{write_key(key)}`"
+            if other[0] == key[0] and not rules:
+                yield Problem(f"arity mismatch: {nothing}; did you mean `{write_key(other)}`?", source)
+            elif other[1] == key[1] and is_misspelling(other[0], key[0]):
+                yield Problem(f"{nothing}; is it a misspelling of `{write_key(other)}`?", source)
+
+
+def _misspelt_values(base: Base, uses: list[_Use]) -> Iterator[Problem]:
+    store, seen = base.store, set()
+    for goal, source in uses:
+        key, general = key_of(goal), canonical((goal,))
+        if key not in store.relations or store.rules(key) or not any(map(is_ground, args_of(goal))):
+            continue
+        if general not in seen and len(seen) < _MAX_SUGGESTIONS and not store.facts(goal):
+            seen.add(general)
+            for near in slips(base, goal)[:1]:
+                place = f" ({near.source})" if near.source else ""
+                yield Problem(
+                    f"no fact matches `{write(goal)}`; `{write(near.fact)}`{place} almost does: {near.slip}", source
+                )
+
+
+# Variables
+
+
+def _singletons(rule: Clause) -> Iterator[Problem]:
+    counts = Counter(occurrences([rule.head, rule.body]))
+    for variable, count in counts.items():
+        if count == 1 and not variable.name.startswith("_"):
+            others = [other.name for other in counts if other is not variable and len(other.name) > 2]
+            advice = did_you_mean(variable.name, others) or f"; write `_{variable.name}` if that is meant"
+            yield Problem(f"the singleton variable `{variable.name}` occurs only once{advice}", rule.source)
+
+
+def _unbound_inputs(base: Base, clauses: list[Clause], used: set[Key]) -> Iterator[Problem]:
+    """What lacks an input however the rule is called; and a negation that only a caller could bind, with no caller."""
+    stuck: list[tuple[Rule, Literal, list[Var]]] = []
+    for key in dict.fromkeys(clause.key for clause in clauses):
+        predicate = base.solver.program.predicate(key)
+        for rule in () if predicate.component.total else predicate.rules:
+            waiting = _waiting(base, rule, rule.head)
+            if not waiting and key not in used:
+                waiting = [each for each in _waiting(base, rule, ()) if isinstance(each[0], Absent)]
+            stuck += [(rule, *each) for each in waiting[:1] if rule.clause.owner is None]
+    at_fault = {rule.clause.key for rule, _, _ in stuck}
+    for rule, literal, unbound in stuck:
+        call = literal.call if isinstance(literal, Absent | Aggregate) else literal
+        if isinstance(call, Call) and not call.predicate.helper and call.predicate.key in at_fault - {rule.clause.key}:
+            continue
+        if unbound or (isinstance(call, Call) and call.predicate.helper):
+            writer = Writer(literal.goal)
+            names = ", ".join(f"`{writer.name(variable)}`" for variable in unbound) or "one of its variables"
+            message = f"`{writer.text(literal.goal, 1200)}` needs a value for {names}, and nothing binds it"
+            yield Problem(message, rule.clause.source)
+
+
+def _waiting(base: Base, rule: Rule, given: Sequence[Term]) -> list[tuple[Literal, list[Var]]]:
+    planner = base.solver.planner
+    plan = planner.plan(rule, tuple(given), (), costs=False)
+    if plan.safe:
+        return []
+    context = Context(costs=False)
+    stuck = [each for each in plan.rest if planner.choose([each], plan.bound, context).tier >= Tier.UNSAFE]
+    late = {variable for each in plan.rest if each not in stuck for variable in each.variables} - plan.bound
+    inputs = [(each, [v for v in getattr(each, "needs", each.variables) if v not in plan.bound]) for each in stuck]
+    made = {v for each, needs in inputs for v in each.variables if v not in needs} - plan.bound
+    found = [(each, needs) for each, needs in inputs if late.isdisjoint(needs)]
+    return sorted(found, key=lambda each: not made.isdisjoint(each[1]))  # the cause before its consequences
+
+
+# Meaning
+
+
+def _contradictions(base: Base, rules: list[Clause]) -> Iterator[Problem]:
+    agenda = Agenda(base)
+    for rule in rules:
+        cases = _cases(base, agenda, conjuncts(rule.body))
+        if cases and not any(map(feasible, cases)):
+            tests = ", ".join(Writer(*cases[0]).texts(_core(cases[0])))
+            more = ", and so do those of its other branches" if len(cases) > 1 else ""
+            yield Problem(
+                f"this rule can never hold: the conditions `{tests}` contradict each other{more}", rule.source
+            )
+
+
+def _core(tests: list[Term]) -> list[Term]:
+    """Contradictory tests of which none can be spared."""
+    for test in list(tests):
+        if not feasible(rest := [other for other in tests if other is not test]):
+            tests = rest
+    return tests
+
+
+def _cases(base: Base, agenda: Agenda, goals: list[Term]) -> list[list[Term]]:
+    """The arithmetic of each way through a body, and of the tests that it calls; nothing if there are too many."""
+    cases, pending = [], [(goals, list[Term](), Bindings())]
+    for goals, tests, bindings in pending:
+        if len(pending) > _MAX_CASES:
+            return []
+        for i, goal in enumerate(goals):
+            if bodies := _opened(base, agenda, goal):
+                pending += [([*body, *goals[i + 1 :]], list(tests), dict(bindings)) for body in bodies]
+                break
+            if key_of(goal) == ("=", 2) and not bind(args_of(goal)[:1], args_of(goal)[1:], bindings):
+                break
+            if key_of(goal) == ("between", 3) and base.kind_of(("between", 3)) == "builtin":
+                low, high, value = args_of(goal)
+                tests += [Struct(">=", (value, low)), *([] if high == "infinite" else [Struct("=<", (value, high))])]
+            tests += [goal] if is_arithmetic(goal) else []
+        else:
+            cases.append(list(resolve_row(tests, bindings)))
+    return cases
+
+
+def _opened(base: Base, agenda: Agenda, goal: Term) -> list[list[Term]]:
+    if key_of(goal) in CHOICES:
+        return [conjuncts(branch) for branch in branches(goal, variables(goal))]
+    if not agenda.rules(goal) or key_of(goal) in base.store.relations:
+        return []
+    component = base.solver.program.predicate(key_of(goal)).component
+    if component.total or component.recursive:
+        return []
+    return [[Struct("=", (head, goal)), *(task.goal for task in body)] for head, body in agenda.unfoldings(goal)]
+
+
+def _violations(base: Base, nevers: list[Clause]) -> Iterator[Problem]:
+    """No change can break a `never`, but a Python predicate can, by changing its answers."""
+    for never in nevers:
+        try:
+            if (instance := next(Prover(base).answers(never.body), None)) is not None:
+                yield Problem(f"this `never` is violated: {write(instance)}", never.source)
+        except KBError as error:
+            yield Problem(error.message, never.source)

@@ -1,0 +1,191 @@
+"""The search for why a goal is false. It needs no steering: each rule is relaxed until it nearly holds."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from ...kb.clauses import Clause, conjoin, conjuncts, negate
+from ...kb.errors import EvaluationError
+from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, variables
+from ...kb.unify import Bindings, canonical, rename, resolve, substitute, unify
+from ..base import Base
+from ..rules.arithmetic import COMPARISONS, evaluate
+from .bodies import Rulebook
+from .computed import Explainer, explainer_of
+from .failure import Failure, Finding, Miss, shortened
+from .goals import AGGREGATES, CHOICES, COMPOUNDS, branches, called, conditions_of
+from .near import near_facts
+from .proof import Condition, Proof
+from .prover import Prover
+from .relaxation import Group, Relaxation, groups_of
+
+MAX_GOALS = 2_000  # that are looked into, apart from a recursion that has only one way to go
+MAX_CHAIN = 200_000  # steps of that recursion
+_MAX_RIVALS = 50  # sets of values that are compared by how near they come further down
+
+# A recursion is followed while there is a trail: far if it has one rule, and less far past choices.
+_STEP_AMONG_RULES = MAX_CHAIN // 64
+_STEP_AMONG_VALUES = MAX_CHAIN // 3
+
+
+class Diagnoser:
+    """Good for one state of the base."""
+
+    def __init__(self, base: Base, prover: Prover) -> None:
+        self._base, self._prover = base, prover
+        self._rulebook = base.state(Rulebook)
+        self._known: dict[object, Failure | None] = {}  # None while it is being looked into
+        self._open: Counter[Key] = Counter()
+        self._groups: dict[object, tuple[list[Condition], list[Group]]] = {}
+        self._goals_left = MAX_GOALS
+
+    def diagnose(self, goal: Term) -> Failure:
+        """The goal must be false."""
+        failure = shortened(self._failure(goal, {}, MAX_CHAIN))
+        for each in failure.failures():
+            if each.reason == "missing" or (each is failure and key_of(each.goal) in self._base.store.relations):
+                each.near = near_facts(self._base, each.goal)
+        return failure
+
+    def _failure(self, written: Term, values: Bindings, trail: int) -> Failure:
+        goal = called(self._base, substitute(written, values))
+        identity = canonical((goal,))
+        if identity in self._known:
+            return self._known[identity] or Failure(goal, "circular")
+        key = key_of(goal)
+        rules = self._rulebook.rules(key)
+        if rules and (self._goals_left <= 0 or (trail <= 0 and self._open[key])):
+            return Failure(goal, "unexplored")
+        self._known[identity] = None
+        self._open[key] += 1
+        if key in COMPOUNDS:
+            failure = self._by_branches(goal, written if key_of(written) == key else goal, values, trail)
+        elif rules or self._base.kind_of(key) in ("user", "undefined"):
+            failure = self._by_rules(goal, rules, trail)
+        else:
+            failure = self._by_builtin(goal, trail)
+        self._open[key] -= 1
+        self._known[identity] = failure
+        return failure
+
+    def _by_rules(self, goal: Term, rules: list[Clause], trail: int) -> Failure:
+        own = rename(goal)
+        fitting = [(rule, bindings) for rule in rules if (bindings := unify(own, rule.head)) is not None]
+        if not fitting:
+            return Failure(goal, "missing", note="no rule's head fits" if rules else "")
+        if self._open[key_of(goal)] > 1:
+            trail -= 1 if len(fitting) == 1 else _STEP_AMONG_RULES
+        self._goals_left -= len(fitting) > 1 or not self._open[key_of(goal)] > 1
+        misses = []
+        for rule, bindings in fitting:
+            values = {variable: resolve(variable, bindings) for variable in variables(rule.head)}
+            misses.append(Miss(rule, self._findings(rule.body, values, trail)))
+        return Failure(goal, "misses", sorted(misses, key=lambda miss: miss.distance))
+
+    def _by_branches(self, goal: Term, written: Term, values: Bindings, trail: int) -> Failure:
+        known = {variable: values[variable] for variable in variables(written) if variable in values}
+        bodies = branches(written, known) if key_of(goal) in CHOICES else [written]
+        misses = [Miss(None, self._findings(body, known, trail)) for body in bodies]
+        return Failure(goal, "misses", sorted(misses, key=lambda miss: miss.distance))
+
+    def _by_builtin(self, goal: Term, trail: int) -> Failure:
+        key, args = key_of(goal), args_of(goal)
+        if key == ("not", 1):
+            return Failure(goal, "exception", evidence=self._proof_of(args[0]))
+        if key == ("forall", 2):
+            return self._by_counterexample(goal, trail)
+        if key in AGGREGATES:
+            return Failure(goal, "test", evidence=self._proof_of(Struct(key[0], (*args[:2], Var()))))
+        if explainer := explainer_of(self._base, key):
+            return self._by_explainer(goal, explainer)
+        return Failure(goal, "test")
+
+    def _by_counterexample(self, goal: Term, trail: int) -> Failure:
+        condition, action = args_of(goal)
+        *held, negated = conjuncts(next(self._prover.answers(conjoin([condition, negate(action)]))))
+        findings, failed = [Finding(part, "held") for part in held], args_of(negated)[0]
+        findings.append(Finding(failed, "failed", self._failure(failed, {}, trail)))
+        return Failure(goal, "misses", [Miss(None, findings)])
+
+    def _by_explainer(self, goal: Term, explainer: Explainer) -> Failure:
+        goals, note, _ = explainer.whynot(goal)
+        evidence = [proof for each in goals for proof in self._proof_of(each)]
+        false = [each for each in goals if not self._base.holds(each)]
+        findings = [Finding(each, "failed", Failure(each, "test")) for each in false]
+        return Failure(goal, "category", [Miss(None, findings)] if findings else [], evidence, note=note)
+
+    def _proof_of(self, goal: Term) -> list[Proof]:
+        answer = next(self._prover.answers(goal), None)
+        return [] if answer is None else [self._prover.proof(answer)]
+
+    # One body
+
+    def _findings(self, body: Term, values: Bindings, trail: int) -> list[Finding]:
+        given = {variable: value for variable, value in values.items() if is_ground(value)}
+        if len(given) < len(values):
+            body = substitute(body, {variable: value for variable, value in values.items() if variable not in given})
+        if (identity := (body, *given)) not in self._groups:
+            conditions = conditions_of(body)
+            self._groups[identity] = conditions, groups_of(self._base, conditions, list(given))
+        conditions, groups = self._groups[identity]
+        found: dict[Condition, Finding] = {}
+        for group in groups:
+            relaxation, solutions = group.nearest(tuple(given.values()))
+            found |= self._nearest(relaxation, [given | solution for solution in solutions], trail, group)
+        return [found[condition] for condition in conditions]
+
+    def _nearest(
+        self, relaxation: Relaxation, solutions: list[Bindings], trail: int, group: Group
+    ) -> dict[Condition, Finding]:
+        """The findings under the values that come nearest."""
+        held, failed, _ = relaxation
+        if len(solutions) > 1 and failed:
+            solutions.sort(key=lambda values: sum([_gap(each.goal, values) for each in failed]))
+        recurs = any(self._open[key_of(each.goal)] for each in failed)
+        trail -= _STEP_AMONG_VALUES if recurs and len(solutions) > 1 else 0
+        best: tuple[Miss, Bindings] | None = None
+        for values in solutions[: _MAX_RIVALS if failed else 1]:
+            failures = [self._failure(each.goal, values, trail) for each in failed]
+            miss = Miss(None, [Finding(each.goal, "failed", each, None, len(solutions) - 1) for each in failures])
+            if best is None or miss.distance < best[0].distance:
+                best = miss, values
+            circular = any(failure.reason == "circular" for failure in failures)
+            if not circular and (recurs or best[0].distance[:2] == (False, len(failed)) or self._goals_left <= 0):
+                break
+        assert best is not None
+        miss, values = best
+        findings = {each: Finding(substitute(each.goal, values), "untried") for each in group.conditions}
+        suppliers = self._suppliers(held, failed, relaxation.query.outputs)
+        for each in held:
+            goal = findings[each].goal
+            findings[each] = Finding(goal, "held", proof=self._prover.proof(goal) if each in suppliers else None)
+        return findings | dict(zip(failed, miss.findings))
+
+    def _suppliers(
+        self, held: Sequence[Condition], failed: Sequence[Condition], unknowns: Sequence[Var]
+    ) -> list[Condition]:
+        """The conditions whose values a failed test was given, directly or through arithmetic."""
+        tests = [each.goal for each in failed if self._is_test(each.goal)]
+        if not tests:
+            return []
+        wanted = set(variables(*tests))
+        for _ in held:
+            sums = [each.goal for each in held if key_of(each.goal) == ("is", 2) and args_of(each.goal)[0] in wanted]
+            wanted.update(variables(*sums))
+        wanted.intersection_update(unknowns)
+        return [each for each in held if not wanted.isdisjoint(variables(each.goal))]
+
+    def _is_test(self, goal: Term) -> bool:
+        key = key_of(goal)
+        if self._rulebook.rules(key):
+            return not self._base.solver.program.predicate(key).component.total
+        return self._base.kind_of(key) == "builtin" and key not in (("not", 1), *COMPOUNDS)
+
+
+def _gap(goal: Term, values: Mapping[Var, Term]) -> float:
+    """How far a false comparison is from true."""
+    if type(goal) is not Struct or goal.name not in COMPARISONS or len(goal.args) != 2:
+        return 0
+    try:
+        return abs(evaluate(goal.args[0], values) - evaluate(goal.args[1], values))
+    except (EvaluationError, OverflowError):
+        return 0

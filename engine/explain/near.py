@@ -1,0 +1,87 @@
+"""Stored facts that almost match a goal that none matches."""
+
+from difflib import SequenceMatcher
+from itertools import combinations
+from string import digits
+from typing import NamedTuple
+
+from ...kb.errors import Source
+from ...kb.syntax.writer import write
+from ...kb.terms import Row, Term, Var, args_of, is_ground, is_number, key_of, row_order, standard_order, struct
+from ..base import Base
+
+_SHOWN = 2
+_MAX_SCANNED = 200_000
+
+
+class NearFact(NamedTuple):
+    fact: Term
+    source: Source | None
+    slip: str  # the likely mistake, or nothing if the fact just has another value
+
+
+def near_facts(base: Base, goal: Term) -> list[NearFact]:
+    """Likely slips if there are any; else what is recorded instead about the same thing, if that is little."""
+    return slips(base, goal) or [NearFact(fact, base.store.source_of(fact), "") for fact in _instead(base, goal)]
+
+
+def slips(base: Base, goal: Term) -> list[NearFact]:
+    """The facts that differ from the goal by a misspelling, or by text for a number."""
+    store, (name, arity), args = base.store, key_of(goal), args_of(goal)
+    found = []
+    for i, wanted in enumerate(args):
+        if is_number(wanted):
+            for fact in store.facts(struct(name, *_with(args, i, write(wanted))))[:1]:
+                found.append((fact, f"it has the text `{write(args_of(fact)[i])}`, not the number `{write(wanted)}`"))
+        elif isinstance(wanted, str):
+            rows = _rows(base, goal, i)
+            alike = {value: slip for value in {row[i] for row in rows} if (slip := _slip(wanted, value))}
+            rows = sorted([row for row in rows if row[i] in alike], key=row_order)
+            found += [(struct(name, *row), alike[row[i]]) for row in rows[:_SHOWN]]
+    for other in sorted(each for each, count in store.relations if count == arity and is_misspelling(name, each)):
+        for fact in store.facts(struct(other, *args))[:1]:
+            found.append((fact, f"it is spelt `{write(other)}`, not `{write(name)}`"))
+    return [NearFact(fact, store.source_of(fact), slip) for fact, slip in found[:_SHOWN]]
+
+
+def _instead(base: Base, goal: Term) -> list[Term]:
+    name, args = key_of(goal)[0], args_of(goal)
+    given = [i for i, arg in enumerate(args) if is_ground(arg)]
+    found = [struct(name, *row) for i in given[1:] if len(rows := _rows(base, goal, i)) <= _SHOWN for row in rows]
+    for i, j in combinations(given, 2):
+        if base.store.has_fact(swapped := struct(name, *_with(_with(args, i, args[j]), j, args[i]))):
+            found.append(swapped)
+    return sorted(set(found), key=standard_order)[:_SHOWN]
+
+
+def _rows(base: Base, goal: Term, position: int) -> list[Row]:
+    """The stored rows that match everywhere else."""
+    relation, pattern = base.store.relations.get(key_of(goal)), _with(args_of(goal), position, Var())
+    if relation is None or (len(relation) > _MAX_SCANNED and not any(map(is_ground, pattern))):
+        return []
+    return relation.matching(pattern)
+
+
+def _with(args: Row, position: int, value: Term) -> Row:
+    return (*args[:position], value, *args[position + 1 :])
+
+
+def _slip(wanted: str, value: Term) -> str:
+    if isinstance(value, str):
+        return f"it has `{write(value)}`, not `{write(wanted)}`" if is_misspelling(wanted, value) else ""
+    if is_number(value) and wanted.rstrip()[-1:].isdigit() and write(value) in (wanted.strip(), wanted.lstrip("0")):
+        return f"it has the number `{write(value)}`, not the text `{write(wanted)}`"
+    return ""
+
+
+def is_misspelling(wanted: str, value: str) -> bool:
+    """Another case, stray spaces, or about one letter wrong. `mug1` and `mug2` are just different names."""
+    a, b = wanted.strip().casefold(), value.strip().casefold()
+    if a == b:
+        return wanted != value
+    if abs(len(a) - len(b)) > 1 or max(len(a), len(b)) < 4 or a.rstrip(digits) == b.rstrip(digits):
+        return False
+    if len(set(a) ^ set(b)) > 2 or list(filter(str.isdigit, a)) != list(filter(str.isdigit, b)):
+        return False
+    matched = sum(block.size for block in SequenceMatcher(None, a, b).get_matching_blocks())
+    return max(len(a), len(b)) - matched <= 1 + (len(a) >= 10)

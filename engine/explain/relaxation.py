@@ -1,0 +1,147 @@
+"""How near a false conjunction comes to holding: the fewest conditions to give up so that the rest have a solution."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import combinations
+from math import comb
+from typing import NamedTuple
+
+from ...kb.clauses import conjoin, negate
+from ...kb.errors import EvaluationError
+from ...kb.terms import Row, Term, Var, key_of, variables
+from ...kb.unify import Bindings, apart
+from ..answers import in_order
+from ..base import Base
+from ..rules.query import Query
+from .goals import can_run, independent_groups, is_recursive, unknowns_of
+from .proof import Condition
+
+_MAX_SUBSETS = 40  # of one size; with more, conditions are kept greedily instead
+_MAX_ROWS = 10_000
+
+
+class Relaxation(NamedTuple):
+    """The query gives the values under which `held` hold and each of `failed` fails. The others cannot be tried."""
+
+    held: Sequence[Condition]
+    failed: Sequence[Condition]
+    query: Query
+
+    def solutions(self, key: Row) -> list[Bindings]:
+        try:
+            rows = self.query.some(key, _MAX_ROWS)[0]
+        except EvaluationError:  # a guard among the other conditions kept the rule itself from raising
+            return []
+        return [dict(zip(self.query.outputs, apart(row))) for row in in_order(rows)[:_MAX_ROWS]]
+
+
+class Group:
+    """Conditions that share unknowns, and so must be relaxed together."""
+
+    def __init__(
+        self, base: Base, conditions: list[Condition], inputs: Sequence[Var], unknowns: Collection[Var]
+    ) -> None:
+        self._base, self.conditions, self._inputs, self._unknowns = base, conditions, inputs, unknowns
+        self._by_size: dict[int, list[Relaxation]] = {}
+
+    def nearest(self, key: Row) -> tuple[Relaxation, list[Bindings]]:
+        """The least relaxation that has solutions for these inputs, and those."""
+        for relaxation in self._least_first():
+            if solutions := relaxation.solutions(key):
+                return relaxation, solutions
+        relaxation = self._greedy(key)
+        return relaxation, relaxation.solutions(key) or [{}]
+
+    def _least_first(self) -> Iterator[Relaxation]:
+        count = len(self.conditions)
+        for size in range(count + 1):
+            if comb(count, size) > _MAX_SUBSETS:
+                return
+            if size not in self._by_size:
+                found = [each for failed in combinations(self.conditions, size) if (each := self._without(failed))]
+                self._by_size[size] = sorted(found, key=self._preference)
+            yield from self._by_size[size]
+
+    def _without(self, failed: Sequence[Condition]) -> Relaxation | None:
+        held = self._runnable(self._anchored(failed) if failed else self.conditions)
+        if (failed or len(held) == len(self.conditions)) and all(self._runs([*held, each]) for each in failed):
+            return self._relaxation(held, failed)
+        return None
+
+    def _preference(self, relaxation: Relaxation) -> tuple[int, int, int]:
+        """Blame a test before a rule, a rule before a fact, a fact before a parameter, and the later of equals."""
+        held, failed, _ = relaxation
+
+        def firmness(condition: Condition) -> int:
+            if self._base.kind_of(key_of(condition.goal)) == "builtin":
+                return 0
+            return 3 if condition in self._parameters else 1 if self._base.store.rules(key_of(condition.goal)) else 2
+
+        return -len(held), sum(map(firmness, failed)), -sum(condition.place[-1] for condition in failed)
+
+    def _anchored(self, failed: Sequence[Condition]) -> list[Condition]:
+        """The other conditions, as far as they are about the goal: that something else has a handle is no news."""
+        anchors = [each for each in self.conditions if any(v in self._inputs for v in variables(each.goal))]
+        links = [each for each in self.conditions if each not in failed or not self._runs([each])]
+        if anchors:
+            anchors += self._parameters
+            groups = independent_groups(links, self._unknowns)
+            links = [each for group in groups if any(member in anchors for member in group) for each in group]
+        return [each for each in self.conditions if each in links and each not in failed]
+
+    @cached_property
+    def _parameters(self) -> list[Condition]:
+        """Those that have one solution whatever the goal is, such as `tax_year(Year)`."""
+        general = [each for each in self.conditions if not any(v in self._inputs for v in variables(each.goal))]
+        simple = [each for each in general if self._runs([each]) and not is_recursive(self._base, each.goal)]
+        return [each for each in simple if _has_one_solution(self._base, each.goal)]
+
+    def _runnable(self, conditions: list[Condition]) -> list[Condition]:
+        if self._runs(conditions):
+            return conditions
+        ready: list[Condition] = []
+        while more := [each for each in conditions if each not in ready and self._runs([*ready, each])]:
+            ready += more
+        return ready
+
+    def _greedy(self, key: Row) -> Relaxation:
+        """Keep each condition that those kept so far allow, starting with those that are about the goal."""
+        held: list[Condition] = []
+        failed: list[Condition] = []
+        pending = list(self.conditions)
+        while True:
+            known = {*self._inputs, *self._outputs(held)}
+            pending.sort(key=lambda each: known.isdisjoint(variables(each.goal)))
+            condition = next((each for each in pending if self._runs([*held, each])), None)
+            if condition is None:
+                return self._relaxation(held, failed)
+            pending.remove(condition)
+            if self._relaxation([*held, condition], ()).solutions(key):
+                held.append(condition)
+            elif self._relaxation(held, [condition]).solutions(key):
+                failed.append(condition)
+
+    def _relaxation(self, held: Sequence[Condition], failed: Sequence[Condition]) -> Relaxation:
+        goal = conjoin([*(each.goal for each in held), *(negate(each.goal) for each in failed)])
+        return Relaxation(held, failed, self._base.query(goal, self._inputs, self._outputs(held)))
+
+    def _runs(self, conditions: Sequence[Condition]) -> bool:
+        goal = conjoin([condition.goal for condition in conditions])
+        return can_run(self._base, goal, self._inputs, self._outputs(conditions))
+
+    def _outputs(self, conditions: Sequence[Condition]) -> list[Var]:
+        return [v for v in variables(*(condition.goal for condition in conditions)) if v in self._unknowns]
+
+
+def groups_of(base: Base, conditions: list[Condition], inputs: Sequence[Var]) -> list[Group]:
+    unknowns = set(unknowns_of(conditions, inputs))
+    joined = independent_groups(conditions, unknowns)
+    alone = [[condition] for condition in conditions if unknowns.isdisjoint(variables(condition.goal))]
+    return [Group(base, members, inputs, unknowns) for members in alone + joined]
+
+
+def _has_one_solution(base: Base, goal: Term) -> bool:
+    try:
+        return len(base.solve(goal, limit=2)) == 1
+    except EvaluationError:
+        return False

@@ -1,0 +1,262 @@
+"""How far the numbers in some facts may move before anything that a goal rests on could come out otherwise.
+
+The goal is run through the written rules with each such number carried as a value and a formula together (concolic
+execution). Every comparison that a formula reaches is decided by its value, and noted the way that it came out.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from ...kb.clauses import conjoin, conjuncts, negate
+from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, subterms
+from ...kb.unify import Bindings, apart, canonical, rename, resolve_row, substitute, unify
+from ..base import Base
+from ..rules.aggregates import NUMERIC, fold
+from ..rules.arithmetic import COMPARISONS, compare, evaluate
+from .agenda import NEGATIONS, Agenda, Task, branches_of, tasks_of, under
+from .goals import AGGREGATES, COMPOUNDS, called, visible_variables
+
+_MAX_STEPS = 3_000
+_TRACED = "\udc00traced"  # a value, and its formula
+_UNKNOWN = "\udc00unknown"  # in a formula: which unknown
+
+
+class Untraceable(Exception):
+    """The numbers reach a cycle, or too much of the base."""
+
+
+class Tracer:
+    """The base must hold the facts, with these values for their variables."""
+
+    def __init__(self, base: Base, agenda: Agenda, facts: Sequence[Term], values: Mapping[Var, Term]) -> None:
+        self._base, self._agenda, self._unknowns = base, agenda, list(values)
+        traced = {v: _traced(value, Struct(_UNKNOWN, (i,))) for i, (v, value) in enumerate(values.items())}
+        self._facts = {substitute(fact, values): substitute(fact, traced) for fact in facts if not is_ground(fact)}
+        self._keys = {key_of(fact) for fact in self._facts}
+        self._answers: dict[Row, list[Term] | None] = {}
+        self._steps = 0
+        self.conditions: dict[Term, None] = {}  # true now, and under them the goals that were traced stay as they are
+
+    def trace(self, goal: Term) -> None:
+        self._solve(tasks_of(goal), ())
+
+    def trace_never(self, goal: Term) -> None:
+        """A `never` is about everything, so where it names a changed fact it is traced from there."""
+        moving = [part for part in conjuncts(goal) if self._agenda.rests_on(part, self._keys)]
+        if not all(key_of(part) in self._keys and not self._agenda.rules(part) for part in moving):
+            self.trace(goal)
+            return
+        for part in moving:
+            for fact in self._facts.values():
+                if (bindings := self._unify(part, fact)) is not None:
+                    self._solve(under([task for task in tasks_of(goal) if task.goal is not part], bindings), ())
+
+    def _solve(self, tasks: Sequence[Task], wanted: Row) -> list[Row]:
+        """What is wanted, for each solution."""
+        self._steps += 1
+        if self._steps > _MAX_STEPS:
+            raise Untraceable
+        if not tasks:
+            return [wanted]
+        ready = [task for task in tasks if self._agenda.is_ready(task)]
+        if not ready:
+            raise Untraceable
+        task = min(ready, key=lambda task: (not is_ground(task.goal), not any(map(is_ground, args_of(task.goal)))))
+        rest, rows = [other for other in tasks if other is not task], []
+        for bindings in self._solutions(task._replace(goal=called(self._base, task.goal))):
+            rows += self._solve(under(rest, bindings), resolve_row(wanted, bindings))
+        return rows
+
+    def _solutions(self, task: Task) -> list[Bindings]:
+        goal, key, args = task.goal, key_of(task.goal), args_of(task.goal)
+        if not _is_traced(goal) and not self._agenda.rests_on(goal, self._keys):
+            return self._asked(goal)
+        if key in COMPOUNDS:
+            names = tuple(visible_variables(goal))
+            rows = [row for body in branches_of(task) for row in self._solve(body, names)]
+            return [_bindings(names, row) for row in dict.fromkeys(rows)]
+        if key in NEGATIONS:
+            inner = args[0] if len(args) == 1 else conjoin([args[0], negate(args[1])])
+            return [] if self._solve(tasks_of(inner), ()) else [{}]
+        if key in AGGREGATES:
+            return self._unifiers(
+                args[2], self._aggregate(args[0] if key[0] != "findall" else Struct("bag", args[:1]), args[1])
+            )
+        if self._base.kind_of(key) != "builtin" or self._agenda.rules(goal):
+            return self._unifiers(goal, self._derived(goal))
+        return self._builtin(goal)
+
+    def _builtin(self, goal: Term) -> list[Bindings]:
+        match goal:
+            case Struct(name, (left, right)) if name in COMPARISONS:
+                return [{}] if self._test(name, left, right) else []
+            case Struct("is", (result, expression)):
+                return self._unifiers(result, [self._computed(expression)])
+            case Struct("=", (left, right)):
+                return self._unifiers(left, [right])
+            case Struct("\\=" | "\\==" | "dif" | "==" as name, (a, b)) if is_number(_value(a)) and is_number(_value(b)):
+                return [{}] if self._test("=:=", a, b) == (name == "==") else []
+            case Struct("number", (_,)):
+                return self._asked(_value(goal))
+            case Struct("between", (low, high, value)) if is_number(_value(value)) and is_number(_value(high)):
+                inside = self._test(">=", value, low) and self._test("=<", value, high)
+                return [{}] if inside and self._is_whole(value) else []
+            case Struct("integer", (value,)):
+                return [{}] if self._is_whole(value) else []
+        if not _is_traced(goal):
+            raise Untraceable  # a library rule, such as `maplist`, that calls the user's
+        return self._asked(self._pinned(goal))
+
+    def _derived(self, goal: Term) -> list[Term]:
+        identity = canonical((goal,))
+        if identity not in self._answers:
+            if self._base.kind_of(key_of(goal)) in ("computed", "python"):
+                pinned = self._pinned(goal)
+                return [substitute(pinned, bindings) for bindings in self._asked(pinned)]
+            self._answers[identity] = None
+            stored = self._base.store.facts(_blurred(goal, self._facts))
+            answers = [self._facts.get(fact, fact) for fact in stored]
+            for head, body in self._agenda.unfoldings(goal):
+                if (bindings := self._unify(goal, head)) is not None:
+                    answers += [row[0] for row in self._solve(under(body, bindings), resolve_row((goal,), bindings))]
+            self._answers[identity] = list(dict.fromkeys(answers))
+        if (found := self._answers[identity]) is None:
+            raise Untraceable
+        return found
+
+    def _aggregate(self, form: Term, goal: Term) -> list[Term]:
+        kind, template = key_of(form)[0], args_of(form)
+        solutions = dict.fromkeys(self._solve(tasks_of(goal), (*template, *visible_variables(goal))))
+        if any(
+            key_of(part) == ("member", 2) and self._base.kind_of(("member", 2)) == "builtin" for part in conjuncts(goal)
+        ):
+            raise Untraceable  # each position of the list counts
+        if len({tuple(map(_value, row)) for row in solutions}) < len(solutions):
+            solutions = dict.fromkeys(tuple(map(self._pinned, row)) for row in solutions)
+        rows = [row[: len(template)] for row in solutions]
+        if rows and kind in NUMERIC and len(template) == 1 and _is_traced(*(row[0] for row in rows)):
+            moving = [row[0] for row in rows if _is_traced(row[0])]
+            fixed = [(evaluate(row[0]),) for row in rows if not _is_traced(row[0])]
+            rest = fold("sum" if kind == "mean" else kind, fixed)
+            total = moving.pop() if rest is None else rest
+            for value in moving:
+                total = Struct("+" if kind in ("sum", "mean") else kind, (total, value))
+            return [self._computed(Struct("/", (total, len(rows))) if kind == "mean" else total)]
+        rows = [tuple(map(self._pinned, row)) for row in rows]
+        if kind in NUMERIC:
+            rows = [(evaluate(row[0]) if type(row[0]) is Struct else row[0], *row[1:]) for row in rows]
+        return [] if (result := fold(kind, rows)) is None else [result]
+
+    def _asked(self, goal: Term) -> list[Bindings]:
+        names = tuple(visible_variables(goal))
+        query, key = self._base.prepare(goal, names)
+        rows, complete = query.some(key, _MAX_STEPS)
+        if not complete or len(rows) > _MAX_STEPS:
+            raise Untraceable
+        return [_bindings(names, apart(row)) for row in rows]
+
+    # Values with formulas
+
+    def _test(self, name: str, left: Term, right: Term) -> bool:
+        left, right = self._computed(left), self._computed(right)
+        holds = compare(name, _value(left), _value(right))
+        if _is_traced(left, right):
+            sides = self._formula(left), self._formula(right)
+            self.conditions[Struct(name if holds else COMPARISONS[name].opposite, sides)] = None
+        return holds
+
+    def _is_whole(self, value: Term) -> bool:
+        holds, formula = type(_value(value)) is int, self._formula(value)
+        if _is_traced(value):
+            self.conditions[Struct("=:=" if holds else "=\\=", (Struct("floor", (formula,)), formula))] = None
+        return holds
+
+    def _computed(self, expression: Term) -> Term:
+        """`min`, `max` and `abs` are decided too, which keeps the formula linear."""
+        if type(expression) is not Struct or expression.name == _TRACED or not _is_traced(expression):
+            return expression
+        args = tuple([self._computed(arg) for arg in expression.args])
+        match expression.name, args:
+            case "min" | "max" as name, (left, right):
+                chosen = left if self._test("=<" if name == "min" else ">=", left, right) else right
+                return chosen if _is_traced(chosen) else evaluate(chosen)
+            case "abs", (only,):
+                return only if self._test(">=", only, 0) else self._computed(Struct("-", args))
+        formula = Struct(expression.name, tuple(args_of(arg)[1] if _is_traced(arg) else arg for arg in args))
+        return _traced(evaluate(_value(expression)), formula) if _is_traced(*args) else evaluate(formula)
+
+    def _formula(self, term: Term) -> Term:
+        match term:
+            case Struct(name, (_, formula)) if name == _TRACED:
+                return self._formula(formula)
+            case Struct(name, (int(number),)) if name == _UNKNOWN:
+                return self._unknowns[number]
+            case Struct(name, args) if args:
+                return Struct(name, tuple([self._formula(arg) for arg in args]))
+        return term
+
+    def _pinned(self, term: Term) -> Term:
+        """The term with plain values, which must then stay as they are."""
+        for part in subterms(term):
+            if type(part) is Struct and part.name == _TRACED:
+                self._test("=:=", part, part.args[0])
+        return _value(term)
+
+    def _unify(self, left: Term, right: Term) -> Bindings | None:
+        """Where a traced number meets another number, that is a comparison."""
+        if (bindings := unify(left, right)) is not None or not _is_traced(left, right):
+            return bindings
+        pairs: list[tuple[Term, Term]] = []
+        if (bindings := unify(_opened(left, pairs), _opened(right, pairs))) is None:
+            return None
+        met: dict[Term, Term] = {}
+        for stand_in, number in pairs:
+            (other,) = resolve_row((stand_in,), bindings)
+            other = met.setdefault(other, number) if type(other) is Var else other
+            if not is_number(_value(other)) or not self._test("=:=", number, other):
+                return None
+        return {**bindings, **{variable: number for variable, number in met.items() if type(variable) is Var}}
+
+    def _unifiers(self, pattern: Term, answers: Iterable[Term]) -> list[Bindings]:
+        return [bindings for answer in answers if (bindings := self._unify(rename(answer), pattern)) is not None]
+
+
+def _traced(value: Term, formula: Term) -> Term:
+    return Struct(_TRACED, (value, formula))
+
+
+def _is_traced(*terms: Term) -> bool:
+    return any(type(part) is Struct and part.name == _TRACED for part in subterms(*terms))
+
+
+def _value(term: Term) -> Term:
+    if type(term) is not Struct or not term.args:
+        return term
+    return term.args[0] if term.name == _TRACED else Struct(term.name, tuple([_value(arg) for arg in term.args]))
+
+
+def _opened(term: Term, pairs: list[tuple[Term, Term]]) -> Term:
+    """The term with a variable for each traced number; the two are added to `pairs`."""
+    if type(term) is not Struct or not term.args:
+        return term
+    if term.name == _TRACED:
+        pairs.append((Var(), term))
+        return pairs[-1][0]
+    return Struct(term.name, tuple([_opened(arg, pairs) for arg in term.args]))
+
+
+def _blurred(goal: Term, facts: Mapping[Term, Term]) -> Term:
+    """A pattern for the stored facts that a goal could match, were the numbers different."""
+    pattern = _opened(goal, [])
+    moving = {
+        i
+        for fact in facts.values()
+        if key_of(fact) == key_of(goal)
+        for i, arg in enumerate(args_of(fact))
+        if _is_traced(arg)
+    }
+    args = tuple(Var() if i in moving else arg for i, arg in enumerate(args_of(pattern)))
+    return Struct(key_of(goal)[0], args) if args else goal
+
+
+def _bindings(names: Sequence[Var], row: Row) -> Bindings:
+    return {name: value for name, value in zip(names, row) if value is not name}

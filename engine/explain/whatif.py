@@ -1,0 +1,79 @@
+"""`whatif`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...kb.errors import Source
+from ...kb.syntax.writer import Writer, write, write_key
+from ...kb.terms import Term
+from ..answers import Answers, ask, shown_variables
+from ..base import Base
+from ..editing import change_of
+from ..report.model import Block, Node, Table
+from ..report.result import Result
+from ..rules.validation import check_goal
+
+
+@dataclass(repr=False)
+class WhatIf(Result):
+    answers: Answers
+    gained: Answers
+    lost: Answers
+    violates: Term | None  # an instance of a `never` that the change would make true
+
+    @property
+    def found(self) -> bool:
+        return self.answers.found
+
+    def report(self) -> list[Block]:
+        changed = self.gained.found or self.lost.found
+        blocks = self._table() if self.answers.names and changed else self.answers.report()
+        if self.answers.names:
+            summary = f"{len(self.gained):,} gained, {len(self.lost):,} lost" if changed else "the same as now"
+        else:
+            summary = f"as things are, it {'holds' if self.lost else 'does not hold'}" if changed else "the same as now"
+        blocks.append(Node(summary, style="dim"))
+        if self.violates is not None:
+            blocks.append(
+                Node(f"this change would be refused, as it breaks a `never`: {write(self.violates)}", "", "bad")
+            )
+        return blocks
+
+    def _table(self) -> list[Block]:
+        gained = set(self.gained.rows)
+        kept = [row for row in self.answers.rows if row not in gained]
+        marked = ((self.gained.rows, "gained"), (self.lost.rows, "lost"), (kept, ""))
+        rows = [[*Writer(*row).texts(row), mark] for rows, mark in marked for row in rows]
+        return [Table([*self.answers.names, ""], rows)]
+
+    def to_json(self) -> dict[str, Any]:
+        changes = {"gained": self.gained.to_json()["answers"], "lost": self.lost.to_json()["answers"]}
+        return {
+            **self.answers.to_json(),
+            **changes,
+            "violates": None if self.violates is None else write(self.violates),
+        }
+
+    def export(self, suffix: str) -> str | None:
+        return self.answers.export(suffix)
+
+
+def whatif(
+    base: Base, goal: Term, add: Sequence[Term] = (), remove: Sequence[Term] = (), source: Source | None = None
+) -> WhatIf:
+    with base:
+        change = change_of(base, add, remove, source)
+        unknown = [clause.key for clause in change.add if base.kind_of(clause.key) == "undefined"]
+        with base.supposing(change):
+            for clause in change.add:
+                check_goal(clause.body, source, base.solver.program.defines)
+            after, violation = ask(base, goal, source=source), base.violation()
+            used = base.dependencies(goal)
+        for key in dict.fromkeys(key for key in unknown if key not in used):
+            base.warn(f"the goal does not rest on `{write_key(key)}`, which is new{base.suggestion(key)}", source)
+        query, inputs = base.prepare(goal, shown_variables(goal))
+        old, new = set(query.rows(inputs)), set(after.rows)
+        return WhatIf(
+            after, Answers(after.names, new - old), Answers(after.names, old - new), violation and violation[0]
+        )

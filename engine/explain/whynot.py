@@ -1,0 +1,106 @@
+"""`whynot`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...kb.errors import KBError, Source
+from ...kb.syntax.writer import Writer, write, write_all, write_key
+from ...kb.terms import Key, Term, Var, indicated_key, key_of, struct, variables
+from ...kb.unify import substitute
+from ..base import Base
+from ..report.model import Block, Node, heading
+from ..report.result import Result
+from .diagnosis import Diagnoser
+from .failure import Failure
+from .prover import Prover
+from .repairs import MAX_SIZE, Repair, find_repairs
+from .trees import Trees
+from .wording import Wording, builtin_words
+
+
+@dataclass(repr=False)
+class WhyNot(Result):
+    goal: Term
+    wording: Wording
+    failure: Failure | None = None
+    repairs: Sequence[Repair] = ()
+    exhaustive: bool = True  # False if the search for repairs stopped at its limits
+    changing: Sequence[Key] | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.failure is None
+
+    @property
+    def blockers(self) -> list[Term]:
+        return self.failure.blockers() if self.failure else []
+
+    def report(self) -> list[Block]:
+        if self.failure is None:
+            return [Node(self.wording.true(self.goal) or f"`{write(self.goal)}` holds", "`why` says why", "good")]
+        tree = Trees(self.wording).failure(self.failure)
+        if not self.repairs:
+            return [tree, Node(self._no_repair(), style="dim")]
+        title = (
+            "It would hold with any one of these changes" if len(self.repairs) > 1 else "It would hold with this change"
+        )
+        return [tree, heading(title, [self._repair(repair, i) for i, repair in enumerate(self.repairs, 1)])]
+
+    def _no_repair(self) -> str:
+        among = "" if self.changing is None else f" of {', '.join(map(write_key, self.changing)) or 'no predicate'}"
+        stopped = "" if self.exhaustive else "; the search stopped at its limits"
+        return f"no repair was found that changes up to {MAX_SIZE} facts{among}{stopped}"
+
+    def _repair(self, repair: Repair, number: int) -> str:
+        writer = Writer(*repair.add, *repair.where)
+        named: dict[Var, Term] = {unknown: writer.name(unknown) for unknown in variables(*repair.add)}
+
+        def text(fact: Term) -> str:
+            sentence = self.wording.true(substitute(fact, named))
+            return f'"{sentence}"' if sentence else writer.text(fact)
+
+        removed, steps = list(repair.remove), []
+        for fact in repair.add:
+            old = next((each for each in removed if key_of(each) == key_of(fact)), None)
+            steps.append(f"add {text(fact)}" if old is None else f"replace {text(old)} with {text(fact)}")
+            removed = [each for each in removed if each is not old]
+        steps += [f"remove {text(fact)}" for fact in removed]
+        worded = any(self.wording.true(fact) for fact in repair.add)
+        limits = [(worded and builtin_words(each, True, writer.text)) or writer.text(each) for each in repair.where]
+        return f"{number}. {' and '.join(steps)}" + (f", where {' and '.join(limits)}" if limits else "")
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "holds": self.holds,
+            "blockers": write_all(self.blockers),
+            "repairs": list(map(_repair_json, self.repairs)),
+            "exhaustive": self.exhaustive,
+        }
+
+
+def _repair_json(repair: Repair) -> dict[str, list[str]]:
+    writer = Writer(*repair.add, *repair.where)
+    return {"add": writer.texts(repair.add), "del": writer.texts(repair.remove), "where": writer.texts(repair.where)}
+
+
+def whynot(
+    base: Base, goal: Term, changing: Sequence[Term] | None = None, words: bool = True, source: Source | None = None
+) -> WhyNot:
+    with base:
+        base.check_query(goal, source)
+        keys = None if changing is None else [_changeable(base, term, source) for term in changing]
+        wording = Wording.of(base) if words else Wording([])
+        if base.holds(goal):
+            return WhyNot(goal, wording)
+        failure = Diagnoser(base, Prover(base)).diagnose(goal)
+        return WhyNot(goal, wording, failure, *find_repairs(base, goal, keys), keys)
+
+
+def _changeable(base: Base, term: Term, source: Source | None) -> Key:
+    if (key := indicated_key(term)) is None or key[1] > 1000:
+        raise KBError(f"`changing:` takes predicates written as name/arity, not `{write(term)}`", source)
+    if base.kind_of(key) not in ("user", "undefined"):
+        raise KBError(f"`{write_key(key)}` is computed, so it has no facts to change", source)
+    base.check_query(struct(key[0], *(Var() for _ in range(key[1]))), source)
+    return key

@@ -1,0 +1,154 @@
+"""Goals as sentences, from the user's `say` templates."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from string import Formatter
+from typing import NamedTuple
+
+from ...kb.clauses import Statement, negate
+from ...kb.errors import ReadError, did_you_mean
+from ...kb.syntax.writer import write
+from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, list_items, subterms, variables
+from ...kb.unify import match
+from ..base import Base
+from ..rules.arithmetic import exact
+
+_NUMBER_FORMAT = re.compile(r",?(\.\d[f%])?")
+
+_COMPARISONS = {
+    "<": ("is less than", "is not less than"),
+    ">": ("is more than", "is not more than"),
+    "=<": ("is at most", "is more than"),
+    ">=": ("is at least", "is less than"),
+    "@<": ("comes before", "does not come before"),
+    "@>": ("comes after", "does not come after"),
+    "@=<": ("does not come after", "comes after"),
+    "@>=": ("does not come before", "comes before"),
+    **dict.fromkeys(("=:=", "=", "==", "is"), ("is", "is not")),
+    **dict.fromkeys(("=\\=", "\\=", "\\==", "dif"), ("is not", "is")),
+    **dict.fromkeys(("member", "memberchk"), ("is one of", "is not one of")),
+}
+_AGGREGATES = {
+    "count": "the number of these is",
+    "sum": "these add up to",
+    "mean": "the mean of these is",
+    "min": "the least of these is",
+    "max": "the greatest of these is",
+}
+_DATES = {"years_between": "whole years", "days_between": "days"}
+
+
+class Template(NamedTuple):
+    pattern: Term
+    pieces: list[tuple[str, Var | None, str]]  # text, and then a variable to write in some format
+
+    @classmethod
+    def read(cls, statement: Statement) -> "Template":
+        pattern, text = statement.subject, statement.sections.get("as")
+        if pattern is None or type(pattern) is Var or is_number(pattern) or not isinstance(text, str):
+            raise ReadError('write a goal and its wording: say light(X) as: "{X} is light"', statement.source)
+        try:
+            return cls(
+                pattern, list(_pieces(text, {each.name: each for each in variables(pattern) if each.name != "_"}))
+            )
+        except ValueError as error:
+            raise ReadError(f"in this wording, {str(error)[0].lower()}{str(error)[1:]}", statement.source) from None
+
+    def fill(self, goal: Term, unknown: str) -> str | None:
+        """None if the goal is no instance. A variable is written as the word `unknown` and a noun."""
+        if (values := match(self.pattern, goal)) is None:
+            return None
+        words = []
+        for text, variable, spec in self.pieces:
+            words.append(text)
+            if variable is not None and type(values[variable]) is Var:
+                words.append(_unknown(variable, unknown))
+            elif variable is not None:
+                words.append(_words(values[variable], spec))
+        return "".join(words)
+
+
+def _pieces(text: str, named: dict[str, Var]) -> Iterator[tuple[str, Var | None, str]]:
+    for literal, name, spec, conversion in Formatter().parse(text):
+        if name is not None and name not in named:
+            raise ValueError(f"`{{{name}}}` is no variable of the goal{did_you_mean(name, named)}")
+        if conversion or not _NUMBER_FORMAT.fullmatch(spec or ""):
+            raise ValueError(f"the format of `{name}` is not known; write one like `{{{name}:,}}` or `{{{name}:,.2f}}`")
+        yield literal, None if name is None else named[name], spec or ""
+
+
+def _unknown(variable: Var, word: str) -> str:
+    """`any amount` for the template's `Amount`, and `anything` for its `X`."""
+    noun = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", variable.name).strip().lower()
+    return f"{word} {noun}" if len(noun) > 2 else f"{word}thing"
+
+
+def _words(value: Term, spec: str = "") -> str:
+    if isinstance(value, int | float) and spec:
+        with suppress(ValueError, OverflowError):
+            return format(exact(value), spec)
+    if (items := list_items(value)) is not None:
+        return ", ".join(map(_words, items)) or "nothing"
+    return value if isinstance(value, str) else write(value)
+
+
+class Wording:
+    """The most specific template that fits is used, and of equals the latest."""
+
+    def __init__(self, statements: list[Statement]) -> None:
+        self._templates: dict[Key, list[Template]] = {}
+        for template in sorted(map(Template.read, statements[::-1]), key=_generality):
+            self._templates.setdefault(key_of(template.pattern), []).append(template)
+
+    @classmethod
+    def of(cls, base: Base) -> "Wording":
+        return cls(base.store.statements("say"))
+
+    def __bool__(self) -> bool:
+        return bool(self._templates)
+
+    def true(self, goal: Term) -> str | None:
+        """That the goal holds, if a template says so."""
+        if key_of(goal) == ("not", 1):
+            return self.false(args_of(goal)[0])
+        return self._fill(goal, "some")
+
+    def false(self, goal: Term, lead: str = "it is not the case that") -> str | None:
+        if key_of(goal) == ("not", 1):
+            return self.true(args_of(goal)[0])
+        if (own := self._fill(negate(goal), "any")) is not None:
+            return own
+        return None if (sentence := self._fill(goal, "any")) is None else f"{lead} {sentence}"
+
+    def _fill(self, goal: Term, unknown: str) -> str | None:
+        for template in self._templates.get(key_of(goal), ()):
+            if (sentence := template.fill(goal, unknown)) is not None:
+                return sentence
+        return None
+
+
+def _generality(template: Template) -> int:
+    return -sum(type(part) is not Var for part in subterms(template.pattern))
+
+
+def builtin_words(goal: Term, holds: bool, text: Callable[[Term], str] = _words) -> str | None:
+    """A sentence for a goal of the language, to go among worded ones."""
+    match goal:
+        case Struct("not", (inner,)):
+            return builtin_words(inner, not holds)
+        case Struct("is", (result, expression)):
+            return f"{write(expression)} {'comes' if holds else 'does not come'} to {_words(result)}"
+        case Struct(name, (left, right)) if name in _COMPARISONS:
+            return f"{text(left)} {_COMPARISONS[name][not holds]} {text(right)}"
+        case Struct("aggregate_all", (form, _, result)) if holds and key_of(form)[0] in _AGGREGATES:
+            return f"{_AGGREGATES[key_of(form)[0]]} {_words(result)}"
+        case Struct(name, (start, end, span)) if holds and name in _DATES:
+            return f"there are {_words(span)} {_DATES[name]} from {_words(start)} to {_words(end)}"
+        case Struct("number", (value,)) if holds:
+            return f"{text(value)} is any number"
+        case Struct("forall", (_, _)):
+            return "every case meets the condition" if holds else "one case does not meet the condition"
+        case Struct(";", (_, _)) if not holds:
+            return "none of the alternatives holds"
+    return None
