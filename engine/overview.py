@@ -5,7 +5,7 @@ from importlib import import_module
 from itertools import islice
 from typing import Any, NoReturn
 
-from ..kb.clauses import Clause, Statement
+from ..kb.clauses import Clause, Statement, keys_in
 from ..kb.errors import KBError, Source, did_you_mean
 from ..kb.store import declared_keys
 from ..kb.syntax.writer import write, write_clause, write_key, write_statement, write_text
@@ -163,7 +163,7 @@ def _concepts(base: Base) -> Listing:
 
 
 def _rules(base: Base) -> Listing:
-    return _listing("rules", [rule for rule in base.store.all_rules() if not is_hidden(rule.key)])
+    return _listing("rules", [rule for rule in base.store.all_rules() if rule.owner is None])
 
 
 def _watches(base: Base) -> Listing:
@@ -221,7 +221,7 @@ def _predicate(base: Base, key: Key, users: list[Key]) -> tuple[Node, dict[str, 
     rows = islice(base.store.relations[key].scan(), _FACTS_SHOWN) if record["facts"] else []
     facts = [Clause(fact := struct(key[0], *row), source=base.store.source_of(fact)) for row in rows]
     rules = library_rules().get(key, []) if kind == "builtin" else base.store.rules(key)
-    lines, clauses = _written([*rules, *facts])
+    lines, clauses = _written([*_as_written(rules), *facts])
     if record["facts"] > len(facts):
         lines.append(Node(f"and {counted(record['facts'] - len(facts), 'more fact')}", style="dim"))
     if record["columns"]:
@@ -230,6 +230,12 @@ def _predicate(base: Base, key: Key, users: list[Key]) -> tuple[Node, dict[str, 
         lines.append(Node(f"used by {', '.join(map(write_key, users))}", style="dim"))
     node = heading(write_key(key), lines, size_of(base, key) if kind == "user" else kind)
     return node, record | {"kind": kind, "clauses": clauses, "used_by": list(map(write_key, users))}
+
+
+def _as_written(rules: list[Clause]) -> list[Clause | Statement]:
+    """A rule that a statement made for its own use would mean nothing to a reader, so the statement stands for it."""
+    items = [rule.owner if rule.owner and any(map(is_hidden, keys_in([rule.body]))) else rule for rule in rules]
+    return list(dict.fromkeys(items))
 
 
 def _refuse(base: Base, subject: Term, source: Source | None) -> NoReturn:

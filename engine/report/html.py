@@ -36,7 +36,7 @@ _SHOW_ALL = '<label class="all"><input type="checkbox"> show every branch</label
 
 def page(blocks: list[Block], title: str) -> str:
     body = _Markup(blocks, "", None).text()
-    return _PAGE.format(title=_text(title), style=_style(), body=(_SHOW_ALL if "<details" in body else "") + body)
+    return _PAGE.format(title=_text(title), style=_style(), body=(_SHOW_ALL if "<details>" in body else "") + body)
 
 
 def fragment(blocks: list[Block]) -> str:

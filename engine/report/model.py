@@ -55,6 +55,6 @@ def nodes_in(blocks: Iterable[Block]) -> Iterator[Node]:
 
 
 def labels_of(blocks: Sequence[Block]) -> dict[Node, int]:
-    """A number for each node that another stands for."""
-    shared = {node.same_as for node in nodes_in(blocks) if node.same_as}
+    """A number for each node that another stands for, unless it has nothing under it to refer to."""
+    shared = {node.same_as for node in nodes_in(blocks) if node.same_as and node.same_as.children}
     return {node: i for i, node in enumerate(filter(shared.__contains__, nodes_in(blocks)), 1)} if shared else {}

@@ -122,6 +122,9 @@ class _Column:
         whole = "".join(cells)
         self.name = visible(name)
         self.cells = cells if whole.isprintable() else list(map(visible, cells))
+        self._justify = str.rjust if whole and is_numeric(self.cells) else str.ljust
+        if self._justify is str.rjust and "." in whole:
+            self.cells = _at_the_point(self.cells)
         self._is_ascii = whole.isascii()
         self._widths = widths(self.cells)
         self.longest = max(width(self.name), max(self._widths, default=0), 1)
@@ -129,7 +132,6 @@ class _Column:
         if self.longest > _MAX_ALIGNED:
             self.width = max([width(self.name), 1, *(each for each in self._widths if each <= _MAX_ALIGNED)])
         self.wraps = False
-        self._justify = str.rjust if whole and is_numeric(self.cells) else str.ljust
 
     def squeezed(self, excess: int) -> "_Column":
         """A drawing, less up to so many of the places where it has only blanks and horizontal lines."""
@@ -153,6 +155,13 @@ class _Column:
 def is_numeric(cells: Sequence[str]) -> bool:
     """Whether a column holds only numbers and gaps, and so is aligned on the right."""
     return _NUMBERS.fullmatch("\n".join([*cells, ""])) is not None
+
+
+def _at_the_point(numbers: list[str]) -> list[str]:
+    """Padded on the right, so that aligning them there lines up their decimal points."""
+    tails = [len(number.lstrip("-0123456789,")) for number in numbers]
+    longest = max(tails)
+    return [number + " " * (longest - tail) for number, tail in zip(numbers, tails)]
 
 
 def _wrapped_row(row: Sequence[str], columns: list[_Column]) -> list[str]:

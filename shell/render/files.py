@@ -16,7 +16,7 @@ from .json import result_json
 _GENERAL = (".txt", ".json", ".html", ".dot")
 _SPECIAL = (".csv", ".tsv", ".jsonl", ".kb", ".plan")  # which only some results export
 _PLOTS = (".png", ".svg", ".pdf")
-_SPELLINGS = {"": ".txt", ".text": ".txt", ".log": ".txt", ".out": ".txt", ".htm": ".html", ".gv": ".dot"}
+_SPELLINGS = {".text": ".txt", ".log": ".txt", ".out": ".txt", ".htm": ".html", ".gv": ".dot"}
 
 
 class Destination:
@@ -28,7 +28,7 @@ class Destination:
         suffix = self._path.suffix.lower()
         self._suffix = _SPELLINGS.get(suffix, suffix)
         if self._suffix not in (known := (*_GENERAL, *_SPECIAL, *_PLOTS)):
-            raise KBError(f"`to:` cannot write `{suffix}`; it writes {', '.join(known)}", source)
+            raise KBError(f"`{self._path.name}` names no format; end it in one of {', '.join(known)}", source)
 
     def write(self, result: Result, statement: Statement) -> None:
         if self._suffix in _PLOTS:

@@ -5,7 +5,8 @@ from collections import deque
 from ...engine.report.model import Block, Node, counted, labels_of, nodes_in
 
 _MAX_LINES = 60
-_MAX_DEPTH = 12
+_MAX_DEPTH = 8
+_TWIG = 8  # lines; so few are not worth folding for their depth alone
 
 
 class Folding:
@@ -29,7 +30,7 @@ class Folding:
         for node in nodes_in(blocks):
             if node in hidden:
                 folds[node] = self._offer(node)
-            elif node in shown and node.same_as in self._sizes and node.same_as not in self._seen:
+            elif node in shown and node.same_as and node.same_as in self.labels and node.same_as not in self._seen:
                 folds[node] = self._offer(node.same_as)
         return folds
 
@@ -41,7 +42,7 @@ class Folding:
         while queue:
             node, depth = queue.popleft()
             is_frame = not depth or node.style == "heading"
-            fits = len(node.children) <= room and (depth < _MAX_DEPTH or self._sizes[node] <= 3)
+            fits = len(node.children) <= room and (depth < _MAX_DEPTH or self._sizes[node] <= _TWIG)
             if node is opened or (not node.folded and (is_frame or fits)):
                 room -= 0 if is_frame else len(node.children)
                 shown.update(node.children)

@@ -86,7 +86,7 @@ def test_a_shared_subtree_is_shown_once():
 
 def test_tables_align_wide_characters_and_numbers():
     table = Table(["city", "n", "note"], [["東京", "1,200", "a"], ["e\u0301", "-3.5", "b"]])
-    assert list(plain_lines([table]))[2:] == ["東京  1,200  a", "e\u0301      -3.5  b"]
+    assert list(plain_lines([table]))[2:] == ["東京  1,200    a", "e\u0301        -3.5  b"]
 
 
 def test_a_drawing_is_squeezed_rather_than_wrapped():
