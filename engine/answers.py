@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from ..kb.clauses import outer_variables
 from ..kb.errors import KBError, Source
-from ..kb.formats.export import delimited_text, facts_text, json_objects, term_texts
+from ..kb.formats.export import facts_text, json_objects, spreadsheet_text, term_texts
 from ..kb.syntax.writer import Writer, write
-from ..kb.terms import Row, Struct, Term, Var, is_ground, key_of, row_order, standard_order, variables
+from ..kb.terms import Row, Struct, Term, Var, is_ground, key_of, variables
 from ..kb.unify import substitute
 from ..kb.values import NULL, to_json, to_python
 from .base import Base
@@ -16,6 +16,7 @@ from .report.model import Block, Node, Table
 from .report.result import Result
 from .rules.lowering import CONTROL
 from .rules.program import in_library
+from .sorting import in_order, sorted_columns
 
 if TYPE_CHECKING:
     import pandas
@@ -55,7 +56,7 @@ class Answers(Result):
     def columns(self) -> list[list[Term]]:
         """The values of each variable, in the order of the answers."""
         if len(self._rows) >= _COLUMN_SORT_ROWS:
-            return _sorted_columns([[row[i] for row in self._rows] for i in range(len(self.names))])
+            return sorted_columns([[row[i] for row in self._rows] for i in range(len(self.names))])
         return [[row[i] for row in self.rows] for i in range(len(self.names))]
 
     @cached_property
@@ -132,13 +133,12 @@ class Answers(Result):
 
     def export(self, suffix: str) -> str | None:
         """The answers as a file that loads again, if that suffix names such a format."""
-        if suffix in (".csv", ".tsv"):
-            header, columns = (self.names, self.columns) if self.names else (["holds"], [[str(self.found).lower()]])
-            text = delimited_text(header, columns, "," if suffix == ".csv" else "\t")
-            return text if text.isascii() else "\ufeff" + text  # the mark tells a spreadsheet that it is UTF-8
         if suffix in (".jsonl", ".ndjson"):
             return "\n".join([*self._json_objects(), ""])
-        return self._facts() if suffix in (".kb", ".pl") else None
+        if suffix in (".kb", ".pl"):
+            return self._facts()
+        header, columns = (self.names, self.columns) if self.names else (["holds"], [[str(self.found).lower()]])
+        return spreadsheet_text(header, columns, suffix)
 
     def _facts(self) -> str:
         """Instances of the goal if it is one call whose variables are all shown, and else facts named `answer`."""
@@ -188,32 +188,6 @@ def _python_values(column: list[Term]) -> list[Any]:
 def _has_long_integers(column: list[Any]) -> bool:
     kinds = set(map(type, column))
     return int in kinds and len(kinds) > 1 and any(type(value) is int and abs(value) > 2**53 for value in column)
-
-
-def in_order(rows: Collection[Row]) -> list[Row]:
-    try:
-        return sorted(rows)  # the same order, much faster, while each column is all text or all numbers
-    except TypeError:
-        return sorted(rows, key=row_order)
-
-
-def _sorted_columns(columns: list[list[Term]]) -> list[list[Term]]:
-    """As `in_order` would leave them. Each column is ranked, and the ranks are packed into one key."""
-    import numpy as np
-
-    keys, span = np.zeros(len(columns[0]), np.int64), 1
-    for column in columns:
-        distinct = set(column)
-        plain = (kinds := set(map(type, distinct))) == {str} or kinds <= {int, float}
-        ranks = dict(zip(sorted(distinct, key=None if plain else standard_order), range(len(distinct))))  # type: ignore[arg-type, type-var]
-        if span * len(ranks) >= 1 << 63:
-            keys, span = np.unique(keys, return_inverse=True)[1], len(column)
-        keys = keys * len(ranks) + np.fromiter(map(ranks.__getitem__, column), np.int64, len(column))
-        span *= len(ranks)
-        if len(ranks) == len(column):
-            break
-    order = keys.argsort()
-    return [np.fromiter(column, object, len(column)).take(order).tolist() for column in columns]
 
 
 def shown_variables(goal: Term) -> list[Var]:

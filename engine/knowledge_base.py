@@ -33,7 +33,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _MAX_PREPARED = 1024
 
 
-class KnowledgeBase(Explaining, Planning, Formulating, Deciding):
+class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
     """Facts, rules and statements, and all that can be asked of them. Threads may share one.
 
     Goals and clauses are `.kb` text. Each keyword that starts with a capital gives the variable of that name a value,

@@ -39,13 +39,14 @@ def save(base: Base, file: Term | None = None, replace: bool = False, source: So
         path = _path(own.saved_to if file is None else file, source)
         if SUFFIXES.get(path.suffix.lower(), "program") != "program":
             raise KBError(f"`save` writes `.kb` text, so `{path}` would not load; end the name in `.kb`", source)
-        if not replace and (objection := _objection(path, own.checksums.get(path.resolve()))):
+        real = Path(os.path.realpath(path))
+        if not replace and (objection := _objection(path, own.checksums.get(real))):
             advice = "choose another name, or add `replace: true` to write over it"
             raise KBError(f"`{path}` {objection}; {advice}", source)
         text = saved.SavedText(store)
-        replace_file(path, text)
-        own.checksums.pop(path.resolve(), None)
-        own.checksums[path.resolve()] = text.checksum
+        replace_file(path, text, source)
+        own.checksums.pop(real, None)
+        own.checksums[real] = text.checksum
         if loaded := own.loaded_from(path):
             if any(request.path != loaded.path for requests in own.origins.loads for request in requests):
                 base.warn(f"`{path}` now holds what the other files gave too, so `reload` will read it alone")
@@ -99,4 +100,4 @@ def check_target(base: Base, file: Term, source: Source | None = None) -> Path:
 
 
 def write_file(base: Base, file: Term, content: str | bytes, source: Source | None = None) -> None:
-    replace_file(check_target(base, file, source), [encoded(content) if isinstance(content, str) else content])
+    replace_file(check_target(base, file, source), [encoded(content) if isinstance(content, str) else content], source)

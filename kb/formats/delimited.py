@@ -62,37 +62,42 @@ class Dialect(NamedTuple):
 
 def read_delimited(request: Request) -> TextTable:
     """The header and the columns, still as text."""
-    text = read_text(request.path, request.name)
-    suffix, options = Path(request.name).suffix.lower(), request.options
-    separator = str(options.get("separator", "" if suffix == ".csv" else "tab")).replace("tab", "\t")
-    if declared := _DECLARED_SEPARATOR.match(text):
-        separator, text = declared[1], text[declared.end() - 1 :]
-    dialect = Dialect(separator or _find_separator(text, request.name), suffix != ".facts")
-    if '"' in text and dialect.quoted:
-        text, dialect = _settle_quotes(text, dialect)
-    if "footer" in options:
-        text = _without_footer(text, int(str(options["footer"])), dialect.separator)
-    header = options.get("header", "false" if suffix == ".facts" else None)
+    file, options = request.name, request.options
+    text, dialect = _find_dialect(read_text(request.path, file), file, options.get("separator"))
+    text = _without_footer(text, int(str(options.get("footer", 0))), dialect.separator)
     records = dialect.sample(text)
-    head = _find_header(records, header, request.name, is_grid="utility" in options)
-    width = max(head.width if head else 0, _table_width([r for r in records if not head or r.line >= head.line]))
-    first_line = head.end + 1 if head else 1
-    body = text.split("\n", first_line - 1)[-1] if text.count("\n", 0, _SAMPLE_CHARACTERS) >= first_line - 1 else ""
-    lines, columns = _read_columns(body, dialect, width, Source(request.name, first_line))
-    names = head and [*map(unguarded, head.cells), *[""] * width][:width]
-    if names:  # a spreadsheet's margin
-        kept = [i for i in range(width) if names[i] or any(cell != "" for cell in columns[i])]
-        names, columns = [names[i] for i in kept], [columns[i] for i in kept]
-    if head and "footer" not in options and (label := _totals_label(columns)):
-        advice = "load the file with `footer: 1` to leave it out, or `footer: 0` to keep it"
-        raise ReadError(
-            f"this `{label}` row looks like totals, which a sum would count twice; {advice}",
-            Source(request.name, lines[-1]),
-        )
-    return TextTable(request.name, names, columns, lines, dialect.separator)
+    head = _find_header(records, options.get("header", "false" if _suffix(file) == ".facts" else None), request)
+    if head is None:
+        lines, columns = _read_columns(text, dialect, _table_width(records), Source(file, 1))
+        return TextTable(file, None, columns, lines, dialect.separator)
+    width = min(max(head.width, _table_width(records[records.index(head) :])), len(head.cells))
+    body = "".join(text.split("\n", head.end)[head.end :])
+    lines, columns = _read_columns(body, dialect, width, Source(file, head.end + 1))
+    used = [i for i in range(width) if head.cells[i] or any(cell != "" for cell in columns[i])]  # not a margin
+    table = TextTable(
+        file, [unguarded(head.cells[i]) for i in used], [columns[i] for i in used], lines, dialect.separator
+    )
+    if "footer" not in options:
+        _check_for_totals(table)
+    return table
+
+
+def _suffix(file: str) -> str:
+    return Path(file).suffix.lower()
 
 
 # Separators and quotes
+
+
+def _find_dialect(text: str, file: str, given: object) -> tuple[str, Dialect]:
+    """With the text as that dialect is to read it."""
+    if declared := _DECLARED_SEPARATOR.match(text):
+        given, text = declared[1], text[declared.end() - 1 :]
+    misnamed = _suffix(file) == ".tsv" and "\t" not in text and re.match(r"\s*+.*[,;]", text)
+    if given is None and (_suffix(file) == ".csv" or misnamed):
+        given = _find_separator(text, file)
+    dialect = Dialect("\t" if given in (None, "tab") else str(given), quoted=_suffix(file) != ".facts")
+    return _settle_quotes(text, dialect) if dialect.quoted and '"' in text else (text, dialect)
 
 
 def _find_separator(text: str, file: str) -> str:
@@ -136,7 +141,8 @@ def _table_width(records: list[Record]) -> int:
     return max((record.width for record in filled if len(record.cells) == usual), default=0)
 
 
-def _find_header(records: list[Record], option: object, file: str, is_grid: bool) -> Record | None:
+def _find_header(records: list[Record], option: object, request: Request) -> Record | None:
+    file, is_grid = request.name, "utility" in request.options
     filled = [record for record in records if record.width]
     if option == "false":
         return None
@@ -175,7 +181,7 @@ def _is_under_title(head: Record, above: list[Record], below: list[Record], blan
     """Whether the rows above are surely a title, and not a header that is too short for its rows."""
     padded = all(sum(map(bool, record.cells)) == 1 < len(record.cells) for record in above)
     comments = all(record.cells[0].startswith("#") for record in above)
-    gap = any(record.line + 1 in blank for record in above)
+    gap = head.line - 1 in blank
     return padded or comments or gap or _heads(head, below)
 
 
@@ -219,13 +225,16 @@ def _without_footer(text: str, count: int, separator: str) -> str:
     return text[:end]
 
 
-def _totals_label(columns: list[Any]) -> str | None:
-    """The word that opens the last row, if it says that the numbers after it are totals and no other row does."""
-    last = [str(column[-1]) for column in columns if len(column) > 2]
+def _check_for_totals(table: TextTable) -> None:
+    """Refuse a last row of numbers that opens with a word such as `Total`, if no other row does."""
+    last = [str(column[-1]) for column in table.columns if len(column) > 2]
     place = next((i for i, cell in enumerate(last) if cell), None)
-    if place is None or not _TOTAL.fullmatch(last[place]) or not any(map(is_number, last)):
-        return None
-    return last[place] if columns[place].count(last[place]) == 1 else None
+    if place is None or not _TOTAL.fullmatch(label := last[place]) or not any(map(is_number, last)):
+        return
+    if table.columns[place].count(label) == 1:
+        message = f"this `{label}` row looks like totals, which a sum would count twice"
+        advice = "load the file with `footer: 1` to leave it out, or `footer: 0` to keep it"
+        raise ReadError(f"{message}; {advice}", Source(table.file, table.lines[-1]))
 
 
 # The rows

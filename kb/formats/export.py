@@ -65,6 +65,14 @@ def facts_text(name: str, columns: Columns) -> str:
     return "".join(_filled(pieces, [term_texts(column) for column in columns]))
 
 
+def spreadsheet_text(header: Sequence[str], columns: Columns, suffix: str) -> str | None:
+    """A CSV or TSV file, if the suffix names one. A byte-order mark tells a spreadsheet that it is UTF-8."""
+    if suffix not in (".csv", ".tsv"):
+        return None
+    text = delimited_text(header, columns, "," if suffix == ".csv" else "\t")
+    return text if text.isascii() else "\ufeff" + text
+
+
 def delimited_text(header: Sequence[str], columns: Columns, separator: str) -> str:
     """`null` is an empty cell. Text that a spreadsheet would run as a formula has an apostrophe before it."""
     special = re.compile(r'[,;|\t"\r\n]|^\s|\s$')

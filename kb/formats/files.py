@@ -12,19 +12,19 @@ def read_text(path: Path, name: str) -> str:
     try:
         return path.read_text("utf-8-sig")
     except OSError as error:
-        raise ReadError(f"this file cannot be read: {reason(error)}", Source(name)) from None
+        raise ReadError(f"this file cannot be read: {_reason(error)}", Source(name)) from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ReadError("this is not UTF-8 text; save the file again as UTF-8", Source(name, line)) from None
 
 
-def replace_file(path: Path, chunks: Iterable[bytes]) -> None:
+def replace_file(path: Path, chunks: Iterable[bytes], source: Source | None = None) -> None:
     """Write beside the file, and move that into its place once it is on disk. Its permissions and links stay."""
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
+    draft = target.parent / f".{target.name[:50]}.{os.urandom(4).hex()}.tmp"
     try:
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-            raise KBError(f"`{path}` cannot be written: it is {'read-only' if target.is_file() else 'not a file'}")
+            raise OSError("it is read-only" if target.is_file() else "it is not a file")
         stream = draft.open("xb")
         try:
             with stream:
@@ -37,7 +37,7 @@ def replace_file(path: Path, chunks: Iterable[bytes]) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise KBError(f"`{path}` cannot be written: {reason(error)}") from None
+        raise KBError(f"`{path}` cannot be written: {_reason(error)}", source) from None
 
 
 def encoded(text: str) -> bytes:
@@ -47,5 +47,5 @@ def encoded(text: str) -> bytes:
         raise KBError(f"U+{ord(text[error.start]):04X} is half a character, and cannot be written") from None
 
 
-def reason(error: OSError) -> str:
+def _reason(error: OSError) -> str:
     return (error.strerror or str(error)).lower()

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import accumulate, chain
+from itertools import accumulate, chain, repeat
 from typing import Any
 
 from ..errors import KBError, ReadError, Source
@@ -32,7 +32,7 @@ def read_jsonl(text: str, name: str, file: str) -> Sheet | None:
     if len(shapes) > 1 or type(records[0]) not in (dict, list):
         raise _misfit(records, lines, file)
     header = list(dict.fromkeys(chain.from_iterable(records))) if shapes == {dict} else None
-    columns = list(zip(*records)) if header is None else [[record.get(key) for record in records] for key in header]
+    columns = list(zip(*records)) if header is None else [list(map(dict.get, records, repeat(key))) for key in header]
     if not columns:
         raise ReadError("these rows have no values", Source(file, lines[0]))
     return Sheet(name, header, [_terms(column, lines, file) for column in columns], file, lines)

@@ -1,7 +1,7 @@
 """The rows of a long delimited file, split with numpy. Anything irregular is left to the `csv` module."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -29,25 +29,34 @@ def split_rows(body: str, separator: str, quoted: bool, width: int) -> list[Cell
     ends = np.flatnonzero(is_mark)
     if len(ends) != width * np.count_nonzero(is_end) or not is_end[ends[width - 1 :: width]].all():
         return None
+    convert = _unquoted if quoted else _stripped if _may_have_spaces(body, separator) else lambda texts: texts
     starts = np.concatenate([[0], ends[:-1] + 1])
     try:
-        columns = [_column(reader, starts[i::width], ends[i::width], quoted) for i in range(width)]
+        columns = [_column(reader, starts[i::width], ends[i::width], convert) for i in range(width)]
     except _Irregular:
         return None
     return None if _has_empty_row(columns) else columns
 
 
-def _column(reader: CellReader, starts: Column, ends: Column, quoted: bool) -> Cells:
+def _column(reader: CellReader, starts: Column, ends: Column, convert: Callable[[list[str]], Sequence[Term]]) -> Cells:
     integers = reader.integers(starts, ends)
     if integers is not None:
         digits = starts + (reader.bytes[starts] == ord("-"))
         if not ((reader.bytes[digits] == ord("0")) & (ends - digits > 1)).any():  # `007` is a code
             return integers
-    return reader.texts(starts, ends, _unquoted if quoted else lambda texts: list(map(str.strip, texts)))
+    return reader.texts(starts, ends, convert)
+
+
+def _may_have_spaces(body: str, separator: str) -> bool:
+    return not body.isascii() or any(space in body for space in " \t\v\f\x1c\x1d\x1e\x1f" if space != separator)
+
+
+def _stripped(texts: list[str]) -> list[str]:
+    return list(map(str.strip, texts))
 
 
 def _unquoted(texts: list[str]) -> Sequence[Term]:
-    cells = list(map(str.strip, texts))
+    cells = _stripped(texts)
     if not all(_WHOLLY_QUOTED.fullmatch(cell) for cell in cells if '"' in cell):
         raise _Irregular
     return [cell[1:-1].replace('""', '"') if '"' in cell else cell for cell in cells]

@@ -81,7 +81,7 @@ def request_for(
         path = SHIPPED / name
     if advice := _UNREAD.get(path.suffix.lower()):
         raise ReadError(f"`{name}` is in a format that cannot be loaded; {advice}", source)
-    request = Request(path.resolve(), name, options)
+    request = Request(path.resolve() if path.is_file() else path, name, options)
     _check_options(request, source)
     return request
 

@@ -49,7 +49,7 @@ def _numbers(mark: str) -> re.Pattern[str]:
 
 
 def is_number(cell: str) -> bool:
-    return cell not in ("", NULL) and any(_numbers(mark).fullmatch(cell + "\n") for mark in ".,")
+    return cell not in ("", NULL) and "\n" not in cell and any(_numbers(mark).fullmatch(cell + "\n") for mark in ".,")
 
 
 def looks_like_value(cell: str) -> bool:

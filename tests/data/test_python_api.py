@@ -262,11 +262,18 @@ def test_json_text_is_the_json(goal):
     assert json.loads(kb.ask(goal).json_text()) == kb.ask(goal).to_json()
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(20))
 def test_long_results_are_in_standard_order_too(seed, monkeypatch):
     monkeypatch.setattr(answers, "_COLUMN_SORT_ROWS", 1)
+    monkeypatch.setattr("kbshell.engine.sorting._SAMPLE", 3)
     draw = random.Random(seed)
-    pools = [range(-50, 50), "abcXYZé", [1, 2.5, "a", 10**30, kbshell.Struct("f", (1,))], [0.5, 2, -(2**70)]]
+    pools = [
+        range(-50, 50),
+        [f"{n:x}" for n in range(10**5)],
+        "abcXYZé",
+        [1, 2.5, "a", 10**30, kbshell.Struct("f", (1,))],
+        [0.5, 2, -(2**70)],
+    ]
     chosen = draw.choices(pools, k=3 if seed else 40)
     given = {tuple(map(draw.choice, chosen)) for _ in range(300)}
     assert kbshell.Answers([f"V{i}" for i in range(len(chosen))], given).rows == sorted(given, key=row_order)

@@ -118,6 +118,7 @@ def test_one_stray_cell_makes_a_column_text_and_is_named():
     [
         ("t.csv", "a,b\n1,2\n3,4,5\n6,7\n", 3, "3 cells, but the table has 2"),
         ("t.csv", 'a,b\n"x\ny",2\n"z,4\n', 4, "quoted cell"),
+        ("t.csv", "Staff\n\nname\nLee, Ann\nLi, Bo\nWu, Cy\n", 4, "header"),
         ("t.csv", "", 0, "empty"),
         ("t.facts", "1\t2\n3\n4\t5\n", 2, "1 cell,"),
         ("t.jsonl", '{"a": 1}\n\n{"a": }\n', 3, "JSON"),
@@ -178,6 +179,11 @@ def test_any_text_gives_facts_or_a_located_error_from_both_readers(monkeypatch):
 
 def test_facts_files_have_no_header_and_no_quoting():
     assert rows(loaded('1\t"a\n2\tb c\n', "t.facts")) == {(1, '"a'), (2, "b c")}
+
+
+def test_a_tsv_file_without_tabs():
+    assert rows(loaded("a;b\n1;x\n", "t.tsv")) == {(1, "x")}
+    assert rows(loaded("name\nLee, Ann\nLi, Bo\n", "t.tsv")) == {("Lee, Ann",), ("Li, Bo",)}
 
 
 def test_json_lines():
