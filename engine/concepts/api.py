@@ -1,7 +1,79 @@
-"""The methods of `KnowledgeBase` for this feature."""
+"""The methods of `KnowledgeBase` that regress, generalize and formulate."""
 
-from ..facade import Facade
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
+
+from ...kb.clauses import Statement
+from ...kb.store import Edit
+from ...kb.terms import Term, make_list
+from ..base import Base
+from ..facade import Arguments, Facade
+from ..planning.api import Planning, Steps
+
+if TYPE_CHECKING:
+    from .generalization import Generalization
+    from .preconditions import Preconditions
+    from .story import Concept
 
 
 class Formulating(Facade):
-    pass
+    def __init__(self) -> None:
+        super().__init__()
+        self.base.reactions.append(_keep_concepts_current)
+
+    def regress(
+        self, goal: str | None = None, *, plan: Steps | None = None, steps: bool = False, **parameters: object
+    ) -> "Preconditions":
+        """The conditions under which a plan achieves a goal; with `steps`, also those before each step."""
+        from .preconditions import preconditions
+
+        arguments = Arguments(parameters)
+        wanted = None if goal is None else arguments.term(goal)
+        given = None if plan is None else cast(Planning, self)._steps(plan, arguments)
+        arguments.check_used()
+        return preconditions(self.base, wanted, given, steps)
+
+    def generalize(self, goal: str, **parameters: object) -> "Generalization":
+        """The general rule that the goal's proof shows. The result is false if the goal does not hold."""
+        from .generalization import generalize
+
+        arguments = Arguments(parameters)
+        example = arguments.term(goal)
+        arguments.check_used()
+        return generalize(self.base, example)
+
+    def formulate(
+        self,
+        goal: str | None = None,
+        *,
+        name: str | None = None,
+        target: str | None = None,
+        example: str | Sequence[Term] = (),
+        plan: Steps | None = None,
+        lasting: str | Sequence[str] = (),
+        **parameters: object,
+    ) -> "Concept":
+        """Define the kind of object that would serve for a goal, as a predicate of that name."""
+        from .story import formulated
+
+        arguments = Arguments(parameters)
+        wanted = None if goal is None else arguments.term(goal)
+        sections = {
+            "name": name,
+            "target": None if target is None else arguments.term(target),
+            "example": make_list(arguments.items(example)),
+            "plan": None if plan is None else make_list(cast(Planning, self)._steps(plan, arguments)),
+            "lasting": make_list(arguments.items(lasting)),
+        }
+        arguments.check_used()
+        given = {key: value for key, value in sections.items() if value is not None}
+        with self._changing() as base:
+            return formulated(base, Statement("formulate", wanted, given))
+
+
+def _keep_concepts_current(base: Base, edits: list[Edit]) -> None:
+    changes_theory = any(edit.rules_added or edit.rules_removed or edit.declared or edit.withdrawn for edit in edits)
+    if changes_theory and base.store.statements("concept"):
+        from .statements import refresh
+
+        refresh(base)

@@ -12,7 +12,10 @@ STATEMENTS: Vocabulary = {
     "goal": (),
     "pddl": ("types", "objects", "predicates", "functions", "actions"),
     "formulate": ("name", "target", "example", "plan", "lasting"),
-    "concept": ("goal", "target", "lasting", "definitions"),
+    "concept": (
+        *("goal", "target", "lasting", "example", "plan", "objects"),
+        *("regressed", "functional", "context", "structural", "assumptions", "unsupported", "theory"),
+    ),
     "abstract": ("name", "over", "tolerance", "distance", "groups", "cost", "metric", "linkage", "states", "actions"),
     "never": (),
     "say": ("as",),

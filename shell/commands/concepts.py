@@ -1,1 +1,56 @@
-"""Commands."""
+"""Regression, generalization and concepts."""
+
+from ...engine.knowledge_base import KnowledgeBase
+from ...engine.report.result import Result
+from ...kb.clauses import Statement
+from ...kb.errors import KBError
+from .table import command, subject
+
+
+@command(
+    "regress",
+    "[GOAL] [plan: [STEP, ...]] [steps: true]",
+    "Find what must hold for a plan to achieve a goal",
+    {
+        "plan": "a list of steps, or a plan file; by default one is found",
+        "steps": "true to show each step's conditions",
+    },
+    ("cup", "regress holding(robbie, mug1) plan: [grasp(robbie, mug1), pickup(robbie, mug1)]"),
+)
+def regress(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.concepts.preconditions import preconditions
+    from ...engine.planning.validation import steps_of
+
+    sections, source = statement.sections, statement.source
+    if sections.get("steps", "false") not in ("true", "false"):
+        raise KBError("`steps:` takes `true` or `false`; the plan goes under `plan:`", source)
+    steps = steps_of(kb.base, sections["plan"], source) if "plan" in sections else None
+    return preconditions(kb.base, statement.subject, steps, sections.get("steps") == "true", source)
+
+
+@command(
+    "generalize", "GOAL", "Turn the proof of an example into a general rule", example=("cup", "generalize vessel(mug1)")
+)
+def generalize(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.concepts import generalization
+
+    return generalization.generalize(kb.base, subject(statement), statement.source)
+
+
+@command(
+    "formulate",
+    "GOAL [name: N] [target: T] [example: E, ...] [plan: [STEP, ...]] [lasting: [p/1, ...]]",
+    "Define the kind of object that would serve a purpose",
+    {
+        "name": "the predicate to define; by default the next free conceptN",
+        "target": "the variable or object that the concept is about; by default the goal's variable",
+        "example": "objects that serve, each of which gives one definition",
+        "plan": "the steps to reason from, or a list of plans; by default a cheapest one",
+        "lasting": "predicates to keep in the definition although operators change them",
+    },
+    ("cup", "formulate displayed(robbie, X) name: ornament example: vase1"),
+)
+def formulate(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.concepts.story import formulated
+
+    return formulated(kb.base, statement)

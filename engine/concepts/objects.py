@@ -1,0 +1,90 @@
+"""The objects of a goal and a plan, and the variables that take their place."""
+
+from collections.abc import Callable, Sequence
+
+from ...kb.terms import Struct, Term, Var, args_of, key_of, struct
+from ...kb.unify import Bindings
+from ..base import Base
+from ..constraints import is_arithmetic
+from ..planning.domain import operator_of
+from .naming import capitalized, is_word
+
+
+def in_goal(goal: Term, replacement: Callable[[Term], Term | None]) -> Term:
+    """The goal or step, with each part of its arguments that has a replacement replaced."""
+    match goal:
+        case Struct("," | ";" | "->" | "forall" as name, (left, right)):
+            return Struct(name, (in_goal(left, replacement), in_goal(right, replacement)))
+        case Struct("not", (inner,)):
+            return Struct("not", (in_goal(inner, replacement),))
+        case Struct("aggregate_all" | "findall" as name, (form, inner, result)):
+            return Struct(name, (form, in_goal(inner, replacement), result))
+        case Struct(name, args) if not is_arithmetic(goal):
+            return Struct(name, tuple([_in_term(arg, replacement) for arg in args]))
+    return goal
+
+
+def _in_term(term: Term, replacement: Callable[[Term], Term | None]) -> Term:
+    if (replaced := replacement(term)) is not None:
+        return replaced
+    return (
+        struct(term.name, *[_in_term(arg, replacement) for arg in term.args])
+        if args_of(term) and type(term) is Struct
+        else term
+    )
+
+
+def swapped(goal: Term, old: Term, new: Term) -> Term:
+    return in_goal(goal, {old: new}.get)
+
+
+def mentions(goals: Sequence[Term], thing: Term) -> bool:
+    return any(swapped(goal, thing, Var()) != goal for goal in goals)
+
+
+def lift(goal: Term, steps: Sequence[Term], target: Var, example: Term) -> tuple[Term, list[Term], Bindings]:
+    """The goal and the steps with one variable for each object, and each variable's object.
+
+    Where an operator or a rule asks for one object by name, regression turns its variable back into it.
+    """
+    standing: dict[Term, Var] = {example: target}
+
+    def variable_for(term: Term) -> Var | None:
+        return standing.setdefault(term, Var()) if type(term) is str else standing.get(term)
+
+    lifted = [in_goal(step, variable_for) for step in steps]
+    # The goal is as stated, so an object that it names is not the target, even if it happens to be the example.
+    general = in_goal(goal, lambda term: term if term == example else variable_for(term))
+    return general, lifted, {variable: thing for thing, variable in standing.items()}
+
+
+def object_names(base: Base, steps: Sequence[Term], things: Sequence[Term]) -> dict[Term, str]:
+    """What to call each object: what the first operator to take it calls it, unless its type says more."""
+    parameters: dict[Term, str] = {}
+    for step in steps:
+        for parameter, thing in operator_of(base, step)[1].items():
+            if not is_word(parameters.get(thing, "")) and (thing not in parameters or is_word(parameter.name)):
+                parameters[thing] = parameter.name.lstrip("_")
+    names = {}
+    for thing in things:
+        types = sorted(str(args_of(fact)[1]) for fact in base.store.facts(Struct("isa", (thing, Var()))))
+        name = parameters.get(thing, "")
+        names[thing] = capitalized(name if is_word(name) or not types else types[0]) or "Object"
+    return names
+
+
+def traits(base: Base, thing: Term) -> set[object]:
+    """The places at which stored facts mention an object, and its types."""
+    return {
+        args_of(fact)[1] if key_of(fact) == ("isa", 2) else (key_of(fact), args_of(fact).index(thing))
+        for fact in facts_about(base, thing)
+    }
+
+
+def facts_about(base: Base, thing: Term) -> list[Term]:
+    patterns = [
+        struct(name, *[thing if i == place else Var() for i in range(arity)])
+        for name, arity in base.store.relations
+        for place in range(arity)
+    ]
+    return [fact for pattern in patterns for fact in base.store.facts(pattern)]

@@ -1,0 +1,201 @@
+"""`show CONCEPT`: where a concept came from, what it says, and what falls under it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ...kb.change import Change
+from ...kb.clauses import Statement, conjoin, negate, outer_variables
+from ...kb.errors import KBError
+from ...kb.syntax.writer import write
+from ...kb.terms import Struct, Term, Var, subterms, variables
+from ...kb.unify import substitute
+from ...kb.values import to_json
+from ..answers import in_order
+from ..base import Base
+from ..planning.plans import find_plan
+from ..report.model import Block, Node, Table, counted, heading
+from ..report.result import Result
+from .context import RECOGNIZED
+from .definition import STAGES, Definition, definitions_of
+from .examples import most_like
+from .objects import facts_about
+from .rising import risen
+from .roles import Verdict, analyze, runnable
+from .statements import formulate
+
+MAX_MEMBERS_SHOWN = 20
+# The search for an outsider is a side remark, so it is brief, and is left out for a large base.
+_OUTSIDER_EFFORT = 0.01
+_OUTSIDER_FACTS = 5_000
+
+_TITLES = {
+    "functional": ("functional definition", "what the plan needs of {}"),
+    "context": ("context", "what it needs of the other participants"),
+    "structural": ("structural definition", "how the example meets that"),
+    "assumptions": ("assumptions", "how the other participants do"),
+}
+
+
+class Outsider(NamedTuple):
+    """An object that is no member, and yet reaches the goal by another plan."""
+
+    thing: Term
+    plan: list[Term]
+
+
+@dataclass(repr=False)
+class Concept(Result):
+    definitions: list[Definition]  # with the goal's objects risen to types
+    verdicts: list[list[Verdict]]  # for each definition
+    members: list[Term]
+    ready: list[Term]  # the members for which a plan would work now
+    recognized: list[Term]
+    outsider: Outsider | None = None
+
+    @property
+    def name(self) -> str:
+        return self.definitions[0].purpose.name
+
+    def report(self) -> list[Block]:
+        purpose = self.definitions[0].purpose
+        title = f"{write(Struct(self.name, (purpose.target,)))}: what serves for {write(purpose.goal)}"
+        blocks: list[Block] = [Node(title, str(purpose.source or ""), "heading")]
+        for definition, verdicts in zip(self.definitions, self.verdicts):
+            blocks += _stages(definition, verdicts)
+        return blocks + self._membership()
+
+    def _membership(self) -> list[Block]:
+        ready, recognized = set(self.ready), set(self.recognized)
+        shown = self.members[:MAX_MEMBERS_SHOWN]
+        rows = [[write(each), *["yes" if each in group else "no" for group in (ready, recognized)]] for each in shown]
+        blocks: list[Block] = [Node(counted(len(self.members), "member"), style="heading")]
+        if rows:
+            blocks.append(Table(["member", "could serve now", "recognized"], rows))
+        if len(shown) < len(self.members):
+            blocks.append(Node(f"and {len(self.members) - len(shown):,} more", style="dim"))
+        if self.outsider:
+            thing, plan = self.outsider
+            examples = ", ".join(dict.fromkeys(write(each.example) for each in self.definitions))
+            advice = f"to include it, formulate again with `example: {examples}, {write(thing)}`"
+            lines = [*_numbered(plan), Node(advice, style="dim")]
+            blocks.append(heading(f"{write(thing)} is no member, but reaches the goal by another plan", lines))
+        return blocks
+
+    def to_json(self) -> dict[str, Any]:
+        purpose = self.definitions[0].purpose
+        groups = {"members": self.members, "ready": self.ready, "recognized": self.recognized}
+        outsider = self.outsider and {"example": write(self.outsider.thing), "plan": _texts(self.outsider.plan)}
+        return {
+            "name": self.name,
+            "goal": write(purpose.goal),
+            "target": purpose.target.name,
+            "definitions": list(map(_definition_json, self.definitions, self.verdicts)),
+            **{key: [to_json(each, lambda variable: variable.name) for each in group] for key, group in groups.items()},
+            "suggestion": outsider,
+        }
+
+
+def _stages(definition: Definition, verdicts: Sequence[Verdict]) -> list[Block]:
+    steps = _numbered(definition.plan) or [Node("the goal holds already", style="dim")]
+    blocks: list[Block] = [heading(f"plan for {write(definition.example)}", steps)]
+    if definition.unsupported:
+        blocks.append(Node(f"no longer supported: {definition.unsupported}", style="bad"))
+    if not definition.stages:
+        return blocks
+    lines = [
+        Node(write(condition, 999), f"{role}: {reason}" if reason else role, "dim" if role == "dropped" else "")
+        for condition, role, reason in verdicts
+    ]
+    blocks.append(heading("regressed conditions", lines, "what must hold before the plan"))
+    for stage, (title, note) in _TITLES.items():
+        if definition.stages[stage] or stage == "functional":
+            texts = _texts(definition.stages[stage]) or ["true"]
+            blocks.append(heading(title, texts, note.format(definition.purpose.target.name)))
+    return blocks
+
+
+def _definition_json(definition: Definition, verdicts: Sequence[Verdict]) -> dict[str, Any]:
+    return {
+        "example": write(definition.example),
+        "plan": _texts(definition.plan),
+        **{stage: _texts(definition.stages.get(stage, [])) for stage in STAGES},
+        "dropped": [f"{write(each.condition, 999)}: {each.reason}" for each in verdicts if each.role == "dropped"],
+        "unsupported": definition.unsupported or None,
+    }
+
+
+def _texts(terms: Sequence[Term]) -> list[str]:
+    """The variables of a definition have names of their own already."""
+    return [write(term, 999) for term in terms]
+
+
+def _numbered(steps: Sequence[Term]) -> list[Node]:
+    return [Node(f"{i}. {write(step)}") for i, step in enumerate(steps, 1)]
+
+
+def formulated(base: Base, request: Statement) -> Concept:
+    """`formulate` as a command. Nothing stands unless its result can be told."""
+    with base, base.transaction():
+        return _concept(base, definitions_of(base, formulate(base, request)))
+
+
+def show(base: Base, name: str) -> Concept | None:
+    with base:
+        if not (definitions := definitions_of(base, name)):
+            return None
+        concept = _concept(base, definitions)
+        if sum(map(len, base.store.relations.values())) <= _OUTSIDER_FACTS:
+            with suppress(KBError):
+                concept.outsider = _outsider(base, definitions[0], concept.members)
+        return concept
+
+
+def _concept(base: Base, definitions: list[Definition]) -> Concept:
+    name, anything = definitions[0].purpose.name, Var()
+    shown = [risen(base, definition) for definition in definitions]
+    ready = {(thing,) for definition in definitions if definition.stages for thing in _ready(base, definition)}
+    return Concept(
+        shown,
+        [_verdicts(base, stored, displayed) for stored, displayed in zip(definitions, shown)],
+        _answers(base, Struct(name, (anything,)), anything),
+        [thing for (thing,) in in_order(ready)],
+        _answers(base, Struct(RECOGNIZED[0], (name, anything)), anything),
+    )
+
+
+def _verdicts(base: Base, stored: Definition, displayed: Definition) -> list[Verdict]:
+    if not stored.stages:
+        return []
+    verdicts = analyze(base, stored.stages["regressed"], stored.cast, stored.purpose.lasting).verdicts
+    return [verdict._replace(condition=shown) for verdict, shown in zip(verdicts, displayed.stages["regressed"])]
+
+
+def _ready(base: Base, definition: Definition) -> list[Term]:
+    """The members that meet all the regressed conditions. An object that none of them binds is the example's."""
+    target, conditions = definition.purpose.target, definition.stages["regressed"]
+    outer = {*definition.cast.objects, *outer_variables(conjoin(conditions))}
+    bound = runnable(base, conditions, {target, *definition.given}, outer)[1]
+    values = {variable: thing for variable, thing in definition.objects.items() if variable not in bound}
+    goal = conjoin([*conditions, Struct(definition.purpose.name, (target,))])
+    return _answers(base, substitute(goal, values | definition.given), target)
+
+
+def _answers(base: Base, goal: Term, variable: Var) -> list[Term]:
+    query, key = base.prepare(goal, [variable])
+    return [thing for (thing,) in in_order(query.rows(key))]
+
+
+def _outsider(base: Base, definition: Definition, members: Sequence[Term]) -> Outsider | None:
+    goal, target = definition.purpose.goal, definition.purpose.target
+    if target in variables(goal):
+        others = [negate(Struct(definition.purpose.name, (target,)))] if len(members) > MAX_MEMBERS_SHOWN else []
+        others = others or [Struct("\\=", (target, member)) for member in members]
+        plan = find_plan(base, conjoin([goal, *others]), effort=_OUTSIDER_EFFORT)
+        thing = plan.bindings.get(target)
+        return Outsider(thing, plan.steps) if plan.steps and thing is not None and thing not in members else None
+    with base.supposing(Change.of(remove=[fact for member in members for fact in facts_about(base, member)])):
+        steps = find_plan(base, goal, effort=_OUTSIDER_EFFORT).steps or []
+    thing = most_like(base, definition.example, steps, {*subterms(goal), *members, *definition.objects.values()})
+    return None if thing is None else Outsider(thing, steps)
