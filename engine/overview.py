@@ -45,14 +45,21 @@ def show(base: Base, subject: Term | None = None, of: Term | None = None, source
         if subject is None:
             return _overview(base)
         if isinstance(subject, str):
-            for word, module in _STORIES.items():
-                if base.store.statements(word):
-                    story: Result | None = import_module(module, __package__).show(base, subject)
-                    if story is not None:
-                        return story
+            for word in _STORIES:
+                if subject in _by_name(base, word) and (story := _story(base, word, subject)) is not None:
+                    return story
             if subject in TOPICS:
                 return TOPICS[subject](base)
-        return _named(base, subject, source)
+        if (listing := _named(base, subject)) is not None:
+            return listing
+        if isinstance(subject, str) and (model := _story(base, "abstract", subject)) is not None:
+            return model
+        _refuse(base, subject, source)
+
+
+def _story(base: Base, word: str, name: str) -> Result | None:
+    story: Result | None = import_module(_STORIES[word], __package__).show(base, name)
+    return story
 
 
 def predicates(base: Base) -> list[Key]:
@@ -71,7 +78,7 @@ def builtins() -> list[Key]:
 
 def names(base: Base) -> list[str]:
     """Those of the operators, concepts and abstractions."""
-    return [name_of(each) for word in ("operator", *_STORIES) for each in base.store.statements(word)]
+    return [name for word in ("operator", *_STORIES) for name in _by_name(base, word)]
 
 
 def contents(base: Base) -> dict[str, int]:
@@ -81,7 +88,8 @@ def contents(base: Base) -> dict[str, int]:
         "fact": sum(len(relation) for key, relation in store.relations.items() if not is_hidden(key)),
         "rule": sum(rule.owner is None for rule in store.all_rules()),
     }
-    return counts | {plural[:-1]: len(store.statements(word)) for plural, word in _STATEMENTS.items()}
+    counts |= {plural[:-1]: len(store.statements(word)) for plural, word in _STATEMENTS.items()}
+    return counts | {"concept": len(_by_name(base, "concept"))}
 
 
 def summary(base: Base) -> str:
@@ -97,6 +105,11 @@ def name_of(statement: Statement) -> str:
     return key_of(statement.sections.get("name", statement.subject or ""))[0]
 
 
+def _by_name(base: Base, word: str) -> dict[str, Statement]:
+    """A concept with several definitions has a statement for each."""
+    return {name_of(each): each for each in base.store.statements(word)}
+
+
 def _overview(base: Base) -> Listing:
     files = session(base).files
     listed = _predicates(base)
@@ -106,7 +119,7 @@ def _overview(base: Base) -> Listing:
     ]
     fields = {"files": files, "counts": {f"{noun}s": count for noun, count in contents(base).items()}} | listed.fields
     for topic in ("operators", "concepts", "abstractions"):
-        fields[topic] = [name_of(each) for each in base.store.statements(_STATEMENTS[topic])]
+        fields[topic] = list(_by_name(base, _STATEMENTS[topic]))
         if fields[topic]:
             blocks.append(Node(f"{topic}: {', '.join(map(write_text, fields[topic]))}"))
     return Listing(blocks, fields)
@@ -155,8 +168,8 @@ def _statements(topic: str) -> Callable[[Base], Listing]:
 def _concepts(base: Base) -> Listing:
     """By name and purpose alone, since a concept's statement holds all of its stages."""
     records = [
-        {"name": name_of(each), "goal": write(each.sections.get("goal", "true")), "source": str(each.source or "")}
-        for each in base.store.statements("concept")
+        {"name": name, "goal": write(each.sections.get("goal", "true")), "source": str(each.source or "")}
+        for name, each in _by_name(base, "concept").items()
     ]
     table = Table(["concept", "goal", "source"], [list(record.values()) for record in records])
     return Listing([table if records else Node("there are no concepts", style="dim")], {"concepts": records})
@@ -204,11 +217,11 @@ def _keys_named(base: Base, subject: Term) -> list[Key]:
     return [key for key in known if _is_named(key, subject)]
 
 
-def _named(base: Base, subject: Term, source: Source | None) -> Listing:
+def _named(base: Base, subject: Term) -> Listing | None:
     operators = [each for each in base.store.statements("operator") if _is_named(key_of(each.subject or ""), subject)]
     keys = _keys_named(base, subject)
     if not keys and not operators:
-        _refuse(base, subject, source)
+        return None
     nodes, records = _written(operators)
     graph = calls(base)
     described = [_predicate(base, key, [user for user in graph if key in graph[user]]) for key in keys]

@@ -66,9 +66,7 @@ class Output:
             return
         runner, source = self._runner, error.source
         excerpt = error.excerpt or (runner.line_at(source) if source else None)
-        # The line that was just typed is still on the screen, so it is repeated only to point at a part of it.
-        is_obvious = source == Source(PROMPT, len(runner.lines), 1)
-        write_lines(error_lines(error, excerpt, layout_for(sys.stderr), not is_obvious), sys.stderr)
+        write_lines(error_lines(error, excerpt, layout_for(sys.stderr), not self._is_obvious(source)), sys.stderr)
 
     def warnings(self) -> None:
         warnings = self._runner.base.warnings
@@ -76,7 +74,13 @@ class Output:
             return
         pending, layout = list(dict.fromkeys(warnings)), layout_for(sys.stderr)
         warnings.clear()
-        lines = [line for message, source in pending[:_MAX_WARNINGS] for line in warning_lines(message, source, layout)]
+        lines: list[str] = []
+        for message, source in pending[:_MAX_WARNINGS]:
+            lines += warning_lines(message, None if self._is_obvious(source) else source, layout)
         if len(pending) > _MAX_WARNINGS:
             lines += warning_lines(f"and {len(pending) - _MAX_WARNINGS:,} more", None, layout)
         write_lines(lines, sys.stderr)
+
+    def _is_obvious(self, source: Source | None) -> bool:
+        """The line that was just typed is still on the screen, so it is named only to point at a part of it."""
+        return source == Source(PROMPT, len(self._runner.lines), 1)

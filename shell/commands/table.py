@@ -46,7 +46,6 @@ def command(
 def subject(statement: Statement) -> Term:
     """What a command is about, where it needs something."""
     if statement.subject is None:
-        raise KBError(
-            f"`{statement.word}` needs more: {statement.word} {COMMANDS[statement.word].usage}", statement.source
-        )
+        word = statement.word
+        raise KBError(f"`{word}` needs more; write `{word} {COMMANDS[word].usage}`", statement.source)
     return statement.subject

@@ -25,6 +25,8 @@ STYLE = Style.from_dict(
         "operator": "ansimagenta",
         "comment": "ansibrightblack italic",
         "mistake": "ansired",
+        "completion-menu": "bg:#3a3a3a #eeeeee",
+        "completion-menu.meta.completion": "bg:#303030 #b2b2b2",
     }
 )
 _KINDS = {"number": "number", "quoted": "quoted", "symbol": "operator", "unclosed": "quoted", "stray": "mistake"}

@@ -72,6 +72,8 @@ class _Repl:
             raise
         except Exception:  # a fault in kbshell must not cost the user their session
             traceback.print_exc()
+        if text.strip() and not self._dialogue.leaving:
+            say("")
 
     def _state_folder(self) -> Path | None:
         """Private to the user, since history and recovery files hold their data."""

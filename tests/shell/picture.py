@@ -8,7 +8,7 @@ from pathlib import Path
 
 from terminal import Terminal
 
-COLUMNS, LINES = 100, 44
+COLUMNS, LINES = 88, 46
 WIDTH, HEIGHT, MARGIN = 8.4, 18, 14  # of a cell, and around the screen
 BACKGROUND = "#1c2128"
 COLOURS = {
@@ -55,16 +55,18 @@ def shapes(screen):
 def main():
     with tempfile.TemporaryDirectory() as state:
         terminal = Terminal("cup", columns=COLUMNS, lines=LINES, XDG_STATE_HOME=state)
-        terminal.enter("why concept22(mug1)", "6 < 16")
-        terminal.type("whynot concept22(")
-        terminal.see("stein1")
+        terminal.enter("concept22(X)", "mug2")
+        terminal.enter("why light(mug1)", "6 < 16")
+        terminal.enter("whynot concept22(stein1)", "20 < 16")
+        terminal.type("why concept22(m")
+        terminal.until(lambda: terminal.text.count("mug2") == 2)
         terminal.until(lambda: terminal.status.startswith("concept22("))
         terminal.child.close(force=True)
     width, height = COLUMNS * WIDTH + 2 * MARGIN, LINES * HEIGHT + 2 * MARGIN
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:g} {height}" width="{width:g}" font-size="14"',
         ' font-family="ui-monospace, Menlo, Consolas, DejaVu Sans Mono, monospace">',
-        "<title>kbshell at its prompt: the proof of concept22(mug1), and a menu of completions</title>",
+        "<title>kbshell at its prompt: a query, a proof, why a goal fails, and a menu of completions</title>",
         f'<rect width="100%" height="100%" rx="8" fill="{BACKGROUND}"/>',
         *shapes(terminal.screen),
         "</svg>\n",

@@ -111,7 +111,7 @@ def test_endless_answers_stream_and_long_work_can_be_stopped(start):
 def test_no_colour_on_a_narrow_terminal(start):
     terminal = start("family.kb", columns=32, NO_COLOR="1")
     terminal.enter("why ancestor(ann, 'Di Ng')", "parent(cy,")
-    proof = terminal.text.split("'Di Ng')\n", 1)[1].split("\nkb>")[0]
+    proof = terminal.text.split("'Di Ng')\n", 1)[1].split("\n\nkb>")[0]
     assert all(line[0] in " │├└" for line in proof.split("\n")[1:]), proof
     terminal.enter("parent(X Y)", "error")
     assert terminal.colours() == {"default"}
