@@ -1,5 +1,12 @@
-"""Rule shapes beside those of workloads.py: wide rows, text keys, cyclic joins, negation over recursion, decimals."""
+"""Rule shapes beside those of workloads.py: wide rows, text keys, cyclic joins, negation over recursion, decimals.
 
+As a script, `more_workloads.py FOLDER NAME SEED` writes one workload of either file.
+"""
+
+import sys
+from pathlib import Path
+
+import workloads
 from workloads import count, edges
 
 
@@ -108,3 +115,6 @@ triple(X, within, Z) :- triple(X, within, Y), triple(Y, part, Z).
         + count("triple(_, within, _)"),
     ),
 }
+
+if __name__ == "__main__":
+    workloads.write(Path(sys.argv[1]), (workloads.WORKLOADS | WORKLOADS)[sys.argv[2]], int(sys.argv[3]))

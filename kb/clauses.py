@@ -87,11 +87,20 @@ def items_of(term: Term) -> list[Term]:
 
 
 def outer_variables(goal: Term) -> list[Var]:
-    """The variables that stand outside every negation and aggregate. The others are local, unless the head has them."""
+    """The variables that stand outside every negation, aggregate and condition of an if-then-else.
+
+    The others are local, unless the clause's head has them.
+    """
     visible: list[Term] = []
     stack = [goal]
     while stack:
         match stack.pop():
+            case Struct(";", (Struct("->", (condition, then)), otherwise)):
+                tested = set(occurrences([condition]))
+                stack += (
+                    otherwise,
+                    *reversed([variable for variable in outer_variables(then) if variable not in tested]),
+                )
             case Struct("," | ";" | "->", (left, right)):
                 stack += (right, left)
             case Struct("not", (_,)) | Struct("forall", (_, _)):

@@ -28,6 +28,7 @@ class KBError(Exception):
         self.message = message
         self.source = source
         self.excerpt = excerpt  # the text of the line at `source`
+        self.placed = False  # whether the innermost rule that it passed through has said where it arose
 
     def __str__(self) -> str:
         return f"{self.source.exact}: {self.message}" if self.source else self.message

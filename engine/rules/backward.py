@@ -1,5 +1,6 @@
 """The backward chainer: each procedure becomes a routine, compiled when it is first called."""
 
+import math
 from collections.abc import Callable, Collection, Iterable
 from itertools import combinations, islice
 from types import MethodType
@@ -15,12 +16,14 @@ from .interpreter import Interpreter
 from .literals import Call, Literal, Predicate, may_cycle
 from .ordering import descends
 from .procedures import Invocation, Plan, Procedure
-from .tabling import Goal, Tabling, join
+from .tabling import Costly, Goal, Tabling, join
 
 if TYPE_CHECKING:
     from .solver import Solver
 
 _MANY_PLANS = 8
+_FIRST_ALLOWANCE = 100_000
+_STEPS_PER_ANSWER = 4  # of growth.py, which take about as long
 
 
 class Routine:
@@ -32,6 +35,7 @@ class Routine:
         self.pending: dict[Row, Goal] = {}
         self.tabling = chainer.tabling
         self._chainer = chainer
+        self._allowance = self._granted = float(_FIRST_ALLOWANCE)
         self._procedure = procedure  # None when the inputs are the arguments themselves, variables and all
         self.body: Body
         self.call: Callable[[Row], Collection[Row]] = self._first_call
@@ -119,14 +123,29 @@ class Routine:
         return self.predicate.helper and self.predicate is self.predicate.component.members[0]
 
     def _use_tabling(self) -> None:
-        tabling, table = self.tabling, self.table
-
-        def call(key: Row) -> Collection[Row]:
-            rows = table.get(key)
-            return tabling.complete(self, key) if rows is None else rows
-
         self.join = MethodType(join, self)
-        self.call = call
+        self.call = self._tabled_call
+
+    def _tabled_call(self, key: Row) -> Collection[Row]:
+        """Table what the call needs; but each time that has cost much, see whether as much would derive it all."""
+        rows, tabling, component = self.table.get(key), self.tabling, self.predicate.component
+        if rows is not None:
+            return rows
+        inside = bool(tabling.stack) and tabling.stack[-1].routine.predicate.component is component
+        may_switch = self._chainer.bulk and component.forward and self._procedure is not None and not inside
+        while True:
+            if not self.table:
+                self._allowance = self._granted
+            outer, tabling.allowance = tabling.allowance, self._allowance if may_switch else math.inf
+            try:
+                return tabling.complete(self, key)
+            except Costly:
+                pass
+            finally:
+                self._allowance, tabling.allowance = tabling.allowance, outer
+            if self._chainer.solver.derives_within(component, _STEPS_PER_ANSWER * self._granted):
+                return self._first_call(key)
+            self._allowance = self._granted = 8 * self._granted
 
     def _use_work_list(self, body: Body, first_only: bool) -> None:
         """When the recursion only passes answers through, walk the calls and keep one table, not one for each.
@@ -302,4 +321,4 @@ class Backward:
         done = [step.literal for step in plan.steps].index(literal) + 1
         later = [*(step.literal for step in plan.steps[done:]), *plan.rest]
         if not isinstance(error, EvaluationError) or self.interpreter.might_hold(later, values):
-            raise self.interpreter.located(error, plan.rule, literal, values).with_traceback(None) from None
+            raise self.interpreter.located(error, plan.rule, literal, values).with_traceback(None) from error.__cause__

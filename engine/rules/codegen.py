@@ -17,7 +17,7 @@ from .aggregates import fold
 from .arithmetic import COMPARISONS, FUNCTIONS, compare, evaluate
 from .builtins import Mode
 from .literals import Absent, Aggregate, Call, Compare, Evaluate, Literal
-from .procedures import Invocation, Plan, Procedure, Step, is_bound
+from .procedures import Invocation, Plan, Procedure, Step, counts_rows, is_bound
 
 Answers: TypeAlias = Any  # a dictionary with rows as keys, or a list of rows
 Body: TypeAlias = Callable[[Row, Answers, Any], Answers]  # inputs, where to put answers, the calling goal
@@ -285,6 +285,15 @@ class _Function:
             value = self.assign(self._arithmetic(literal))
             self.open(f"if {value} is not None")
             self.match([literal.result], [value])
+        elif isinstance(literal, Aggregate) and counts_rows(literal, step.access, self._bound()):
+            assert isinstance(step.access, Relation)
+            patterns = [None if self._is_bound(arg) else arg for arg in literal.call.args]
+            rows = (
+                self._lookup(step.access, literal.call.args, patterns)
+                if None in patterns
+                else self.constant(step.access)
+            )
+            self.match([literal.result], [self.assign(f"len({rows})")])
         else:
             self._nested(step, literal, index)
 

@@ -16,9 +16,11 @@ from .program import recursive_calls
 
 if TYPE_CHECKING:
     from ...kb.columns.block import Block
+    from ...kb.columns.rowset import RowSet
     from .solver import Solver
 
 _ROUND_WORK = 600  # a round on columns costs at least as much as this many steps of compiled code
+_BATCH = 16  # rounds between looks at their size
 _ROW_WORK = 0.1  # and moving between the two costs this much for each fact so far
 
 
@@ -48,62 +50,63 @@ class _Join:
 
 
 class Fixpoint:
-    def __init__(self, solver: "Solver", relations: dict[Predicate, Relation], component: Component) -> None:
+    def __init__(
+        self, solver: "Solver", relations: dict[Predicate, Relation], component: Component, growth: Growth
+    ) -> None:
         self._solver, self._relations, self._component = solver, relations, component
-        self._growth = Growth(component, solver.growth_limit)
+        self._growth = growth
         self._round = self._facts = self._planned_at = 0
-        self._joins: list[_Join] = []
+        self._joins: dict[Predicate | None, list[_Join]] = {}  # by whose new facts they take; None starts it all
+        self._read: set[Predicate] = set()  # those that joins read whole, beside their new facts
         self._spent = 0.0  # on rounds as compiled code
 
     def run(self) -> None:
-        seeds = []
+        every = []
         for member in self._component.members:
             for rule in member.rules:
-                calls = recursive_calls(rule, self._component)
-                self._joins += [_Join(self._solver, member, rule, call) for call in calls]
-                if not calls:
-                    seeds.append(_Join(self._solver, member, rule, None))
-        if self._solver.derive_wanted([join.plan for join in seeds + self._joins]):
-            for join in seeds + self._joins:
+                every += [
+                    _Join(self._solver, member, rule, call) for call in recursive_calls(rule, self._component) or [None]
+                ]
+        for join in every:
+            self._joins.setdefault(join.source, []).append(join)
+        self._read = {member for join in every for member in join.reads}
+        if self._solver.derive_wanted([join.plan for join in every]):
+            for join in every:
                 join.replan()
         delta: dict[Any, Any] = {None: [()]}
-        joins = seeds
         while delta:
-            if self._prefers_columns(joins, delta):
-                delta = self._on_columns(joins, delta)
-            else:
-                delta = self._on_rows(joins, delta)
-            joins = self._joins
+            delta = self._on_columns(delta) if self._prefers_columns(delta) else self._on_rows(delta)
 
-    def _work(self, joins: list[_Join], sizes: dict[Any, int]) -> float:
-        return sum([sizes.get(join.source, 0) * join.plan.work for join in joins])
+    def _work(self, sizes: dict[Any, int]) -> float:
+        return sum([size * join.plan.work for source, size in sizes.items() for join in self._joins.get(source, ())])
 
-    def _prefers_columns(self, joins: list[_Join], delta: dict[Any, Any]) -> bool:
-        work = self._work(joins, {source: len(rows) for source, rows in delta.items()})
-        self._spent += 16 * work if self._round > 16 else work
-        return work > 2 * _ROUND_WORK + _ROW_WORK * self._facts / 16 and self._solver.is_bulk(self._spent)
+    def _prefers_columns(self, delta: dict[Any, Any]) -> bool:
+        work = self._work({source: len(rows) for source, rows in delta.items()})
+        self._spent += _BATCH * work if self._round > _BATCH else work
+        return work > 2 * _ROUND_WORK + _ROW_WORK * self._facts / _BATCH and self._solver.is_bulk(self._spent)
 
     def _next_round(self, found: int) -> None:
         self._round += 1
         self._facts += found
-        if self._facts > 4 * self._planned_at + 16:  # join orders that read the growing relations are out of date
+        if self._read and self._facts > 4 * self._planned_at + 16:  # what reads a growing relation is out of date
             self._planned_at = self._facts
-            for join in self._joins:
-                if join.reads:
-                    join.replan()
+            for joins in self._joins.values():
+                for join in joins:
+                    if join.reads:
+                        join.replan()
 
     def _report(self) -> None:
         name, arity = self._component.members[0].key
         self._solver.progress = f"deriving {name}/{arity}: round {self._round:,}, {self._facts:,} facts"
 
-    def _on_rows(self, joins: list[_Join], delta: dict[Any, Any]) -> dict[Any, Any]:
+    def _on_rows(self, delta: dict[Any, Any]) -> dict[Any, Any]:
         """Rounds as compiled code, until it is time to look again at how large they are."""
-        relations, start = self._relations, self._facts
-        for _ in range(16 if self._round > 16 else 1):
+        relations, joins, first, start = self._relations, self._joins, self._round, self._facts
+        for _ in range(_BATCH if first > _BATCH else 1):
             found: dict[Predicate, dict[Row, None]] = {}
-            for join in joins:
-                if join.source in delta:
-                    join.run(delta[join.source], (), found.setdefault(join.target, {}), None)
+            for source, rows in delta.items():
+                for join in joins.get(source, ()):
+                    join.run(rows, (), found.setdefault(join.target, {}), None)
             delta, count = {}, 0
             for target, rows in found.items():
                 if new := relations[target].add_new(rows, self._round):
@@ -112,40 +115,43 @@ class Fixpoint:
             self._next_round(count)
             if not 0 < count < _ROUND_WORK:
                 break
-        if delta:
-            self._growth.spend(16 + 0.4 * (self._facts - start), next(iter(delta.values()))[-1])
+        if delta and self._component.recursive:
+            self._growth.spend(self._round - first + 0.4 * (self._facts - start), next(iter(delta.values()))[-1])
             self._report()
         return delta
 
-    def _on_columns(self, joins: list[_Join], rows: dict[Any, Any]) -> dict[Any, Any]:
+    def _on_columns(self, rows: dict[Any, Any]) -> dict[Any, Any]:
         """Rounds on columns, until they have been small for as long as it takes to go back to rows."""
         from ...kb.columns.block import Block
 
-        symbols, columnar = self._solver.store.codes.symbols, self._solver.columnar
+        symbols = self._solver.store.codes.symbols
         delta = {source: Block.of(dict.fromkeys(new, 0), symbols) for source, new in rows.items()}
         stores = {member: _Columns(relation) for member, relation in self._relations.items()}
         wasted = 0.0
         while delta and wasted < _ROUND_WORK + _ROW_WORK * self._facts:
-            for join in joins:
-                if block := delta.get(join.source):
-                    for origins, columns in columnar.run(join.plan, block.columns, block.size):
-                        stores[join.target].rows.offer(columns or [origins])
-                        self._growth.spend(len(origins) / 200)
-            joins = self._joins
-            read = {member for join in joins for member in join.reads}
-            blocks = {member: store.take(self._round, member in read) for member, store in stores.items()}
-            delta = {member: block for member, block in blocks.items() if block.size}
-            sizes = {member: block.size for member, block in delta.items()}
-            self._next_round(sum(sizes.values()))
-            wasted = max(0, wasted + _ROUND_WORK - self._work(joins, sizes))
-            if joins and delta:
-                self._growth.spend(30 + sum(sizes.values()) / 10, next(iter(delta.values())).rows_at([0])[0])
-            self._report()
-            if not joins:
-                delta = {}
+            joins = [(join, block) for source, block in delta.items() for join in self._joins.get(source, ())]
+            for join, block in joins:
+                self._offer(join.plan, block, stores[join.target].rows)
+            targets = dict.fromkeys(join.target for join, _ in joins)
+            blocks = {target: stores[target].take(self._round, target in self._read) for target in targets}
+            self._next_round(sum(block.size for block in blocks.values()))
+            delta = {target: block for target, block in blocks.items() if block.size and target in self._joins}
+            wasted = max(0, wasted + _ROUND_WORK - self._work({target: block.size for target, block in delta.items()}))
+            if delta:
+                self._growth.spend(
+                    30 + sum(block.size for block in delta.values()) / 24, next(iter(delta.values())).rows_at([0])[0]
+                )
         for store in stores.values():
             store.finish()
         return {member: block.rows() for member, block in delta.items()}
+
+    def _offer(self, plan: Plan, delta: "Block", found: "RowSet") -> None:
+        rows, symbols = found.size, len(delta.symbols)
+        for origins, columns in self._solver.columnar.run(plan, delta.columns, delta.size):
+            found.offer(columns or [origins])
+            self._growth.spend(len(origins) / 400 + (found.size - rows) / 24 + 0.8 * (len(delta.symbols) - symbols))
+            rows, symbols = found.size, len(delta.symbols)
+            self._report()
 
 
 class _Columns:
@@ -156,7 +162,7 @@ class _Columns:
 
         self._relation = relation
         self._blocks: list[Block] = list(relation.columns())
-        self.rows: RowSet = RowSet(relation.arity or 1)
+        self.rows = RowSet(relation.arity or 1)
         for block in self._blocks:
             self.rows.offer(block.columns or [block.stamps * 0])
         self.rows.take()

@@ -13,16 +13,20 @@ class GrowthError(LimitError):
 
 
 class Growth:
-    """Counts the steps of one fixpoint. A step is a round of the recursion; facts count as fractions of one."""
+    """Counts the steps of one fixpoint. A step is a round of the recursion; facts count as fractions of one.
 
-    def __init__(self, component: Component, limit: int) -> None:
+    The limit holds only for a recursion that builds new values, unless this is a `trial`.
+    """
+
+    def __init__(self, component: Component, limit: float, trial: bool = False) -> None:
         self._component = component
-        self._limit = limit if component.growing else float("inf")
+        self._limit = limit
+        self._counts = component.growing or trial
         self._spent = 0.0
 
     def spend(self, steps: float, sample: Row = ()) -> None:
         """Steps that make large values count for more, so that memory is bounded too."""
-        if self._component.growing:
+        if self._counts:
             if any(type(term) is Struct and term.depth > MAX_NESTING for term in sample):
                 raise endless(self._component, f"its terms are nested more than {MAX_NESTING:,} deep")
             self._spent += steps * (1 + sum([_weight(term) for term in sample]))
@@ -39,14 +43,11 @@ def endless(component: Component, reason: str) -> GrowthError:
 
 def _weight(term: Term) -> float:
     if type(term) is int:
-        return term.bit_length() / 2048
+        return term.bit_length() / 512
     if type(term) is str:
         return len(term) / 256
     if type(term) is not Struct:
         return 0
-    # A ground compound shares its parts with earlier ones; one with variables is copied at every step.
-    return (
-        0.5 + sum([_weight(arg) for arg in term.args if type(arg) is not Struct])
-        if term.ground
-        else sum(1 for _ in subterms(term))
-    )
+    if not term.ground:  # it is copied at every step, while a ground one shares its parts with those before it
+        return 5 * sum(1 for _ in subterms(term))
+    return 0.5 + sum([_weight(arg) for arg in term.args if type(arg) is not Struct])

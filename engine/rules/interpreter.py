@@ -7,10 +7,23 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from ...kb.clauses import outer_variables
-from ...kb.errors import EvaluationError, KBError
+from ...kb.errors import EvaluationError, KBError, Source
 from ...kb.relation import Relation
 from ...kb.syntax.writer import Writer, write
-from ...kb.terms import Row, Struct, Term, args_of, is_number, key_of, struct, subterms, variables
+from ...kb.terms import (
+    Row,
+    Struct,
+    Term,
+    Var,
+    args_of,
+    is_number,
+    key_of,
+    list_items,
+    make_list,
+    struct,
+    subterms,
+    variables,
+)
 from ...kb.unify import Bindings, apart, canonical, resolve_row, substitute_row, unify_rows
 from .aggregates import fold
 from .arithmetic import BadValue, compare, evaluate
@@ -20,7 +33,7 @@ from .literals import Absent, Aggregate, Call, Compare, Evaluate, Literal, Predi
 from .lowering import CONTROL
 from .ordering import Context
 from .procedures import Invocation, Plan, Step, Tier
-from .program import CALL
+from .program import CALL, LIBRARY
 from .shapes import shape_of
 
 if TYPE_CHECKING:
@@ -73,7 +86,7 @@ class Interpreter:
         except KBError as error:
             waiting = step.tier == Tier.WAITING
             if waiting or not isinstance(error, EvaluationError) or self.might_hold(others, {}):
-                raise self.located(error, rule, step.literal, {}).with_traceback(None) from None
+                raise self.located(error, rule, step.literal, {}).with_traceback(None) from error.__cause__
             return
         for bindings in solutions:
             self.solve(rest.under(bindings) if bindings else rest, out, goal)
@@ -94,12 +107,12 @@ class Interpreter:
 
     def located(self, error: KBError, rule: Rule, literal: Literal, values: Bindings) -> KBError:
         """Say in which rule and goal an error arose, and which fact supplied a bad value."""
-        clause = rule.clause
-        if error.source is None and clause.source and clause.source.file != "library.kb":
-            error.source = clause.source
-        if not hasattr(error, "goal") and (clause.source is None or clause.source.file != "library.kb"):
-            error.goal = goal = write(literal.under(values).goal)  # type: ignore[attr-defined]
-            if len(goal) < 200 and "\\xdc00" not in goal and goal not in error.message and not _is_users(literal):
+        source = rule.clause.source
+        if not _in_library(source) and not error.placed:
+            error.placed = True
+            error.source = source if error.source is None or _in_library(error.source) else error.source
+            goal = write(literal.under(values).goal) if _is_worth_quoting(literal) else ""
+            if 0 < len(goal) < 200 and "\\xdc00" not in goal and goal not in error.message:
                 error.message += f", in `{goal}`"
         if (
             isinstance(error, BadValue)
@@ -141,6 +154,8 @@ class Interpreter:
             if inner.tier == Tier.WAITING:
                 raise _unbound(called)
             return self._answers(called, inner, rest, goal)
+        if not isinstance(access, Mode) and call.predicate.library and (rows := _by_spine(call)) is not None:
+            return [found for row in rows if (found := unify_rows(row, call.args)) is not None]
         if isinstance(access, Relation):
             return _unifiers(call.args, access.matching(call.args))
         if isinstance(access, Mode):
@@ -176,6 +191,18 @@ class Interpreter:
         return Call(self._goals[key], substitute_row(shared, values))
 
 
+def _by_spine(call: Call) -> list[Row] | None:
+    """The commonest list goals need only the list's length to be known, whatever its items hold."""
+    match call.predicate.key[0], call.args:
+        case "member" | "memberchk", (_, whole) if (items := list_items(whole)) is not None:
+            return [(item, whole) for item in items]
+        case "append", (front, back, _) if (items := list_items(front)) is not None:
+            return [(front, back, make_list(items, back))]
+        case "length", (whole, _) if (items := list_items(whole)) is not None:
+            return [(whole, len(items))]
+    return None
+
+
 def _unifiers(pattern: Row, rows: Iterable[Row]) -> Iterable[Bindings]:
     for row in rows:
         # The row's variables yield, so that the names the user gave survive.
@@ -187,8 +214,14 @@ def _endless(step: Step) -> bool:
     return isinstance(step.access, Invocation) and step.access.procedure.endless and bool(step.access.outputs)
 
 
-def _is_users(literal: Literal) -> bool:
-    return isinstance(literal, Call) and not literal.predicate.library and literal.predicate.builtin is None
+def _in_library(source: Source | None) -> bool:
+    return source is not None and source.file == LIBRARY
+
+
+def _is_worth_quoting(literal: Literal) -> bool:
+    if isinstance(literal, Call):
+        return literal.predicate.library and bool(literal.args) and not literal.predicate.helper
+    return not isinstance(literal, Evaluate) or type(literal.expression) is not Var
 
 
 def _unbound(literal: Literal) -> EvaluationError:

@@ -9,6 +9,7 @@ be derived afresh when it is next needed.
 import heapq
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 Fact = tuple[Relation, Row]
 Deltas = dict[Relation, Delta]
 
+_MAX_WORK = 200_000
 _MIN_BUDGET = 5000
 _BUDGET_SHARE = 40  # deriving on columns is about this many times cheaper for each fact
 
@@ -89,16 +91,23 @@ class _Derivations:
 
 
 class _Lazy:
+    """A plan that is made when it first has rows to run on. It refuses work that columns would do much faster."""
+
     def __init__(self, solver: "Solver", rule: Rule, inputs: Row, outputs: Row) -> None:
         self._solver, self._parts = solver, (rule, inputs, outputs)
-        self._run: Resumption | None = None
+
+    @cached_property
+    def _compiled(self) -> tuple[Resumption, float]:
+        plan = self._solver.planner.plan(*self._parts)
+        return compile_rows(plan, self._solver.plain), plan.work
 
     def __call__(self, rows: Collection[Row]) -> Collection[Row]:
         if not rows:
             return ()
-        if self._run is None:
-            self._run = compile_rows(self._solver.planner.plan(*self._parts), self._solver.plain)
-        found: Collection[Row] = self._run(rows, (), {}, None)
+        run, work = self._compiled
+        if len(rows) * work > _MAX_WORK:
+            raise TooMuch
+        found: Collection[Row] = run(rows, (), {}, None)
         return found
 
 

@@ -10,7 +10,7 @@ from ...kb.terms import Row, Struct, Var, subterms, variables
 from ...kb.unify import numbered
 from .builtins import Mode
 from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule
-from .procedures import Invocation, Pattern, PatternMaker, Plan, Procedure, Step, Tier, is_bound
+from .procedures import Invocation, Pattern, PatternMaker, Plan, Procedure, Step, Tier, counts_rows, is_bound
 from .program import CALL, reading_rule
 
 _WINDOW = 24  # in a longer body, only so many runnable goals are compared at each step
@@ -163,7 +163,8 @@ class Planner:
             tier = Tier.LATE if all([v in bound or v in inner.binds for v in template]) else Tier.OPEN
         if tier == Tier.OPEN and isinstance(literal, Aggregate) and literal.kind in ("bag", "set", "only"):
             binds = []
-        work = inner.work + (inner.fanout if isinstance(literal, Aggregate) else 0)
+        walks = isinstance(literal, Aggregate) and not counts_rows(literal, inner.access, bound)
+        work = inner.work + (inner.fanout if walks else 0)
         return Step(literal, tier, inner.access, 1 if binds else 0.5, work, binds)
 
     def _call(self, call: Call, bound: Collection[Var], unwanted: Collection[Var], context: Context) -> Step:
@@ -296,6 +297,8 @@ def _summarize(procedure: Procedure, plans: list[Plan]) -> None:
     procedure.lazy = any(callee.lazy for callee in below) or any(
         isinstance(step.access, Mode) and step.access.lazy for step in steps
     )
+    sizes = [len(step.access) for step in steps if isinstance(step.access, Relation)]
+    procedure.largest = max([0, *sizes, *(callee.largest for callee in calls)])
     procedure.wants = frozenset().union(*[callee.wants for callee in below])
     if predicate.cyclic and predicate.relation is None:
         shrinking = all(

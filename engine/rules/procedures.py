@@ -10,7 +10,7 @@ from ...kb.terms import Row, Struct, Term, Var, variables
 from ...kb.unify import Bindings, bind, numbered, resolve_row
 from .builtins import Mode
 from .definitions import signature
-from .literals import Component, Literal, Predicate, Rule
+from .literals import Aggregate, Component, Literal, Predicate, Rule
 
 _MAX_PATTERN_DEPTH = 3
 
@@ -40,6 +40,7 @@ class Procedure:
     plans: list["Plan"] = field(default_factory=list)
     rows: float = 1
     work: float = 1
+    largest: int = 0  # the size of the largest relation that it reads
     endless: bool = False
     lazy: bool = False  # it calls a builtin that may give very many rows
     wants: frozenset[Component] = frozenset()  # recursions that it needs whole, and so should be derived first
@@ -117,7 +118,16 @@ class Plan:
 def is_bound(term: Term, bound: Collection[Var]) -> bool:
     if type(term) is Var:
         return term in bound
-    return type(term) is not Struct or term.ground or all([variable in bound for variable in variables(term)])
+    if type(term) is not Struct or term.ground:
+        return True
+    return bool(bound) and all([variable in bound for variable in variables(term)])
+
+
+def counts_rows(aggregate: Aggregate, access: Access, bound: Collection[Var]) -> bool:
+    """Whether it is just the size of a relation, or of one key's rows."""
+    free = [arg for arg in aggregate.call.args if not is_bound(arg, bound)]
+    plain = bool(free) and len(set(free)) == len(free) and all(type(arg) is Var for arg in free)
+    return aggregate.kind == "count" and isinstance(access, Relation) and plain
 
 
 class PatternMaker:

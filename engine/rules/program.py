@@ -16,6 +16,7 @@ from .definitions import Definition, signature
 from .literals import Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
 from .lowering import CONTROL, POSITIONS, Lowering
 
+LIBRARY = "library.kb"
 CALL = Builtin((), "call")
 _USERS_OWN = (("isa", 2), ("subtype", 2))
 
@@ -23,7 +24,7 @@ _USERS_OWN = (("isa", 2), ("subtype", 2))
 @cache
 def library_rules() -> dict[Key, list[Clause]]:
     rules: dict[Key, list[Clause]] = {}
-    for clause in read_program(Path(__file__).with_name("library.kb").read_text("utf-8"), "library.kb").add:
+    for clause in read_program(Path(__file__).with_name(LIBRARY).read_text("utf-8"), LIBRARY).add:
         rules.setdefault(clause.key, []).append(clause)
     return rules
 

@@ -84,6 +84,13 @@ class Query:
                 raise
             return [()]
 
+    @property
+    def is_vast(self) -> bool:
+        """Whether it may have endless or very many answers, so that they are better taken a few at a time."""
+        procedure = self.procedure
+        self.solver.planner.plans(procedure)
+        return procedure.endless or procedure.lazy or procedure.rows > _STOP_EARLY
+
     def some(self, key: Row, limit: int) -> tuple[Collection[Row], bool]:
         """More than `limit` rows if there are, and whether those are all."""
         procedure = self.procedure

@@ -13,6 +13,7 @@ from ...kb.terms import Key
 from .backward import Backward
 from .codegen import Body
 from .forward import Fixpoint
+from .growth import Growth, GrowthError
 from .literals import Component, Predicate
 from .ordering import Planner
 from .procedures import Plan, Procedure
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
+_MAX_NESTED = 8  # past so many derivations waiting on one another, the rest are done bottom-up
 _BULK_WORK = 5_000
 _BULK_INPUT = 100  # below this many rows in any relation, a large estimate is only a deep rule set
 _IMPORT_WORK = 300_000  # what compiled code gets through while numpy is imported
@@ -42,7 +44,7 @@ class Solver:
         self.profile: Profile | None = None
         self.filled: list[Any] = []  # the tables that hold answers
         self._failed: set[Component] = set()
-        self._queries = 0
+        self._queries = self._deriving = 0
         self._impure = False
         self._start_afresh()
 
@@ -86,21 +88,9 @@ class Solver:
     def bulk_body(self, procedure: Procedure) -> Body | None:
         """A body that runs on columns, if one call is that much work."""
         work = procedure.work / (4 if procedure.pattern.inputs else 1)
-        if not self.is_bulk(work) or procedure.endless or self._largest_input(procedure.predicate) < _BULK_INPUT:
+        if not self.is_bulk(work) or procedure.endless or procedure.largest < _BULK_INPUT:
             return None
         return lambda key, out, goal: self.columnar.rows(procedure, key)
-
-    def _largest_input(self, predicate: Predicate, measure: Callable[[Any], float] = len) -> float:
-        sizes, pending = [0.0], dict.fromkeys(predicate.component.members)
-        todo = list(pending)
-        for each in todo:
-            sizes += [] if each.relation is None else [measure(each.relation)]
-            if sizes[-1] > 10_000 and measure is len:
-                break
-            new = [used for used in each.uses if used not in pending] if each.relation is None else []
-            pending.update(dict.fromkeys(new))
-            todo += new
-        return max(sizes)
 
     def worth_deriving(self, procedure: Procedure, calls: int) -> bool:
         """Whether so many calls would cost about as much as deriving all of the predicate."""
@@ -109,36 +99,36 @@ class Solver:
             return False
         if procedure.whole:
             return True
-        if component.recursive:
-            keys = self._largest_input(
-                predicate, lambda relation: len(relation) / (relation.fanout((0,)[: relation.arity]) or 1)
-            )
-            return not component.growing and calls >= max(32, keys / 20)
-        whole = self.planner.whole(predicate)
-        self.planner.plans(whole)
+        self.planner.plans(whole := self.planner.whole(predicate))
         self.planner.plans(procedure)
+        if component.recursive:
+            return not component.growing and calls >= max(32, whole.largest / 200)
         return not whole.endless and 3 * calls * procedure.work >= whole.work
 
     # Forward chaining
 
-    def derive(self, component: Component) -> None:
-        """Derive all the facts of a component, unless they are at hand."""
+    def derive(self, component: Component, trial: float | None = None) -> None:
+        """Derive all the facts of a component, unless they are at hand. A `trial` has only so many steps."""
         if component.members[0].relation is not None:
             return
-        for below in self.components_under(component.members)[:-1] if self.eager else ():
-            if below.forward and not below.growing:
-                self.try_to_derive(below)
+        if self.eager or self._deriving > _MAX_NESTED:
+            for below in self.components_under(component.members)[:-1]:
+                if below.forward and not below.growing and (self.eager or not below.recursive):
+                    self.try_to_derive(below)
+        growth = Growth(component, trial or self.growth_limit, trial is not None)
         relations = {member: Relation(member.arity, self.store.codes) for member in component.members}
         self.planner.epoch += 1
+        self._deriving += 1
         try:
             for member, relation in relations.items():
                 member.relation = relation
-            Fixpoint(self, relations, component).run()
+            Fixpoint(self, relations, component, growth).run()
         except BaseException:
             for member in relations:
                 member.relation = None
             raise
         finally:
+            self._deriving -= 1
             self.planner.epoch += 1
         component.levels_exact = True
 
@@ -149,6 +139,14 @@ class Solver:
                 self.derive(component)
             except EvaluationError:
                 self._failed.add(component)
+
+    def derives_within(self, component: Component, steps: float) -> bool:
+        """Try deriving all of it, in place of a bound query that has turned out to need much of it."""
+        try:
+            self.derive(component, trial=steps)
+        except (EvaluationError, GrowthError):
+            return False
+        return True
 
     def derive_wanted(self, plans: Iterable[Plan]) -> bool:
         """Derive the recursions that these plans need whole. False if there are none."""

@@ -5,6 +5,7 @@ resumed with each batch of new answers. The oldest goal of a cycle, its leader, 
 them all. Negations and aggregates take only completed answers, so meeting an open goal there is a paradox.
 """
 
+import math
 from collections.abc import Callable, Collection
 from itertools import islice
 from typing import Any, Protocol
@@ -17,6 +18,8 @@ from .codegen import Body
 from .growth import Growth, endless
 from .literals import Predicate
 
+_MANY_TABLES = 32
+
 
 class Table(Protocol):
     predicate: Predicate
@@ -26,6 +29,10 @@ class Table(Protocol):
     tabling: "Tabling"
 
     def goal(self, key: Row) -> Term: ...
+
+
+class Costly(Exception):
+    """A call has used up its allowance, over so many tables that deriving its whole predicate may be cheaper."""
 
 
 class Goal:
@@ -47,6 +54,7 @@ class Tabling:
         self.stack: list[Goal] = []
         self.cap = cap
         self.truncated = False
+        self.allowance = math.inf  # of answers, for the call being completed
         self.filled = filled
         self._growth_limit = growth_limit
         self.agenda: list[Goal] = []  # goals with answers that some consumer has not seen
@@ -68,6 +76,11 @@ class Tabling:
                 goal.routine.pending.pop(goal.key, None)
             del self.stack[height:], self.agenda[scheduled:]
             raise
+
+    def charge(self, routine: Table, answers: int) -> None:
+        self.allowance -= answers
+        if self.allowance < 0 and len(routine.table) + len(routine.pending) > _MANY_TABLES:
+            raise Costly
 
     def may_descend(self, routine: Table, key: Row) -> bool:
         depth, component = len(self.stack), routine.predicate.component
@@ -100,6 +113,7 @@ class Tabling:
                             agenda.append(owner)
                             found += gained
                         leader.low = min(leader.low, owner.low)
+                        self.charge(owner.routine, new)
                         unpaid += 0.4 * gained + 0.05 * new
                         if unpaid > 32:
                             growth.spend(unpaid, rows[0])
@@ -137,7 +151,7 @@ def join(routine: Table, key: Row, caller: Goal | None, later: Any, saved: Row) 
         routine.pending[key] = goal
         try:
             routine.body(key, goal.answers, goal)
-        except (KBError, KeyboardInterrupt) as error:
+        except (KBError, Costly, KeyboardInterrupt) as error:
             raise error.with_traceback(None) from None  # a million frames of traceback would fill the memory
         if goal.consumers:
             tabling.agenda.append(goal)
@@ -151,6 +165,8 @@ def join(routine: Table, key: Row, caller: Goal | None, later: Any, saved: Row) 
                 answers = table[done.key] = tuple(done.answers)
                 del done.routine.pending[done.key]
                 stack.pop()
+            if len(answers) > 4:
+                tabling.charge(routine, len(answers))
             return answers
     if caller is not None:
         caller.low = min(caller.low, goal.low)

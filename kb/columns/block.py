@@ -24,7 +24,7 @@ class JoinIndex:
         columns = [block.columns[i] for i in positions]
         self._packing = Packing(ranges_of(columns))
         self._table: HashTable | None = None
-        if 1 << self._packing.bits <= max(8 * block.size, min(256 * block.size, 1 << 21)):
+        if _fits_offsets(self._packing, block.size):
             self._absent = 1 << self._packing.bits
             self._groups = self._packing.pack(columns)
         else:
@@ -103,6 +103,7 @@ class Block:
         self.size = len(stamps)
         self._indexes: dict[tuple[int, ...], JoinIndex] = {}
         self._selections: dict[object, Block] = {}
+        self._dense: dict[tuple[int, ...], bool] = {}
         self._searched: dict[tuple[int, ...], int] = {}
 
     @classmethod
@@ -194,21 +195,38 @@ class Block:
         if index is not None:
             return index.numbers(codes)
         bisecting = bool(self.runs) and positions[0] == 0
-        spent = self._searched[positions] = self._searched.get(positions, 0) + (
-            100 * len(self.runs) if bisecting else 200 + self.size // 32
-        )
-        if spent > self.size:
-            return self.index(positions).numbers(codes)
-        return self._bisect(positions, codes) if bisecting else self._scan(positions, codes)
+        spent = self._searched.get(positions, 0)
+        if spent < self.size:
+            self._searched[positions] = spent + (100 * len(self.runs) if bisecting else 200 + self.size // 32)
+            if bisecting:
+                return self._bisect(positions, codes)
+            return self._narrowed(np.flatnonzero(self.columns[positions[0]] == codes[0]).data, positions, codes)
+        # An index on the first column is far quicker to build than a hash table, and will do for a long while.
+        if len(positions) > 1 and spent < 16 * self.size and not self._is_dense(positions):
+            found = self.index(positions[:1]).numbers(codes[:1])
+            self._searched[positions] = spent + 2 * len(found)
+            return self._narrowed(found, positions, codes)
+        return self.index(positions).numbers(codes)
 
-    def _scan(self, positions: tuple[int, ...], codes: list[int]) -> list[int]:
-        found = np.flatnonzero(self.columns[positions[0]] == codes[0])
-        for position, code in zip(positions[1:], codes[1:]):
-            found = found[self.columns[position].take(found) == code]
-        numbers: list[int] = found.tolist()
-        return numbers
+    def _is_dense(self, positions: tuple[int, ...]) -> bool:
+        if positions not in self._dense:
+            self._dense[positions] = _fits_offsets(Packing(ranges_of([self.columns[i] for i in positions])), self.size)
+        return self._dense[positions]
 
-    def _bisect(self, positions: tuple[int, ...], codes: list[int]) -> list[int]:
+    def _narrowed(
+        self, found: Sequence[int], positions: tuple[int, ...], codes: list[int], first: int = 1
+    ) -> Sequence[int]:
+        """Those of some rows that have the codes from `first` on."""
+        for position, code in zip(positions[first:], codes[first:]):
+            if len(found) > 64:
+                numbers = np.asarray(found)
+                found = numbers[self.columns[position].take(numbers) == code].tolist()
+            else:
+                view = self._views[position]
+                found = [n for n in found if view[n] == code]
+        return found
+
+    def _bisect(self, positions: tuple[int, ...], codes: list[int]) -> Sequence[int]:
         prefix = sum(i == position for i, position in enumerate(positions))
         found: list[int] = []
         for low, high in zip([0, *self.runs], self.runs):
@@ -216,6 +234,9 @@ class Block:
                 low = bisect_left(view, code, low, high)
                 high = bisect_right(view, code, low, high)
             found += range(low, high)
-        for position, code in zip(positions[prefix:], codes[prefix:]):
-            found = [n for n in found if self._views[position][n] == code]
-        return found
+        return self._narrowed(found, positions, codes, prefix)
+
+
+def _fits_offsets(packing: Packing, size: int) -> bool:
+    """Whether a place for every possible key is affordable."""
+    return 1 << packing.bits <= max(8 * size, min(256 * size, 1 << 21))

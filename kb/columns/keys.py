@@ -102,8 +102,11 @@ class HashTable:
 
     def add(self, columns: Sequence[Column]) -> Column:
         """The number of each row. New rows take the next numbers."""
-        starts = range(0, len(columns[0]), _PIECE)  # in pieces, so that a table of few distinct rows stays small
-        pieces = [self._add([column[start : start + _PIECE] for column in columns]) for start in starts]
+        pieces, count, before = [], len(columns[0]), self.size
+        for start in range(0, count, _PIECE):  # in pieces, so that a table of few distinct rows stays small
+            if start == _PIECE and self.size - before > 0.9 * _PIECE:
+                self._reserve(before + count)
+            pieces.append(self._add([column[start : start + _PIECE] for column in columns]))
         return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty(0, np.int64), *pieces])
 
     def _add(self, columns: Sequence[Column]) -> Column:
@@ -171,7 +174,7 @@ class HashTable:
                 self._columns[i] = np.zeros(capacity, np.int64)
                 self._columns[i][: self.size] = old
         if 2 * size > len(self._slots):
-            self._bits = (4 * size).bit_length()
+            self._bits = (3 * size).bit_length()
             self._slots = np.full(1 << self._bits, -1, np.int32)
             self._probe(self.rows(), claim_from=0)
 

@@ -17,7 +17,7 @@ _STRETCH = 512
 class RowSet:
     """Rows are offered in chunks; `take` returns the distinct ones that no earlier `take` returned.
 
-    It holds packed keys, in a byte map if they are small and else in sorted runs. Rows too wide to pack go in a hash table.
+    It holds packed keys: in a byte map if they are small, else in sorted runs. Wider rows go in a hash table.
     """
 
     def __init__(self, arity: int) -> None:
@@ -31,6 +31,11 @@ class RowSet:
         self._fresh: list[Column] = []
         self._table: HashTable | None = None
         self._taken = 0
+
+    @property
+    def size(self) -> int:
+        """How many new rows it holds, as far as it has looked."""
+        return sum(map(len, self._fresh)) if self._table is None else self._table.size - self._taken
 
     @property
     def sorts(self) -> bool:

@@ -25,6 +25,9 @@ class Symbols:
         self._terms: list[Term] = []
         self._floats: Column = np.empty(0)
 
+    def __len__(self) -> int:
+        return len(self._numbers)
+
     @property
     def terms(self) -> list[Term]:
         """The symbols, by code less FIRST_SYMBOL."""

@@ -8,8 +8,7 @@ _INFIX = {
     (700, "xfx"): r"= \= == \== @< @> @=< @>= =.. is =:= =\= < > =< >=",
     (500, "yfx"): r"+ - /\ \/ xor",
     (400, "yfx"): "* / // mod rem div << >>",
-    (200, "xfx"): "**",
-    (200, "xfy"): "^ :",
+    (200, "xfy"): "** ^ :",
 }
 
 # name: its priority, and the highest that its left and right operands may have

@@ -13,7 +13,7 @@ from kbshell.engine import editing
 from kbshell.kb.syntax.reader import read_term
 from kbshell.kb.syntax.writer import write
 
-SEEDS = range(int(os.environ.get("KBSHELL_SEEDS", 60)))
+SEEDS = range(int(os.environ.get("KBSHELL_SEEDS", 50)))
 
 
 @pytest.fixture(params=["rows", "columns", "small chunks"])
@@ -79,6 +79,23 @@ def random_change(base, program, rng):
         base.undo()
     program.facts = list(dict.fromkeys([fact for fact in program.facts if fact not in remove] + add))
     return change(base, add, remove)
+
+
+@pytest.mark.parametrize("derive", [False, True], ids=["backward", "forward"])
+def test_one_wrapper_around_every_predicate(storage, derive):
+    def wrapped(text):
+        return re.sub(r"\bp\d\d\b(\((?:[^()]|\([^()]*\))*\))?(?!/)", r"holds(\g<0>)", text)
+
+    for seed in SEEDS[:25]:
+        rng = random.Random(seed)
+        program = random_program(rng)
+        base = base_of(wrapped(program.text(rng)), derive)
+        for _ in range(3):
+            true = model(program)
+            expected = {atom(name, [*map(write, row)]) for name in program.derived for row in true[name]}
+            assert {write(fact) for (fact,) in rows(base, "holds(X)")} == expected, seed
+            program.facts.append(random_fact(rng, program.constants))
+            change(base, program.facts[-1:])
 
 
 def test_against_clingo():

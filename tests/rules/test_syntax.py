@@ -1,0 +1,114 @@
+"""Reading and writing text."""
+
+import contextlib
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rule_helpers import base_of, rows
+
+from kbshell.kb.errors import KBError, ReadError
+from kbshell.kb.syntax.operators import ALIASES, INFIX, PREFIX
+from kbshell.kb.syntax.reader import read_command, read_program, read_term
+from kbshell.kb.syntax.writer import write, write_clause, write_statement
+from kbshell.kb.terms import NIL, Struct, Var, make_list, number
+from kbshell.kb.unify import canonical
+
+names = (
+    st.sampled_from([*INFIX, *PREFIX, *ALIASES, "a", "f", "[]", "{}", "|", ".", "never", "A", "", "é", "0"]) | st.text()
+)
+leaves = (
+    names
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False).map(number)
+    | st.sampled_from([NIL, Var("X"), Var("X"), Var("_"), Var("_Y")])
+)
+terms = st.recursive(
+    leaves,
+    lambda inner: (
+        st.builds(lambda name, args: Struct(name, tuple(args)), names, st.lists(inner, min_size=1, max_size=3))
+        | st.builds(make_list, st.lists(inner, max_size=3), inner)
+    ),
+    max_leaves=12,
+)
+
+
+@given(terms)
+@settings(max_examples=400, derandomize=True, database=None, deadline=None)
+def test_what_is_written_reads_back(term):
+    assert canonical((read_term(write(term)),)) == canonical((term,))
+
+
+@pytest.mark.parametrize(
+    ("text", "same"),
+    [
+        ('a ← \\+ b, c <= 2.0, d != "e"', "a :- not b, c =< 2, d \\= e"),
+        ("on(a, table) /* why */ % not\n", "on(a, 'table')"),
+        ("[0'a, 0x1f, 1_000, 1e3, - 1]", "[97, 31, 1000, 1000, -(1)]"),
+        ("'it''s\\x41\\'", '"it\'sA"'),
+        ("1 - 2 - 3 * -4", "-(-(1, 2), *(3, -4))"),
+    ],
+)
+def test_spellings(text, same):
+    assert read_term(text) == read_term(same)
+
+
+@pytest.mark.parametrize(
+    ("text", "place", "words"),
+    [
+        ("a(1).\nb(1 2).", "2:5", "expected `,` or `)`"),
+        ("a(1).\nb(1)\nc(1).", "3:1", "full stop"),
+        ("a(1).\nb('x).", "2:3", "never closed"),
+        ("Parent(a).", "1:1", "variable"),
+        ("a(“x”).", "1:3", "U+201C"),
+        ("operator go pree: a.", "1:13", "did you mean `pre`"),
+        (":- table p(_, min).", "1:4", "aggregate_all"),
+        ("a(" + "f(" * 200_000, "1:10003", "nested"),
+    ],
+)
+def test_errors_have_a_place(text, place, words):
+    with pytest.raises(ReadError) as raised:
+        read_program(text, "x.kb")
+    assert raised.value.source.exact == f"x.kb:{place}" and words in raised.value.message
+
+
+def test_statement_words_are_not_reserved():
+    change = read_program("never(a). say = 1. operator. never a, not b. say(x) :- never(x).", "x.kb")
+    assert list(map(write_statement, change.declare)) == ["never a, not b."]
+    assert list(map(write_clause, change.add)) == ["say = 1.", "operator.", "say(x) :- never(x)."]
+    vocabulary = {"query": ["limit"], "plan": ["optimal"]}
+    assert [read_command(text, vocabulary).word for text in ("plan", "plan(X) limit: 1", "plan not a")] == [
+        "plan", "query", "plan"
+    ]  # fmt: skip
+
+
+def test_the_bulk_reader_agrees_with_the_parser():
+    rng = random.Random(1)
+    makers = [
+        lambda: str(rng.randrange(-(10**15), 10**15) // 10 ** rng.randrange(15)),
+        lambda: f"k{rng.randrange(10 ** rng.randrange(1, 12))}",
+        lambda: rng.choice(["007", "2.0", "-0.25", "'Ørsted A'", '"12"', "''", "x", str(2**70), "y" * 70]),
+    ]
+    facts = [f"v({', '.join(make() for make in makers)})" for _ in range(25_000)]
+    facts[20_000] = "v(1, 'a, b', f(x))"
+    base = base_of("% first\n" + "".join(f"{fact}.\n" for fact in facts))
+    assert rows(base, "v(A, B, C)") == {read_term(fact).args for fact in facts}
+    assert [base.store.source_of(read_term(facts[i])).line for i in (7, 20_000, 24_999)] == [9, 20_002, 25_001]
+
+
+def test_damaged_programs_give_answers_or_errors():
+    text = (
+        "n(1). n(2). p(X, [Y|_]) :- n(X), not n(3), (X > 1 -> Y is X / 2 ; aggregate_all(sum(Z), n(Z), Y)). never n(9)."
+    )
+    pieces = [*"()[],.|;'\"\\_XYZ0 -", " :- ", " not ", "fail", "call(", "1e999", "\0"]
+    outcomes = set()
+    for seed in range(1500):
+        rng = random.Random(seed)
+        cut = rng.randrange(len(text))
+        damaged, outcome = text[:cut] + rng.choice(pieces) + text[cut + rng.randrange(4) :], "refused"
+        with contextlib.suppress(KBError):
+            rows(base_of(damaged, derive=seed % 2), "p(A, B)")
+            outcome = "answered"
+        outcomes.add(outcome)
+    assert outcomes == {"refused", "answered"}
