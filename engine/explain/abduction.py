@@ -9,19 +9,19 @@ from heapq import heappop, heappush
 from itertools import count, islice
 from typing import NamedTuple
 
-from ...kb.clauses import conjoin, negate
+from ...kb.clauses import atoms_in, conjoin
 from ...kb.errors import EvaluationError
 from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, variables
 from ...kb.unify import Bindings, canonical, rename, resolve_row, unify
 from ..base import Base
 from ..constraints import is_arithmetic
-from .agenda import NEGATIONS, Agenda, Task, branches_of, tasks_of, under
-from .goals import AGGREGATES, COMPOUNDS, called
+from .agenda import Agenda, Task, branches_of, tasks_of, under
+from .goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, negated
 from .proof import Proof
 from .prover import Prover
 
 _MAX_ANSWERS = 200  # of one goal, that are followed up
-_MAX_UPSETS = 24  # of one proof
+_MAX_UPSETS = 24  # of each kind, for one proof
 
 
 class Guess(NamedTuple):
@@ -67,7 +67,7 @@ class Abducer:
                 state = _State(tasks, guess, state.owed, None, state.detours)
             if not state.owed <= {goal for task in state.tasks for goal in task.within}:
                 continue  # a derivation that uses no change is among the goal's answers already
-            task = self._next(state.tasks)
+            task = self._next(state)
             if task is not None:
                 rest = state._replace(tasks=[other for other in state.tasks if other is not task])
                 for child in reversed(list(self._expand(task, rest))):
@@ -76,14 +76,16 @@ class Abducer:
                 yield state.guess._replace(tests=(*state.guess.tests, *(task.goal for task in state.tasks)))
         self.exhausted = self.exhausted and not queue
 
-    def _next(self, tasks: Sequence[Task]) -> Task | None:
+    def _next(self, state: _State) -> Task | None:
         """Tests before lookups, and lookups before rules. None if all that are left are waiting."""
         best: tuple[int, Task | None] = 5, None
-        for task in tasks:
+        for task in state.tasks:
             key = key_of(task.goal)
             opens = bool(self._agenda.rules(task.goal)) or key in COMPOUNDS
             if not self._agenda.is_ready(task):
                 rank = 4 if opens else 5
+            elif key == ("between", 3) and not is_ground(task.goal):  # a range, if a fact is assumed for it
+                rank = 5 if args_of(task.goal)[2] in variables(*state.guess.add) else 4
             elif is_ground(task.goal) or (self._base.kind_of(key) == "builtin" and not opens):
                 return task
             else:
@@ -101,8 +103,7 @@ class Abducer:
         if answers and (key in NEGATIONS or all(map(is_ground, task.shared))):
             return
         if key in NEGATIONS:
-            args = args_of(goal)
-            yield from self._upset(args[0] if len(args) == 1 else conjoin([args[0], negate(args[1])]), task, state)
+            yield from self._upset(negated(goal), task, state)
         elif key in AGGREGATES:
             yield from self._recount(task, state)
         else:
@@ -141,7 +142,7 @@ class Abducer:
         if key_of(goal) in COMPOUNDS:
             yield from (state._replace(tasks=[*body, *state.tasks]) for body in branches_of(task, within))
         for head, body in self._agenda.unfoldings(goal, within):
-            if (bindings := unify(goal, head)) is not None:
+            if (bindings := unify(head, goal)) is not None:
                 yield state._replace(tasks=[*body, *state.tasks], bindings=bindings)
 
     def _recount(self, task: Task, state: _State) -> Iterator[_State]:
@@ -152,7 +153,7 @@ class Abducer:
             before = (*state.guess.before, Struct("=", (result, args_of(answers[0])[2])))
             yield from self._upset(free, task, state._replace(guess=state.guess._replace(before=before)))
         else:
-            yield from self._require(_another_row(free), task, state)
+            yield self._require(_another_row(free), task, state)
 
     def _upset(self, goal: Term, task: Task, state: _State) -> Iterator[_State]:
         """Break the first proof of a true goal. If it has others, they come to light when this is tried."""
@@ -161,31 +162,22 @@ class Abducer:
         if state.guess.size == self._size or not (answers := self._answers_to(goal)):
             return
         nodes = list(self._prover.proof(answers[0]).nodes())
-        computes = any(map(_computes, nodes))
-        options = (option for node in nodes for option in self._upsets(node, computes, task, state))
-        yield from islice(options, _MAX_UPSETS)
-        self.exhausted = self.exhausted and next(options, None) is None
+        facts = [node.goal for node in nodes if node.by == "fact" and not node.clause]
+        facts = [fact for fact in facts if key_of(fact) in self._changeable and fact not in state.guess.remove]
+        numbers = _number_names(nodes) if any(map(_computes, nodes)) else None
+        for options in (
+            (_changed(task, state, (other,), (fact,)) for fact in facts for other in _variations(fact, numbers)),
+            (_changed(task, state, remove=(fact,)) for fact in facts),
+            (self._require(wanted, task, state) for node in nodes if (wanted := _opposite(node)) is not None),
+        ):
+            yield from islice(options, _MAX_UPSETS)
+            self.exhausted = self.exhausted and next(options, None) is None
 
-    def _upsets(self, node: Proof, computes: bool, task: Task, state: _State) -> Iterator[_State]:
-        goal, key = node.goal, key_of(node.goal)
-        if node.by == "absence":
-            yield from self._require(rename(args_of(goal)[0]), task, state)
-        elif key in AGGREGATES:
-            yield from self._require(_another_row(goal), task, state)
-        elif key == ("forall", 2):
-            yield from self._require(rename(conjoin([args_of(goal)[0], negate(args_of(goal)[1])])), task, state)
-        elif node.by == "fact" and not node.clause and key in self._changeable and goal not in state.guess.remove:
-            args = args_of(goal)
-            for i in [i for i, arg in enumerate(args) if computes and is_number(arg)]:
-                other = Struct(key[0], (*args[:i], Var("N"), *args[i + 1 :]))
-                yield _changed(task, state, add=(other,), remove=(goal,))
-            yield _changed(task, state, remove=(goal,))
-
-    def _require(self, goal: Term, task: Task, state: _State) -> Iterator[_State]:
+    def _require(self, goal: Term, task: Task, state: _State) -> _State:
         """Go on to make a goal true in a way that it is not yet."""
         mark = Struct("required", (Var(), "true"))
         tasks = [*tasks_of(goal, (), (*task.within, mark)), *state.tasks]
-        yield state._replace(tasks=tasks, owed=state.owed | {mark})
+        return state._replace(tasks=tasks, owed=state.owed | {mark})
 
 
 def _paid(task: Task, state: _State) -> _State:
@@ -200,6 +192,29 @@ def _changed(task: Task, state: _State, add: Row = (), remove: Row = (), detours
 
 def _changed_keys(guess: Guess) -> set[Key]:
     return {key_of(fact) for fact in guess.add + guess.remove}
+
+
+def _opposite(node: Proof) -> Term | None:
+    """A goal whose becoming true, in a new way, would upset a step of a proof."""
+    if key_of(node.goal) in NEGATIONS:
+        return rename(negated(node.goal))
+    return _another_row(node.goal) if key_of(node.goal) in AGGREGATES else None
+
+
+def _number_names(nodes: list[Proof]) -> dict[tuple[Key, int], str]:
+    """What the rules of a proof call each argument of the facts that they read."""
+    rules = dict.fromkeys(node.clause for node in nodes)
+    atoms = [atom for rule in rules if rule for atom, _ in atoms_in(rule.body)]
+    atoms += [atom for node in nodes if node.by == "aggregate" for atom, _ in atoms_in(node.goal)]
+    places = [((key_of(atom), i), arg) for atom in atoms for i, arg in enumerate(args_of(atom))]
+    return {place: arg.name for place, arg in places if type(arg) is Var and not arg.name.startswith("_")}
+
+
+def _variations(fact: Term, names: dict[tuple[Key, int], str] | None) -> Iterator[Term]:
+    key, args = key_of(fact), args_of(fact)
+    for i, arg in enumerate(args):
+        if names is not None and is_number(arg):
+            yield Struct(key[0], (*args[:i], Var(names.get((key, i), "N")), *args[i + 1 :]))
 
 
 def _another_row(aggregate: Term) -> Term:

@@ -8,9 +8,7 @@ from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of,
 from ...kb.unify import canonical, renaming, resolve, resolve_row, substitute
 from ..base import Base
 from .bodies import Rulebook
-from .goals import AGGREGATES, CHOICES, branches, called, visible_variables
-
-NEGATIONS = (("not", 1), ("forall", 2))
+from .goals import AGGREGATES, CHOICES, NEGATIONS, branches, called, visible_variables
 
 
 class Task(NamedTuple):

@@ -42,7 +42,8 @@ class Explaining(Facade):
         arguments = Arguments(parameters)
         term, added, removed = arguments.term(goal), arguments.items(add), arguments.items(remove)
         arguments.check_used()
-        return whatif(self.base, term, added, removed)
+        with self._changing() as base:
+            return whatif(base, term, added, removed)
 
     def check(self) -> "Checked":
         """Likely mistakes in the rules, each with its file and line."""

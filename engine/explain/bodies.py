@@ -63,10 +63,10 @@ class Body:
         return self._base.query(self._goal, self.inputs, self.outputs)
 
     def solutions(self, key: Row) -> list[Row]:
-        """In standard order. A body that raises an error supports nothing: the goal holds for some other reason."""
+        """In standard order. A body that raises or never ends supports nothing: the goal holds for another reason."""
         try:
             rows = self._rows(key)
-        except EvaluationError:
+        except (EvaluationError, GrowthError):
             return []
         if self._query.procedure.open_outputs:
             rows = [self._frozen(row) for row in rows]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from ...kb.clauses import Clause, conjoin, conjuncts, negate
+from ...kb.clauses import Clause, conjuncts
 from ...kb.errors import EvaluationError
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ...kb.unify import Bindings, canonical, rename, resolve, substitute, unify
@@ -12,7 +12,7 @@ from ..rules.arithmetic import COMPARISONS, evaluate
 from .bodies import Rulebook
 from .computed import Explainer, explainer_of
 from .failure import Failure, Finding, Miss, shortened
-from .goals import AGGREGATES, CHOICES, COMPOUNDS, branches, called, conditions_of
+from .goals import AGGREGATES, CHOICES, COMPOUNDS, branches, called, conditions_of, negated
 from .near import near_facts
 from .proof import Condition, Proof
 from .prover import Prover
@@ -41,9 +41,11 @@ class Diagnoser:
     def diagnose(self, goal: Term) -> Failure:
         """The goal must be false."""
         failure = shortened(self._failure(goal, {}, MAX_CHAIN))
-        for each in failure.failures():
+        failures = list(failure.failures())
+        shown = {finding.goal for each in failures for miss in each.misses for finding in miss.findings}
+        for each in failures:
             if each.reason == "missing" or (each is failure and key_of(each.goal) in self._base.store.relations):
-                each.near = near_facts(self._base, each.goal)
+                each.near = [near for near in near_facts(self._base, each.goal) if near.slip or near.fact not in shown]
         return failure
 
     def _failure(self, written: Term, values: Bindings, trail: int) -> Failure:
@@ -100,9 +102,8 @@ class Diagnoser:
         return Failure(goal, "test")
 
     def _by_counterexample(self, goal: Term, trail: int) -> Failure:
-        condition, action = args_of(goal)
-        *held, negated = conjuncts(next(self._prover.answers(conjoin([condition, negate(action)]))))
-        findings, failed = [Finding(part, "held") for part in held], args_of(negated)[0]
+        *held, last = conjuncts(next(self._prover.answers(negated(goal))))
+        findings, failed = [Finding(part, "held") for part in held], args_of(last)[0]
         findings.append(Finding(failed, "failed", self._failure(failed, {}, trail)))
         return Failure(goal, "misses", [Miss(None, findings)])
 
@@ -137,7 +138,7 @@ class Diagnoser:
         self, relaxation: Relaxation, solutions: list[Bindings], trail: int, group: Group
     ) -> dict[Condition, Finding]:
         """The findings under the values that come nearest."""
-        held, failed, _ = relaxation
+        held, failed, outputs, _ = relaxation
         if len(solutions) > 1 and failed:
             solutions.sort(key=lambda values: sum([_gap(each.goal, values) for each in failed]))
         recurs = any(self._open[key_of(each.goal)] for each in failed)
@@ -154,10 +155,11 @@ class Diagnoser:
         assert best is not None
         miss, values = best
         findings = {each: Finding(substitute(each.goal, values), "untried") for each in group.conditions}
-        suppliers = self._suppliers(held, failed, relaxation.query.outputs)
+        suppliers = self._suppliers(held, failed, outputs)
         for each in held:
             goal = findings[each].goal
-            findings[each] = Finding(goal, "held", proof=self._prover.proof(goal) if each in suppliers else None)
+            proof = next(iter(self._proof_of(goal)), None) if each in suppliers else None
+            findings[each] = Finding(goal, "held", proof=proof)
         return findings | dict(zip(failed, miss.findings))
 
     def _suppliers(

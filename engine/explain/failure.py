@@ -44,11 +44,12 @@ class Miss(NamedTuple):
         return causes[0] if len(causes) == 1 else frozenset().union(*causes)
 
     @property
-    def distance(self) -> tuple[bool, int, int, int]:
-        """Fewest causes first, then fewest conditions untried, then most that held. A dead end is no near miss."""
+    def distance(self) -> tuple[bool, int, int, int, int]:
+        """Fewest causes, conditions untried and facts missing; then most that held. A dead end is no near miss."""
         outcomes, causes = [finding.outcome for finding in self.findings], self.causes
         dead_end = not causes or any(cause.reason in ("circular", "unexplored") for cause in causes)
-        return dead_end, len(causes), outcomes.count("untried"), -outcomes.count("held")
+        missing = sum(cause.reason == "missing" for cause in causes)
+        return dead_end, len(causes), outcomes.count("untried"), missing, -outcomes.count("held")
 
 
 @dataclass(eq=False, repr=False)

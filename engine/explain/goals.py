@@ -14,6 +14,7 @@ from .proof import Condition
 CHOICES = ((";", 2), ("->", 2))
 COMPOUNDS = ((",", 2), *CHOICES)
 AGGREGATES = (("aggregate_all", 3), ("findall", 3))
+NEGATIONS = (("not", 1), ("forall", 2))
 INSTANCE_OF = ("instance_of", 2)
 
 
@@ -22,6 +23,12 @@ def written_rules(base: Base, key: Key) -> list[Clause]:
     if key == INSTANCE_OF and base.kind_of(key) == "builtin":
         return library_rules()[key]
     return base.store.rules(key)
+
+
+def negated(negation: Term) -> Term:
+    """The goal that a `not` or a `forall` says has no solution."""
+    first, *action = args_of(negation)
+    return conjoin([first, *map(negate, action)])
 
 
 def branches(choice: Term, outside: Collection[Var]) -> list[Term]:

@@ -123,7 +123,8 @@ class Prover:
 
     def _departures(self, root: _Node) -> Iterator[Callable[[], Proof]]:
         for node in _reached([root]):
-            for way in node.ways:
+            is_fact = node.best is not None and node.best.label.by == "fact"
+            for way in [*node.ways, *(self._by_rules(node.goal) if is_fact else ())]:
                 if way is not node.best and all(map(settle, way.premises)) and node not in _reached(way.premises):
                     yield partial(self._proof, root, {}, {node: way})
 
@@ -173,7 +174,7 @@ class Prover:
         if node.choice is not None:
             return [way for body in node.choice.bodies for way in self._instances(_SEVERAL, body, args_of(goal), 0)]
         if base.store.defines(key) or self._rulebook.rules(key):
-            return self._by_clauses(goal)
+            return self._as_fact(goal) or self._by_rules(goal)
         if key in COMPOUNDS:
             return self._instances(_SEVERAL, Body.of(base, goal), (), 0)
         if key == ("not", 1):
@@ -187,17 +188,18 @@ class Prover:
             return [_Given(_Label("category", None, source, note), list(map(self._node, goals)))]
         return [_Given(_Label("builtin", note="Python" if base.kind_of(key) == "python" else ""))]
 
-    def _by_clauses(self, goal: Term) -> list[_Given | _Instance]:
+    def _as_fact(self, goal: Term) -> list[_Given]:
         store = self._base.store
-        ways: list[_Given | _Instance] = []
-        if store.has_fact(goal):
-            ways.append(_Given(_Label("fact", None, store.source_of(goal))))
+        labels = [_Label("fact", None, store.source_of(goal))] if store.has_fact(goal) else []
         for rule in self._rulebook.rules(key_of(goal)):
-            if (values := match(rule.head, goal)) is None:
-                continue
-            if rule.body == TRUE:
-                ways.append(_Given(_Label("fact", rule, rule.source)))
-            else:
+            if rule.body == TRUE and match(rule.head, goal) is not None:
+                labels.append(_Label("fact", rule, rule.source))
+        return list(map(_Given, labels))
+
+    def _by_rules(self, goal: Term) -> list[_Instance]:
+        ways = []
+        for rule in self._rulebook.rules(key_of(goal)):
+            if rule.body != TRUE and (values := match(rule.head, goal)) is not None:
                 body = self._rulebook.body(rule)
                 key = tuple([values[variable] for variable in body.inputs])
                 ways += self._instances(_Label("rule", rule, rule.source), body, key, 1)

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
-from ...kb.terms import Struct, Term, Var, number, variables
+from ...kb.terms import Struct, Term, Var, args_of, key_of, number, variables
 from ...kb.unify import substitute
-from ..constraints import Bound, Range, bounds, simplify
+from ..constraints import Bound, Range, bounds, is_arithmetic, simplify
 from ..constraints.writing import decimal, write_value
 from ..rules.arithmetic import exact
 
@@ -28,39 +28,75 @@ class Cell(NamedTuple):
     whole: bool = True  # False if the trace was cut short, and so vouches for the point alone
 
 
-def find_numbers(start: Point, trial: Callable[[Point], Cell]) -> tuple[Point, list[Term] | None] | None:
-    """A point that works, and conditions under which every point does; None for those if only that one is known."""
-    points, seen = [start], set()
-    for point in points:
+def find_numbers(
+    start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell]
+) -> tuple[Point, list[Term] | None] | None:
+    """A point that works, and conditions under which every point does; None for those if only that one is known.
+
+    `tests` are goals that the numbers are expected to have to pass.
+    """
+    queue, seen = [_passing(start, list(filter(is_arithmetic, tests))), start], set()
+    tried: list[Point] = []
+    while queue:
+        point = next((each for each in queue if all(type(value) is int for value in each.values())), queue[0])
+        tried.append(point)
         cell = trial(point)
         if cell.works:
             return point, _region(cell, trial)
         if (identity := frozenset(cell.conditions)) not in seen and len(seen) < _MAX_CELLS:
             seen.add(identity)
-            points += [other for other in _neighbours(cell) if other not in points]
+            queue += _neighbours(cell)
+        queue = [other for other in queue if other not in tried]
     return None
+
+
+def _passing(start: Point, tests: list[Term]) -> Point:
+    """The point nearby that passes the tests, as far as they are linear."""
+    point = dict(start)
+    for unknown, value in start.items():
+        low, high, _ = bounds(tests, unknown) or Range(None, None, [])
+        for side, edge, far in ((1, low, high), (-1, high, low)):
+            if edge and (edge.value - Fraction(exact(value))) * side >= 0:
+                inside = _beyond(Bound(edge.value, not edge.strict), side)[0]
+                overshoots = far is not None and (Fraction(exact(inside)) - far.value) * side >= 0
+                point[unknown] = _between(edge.value, far.value) if far and overshoots else inside
+        tests = [substitute(test, {unknown: point[unknown]}) for test in tests]
+    return point
 
 
 def _neighbours(cell: Cell) -> Iterator[Point]:
     for unknown, value in cell.point.items():
-        conditions = _along(cell, unknown)
-        values = [beyond for side in (-1, 1) for beyond in _beyond(_range(cell, unknown), side, value)]
-        if not _is_linear(conditions, unknown):
+        span = _range(cell, unknown)
+        values = [other for side in (-1, 1) if (edge := _edge(span, side, value)) for other in _beyond(edge, side)]
+        if not _is_linear(_along(cell, unknown), unknown):
             values += [value - 1, value + 1, *(number(float(value * factor)) for factor in _FACTORS)]
         yield from ({**cell.point, unknown: other} for other in values)
 
 
 def _region(cell: Cell, trial: Callable[[Point], Cell]) -> list[Term] | None:
-    if not cell.whole:
+    if not cell.whole or (cell.conditions and all(map(_only_names, cell.conditions))):
         return None
     unknown, *others = cell.point
     if others or not _is_linear(cell.conditions, unknown):
-        return simplify(cell.conditions)
+        conditions = simplify(cell.conditions)
+        return conditions and sorted(map(_plainer, conditions), key=lambda each: key_of(each) != ("integer", 1))
     low, high = (_furthest(cell, unknown, side, trial) for side in (-1, 1))
     limits = [(low, ">", ">="), (high, "<", "=<")]
     return simplify(
         Struct(tests[not bound.strict], (unknown, write_value(bound.value))) for bound, *tests in limits if bound
     )
+
+
+def _only_names(condition: Term) -> bool:
+    """Whether it uses a number as a name, which has no range."""
+    return key_of(condition)[0] in ("=:=", "=\\=") and not any(type(side) is Struct for side in args_of(condition))
+
+
+def _plainer(condition: Term) -> Term:
+    match condition:
+        case Struct("=:=", (Struct("floor", (Var() as a,)), b) | (b, Struct("floor", (Var() as a,)))) if a is b:
+            return Struct("integer", (a,))
+    return condition
 
 
 def _furthest(cell: Cell, unknown: Var, side: int, trial: Callable[[Point], Cell]) -> Bound | None:
@@ -75,8 +111,7 @@ def _furthest(cell: Cell, unknown: Var, side: int, trial: Callable[[Point], Cell
 
 def _adjacent(edge: Bound, unknown: Var, side: int, trial: Callable[[Point], Cell]) -> Cell | None:
     """The cell that starts at an edge, if it works."""
-    value = decimal(edge.value) if edge.strict else None
-    value = _next_whole(edge.value, side) if value is None else value
+    value = _beyond(edge, side)[0]
     for _ in range(_MAX_CELLS):
         cell = trial({unknown: value})
         if not cell.whole or not _is_linear(cell.conditions, unknown):
@@ -88,10 +123,8 @@ def _adjacent(edge: Bound, unknown: Var, side: int, trial: Callable[[Point], Cel
     return None
 
 
-def _beyond(span: Range, side: int, value: int | float) -> list[int | float]:
+def _beyond(edge: Bound, side: int) -> list[int | float]:
     """Values just outside a range: whole if that can be, and then closer, for a narrow cell."""
-    if (edge := _edge(span, side, value)) is None:
-        return []
     if edge.strict and (on := decimal(edge.value)) is not None:
         return [on]
     return [_next_whole(edge.value, side), _between(edge.value, edge.value + Fraction(side, 500))]

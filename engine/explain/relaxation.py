@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...kb.clauses import conjoin, negate
 from ...kb.errors import EvaluationError
 from ...kb.terms import Row, Term, Var, key_of, variables
-from ...kb.unify import Bindings, apart
+from ...kb.unify import Bindings, apart, renaming, substitute
 from ..answers import in_order
 from ..base import Base
 from ..rules.query import Query
@@ -25,6 +25,7 @@ class Relaxation(NamedTuple):
 
     held: Sequence[Condition]
     failed: Sequence[Condition]
+    outputs: Sequence[Var]
     query: Query
 
     def solutions(self, key: Row) -> list[Bindings]:
@@ -32,7 +33,10 @@ class Relaxation(NamedTuple):
             rows = self.query.some(key, _MAX_ROWS)[0]
         except EvaluationError:  # a guard among the other conditions kept the rule itself from raising
             return []
-        return [dict(zip(self.query.outputs, apart(row))) for row in in_order(rows)[:_MAX_ROWS]]
+        rows = in_order(rows)[:_MAX_ROWS]
+        if self.query.procedure.open_outputs:
+            return [{v: value for v, value in zip(self.outputs, apart(row)) if type(value) is not Var} for row in rows]
+        return [dict(zip(self.outputs, row)) for row in rows]
 
 
 class Group:
@@ -70,7 +74,7 @@ class Group:
 
     def _preference(self, relaxation: Relaxation) -> tuple[int, int, int]:
         """Blame a test before a rule, a rule before a fact, a fact before a parameter, and the later of equals."""
-        held, failed, _ = relaxation
+        held, failed = relaxation.held, relaxation.failed
 
         def firmness(condition: Condition) -> int:
             if self._base.kind_of(key_of(condition.goal)) == "builtin":
@@ -122,8 +126,11 @@ class Group:
                 failed.append(condition)
 
     def _relaxation(self, held: Sequence[Condition], failed: Sequence[Condition]) -> Relaxation:
-        goal = conjoin([*(each.goal for each in held), *(negate(each.goal) for each in failed)])
-        return Relaxation(held, failed, self._base.query(goal, self._inputs, self._outputs(held)))
+        kept, outputs = [each.goal for each in held], self._outputs(held)
+        still_open = self._base.query(conjoin(kept), self._inputs, outputs).procedure.open_outputs
+        local = renaming(*(outputs[i] for i in still_open))
+        goal = conjoin([*kept, *(negate(substitute(each.goal, local)) for each in failed)])
+        return Relaxation(held, failed, outputs, self._base.query(goal, self._inputs, outputs))
 
     def _runs(self, conditions: Sequence[Condition]) -> bool:
         goal = conjoin([condition.goal for condition in conditions])

@@ -19,6 +19,7 @@ from .tracing import Tracer, Untraceable
 
 MAX_SIZE = 3
 MAX_REPAIRS = 5
+_MAX_ALIKE = 2  # repairs that change the same predicates
 
 # What the search may spend on each size: much until it has found a repair, and then little on further ones.
 _STEPS, _FURTHER_STEPS = 4_000, 150
@@ -39,10 +40,11 @@ class Repairs(NamedTuple):
     exhaustive: bool  # False if the search stopped at its limits
 
 
-def find_repairs(base: Base, goal: Term, changing: Collection[Key] | None = None) -> Repairs:
+def find_repairs(base: Base, goal: Term, changing: Collection[Key] | None, causes: Sequence[Term]) -> Repairs:
+    """`causes` are false goals far down a recursion, where the search would not get by itself."""
     if changing is None:
         changing = [key for key in base.dependencies(conjoin([goal, *_nevers(base)])) if _is_stored(base, key)]
-    search = _Search(base, goal, set(changing))
+    search = _Search(base, goal, set(changing), causes)
     for size in range(1, MAX_SIZE + 1):
         search.look(size)
     return Repairs(search.found, search.exhaustive)
@@ -58,8 +60,8 @@ def _nevers(base: Base) -> list[Term]:
 
 
 class _Search:
-    def __init__(self, base: Base, goal: Term, changeable: set[Key]) -> None:
-        self._base, self._goal, self._changeable = base, goal, changeable
+    def __init__(self, base: Base, goal: Term, changeable: set[Key], causes: Sequence[Term]) -> None:
+        self._base, self._goal, self._changeable, self._causes = base, goal, changeable, causes
         self._agenda = Agenda(base)
         self._abducer = Abducer(base, self._agenda, changeable)
         self._scratch = _scratch(base, goal)
@@ -75,13 +77,13 @@ class _Search:
         start, self._trials = len(self.found), 0
         for guess in self._guesses(size) if start < MAX_REPAIRS else ():
             for draft, point in _drafts(self._base, guess):
-                if self._is_new(draft) and (repair := self._tried(draft, point, size)):
+                if self._is_new(draft) and (repair := self._tried(draft, point, guess.tests, size)):
                     self.found.append(repair)
                     break
             if len(self.found) >= MAX_REPAIRS or self._is_spent():
                 self.exhaustive = False
                 break
-        self.found[start:] = sorted(self.found[start:], key=lambda repair: len(repair.add) + len(repair.remove))
+        self.found[start:] = sorted(self.found[start:], key=_extent)
         self.exhaustive &= self._abducer.exhausted
 
     def _is_spent(self) -> bool:
@@ -89,6 +91,8 @@ class _Search:
 
     def _guesses(self, size: int) -> Iterator[Guess]:
         steps = _FURTHER_STEPS if self.found else _STEPS
+        for cause in self._causes:
+            yield from self._abducer.guesses(cause, size, _FURTHER_STEPS)
         yield from self._abducer.guesses(self._goal, size, steps)
         for tried, used in [each for each in self._short if each[1] < size]:
             if self._is_spent():
@@ -112,7 +116,10 @@ class _Search:
         return []
 
     def _is_new(self, draft: Repair) -> bool:
-        """Not tried before, and not a known repair with more to it."""
+        """Not tried before, not a known repair with more to it, and not yet another of one kind."""
+        if sum(_kind(repair) == _kind(draft) for repair in self.found) >= _MAX_ALIKE:
+            self.exhaustive = False
+            return False
         add = sorted(draft.add, key=lambda fact: standard_order(canonical((fact,))[0]))
         identity = canonical((*add, "without", *sorted(draft.remove, key=standard_order)))
         if identity in self._seen:
@@ -120,13 +127,13 @@ class _Search:
         self._seen.add(identity)
         return not any(_includes(draft, repair) for repair in self.found)
 
-    def _tried(self, draft: Repair, start: Point, size: int) -> Repair | None:
+    def _tried(self, draft: Repair, start: Point, tests: Row, size: int) -> Repair | None:
         if not start:
             if self._trial(draft, {}).works:
                 return draft
             self._short.append((draft, size))
             return None
-        if (numbers := find_numbers(start, lambda point: self._trial(draft, point))) is None:
+        if (numbers := find_numbers(start, tests, lambda point: self._trial(draft, point))) is None:
             return None
         point, where = numbers
         if where is None or (len(where) == len(point) and all(map(_is_value, where))):
@@ -150,12 +157,22 @@ class _Search:
         return Cell(point, works, list(tracer.conditions))
 
 
+def _extent(repair: Repair) -> tuple[int, int]:
+    """How many facts come and go; and of those that go, how many do more than take another number."""
+    gone = [old for old in repair.remove if all(match(fact, old) is None for fact in repair.add)]
+    return len(repair.add) + len(repair.remove), len(gone)
+
+
+def _kind(repair: Repair) -> list[set[Key]]:
+    return [set(map(key_of, facts)) for facts in (repair.add, repair.remove)]
+
+
 def _includes(larger: Repair, smaller: Repair) -> bool:
     """A changed number stands for the old fact's removal too, but says more, so removal alone does not rule it out."""
     if len(larger.add) == len(larger.remove) == 1 and not is_ground(larger.add[0]) and not smaller.add:
         return False
     added = all(any(match(fact, other) is not None for other in larger.add) for fact in smaller.add)
-    return added and set(smaller.remove) <= set(larger.remove)
+    return added and (bool(smaller.where) or set(smaller.remove) <= set(larger.remove))
 
 
 def _is_value(condition: Term) -> bool:
@@ -175,8 +192,11 @@ def _drafts(base: Base, guess: Guess) -> Iterator[tuple[Repair, Point]]:
     add = substitute_row(guess.add, _new_objects(base, [v for v in variables(*guess.add) if v not in numeric], guess))
     start: Point = dict.fromkeys(numeric, 1)
     remove = list(guess.remove)
-    for fact in [fact for fact in add if not is_ground(fact)]:
-        old = next((each for each in remove if match(fact, each) is not None), None) or _superseded(base, fact)
+    for fact, guessed in zip(add, guess.add):
+        if is_ground(fact):
+            continue
+        old = next((each for each in remove if match(fact, each) is not None), None)
+        old = old or (_superseded(base, fact) if fact == guessed else None)
         values = {v: n for v, n in (match(fact, old or "") or {}).items() if isinstance(n, int | float)}
         if old is not None and old not in remove:
             if values and all(_passes(base, guess.tests, v, n) for v, n in values.items()):

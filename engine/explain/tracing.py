@@ -6,14 +6,14 @@ execution). Every comparison that a formula reaches is decided by its value, and
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from ...kb.clauses import conjoin, conjuncts, negate
+from ...kb.clauses import conjuncts
 from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, subterms
 from ...kb.unify import Bindings, apart, canonical, rename, resolve_row, substitute, unify
 from ..base import Base
 from ..rules.aggregates import NUMERIC, fold
 from ..rules.arithmetic import COMPARISONS, compare, evaluate
-from .agenda import NEGATIONS, Agenda, Task, branches_of, tasks_of, under
-from .goals import AGGREGATES, COMPOUNDS, called, visible_variables
+from .agenda import Agenda, Task, branches_of, tasks_of, under
+from .goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, negated, visible_variables
 
 _MAX_STEPS = 3_000
 _TRACED = "\udc00traced"  # a value, and its formula
@@ -75,8 +75,7 @@ class Tracer:
             rows = [row for body in branches_of(task) for row in self._solve(body, names)]
             return [_bindings(names, row) for row in dict.fromkeys(rows)]
         if key in NEGATIONS:
-            inner = args[0] if len(args) == 1 else conjoin([args[0], negate(args[1])])
-            return [] if self._solve(tasks_of(inner), ()) else [{}]
+            return [] if self._solve(tasks_of(negated(goal)), ()) else [{}]
         if key in AGGREGATES:
             return self._unifiers(
                 args[2], self._aggregate(args[0] if key[0] != "findall" else Struct("bag", args[:1]), args[1])
@@ -171,7 +170,7 @@ class Tracer:
         return holds
 
     def _computed(self, expression: Term) -> Term:
-        """`min`, `max` and `abs` are decided too, which keeps the formula linear."""
+        """`min`, `max` and `abs` are decided, which keeps the formula linear; and so is whether it has a value."""
         if type(expression) is not Struct or expression.name == _TRACED or not _is_traced(expression):
             return expression
         args = tuple([self._computed(arg) for arg in expression.args])
@@ -181,6 +180,14 @@ class Tracer:
                 return chosen if _is_traced(chosen) else evaluate(chosen)
             case "abs", (only,):
                 return only if self._test(">=", only, 0) else self._computed(Struct("-", args))
+            case "/", (_, divisor):
+                self._test("=:=", divisor, 0)
+            case "sqrt" | "log" | "log2" | "log10", (only,):
+                self._test(">=" if expression.name == "sqrt" else ">", only, 0)
+            case "mod" | "rem" | "//" | "div", (dividend, divisor):
+                self._test("=:=", divisor, 0)
+                self._is_whole(dividend)
+                self._is_whole(divisor)
         formula = Struct(expression.name, tuple(args_of(arg)[1] if _is_traced(arg) else arg for arg in args))
         return _traced(evaluate(_value(expression)), formula) if _is_traced(*args) else evaluate(formula)
 

@@ -1,6 +1,7 @@
 """Proofs and failures as the trees of a report."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from ...kb.clauses import Clause
 from ...kb.errors import EvaluationError
@@ -97,7 +98,9 @@ class Trees:
             node.same_as = first
             return node
         node.children = self._reasons(failure, bool(sentence) or self._passes_words(goal))
-        if failure.reason == "exception" and sentence and node.children[0].text.startswith(sentence):
+        if failure.reason == "exception" and all(proof.by == "builtin" for proof in failure.evidence):
+            node.children = []
+        elif failure.reason == "exception" and sentence and node.children[0].text.startswith(sentence):
             (exception,) = node.children  # in words, both lines would say the same
             node.text, node.note, node.children = exception.text, exception.note, exception.children
             node.same_as = exception.same_as
@@ -123,7 +126,7 @@ class Trees:
     def _miss(self, miss: Miss, rank: int, worded: bool) -> Node:
         note = f"rule {miss.clause.source}" if miss.clause and miss.clause.source else ""
         lines = self._findings(miss, worded)
-        if len(lines) == 1 and not lines[0].children and not lines[0].same_as:
+        if len(lines) == 1 and not any(failure.misses for failure in miss.failures):
             lines[0].note = "; ".join(filter(None, (lines[0].note, note)))
             lines[0].edge = f"or {FAILED}" if rank else FAILED
             return lines[0]
@@ -173,11 +176,12 @@ def _is_comparison(goal: Term) -> bool:
 
 
 def _values(goal: Term) -> str:
-    """A comparison of expressions, worked out."""
+    """What the expressions of a comparison, or of an `is` that failed, come to."""
     goal = args_of(goal)[0] if key_of(goal) == ("not", 1) else goal
-    if not _is_comparison(goal) or not any(type(side) is Struct for side in args_of(goal)):
-        return ""
-    try:
-        return write(Struct(key_of(goal)[0], tuple(map(evaluate, args_of(goal)))))
-    except EvaluationError:  # `inf` has no value
-        return ""
+    args = args_of(goal)
+    with suppress(EvaluationError):  # `inf` has no value
+        if key_of(goal) == ("is", 2) and evaluate(args[1]) != args[0]:
+            return f"it comes to {write(evaluate(args[1]))}"
+        if _is_comparison(goal) and any(type(side) is Struct for side in args):
+            return write(Struct(key_of(goal)[0], tuple(map(evaluate, args))))
+    return ""

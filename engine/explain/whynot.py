@@ -94,7 +94,8 @@ def whynot(
         if base.holds(goal):
             return WhyNot(goal, wording)
         failure = Diagnoser(base, Prover(base)).diagnose(goal)
-        return WhyNot(goal, wording, failure, *find_repairs(base, goal, keys), keys)
+        causes = [each.misses[0].findings[0].goal for each in failure.failures() if each.reason == "chain"]
+        return WhyNot(goal, wording, failure, *find_repairs(base, goal, keys, causes), keys)
 
 
 def _changeable(base: Base, term: Term, source: Source | None) -> Key:

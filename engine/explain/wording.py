@@ -63,7 +63,7 @@ class Template(NamedTuple):
         for text, variable, spec in self.pieces:
             words.append(text)
             if variable is not None and type(values[variable]) is Var:
-                words.append(_unknown(variable, unknown))
+                words.append(_unknown(variable, unknown, "".join(words)))
             elif variable is not None:
                 words.append(_words(values[variable], spec))
         return "".join(words)
@@ -78,9 +78,11 @@ def _pieces(text: str, named: dict[str, Var]) -> Iterator[tuple[str, Var | None,
         yield literal, None if name is None else named[name], spec or ""
 
 
-def _unknown(variable: Var, word: str) -> str:
-    """`any amount` for the template's `Amount`, and `anything` for its `X`."""
+def _unknown(variable: Var, word: str, before: str) -> str:
+    """`any year` for the template's `Year`, and `anything` for its `X`; but a gap after `£` or `year `."""
     noun = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", variable.name).strip().lower()
+    if before[-1:].strip() or before.split()[-1:] == [noun]:
+        return "…"
     return f"{word} {noun}" if len(noun) > 2 else f"{word}thing"
 
 
