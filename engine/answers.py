@@ -14,6 +14,7 @@ from ..kb.values import NULL, to_json, to_python
 from .base import Base
 from .report.model import Block, Node, Table
 from .report.result import Result
+from .report.text import plain_lines
 from .rules.lowering import CONTROL
 from .rules.program import in_library
 from .sorting import in_order, sorted_columns
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 Answer = dict[str, Any]
 
 EXPORT_HEADING = "% Answers written by kbshell"
+_PREVIEW_ROWS = 50
 _COLUMN_SORT_ROWS = 50_000  # from here, sorting with numpy repays importing it
 
 
@@ -108,6 +110,24 @@ class Answers(Result):
             return [verdict if self.complete or self.found else Node("no answers within the limit", style="dim")]
         table = Table(self.names, TextRows(self._texts()))
         return [table] if self.complete else [table, Node("and more", style="dim")]
+
+    def __str__(self) -> str:
+        return super().__repr__()
+
+    def __repr__(self) -> str:
+        return "\n".join(plain_lines(self._preview()))
+
+    def _repr_html_(self) -> str:
+        from .report.html import fragment
+
+        return fragment(self._preview())
+
+    def _preview(self) -> list[Block]:
+        """What Python's prompt and Jupyter show. `print` gives every answer."""
+        if len(self) <= _PREVIEW_ROWS:
+            return self.report()
+        first = list(zip(*[column[:_PREVIEW_ROWS] for column in self.columns]))
+        return [*Answers(self.names, first).report(), Node(f"and {len(self) - len(first):,} more", style="dim")]
 
     def _texts(self) -> list[list[str]]:
         if all(all(map(is_ground, column)) for column in self.columns if {Struct, Var} & set(map(type, column))):

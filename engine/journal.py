@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from ..kb.change import Change
+from ..kb.clauses import Clause
 from ..kb.errors import KBError
 from ..kb.formats.export import facts_text
 from ..kb.formats.files import replace_file
@@ -64,15 +64,14 @@ class Journal:
     def recover(self, found: Abandoned) -> Changed:
         """Load its files as they are now, and make its changes again. They are then this journal's to keep."""
         came, went = read_program(found.came, "<recovered>"), read_program(found.went, "<recovered>")
-        gone = [(table.name, row) for table in went.tables for row in zip(*table.columns)]
-        came.remove, came.withdraw = went.add + Change.of(remove=[Struct(*fact) for fact in gone]).remove, went.declare
+        gone = [Clause(Struct(table.name, row)) for table in went.tables for row in zip(*table.columns)]
+        came.remove, came.withdraw = went.add + gone, went.declare
         with self._base:
             origins = self._session.origins
             change = origins.overlay.change(self._base.store)
             change.extend(came)
-            changed = rebuild(
-                self._base, origins.loads + [each for each in found.loads if each not in origins.loads], change
-            )
+            later = [requests for requests in found.loads if requests not in origins.loads]
+            changed = rebuild(self._base, origins.loads + later, change)
         if not self._failing:
             found.discard()
         return changed

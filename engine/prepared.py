@@ -11,11 +11,12 @@ from ..kb.values import from_python, to_python
 from .answers import Answer, Answers, Question, ask, shown_variables
 from .base import Base
 from .facade import check_parameters, read
+from .report.model import Block
 from .rules.shapes import shape_of
 from .sorting import in_order
 
 _PATIENCE = 100_000  # steps of a growing recursion, after which its answers are streamed
-_FIRST_BATCH = 256
+_FIRST_BATCH = 16
 
 
 class Prepared:
@@ -110,11 +111,11 @@ class Stream(Answers):
     def found(self) -> bool:
         return self._first(1).found
 
-    def __repr__(self) -> str:
-        return super().__repr__() if "_rows" in vars(self) else repr(self._first(20))
+    def __str__(self) -> str:
+        return super().__str__() if "_rows" in vars(self) else repr(self)
 
-    def _repr_html_(self) -> str:
-        return super()._repr_html_() if "_rows" in vars(self) else self._first(20)._repr_html_()
+    def _preview(self) -> list[Block]:
+        return super()._preview() if "_rows" in vars(self) else self._first(_FIRST_BATCH).report()
 
     def __iter__(self) -> Iterator[Answer]:
         seen: set[Row] = set()

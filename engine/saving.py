@@ -36,7 +36,11 @@ def save(base: Base, file: Term | None = None, replace: bool = False, source: So
     """Write the whole base. Without `replace`, only a saved base that nobody has changed is written over."""
     with base:
         own, store = session(base), base.store
+        if file is None and own.saved_to is None:
+            raise KBError('this base has not been saved before; name a file, as in `save "notes.kb"`', source)
         path = _path(own.saved_to if file is None else file, source)
+        if file is not None and not path.suffix and not os.path.isdir(path):
+            path = path.with_name(f"{path.name}.kb")
         if SUFFIXES.get(path.suffix.lower(), "program") != "program":
             raise KBError(f"`save` writes `.kb` text, so `{path}` would not load; end the name in `.kb`", source)
         real = Path(os.path.realpath(path))
@@ -45,13 +49,11 @@ def save(base: Base, file: Term | None = None, replace: bool = False, source: So
             raise KBError(f"`{path}` {objection}; {advice}", source)
         text = saved.SavedText(store)
         replace_file(path, text, source)
-        own.checksums.pop(real, None)
-        own.checksums[real] = text.checksum
         if loaded := own.loaded_from(path):
             if any(request.path != loaded.path for requests in own.origins.loads for request in requests):
                 base.warn(f"`{path}` now holds what the other files gave too, so `reload` will read it alone")
             own.rest_on(loaded)
-        own.mark_saved()
+        own.mark_saved(real, text.checksum)
         for key, builtin in base.solver.program.computed.items():
             if builtin.kind == "python":
                 base.warn(f"`{write_key(key)}` is a Python function, so register it again after loading `{path}`")

@@ -1,4 +1,4 @@
-"""Tables that Python holds: rows, numpy arrays and data frames. Neither numpy nor pandas is imported for this."""
+"""Tables that Python holds: rows, numpy arrays and data frames. pandas is never imported."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
@@ -67,6 +67,12 @@ def _terms(column: Any) -> Sequence[Term]:
     dtype = getattr(column, "dtype", None)
     if dtype is None:
         return column_from_python(column)
+    if dtype.kind == "i" and len(column) and max(-int(column.min()), int(column.max())) < 2**62:
+        import numpy as np
+
+        from ..columns.cells import Cells
+
+        return Cells(np.array(column, np.int64))
     if dtype.kind == "f" and dtype.itemsize != 8:  # by way of text, so that a single-precision 0.1 is 0.1
         column = column.astype(str).astype(float)
     return column_from_python(list(column) if dtype.kind in "Mm" else column.tolist())

@@ -29,7 +29,7 @@ def load(kb: KnowledgeBase, statement: Statement) -> Result:
 @command(
     "reload",
     "",
-    "Read the files afresh, and keep what was asserted and retracted since",
+    "Read the files afresh, keeping the changes made here",
     example=("cup", "assert weight(mug3, 7, oz)", "reload", "weight(mug3, W, oz)"),
 )
 def reload(kb: KnowledgeBase, statement: Statement) -> Result:

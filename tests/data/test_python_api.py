@@ -132,6 +132,12 @@ def test_a_long_finite_recursion_streams_to_its_end():
         assert sorted(answer["X"] for answer in kb.ask("n(X)")) == list(range(601))
 
 
+def test_many_answers_are_cut_short_at_the_prompt_but_not_in_print():
+    found = base().ask("between(1, 500, N)")
+    assert repr(found).endswith("50\nand 450 more") and "and 450 more" in found._repr_html_()
+    assert str(found).endswith("499\n500")
+
+
 def test_frames_and_arrays_in_and_a_frame_out():
     frame = pd.DataFrame(
         {
@@ -151,6 +157,10 @@ def test_frames_and_arrays_in_and_a_frame_out():
     assert out["N"][0] == 2**60 + 1 and out["X"].isna().tolist() == [False, True]
     kb.add_rows("e", np.array([[1.0, 2.5]]))
     kb.add_rows("d", [{"a": 1}, {"b": 2}])
+    integers = np.array([[1, -(2**63)], [2, 3]])
+    kb.add_rows("e", integers)
+    integers[:] = 0
+    assert rows(kb.ask("e(A, B)")) == [(1, -(2**63)), (1, 2.5), (2, 3)]
     assert kb.holds("e(1, 2.5), d(1, null), d(null, 2)")
 
 

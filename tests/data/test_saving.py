@@ -189,12 +189,16 @@ def test_a_saved_base_loads_the_same(count):
 
 def test_a_concept_outlives_the_state_that_it_was_planned_in():
     kb = kbshell.load("cup", "robot")
+    kb.formulate("ingested(robbie, hot_tea, X)", name="mine")
     kb.do(kb.plan("ingested(robbie, hot_tea, mug1)"))
+    kb.abstract("robot", name="halves", groups=2)
+    goals = ("concept22(X)", "mine(X)", "category(zones, C, M)", "category(halves, C, M)", "ingested(A, B, C)")
+    expected = [list(kb.ask(goal)) for goal in goals]
+    assert all(expected)
     kb.reload()
-    kb.save("all.kb")
-    again = kbshell.load("all.kb")
-    for goal in ("concept22(X)", "category(zones, C, M)", "ingested(A, B, C)"):
-        assert list(again.ask(goal)) == list(kb.ask(goal)) != []
+    kb.save("all")
+    for same in (kb, kbshell.load("all.kb")):
+        assert [list(same.ask(goal)) for goal in goals] == expected
 
 
 def test_save_replaces_only_its_own_unchanged_file():

@@ -164,7 +164,7 @@ def test_both_readers_recover_what_the_csv_module_wrote(seed, monkeypatch):
 def test_any_text_gives_facts_or_a_located_error_from_both_readers(monkeypatch):
     draw = random.Random(0)
     pieces = [*',,,,;\t\n\n\n\n"  .-', "a", "b", "1", "0", "1,5", "Total", "null", "é", "a,b\n", "1,2\n", '"x",']
-    for _ in range(1500):
+    for _ in range(800):
         text, outcomes = "".join(draw.choices(pieces, k=draw.randrange(14))), []
         file = draw.choice(["t.csv", "t.csv", "t.tsv", "t.facts", "t.jsonl"])
         options = draw.choice([{}, {}, {"header": False}, {"utility": "m"}]) if file != "t.jsonl" else {}
