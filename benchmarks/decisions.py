@@ -109,7 +109,8 @@ def small_models() -> None:
             return
         raise AssertionError("a million states were not refused")
 
-    huge, plane = loaded(generator.random((1_000_000, 1))), loaded(generator.random((2000, 3)).round(3))
+    huge, plane = kbshell.KnowledgeBase(), loaded(generator.random((2000, 3)).round(3))
+    huge.add_rows("utility", [("m", "go", state, state) for state in range(1_000_000)])
     print_header("job", "ms")
     jobs: dict[str, float] = {
         "60 by 60: a weight changes, and the categories follow": seconds(lambda: [*map(reweigh, range(20))]) / 20,

@@ -51,7 +51,7 @@ class Decision(Result):
             for action in ranked[:MAX_ROWS]
         ]
         header = ["action", "expected utility", *(("at least", "at most") if self.bounds else ())]
-        return [Table(header, rows), *remainder(len(ranked), "action", "`--json` lists them all")]
+        return [Table(header, rows), *remainder(len(ranked) - MAX_ROWS, "action", "`--json` lists them all")]
 
     def _remarks(self) -> list[Node]:
         remarks = []

@@ -1,5 +1,6 @@
 """The rows of the computed relations. An argument of None is not given, and every row agrees with those that are."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 from ...kb.terms import Row, Term
@@ -7,6 +8,7 @@ from ..base import Base
 from .catalog import Catalog, catalog
 from .decimals import as_term, as_terms, product
 from .model import Names
+from .relations import OF_ANY_MODEL
 
 Given = Term | None
 Rows = Iterator[Row]
@@ -15,8 +17,9 @@ Rows = Iterator[Row]
 def rows(base: Base, relation: str, name: Given, *given: Given) -> Rows:
     """The models are read and clustered at once, so that their faults are met here, and not while rows are taken."""
     known = catalog(base)
-    if relation in ("best_action", "expected_utility"):
-        names = [each for each in (known.names() if name is None else [name]) if (m := known.find(each)) and m.whole()]
+    if relation in OF_ANY_MODEL:
+        models = map(known.find, known.names() if name is None else [name])
+        names = [(model if relation == "cell_utility" else model.whole()).name for model in models if model]
     else:
         names = list(known.recipes) if name is None else [name] if name in known.recipes else []
         for each in names:
@@ -87,7 +90,8 @@ def _utility(known: Catalog, name: Term, action: Given, state: Given) -> Rows:
     model = known.model(name)
     for row in _places(model.actions, action):
         for column in _places(model.states, state):
-            yield model.actions[row], model.states[column], as_term(model.utilities[row, column])
+            if not math.isnan(value := model.utilities.item(row, column)):
+                yield model.actions[row], model.states[column], as_term(value)
 
 
 def _probability(known: Catalog, name: Term, state: Given) -> Rows:
@@ -103,6 +107,7 @@ _RELATIONS: dict[str, Callable[..., Rows]] = {
     "joins_at": _joins_at,
     "best_action": _best_action,
     "expected_utility": _expected_utility,
+    "cell_utility": _utility,
     "$utility": _utility,
     "$probability": _probability,
 }

@@ -16,9 +16,11 @@ RELATIONS: dict[Key, int] = {
     ("joins_at", 4): 3,
     ("best_action", 2): 1,
     ("expected_utility", 3): 2,
+    ("cell_utility", 4): 3,
     ("$utility", 4): 3,
     ("$probability", 3): 2,
 }
+OF_ANY_MODEL = ("best_action", "expected_utility", "cell_utility")  # the others are of abstractions only
 
 
 def define_relations(base: Base) -> None:
@@ -48,12 +50,12 @@ def _is_lazy(key: Key, inputs: tuple[int, ...]) -> bool:
 
 
 def _why(base: Base, goal: Term) -> Reasons:
-    from .explanations import why
+    from .why import why
 
     return why(base, goal)
 
 
 def _whynot(base: Base, goal: Term) -> Reasons:
-    from .explanations import whynot
+    from .whynot import whynot
 
     return whynot(base, goal)

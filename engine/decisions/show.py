@@ -17,6 +17,7 @@ from .catalog import catalog, located
 from .decimals import as_terms
 from .dendrogram import dendrogram
 from .fewest import Cover
+from .grid import Grid
 from .statements import declare, stored
 from .wording import MAX_ROWS, figure, json_name, listed, remainder, spreadsheet
 
@@ -69,10 +70,12 @@ class Categories(Result):
             shown = sorted(shown, key=lambda category: -len(category.members))[:MAX_ROWS]
         rows = [[write(name, 999), figure(span), listed(members, room)] for name, members, span in shown]
         advice = f"`category({write(self.name)}, C, M)` lists them all"
+        leader = "most probable state" if self.abstraction.recipe.over == "states" else "best action"
         blocks: list[Block] = [
             Node(self.title, self.method, "heading"),
             Table(["category", "span", "members"], rows),
-            *remainder(len(self.categories), "category", advice, "categories"),
+            *remainder(len(self.categories) - MAX_ROWS, "category", advice, "categories"),
+            Node(f"each is named after its {leader}", style="dim"),
         ]
         if (tree := self.abstraction.tree) and tree.children:
             blocks += [Node(""), *dendrogram(self.abstraction, tree)]
@@ -119,6 +122,9 @@ def _named(base: Base, statement: Statement) -> Statement:
     return next(each for each in candidates if known.get(each.sections["name"], each).identity == each.identity)
 
 
-def show(base: Base, name: Term) -> Categories | None:
+def show(base: Base, name: Term) -> Categories | Grid | None:
     with base:
-        return Categories(catalog(base).abstraction(name)) if name in stored(base) else None
+        known = catalog(base)
+        if name in known.recipes:
+            return Categories(known.abstraction(name))
+        return Grid(model.whole()) if (model := known.find(name)) else None

@@ -9,7 +9,7 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term
 from ..base import Base
 from .abstraction import Abstraction
-from .cells import Cell, cell, probability, worked
+from .cells import cell, probability, worked
 from .decimals import as_term, product
 from .wording import figure
 
@@ -27,7 +27,7 @@ class Gap(NamedTuple):
     def ends(self) -> list[int]:
         return list(dict.fromkeys([self.high, self.low]))
 
-    def cell(self, base: Base, member: int) -> Cell:
+    def cell(self, base: Base, member: int) -> Struct:
         abstraction = self.abstraction
         names = abstraction.coordinates[self.coordinate], abstraction.items[member]
         return cell(base, abstraction.source, *(names if abstraction.recipe.over == "states" else names[::-1]))
@@ -35,8 +35,8 @@ class Gap(NamedTuple):
     def goals(self, base: Base) -> list[Term]:
         """The cells, and the subtraction."""
         high, low = self.cell(base, self.high), self.cell(base, self.low)
-        width: Term = Struct("-", (high.value, low.value))
-        goals = [*high.goals, *low.goals]
+        width: Term = Struct("-", (high.args[-1], low.args[-1]))
+        goals: list[Term] = [high, low]
         if (weights := self.abstraction.space.span_weights) is not None:
             width = Struct("*", (as_term(product(weights[self.coordinate], 1)), width))
             goals += probability(base, self.abstraction.source, self.abstraction.coordinates[self.coordinate])

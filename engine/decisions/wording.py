@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from ...kb.formats.export import delimited_text
+from ...kb.formats.export import spreadsheet_text
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Struct, Term
 from ..report.model import Node, counted
@@ -39,12 +39,10 @@ def listed(terms: Sequence[Term], room: float) -> str:
 
 
 def remainder(count: int, noun: str, advice: str, plural: str = "") -> list[Node]:
-    """A line for the rows that a table leaves out, if there are any."""
-    left_out = counted(count - MAX_ROWS, f"more {noun}", plural and f"more {plural}")
-    return [Node(f"and {left_out}; {advice}", style="dim")] if count > MAX_ROWS else []
+    """A line for what a table leaves out, if the count is above 0."""
+    left_out = counted(count, f"more {noun}", plural and f"more {plural}")
+    return [Node(f"and {left_out}; {advice}", style="dim")] if count > 0 else []
 
 
 def spreadsheet(header: Sequence[str], rows: Iterable[Row], suffix: str) -> str | None:
-    if suffix not in (".csv", ".tsv"):
-        return None
-    return delimited_text(header, list(zip(*rows)), "," if suffix == ".csv" else "\t")
+    return spreadsheet_text(header, list(zip(*rows)), suffix)

@@ -102,6 +102,10 @@ def test_plain_cells_add_to_a_multiattribute_model():
 def test_a_missing_cell_outside_a_subset_does_no_harm():
     kb = base_of(SMALL + "utility(m, c, s, 1).")
     assert partition(kb.abstract("m", actions=["a", "b"], tolerance=1)) == [["s", "t"]]
+    kb = kbshell.load("robot")
+    kb.retract("outcome(gather, closet, _, _)")
+    kb.abstract("robot", name="near", states=["office", "hallway"], tolerance=0.4)
+    assert "0.39 =< 0.4" in str(kb.why("same_category(near, office, hallway)"))
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -130,6 +134,7 @@ def test_every_derived_fact_has_a_proof_of_true_goals():
     kb = kbshell.load("robot")
     kb.abstract("zones", name="moves", over="actions", metric="expected_span", tolerance=0.1)
     relations = ["category(N, A, B)", "category_span(N, A, B)", "joins_at(N, A, B, C)", "best_action(N, A)"]
+    relations.append("cell_utility(N, A, B, C)")
     for pattern in [*relations, "expected_utility(N, A, B)", "utility(N, A, B, C)", "probability(N, A, B)"]:
         for answer in list(kb.ask(pattern))[::3]:
             proof = kb.why(pattern, **answer).to_json()["proof"]
@@ -147,6 +152,8 @@ def test_one_why_runs_from_a_category_to_a_handle():
     kb = kbshell.load("vessels")
     assert ["flask1", "mug1"] in partition(kb.show("interchangeable"))
     assert "type(handle1, handle)" in str(kb.why("same_category(interchangeable, mug1, flask1)"))
+    kb.retract("has_part(mug1, handle1)")
+    assert ["bowl1", "mug1", "stein1"] in partition(kb.show("interchangeable"))
 
 
 @pytest.mark.parametrize(
@@ -226,6 +233,7 @@ def test_pictures_say_what_they_need(monkeypatch, tmp_path):
     ("command", "lines"),
     [
         ("show z", ["category,member,span", "s,s,1", "s,t,1"]),
+        ("show m", ["action,s,t", "a,1,0", "b,0,0.8"]),
         ("decide z", ["action,expected_utility,low,high", "a,0.5,0,1", "b,0.4,0,0.8"]),
     ],
 )
