@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from itertools import islice
-from typing import Any, NoReturn
+from typing import Any
 
 from ..kb.clauses import Clause, Statement, keys_in
 from ..kb.errors import KBError, Source, did_you_mean
@@ -21,7 +21,7 @@ from .rules.program import library_rules
 from .session import session
 from .tables import column_names
 
-_FACTS_SHOWN = 20
+_SHOWN = 20  # of a predicate's facts, and of its users
 
 # Each kind of statement, under the name that `show` lists it by.
 _STATEMENTS = {
@@ -41,7 +41,9 @@ def show(base: Base, subject: Term | None = None, of: Term | None = None, source
         if of is not None:
             if subject != "dependencies":
                 raise KBError("`of:` goes with `show dependencies`", source)
-            return dependencies(base, _keys_named(base, of) or _refuse(base, of, source))
+            if not (roots := _keys_named(base, of)):
+                raise _unknown(base, of, source)
+            return dependencies(base, roots)
         if subject is None:
             return _overview(base)
         if isinstance(subject, str):
@@ -54,7 +56,7 @@ def show(base: Base, subject: Term | None = None, of: Term | None = None, source
             return listing
         if isinstance(subject, str) and (model := _story(base, "abstract", subject)) is not None:
             return model
-        _refuse(base, subject, source)
+        raise _unknown(base, subject, source)
 
 
 def _story(base: Base, word: str, name: str) -> Result | None:
@@ -231,7 +233,7 @@ def _named(base: Base, subject: Term) -> Listing | None:
 
 def _predicate(base: Base, key: Key, users: list[Key]) -> tuple[Node, dict[str, Any]]:
     record, kind = _record(base, key), base.kind_of(key)
-    rows = islice(base.store.relations[key].scan(), _FACTS_SHOWN) if record["facts"] else []
+    rows = islice(base.store.relations[key].scan(), _SHOWN) if record["facts"] else []
     facts = [Clause(fact := struct(key[0], *row), source=base.store.source_of(fact)) for row in rows]
     rules = library_rules().get(key, []) if kind == "builtin" else base.store.rules(key)
     lines, clauses = _written([*_as_written(rules), *facts])
@@ -240,7 +242,8 @@ def _predicate(base: Base, key: Key, users: list[Key]) -> tuple[Node, dict[str, 
     if record["columns"]:
         lines.insert(0, Node(f"columns: {', '.join(record['columns'])}", style="dim"))
     if users:
-        lines.append(Node(f"used by {', '.join(map(write_key, users))}", style="dim"))
+        rest = f" and {len(users) - _SHOWN:,} more" if len(users) > _SHOWN else ""
+        lines.append(Node(f"used by {', '.join(map(write_key, users[:_SHOWN]))}{rest}", style="dim"))
     node = heading(write_key(key), lines, size_of(base, key) if kind == "user" else kind)
     return node, record | {"kind": kind, "clauses": clauses, "used_by": list(map(write_key, users))}
 
@@ -251,10 +254,10 @@ def _as_written(rules: list[Clause]) -> list[Clause | Statement]:
     return list(dict.fromkeys(items))
 
 
-def _refuse(base: Base, subject: Term, source: Source | None) -> NoReturn:
+def _unknown(base: Base, subject: Term, source: Source | None) -> KBError:
     key = indicated_key(subject) or key_of(subject)
     advice = did_you_mean(key[0], [*TOPICS, *names(base), *(name for name, _ in predicates(base))])
     if others := _keys_named(base, key[0]):
         advice = f"; there is {' and '.join(f'`{write_key(other)}`' for other in others)}"
     advice = advice or f"; `show` takes a name, or one of {', '.join(TOPICS)}"
-    raise KBError(f"nothing is called `{write(subject)}`{advice}", source)
+    return KBError(f"nothing is called `{write(subject)}`{advice}", source)

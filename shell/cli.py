@@ -44,6 +44,11 @@ def main() -> NoReturn:
 
 def run(arguments: Sequence[str]) -> int:
     options = _parser().parse_intermixed_args(arguments)
+    if options.version:
+        from importlib.metadata import version
+
+        print(f"kbshell {version('kbshell')}")
+        return FOUND
     interactive = not options.commands and sys.stdin.isatty()
     runner = Runner("<command>" if options.commands else PROMPT if interactive else "<stdin>")
     runner.settings.timeout = options.timeout
@@ -90,9 +95,8 @@ def _decoded(lines: Iterable[bytes], runner: Runner) -> Iterator[str]:
         try:
             yield line.decode("utf-8-sig").rstrip("\r\n")
         except UnicodeDecodeError as error:
-            raise ReadError(
-                "this is not UTF-8 text", Source(runner.origin, len(runner.lines) + 1, error.start + 1)
-            ) from None
+            source = Source(runner.origin, len(runner.lines) + 1, error.start + 1)
+            raise ReadError("this is not UTF-8 text", source) from None
 
 
 def _seconds(text: str) -> float:
@@ -113,4 +117,5 @@ def _parser() -> argparse.ArgumentParser:
     add("-e", dest="commands", action="append", metavar="COMMAND", help="run this and exit; may be repeated")
     add("--json", action="store_true", help="print one line of JSON for each command")
     add("--timeout", type=_seconds, default=0, metavar="SECONDS", help="limit the loading, and each command, to this")
+    add("--version", action="store_true", help="print the version and exit")
     return parser

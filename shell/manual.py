@@ -32,6 +32,9 @@ _OTHERS = {
         },
         ("cup", "operator rinse(X) pre: empty(X) add: rinsed(X).", "plan rinsed(mug1)"),
     ),
+    "goal": Page(
+        "goal GOAL.", "Set the goal that a bare `plan` works for", {}, ("cup", "goal holding(robbie, mug1).", "plan")
+    ),
     "never": Page(
         "never GOAL.", "Refuse any change that makes a goal true", {}, ("cup", "never weight(_, W, _), W < 0.")
     ),
@@ -43,6 +46,12 @@ _OTHERS = {
     ),
     "operational": Page(
         "operational NAME/ARITY.", "Make generalization stop at a predicate", {}, ("cup", "operational stable/1.")
+    ),
+    "relation": Page(
+        "relation NAME/ARITY [columns: [...]].",
+        "Declare a predicate that has no facts yet",
+        {"columns": "a name for each argument, for `show` and the status line"},
+        ("cup", "relation price/2 columns: [item, pence].", "show price"),
     ),
     "to": Page(
         'COMMAND to: "FILE"',
@@ -66,7 +75,7 @@ _GROUPS = {
     "learn": "formulate generalize",
     "decide": "abstract decide sweep",
     "files": "load reload save to",
-    "declare": "operator never say operational",
+    "declare": "operator goal never say operational relation",
 }
 _REMARKS = {
     "show": f"The topics are {', '.join(TOPICS)}.",

@@ -22,7 +22,7 @@ def error_lines(error: KBError, excerpt: str | None, layout: Layout, placed: boo
         yield f"{margin}{paint('-->', 'dim')} {visible(source.exact)}"
         if excerpt and excerpt.strip():
             room = (layout.columns or _LONGEST_EXCERPT) - len(margin) - 3
-            before, marked, after = _cut(*_around(excerpt.rstrip(), source, isinstance(error, ReadError)), room)
+            before, marked, after = _cut(room, *_around(excerpt.rstrip(), source, isinstance(error, ReadError)))
             yield paint(f"{margin} |", "dim")
             yield f"{paint(f'{source.line} |', 'dim')} {before}{marked}{after}"
             yield f"{paint(f'{margin} |', 'dim')} {' ' * width(before)}{paint('^' * max(width(marked), 1), 'bad')}"
@@ -61,7 +61,7 @@ def _around(line: str, source: Source, one_token: bool) -> list[str]:
     ]
 
 
-def _cut(before: str, marked: str, after: str, room: int) -> tuple[str, str, str]:
+def _cut(room: int, before: str, marked: str, after: str) -> tuple[str, str, str]:
     """Shorten a line that is too long to have its marks under it."""
     if width(before + marked + after) <= room:
         return before, marked, after

@@ -20,10 +20,9 @@ from ...kb.terms import Key, Struct, Term, Var, indicator, key_of, struct
 from ..commands import COMMANDS
 from ..manual import PAGES
 from ..runner import VOCABULARY
-from .constants import values_at
+from .constants import MAX_SUGGESTIONS, values_at
 from .cursor import Call, Cursor
 
-_MAX_SUGGESTIONS = 200
 _MAX_GUESSES = 16
 _QUOTES = "'\""
 _TAKE_GOALS = ("", "not", "findall", "forall", "aggregate_all", "call")
@@ -55,11 +54,10 @@ def suggestions(base: Base, cursor: Cursor, thorough: bool = True) -> list[Sugge
     """Those that begin with what is typed. Unless `thorough`, none that would be slow to find."""
     if cursor.in_comment:
         return []
-    typed = cursor.prefix.lstrip(_QUOTES).lower()
     with base:
         candidates = _Candidates(base, cursor, thorough).all()
-        fitting = (each for each in candidates if each.text.lstrip(_QUOTES).lower().startswith(typed))
-        return list(islice(fitting, _MAX_SUGGESTIONS))
+        fitting = (each for each in candidates if each.text.lstrip(_QUOTES).lower().startswith(cursor.typed))
+        return list(islice(fitting, MAX_SUGGESTIONS))
 
 
 def hint(base: Base, cursor: Cursor) -> str:
@@ -149,7 +147,9 @@ class _Candidates:
         values: set[str] = set()
         for (name, arity), position in places:
             arguments = [Var() for _ in range(arity)]
-            values |= values_at(self._base, struct(name, *arguments), arguments[position], self._thorough)
+            values |= values_at(
+                self._base, struct(name, *arguments), arguments[position], self._cursor.typed, self._thorough
+            )
         return sorted(values)
 
     def _arguments(self, calls: list[Call]) -> list[str]:
@@ -160,7 +160,7 @@ class _Candidates:
         wanted, values = Var(), set[str]()
         for narrow in (True, False):
             for goal in islice(_goals_around(wanted, calls, [arity for _, arity in keys], narrow), _MAX_GUESSES):
-                values |= values_at(self._base, goal, wanted, self._thorough)
+                values |= values_at(self._base, goal, wanted, self._cursor.typed, self._thorough)
             if values:
                 break
         return sorted(values)

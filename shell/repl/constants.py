@@ -1,22 +1,27 @@
 """The values that fit an argument, traced from rules back to stored facts. No rule is run, so it is always quick."""
 
 from collections.abc import Iterator
+from heapq import nsmallest
 from itertools import islice
 
 from ...engine.base import Base
 from ...engine.rules.program import library_rules
 from ...kb.clauses import TRUE, atoms_in
-from ...kb.syntax.writer import write, write_text
-from ...kb.terms import CONS, Row, Struct, Term, Var, args_of, key_of, variables
+from ...kb.syntax.writer import write_number, write_text
+from ...kb.terms import CONS, Row, Term, Var, args_of, is_number, key_of, variables
 from ...kb.unify import apart, canonical, resolve, unify, unify_rows
 
+MAX_SUGGESTIONS = 200
 _MAX_GOALS = 100  # followed through rules
 _MAX_RULES = 200  # tried for each of them
 _QUICK_FACTS = 30_000
 
 
-def values_at(base: Base, goal: Term, wanted: Var, thorough: bool) -> set[str]:
-    """The texts that a variable of a goal might take. Only a `thorough` search goes through large relations."""
+def values_at(base: Base, goal: Term, wanted: Var, typed: str, thorough: bool) -> set[str]:
+    """The first texts that a variable of a goal might take, of those that begin with `typed` in lower case.
+
+    Only a `thorough` search goes through large relations.
+    """
     values: set[Term] = set()
     queue, seen = [(goal, wanted)], set[Row]()
     for goal, wanted in islice(queue, _MAX_GOALS):
@@ -29,7 +34,9 @@ def values_at(base: Base, goal: Term, wanted: Var, thorough: bool) -> set[str]:
                 values.add(value := resolve(wanted, bindings))
                 atoms = [resolve(atom, bindings) for atom, positive in atoms_in(body) if positive]
                 queue += [(atom, value) for atom in atoms if type(value) is Var and value in variables(atom)]
-    return {_text(value) for value in values if type(value) is not Var and key_of(value)[0] != CONS}
+    names = [value for value in values if type(value) is str and value.lower().startswith(typed)]
+    others = {_text(value) for value in values if is_number(value) or (args_of(value) and key_of(value)[0] != CONS)}
+    return {*map(write_text, nsmallest(MAX_SUGGESTIONS, names)), *(text for text in others if text.startswith(typed))}
 
 
 def _stored(base: Base, goal: Term, wanted: Var, thorough: bool) -> list[Term]:
@@ -54,4 +61,5 @@ def _definitions(base: Base, goal: Term) -> Iterator[Row]:
 
 
 def _text(value: Term) -> str:
-    return f"{write_text(value.name)}(" if type(value) is Struct and value.args else write(value)
+    """A number, or the opening of a compound."""
+    return write_number(value) if isinstance(value, int | float) else f"{write_text(key_of(value)[0])}("

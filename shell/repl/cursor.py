@@ -27,6 +27,11 @@ class Cursor:
     in_comment: bool = False
 
     @property
+    def typed(self) -> str:
+        """The prefix as it is matched: without its quote, and in lower case."""
+        return self.prefix.lstrip("'\"").lower()
+
+    @property
     def call(self) -> Call | None:
         """The innermost call, looking through lists and grouping brackets."""
         return next((call for call in reversed(self.calls) if call.name), None)

@@ -29,7 +29,7 @@ class Dialogue:
     def __init__(self, runner: Runner, output: Output) -> None:
         self._runner, self._output = runner, output
         self._folding = Folding([])
-        self.rest: Pages | Stream | None = None  # of the last result, if it did not fit
+        self._rest: Pages | Stream | None = None  # of the last result, if it did not fit
         self.leaving = False
 
     def enter(self, text: str) -> None:
@@ -37,24 +37,24 @@ class Dialogue:
         try:
             self._dispatch(text)
         except KBError as error:
-            self.rest = None
+            self._rest = None
             self._output.error(error)
         except KeyboardInterrupt:
-            self.rest = None
+            self._rest = None
             self._output.warnings()
             print("\r" * sys.stdout.isatty(), end="")  # over the terminal's echo of `^C`
             say("interrupted", "warning")
 
     def _dispatch(self, text: str) -> None:
         more = _MORE.fullmatch(text)
-        if self.rest and (more or not text.strip()):
-            self._turn(self.rest, everything=bool(more and more[1]))
+        if self._rest and (more or not text.strip()):
+            self._turn(self._rest, everything=bool(more and more[1]))
         elif more and self._runner.base.kind_of(("more", 0)) == "undefined":
             raise KBError("there is no more to show")
         elif opened := _OPEN.fullmatch(text):
             self._open(opened[1])
         elif text.strip():
-            self.rest = None
+            self._rest = None
             self._run_all(text)
 
     def _run_all(self, text: str) -> None:
@@ -134,12 +134,12 @@ class Dialogue:
 
     def _turn(self, pages: Pages | Stream, everything: bool = False, at_least: int = 5) -> None:
         """Show the next page."""
-        self.rest = None
+        self._rest = None
         room = screen(sys.stdout).lines * 3 // 4 - 4  # the prompt keeps up to a quarter of the screen for its menu
         write_lines(pages.take(max(room, at_least)), sys.stdout)
         while everything and not pages.finished:
             write_lines(pages.take(_CHUNK_LINES), sys.stdout)
-        self.rest = None if pages.finished else pages
-        footer = [pages.total, "Enter shows more, `more all` the rest" if self.rest else ""]
+        self._rest = None if pages.finished else pages
+        footer = [pages.total, "Enter shows more, `more all` the rest" if self._rest else ""]
         if any(footer):
             say("; ".join(filter(None, footer)))

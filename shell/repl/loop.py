@@ -107,10 +107,8 @@ class _Repl:
         if self._journal is None:
             return
         for found in self._journal.abandoned():
-            what = (
-                f"{counted(found.changes, 'unsaved change')} from a session that ended at {found.when:%Y-%m-%d %H:%M}"
-            )
-            say(f"Found {what}.", style="warning")
+            changes = counted(found.changes, "unsaved change")
+            say(f"An earlier session left {changes}, the last at {found.when:%Y-%m-%d %H:%M}.", "warning")
             answer = ask_line("Recover? [Y]es, [n]ot now, [d]iscard: ")
             match _choice(answer, "yes", "no", "not now", "discard"):
                 case "yes":

@@ -6,10 +6,9 @@ from itertools import islice
 from ...engine.answers import Answers, shown_variables
 from ...engine.base import Base
 from ...engine.report.text import Layout
-from ...kb.terms import Row, Term
+from ...kb.terms import Row, Term, subterms
 
 FIRST_ANSWERS = 1_000  # a goal that could be endless, but has no more answers than this, is shown like any other
-_TOO_MANY = 10_000_000  # expected answers
 
 
 class Pages:
@@ -36,13 +35,13 @@ class Stream:
 
     def __init__(self, first: Answers, ask: Callable[[int], Answers], layout: Layout) -> None:
         self._answers, self._ask, self._layout = first, ask, layout
-        self._waiting = list(first.rows)
+        self._waiting = _simplest_first(first.rows)
         self._shown: set[Row] = set()
 
     def take(self, count: int) -> list[str]:
         if not self._waiting:
             self._answers = self._ask(4 * len(self._shown))
-            self._waiting = [row for row in self._answers.rows if row not in self._shown]
+            self._waiting = _simplest_first([row for row in self._answers.rows if row not in self._shown])
         rows = self._waiting[: max(count - 2, 1)]  # each page is a table of its own, under two lines of header
         del self._waiting[: len(rows)]
         self._shown.update(rows)
@@ -57,8 +56,11 @@ class Stream:
         return self._answers.complete and not self._waiting
 
 
+def _simplest_first(rows: list[Row]) -> list[Row]:
+    """In standard order, `[0, 0, 0, ...]` would come before `[1]`."""
+    return sorted(rows, key=lambda row: sum(1 for _ in subterms(*row)))
+
+
 def may_not_end(base: Base, goal: Term) -> bool:
     """Whether finding every answer could take for ever, or as good as."""
-    procedure = base.prepare(goal, shown_variables(goal))[0].procedure
-    base.solver.planner.plans(procedure)
-    return procedure.endless or procedure.lazy or procedure.rows > _TOO_MANY
+    return base.prepare(goal, shown_variables(goal))[0].is_vast
