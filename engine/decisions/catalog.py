@@ -1,8 +1,8 @@
 """The models and abstractions of one knowledge base: made when asked for, and kept while what they rest on stands."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from ...kb.clauses import conjoin
 from ...kb.errors import KBError, Source, did_you_mean
@@ -10,6 +10,7 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var
 from ..base import Base
 from .abstraction import Abstraction
+from .columns import Columns
 from .fewest import Cover, fewest
 from .model import Model
 from .reading import model_names, read_model
@@ -21,6 +22,7 @@ from .tables import ATTRIBUTE_UTILITY, PROBABILITY, UTILITY, WEIGHT
 from .tree import Tree, build_tree
 
 _Made = TypeVar("_Made")
+_Revisions: TypeAlias = dict[Key, int] | None
 
 _CLUSTERINGS_KEPT = 32
 
@@ -43,12 +45,13 @@ class Catalog:
     def __init__(self, base: Base) -> None:
         self.base = base
         self.recipes: dict[Term, Recipe] = {}
+        self._parts: dict[Term, Columns] = {}  # attributes' values, which outlast a change of weights
         self._models: dict[Term, Model | None] = {}
         self._abstractions: dict[Term, Abstraction] = {}
         # By content, so that they outlast another cut, an undo, and a change to another model.
         self._clusterings: dict[object, Tree | Cover] = {}
         self._making: list[Term] = []
-        self._revisions: dict[Key, int] | None = None
+        self._revisions: tuple[_Revisions, _Revisions] = None, None
         self._checked = False
 
     def clear(self) -> None:
@@ -57,19 +60,22 @@ class Catalog:
 
     def current(self) -> "Catalog":
         if not self._checked:
-            revisions = self._dependencies()
-            if revisions is None or revisions != self._revisions:
+            of_parts = self._revisions_under([ATTRIBUTE_UTILITY], trusted=())
+            of_models = self._revisions_under([UTILITY, ATTRIBUTE_UTILITY, WEIGHT, PROBABILITY], trusted=RELATIONS)
+            if of_parts is None or of_parts != self._revisions[0]:
+                self._parts = {}
+            if of_models is None or of_models != self._revisions[1]:
                 self._models, self._abstractions = {}, {}
                 self.recipes = {name: recipe_of(statement) for name, statement in stored(self.base).items()}
             self.base.solver.filled.append(self)
-            self._revisions, self._checked = revisions, True
+            self._revisions, self._checked = (of_parts, of_models), True
         return self
 
-    def _dependencies(self) -> dict[Key, int] | None:
-        """When each predicate under the models last changed, or None if they cannot all be known."""
-        base, tables = self.base, (UTILITY, ATTRIBUTE_UTILITY, WEIGHT, PROBABILITY)
+    def _revisions_under(self, tables: list[Key], trusted: Collection[Key]) -> _Revisions:
+        """When each predicate under these last changed. None if one is computed, and may ask for others."""
+        base = self.base
         keys = base.dependencies(conjoin([Struct(name, (Var(),) * arity) for name, arity in tables]))
-        if any(key[0] == "call" or base.kind_of(key) in ("computed", "python") for key in keys - RELATIONS.keys()):
+        if any(key[0] == "call" or base.kind_of(key) in ("computed", "python") for key in keys.difference(trusted)):
             return None
         return {key: base.revisions.get(key, 0) for key in keys}
 
@@ -77,7 +83,12 @@ class Catalog:
         """A model or an abstraction. Cells may be missing."""
         if name in self.recipes:
             return self.abstraction(name).model
-        return self._kept(self._models, name, lambda: read_model(self.base, name))
+        return self._kept(self._models, name, lambda: self._read(name))
+
+    def _read(self, name: Term) -> Model | None:
+        parts = self._parts[name] if name in self._parts else Columns(self.base, ATTRIBUTE_UTILITY, name)
+        self._parts[name] = parts
+        return read_model(self.base, name, parts)
 
     def model(self, name: Term) -> Model:
         if (model := self.find(name)) is None:

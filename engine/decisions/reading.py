@@ -1,120 +1,24 @@
-"""Reads a decision model from facts and rules, a column at a time, and names what is wrong with it."""
-
-from collections.abc import Sequence
+"""Reads a decision model from facts and rules, and names what is wrong with it."""
 
 import numpy as np
 
-from ...kb.columns.symbols import Column
 from ...kb.errors import KBError, did_you_mean
 from ...kb.syntax.writer import write
-from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, standard_order
+from ...kb.terms import Struct, Term, Var, args_of, is_ground, standard_order
 from ...kb.unify import substitute
 from ..base import Base
+from .columns import Columns, distinct
 from .decimals import Floats, Indexes, as_term, tidy
-from .memory import allocate
 from .model import Attributes, Model, Names, missing_cell
-from .recipe import LARGEST_NUMBER
 from .tables import ATTRIBUTE_UTILITY, LIKELIHOOD, PROBABILITY, UTILITY, WEIGHT
 
 _SUM_SLACK = 1e-9
 _SPARSE_CELLS = 1_000_000  # a model with more missing cells than this, and than it has, is not laid out
 
 
-class _Table:
-    """The rows of one predicate that start with some given arguments: columns of names, and then one of numbers."""
-
-    def __init__(self, base: Base, key: Key, *given: Term) -> None:
-        self._base, self._name, self._given = base, key[0], given
-        self._symbols = base.store.codes.symbols
-        outputs = [Var() for _ in range(key[1] - len(given))]
-        query, inputs = base.prepare(Struct(key[0], (*given, *outputs)), outputs)
-        self._columns = query.columns(inputs)
-        self.values = self._numbers()
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def _numbers(self) -> Floats:
-        codes = self._columns[-1]
-        values: Floats = self._symbols.floats(codes)
-        for row in np.flatnonzero(np.isnan(values)):
-            value = self._symbols.term(int(codes[row]))
-            if not isinstance(value, int):
-                empty = " (an empty cell)" if value == "null" else ""
-                raise self.error(f"`{write(value)}`{empty} is not a number", row)
-            if abs(value) > LARGEST_NUMBER:
-                raise self.error(f"a decision model takes numbers up to {LARGEST_NUMBER}", row)
-            values[row] = value
-        return values
-
-    def fact(self, row: int | np.intp) -> Term:
-        return Struct(self._name, (*self._given, *(self._symbols.term(int(column[row])) for column in self._columns)))
-
-    def error(self, problem: str, *rows: int | np.intp) -> KBError:
-        facts = [self.fact(row) for row in rows]
-        shown = " and ".join(f"`{write(fact)}`" for fact in facts)
-        return KBError(
-            f"{problem}, in {shown}", self._base.store.source_of(facts[-1]) if is_ground(facts[-1]) else None
-        )
-
-    def terms(self, column: int) -> list[Term]:
-        """The distinct names in a column."""
-        codes = _distinct(self._columns[column])
-        terms = self._symbols.decode(codes)
-        for code, term in zip(codes, terms):
-            if not is_ground(term):
-                row = np.argmax(self._columns[column] == code)
-                raise self.error("a variable stands where a name should; bind it in a rule's body", row)
-        return terms
-
-    def places(self, column: int, names: Names) -> Indexes:
-        """Where each row's name is among these."""
-        if strangers := [term for term in self.terms(column) if term not in names.places]:
-            stranger = min(strangers, key=standard_order)
-            row = np.argmax(self._columns[column] == self._symbols.code(stranger))
-            advice = did_you_mean(write(stranger), map(write, names))
-            error = self.error(f"`{write(names.model)}` has no utilities for the {names.noun} `{write(stranger)}`", row)
-            raise KBError(error.message + advice, error.source)
-        return _positions(self._columns[column], self._symbols.encode(names))
-
-    def grid(self, places: Sequence[Indexes], shape: tuple[int, ...]) -> Floats:
-        """The numbers, laid out. A cell that no row fills is NaN."""
-        grid: Floats = allocate(shape, np.float64, f"the table `{self._name}`")
-        grid.fill(np.nan)
-        cells, flat = np.ravel_multi_index(tuple(places), shape), grid.ravel()
-        flat[cells] = self.values
-        for row in np.flatnonzero(flat[cells] != self.values)[:1]:
-            other = np.argmax((cells == cells[row]) & (self.values != self.values[row]))
-            raise self.error("one cell has two values", row, other)
-        return grid
-
-    def vector(self, names: Names) -> Floats:
-        return self.grid([self.places(0, names)], (len(names),))
-
-    def check_probabilities(self) -> None:
-        for row in np.flatnonzero((self.values < 0) | (self.values > 1))[:1]:
-            raise self.error("a probability must be from 0 to 1", row)
-
-
-def _distinct(codes: Column) -> Column:
-    ordered = np.sort(codes)  # many times quicker than `np.unique`
-    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
-
-
-def _positions(codes: Column, known: Column) -> Indexes:
-    """The place of each code among the known ones: by table where they are close together, else by search."""
-    low, width = int(known.min()), int(known.max()) - int(known.min()) + 1
-    if width <= 4 * len(codes):
-        table = np.empty(width, np.intp)
-        table[known - low] = np.arange(len(known))
-        return table.take(codes - low)
-    order = known.argsort()
-    return order[known[order].searchsorted(codes)]
-
-
-def read_model(base: Base, name: Term) -> Model | None:
-    """None if nothing has that name. Cells may be missing, since an abstraction may leave them out."""
-    plain, parts = _Table(base, UTILITY, name), _Table(base, ATTRIBUTE_UTILITY, name)
+def read_model(base: Base, name: Term, parts: Columns) -> Model | None:
+    """`parts` are its attributes' values. Cells may be missing, since an abstraction may leave them out."""
+    plain = Columns(base, UTILITY, name)
     tables = [table for table in (plain, parts) if len(table)]
     if not tables:
         return None
@@ -144,13 +48,13 @@ def _names(terms: list[Term], noun: str, model: Term) -> Names:
 def _refuse_sparse(name: Term, actions: Names, states: Names, places: list[list[Indexes]]) -> None:
     count = sum(len(rows) for rows, _ in places)
     if len(actions) * len(states) > 2 * count + _SPARSE_CELLS:
-        filled = _distinct(np.concatenate([rows * len(states) + columns for rows, columns in places]))
+        filled = distinct(np.concatenate([rows * len(states) + columns for rows, columns in places]))
         row, column = divmod(int(np.argmax(np.append(filled, -1) != np.arange(len(filled) + 1))), len(states))
         raise missing_cell(name, actions[row], states[column], None, len(actions) * len(states) - len(filled))
 
 
 def _weights(base: Base, attributes: Names) -> Floats:
-    weights = _Table(base, WEIGHT, attributes.model).vector(attributes)
+    weights = Columns(base, WEIGHT, attributes.model).vector(attributes)
     for place in np.flatnonzero(np.isnan(weights))[:1]:
         wanted = Struct(WEIGHT[0], (attributes.model, attributes[place], Var("W")))
         raise KBError(f"the attribute `{write(attributes[place])}` has no weight; add `{write(wanted)}`")
@@ -158,7 +62,7 @@ def _weights(base: Base, attributes: Names) -> Floats:
 
 
 def _probabilities(base: Base, states: Names) -> Floats:
-    table = _Table(base, PROBABILITY, states.model)
+    table = Columns(base, PROBABILITY, states.model)
     if not len(table):
         return np.full(len(states), 1 / len(states))
     table.check_probabilities()
@@ -177,7 +81,7 @@ def distribution(probabilities: Floats, what: str, advice: str = "") -> Floats:
 
 def read_likelihoods(base: Base, model: Term, finding: Term, states: Names) -> Floats:
     """The chance of a finding in each state, or NaN where none is given."""
-    table = _Table(base, LIKELIHOOD, model, finding)
+    table = Columns(base, LIKELIHOOD, model, finding)
     if not len(table):
         known = Var()
         answers = base.solve(Struct(LIKELIHOOD[0], (model, known, Var(), Var())))
@@ -192,7 +96,7 @@ def model_names(base: Base) -> list[Term]:
     names: set[Term] = set()
     for key in (UTILITY, ATTRIBUTE_UTILITY):
         for block in base.store.relations[key].columns() if key in base.store.relations else ():
-            names.update(base.store.codes.symbols.decode(_distinct(block.columns[0])))
+            names.update(base.store.codes.symbols.decode(distinct(block.columns[0])))
         for rule in base.store.rules(key):
             if rule.owner is None:
                 name = args_of(rule.head)[0]

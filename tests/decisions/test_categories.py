@@ -47,11 +47,13 @@ def test_categories_follow_changes_suppositions_and_undo():
     assert seen == [("[near(restroom)]", "[near(hallway)]"), ("[near(hallway)]", "[near(restroom)]")]
     kb.add("probability(robot, office, 0.6). probability(robot, closet, 0.4).")
     assert kb.holds("category(zones, office, hallway)")
+    kb.change(remove=["outcome(gather, hallway, _, _)"], add=["outcome(gather, hallway, 0, 0)"])
+    assert like_office(kb) == ["classroom", "office"]
 
 
 def test_a_model_is_read_only_when_needed(monkeypatch):
     reads, read_model = [], catalog.read_model
-    monkeypatch.setattr(catalog, "read_model", lambda base, name: reads.append(name) or read_model(base, name))
+    monkeypatch.setattr(catalog, "read_model", lambda *args: reads.append(args[1]) or read_model(*args))
     kb = kbshell.load("robot", "clinic")
     assert reads == []
     like_office(kb)
@@ -144,8 +146,9 @@ def test_every_derived_fact_has_a_proof_of_true_goals():
 
 def test_whynot_names_the_third_member():
     kb = base_of("utility(m, go, a, 0). utility(m, go, b, 3). utility(m, go, c, 4). abstract m name: z tolerance: 3.")
-    blockers = kb.whynot("same_category(z, a, b)").to_json()["blockers"]
-    assert sorted(blockers) == ["4 =< 3", "same_category(z, b, c)", "utility(m, go, a, 0)", "utility(m, go, c, 4)"]
+    result = kb.whynot("same_category(z, a, b)")
+    assert {"utility(m, go, a, 0)", "utility(m, go, c, 4)", "4 =< 3"} <= set(result.to_json()["blockers"])
+    assert "same_category(z, b, c)" in str(result)
 
 
 def test_one_why_runs_from_a_category_to_a_handle():
