@@ -15,7 +15,7 @@ from ..planning.domain import operators
 from .conditions import tidy, truth_of
 from .definition import Definition, Purpose
 from .generalization import operational
-from .naming import telling_names
+from .naming import capitalized, is_word, telling_names
 from .negation import oriented
 from .objects import lift, object_names
 from .regression import Task, regress
@@ -51,8 +51,10 @@ def define(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -
     }
 
     called = object_names(base, steps, list(things.values()))
+    others = [variable for variable in things if variable is not role]
     chosen = {role: target.name} | {
-        variable: called[thing] for variable, thing in things.items() if variable is not role
+        variable: _better_than(called[things[variable]], things[variable])
+        for variable in sorted(others, key=given.__contains__)
     }
     names = telling_names(list(dict.fromkeys(each for stage in stages.values() for each in stage)), chosen)
     names[role] = target
@@ -61,9 +63,7 @@ def define(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -
         example,
         list(steps),
         theory_of(base, purpose, steps),
-        dict(
-            zip(variables(*[names[v] for v in things if v is not role]), [things[v] for v in things if v is not role])
-        ),
+        dict(zip(variables(*[names[variable] for variable in others]), map(things.__getitem__, others))),
         {name: [substitute(condition, names) for condition in stage] for name, stage in stages.items()},
         f"`{write(unproved[0])}` does not hold of its example" if unproved else "",
     )
@@ -78,13 +78,18 @@ def redefine(base: Base, old: Definition) -> Definition:
         return replace(old, theory=theory, objects={}, stages={}, unsupported=error.message)
 
 
+def _better_than(name: str, thing: Term) -> str:
+    """A participant that the operators call only `X` is called after the example's: `Chest`, for `chest1`."""
+    return name if is_word(name) else capitalized(str(thing).rstrip("0123456789")) or name
+
+
 def _unsettled(base: Base, conditions: Sequence[Term], given: Bindings) -> list[Term]:
     """Without the tests that the goal's own objects pass, such as being different from one another."""
     return [condition for condition in conditions if not truth_of(base, substitute(condition, given))]
 
 
 def _operationalize(base: Base, functional: list[Term], things: Bindings) -> tuple[list[Term], list[Term]]:
-    """The leaves of the example's generalized proof; and any derived conditions that have no proof, which stay whole."""
+    """The leaves of the example's generalized proof; and the derived conditions with no proof, which stay whole."""
     answers = base.solve(substitute(conjoin(functional), things)) if functional else []
     values = things | min(answers, key=lambda answer: row_order(answer.values()), default={})
     roots, whole, unproved = [], [], []

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...kb.clauses import Clause, conjoin
 from ...kb.errors import KBError, Source
+from ...kb.syntax.lexer import is_variable_name
 from ...kb.syntax.writer import write, write_all, write_clause
 from ...kb.terms import Term, Var, args_of, indicated_key, key_of, struct, variables
 from ...kb.unify import match, resolve, substitute
@@ -66,7 +67,7 @@ def generalize(base: Base, goal: Term, source: Source | None = None) -> Generali
         # Exact arithmetic can contradict a proof that rests on rounding, whose conditions then stay as they are.
         conditions, solved = tidy(base, found, variables(head)) or Tidied(found, {})
         head = resolve(head, solved)
-        names = telling_names(conditions, _written_names(head, proof.clause), variables(head))
+        names = telling_names(conditions, _written_names(head, conditions, proof.clause), variables(head))
         return Generalization(proof.goal, substitute(head, names), [substitute(each, names) for each in conditions])
 
 
@@ -76,10 +77,11 @@ def operational(base: Base) -> Callable[[Leaf], bool]:
     return lambda leaf: key_of(leaf.goal) in declared or base.kind_of(key_of(leaf.goal)) != "user"
 
 
-def _written_names(head: Term, rule: Clause | None) -> dict[Var, str]:
+def _written_names(head: Term, conditions: list[Term], rule: Clause | None) -> dict[Var, str]:
     """The head's variables are called what the rule's author called them."""
     names: dict[Var, str] = {}
+    used = set(variables(*conditions))
     for written, value in (rule and match(rule.head, head) or {}).items():
-        if type(value) is Var and not written.name.startswith("_"):
-            names.setdefault(value, written.name)
+        if type(value) is Var and (name := written.name.lstrip("_") if value in used else written.name).strip("_"):
+            names.setdefault(value, name if is_variable_name(name) else written.name)
     return names

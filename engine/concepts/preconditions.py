@@ -37,7 +37,7 @@ class Preconditions(Result):
         if self.stages is None:
             if self.conditions is None:
                 return [Node(f"this plan cannot achieve {write(self.goal)} from any state", style="bad")]
-            title = f"{write(self.goal)} is achieved in {counted(len(self.plan), 'step')} if at first"
+            title = f"{write(self.goal)} is achieved in {counted(len(self.plan), 'step')} if these hold at the start"
             return [heading(title, _lines(self.conditions))]
         titles = [*(f"before {i}. {write(step)}" for i, step in enumerate(self.plan, 1)), "at the end"]
         return [heading(title, _lines(stage)) for title, stage in zip(titles[::-1], self.stages[::-1])]

@@ -119,6 +119,7 @@ class _Regression:
         self._outer = set(task.objects)
         self._quantities: set[Var] = set()  # the values of changeable facts
         self._conditions: list[Term] = []
+        self._read: dict[Term, Term] = {}  # the condition that first asked for each fact of the first state
         self._history = History(self._bindings)
         self._refuter = Refuter(base, self._history, footprints, self._outer)
         self._deleted = {fact for step in rehearsal.steps for fact in step.deleted}
@@ -126,9 +127,10 @@ class _Regression:
         self._guesses = 0
 
     def run(self, start: int) -> Regressed:
-        for self._now in range(start, len(self._task.steps)):
-            self._step(self._task.steps[self._now], self._rehearsal.steps[self._now])
-        self._now = len(self._task.steps)
+        self._now = start
+        for step, rehearsed in zip(self._task.steps[start:], self._rehearsal.steps[start:]):
+            self._step(step, rehearsed)
+            self._now += 1
         self._observe(self._task.goal, self._now)
         self._require(self._task.goal, self._now)
         conditions = [self._current(condition) for condition in self._conditions]
@@ -253,8 +255,15 @@ class _Regression:
         elif written_rules(self._base, key_of(atom)):
             self._unchanged(atom, time)
         else:
-            self._conditions.append(atom)
+            self._initially(atom)
         self._add(self._refuter.survival(self._current(atom), supplier.time + 1 if supplier else 0, time))
+
+    def _initially(self, atom: Term) -> None:
+        """Steps that read the one fact of its kind, such as where someone is, read it into the same variables."""
+        earlier = self._read.setdefault(self._instance(atom), atom)
+        if earlier is not atom and len(self._base.store.facts(substitute(atom, self._objects))) < 2:
+            self._equate(atom, earlier)
+        self._conditions.append(atom)
 
     def _suppliers(self, atom: Term, time: int) -> Iterator[Event | None]:
         """The additions that could supply a fact, and None for the first state; the rehearsal's own comes first."""

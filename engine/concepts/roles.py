@@ -12,6 +12,7 @@ from ..constraints import is_arithmetic, project, simplify
 from ..explain.goals import written_rules
 from .conditions import in_reading_order
 from .footprints import Cause, Footprints
+from .negation import denied_by
 
 _VERBS = {"add": "adds", "del": "deletes", "set": "sets"}
 
@@ -114,7 +115,7 @@ def _outputs(base: Base, condition: Term, bound: set[Var], outer: Collection[Var
     key = key_of(condition)
     if not missing or (base.kind_of(key) in ("user", "undefined") and not base.store.rules(key)):
         return missing
-    if not set(missing) <= set(outer_variables(condition)):
+    if denied_by(condition) is not None or not set(missing) <= set(outer_variables(condition)):
         return None
     procedure = base.query(condition, [variable for variable in shared if variable in bound], missing).procedure
     return [v for i, v in enumerate(missing) if i not in procedure.open_outputs] if procedure.safe else None

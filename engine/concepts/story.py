@@ -33,9 +33,13 @@ _OUTSIDER_FACTS = 5_000
 _TITLES = {
     "functional": ("functional definition", "what the plan needs of {}"),
     "context": ("context", "what it needs of the other participants"),
-    "structural": ("structural definition", "how the example meets that"),
-    "assumptions": ("assumptions", "how the other participants do"),
+    "structural": ("structural definition", "what makes the example meet the functional one"),
+    "assumptions": ("assumptions", "what that proof takes for granted about the other participants"),
 }
+_LEGEND = (
+    "could serve now: it meets all the regressed conditions, the dropped ones too",
+    "recognized: it meets the structural definition, so it is built as an example is",
+)
 
 
 class Outsider(NamedTuple):
@@ -75,6 +79,8 @@ class Concept(Result):
             blocks.append(Table(["member", "could serve now", "recognized"], rows))
         if len(shown) < len(self.members):
             blocks.append(Node(f"and {len(self.members) - len(shown):,} more", style="dim"))
+        if rows:
+            blocks += [Node(line, style="dim") for line in _LEGEND]
         if self.outsider:
             thing, plan = self.outsider
             examples = ", ".join(dict.fromkeys(write(each.example) for each in self.definitions))
@@ -110,7 +116,9 @@ def _stages(definition: Definition, verdicts: Sequence[Verdict]) -> list[Block]:
     ]
     blocks.append(heading("regressed conditions", lines, "what must hold before the plan"))
     for stage, (title, note) in _TITLES.items():
-        if definition.stages[stage] or stage == "functional":
+        if stage == "structural" and set(definition.stages[stage]) == set(definition.stages["functional"]):
+            blocks.append(Node(title, "the same, as no rule lies beneath the functional one", "heading"))
+        elif definition.stages[stage] or stage == "functional":
             texts = _texts(definition.stages[stage]) or ["true"]
             blocks.append(heading(title, texts, note.format(definition.purpose.target.name)))
     return blocks

@@ -43,7 +43,7 @@ def _unfold(base: Base, roots: Sequence[Leaf], stops: Callable[[Leaf], bool], bu
     """None if it meets more goals than the budget allows. With no budget, shared subproofs stay shared."""
     bindings: Bindings = {}
     leaves: list[Leaf] = []
-    uses: dict[Proof, list[Term]] = {}
+    uses: dict[Proof, dict[Term, None]] = {}
     pending, met = list(reversed(roots)), 0
 
     def equate(left: Term, right: Term) -> bool:
@@ -59,13 +59,13 @@ def _unfold(base: Base, roots: Sequence[Leaf], stops: Callable[[Leaf], bool], bu
         if key_of(goal) == ("=", 2) and equate(*args_of(goal)):
             continue
         earlier = uses.get(proof, ())
-        if any(equate(goal, use) if budget is None else goal == resolve(use, bindings) for use in earlier):
+        if goal in earlier or (budget is None and any(equate(goal, use) for use in earlier)):
             continue
         if proof.clause is not None and not stops(Leaf(goal, proof)):
             body = [condition.goal for condition in proof.conditions]
             fresh = renaming(proof.clause.head, *body)
             if equate(substitute(proof.clause.head, fresh), goal):
-                uses.setdefault(proof, []).append(goal)
+                uses.setdefault(proof, {})[goal] = None
                 pending += reversed([Leaf(substitute(part, fresh), why) for part, why in zip(body, proof.premises)])
                 continue
         leaves.append(Leaf(goal, proof))

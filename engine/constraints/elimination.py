@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from ...kb.errors import LimitError
 from ...kb.terms import Term
-from .linear import EQUAL, UNEQUAL, Constraint, by_unknown, components
+from .linear import EQUAL, Constraint, by_unknown, components, merge_parallel
 from .simplex import solvable
 
 MAX_COMPARED = 40  # constraints over shared unknowns that are each tested against all the others
@@ -13,7 +13,7 @@ MAX_PROJECTED = 20_000  # constraints that eliminating one unknown may make
 
 def irredundant(constraints: list[Constraint], given: Sequence[Constraint] = ()) -> list[Constraint]:
     """Solvable constraints, less those that the others and the given ones imply."""
-    merged = _merge_parallel(constraints)
+    merged = merge_parallel(constraints)
     everything, implied = [*merged, *given], set[int]()
     for group in components(everything):
         if 1 < len(group) <= MAX_COMPARED:
@@ -22,28 +22,6 @@ def irredundant(constraints: list[Constraint], given: Sequence[Constraint] = ())
                 if i < len(merged) and not solvable([*others, everything[i].opposite]):
                     implied.add(i)
     return [constraint for i, constraint in enumerate(merged) if i not in implied]
-
-
-def _merge_parallel(constraints: list[Constraint]) -> list[Constraint]:
-    """The tightest bound on each side of each direction; two that meet are an equation."""
-    leaders: dict[frozenset[Term], Term] = {}
-    tightest: dict[tuple[object, object], tuple[Constraint, Constraint]] = {}
-    for constraint in constraints:
-        if constraint.unknowns:
-            unit = constraint.unit(leaders.setdefault(frozenset(constraint.unknowns), next(iter(constraint.unknowns))))
-            direction = frozenset(unit.form.coefficients.items())
-            side = {"<": "=<", ">": ">=", UNEQUAL: unit.form.constant}.get(unit.relation, unit.relation)
-            if (direction, side) not in tightest or _tightness(unit) > _tightness(tightest[direction, side][0]):
-                tightest[direction, side] = unit, constraint
-    for (direction, side), (unit, constraint) in list(tightest.items()):
-        if side == "=<" and (direction, ">=") in tightest and tightest[direction, ">="][0].form == unit.form:
-            del tightest[direction, ">="]
-            tightest[direction, side] = unit, Constraint(constraint.form, EQUAL)
-    return [constraint for _, constraint in tightest.values()]
-
-
-def _tightness(unit: Constraint) -> tuple[object, bool]:
-    return unit.form.constant * (1 if "<" in unit.relation else -1), unit.relation in ("<", ">")
 
 
 def eliminate(constraints: list[Constraint], unwanted: Collection[Term]) -> list[Constraint]:

@@ -10,6 +10,7 @@ from ..rules.arithmetic import COMPARISONS
 ZERO, ONE = Fraction(0), Fraction(1)
 EQUAL, UNEQUAL = "=:=", "=\\="
 MIRRORED = {"<": ">", ">": "<", "=<": ">=", ">=": "=<", EQUAL: EQUAL, UNEQUAL: UNEQUAL}
+_SIDES = {"<": "=<", "=<": "=<", ">": ">=", ">=": ">="}
 
 
 class Linear(NamedTuple):
@@ -92,3 +93,25 @@ def components(constraints: list[Constraint]) -> list[list[int]]:
                     seen |= new
             groups.append(sorted(group))
     return groups
+
+
+def merge_parallel(constraints: list[Constraint]) -> list[Constraint]:
+    """The tightest bound on each side of each direction; two that meet are an equation. Settled ones go."""
+    leaders: dict[frozenset[Term], Term] = {}
+    tightest: dict[tuple[object, object], tuple[Constraint, Constraint]] = {}
+    for constraint in constraints:
+        if constraint.unknowns:
+            unit = constraint.unit(leaders.setdefault(frozenset(constraint.unknowns), next(iter(constraint.unknowns))))
+            direction = frozenset(unit.form.coefficients.items())
+            side = _SIDES.get(unit.relation, (unit.relation, unit.form.constant))
+            if (direction, side) not in tightest or _tightness(unit) > _tightness(tightest[direction, side][0]):
+                tightest[direction, side] = unit, constraint
+    for (direction, side), (unit, constraint) in list(tightest.items()):
+        if unit.relation == "=<" and tightest.get((direction, ">="), [None])[0] == (unit.form, ">="):
+            del tightest[direction, ">="]
+            tightest[direction, side] = unit, Constraint(constraint.form, EQUAL)
+    return [constraint for _, constraint in tightest.values()]
+
+
+def _tightness(unit: Constraint) -> tuple[object, bool]:
+    return unit.form.constant * (1 if "<" in unit.relation else -1), unit.relation in ("<", ">")

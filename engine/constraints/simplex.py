@@ -4,7 +4,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from ...kb.terms import Term
-from .linear import EQUAL, ONE, UNEQUAL, ZERO, Constraint, Linear, by_unknown, components
+from .linear import EQUAL, ONE, UNEQUAL, ZERO, Constraint, Linear, by_unknown, components, merge_parallel
 
 # A number, and a multiple of an infinitely small one: `X < 3` is `X =< (3, -1)`.
 Level: TypeAlias = tuple[Fraction, Fraction]
@@ -15,7 +15,9 @@ _UPPER: dict[str, Level] = {"<": (ZERO, -ONE), "=<": _ORIGIN, EQUAL: _ORIGIN}
 
 
 def solvable(constraints: list[Constraint]) -> bool:
-    core = _without_loose_ends(constraints)
+    if not all(constraint.unknowns or constraint.true_at_zero for constraint in constraints):
+        return False
+    core = _without_loose_ends(merge_parallel(constraints))
     return all(_connected_solvable([core[i] for i in group]) for group in components(core))
 
 
