@@ -17,7 +17,8 @@ from .texts import TextTable, is_number, looks_like_value, unguarded
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 100
 _LONG_TEXT = 500_000  # from here, splitting with numpy repays importing it
-_SAMPLE_CHARACTERS = 1 << 20
+_FIRST_LINES = re.compile(r"(?:.*+\n?){0,5000}+")  # enough for those rows, though cells hold line ends
+_MAX_SPLIT_WIDTH = 1000  # numpy has a cost for each column
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?\n')  # a first line that Excel understands
 _TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
@@ -48,7 +49,9 @@ class Dialect(NamedTuple):
         )
 
     def sample(self, text: str) -> list[Record]:
-        return list(islice(self._records(text[:_SAMPLE_CHARACTERS]), _SAMPLE_ROWS))
+        start = _FIRST_LINES.match(text)
+        assert start
+        return list(islice(self._records(start[0]), _SAMPLE_ROWS))
 
     def _records(self, text: str) -> Iterator[Record]:
         reader, line = self.reader(text), 1
@@ -242,7 +245,7 @@ def _check_for_totals(table: TextTable) -> None:
 
 def _read_columns(body: str, dialect: Dialect, width: int, start: Source) -> tuple[Sequence[int], list[Any]]:
     """The line of each row that is not empty, and the columns."""
-    if len(body) > _LONG_TEXT and width:
+    if len(body) > _LONG_TEXT and 0 < width <= _MAX_SPLIT_WIDTH:
         from .regular import split_rows
 
         first = len(body) - len(body.lstrip("\n"))

@@ -69,11 +69,11 @@ def spreadsheet_text(header: Sequence[str], columns: Columns, suffix: str) -> st
     """A CSV or TSV file, if the suffix names one. A byte-order mark tells a spreadsheet that it is UTF-8."""
     if suffix not in (".csv", ".tsv"):
         return None
-    text = delimited_text(header, columns, "," if suffix == ".csv" else "\t")
+    text = _delimited_text(header, columns, "," if suffix == ".csv" else "\t")
     return text if text.isascii() else "\ufeff" + text
 
 
-def delimited_text(header: Sequence[str], columns: Columns, separator: str) -> str:
+def _delimited_text(header: Sequence[str], columns: Columns, separator: str) -> str:
     """`null` is an empty cell. Text that a spreadsheet would run as a formula has an apostrophe before it."""
     special = re.compile(r'[,;|\t"\r\n]|^\s|\s$')
     empty = "" if len(columns) > 1 else NULL  # an empty line is no row

@@ -186,6 +186,12 @@ def test_a_tsv_file_without_tabs():
     assert rows(loaded("name\nLee, Ann\nLi, Bo\n", "t.tsv")) == {("Lee, Ann",), ("Li, Bo",)}
 
 
+def test_a_header_of_any_length():
+    states = [f"{'s' * 400}{i}" for i in range(3000)]
+    kb = loaded(f",{','.join(states)}\ngo{',1' * len(states)}\n", utility="m")
+    assert rows(kb) == {("m", "go", state, 1) for state in states}
+
+
 def test_json_lines():
     records = [{"id": "7", "tags": ["a", 2.0]}, {"at": {"x": None}, "id": True}]
     kb = loaded("\n".join(map(json.dumps, records)), "t.jsonl")
