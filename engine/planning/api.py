@@ -44,7 +44,8 @@ class Planning(Facade):
         arguments = Arguments(parameters)
         given = self._steps(steps, arguments)
         arguments.check_used()
-        return do(self.base, given)
+        with self._changing() as base:
+            return do(base, given)
 
     def _steps(self, steps: Steps, arguments: Arguments) -> list[Term]:
         """From a plan, a plan file, a list of steps, or the text of a step or list."""

@@ -10,8 +10,7 @@ from ..rules.arithmetic import exact
 from .bitsets import members
 from .effort import Effort
 from .landmarks import Landmark, LandmarkCut
-from .satisficing import Parents, path_to
-from .task import DEAD, Task
+from .task import DEAD, Paths, Task
 
 _TIE_WORK = 300_000  # the least that is spent on finding the first of the cheapest plans
 
@@ -22,18 +21,18 @@ class _Estimate(NamedTuple):
 
 
 class AStar:
-    """A state inherits the landmarks that its action is not in. That bound queues it; it is estimated if it comes up."""
+    """A state inherits the landmarks that its action is not in, and queues under those until it first comes up."""
 
     def __init__(self, task: Task, effort: Effort) -> None:
         self._task, self._effort = task, effort
-        self._costs = _whole_numbers([action.cost for action in task.actions])
+        self._costs, self._unit = _whole_numbers([action.cost for action in task.actions])
         self._heuristic = LandmarkCut(task, self._costs)
         self._estimates: dict[int, _Estimate | None] = {DEAD: None}
         self._distances = {task.initial: 0}
 
     def cheapest(self) -> list[int] | None:
         task, distances, order = self._task, self._distances, count()
-        parents: Parents = {task.initial: (DEAD, 0)}
+        paths = Paths(task.initial)
         queue = [(0, 0, 0, task.initial)]
         while queue:
             bound, left, _, state = heappop(queue)
@@ -41,25 +40,21 @@ class AStar:
             if distance < bound - left:
                 continue
             if task.is_goal(state):
-                return path_to(state, parents)
-            if (estimate := self._estimate(state, *parents[state])) is None:
+                return paths.to(state)
+            if (estimate := self._estimate(state, *paths[state])) is None:
                 continue
             if estimate.cost > left:
                 heappush(queue, (distance + estimate.cost, estimate.cost, -next(order), state))
                 continue
-            self._effort.note = f", a plan costs at least {bound}" if self._unscaled else ""
+            self._effort.note = f", a plan costs at least {bound / self._unit:g}"
             for action, child, cost, left in self._children(state, estimate):
                 if distance + cost < distances.get(child, distance + cost + 1):
-                    distances[child], parents[child] = distance + cost, (state, action)
+                    distances[child], paths[child] = distance + cost, (state, action)
                     heappush(queue, (distance + cost + left, left, -next(order), child))
         return None
 
-    @property
-    def _unscaled(self) -> bool:
-        return self._costs[0] == self._task.actions[0].cost != 0
-
     def first_of(self, plan: list[int]) -> list[int]:
-        """The first in standard order of the plans as cheap as this, unless finding it would much prolong the search."""
+        """The first in standard order of the plans as cheap as this, unless that would much prolong the search."""
         task, distances = self._task, self._distances
         bound = sum(self._costs[action] for action in plan)
         limit = min(self._effort.work + max(_TIE_WORK, self._effort.work // 4), self._effort.limit - _TIE_WORK)
@@ -109,8 +104,8 @@ class AStar:
                 yield action, child, self._costs[action], bound
 
 
-def _whole_numbers(costs: list[int | float]) -> list[int]:
-    """The costs in a unit that makes them all whole, so that sums are exact."""
+def _whole_numbers(costs: list[int | float]) -> tuple[list[int], int]:
+    """The costs multiplied so that all are whole and sums are exact, and the multiplier."""
     ratios = {cost: exact(cost).as_integer_ratio() for cost in set(costs)}
     unit = lcm(*[denominator for _, denominator in ratios.values()])
-    return [ratios[cost][0] * unit // ratios[cost][1] for cost in costs]
+    return [ratios[cost][0] * unit // ratios[cost][1] for cost in costs], unit

@@ -47,10 +47,10 @@ class Relaxation:
         self.work = 0
         self._invariant = invariant
         self._monotone = len(self.owners) == len(actions) and not unless
-        self.layer_work = 3 + (self.needed.bit_count() * (len(pres) + 2000) + len(pres) * 1500) // 400_000
+        self.layer_work = 2 + (self.needed.bit_count() * (len(pres) + 1000) + len(pres) * 2000) // 250_000
 
     def prune(self, initial: int) -> bool:
-        """Keep only the units that can be reached and can help, and the facts that those need. False if no plan can exist.
+        """Keep the units that can be reached and can help, and the facts that those need. False if there is no plan.
 
         Under conditional effects a step can help by making a fact false that nothing negates, so all of them stay.
         """
@@ -73,9 +73,9 @@ class Relaxation:
         """The useful units whose preconditions are among these facts."""
         return self.useful ^ self.useful & self.users(self.needed & ~facts)
 
-    def plan(self, state: int) -> list[int] | None:
+    def plan(self, state: int, banned: int = 0) -> list[int] | None:
         """The units of a relaxed plan, last first, as in FF. None if the goal cannot be reached even so."""
-        goal, users, added, idle = self.goal, self.users, self.added, self.useful
+        goal, users, added, idle = self.goal, self.users, self.added, self.useful ^ self.useful & banned
         missing = self.needed & ~state
         layers = []
         while missing & goal:
@@ -104,5 +104,10 @@ class Relaxation:
                 plan.append(best)
                 wanted |= pre[best]
                 open_facts &= ~add[best]
-        self.work += 2 * len(plan)
+        self.work += len(plan)
         return plan
+
+    def actions_of(self, plan: list[int]) -> list[int]:
+        """The distinct actions of a relaxed plan, first first."""
+        owners, count = self.owners, len(self.owners)
+        return list(dict.fromkeys([owners[unit] for unit in reversed(plan) if unit < count]))

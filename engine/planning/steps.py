@@ -71,7 +71,7 @@ class Simulation(ExitStack):
 
 
 def attempt(base: Base, step: Term, source: Source | None = None) -> Transition | Failure:
-    """What a ground step would do now. Of several ways to meet its preconditions, it has the first in standard order."""
+    """What a ground step would do now. Its bindings are the first, in standard order, to meet the preconditions."""
     operator, given = operator_of(base, step, source)
     hidden = operator.scope[len(operator.parameters) :]
     query = base.query(operator.precondition, operator.parameters, hidden, operator.source)

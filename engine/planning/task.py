@@ -1,7 +1,7 @@
 """A ground task, in the form that the searches run on. States, and sets of actions, are bitsets."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Generator, Sequence
+from typing import NamedTuple, TypeAlias
 
 from .bitsets import bitset
 from .facts import Conjunction, Facts
@@ -9,6 +9,22 @@ from .grounding import Action
 from .relaxation import Relaxation
 
 DEAD = -1  # in place of a state that breaks a `never`
+
+Search: TypeAlias = Generator[int, None, list[int] | None]  # yields its work; ends with a plan, or None if none exists
+
+
+class Paths(dict[int, tuple[int, int]]):
+    """For each state that a search has met, the state before it and the action from there."""
+
+    def __init__(self, initial: int) -> None:
+        super().__init__({DEAD: (DEAD, 0), initial: (DEAD, 0)})
+
+    def to(self, state: int) -> list[int]:
+        plan = []
+        while (link := self[state])[0] != DEAD:
+            state, action = link
+            plan.append(action)
+        return plan[::-1]
 
 
 class _Stratum(NamedTuple):
@@ -46,21 +62,19 @@ class Task:
         self._negated = needed >> offset & (1 << offset) - 1
         self._atoms = needed & (1 << offset) - 1 | self._negated
         strata: dict[int, _Stratum] = {}
-        for fact, (level, bodies, unless) in self.facts.axioms.items():
+        for fact, (level, options, unless) in self.facts.axioms.items():
             if needed >> fact & 1:
                 stratum = strata.setdefault(level, _Stratum(level > 0 and level % 2 == 0, [], []))
                 if unless is None:
-                    stratum.rules.append((1 << fact, list(map(bitset, bodies))))
+                    stratum.rules.append((1 << fact, list(map(bitset, options))))
                 else:
                     stratum.negations.append((1 << fact, 1 << unless))
         self._strata = [strata[level] for level in sorted(strata)]
-        self.step_work = 1 + sum(len(axiom.bodies) for axiom in self.facts.axioms.values()) // 12
+        bodies = sum(len(bodies) for stratum in self._strata for _, bodies in stratum.rules)
+        self.step_work = 1 + bodies // 25 + needed.bit_length() // 1000 + bool(self._outcomes)
 
     def applicable(self, state: int) -> int:
         return self.relaxation.enabled(state) & self._choices
-
-    def allows(self, state: int, action: int) -> bool:
-        return self.pre[action] & state == self.pre[action]
 
     def is_goal(self, state: int) -> bool:
         return state & self.goal == self.goal

@@ -1,0 +1,104 @@
+"""Best-first width search, after Lipovetzky and Geffner. It needs few relaxed plans, and is good on plateaus."""
+
+from functools import cached_property
+from heapq import heappop, heappush
+from itertools import count
+from typing import NamedTuple
+
+from .bitsets import Image, members, transposed
+from .task import Paths, Search, Task
+
+_ALL = 0  # in a novelty table, the key of all the facts seen; a fact's own key is its number plus 1
+
+
+class _Stage(NamedTuple):
+    """What the states have in common that follow one at which a goal was reached."""
+
+    route: int  # the facts that the relaxed plan from there passes through
+    premature: int  # the goals that hold, but will have to be undone
+
+
+class WidthSearch:
+    """States are grouped by the goals they lack and by how far along the route they are.
+
+    One that is the first of its group with some fact comes first, then one that is first with some pair of facts; among
+    equals, the one nearest to the goal.
+    """
+
+    def __init__(self, task: Task) -> None:
+        self._task, self._relaxation = task, task.relaxation
+        self._paths = Paths(task.initial)
+        self._tables: dict[tuple[int, int], dict[int, int]] = {}
+        self._order = count()
+        # novelty, goals left, route left, depth, age, state, its stage, the route passed, and the goals just reached
+        self._queue: list[tuple[int, int, int, int, int, int, _Stage, int, int]] = []
+
+    def run(self) -> Search:
+        task, relaxation, queue = self._task, self._relaxation, self._queue
+        if task.is_goal(task.initial):
+            return []
+        if (stage := self._stage(task.initial, task.goal & task.initial, 0)) is not None:
+            queue.append((0, 0, 0, 0, 0, task.initial, stage, 0, 0))
+        while queue:
+            novelty, left, _, depth, _, state, stage, passed, reached = heappop(queue)
+            relaxation.work = 4
+            if reached:
+                stage = self._stage(state, reached, stage.premature & state)
+                if stage is not None and (early := (stage.premature & reached).bit_count()):
+                    heappush(queue, (novelty, left + 2 * early, 0, depth, next(self._order), state, stage, 0, 0))
+                    stage = None
+            if stage is not None and (end := self._expand(state, stage, passed, depth + 1)) is not None:
+                return self._paths.to(end)
+            yield relaxation.work
+        return None
+
+    def _stage(self, state: int, reached: int, premature: int) -> _Stage | None:
+        """None at a dead end. Goals are premature if even a relaxed plan needs an action that deletes one."""
+        relaxation = self._relaxation
+        banned = self._deleters(reached)
+        units = relaxation.plan(state, banned)
+        if units is None and banned:
+            units, premature = relaxation.plan(state), premature | reached
+        if units is None:
+            return None
+        route = self._task.goal
+        for unit in units:
+            route |= relaxation.pre[unit]
+        return _Stage(route & ~state, premature)
+
+    @cached_property
+    def _deleters(self) -> Image:
+        task = self._task
+        deletes = [action.delete & task.goal for action in task.actions]
+        undone = [members(lost & ~add) if lost else () for lost, add in zip(deletes, self._relaxation.add)]
+        return Image(transposed(undone, task.goal.bit_length()))
+
+    def _expand(self, state: int, stage: _Stage, passed: int, depth: int) -> int | None:
+        """Queue the successors, or return one that is a goal. This is the inner loop, so it is written out."""
+        task, paths, tables, queue, order = self._task, self._paths, self._tables, self._queue, self._order
+        successor, goal, (route, premature) = task.successor, task.goal, stage
+        length, actions = route.bit_count(), members(task.applicable(state))
+        self._relaxation.work += self._relaxation.layer_work // 2 + task.step_work * len(actions)
+        for action in actions:
+            if (child := successor(state, action)) in paths:
+                continue
+            paths[child] = state, action
+            if not (lacking := goal ^ goal & child):
+                return child
+            left = lacking.bit_count() + 2 * (premature & child).bit_count()
+            new = child ^ child & state
+            reached = new & goal
+            own = 0 if reached else passed | child & route
+            progress = own.bit_count()
+            seen = tables.get((left, progress)) or tables.setdefault((left, progress), {_ALL: 0})
+            novelty = 3
+            while new:  # only the pairs with a fact that the action adds are looked at
+                key = new.bit_length()
+                new ^= 1 << key - 1
+                if (partners := seen.get(key, 0)) & child != child:
+                    seen[key], novelty = partners | child, 2
+            if seen[_ALL] & child != child:
+                seen[_ALL], novelty = seen[_ALL] | child, 1
+            remaining = 0 if reached else length - progress
+            heappush(queue, (novelty, left, remaining, depth, next(order), child, stage, own, reached))
+        return None
