@@ -62,7 +62,7 @@ class Abstraction:
         """Of levels that come to the same total, the coarsest."""
         given_up = self.value_given_up(tree)
         totals = cost * np.arange(tree.leaves, 0, -1) + given_up
-        magnitude = np.abs(self.source.utilities).max(axis=0) @ self.source.probabilities + totals.min()
+        magnitude = np.abs(self.source.utilities.max(axis=0)) @ self.source.probabilities + totals.min()
         return int(np.flatnonzero(totals <= totals.min() + slack(magnitude))[-1])
 
     def value_given_up(self, tree: Tree) -> Floats:

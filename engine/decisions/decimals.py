@@ -12,7 +12,7 @@ Indexes: TypeAlias = NDArray[np.intp]
 
 DIGITS = 15
 _POWERS = np.array([float(10**places) for places in range(23)])  # those that a double holds exactly
-_TIE = 1e-13  # sums that are equal on paper differ by less than this share of their terms
+_TIE = 2e-14  # a sum is nearer to its value on paper than this share of its terms
 
 
 def tidy(values: ArrayLike, magnitude: ArrayLike) -> Floats:
@@ -44,14 +44,8 @@ def expectation(values: Floats, probabilities: Floats) -> Floats:
 
 
 def slack(magnitude: ArrayLike) -> Floats:
-    """How far apart two sums of terms of this size may be, and still tie."""
+    """How far a sum of terms of this size may be from its value on paper, so that ties can be told."""
     return np.multiply(_TIE, magnitude)
-
-
-def first_best(values: Floats, magnitudes: Floats) -> int:
-    """The first of the largest values, each a sum of terms of that magnitude."""
-    best = values.argmax()
-    return int(np.argmax(values >= values[best] - slack(np.maximum(magnitudes, magnitudes[best]))))
 
 
 def whole_units(values: Floats) -> tuple[Floats, float] | None:

@@ -32,6 +32,6 @@ class Groups:
 
     def first_best(self, values: Floats, magnitudes: Floats) -> Indexes:
         """The first item with the largest value in each group. Each value is a sum of terms of that magnitude."""
-        enough = self.reduce(np.maximum, values) - slack(self.reduce(np.maximum, magnitudes))
-        places = np.where(values >= enough[self.labels], np.arange(len(values)), np.inf)
+        enough = self.reduce(np.maximum, values - slack(magnitudes))
+        places = np.where(values + slack(magnitudes) >= enough[self.labels], np.arange(len(values)), np.inf)
         return self.reduce(np.minimum, places).astype(np.intp)

@@ -10,7 +10,8 @@ import numpy as np
 from ...kb.errors import KBError, did_you_mean
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Term
-from .decimals import Floats, Indexes, expectation, first_best, tidy
+from .decimals import Floats, Indexes, expectation, tidy
+from .groups import Groups
 
 
 class Names(list[Term]):
@@ -86,7 +87,8 @@ class Model:
     def choose(self, probabilities: Floats) -> Choice:
         """Equations 1 and 2, which for an abstraction are equation 13."""
         expected = expectation(self.utilities, probabilities)
-        return Choice(expected, first_best(expected, np.abs(self.utilities) @ probabilities))
+        together = Groups(np.zeros(len(expected), np.intp))
+        return Choice(expected, int(together.first_best(expected, np.abs(self.utilities) @ probabilities)[0]))
 
     @cached_property
     def choice(self) -> Choice:

@@ -23,6 +23,7 @@ from .wording import MAX_ROWS, figure, json_name, listed, remainder, spreadsheet
 
 _ALL_LISTED = 200  # in a larger model, each category lists the members that fit a line
 _LINE = 48
+_LARGEST_SHOWN = 16  # of more categories than a table holds
 
 
 class Merge(NamedTuple):
@@ -67,14 +68,14 @@ class Categories(Result):
     def report(self) -> list[Block]:
         shown, room = self.categories, math.inf if len(self.leaves) <= _ALL_LISTED else _LINE
         if len(shown) > MAX_ROWS:
-            shown = sorted(shown, key=lambda category: -len(category.members))[:MAX_ROWS]
+            shown = sorted(shown, key=lambda category: -len(category.members))[:_LARGEST_SHOWN]
         rows = [[write(name, 999), figure(span), listed(members, room)] for name, members, span in shown]
         advice = f"`category({write(self.name)}, C, M)` lists them all"
         leader = "most probable state" if self.abstraction.recipe.over == "states" else "best action"
         blocks: list[Block] = [
             Node(self.title, self.method, "heading"),
             Table(["category", "span", "members"], rows),
-            *remainder(len(self.categories) - MAX_ROWS, "category", advice, "categories"),
+            *remainder(len(self.categories) - len(shown), "category", advice, "categories"),
             Node(f"each is named after its {leader}", style="dim"),
         ]
         if (tree := self.abstraction.tree) and tree.children:

@@ -185,18 +185,18 @@ def _numbered(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
 
 
 def _spans(space: Space, children: list[tuple[int, int]]) -> tuple[Floats, Floats]:
-    """The span of each merge, and the size of the largest utility in it."""
+    """The span of each merge, and the size of the largest utility that varies within it."""
     boxes = {leaf: (point, point) for leaf, point in enumerate(space.points)}
-    coordinates, ends = np.empty(len(children), np.intp), np.empty((4, len(children)))
+    coordinates, ends = np.empty(len(children), np.intp), np.empty((3, len(children)))
     for merge, (left, right) in enumerate(children):
         (high, low), (other_high, other_low) = boxes.pop(left), boxes.pop(right)
         high, low = boxes[len(space.points) + merge] = np.maximum(high, other_high), np.minimum(low, other_low)
         widest = coordinates[merge] = space.widest(high, low)
-        ends[:, merge] = high[widest], low[widest], high.max(), -low.min()
+        ends[:, merge] = high[widest], low[widest], np.maximum(high, -low).max(where=high > low, initial=0)
     spans = space.span_along(coordinates, ends[0], ends[1])
     for merge, pair in enumerate(children):  # rounding must never make a part wider than the whole
         for child in pair:
             if child >= len(space.points):
                 spans[merge] = max(spans[merge], spans[child - len(space.points)])
     weight = 1.0 if space.probabilities is None else space.probabilities.max()
-    return spans, weight * ends[2:].max(axis=0)
+    return spans, weight * ends[2]

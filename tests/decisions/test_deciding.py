@@ -126,3 +126,12 @@ def test_a_sweep_equals_changing_the_weights():
         for name, ranges in sweeps.items():
             (found,) = [each for each in ranges if each.start <= step / 20 <= each.end]
             assert partition(found) == partition(kb.show(name))
+
+
+def test_a_huge_penalty_does_not_blur_the_other_utilities():
+    kb = kbshell.KnowledgeBase()
+    kb.add("""utility(m, a, s, 0.5). utility(m, a, t, 0.1234). utility(m, b, s, 0.4). utility(m, b, t, 0.2236).
+        utility(m, never, S, -1e15) :- utility(m, a, S, _).""")
+    assert kb.decide("m").action == kb.abstract("m", over="actions", groups=1).categories[0].name == "b"
+    assert kb.abstract("m", metric="span").merges[0][2:] == (0.3766, 0.3766)
+    assert len(kb.abstract("m", cost=0.01).categories) == 2
