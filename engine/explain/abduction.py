@@ -15,12 +15,15 @@ from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_numb
 from ...kb.unify import Bindings, canonical, rename, resolve_row, unify
 from ..base import Base
 from ..constraints import is_arithmetic
+from ..rules.growth import GrowthError
+from ..rules.lowering import CONTROL
 from .agenda import Agenda, Task, branches_of, tasks_of, under
 from .goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, negated
 from .proof import Proof
 from .prover import Prover
 
 _MAX_ANSWERS = 200  # of one goal, that are followed up
+_VAST = 50_000  # answers to a goal that is told nothing, which are then not looked at
 _MAX_UPSETS = 24  # of each kind, for one proof
 
 
@@ -40,7 +43,7 @@ class _State(NamedTuple):
     tasks: Sequence[Task]
     guess: Guess
     owed: frozenset[Term] = frozenset()  # goals that were unfolded, and have not yet used a change
-    bindings: Bindings | None = None  # still to be applied
+    equation: tuple[Term, Term] | None = None  # still to be solved, since most states are never taken up
     detours: int = 0  # the search takes recursion and late answers last
 
 
@@ -52,19 +55,22 @@ class Abducer:
         self._prover = Prover(base)
         self._answers: dict[Row, list[Term]] = {}
         self._size = 0
+        self.steps = 0.0  # that the search under way has left
         self.exhausted = True  # False once a search has been cut short
 
-    def guesses(self, goal: Term, size: int, steps: int) -> Iterator[Guess]:
+    def guesses(self, goal: Term, size: int, steps: float) -> Iterator[Guess]:
         """Those that change exactly so many facts, as far as so many steps find them."""
-        self._size, ticket = size, count(0, -1)
+        self._size, self.steps, ticket = size, steps, count(0, -1)
         queue = [(0, 0, _State(tasks_of(rename(goal)), Guess()))]
-        for _ in range(steps):
-            if not queue:
-                return
+        while queue and self.steps > 0:
+            self.steps -= 1
             state = heappop(queue)[2]
-            if state.bindings:
-                tasks, guess = under(state.tasks, state.bindings), state.guess.under(state.bindings)
-                state = _State(tasks, guess, state.owed, None, state.detours)
+            if state.equation:
+                if (bindings := unify(*state.equation)) is None:
+                    continue
+                state = _State(
+                    under(state.tasks, bindings), state.guess.under(bindings), state.owed, None, state.detours
+                )
             if not state.owed <= {goal for task in state.tasks for goal in task.within}:
                 continue  # a derivation that uses no change is among the goal's answers already
             task = self._next(state)
@@ -72,9 +78,10 @@ class Abducer:
                 rest = state._replace(tasks=[other for other in state.tasks if other is not task])
                 for child in reversed(list(self._expand(task, rest))):
                     heappush(queue, (child.detours, next(ticket), child))
+                    self.steps -= 1 / 8
             elif state.guess.size == size:
                 yield state.guess._replace(tests=(*state.guess.tests, *(task.goal for task in state.tasks)))
-        self.exhausted = self.exhausted and not queue
+        self.exhausted &= not queue
 
     def _next(self, state: _State) -> Task | None:
         """Tests before lookups, and lookups before rules. None if all that are left are waiting."""
@@ -98,8 +105,8 @@ class Abducer:
         goal, key, ready = task.goal, key_of(task.goal), self._agenda.is_ready(task)
         answers = [each for each in self._answers_to(goal) if each not in state.guess.remove] if ready else []
         for i, answer in enumerate(answers):
-            bindings = None if key in NEGATIONS else unify(rename(answer), goal)
-            yield state._replace(bindings=bindings, detours=state.detours + (i // 4).bit_length())
+            equation = None if key in NEGATIONS or is_ground(goal) else (rename(answer), goal)
+            yield _State(state.tasks, state.guess, state.owed, equation, state.detours + (i // 4).bit_length())
         if answers and (key in NEGATIONS or all(map(is_ground, task.shared))):
             return
         if key in NEGATIONS:
@@ -113,17 +120,23 @@ class Abducer:
     def _answers_to(self, goal: Term) -> list[Term]:
         if (identity := canonical((goal,))) not in self._answers:
             try:
-                self._answers[identity] = list(islice(self._prover.answers(goal), _MAX_ANSWERS + 1))
-            except EvaluationError:
-                self._answers[identity] = []
-            self.exhausted = self.exhausted and len(self._answers[identity]) <= _MAX_ANSWERS
+                answers = None if self._is_vast(goal) else list(islice(self._prover.answers(goal), _MAX_ANSWERS))
+            except (EvaluationError, GrowthError):
+                answers = []
+            self.exhausted &= answers is not None and len(answers) < _MAX_ANSWERS
+            self._answers[identity] = answers or []
         return self._answers[identity]
+
+    def _is_vast(self, goal: Term) -> bool:
+        if is_ground(goal) or key_of(goal) in CONTROL or any(map(is_ground, args_of(goal))):
+            return False
+        relation = self._base.solver.program.call(goal).predicate.relation
+        return relation is not None and len(relation) > _VAST
 
     def _assume(self, task: Task, state: _State) -> Iterator[_State]:
         if key_of(task.goal) in self._changeable:
             for assumed in state.guess.add:
-                if (bindings := unify(task.goal, assumed)) is not None:
-                    yield _paid(task, state)._replace(bindings=bindings)
+                yield _paid(task, state)._replace(equation=(task.goal, assumed))
             if state.guess.size < self._size and task.goal not in (*state.guess.add, *state.guess.remove):
                 # A fact for a predicate that has rules begs the question, so it comes last.
                 yield _changed(task, state, add=(task.goal,), detours=2 * bool(self._agenda.rules(task.goal)))
@@ -142,8 +155,7 @@ class Abducer:
         if key_of(goal) in COMPOUNDS:
             yield from (state._replace(tasks=[*body, *state.tasks]) for body in branches_of(task, within))
         for head, body in self._agenda.unfoldings(goal, within):
-            if (bindings := unify(head, goal)) is not None:
-                yield state._replace(tasks=[*body, *state.tasks], bindings=bindings)
+            yield state._replace(tasks=[*body, *state.tasks], equation=(head, goal))
 
     def _recount(self, task: Task, state: _State) -> Iterator[_State]:
         """Leave the result open, and change what is behind it."""
@@ -171,7 +183,7 @@ class Abducer:
             (self._require(wanted, task, state) for node in nodes if (wanted := _opposite(node)) is not None),
         ):
             yield from islice(options, _MAX_UPSETS)
-            self.exhausted = self.exhausted and next(options, None) is None
+            self.exhausted &= next(options, None) is None
 
     def _require(self, goal: Term, task: Task, state: _State) -> _State:
         """Go on to make a goal true in a way that it is not yet."""

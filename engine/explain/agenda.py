@@ -47,8 +47,10 @@ class Agenda:
         return self._rulebook.rules(key_of(goal))
 
     def unfoldings(self, goal: Term, within: tuple[Term, ...] = ()) -> Iterator[tuple[Term, list[Task]]]:
-        """The head and body of each rule for a goal's predicate, with variables of their own."""
+        """The head and body of each rule that fits a goal's constants, with variables of their own."""
         for rule in self.rules(goal):
+            if any(a != b for a, b in zip(args_of(goal), args_of(rule.head)) if type(a) is type(b) is str):
+                continue
             fresh = renaming(rule.head, rule.body)
             head = substitute(rule.head, fresh)
             yield head, tasks_of(substitute(rule.body, fresh), variables(head), within)

@@ -8,10 +8,10 @@ from ...kb.clauses import Clause, conjoin, conjuncts
 from ...kb.errors import EvaluationError
 from ...kb.terms import Key, Row, Struct, Term, Var, key_of, row_order, variables
 from ...kb.unify import canonical, substitute, substitute_row
-from ..answers import in_order
 from ..base import Base
 from ..rules.growth import GrowthError
 from ..rules.query import Query
+from ..sorting import in_order
 from .goals import CHOICES, branches, conditions_of, independent_groups, unknowns_of, written_rules
 from .proof import Condition
 

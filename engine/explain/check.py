@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...kb.clauses import Clause, atoms_in, conjoin, conjuncts
 from ...kb.errors import KBError, Source, did_you_mean
 from ...kb.syntax.writer import Writer, write, write_key
-from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, occurrences, struct, variables
+from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, occurrences, struct, variables
 from ...kb.unify import Bindings, bind, canonical, resolve_row
 from ..base import Base, Problem
 from ..constraints import feasible, is_arithmetic
@@ -114,7 +114,7 @@ def _strays(base: Base, used: set[Key]) -> Iterator[Problem]:
 
 
 def _misspelt_values(base: Base, uses: list[_Use]) -> Iterator[Problem]:
-    store, seen = base.store, set()
+    store, seen = base.store, set[Row]()
     for goal, source in uses:
         key, general = key_of(goal), canonical((goal,))
         if key not in store.relations or store.rules(key) or not any(map(is_ground, args_of(goal))):

@@ -2,29 +2,31 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from ...kb.clauses import Clause, conjuncts
 from ...kb.errors import EvaluationError
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ...kb.unify import Bindings, canonical, rename, resolve, substitute, unify
 from ..base import Base
-from ..rules.arithmetic import COMPARISONS, evaluate
+from ..rules.arithmetic import evaluate
 from .bodies import Rulebook
 from .computed import Explainer, explainer_of
 from .failure import Failure, Finding, Miss, shortened
-from .goals import AGGREGATES, CHOICES, COMPOUNDS, branches, called, conditions_of, negated
+from .goals import AGGREGATES, CHOICES, COMPOUNDS, branches, called, conditions_of, is_comparison, negated
 from .near import near_facts
 from .proof import Condition, Proof
 from .prover import Prover
-from .relaxation import Group, Relaxation, groups_of
+from .relaxation import Group, groups_of
 
 MAX_GOALS = 2_000  # that are looked into, apart from a recursion that has only one way to go
 MAX_CHAIN = 200_000  # steps of that recursion
 _MAX_RIVALS = 50  # sets of values that are compared by how near they come further down
 
-# A recursion is followed while there is a trail: far if it has one rule, and less far past choices.
-_STEP_AMONG_RULES = MAX_CHAIN // 64
-_STEP_AMONG_VALUES = MAX_CHAIN // 3
+# A recursion is followed while there is a trail: far if it has one rule, less far if it also has a base case, and
+# only a little where there are several rules or values to go on with.
+_STEP_PAST_BASE_CASE = MAX_CHAIN // 64
+_STEP_AT_FORK = MAX_CHAIN // 2
 
 
 class Diagnoser:
@@ -75,7 +77,7 @@ class Diagnoser:
         if not fitting:
             return Failure(goal, "missing", note="no rule's head fits" if rules else "")
         if self._open[key_of(goal)] > 1:
-            trail -= 1 if len(fitting) == 1 else _STEP_AMONG_RULES
+            trail -= {1: 1, 2: _STEP_PAST_BASE_CASE}.get(len(fitting), _STEP_AT_FORK)
         self._goals_left -= len(fitting) > 1 or not self._open[key_of(goal)] > 1
         misses = []
         for rule, bindings in fitting:
@@ -115,8 +117,10 @@ class Diagnoser:
         return Failure(goal, "category", [Miss(None, findings)] if findings else [], evidence, note=note)
 
     def _proof_of(self, goal: Term) -> list[Proof]:
-        answer = next(self._prover.answers(goal), None)
-        return [] if answer is None else [self._prover.proof(answer)]
+        try:
+            return [self._prover.proof(answer) for answer in islice(self._prover.answers(goal), 1)]
+        except EvaluationError:  # a guard elsewhere in the rule fails, so the engine never asked this
+            return []
 
     # One body
 
@@ -130,37 +134,42 @@ class Diagnoser:
         conditions, groups = self._groups[identity]
         found: dict[Condition, Finding] = {}
         for group in groups:
-            relaxation, solutions = group.nearest(tuple(given.values()))
-            found |= self._nearest(relaxation, [given | solution for solution in solutions], trail, group)
+            found |= self._nearest(group, given, trail)
         return [found[condition] for condition in conditions]
 
-    def _nearest(
-        self, relaxation: Relaxation, solutions: list[Bindings], trail: int, group: Group
-    ) -> dict[Condition, Finding]:
+    def _nearest(self, group: Group, given: Bindings, trail: int) -> dict[Condition, Finding]:
         """The findings under the values that come nearest."""
+        relaxation, rows = group.nearest(tuple(given.values()))
         held, failed, outputs, _ = relaxation
-        if len(solutions) > 1 and failed:
-            solutions.sort(key=lambda values: sum([_gap(each.goal, values) for each in failed]))
-        recurs = any(self._open[key_of(each.goal)] for each in failed)
-        trail -= _STEP_AMONG_VALUES if recurs and len(solutions) > 1 else 0
-        best: tuple[Miss, Bindings] | None = None
-        for values in solutions[: _MAX_RIVALS if failed else 1]:
-            failures = [self._failure(each.goal, values, trail) for each in failed]
-            miss = Miss(None, [Finding(each.goal, "failed", each, None, len(solutions) - 1) for each in failures])
-            if best is None or miss.distance < best[0].distance:
-                best = miss, values
-            circular = any(failure.reason == "circular" for failure in failures)
-            if not circular and (recurs or best[0].distance[:2] == (False, len(failed)) or self._goals_left <= 0):
-                break
-        assert best is not None
-        miss, values = best
+        comparisons = [each.goal for each in failed if is_comparison(each.goal)]
+        if comparisons and len(rows) > 1:
+            rows.sort(key=lambda row: sum([_gap(each, given | dict(zip(outputs, row))) for each in comparisons]))
+        rivals = [given | relaxation.bindings(row) for row in rows[: _MAX_RIVALS if failed else 1]]
+        failures, values = self._least_false(failed, rivals, trail)
         findings = {each: Finding(substitute(each.goal, values), "untried") for each in group.conditions}
         suppliers = self._suppliers(held, failed, outputs)
         for each in held:
             goal = findings[each].goal
             proof = next(iter(self._proof_of(goal)), None) if each in suppliers else None
             findings[each] = Finding(goal, "held", proof=proof)
-        return findings | dict(zip(failed, miss.findings))
+        for each, failure in zip(failed, failures):
+            findings[each] = Finding(failure.goal, "failed", failure, rivals=len(rows) - 1)
+        return findings
+
+    def _least_false(
+        self, failed: Sequence[Condition], rivals: list[Bindings], trail: int
+    ) -> tuple[list[Failure], Bindings]:
+        recurs = any(self._open[key_of(each.goal)] for each in failed)
+        trail -= _STEP_AT_FORK if recurs and len(rivals) > 1 else 0
+        tried = []
+        for values in rivals:
+            failures = [self._failure(each.goal, values, trail) for each in failed]
+            distance = Miss(None, [Finding(each.goal, "failed", each) for each in failures]).distance
+            tried.append((distance, failures, values))
+            circular = any(failure.reason == "circular" for failure in failures)
+            if not circular and (recurs or distance[:2] == (False, len(failed)) or self._goals_left <= 0):
+                break
+        return min(tried, key=lambda each: each[0])[1:]
 
     def _suppliers(
         self, held: Sequence[Condition], failed: Sequence[Condition], unknowns: Sequence[Var]
@@ -185,9 +194,8 @@ class Diagnoser:
 
 def _gap(goal: Term, values: Mapping[Var, Term]) -> float:
     """How far a false comparison is from true."""
-    if type(goal) is not Struct or goal.name not in COMPARISONS or len(goal.args) != 2:
-        return 0
+    left, right = args_of(goal)
     try:
-        return abs(evaluate(goal.args[0], values) - evaluate(goal.args[1], values))
+        return abs(evaluate(left, values) - evaluate(right, values))
     except (EvaluationError, OverflowError):
         return 0

@@ -7,6 +7,7 @@ from ...kb.clauses import Clause, conjoin, conjuncts, negate, operands, outer_va
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, struct, variables
 from ...kb.unify import substitute
 from ..base import Base
+from ..rules.arithmetic import COMPARISONS
 from ..rules.lowering import CONTROL
 from ..rules.program import library_rules
 from .proof import Condition
@@ -23,6 +24,10 @@ def written_rules(base: Base, key: Key) -> list[Clause]:
     if key == INSTANCE_OF and base.kind_of(key) == "builtin":
         return library_rules()[key]
     return base.store.rules(key)
+
+
+def is_comparison(goal: Term) -> bool:
+    return type(goal) is Struct and goal.name in COMPARISONS and len(goal.args) == 2
 
 
 def negated(negation: Term) -> Term:

@@ -9,9 +9,9 @@ from ...kb.errors import EvaluationError, Source
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of
 from ...kb.unify import canonical, match, substitute, substitute_row
-from ..answers import in_order
 from ..base import Base
 from ..rules.literals import Component
+from ..sorting import in_order
 from .bodies import Body, Choice, Rulebook, freeze, thaw
 from .computed import explainer_of
 from .goals import AGGREGATES, COMPOUNDS, called, visible_variables
@@ -212,7 +212,7 @@ class Prover:
         """What the solutions of an aggregate's goal rest on."""
         outputs = visible_variables(goal)
         query, key = self._base.prepare(goal, outputs)
-        parts, nodes = conjuncts(goal), {}
+        parts, nodes = conjuncts(goal), dict[_Node, None]()
         for row in in_order(query.rows(key)):
             values = dict(zip(outputs, row))
             for part in parts:

@@ -35,7 +35,8 @@ def find_numbers(
 
     `tests` are goals that the numbers are expected to have to pass.
     """
-    queue, seen = [_passing(start, list(filter(is_arithmetic, tests))), start], set()
+    queue = [_passing(start, list(filter(is_arithmetic, tests))), start]
+    seen: set[frozenset[Term]] = set()
     tried: list[Point] = []
     while queue:
         point = next((each for each in queue if all(type(value) is int for value in each.values())), queue[0])

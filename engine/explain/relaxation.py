@@ -10,9 +10,9 @@ from ...kb.clauses import conjoin, negate
 from ...kb.errors import EvaluationError
 from ...kb.terms import Row, Term, Var, key_of, variables
 from ...kb.unify import Bindings, apart, renaming, substitute
-from ..answers import in_order
 from ..base import Base
 from ..rules.query import Query
+from ..sorting import in_order
 from .goals import can_run, independent_groups, is_recursive, unknowns_of
 from .proof import Condition
 
@@ -28,15 +28,14 @@ class Relaxation(NamedTuple):
     outputs: Sequence[Var]
     query: Query
 
-    def solutions(self, key: Row) -> list[Bindings]:
+    def rows(self, key: Row) -> list[Row]:
         try:
-            rows = self.query.some(key, _MAX_ROWS)[0]
+            return in_order(self.query.some(key, _MAX_ROWS)[0])
         except EvaluationError:  # a guard among the other conditions kept the rule itself from raising
             return []
-        rows = in_order(rows)[:_MAX_ROWS]
-        if self.query.procedure.open_outputs:
-            return [{v: value for v, value in zip(self.outputs, apart(row)) if type(value) is not Var} for row in rows]
-        return [dict(zip(self.outputs, row)) for row in rows]
+
+    def bindings(self, row: Row) -> Bindings:
+        return {variable: value for variable, value in zip(self.outputs, apart(row)) if type(value) is not Var}
 
 
 class Group:
@@ -48,13 +47,13 @@ class Group:
         self._base, self.conditions, self._inputs, self._unknowns = base, conditions, inputs, unknowns
         self._by_size: dict[int, list[Relaxation]] = {}
 
-    def nearest(self, key: Row) -> tuple[Relaxation, list[Bindings]]:
+    def nearest(self, key: Row) -> tuple[Relaxation, list[Row]]:
         """The least relaxation that has solutions for these inputs, and those."""
         for relaxation in self._least_first():
-            if solutions := relaxation.solutions(key):
-                return relaxation, solutions
+            if rows := relaxation.rows(key):
+                return relaxation, rows
         relaxation = self._greedy(key)
-        return relaxation, relaxation.solutions(key) or [{}]
+        return relaxation, relaxation.rows(key) or [()]
 
     def _least_first(self) -> Iterator[Relaxation]:
         count = len(self.conditions)
@@ -120,17 +119,19 @@ class Group:
             if condition is None:
                 return self._relaxation(held, failed)
             pending.remove(condition)
-            if self._relaxation([*held, condition], ()).solutions(key):
+            if self._relaxation([*held, condition], ()).rows(key):
                 held.append(condition)
-            elif self._relaxation(held, [condition]).solutions(key):
+            elif self._relaxation(held, [condition]).rows(key):
                 failed.append(condition)
 
     def _relaxation(self, held: Sequence[Condition], failed: Sequence[Condition]) -> Relaxation:
         kept, outputs = [each.goal for each in held], self._outputs(held)
-        still_open = self._base.query(conjoin(kept), self._inputs, outputs).procedure.open_outputs
-        local = renaming(*(outputs[i] for i in still_open))
-        goal = conjoin([*kept, *(negate(substitute(each.goal, local)) for each in failed)])
-        return Relaxation(held, failed, outputs, self._base.query(goal, self._inputs, outputs))
+        query = self._base.query(conjoin(kept), self._inputs, outputs)
+        if failed and len(held) + 1 < len(self.conditions):  # if all the others hold, the last is sure to fail
+            local = renaming(*(outputs[i] for i in query.procedure.open_outputs))
+            goal = conjoin([*kept, *(negate(substitute(each.goal, local)) for each in failed)])
+            query = self._base.query(goal, self._inputs, outputs)
+        return Relaxation(held, failed, outputs, query)
 
     def _runs(self, conditions: Sequence[Condition]) -> bool:
         goal = conjoin([condition.goal for condition in conditions])

@@ -8,9 +8,9 @@ from ...kb.errors import EvaluationError
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, args_of, key_of
 from ..report.model import Node, counted
-from ..rules.arithmetic import COMPARISONS, evaluate
+from ..rules.arithmetic import evaluate
 from .failure import Failure, Finding, Miss
-from .goals import COMPOUNDS
+from .goals import COMPOUNDS, is_comparison
 from .proof import Proof
 from .wording import Wording, builtin_words
 
@@ -62,7 +62,7 @@ class Trees:
     def _step(self, proof: Proof, worded: bool) -> tuple[Node, bool]:
         sentence = self._sentence(proof.goal, True, worded)
         place = f"{_KINDS[proof.by]} {proof.source}" if proof.source else "fact" if proof.by == "fact" else ""
-        if proof.by == "absence" and not sentence and not _is_comparison(args_of(proof.goal)[0]):
+        if proof.by == "absence" and not sentence and not is_comparison(args_of(proof.goal)[0]):
             place = "does not follow" if proof in self._absences else "absent"
         note = "; ".join(filter(None, (_values(proof.goal), proof.note, place)))
         return Node(sentence or write(proof.goal), note), bool(sentence) or self._passes_words(proof.goal)
@@ -171,10 +171,6 @@ def _context(clause: Clause | None) -> set[int]:
     return context_goals(clause)
 
 
-def _is_comparison(goal: Term) -> bool:
-    return type(goal) is Struct and goal.name in COMPARISONS and len(goal.args) == 2
-
-
 def _values(goal: Term) -> str:
     """What the expressions of a comparison, or of an `is` that failed, come to."""
     goal = args_of(goal)[0] if key_of(goal) == ("not", 1) else goal
@@ -182,6 +178,6 @@ def _values(goal: Term) -> str:
     with suppress(EvaluationError):  # `inf` has no value
         if key_of(goal) == ("is", 2) and evaluate(args[1]) != args[0]:
             return f"it comes to {write(evaluate(args[1]))}"
-        if _is_comparison(goal) and any(type(side) is Struct for side in args):
+        if is_comparison(goal) and any(type(side) is Struct for side in args):
             return write(Struct(key_of(goal)[0], tuple(map(evaluate, args))))
     return ""

@@ -55,7 +55,7 @@ class Why(Result):
         return {"proof": [self._json(node, numbers) for node in numbers]}
 
     def _json(self, node: Proof, numbers: dict[Proof, int]) -> dict[str, Any]:
-        entry = {
+        entry: dict[str, Any] = {
             "goal": write(node.goal),
             "by": node.by,
             "source": node.source and str(node.source),

@@ -9,6 +9,7 @@ import oracle
 import pytest
 
 import kbshell
+from kbshell.engine.explain import trials
 from kbshell.kb.syntax.reader import read_term
 from kbshell.kb.terms import Struct
 
@@ -52,7 +53,9 @@ def false_goals(program, rng):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_every_repair_works_throughout_its_range(seed):
+def test_every_repair_works_throughout_its_range(seed, monkeypatch):
+    if seed % 3 == 0:  # as if the base were large
+        monkeypatch.setattr(trials, "LARGE", 0)
     rng = random.Random(seed)
     program = oracle.random_program(rng)
     kb = kbshell.KnowledgeBase()

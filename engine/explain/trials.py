@@ -1,0 +1,105 @@
+"""Trying a change to see whether a goal then holds, at a cost that does not follow the size of what is derived."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from ...kb.change import Change
+from ...kb.clauses import atoms_in, conjoin
+from ...kb.errors import KBError
+from ...kb.terms import Row, Term, key_of
+from ...kb.unify import substitute_row
+from ..base import Base
+from ..rules.literals import Predicate
+from .agenda import Agenda
+from .goals import written_rules
+from .ranges import Cell, Point
+from .tracing import Tracer, Untraceable
+
+LARGE = 20_000  # derived facts
+_COST_OF_DERIVING = 30  # in trials
+
+
+def nevers(base: Base) -> list[Term]:
+    return [statement.subject or "true" for statement in base.store.statements("never")]
+
+
+class Trials:
+    """A change makes the base bring all that is derived up to date. If that is much, trials run on a bare copy."""
+
+    def __init__(self, base: Base, goal: Term) -> None:
+        self._base, self._goal = base, goal
+        self._used = base.dependencies(conjoin([goal, *nevers(base)]))
+        portable = all(base.kind_of(key) not in ("computed", "python") for key in self._used)
+        self._is_large = portable and _size(_derived(base)) >= LARGE
+        self.spent = 0
+
+    @cached_property
+    def _scratch(self) -> Base:
+        if not self._is_large:
+            return self._base
+        copies = self._base.state(_copies)
+        if self._base.version not in copies:
+            copies.clear()
+            copies[self._base.version] = self._base.fork()
+        return copies[self._base.version]
+
+    @cached_property
+    def agenda(self) -> Agenda:
+        return Agenda(self._scratch)
+
+    @contextmanager
+    def supposing(self, add: Row, remove: Row) -> Iterator[Base]:
+        scratch = self._scratch
+        self.spent += 1
+        with scratch.supposing(Change.of(add, remove)):
+            try:
+                yield scratch
+            finally:  # a recursion that had to be derived is quicker to drop than to take back
+                recursions = [predicate for predicate in _derived(scratch) if predicate.cyclic]
+                if self._is_large and _size(recursions) >= LARGE:
+                    scratch.solver.forget(recursions)
+                    self.spent += _COST_OF_DERIVING
+
+    def trial(self, add: Row, remove: Row, point: Point) -> Cell:
+        """`point` gives values to the variables of `add`."""
+        tracer, works = Tracer(self._scratch, self.agenda, add, point), False
+        try:
+            with self.supposing(substitute_row(add, point), remove) as base:
+                works = base.holds(self._goal) and base.violation() is None
+                if point:
+                    tracer.trace(self._goal)
+                    for never in nevers(base):
+                        tracer.trace_never(never)
+        except (KBError, Untraceable):  # an error, such as a division by zero, is no repair
+            return Cell(point, works, list(tracer.conditions), whole=False)
+        return Cell(point, works, list(tracer.conditions))
+
+    def derivation_will_do(self, add: Row, remove: Row) -> bool:
+        """Whether the goal's derivation from new facts and present answers can stand for a trial on a large base.
+
+        It can if nothing could take those answers away or raise an error: no negation, aggregate, builtin or `never`
+        sees the new facts.
+        """
+        base, keys, agenda = self._base, set(map(key_of, add)), Agenda(self._base)
+        if remove or not self._is_large or any(agenda.rests_on(never, keys) for never in nevers(base)):
+            return False
+        bodies = [self._goal, *(rule.body for key in self._used for rule in written_rules(base, key))]
+        atoms = [atom for body in bodies if agenda.rests_on(body, keys) for atom in atoms_in(body)]
+        if any(key[0] == "call" for key in self._used):
+            return False
+        return all(positive and base.kind_of(key_of(atom)) != "builtin" for atom, positive in atoms)
+
+
+def _copies(_: Base) -> dict[int, Base]:
+    return {}
+
+
+def _derived(base: Base) -> list[Predicate]:
+    definitions = base.solver.program.definitions.values()
+    predicates = [predicate for definition in definitions for predicate in definition.predicates.values()]
+    return [each for each in predicates if each.rules and each.relation is not None and not each.forgotten]
+
+
+def _size(predicates: list[Predicate]) -> int:
+    return sum(len(predicate.relation or ()) for predicate in predicates)
