@@ -27,6 +27,7 @@ def run(command: Sequence[str | Path], cpu_limit: int = 120, cwd: Path | None = 
         resource.setrlimit(resource.RLIMIT_CPU, (cpu_limit, cpu_limit))
 
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program has its bytecode
     with tempfile.TemporaryFile("w+") as output:
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": subprocess.DEVNULL}
         process = subprocess.Popen(list(map(str, command)), cwd=cwd, env=environment, preexec_fn=limit, **streams)

@@ -3,12 +3,13 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 from ..kb.change import Change
 from ..kb.clauses import Statement, atoms_in, keys_in, outer_variables
 from ..kb.errors import KBError, LimitError, NeverError, Source, did_you_mean
+from ..kb.interrupts import interrupts_held
 from ..kb.limits import MAX_CALL_DEPTH, deep_recursion
 from ..kb.store import Edit, Store
 from ..kb.syntax.writer import write, write_key
@@ -51,6 +52,7 @@ class Base:
         self.depth = 0
         self._edits: list[Edit] | None = None  # of the transaction under way
         self._transactions = 0
+        self._unsettled = False  # an edit is under way, or was cut short
         self._queries: dict[Row, Query] = {}
         self._extensions: list[Callable[[Base], None]] = []
         self._states: dict[object, Any] = {}
@@ -134,7 +136,7 @@ class Base:
 
     def suggestion(self, key: Key) -> str:
         """What an unknown predicate may have been meant as, to append to a message."""
-        own = [*self.store.predicates(), *self.solver.program.computed]
+        own = [each for each in (*self.store.predicates(), *self.solver.program.computed) if each[0][:1] != "$"]
         if others := [write_key(other) for other in [*own, *BUILTINS, *library_rules()] if other[0] == key[0]]:
             return f"; there is {' and '.join(f'`{other}`' for other in dict.fromkeys(others))}"
         return did_you_mean(key[0], [name for name, _ in own]) or did_you_mean(key[0], [name for name, _ in BUILTINS])
@@ -200,7 +202,7 @@ class Base:
     def transaction(self) -> Iterator[Changed]:
         """Every change made inside is one step for `undo`, and none stands if it raises. The outcome is set on exit."""
         changed = Changed()
-        with self._recording() as edits:
+        with self, ExitStack() as commit, self._recording() as edits:
             outermost, start = not self._transactions, len(edits)
             self._transactions += 1
             try:
@@ -210,12 +212,10 @@ class Base:
                     self._check(edits)
             finally:
                 self._transactions -= 1
-            changed.count(edits[start:])
+            changed.count(edits if outermost else edits[start:])
             if outermost and any(edits):
-                changed.follow(self.watches)
+                self._commit(changed, commit)
                 self.history.append(edits)
-        if outermost and any(edits):
-            self._announce(edits)
 
     @contextmanager
     def supposing(self, change: Change) -> Iterator[None]:
@@ -235,15 +235,13 @@ class Base:
         if not self.history:
             raise KBError("there is nothing to undo")
         changed = Changed()
-        with self._recording() as inverses:
+        with self, ExitStack() as commit, self._recording() as inverses:
             for edit in reversed(self.history[-1]):
                 inverses.append(inverse := Edit())
-                self.store.revert(edit, inverse)
-                self._follow(inverse)
+                self._revert(edit, inverse)
             changed.count(inverses)
-            changed.follow(self.watches)
+            self._commit(changed, commit)
             self.history.pop()
-        self._announce(inverses)
         return changed
 
     def violation(self) -> tuple[Term, Statement] | None:
@@ -265,8 +263,9 @@ class Base:
             start = len(edits)
             try:
                 yield edits
-            except BaseException as error:
-                self._roll_back(edits, start, interrupted=not isinstance(error, KBError))
+            except BaseException:
+                with interrupts_held():
+                    self._roll_back(edits, start)
                 raise
             finally:
                 self._edits = outer
@@ -279,27 +278,33 @@ class Base:
             source = Source(table.file, table.lines[0] if table.lines else 0) if table.file else None
             check_head(struct(table.name, *[0] * len(table.columns)), source)
         self._edits.append(edit := Edit())
+        self._unsettled = True
         self.store.apply(change, edit)
         self._follow(edit)
         if change.tables:
             self._edits.append(edit := Edit())
+            self._unsettled = True
             self.store.add_tables(change.tables, edit)
             self._follow(edit)
 
-    def _follow(self, edit: Edit) -> None:
+    def _revert(self, edit: Edit, inverse: Edit) -> None:
+        self._unsettled = True
+        self.store.revert(edit, inverse)
+        self._follow(inverse, edit)
+
+    def _follow(self, edit: Edit, reverting: Edit | None = None) -> None:
         self.version += 1
         self.revisions.update(dict.fromkeys([*edit.facts, *edit.redefined], self.version))
-        self.solver.follow(edit)
+        self.solver.follow(edit, reverting)
+        self._unsettled = False
 
-    def _roll_back(self, edits: list[Edit], start: int, interrupted: bool = False) -> None:
-        """An interrupt can land anywhere, so after one nothing that was derived or indexed is trusted."""
-        if interrupted and len(edits) > start:
+    def _roll_back(self, edits: list[Edit], start: int) -> None:
+        if self._unsettled:  # an interrupt can land anywhere, so nothing that was derived or indexed is trusted
             self.solver.forget_all()
             for query in self._queries.values():
                 query.release()
         while len(edits) > start:
-            self.store.revert(edits[-1], inverse := Edit())
-            self._follow(inverse)
+            self._revert(edits[-1], Edit())
             edits.pop()
 
     def _react(self, edits: list[Edit]) -> None:
@@ -322,10 +327,13 @@ class Base:
             advice = self.suggestion(key) if count < 20 else ""
             self.warn(f"`{write_key(key)}` has no facts or rules, so it never holds{advice}", source)
 
-    def _announce(self, edits: list[Edit]) -> None:
+    def _commit(self, changed: Changed, afterwards: ExitStack) -> None:
+        """From here on the change stands, and no interrupt comes between it and those who must hear of it."""
+        changed.follow(self.watches)
+        for watch in reversed(self.watches):
+            afterwards.callback(watch.notify)
+        afterwards.enter_context(interrupts_held())
+        for listener in reversed(self.listeners):
+            afterwards.callback(listener, changed.edits)
         for watch in self.watches:
             watch.accept()
-        for listener in self.listeners:
-            listener(edits)
-        for watch in list(self.watches):
-            watch.notify()

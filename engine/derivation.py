@@ -8,6 +8,8 @@ from ..kb.terms import Key, Var, struct
 from .base import Base
 from .report.model import Block, Node, Table
 from .report.result import Result
+from .rules.literals import Call, Predicate, call_of
+from .rules.solver import Solver
 
 
 @dataclass(repr=False)
@@ -27,6 +29,16 @@ class Derived(Result):
         return {"derived": derived, "on_call": list(map(write_key, self.on_call))}
 
 
+def _lacks_an_input(solver: Solver, predicate: Predicate) -> bool:
+    """Whether one of its rules waits for a value that neither a goal nor a caller can give. Running it says which."""
+    plain = [rule for rule in predicate.rules if all(_is_settled(call) for call in map(call_of, rule.body))]
+    return not all(solver.planner.plan(rule, rule.head, (), costs=False).safe for rule in plain)
+
+
+def _is_settled(call: Call | None) -> bool:
+    return call is None or (call.predicate.component.total and not call.predicate.helper)
+
+
 def derive(base: Base) -> Derived:
     with base:
         solver = base.solver
@@ -39,7 +51,7 @@ def derive(base: Base) -> Derived:
         for predicate in predicates:
             if predicate.relation is not None:
                 counts[predicate.key] = len(predicate.relation)
-            elif predicate.component.total:
+            elif predicate.component.total or _lacks_an_input(solver, predicate):
                 goal = struct(predicate.key[0], *(Var() for _ in range(predicate.key[1])))
                 counts[predicate.key] = len(base.query(goal).rows())
         solver.eager = True

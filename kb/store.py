@@ -192,7 +192,7 @@ class Store:
             if new.size:
                 edit.replaced[key] = relation.contents
                 edit.table_rows += new.size
-                relation.hold([new.joined([*old, new])])
+                relation.hold(new.after(old))
 
     def revert(self, edit: Edit, inverse: Edit) -> None:
         """Take back the latest edit, finished or not, and record that in an empty one."""
@@ -272,8 +272,7 @@ class Store:
                 self._rules.setdefault(rule.key, {})[identity] = rule
 
     def _edit_statements(self, declare: list[Statement], withdraw: list[Statement], edit: Edit) -> None:
-        if declare or withdraw:
-            self._declared = None
+        declared, self._declared = self._declared, None
         for statement in withdraw:
             known = self._statements.get(statement.word, {})
             if (identity := statement.identity) in known:
@@ -284,3 +283,6 @@ class Store:
             if (identity := statement.identity) not in known:
                 edit.declared.append(statement)
                 known[identity] = statement
+                if declared is not None and (keys := declared_keys([statement])):
+                    declared.setdefault(keys[0], []).append(statement)
+        self._declared = None if withdraw else declared

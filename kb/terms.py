@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias, Union
 
-from .errors import EvaluationError
+from .errors import EvaluationError, LimitError
+from .limits import MAX_LENGTH, MAX_NESTING
 
 Term: TypeAlias = Union[str, int, float, "Var", "Struct"]
 Row: TypeAlias = tuple[Term, ...]
@@ -28,10 +29,11 @@ class Var:
 class Struct:
     """An immutable compound term. Hash, groundness and depth are worked out on first use, without recursion."""
 
-    __slots__ = ("name", "args", "_hash", "_ground", "_depth")
+    __slots__ = ("name", "args", "_hash", "_ground", "_depth", "_size")
     __match_args__ = ("name", "args")
     _ground: bool
     _depth: int
+    _size: int
 
     def __init__(self, name: str, args: Row) -> None:
         self.name = name
@@ -75,11 +77,18 @@ class Struct:
             self._survey()
         return self._depth
 
+    def check_size(self) -> None:
+        """Refuse a term that could not be written out. Rules can build one cheaply, from parts that it shares."""
+        if self.depth > MAX_NESTING:
+            raise LimitError(f"a term may be nested at most {MAX_NESTING:,} deep")
+        if self._size > 2 * MAX_LENGTH:
+            raise LimitError(f"a term may have at most {2 * MAX_LENGTH:,} parts")
+
     def _survey(self) -> int:
         stack = [self]
         while stack:
             term = stack[-1]
-            mixed, ground, depth = hash(term.name), True, 0
+            mixed, ground, depth, size = hash(term.name), True, 0, 1
             for arg in term.args:
                 if type(arg) is not Struct:
                     mixed = hash((mixed, arg))
@@ -88,6 +97,7 @@ class Struct:
                 elif arg._hash:
                     mixed = hash((mixed, arg._hash))
                     ground &= arg._ground
+                    size += arg._size
                     if arg._depth > depth:
                         chained = arg.name == term.name and arg.name in (CONS, ",") and arg is term.args[-1]
                         depth = arg._depth - chained
@@ -96,7 +106,8 @@ class Struct:
                     break
             else:
                 stack.pop()
-                term._ground, term._depth, term._hash = ground, depth + 1, mixed or 1
+                term._ground, term._depth, term._size = ground, depth + 1, size
+                term._hash = mixed or 1
         return self._hash
 
 
@@ -210,6 +221,7 @@ def standard_order(term: Term) -> tuple[object, ...]:
         return (2, term)
     if type(term) is not Struct:
         return (0, term.name) if type(term) is Var else (1, term)
+    term.check_size()
     key: list[object] = []
     for part in subterms(term):
         key += (3, len(part.args), part.name) if type(part) is Struct else standard_order(part)

@@ -120,7 +120,7 @@ class Routine:
         self._use(remembering if worth_keeping and not self._is_query() else lambda key: body(key, {}, None))
 
     def _is_query(self) -> bool:
-        return self.predicate.helper and self.predicate is self.predicate.component.members[0]
+        return self.predicate.helper and self.predicate in self.predicate.component.members[:1]
 
     def _use_tabling(self) -> None:
         self.join = MethodType(join, self)

@@ -150,8 +150,13 @@ def _splits(whole: Term) -> Solutions:
 
 
 def _selections(whole: Term) -> Solutions:
-    items = _items(whole)
-    return dict.fromkeys((item, make_list(items[:i] + items[i + 1 :])) for i, item in enumerate(items))
+    items, rest, found = _items(whole), whole, []
+    for i, item in enumerate(items):
+        assert isinstance(rest, Struct)
+        rest = rest.args[1]
+        if not i or item != items[i - 1]:  # taking either of two equal neighbours leaves the same list
+            found.append((item, make_list(items[:i], rest)))
+    return found
 
 
 def _permutations(whole: Term) -> Solutions:

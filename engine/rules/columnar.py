@@ -111,7 +111,7 @@ class Columnar:
                 self._depth -= 1
         solver.planner.plans(procedure)
         repeated = self._calls[procedure] > (4 if size < _FEW_ROWS else 2000)  # routines remember their answers
-        light = size * procedure.work < _FEW_ROWS
+        light = size * procedure.work < _FEW_ROWS or procedure.stops_early
         if predicate.relation is None and (predicate.cyclic or predicate.component.dynamic or repeated or light):
             return self._by_routine(
                 procedure, inputs, size, solver.backward if self._depth < _MAX_DEPTH else solver.plain

@@ -173,18 +173,15 @@ class _Columns:
 
         from ...kb.columns.block import Block
 
-        columns, blocks = self.rows.take(), self._blocks
+        columns = self.rows.take()
         size = len(columns[0])
         runs = [size] if self.rows.sorts else []
         new = Block(columns[: self._relation.arity], np.full(size, stamp, np.int32), self._relation.symbols, runs)
-        if size:
-            blocks.append(new)
         if size and is_read:
-            merged = 1
-            while merged < len(blocks) and blocks[-merged - 1].size < 3 * sum(block.size for block in blocks[-merged:]):
-                merged += 1
-            blocks[-merged:] = [Block.joined(blocks[-merged:])]
-            self._relation.hold(blocks)
+            self._blocks = new.after(self._blocks)
+            self._relation.hold(self._blocks)
+        elif size:
+            self._blocks.append(new)
         return new
 
     def finish(self) -> None:

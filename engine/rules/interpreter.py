@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...kb.clauses import outer_variables
 from ...kb.errors import EvaluationError, KBError, Source
+from ...kb.limits import MAX_LENGTH
 from ...kb.relation import Relation
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import (
@@ -200,6 +201,8 @@ def _by_spine(call: Call) -> list[Row] | None:
             return [(front, back, make_list(items, back))]
         case "length", (whole, _) if (items := list_items(whole)) is not None:
             return [(whole, len(items))]
+        case "length", (Var(), int(size)) if 0 <= size <= MAX_LENGTH:
+            return [(make_list([Var() for _ in range(size)]), size)]
     return None
 
 

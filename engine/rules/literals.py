@@ -48,6 +48,7 @@ class Predicate:
     users: dict["Predicate", None] = field(default_factory=dict)
     cyclic: bool = False  # a call to it may lead back to it
     constants: set[tuple[int, object]] = field(default_factory=set)  # each position and signature in a head
+    ignored: set[int] = field(default_factory=set)  # the positions that no rule looks at, which link no goals
     procedures: dict[object, "Procedure"] = field(default_factory=dict)
     forgotten: bool = False
 

@@ -24,7 +24,7 @@ CONTROL: set[Key] = {
 
 _MAX_ALTERNATIVES = 32
 
-# Internal goals. No text can spell a lone surrogate, so no user's predicate can clash with these.
+# Internal goals. A lone surrogate is no character, so no user's name will clash with these.
 POSITIONS = "\udc00nth1"  # `member`, giving each place in the list
 _ONLY = "\udc00only"  # a condition that binds its variables in one way at most
 

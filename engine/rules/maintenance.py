@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...kb.errors import KBError
 from ...kb.relation import Relation
@@ -30,16 +30,34 @@ Fact = tuple[Relation, Row]
 Deltas = dict[Relation, Delta]
 
 _MAX_WORK = 200_000
-_MIN_BUDGET = 5000
-_BUDGET_SHARE = 40  # deriving on columns is about this many times cheaper for each fact
+_MIN_BUDGET = 10_000
+_BUDGET_SHARE = 30  # deriving on columns is about this many times cheaper for each fact
 
 
 class TooMuch(Exception):
     """Deriving again would be cheaper, or is the only way."""
 
 
-def maintain(solver: "Solver", changed: dict[Predicate, Delta]) -> None:
+class Update(NamedTuple):
+    """What one change did to one component."""
+
+    component: Component
+    levels_were_exact: bool
+    added: dict[Fact, int]
+    deleted: dict[Fact, int]
+
+    def take_back(self) -> None:
+        """Much quicker than following the inverse change, while nothing else has happened since."""
+        for relation, row in self.added:
+            relation.remove(row)
+        for (relation, row), level in self.deleted.items():
+            relation.add(row, level)
+        self.component.levels_exact = self.levels_were_exact
+
+
+def maintain(solver: "Solver", changed: dict[Predicate, Delta]) -> list[Update]:
     """Bring every derived relation up to date with changes that the stored ones already have."""
+    updates = []
     deltas = {predicate.relation: delta for predicate, delta in changed.items() if predicate.relation is not None}
     queue = [(predicate.component.rank, predicate.component) for predicate in changed]
     queued, touched = {component for _, component in queue}, set[Predicate]()
@@ -51,7 +69,7 @@ def maintain(solver: "Solver", changed: dict[Predicate, Delta]) -> None:
             continue
         if members[0].rules and members[0].relation is not None:
             try:
-                solver.maintainer(component).update(deltas, touched)
+                updates.append(solver.maintainer(component).update(deltas, touched))
             except (TooMuch, KBError):  # an error will be met again by whoever asks
                 solver.forget(members)
                 continue
@@ -62,6 +80,7 @@ def maintain(solver: "Solver", changed: dict[Predicate, Delta]) -> None:
                     if user.component not in queued:
                         queued.add(user.component)
                         heapq.heappush(queue, (user.component.rank, user.component))
+    return updates
 
 
 class _Derivations:
@@ -140,7 +159,7 @@ class Maintainer:
                 )
                 self._indirect.append((trigger, keys, _Derivations(self._solver, member, rule, trigger.keys)))
 
-    def update(self, deltas: Deltas, touched: set[Predicate]) -> None:
+    def update(self, deltas: Deltas, touched: set[Predicate]) -> Update:
         """Follow the changes below this component, and add its own to `deltas`."""
         if not self._opaque.isdisjoint(touched):
             raise TooMuch
@@ -161,6 +180,7 @@ class Maintainer:
             for derivations in rules
         }
         added = self._insert({relation: delta.added for relation, delta in below.items()}, {**keys, **again})
+        update = Update(self._component, self._component.levels_exact, added, deleted)
         self._component.levels_exact = False
         for relation in self._by_head:
             gained = {
@@ -169,6 +189,7 @@ class Maintainer:
             lost = {row: level for (own, row), level in deleted.items() if own is relation and (own, row) not in added}
             if gained or lost:
                 deltas[relation] = Delta(gained, lost)
+        return update
 
     def _spend(self, steps: int) -> None:
         self._budget -= steps
@@ -201,7 +222,7 @@ class Maintainer:
         starts = [(each, rows) for relation, rows in changed.items() for each in self._direct.get(relation, ())]
         for derivations, inputs in [*starts, *keys.items()]:
             rows = derivations.rows(inputs)
-            self._spend(len(rows) // 4)
+            self._spend(len(inputs) + len(rows))
             for row in rows:
                 yield derivations, row
 
@@ -224,11 +245,9 @@ class Maintainer:
             level, _, fact = heapq.heappop(queue)
             if fact not in checked:
                 checked.add(fact)
-                self._spend(1)
                 relation, row = fact
-                if not any(
-                    rule.level(found) <= level for rule in self._by_head[relation] for found in rule.rows([row])
-                ):
+                own = dict.fromkeys(self._by_head[relation], (row,))
+                if not any(rule.level(found) <= level for rule, found in self._derived({}, own)):
                     for higher, other in self._supported({relation: [row]}, {}):
                         heapq.heappush(queue, (higher, next(order), other))
                     relation.remove(row)
@@ -245,7 +264,6 @@ class Maintainer:
                 relation, head = fact = derivations.head(row)
                 if fact not in new and head not in relation:
                     new[fact] = derivations.level(row)
-            self._spend(len(new))
             grown: dict[Relation, list[Row]] = {}
             for (relation, head), level in new.items():
                 relation.add(head, level)

@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import accumulate
+from operator import mul
 from weakref import WeakKeyDictionary
 
 from ...kb.relation import Relation
 from ...kb.terms import Row, Struct, Var, subterms, variables
 from ...kb.unify import numbered
 from .builtins import Mode
+from .existence import set_apart
 from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule
 from .procedures import Invocation, Pattern, PatternMaker, Plan, Procedure, Step, Tier, counts_rows, is_bound
 from .program import CALL, reading_rule
@@ -16,6 +19,7 @@ from .program import CALL, reading_rule
 _WINDOW = 24  # in a longer body, only so many runnable goals are compared at each step
 _STARTS = 3  # how many first goals are tried
 _MAX_PROCEDURES = 256  # of one predicate; a call in yet another pattern is interpreted
+_MANY = 64
 _HUGE = 1e15
 _RECURSIVE_FANOUT = 10
 _WHOLE_RECURSION = 1e6
@@ -97,25 +101,41 @@ class Planner:
         self, rule: Rule, inputs: Row, outputs: Row, procedure: Procedure | None = None, costs: bool = True
     ) -> Plan:
         """Order a rule's body, given values for the variables of `inputs`."""
-        counts = Counter([variable for literal in rule.body for variable in literal.variables])
         needed = {*variables(*inputs, *outputs)}
+        if costs and len(rule.body) > 2 and not (procedure and _is_test(procedure.predicate)):
+            rule = Rule(rule.head, set_apart(rule.body, set(variables(*inputs)), needed, rule.clause), rule.clause)
+        counts = Counter([variable for literal in rule.body for variable in literal.variables])
         context = Context({v for v, n in counts.items() if n == 1 and v not in needed}, costs, procedure, inputs)
-        best = self._complete(Plan(rule, inputs, [], outputs), None, context)
+        best = self._complete(Plan(rule, inputs, [], outputs), [], context)
         if costs and best.work > 1000 and len(rule.body) > 1:
             starts = self._options(rule.body, set(variables(*inputs)), context)
             for first in sorted(starts, key=_rank)[1:_STARTS]:
                 if first.tier == Tier.READY:
-                    other = self._complete(Plan(rule, inputs, [], outputs), first, context)
+                    other = self._complete(Plan(rule, inputs, [], outputs), [first], context)
                     best = other if other.work < 0.7 * best.work else best
         if costs:
+            best = self._stopping_early(best, context)
             _mark_liveness(best, many_inputs=procedure is None)
         return best
 
-    def _complete(self, plan: Plan, step: Step | None, context: Context) -> Plan:
-        pending, bound = list(plan.rule.body), plan.bound
+    def _stopping_early(self, plan: Plan, context: Context) -> Plan:
+        """Once the outputs are bound, one solution of the other goals is enough; that matters where there are many."""
+        bound, wanted, done = set(variables(*plan.inputs)), set(variables(*plan.outputs)), 0
+        while done < len(plan.steps) and not wanted <= bound:
+            bound.update(plan.steps[done].binds)
+            done += 1
+        later = plan.steps[done:]
+        if not done or plan.rest or len(later) < 2 or max(accumulate([step.fanout for step in later], mul)) < _MANY:
+            return plan
+        rest = set_apart([step.literal for step in later], bound, (), plan.rule.clause)
+        rule = Rule(plan.rule.head, [*(step.literal for step in plan.steps[:done]), *rest], plan.rule.clause)
+        return self._complete(Plan(rule, plan.inputs, [], plan.outputs), plan.steps[:done], context)
+
+    def _complete(self, plan: Plan, first: list[Step], context: Context) -> Plan:
+        pending, bound, given = list(plan.rule.body), plan.bound, iter(first)
         bound.update(variables(*plan.inputs))
         while pending:
-            step = step or self.choose(pending, bound, context)
+            step = next(given, None) or self.choose(pending, bound, context)
             if step.tier >= Tier.OPEN and not plan.rest:
                 plan.rest = list(pending)
             if step.tier >= Tier.UNSAFE:
@@ -127,7 +147,6 @@ class Planner:
             bound.update(step.binds)
             plan.work = min(plan.work + plan.rows * (step.work + step.fanout), _HUGE)
             plan.rows = min(plan.rows * step.fanout, _HUGE)
-            step = None
         return plan
 
     def choose(self, pending: list[Literal], bound: Collection[Var], context: Context) -> Step:
@@ -243,7 +262,12 @@ def _within(context: Context, component: Component) -> bool:
 
 def _is_total(predicate: Predicate) -> bool:
     """A helper in a rule's body shares the rule's component, but has modes of its own."""
-    return predicate.component.total and (not predicate.helper or predicate is predicate.component.members[0])
+    return predicate.component.total and (not predicate.helper or predicate in predicate.component.members[:1])
+
+
+def _is_test(predicate: Predicate) -> bool:
+    """Whether `set_apart` made it."""
+    return not predicate.component.members
 
 
 def _is_plain(rule: Rule) -> bool:
@@ -279,7 +303,8 @@ def _rank(step: Step) -> tuple[int, float]:
         return step.tier, (step.fanout - 1) / step.work if step.fanout < 1 else step.fanout + step.work / 10
     if step.tier == Tier.LATE and isinstance(step.access, Invocation):
         outputs = len(step.access.outputs)
-        return step.tier, outputs + 100 * (outputs > 0 and not step.access.inputs)
+        blind = outputs > 0 and not step.access.inputs
+        return step.tier, outputs + 100 * blind + 0.5 * (not isinstance(step.literal, Call))
     # Among open goals, as written; but one that is told nothing at all is likelier to run on for ever.
     blind = isinstance(step.access, Invocation) and step.access.procedure.whole
     return step.tier, blind

@@ -60,6 +60,11 @@ class Procedure:
         return found
 
     @property
+    def stops_early(self) -> bool:
+        """Whether it is a test with many solutions, which compiled code gains on by stopping at the first."""
+        return not self.pattern.outputs and any(plan.rows > 64 for plan in self.plans)
+
+    @property
     def whole(self) -> bool:
         """Whether it asks for all of its predicate."""
         return not self.pattern.inputs and all(type(arg) is Var for arg in self.pattern.args)

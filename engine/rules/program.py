@@ -9,7 +9,7 @@ from ...kb.errors import Source
 from ...kb.relation import Relation
 from ...kb.store import Store
 from ...kb.syntax.reader import read_program
-from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, struct, variables
+from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, occurrences, struct, variables
 from ...kb.unify import unify_rows
 from .builtins import BUILTINS, Builtin
 from .definitions import Definition, signature
@@ -156,7 +156,12 @@ class Program:
             if predicate not in call.predicate.users:  # a call that lowering itself introduced
                 call.predicate.users[predicate] = None
                 predicate.uses.append(call.predicate)
-            return call
+            ignored = () if call.predicate.component is predicate.component else call.predicate.ignored
+            return (
+                Call(call.predicate, tuple([Var() if i in ignored else arg for i, arg in enumerate(call.args)]))
+                if ignored
+                else call
+            )
 
         lowering = Lowering(predicate, resolve)
         rules = [rule for clause in predicate.clauses for rule in lowering.rules(clause)]
@@ -164,6 +169,8 @@ class Program:
             rules.insert(0, reading_rule(predicate.facts))
         predicate.rules = rules if predicate.template is None else _unwrapped(rules, predicate.template)
         heads = [rule.head for rule in predicate.rules]
+        if heads and not predicate.library:
+            predicate.ignored = set.intersection(*map(_ignored, predicate.rules))
         predicate.constants = {
             (i, mark) for head in heads for i, arg in enumerate(head) if (mark := signature(arg)) is not None
         }
@@ -171,6 +178,16 @@ class Program:
 
 def _library_definition(key: Key) -> Definition:
     return Definition(key, library_rules().get(key, []), CALL if key[0] == "call" else BUILTINS.get(key), library=True)
+
+
+def _ignored(rule: Rule) -> set[int]:
+    """The positions where its head has a variable that occurs nowhere else."""
+    lone = set(variables(*rule.head)).difference(*[literal.variables for literal in rule.body])
+    return (
+        {i for i, arg in enumerate(rule.head) if arg in lone and occurrences(rule.head).count(arg) == 1}
+        if lone
+        else set()
+    )
 
 
 def _unwrapped(rules: list[Rule], template: Row) -> list[Rule]:

@@ -1,6 +1,7 @@
 """The rule engine of one store: its analysis, both chainers, and the facts derived so far."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -21,7 +22,7 @@ from .program import Program
 
 if TYPE_CHECKING:
     from .columnar import Columnar
-    from .maintenance import Maintainer
+    from .maintenance import Maintainer, Update
     from .profile import Profile
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -46,6 +47,8 @@ class Solver:
         self._failed: set[Component] = set()
         self._queries = self._deriving = 0
         self._impure = False
+        # The latest edits and what they did to derived facts, for as long as nothing new has been derived.
+        self._followed: deque[tuple[Edit, list[Update]]] = deque(maxlen=8)
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -88,7 +91,7 @@ class Solver:
     def bulk_body(self, procedure: Procedure) -> Body | None:
         """A body that runs on columns, if one call is that much work."""
         work = procedure.work / (4 if procedure.pattern.inputs else 1)
-        if not self.is_bulk(work) or procedure.endless or procedure.largest < _BULK_INPUT:
+        if not self.is_bulk(work) or procedure.endless or procedure.stops_early or procedure.largest < _BULK_INPUT:
             return None
         return lambda key, out, goal: self.columnar.rows(procedure, key)
 
@@ -119,6 +122,7 @@ class Solver:
         relations = {member: Relation(member.arity, self.store.codes) for member in component.members}
         self.planner.epoch += 1
         self._deriving += 1
+        self._followed.clear()
         try:
             for member, relation in relations.items():
                 member.relation = relation
@@ -181,6 +185,7 @@ class Solver:
         self.planner.epoch += 1
 
     def forget_all(self) -> None:
+        self._followed.clear()
         self.program.redefine([key for key, _ in self.program.definitions])
         self.planner.epoch += 1
         for relation in self.store.relations.values():
@@ -193,18 +198,24 @@ class Solver:
             self._maintainers[component] = Maintainer(self, component)
         return self._maintainers[component]
 
-    def follow(self, edit: Edit) -> None:
-        """Catch up with an edit that the store already has."""
+    def follow(self, edit: Edit, reverting: Edit | None = None) -> None:
+        """Catch up with an edit that the store already has, and which may be the inverse of an earlier one."""
         self._failed.clear()
         self.redefine(edit.redefined)
         if self._epoch != self.planner.epoch:
             self._start_afresh()
         definitions = [(self.program.definitions.get((key, False)), delta) for key, delta in edit.facts.items()]
         stored = [(definition.stored(), delta) for definition, delta in definitions if definition]
-        if changed := {predicate: delta for predicate, delta in stored if predicate.users}:
+        changed = {predicate: delta for predicate, delta in stored if predicate.users}
+        if self._followed and self._followed[-1][0] is reverting:
+            for update in self._followed.pop()[1]:
+                update.take_back()
+        elif changed:
             from .maintenance import maintain
 
-            maintain(self, changed)
+            if reverting is not None:
+                self._followed.clear()
+            self._followed.append((edit, maintain(self, changed)))
         for key in edit.facts.keys() & self.store.relations.keys():
             relation = self.store.relations[key]
             planned = self.planner.planned_sizes.get(relation, len(relation))

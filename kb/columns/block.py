@@ -13,6 +13,7 @@ from .symbols import FIRST_SYMBOL, Column, Symbols
 CHUNK_ROWS = 1 << 16  # joins work in pieces that stay in the processor's cache
 _MAX_SORTED_RUNS = 256
 _MAX_SELECTIONS = 64
+_MERGE_RATIO = 3
 
 
 class JoinIndex:
@@ -121,6 +122,16 @@ class Block:
         stamps = np.concatenate([block.stamps for block in blocks])
         return cls(columns, stamps, blocks[0].symbols, runs if all(block.runs for block in blocks) else ())
 
+    def after(self, earlier: Sequence["Block"]) -> list["Block"]:
+        """These blocks and this one, with the last few joined, so that they stay few and few rows are copied."""
+        kept, merged = list(earlier), [self]
+        while kept and kept[-1].size < _MERGE_RATIO * sum(block.size for block in merged):
+            merged.insert(0, kept.pop())
+        if len(merged) > 1:
+            for block in merged:
+                block._indexes, block._selections = {}, {}  # `undo` may keep the block, but need not keep these
+        return [*kept, Block.joined(merged)]
+
     def select(self, keep: Column) -> "Block":
         """The rows where a mask is true."""
         if keep.all():
@@ -197,7 +208,7 @@ class Block:
         bisecting = bool(self.runs) and positions[0] == 0
         spent = self._searched.get(positions, 0)
         if spent < self.size:
-            self._searched[positions] = spent + (100 * len(self.runs) if bisecting else 200 + self.size // 32)
+            self._searched[positions] = spent + (100 * len(self.runs) if bisecting else 200 + self.size // 256)
             if bisecting:
                 return self._bisect(positions, codes)
             return self._narrowed(np.flatnonzero(self.columns[positions[0]] == codes[0]).data, positions, codes)

@@ -64,7 +64,7 @@ def _unescape(found: re.Match[str]) -> str:
             raise ValueError(f"unknown escape `{found[0]}`; write a backslash as `\\\\`")
         return _LETTERS[found[5]]
     code = int(found[group], 8 if group == 2 else 16)
-    if code > 0x10FFFF or 0xD800 <= code <= 0xDFFF:
+    if code > 0x10FFFF:
         raise ValueError(f"`{found[0][:20]}` is no character")
     return chr(code)
 

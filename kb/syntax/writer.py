@@ -69,6 +69,7 @@ class Writer:
         """The term, bracketed if its priority is above `limit`. By default it can be one of a list or conjunction."""
         if type(term) is not Struct:
             return self._write(term, limit)
+        term.check_size()
         try:
             return self._write(term, limit)
         except RecursionError:

@@ -29,6 +29,8 @@ CASES = {
                                     "far(c, X)", "[2.5]"),
     "a constant tells rules apart": ("n(1). n(2). is_a(1, odd). is_a(X, even) :- n(X), not is_a(X, odd).",
                                      "is_a(X, even)", "[2]"),
+    "goals that only have to hold": ("n(1). n(2). n(3). m(2). any(_, X) :- m(X). ok(X) :- n(X), n(A), m(A), any(A, X).",
+                                     "ok(X)", "[2]"),
     "forall": ("needs(a, x). needs(a, y). needs(b, x). has(x). job(a). job(b). job(c). "
                "ok(J) :- job(J), forall(needs(J, T), has(T)).", "ok(X)", "[b, c]"),
     "a default": ("p(a). p(b). fee(a, 5). pays(P, F) :- p(P), (fee(P, G) -> F = G ; F = 1).", "pays(_, X)", "[1, 5]"),
