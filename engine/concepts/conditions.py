@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...kb.clauses import conjoin, conjuncts, negate, outer_variables
 from ...kb.errors import EvaluationError
 from ...kb.terms import Struct, Term, Var, args_of, is_ground, is_number, key_of, make_list, variables
-from ...kb.unify import Bindings, resolve, unify
+from ...kb.unify import Bindings, bind, resolve, substitute, unify
 from ..base import Base
 from ..constraints import is_arithmetic, simplify
 from ..rules.builtins import BUILTINS
@@ -35,7 +35,7 @@ def tidy(base: Base, conditions: Sequence[Term], fixed: Collection[Var]) -> Tidi
         current = condense(simpler, kept, outer)
         if len(current) == len(simpler):
             needed = _needed_negations(current, outer)
-            return None if needed is None else Tidied(in_reading_order(needed, kept), bindings)
+            return None if needed is None else Tidied(in_reading_order(needed), bindings)
 
 
 def truth_of(base: Base, condition: Term) -> bool | None:
@@ -65,7 +65,7 @@ def differ(pairs: Sequence[tuple[Term, Term]]) -> Term:
 
 def _simplified(base: Base, conditions: list[Term], kept: set[Var]) -> list[Term] | None:
     numeric = set(variables(*filter(is_arithmetic, conditions)))
-    tests, others, inequalities = [], [], set[object]()
+    tests, others, inequalities = list[Term](), list[Term](), set[object]()
     for condition in dict.fromkeys(conditions):
         if (truth := truth_of(base, condition)) is not None:
             if not truth:
@@ -87,7 +87,8 @@ def _simplified(base: Base, conditions: list[Term], kept: set[Var]) -> list[Term
 
 
 def _pairs(inequality: Term) -> list[tuple[Term, Term]]:
-    unifier = unify(*args_of(inequality)) or {}
+    left, right = args_of(inequality)
+    unifier = unify(left, right) or {}
     return [(variable, resolve(variable, unifier)) for variable in unifier]
 
 
@@ -98,11 +99,15 @@ def _follows(condition: Term, inequalities: set[object]) -> bool:
 
 
 def _solved(conditions: list[Term]) -> Bindings:
+    """The variables that equal a number, or that are computed just as another is."""
     solved: Bindings = {}
+    computed: dict[Term, Var] = {}
     for condition in conditions:
         match condition:
             case Struct("is" | "=:=", (Var() as variable, int() | float() as value)):
-                solved.setdefault(variable, value)
+                bind((variable,), (value,), solved)
+            case Struct("is", (Var() as variable, expression)):
+                bind((variable,), (computed.setdefault(expression, variable),), solved)
     return solved
 
 
@@ -124,7 +129,7 @@ def _needed_negations(conditions: list[Term], outer: set[Var]) -> list[Term] | N
     return [condition for condition in conditions if condition not in needless]
 
 
-def in_reading_order(conditions: Sequence[Term], fixed: Collection[Var] = ()) -> list[Term]:
+def in_reading_order(conditions: Sequence[Term]) -> list[Term]:
     """Each piece of arithmetic comes just after the conditions that bind its variables."""
     places: dict[Term, tuple[int, int]] = {}
     bound_at: dict[Var, int] = {}
@@ -150,3 +155,16 @@ def denial(conditions: Sequence[Term], local: Collection[Var]) -> Term:
         case [Struct("not", (inner,))] if len(conjuncts(inner)) == 1 and not any(v in local for v in variables(inner)):
             return inner
     return negate(conjoin(conditions))
+
+
+def for_distinct_objects(base: Base, condition: Term, objects: Bindings) -> Term:
+    """A plainer condition, which implies this one and differs only where two of a plan's objects are the same."""
+    if key_of(condition) != ("not", 1) or not objects:
+        return condition
+    parts = conjuncts(args_of(condition)[0])
+    truths = {part: truth_of(base, substitute(part, objects)) for part in parts}
+    unequal = [part for part in parts if key_of(part) == ("=", 2) and truths[part] is False]
+    if unequal and all(variable in objects for variable in variables(*unequal)):
+        return denial(unequal, ())
+    rest = [part for part in parts if not (key_of(part) == ("\\=", 2) and truths[part])]
+    return negate(conjoin(rest)) if rest else condition

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from ...kb.change import Change
 from ...kb.errors import KBError
 from ...kb.syntax.writer import write
-from ...kb.terms import Term, Var, args_of, row_order, subterms, variables
+from ...kb.terms import Term, Var, args_of, standard_order, subterms, variables
 from ...kb.unify import substitute
 from ..base import Base
 from ..planning.plans import find_plan
@@ -21,35 +21,47 @@ def with_plan(
     base: Base, purpose: Purpose, example: Term | None, steps: Sequence[Term] | None
 ) -> tuple[Term, list[Term]]:
     """An example and its plan, of which either or both may be given."""
-    goal, target, source = purpose.goal, purpose.target, purpose.source
-    if example is None:
-        if steps is None:
-            plan = find_plan(base, goal, True, source)
-            if plan.steps is None:
-                raise KBError(f"no plan achieves `{write(goal)}`; `plan` says what stands in the way", source)
-            return plan.bindings[target], plan.steps
-        if target in variables(*steps):
-            raise KBError(f"the plan has the variable `{target.name}`; give its value with `example:`", source)
-        _check(base, purpose, goal, steps)
-        with Simulation(base, source) as simulation:
-            for step in steps:
-                simulation.take(step)
-            answers = [(answer[target],) for answer in base.solve(goal)]
-        return min(answers, key=lambda answer: (not mentions(steps, answer[0]), row_order(answer)))[0], list(steps)
-    instance, in_goal = substitute(goal, {target: example}), target in variables(goal)
+    if example is not None:
+        return example, _planned(base, purpose, example) if steps is None else _checked(base, purpose, example, steps)
     if steps is not None:
-        steps = [substitute(step, {target: example}) for step in steps]
-        _check(base, purpose, instance, steps)
-        if not in_goal and not mentions(steps, example):
-            raise KBError(
-                f"neither the goal nor the plan mentions `{write(example)}`; choose one of their objects", source
-            )
-        return example, steps
-    found = find_plan(base, instance, True, source).steps if in_goal else _plan_using(base, purpose, example)
-    if found is None:
+        return _example_in(base, purpose, steps), list(steps)
+    plan = find_plan(base, purpose.goal, True, purpose.source)
+    if plan.steps is None:
+        raise KBError(f"no plan achieves `{write(purpose.goal)}`; `plan` says what stands in the way", purpose.source)
+    return plan.bindings[purpose.target], plan.steps
+
+
+def _example_in(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
+    """What the target is once the steps are taken; of several, one that they use."""
+    target, source = purpose.target, purpose.source
+    if target in variables(*steps):
+        raise KBError(f"the plan has the variable `{target.name}`; give its value with `example:`", source)
+    _check(base, purpose, purpose.goal, steps)
+    with Simulation(base, source) as simulation:
+        for step in steps:
+            simulation.take(step)
+        things = [answer[target] for answer in base.solve(purpose.goal)]
+    return min(things, key=lambda thing: (not mentions(steps, thing), standard_order(thing)))
+
+
+def _checked(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -> list[Term]:
+    goal, *ground = [substitute(term, {purpose.target: example}) for term in (purpose.goal, *steps)]
+    _check(base, purpose, goal, ground)
+    if goal == purpose.goal and not mentions(ground, example):
+        message = f"neither the goal nor the plan mentions `{write(example)}`; choose one of their objects"
+        raise KBError(message, purpose.source)
+    return ground
+
+
+def _planned(base: Base, purpose: Purpose, example: Term) -> list[Term]:
+    goal = substitute(purpose.goal, {purpose.target: example})
+    in_goal = goal != purpose.goal
+    steps = find_plan(base, goal, True, purpose.source).steps if in_goal else _plan_using(base, purpose, example)
+    if steps is None:
         using = "" if in_goal else f" with `{write(example)}`"
-        raise KBError(f"no plan achieves `{write(instance)}`{using}; choose another example, or give a `plan:`", source)
-    return example, found
+        advice = "choose another example, or give a `plan:`"
+        raise KBError(f"no plan achieves `{write(goal)}`{using}; {advice}", purpose.source)
+    return steps
 
 
 def _check(base: Base, purpose: Purpose, goal: Term, steps: Sequence[Term]) -> None:
@@ -81,4 +93,4 @@ def most_like(base: Base, example: Term, steps: Sequence[Term], apart: Collectio
     own = traits(base, example)
     things = {thing for step in steps for thing in args_of(step) if thing not in apart and type(thing) is not Var}
     likeness = {thing: len(own & traits(base, thing)) for thing in things}
-    return min(filter(likeness.get, things), key=lambda thing: (-likeness[thing], row_order([thing])), default=None)
+    return min(filter(likeness.get, things), key=lambda thing: (-likeness[thing], standard_order(thing)), default=None)

@@ -40,7 +40,8 @@ class Generalization(Result):
     def report(self) -> list[Block]:
         if self.rule is None:
             return [Node(f"`{write(self.example)}` does not hold, so there is no proof to generalize", style="bad")]
-        return [Node(line) for line in self.rule.split("\n")]
+        note = ["% the example is a stored fact, so no rule explains it"] if self.conditions == [self.head] else []
+        return [Node(line) for line in [*self.rule.split("\n"), *note]]
 
     def to_json(self) -> dict[str, Any]:
         if self.head is None:
@@ -67,7 +68,7 @@ def generalize(base: Base, goal: Term, source: Source | None = None) -> Generali
         # Exact arithmetic can contradict a proof that rests on rounding, whose conditions then stay as they are.
         conditions, solved = tidy(base, found, variables(head)) or Tidied(found, {})
         head = resolve(head, solved)
-        names = telling_names(conditions, _written_names(head, conditions, proof.clause), variables(head))
+        names = telling_names([*conditions, head], _written_names(head, conditions, proof.clause))
         return Generalization(proof.goal, substitute(head, names), [substitute(each, names) for each in conditions])
 
 

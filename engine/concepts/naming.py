@@ -29,16 +29,15 @@ def renamed_apart(wanted: Mapping[Var, str], taken: Iterable[str]) -> Bindings:
     return {variable: names.new(name) for variable, name in wanted.items()}
 
 
-def telling_names(conditions: Sequence[Term], chosen: Mapping[Var, str], others: Iterable[Var] = ()) -> Bindings:
+def telling_names(conditions: Sequence[Term], chosen: Mapping[Var, str]) -> dict[Var, Var]:
     """A new variable, with a name of its own, for each one. A name that is a word already is kept."""
     counts = Counter(occurrences(conditions))
     hints, names = _hints(conditions), _Names()
-    renamed: Bindings = {variable: names.new(name) for variable, name in chosen.items()}
-    others = list(others)
-    for variable in [*others, *counts]:
+    renamed = {variable: names.new(name) for variable, name in chosen.items()}
+    for variable in counts:
         if variable in renamed:
             continue
-        if variable.name == "_" and counts[variable] == 1 and variable not in others:
+        if variable.name == "_" and counts[variable] == 1:
             renamed[variable] = Var()
         else:
             own = variable.name.lstrip("_")

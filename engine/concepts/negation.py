@@ -21,9 +21,9 @@ _WAITING = (("not", 1), ("\\=", 2), ("forall", 2), *AGGREGATES)
 
 class Unregressable(KBError):
     def __init__(self, goal: Term) -> None:
-        what = "an aggregate" if key_of(goal) in AGGREGATES else "a condition"
+        what = "an aggregate" if key_of(goal) in AGGREGATES else "defined by recursion or by a call"
         super().__init__(
-            f"`{write(goal)}` cannot be regressed: it is {what} that the plan changes in a way that cannot be traced; "
+            f"`{write(goal)}` cannot be regressed: it is {what}, and the plan changes what it rests on; "
             "keep its value in a fact that the operators update"
         )
 
@@ -47,7 +47,7 @@ class Refuter:
 
     def __init__(self, base: Base, history: History, footprints: Footprints, outer: Collection[Var]) -> None:
         self._base, self._history, self._footprints, self._outer = base, history, footprints, outer
-        self._aside: list[Term] = []
+        self._aside: list[Term] = []  # conditions that keep the effects away from goals that cannot be traced
         self._ways_left = 0
 
     def refute(self, goals: Sequence[Timed]) -> list[Term] | None:
@@ -58,9 +58,11 @@ class Refuter:
         """Conditions under which no step in that span deletes a fact."""
         return self._whole(lambda: self._survival(atom, since, time, frozenset(), wanted=True))
 
-    def sameness(self, goal: Term, time: int) -> list[Term] | None:
+    def sameness(self, goal: Term, time: int) -> list[Term]:
         """Conditions under which the steps so far leave alone all that a true goal rests on."""
-        return self._whole(lambda: self._keep_apart(goal, time, wanted=True) or [])
+        self._aside, self._ways_left = [], MAX_WAYS
+        self._keep_apart(goal, time, wanted=True)
+        return self._aside
 
     def threats(self, goal: Term, time: int, makes: bool, since: int = 0, asked: Row = ()) -> Iterator[list[Timed]]:
         """For each effect that could make a goal true, or false, the goals under which it does bear on it."""

@@ -1,6 +1,6 @@
 """The objects of a goal and a plan, and the variables that take their place."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from ...kb.terms import Struct, Term, Var, args_of, key_of, struct
 from ...kb.unify import Bindings
@@ -42,15 +42,14 @@ def mentions(goals: Sequence[Term], thing: Term) -> bool:
     return any(swapped(goal, thing, Var()) != goal for goal in goals)
 
 
-def lift(goal: Term, steps: Sequence[Term], target: Var, example: Term) -> tuple[Term, list[Term], Bindings]:
-    """The goal and the steps with one variable for each object, and each variable's object.
-
-    Where an operator or a rule asks for one object by name, regression turns its variable back into it.
-    """
+def lift(
+    goal: Term, steps: Sequence[Term], target: Var, example: Term, constants: Collection[Term]
+) -> tuple[Term, list[Term], Bindings]:
+    """The goal and the steps with one variable for each object but the constants, and each variable's object."""
     standing: dict[Term, Var] = {example: target}
 
     def variable_for(term: Term) -> Var | None:
-        return standing.setdefault(term, Var()) if type(term) is str else standing.get(term)
+        return standing.setdefault(term, Var()) if type(term) is str and term not in constants else standing.get(term)
 
     lifted = [in_goal(step, variable_for) for step in steps]
     # The goal is as stated, so an object that it names is not the target, even if it happens to be the example.
@@ -58,19 +57,25 @@ def lift(goal: Term, steps: Sequence[Term], target: Var, example: Term) -> tuple
     return general, lifted, {variable: thing for thing, variable in standing.items()}
 
 
-def object_names(base: Base, steps: Sequence[Term], things: Sequence[Term]) -> dict[Term, str]:
-    """What to call each object: what the first operator to take it calls it, unless its type says more."""
-    parameters: dict[Term, str] = {}
-    for step in steps:
-        for parameter, thing in operator_of(base, step)[1].items():
-            if not is_word(parameters.get(thing, "")) and (thing not in parameters or is_word(parameter.name)):
-                parameters[thing] = parameter.name.lstrip("_")
-    names = {}
-    for thing in things:
-        types = sorted(str(args_of(fact)[1]) for fact in base.store.facts(Struct("isa", (thing, Var()))))
-        name = parameters.get(thing, "")
-        names[thing] = capitalized(name if is_word(name) or not types else types[0]) or "Object"
-    return names
+def object_name(base: Base, steps: Sequence[Term], thing: Term) -> str | None:
+    """What an operator that takes it calls it, if that is a word; or else its type, or a one-place precondition."""
+    words, properties = [], []
+    for step in [step for step in steps if thing in args_of(step)]:
+        operator, values = operator_of(base, step)
+        for parameter in [parameter for parameter, value in values.items() if value == thing]:
+            words += [parameter.name] if is_word(parameter.name) else []
+            properties += [key_of(goal)[0] for goal in operator.preconditions if args_of(goal) == (parameter,)]
+    types = sorted(str(args_of(fact)[1]) for fact in base.store.facts(Struct("isa", (thing, Var()))))
+    is_pddl = bool(base.store.statements("pddl"))  # where a file without types lists them first among the preconditions
+    names = [*[kind for kind in types if kind != "object"], *(properties if is_pddl else ())]
+    return next(filter(None, map(capitalized, names + words if is_pddl else words + names)), None)
+
+
+def participant_names(base: Base, steps: Sequence[Term], things: Sequence[Term]) -> list[str]:
+    """Where nothing better is known, a participant is called after the example's own: `Chest`, for `chest1`."""
+    return [
+        object_name(base, steps, thing) or capitalized(str(thing).rstrip("0123456789")) or "Object" for thing in things
+    ]
 
 
 def traits(base: Base, thing: Term) -> set[object]:

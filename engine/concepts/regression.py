@@ -5,10 +5,9 @@ or it reaches the first state. Where there is a choice, a rehearsal says which t
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from ...kb.clauses import TRUE, Clause, conjoin, conjuncts, negate
+from ...kb.clauses import TRUE, Clause, conjoin, conjuncts
 from ...kb.errors import KBError, LimitError, Source
 from ...kb.operators import Effect
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, struct, variables
@@ -18,16 +17,16 @@ from ..constraints import is_arithmetic
 from ..explain.goals import CHOICES, branches, visible_variables, written_rules
 from ..explain.proof import Proof
 from ..planning.steps import is_computed
-from .conditions import denial, tidy, truth_of
+from .choices import Choices, DeadEnd
+from .conditions import for_distinct_objects, tidy, truth_of
 from .footprints import Footprints
 from .history import Event, History
 from .naming import capitalized
 from .negation import Refuter, Timed, Unregressable, covers, denied_by
 from .quantities import is_formula, same_quantities
 from .rehearsal import Rehearsal, Rehearsed, rehearsing
+from .theory import terms_of
 from .unfolding import Leaf, as_condition, unfold
-
-_Option = TypeVar("_Option")
 
 MAX_RETRIED_STEPS = 20_000  # regressed again after a choice that led nowhere
 MAX_GUESSED_DEPTH = 12  # of rules unfolded with no proof to follow
@@ -62,11 +61,11 @@ def regress(
 
 def _search(base: Base, task: Task, start: int, rehearsal: Rehearsal, footprints: Footprints) -> Regressed | None:
     """Depth-first search over the choices. A plan that works in the present state needs only the first try."""
-    choices, doubt = _Choices(), None
+    choices, doubt = Choices(), None
     for _ in range(1 + MAX_RETRIED_STEPS // (len(task.steps) + 10)):
         try:
             return _Regression(base, task, rehearsal, footprints, choices).run(start)
-        except _Impossible:
+        except DeadEnd:
             pass
         except (Unregressable, _TooDeep) as error:
             doubt = doubt or error
@@ -77,40 +76,12 @@ def _search(base: Base, task: Task, start: int, rehearsal: Rehearsal, footprints
     raise doubt or LimitError("regression gave up: the plan fails here, and there are too many ways to make it work")
 
 
-class _Impossible(Exception):
-    pass
-
-
 class _TooDeep(LimitError):
     pass
 
 
-class _Choices:
-    """The options taken so far, to be taken again on the next try, except for the last that has an alternative."""
-
-    def __init__(self) -> None:
-        self._replay: list[int] = []
-        self._taken: list[tuple[int, bool]] = []
-
-    def pick(self, options: Iterable[_Option]) -> _Option:
-        place = self._replay[len(self._taken)] if len(self._taken) < len(self._replay) else 0
-        ahead = list(islice(options, place, place + 2))
-        if not ahead:
-            raise _Impossible
-        self._taken.append((place, len(ahead) > 1))
-        return ahead[0]
-
-    def advance(self) -> bool:
-        while self._taken and not self._taken[-1][1]:
-            self._taken.pop()
-        self._replay, self._taken = [place for place, _ in self._taken], []
-        if self._replay:
-            self._replay[-1] += 1
-        return bool(self._replay)
-
-
 class _Regression:
-    def __init__(self, base: Base, task: Task, rehearsal: Rehearsal, footprints: Footprints, choices: _Choices) -> None:
+    def __init__(self, base: Base, task: Task, rehearsal: Rehearsal, footprints: Footprints, choices: Choices) -> None:
         self._base, self._task, self._rehearsal, self._footprints = base, task, rehearsal, footprints
         self._pick = choices.pick
         self._bindings: Bindings = {}
@@ -139,16 +110,16 @@ class _Regression:
         objects = {variable: self._current(variable) for variable in self._task.objects}
         tidied = tidy(self._base, [self._current(each) for each in conditions], variables(*objects.values()))
         if tidied is None:
-            raise _Impossible
+            raise DeadEnd
         return Regressed(tidied.conditions, {key: resolve(value, tidied.bindings) for key, value in objects.items()})
 
     # Steps
 
     def _step(self, step: Term, rehearsed: Rehearsed) -> None:
         operator = rehearsed.operator
-        fresh = renaming(operator.head, operator.precondition, *[t for each in operator.effects for t in each[1:]])
-        self._values |= {fresh[variable]: value for variable, value in rehearsed.values.items()}  # type: ignore[misc]
-        self._outer.update(variables(*[fresh[variable] for variable in operator.parameters]))
+        fresh = {variable: Var(variable.name) for variable in variables(*terms_of(operator))}
+        self._values |= {fresh[variable]: value for variable, value in rehearsed.values.items()}
+        self._outer.update(fresh[variable] for variable in operator.parameters)
         self._equate(substitute(operator.head, fresh), step)
         self._require(substitute(operator.precondition, fresh), self._now)
         effects = [Effect(kind, substitute(a, fresh), substitute(c, fresh)) for kind, a, c in operator.effects]
@@ -239,7 +210,7 @@ class _Regression:
             self._history.record(Event(time, "absent", denied, TRUE, own))
 
     def _unchanged(self, goal: Term, time: int) -> None:
-        needed = self._refuter.sameness(goal, time) or []
+        needed = self._refuter.sameness(goal, time)
         if any(truth_of(self._base, self._instance(condition)) is False for condition in needed):
             raise Unregressable(self._instance(goal))
         self._add([goal, *needed])
@@ -269,13 +240,13 @@ class _Regression:
         """The additions that could supply a fact, and None for the first state; the rehearsal's own comes first."""
         wanted, likeliest = substitute(atom, self._objects), self._instance(atom)
         others: list[Event | None] = []
-        gone, supplied_at, offered = set[Term](), None, False
+        gone, supplied_at = set[Term](), None
         for event in self._history.between(atom, 0, time, latest_first=True):
             if event.kind == "absent" or unify(substitute(event.atom, self._objects), wanted) is None:
                 continue
             if event.kind == "add" and event.atom not in gone:
                 if self._supplies(event, likeliest):
-                    supplied_at, offered = event.time, True
+                    supplied_at = event.time
                     yield event
                 else:
                     others.append(event)
@@ -285,10 +256,8 @@ class _Regression:
                 return
             if event.kind == "del" and event.guard == TRUE:
                 gone.add(event.atom)
-        is_true = (
-            is_ground(likeliest) and not others or offered or self._rehearsal.solution(likeliest, time) is not None
-        )
-        yield from [None, *others] if is_true or not others else [*others, None]
+        is_missing = others and self._rehearsal.solution(likeliest, time) is None
+        yield from [*others, None] if is_missing else [None, *others]
 
     def _supplies(self, event: Event, fact: Term) -> bool:
         unifier = unify(self._instance(event.atom), fact)
@@ -397,7 +366,7 @@ class _Regression:
         left, right = self._current(left), self._current(right)
         unifier = unify(left, right)
         if unifier is None or unify(substitute(left, self._objects), substitute(right, self._objects)) is None:
-            raise _Impossible
+            raise DeadEnd
         self._bindings |= unifier
         for variable in unifier:
             value = self._current(variable)
@@ -409,18 +378,6 @@ class _Regression:
 
     def _add(self, conditions: list[Term] | None) -> None:
         if conditions is None:
-            raise _Impossible
-        self._conditions += map(self._for_distinct_objects, conditions)
+            raise DeadEnd
+        self._conditions += [for_distinct_objects(self._base, each, self._objects) for each in conditions]
         self._outer.update(visible_variables(conjoin(conditions)))
-
-    def _for_distinct_objects(self, condition: Term) -> Term:
-        """A plainer condition, which implies this one and differs only where two of the plan's objects are the same."""
-        if key_of(condition) != ("not", 1) or not self._objects:
-            return condition
-        parts = conjuncts(args_of(condition)[0])
-        truths = {part: truth_of(self._base, substitute(part, self._objects)) for part in parts}
-        unequal = [part for part in parts if key_of(part) == ("=", 2) and truths[part] is False]
-        if unequal and self._outer.issuperset(variables(*unequal)):
-            return denial(unequal, ())
-        rest = [part for part in parts if not (key_of(part) == ("\\=", 2) and truths[part])]
-        return negate(conjoin(rest)) if rest else condition

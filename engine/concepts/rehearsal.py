@@ -29,7 +29,6 @@ class Rehearsal:
 
     def __init__(self, base: Base) -> None:
         self.steps: list[Rehearsed] = []
-        self.faultless = True
         self._base = base
         self._time = 0
 
@@ -41,7 +40,6 @@ class Rehearsal:
         if isinstance(outcome, Transition):
             values, added, deleted = outcome.bindings, outcome.added, outcome.deleted
         else:
-            self.faultless = False
             for goal in operator.preconditions:
                 values |= self.solution(substitute(goal, values), self._time) or {}
             added, deleted = self._forced(operator, values)
@@ -84,9 +82,8 @@ class Rehearsal:
         for come, go in moves:
             present |= dict.fromkeys(come, True) | dict.fromkeys(go, False)
         if present:
-            self._base.apply(
-                Change.of(*[[fact for fact in present if present[fact] is side] for side in (True, False)])
-            )
+            added = [fact for fact, is_there in present.items() if is_there]
+            self._base.apply(Change.of(added, [fact for fact, is_there in present.items() if not is_there]))
         self._time = time
 
 

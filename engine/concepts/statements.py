@@ -1,7 +1,7 @@
 """The `formulate`, `concept` and `operational` statements, and keeping concepts in step with the theory."""
 
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, zip_longest
 
 from ...kb.change import Change
 from ...kb.clauses import Statement, items_of, outer_variables
@@ -15,8 +15,9 @@ from ..planning.validation import steps_of
 from ..rules.validation import check_head
 from .definition import Definition, Purpose, binds_target, definitions_of, predicates_in, read_definition, store
 from .examples import with_plan
-from .formulation import define, redefine, theory_of
-from .objects import mentions, object_names, swapped
+from .formulation import define, redefine
+from .objects import mentions, object_name, swapped
+from .theory import Theory
 
 
 def declare(base: Base, statements: list[Statement]) -> None:
@@ -63,7 +64,7 @@ def formulate(base: Base, request: Statement) -> str:
         ]
         if purpose.target.name == "_":
             example, steps = pairs[0]
-            purpose.target.name = _free_name(object_names(base, steps, [example])[example], purpose.goal)
+            purpose.target.name = _free_name(object_name(base, steps, example) or "X", purpose.goal)
         definitions = [define(base, purpose, example, steps) for example, steps in pairs]
         if not all(binds_target(base, each.conditions("functional", "context"), each.cast) for each in definitions):
             advice = "`lasting:` names the conditions to keep although operators change them"
@@ -84,10 +85,7 @@ def refresh(base: Base) -> None:
 
 
 def _refresh(base: Base, definitions: list[Definition]) -> bool:
-    current = [
-        each if each.theory == theory_of(base, each.purpose, each.plan) else redefine(base, each)
-        for each in definitions
-    ]
+    current = [each if _is_current(base, each) else redefine(base, each) for each in definitions]
     for old, new in zip(definitions, current):
         if new.unsupported and new.unsupported != old.unsupported:
             base.warn(
@@ -97,6 +95,10 @@ def _refresh(base: Base, definitions: list[Definition]) -> bool:
     if changed := any(old is not new for old, new in zip(definitions, current)):
         store(base, current)
     return changed
+
+
+def _is_current(base: Base, definition: Definition) -> bool:
+    return definition.theory == Theory(base, definition.purpose.name, definition.purpose.goal, definition.plan).checksum
 
 
 def _read_request(base: Base, request: Statement) -> tuple[Purpose, list[Term], list[list[Term]]]:
@@ -147,7 +149,7 @@ def _paired(
 ) -> list[tuple[Term | None, list[Term] | None]]:
     """A single plan serves every example, each in the place of the first; and a single example serves every plan."""
     if not plans or not examples:
-        return [(example, plan) for example in examples or [None] for plan in plans or [None]]
+        return list(zip_longest(examples, plans)) or [(None, None)]
     if len(examples) == len(plans):
         return list(zip(examples, plans))
     if len(examples) == 1:

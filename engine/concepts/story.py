@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ...kb.change import Change
@@ -12,11 +12,11 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, Var, subterms, variables
 from ...kb.unify import substitute
 from ...kb.values import to_json
-from ..answers import in_order
 from ..base import Base
 from ..planning.plans import find_plan
 from ..report.model import Block, Node, Table, counted, heading
 from ..report.result import Result
+from ..sorting import in_order
 from .context import RECOGNIZED
 from .definition import STAGES, Definition, definitions_of
 from .examples import most_like
@@ -162,6 +162,9 @@ def show(base: Base, name: str) -> Concept | None:
 
 def _concept(base: Base, definitions: list[Definition]) -> Concept:
     name, anything = definitions[0].purpose.name, Var()
+    recognized = _answers(base, Struct(RECOGNIZED[0], (name, anything)), anything)
+    # Facts may have given an example back what it lacked when the theory changed.
+    definitions = [replace(d, unsupported="") if d.stages and d.example in recognized else d for d in definitions]
     shown = [risen(base, definition) for definition in definitions]
     ready = {(thing,) for definition in definitions if definition.stages for thing in _ready(base, definition)}
     return Concept(
@@ -169,7 +172,7 @@ def _concept(base: Base, definitions: list[Definition]) -> Concept:
         [_verdicts(base, stored, displayed) for stored, displayed in zip(definitions, shown)],
         _answers(base, Struct(name, (anything,)), anything),
         [thing for (thing,) in in_order(ready)],
-        _answers(base, Struct(RECOGNIZED[0], (name, anything)), anything),
+        recognized,
     )
 
 
@@ -198,9 +201,8 @@ def _answers(base: Base, goal: Term, variable: Var) -> list[Term]:
 def _outsider(base: Base, definition: Definition, members: Sequence[Term]) -> Outsider | None:
     goal, target = definition.purpose.goal, definition.purpose.target
     if target in variables(goal):
-        others = [negate(Struct(definition.purpose.name, (target,)))] if len(members) > MAX_MEMBERS_SHOWN else []
-        others = others or [Struct("\\=", (target, member)) for member in members]
-        plan = find_plan(base, conjoin([goal, *others]), effort=_OUTSIDER_EFFORT)
+        outside = negate(Struct(definition.purpose.name, (target,)))
+        plan = find_plan(base, conjoin([goal, outside]), effort=_OUTSIDER_EFFORT)
         thing = plan.bindings.get(target)
         return Outsider(thing, plan.steps) if plan.steps and thing is not None and thing not in members else None
     with base.supposing(Change.of(remove=[fact for member in members for fact in facts_about(base, member)])):

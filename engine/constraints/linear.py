@@ -98,7 +98,9 @@ def components(constraints: list[Constraint]) -> list[list[int]]:
 def merge_parallel(constraints: list[Constraint]) -> list[Constraint]:
     """The tightest bound on each side of each direction; two that meet are an equation. Settled ones go."""
     leaders: dict[frozenset[Term], Term] = {}
-    tightest: dict[tuple[object, object], tuple[Constraint, Constraint]] = {}
+    tightest: dict[
+        tuple[frozenset[tuple[Term, Fraction]], str | tuple[str, Fraction]], tuple[Constraint, Constraint]
+    ] = {}
     for constraint in constraints:
         if constraint.unknowns:
             unit = constraint.unit(leaders.setdefault(frozenset(constraint.unknowns), next(iter(constraint.unknowns))))

@@ -79,9 +79,9 @@ class System:
         if left in _INFINITIES or right in _INFINITIES:
             form = Linear({}, Fraction(_INFINITIES.get(left, 0) - _INFINITIES.get(right, 0)))
         else:
-            sides = self._form(left), self._form(right)
-            form = sides[0].minus(sides[1])
-            if not any(side.coefficients for side in sides) and compare(EQUAL, *map(write_form, sides)):
+            first, second = self._form(left), self._form(right)
+            form, known = first.minus(second), not (first.coefficients or second.coefficients)
+            if known and compare(EQUAL, write_form(first), write_form(second)):
                 form = Linear({})  # equal to the 15 digits that the engine compares
         self.tests.append(Constraint(form, name))
 

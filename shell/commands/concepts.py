@@ -53,4 +53,6 @@ def generalize(kb: KnowledgeBase, statement: Statement) -> Result:
 def formulate(kb: KnowledgeBase, statement: Statement) -> Result:
     from ...engine.concepts.story import formulated
 
+    if not kb.base.store.statements("goal"):
+        subject(statement)
     return formulated(kb.base, statement)

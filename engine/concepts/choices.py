@@ -1,0 +1,36 @@
+"""Backtracking by replay: a computation is run again from its start, with one of its choices made differently."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import TypeVar
+
+_Option = TypeVar("_Option")
+
+
+class DeadEnd(Exception):
+    """The choices made so far lead nowhere."""
+
+
+class Choices:
+    """The options taken so far, to be taken again on the next try, except for the last that has an alternative."""
+
+    def __init__(self) -> None:
+        self._replay: list[int] = []
+        self._taken: list[tuple[int, bool]] = []
+
+    def pick(self, options: Iterable[_Option]) -> _Option:
+        place = self._replay[len(self._taken)] if len(self._taken) < len(self._replay) else 0
+        ahead = list(islice(options, place, place + 2))
+        if not ahead:
+            raise DeadEnd
+        self._taken.append((place, len(ahead) > 1))
+        return ahead[0]
+
+    def advance(self) -> bool:
+        """Prepare the next try. False if every one has been made."""
+        while self._taken and not self._taken[-1][1]:
+            self._taken.pop()
+        self._replay, self._taken = [place for place, _ in self._taken], []
+        if self._replay:
+            self._replay[-1] += 1
+        return bool(self._replay)

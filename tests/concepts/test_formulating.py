@@ -1,0 +1,95 @@
+import pytest
+
+import kbshell
+
+DRINK = "pour(robbie, hot_tea, tea_urn1, X), grasp(robbie, X), pickup(robbie, X), ingest(robbie, hot_tea, X)"
+KEYS = """
+operator take(Key)  pre: on_hook(Key)  add: has(Key)  del: on_hook(Key).
+operator hang(Key)  pre: has(Key)  add: on_hook(Key)  del: has(Key).
+operator enter(Key, Door, Room)  pre: has(Key), fits(Key, Door), leads_to(Door, Room)  add: inside(Room).
+leads_to(gate, vault). leads_to(hatch, vault). leads_to(flap, pantry).
+fits(key1, gate). fits(key2, flap). fits(key3, hatch). on_hook(key1). on_hook(key2). on_hook(key3).
+"""
+
+
+def things(kb, goal):
+    return [answer["X"] for answer in kb.ask(goal)]
+
+
+def holding(text):
+    kb = kbshell.KnowledgeBase()
+    kb.add(text)
+    return kb
+
+
+def test_each_example_gives_a_definition():
+    kb = kbshell.load("cup")
+    concept = kb.formulate("ingested(robbie, hot_tea, X)", name="c", example="mug1, mug2", plan=f"[{DRINK}]")
+    assert [each["example"] for each in concept.to_json()["definitions"]] == ["mug1", "mug2"]
+    assert things(kb, "recognized(c, X)") == ["mug1", "mug2"]
+
+
+def test_the_context_counts_for_membership():
+    kb = holding(KEYS)
+    assert kb.formulate("inside(vault)", target="key1").members == ["key1", "key3"]
+
+
+def test_an_example_that_the_cheapest_plan_passes_over():
+    concept = holding(KEYS).formulate("inside(vault)", target="key3")
+    assert concept.to_json()["definitions"][0]["plan"] == ["take(key3)", "enter(key3, hatch, vault)"]
+
+
+def test_an_example_that_could_only_stand_idle_is_refused():
+    with pytest.raises(kbshell.KBError, match="no plan achieves `inside.vault.` with `key2`"):
+        holding(KEYS).formulate("inside(vault)", target="key2")
+
+
+def test_a_constant_of_the_rules_stays():
+    kb = holding("""
+        operator boil(X, Stove)  pre: heats(X, Stove)  add: hot(X).
+        heats(X, gas) :- metal(X).  heats(X, microwave) :- ceramic(X).  metal(pan).  ceramic(bowl).""")
+    assert kb.formulate("hot(X)", example="pan").members == ["pan"]
+
+
+def test_a_saved_concept_outlives_its_state_and_follows_its_theory(tmp_path):
+    kb, saved = kbshell.load("cup"), tmp_path / "saved.kb"
+    kb.do(f"[{DRINK}]", X="mug1")
+    kb.save(saved)
+    assert kbshell.load(saved).show("concept22").to_json() == kb.show("concept22").to_json()
+    saved.write_text(saved.read_text().replace("oz), less(W, 16)", "oz), less(W, 24)"))
+    assert things(kbshell.load(saved), "recognized(concept22, X)") == ["mug1", "stein1"]
+
+
+@pytest.mark.filterwarnings("ignore:.*replaces the earlier")
+def test_a_changed_operator_changes_the_concept_until_undone():
+    kb = kbshell.load("cup")
+    kb.add("operator pickup(R, X)  pre: grasped(R, X), color(X, blue)  add: holding(R, X).")
+    assert things(kb, "concept22(X)") == ["mug1"]
+    kb.undo()
+    assert things(kb, "concept22(X)") == ["flask1", "mug1", "mug2"]
+
+
+@pytest.mark.filterwarnings("ignore:.*replaces the earlier")
+def test_a_plan_that_cannot_work_any_more_is_reported():
+    kb = kbshell.load("cup")
+    with pytest.warns(kbshell.KBWarning, match="`concept22` is no longer supported"):
+        kb.add("operator grasp(R, X)  add: grasped(R, X)  del: contains(X, hot_tea).")
+    assert not kb.ask("concept22(X)") and "no longer supported" in str(kb.show("concept22"))
+
+
+def test_a_supposed_rule_reaches_the_structural_definition():
+    kb = kbshell.load("cup")
+    old, new = "(light(X) :- weight(X, W, oz), less(W, 16))", "(light(X) :- weight(X, W, oz), W < 24)"
+    assert kb.whatif("recognized(concept22, Y)", add=new, remove=old).to_json()["gained"] == [{"Y": "stein1"}]
+    assert things(kb, "recognized(concept22, X)") == ["mug1"]
+
+
+def test_a_rule_follows_the_shared_proof():
+    rules = "".join(f"p{i + 1}(X) :- l(X, Y), p{i}(Y), r(X, Z), p{i}(Z). " for i in range(40))
+    kb = holding(rules + "p0(X) :- leaf(X). l(n, n). r(n, n). leaf(n).")
+    assert len(kb.generalize("p40(n)").conditions) == 81
+
+
+def test_a_long_plan_gives_one_bound():
+    kb = holding("operator pour  pre: level(L), L >= 8  set: level(L - 8).")
+    assert kb.regress("true", plan=["pour"] * 300).to_json()["conditions"] == ["level(Level)", "Level >= 2400"]
