@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from ...kb.clauses import atoms_in, conjoin
 from ...kb.errors import EvaluationError
-from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, variables
-from ...kb.unify import Bindings, canonical, rename, resolve_row, unify
+from ...kb.relation import Relation
+from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
+from ...kb.unify import Bindings, canonical, rename, resolve_row, substitute, unify
 from ..base import Base
 from ..constraints import is_arithmetic
 from ..rules.growth import GrowthError
@@ -23,8 +24,9 @@ from .proof import Proof
 from .prover import Prover
 
 _MAX_ANSWERS = 200  # of one goal, that are followed up
-_VAST = 50_000  # answers to a goal that is told nothing, which are then not looked at
+_MAX_VARIED = 12  # and of those, how many are tried with other numbers
 _MAX_UPSETS = 24  # of each kind, for one proof
+_LONG, _SAMPLE = 5_000, 20
 
 
 class Guess(NamedTuple):
@@ -114,32 +116,52 @@ class Abducer:
         elif key in AGGREGATES:
             yield from self._recount(task, state)
         else:
-            yield from self._assume(task, state)
+            yield from self._vary(task, state, answers[:_MAX_VARIED])
+            yield from self._assume(task, state, bool(answers))
             yield from self._unfold(task, state, ready)
 
     def _answers_to(self, goal: Term) -> list[Term]:
         if (identity := canonical((goal,))) not in self._answers:
             try:
-                answers = None if self._is_vast(goal) else list(islice(self._prover.answers(goal), _MAX_ANSWERS))
+                answers = self._sample(goal) or list(islice(self._prover.answers(goal), _MAX_ANSWERS))
             except (EvaluationError, GrowthError):
                 answers = []
-            self.exhausted &= answers is not None and len(answers) < _MAX_ANSWERS
-            self._answers[identity] = answers or []
+            self.exhausted &= len(answers) < _MAX_ANSWERS
+            self._answers[identity] = answers
         return self._answers[identity]
 
-    def _is_vast(self, goal: Term) -> bool:
-        if is_ground(goal) or key_of(goal) in CONTROL or any(map(is_ground, args_of(goal))):
-            return False
-        relation = self._base.solver.program.call(goal).predicate.relation
-        return relation is not None and len(relation) > _VAST
+    def _sample(self, goal: Term) -> list[Term]:
+        """A few answers, if the goal asks for all of a long relation."""
+        if is_ground(goal) or key_of(goal) in CONTROL:
+            return []
+        call = self._base.solver.program.call(goal)
+        relation = call.predicate.relation
+        if relation is None or len(relation) < _LONG or call.args != call.variables:
+            return []
+        self.exhausted = False
+        return [substitute(goal, dict(zip(call.variables, row))) for row in some_rows(relation, _SAMPLE)]
 
-    def _assume(self, task: Task, state: _State) -> Iterator[_State]:
+    def _vary(self, task: Task, state: _State, facts: list[Term]) -> Iterator[_State]:
+        """Keep a fact, but leave open those of its numbers that other goals test and none looks up."""
+        key, store = key_of(task.goal), self._base.store
+        if key not in self._changeable or state.guess.size == self._size:
+            return
+        lookups = [other.goal for other in state.tasks if key_of(other.goal) in store.relations]
+        tested = set(variables(*(other.goal for other in state.tasks))).difference(variables(*lookups))
+        for fact in filter(store.has_fact, facts):
+            pairs = zip(args_of(task.goal), args_of(fact))
+            varied = struct(key[0], *(arg if arg in tested and is_number(value) else value for arg, value in pairs))
+            if varied != fact:
+                yield _changed(task, state, (varied,), (fact,))._replace(equation=(varied, task.goal))
+
+    def _assume(self, task: Task, state: _State, has_answers: bool) -> Iterator[_State]:
         if key_of(task.goal) in self._changeable:
             for assumed in state.guess.add:
                 yield _paid(task, state)._replace(equation=(task.goal, assumed))
             if state.guess.size < self._size and task.goal not in (*state.guess.add, *state.guess.remove):
-                # A fact for a predicate that has rules begs the question, so it comes last.
-                yield _changed(task, state, add=(task.goal,), detours=2 * bool(self._agenda.rules(task.goal)))
+                # Another fact beside those there are comes later; one that rules should give begs the question.
+                detours = 2 if self._agenda.rules(task.goal) else int(has_answers)
+                yield _changed(task, state, add=(task.goal,), detours=detours)
 
     def _unfold(self, task: Task, state: _State, ready: bool) -> Iterator[_State]:
         goal, guess = task.goal, state.guess
@@ -190,6 +212,13 @@ class Abducer:
         mark = Struct("required", (Var(), "true"))
         tasks = [*tasks_of(goal, (), (*task.within, mark)), *state.tasks]
         return state._replace(tasks=tasks, owed=state.owed | {mark})
+
+
+def some_rows(relation: Relation, count: int) -> list[Row]:
+    if relation.rows or not relation:
+        return list(islice(relation.rows, count))
+    block = relation.columns()[0]
+    return block.rows_at(range(min(count, block.size)))
 
 
 def _paid(task: Task, state: _State) -> _State:

@@ -13,11 +13,11 @@ from ..rules.arithmetic import evaluate
 from .bodies import Rulebook
 from .computed import Explainer, explainer_of
 from .failure import Failure, Finding, Miss, shortened
-from .goals import AGGREGATES, CHOICES, COMPOUNDS, branches, called, conditions_of, is_comparison, negated
+from .goals import AGGREGATES, CHOICES, COMPOUNDS, branches, called, is_comparison, negated
 from .near import near_facts
 from .proof import Condition, Proof
 from .prover import Prover
-from .relaxation import Group, groups_of
+from .relaxation import Group, Relaxer
 
 MAX_GOALS = 2_000  # that are looked into, apart from a recursion that has only one way to go
 MAX_CHAIN = 200_000  # steps of that recursion
@@ -34,10 +34,9 @@ class Diagnoser:
 
     def __init__(self, base: Base, prover: Prover) -> None:
         self._base, self._prover = base, prover
-        self._rulebook = base.state(Rulebook)
+        self._rulebook, self._relaxer = base.state(Rulebook), base.state(Relaxer)
         self._known: dict[object, Failure | None] = {}  # None while it is being looked into
         self._open: Counter[Key] = Counter()
-        self._groups: dict[object, tuple[list[Condition], list[Group]]] = {}
         self._goals_left = MAX_GOALS
 
     def diagnose(self, goal: Term) -> Failure:
@@ -128,14 +127,10 @@ class Diagnoser:
         given = {variable: value for variable, value in values.items() if is_ground(value)}
         if len(given) < len(values):
             body = substitute(body, {variable: value for variable, value in values.items() if variable not in given})
-        if (identity := (body, *given)) not in self._groups:
-            conditions = conditions_of(body)
-            self._groups[identity] = conditions, groups_of(self._base, conditions, list(given))
-        conditions, groups = self._groups[identity]
         found: dict[Condition, Finding] = {}
-        for group in groups:
+        for group in self._relaxer.groups(body, list(given)):
             found |= self._nearest(group, given, trail)
-        return [found[condition] for condition in conditions]
+        return [found[condition] for condition in sorted(found, key=lambda condition: condition.place)]
 
     def _nearest(self, group: Group, given: Bindings, trail: int) -> dict[Condition, Finding]:
         """The findings under the values that come nearest."""

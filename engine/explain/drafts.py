@@ -10,7 +10,7 @@ from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, k
 from ...kb.unify import Bindings, match, substitute, substitute_row
 from ..base import Base
 from ..constraints import feasible, is_arithmetic
-from .abduction import Guess
+from .abduction import Guess, some_rows
 from .ranges import Point
 
 
@@ -22,31 +22,45 @@ class Repair(NamedTuple):
     where: Row = ()
 
 
-def drafts(base: Base, guess: Guess) -> Iterator[tuple[Repair, Point]]:
-    """The change, and the numbers to start from. A new number replaces the old, unless only both together will do."""
+class Draft(NamedTuple):
+    change: Repair
+    start: Point  # a value for each of its unknowns, to search from
+    tests: Row  # that those are expected to pass
+    invents: bool  # whether it names a new object
+
+
+def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
+    """What to try. A new number replaces the old, unless only both together will do.
+
+    `computes` says whether the rules do any arithmetic. If not, their numbers are only names.
+    """
     if any(_passes(base, guess.tests, *args_of(before)) for before in guess.before):
         return
     if not feasible(filter(is_arithmetic, guess.tests)):
         return
-    numeric = _numeric(base, guess)
-    add = substitute_row(guess.add, _new_objects(base, [v for v in variables(*guess.add) if v not in numeric], guess))
+    numeric = _numeric(base, guess, computes)
+    objects = _new_objects(base, [v for v in variables(*guess.add) if v not in numeric], guess.add)
+    add, invents = substitute_row(guess.add, objects), bool(objects)
     start: Point = dict.fromkeys(numeric, 1)
-    remove = list(guess.remove)
+    remove, kept = list(guess.remove), Bindings()
     for fact, guessed in zip(add, guess.add):
         if is_ground(fact):
             continue
         old = next((each for each in remove if match(fact, each) is not None), None)
         old = old or (_superseded(base, fact) if fact == guessed else None)
         values = {v: n for v, n in (match(fact, old or "") or {}).items() if isinstance(n, int | float)}
-        if old is not None and old not in remove:
-            if values and all(_passes(base, guess.tests, v, n) for v, n in values.items()):
-                return
-            remove.append(old)
+        passing = {v: n for v, n in values.items() if _passes(base, guess.tests, v, n)}
+        if values and passing == values:
+            return
+        remove += [] if old is None or old in remove else [old]
         start |= values
+        kept |= passing
+    add, start = substitute_row(add, kept), {v: n for v, n in start.items() if v not in kept}
     if len(set(add)) == len(add):
-        yield Repair(add, tuple(remove)), start
+        tests = substitute_row(guess.tests, kept)
+        yield Draft(Repair(add, tuple(remove)), start, tests, invents)
         if len(remove) > len(guess.remove):
-            yield Repair(add, guess.remove), start
+            yield Draft(Repair(add, guess.remove), start, tests, invents)
 
 
 def _passes(base: Base, tests: Row, unknown: Term, value: Term) -> bool:
@@ -63,31 +77,31 @@ def _passes(base: Base, tests: Row, unknown: Term, value: Term) -> bool:
         return False
 
 
-def _numeric(base: Base, guess: Guess) -> list[Var]:
-    """The variables that are computed with, or stand where other facts have numbers."""
+def _numeric(base: Base, guess: Guess, computes: bool) -> list[Var]:
+    """The variables that are computed with, or that could be, as they stand where other facts have numbers."""
     tests = [test for test in guess.tests if is_arithmetic(test) or key_of(test)[0] in ("number", "integer", "between")]
-    numeric = set(variables(*tests))
-    for fact in guess.add:
-        if (relation := base.store.relations.get(key_of(fact))) and not is_ground(fact):
-            sample = next(iter(relation.rows or next(iter(relation.blocks)).rows_at([0])))
-            numeric.update(arg for arg, value in zip(args_of(fact), sample) if type(arg) is Var and is_number(value))
+    numeric = {*variables(*tests), *(_in_number_columns(base, guess.add) if computes else ())}
     for fact in guess.add:
         for old in guess.remove:
             numeric.update(v for v, value in (match(fact, old) or {}).items() if is_number(value))
     return [variable for variable in variables(*guess.add) if variable in numeric]
 
 
-def _new_objects(base: Base, unknowns: Sequence[Var], guess: Guess) -> Bindings:
-    """A name for each that the facts to be added do not have yet."""
-    taken = {arg for fact in guess.add for arg in args_of(fact)}
+def _in_number_columns(base: Base, facts: Row) -> set[Var]:
+    relations = [(fact, base.store.relations.get(key_of(fact))) for fact in facts if not is_ground(fact)]
+    pairs = [zip(args_of(fact), row) for fact, relation in relations if relation for row in some_rows(relation, 1)]
+    return {arg for columns in pairs for arg, value in columns if type(arg) is Var and is_number(value)}
+
+
+def _new_objects(base: Base, unknowns: Sequence[Var], facts: Row) -> Bindings:
+    """A name for each, or a number in a column of numbers, that makes these facts new."""
+    taken, numbers = {arg for fact in facts for arg in args_of(fact)}, _in_number_columns(base, facts)
     names: Bindings = {}
     for unknown in unknowns:
         stem = f"new_{unknown.name.strip('_').lower()}" if len(unknown.name.strip("_")) > 2 else "new"
-        for name in (f"{stem}{number}" for number in count(1)):
-            used = any(
-                base.store.facts(substitute(fact, {unknown: name})) for fact in guess.add if unknown in variables(fact)
-            )
-            if name not in taken and not used:
+        own = [fact for fact in facts if unknown in variables(fact)]
+        for name in (number if unknown in numbers else f"{stem}{number}" for number in count(1)):
+            if name not in taken and not any(base.store.facts(substitute(fact, {unknown: name})) for fact in own):
                 names[unknown] = name
                 taken.add(name)
                 break

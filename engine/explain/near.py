@@ -1,13 +1,14 @@
 """Stored facts that almost match a goal that none matches."""
 
+from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import combinations
 from string import digits
 from typing import NamedTuple
 
-from ...kb.errors import Source
+from ...kb.errors import EvaluationError, Source
 from ...kb.syntax.writer import write
-from ...kb.terms import Row, Term, Var, args_of, is_ground, is_number, key_of, row_order, standard_order, struct
+from ...kb.terms import Row, Term, Var, args_of, is_ground, is_number, key_of, number, row_order, standard_order, struct
 from ..base import Base
 
 _SHOWN = 2
@@ -34,7 +35,7 @@ def slips(base: Base, goal: Term) -> list[NearFact]:
             for fact in store.facts(struct(name, *_with(args, i, write(wanted))))[:1]:
                 found.append((fact, f"it has the text `{write(args_of(fact)[i])}`, not the number `{write(wanted)}`"))
         elif isinstance(wanted, str):
-            rows = _rows(base, goal, i)
+            rows = _respelt(base, goal, i, wanted) if wanted[-1:].isdigit() else _rows(base, goal, i)
             alike = {value: slip for value in {row[i] for row in rows} if (slip := _slip(wanted, value))}
             rows = sorted([row for row in rows if row[i] in alike], key=row_order)
             found += [(struct(name, *row), alike[row[i]]) for row in rows[:_SHOWN]]
@@ -62,6 +63,16 @@ def _rows(base: Base, goal: Term, position: int) -> list[Row]:
     return relation.matching(pattern)
 
 
+def _respelt(base: Base, goal: Term, position: int, wanted: str) -> list[Row]:
+    """A numbered name has few likely slips, so they are looked up, and its many neighbours are not read."""
+    texts = {wanted.lower(), wanted.upper(), wanted.capitalize(), wanted.strip(), f" {wanted}", f"{wanted} "}
+    values: list[Term] = [*texts - {wanted}]
+    with suppress(ValueError, EvaluationError):
+        values.append(int(wanted) if wanted.strip().isdigit() else number(float(wanted)))
+    patterns = [struct(key_of(goal)[0], *_with(args_of(goal), position, value)) for value in values]
+    return [args_of(fact) for pattern in patterns for fact in base.store.facts(pattern)]
+
+
 def _with(args: Row, position: int, value: Term) -> Row:
     return (*args[:position], value, *args[position + 1 :])
 
@@ -69,9 +80,8 @@ def _with(args: Row, position: int, value: Term) -> Row:
 def _slip(wanted: str, value: Term) -> str:
     if isinstance(value, str):
         return f"it has `{write(value)}`, not `{write(wanted)}`" if is_misspelling(wanted, value) else ""
-    if is_number(value) and wanted.rstrip()[-1:].isdigit() and write(value) in (wanted.strip(), wanted.lstrip("0")):
-        return f"it has the number `{write(value)}`, not the text `{write(wanted)}`"
-    return ""
+    same = is_number(value) and wanted[-1:].isdigit()  # only equal ones are looked up
+    return f"it has the number `{write(value)}`, not the text `{write(wanted)}`" if same else ""
 
 
 def is_misspelling(wanted: str, value: str) -> bool:

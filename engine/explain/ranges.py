@@ -17,7 +17,8 @@ from ..rules.arithmetic import exact
 
 Point: TypeAlias = dict[Var, int | float]
 
-_MAX_CELLS = 40
+_MAX_EFFORT = 80  # trials, in search of a point that works
+_MAX_CELLS = 40  # that a range is extended by
 _FACTORS = (2, 0.5, 4, 0.25, 16, 0.0625, 256, 0)
 
 
@@ -38,13 +39,15 @@ def find_numbers(
     queue = [_passing(start, list(filter(is_arithmetic, tests))), start]
     seen: set[frozenset[Term]] = set()
     tried: list[Point] = []
-    while queue:
+    effort = 0
+    while queue and effort < _MAX_EFFORT:
         point = next((each for each in queue if all(type(value) is int for value in each.values())), queue[0])
         tried.append(point)
         cell = trial(point)
         if cell.works:
             return point, _region(cell, trial)
-        if (identity := frozenset(cell.conditions)) not in seen and len(seen) < _MAX_CELLS:
+        effort += 1 if cell.whole else _MAX_EFFORT // 8
+        if (identity := frozenset(cell.conditions)) not in seen:
             seen.add(identity)
             queue += _neighbours(cell)
         queue = [other for other in queue if other not in tried]

@@ -13,11 +13,12 @@ from ...kb.unify import Bindings, apart, renaming, substitute
 from ..base import Base
 from ..rules.query import Query
 from ..sorting import in_order
-from .goals import can_run, independent_groups, is_recursive, unknowns_of
+from .goals import can_run, conditions_of, independent_groups, is_recursive, unknowns_of
 from .proof import Condition
 
 _MAX_SUBSETS = 40  # of one size; with more, conditions are kept greedily instead
-_MAX_ROWS = 10_000
+_MAX_ROWS = 10_000  # of a goal that has very many
+_MAX_BODIES = 1_000
 
 
 class Relaxation(NamedTuple):
@@ -141,11 +142,23 @@ class Group:
         return [v for v in variables(*(condition.goal for condition in conditions)) if v in self._unknowns]
 
 
-def groups_of(base: Base, conditions: list[Condition], inputs: Sequence[Var]) -> list[Group]:
-    unknowns = set(unknowns_of(conditions, inputs))
-    joined = independent_groups(conditions, unknowns)
-    alone = [[condition] for condition in conditions if unknowns.isdisjoint(variables(condition.goal))]
-    return [Group(base, members, inputs, unknowns) for members in alone + joined]
+class Relaxer:
+    """Remembers how each body is relaxed, until the base changes."""
+
+    def __init__(self, base: Base) -> None:
+        self._base, self._version = base, base.version
+        self._groups: dict[Row, list[Group]] = {}
+
+    def groups(self, body: Term, inputs: Sequence[Var]) -> list[Group]:
+        if self._version != self._base.version or len(self._groups) > _MAX_BODIES:
+            self._groups, self._version = {}, self._base.version
+        if (identity := (body, *inputs)) not in self._groups:
+            conditions = conditions_of(body)
+            unknowns = set(unknowns_of(conditions, inputs))
+            alone = [[condition] for condition in conditions if unknowns.isdisjoint(variables(condition.goal))]
+            parts = alone + independent_groups(conditions, unknowns)
+            self._groups[identity] = [Group(self._base, members, inputs, unknowns) for members in parts]
+        return self._groups[identity]
 
 
 def _has_one_solution(base: Base, goal: Term) -> bool:

@@ -7,13 +7,27 @@ from typing import NamedTuple
 
 from ...kb.clauses import conjoin, negate
 from ...kb.errors import KBError
-from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, standard_order, variables
+from ...kb.terms import (
+    Key,
+    Row,
+    Struct,
+    Term,
+    Var,
+    args_of,
+    is_ground,
+    is_number,
+    key_of,
+    standard_order,
+    subterms,
+    variables,
+)
 from ...kb.unify import canonical, match, substitute_row
 from ..base import Base
+from ..constraints import is_arithmetic
 from .abduction import Abducer, Guess
 from .agenda import Agenda
-from .drafts import Repair, drafts
-from .ranges import Point, find_numbers
+from .drafts import Draft, Repair, drafts
+from .ranges import find_numbers
 from .trials import Trials, nevers
 
 MAX_SIZE = 3
@@ -50,6 +64,12 @@ class _Search:
         self._base, self._goal, self._changeable, self._causes = base, goal, changeable, causes
         self._abducer = Abducer(base, Agenda(base), changeable)
         self._trials = Trials(base, goal)
+        bodies = [
+            goal,
+            *nevers(base),
+            *(rule.body for key in base.dependencies(goal) for rule in base.store.rules(key)),
+        ]
+        self._computes = any(is_arithmetic(part) for part in subterms(*bodies))
         self._seen: set[Row] = set()
         self._short: list[tuple[Repair, int]] = []  # what was tried and was not enough, and its size
         self.found: list[Repair] = []
@@ -59,16 +79,27 @@ class _Search:
         """Add the repairs of one size."""
         start, self._trials.spent = len(self.found), 0
         for guess, is_derivation in self._guesses(size) if start < MAX_REPAIRS else ():
-            for draft, point in drafts(self._base, guess):
-                if self._is_new(draft) and (repair := self._tried(draft, point, guess, size, is_derivation)):
-                    self.found.append(repair)
-                    self._abducer.steps = min(self._abducer.steps, _FURTHER_STEPS)
-                    break
+            if repair := self._repair(guess, size, is_derivation):
+                self.found.append(repair)
+                self._abducer.steps = min(self._abducer.steps, _FURTHER_STEPS)
             if len(self.found) >= MAX_REPAIRS or self._is_spent():
                 self.exhaustive = False
                 break
         self.found[start:] = sorted(self.found[start:], key=_extent)
         self.exhaustive &= self._abducer.exhausted
+
+    def _repair(self, guess: Guess, size: int, is_derivation: bool) -> Repair | None:
+        for draft in drafts(self._base, guess, self._computes):
+            if not self._is_new(draft):
+                return None
+            if draft.start:
+                if repair := self._with_numbers(draft):
+                    return repair
+            elif self._trials.works(draft.change.add, draft.change.remove, is_derivation):
+                return draft.change
+            else:
+                self._short.append((draft.change, size))
+        return None
 
     def _is_spent(self) -> bool:
         return self._trials.spent >= (_FURTHER_TRIALS if self.found else _TRIALS)
@@ -97,32 +128,39 @@ class _Search:
             return guesses
         return []
 
-    def _is_new(self, draft: Repair) -> bool:
+    def _is_new(self, draft: Draft) -> bool:
         """Not tried before, not a known repair with more to it, and not yet another of one kind."""
-        if sum(_kind(repair) == _kind(draft) for repair in self.found) >= _MAX_ALIKE:
+        change = draft.change
+        alike = [repair for repair in self.found if _kind(repair) == _kind(change)]
+        fanciful = draft.invents and sum(len(repair.add) < len(change.add) for repair in self.found) >= _MAX_ALIKE
+        if fanciful or len(alike) >= _MAX_ALIKE or any(_is_plainer(repair, draft) for repair in alike):
             self.exhaustive = False
             return False
-        add = sorted(draft.add, key=lambda fact: standard_order(canonical((fact,))[0]))
-        identity = canonical((*add, "without", *sorted(draft.remove, key=standard_order)))
+        add = sorted(change.add, key=lambda fact: standard_order(canonical((fact,))[0]))
+        identity = canonical((*add, "without", *sorted(change.remove, key=standard_order)))
         if identity in self._seen:
             return False
         self._seen.add(identity)
-        return not any(_includes(draft, repair) for repair in self.found)
+        return not any(_includes(change, repair) for repair in self.found)
 
-    def _tried(self, draft: Repair, start: Point, guess: Guess, size: int, is_derivation: bool) -> Repair | None:
-        trial = partial(self._trials.trial, draft.add, draft.remove)
-        if not start:
-            if (is_derivation and self._trials.derivation_will_do(draft.add, draft.remove)) or trial({}).works:
-                return draft
-            self._short.append((draft, size))
-            return None
-        if (numbers := find_numbers(start, guess.tests, trial)) is None:
+    def _with_numbers(self, draft: Draft) -> Repair | None:
+        add, remove, _ = draft.change
+        if (numbers := find_numbers(draft.start, draft.tests, partial(self._trials.trial, add, remove))) is None:
             return None
         point, where = numbers
         if where is None or (len(where) == len(point) and all(map(_is_value, where))):
-            return Repair(substitute_row(draft.add, point), draft.remove)
-        free = [Struct("number", (unknown,)) for unknown in point if unknown not in variables(*where)]
-        return Repair(draft.add, draft.remove, (*where, *free))
+            return Repair(substitute_row(add, point), remove)
+        free = {unknown: value for unknown, value in point.items() if unknown not in variables(*where)}
+        if where:
+            return Repair(substitute_row(add, free), remove, tuple(where))
+        return Repair(add, remove, tuple(Struct("number", (unknown,)) for unknown in free))
+
+
+def _is_plainer(repair: Repair, draft: Draft) -> bool:
+    """Whether a repair of the same kind invents less, or changes less of the facts that both replace."""
+    if draft.invents and len(repair.add) < len(draft.change.add):
+        return True
+    return bool(repair.remove) and repair.remove == draft.change.remove and _extent(repair) < _extent(draft.change)
 
 
 def _extent(repair: Repair) -> tuple[int, int]:
@@ -139,6 +177,8 @@ def _includes(larger: Repair, smaller: Repair) -> bool:
     """A changed number stands for the old fact's removal too, but says more, so removal alone does not rule it out."""
     if len(larger.add) == len(larger.remove) == 1 and not is_ground(larger.add[0]) and not smaller.add:
         return False
+    if smaller.where and smaller.remove and set(smaller.remove) < set(larger.remove):
+        return True
     added = all(any(match(fact, other) is not None for other in larger.add) for fact in smaller.add)
     return added and (bool(smaller.where) or set(smaller.remove) <= set(larger.remove))
 

@@ -4,7 +4,7 @@ The goal is run through the written rules with each such number carried as a val
 execution). Every comparison that a formula reaches is decided by its value, and noted the way that it came out.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from ...kb.clauses import conjuncts
 from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, subterms
@@ -16,6 +16,7 @@ from .agenda import Agenda, Task, branches_of, tasks_of, under
 from .goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, negated, visible_variables
 
 _MAX_STEPS = 3_000
+_MAX_CONDITIONS = 100
 _TRACED = "\udc00traced"  # a value, and its formula
 _UNKNOWN = "\udc00unknown"  # in a formula: which unknown
 
@@ -53,7 +54,7 @@ class Tracer:
     def _solve(self, tasks: Sequence[Task], wanted: Row) -> list[Row]:
         """What is wanted, for each solution."""
         self._steps += 1
-        if self._steps > _MAX_STEPS:
+        if self._steps > _MAX_STEPS or len(self.conditions) > _MAX_CONDITIONS:
             raise Untraceable
         if not tasks:
             return [wanted]
@@ -223,7 +224,8 @@ class Tracer:
                 return None
         return {**bindings, **{variable: number for variable, number in met.items() if type(variable) is Var}}
 
-    def _unifiers(self, pattern: Term, answers: Iterable[Term]) -> list[Bindings]:
+    def _unifiers(self, pattern: Term, answers: Sequence[Term]) -> list[Bindings]:
+        self._steps += len(answers) // 2
         return [bindings for answer in answers if (bindings := self._unify(rename(answer), pattern)) is not None]
 
 

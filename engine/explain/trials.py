@@ -75,11 +75,15 @@ class Trials:
             return Cell(point, works, list(tracer.conditions), whole=False)
         return Cell(point, works, list(tracer.conditions))
 
-    def derivation_will_do(self, add: Row, remove: Row) -> bool:
-        """Whether the goal's derivation from new facts and present answers can stand for a trial on a large base.
+    def works(self, add: Row, remove: Row, is_derived: bool) -> bool:
+        """`is_derived` says that the goal has been derived from these facts and the present answers."""
+        return (is_derived and self._derivation_will_do(add, remove)) or self.trial(add, remove, {}).works
 
-        It can if nothing could take those answers away or raise an error: no negation, aggregate, builtin or `never`
-        sees the new facts.
+    def _derivation_will_do(self, add: Row, remove: Row) -> bool:
+        """Whether that derivation can stand for a trial, on a large base.
+
+        It can if nothing could take the present answers away or raise an error: no negation, aggregate,
+        builtin or `never` sees the new facts.
         """
         base, keys, agenda = self._base, set(map(key_of, add)), Agenda(self._base)
         if remove or not self._is_large or any(agenda.rests_on(never, keys) for never in nevers(base)):

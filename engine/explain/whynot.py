@@ -42,17 +42,23 @@ class WhyNot(Result):
         tree = Trees(self.wording).failure(self.failure)
         if not self.repairs:
             return [tree, Node(self._no_repair(), style="dim")]
-        title = (
-            "It would hold with any one of these changes" if len(self.repairs) > 1 else "It would hold with this change"
-        )
-        return [tree, heading(title, [self._repair(repair, i) for i, repair in enumerate(self.repairs, 1)])]
+        # Where a fact may take another number or go, one line says both.
+        removals = {repair.remove for repair in self.repairs if not repair.add}
+        varied = {repair.remove for repair in self.repairs if len(repair.add) == len(repair.remove) == 1}
+        lines = [
+            self._repair(repair) + ("; or remove it" if repair.add and repair.remove in removals & varied else "")
+            for repair in self.repairs
+            if repair.add or repair.remove not in varied
+        ]
+        title = f"It would hold with {'any one of these changes' if len(lines) > 1 else 'this change'}"
+        return [tree, heading(title, [f"{number}. {line}" for number, line in enumerate(lines, 1)])]
 
     def _no_repair(self) -> str:
         among = "" if self.changing is None else f" of {', '.join(map(write_key, self.changing)) or 'no predicate'}"
         stopped = "" if self.exhaustive else "; the search stopped at its limits"
         return f"no repair was found that changes up to {MAX_SIZE} facts{among}{stopped}"
 
-    def _repair(self, repair: Repair, number: int) -> str:
+    def _repair(self, repair: Repair) -> str:
         writer = Writer(*repair.add, *repair.where)
         named: dict[Var, Term] = {unknown: writer.name(unknown) for unknown in variables(*repair.add)}
 
@@ -68,7 +74,7 @@ class WhyNot(Result):
         steps += [f"remove {text(fact)}" for fact in removed]
         worded = any(self.wording.true(fact) for fact in repair.add)
         limits = [(worded and builtin_words(each, True, writer.text)) or writer.text(each) for each in repair.where]
-        return f"{number}. {' and '.join(steps)}" + (f", where {' and '.join(limits)}" if limits else "")
+        return " and ".join(steps) + (f", where {' and '.join(limits)}" if limits else "")
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -147,8 +147,10 @@ def builtin_words(goal: Term, holds: bool, text: Callable[[Term], str] = _words)
             return f"{_AGGREGATES[key_of(form)[0]]} {_words(result)}"
         case Struct(name, (start, end, span)) if holds and name in _DATES:
             return f"there are {_words(span)} {_DATES[name]} from {_words(start)} to {_words(end)}"
-        case Struct("number", (value,)) if holds:
-            return f"{text(value)} is any number"
+        case Struct("number" | "integer" as kind, (value,)):
+            return f"{text(value)} is {'' if holds else 'not '}a {'whole ' if kind == 'integer' else ''}number"
+        case Struct("between", (low, high, value)):
+            return f"{_words(value)} is {'' if holds else 'not '}from {_words(low)} to {_words(high)}"
         case Struct("forall", (_, _)):
             return "every case meets the condition" if holds else "one case does not meet the condition"
         case Struct(";", (_, _)) if not holds:
