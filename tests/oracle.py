@@ -154,7 +154,8 @@ class _RuleMaker:
         return f"{result} is max(min({left} {self.rng.choice('+-')} {right}, 1), 0)"
 
     def on_call(self):
-        return f"{'linked' if self.constants is TEXTS else self.rng.choice(['less', 'linked'])}({self.known()}, {self.known()})"
+        name = "linked" if self.constants is TEXTS else self.rng.choice(["less", "linked"])
+        return atom(name, [self.known(), self.known()])
 
 
 def model(program):

@@ -22,15 +22,16 @@ CASES = {
     "goals in the worst order": ("fib(0, 0). fib(1, 1). fib(N, F) :- F is A + B, fib(M, A), fib(K, B), "
                                  "M is N - 1, K is N - 2, N > 1.", "fib(90, X)", "[2880067194370816120]"),
     "a deep proof": (LADDER + "far(0, 0). far(B, D) :- far(A, C), step(A, B), D is C + 1.", "far(3000, X)", "[3000]"),
-    "a long list": ("len([], 0). len([_|T], N) :- len(T, M), N is M + 1.", "numlist(1, 30000, _L), len(_L, X)", "[30000]"),
+    "a long list": ("len([], 0). len([_|T], N) :- len(T, M), N is M + 1.",
+                    "numlist(1, 30000, _L), len(_L, X)", "[30000]"),
     "a game": ("move(a, b). move(b, c). move(a, c). win(X) :- move(X, Y), not win(Y).", "win(X)", "[a, b]"),
     "recursion through a minimum": ("road(a, b, 1). road(b, c, 1.5). road(a, c, 3). town(b). town(c). far(a, 0). "
                                     "far(T, D) :- town(T), aggregate_all(min(C + L), (road(S, T, L), far(S, C)), D).",
                                     "far(c, X)", "[2.5]"),
     "a constant tells rules apart": ("n(1). n(2). is_a(1, odd). is_a(X, even) :- n(X), not is_a(X, odd).",
                                      "is_a(X, even)", "[2]"),
-    "goals that only have to hold": ("n(1). n(2). n(3). m(2). any(_, X) :- m(X). ok(X) :- n(X), n(A), m(A), any(A, X).",
-                                     "ok(X)", "[2]"),
+    "goals that only have to hold": ("n(1). n(2). n(3). m(2). any(_, X) :- m(X). "
+                                     "ok(X) :- n(X), n(A), m(A), any(A, X).", "ok(X)", "[2]"),
     "forall": ("needs(a, x). needs(a, y). needs(b, x). has(x). job(a). job(b). job(c). "
                "ok(J) :- job(J), forall(needs(J, T), has(T)).", "ok(X)", "[b, c]"),
     "a default": ("p(a). p(b). fee(a, 5). pays(P, F) :- p(P), (fee(P, G) -> F = G ; F = 1).", "pays(_, X)", "[1, 5]"),
@@ -54,12 +55,14 @@ CASES = {
                  "_H = [h(_, cat), _, _], left(h(red, _), h(blue, dog), _H), left(h(_, dog), h(green, _), _H), "
                  "member(h(X, cat), _H), X \\= green", "[red]"),
     "a goal as an argument": ("twice(A, B) :- B is 2 * A.", "maplist(twice, [1, 2], X)", "[[2, 4]]"),
-    "recursion through call": ("e(a, b). e(b, a). p(X, Y) :- e(X, Y). p(X, Y) :- call(p, X, Z), e(Z, Y).", "p(a, X)", "[a, b]"),
+    "recursion through call": ("e(a, b). e(b, a). p(X, Y) :- e(X, Y). p(X, Y) :- call(p, X, Z), e(Z, Y).",
+                               "p(a, X)", "[a, b]"),
     "the library beside a user's member": ("member(ann, club).", "length(X, 1), nth1(1, X, a)", "[[a]]"),
     "types": ("isa(rex, dog). subtype(dog, pet). subtype(pet, dog).", "instance_of(rex, X)", "[dog, pet]"),
     "a user's write": ("write(ann). may(U) :- write(U).", "may(X)", "[ann]"),
     "a wildcard in an inequality": ("v(f(1)). v(g(1)).", "v(X), X \\= f(_)", "[g(1)]"),
-    "forty disjunctions": ("n(1). n(2). a(1). b(3). p(X) :- n(X), " + ", ".join(["(a(X) ; b(X))"] * 40) + ".", "p(X)", "[1]"),
+    "forty disjunctions": ("n(1). n(2). a(1). b(3). p(X) :- n(X), " + ", ".join(["(a(X) ; b(X))"] * 40) + ".",
+                           "p(X)", "[1]"),
     "a long body": ("e(0, 1). e(1, 0). e(1, 1). p(X0) :- " + ", ".join(f"e(X{i}, X{i + 1})" for i in range(120)) + ".",
                     "p(X)", "[0, 1]"),
     "many rules": ("".join(f"band({i}, N) :- n(N), N > {i}.\n" for i in range(30)) + "n(2).", "band(X, 2)", "[0, 1]"),
@@ -82,7 +85,8 @@ def test_answers(name, how, monkeypatch):
 @pytest.mark.parametrize(
     ("goal", "value"),
     [
-        ("X is 1 / 3 * 3", 1), ("X is 100.1 - 100", 0.1), ("X is 7 / 2", 3.5), ("X is 2 ** -1", 0.5), ("X is -7 // 2", -3),
+        ("X is 1 / 3 * 3", 1), ("X is 100.1 - 100", 0.1), ("X is 7 / 2", 3.5), ("X is 2 ** -1", 0.5),
+        ("X is -7 // 2", -3),
         ("X is -7 mod 2", 1), ("X is round(2.675, 2)", 2.68), ("X is floor(1 / 3 * 3)", 1), ("X is sqrt(2) ** 2", 2),
         ("X is 2 ** 70 + 1", 2**70 + 1), ("X is 1e20", 10**20), ("sub_atom(hello, 1, 3, _, X)", "ell"),
         ("atom_concat(X, b, ab)", "a"), ("atom_number('-1.50', X)", -1.5), ("append(X, [3], [1, 3])", [1]),
