@@ -1,16 +1,18 @@
 """`abstract` against scipy's `linkage`, and the small models that must feel instant. All models are invented.
 
-Run `python benchmarks/decisions.py [STATES]`. Each figure is CPU time on one thread, in a process of its own.
+Run `python benchmarks/decisions.py [STATES]` on Linux. Each figure is CPU time on one thread, in a process of its own.
 """
 
 import json
+import os
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 
 import numpy as np
-from harness import KBSHELL, best, print_header, print_row, run
+from harness import KBSHELL, best, print_header, print_row
 
 import kbshell
 
@@ -75,15 +77,18 @@ def measure(who: str, kind: str, metric: str, states: int) -> dict[str, float]:
     return {"seconds": took, "rise": peak - before, "peak": peak, "heights": heights}
 
 
+def apart(*arguments: str) -> str:
+    """What this script prints in a process of its own, on one thread."""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    return subprocess.check_output([sys.executable, __file__, *arguments], env=environment, text=True)
+
+
 def against_scipy(states: int) -> None:
     print(f"{states:,} states by {ACTIONS} actions, complete linkage. Memory is the rise, and the process's peak.")
     print_header("utilities", "metric", "`abstract`, s", "scipy, s", "speed-up", "`abstract`, MB", "scipy, MB")
     for kind in ("three decimals", "random doubles", "tight clusters"):
         for metric in SCIPY_METRICS:
-            ours, theirs = (
-                json.loads(run([sys.executable, __file__, who, kind, metric, str(states)]).output)
-                for who in ("kbshell", "scipy")
-            )
+            ours, theirs = (json.loads(apart(who, kind, metric, str(states))) for who in ("kbshell", "scipy"))
             assert abs(ours["heights"] / theirs["heights"] - 1) < 1e-4  # ties may go either way
             times = (f"{each['seconds']:.2f}" for each in (ours, theirs))
             memory = (f"{each['rise']:.0f} ({each['peak']:.0f})" for each in (ours, theirs))
@@ -135,4 +140,4 @@ if __name__ == "__main__":
             small_models()
         case size:
             against_scipy(int(size[0]) if size else 10_000)
-            print(run([sys.executable, __file__, "small"]).output, end="")
+            print(apart("small"), end="")

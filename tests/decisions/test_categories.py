@@ -146,9 +146,8 @@ def test_every_derived_fact_has_a_proof_of_true_goals():
 
 def test_whynot_names_the_third_member():
     kb = base_of("utility(m, go, a, 0). utility(m, go, b, 3). utility(m, go, c, 4). abstract m name: z tolerance: 3.")
-    result = kb.whynot("same_category(z, a, b)")
-    assert {"utility(m, go, a, 0)", "utility(m, go, c, 4)", "4 =< 3"} <= set(result.to_json()["blockers"])
-    assert "same_category(z, b, c)" in str(result)
+    blockers = kb.whynot("same_category(z, a, b)").to_json()["blockers"]
+    assert sorted(blockers) == ["4 =< 3", "same_category(z, b, c)", "utility(m, go, a, 0)", "utility(m, go, c, 4)"]
 
 
 def test_one_why_runs_from_a_category_to_a_handle():
