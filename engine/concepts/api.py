@@ -1,14 +1,14 @@
 """The methods of `KnowledgeBase` that regress, generalize and formulate."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from ...kb.clauses import Statement
 from ...kb.store import Edit
 from ...kb.terms import Term, make_list
 from ..base import Base
 from ..facade import Arguments, Facade
-from ..planning.api import Planning, Steps
+from ..planning.api import Steps, read_steps
 
 if TYPE_CHECKING:
     from .generalization import Generalization
@@ -29,7 +29,7 @@ class Formulating(Facade):
 
         arguments = Arguments(parameters)
         wanted = None if goal is None else arguments.term(goal)
-        given = None if plan is None else cast(Planning, self)._steps(plan, arguments)
+        given = None if plan is None else read_steps(self.base, plan, arguments)
         arguments.check_used()
         return preconditions(self.base, wanted, given, steps)
 
@@ -62,7 +62,7 @@ class Formulating(Facade):
             "name": name,
             "target": None if target is None else arguments.term(target),
             "example": make_list(arguments.items(example)),
-            "plan": None if plan is None else make_list(cast(Planning, self)._steps(plan, arguments)),
+            "plan": None if plan is None else make_list(read_steps(self.base, plan, arguments)),
             "lasting": make_list(arguments.items(lasting)),
         }
         arguments.check_used()

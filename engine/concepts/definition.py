@@ -70,7 +70,8 @@ class Definition:
         """These stages' conditions as a goal whose answers give the target a value."""
         conditions, target = self.conditions(*stages), self.purpose.target
         if self.stages and not binds_target(base, conditions, self.cast):
-            base.state(_Objects)
+            if base.kind_of((_OBJECT, 1)) == "undefined":
+                base.extend(_define_objects)
             conditions.append(Struct(_OBJECT, (target,)))
         return conjoin(conditions)
 
@@ -159,18 +160,12 @@ def predicates_in(items: Iterable[Term], word: str, source: Source | None) -> li
     return keys
 
 
-class _Objects:
-    """Defines the relation that lists the objects: each text that is an argument of a stored fact."""
+def _define_objects(base: Base) -> None:
+    """An object is any text that a stored fact has as an argument, other than a type."""
 
-    def __init__(self, base: Base) -> None:
-        base.extend(self._define)
+    def everything() -> set[Row]:
+        relations = [(key, relation) for key, relation in base.store.relations.items() if key != ("subtype", 2)]
+        rows = [row[:1] if key == ("isa", 2) else row for key, relation in relations for row in relation.scan()]
+        return {(value,) for row in rows for value in row if type(value) is str}
 
-    @staticmethod
-    def _define(base: Base) -> None:
-        def everything() -> set[Row]:
-            relations = base.store.relations.values()
-            return {
-                (value,) for relation in relations for row in relation.scan() for value in row if type(value) is str
-            }
-
-        base.define((_OBJECT, 1), Builtin((Mode((0,), lambda _: YES), Mode((), everything, 1000)), "computed"))
+    base.define((_OBJECT, 1), Builtin((Mode((0,), lambda _: YES), Mode((), everything, 1000)), "computed"))

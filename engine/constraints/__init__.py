@@ -37,12 +37,13 @@ def feasible(goals: Iterable[Term]) -> bool:
     return _read(goals, ()) is not None
 
 
-def simplify(goals: Iterable[Term], keep: Collection[Var] = ()) -> list[Term] | None:
+def simplify(goals: Iterable[Term], keep: Collection[Var] = (), has_solution: bool = False) -> list[Term] | None:
     """Equivalent goals with bounds merged and nothing redundant, or None if they are contradictory.
 
-    A variable that an `is` computes gives way to its value, unless it is in `keep`.
+    A variable that an `is` computes gives way to its value, unless it is in `keep`. A caller that has seen a solution
+    says so, which saves a search that is slow on a long chain of bounded variables.
     """
-    if (system := _read(goals, keep)) is None:
+    if (system := _read(goals, keep, has_solution)) is None:
         return None
     tests = [write_constraint(test) for test in irredundant(system.tests, system.background)]
     definitions: list[Term] = []
@@ -77,12 +78,13 @@ def bounds(goals: Iterable[Term], variable: Var) -> Range | None:
     return Range(low, high, sorted(excluded))
 
 
-def _read(goals: Iterable[Term], keep: Collection[Var]) -> System | None:
+def _read(goals: Iterable[Term], keep: Collection[Var], has_solution: bool = False) -> System | None:
     try:
         system = System(goals, keep)
     except EvaluationError:
         return None
-    return system if solvable([*system.tests, *system.background]) else None
+    undecided = [*system.tests, *system.background]
+    return system if solvable([each for each in undecided if not (has_solution and each.unknowns)]) else None
 
 
 def _projection(goals: Iterable[Term], onto: Collection[Var]) -> list[Constraint] | None:
