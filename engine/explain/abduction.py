@@ -19,7 +19,7 @@ from ..constraints import is_arithmetic
 from ..rules.growth import GrowthError
 from ..rules.lowering import CONTROL
 from .agenda import Agenda, Task, branches_of, tasks_of, under
-from .goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, negated
+from .goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, is_recursive, negated
 from .proof import Proof
 from .prover import Prover
 
@@ -27,6 +27,7 @@ _MAX_ANSWERS = 200  # of one goal, that are followed up
 _MAX_VARIED = 12  # and of those, how many are tried with other numbers
 _MAX_UPSETS = 24  # of each kind, for one proof
 _LONG, _SAMPLE = 5_000, 20
+_RECURSION, _OTHER = "recursion", "other"  # the names of marks, each of which has a variable of its own and a goal
 
 
 class Guess(NamedTuple):
@@ -44,7 +45,7 @@ class Guess(NamedTuple):
 class _State(NamedTuple):
     tasks: Sequence[Task]
     guess: Guess
-    owed: frozenset[Term] = frozenset()  # goals that were unfolded, and have not yet used a change
+    owed: frozenset[Term] = frozenset()  # the marks of goals that were unfolded, and have not yet used a change
     equation: tuple[Term, Term] | None = None  # still to be solved, since most states are never taken up
     detours: int = 0  # the search takes recursion and late answers last
 
@@ -168,11 +169,14 @@ class Abducer:
         keys = self._changeable if guess.size < self._size else _changed_keys(guess)
         if ready and not self._agenda.rests_on(goal, keys):
             return
-        mark = Struct("unfolded", (Var(), *canonical((goal,))))
-        earlier = [args_of(each)[1] for each in task.within if key_of(args_of(each)[1]) == key_of(goal)]
-        if mark.args[1] in earlier:
+        recursions = [mark for mark in task.within if key_of(mark)[0] == _RECURSION]
+        earlier = [args_of(mark)[1] for mark in recursions if key_of(args_of(mark)[1]) == key_of(goal)]
+        if (variant := canonical((goal,))[0]) in earlier:
             return
-        within, owed = (*task.within, mark), state.owed | {mark} if ready else state.owed
+        mark = Struct(_RECURSION if is_recursive(self._base, goal) else _OTHER, (Var(), variant))
+        # What this goal owes settles what those above it do.
+        within = (*(recursions if ready else task.within), mark)
+        owed = state.owed.difference(task.within) | {mark} if ready else state.owed
         state = state._replace(owed=owed, detours=state.detours + bool(earlier))
         if key_of(goal) in COMPOUNDS:
             yield from (state._replace(tasks=[*body, *state.tasks]) for body in branches_of(task, within))
@@ -196,6 +200,7 @@ class Abducer:
         if state.guess.size == self._size or not (answers := self._answers_to(goal)):
             return
         nodes = list(self._prover.proof(answers[0]).nodes())
+        self.steps -= len(nodes) / 8
         facts = [node.goal for node in nodes if node.by == "fact" and not node.clause]
         facts = [fact for fact in facts if key_of(fact) in self._changeable and fact not in state.guess.remove]
         numbers = _number_names(nodes) if any(map(_computes, nodes)) else None
@@ -209,7 +214,7 @@ class Abducer:
 
     def _require(self, goal: Term, task: Task, state: _State) -> _State:
         """Go on to make a goal true in a way that it is not yet."""
-        mark = Struct("required", (Var(), "true"))
+        mark = Struct(_OTHER, (Var(), goal))
         tasks = [*tasks_of(goal, (), (*task.within, mark)), *state.tasks]
         return state._replace(tasks=tasks, owed=state.owed | {mark})
 

@@ -169,11 +169,16 @@ def _waiting(base: Base, rule: Rule, given: Sequence[Term]) -> list[tuple[Litera
         return []
     context = Context(costs=False)
     stuck = [each for each in plan.rest if planner.choose([each], plan.bound, context).tier >= Tier.UNSAFE]
-    late = {variable for each in plan.rest if each not in stuck for variable in each.variables} - plan.bound
+    late = {v for each in plan.rest if each not in stuck and _may_bind(each) for v in each.variables} - plan.bound
     inputs = [(each, [v for v in getattr(each, "needs", each.variables) if v not in plan.bound]) for each in stuck]
     made = {v for each, needs in inputs for v in each.variables if v not in needs} - plan.bound
     found = [(each, needs) for each, needs in inputs if late.isdisjoint(needs)]
     return sorted(found, key=lambda each: not made.isdisjoint(each[1]))  # the cause before its consequences
+
+
+def _may_bind(literal: Literal) -> bool:
+    """Whether only running it tells what it binds. A disjunction that leaves a variable open does so in plain sight."""
+    return not (isinstance(literal, Call) and literal.predicate.helper and not literal.predicate.component.dynamic)
 
 
 # Meaning

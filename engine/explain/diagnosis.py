@@ -19,8 +19,8 @@ from .proof import Condition, Proof
 from .prover import Prover
 from .relaxation import Group, Relaxer
 
-MAX_GOALS = 2_000  # that are looked into, apart from a recursion that has only one way to go
-MAX_CHAIN = 200_000  # steps of that recursion
+MAX_FORKS = 2_000  # goals with several rules, and rival values, that are looked into
+MAX_CHAIN = 200_000  # steps of a recursion that has only one way to go
 _MAX_RIVALS = 50  # sets of values that are compared by how near they come further down
 
 # A recursion is followed while there is a trail: far if it has one rule, less far if it also has a base case, and
@@ -37,7 +37,7 @@ class Diagnoser:
         self._rulebook, self._relaxer = base.state(Rulebook), base.state(Relaxer)
         self._known: dict[object, Failure | None] = {}  # None while it is being looked into
         self._open: Counter[Key] = Counter()
-        self._goals_left = MAX_GOALS
+        self._forks_left = MAX_FORKS
 
     def diagnose(self, goal: Term) -> Failure:
         """The goal must be false."""
@@ -56,7 +56,7 @@ class Diagnoser:
             return self._known[identity] or Failure(goal, "circular")
         key = key_of(goal)
         rules = self._rulebook.rules(key)
-        if rules and (self._goals_left <= 0 or (trail <= 0 and self._open[key])):
+        if rules and (self._forks_left <= 0 or (trail <= 0 and self._open[key])):
             return Failure(goal, "unexplored")
         self._known[identity] = None
         self._open[key] += 1
@@ -77,7 +77,7 @@ class Diagnoser:
             return Failure(goal, "missing", note="no rule's head fits" if rules else "")
         if self._open[key_of(goal)] > 1:
             trail -= {1: 1, 2: _STEP_PAST_BASE_CASE}.get(len(fitting), _STEP_AT_FORK)
-        self._goals_left -= len(fitting) > 1 or not self._open[key_of(goal)] > 1
+        self._forks_left -= len(fitting) > 1
         misses = []
         for rule, bindings in fitting:
             values = {variable: resolve(variable, bindings) for variable in variables(rule.head)}
@@ -100,7 +100,7 @@ class Diagnoser:
             return Failure(goal, "test", evidence=self._proof_of(Struct(key[0], (*args[:2], Var()))))
         if explainer := explainer_of(self._base, key):
             return self._by_explainer(goal, explainer)
-        return Failure(goal, "test")
+        return Failure(goal, "test", gap=_gap(goal, {}) if is_comparison(goal) else 0)
 
     def _by_counterexample(self, goal: Term, trail: int) -> Failure:
         *held, last = conjuncts(next(self._prover.answers(negated(goal))))
@@ -162,8 +162,9 @@ class Diagnoser:
             distance = Miss(None, [Finding(each.goal, "failed", each) for each in failures]).distance
             tried.append((distance, failures, values))
             circular = any(failure.reason == "circular" for failure in failures)
-            if not circular and (recurs or distance[:2] == (False, len(failed)) or self._goals_left <= 0):
+            if not circular and (recurs or distance[:2] == (False, len(failed)) or self._forks_left <= 0):
                 break
+            self._forks_left -= 1
         return min(tried, key=lambda each: each[0])[1:]
 
     def _suppliers(
@@ -189,8 +190,8 @@ class Diagnoser:
 
 def _gap(goal: Term, values: Mapping[Var, Term]) -> float:
     """How far a false comparison is from true."""
-    left, right = args_of(goal)
     try:
-        return abs(evaluate(left, values) - evaluate(right, values))
+        left, right = (evaluate(side, values) for side in args_of(goal))
+        return abs(left - right) / (max(abs(left), abs(right)) or 1)
     except (EvaluationError, OverflowError):
         return 0

@@ -26,7 +26,7 @@ class Draft(NamedTuple):
     change: Repair
     start: Point  # a value for each of its unknowns, to search from
     tests: Row  # that those are expected to pass
-    invents: bool  # whether it names a new object
+    invents: bool  # whether it names a new object, other than as another row for an aggregate
 
 
 def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
@@ -40,7 +40,7 @@ def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
         return
     numeric = _numeric(base, guess, computes)
     objects = _new_objects(base, [v for v in variables(*guess.add) if v not in numeric], guess.add)
-    add, invents = substitute_row(guess.add, objects), bool(objects)
+    add, invents = substitute_row(guess.add, objects), bool(objects) and not guess.before
     start: Point = dict.fromkeys(numeric, 1)
     remove, kept = list(guess.remove), Bindings()
     for fact, guessed in zip(add, guess.add):

@@ -44,12 +44,19 @@ class Miss(NamedTuple):
         return causes[0] if len(causes) == 1 else frozenset().union(*causes)
 
     @property
-    def distance(self) -> tuple[bool, int, int, int, int]:
-        """Fewest causes, conditions untried and facts missing; then most that held. A dead end is no near miss."""
+    def distance(self) -> tuple[bool, int, int, int, float, int]:
+        """Fewest causes, conditions untried and facts missing; then the closest numbers, and most conditions held."""
         outcomes, causes = [finding.outcome for finding in self.findings], self.causes
         dead_end = not causes or any(cause.reason in ("circular", "unexplored") for cause in causes)
         missing = sum(cause.reason == "missing" for cause in causes)
-        return dead_end, len(causes), outcomes.count("untried"), missing, -outcomes.count("held")
+        return (
+            dead_end,
+            len(causes),
+            outcomes.count("untried"),
+            missing,
+            sum(cause.gap for cause in causes),
+            -outcomes.count("held"),
+        )
 
 
 @dataclass(eq=False, repr=False)
@@ -60,6 +67,7 @@ class Failure:
     evidence: Sequence[Proof] = ()  # what is true instead
     near: Sequence[NearFact] = ()
     note: str = ""
+    gap: float = 0  # between the sides of a comparison, as a share of the greater
     omitted: int = 0  # misses that are further off; or the steps of a chain
 
     def __post_init__(self) -> None:
@@ -79,11 +87,13 @@ class Failure:
         found: list[Term] = []
         dead_ends: list[Term] = []
         for failure in self.failures():
-            if failure.reason in ("exception", "category"):
+            if failure.reason == "exception" and failure.evidence:
                 found += [leaf.goal for proof in failure.evidence for leaf in proof.leaves()]
-            if not failure.misses and not (failure.reason in ("exception", "category") and failure.evidence):
+            elif failure.reason == "category" and failure.evidence:
+                found += [proof.goal for proof in failure.evidence]
+            elif not failure.misses:
                 (dead_ends if failure.reason in ("circular", "unexplored") else found).append(failure.goal)
-        return list({canonical((goal,)): goal for goal in found or dead_ends}.values())
+        return list({canonical((goal,)): goal for goal in found or dead_ends or [self.goal]}.values())
 
 
 def shortened(root: Failure) -> Failure:

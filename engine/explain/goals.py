@@ -106,7 +106,7 @@ def independent_groups(conditions: Sequence[Condition], unknown: Collection[Var]
 
 
 def is_recursive(base: Base, goal: Term) -> bool:
-    return key_of(goal) not in CONTROL and base.solver.program.call(goal).predicate.cyclic
+    return type(goal) is not Var and key_of(goal) not in CONTROL and base.solver.program.call(goal).predicate.cyclic
 
 
 def can_run(base: Base, goal: Term, inputs: Sequence[Var], outputs: Sequence[Var]) -> bool:

@@ -1,5 +1,6 @@
 """Shallowest proofs, rebuilt on demand. Neither chainer records anything for them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -11,12 +12,16 @@ from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of
 from ...kb.unify import canonical, match, substitute, substitute_row
 from ..base import Base
 from ..rules.literals import Component
+from ..rules.program import recursive_calls
 from ..sorting import in_order
 from .bodies import Body, Choice, Rulebook, freeze, thaw
 from .computed import explainer_of
 from .goals import AGGREGATES, COMPOUNDS, called, visible_variables
 from .proof import By, Condition, Proof
 from .shallowest import Vertex, settle
+
+_FEW_WAYS = 4
+_MAX_BLIND_WAYS = 2_000
 
 
 def prove(base: Base, goal: Term) -> Proof | None:
@@ -85,6 +90,7 @@ class Prover:
         self._nodes: dict[object, _Node] = {}
         self._proofs: dict[_Node, Proof] = {}
         self._floors: dict[Component, int] = {}
+        self._spent: Counter[Component | None] = Counter()
         self._thawed: dict[Term, Var] = {}
 
     def proof(self, fact: Term) -> Proof:
@@ -203,7 +209,24 @@ class Prover:
                 body = self._rulebook.body(rule)
                 key = tuple([values[variable] for variable in body.inputs])
                 ways += self._instances(_Label("rule", rule, rule.source), body, key, 1)
+        if len(ways) > _FEW_WAYS:
+            self._spend(goal, len(ways))
         return ways
+
+    def _spend(self, goal: Term, ways: int) -> None:
+        """Without bounds, a doubly recursive rule has cubically many instances to look at; deriving it gives bounds."""
+        component, solver = self._component(goal), self._base.solver
+        self._spent[component] += ways
+        if component is None or not self._spent[component] - ways <= _MAX_BLIND_WAYS < self._spent[component]:
+            return
+        rules = [rule for member in component.members for rule in member.rules]
+        double = any(len(recursive_calls(rule, component)) > 1 for rule in rules)
+        if double and component.forward and not component.growing:
+            if not component.levels_exact:
+                solver.forget(component.members)
+            solver.try_to_derive(solver.program.call(goal).predicate.component)
+            for node in self._nodes.values():
+                node.low = node.low if node.best or node.choice else max(node.low, self._bound(node.goal))
 
     def _instances(self, label: _Label, body: Body, key: Row, step: int) -> list[_Instance]:
         return [_Instance(self, label, body, key + row, step) for row in body.solutions(key)]

@@ -11,6 +11,7 @@ from ...kb.errors import EvaluationError
 from ...kb.terms import Row, Term, Var, key_of, variables
 from ...kb.unify import Bindings, apart, renaming, substitute
 from ..base import Base
+from ..rules.growth import GrowthError
 from ..rules.query import Query
 from ..sorting import in_order
 from .goals import can_run, conditions_of, independent_groups, is_recursive, unknowns_of
@@ -32,7 +33,7 @@ class Relaxation(NamedTuple):
     def rows(self, key: Row) -> list[Row]:
         try:
             return in_order(self.query.some(key, _MAX_ROWS)[0])
-        except EvaluationError:  # a guard among the other conditions kept the rule itself from raising
+        except (EvaluationError, GrowthError):  # the other conditions kept the rule itself from that
             return []
 
     def bindings(self, row: Row) -> Bindings:
@@ -68,9 +69,11 @@ class Group:
 
     def _without(self, failed: Sequence[Condition]) -> Relaxation | None:
         held = self._runnable(self._anchored(failed) if failed else self.conditions)
-        if (failed or len(held) == len(self.conditions)) and all(self._runs([*held, each]) for each in failed):
-            return self._relaxation(held, failed)
-        return None
+        if not (all(self._runs([*held, each]) for each in failed) if failed else len(held) == len(self.conditions)):
+            return None
+        relaxation = self._relaxation(held, failed)
+        invents = relaxation.query.procedure.open_outputs and any(is_recursive(self._base, each.goal) for each in held)
+        return None if failed and invents else relaxation
 
     def _preference(self, relaxation: Relaxation) -> tuple[int, int, int]:
         """Blame a test before a rule, a rule before a fact, a fact before a parameter, and the later of equals."""
@@ -164,5 +167,5 @@ class Relaxer:
 def _has_one_solution(base: Base, goal: Term) -> bool:
     try:
         return len(base.solve(goal, limit=2)) == 1
-    except EvaluationError:
+    except (EvaluationError, GrowthError):
         return False

@@ -37,11 +37,12 @@ _MAX_ALIKE = 2  # repairs that change the same predicates
 # What the search may spend on each size: much until it has found a repair, and then little on further ones.
 _STEPS, _FURTHER_STEPS = 4_000, 150
 _TRIALS, _FURTHER_TRIALS = 300, 25
+_STEPS_PER_TRIAL = 30
 
 
 class Repairs(NamedTuple):
     found: list[Repair]
-    exhaustive: bool  # False if the search stopped at its limits
+    exhaustive: bool  # False if the search stopped at its limits, or could not see all that the goal rests on
 
 
 def find_repairs(base: Base, goal: Term, changing: Collection[Key] | None, causes: Sequence[Term]) -> Repairs:
@@ -51,7 +52,8 @@ def find_repairs(base: Base, goal: Term, changing: Collection[Key] | None, cause
     search = _Search(base, goal, set(changing), causes)
     for size in range(1, MAX_SIZE + 1):
         search.look(size)
-    return Repairs(search.found, search.exhaustive)
+    opaque = any(key[0] == "call" or base.kind_of(key) == "computed" for key in base.dependencies(goal))
+    return Repairs(search.found, search.exhaustive and not opaque)
 
 
 def _is_stored(base: Base, key: Key) -> bool:
@@ -123,7 +125,8 @@ class _Search:
         with suppress(KBError), self._trials.supposing(tried.add, tried.remove) as base:
             abducer, violation = Abducer(base, self._trials.agenda, self._changeable), base.violation()
             goal = conjoin([self._goal, *([negate(violation[0])] if violation else [])])
-            guesses = list(abducer.guesses(goal, size, _FURTHER_STEPS if self.found else _STEPS // 8))
+            guesses = list(abducer.guesses(goal, size, steps := _FURTHER_STEPS if self.found else _STEPS // 8))
+            self._trials.spent += int(steps - abducer.steps) // _STEPS_PER_TRIAL
             self.exhaustive &= abducer.exhausted
             return guesses
         return []
@@ -131,9 +134,9 @@ class _Search:
     def _is_new(self, draft: Draft) -> bool:
         """Not tried before, not a known repair with more to it, and not yet another of one kind."""
         change = draft.change
-        alike = [repair for repair in self.found if _kind(repair) == _kind(change)]
-        fanciful = draft.invents and sum(len(repair.add) < len(change.add) for repair in self.found) >= _MAX_ALIKE
-        if fanciful or len(alike) >= _MAX_ALIKE or any(_is_plainer(repair, draft) for repair in alike):
+        alike = sum(_kind(repair) == _kind(change) for repair in self.found)
+        smaller = sum(len(repair.add) < len(change.add) for repair in self.found)
+        if max(alike, smaller * draft.invents) >= _MAX_ALIKE or any(_is_plainer(each, draft) for each in self.found):
             self.exhaustive = False
             return False
         add = sorted(change.add, key=lambda fact: standard_order(canonical((fact,))[0]))
@@ -157,10 +160,11 @@ class _Search:
 
 
 def _is_plainer(repair: Repair, draft: Draft) -> bool:
-    """Whether a repair of the same kind invents less, or changes less of the facts that both replace."""
-    if draft.invents and len(repair.add) < len(draft.change.add):
-        return True
-    return bool(repair.remove) and repair.remove == draft.change.remove and _extent(repair) < _extent(draft.change)
+    """Whether a repair adds to the same predicates, and invents nothing or changes less of what both replace."""
+    if _kind(repair)[0] != _kind(draft.change)[0]:
+        return False
+    same_facts = bool(repair.remove) and repair.remove == draft.change.remove
+    return draft.invents or (same_facts and _extent(repair) < _extent(draft.change))
 
 
 def _extent(repair: Repair) -> tuple[int, int]:

@@ -84,7 +84,7 @@ class _Descent:
                 if self._patience <= 0:
                     return
         self._patience -= 1
-        node.low = min([_height(way) for way in node.ways], default=math.inf)
+        node.low = max(node.low, min([_height(way) for way in node.ways], default=math.inf))
 
 
 def _height(way: Way) -> float:

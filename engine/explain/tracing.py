@@ -22,7 +22,7 @@ _UNKNOWN = "\udc00unknown"  # in a formula: which unknown
 
 
 class Untraceable(Exception):
-    """The numbers reach a cycle, or too much of the base."""
+    """The numbers reach a cycle, a computed relation, or too much of the base."""
 
 
 class Tracer:
@@ -36,6 +36,10 @@ class Tracer:
         self._answers: dict[Row, list[Term] | None] = {}
         self._steps = 0
         self.conditions: dict[Term, None] = {}  # true now, and under them the goals that were traced stay as they are
+
+    @property
+    def is_spent(self) -> bool:
+        return self._steps > _MAX_STEPS or len(self.conditions) > _MAX_CONDITIONS
 
     def trace(self, goal: Term) -> None:
         self._solve(tasks_of(goal), ())
@@ -54,7 +58,7 @@ class Tracer:
     def _solve(self, tasks: Sequence[Task], wanted: Row) -> list[Row]:
         """What is wanted, for each solution."""
         self._steps += 1
-        if self._steps > _MAX_STEPS or len(self.conditions) > _MAX_CONDITIONS:
+        if self.is_spent:
             raise Untraceable
         if not tasks:
             return [wanted]
@@ -109,7 +113,9 @@ class Tracer:
     def _derived(self, goal: Term) -> list[Term]:
         identity = canonical((goal,))
         if identity not in self._answers:
-            if self._base.kind_of(key_of(goal)) in ("computed", "python"):
+            if self._base.kind_of(key_of(goal)) == "computed":
+                raise Untraceable
+            if self._base.kind_of(key_of(goal)) == "python":
                 pinned = self._pinned(goal)
                 return [substitute(pinned, bindings) for bindings in self._asked(pinned)]
             self._answers[identity] = None

@@ -173,8 +173,9 @@ def _context(clause: Clause | None) -> set[int]:
 
 def _values(goal: Term) -> str:
     """What the expressions of a comparison, or of an `is` that failed, come to."""
-    goal = args_of(goal)[0] if key_of(goal) == ("not", 1) else goal
     args = args_of(goal)
+    if key_of(goal) == ("not", 1):
+        return f"not {inner}" if is_comparison(args[0]) and (inner := _values(args[0])) else ""
     with suppress(EvaluationError):  # `inf` has no value
         if key_of(goal) == ("is", 2) and evaluate(args[1]) != args[0]:
             return f"it comes to {write(evaluate(args[1]))}"

@@ -17,7 +17,7 @@ from .ranges import Cell, Point
 from .tracing import Tracer, Untraceable
 
 LARGE = 20_000  # derived facts
-_COST_OF_DERIVING = 30  # in trials
+_COST_OF_DERIVING = _COST_OF_TRACING = 30  # in trials, where either is long
 
 
 def nevers(base: Base) -> list[Term]:
@@ -72,6 +72,7 @@ class Trials:
                     for never in nevers(base):
                         tracer.trace_never(never)
         except (KBError, Untraceable):  # an error, such as a division by zero, is no repair
+            self.spent += _COST_OF_TRACING * tracer.is_spent
             return Cell(point, works, list(tracer.conditions), whole=False)
         return Cell(point, works, list(tracer.conditions))
 

@@ -5,10 +5,11 @@ from itertools import islice
 from typing import Any
 
 from ...kb.errors import KBError, Source
+from ...kb.limits import deep_recursion
 from ...kb.syntax.writer import write, write_all
 from ...kb.terms import Term, args_of, key_of
 from ..base import Base
-from ..report.model import Block, Node, counted
+from ..report.model import Block, Node
 from ..report.result import Result
 from .diagnosis import Diagnoser
 from .failure import Failure
@@ -38,12 +39,11 @@ class Why(Result):
     def report(self) -> list[Block]:
         goal = write(self.goal)
         if self.proof is None and self.available:
-            return [
-                Node(f"there is no proof {self.number}: `{goal}` has {counted(self.available, 'proof')}", "", "bad")
-            ]
+            return [Node(f"there is no proof {self.number}: {self.available:,} found for `{goal}`", "", "bad")]
         if self.proof is None:
             return [Node(f"no: `{goal}` does not hold", "`whynot` says why", "bad")]
-        tree = Trees(self.wording, self.absences).proof(self.proof)
+        with deep_recursion:
+            tree = Trees(self.wording, self.absences).proof(self.proof)
         tree.folded = False
         more = Node(f"there are more answers; `proof: {self.number + 1}` explains the next", style="dim")
         return [tree, more] if self.more_answers else [tree]

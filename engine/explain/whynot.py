@@ -1,10 +1,12 @@
 """`whynot`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ...kb.errors import KBError, Source
+from ...kb.limits import deep_recursion
 from ...kb.syntax.writer import Writer, write, write_all, write_key
 from ...kb.terms import Key, Term, Var, indicated_key, key_of, struct, variables
 from ...kb.unify import substitute
@@ -39,7 +41,8 @@ class WhyNot(Result):
     def report(self) -> list[Block]:
         if self.failure is None:
             return [Node(self.wording.true(self.goal) or f"`{write(self.goal)}` holds", "`why` says why", "good")]
-        tree = Trees(self.wording).failure(self.failure)
+        with deep_recursion:
+            tree = Trees(self.wording).failure(self.failure)
         if not self.repairs:
             return [tree, Node(self._no_repair(), style="dim")]
         # Where a fact may take another number or go, one line says both.
@@ -55,12 +58,12 @@ class WhyNot(Result):
 
     def _no_repair(self) -> str:
         among = "" if self.changing is None else f" of {', '.join(map(write_key, self.changing)) or 'no predicate'}"
-        stopped = "" if self.exhaustive else "; the search stopped at its limits"
+        stopped = "" if self.exhaustive else "; the search is bounded, so there may still be one"
         return f"no repair was found that changes up to {MAX_SIZE} facts{among}{stopped}"
 
     def _repair(self, repair: Repair) -> str:
         writer = Writer(*repair.add, *repair.where)
-        named: dict[Var, Term] = {unknown: writer.name(unknown) for unknown in variables(*repair.add)}
+        named: dict[Var, Term] = {unknown: f"[{writer.name(unknown)}]" for unknown in variables(*repair.add)}
 
         def text(fact: Term) -> str:
             sentence = self.wording.true(substitute(fact, named))
@@ -74,7 +77,8 @@ class WhyNot(Result):
         steps += [f"remove {text(fact)}" for fact in removed]
         worded = any(self.wording.true(fact) for fact in repair.add)
         limits = [(worded and builtin_words(each, True, writer.text)) or writer.text(each) for each in repair.where]
-        return " and ".join(steps) + (f", where {' and '.join(limits)}" if limits else "")
+        where = re.sub(r"\b(\w+) is ([^,]*?) and \1 is ", r"\1 is \2 and ", " and ".join(limits))
+        return " and ".join(steps) + (f", where {where}" if where else "")
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...kb.clauses import Statement, negate
 from ...kb.errors import ReadError, did_you_mean
 from ...kb.syntax.writer import write
-from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, list_items, subterms, variables
+from ...kb.terms import Key, Struct, Term, Var, args_of, key_of, list_items, subterms, variables
 from ...kb.unify import match
 from ..base import Base
 from ..rules.arithmetic import exact
@@ -46,7 +46,8 @@ class Template(NamedTuple):
     @classmethod
     def read(cls, statement: Statement) -> "Template":
         pattern, text = statement.subject, statement.sections.get("as")
-        if pattern is None or type(pattern) is Var or is_number(pattern) or not isinstance(text, str):
+        atom = args_of(pattern)[0] if pattern is not None and key_of(pattern) == ("not", 1) else pattern
+        if pattern is None or not isinstance(atom, str | Struct) or not isinstance(text, str):
             raise ReadError('write a goal and its wording: say light(X) as: "{X} is light"', statement.source)
         try:
             return cls(

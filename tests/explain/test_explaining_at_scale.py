@@ -1,0 +1,75 @@
+"""Shapes that a naive explainer would not finish, and the Python side of explanations."""
+
+import pytest
+
+import kbshell
+
+
+def base(text):
+    kb = kbshell.KnowledgeBase()
+    kb.add(text)
+    return kb
+
+
+def test_a_deep_chain_is_proved_whole_and_its_gap_is_found():
+    kb = base("up(0). up(B) :- up(A), next(A, B). :- dynamic next/2.")
+    kb.add_rows("next", [(i, i + 1) for i in range(5000)])
+    assert len(kb.why("up(5000)").to_json()["proof"]) == 10001
+    kb.retract("next(1200, 1201)")
+    result = kb.whynot("up(5000)", changing="next/2")
+    assert result.to_json()["blockers"] == ["next(A, 1201)"]
+    assert str(result.repairs[0].add[0]).endswith(", 1201)")
+    assert len(str(result).splitlines()) < 20
+
+
+def test_a_tall_stack_of_rules_is_explained_to_the_bottom():
+    kb = base("p0(a). " + "".join(f"p{i + 1}(X) :- p{i}(X). " for i in range(600)))
+    result = kb.whynot("p600(b)")
+    assert "p0(b)" in str(result) and result.to_json()["repairs"] == [{"add": ["p0(b)"], "del": [], "where": []}]
+
+
+def test_disjunctions_and_unrelated_conditions_do_not_multiply():
+    choices = ", ".join(f"(a(X{i}) ; b(X{i}))" for i in range(40))
+    joins = ", ".join(f"a(Y{i})" for i in range(40))
+    kb = base(f"a(1). a(2). b(3). t :- {choices}, {joins}.")
+    assert [str(premise.goal) for premise in kb.why("t").proof.premises] == ["a(1)"] * 80
+
+
+def test_the_nearest_of_many_values_and_rules_comes_first():
+    kb = base(
+        "owns(p, c1). owns(p, c2). owns(p, c3). taxed(c2). insured(c9). fit(C) :- taxed(C), insured(C). "
+        "drives(P) :- owns(P, C), fit(C). score(p, 3). score(p, 48). score(p, 20). "
+        "wins(P) :- score(P, S), S > 900. wins(P) :- score(P, S), S > 50."
+    )
+    assert kb.whynot("drives(p)").to_json()["blockers"] == ["insured(c2)"]
+    assert kb.whynot("wins(p)").to_json()["blockers"] == ["48 > 50", "48 > 900"]
+
+
+def test_a_guard_that_fails_is_blamed_and_nothing_is_raised():
+    kb = base("n(a, 0). inverse(K, Y) :- n(K, X), Y is 1 / X, X \\= 0.")
+    assert "0 \\= 0" in kb.whynot("inverse(a, Y)").to_json()["blockers"]
+
+
+def test_explaining_leaves_no_trace():
+    kb = kbshell.load("grant")
+    changes = []
+    kb.watch("qualifies(P)", lambda gained, lost: changes.append(gained))
+    assert kb.whynot("qualifies(P)", P="Cleo").repairs
+    assert [answer["P"] for answer in kb.whatif("qualifies(P)", remove="savings(Who, _)", Who="Ben").gained] == ["Ben"]
+    assert not changes and not kb.unsaved
+    assert [answer["P"] for answer in kb.ask("qualifies(P)")] == ["Ana", "Eve"]
+
+
+def test_a_python_predicate_is_a_leaf_and_can_break_a_never():
+    kb, closed = base("door(a)."), set()
+    kb.predicate(lambda door: door in closed, name="closed")
+    kb.add("shut(D) :- door(D), closed(D). never shut(a).")
+    assert kb.check()
+    closed.add("a")
+    assert [node["by"] for node in kb.why("shut(a)").to_json()["proof"]] == ["rule", "fact", "builtin"]
+    assert [problem.message for problem in kb.check().problems] == ["this `never` is violated: shut(a)"]
+
+
+def test_a_misspelt_supposition_is_pointed_out():
+    with pytest.warns(kbshell.KBWarning, match="did you mean `weight`"):
+        base("weight(a, 1).").whatif("weight(X, _)", add="wieght(b, 2)")
