@@ -59,6 +59,8 @@ class Symbols:
             return np.fromiter(map(self._numbers.__getitem__, terms), np.int64, len(terms)) + FIRST_SYMBOL
         if len(kinds) == 1 and min(terms) > -FIRST_SYMBOL and max(terms) < FIRST_SYMBOL:
             return np.fromiter(terms, np.int64, len(terms))
+        if kinds == {int, float} and min(terms) > -1e15 and max(terms) < 1e15:
+            return self.encode_floats(np.array(terms, np.float64))
         return np.fromiter(map(self.code, terms), np.int64, len(terms))
 
     def decode(self, column: Column) -> list[Term]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ..change import FactTable
-from ..terms import Key, Term
+from ..terms import NIL, Key, Struct, Term, make_list, number
 from .lexer import number_value
 
 _NAME = r"[a-z]\w*+"
@@ -13,9 +13,14 @@ _VALUE = rf"""(?:{_NAME}|-?[0-9]{{1,300}}+(?:\.[0-9]{{1,300}}+)?+|'[^'\\\n]*+'|"
 # One that holds nothing which could be taken for the end of a cell.
 _PLAIN_VALUE = r"""(?:[a-z][a-zA-Z0-9_]*+|-?[0-9]{1,300}+(?:\.[0-9]{1,300}+)?+|'[^'\\\n\0,()]*+'|"[^"\\\n\0,()]*+")"""
 _ARGUMENTS = rf"{_VALUE}(?:, *+{_VALUE})*+"
-_FACT = re.compile(rf"({_NAME})\(({_ARGUMENTS})\)\.(\s++)")
-_MIXED_RUN = re.compile(rf"(?:(?!not\(){_NAME}\({_ARGUMENTS}\)\.\s++){{1,4096}}+")
+_LAYOUT = r"\s(?:\s++|%[^\n]*+)*+"
+_FACT = re.compile(rf"({_NAME})\(({_ARGUMENTS})\)\.({_LAYOUT})")
+_MIXED_RUN = re.compile(rf"(?:(?!not\(){_NAME}\({_ARGUMENTS}\)\.{_LAYOUT}){{1,4096}}+")
 _VALUES = re.compile(_VALUE)
+# Values, each with the brackets that open before it and close after it. Whether those match is checked later.
+_ITEM = rf"(?:{_NAME}\(|\[(?!\])){{0,8}}+(?:{_VALUE}|\[\])[)\]]*+"
+_NESTED_FACT = re.compile(rf"(?={_NAME}\()({_ITEM}(?:, *+{_ITEM}){{0,500}}+)\.({_LAYOUT})")
+_PIECES = re.compile(rf"{_NAME}\(|{_VALUE}|\[\]|[\[\])]")
 _UNIFORM_BYTES = 400_000  # a shorter run does not repay importing numpy
 
 
@@ -32,7 +37,7 @@ class FactReader:
         """Take the plain facts that begin here, if any, and return where they end."""
         first = _FACT.match(self._text, start)
         if not first or first[1] == "not":
-            return start
+            return self._read_nested(start, line)
         name, arity, spaced = first[1], first[2].count(",") + 1, ", " in first[2]
         if first[3] == "\n" and f"\n{name}(" in self._text[start + _UNIFORM_BYTES : start + _UNIFORM_BYTES + 1000]:
             arguments = (", " if spaced else ",").join([_PLAIN_VALUE] * arity)
@@ -73,10 +78,49 @@ class FactReader:
             lines.append(line)
             line += layout.count("\n")
         for key, (cells, lines) in groups.items():
-            columns, known = self._short.setdefault(key, ([[] for _ in range(key[1])], []))
+            columns, known = self._table(key)
             known += lines
             for i, column in enumerate(columns):
                 column += _values(cells[i :: key[1]])
+
+    def _read_nested(self, start: int, line: int) -> int:
+        """Facts with lists or compounds in them."""
+        while (found := _NESTED_FACT.match(self._text, start)) and (fact := _assembled(_PIECES.findall(found[1]))):
+            if fact.name == "not" or Struct not in map(type, fact.args):
+                break
+            columns, lines = self._table((fact.name, len(fact.args)))
+            lines.append(line)
+            for column, arg in zip(columns, fact.args):
+                column.append(arg)
+            start, line = found.end(), line + found[2].count("\n")
+        return start
+
+    def _table(self, key: Key) -> tuple[list[list[Term]], list[int]]:
+        return self._short.get(key) or self._short.setdefault(key, ([[] for _ in range(key[1])], []))
+
+
+def _assembled(pieces: list[str]) -> Struct | None:
+    """The one compound that these make, or None if their brackets say otherwise."""
+    items: list[Term] = []
+    opened: list[tuple[str, list[Term]]] = []
+    for piece in pieces:
+        if piece == ")" or piece == "]":
+            if not opened or (opened[-1][0] == "[") != (piece == "]"):
+                return None
+            inner, (opener, items) = items, opened.pop()
+            items.append(make_list(inner) if piece == "]" else Struct(opener[:-1], tuple(inner)))
+        elif piece[-1] in "([":
+            opened.append((piece, items))
+            items = []
+        else:
+            items.append(piece if piece >= "a" else NIL if piece == "[]" else _value(piece))
+    return items[0] if not opened and len(items) == 1 and isinstance(items[0], Struct) else None
+
+
+def _value(cell: str) -> Term:
+    if cell[0] in "'\"":
+        return cell[1:-1]
+    return int(cell) if "." not in cell else number(float(cell)) if len(cell) < 16 else number_value(cell)
 
 
 def _values(cells: list[str]) -> Sequence[Term]:
@@ -85,4 +129,4 @@ def _values(cells: list[str]) -> Sequence[Term]:
     try:
         return list(map(int, cells))
     except ValueError:
-        return [cell if cell >= "a" else cell[1:-1] if cell[0] in "'\"" else number_value(cell) for cell in cells]
+        return [cell if cell >= "a" else _value(cell) for cell in cells]

@@ -91,7 +91,7 @@ def test_the_bulk_reader_agrees_with_the_parser():
         lambda: rng.choice(["007", "2.0", "-0.25", "'Ørsted A'", '"12"', "''", "x", str(2**70), "y" * 70]),
     ]
     facts = [f"v({', '.join(make() for make in makers)})" for _ in range(25_000)]
-    facts[20_000] = "v(1, 'a, b', f(x))"
+    facts[20_000:20_003] = ["v(1, 'a, b', f(x))", "v([[], 'a]', [1.50]], g(h(-1), \"(\"), [])", "v([a|b], 1, 1)"]
     base = base_of("% first\n" + "".join(f"{fact}.\n" for fact in facts))
     assert rows(base, "v(A, B, C)") == {read_term(fact).args for fact in facts}
     assert [base.store.source_of(read_term(facts[i])).line for i in (7, 20_000, 24_999)] == [9, 20_002, 25_001]
