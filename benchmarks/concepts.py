@@ -114,7 +114,7 @@ def vessels(count: int) -> str:
 
 
 def membership(count: int) -> None:
-    """Each goal gets a fresh base, so that neither gains from the other's indexes."""
+    """Each measurement gets a fresh base, so that none gains from what another derived."""
     print_header(f"{count:,} vessels", "loading", "all answers", "how many", "one object")
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "vessels.kb")
@@ -127,8 +127,12 @@ def members(file: Path, goal: str, count: int) -> list[str]:
     kb, found = kbshell.load("cup"), []
     loading = seconds(lambda: kb.load(file))
     asking = seconds(lambda: found.append(len(kb.ask(goal))))
-    things = [f"v{i}" for i in Random(2).sample(range(count), min(count, 2000))]
-    kb.holds(goal, X="v0")
+    kb = kbshell.load("cup")
+    kb.load(file)
+    things = [f"v{i}" for i in Random(2).sample(range(count), count // 25)]
+    for thing in things[::2]:  # builds the indexes
+        kb.holds(goal, X=thing)
+    things = things[1::2]
     each = seconds(lambda: [kb.holds(goal, X=thing) for thing in things]) / len(things)
     return [f"{loading:.2f} s", f"{asking:.2f} s", f"{found[0]:,}", f"{each * 1e6:,.0f} µs"]
 

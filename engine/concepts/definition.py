@@ -141,14 +141,10 @@ def read_definition(statement: Statement) -> Definition:
                 objects[variable] = value
             case _:
                 raise ReadError(f"`objects:` takes `Variable = object`, not `{write(pair)}`", source)
-    purpose = Purpose(
-        name, sections["goal"], target, predicates_in(statement.items("lasting"), "lasting:", source), source
-    )
-    theory, unsupported = (
-        str(sections.get("theory", "") if stages or "unsupported" in sections else ""),
-        sections.get("unsupported", ""),
-    )
-    return Definition(purpose, sections["example"], statement.items("plan"), theory, objects, stages, str(unsupported))
+    lasting = predicates_in(statement.items("lasting"), "lasting:", source)
+    purpose = Purpose(name, sections["goal"], target, lasting, source)
+    theory, unsupported = str(sections.get("theory", "")), str(sections.get("unsupported", ""))
+    return Definition(purpose, sections["example"], statement.items("plan"), theory, objects, stages, unsupported)
 
 
 def predicates_in(items: Iterable[Term], word: str, source: Source | None) -> list[Key]:

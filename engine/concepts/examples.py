@@ -3,12 +3,13 @@
 from collections.abc import Collection, Sequence
 
 from ...kb.change import Change
-from ...kb.errors import KBError
+from ...kb.errors import KBError, Source
 from ...kb.syntax.writer import write
 from ...kb.terms import Term, Var, args_of, standard_order, subterms, variables
 from ...kb.unify import substitute
 from ..base import Base
-from ..planning.plans import find_plan
+from ..planning.effort import GaveUp
+from ..planning.plans import Plan, find_plan
 from ..planning.steps import Simulation
 from ..planning.validation import validate
 from .definition import Purpose
@@ -25,10 +26,19 @@ def with_plan(
         return example, _planned(base, purpose, example) if steps is None else _checked(base, purpose, example, steps)
     if steps is not None:
         return _example_in(base, purpose, steps), list(steps)
-    plan = find_plan(base, purpose.goal, True, purpose.source)
+    plan = plan_for(base, purpose.goal, True, purpose.source)
     if plan.steps is None:
         raise KBError(f"no plan achieves `{write(purpose.goal)}`; `plan` says what stands in the way", purpose.source)
     return plan.bindings[purpose.target], plan.steps
+
+
+def plan_for(base: Base, goal: Term, optimal: bool, source: Source | None) -> Plan:
+    """`find_plan`, for a command whose remedy for a long search is `plan:`."""
+    try:
+        return find_plan(base, goal, optimal, source)
+    except GaveUp:
+        advice = "give the steps with `plan:`; the `plan` command can search for longer"
+        raise GaveUp(f"the search for a plan that achieves `{write(goal)}` gave up; {advice}", source) from None
 
 
 def _example_in(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
@@ -56,7 +66,7 @@ def _checked(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term])
 def _planned(base: Base, purpose: Purpose, example: Term) -> list[Term]:
     goal = substitute(purpose.goal, {purpose.target: example})
     in_goal = goal != purpose.goal
-    steps = find_plan(base, goal, True, purpose.source).steps if in_goal else _plan_using(base, purpose, example)
+    steps = plan_for(base, goal, True, purpose.source).steps if in_goal else _plan_using(base, purpose, example)
     if steps is None:
         using = "" if in_goal else f" with `{write(example)}`"
         advice = "choose another example, or give a `plan:`"
@@ -75,7 +85,7 @@ def _plan_using(base: Base, purpose: Purpose, example: Term) -> list[Term] | Non
     goal, hidden = purpose.goal, list[Term]()
     for _ in range(MAX_RIVALS):
         with base.supposing(Change.of(remove=hidden)):
-            steps = find_plan(base, goal, True, purpose.source).steps
+            steps = plan_for(base, goal, True, purpose.source).steps
         if steps is None:
             return None
         if mentions(steps, example):

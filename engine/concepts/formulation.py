@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
-from ...kb.clauses import conjoin
+from ...kb.clauses import conjoin, conjuncts
 from ...kb.errors import KBError
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, Var, key_of, row_order, subterms, variables
 from ...kb.unify import Bindings, substitute
 from ..base import Base
-from ..explain.goals import CHOICES
+from ..explain.goals import CHOICES, branches
 from ..explain.prover import prove
 from ..planning.steps import first_failure
 from .conditions import tidy, truth_of
@@ -88,9 +88,8 @@ def _operationalized(base: Base, functional: list[Term], things: Bindings) -> li
     answers = base.solve(substitute(conjoin(functional), things))
     values = things | min(answers, key=lambda answer: row_order(answer.values()), default={})
     roots, whole = [], []
-    for condition in functional:
-        is_derived = base.store.rules(key_of(condition)) or key_of(condition) in CHOICES
-        if is_derived and (proof := prove(base, substitute(condition, values))):
+    for condition in _branches_taken(base, functional, values):
+        if base.store.rules(key_of(condition)) and (proof := prove(base, substitute(condition, values))):
             roots.append(Leaf(condition, proof))
         else:
             whole.append(condition)
@@ -100,6 +99,16 @@ def _operationalized(base: Base, functional: list[Term], things: Bindings) -> li
     if tidied is None:
         return functional
     return [*tidied.conditions, *[Struct("=", pair) for pair in tidied.bindings.items() if pair[0] in things]]
+
+
+def _branches_taken(base: Base, conditions: Sequence[Term], values: Bindings) -> list[Term]:
+    """The conditions, with the branch that holds of the example in the place of each choice."""
+    taken = []
+    for condition in conditions:
+        options = branches(condition, values) if key_of(condition) in CHOICES else []
+        branch = next((option for option in options if base.holds(substitute(option, values))), None)
+        taken += [condition] if branch is None else _branches_taken(base, conjuncts(branch), values)
+    return taken
 
 
 def _unsettled(base: Base, conditions: Sequence[Term], given: Bindings) -> list[Term]:

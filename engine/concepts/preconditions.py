@@ -11,9 +11,9 @@ from ...kb.unify import substitute
 from ..answers import shown_variables
 from ..base import Base
 from ..planning.domain import stated_goal
-from ..planning.plans import find_plan
 from ..report.model import Block, Node, counted, heading
 from ..report.result import Result
+from .examples import plan_for
 from .naming import telling_names
 from .regression import Regressed, Task, regress
 
@@ -62,7 +62,7 @@ def preconditions(
     with base:
         goal = stated_goal(base, source) if goal is None else goal
         base.check_query(goal, source)
-        if steps is None and (steps := find_plan(base, goal, source=source).steps) is None:
+        if steps is None and (steps := plan_for(base, goal, False, source).steps) is None:
             return Preconditions(goal, None, None)
         if by_step and len(steps) > MAX_STEPS_SHOWN:
             raise LimitError(f"`steps: true` is for plans of at most {MAX_STEPS_SHOWN} steps; leave it out", source)

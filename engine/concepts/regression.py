@@ -5,6 +5,7 @@ or it reaches the first state. Where there is a choice, a rehearsal says which t
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from ...kb.clauses import TRUE, Clause, conjoin, conjuncts
@@ -126,12 +127,13 @@ class _Regression:
         self._equate(substitute(operator.head, fresh), step)
         self._require(substitute(operator.precondition, fresh), self._now)
         effects = [Effect(kind, substitute(a, fresh), substitute(c, fresh)) for kind, a, c in operator.effects]
-        events = [event for effect in effects for event in self._events(effect, rehearsed)]
+        self._keep_sets_apart([effect for effect in effects if effect.kind == "set"])
+        events = [event for effect in effects for event in self._events(effect)]
         for event in sorted(events, key=lambda event: event.kind == "add"):
             self._history.record(event)
         self._respect_nevers()
 
-    def _events(self, effect: Effect, rehearsed: Rehearsed) -> Iterator[Event]:
+    def _events(self, effect: Effect) -> Iterator[Event]:
         kind, atom, guard = effect
         own = tuple([variable for variable in variables(atom, guard) if variable not in self._outer])
         if kind != "set":
@@ -149,6 +151,13 @@ class _Regression:
                 guard, own = conjoin([guard, computation]), (*own, result)
         yield Event(self._now, "add", struct(name, *others, value), guard, own)
 
+    def _keep_sets_apart(self, effects: list[Effect]) -> None:
+        """A step may not set one fact twice."""
+        for one, other in combinations(effects, 2):
+            if self._current(one.atom) != self._current(other.atom):
+                clash = conjoin([Struct("=", (one.pattern, other.pattern)), one.condition, other.condition])
+                self._add(self._refuter.refute([Timed(self._current(clash), self._now)]))
+
     def _respect_nevers(self) -> None:
         """No `never` held before the step, so one can hold after it only through one of its effects."""
         for statement in self._base.store.statements("never"):
@@ -161,12 +170,12 @@ class _Regression:
     def _require(self, goal: Term, time: int) -> None:
         parts = [as_condition(self._base, part) for part in conjuncts(goal)]
         self._outer.update(visible_variables(conjoin(parts)))
-        start, ends = len(self._conditions), {}
+        start, added = len(self._conditions), {}  # so that they end up in the written order
         for place in sorted(range(len(parts)), key=lambda place: self._patience(parts[place])):
             self._condition(as_condition(self._base, self._current(parts[place])), time)
-            ends[place] = self._conditions[start:]
+            added[place] = self._conditions[start:]
             del self._conditions[start:]
-        self._conditions += [condition for place in sorted(ends) for condition in ends[place]]
+        self._conditions += [condition for place in sorted(added) for condition in added[place]]
 
     def _patience(self, goal: Term) -> int:
         """Facts go first and tests last, so that each finds its variables as far bound as they can be."""
@@ -271,6 +280,7 @@ class _Regression:
     # Derived conditions
 
     def _derived(self, goal: Term, time: int) -> None:
+        """Follow its proof. Failing that, try each rule; or, shown here by None, take it as a stored fact."""
         proof = self._rehearsal.proof(self._instance(goal), time)
         rules = [rule for rule in written_rules(self._base, key_of(goal)) if unify(rename(rule.head), goal) is not None]
         options: list[Proof | Clause | None] = [proof] if proof else []
@@ -322,20 +332,19 @@ class _Regression:
     def _resting(self, proof: Proof) -> set[Proof]:
         """The nodes that rest on a fact that an operator adds or the plan deletes, or on the absence of one."""
         users: dict[Proof, list[Proof]] = {}
-        pending = []
         for node in proof.nodes():
             for premise in node.premises:
                 users.setdefault(premise, []).append(node)
-            if node.by == "fact" and key_of(node.goal) not in self._task.lasting:
-                pending += (
-                    [node] if node.goal in self._deleted or self._footprints.direct_cause(node.goal, True) else []
-                )
-            elif node.by in ("absence", "aggregate"):
-                touched = self._is_transient(node.goal) or self._refuter.touches(node.goal, self._now)
-                pending += [node] if touched else []
-        for node in pending:
-            pending += users.pop(node, [])
-        return set(pending)
+        resting = list(filter(self._can_change, proof.nodes()))
+        for node in resting:
+            resting += users.pop(node, [])
+        return set(resting)
+
+    def _can_change(self, node: Proof) -> bool:
+        if node.by == "fact" and key_of(node.goal) not in self._task.lasting:
+            return node.goal in self._deleted or self._footprints.direct_cause(node.goal, True) is not None
+        is_whole = node.by in ("absence", "aggregate")
+        return is_whole and (self._is_transient(node.goal) or self._refuter.touches(node.goal, self._now))
 
     def _guess(self, goal: Term, rule: Clause, time: int) -> None:
         if self._guesses >= MAX_GUESSED_DEPTH:

@@ -58,7 +58,7 @@ def analyze(base: Base, conditions: Sequence[Term], cast: Cast, lasting: Collect
 def _judge(
     base: Base, footprints: Footprints, condition: Term, target: Var, lasting: Collection[Key]
 ) -> tuple[bool, str]:
-    """Whether a condition lasts, and why, if that needs saying."""
+    """Whether a condition lasts, and why."""
     maker, breaker = (_cause(base, footprints, condition, makes, lasting) for makes in (True, False))
     if maker:
         return False, _deed(maker, condition)
@@ -67,7 +67,7 @@ def _judge(
     if breaker:
         return False, _deed(breaker, condition)
     declared = any(_cause(base, footprints, condition, makes, ()) for makes in (True, False))
-    return True, "declared lasting" if declared else ""
+    return True, "declared lasting" if declared else "no operator changes it"
 
 
 def _cause(base: Base, footprints: Footprints, condition: Term, makes: bool, lasting: Collection[Key]) -> Cause | None:

@@ -36,6 +36,7 @@ _TITLES = {
     "structural": ("structural definition", "what makes the example meet the functional one"),
     "assumptions": ("assumptions", "what that proof takes for granted about the other participants"),
 }
+_FATES = {"functional": "kept", "context": "kept as context", "dropped": "dropped"}
 _LEGEND = (
     "could serve now: it meets all the regressed conditions, the dropped ones too",
     "recognized: it meets the structural definition, so it is built as an example is",
@@ -111,7 +112,7 @@ def _stages(definition: Definition, verdicts: Sequence[Verdict]) -> list[Block]:
     if not definition.stages:
         return blocks
     lines = [
-        Node(write(condition, 999), f"{role}: {reason}" if reason else role, "dim" if role == "dropped" else "")
+        Node(write(condition, 999), f"{_FATES[role]}: {reason}", "dim" if role == "dropped" else "")
         for condition, role, reason in verdicts
     ]
     blocks.append(heading("regressed conditions", lines, "what must hold before the plan"))

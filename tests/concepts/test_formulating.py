@@ -93,3 +93,11 @@ def test_a_rule_follows_the_shared_proof():
 def test_a_long_plan_gives_one_bound():
     kb = holding("operator pour  pre: level(L), L >= 8  set: level(L - 8).")
     assert kb.regress("true", plan=["pour"] * 300).to_json()["conditions"] == ["level(Level)", "Level >= 2400"]
+
+
+def test_the_structural_definition_takes_the_examples_branch():
+    kb = holding("""
+        operator cut(X)  pre: tool(X), (sharp(X) ; serrated(X))  add: used(X).
+        tool(knife). sharp(knife). tool(saw). serrated(saw).""")
+    concept = kb.formulate("used(X)", example="saw")
+    assert (concept.members, concept.recognized) == (["knife", "saw"], ["saw"])
