@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias, Union
 
 from ...kb.errors import KBError
 from ...kb.terms import Struct, Term
+from ..base import Base
 from ..changes import Changed
 from ..facade import Arguments, Facade
 
@@ -33,7 +34,7 @@ class Planning(Facade):
         from .validation import validate
 
         arguments = Arguments(parameters)
-        wanted, steps = None if goal is None else arguments.term(goal), self._steps(plan, arguments)
+        wanted, steps = None if goal is None else arguments.term(goal), read_steps(self.base, plan, arguments)
         arguments.check_used()
         return validate(self.base, wanted, steps)
 
@@ -42,22 +43,22 @@ class Planning(Facade):
         from .validation import do
 
         arguments = Arguments(parameters)
-        given = self._steps(steps, arguments)
+        given = read_steps(self.base, steps, arguments)
         arguments.check_used()
         with self._changing() as base:
             return do(base, given)
 
-    def _steps(self, steps: Steps, arguments: Arguments) -> list[Term]:
-        """From a plan, a plan file, a list of steps, or the text of a step or list."""
-        from .plans import Plan
-        from .validation import steps_of
 
-        if isinstance(steps, Plan):
-            if steps.steps is None:
-                raise KBError("no plan was found, so there are no steps to take")
-            return steps.steps
-        if isinstance(steps, PathLike) or (isinstance(steps, str) and steps.endswith(".plan")):
-            return steps_of(self.base, fspath(steps))
-        if isinstance(steps, str | Struct):
-            return steps_of(self.base, arguments.term(steps))
-        return arguments.items(steps)
+def read_steps(base: Base, steps: Steps, arguments: Arguments) -> list[Term]:
+    """From a plan, a plan file, a list of steps, or the text of a step or list."""
+    from .plans import Plan
+    from .validation import steps_of
+
+    if isinstance(steps, Plan):
+        if steps.steps is None:
+            raise KBError("no plan was found, so there are no steps to take")
+        return steps.steps
+    if isinstance(steps, PathLike) or (isinstance(steps, str) and steps.endswith(".plan")):
+        with base:
+            return steps_of(base, fspath(steps))
+    return arguments.items(steps)

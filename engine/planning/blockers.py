@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import product
 
 from ...kb.clauses import conjoin, conjuncts, outer_variables
 from ...kb.errors import EvaluationError, Source
@@ -27,7 +28,7 @@ class Blocker:
     """Conditions that no state has together. `way` is the step or rule that needs them, if they are not the goal's."""
 
     conditions: list[Term]
-    reason: str
+    reason: str  # empty if the causes say it all
     way: Term | None = None
     source: Source | None = None
     causes: list["Blocker"] = field(default_factory=list)
@@ -79,7 +80,7 @@ class _Inquiry:
         for way, conditions, source in ways[:_MAX_WAYS] if len(above) < _MAX_DEPTH else ():
             if conditions and self._is_impossible(conditions, _SEARCH_WORK):
                 blocker.causes.append(cause := self.blocker(conditions, [*above, goal]))
-                cause.way, cause.source = way, source
+                cause.way, cause.source, blocker.reason = way, source, ""
         return blocker
 
     def _is_stored(self, negation: Term) -> bool:
@@ -90,8 +91,8 @@ class _Inquiry:
         """As few of the goals as can be shown to be out of reach. The earlier ones are preferred."""
         visible = set(outer_variables(conjoin(goals)))
         alone = [goal for goal in goals if _stands_alone([goal], visible)] if len(goals) > 1 else []
-        for goal in sorted(alone, key=self._planner.dependence.is_dynamic):
-            if self._is_impossible([goal], 0):
+        for work, goal in product((0, _SEARCH_WORK), sorted(alone, key=self._planner.dependence.is_dynamic)):
+            if self._is_impossible([goal], work):
                 return [goal]
         for goal in goals[::-1]:
             rest = [other for other in goals if other is not goal]

@@ -13,9 +13,9 @@ from ...kb.clauses import Clause, conjoin, conjuncts, negate, outer_variables
 from ...kb.errors import Source
 from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ...kb.unify import substitute
-from ..answers import in_order
 from ..base import Base
 from ..rules.query import Query
+from ..sorting import in_order
 from .dependence import Dependence, Ungroundable
 from .facts import Axiom, Conjunction, Facts, all_of
 

@@ -1,6 +1,6 @@
 """How much a search has done: its progress, and the point at which it gives up."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 
 from ...kb.errors import LimitError
@@ -8,6 +8,7 @@ from ..base import Base
 
 _WORK = 150_000_000
 _OPEN_ENDED_WORK = 8_000_000  # where there may be no end of states
+_TURN = 2_000
 _REPORT_EVERY = 50_000
 
 
@@ -35,6 +36,17 @@ class Effort:
         if self.work >= self._next_report:
             self._next_report = self.work + _REPORT_EVERY
             self._solver.progress = f"planning: {self.states:,} states{self.note}"
+
+    def turn(self, search: Generator[int, None, list[int] | None]) -> tuple[int, bool, list[int] | None]:
+        """Let a search go on for a moment. Gives the work that it did, whether it ended, and its plan."""
+        work = 0
+        try:
+            while work < _TURN:
+                work += next(search)
+        except StopIteration as end:
+            return work, True, end.value
+        self.spend(work)
+        return work, False, None
 
     def tighten(self) -> None:
         """Give up sooner, as the search might otherwise never end."""

@@ -20,7 +20,7 @@ class GreedySearch:
 
     def __init__(self, task: Task) -> None:
         self._task, self._relaxation = task, task.relaxation
-        self._paths = Paths(task.initial)
+        self.paths = Paths(task.initial)
         self._queues = _Queue(), _Queue()
         self._closed = {DEAD}
         self._seen: dict[int, int] = {}
@@ -43,11 +43,11 @@ class GreedySearch:
                     return None
                 before, parent, action = chosen
                 state = task.successor(parent, action)
-                self._paths.setdefault(state, (parent, action))
+                self.paths.setdefault(state, (parent, action))
                 relaxation.work += task.step_work
             work += relaxation.work
             yield relaxation.work
-        return self._paths.to(state)
+        return self.paths.to(state)
 
     def _enqueue(self, state: int, plan: list[int]) -> None:
         estimate, applicable = len(plan), self._task.applicable(state)
@@ -104,7 +104,7 @@ class GreedySearch:
         self._relaxation.work += self._task.step_work
         if after == DEAD or self._task.goal & state & ~after:
             return DEAD
-        self._paths.setdefault(after, (state, action))
+        self.paths.setdefault(after, (state, action))
         return after
 
 

@@ -18,6 +18,8 @@ from .facts import BEYOND, Conjunction
 from .reachability import MAX_ACTIONS, Reachability
 from .steps import cost_of, fact_of, is_computed
 
+_MAX_BITS = 5_000_000_000  # actions times atoms, which is the size of the tables that the searches use
+
 
 class Outcome(NamedTuple):
     """A conditional effect."""
@@ -61,8 +63,6 @@ class Grounding:
         self.actions: list[Action] = []
         for operator in operators:
             self.actions += self._actions(operator)
-            if len(self.actions) > MAX_ACTIONS:
-                raise Ungroundable
         if len(set(map(attrgetter("key"), operators))) < len(operators):
             self.actions.sort(key=lambda action: standard_order(action.step))
         self._compiler.finish()
@@ -78,6 +78,8 @@ class Grounding:
         names, rows = precondition.variables, self._reachability.steps(operator, precondition)
         if not rows:
             return []
+        if (len(self.actions) + len(rows)) * max(self.facts.atom_count, _MAX_BITS // MAX_ACTIONS) > _MAX_BITS:
+            raise Ungroundable
         instances, effects = Instances(names, rows), self._reachability.dependence.effects(operator)
         if len(names) > len(operator.parameters) and len(set(instances.of(operator.parameters))) < len(rows):
             self.doubtful = True

@@ -1,5 +1,6 @@
 """The landmark-cut heuristic of Helmert and Domshlak, computed incrementally and on bitsets."""
 
+from collections.abc import Generator
 from typing import NamedTuple
 
 from .bitsets import bitset, members
@@ -14,9 +15,11 @@ class Landmark(NamedTuple):
 
 
 class LandmarkCut:
-    def __init__(self, task: Task, costs: list[int]) -> None:
+    """`enough` is an estimate that rules a state out, so that there is no need to go on."""
+
+    def __init__(self, task: Task, costs: list[int], enough: float) -> None:
+        self._enough = enough
         self._relaxation = relaxation = task.relaxation
-        self._action_count = len(costs)
         by_cost: dict[int, list[int]] = {}
         for unit in members(relaxation.useful):
             by_cost.setdefault(costs[relaxation.owners[unit]] if unit < len(relaxation.owners) else 0, []).append(unit)
@@ -26,37 +29,36 @@ class LandmarkCut:
             owner = relaxation.owners[unit]
             self._kin[owner] = self._kin.get(owner, 1 << owner) | 1 << unit
 
-    def landmarks(self, state: int, inherited: list[Landmark]) -> list[Landmark] | None:
-        """The inherited ones, and further cuts until the goal costs nothing. None if it cannot be reached."""
-        landmarks, remaining = list(inherited), dict(self._by_cost)
+    def landmarks(self, state: int, inherited: list[Landmark]) -> Generator[int, None, list[Landmark] | None]:
+        """The inherited ones, and further cuts until the goal costs nothing; or None. Yields the work of each cut."""
+        relaxation, landmarks, remaining = self._relaxation, list(inherited), dict(self._by_cost)
         for landmark in inherited:
             _charge(remaining, landmark)
-        relaxation = self._relaxation
-        while True:
-            layers, reachable = self._explore(state, remaining.get(0, 0))
-            if not layers:
-                return landmarks
-            if not reachable:
+        relaxation.work = 5 + len(inherited)
+        while layers := self._explore(state, free := remaining.get(0, 0)):
+            if (len(layers) - 1) * min(filter(None, remaining)) >= self._enough:
                 return None
-            cut = self._with_kin(self._cut(layers, reachable, remaining.get(0, 0)))
+            cut = self._with_kin(self._cut(layers, free))
             landmarks.append(Landmark(cut, min([cost for cost, units in remaining.items() if units & cut])))
             _charge(remaining, landmarks[-1])
-            relaxation.work += len(remaining)
+            yield relaxation.work
+            relaxation.work = len(remaining)
+        yield relaxation.work
+        return None if layers is None else landmarks
 
-    def _explore(self, state: int, free: int) -> tuple[list[int], int]:
-        """The facts first reached with one unit that is not free, with two and so on; and all the units reached.
+    def _explore(self, state: int, free: int) -> list[int] | None:
+        """The facts first reached with one unit that is not free, with two and so on up to the goal; then the rest.
 
         This stands in for h-max, which would weigh the costs: any choice of cuts is admissible, and this is quicker.
-        There are no layers if the goal is free, and no units if it is out of reach.
+        There are no layers if the goal is free, and the result is None if it is out of reach.
         """
         relaxation = self._relaxation
         goal, users, added = relaxation.goal, relaxation.users, relaxation.added
         missing, idle, paid = relaxation.needed & ~state, relaxation.useful, 0
         layers: list[int] = []
-        new = 0
         while True:
-            if not layers and not new and not missing & goal:
-                return [], 0
+            if not layers and not missing & goal:
+                return []
             relaxation.work += relaxation.layer_work
             blocked = idle & users(missing)
             units, idle = idle ^ blocked, blocked
@@ -66,13 +68,15 @@ class LandmarkCut:
                 if layers:
                     layers[-1] |= more
                 continue
+            if not missing & goal:
+                return [*layers, missing]
             if not (new := added(paid) & missing):
-                return (layers, relaxation.useful ^ idle) if not missing & goal else ([missing], 0)
+                return None
             missing ^= new
             layers.append(new)
             paid = 0
 
-    def _cut(self, layers: list[int], reachable: int, free: int) -> int:
+    def _cut(self, layers: list[int], free: int) -> int:
         """The units that enter the zone from which the goal is free, going back by each unit's dearest precondition."""
         relaxation = self._relaxation
         pre, achievers, users = relaxation.pre, relaxation.achievers.rows, relaxation.users.rows
@@ -86,7 +90,7 @@ class LandmarkCut:
             fact = dearest.bit_length() - 1
             entering |= achievers[fact]
             inside |= users[fact]
-            cut = entering & reachable & ~inside
+            cut = entering & relaxation.useful & ~inside
             relaxation.work += 1
             if not (open_units := cut & free):
                 return cut

@@ -15,9 +15,9 @@ from ...kb.errors import EvaluationError
 from ...kb.operators import Operator
 from ...kb.terms import Row, Term, key_of, standard_order, variables
 from ...kb.unify import Bindings
-from ..answers import in_order
 from ..base import Base
 from ..rules.arithmetic import Exact, exact
+from ..sorting import in_order
 from .effort import Effort
 from .steps import Transition, transition
 

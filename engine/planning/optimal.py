@@ -1,18 +1,20 @@
 """Finding a cheapest plan, by A* with landmark cuts."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from heapq import heappop, heappush
 from itertools import count
-from math import lcm
+from math import inf, lcm
 from typing import NamedTuple
 
 from ..rules.arithmetic import exact
 from .bitsets import members
 from .effort import Effort
 from .landmarks import Landmark, LandmarkCut
-from .task import DEAD, Paths, Task
+from .task import DEAD, Paths, Search, Task
 
-_TIE_WORK = 300_000  # the least that is spent on finding the first of the cheapest plans
+_BLIND_SHARE = 4  # the informed search does this much work for each unit of the blind one's
+_BLIND_WORK = 4_000_000  # after which the blind one stops, as it fills memory fast
+_TIE_WORK = 300_000  # the least that may be spent on finding the first of the cheapest plans
 
 
 class _Estimate(NamedTuple):
@@ -20,59 +22,82 @@ class _Estimate(NamedTuple):
     landmarks: list[Landmark]
 
 
-class AStar:
+_NOTHING = _Estimate(0, [])
+
+
+def cheapest_plan(task: Task, effort: Effort, below: float = inf) -> list[int] | None:
+    """None if no plan costs less than `below`. A blind search runs too: it is the quicker where states are few."""
+    ratios = {cost: exact(cost).as_integer_ratio() for cost in {action.cost for action in task.actions}}
+    unit = lcm(*[denominator for _, denominator in ratios.values()])  # in which costs are whole, so sums are exact
+    costs = [ratios[action.cost][0] * unit // ratios[action.cost][1] for action in task.actions]
+    limit = below if below == inf else float(exact(below) * unit)
+    searches = [_AStar(task, costs, LandmarkCut(task, costs, limit), limit), _AStar(task, costs, None, limit)]
+    runs, spent = [search.run() for search in searches], [0, 0]
+    while True:
+        turn = int(_BLIND_SHARE * spent[1] < spent[0] and spent[1] < _BLIND_WORK)
+        work, ended, plan = effort.turn(runs[turn])
+        if ended:
+            return searches[turn].first_of(plan, max(_TIE_WORK, sum(spent) // 4)) if plan and below == inf else plan
+        spent[turn] += work
+        effort.states = sum(len(search.distances) for search in searches)
+        effort.note = f", a plan costs at least {max(search.bound for search in searches) / unit:g}"
+
+
+class _AStar:
     """A state inherits the landmarks that its action is not in, and queues under those until it first comes up."""
 
-    def __init__(self, task: Task, effort: Effort) -> None:
-        self._task, self._effort = task, effort
-        self._costs, self._unit = _whole_numbers([action.cost for action in task.actions])
-        self._heuristic = LandmarkCut(task, self._costs)
+    def __init__(self, task: Task, costs: list[int], heuristic: LandmarkCut | None, limit: float) -> None:
+        self._task, self._costs, self._heuristic, self._limit = task, costs, heuristic, limit
         self._estimates: dict[int, _Estimate | None] = {DEAD: None}
-        self._distances = {task.initial: 0}
+        self.distances = {task.initial: 0}
+        self._work = 0
+        self.bound = 0
 
-    def cheapest(self) -> list[int] | None:
-        task, distances, order = self._task, self._distances, count()
-        paths = Paths(task.initial)
+    def run(self) -> Search:
+        task, distances, order, paths = self._task, self.distances, count(), Paths(self._task.initial)
         queue = [(0, 0, 0, task.initial)]
-        while queue:
-            bound, left, _, state = heappop(queue)
+        while queue and queue[0][0] < self._limit:
+            self.bound, left, _, state = heappop(queue)
             distance = distances[state]
-            if distance < bound - left:
+            if distance < self.bound - left:
                 continue
             if task.is_goal(state):
                 return paths.to(state)
-            if (estimate := self._estimate(state, *paths[state])) is None:
+            if (estimate := (yield from self._estimate(state, *paths[state]))) is None:
                 continue
             if estimate.cost > left:
                 heappush(queue, (distance + estimate.cost, estimate.cost, -next(order), state))
                 continue
-            self._effort.note = f", a plan costs at least {bound / self._unit:g}"
+            self._work = 0
             for action, child, cost, left in self._children(state, estimate):
-                if distance + cost < distances.get(child, distance + cost + 1):
+                if distance + cost < distances.get(child, inf):
                     distances[child], paths[child] = distance + cost, (state, action)
                     heappush(queue, (distance + cost + left, left, -next(order), child))
+            yield self._work
         return None
 
-    def first_of(self, plan: list[int]) -> list[int]:
-        """The first in standard order of the plans as cheap as this, unless that would much prolong the search."""
-        task, distances = self._task, self._distances
+    def first_of(self, plan: list[int], work: int) -> list[int]:
+        """The first in standard order of the plans as cheap as this; or this, if that takes more than so much work."""
+        task, distances = self._task, self.distances
         bound = sum(self._costs[action] for action in plan)
-        limit = min(self._effort.work + max(_TIE_WORK, self._effort.work // 4), self._effort.limit - _TIE_WORK)
         tried = {task.initial: 0}
-        start = self._estimates.get(task.initial)
-        stack = [(task.initial, 0, 0, self._children(task.initial, start))] if plan and start else []
-        while stack and self._effort.work < limit:
+        stack = [(task.initial, 0, 0, self._children(task.initial, self._estimates.get(task.initial) or _NOTHING))]
+        self._work = 0
+        while stack and self._work < work:
             state, _, before, children = stack[-1]
             for action, child, cost, left in children:
                 distance = before + cost
-                if distance + left > bound or distance > distances.get(child, bound):
-                    continue
-                if distance >= tried.get(child, bound + 1):
+                if (
+                    distance + left > bound
+                    or distance > distances.get(child, bound)
+                    or distance >= tried.get(child, inf)
+                ):
                     continue
                 if task.is_goal(child):
                     return [*[taken for _, taken, _, _ in stack[1:]], action]
                 tried[child] = distance
-                estimate = self._estimate(child, state, action)
+                self._work += sum(self._estimate(child, state, action))
+                estimate = self._estimates.get(child, _NOTHING)
                 if estimate and distance + estimate.cost <= bound:
                     stack.append((child, action, distance, self._children(child, estimate)))
                 break
@@ -80,14 +105,14 @@ class AStar:
                 stack.pop()
         return plan
 
-    def _estimate(self, state: int, parent: int, action: int) -> _Estimate | None:
+    def _estimate(self, state: int, parent: int, action: int) -> Generator[int, None, _Estimate | None]:
+        if self._heuristic is None:
+            return _NOTHING
         if state not in self._estimates:
-            relaxation, before, bit = self._task.relaxation, self._estimates[parent], 1 << action
+            before, bit = self._estimates[parent], 1 << action
             inherited = [landmark for landmark in before.landmarks if not landmark.units & bit] if before else []
-            relaxation.work = 5 + len(inherited)
-            found = self._heuristic.landmarks(state, inherited)
+            found = yield from self._heuristic.landmarks(state, inherited)
             self._estimates[state] = None if found is None else _Estimate(sum([each.cost for each in found]), found)
-            self._effort.spend(relaxation.work, states=1)
         return self._estimates[state]
 
     def _children(self, state: int, estimate: _Estimate) -> Iterator[tuple[int, int, int, int]]:
@@ -98,14 +123,7 @@ class AStar:
             if charged := units & applicable:
                 for action in members(charged):
                     left[action] -= cost
-        self._effort.spend(5 + (2 + task.step_work) * len(left))
+        self._work += 2 + task.relaxation.layer_work + task.step_work * len(left)
         for action, bound in left.items():
             if (child := task.successor(state, action)) != DEAD:
                 yield action, child, self._costs[action], bound
-
-
-def _whole_numbers(costs: list[int | float]) -> tuple[list[int], int]:
-    """The costs multiplied so that all are whole and sums are exact, and the multiplier."""
-    ratios = {cost: exact(cost).as_integer_ratio() for cost in set(costs)}
-    unit = lcm(*[denominator for _, denominator in ratios.values()])
-    return [ratios[cost][0] * unit // ratios[cost][1] for cost in costs], unit

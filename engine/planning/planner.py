@@ -1,10 +1,12 @@
 """Choosing how to search for a goal: on the ground task if there is one, and else through the rule engine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache, cached_property, partial
+from math import inf
 from typing import NamedTuple
 
-from ...kb.clauses import conjoin, negate
+from ...kb.clauses import negate
 from ...kb.errors import EvaluationError, LimitError, Source
 from ...kb.operators import Operator
 from ...kb.terms import Term
@@ -12,14 +14,15 @@ from ..base import Base
 from .dependence import Dependence, Ungroundable
 from .effort import Effort, GaveUp
 from .facts import BEYOND, Conjunction, all_of
-from .grounding import Grounding
+from .grounding import Action, Grounding
 from .reachability import Reachability
 from .satisficing import some_plan
 from .shortening import shortened
+from .steps import total_cost
 from .task import DEAD, Task
 
 _SIZES = (64, 256, 1_024, 4_096, 16_384, 65_536)  # of the growing part of a grounding that has no end in sight
-_WORK_PER_STEP = 200  # that a search of such a grounding may do, before a larger one is tried
+_WORK_PER_ACTION = 200  # that a search of such a grounding may do, before a larger one is considered
 _HOPELESS_WORK = 1_000_000
 
 
@@ -31,6 +34,10 @@ class GroundPlan(NamedTuple):
     @property
     def steps(self) -> list[Term]:
         return [self.task.actions[action].step for action in self.actions]
+
+    @property
+    def cost(self) -> int | float:
+        return total_cost([self.task.actions[action].cost for action in self.actions])
 
 
 class _Unsettled(Exception):
@@ -46,7 +53,8 @@ class Planner:
         self._base, self._source = base, source
         self._nevers = [each.subject or "true" for each in base.store.statements("never")] if safe else []
         self.dependence = Dependence(base, operators, [goal, *self._nevers])
-        self._grounding: Grounding | None = None  # once one is complete
+        self._grounding: Grounding | None = None
+        self._sizes = iter(_SIZES)
 
     def search(self, goal: Term, optimal: bool, effort: Effort) -> GroundPlan | list[Term] | None:
         """None if there is no plan."""
@@ -62,67 +70,68 @@ class Planner:
         return LiftedSearch(self._base, self.dependence.operators, goal, effort, bool(self._nevers)).run(optimal)
 
     def _search_ground(self, goal: Term, optimal: bool, effort: Effort) -> GroundPlan | None:
-        if self._grounding is not None:
-            return self._solve(self._grounding, goal, optimal, effort)
-        self._base.solver.progress = "planning: grounding the operators"
-        reachability = Reachability(self._base, self.dependence)
-        with reachability.reached:
-            for size in _SIZES:
-                if not reachability.grow(size) and _SIZES[0] < size < _SIZES[-1]:
-                    continue
-                grounding = Grounding(reachability, self._base.store)
-                if grounding.closed:
-                    self._grounding = grounding
-                    return self._solve(grounding, goal, optimal, effort)
-                effort.tighten()
-                with suppress(_Unsettled):
-                    return self._solve_partial(grounding, goal, optimal, effort, _WORK_PER_STEP * size)
-                if size == _SIZES[0] and self._is_hopeless(goal, effort):
-                    return None
-                effort.spend(20 * len(grounding.actions))
+        if self._grounding is None:
+            self._base.solver.progress = "planning: grounding the operators"
+            self._grounding = self._ground()
+        doubted = False
+        while not self._grounding.closed:
+            effort.tighten()
+            with suppress(_Unsettled):
+                return self._solve_partial(self._grounding, goal, optimal, effort)
+            if not doubted and self._is_hopeless(goal, effort):
+                return None
+            doubted, self._grounding = True, self._ground()
+        grounding = self._grounding
+        task = self._task(grounding, grounding.condition(goal, self._source), grounding.actions, effort)
+        return _run(task, _cheapest if optimal else some_plan, effort, grounding)
+
+    @cached_property
+    def _reachability(self) -> Reachability:
+        return Reachability(self._base, self.dependence)
+
+    def _ground(self) -> Grounding:
+        """The first grounding, or a larger one than the last."""
+        for size in self._sizes:
+            if self._reachability.grow(size) or self._grounding is None:
+                return Grounding(self._reachability, self._base.store)
         raise Ungroundable
 
-    def _solve(self, grounding: Grounding, goal: Term, optimal: bool, effort: Effort) -> GroundPlan | None:
-        return self._run(grounding, grounding.condition(goal, self._source), optimal, effort)
-
-    def _solve_partial(
-        self, grounding: Grounding, goal: Term, optimal: bool, effort: Effort, work: int
-    ) -> GroundPlan | None:
-        """A plan must reach the goal or go beyond what is grounded, so the cheapest way to do either is a lower bound.
-
-        A quick search would head for the edge, so it first stays within; the two take ever longer turns.
-        """
-        facts = grounding.condition(goal, self._source)
-        either = grounding.facts.any_of([facts, (BEYOND,)])
-        if optimal:
-            return _unless_beyond(self._run(grounding, either, True, effort))
+    def _solve_partial(self, grounding: Grounding, goal: Term, optimal: bool, effort: Effort) -> GroundPlan | None:
+        """A plan within what is grounded is a plan. It is the cheapest, or there is none, if no way leads beyond."""
+        inside = [action for action in grounding.actions if BEYOND not in action.add]
+        within = self._task(grounding, grounding.condition(goal, self._source), inside, effort)
+        beyond = cache(partial(self._task, grounding, (BEYOND,), grounding.actions, effort))
+        work = _WORK_PER_ACTION * (len(inside) + 100)
         while True:
+            exhausted = False
             with effort.at_most(work):
-                if found := self._run(grounding, facts, False, effort, within=True):
-                    return found
+                if found := _run(within, some_plan, effort, grounding):
+                    break
+                exhausted = True
             with effort.at_most(work):
-                return _unless_beyond(self._run(grounding, either, False, effort))
+                if _run(beyond(), some_plan, effort, grounding):
+                    raise _Unsettled
+                return None if exhausted else _run(within, _cheapest if optimal else some_plan, effort, grounding)
             work *= 4
+        if not optimal:
+            return found
+        best, way_out = _run(within, _cheapest, effort, grounding), beyond()
+        if best and way_out and _cheapest(way_out, effort, best.cost) is not None:
+            raise _Unsettled
+        return best
 
-    def _run(
-        self, grounding: Grounding, goal: Conjunction | None, optimal: bool, effort: Effort, within: bool = False
-    ) -> GroundPlan | None:
-        invariant = all_of([grounding.condition(negate(conjoin([never]))) for never in self._nevers])
+    def _task(
+        self, grounding: Grounding, goal: Conjunction | None, actions: list[Action], effort: Effort
+    ) -> Task | None:
+        """None if it plainly has no plan."""
+        invariant = all_of([grounding.condition(negate(never)) for never in self._nevers])
         if goal is None or invariant is None:
             return None
-        actions = [action for action in grounding.actions if BEYOND not in action.add] if within else grounding.actions
         task = Task(grounding.facts, actions, grounding.initial, goal, invariant)
         if not task.possible or task.initial == DEAD:
             return None
         effort.spend(5 * len(actions))
-        if optimal:
-            from .optimal import AStar
-
-            search = AStar(task, effort)
-            plan = (cheapest := search.cheapest()) and search.first_of(cheapest)
-        else:
-            plan = some_plan(task, effort)
-        return None if plan is None else GroundPlan(task, shortened(task, plan), grounding.doubtful)
+        return task
 
     def _is_hopeless(self, goal: Term, effort: Effort) -> bool:
         from .abstraction import without_new_values
@@ -133,7 +142,15 @@ class Planner:
         return False
 
 
-def _unless_beyond(found: GroundPlan | None) -> GroundPlan | None:
-    if found and any(BEYOND in found.task.actions[action].add for action in found.actions):
-        raise _Unsettled
-    return found
+def _run(
+    task: Task | None, search: Callable[[Task, Effort], list[int] | None], effort: Effort, grounding: Grounding
+) -> GroundPlan | None:
+    if task is None or (plan := search(task, effort)) is None:
+        return None
+    return GroundPlan(task, shortened(task, plan), grounding.doubtful)
+
+
+def _cheapest(task: Task, effort: Effort, below: float = inf) -> list[int] | None:
+    from .optimal import cheapest_plan
+
+    return cheapest_plan(task, effort, below)

@@ -9,10 +9,11 @@ from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Term, is_number
 from ...kb.unify import Bindings, substitute
 from ...kb.values import to_json
-from ..answers import in_order, shown_variables
+from ..answers import shown_variables
 from ..base import Base
 from ..report.model import Block, Node, counted, heading
 from ..report.result import Result
+from ..sorting import in_order
 from .domain import operators, stated_goal
 from .effort import Effort
 from .links import Link, Role, causal_links, ground_roles, made_true, proof_leaves
@@ -45,16 +46,20 @@ class Plan(Result):
         values = [Node(f"{variable.name} = {write(value, 699)}") for variable, value in self.bindings.items()]
         if not self.steps:
             return [Node("the goal already holds", style="good"), *values]
-        provided: dict[int, dict[Term, list[str]]] = {}
+        provided: dict[int, dict[Term, list[int]]] = {}
         for provider, condition, consumer in self.links:
-            later = "the goal" if consumer > len(self.steps) else str(consumer)
-            provided.setdefault(provider, {}).setdefault(condition, []).append(later)
+            provided.setdefault(provider, {}).setdefault(condition, []).append(consumer)
         lines = []
         for number, step in enumerate(self.steps, 1):
-            uses = [f"{write(each)} for {', '.join(later)}" for each, later in provided.get(number, {}).items()]
+            uses = [f"{write(each)} for {self._named(later)}" for each, later in provided.get(number, {}).items()]
             lines.append(Node(f"{number:>{len(str(len(self.steps)))}}. {write(step)}", "; ".join(uses)))
         title = f"{'cheapest plan' if self.optimal else 'plan'}: {counted(len(lines), 'step')}, cost {self.cost}"
         return [heading(title, lines), *values]
+
+    def _named(self, consumers: list[int]) -> str:
+        steps = [str(number) for number in consumers if number <= len(self.steps or ())]
+        parts = [f"step{'s' * (len(steps) > 1)} {', '.join(steps)}"] if steps else []
+        return " and ".join(parts + ["the goal"] * (len(steps) < len(consumers)))
 
     def to_json(self) -> dict[str, Any]:
         result = {
@@ -81,13 +86,12 @@ def _blocker_node(blocker: "Blocker") -> Node:
     way = [] if blocker.way is None else [blocker.way]
     writer = Writer(*way, *blocker.conditions)
     conditions = ", ".join(writer.texts(blocker.conditions))
-    text = " needs ".join([*writer.texts(way), *filter(None, [conditions])]) if way else f"out of reach: {conditions}"
-    children = [_blocker_node(cause) for cause in blocker.causes]
-    return Node(
-        text if blocker.conditions and children else f"{text}: {blocker.reason}",
-        str(blocker.source or ""),
-        children=children,
-    )
+    if not way:
+        text = f"{conditions} is out of reach"
+    else:
+        text = f"{writer.text(way[0])} needs {conditions}" if conditions else writer.text(way[0])
+    text += f": {blocker.reason}" if blocker.reason else ""
+    return Node(text, str(blocker.source or ""), children=[_blocker_node(cause) for cause in blocker.causes])
 
 
 def _blocker_json(blocker: "Blocker") -> dict[str, Any]:
@@ -129,7 +133,7 @@ def _from_ground(base: Base, goal: Term, found: GroundPlan) -> Plan:
     if found.doubtful or shown_variables(goal):
         plan = _replayed(base, goal, found.steps, False)
     else:
-        plan = Plan(found.steps, total_cost([found.task.actions[action].cost for action in found.actions]))
+        plan = Plan(found.steps, found.cost)
     plan.links = causal_links(ground_roles(found.task, found.actions))
     return plan
 

@@ -1,4 +1,4 @@
-"""Every fact and step that a plan could reach if nothing were ever deleted, as one query to the rule engine."""
+"""Every fact and step that a plan could reach if nothing were ever deleted, as a query to the rule engine."""
 
 from math import prod
 from typing import NamedTuple
@@ -6,11 +6,11 @@ from typing import NamedTuple
 from ...kb.change import Change, FactTable
 from ...kb.clauses import TRUE, Clause, conjoin, conjuncts
 from ...kb.operators import Effect, Operator
-from ...kb.terms import Key, Row, Struct, Term, Var, key_of, struct, variables
-from ..answers import in_order
+from ...kb.terms import Key, Row, Struct, Term, Var, args_of, key_of, struct, variables
 from ..base import Base
 from ..rules.query import Query
-from .conditions import Compiler, Condition, ground_rows
+from ..sorting import in_order
+from .conditions import Compiler, Condition, Instances, ground_rows
 from .dependence import Dependence, Ungroundable
 from .steps import fact_of
 
@@ -32,9 +32,9 @@ class _Inventor(NamedTuple):
 class Reachability:
     """Operators become rules in a copy of the base, whose fixpoint is what can be reached.
 
-    An effect that makes new values might have no fixpoint, so it gets no rule. `grow` adds its facts a generation at a
-    time, until there are no more and the result is `closed`. A step without variables needs no rule either:
-    it is taken to be reachable, and the ground task finds out if it is not.
+    Two kinds get no rule. Where the types allow an operator few steps, all that meet its static conditions are taken to
+    be reachable, which costs less than compiling its joins. And an effect that makes new values might have no fixpoint,
+    so `grow` adds its facts a generation at a time, until there are no more and the result is `closed`.
     """
 
     def __init__(self, base: Base, dependence: Dependence) -> None:
@@ -43,24 +43,21 @@ class Reachability:
         self.dependence, self.reached = dependence, base.fork()
         self.compiler = Compiler(dependence, self.reached)
         self._steps: dict[Operator, Term] = {}
+        self._listed: dict[Operator, list[Row]] = {}
         self._inventors: list[_Inventor] = []
         self._waiting: set[Term] = set()
         self._generations = self._invented = 0
-        self._types: dict[str, FactTable] = {}
-        self._members: dict[Term, list[Term]] = {}
-        self._has_plain_types = base.kind_of(_TYPING) == "builtin" and _TYPING not in dependence.dynamic
-        self._invents = {
-            e for each in dependence.operators for e in dependence.effects(each) if dependence.invents(each, e)
-        }
+        operators = dependence.operators
+        self._inventive = {e for each in operators for e in dependence.effects(each) if dependence.invents(each, e)}
+        self._types = self._type_tables()
+        self.reached.apply(Change(tables=list(self._types.values()), withdraw=base.store.statements("never")))
         change = Change()
         for clause in [rule for key in sorted(dependence.dynamic) for rule in dependence.rules[key]]:
             if (body := dependence.relaxed(clause.body)) != clause.body:
                 change.remove.append(clause)
                 change.add.append(Clause(clause.head, body, clause.source))
-        for operator in dependence.operators:
-            change.add += self._rules(operator)
-        change.tables += self._types.values()
-        change.withdraw += base.store.statements("never")
+        for operator in operators:
+            self._add_effects(operator, self._add_steps(operator, change), change)
         self.reached.apply(change)
 
     @property
@@ -70,48 +67,55 @@ class Reachability:
     def precondition(self, operator: Operator) -> Condition:
         return Condition(self.compiler, operator.precondition, (), operator.deciding, operator.source)
 
-    def _rules(self, operator: Operator) -> list[Clause]:
-        rules, step = [], TRUE
-        if operator.scope:
-            precondition = self.precondition(operator)
-            step = self._steps[operator] = struct(f"$step{len(self._steps)}", *precondition.variables)
-            rules.append(Clause(step, self._body(operator, precondition), operator.source))
+    def _type_tables(self) -> dict[Term, FactTable]:
+        """Each type as a relation of its own, whose size the engine then knows when it orders a join."""
+        dependence, members = self.dependence, dict[Term, list[Term]]()
+        if (
+            _TYPING in dependence.rules
+            and _TYPING not in dependence.dynamic
+            and self.reached.kind_of(_TYPING) != "user"
+        ):
+            for member, kind in ground_rows(self.reached.query(Struct("instance_of", (Var(), Var())))):
+                members.setdefault(kind, []).append(member)
+        return {kind: FactTable(f"$type{number}", [each]) for number, (kind, each) in enumerate(members.items())}
+
+    def _add_steps(self, operator: Operator, change: Change) -> Term:
+        """A goal that is true of the operator's reachable steps."""
+        if not operator.scope:
+            return TRUE
+        precondition, goals, sizes = self.precondition(operator), [], dict[Term, int]()
+        for goal in conjuncts(precondition.relaxed):
+            if key_of(goal) == _TYPING and (table := self._types.get(args_of(goal)[1])):
+                sizes[args_of(goal)[0]] = len(table)
+                goal = Struct(table.name, args_of(goal)[:1])
+            goals.append(goal)
+        names = precondition.variables
+        if (
+            sizes.keys() >= set(variables(*names, *goals))
+            and prod(sizes.values()) <= _FEW_STEPS
+            and not self._inventive
+        ):
+            static = conjoin([goal for goal in goals if not self.dependence.is_dynamic(goal)])
+            rows = self._listed[operator] = ground_rows(*self.reached.prepare(static, names))
+            for effect in self.dependence.effects(operator):
+                if effect.kind != "del" and effect.condition == TRUE:
+                    facts = dict.fromkeys(Instances(names, rows).of(args_of(effect.atom)))
+                    change.add += [Clause(struct(key_of(effect.atom)[0], *row)) for row in facts]
+            return static
+        step = self._steps[operator] = struct(f"$step{len(self._steps)}", *names)
+        change.add.append(Clause(step, conjoin(goals), operator.source))
+        return step
+
+    def _add_effects(self, operator: Operator, step: Term, change: Change) -> None:
         for effect in self.dependence.effects(operator):
-            if effect.kind == "del":
+            if effect.kind == "del" or (operator in self._listed and effect.condition == TRUE):
                 continue
-            body = conjoin([goal for goal in (step, self.dependence.relaxed(effect.condition)) if goal != TRUE])
-            if effect in self._invents:
+            body = conjoin([*conjuncts(step), *conjuncts(self.dependence.relaxed(effect.condition))])
+            if effect in self._inventive:
                 query = self.reached.query(body, (), variables(effect.atom), operator.source)
                 self._inventors.append(_Inventor(operator, effect, query, set()))
             else:
-                rules.append(Clause(effect.atom, body, operator.source))
-        return rules
-
-    def _body(self, operator: Operator, precondition: Condition) -> Term:
-        """The relaxed precondition; or only its static part, if the types alone allow few steps.
-
-        Each dynamic goal is one more join to plan and compile, which costs more than some steps that cannot be reached.
-        """
-        goals, sizes = [], dict[Term, int]()
-        for goal in conjuncts(precondition.relaxed):
-            match goal:
-                case Struct("instance_of", (Var() as variable, str(kind))) if self._has_plain_types:
-                    table = self._instances_of(kind)
-                    sizes[variable] = min(len(table), sizes.get(variable, len(table)))
-                    goal = Struct(table.name, (variable,))
-            goals.append(goal)
-        few = sizes.keys() >= set(variables(*goals)) and prod(sizes.values()) <= _FEW_STEPS and not self._invents
-        return conjoin([goal for goal in goals if not (few and self.dependence.is_dynamic(goal))])
-
-    def _instances_of(self, kind: str) -> FactTable:
-        """A type as a relation of its own, whose size the engine then knows when it orders a join."""
-        if kind not in self._types:
-            if not self._types:
-                pairs = self.reached.query(Struct("instance_of", (Var(), Var()))).rows()
-                for member, own in pairs:
-                    self._members.setdefault(own, []).append(member)
-            self._types[kind] = FactTable(f"$type{len(self._types)}", [self._members.get(kind, [])])
-        return self._types[kind]
+                change.add.append(Clause(effect.atom, body, operator.source))
 
     def grow(self, size: int) -> bool:
         """Add generations while the steps that make them would stay within this number. False if none was added."""
@@ -127,11 +131,12 @@ class Reachability:
             self._waiting = set()
 
     def _next_generation(self) -> int:
+        """Work out the facts that wait to be added, and count the steps that make new values."""
         instances = 0
         for operator, effect, query, done in self._inventors:
             query.keep()
             rows = query.rows()
-            instances += len(self._step_query(operator).rows()) if operator in self._steps else len(rows)
+            instances += len(self._kept(self._steps[operator]).rows() if operator in self._steps else rows)
             for row in set(rows) - done if len(rows) > len(done) else ():
                 fact = fact_of(operator, effect, dict(zip(query.outputs, row)))
                 if not self.reached.store.has_fact(fact):
@@ -139,14 +144,16 @@ class Reachability:
                 done.add(row)
         return instances
 
-    def _step_query(self, operator: Operator) -> Query:
-        query = self.reached.query(self._steps[operator])
+    def _kept(self, goal: Term) -> Query:
+        query = self.reached.query(goal)
         query.keep()
         return query
 
     def steps(self, operator: Operator, precondition: Condition) -> list[Row]:
         """The rows of an operator's precondition."""
-        return self._rows(self._steps[operator]) if operator in self._steps else precondition.rows()
+        if operator in self._steps:
+            return self._rows(self._steps[operator])
+        return self._listed[operator] if operator in self._listed else precondition.rows()
 
     def atoms(self) -> dict[Key, list[Row]]:
         patterns = [struct(name, *[Var() for _ in range(arity)]) for name, arity in sorted(self.dependence.fluents)]

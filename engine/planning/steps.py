@@ -12,9 +12,9 @@ from ...kb.operators import Effect, Operator
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, row_order, variables
 from ...kb.unify import Bindings, substitute
-from ..answers import in_order
 from ..base import Base
 from ..rules.arithmetic import FUNCTIONS, evaluate, rounded, total
+from ..sorting import in_order
 from .domain import operator_of
 
 

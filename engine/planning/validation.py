@@ -11,13 +11,15 @@ from ...kb.errors import KBError, NeverError, Source
 from ...kb.pddl.names import Names
 from ...kb.pddl.plans import read_plan
 from ...kb.syntax.writer import write
-from ...kb.terms import Term
+from ...kb.terms import Term, standard_order
 from ..base import Base
 from ..changes import Changed
 from ..report.model import Block, Node, counted
 from ..report.result import Result
 from .domain import Domain, operator_of, stated_goal
 from .steps import Failure, Simulation, Transition, first_failure, total_cost
+
+_MAX_SHOWN = 20
 
 
 @dataclass(repr=False)
@@ -69,6 +71,19 @@ class Validation(Result):
         return {"valid": self.valid, "step": self.step, "failed": failed, "cost": self.cost, **never}
 
 
+class Done(Changed):
+    """A change made by steps, which shows the facts themselves if nothing is watched and they are few."""
+
+    def __init__(self, changed: Changed, new: list[Term], gone: list[Term]) -> None:
+        vars(self).update(vars(changed))
+        self.new, self.gone = sorted(new, key=standard_order), sorted(gone, key=standard_order)
+
+    def report(self) -> list[Block]:
+        if self.gained or self.lost or len(self.new) + len(self.gone) > _MAX_SHOWN:
+            return super().report()
+        return Changed(self.added, self.removed, self.new, self.gone).report()
+
+
 def steps_of(base: Base, plan: Term, source: Source | None = None) -> list[Term]:
     """The steps that a user means by a list, by one step, or by the name of a plan file."""
     is_file = isinstance(plan, str) and not plan.isidentifier() and (plan, 0) not in base.state(Domain).by_key()
@@ -98,14 +113,14 @@ def validate(base: Base, goal: Term | None, steps: Sequence[Term], source: Sourc
         return result
 
 
-def do(base: Base, steps: Sequence[Term], source: Source | None = None) -> Changed:
+def do(base: Base, steps: Sequence[Term], source: Source | None = None) -> Done:
     """Take the steps as one change. No state on the way may break a `never`."""
     with base:
         result = validate(base, "true", steps, source)
         if result.failure and result.failure.never:
             raise NeverError(write(result.failure.condition), result.failure.source)
         if result.failure:
-            raise KBError(f"{result.problem}; nothing was done", source)
+            raise KBError(f"{result.problem}, so nothing was done", source)
         added: dict[Term, Source | None] = {}
         deleted: set[Term] = set()
         for transition in result.transitions:
@@ -113,4 +128,7 @@ def do(base: Base, steps: Sequence[Term], source: Source | None = None) -> Chang
             for fact in transition.deleted:
                 added.pop(fact, None)
             added |= dict.fromkeys(transition.added, transition.operator.source)
-        return base.apply(Change([Clause(fact, source=at) for fact, at in added.items()], list(map(Clause, deleted))))
+        has_fact = base.store.has_fact
+        new, gone = [fact for fact in added if not has_fact(fact)], list(filter(has_fact, deleted - added.keys()))
+        changed = base.apply(Change([Clause(fact, source=added[fact]) for fact in new], list(map(Clause, gone))))
+        return Done(changed, new, gone)

@@ -27,7 +27,7 @@ class WidthSearch:
 
     def __init__(self, task: Task) -> None:
         self._task, self._relaxation = task, task.relaxation
-        self._paths = Paths(task.initial)
+        self.paths = Paths(task.initial)
         self._tables: dict[tuple[int, int], dict[int, int]] = {}
         self._order = count()
         # novelty, goals left, route left, depth, age, state, its stage, the route passed, and the goals just reached
@@ -48,7 +48,7 @@ class WidthSearch:
                     heappush(queue, (novelty, left + 2 * early, 0, depth, next(self._order), state, stage, 0, 0))
                     stage = None
             if stage is not None and (end := self._expand(state, stage, passed, depth + 1)) is not None:
-                return self._paths.to(end)
+                return self.paths.to(end)
             yield relaxation.work
         return None
 
@@ -75,7 +75,7 @@ class WidthSearch:
 
     def _expand(self, state: int, stage: _Stage, passed: int, depth: int) -> int | None:
         """Queue the successors, or return one that is a goal. This is the inner loop, so it is written out."""
-        task, paths, tables, queue, order = self._task, self._paths, self._tables, self._queue, self._order
+        task, paths, tables, queue, order = self._task, self.paths, self._tables, self._queue, self._order
         successor, goal, (route, premature) = task.successor, task.goal, stage
         length, actions = route.bit_count(), members(task.applicable(state))
         self._relaxation.work += self._relaxation.layer_work // 2 + task.step_work * len(actions)
