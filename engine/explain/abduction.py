@@ -9,11 +9,11 @@ from heapq import heappop, heappush
 from itertools import count, islice
 from typing import NamedTuple
 
-from ...kb.clauses import atoms_in, conjoin
+from ...kb.clauses import conjoin
 from ...kb.errors import EvaluationError
 from ...kb.relation import Relation
 from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
-from ...kb.unify import Bindings, canonical, rename, resolve_row, substitute, unify
+from ...kb.unify import Bindings, canonical, match, rename, resolve_row, substitute, unify
 from ..base import Base
 from ..constraints import is_arithmetic
 from ..rules.growth import GrowthError
@@ -26,7 +26,7 @@ from .prover import Prover
 _MAX_ANSWERS = 200  # of one goal, that are followed up
 _MAX_VARIED = 12  # and of those, how many are tried with other numbers
 _MAX_UPSETS = 24  # of each kind, for one proof
-_LONG, _SAMPLE = 5_000, 20
+_LONG, _SAMPLE = 5_000, 20  # of a relation that long, so many rows stand for all
 _RECURSION, _OTHER = "recursion", "other"  # the names of marks, each of which has a variable of its own and a goal
 
 
@@ -117,7 +117,7 @@ class Abducer:
         elif key in AGGREGATES:
             yield from self._recount(task, state)
         else:
-            yield from self._vary(task, state, answers[:_MAX_VARIED])
+            yield from self._vary(task, state, self._answers_to(goal)[:_MAX_VARIED] if ready else [])
             yield from self._assume(task, state, bool(answers))
             yield from self._unfold(task, state, ready)
 
@@ -144,19 +144,32 @@ class Abducer:
 
     def _vary(self, task: Task, state: _State, facts: list[Term]) -> Iterator[_State]:
         """Keep a fact, but leave open those of its numbers that other goals test and none looks up."""
-        key, store = key_of(task.goal), self._base.store
-        if key not in self._changeable or state.guess.size == self._size:
+        store, key = self._base.store, key_of(task.goal)
+        if key not in self._changeable:
             return
         lookups = [other.goal for other in state.tasks if key_of(other.goal) in store.relations]
         tested = set(variables(*(other.goal for other in state.tasks))).difference(variables(*lookups))
+        unknowns = {i: arg for i, arg in enumerate(args_of(task.goal)) if type(arg) is Var and arg in tested}
         for fact in filter(store.has_fact, facts):
-            pairs = zip(args_of(task.goal), args_of(fact))
-            varied = struct(key[0], *(arg if arg in tested and is_number(value) else value for arg, value in pairs))
-            if varied != fact:
-                yield _changed(task, state, (varied,), (fact,))._replace(equation=(varied, task.goal))
+            for varied, changed in self._open(fact, unknowns, task, state):
+                yield changed._replace(equation=(varied, task.goal))
+
+    def _open(self, fact: Term, unknowns: dict[int, Var], task: Task, state: _State) -> Iterator[tuple[Term, _State]]:
+        """Put unknowns for some numbers of a stored fact. That is free if it has others already."""
+        guess = state.guess
+        current = next((new for new in guess.add if fact in guess.remove and match(new, fact) is not None), fact)
+        args = [unknowns.get(i, arg) if is_number(arg) else arg for i, arg in enumerate(args_of(current))]
+        if (varied := struct(key_of(fact)[0], *args)) == current:
+            return
+        if current is not fact:
+            add = tuple(varied if new is current else new for new in guess.add)
+            yield varied, _paid(task, state)._replace(guess=guess._replace(add=add))
+        elif guess.size < self._size and fact not in guess.remove:
+            yield varied, _changed(task, state, (varied,), (fact,))
 
     def _assume(self, task: Task, state: _State, has_answers: bool) -> Iterator[_State]:
-        if key_of(task.goal) in self._changeable:
+        owned = [rule.head for rule in self._agenda.rules(task.goal) if rule.owner]
+        if key_of(task.goal) in self._changeable and all(unify(head, task.goal) is None for head in owned):
             for assumed in state.guess.add:
                 yield _paid(task, state)._replace(equation=(task.goal, assumed))
             if state.guess.size < self._size and task.goal not in (*state.guess.add, *state.guess.remove):
@@ -197,17 +210,18 @@ class Abducer:
         """Break the first proof of a true goal. If it has others, they come to light when this is tried."""
         if self._agenda.rests_on(goal, _changed_keys(state.guess)):
             yield _paid(task, state)
-        if state.guess.size == self._size or not (answers := self._answers_to(goal)):
+        if not (answers := self._answers_to(goal)):
             return
         nodes = list(self._prover.proof(answers[0]).nodes())
         self.steps -= len(nodes) / 8
-        facts = [node.goal for node in nodes if node.by == "fact" and not node.clause]
-        facts = [fact for fact in facts if key_of(fact) in self._changeable and fact not in state.guess.remove]
-        numbers = _number_names(nodes) if any(map(_computes, nodes)) else None
+        facts = [each.goal for each in nodes if each.by == "fact" and not each.clause]
+        facts = [fact for fact in facts if key_of(fact) in self._changeable]
+        numbers = [(fact, i) for fact in facts for i in range(key_of(fact)[1])] if any(map(_computes, nodes)) else []
+        spare = state.guess.size < self._size
         for options in (
-            (_changed(task, state, (other,), (fact,)) for fact in facts for other in _variations(fact, numbers)),
-            (_changed(task, state, remove=(fact,)) for fact in facts),
-            (self._require(wanted, task, state) for node in nodes if (wanted := _opposite(node)) is not None),
+            (changed for fact, i in numbers for _, changed in self._open(fact, {i: Var()}, task, state)),
+            (_changed(task, state, remove=(fact,)) for fact in facts if spare and fact not in state.guess.remove),
+            (self._require(wanted, task, state) for node in nodes if spare and (wanted := _opposite(node)) is not None),
         ):
             yield from islice(options, _MAX_UPSETS)
             self.exhausted &= next(options, None) is None
@@ -245,22 +259,6 @@ def _opposite(node: Proof) -> Term | None:
     if key_of(node.goal) in NEGATIONS:
         return rename(negated(node.goal))
     return _another_row(node.goal) if key_of(node.goal) in AGGREGATES else None
-
-
-def _number_names(nodes: list[Proof]) -> dict[tuple[Key, int], str]:
-    """What the rules of a proof call each argument of the facts that they read."""
-    rules = dict.fromkeys(node.clause for node in nodes)
-    atoms = [atom for rule in rules if rule for atom, _ in atoms_in(rule.body)]
-    atoms += [atom for node in nodes if node.by == "aggregate" for atom, _ in atoms_in(node.goal)]
-    places = [((key_of(atom), i), arg) for atom in atoms for i, arg in enumerate(args_of(atom))]
-    return {place: arg.name for place, arg in places if type(arg) is Var and not arg.name.startswith("_")}
-
-
-def _variations(fact: Term, names: dict[tuple[Key, int], str] | None) -> Iterator[Term]:
-    key, args = key_of(fact), args_of(fact)
-    for i, arg in enumerate(args):
-        if names is not None and is_number(arg):
-            yield Struct(key[0], (*args[:i], Var(names.get((key, i), "N")), *args[i + 1 :]))
 
 
 def _another_row(aggregate: Term) -> Term:

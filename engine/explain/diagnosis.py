@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from ...kb.clauses import Clause, conjuncts
@@ -13,7 +14,7 @@ from ..rules.arithmetic import evaluate
 from .bodies import Rulebook
 from .computed import Explainer, explainer_of
 from .failure import Failure, Finding, Miss, shortened
-from .goals import AGGREGATES, CHOICES, COMPOUNDS, branches, called, is_comparison, negated
+from .goals import AGGREGATES, CHOICES, COMPOUNDS, branches, called, is_comparison, is_hidden, negated
 from .near import near_facts
 from .proof import Condition, Proof
 from .prover import Prover
@@ -44,9 +45,14 @@ class Diagnoser:
         failure = shortened(self._failure(goal, {}, MAX_CHAIN))
         failures = list(failure.failures())
         shown = {finding.goal for each in failures for miss in each.misses for finding in miss.findings}
+        slips: set[str] = set()
         for each in failures:
             if each.reason == "missing" or (each is failure and key_of(each.goal) in self._base.store.relations):
-                each.near = [near for near in near_facts(self._base, each.goal) if near.slip or near.fact not in shown]
+                found = near_facts(self._base, each.goal)
+                each.near = [
+                    near for near in found if (near.slip not in slips if near.slip else near.fact not in shown)
+                ]
+                slips.update(near.slip for near in found)
         return failure
 
     def _failure(self, written: Term, values: Bindings, trail: int) -> Failure:
@@ -82,6 +88,8 @@ class Diagnoser:
         for rule, bindings in fitting:
             values = {variable: resolve(variable, bindings) for variable in variables(rule.head)}
             misses.append(Miss(rule, self._findings(rule.body, values, trail)))
+        if len(misses) == 1 and len(misses[0].findings) == 1 and is_hidden(misses[0].findings[0].goal):
+            return replace(misses[0].failures[0], goal=goal)
         return Failure(goal, "misses", sorted(misses, key=lambda miss: miss.distance))
 
     def _by_branches(self, goal: Term, written: Term, values: Bindings, trail: int) -> Failure:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from ...kb.clauses import conjoin
+from ...kb.clauses import atoms_in, conjoin
 from ...kb.errors import EvaluationError
 from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, variables
 from ...kb.unify import Bindings, match, substitute, substitute_row
@@ -38,6 +38,7 @@ def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
         return
     if not feasible(filter(is_arithmetic, guess.tests)):
         return
+    alone, guess = guess.remove, guess if guess.before else _with_other_columns(base, guess)
     numeric = _numeric(base, guess, computes)
     objects = _new_objects(base, [v for v in variables(*guess.add) if v not in numeric], guess.add)
     add, invents = substitute_row(guess.add, objects), bool(objects) and not guess.before
@@ -47,7 +48,7 @@ def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
         if is_ground(fact):
             continue
         old = next((each for each in remove if match(fact, each) is not None), None)
-        old = old or (_superseded(base, fact) if fact == guessed else None)
+        old = old or (_superseded(base, fact) if fact == guessed and base.store.facts(fact) else None)
         values = {v: n for v, n in (match(fact, old or "") or {}).items() if isinstance(n, int | float)}
         passing = {v: n for v, n in values.items() if _passes(base, guess.tests, v, n)}
         if values and passing == values:
@@ -59,8 +60,30 @@ def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
     if len(set(add)) == len(add):
         tests = substitute_row(guess.tests, kept)
         yield Draft(Repair(add, tuple(remove)), start, tests, invents)
-        if len(remove) > len(guess.remove):
-            yield Draft(Repair(add, guess.remove), start, tests, invents)
+        if len(remove) > len(alone):
+            yield Draft(Repair(add, alone), start, tests, invents)
+
+
+def named(repair: Repair, bodies: Sequence[Term]) -> Repair:
+    """Give each anonymous unknown the name that the rules have for its column."""
+    names: Bindings = {}
+    for fact in repair.add:
+        for i in [i for i, arg in enumerate(args_of(fact)) if type(arg) is Var and arg.name.startswith("_")]:
+            column = (args_of(atom)[i] for body in bodies for atom, _ in atoms_in(body) if key_of(atom) == key_of(fact))
+            name = next((arg.name for arg in column if type(arg) is Var and not arg.name.startswith("_")), "N")
+            names[variables(args_of(fact)[i])[0]] = Var(name)
+    return Repair(substitute_row(repair.add, names), repair.remove, substitute_row(repair.where, names))
+
+
+def _with_other_columns(base: Base, guess: Guess) -> Guess:
+    """Where a new fact supersedes the row about its subject, what the goal leaves open stays as it is in that row."""
+    for fact in guess.add:
+        if not is_ground(fact) and not base.store.facts(fact) and (old := _superseded(base, fact)) is not None:
+            needed = variables(*guess.tests, *(other for other in guess.add if other is not fact))
+            columns = zip(args_of(fact), args_of(old))
+            kept = {arg: value for arg, value in columns if type(arg) is Var and arg not in needed}
+            guess = guess.under(kept)._replace(remove=tuple(dict.fromkeys((*guess.remove, old))))
+    return guess
 
 
 def _passes(base: Base, tests: Row, unknown: Term, value: Term) -> bool:

@@ -26,6 +26,11 @@ def written_rules(base: Base, key: Key) -> list[Clause]:
     return base.store.rules(key)
 
 
+def is_hidden(goal: Term) -> bool:
+    """Whether a statement made it for its own use. A rule that only calls such a goal is explained as that goal is."""
+    return key_of(goal)[0].startswith("$")
+
+
 def is_comparison(goal: Term) -> bool:
     return type(goal) is Struct and goal.name in COMPARISONS and len(goal.args) == 2
 

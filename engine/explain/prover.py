@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from ..rules.program import recursive_calls
 from ..sorting import in_order
 from .bodies import Body, Choice, Rulebook, freeze, thaw
 from .computed import explainer_of
-from .goals import AGGREGATES, COMPOUNDS, called, visible_variables
+from .goals import AGGREGATES, COMPOUNDS, called, is_hidden, visible_variables
 from .proof import By, Condition, Proof
 from .shallowest import Vertex, settle
 
@@ -261,6 +262,8 @@ class Prover:
                 rows = [self._proof(premise, done, instead) for premise in way.premises]
                 opened = [part for row in rows for part in (row.premises if key_of(row.goal) in COMPOUNDS else [row])]
                 proof.premises = list(dict.fromkeys(opened))
+            if len(proof.premises) == 1 and is_hidden(proof.premises[0].goal) and clause:
+                proof = replace(proof.premises[0], goal=proof.goal)
             done[node] = proof
         return done[node]
 

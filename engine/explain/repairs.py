@@ -26,7 +26,7 @@ from ..base import Base
 from ..constraints import is_arithmetic
 from .abduction import Abducer, Guess
 from .agenda import Agenda
-from .drafts import Draft, Repair, drafts
+from .drafts import Draft, Repair, drafts, named
 from .ranges import find_numbers
 from .trials import Trials, nevers
 
@@ -66,12 +66,9 @@ class _Search:
         self._base, self._goal, self._changeable, self._causes = base, goal, changeable, causes
         self._abducer = Abducer(base, Agenda(base), changeable)
         self._trials = Trials(base, goal)
-        bodies = [
-            goal,
-            *nevers(base),
-            *(rule.body for key in base.dependencies(goal) for rule in base.store.rules(key)),
-        ]
-        self._computes = any(is_arithmetic(part) for part in subterms(*bodies))
+        rules = [rule for key in sorted(base.dependencies(goal)) for rule in base.store.rules(key)]
+        self._bodies = [goal, *(rule.body for rule in rules), *nevers(base)]
+        self._computes = any(map(is_arithmetic, subterms(*self._bodies)))
         self._seen: set[Row] = set()
         self._short: list[tuple[Repair, int]] = []  # what was tried and was not enough, and its size
         self.found: list[Repair] = []
@@ -82,7 +79,7 @@ class _Search:
         start, self._trials.spent = len(self.found), 0
         for guess, is_derivation in self._guesses(size) if start < MAX_REPAIRS else ():
             if repair := self._repair(guess, size, is_derivation):
-                self.found.append(repair)
+                self.found.append(named(repair, self._bodies))
                 self._abducer.steps = min(self._abducer.steps, _FURTHER_STEPS)
             if len(self.found) >= MAX_REPAIRS or self._is_spent():
                 self.exhaustive = False

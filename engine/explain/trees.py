@@ -157,7 +157,7 @@ class Trees:
             own = self._wording.true(goal)
         else:
             own = self._wording.false(goal, "there is no record that") if stored else self._wording.false(goal)
-        return own or (builtin_words(goal, holds) if worded else None)
+        return own or (builtin_words(goal, holds, self._wording.value) if worded else None)
 
     def _passes_words(self, goal: Term) -> bool:
         return bool(self._wording) and key_of(goal) == (",", 2)

@@ -10,14 +10,13 @@ from ...kb.errors import KBError
 from ...kb.terms import Row, Term, key_of
 from ...kb.unify import substitute_row
 from ..base import Base
-from ..rules.literals import Predicate
 from .agenda import Agenda
 from .goals import written_rules
 from .ranges import Cell, Point
 from .tracing import Tracer, Untraceable
 
 LARGE = 20_000  # derived facts
-_COST_OF_DERIVING = _COST_OF_TRACING = 30  # in trials, where either is long
+_COST_OF_TRACING = 30  # in trials, when it runs out of steps
 
 
 def nevers(base: Base) -> list[Term]:
@@ -31,7 +30,7 @@ class Trials:
         self._base, self._goal = base, goal
         self._used = base.dependencies(conjoin([goal, *nevers(base)]))
         portable = all(base.kind_of(key) not in ("computed", "python") for key in self._used)
-        self._is_large = portable and _size(_derived(base)) >= LARGE
+        self._is_large = portable and _derived_facts(base) >= LARGE
         self.spent = 0
 
     @cached_property
@@ -50,16 +49,9 @@ class Trials:
 
     @contextmanager
     def supposing(self, add: Row, remove: Row) -> Iterator[Base]:
-        scratch = self._scratch
         self.spent += 1
-        with scratch.supposing(Change.of(add, remove)):
-            try:
-                yield scratch
-            finally:  # a recursion that had to be derived is quicker to drop than to take back
-                recursions = [predicate for predicate in _derived(scratch) if predicate.cyclic]
-                if self._is_large and _size(recursions) >= LARGE:
-                    scratch.solver.forget(recursions)
-                    self.spent += _COST_OF_DERIVING
+        with self._scratch.supposing(Change.of(add, remove)):
+            yield self._scratch
 
     def trial(self, add: Row, remove: Row, point: Point) -> Cell:
         """`point` gives values to the variables of `add`."""
@@ -100,11 +92,7 @@ def _copies(_: Base) -> dict[int, Base]:
     return {}
 
 
-def _derived(base: Base) -> list[Predicate]:
+def _derived_facts(base: Base) -> int:
     definitions = base.solver.program.definitions.values()
     predicates = [predicate for definition in definitions for predicate in definition.predicates.values()]
-    return [each for each in predicates if each.rules and each.relation is not None and not each.forgotten]
-
-
-def _size(predicates: list[Predicate]) -> int:
-    return sum(len(predicate.relation or ()) for predicate in predicates)
+    return sum(len(each.relation or ()) for each in predicates if each.rules and not each.forgotten)

@@ -45,7 +45,7 @@ class WhatIf(Result):
         kept = [row for row in self.answers.rows if row not in gained]
         marked = ((self.gained.rows, "gained"), (self.lost.rows, "lost"), (kept, ""))
         rows = [[*Writer(*row).texts(row), mark] for rows, mark in marked for row in rows]
-        return [Table([*self.answers.names, ""], rows)]
+        return [Table([*self.answers.names, "change"], rows)]
 
     def to_json(self) -> dict[str, Any]:
         changes = {"gained": self.gained.to_json()["answers"], "lost": self.lost.to_json()["answers"]}

@@ -8,15 +8,16 @@ from typing import Any
 from ...kb.errors import KBError, Source
 from ...kb.limits import deep_recursion
 from ...kb.syntax.writer import Writer, write, write_all, write_key
-from ...kb.terms import Key, Term, Var, indicated_key, key_of, struct, variables
+from ...kb.terms import Key, Term, Var, args_of, indicated_key, is_number, key_of, struct, variables
 from ...kb.unify import substitute
 from ..base import Base
 from ..report.model import Block, Node, heading
 from ..report.result import Result
 from .diagnosis import Diagnoser
+from .drafts import Repair
 from .failure import Failure
 from .prover import Prover
-from .repairs import MAX_SIZE, Repair, find_repairs
+from .repairs import MAX_SIZE, find_repairs
 from .trees import Trees
 from .wording import Wording, builtin_words
 
@@ -29,6 +30,7 @@ class WhyNot(Result):
     repairs: Sequence[Repair] = ()
     exhaustive: bool = True  # False if the search for repairs stopped at its limits
     changing: Sequence[Key] | None = None
+    meant: Term | None = None  # the goal as it would be without a likely slip
 
     @property
     def holds(self) -> bool:
@@ -43,8 +45,10 @@ class WhyNot(Result):
             return [Node(self.wording.true(self.goal) or f"`{write(self.goal)}` holds", "`why` says why", "good")]
         with deep_recursion:
             tree = Trees(self.wording).failure(self.failure)
-        if not self.repairs:
-            return [tree, Node(self._no_repair(), style="dim")]
+        advice = [] if self.meant is None else [Node(f"did you mean `{write(self.meant)}`?")]
+        return [tree, self._repairs() if self.repairs else Node(self._no_repair(), style="dim"), *advice]
+
+    def _repairs(self) -> Node:
         # Where a fact may take another number or go, one line says both.
         removals = {repair.remove for repair in self.repairs if not repair.add}
         varied = {repair.remove for repair in self.repairs if len(repair.add) == len(repair.remove) == 1}
@@ -54,12 +58,12 @@ class WhyNot(Result):
             if repair.add or repair.remove not in varied
         ]
         title = f"It would hold with {'any one of these changes' if len(lines) > 1 else 'this change'}"
-        return [tree, heading(title, [f"{number}. {line}" for number, line in enumerate(lines, 1)])]
+        return heading(title, [f"{number}. {line}" for number, line in enumerate(lines, 1)])
 
     def _no_repair(self) -> str:
         among = "" if self.changing is None else f" of {', '.join(map(write_key, self.changing)) or 'no predicate'}"
         stopped = "" if self.exhaustive else "; the search is bounded, so there may still be one"
-        return f"no repair was found that changes up to {MAX_SIZE} facts{among}{stopped}"
+        return f"no repair: found no change to at most {MAX_SIZE} facts{among} that makes it hold{stopped}"
 
     def _repair(self, repair: Repair) -> str:
         writer = Writer(*repair.add, *repair.where)
@@ -75,9 +79,13 @@ class WhyNot(Result):
             steps.append(f"add {text(fact)}" if old is None else f"replace {text(old)} with {text(fact)}")
             removed = [each for each in removed if each is not old]
         steps += [f"remove {text(fact)}" for fact in removed]
+
+        def value(term: Term) -> str:
+            return self.wording.value(term) if is_number(term) else writer.text(term)
+
         worded = any(self.wording.true(fact) for fact in repair.add)
-        limits = [(worded and builtin_words(each, True, writer.text)) or writer.text(each) for each in repair.where]
-        where = re.sub(r"\b(\w+) is ([^,]*?) and \1 is ", r"\1 is \2 and ", " and ".join(limits))
+        limits = [(worded and builtin_words(each, True, value)) or writer.text(each) for each in repair.where]
+        where = re.sub(r"\b(\w+) is (.*?) and \1 is ", r"\1 is \2 and ", " and ".join(limits))
         return " and ".join(steps) + (f", where {where}" if where else "")
 
     def to_json(self) -> dict[str, Any]:
@@ -105,7 +113,17 @@ def whynot(
             return WhyNot(goal, wording)
         failure = Diagnoser(base, Prover(base)).diagnose(goal)
         causes = [each.misses[0].findings[0].goal for each in failure.failures() if each.reason == "chain"]
-        return WhyNot(goal, wording, failure, *find_repairs(base, goal, keys, causes), keys)
+        return WhyNot(goal, wording, failure, *find_repairs(base, goal, keys, causes), keys, _meant(goal, failure))
+
+
+def _meant(goal: Term, failure: Failure) -> Term | None:
+    """The goal with the spelling that the facts have, if one of its own arguments looks like a slip."""
+    for each in failure.failures():
+        for near in [near for near in each.near if near.slip]:
+            for wanted, found in zip(args_of(each.goal), args_of(near.fact)):
+                if isinstance(wanted, str) and wanted != found and wanted in args_of(goal):
+                    return struct(key_of(goal)[0], *(found if arg == wanted else arg for arg in args_of(goal)))
+    return None
 
 
 def _changeable(base: Base, term: Term, source: Source | None) -> Key:

@@ -103,6 +103,7 @@ class Wording:
         self._templates: dict[Key, list[Template]] = {}
         for template in sorted(map(Template.read, statements[::-1]), key=_generality):
             self._templates.setdefault(key_of(template.pattern), []).append(template)
+        self._commas = any("," in spec for each in self._templates.values() for t in each for _, _, spec in t.pieces)
 
     @classmethod
     def of(cls, base: Base) -> "Wording":
@@ -124,6 +125,10 @@ class Wording:
             return own
         return None if (sentence := self._fill(goal, "any")) is None else f"{lead} {sentence}"
 
+    def value(self, term: Term) -> str:
+        """With commas if the templates use them, and the number is too long to be a year."""
+        return _words(term, "," if self._commas and isinstance(term, int | float) and abs(term) >= 10_000 else "")
+
     def _fill(self, goal: Term, unknown: str) -> str | None:
         for template in self._templates.get(key_of(goal), ()):
             if (sentence := template.fill(goal, unknown)) is not None:
@@ -135,23 +140,23 @@ def _generality(template: Template) -> int:
     return -sum(type(part) is not Var for part in subterms(template.pattern))
 
 
-def builtin_words(goal: Term, holds: bool, text: Callable[[Term], str] = _words) -> str | None:
-    """A sentence for a goal of the language, to go among worded ones."""
+def builtin_words(goal: Term, holds: bool, text: Callable[[Term], str]) -> str | None:
+    """A sentence for a goal of the language, to go among worded ones. `text` writes its values."""
     match goal:
         case Struct("not", (inner,)):
-            return builtin_words(inner, not holds)
+            return builtin_words(inner, not holds, text)
         case Struct("is", (result, expression)):
-            return f"{write(expression)} {'comes' if holds else 'does not come'} to {_words(result)}"
+            return f"{write(expression)} {'comes' if holds else 'does not come'} to {text(result)}"
         case Struct(name, (left, right)) if name in _COMPARISONS:
             return f"{text(left)} {_COMPARISONS[name][not holds]} {text(right)}"
         case Struct("aggregate_all", (form, _, result)) if holds and key_of(form)[0] in _AGGREGATES:
-            return f"{_AGGREGATES[key_of(form)[0]]} {_words(result)}"
+            return f"{_AGGREGATES[key_of(form)[0]]} {text(result)}"
         case Struct(name, (start, end, span)) if holds and name in _DATES:
-            return f"there are {_words(span)} {_DATES[name]} from {_words(start)} to {_words(end)}"
+            return f"there are {text(span)} {_DATES[name]} from {text(start)} to {text(end)}"
         case Struct("number" | "integer" as kind, (value,)):
             return f"{text(value)} is {'' if holds else 'not '}a {'whole ' if kind == 'integer' else ''}number"
         case Struct("between", (low, high, value)):
-            return f"{_words(value)} is {'' if holds else 'not '}from {_words(low)} to {_words(high)}"
+            return f"{text(value)} is {'' if holds else 'not '}from {text(low)} to {text(high)}"
         case Struct("forall", (_, _)):
             return "every case meets the condition" if holds else "one case does not meet the condition"
         case Struct(";", (_, _)) if not holds:
