@@ -213,7 +213,7 @@ class Base:
             finally:
                 self._transactions -= 1
             changed.count(edits if outermost else edits[start:])
-            if outermost and any(edits):
+            if outermost:
                 self._commit(changed, commit)
                 self.history.append(edits)
 

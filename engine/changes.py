@@ -78,8 +78,7 @@ class Changed(Result):
     def follow(self, watches: list[Watch]) -> None:
         for watch in watches:
             gained, lost = watch.compare()
-            self.gained += gained
-            self.lost += lost
+            self.gained, self.lost = [*dict.fromkeys(self.gained + gained)], [*dict.fromkeys(self.lost + lost)]
 
     def report(self) -> list[Block]:
         parts = [

@@ -1,15 +1,18 @@
 """`assert`, `retract`, `change` and `watch`."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from ..kb.change import Change, clause_of
-from ..kb.clauses import TRUE, Clause, outer_variables
+from ..kb.clauses import TRUE, Clause, Statement, outer_variables
 from ..kb.errors import KBError, Source
+from ..kb.store import is_fact
 from ..kb.syntax.writer import write
-from ..kb.terms import Term, Var
+from ..kb.terms import Term, Var, indicator
 from ..kb.unify import match
 from .base import Base
 from .changes import Callback, Changed, Watch
+from .rules.program import in_library
 from .rules.query import Query
 from .rules.validation import check_head
 
@@ -17,6 +20,8 @@ from .rules.validation import check_head
 def matching(base: Base, pattern: Term, source: Source | None = None) -> list[Clause]:
     """The facts that are instances of a pattern; or the rules, if it is written `Head :- Body`."""
     wanted = clause_of(pattern)
+    if wanted.key == (",", 2):
+        raise KBError("`retract` takes one pattern; remove several with `change del: a, b`", source)
     check_head(wanted.head, source)
     rules = [rule for rule in base.store.rules(wanted.key) if rule.owner is None]
     found = [
@@ -38,7 +43,11 @@ def change_of(base: Base, add: Sequence[Term], remove: Sequence[Term], source: S
         if not found and head is pattern and any(rule.body != TRUE for rule in base.store.rules(clause_of(head).key)):
             advice = "`retract` removes stored facts, or rules written as `Head :- Body`"
             base.warn(f"no stored fact matches `{write(pattern)}`; {advice}", source)
-    return Change([clause_of(term, source) for term in add], removed)
+    # A predicate stays known when its last rule goes, as it does when its last fact goes.
+    counts = Counter(clause.key for clause in set(removed) if not is_fact(clause))
+    emptied = [key for key, count in counts.items() if count == len(base.store.rules(key))]
+    known = [Statement("relation", indicator(key), source=source) for key in emptied if not in_library(key)]
+    return Change([clause_of(term, source) for term in add], removed, declare=known)
 
 
 def change(base: Base, add: Sequence[Term] = (), remove: Sequence[Term] = (), source: Source | None = None) -> Changed:

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Context, Decimal, DivisionByZero, InvalidOperation, Overflow
 from typing import Any, NamedTuple, TypeAlias
 
-from ...kb.errors import EvaluationError, LimitError
+from ...kb.errors import EvaluationError, LimitError, did_you_mean
 from ...kb.limits import MAX_DIGITS
-from ...kb.syntax.writer import write
-from ...kb.terms import Key, Struct, Term, Var, number
+from ...kb.syntax.writer import write, write_key
+from ...kb.terms import Key, Struct, Term, Var, key_of, number
+from ...kb.unify import substitute, substitute_row
 
 Exact: TypeAlias = int | Decimal
 
@@ -17,16 +18,18 @@ _TRAPS = [DivisionByZero, InvalidOperation, Overflow]
 _WORKING = Context(prec=60, rounding=ROUND_HALF_EVEN, traps=_TRAPS)
 _KEPT = Context(prec=15, rounding=ROUND_HALF_UP, traps=_TRAPS)
 _SUMMING = Context(prec=MAX_DIGITS + 400, traps=_TRAPS)  # loses nothing, so the order of a sum cannot matter
+_TRIGONOMETRY = ("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh")
 _MAX_BITS = int(MAX_DIGITS * math.log2(10))
 
 
 class BadValue(EvaluationError):
     """A value of the wrong kind, which the rule that met it traces to the fact that it came from."""
 
-    def __init__(self, value: Term, wanted: str) -> None:
+    def __init__(self, value: Term, wanted: str, advice: str = "") -> None:
         empty = " (an empty cell)" if value == "null" else ""
         super().__init__(f"`{write(value)[:200]}`{empty} is not {wanted}")
         self.value: Term | None = value  # None once it has been traced
+        self.advice = advice
 
 
 class Function(NamedTuple):
@@ -127,6 +130,7 @@ FUNCTIONS: dict[Key, Function] = {
     ("min", 2): Function(min, "min({}, {})"),
     ("max", 2): Function(max, "max({}, {})"),
     ("gcd", 2): Function(_on_integers(math.gcd)),
+    ("lcm", 2): Function(_on_integers(lambda a, b: _checked(math.lcm(a, b)))),
     ("floor", 1): Function(_rounding(math.floor)),
     ("ceiling", 1): Function(_rounding(math.ceil)),
     ("truncate", 1): Function(_rounding(math.trunc)),
@@ -147,7 +151,7 @@ FUNCTIONS: dict[Key, Function] = {
     ("<<", 2): Function(_on_integers(_shift)),
     (">>", 2): Function(_on_integers(lambda a, b: _shift(a, -b))),
     ("atan2", 2): Function(_on_floats(math.atan2)),
-    **{(name, 1): Function(_on_floats(getattr(math, name))) for name in ("sin", "cos", "tan", "asin", "acos", "atan")},
+    **{(name, 1): Function(_on_floats(getattr(math, name))) for name in _TRIGONOMETRY},
 }
 
 CONSTANTS: dict[str, Decimal] = {"pi": Decimal(repr(math.pi)), "e": Decimal(repr(math.e)), "inf": Decimal("Infinity")}
@@ -209,6 +213,10 @@ def _work_out(term: Term, values: Mapping[Var, Term]) -> Exact:
             raise EvaluationError(f"`{write(shown)}` is undefined") from None
     if term in CONSTANTS:
         return CONSTANTS[str(term)]
+    term = substitute(term, values)
+    if type(term) is Struct and term.name.isalpha():
+        advice = did_you_mean(term.name, [name for name, arity in FUNCTIONS if arity == len(term.args)])
+        raise BadValue(term, "a number", f"there is no function `{write_key(key_of(term))}`{advice}")
     raise BadValue(term, "a number")
 
 
@@ -220,7 +228,12 @@ def evaluate(expression: Term, values: Mapping[Var, Term] | None = None) -> int 
 
 
 def compare(name: str, left: Term, right: Term, values: Mapping[Var, Term] | None = None) -> bool:
-    return bool(COMPARISONS[name].test(_comparable(left, values), _comparable(right, values)))
+    try:
+        return bool(COMPARISONS[name].test(_comparable(left, values), _comparable(right, values)))
+    except BadValue as error:
+        if all(type(side) is str and side != "null" for side in substitute_row((left, right), values or {})):
+            error.advice = "compare texts and ISO dates with `@<`, `@>` or `==`"
+        raise
 
 
 def _comparable(side: Term, values: Mapping[Var, Term] | None) -> int | float:

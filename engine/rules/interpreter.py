@@ -115,13 +115,15 @@ class Interpreter:
             goal = write(literal.under(values).goal) if _is_worth_quoting(literal) else ""
             if 0 < len(goal) < 200 and "\\xdc00" not in goal and goal not in error.message:
                 error.message += f", in `{goal}`"
+            if isinstance(error, BadValue) and error.advice:
+                error.message += f"; {error.advice}"
         if (
             isinstance(error, BadValue)
             and error.value is not None
             and (fact := _supplier(rule.under(values), error.value))
         ):
             source = self._chainer.solver.store.source_of(fact)
-            error.message += f"; it comes from `{write(fact)}`" + (f" ({source})" if source else "")
+            error.message += f"; the value comes from `{write(fact)}`" + (f" ({source})" if source else "")
             error.value = None
         error.args = (error.message,)
         return error

@@ -12,7 +12,7 @@ from ...kb.terms import Row, Struct, Var, subterms, variables
 from ...kb.unify import numbered
 from .builtins import Mode
 from .existence import set_apart
-from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule
+from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
 from .procedures import Invocation, Pattern, PatternMaker, Plan, Procedure, Step, Tier, counts_rows, is_bound
 from .program import CALL, reading_rule
 
@@ -280,11 +280,7 @@ def _is_plain(rule: Rule) -> bool:
 def _drop_procedures(predicates: list[Predicate]) -> None:
     for predicate in predicates:
         predicate.procedures.clear()
-        calls = [
-            literal if isinstance(literal, Call) else getattr(literal, "call", None)
-            for rule in predicate.rules
-            for literal in rule.body
-        ]
+        calls = [call_of(literal) for rule in predicate.rules for literal in rule.body]
         _drop_procedures([call.predicate for call in calls if call and call.predicate.helper])
 
 
@@ -301,13 +297,15 @@ def _rank(step: Step) -> tuple[int, float]:
     """Filters first, by what they save for what they cost; then whatever multiplies the rows least."""
     if step.tier == Tier.READY:
         return step.tier, (step.fanout - 1) / step.work if step.fanout < 1 else step.fanout + step.work / 10
-    if step.tier == Tier.LATE and isinstance(step.access, Invocation):
-        outputs = len(step.access.outputs)
-        blind = outputs > 0 and not step.access.inputs
-        return step.tier, outputs + 100 * blind + 0.5 * (not isinstance(step.literal, Call))
-    # Among open goals, as written; but one that is told nothing at all is likelier to run on for ever.
-    blind = isinstance(step.access, Invocation) and step.access.procedure.whole
-    return step.tier, blind
+    call, invocation = call_of(step.literal), step.access if isinstance(step.access, Invocation) else None
+    if step.tier > Tier.OPEN or call is None:
+        return step.tier, 0
+    if step.tier == Tier.OPEN and not call.predicate.component.unbounded:
+        return Tier.LATE, -1
+    # Of those that may not end, one that is told nothing goes last; otherwise the fewest outputs, then as written.
+    outputs = len(invocation.outputs) if invocation else 1
+    blind = outputs > 0 and invocation is not None and invocation.procedure.whole
+    return Tier.LATE, 1000 * blind + (100 if step.tier == Tier.OPEN else outputs + 0.5 * (step.literal is not call))
 
 
 def _summarize(procedure: Procedure, plans: list[Plan]) -> None:

@@ -80,7 +80,7 @@ Access: TypeAlias = Relation | Mode | Invocation | None
 
 
 class Tier(IntEnum):
-    """A goal runs only when none of a lower tier can."""
+    """How far a goal is from being safe to run. A ready one always goes first."""
 
     READY = 0
     LATE = 1  # it may not end, or may close a cycle through negation, unless the other goals narrow it first

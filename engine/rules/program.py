@@ -24,7 +24,9 @@ _USERS_OWN = (("isa", 2), ("subtype", 2))
 @cache
 def library_rules() -> dict[Key, list[Clause]]:
     rules: dict[Key, list[Clause]] = {}
-    for clause in read_program(Path(__file__).with_name(LIBRARY).read_text("utf-8"), LIBRARY).add:
+    library = read_program(Path(__file__).with_name(LIBRARY).read_text("utf-8"), LIBRARY)
+    facts = [Clause(Struct(table.name, row)) for table in library.tables for row in zip(*table.columns)]
+    for clause in facts + library.add:
         rules.setdefault(clause.key, []).append(clause)
     return rules
 
@@ -146,6 +148,7 @@ class Program:
         if component.recursive:
             component.negative = any([_recurs_negatively(rule, component) for rule in rules])
             component.growing = any([_builds(rule, component) for rule in rules])
+        component.unbounded = component.growing or component.dynamic or any(other.unbounded for other in below)
         component.total = builtin is None and self._is_total(component)
         nested = any(call.predicate.helper for rule in rules for call in recursive_calls(rule, component))
         component.forward = bool(rules) and component.total and not (component.negative or component.volatile or nested)

@@ -5,7 +5,7 @@ from ...engine.knowledge_base import KnowledgeBase
 from ...engine.report.listing import Listing
 from ...engine.report.model import Node
 from ...engine.report.result import Result
-from ...kb.clauses import Statement
+from ...kb.clauses import Statement, operands
 from ...kb.errors import KBError
 from ...kb.syntax.writer import write
 from ...kb.unify import canonical
@@ -32,7 +32,7 @@ def query(kb: KnowledgeBase, statement: Statement) -> Result:
     example=("cup", "assert weight(mug3, 7, oz)", "assert heavy(X) :- weight(X, W, oz), W >= 16", "heavy(X)"),
 )
 def assert_(kb: KnowledgeBase, statement: Statement) -> Result:
-    return editing.change(kb.base, add=[subject(statement)], source=statement.source)
+    return editing.change(kb.base, add=operands(subject(statement), ","), source=statement.source)
 
 
 @command("retract", "PATTERN", "Remove the facts or rules that match", example=("cup", "retract weight(mug1, _, _)"))

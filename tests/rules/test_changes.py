@@ -116,3 +116,17 @@ def test_an_interrupt_anywhere_leaves_the_base_whole(columns, monkeypatch):
         assert {name: rows(base, goal) for name, goal in goals.items()} == {name: expected[name] for name in goals}, (
             seed
         )
+
+
+def test_a_predicate_stays_known_when_its_last_rule_goes():
+    base = base_of("a(1). b(X) :- a(X).", derive=True)
+    change(base, remove=["b(X) :- a(X)"])
+    assert values(base, "b(X)") == []
+
+
+def test_undo_takes_back_the_last_change_even_if_it_did_nothing():
+    base = base_of("a(1).")
+    change(base, ["a(2)"])
+    change(base, ["a(1)"])
+    base.undo()
+    assert values(base, "a(X)") == [1, 2]

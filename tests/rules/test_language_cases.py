@@ -50,6 +50,8 @@ CASES = {
     "an open answer": (PEANO, "add(s(z), _Y, X)", "[s(_1)]"),
     "an open answer, bound later": ("any(_). n(1). n(5). p(X) :- any(X), X < 3, n(X).", "p(X)", "[1]"),
     "running backwards": (PEANO, "add(X, s(z), s(s(s(z))))", "[s(s(z))]"),
+    "an interpreter": ("run(true). run((A, B)) :- run(A), run(B). run(H) :- rule(H, B), run(B). "
+                       "rule(p(X), (q(X), q(X))). rule(q(1), true).", "run(p(X))", "[1]"),
     "a difference list": ("flat(leaf(X), [X|R], R). flat(L + M, A, C) :- flat(L, A, B), flat(M, B, C).",
                           "flat(leaf(1) + (leaf(2) + leaf(3)), X, [])", "[[1, 2, 3]]"),
     "a puzzle": ("left(A, B, [A, B|_]). left(A, B, [_|T]) :- left(A, B, T).",
@@ -78,7 +80,7 @@ def test_answers(name, how, monkeypatch):
     text, goal, expected = CASES[name]
     if how == "columns":
         force_columns(monkeypatch)
-    base = base_of(text, derive=how == "forward" and PEANO not in text)
+    base = base_of(text, derive=how == "forward" and PEANO not in text and name != "an interpreter")
     found = [write(value) for (value,) in ask(base, read_term(goal)).rows]
     assert f"[{', '.join(found)}]" == expected
 
@@ -110,6 +112,8 @@ def test_library(goal, value):
         ("m(a, b). m(b, a). win(X) :- m(X, Y), not win(Y).", "win(a)", EvaluationError, ["win(a) -> win(b) -> win(a)"]),
         ("f(1). f(2). p(Y) :- (f(X) -> Y = X ; Y = 0).", "p(Y)", EvaluationError, ["several ways"]),
         ("grade(e).", "grade(G), G > 2", EvaluationError, ["`e` is not a number"]),
+        ("", "X is sqr(4)", EvaluationError, ["sqr(4)", "`sqrt`"]),
+        ("d('2024-01-01').", "d(D), D < '2025-01-01'", EvaluationError, ["`@<`"]),
         ("", "X is sqrt(-1)", EvaluationError, ["undefined"]),
         ("", "X is 9 ** 9 ** 9", LimitError, ["digits"]),
         ("sq(2). sq(M) :- sq(N), M is N * N.", "sq(X)", LimitError, ["digits"]),

@@ -75,7 +75,8 @@ def random_change(base, program, rng):
     remove = rng.sample(program.facts, min(len(program.facts), rng.choice([0, 1, 1, 3])))
     add = [random_fact(rng, program.constants) for _ in range(rng.choice([0, 1, 1, 3]))]
     print("add", add, "remove", remove)
-    if rng.random() < 0.2 and (tried := change(base, add, remove)).added + tried.removed:
+    if rng.random() < 0.2:
+        change(base, add, remove)
         base.undo()
     program.facts = list(dict.fromkeys([fact for fact in program.facts if fact not in remove] + add))
     return change(base, add, remove)
