@@ -65,7 +65,8 @@ class _Inquiry:
         """For goals that are known to be out of reach. `above` are the conditions that wait on them."""
         core = self._core(goals)
         if len(core) > 1:
-            return Blocker(core, "these never hold together")
+            rest = self._with_static_values(core)
+            return Blocker(core, "they never hold together") if rest is None else self.blocker(rest, above)
         (goal,) = core
         if not self._planner.dependence.is_dynamic(goal):
             return Blocker(core, "it is false now, and no operator can change that")
@@ -82,6 +83,16 @@ class _Inquiry:
                 blocker.causes.append(cause := self.blocker(conditions, [*above, goal]))
                 cause.way, cause.source, blocker.reason = way, source, ""
         return blocker
+
+    def _with_static_values(self, goals: list[Term]) -> list[Term] | None:
+        """The other goals with values filled in, if one of them is static and has a single solution."""
+        dependence = self._planner.dependence
+        for goal in goals:
+            if self._base.kind_of(key_of(goal)) == "user" and not dependence.is_dynamic(goal):
+                with suppress(EvaluationError):
+                    if len(solutions := self._base.solve(goal, limit=2)) == 1:
+                        return [substitute(other, solutions[0]) for other in goals if other is not goal]
+        return None
 
     def _is_stored(self, negation: Term) -> bool:
         assert type(negation) is Struct

@@ -5,7 +5,7 @@ solution what is left is a conjunction of numbered facts. Negation is pushed inw
 relaxation behind the heuristics sees what it takes to make a derived condition false.
 """
 
-from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
@@ -168,7 +168,7 @@ class Compiler:
 
     def _stored(self, key: Key) -> Sides:
         if key not in self.dependence.fluents:
-            stored: Container[Row] = self.reached.store.relations.get(key, ())
+            stored = self.reached.store.relations.get(key, ())
             return Sides(lambda row: () if row in stored else None, lambda row: None if row in stored else ())
         numbers, offset = self.facts.numbers[key], self.facts.atom_count
         present: dict[Row, Conjunction] = {row: (number,) for row, number in numbers.items()}

@@ -4,7 +4,7 @@ from ...kb.clauses import Statement
 from ...kb.errors import KBError, Source, did_you_mean
 from ...kb.operators import Operator, read_operator
 from ...kb.syntax.writer import write, write_key
-from ...kb.terms import Key, Term, is_ground, key_of
+from ...kb.terms import Key, Term, is_ground, is_number, key_of
 from ...kb.unify import Bindings, match
 from ..base import Base
 
@@ -43,6 +43,8 @@ def operator_of(base: Base, step: Term, source: Source | None = None) -> tuple[O
     by_key, key = base.state(Domain).by_key(), key_of(step)
     if not is_ground(step):
         raise KBError(f"the step `{write(step)}` has a variable; give each parameter a value", source)
+    if is_number(step):
+        raise KBError(f"`{write(step)}` is not a step", source)
     for operator in by_key.get(key, ()):
         if (bindings := match(operator.head, step)) is not None:
             return operator, bindings

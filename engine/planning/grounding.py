@@ -81,8 +81,8 @@ class Grounding:
         if (len(self.actions) + len(rows)) * max(self.facts.atom_count, _MAX_BITS // MAX_ACTIONS) > _MAX_BITS:
             raise Ungroundable
         instances, effects = Instances(names, rows), self._reachability.dependence.effects(operator)
-        if len(names) > len(operator.parameters) and len(set(instances.of(operator.parameters))) < len(rows):
-            self.doubtful = True
+        repeated = len(names) > len(operator.parameters) and len(set(instances.of(operator.parameters))) < len(rows)
+        self.doubtful |= repeated or any(effect.kind == "set" for effect in operator.effects)
         adds, deletes = self._changes(operator, [each for each in effects if each.condition == TRUE], names, rows)
         outcomes = self._outcomes(operator, [each for each in effects if each.condition != TRUE], names, rows)
         columns = (rows, precondition.residues(rows), adds, deletes, outcomes, _costs(operator, instances))
@@ -102,7 +102,6 @@ class Grounding:
                 deletes = [old if atom is None else old | 1 << atom for old, atom in zip(deletes, found)]
                 continue
             if effect.kind == "set":
-                self.doubtful = True
                 group = self._group(key)
                 deletes = [old | group.get(row, 0) for old, row in zip(deletes, instances.of(args[:-1]))]
                 if is_computed(args[-1]):

@@ -65,7 +65,7 @@ class LiftedSearch:
     def run(self, optimal: bool) -> list[Term] | None:
         """Cheapest first if `optimal`. Else states with a new fact come first, and then those with fewer goals left."""
         base, order = self._base, count()
-        queue: list[tuple[object, object, _Node]] = [(0, 0, _Node(frozenset(), 0, _Path()))]
+        queue: list[tuple[Exact, _Path | int, _Node]] = [(0, 0, _Node(frozenset(), 0, _Path()))]
         closed: set[frozenset[Term]] = set()
         with ExitStack() as lasting:
             while queue:
@@ -82,8 +82,8 @@ class LiftedSearch:
                         return node.path.steps()
                     for child in self._children(node):
                         if child.state not in closed:
-                            rank = (child.cost, child.path) if optimal else (self._rank(child, unmet), next(order))
-                            heappush(queue, (*rank, child))
+                            rank = child.cost if optimal else self._rank(child, unmet)
+                            heappush(queue, (rank, child.path if optimal else next(order), child))
         return None
 
     def _rank(self, node: _Node, unmet: int) -> int:

@@ -87,7 +87,7 @@ def _blocker_node(blocker: "Blocker") -> Node:
     writer = Writer(*way, *blocker.conditions)
     conditions = ", ".join(writer.texts(blocker.conditions))
     if not way:
-        text = f"{conditions} is out of reach"
+        text = f"{conditions} {'are' if len(blocker.conditions) > 1 else 'is'} out of reach"
     else:
         text = f"{writer.text(way[0])} needs {conditions}" if conditions else writer.text(way[0])
     text += f": {blocker.reason}" if blocker.reason else ""

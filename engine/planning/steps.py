@@ -1,6 +1,6 @@
 """What one step does in the present state, by asking the rule engine. This is the meaning of an operator."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -49,6 +49,7 @@ class Failure(NamedTuple):
     condition: Term
     source: Source | None
     never: bool = False
+    written: Term | None = None  # the condition as the operator or goal has it
 
 
 class Simulation(ExitStack):
@@ -78,8 +79,7 @@ def attempt(base: Base, step: Term, source: Source | None = None) -> Transition 
     key = tuple([given[parameter] for parameter in operator.parameters])
     if rows := query.rows(key):
         return transition(base, operator, [dict(zip(operator.scope, key + row)) for row in in_order(rows)])
-    conditions = [substitute(goal, given) for goal in operator.preconditions]
-    return Failure(first_failure(conditions, base.solve), operator.source)
+    return first_failure(base, [substitute(goal, given) for goal in operator.preconditions], operator.source)
 
 
 def transition(base: Base, operator: Operator, ways: Sequence[Bindings]) -> Transition:
@@ -166,8 +166,8 @@ def _value(operator: Operator, expression: Term) -> int | float:
         raise EvaluationError(f"in `{write(operator.head)}`: {error.message}", operator.source) from None
 
 
-def first_failure(goals: Sequence[Term], solve: Callable[[Term], list[Bindings]]) -> Term:
-    """Of goals that have no solution together, the first that fails after those before it, values filled in.
+def first_failure(base: Base, goals: Sequence[Term], source: Source | None) -> Failure:
+    """Of goals that have no solution together, the first that fails after those before it.
 
     They are taken as written, except that one waits until its inputs are bound.
     """
@@ -176,7 +176,7 @@ def first_failure(goals: Sequence[Term], solve: Callable[[Term], list[Bindings]]
     solutions: list[Bindings] = [{}]
     while len(pending) > 1:
         for goal in pending:
-            if (found := _solutions(met, goal, visible, solve)) is not None:
+            if (found := _solutions(base, met, goal, visible)) is not None:
                 break
         else:
             goal = pending[0]
@@ -188,17 +188,15 @@ def first_failure(goals: Sequence[Term], solve: Callable[[Term], list[Bindings]]
             met.append(goal)
             solutions = found
     first = min(solutions, key=lambda solution: row_order(solution.values()))
-    return substitute(pending[0], first)
+    return Failure(substitute(pending[0], first), source, written=pending[0])
 
 
-def _solutions(
-    met: list[Term], goal: Term, visible: set[Var], solve: Callable[[Term], list[Bindings]]
-) -> list[Bindings] | None:
+def _solutions(base: Base, met: list[Term], goal: Term, visible: set[Var]) -> list[Bindings] | None:
     """None if the goal cannot be asked yet."""
     together = goal if is_ground(goal) else conjoin([*met, goal])
     if not visible.intersection(variables(goal)) <= set(outer_variables(together)):
         return None
     try:
-        return solve(together)
+        return base.solve(together)
     except EvaluationError:
         return None

@@ -11,11 +11,12 @@ from ...kb.errors import KBError, NeverError, Source
 from ...kb.pddl.names import Names
 from ...kb.pddl.plans import read_plan
 from ...kb.syntax.writer import write
-from ...kb.terms import Term, standard_order
+from ...kb.terms import Term, key_of, standard_order
 from ..base import Base
 from ..changes import Changed
 from ..report.model import Block, Node, counted
 from ..report.result import Result
+from ..rules.arithmetic import COMPARISONS
 from .domain import Domain, operator_of, stated_goal
 from .steps import Failure, Simulation, Transition, first_failure, total_cost
 
@@ -52,13 +53,15 @@ class Validation(Result):
     @property
     def problem(self) -> str:
         assert self.failure is not None
-        condition, taken = write(self.failure.condition), len(self.transitions)
+        (condition, _, never, written), taken = self.failure, len(self.transitions)
+        if written is None or written == condition or key_of(condition)[0] not in COMPARISONS:
+            need = f"`{write(condition)}`, which does not hold"
+        else:
+            need = f"`{write(written)}`, which is `{write(condition)}`"
         if taken == len(self.steps):
-            return f"the goal needs `{condition}`, which does not hold after the last step"
+            return f"after the last step, the goal needs {need}"
         step = f"step {taken + 1}, `{write(self.steps[taken])}`,"
-        if self.failure.never:
-            return f"{step} breaks a `never`: `{condition}`"
-        return f"{step} needs `{condition}`, which does not hold"
+        return f"{step} breaks a `never`: `{write(condition)}`" if never else f"{step} needs {need}"
 
     def report(self) -> list[Block]:
         if self.failure is None:
@@ -109,7 +112,7 @@ def validate(base: Base, goal: Term | None, steps: Sequence[Term], source: Sourc
                     return result
                 result.transitions.append(outcome)
             if not base.holds(goal, source):
-                result.failure = Failure(first_failure(conjuncts(goal), base.solve), None)
+                result.failure = first_failure(base, conjuncts(goal), None)
         return result
 
 

@@ -1,0 +1,8 @@
+(define (problem two-vehicles) (:domain ferry-port)
+  (:objects Far-Quay far_quay - quay  car - car  big-rig - truck)
+  (:init (at car home-quay) (at big-rig home-quay) (at big-rig home-quay) (ferry-at home-quay)
+         (linked home-quay far-quay) (linked far-quay far_quay)
+         (= (crossing-time home-quay far-quay) 10) (= (crossing-time far-quay home-quay) 10)
+         (= (crossing-time far-quay far_quay) 5) (= (crossing-time far_quay far-quay) 5))
+  (:goal (and (forall (?v - vehicle) (at ?v far_quay)) (not (within-reach home-quay))))
+  (:metric minimize (total-cost)))

@@ -1,0 +1,140 @@
+"""What operators mean, to `plan`, `validate` and `do` alike."""
+
+import random
+
+import pytest
+
+import kbshell
+
+COUNTER = "operator tick pre: count(N) set: count(N + 1). count(0). "
+ROADS = "operator go(A, B) pre: at(A), road(A, B, C) del: at(A) add: at(B) cost: C. at(home). "
+
+
+def base(text):
+    kb = kbshell.KnowledgeBase()
+    kb.add(text)
+    return kb
+
+
+def steps(plan):
+    return plan.to_json()["plan"]
+
+
+@pytest.mark.parametrize(
+    "text, goal, expected",
+    [
+        ("operator stay pre: here del: here add: here, seen. here.", "here, seen", ["stay"]),
+        ("operator sweep del: dust(_). dust(a). dust(b).", "not dust(_)", ["sweep"]),
+        ("operator flip add: (not on -> on) del: (on -> on). on.", "not on", ["flip"]),
+        ("operator pay set: forall(owes(P, N), owes(P, N - 2)). owes(a, 4). owes(b, 5).", "owes(b, 1)", ["pay"] * 2),
+        ("operator name(N) pre: member(N, [ann, e]) set: called(N). called(x).", "called(e), not called(x)", ["name(e)"]),
+        ("operator go(a) add: p. operator go(b) pre: p add: q.", "q", ["go(a)", "go(b)"]),
+        ("operator push(X) pre: s(S), t(X) del: s(S) add: s([X|S]). s([]). t(a). t(b).", "s([a, b])", ["push(b)", "push(a)"]),
+        (COUNTER + "big :- count(N), N > 2.", "big", ["tick"] * 3),
+        ("operator up pre: next(M) set: n(M). next(M) :- n(N), M is N + 2. n(0).", "n(4)", ["up"] * 2),
+        ("operator open pre: (locked -> key ; true) add: in. operator find add: key. locked.", "in", ["find", "open"]),
+        ("operator t(X) pre: between(1, 3, X) add: in(X).", "aggregate_all(sum(X), in(X), 4)", ["t(1)", "t(3)"]),
+        ("operator t(X) pre: between(1, 3, X) add: in(X).", "maplist(in, [3, 2])", ["t(2)", "t(3)"]),
+        ("operator grow(X) pre: isa(X, cub) add: isa(X, bear). isa(b, cub). subtype(bear, big).", "instance_of(b, big)", ["grow(b)"]),
+        ("operator cut(X) pre: move(X, Y) del: move(X, Y). win(X) :- move(X, Y), not win(Y). move(a, b). move(b, c).", "win(a)", ["cut(b)"]),
+        ("operator go pre: n(X), not zero(X), Y is 4 / X add: r(Y). operator z add: zero(9). n(0). n(2). zero(0).", "r(2)", ["go"]),
+    ],
+)  # fmt: skip
+def test_the_cheapest_plan(text, goal, expected):
+    kb = base(text)
+    assert steps(kb.plan(goal, optimal=True)) == expected
+    assert kb.validate(goal, plan=kb.plan(goal))
+    kb.do(expected)
+    assert kb.holds(goal)
+
+
+def test_decimal_costs_are_exact_and_ties_do_not_depend_on_the_order_of_facts():
+    roads = [
+        "road(home, b, 0.1).",
+        "road(b, town, 0.2).",
+        "road(home, town, 0.3).",
+        "road(home, c, 0.3).",
+        "road(c, town, 0).",
+    ]
+    for seed in range(5):
+        plan = base(ROADS + " ".join(random.Random(seed).sample(roads, 5))).plan("at(town)", optimal=True)
+        assert (steps(plan), plan.cost) == (["go(home, b)", "go(b, town)"], 0.3)
+
+
+def test_long_plans_over_endless_numbers():
+    assert base(COUNTER).plan("count(300)", optimal=True).cost == 300
+
+
+def test_a_dear_plan_near_at_hand_does_not_hide_a_cheap_one_far_off():
+    kb = base(COUNTER + "operator buy add: won cost: 200. operator earn pre: count(150) add: won.")
+    assert kb.plan("won", optimal=True).cost == 151
+
+
+def test_no_plan_is_not_giving_up():
+    kb = base(COUNTER + "operator win pre: count(N), N > 3, key add: won. :- dynamic key/0.")
+    result = kb.plan("won").to_json()
+    assert (result["plan"], result["unreachable"], result["blockers"]) == (None, ["won"], ["key"])
+    with pytest.raises(kbshell.KBError, match="gave up"):
+        kb.plan("count(-1)", effort=0.01)
+
+
+def test_numbers_that_only_look_endless():
+    kb = base("operator move pre: a(X), b(Y), X > 0 set: a(X - 1), b(Y + 1). a(3). b(0).")
+    assert kb.plan("b(4)").steps is None
+
+
+@pytest.mark.parametrize("condition", ["item(X)", "item(X), aggregate_all(count, has(_), 0)"])
+def test_a_step_has_one_outcome(condition):
+    kb = base(f"operator grab pre: {condition} add: has(X). item(a). item(b).")
+    for attempt in (lambda: kb.plan("has(a)"), lambda: kb.do("grab"), lambda: kb.validate(plan="grab")):
+        with pytest.raises(kbshell.KBError, match="make `X` a parameter"):
+            attempt()
+
+
+def test_do_is_all_or_nothing_and_one_undo():
+    kb = base(
+        ROADS + "road(home, bog, 1). road(bog, town, 1). road(home, hill, 1). road(hill, town, 5). never at(bog)."
+    )
+    with pytest.raises(kbshell.NeverError):
+        kb.do("[go(home, bog), go(bog, town)]")
+    with pytest.raises(kbshell.KBError, match="step 2"):
+        kb.do("[go(home, hill), go(bog, town)]")
+    changed = kb.do(kb.plan("at(P)", P="town"))
+    assert (changed.added, changed.removed, list(kb.ask("at(P)"))) == (1, 1, [{"P": "town"}])
+    kb.undo()
+    assert list(kb.ask("at(P)")) == [{"P": "home"}]
+
+
+def test_the_failed_condition_waits_for_its_inputs():
+    kb = base("operator go pre: L >= 8, not bad(T), level(T, L) add: gone. level(urn, 3). bad(jug).")
+    assert kb.validate(plan="go").to_json()["failed"] == "3 >= 8"
+
+
+def test_any_term_survives_a_plan_file(tmp_path):
+    kb = base("operator use(X, Y) pre: pair(X, Y) add: used. pair('Big (old); it''s', f(-1.5, [a-b, 'C'])).")
+    plan = kb.plan("used")
+    (tmp_path / "odd.plan").write_text(plan.export(".plan"))
+    assert kb.validate("used", plan=tmp_path / "odd.plan").steps == plan.steps
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("operator 3 add: p.", "needs a name"),
+        ("operator a add: p(X).", "nothing gives `X`"),
+        ("operator a pre: not q(X) del: p(X).", "nothing gives `X`"),
+        ("operator a add: not p.", "under `del:`"),
+        ("operator a add: 1 < 2.", "part of the language"),
+        ("operator a set: p.", "has none"),
+        ("operator a add: p cost: -1.", "cannot be negative"),
+        ("operator a add: p cost: C.", "`C` in the cost"),
+        ("operator a(X) add: p. operator a(b) add: q.", "already defined"),
+        ("operator a(X) add: p.", "parameter `X`"),
+        ("operator a add: p set: n(1), n(2).", "sets both"),
+        ("operator a pre: n(X) add: p set: n(X + 1). n(many).", "number"),
+    ],
+)
+def test_faulty_operators(text, message):
+    with pytest.raises(kbshell.KBError, match=message) as caught:
+        base(text).plan("p")
+    assert caught.value.source is not None

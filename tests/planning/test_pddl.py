@@ -1,0 +1,109 @@
+"""Reading PDDL, and the names that go in and out."""
+
+import random
+import re
+from pathlib import Path
+
+import pytest
+from pddl_checker import Problem
+
+import kbshell
+
+DOMAIN, PROBLEM = (Path(__file__).with_name("pddl") / f"ferry-{part}.pddl" for part in ("domain", "problem"))
+DOMAIN_TEXT, PROBLEM_TEXT = DOMAIN.read_text("utf-8"), PROBLEM.read_text("utf-8")
+CHEAPEST = """(drive-on car home-quay)
+(drive-on big-rig home-quay)
+(sail home-quay far-quay)
+(sail far-quay far_quay)
+(drive-off big-rig far_quay)
+(drive-off car far_quay)
+; cost = 17
+"""
+
+
+def written(folder, name, text):
+    (folder / name).write_text(text, "utf-8", newline="")
+    return folder / name
+
+
+def test_plan_files_keep_the_original_names():
+    plan = kbshell.load(DOMAIN, PROBLEM).plan(optimal=True)
+    assert str(plan.steps[3]) == "sail(far_quay, far_quay_2)"
+    assert plan.export(".plan") == CHEAPEST
+
+
+def test_the_checker_refuses_bad_plans():
+    problem, lines = Problem(DOMAIN_TEXT, PROBLEM_TEXT), CHEAPEST.splitlines(keepends=True)
+    assert problem.cost(CHEAPEST) == 17
+    assert [problem.cost("".join(lines[:i] + lines[i + 1 :])) for i in range(6)] == [None] * 6
+    assert problem.cost("".join([lines[1], lines[0], *lines[2:]])) is None
+
+
+def test_it_is_ordinary_knowledge(tmp_path):
+    kb = kbshell.load(PROBLEM, DOMAIN)
+    assert [answer["T"] for answer in kb.ask("instance_of(big_rig, T)")] == ["heavy", "object", "truck", "vehicle"]
+    assert kb.holds("within_reach(far_quay_2)")
+    kb.do(written(tmp_path, "given.plan", "0.0: " + CHEAPEST.upper().replace("\n", " [1]\r\n", 1)))
+    assert kb.holds("wet(car), not wet(big_rig), sail, true_2, is_2(far_quay, home_quay)")
+    assert kb.plan().steps == []
+
+
+def test_a_saved_domain_reads_back(tmp_path):
+    kbshell.load(DOMAIN, PROBLEM).save(tmp_path / "saved.kb")
+    assert kbshell.load(tmp_path / "saved.kb").plan(optimal=True).export(".plan") == CHEAPEST
+
+
+def test_a_problem_replaces_the_last_and_decides_the_costs(tmp_path):
+    text = PROBLEM_TEXT.replace("(:metric minimize (total-cost))", "").replace("big-rig", "lorry")
+    kb = kbshell.load(DOMAIN)
+    kb.load(written(tmp_path, "plain.pddl", "\ufeff" + text.replace("\n", "\r\n")))
+    assert kb.plan(optimal=True).cost == 6
+    kb.load(PROBLEM)
+    assert not kb.holds("at(lorry, _) ; isa(lorry, _)")
+    assert kb.plan(optimal=True).export(".plan") == CHEAPEST
+    kb.undo()
+    assert kb.plan(optimal=True).cost == 6
+
+
+@pytest.mark.parametrize(
+    "old, new, message",
+    [
+        ("(:action sail", "(:durative-action sail", r"domain.pddl:22:3: durative actions \(`:durative-action`\)"),
+        ("(increase (total-cost) 1)", "(decrease (crossing-time ?q ?q) 1)", r"numeric fluents \(`decrease`\)"),
+        ("(and))", "(> (crossing-time ?q ?q) 1))", r"numeric fluents \(`>`\)"),
+        ("(wet ?v)))", "(increase (total-cost) 1)))", "conditional action costs"),
+        ("(wet ?v)))", "(within-reach ?to)))", "`within-reach` is derived"),
+        ("(aboard ?h)", "(abord ?h)", "`abord` is not declared; did you mean `aboard`"),
+        ("(aboard ?h)", "(aboard h)", "the object `h` is not declared"),
+        ("(aboard ?h)", "(aboard ?g)", r"the variable `\?g` is not declared"),
+        ("(aboard ?h)", "(aboard ?h ?q)", "`aboard` takes 1 argument, not 2"),
+        ("?h - heavy", "?h - havy", "the type `havy` is not declared"),
+        ("(:goal", "(:constraints (always (sail))) (:goal", "trajectory constraints"),
+        ("(:init", "(:init (at 10 (sail))", "timed initial literals"),
+        ("(:init", "(:init (= (crossing-time far-quay far_quay) 6)", "already has another value"),
+        ("minimize", "maximize", "metrics other than"),
+        ("(:domain ferry-port)", "(:domain other)", "for the domain `other`, not `ferry-port`"),
+        ("(:goal (and", "(:goal ((and", "problem.pddl:1:1: this `.` is never closed"),
+    ],
+)
+def test_what_is_refused(old, new, message, tmp_path):
+    domain = written(tmp_path, "domain.pddl", DOMAIN_TEXT.replace(old, new))
+    problem = written(tmp_path, "problem.pddl", PROBLEM_TEXT.replace(old, new))
+    with pytest.raises(kbshell.KBError, match=message):
+        kbshell.load(domain, problem)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_damaged_files_give_a_plan_or_a_located_error(tmp_path):
+    rng, refused = random.Random(1), 0
+    pieces = re.findall(r"\([^()]*\)|[()]|[^\s()]+", re.sub(";.*", "", DOMAIN_TEXT + PROBLEM_TEXT))
+    places = [place for place, piece in enumerate(pieces) if piece not in ("(", ")")]
+    for _ in range(200):
+        damaged = list(pieces)
+        damaged[rng.choice(places)] = rng.choice(["", "()", "-", "?", "-1", pieces[rng.choice(places)]])
+        try:
+            kbshell.load(written(tmp_path, "both.pddl", " ".join(damaged))).plan()
+        except kbshell.KBError as error:
+            assert error.source is not None, error
+            refused += 1
+    assert 100 < refused < 200
