@@ -108,7 +108,9 @@ class Abducer:
         goal, key, ready = task.goal, key_of(task.goal), self._agenda.is_ready(task)
         answers = [each for each in self._answers_to(goal) if each not in state.guess.remove] if ready else []
         for i, answer in enumerate(answers):
-            equation = None if key in NEGATIONS or is_ground(goal) else (rename(answer), goal)
+            equation = (
+                None if key in NEGATIONS or is_ground(goal) else (answer if is_ground(answer) else rename(answer), goal)
+            )
             yield _State(state.tasks, state.guess, state.owed, equation, state.detours + (i // 4).bit_length())
         if answers and (key in NEGATIONS or all(map(is_ground, task.shared))):
             return
@@ -145,9 +147,11 @@ class Abducer:
     def _vary(self, task: Task, state: _State, facts: list[Term]) -> Iterator[_State]:
         """Keep a fact, but leave open those of its numbers that other goals test and none looks up."""
         store, key = self._base.store, key_of(task.goal)
-        if key not in self._changeable:
+        if key not in self._changeable or not facts:
             return
-        lookups = [other.goal for other in state.tasks if key_of(other.goal) in store.relations]
+        lookups = [
+            each.goal for each in state.tasks if store.defines(key_of(each.goal)) and self._agenda.is_ready(each)
+        ]
         tested = set(variables(*(other.goal for other in state.tasks))).difference(variables(*lookups))
         unknowns = {i: arg for i, arg in enumerate(args_of(task.goal)) if type(arg) is Var and arg in tested}
         for fact in filter(store.has_fact, facts):

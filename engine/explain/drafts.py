@@ -78,7 +78,8 @@ def named(repair: Repair, bodies: Sequence[Term]) -> Repair:
 def _with_other_columns(base: Base, guess: Guess) -> Guess:
     """Where a new fact supersedes the row about its subject, what the goal leaves open stays as it is in that row."""
     for fact in guess.add:
-        if not is_ground(fact) and not base.store.facts(fact) and (old := _superseded(base, fact)) is not None:
+        is_row = key_of(fact)[1] > 2 and not is_ground(fact)
+        if is_row and not base.store.facts(fact) and (old := _superseded(base, fact)) is not None:
             needed = variables(*guess.tests, *(other for other in guess.add if other is not fact))
             columns = zip(args_of(fact), args_of(old))
             kept = {arg: value for arg, value in columns if type(arg) is Var and arg not in needed}

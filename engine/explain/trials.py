@@ -17,6 +17,7 @@ from .tracing import Tracer, Untraceable
 
 LARGE = 20_000  # derived facts
 _COST_OF_TRACING = 30  # in trials, when it runs out of steps
+_COST_OF_DERIVING = 60  # and when the copy has to derive much
 
 
 def nevers(base: Base) -> list[Term]:
@@ -51,7 +52,10 @@ class Trials:
     def supposing(self, add: Row, remove: Row) -> Iterator[Base]:
         self.spent += 1
         with self._scratch.supposing(Change.of(add, remove)):
+            before = _derived_facts(self._scratch) if self._is_large else 0
             yield self._scratch
+            if self._is_large and _derived_facts(self._scratch) - before >= LARGE:
+                self.spent += _COST_OF_DERIVING
 
     def trial(self, add: Row, remove: Row, point: Point) -> Cell:
         """`point` gives values to the variables of `add`."""
