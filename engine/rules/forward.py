@@ -4,6 +4,7 @@ Each round joins only what the last one found. Small rounds run as compiled code
 stamp is its round, which is the height of its shallowest proof within the component.
 """
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...kb.relation import Relation
@@ -27,6 +28,10 @@ _ROW_WORK = 0.1  # and moving between the two costs this much for each fact so f
 def delta_rule(rule: Rule, call: Call) -> Rule:
     """What is left of a rule once some new rows are put in for one of its calls."""
     return Rule(rule.head, [literal for literal in rule.body if literal is not call], rule.clause)
+
+
+def _starts(rule: Rule, component: Component) -> Sequence[Call | None]:
+    return recursive_calls(rule, component) or (None,)
 
 
 class _Join:
@@ -61,12 +66,12 @@ class Fixpoint:
         self._spent = 0.0  # on rounds as compiled code
 
     def run(self) -> None:
-        every = []
-        for member in self._component.members:
-            for rule in member.rules:
-                every += [
-                    _Join(self._solver, member, rule, call) for call in recursive_calls(rule, self._component) or [None]
-                ]
+        every = [
+            _Join(self._solver, member, rule, call)
+            for member in self._component.members
+            for rule in member.rules
+            for call in _starts(rule, self._component)
+        ]
         for join in every:
             self._joins.setdefault(join.source, []).append(join)
         self._read = {member for join in every for member in join.reads}
@@ -147,7 +152,7 @@ class Fixpoint:
 
     def _offer(self, plan: Plan, delta: "Block", found: "RowSet") -> None:
         rows, symbols = found.size, len(delta.symbols)
-        for origins, columns in self._solver.columnar.run(plan, delta.columns, delta.size):
+        for origins, columns in self._solver.bulk.columnar.run(plan, delta.columns, delta.size):
             found.offer(columns or [origins])
             self._growth.spend(len(origins) / 400 + (found.size - rows) / 24 + 0.8 * (len(delta.symbols) - symbols))
             rows, symbols = found.size, len(delta.symbols)

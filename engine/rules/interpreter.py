@@ -235,7 +235,7 @@ def _unbound(literal: Literal) -> EvaluationError:
         call = call_of(literal)
         assert call and call.predicate.builtin
         wanted = [variables(*[call.args[i] for i in mode.inputs]) for mode in call.predicate.builtin.modes]
-        needs = tuple(min(wanted, key=len)) if wanted else call.variables[:1]
+        needs = tuple(sorted(wanted, key=len)[0]) if wanted else call.variables[:1]
     writer = Writer(literal.goal)
     goal, names = writer.text(literal.goal, 1200), ", ".join(f"`{writer.name(variable)}`" for variable in needs)
     return EvaluationError(f"`{goal}` needs a value for {names}, and no other goal gives one")

@@ -120,7 +120,7 @@ class Plan:
         return [step.access for step in self.steps if isinstance(step.access, Invocation)]
 
 
-def is_bound(term: Term, bound: Collection[Var]) -> bool:
+def is_bound(term: Term, bound: Collection[Term]) -> bool:
     if type(term) is Var:
         return term in bound
     if type(term) is not Struct or term.ground:
@@ -153,6 +153,8 @@ class PatternMaker:
         return Pattern(tuple(abstracted), inputs, tuple([self._free[variable] for variable in self.outputs]))
 
     def _abstract(self, term: Term, depth: int, keep: bool = False) -> Term:
+        if self.too_deep:
+            return term
         if not keep and is_bound(term, self._bound):
             self.inputs.append(term)
             return numbered(2 * len(self.inputs) - 2)

@@ -1,5 +1,6 @@
 """The predicates of a knowledge base and their dependencies, analysed on first use and forgotten when they change."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
@@ -185,12 +186,9 @@ def _library_definition(key: Key) -> Definition:
 
 def _ignored(rule: Rule) -> set[int]:
     """The positions where its head has a variable that occurs nowhere else."""
-    lone = set(variables(*rule.head)).difference(*[literal.variables for literal in rule.body])
-    return (
-        {i for i, arg in enumerate(rule.head) if arg in lone and occurrences(rule.head).count(arg) == 1}
-        if lone
-        else set()
-    )
+    counts = Counter[Term](occurrences(rule.head))
+    counts.update([variable for literal in rule.body for variable in literal.variables])
+    return {i for i, arg in enumerate(rule.head) if counts[arg] == 1}
 
 
 def _unwrapped(rules: list[Rule], template: Row) -> list[Rule]:

@@ -129,7 +129,7 @@ class Query:
         parts: list[Any]
         if self.solver.bulk_body(procedure) and not procedure.predicate.component.dynamic:
             inputs = [symbols.encode([term]) for term in key]
-            parts = [columns for _, columns in self.solver.columnar.results(procedure, inputs, 1)]
+            parts = [columns for _, columns in self.solver.bulk.on_columns(procedure, inputs, 1)]
         else:
             parts = [[symbols.encode(column) for column in zip(*rows)] for rows in [self.rows(key)] if rows]
         return [np.concatenate([np.empty(0, np.int64), *(part[i] for part in parts)]) for i in range(len(self.outputs))]

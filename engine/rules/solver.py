@@ -21,7 +21,7 @@ from .procedures import Plan, Procedure
 from .program import Program
 
 if TYPE_CHECKING:
-    from .columnar import Columnar
+    from .bulk_calls import BulkCalls
     from .maintenance import Maintainer, Update
     from .profile import Profile
 
@@ -57,14 +57,14 @@ class Solver:
         self.backward = Backward(self, bulk=True)
         self.plain = Backward(self, bulk=False)
         self._maintainers: dict[Component, Maintainer] = {}
-        self.__dict__.pop("columnar", None)
+        self.__dict__.pop("bulk", None)
         self._epoch = self.planner.epoch
 
     @cached_property
-    def columnar(self) -> "Columnar":
-        from .columnar import Columnar
+    def bulk(self) -> "BulkCalls":
+        from .bulk_calls import BulkCalls
 
-        return Columnar(self)
+        return BulkCalls(self)
 
     def clear_tables(self) -> None:
         while self.filled:
@@ -93,12 +93,12 @@ class Solver:
         work = procedure.work / (4 if procedure.pattern.inputs else 1)
         if not self.is_bulk(work) or procedure.endless or procedure.stops_early or procedure.largest < _BULK_INPUT:
             return None
-        return lambda key, out, goal: self.columnar.rows(procedure, key)
+        return lambda key, out, goal: self.bulk.rows(procedure, key)
 
     def worth_deriving(self, procedure: Procedure, calls: int) -> bool:
         """Whether so many calls would cost about as much as deriving all of the predicate."""
         predicate, component = procedure.predicate, procedure.predicate.component
-        if predicate.helper or not component.forward or component in self._failed:
+        if predicate.helper or predicate.relation is not None or not component.forward or component in self._failed:
             return False
         if procedure.whole:
             return True

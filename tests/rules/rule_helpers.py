@@ -1,7 +1,7 @@
 from kbshell.engine import derivation, editing
 from kbshell.engine.answers import ask
 from kbshell.engine.base import Base
-from kbshell.engine.rules import columnar, forward, ordering, solver
+from kbshell.engine.rules import bulk_calls, columnar, forward, frames, ordering, solver
 from kbshell.kb import store
 from kbshell.kb.columns import block, rowset
 from kbshell.kb.syntax.reader import read_program, read_term
@@ -33,10 +33,10 @@ def force_columns(monkeypatch, small_chunks=False):
     monkeypatch.setattr(solver, "_BULK_WORK", -1)
     monkeypatch.setattr(solver, "_BULK_INPUT", 0)
     monkeypatch.setattr(forward, "_ROUND_WORK", 0.01)
-    monkeypatch.setattr(columnar, "_FEW_ROWS", 0)
+    monkeypatch.setattr(bulk_calls, "_FEW_ROWS", 0)
     monkeypatch.setattr(store, "COLUMN_ROWS", 3)
     if small_chunks:
         monkeypatch.setattr(ordering, "_MANY", 0)
-        monkeypatch.setattr(block, "CHUNK_ROWS", 3)
-        monkeypatch.setattr(columnar, "CHUNK_ROWS", 3)
+        for module in (block, columnar, frames):
+            monkeypatch.setattr(module, "CHUNK_ROWS", 3)
         monkeypatch.setattr(rowset, "_MAP_BITS", 3)
