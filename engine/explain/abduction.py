@@ -25,6 +25,7 @@ from .prover import Prover
 
 _MAX_ANSWERS = 200  # of one goal, that are followed up
 _MAX_VARIED = 12  # and of those, how many are tried with other numbers
+_MAX_RECURSIONS = 12
 _MAX_UPSETS = 24  # of each kind, for one proof
 _LONG, _SAMPLE = 5_000, 20  # of a relation that long, so many rows stand for all
 _RECURSION, _OTHER = "recursion", "other"  # the names of marks, each of which has a variable of its own and a goal
@@ -66,8 +67,8 @@ class Abducer:
         self._size, self.steps, ticket = size, steps, count(0, -1)
         queue = [(0, 0, _State(tasks_of(rename(goal)), Guess()))]
         while queue and self.steps > 0:
-            self.steps -= 1
             state = heappop(queue)[2]
+            self.steps -= max(1, len(state.tasks) / 8)
             if state.equation:
                 if (bindings := unify(*state.equation)) is None:
                     continue
@@ -189,6 +190,9 @@ class Abducer:
         recursions = [mark for mark in task.within if key_of(mark)[0] == _RECURSION]
         earlier = [args_of(mark)[1] for mark in recursions if key_of(args_of(mark)[1]) == key_of(goal)]
         if (variant := canonical((goal,))[0]) in earlier:
+            return
+        if len(earlier) >= _MAX_RECURSIONS:
+            self.exhausted = False
             return
         mark = Struct(_RECURSION if is_recursive(self._base, goal) else _OTHER, (Var(), variant))
         # What this goal owes settles what those above it do.

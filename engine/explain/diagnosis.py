@@ -124,10 +124,7 @@ class Diagnoser:
         return Failure(goal, "category", [Miss(None, findings)] if findings else [], evidence, note=note)
 
     def _proof_of(self, goal: Term) -> list[Proof]:
-        try:
-            return [self._prover.proof(answer) for answer in islice(self._prover.answers(goal), 1)]
-        except EvaluationError:  # a guard elsewhere in the rule fails, so the engine never asked this
-            return []
+        return [self._prover.proof(answer) for answer in islice(self._prover.answers(goal), 1)]
 
     # One body
 

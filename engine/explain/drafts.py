@@ -38,30 +38,25 @@ def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
         return
     if not feasible(filter(is_arithmetic, guess.tests)):
         return
-    alone, guess = guess.remove, guess if guess.before else _with_other_columns(base, guess)
-    numeric = _numeric(base, guess, computes)
-    objects = _new_objects(base, [v for v in variables(*guess.add) if v not in numeric], guess.add)
-    add, invents = substitute_row(guess.add, objects), bool(objects) and not guess.before
+    whole = guess if guess.before else _with_other_columns(base, guess)
+    numeric = _numeric(base, whole, computes)
+    objects = _new_objects(base, [v for v in variables(*whole.add) if v not in numeric], whole.add)
+    numbered = [fact for fact in whole.add if not is_ground(fact) and objects.keys().isdisjoint(variables(fact))]
     start: Point = dict.fromkeys(numeric, 1)
-    remove, kept = list(guess.remove), Bindings()
-    for fact, guessed in zip(add, guess.add):
-        if is_ground(fact):
-            continue
-        old = next((each for each in remove if match(fact, each) is not None), None)
-        old = old or (_superseded(base, fact) if fact == guessed and base.store.facts(fact) else None)
-        values = {v: n for v, n in (match(fact, old or "") or {}).items() if isinstance(n, int | float)}
-        passing = {v: n for v, n in values.items() if _passes(base, guess.tests, v, n)}
-        if values and passing == values:
-            return
-        remove += [] if old is None or old in remove else [old]
-        start |= values
-        kept |= passing
-    add, start = substitute_row(add, kept), {v: n for v, n in start.items() if v not in kept}
-    if len(set(add)) == len(add):
-        tests = substitute_row(guess.tests, kept)
-        yield Draft(Repair(add, tuple(remove)), start, tests, invents)
-        if len(remove) > len(alone):
-            yield Draft(Repair(add, alone), start, tests, invents)
+    remove, fixed = dict.fromkeys(whole.remove), dict(objects)
+    for fact in numbered:
+        if (old := _replaced(base, fact, whole.remove)) is not None:
+            values = {v: n for v, n in (match(fact, old) or {}).items() if isinstance(n, int | float)}
+            passing = {v: n for v, n in values.items() if _passes(base, whole.tests, v, n)}
+            if passing == values:
+                return
+            remove[old] = None
+            start |= values
+            fixed |= passing
+    add, tests = substitute_row(whole.add, fixed), substitute_row(whole.tests, fixed)
+    start = {unknown: value for unknown, value in start.items() if unknown not in fixed}
+    for removed in dict.fromkeys([tuple(remove), guess.remove]) if len(set(add)) == len(add) else ():
+        yield Draft(Repair(add, removed), start, tests, bool(objects) and not guess.before)
 
 
 def named(repair: Repair, bodies: Sequence[Term]) -> Repair:
@@ -79,7 +74,7 @@ def _with_other_columns(base: Base, guess: Guess) -> Guess:
     """Where a new fact supersedes the row about its subject, what the goal leaves open stays as it is in that row."""
     for fact in guess.add:
         is_row = key_of(fact)[1] > 2 and not is_ground(fact)
-        if is_row and not base.store.facts(fact) and (old := _superseded(base, fact)) is not None:
+        if is_row and not base.store.facts(fact) and (old := _row_about(base, fact)) is not None:
             needed = variables(*guess.tests, *(other for other in guess.add if other is not fact))
             columns = zip(args_of(fact), args_of(old))
             kept = {arg: value for arg, value in columns if type(arg) is Var and arg not in needed}
@@ -132,15 +127,17 @@ def _new_objects(base: Base, unknowns: Sequence[Var], facts: Row) -> Bindings:
     return names
 
 
-def _superseded(base: Base, fact: Term) -> Term | None:
-    """The one fact that differs only in the unknown numbers; or the one about its subject, if each has just one."""
-    key, args = key_of(fact), args_of(fact)
-    rivals = base.store.facts(fact)
-    if (
-        not rivals
-        and is_ground(args[0])
-        and key in base.store.relations
-        and base.store.relations[key].fanout((0,)) == 1
-    ):
-        rivals = base.store.facts(Struct(key[0], (args[0], *(Var() for _ in args[1:]))))
+def _replaced(base: Base, fact: Term, removed: Row) -> Term | None:
+    """The fact that differs from it only in the unknown numbers, if that is removed already or the only one."""
+    rivals = [old for old in removed if match(fact, old) is not None][:1] or base.store.facts(fact)
     return rivals[0] if len(rivals) == 1 else None
+
+
+def _row_about(base: Base, fact: Term) -> Term | None:
+    """The stored fact with the same first argument, in a relation that has one for each."""
+    key, (subject, *others) = key_of(fact), args_of(fact)
+    relation = base.store.relations.get(key)
+    if not relation or not is_ground(subject) or relation.fanout((0,)) != 1:
+        return None
+    rows = base.store.facts(Struct(key[0], (subject, *(Var() for _ in others))))
+    return rows[0] if len(rows) == 1 else None

@@ -9,7 +9,7 @@ from ...kb.clauses import Clause
 from ...kb.terms import Key, Term, key_of
 from ...kb.unify import canonical
 from .near import NearFact
-from .proof import Proof
+from .proof import Proof, in_reading_order
 
 # No fact or rule fits; a builtin fails; a negated goal holds; each rule or branch misses; a computed relation's own
 # reasons; the goal needs itself; the search stopped here; a long recursion is passed over.
@@ -75,12 +75,7 @@ class Failure:
 
     def failures(self) -> Iterator["Failure"]:
         """Itself and all below it, each once, in the order of reading."""
-        seen, stack = set(), [self]
-        while stack:
-            if (failure := stack.pop()) not in seen:
-                seen.add(failure)
-                yield failure
-                stack += [below for miss in failure.misses for below in miss.failures][::-1]
+        return in_reading_order(self, lambda failure: [below for miss in failure.misses for below in miss.failures])
 
     def blockers(self) -> list[Term]:
         """The failed leaves, nearest first; for a negation, the leaves of the exception's proof."""

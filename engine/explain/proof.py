@@ -1,14 +1,16 @@
 """A proof, in terms of the rules as they were written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from ...kb.clauses import Clause
 from ...kb.errors import Source
 from ...kb.terms import Term
 
 By: TypeAlias = Literal["fact", "rule", "builtin", "absence", "aggregate", "category"]
+
+_Node = TypeVar("_Node")
 
 
 class Condition(NamedTuple):
@@ -37,12 +39,16 @@ class Proof:
 
     def nodes(self) -> Iterator["Proof"]:
         """Each node once, in the order of reading: a goal, and then its premises from left to right."""
-        seen, stack = set(), [self]
-        while stack:
-            if (node := stack.pop()) not in seen:
-                seen.add(node)
-                yield node
-                stack += node.premises[::-1]
+        return in_reading_order(self, lambda node: node.premises)
 
     def leaves(self) -> list["Proof"]:
         return [node for node in self.nodes() if not node.premises]
+
+
+def in_reading_order(root: _Node, below: Callable[[_Node], Sequence[_Node]]) -> Iterator[_Node]:
+    seen, stack = set(), [root]
+    while stack:
+        if (node := stack.pop()) not in seen:
+            seen.add(node)
+            yield node
+            stack += below(node)[::-1]

@@ -30,11 +30,12 @@ class Relaxation(NamedTuple):
     outputs: Sequence[Var]
     query: Query
 
-    def rows(self, key: Row) -> list[Row]:
+    def rows(self, key: Row) -> list[Row] | None:
+        """None if it raises an error, which the rule itself was kept from by its other conditions."""
         try:
             return in_order(self.query.some(key, _MAX_ROWS)[0])
-        except (EvaluationError, GrowthError):  # the other conditions kept the rule itself from that
-            return []
+        except (EvaluationError, GrowthError):
+            return None
 
     def bindings(self, row: Row) -> Bindings:
         return {variable: value for variable, value in zip(self.outputs, apart(row)) if type(value) is not Var}
@@ -54,6 +55,8 @@ class Group:
         for relaxation in self._least_first():
             if rows := relaxation.rows(key):
                 return relaxation, rows
+            if rows is None:
+                break
         relaxation = self._greedy(key)
         return relaxation, relaxation.rows(key) or [()]
 
@@ -123,10 +126,8 @@ class Group:
             if condition is None:
                 return self._relaxation(held, failed)
             pending.remove(condition)
-            if self._relaxation([*held, condition], ()).rows(key):
-                held.append(condition)
-            elif self._relaxation(held, [condition]).rows(key):
-                failed.append(condition)
+            if (rows := self._relaxation([*held, condition], ()).rows(key)) is not None:
+                (held if rows else failed).append(condition)
 
     def _relaxation(self, held: Sequence[Condition], failed: Sequence[Condition]) -> Relaxation:
         kept, outputs = [each.goal for each in held], self._outputs(held)

@@ -45,9 +45,11 @@ def test_the_nearest_of_many_values_and_rules_comes_first():
     assert kb.whynot("wins(p)").to_json()["blockers"] == ["48 > 50", "48 > 900"]
 
 
-def test_a_guard_that_fails_is_blamed_and_nothing_is_raised():
-    kb = base("n(a, 0). inverse(K, Y) :- n(K, X), Y is 1 / X, X \\= 0.")
-    assert "0 \\= 0" in kb.whynot("inverse(a, Y)").to_json()["blockers"]
+@pytest.mark.parametrize("risky", ["Y is 1 / X", "forall(n(_, Y), Y / X > 1)", "not (n(_, Y), Y / X > 1)"])
+@pytest.mark.parametrize("head", ["p(X)", "p(_)"])
+def test_a_guard_that_fails_is_blamed_and_what_it_guards_is_not(head, risky):
+    kb = base(f"n(a, 0). {head} :- n(a, X), {risky}, X \\= 0.")
+    assert kb.whynot("p(0)").to_json()["blockers"] == ["0 \\= 0"]
 
 
 def test_explaining_leaves_no_trace():
