@@ -3,8 +3,9 @@
 Where no mode fits, a definition in library.kb takes over, or the goal waits.
 """
 
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
-from itertools import count, permutations
+from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
 from ...kb.errors import LimitError, ReadError
@@ -18,6 +19,10 @@ from .arithmetic import BadValue, evaluate
 Solutions: TypeAlias = Iterable[Row]
 
 YES: Solutions = ((),)
+
+_MAX_RANGE = 100_000_000  # of `between`
+_MAX_PERMUTED = 10
+_MAX_ITEMS = 2_500_000  # that are tried, past either
 
 
 class Mode(NamedTuple):
@@ -80,6 +85,14 @@ def _within_limit(length: int) -> int:
     return length
 
 
+def _first_only(solutions: Solutions, most: int, name: str) -> Iterator[Row]:
+    """Of more solutions than could ever be listed, enough for a query with a limit."""
+    for number, solution in enumerate(solutions):
+        if number == most:
+            raise LimitError(f"`{name}` gives too many answers here; bound it, or ask with `limit:`")
+        yield solution
+
+
 # Comparison and types
 
 _test("==", 2, lambda a, b: a == b)
@@ -105,16 +118,9 @@ _test("is_list", 1, lambda a: list_items(a) is not None)
 
 
 def _between(low: Term, high: Term) -> Solutions:
-    if high in ("inf", "infinite"):
-        return zip(_endless(_integer(low)))
+    if high in ("inf", "infinite") or _integer(high) - _integer(low) > _MAX_RANGE:
+        return _first_only(zip(count(_integer(low))), _MAX_ITEMS, "between")
     return zip(range(_integer(low), _integer(high) + 1))
-
-
-def _endless(start: int) -> Iterator[int]:
-    for value in count(start):
-        if value - start > MAX_LENGTH // 4:
-            raise LimitError("`between` with no upper bound gives endless answers; bound it, or ask with `limit:`")
-        yield value
 
 
 def _is_between(low: Term, high: Term, value: Term) -> bool:
@@ -160,12 +166,25 @@ def _selections(whole: Term) -> Solutions:
 
 
 def _permutations(whole: Term) -> Solutions:
-    seen = set()
-    for order in permutations(_items(whole)):
-        if order not in seen:
-            seen.add(order)
-            _within_limit(len(seen))
-            yield (make_list(order),)
+    items = _items(whole)
+    orders = ((make_list(order),) for order in _orders(items))
+    return orders if len(items) <= _MAX_PERMUTED else _first_only(orders, _MAX_ITEMS // len(items), "permutation")
+
+
+def _orders(items: list[Term]) -> Iterator[list[Term]]:
+    """Each distinct order once, by stepping to the next in lexicographic order."""
+    rank = {item: place for place, item in enumerate(items)}
+    ranks = sorted(rank[item] for item in items)
+    while True:
+        yield [items[place] for place in ranks]
+        pivot = len(ranks) - 2
+        while pivot >= 0 and ranks[pivot] >= ranks[pivot + 1]:
+            pivot -= 1
+        if pivot < 0:
+            return
+        ranks[pivot + 1 :] = ranks[:pivot:-1]
+        successor = bisect(ranks, ranks[pivot], pivot + 1)
+        ranks[pivot], ranks[successor] = ranks[successor], ranks[pivot]
 
 
 def _nth(first: int) -> Callable[[Term, Term], Term | None]:
@@ -366,10 +385,11 @@ _function("split_string", "+++-", _split_string)
 
 
 def _date(term: Term) -> Any:
-    from datetime import date
+    """A timestamp stands for its day."""
+    from datetime import datetime
 
     try:
-        return date.fromisoformat(term if type(term) is str else "")
+        return datetime.fromisoformat(term if type(term) is str else "").date()
     except ValueError:
         raise BadValue(term, "a date written like '2024-03-31'") from None
 

@@ -10,26 +10,24 @@ from .aggregates import check_form
 from .lowering import CONTROL
 
 _NO_ORDER = "answers never depend on the order of clauses or goals"
-_NO_EFFECTS = "rules have no effects; use the `assert` and `retract` commands, or an operator"
-_NO_OUTPUT = "rules do no input or output; make the value an argument, and ask for it"
 
-_REFUSED: dict[Key, str] = {
-    ("!", 0): f"the cut is not supported, as {_NO_ORDER}; write `(C -> T ; E)`, or add `not C` to the later clause",
-    ("*->", 2): "`*->` is not supported; write `(C, T ; not C, E)`",
-    ("once", 1): f"`once` is not supported, as {_NO_ORDER}; pick one with `aggregate_all(min(X), Goal, Least)`",
-    **{
-        (name, 1): f"`{name}` is not supported, as goals wait for their inputs; leave it out"
-        for name in ("var", "nonvar", "ground")
-    },
-    **{
-        (name, 3): f"`{name}` is not supported; write `aggregate_all({form}(T), Goal, List)`"
-        for name, form in (("setof", "set"), ("bagof", "bag"))
-    },
-    **{(name, 1): _NO_EFFECTS for name in ("assert", "asserta", "assertz", "retract", "retractall")},
-    **dict.fromkeys([("nb_setval", 2), ("b_setval", 2), ("halt", 0)], _NO_EFFECTS),
-    **{(name, 1): _NO_OUTPUT for name in ("write", "writeln", "writeq", "print", "read", "format", "tab", "put_char")},
-    **dict.fromkeys([("nl", 0), ("format", 2), ("format", 3)], _NO_OUTPUT),
+# Prolog's predicates that have no declarative meaning, and what to write instead.
+_ADVICE = {
+    "!/0": f"{_NO_ORDER}; write `(C -> T ; E)`, or add `not C` to the later clause",
+    "*->/2": f"{_NO_ORDER}; write `(C, T ; not C, E)`",
+    "once/1": f"{_NO_ORDER}; pick one with `aggregate_all(min(X), Goal, Least)`",
+    "ignore/1": f"{_NO_ORDER}; write `(G ; not G)`",
+    "var/1 nonvar/1 ground/1": "goals wait for their inputs; leave it out",
+    "setof/3": "it groups by what is unbound; write `aggregate_all(set(T), Goal, List)`",
+    "bagof/3": "it groups by what is unbound; write `findall(T, Goal, List)`",
+    "catch/3 throw/1": "an error stops the command; guard the goal with a test, or forbid the case with `never`",
+    "assert/1 asserta/1 assertz/1 retract/1 retractall/1 abolish/1 nb_setval/2 nb_getval/2 b_setval/2 b_getval/2 "
+    "halt/0 halt/1": "rules have no effects; use the `assert` and `retract` commands, or an operator",
+    "write/1 write/2 writeln/1 writeln/2 writeq/1 write_canonical/1 write_term/2 print/1 print_message/2 format/1 "
+    "format/2 format/3 nl/0 nl/1 tab/1 put_char/1 get_char/1 read/1 read_term/2 read_term/3 read_line_to_string/2 "
+    "open/3": "rules do no input or output; make the value an argument, and ask for it",
 }
+_REFUSED = {indicator: advice for indicators, advice in _ADVICE.items() for indicator in indicators.split()}
 
 _RESERVED = CONTROL | {(name, 2) for name in (":-", "\\=", "==", "\\==", "[|]")} | {("!", 0), ("[]", 0)}
 
@@ -52,9 +50,9 @@ def check_goal(goal: Term, source: Source | None, defines: Callable[[Key], bool]
         key = key_of(atom)
         if is_number(atom) or key in (("[|]", 2), (":-", 2)) or atom is NIL:
             raise ReadError(f"`{write(atom)}` is not a goal", source)
-        if type(atom) is not Var and key in _REFUSED and not defines(key):
-            named = "" if key[0] in _REFUSED[key] or key[0] == "!" else f"`{write_key(key)}`: "
-            raise ReadError(named + _REFUSED[key], source)
+        if (indicator := f"{key[0]}/{key[1]}") in _REFUSED and not defines(key):
+            name = "the cut" if atom == "!" else f"`{indicator}`"
+            raise ReadError(f"{name} is not supported, as {_REFUSED[indicator]}", source)
     _check_aggregates(goal, source)
 
 

@@ -98,7 +98,8 @@ class Parser:
             key = self.value
             if key not in keys:
                 choices = f"; it takes {', '.join(f'`{known}:`' for known in keys)}" if keys else ""
-                raise self.error(f"`{word}` has no section `{key}:`{did_you_mean(key, keys) or choices}")
+                owner = "a goal" if word == "query" else f"`{word}`"
+                raise self.error(f"{owner} has no section `{key}:`{did_you_mean(key, keys) or choices}")
             if key in sections:
                 raise self.error(f"the section `{key}:` is given twice")
             self.seek(self.end + 1)

@@ -62,7 +62,8 @@ def _read_directive(parser: Parser) -> list[Term]:
     """The predicates that a directive declares. Tabling is automatic and the library is always there."""
     word, start = parser.value, parser.start
     if word not in _DIRECTIVES:
-        raise parser.error(f"the directive `{word}` is not supported; the accepted ones are {', '.join(_DIRECTIVES)}")
+        advice = f"the accepted ones are {', '.join(_DIRECTIVES)}, and a constraint is written `never GOAL.`"
+        raise parser.error(f"the directive `{word}` is not supported; {advice}")
     parser.advance()
     items = items_of(parser.term(1200))
     if word == "use_module":

@@ -100,6 +100,7 @@ def test_answers(name, how, monkeypatch):
         ("number_chars(1.5, X)", ["1", ".", "5"]), ("nth1(2, [a, b, c], _, X)", ["a", "c"]),
         ("nth0(1, X, b, [a, c])", ["a", "b", "c"]), ("select(a, [a, b], c, X)", ["c", "b"]),
         ("partition(integer, [1, a], _, X)", ["a"]), ("same_length([a], _L), _L = [X], X = b", "b"),
+        ("aggregate_all(count, permutation([a, b, a, b, a, b, a, b, a, b, a, b, c], _), X)", 12012),
         ("years_between('2000-02-29', '2018-02-28', X)", 17), ("atomic_list_concat(X, ', ', 'a, b')", ["a", "b"]),
     ],
 )  # fmt: skip
