@@ -30,6 +30,7 @@ class Record(NamedTuple):
     line: int
     end: int  # its last line
     cells: list[str]
+    is_prose: bool  # it has a comma and then a space, as a title may
 
     @property
     def width(self) -> int:
@@ -54,10 +55,10 @@ class Dialect(NamedTuple):
         return list(islice(self._records(start[0]), _SAMPLE_ROWS))
 
     def _records(self, text: str) -> Iterator[Record]:
-        reader, line = self.reader(text), 1
+        reader, lines, line = self.reader(text), text.split("\n"), 1
         try:
             for cells in reader:
-                yield Record(line, reader.line_num, [cell.strip() for cell in cells])
+                yield Record(line, reader.line_num, [cell.strip() for cell in cells], ", " in lines[line - 1])
                 line = reader.line_num + 1
         except csv.Error:
             return  # it is reported when the whole file is read
@@ -162,10 +163,8 @@ def _find_header(records: list[Record], option: object, request: Request) -> Rec
     blank = {record.line for record in records if not record.width}
     if place and not _is_under_title(head, filled[:place], below, blank):
         raise _unclear_header(filled[0], head, file)
-    for later, record in enumerate(below[:5]):  # notes of the table's own width, then a gap, then the header
-        first_gap = record.line - 1 in blank and record.width == width and not is_grid
-        if first_gap and _heads(record, below[later + 1 :]) and not _heads(head, below):
-            raise _unclear_header(head, record, file)
+    if not is_grid and (rival := _header_below_notes(head, below, blank, width)):
+        raise _unclear_header(head, rival, file)
     if not is_grid and (value := _value_among_names(head, below)):
         advice = "load the file with `header: false` if it has no header, or else `header: true`"
         raise ReadError(
@@ -186,6 +185,16 @@ def _is_under_title(head: Record, above: list[Record], below: list[Record], blan
     comments = all(record.cells[0].startswith("#") for record in above)
     gap = head.line - 1 in blank
     return padded or comments or gap or _heads(head, below)
+
+
+def _header_below_notes(head: Record, below: list[Record], blank: set[int], width: int) -> Record | None:
+    """A later row that would be the header, if this one is a title or note that happens to have the table's width."""
+    for place, record in enumerate([] if _heads(head, below) else below[:5]):
+        set_apart = record.line - 1 in blank or head.cells[0].startswith("# ")
+        follows_prose = place == 0 and head.is_prose and not record.is_prose
+        if set_apart and record.width == width and (follows_prose or _heads(record, below[place + 1 :])):
+            return record
+    return None
 
 
 def _heads(record: Record, below: list[Record]) -> bool:

@@ -75,6 +75,8 @@ def test_every_form_gives_the_same_facts(form, long_text, monkeypatch):
         ("a,b;c\nd,e;f\n", 1, "separator", ";", {("d,e", "f")}),
         ("Staff\nfirst,last\nAnn,Lee\n", 2, "header", 2, {("Ann", "Lee")}),
         ("Parts, March\n\ncode,price\na,1\n", 3, "header", 3, {("a", 1)}),
+        ("Staff, March\n\nname,city\nann,oslo\n", 3, "header", 3, {("ann", "oslo")}),
+        ("# id,amount in euros\nid,n\n1,2\n", 2, "header", 2, {(1, 2)}),
         ("who,n\nann,1\nbob,2\nTotal,3\n", 4, "footer", 1, {("ann", 1), ("bob", 2)}),
         ("who,n\nann,1\nbob,2\n\nFrom the ledger\n\n", 5, "footer", 1, {("ann", 1), ("bob", 2)}),
     ],
