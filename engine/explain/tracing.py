@@ -5,8 +5,9 @@ execution). Every comparison that a formula reaches is decided by its value, and
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 
-from ...kb.clauses import conjuncts
+from ...kb.clauses import atoms_in, conjuncts, outer_variables
 from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, subterms
 from ...kb.unify import Bindings, apart, canonical, rename, resolve_row, substitute, unify
 from ..base import Base
@@ -45,15 +46,16 @@ class Tracer:
         self._solve(tasks_of(goal), ())
 
     def trace_never(self, goal: Term) -> None:
-        """A `never` is about everything, so where it names a changed fact it is traced from there."""
-        moving = [part for part in conjuncts(goal) if self._agenda.rests_on(part, self._keys)]
-        if not all(key_of(part) in self._keys and not self._agenda.rules(part) for part in moving):
+        """A `never` is about everything, so where it names a changed fact only its instances about that are traced."""
+        moving = [atom for atom, _ in atoms_in(goal) if self._agenda.rests_on(atom, self._keys)]
+        if not all(key_of(atom) in self._keys and not self._agenda.rules(atom) for atom in moving):
             self.trace(goal)
             return
-        for part in moving:
-            for fact in self._facts.values():
-                if (bindings := self._unify(part, fact)) is not None:
-                    self._solve(under([task for task in tasks_of(goal) if task.goal is not part], bindings), ())
+        outer = outer_variables(goal)
+        for atom, fact in product(moving, self._facts.values()):
+            if (bindings := unify(atom, _opened(fact, []))) is not None:
+                values = zip(outer, resolve_row(outer, bindings))
+                self.trace(substitute(goal, {variable: value for variable, value in values if is_ground(value)}))
 
     def _solve(self, tasks: Sequence[Task], wanted: Row) -> list[Row]:
         """What is wanted, for each solution."""

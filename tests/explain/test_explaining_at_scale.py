@@ -75,3 +75,11 @@ def test_a_python_predicate_is_a_leaf_and_can_break_a_never():
 def test_a_misspelt_supposition_is_pointed_out():
     with pytest.warns(kbshell.KBWarning, match="did you mean `weight`"):
         base("weight(a, 1).").whatif("weight(X, _)", add="wieght(b, 2)")
+
+
+def test_a_range_keeps_to_nevers_about_a_long_table():
+    kb = base(":- dynamic sum/2, who/1. ok(P) :- sum(P, N), N < 100.")
+    kb.add_rows("sum", [(f"p{i}", 500) for i in range(5000)])
+    kb.add_rows("who", [(f"p{i}",) for i in range(5000)])
+    kb.add("never who(P), not (sum(P, N), N >= 10). never sum(_, 20).")
+    assert kb.whynot("ok(p7)").to_json()["repairs"][0]["where"] == ["N > 20", "N < 100"]
