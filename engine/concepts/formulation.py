@@ -60,7 +60,8 @@ def redefine(base: Base, old: Definition) -> Definition:
         conditions = [substitute(condition, values) for condition in new.conditions("functional", "context")]
         if base.holds(conjoin(conditions)):
             return new
-        return replace(new, unsupported=f"its example needs `{write(first_failure(conditions, base.solve))}`")
+        lacking = first_failure(base, conditions, None).condition
+        return replace(new, unsupported=f"its example needs `{write(lacking)}`")
     except KBError as error:
         checksum = Theory(base, purpose.name, purpose.goal, old.plan).checksum
         return replace(old, theory=checksum, objects={}, stages={}, unsupported=error.message)

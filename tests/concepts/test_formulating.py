@@ -101,3 +101,10 @@ def test_the_structural_definition_takes_the_examples_branch():
         tool(knife). sharp(knife). tool(saw). serrated(saw).""")
     concept = kb.formulate("used(X)", example="saw")
     assert (concept.members, concept.recognized) == (["knife", "saw"], ["saw"])
+
+
+def test_an_example_that_no_longer_qualifies_is_reported():
+    kb = kbshell.load("cup")
+    with pytest.warns(kbshell.KBWarning, match=r"its example needs `can\(pickup\(robbie, mug1\)\)`"):
+        kb.retract("light(X) :- weight(X, W, oz), less(W, 16)")
+    assert things(kb, "concept22(X)") == ["mug2"]
