@@ -56,10 +56,10 @@ class Dependence:
             self._users.setdefault(used, []).append(key)
         return self._uses[key]
 
-    @staticmethod
-    def _called(goals: Iterable[Term]) -> list[Key]:
+    def _called(self, goals: Iterable[Term]) -> list[Key]:
         atoms = [atom for goal in goals if goal != TRUE for atom, _ in atoms_in(goal)]
-        return [key for atom in atoms if (key := ("call", 1) if type(atom) is Var else key_of(atom)) not in CONTROL]
+        self.opaque |= Var in map(type, atoms)
+        return [key for atom in atoms if (key := key_of(atom)) not in CONTROL]
 
     def effects(self, operator: Operator) -> list[Effect]:
         """Those that matter."""

@@ -8,6 +8,7 @@ from ..base import Base
 
 _WORK = 150_000_000
 _OPEN_ENDED_WORK = 8_000_000  # where there may be no end of states
+_STATES = 5_000_000  # which take about 2 GB
 _TURN = 2_000
 _REPORT_EVERY = 50_000
 
@@ -30,7 +31,7 @@ class Effort:
     def spend(self, work: int, states: int = 0) -> None:
         self.work += work
         self.states += states
-        if self.work > self.limit:
+        if self.work > self.limit or self.states > _STATES * self._scale:
             advice = "a plan may still exist, and `effort: 10` searches ten times as long"
             raise GaveUp(f"the search gave up after {self.states:,} states; {advice}")
         if self.work >= self._next_report:

@@ -7,7 +7,7 @@ from .bitsets import bitset
 from .task import DEAD, Paths, Search, Task
 
 _BOOST = 1_000  # turns that the preferred actions get after each step nearer to the goal
-_PATIENCE = 4_000  # work before the first lookahead, without which plans are shorter
+_PATIENCE = 6_000  # there is no lookahead while this much work may do, as plans are shorter without
 _STALE = 1 << 30  # added to the estimate of a state that has no fact that is new among those of its estimate
 
 
@@ -36,7 +36,7 @@ class GreedySearch:
             if (units := relaxation.plan(state)) is not None:
                 plan = relaxation.actions_of(units)
                 self._enqueue(state, plan)
-                if len(plan) < before and work > _PATIENCE:
+                if len(plan) < before and work + relaxation.work * len(plan) > _PATIENCE:
                     state, before = self._look_ahead(state, plan), len(plan)
             while state in self._closed:
                 if (chosen := self._next()) is None:

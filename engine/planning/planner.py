@@ -70,18 +70,14 @@ class Planner:
         return LiftedSearch(self._base, self.dependence.operators, goal, effort, bool(self._nevers)).run(optimal)
 
     def _search_ground(self, goal: Term, optimal: bool, effort: Effort) -> GroundPlan | None:
-        if self._grounding is None:
-            self._base.solver.progress = "planning: grounding the operators"
-            self._grounding = self._ground()
-        doubted = False
-        while not self._grounding.closed:
+        grounding, doubted = self._grounding or self._ground(), False
+        while not grounding.closed:
             effort.tighten()
             with suppress(_Unsettled):
-                return self._solve_partial(self._grounding, goal, optimal, effort)
+                return self._solve_partial(grounding, goal, optimal, effort)
             if not doubted and self._is_hopeless(goal, effort):
                 return None
-            doubted, self._grounding = True, self._ground()
-        grounding = self._grounding
+            grounding, doubted = self._ground(), True
         task = self._task(grounding, grounding.condition(goal, self._source), grounding.actions, effort)
         return _run(task, _cheapest if optimal else some_plan, effort, grounding)
 
@@ -90,10 +86,14 @@ class Planner:
         return Reachability(self._base, self.dependence)
 
     def _ground(self) -> Grounding:
-        """The first grounding, or a larger one than the last."""
-        for size in self._sizes:
-            if self._reachability.grow(size) or self._grounding is None:
-                return Grounding(self._reachability, self._base.store)
+        """The first grounding, or a larger one than the last. Once this has failed, it is not tried again."""
+        self._base.solver.progress = "planning: grounding the operators"
+        is_first, sizes = self._grounding is None, self._sizes
+        self._grounding, self._sizes = None, iter(())
+        for size in sizes:
+            if self._reachability.grow(size) or is_first:
+                self._grounding, self._sizes = Grounding(self._reachability, self._base.store), sizes
+                return self._grounding
         raise Ungroundable
 
     def _solve_partial(self, grounding: Grounding, goal: Term, optimal: bool, effort: Effort) -> GroundPlan | None:

@@ -5,18 +5,19 @@ from .greedy import GreedySearch
 from .task import Task
 from .width import WidthSearch
 
-_HEAD_START = 8_000  # of the greedy search, whose plans are the better on easy tasks
+_HEAD_START = 4_000  # of the greedy search, whose plans are the better on easy tasks
 
 
 def some_plan(task: Task, effort: Effort) -> list[int] | None:
-    """Each search is complete, so the first to end settles it."""
-    greedy, width = GreedySearch(task), WidthSearch(task)
-    runs, spent = [greedy.run(), width.run()], [0, _HEAD_START]
+    """Each search is complete, so the first to end settles it. A turn that gets nearer to the goal is free."""
+    searches = GreedySearch(task), WidthSearch(task)
+    runs, spent = [search.run() for search in searches], [0, _HEAD_START]
     while True:
         turn = spent.index(min(spent))
+        before = searches[turn].best
         work, ended, plan = effort.turn(runs[turn])
         if ended:
             return plan
-        spent[turn] += work
-        effort.states = len(greedy.paths) + len(width.paths)
-        effort.note = f", about {greedy.best:,} steps from the goal"
+        spent[turn] += work if searches[turn].best == before else 0
+        effort.states = sum(len(search.paths) for search in searches)
+        effort.note = f", about {searches[0].best:,} steps from the goal"

@@ -2,7 +2,7 @@
 
 from .task import DEAD, Task
 
-_MAX_WORK = 60_000  # steps tried, as each removal replays the rest of the plan
+_MAX_WORK = 30_000  # steps tried, as each removal replays the rest of the plan
 
 
 def shortened(task: Task, plan: list[int]) -> list[int]:

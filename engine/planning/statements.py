@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ...kb.change import Change
-from ...kb.clauses import Statement, keys_in
+from ...kb.clauses import TRUE, Statement, keys_in
 from ...kb.errors import KBError, ReadError, Source
 from ...kb.operators import Operator
 from ...kb.pddl.names import Names
@@ -28,7 +28,7 @@ def declare(base: Base, statements: list[Statement]) -> None:
     conditions = [(goal.subject or "true", goal.source) for goal in goals]
     for operator in new:
         conditions.append((operator.precondition, operator.source))
-        conditions += [(condition, operator.source) for condition in {each.condition for each in operator.effects}]
+        conditions += [(condition, operator.source) for _, _, condition in operator.effects if condition != TRUE]
     _check_conditions(base, conditions)
 
 

@@ -9,6 +9,7 @@ from .bitsets import Image, members, transposed
 from .task import Paths, Search, Task
 
 _ALL = 0  # in a novelty table, the key of all the facts seen; a fact's own key is its number plus 1
+_GREED = 3  # the weight of the route that is left, against the steps taken
 
 
 class _Stage(NamedTuple):
@@ -22,7 +23,7 @@ class WidthSearch:
     """States are grouped by the goals they lack and by how far along the route they are.
 
     One that is the first of its group with some fact comes first, then one that is first with some pair of facts; among
-    equals, the one nearest to the goal.
+    equals, the one with fewest goals left, and then the least distance as in weighted A*.
     """
 
     def __init__(self, task: Task) -> None:
@@ -30,7 +31,8 @@ class WidthSearch:
         self.paths = Paths(task.initial)
         self._tables: dict[tuple[int, int], dict[int, int]] = {}
         self._order = count()
-        # novelty, goals left, route left, depth, age, state, its stage, the route passed, and the goals just reached
+        self.best = 3 * task.goal.bit_count()  # the fewest goals left so far
+        # novelty, goals left, distance, depth, age, state, its stage, the route passed, and the goals just reached
         self._queue: list[tuple[int, int, int, int, int, int, _Stage, int, int]] = []
 
     def run(self) -> Search:
@@ -38,7 +40,7 @@ class WidthSearch:
         if task.is_goal(task.initial):
             return []
         if (stage := self._stage(task.initial, task.goal & task.initial, 0)) is not None:
-            queue.append((0, 0, 0, 0, 0, task.initial, stage, 0, 0))
+            queue.append((0, self.best, 0, 0, 0, task.initial, stage, 0, 0))
         while queue:
             novelty, left, _, depth, _, state, stage, passed, reached = heappop(queue)
             relaxation.work = 4
@@ -47,8 +49,10 @@ class WidthSearch:
                 if stage is not None and (early := (stage.premature & reached).bit_count()):
                     heappush(queue, (novelty, left + 2 * early, 0, depth, next(self._order), state, stage, 0, 0))
                     stage = None
-            if stage is not None and (end := self._expand(state, stage, passed, depth + 1)) is not None:
-                return self.paths.to(end)
+            if stage is not None:
+                self.best = min(self.best, left)
+                if (end := self._expand(state, stage, passed, depth + 1)) is not None:
+                    return self.paths.to(end)
             yield relaxation.work
         return None
 
@@ -99,6 +103,6 @@ class WidthSearch:
                     seen[key], novelty = partners | child, 2
             if seen[_ALL] & child != child:
                 seen[_ALL], novelty = seen[_ALL] | child, 1
-            remaining = 0 if reached else length - progress
-            heappush(queue, (novelty, left, remaining, depth, next(order), child, stage, own, reached))
+            distance = 0 if reached else depth + _GREED * (length - progress)
+            heappush(queue, (novelty, left, distance, depth, next(order), child, stage, own, reached))
         return None

@@ -20,6 +20,13 @@ def steps(plan):
     return plan.to_json()["plan"]
 
 
+NAMES = "operator name(N) pre: member(N, [ann, e]) set: called(N). called(x)."
+STACK = "operator push(X) pre: s(S), t(X) del: s(S) add: s([X|S]). s([]). t(a). t(b)."
+BEARS = "operator grow(X) pre: isa(X, cub) add: isa(X, bear). isa(b, cub). subtype(bear, big)."
+GAME = "operator cut(X) pre: move(X, Y) del: move(X, Y). win(X) :- move(X, Y), not win(Y). move(a, b). move(b, c)."
+GUARD = "operator go pre: n(X), not zero(X), Y is 4 / X add: r(Y). operator z add: zero(9). n(0). n(2). zero(0)."
+
+
 @pytest.mark.parametrize(
     "text, goal, expected",
     [
@@ -27,19 +34,19 @@ def steps(plan):
         ("operator sweep del: dust(_). dust(a). dust(b).", "not dust(_)", ["sweep"]),
         ("operator flip add: (not on -> on) del: (on -> on). on.", "not on", ["flip"]),
         ("operator pay set: forall(owes(P, N), owes(P, N - 2)). owes(a, 4). owes(b, 5).", "owes(b, 1)", ["pay"] * 2),
-        ("operator name(N) pre: member(N, [ann, e]) set: called(N). called(x).", "called(e), not called(x)", ["name(e)"]),
         ("operator go(a) add: p. operator go(b) pre: p add: q.", "q", ["go(a)", "go(b)"]),
-        ("operator push(X) pre: s(S), t(X) del: s(S) add: s([X|S]). s([]). t(a). t(b).", "s([a, b])", ["push(b)", "push(a)"]),
-        (COUNTER + "big :- count(N), N > 2.", "big", ["tick"] * 3),
         ("operator up pre: next(M) set: n(M). next(M) :- n(N), M is N + 2. n(0).", "n(4)", ["up"] * 2),
         ("operator open pre: (locked -> key ; true) add: in. operator find add: key. locked.", "in", ["find", "open"]),
         ("operator t(X) pre: between(1, 3, X) add: in(X).", "aggregate_all(sum(X), in(X), 4)", ["t(1)", "t(3)"]),
         ("operator t(X) pre: between(1, 3, X) add: in(X).", "maplist(in, [3, 2])", ["t(2)", "t(3)"]),
-        ("operator grow(X) pre: isa(X, cub) add: isa(X, bear). isa(b, cub). subtype(bear, big).", "instance_of(b, big)", ["grow(b)"]),
-        ("operator cut(X) pre: move(X, Y) del: move(X, Y). win(X) :- move(X, Y), not win(Y). move(a, b). move(b, c).", "win(a)", ["cut(b)"]),
-        ("operator go pre: n(X), not zero(X), Y is 4 / X add: r(Y). operator z add: zero(9). n(0). n(2). zero(0).", "r(2)", ["go"]),
+        (COUNTER + "big :- count(N), N > 2.", "big", ["tick"] * 3),
+        (NAMES, "called(e), not called(x)", ["name(e)"]),
+        (STACK, "s([a, b])", ["push(b)", "push(a)"]),
+        (BEARS, "instance_of(b, big)", ["grow(b)"]),
+        (GAME, "win(a)", ["cut(b)"]),
+        (GUARD, "r(2)", ["go"]),
     ],
-)  # fmt: skip
+)
 def test_the_cheapest_plan(text, goal, expected):
     kb = base(text)
     assert steps(kb.plan(goal, optimal=True)) == expected
