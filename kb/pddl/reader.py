@@ -72,14 +72,18 @@ def _facts_of(problem: Statement, names: Names, store: Store) -> list[Clause]:
 
 
 def _follow_metric(change: Change, store: Store, names: Names, has_metric: bool) -> None:
-    """Without a metric every step costs 1. The domain's costs are set aside, for a later problem that has one."""
-    old, new = ("ignored_cost", "cost") if has_metric else ("cost", "ignored_cost")
+    """Under a metric a step without a cost is free. With none each step costs 1, and the costs are set aside."""
     fresh = [statement for statement in change.declare if statement.word == "operator"]
+    change.declare = [statement for statement in change.declare if statement.word != "operator"]
     for operator in fresh or store.statements("operator"):
-        if old in operator.sections and key_of(operator.subject or "")[0] in names.actions.originals:
-            sections = {new if key == old else key: value for key, value in operator.sections.items()}
-            if fresh:
-                operator.sections[new] = operator.sections.pop(old)
-            else:
-                change.withdraw.append(operator)
-                change.declare.append(Statement("operator", operator.subject, sections, operator.source))
+        sections = dict(operator.sections)
+        if key_of(operator.subject or "")[0] in names.actions.originals:
+            if has_metric:
+                sections["cost"] = sections.pop("ignored_cost", sections.get("cost", 0))
+            elif "cost" in sections:
+                sections["ignored_cost"] = sections.pop("cost")
+        if not fresh:
+            if sections.keys() == operator.sections.keys():
+                continue
+            change.withdraw.append(operator)
+        change.declare.append(Statement("operator", operator.subject, sections, operator.source))

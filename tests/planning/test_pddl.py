@@ -65,6 +65,19 @@ def test_a_problem_replaces_the_last_and_decides_the_costs(tmp_path):
     assert kb.plan(optimal=True).cost == 6
 
 
+def test_under_a_metric_steps_without_a_cost_are_free(tmp_path):
+    text = re.sub(r"\(increase \(total-cost\) (1|\(.*?\))\)", "", DOMAIN_TEXT)
+    assert kbshell.load(written(tmp_path, "free.pddl", text), PROBLEM).plan().cost == 0
+
+
+def test_reloading_follows_the_files(tmp_path):
+    domain = written(tmp_path, "domain.pddl", DOMAIN_TEXT)
+    kb = kbshell.load(domain, PROBLEM)
+    written(tmp_path, "domain.pddl", DOMAIN_TEXT.replace("(:action sail", "(:action set-sail"))
+    kb.reload()
+    assert kb.plan(optimal=True).export(".plan") == CHEAPEST.replace("(sail", "(set-sail")
+
+
 @pytest.mark.parametrize(
     "old, new, message",
     [
