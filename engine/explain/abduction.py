@@ -14,6 +14,7 @@ from ...kb.errors import EvaluationError
 from ...kb.relation import Relation
 from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
 from ...kb.unify import Bindings, canonical, match, rename, resolve_row, substitute, unify
+from ...kb.values import NULL
 from ..base import Base
 from ..constraints import is_arithmetic
 from ..rules.growth import GrowthError
@@ -160,10 +161,12 @@ class Abducer:
                 yield changed._replace(equation=(varied, task.goal))
 
     def _open(self, fact: Term, unknowns: dict[int, Var], task: Task, state: _State) -> Iterator[tuple[Term, _State]]:
-        """Put unknowns for some numbers of a stored fact. That is free if it has others already."""
+        """Put unknowns for some numbers or empty cells of a fact. That is free if it has others already."""
         guess = state.guess
         current = next((new for new in guess.add if fact in guess.remove and match(new, fact) is not None), fact)
-        args = [unknowns.get(i, arg) if is_number(arg) else arg for i, arg in enumerate(args_of(current))]
+        args = [
+            unknowns.get(i, arg) if is_number(arg) or arg == NULL else arg for i, arg in enumerate(args_of(current))
+        ]
         if (varied := struct(key_of(fact)[0], *args)) == current:
             return
         if current is not fact:

@@ -48,7 +48,7 @@ def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
         if (old := _replaced(base, fact, whole.remove)) is not None:
             values = {v: n for v, n in (match(fact, old) or {}).items() if isinstance(n, int | float)}
             passing = {v: n for v, n in values.items() if _passes(base, whole.tests, v, n)}
-            if passing == values:
+            if len(passing) == len(variables(fact)):
                 return
             remove[old] = None
             start |= values

@@ -12,6 +12,7 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of
 from ...kb.unify import canonical, match, substitute, substitute_row
 from ..base import Base
+from ..concepts.context import ANY_OBJECT, participants
 from ..rules.literals import Component
 from ..rules.program import recursive_calls
 from ..sorting import in_order
@@ -93,6 +94,7 @@ class Prover:
         self._floors: dict[Component, int] = {}
         self._spent: Counter[Component | None] = Counter()
         self._thawed: dict[Term, Var] = {}
+        self._usual: dict[Var, Term] = {}  # of equally shallow proofs of a concept, its own plan's reads best
 
     def proof(self, fact: Term) -> Proof:
         """A shallowest proof of an answer, which must be true."""
@@ -208,6 +210,7 @@ class Prover:
         for rule in self._rulebook.rules(key_of(goal)):
             if rule.body != TRUE and (values := match(rule.head, goal)) is not None:
                 body = self._rulebook.body(rule)
+                self._usual |= participants(rule)
                 key = tuple([values[variable] for variable in body.inputs])
                 ways += self._instances(_Label("rule", rule, rule.source), body, key, 1)
         if len(ways) > _FEW_WAYS:
@@ -230,7 +233,10 @@ class Prover:
                 node.low = node.low if node.best or node.choice else max(node.low, self._bound(node.goal))
 
     def _instances(self, label: _Label, body: Body, key: Row, step: int) -> list[_Instance]:
-        return [_Instance(self, label, body, key + row, step) for row in body.solutions(key)]
+        rows = body.solutions(key)
+        if usual := [(i, self._usual[output]) for i, output in enumerate(body.outputs) if output in self._usual]:
+            rows.sort(key=lambda row: sum(row[i] != thing for i, thing in usual))
+        return [_Instance(self, label, body, key + row, step) for row in rows]
 
     def _rows(self, goal: Term) -> list[_Node]:
         """What the solutions of an aggregate's goal rest on."""
@@ -256,6 +262,7 @@ class Prover:
             proof = Proof(thaw(node.goal, self._thawed), by, clause, source, note=note)
             if way.body is not None:
                 steps = sorted(_steps(way, instead), key=lambda step: step[0].place)
+                steps = [step for step in steps if key_of(step[0].goal) != ANY_OBJECT]
                 proof.conditions = [condition for condition, _ in steps]
                 proof.premises = [self._proof(premise, done, instead) for _, premise in steps]
             elif way.premises:

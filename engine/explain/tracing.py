@@ -101,7 +101,9 @@ class Tracer:
                 return self._unifiers(left, [right])
             case Struct("\\=" | "\\==" | "dif" | "==" as name, (a, b)) if is_number(_value(a)) and is_number(_value(b)):
                 return [{}] if self._test("=:=", a, b) == (name == "==") else []
-            case Struct("number", (_,)):
+            case Struct("\\=" | "\\==" | "dif" | "==", (a, b)) if str in (type(a), type(b)):
+                return self._asked(_value(goal))  # no number is a text, such as `null`
+            case Struct("number" | "atom" | "atomic", (_,)):
                 return self._asked(_value(goal))
             case Struct("between", (low, high, value)) if is_number(_value(value)) and is_number(_value(high)):
                 inside = self._test(">=", value, low) and self._test("=<", value, high)

@@ -83,3 +83,11 @@ def test_a_range_keeps_to_nevers_about_a_long_table():
     kb.add_rows("who", [(f"p{i}",) for i in range(5000)])
     kb.add("never who(P), not (sum(P, N), N >= 10). never sum(_, 20).")
     assert kb.whynot("ok(p7)").to_json()["repairs"][0]["where"] == ["N > 20", "N < 100"]
+
+
+@pytest.mark.parametrize("pay", [None, 5])
+def test_an_empty_or_guarded_cell_gets_a_range(pay):
+    kb = base(":- dynamic row/3. ok(P) :- row(P, Age, Pay), Age >= 18, Pay \\= null, Pay > 10.")
+    kb.add_rows("row", [("ann", 30, pay)])
+    (repair,) = kb.whynot("ok(ann)").to_json()["repairs"]
+    assert (repair["add"], len(repair["del"]), repair["where"]) == (["row(ann, 30, Pay)"], 1, ["Pay > 10"])
