@@ -152,7 +152,7 @@ def denial(conditions: Sequence[Term], local: Collection[Var]) -> Term:
     if all(key_of(each) == ("=", 2) for each in conditions) and not any(v in local for v in variables(*conditions)):
         return differ([(args_of(each)[0], args_of(each)[1]) for each in conditions])
     match conditions:
-        case [Struct("not", (inner,))] if len(conjuncts(inner)) == 1 and not any(v in local for v in variables(inner)):
+        case [Struct("not", (inner,))] if not any(v in local for v in variables(inner)):
             return inner
     return negate(conjoin(conditions))
 

@@ -1,9 +1,11 @@
-"""Which conditions of a concept's rule are about the other participants. Explanations fold those."""
+"""What explanations need to know of a concept's rule: its conditions on the other participants, and who those were."""
 
 from ...kb.clauses import Clause, conjuncts
-from ...kb.terms import key_of
+from ...kb.terms import Var, args_of, key_of
+from ...kb.unify import Bindings
 
 RECOGNIZED = ("recognized", 2)
+ANY_OBJECT = ("$object", 1)  # true of everything, so never shown; it lists the objects when no condition does
 
 
 def context_goals(clause: Clause) -> set[int]:
@@ -12,3 +14,9 @@ def context_goals(clause: Clause) -> set[int]:
         return set()
     own = ("structural", "assumptions") if key_of(clause.head) == RECOGNIZED else ("functional",)
     return set(range(sum(len(clause.owner.items(section)) for section in own), len(conjuncts(clause.body))))
+
+
+def participants(clause: Clause) -> Bindings:
+    """The object of the example's plan that each variable of the rule stood for."""
+    pairs = clause.owner.items("objects") if clause.owner and clause.owner.word == "concept" else []
+    return {variable: thing for variable, thing in map(args_of, pairs) if type(variable) is Var}

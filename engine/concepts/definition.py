@@ -10,7 +10,6 @@ from ...kb.syntax.writer import write
 from ...kb.terms import (
     NIL,
     Key,
-    Row,
     Struct,
     Term,
     Var,
@@ -24,12 +23,11 @@ from ...kb.terms import (
 from ...kb.unify import Bindings, substitute
 from ..base import Base
 from ..rules.builtins import YES, Builtin, Mode
-from .context import RECOGNIZED
+from .context import ANY_OBJECT, RECOGNIZED
+from .objects import stored_objects
 from .roles import Cast, runnable
 
 STAGES = ("regressed", "functional", "context", "structural", "assumptions")
-
-_OBJECT = "$object"  # true of everything; it lists the objects when no condition does
 
 
 @dataclass(frozen=True)
@@ -70,9 +68,9 @@ class Definition:
         """These stages' conditions as a goal whose answers give the target a value."""
         conditions, target = self.conditions(*stages), self.purpose.target
         if self.stages and not binds_target(base, conditions, self.cast):
-            if base.kind_of((_OBJECT, 1)) == "undefined":
+            if base.kind_of(ANY_OBJECT) == "undefined":
                 base.extend(_define_objects)
-            conditions.append(Struct(_OBJECT, (target,)))
+            conditions.append(Struct(ANY_OBJECT[0], (target,)))
         return conjoin(conditions)
 
 
@@ -157,11 +155,5 @@ def predicates_in(items: Iterable[Term], word: str, source: Source | None) -> li
 
 
 def _define_objects(base: Base) -> None:
-    """An object is any text that a stored fact has as an argument, other than a type."""
-
-    def everything() -> set[Row]:
-        relations = [(key, relation) for key, relation in base.store.relations.items() if key != ("subtype", 2)]
-        rows = [row[:1] if key == ("isa", 2) else row for key, relation in relations for row in relation.scan()]
-        return {(value,) for row in rows for value in row if type(value) is str}
-
-    base.define((_OBJECT, 1), Builtin((Mode((0,), lambda _: YES), Mode((), everything, 1000)), "computed"))
+    modes = Mode((0,), lambda _: YES), Mode((), lambda: stored_objects(base), 1000)
+    base.define(ANY_OBJECT, Builtin(modes, "computed"))

@@ -12,8 +12,9 @@ from ..planning.effort import GaveUp
 from ..planning.plans import Plan, find_plan
 from ..planning.steps import Simulation
 from ..planning.validation import validate
+from ..sorting import in_order
 from .definition import Purpose
-from .objects import facts_about, mentions, swapped, traits
+from .objects import facts_about, mentions, stored_objects, swapped, traits
 
 MAX_RIVALS = 30  # objects that are set aside, one by one, so that a plan has to use the example
 
@@ -24,6 +25,8 @@ def with_plan(
     """An example and its plan, of which either or both may be given."""
     if example is not None:
         return example, _planned(base, purpose, example) if steps is None else _checked(base, purpose, example, steps)
+    if steps is not None and purpose.target in variables(*steps):
+        return with_plan(base, purpose, _example_for(base, purpose, steps), steps)
     if steps is not None:
         return _example_in(base, purpose, steps), list(steps)
     plan = plan_for(base, purpose.goal, True, purpose.source)
@@ -41,11 +44,19 @@ def plan_for(base: Base, goal: Term, optimal: bool, source: Source | None) -> Pl
         raise GaveUp(f"the search for a plan that achieves `{write(goal)}` gave up; {advice}", source) from None
 
 
+def _example_for(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
+    """The first object, in standard order, with which a plan that leaves the target open works."""
+    target, source = purpose.target, purpose.source
+    for (thing,) in in_order(stored_objects(base)):
+        goal, *ground = [substitute(term, {target: thing}) for term in (purpose.goal, *steps)]
+        if validate(base, goal, ground, source).valid:
+            return thing
+    raise KBError(f"the plan works with no object as `{target.name}`; with an `example:`, it says what fails", source)
+
+
 def _example_in(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
     """What the target is once the steps are taken; of several, one that they use."""
     target, source = purpose.target, purpose.source
-    if target in variables(*steps):
-        raise KBError(f"the plan has the variable `{target.name}`; give its value with `example:`", source)
     _check(base, purpose, purpose.goal, steps)
     with Simulation(base, source) as simulation:
         for step in steps:

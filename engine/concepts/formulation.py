@@ -7,7 +7,7 @@ from itertools import chain
 from ...kb.clauses import conjoin, conjuncts
 from ...kb.errors import KBError
 from ...kb.syntax.writer import write
-from ...kb.terms import Struct, Term, Var, key_of, row_order, subterms, variables
+from ...kb.terms import Struct, Term, Var, args_of, key_of, row_order, subterms, variables
 from ...kb.unify import Bindings, substitute
 from ..base import Base
 from ..explain.goals import CHOICES, branches
@@ -96,7 +96,12 @@ def _operationalized(base: Base, functional: list[Term], things: Bindings) -> li
             whole.append(condition)
     leaves, bindings = unfold(base, roots, operational(base))
     renamed, equations = oriented(bindings, set(variables(*functional)).__contains__)
-    tidied = tidy(base, [*whole, *[substitute(leaf.goal, renamed) for leaf in leaves], *equations], things.keys())
+    found = [*whole, *[substitute(leaf.goal, renamed) for leaf in leaves], *equations]
+    # A value that a rule fixes takes its variable's place. Only an object's equation stays.
+    fixed: Bindings = {
+        left: right for left, right in map(args_of, equations) if type(left) is Var and left not in things
+    }
+    tidied = tidy(base, [substitute(condition, fixed) for condition in found], things.keys())
     if tidied is None:
         return functional
     return [*tidied.conditions, *[Struct("=", pair) for pair in tidied.bindings.items() if pair[0] in things]]

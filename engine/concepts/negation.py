@@ -101,7 +101,7 @@ class Refuter:
             if False not in truths.values():
                 if all(truths.values()):
                     return None
-                conditions.append(denial([each for each, truth in truths.items() if not truth], way.local))
+                conditions += conjuncts(denial([each for each, truth in truths.items() if not truth], way.local))
         return conditions
 
     def _advance(self, way: _Way, scope: frozenset[Var], wanted: bool) -> Iterator[_Way]:

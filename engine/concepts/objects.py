@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from ...kb.terms import Struct, Term, Var, args_of, key_of, struct
+from ...kb.terms import Row, Struct, Term, Var, args_of, key_of, struct
 from ...kb.unify import Bindings
 from ..base import Base
 from ..constraints import is_arithmetic
@@ -27,11 +27,7 @@ def in_goal(goal: Term, replacement: Callable[[Term], Term | None]) -> Term:
 def _in_term(term: Term, replacement: Callable[[Term], Term | None]) -> Term:
     if (replaced := replacement(term)) is not None:
         return replaced
-    return (
-        struct(term.name, *[_in_term(arg, replacement) for arg in term.args])
-        if args_of(term) and type(term) is Struct
-        else term
-    )
+    return Struct(term.name, tuple([_in_term(arg, replacement) for arg in term.args])) if type(term) is Struct else term
 
 
 def swapped(goal: Term, old: Term, new: Term) -> Term:
@@ -76,6 +72,13 @@ def participant_names(base: Base, steps: Sequence[Term], things: Sequence[Term])
     return [
         object_name(base, steps, thing) or capitalized(str(thing).rstrip("0123456789")) or "Object" for thing in things
     ]
+
+
+def stored_objects(base: Base) -> set[Row]:
+    """Each text that a stored fact has as an argument, other than a type."""
+    relations = [(key, relation) for key, relation in base.store.relations.items() if key != ("subtype", 2)]
+    rows = [row[:1] if key == ("isa", 2) else row for key, relation in relations for row in relation.scan()]
+    return {(value,) for row in rows for value in row if type(value) is str}
 
 
 def traits(base: Base, thing: Term) -> set[object]:

@@ -5,8 +5,10 @@ or it reaches the first state. Where there is a choice, a rehearsal says which t
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
+
+import networkx as nx
 
 from ...kb.clauses import TRUE, Clause, conjoin, conjuncts
 from ...kb.errors import KBError, LimitError, Source
@@ -331,14 +333,9 @@ class _Regression:
 
     def _resting(self, proof: Proof) -> set[Proof]:
         """The nodes that rest on a fact that an operator adds or the plan deletes, or on the absence of one."""
-        users: dict[Proof, list[Proof]] = {}
-        for node in proof.nodes():
-            for premise in node.premises:
-                users.setdefault(premise, []).append(node)
-        resting = list(filter(self._can_change, proof.nodes()))
-        for node in resting:
-            resting += users.pop(node, [])
-        return set(resting)
+        users: nx.DiGraph[Proof] = nx.DiGraph((premise, node) for node in proof.nodes() for premise in node.premises)
+        users.add_node(proof)
+        return set(chain(*nx.bfs_layers(users, list(filter(self._can_change, users)))))
 
     def _can_change(self, node: Proof) -> bool:
         if node.by == "fact" and key_of(node.goal) not in self._task.lasting:

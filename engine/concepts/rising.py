@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import networkx as nx
+
 from ...kb.terms import Struct, Term, Var, row_order, variables
 from ...kb.unify import Bindings, substitute
 from ..base import Base
@@ -41,16 +43,11 @@ def _widest_type(base: Base, definition: Definition, variable: Var) -> Term | No
         return same[thing]
 
     instances = {kind: _values(base, Struct("instance_of", (Var(), kind))) for kind in kinds}
-    widest_first = sorted(kinds, key=lambda kind: (-len(instances[kind]), _depth(base, kind), row_order([kind])))
+    above = nx.from_dict_of_lists({kind: _values(base, Struct("subtype", (kind, Var()))) for kind in kinds}, nx.DiGraph)
+    widest_first = sorted(
+        kinds, key=lambda kind: (-len(instances[kind]), len(nx.descendants(above, kind)), row_order([kind]))
+    )
     return next((kind for kind in widest_first if members and all(map(keeps_members, instances[kind]))), None)
-
-
-def _depth(base: Base, kind: Term) -> int:
-    """How many supertypes it has."""
-    above = [kind]
-    for each in above:
-        above += [wider for wider in _values(base, Struct("subtype", (each, Var()))) if wider not in above]
-    return len(above)
 
 
 def _values(base: Base, goal: Term) -> Sequence[Term]:

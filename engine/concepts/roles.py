@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
+import networkx as nx
+
 from ...kb.clauses import conjoin, outer_variables
 from ...kb.syntax.writer import write_text
 from ...kb.terms import Key, Term, Var, args_of, key_of, variables
@@ -133,14 +135,6 @@ def _with_projection(usable: list[Term], kept: list[Term], bound: set[Var]) -> l
 
 def about_target(conditions: Sequence[Term], cast: Cast) -> tuple[list[Term], list[Term]]:
     """Those that mention the target or are tied to it by variables that are no object, and the rest."""
-    using: dict[Var, list[Term]] = {}
-    for condition in conditions:
-        for variable in variables(condition):
-            if variable is cast.target or variable not in cast.objects:
-                using.setdefault(variable, []).append(condition)
-    tied, pending = set[Term](), [cast.target]
-    for variable in pending:
-        for condition in using.pop(variable, []):
-            tied.add(condition)
-            pending += variables(condition)
+    ties = [(each, v) for each in conditions for v in variables(each) if v is cast.target or v not in cast.objects]
+    tied = nx.node_connected_component(nx.Graph([(cast.target, cast.target), *ties]), cast.target)
     return [each for each in conditions if each in tied], [each for each in conditions if each not in tied]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...kb.terms import Term
 from ..rules.arithmetic import COMPARISONS
@@ -98,9 +98,7 @@ def components(constraints: list[Constraint]) -> list[list[int]]:
 def merge_parallel(constraints: list[Constraint]) -> list[Constraint]:
     """The tightest bound on each side of each direction; two that meet are an equation. Settled ones go."""
     leaders: dict[frozenset[Term], Term] = {}
-    tightest: dict[
-        tuple[frozenset[tuple[Term, Fraction]], str | tuple[str, Fraction]], tuple[Constraint, Constraint]
-    ] = {}
+    tightest: dict[tuple[Any, Any], tuple[Constraint, Constraint]] = {}  # as a unit, and as given
     for constraint in constraints:
         if constraint.unknowns:
             unit = constraint.unit(leaders.setdefault(frozenset(constraint.unknowns), next(iter(constraint.unknowns))))

@@ -108,3 +108,41 @@ def test_an_example_that_no_longer_qualifies_is_reported():
     with pytest.warns(kbshell.KBWarning, match=r"its example needs `can\(pickup\(robbie, mug1\)\)`"):
         kb.retract("light(X) :- weight(X, W, oz), less(W, 16)")
     assert things(kb, "concept22(X)") == ["mug2"]
+
+
+def test_a_value_that_a_rule_fixes_folds_into_the_structural_definition():
+    kb = holding("""
+        operator eat(X)  pre: calories(X, C), budget(me, B), C < B  add: ate(X).
+        budget(P, 500) :- person(P).  person(me).  calories(pie, 300).""")
+    assert kb.formulate("ate(X)").to_json()["definitions"][0]["structural"] == [
+        "calories(X, Calories)",
+        "Calories < 500",
+    ]
+
+
+def test_a_plan_that_leaves_the_target_open_finds_its_example():
+    concept = kbshell.load("cup").formulate("ingested(robbie, hot_tea, X)", plan=f"[{DRINK}]")
+    assert (concept.definitions[0].example, concept.members) == ("mug1", ["flask1", "mug1", "mug2"])
+    with pytest.raises(kbshell.KBError, match="the plan works with no object as `X`"):
+        holding(KEYS).formulate("has(X)", plan="[hang(X)]")
+
+
+def test_why_prefers_the_plans_own_participants():
+    explained = str(kbshell.load("cup").why("concept22(mug2)"))
+    assert "can(pour(robbie, hot_tea, tea_urn1, mug2))" in explained and "bowl1" not in explained
+
+
+@pytest.mark.filterwarnings("ignore:.*no lasting fact")
+def test_a_concept_that_asks_no_fact_of_its_target_is_explained_in_the_users_terms():
+    kb = holding(
+        "operator hop(X)  pre: near(X), not far(X)  add: hopped(X).  operator go  add: near(a).  near(b).  far(a)."
+    )
+    kb.formulate("hopped(X)", name="c", example="b")
+    assert [node["goal"] for node in kb.why("c(b)").to_json()["proof"]] == ["c(b)", "not far(b)"]
+    assert kb.generalize("c(b)").rule == "c(X) :- not far(X)."
+
+
+def test_a_double_negation_cancels():
+    kb = holding("operator unlock(D)  del: locked(D).  door(d1).  locked(d1).")
+    found = kb.regress("forall(door(D), not locked(D))", plan=["unlock(d1)"]).to_json()["conditions"]
+    assert found == ["not (door(D), locked(D), D \\= d1)"]
