@@ -14,6 +14,12 @@ from ...kb.columns.symbols import FIRST_SYMBOL, Column, Symbols
 from ...kb.terms import Struct, Term, Var, is_number
 from .arithmetic import COMPARISONS, quotient
 
+TERM_TESTS = {
+    "==": "=:=",
+    **dict.fromkeys(("\\==", "\\=", "dif"), "=\\="),
+    **{f"@{name}": name for name in ("<", ">", "=<", ">=")},
+}
+
 _DIGITS = 10**14  # a fraction of smaller parts than this is not changed by rounding to 15 digits
 _PLACES = (1, 2, 3, 4, 6, 9)
 
@@ -172,6 +178,16 @@ def compare_columns(name: str, left: Term, right: Term, columns: Mapping[Var, Co
         return test(*tops)
     except Declined:
         return test(as_floats(left, columns, symbols), as_floats(right, columns, symbols))
+
+
+def compare_terms(name: str, sides: list[Column], symbols: Symbols) -> Column:
+    """Equality or standard order, where the codes or the ranks of texts can tell."""
+    by_code = not name.startswith("@") or max(side.max() for side in sides) < FIRST_SYMBOL
+    comparable = sides if by_code else symbols.ranks(sides)
+    if comparable is None:
+        raise Declined
+    mask: Column = COMPARISONS[TERM_TESTS[name]].test(*comparable)
+    return mask
 
 
 def as_floats(term: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Any:

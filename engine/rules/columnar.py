@@ -17,7 +17,7 @@ from ...kb.relation import Relation
 from ...kb.terms import Row, Var, variables
 from .codegen import Resumption, compile_rows
 from .column_aggregates import fold_columns
-from .column_arithmetic import Declined, compare_columns, evaluate_columns
+from .column_arithmetic import TERM_TESTS, Declined, compare_columns, compare_terms, evaluate_columns
 from .frames import ORIGIN, Chunk, Distinct, Frame, Join, has_compound
 from .literals import Absent, Aggregate, Call, Compare, Evaluate, Rule
 from .procedures import Invocation, Plan, Step
@@ -25,8 +25,6 @@ from .procedures import Invocation, Plan, Step
 if TYPE_CHECKING:
     from .bulk_calls import BulkCalls
     from .solver import Solver
-
-_EQUALITIES = {("==", 2): True, ("\\==", 2): False, ("\\=", 2): False, ("dif", 2): False}
 
 
 class Columnar:
@@ -159,10 +157,9 @@ class Columnar:
             for origins, _ in chunks:
                 answered[origins] = True
             return answered.take(distinct.places)
-        if call.predicate.library and call.predicate.key in _EQUALITIES and not has_compound(call.args):
-            left, right = (frame.column(arg, self._symbols) for arg in call.args)
-            equal: Column = left == right
-            return equal if _EQUALITIES[call.predicate.key] else ~equal
+        if call.predicate.library and call.predicate.key[0] in TERM_TESTS and not has_compound(call.args):
+            sides = [frame.column(arg, self._symbols) for arg in call.args]
+            return compare_terms(call.predicate.key[0], sides, self._symbols)
         return _join(call, step, frame).matched()
 
     def _solutions(self, call: Call, step: Step, frame: Frame, wanted: Sequence[Var]) -> Iterator[Chunk]:

@@ -38,7 +38,8 @@ from .program import CALL, LIBRARY
 from .shapes import shape_of
 
 if TYPE_CHECKING:
-    from .backward import Backward, Routine
+    from .backward import Backward
+    from .routines import Routine
 
 
 _MAX_TRACE = 4  # how far a bad value is followed back through rules

@@ -8,11 +8,12 @@ from ...kb.errors import Source
 from ...kb.relation import Relation
 from ...kb.terms import Row, Term, Var
 from ...kb.unify import numbered
-from .backward import Backward, Routine
+from .backward import Backward
 from .codegen import Style
 from .growth import GrowthError
 from .literals import Predicate
 from .procedures import Pattern, Procedure
+from .routines import Routine
 from .solver import Solver
 
 if TYPE_CHECKING:

@@ -18,8 +18,6 @@ from .codegen import Body
 from .growth import Growth, endless
 from .literals import Predicate
 
-_MANY_TABLES = 32
-
 
 class Table(Protocol):
     predicate: Predicate
@@ -28,11 +26,14 @@ class Table(Protocol):
     body: Body
     tabling: "Tabling"
 
+    @property
+    def has_cheaper_way(self) -> bool: ...
+
     def goal(self, key: Row) -> Term: ...
 
 
 class Costly(Exception):
-    """A call has used up its allowance, over so many tables that deriving its whole predicate may be cheaper."""
+    """A call has used up its allowance, and the forward chainer may do better."""
 
 
 class Goal:
@@ -67,7 +68,7 @@ class Tabling:
         if not height:
             self.deepest, self._descent = 0, None
         try:
-            answers = join(routine, key, None, None, ())
+            answers = join(routine, key, None, None, ()) if height else _join_with_room(routine, key)
             if key in routine.pending:
                 raise self._paradox(routine.pending[key])
             return answers
@@ -79,7 +80,7 @@ class Tabling:
 
     def charge(self, routine: Table, answers: int) -> None:
         self.allowance -= answers
-        if self.allowance < 0 and len(routine.table) + len(routine.pending) > _MANY_TABLES:
+        if self.allowance < 0 and routine.has_cheaper_way:
             raise Costly
 
     def may_descend(self, routine: Table, key: Row) -> bool:
@@ -175,3 +176,12 @@ def join(routine: Table, key: Row, caller: Goal | None, later: Any, saved: Row) 
         goal.consumers.append([0, later, saved, caller])
         tabling.agenda.append(goal)
     return ()
+
+
+def _join_with_room(routine: Table, key: Row) -> Collection[Row]:
+    return join(routine, key, None, None, ())
+
+
+# CPython keeps frames in small chunks, and maps and unmaps one each time a recursion crosses a boundary, which can take
+# a quarter of its time. One very large frame makes a chunk with as much again to spare; untouched, it costs no memory.
+_join_with_room.__code__ = _join_with_room.__code__.replace(co_stacksize=1 << 20)

@@ -24,6 +24,8 @@ class Symbols:
         self._numbers.default_factory = self._numbers.__len__
         self._terms: list[Term] = []
         self._floats: Column = np.empty(0)
+        self._ranks: Column = np.empty(0)
+        self._rows_to_rank = 0
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -80,6 +82,22 @@ class Symbols:
         if new := self.terms[len(self._floats) :]:
             self._floats = np.append(self._floats, [term if type(term) is float else math.nan for term in new])
         return np.where(symbolic, self._floats.take(column - FIRST_SYMBOL, mode="clip"), column)
+
+    def ranks(self, columns: Sequence[Column]) -> list[Column] | None:
+        """Numbers that order as these texts do. None if some are not text, or sorting every text would not pay yet."""
+        self._rows_to_rank += len(columns[0])
+        if min(column.min() for column in columns) < FIRST_SYMBOL:
+            return None
+        if max(column.max() for column in columns) >= FIRST_SYMBOL + len(self._ranks):
+            if self._rows_to_rank < len(self) / 4:
+                return None
+            terms, self._rows_to_rank = self.terms, 0
+            texts = sorted([i for i, term in enumerate(terms) if type(term) is str], key=terms.__getitem__)  # type: ignore[arg-type]
+            ranks = np.full(len(terms), -1)
+            ranks[texts] = np.arange(len(texts))
+            self._ranks = ranks
+        found = [self._ranks.take(column - FIRST_SYMBOL) for column in columns]
+        return found if min(column.min() for column in found) >= 0 else None
 
     def encode_floats(self, values: Column) -> Column:
         """The codes of finite doubles below 1e15 in size."""

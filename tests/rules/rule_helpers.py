@@ -1,7 +1,7 @@
 from kbshell.engine import derivation, editing
 from kbshell.engine.answers import ask
 from kbshell.engine.base import Base
-from kbshell.engine.rules import bulk_calls, columnar, forward, frames, ordering, solver
+from kbshell.engine.rules import bulk_calls, columnar, forward, frames, ordering, routines, solver
 from kbshell.kb import store
 from kbshell.kb.columns import block, rowset
 from kbshell.kb.syntax.reader import read_program, read_term
@@ -36,6 +36,9 @@ def force_columns(monkeypatch, small_chunks=False):
     monkeypatch.setattr(bulk_calls, "_FEW_ROWS", 0)
     monkeypatch.setattr(store, "COLUMN_ROWS", 3)
     if small_chunks:
+        monkeypatch.setattr(routines, "_FIRST_ALLOWANCE", 0.5)
+        monkeypatch.setattr(routines, "_MANY_TABLES", 1)
+        monkeypatch.setattr(routines, "_WIDE", 1)
         monkeypatch.setattr(ordering, "_MANY", 0)
         for module in (block, columnar, frames):
             monkeypatch.setattr(module, "CHUNK_ROWS", 3)

@@ -44,6 +44,8 @@ CASES = {
     "a mean": ("v(a, 1). v(b, 1). v(c, 2).", "aggregate_all(mean(V), v(_, V), X)", "[1.33333333333333]"),
     "a tied witness": ("v(c, 3). v(b, 3). v(a, 1).", "aggregate_all(max(V, K), v(K, V), X)", "[max(3, b)]"),
     "the latest date": ("d('2024-01-09'). d('2023-12-31').", "aggregate_all(max(D), d(D), X)", "['2024-01-09']"),
+    "standard order": ("t(b). t('A'). t(c). v(2). v(b). v(f(a)). v(0.5).",
+                       "t(X), t(_Y), X @< _Y, v(_Z), _Z @>= X", "['A', b]"),
     "a bag and a set": ("v(a, 2). v(b, 1). v(c, 2).", "findall(V, v(_, V), _B), aggregate_all(set(V), v(_, V), _S), "
                         "X = _B + _S", "[[1, 2, 2] + [1, 2]]"),
     "a template with a variable": ("v(1).", "findall(V - _, v(V), X)", "[[1 - _1]]"),

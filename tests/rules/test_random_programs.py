@@ -5,6 +5,7 @@ import random
 import re
 
 import clingo
+import networkx as nx
 import pytest
 from oracle import NUMBERS, STORED, atom, model, random_fact, random_program
 from rule_helpers import base_of, change, force_columns, rows
@@ -121,3 +122,17 @@ def in_clingo(goal):
     if negated := re.fullmatch(r"not \((.*)\)", goal):
         return f"0 = #count {{ 1 : {negated[1]} }}"
     return goal.replace("=\\=", "!=").replace("\\=", "!=").replace("=:=", "=").replace("=<", "<=")
+
+
+@pytest.mark.parametrize("rule", ["p(X, Z), e(Z, Y)", "e(X, Z), p(Z, Y)", "p(X, Z), p(Z, Y)"])
+def test_bound_queries_on_a_closure(storage, rule):
+    for seed in SEEDS[:10]:
+        rng = random.Random(seed)
+        graph = nx.gnm_random_graph(25, 35, seed, directed=True)
+        closure = set(nx.transitive_closure(graph).edges)
+        edges = "".join(f"e({a}, {b}). " for a, b in graph.edges)
+        base = base_of(f"{edges} p(X, Y) :- e(X, Y). p(X, Y) :- {rule}.")
+        for node in rng.sample(range(25), 6):
+            assert rows(base, f"p({node}, X)") == {(b,) for a, b in closure if a == node}
+            assert rows(base, f"p(X, {node})") == {(a,) for a, b in closure if b == node}
+            assert bool(rows(base, f"p({node}, {seed})")) == ((node, seed) in closure)
