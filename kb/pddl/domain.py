@@ -1,6 +1,5 @@
 """A PDDL domain as operators, rules and types."""
 
-from dataclasses import dataclass, field
 from functools import reduce
 
 from ..change import Change
@@ -51,14 +50,14 @@ def read_objects(forms: list[Form], formulas: Formulas) -> list[Clause]:
     return facts
 
 
-@dataclass
 class _Effects:
-    """The effects under one condition. `values` look up the functions that the costs mention."""
+    """The effects under one condition."""
 
-    add: list[Term] = field(default_factory=list)
-    delete: list[Term] = field(default_factory=list)
-    costs: list[Term] = field(default_factory=list)
-    values: list[Term] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.add: list[Term] = []
+        self.delete: list[Term] = []
+        self.costs: list[Term] = []
+        self.values: list[Term] = []  # goals that look up the functions in the costs
 
 
 class DomainReader:
