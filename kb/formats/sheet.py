@@ -1,6 +1,5 @@
 """A table as a file holds it, before it becomes facts."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,7 +19,5 @@ class Sheet:
 
 
 def relation_name(title: str) -> str:
-    """A file's or table's name as one that needs no quotes: `Order Lines` is `order_lines`."""
-    words = re.findall(r"\w+", title)
-    name = "_".join(words).lstrip("_") or title
-    return name.lower() if name[0].isupper() or len(words) > 1 else name
+    """A file's or table's name, in lower case if it would otherwise read as a variable."""
+    return title.lower() if title.isidentifier() and title[0].isupper() else title

@@ -204,13 +204,13 @@ def test_json_lines():
 def test_sqlite_tables_and_a_named_view():
     with closing(sqlite3.connect("shop #1.sqlite")) as database:
         database.executescript(
-            """create table "Order ""Lines" (item, n, scan); create table unsold (item);
+            """create table "Order ""Lines" (item, n, scan); create table Unsold (item);
             insert into "Order ""Lines" values ('007', 2.0, x'ff'), ('pin', null, 0.5);
             create view few as select item from "Order ""Lines" where n < 3;"""
         )
     kb = kbshell.load("shop #1.sqlite")
     assert rows(kb) == {("007", 2, "ff"), ("pin", "null", 0.5)}
-    assert kb.holds("order_lines(pin, _, _), not unsold(_)")
+    assert kb.holds("""'Order "Lines'(pin, _, _), not unsold(_)""")
     kb.load("shop #1.sqlite", table="few", name="rare")
     assert list(kb.ask("rare(X)")) == [{"X": "007"}]
 
