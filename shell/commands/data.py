@@ -22,8 +22,7 @@ _LOAD_KEYS = {
 
 @command("load", '"FILE"', "Load a program, a table, a database or PDDL", _LOAD_KEYS, ("cup", 'load "robot"'))
 def load(kb: KnowledgeBase, statement: Statement) -> Result:
-    options = {key: value for key, value in statement.sections.items() if key in _LOAD_KEYS}
-    return loading.load(kb.base, items_of(subject(statement)), options, statement.source)
+    return loading.load(kb.base, items_of(subject(statement)), statement.sections, statement.source)
 
 
 @command(
@@ -33,8 +32,6 @@ def load(kb: KnowledgeBase, statement: Statement) -> Result:
     example=("cup", "assert weight(mug3, 7, oz)", "reload", "weight(mug3, W, oz)"),
 )
 def reload(kb: KnowledgeBase, statement: Statement) -> Result:
-    if statement.subject is not None:
-        raise KBError("`reload` takes no file; it reads all the loaded ones afresh", statement.source)
     return loading.reload(kb.base)
 
 

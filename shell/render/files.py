@@ -16,7 +16,6 @@ from .json import result_json
 _GENERAL = (".txt", ".json", ".html", ".dot")
 _SPECIAL = (".csv", ".tsv", ".jsonl", ".kb", ".plan")  # which only some results export
 _PLOTS = (".png", ".svg", ".pdf")
-_SPELLINGS = {".text": ".txt", ".log": ".txt", ".out": ".txt", ".htm": ".html", ".gv": ".dot"}
 
 
 class Destination:
@@ -25,8 +24,7 @@ class Destination:
     def __init__(self, base: Base, name: Term, source: Source | None) -> None:
         self._base, self._source = base, source
         self._path = check_target(base, name, source)
-        suffix = self._path.suffix.lower()
-        self._suffix = _SPELLINGS.get(suffix, suffix)
+        self._suffix = self._path.suffix.lower()
         if self._suffix not in (known := (*_GENERAL, *_SPECIAL, *_PLOTS)):
             raise KBError(f"`{self._path.name}` names no format; end it in one of {', '.join(known)}", source)
 

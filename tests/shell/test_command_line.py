@@ -57,6 +57,12 @@ def test_a_closed_pipe_ends_it_quietly():
         assert process.stderr.read() == b"" and process.wait() == 141
 
 
+@pytest.mark.parametrize("closing", ["<&-", "-e 'a(1)' >&-", "-e 'a(1)' 2>&-"])
+def test_a_stream_that_is_closed_from_the_start(closing):
+    done = subprocess.run(f"'{sys.executable}' -m kbshell small.kb {closing}", shell=True, capture_output=True)
+    assert done.returncode == 0, done.stderr
+
+
 def test_a_timeout_is_an_error():
     done = kbshell("--json", "--timeout", "0.2", "-e", "between(1, 100000, X), between(1, 100000, Y), X * Y < 0")
     assert "timed out after 0.2 s" in json.loads(done.stdout)["error"] and done.returncode == 2

@@ -1,0 +1,5 @@
+"""`python -m kbshell`."""
+
+from .shell.cli import main
+
+main()
