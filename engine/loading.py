@@ -24,8 +24,8 @@ from .tables import check_declaration, load_table
 _DECLARERS = {
     ("operator", "goal", "pddl"): "planning",
     ("say",): "explain",
-    ("operational", "concept", "formulate"): "concepts",
     ("abstract",): "decisions",
+    ("operational", "concept", "formulate"): "concepts",
 }
 
 

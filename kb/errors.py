@@ -1,6 +1,7 @@
 """The one family of exceptions, and the places that they point to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 
@@ -52,6 +53,16 @@ class NeverError(KBError):
     def __init__(self, violates: str, source: Source | None = None) -> None:
         super().__init__(f"this would break a `never`: {violates}", source)
         self.violates = violates
+
+
+@contextmanager
+def located(source: Source | None) -> Iterator[None]:
+    """An error with no place of its own takes this one."""
+    try:
+        yield
+    except KBError as error:
+        error.source = error.source or source
+        raise
 
 
 def nearest(name: str, known: Iterable[str], count: int = 3) -> list[str]:

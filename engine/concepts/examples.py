@@ -1,20 +1,22 @@
 """Finding the plan in which an example plays the target's part."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 from ...kb.change import Change
+from ...kb.clauses import TRUE
 from ...kb.errors import KBError, Source
 from ...kb.syntax.writer import write
-from ...kb.terms import Term, Var, args_of, standard_order, subterms, variables
-from ...kb.unify import substitute
+from ...kb.terms import Term, Var, args_of, is_ground, standard_order, subterms, variables
+from ...kb.unify import resolve, substitute, unify
 from ..base import Base
+from ..planning.domain import operators
 from ..planning.effort import GaveUp
 from ..planning.plans import Plan, find_plan
 from ..planning.steps import Simulation
 from ..planning.validation import validate
-from ..sorting import in_order
 from .definition import Purpose
-from .objects import facts_about, mentions, stored_objects, swapped, traits
+from .objects import facts_about, mentions, swapped, traits
 
 MAX_RIVALS = 30  # objects that are set aside, one by one, so that a plan has to use the example
 
@@ -45,22 +47,36 @@ def plan_for(base: Base, goal: Term, optimal: bool, source: Source | None) -> Pl
 
 
 def _example_for(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
-    """The first object, in standard order, with which a plan that leaves the target open works."""
+    """The first value, in standard order, with which a plan that leaves the target open works."""
     target, source = purpose.target, purpose.source
-    for (thing,) in in_order(stored_objects(base)):
+    first = next(i for i, step in enumerate(steps) if target in variables(step))
+    _check(base, purpose, TRUE, steps[:first])
+    things = set[Term]()
+    with _after(base, steps[:first], source):
+        for operator in operators(base):
+            if (unifier := unify(operator.head, steps[first])) is not None:
+                answers = base.solve(resolve(operator.precondition, unifier))
+                things.update(substitute(resolve(target, unifier), answer) for answer in answers)
+    for thing in sorted(filter(is_ground, things), key=standard_order):
         goal, *ground = [substitute(term, {target: thing}) for term in (purpose.goal, *steps)]
         if validate(base, goal, ground, source).valid:
             return thing
-    raise KBError(f"the plan works with no object as `{target.name}`; with an `example:`, it says what fails", source)
+    raise KBError(f"the plan works with no object as `{target.name}`; give an `example:` to see what fails", source)
+
+
+@contextmanager
+def _after(base: Base, steps: Sequence[Term], source: Source | None) -> Iterator[None]:
+    with Simulation(base, source) as simulation:
+        for step in steps:
+            simulation.take(step)
+        yield
 
 
 def _example_in(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
     """What the target is once the steps are taken; of several, one that they use."""
     target, source = purpose.target, purpose.source
     _check(base, purpose, purpose.goal, steps)
-    with Simulation(base, source) as simulation:
-        for step in steps:
-            simulation.take(step)
+    with _after(base, steps, source):
         things = [answer[target] for answer in base.solve(purpose.goal)]
     return min(things, key=lambda thing: (not mentions(steps, thing), standard_order(thing)))
 

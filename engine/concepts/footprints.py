@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from ...kb.clauses import Clause, keys_in
 from ...kb.operators import Effect, Operator
-from ...kb.terms import Key, Row, Struct, Term, Var, key_of
+from ...kb.terms import Key, Row, Struct, Term, Var, key_of, struct
 from ...kb.unify import apart, canonical, rename, resolve, resolve_row, unify
 from ..base import Base
+from ..decisions.relations import RELATIONS
+from ..decisions.tables import MODEL_TABLES
 from ..explain.goals import called
 from ..planning.domain import operators
 from ..rules.program import library_rules
@@ -68,8 +70,10 @@ class Footprints:
     def _is_settled(self, key: Key) -> bool:
         """Whether it is plain from the names alone that no operator bears on a predicate."""
         if key not in self._settled:
-            used = self._base.dependencies(Struct(key[0], tuple([Var() for _ in range(key[1])])) if key[1] else key[0])
-            self._settled[key] = not any(each in self._causes or each[0] == "call" for each in {key, *used})
+            used = self._base.dependencies(_open_goal(key))
+            self._settled[key] = not any(
+                each in self._causes or each[0] == "call" or each in RELATIONS for each in {key, *used}
+            )
         return self._settled[key]
 
     def _walk(self, goal: Term, asked: Row) -> Iterator[Reading]:
@@ -110,8 +114,14 @@ def _signed_atoms(base: Base, goal: Term, sign: bool) -> Iterator[tuple[Term, bo
                 yield from [(Var(), True), (Var(), False)]
             case Struct("call", _) if base.kind_of(key_of(goal)) == "builtin":
                 pending.append((Var(), sign))
+            case Struct() if key_of(goal) in RELATIONS and base.kind_of(key_of(goal)) == "computed":
+                pending += [(_open_goal(table), sign) for table in MODEL_TABLES for sign in (True, False)]
             case _:
                 yield goal, sign
+
+
+def _open_goal(key: Key) -> Term:
+    return struct(key[0], *[Var() for _ in range(key[1])])
 
 
 def _pruned(term: Term, depth: int) -> Term:

@@ -21,7 +21,7 @@ _WAITING = (("not", 1), ("\\=", 2), ("forall", 2), *AGGREGATES)
 
 class Unregressable(KBError):
     def __init__(self, goal: Term) -> None:
-        what = "an aggregate" if key_of(goal) in AGGREGATES else "defined by recursion or by a call"
+        what = "an aggregate" if key_of(goal) in AGGREGATES else "recursive or computed"
         super().__init__(
             f"`{write(goal)}` cannot be regressed: it is {what}, and the plan changes what it rests on; "
             "keep its value in a fact that the operators update"

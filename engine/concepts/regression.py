@@ -11,7 +11,7 @@ from typing import NamedTuple
 import networkx as nx
 
 from ...kb.clauses import TRUE, Clause, conjoin, conjuncts
-from ...kb.errors import KBError, LimitError, Source
+from ...kb.errors import LimitError, Source, located
 from ...kb.operators import Effect
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, struct, variables
 from ...kb.unify import Bindings, match, rename, renaming, resolve, substitute, unify
@@ -53,13 +53,10 @@ def regress(
     base: Base, task: Task, starts: Iterable[int] = (0,), source: Source | None = None
 ) -> list[Regressed | None]:
     """The conditions before each of the steps at `starts`; None where the rest of the plan cannot achieve the goal."""
-    with rehearsing(base, [substitute(step, task.objects) for step in task.steps], source) as rehearsal:
+    steps = [substitute(step, task.objects) for step in task.steps]
+    with located(source), rehearsing(base, steps, source) as rehearsal:
         footprints = Footprints(base)
-        try:
-            return [_search(base, task, start, rehearsal, footprints) for start in starts]
-        except KBError as error:
-            error.source = error.source or source
-            raise
+        return [_search(base, task, start, rehearsal, footprints) for start in starts]
 
 
 def _search(base: Base, task: Task, start: int, rehearsal: Rehearsal, footprints: Footprints) -> Regressed | None:

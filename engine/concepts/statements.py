@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import count, zip_longest
 
 from ...kb.change import Change
-from ...kb.clauses import Statement, items_of, outer_variables
-from ...kb.errors import KBError, ReadError, Source
+from ...kb.clauses import TRUE, Statement, items_of, outer_variables
+from ...kb.errors import KBError, ReadError, Source, located
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Key, Struct, Term, Var, indicator, is_ground, list_items, variables
 from ..answers import shown_variables
@@ -17,7 +17,7 @@ from .definition import Definition, Purpose, binds_target, definitions_of, predi
 from .examples import with_plan
 from .formulation import define, redefine
 from .objects import mentions, object_name, swapped
-from .theory import Theory
+from .theory import Theory, in_order_of_need
 
 
 def declare(base: Base, statements: list[Statement]) -> None:
@@ -28,18 +28,16 @@ def declare(base: Base, statements: list[Statement]) -> None:
     for name, definitions in saved.items():
         _check_name(base, name, definitions[0].purpose.source)
         store(base, definitions)
-    places: dict[Term, Statement] = {}
-    for statement in statements:
-        if statement.word == "formulate":
-            if "name" not in statement.sections:
-                raise ReadError(
-                    "`formulate` in a file needs `name:`, so that rules can use the concept", statement.source
-                )
-            first = places.setdefault(statement.sections["name"], statement)
-            if first.identity != statement.identity:
-                advice = "rename one, or list all the examples in one"
-                raise ReadError(f"this concept is already formulated at {first.source}; {advice}", statement.source)
-            formulate(base, statement)
+    requests: dict[Term, Statement] = {}
+    for request in [statement for statement in statements if statement.word == "formulate"]:
+        if "name" not in request.sections:
+            raise ReadError("`formulate` in a file needs `name:`, so that rules can use the concept", request.source)
+        if (first := requests.setdefault(request.sections["name"], request)).identity != request.identity:
+            advice = "rename one, or list all the examples in one"
+            raise ReadError(f"this concept is already formulated at {first.source}; {advice}", request.source)
+    goals = {concept: request.subject or TRUE for concept, request in requests.items()}
+    for concept in in_order_of_need(base, goals):
+        formulate(base, requests[concept])
 
 
 def _declare_operational(base: Base, statements: list[Statement]) -> None:
@@ -57,7 +55,7 @@ def _declare_operational(base: Base, statements: list[Statement]) -> None:
 
 def formulate(base: Base, request: Statement) -> str:
     """Make and store the concept that a `formulate` statement asks for, and give its name."""
-    with base, base.transaction():
+    with base, base.transaction(), located(request.source):
         purpose, examples, plans = _read_request(base, request)
         pairs = [
             with_plan(base, purpose, example, steps) for example, steps in _paired(examples, plans, request.source)

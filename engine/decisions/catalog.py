@@ -1,11 +1,10 @@
 """The models and abstractions of one knowledge base: made when asked for, and kept while what they rest on stands."""
 
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from typing import TypeAlias, TypeVar
 
 from ...kb.clauses import conjoin
-from ...kb.errors import KBError, Source, did_you_mean
+from ...kb.errors import KBError, did_you_mean, located
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var
 from ..base import Base
@@ -18,23 +17,13 @@ from .recipe import Recipe, recipe_of
 from .relations import RELATIONS
 from .space import Space
 from .statements import check_name_is_free, stored
-from .tables import ATTRIBUTE_UTILITY, PROBABILITY, UTILITY, WEIGHT
+from .tables import ATTRIBUTE_UTILITY, MODEL_TABLES
 from .tree import Tree, build_tree
 
 _Made = TypeVar("_Made")
 _Revisions: TypeAlias = dict[Key, int] | None
 
 _CLUSTERINGS_KEPT = 32
-
-
-@contextmanager
-def located(source: Source | None) -> Iterator[None]:
-    """An error with no place of its own takes this one."""
-    try:
-        yield
-    except KBError as error:
-        error.source = error.source or source
-        raise
 
 
 def catalog(base: Base) -> "Catalog":
@@ -61,7 +50,7 @@ class Catalog:
     def current(self) -> "Catalog":
         if not self._checked:
             of_parts = self._revisions_under([ATTRIBUTE_UTILITY], trusted=())
-            of_models = self._revisions_under([UTILITY, ATTRIBUTE_UTILITY, WEIGHT, PROBABILITY], trusted=RELATIONS)
+            of_models = self._revisions_under(MODEL_TABLES, trusted=RELATIONS)
             if of_parts is None or of_parts != self._revisions[0]:
                 self._parts = {}
             if of_models is None or of_models != self._revisions[1]:
@@ -71,7 +60,7 @@ class Catalog:
             self._revisions, self._checked = (of_parts, of_models), True
         return self
 
-    def _revisions_under(self, tables: list[Key], trusted: Collection[Key]) -> _Revisions:
+    def _revisions_under(self, tables: Collection[Key], trusted: Collection[Key]) -> _Revisions:
         """When each predicate under these last changed. None if one is computed, and may ask for others."""
         base = self.base
         keys = base.dependencies(conjoin([Struct(name, (Var(),) * arity) for name, arity in tables]))

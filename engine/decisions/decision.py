@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ...kb.errors import Source
+from ...kb.errors import Source, located
 from ...kb.syntax.writer import write
 from ...kb.terms import Term
 from ..base import Base
 from ..report.model import Block, Node, Table
 from ..report.result import Result
 from .beliefs import beliefs
-from .catalog import catalog, located
+from .catalog import catalog
 from .decimals import Floats, as_term, as_terms, difference, expectation, product, slack
 from .groups import Groups
 from .model import Choice, Model

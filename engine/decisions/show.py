@@ -7,13 +7,14 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from ...kb.clauses import Statement
+from ...kb.errors import located
 from ...kb.syntax.writer import write
 from ...kb.terms import Term
 from ..base import Base
 from ..report.model import Block, Node, Table, counted
 from ..report.result import Result
 from .abstraction import Abstraction, Category
-from .catalog import catalog, located
+from .catalog import catalog
 from .decimals import as_terms
 from .dendrogram import dendrogram
 from .fewest import Cover

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...kb.errors import KBError, Source
+from ...kb.errors import KBError, Source, located
 from ...kb.syntax.writer import write
 from ...kb.terms import Term
 from ..base import Base
 from ..report.model import Block, Node, Table, counted
 from ..report.result import Result
 from .abstraction import Abstraction, Category
-from .catalog import catalog, located
+from .catalog import catalog
 from .decimals import Floats, as_term, difference, product
 from .recipe import model_name
 from .show import categories_json

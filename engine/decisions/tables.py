@@ -5,3 +5,5 @@ ATTRIBUTE_UTILITY = ("attribute_utility", 5)  # Model, Action, State, Attribute,
 WEIGHT = ("attribute_weight", 3)  # Model, Attribute, W
 PROBABILITY = ("probability", 3)  # Model, State, P
 LIKELIHOOD = ("likelihood", 4)  # Model, Finding, State, P
+
+MODEL_TABLES = (UTILITY, ATTRIBUTE_UTILITY, WEIGHT, PROBABILITY)  # all that categories and best actions rest on

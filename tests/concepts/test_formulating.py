@@ -146,3 +146,38 @@ def test_a_double_negation_cancels():
     kb = holding("operator unlock(D)  del: locked(D).  door(d1).  locked(d1).")
     found = kb.regress("forall(door(D), not locked(D))", plan=["unlock(d1)"]).to_json()["conditions"]
     assert found == ["not (door(D), locked(D), D \\= d1)"]
+
+
+def test_the_open_place_of_a_plan_may_be_a_number():
+    kb = holding("operator buy(N)  pre: between(2, 9, N), cash(C), C >= N * 2  add: got(N).  cash(8).")
+    assert kb.formulate("got(X)", plan="[buy(X)]").members == [2, 3, 4]
+
+
+def test_a_file_may_formulate_a_concept_before_one_that_it_rests_on():
+    kb = holding("""
+        formulate painted(X)  name: paintable.  formulate smooth(X)  name: sandable.
+        operator paint(X)  pre: fine(X)  add: painted(X).  operator sand(X)  pre: wooden(X)  add: smooth(X).
+        fine(X) :- sandable(X).  wooden(chair).""")
+    assert things(kb, "paintable(X)") == ["chair"]
+
+
+MODEL = "utility(m, a, s, 1). utility(m, a, t, 1). utility(m, a, u, 9). abstract m name: z. "
+
+
+def test_a_file_may_formulate_a_concept_from_categories():
+    kb = holding(MODEL + "operator go(S)  pre: category(z, s, S)  add: at(S).  formulate at(X)  name: c.")
+    assert things(kb, "c(X)") == ["s", "t"]
+
+
+@pytest.mark.parametrize("goal", ["same_category(z, s, t)", "not same_category(z, t, u)", "alike"])
+def test_a_category_whose_model_the_plan_changes_is_not_regressed(goal):
+    kb = holding(MODEL + "alike :- same_category(z, s, t).  operator spoil  set: utility(m, a, t, 9).  operator wait.")
+    assert kb.regress(goal, plan="[wait]").to_json()["conditions"]
+    with pytest.raises(kbshell.KBError, match="`same_category.*` cannot be regressed"):
+        kb.regress(goal, plan="[spoil]")
+
+
+def test_a_goal_that_cannot_be_planned_for_is_an_error_with_its_place():
+    with pytest.raises(kbshell.KBError, match="needs a value for `X`") as caught:
+        holding("p(a).\nformulate X  name: c.")
+    assert caught.value.source.line == 2

@@ -90,7 +90,7 @@ def test_a_name_is_replaced_saved_and_undone(tmp_path):
     assert [kb.abstract("robot", groups=k).name for k in (2, 3, 2)] == ["abstraction1", "abstraction2", "abstraction1"]
     kb.save(tmp_path / "saved.kb")
     assert list(kbshell.load(tmp_path / "saved.kb").ask("utility(N, A, S, U)")) == list(kb.ask("utility(N, A, S, U)"))
-    for _ in range(3):
+    for _ in range(4):
         kb.undo()
     assert like_office(kb) == ["classroom", "hallway", "office"] and not kb.holds("category(abstraction1, _, _)")
 
