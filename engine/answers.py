@@ -72,6 +72,9 @@ class Answers(Result):
     def __len__(self) -> int:
         return len(self._rows)
 
+    def __eq__(self, other: object) -> bool:
+        return list(self) == list(other) if isinstance(other, list | Answers) else NotImplemented
+
     def __iter__(self) -> Iterator[Answer]:
         names, rows = self.names, self._rows
         if len(rows) < _COLUMN_SORT_ROWS:

@@ -14,7 +14,8 @@ from ..kb.errors import KBError, ReadError, Source, nearest
 from ..kb.formats.files import read_text
 from ..kb.syntax.lexer import is_variable_name, tokens
 from ..kb.syntax.reader import STATEMENTS, read_command
-from ..kb.terms import Struct
+from ..kb.syntax.writer import write
+from ..kb.terms import Struct, Term, key_of
 from .commands import COMMANDS
 from .entries import Entry
 from .progress import progress
@@ -29,7 +30,7 @@ VOCABULARY = {word: [*keys, "to"] for word, keys in STATEMENTS.items()} | {
 _DIRECTIVE = ":-"  # the word given to one, whose subject is its text
 
 # What people type from habit. Each counts only while no predicate has its name.
-_HABITS = {"exit": "quit", "halt": "quit", "listing": "show"}
+_HABITS = {"exit": "quit", "halt": "quit", "listing": "show", "consult": "load", "assertz": "assert"}
 
 
 class Runner:
@@ -84,19 +85,28 @@ class Runner:
         return self._understood(statement) if statement.word == "query" else statement
 
     def _understood(self, query: Statement) -> Statement:
-        """A rule on its own is asserted, and a lone word that is no predicate may have been meant as a command."""
+        """A rule on its own is asserted, and a goal that names no predicate may have been meant as a command."""
         match query.subject:
             case Struct(":-", (_, _)) if "limit" not in query.sections:
                 return replace(query, word="assert")
-            case str(name) if self.base.kind_of((name, 0)) == "undefined":
-                try:
-                    self.base.check_query(name)
-                except KBError as error:
-                    if name in _HABITS:
-                        return replace(query, word=_HABITS[name], subject=None)
-                    if command := _nearest_command(name):
-                        raise KBError(f"{error.message}; there is a command `{command}`", query.source) from None
+            case str(name) if name in _HABITS and self._refusal(name):
+                return replace(query, word=_HABITS[name], subject=None)
+            case str(name) if (refusal := self._refusal(name)) and (command := _nearest_command(name)):
+                raise KBError(f"{refusal}; there is a command `{command}`", query.source)
+            case Struct(name, (subject,)) as goal if (command := _HABITS.get(name, name)) in VOCABULARY:
+                if command != "query" and self._refusal(goal):
+                    advice = f"{self.base.suggestion((name, 1))}; the command is written `{command} {write(subject)}`"
+                    raise KBError(f"nothing is known about `{name}/1`{advice}", query.source)
         return query
+
+    def _refusal(self, goal: Term) -> str | None:
+        """Why a goal cannot be asked, if it names no predicate."""
+        try:
+            if self.base.kind_of(key_of(goal)) == "undefined":
+                self.base.check_query(goal)
+        except KBError as error:
+            return error.message
+        return None
 
     def run(self, statement: Statement) -> Result:
         """Carry out a command or a statement, and write its result where `to:` says."""

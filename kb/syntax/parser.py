@@ -65,6 +65,8 @@ class Parser:
         found = {"end": "the end of the text", "stop": "a full stop"}.get(self.kind, f"`{self.value[:40]}`")
         if self.kind == "stray" and not self.value.isascii():
             found += f" (U+{ord(self.value):04X})"
+        if self.kind == "symbol" and self.value == ".":
+            found += "; put a file's name in quotes, and a space after a full stop"
         return self.error(f"expected {wanted}, found {found}")
 
     def at(self, value: str) -> bool:

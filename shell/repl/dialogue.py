@@ -9,7 +9,7 @@ from ...engine.answers import Answers
 from ...engine.report.model import Block, Node, counted
 from ...engine.report.result import Result
 from ...kb.clauses import Statement
-from ...kb.errors import KBError
+from ...kb.errors import KBError, ReadError
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, key_of
 from ..entries import Splitter
@@ -94,6 +94,8 @@ class Dialogue:
         with self._runner.working(statement.source):
             try:
                 base.check_query(goal, statement.source)
+            except ReadError:
+                raise
             except KBError as error:
                 is_fact = type(goal) is Struct and goal.ground and base.kind_of(key_of(goal)) == "undefined"
                 error.message += f"; to add it as a fact, write `assert {write(goal)}`" if is_fact else ""

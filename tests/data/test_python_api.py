@@ -95,6 +95,12 @@ def test_a_slip_raises_one_of_the_family_and_changes_nothing(call):
     assert rows(kb.ask("p(X)")) == [(1,)]
 
 
+def test_answers_equal_the_list_of_them():
+    kb = base("a(2). a(1).")
+    assert kb.ask("a(X)") == [{"X": 1}, {"X": 2}] == kb.ask("between(1, 2, X)")
+    assert kb.ask("a(3)") == [] != kb.ask("a(1)")
+
+
 def test_a_prepared_goal_follows_every_kind_of_change():
     kb = base("e(1, 2). r(X, Y) :- e(X, Y).")
     steps = [
