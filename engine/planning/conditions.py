@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ...kb.clauses import Clause, conjoin, conjuncts, negate, outer_variables
 from ...kb.errors import Source
+from ...kb.store import Store
 from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ...kb.unify import substitute
 from ..base import Base
@@ -115,8 +116,8 @@ def ground_rows(query: Query, key: Row = ()) -> list[Row]:
 class Compiler:
     """Turns conditions into `facts`. `reached` is a base in which every fact that a plan could bring about holds."""
 
-    def __init__(self, dependence: Dependence, reached: Base) -> None:
-        self.dependence, self.reached = dependence, reached
+    def __init__(self, dependence: Dependence, store: Store, reached: Base) -> None:
+        self.dependence, self._store, self.reached = dependence, store, reached
         self.start({})
 
     def start(self, atoms: dict[Key, list[Row]]) -> None:
@@ -168,7 +169,7 @@ class Compiler:
 
     def _stored(self, key: Key) -> Sides:
         if key not in self.dependence.fluents:
-            stored = self.reached.store.relations.get(key, ())
+            stored = self._store.relations.get(key, ())
             return Sides(lambda row: () if row in stored else None, lambda row: None if row in stored else ())
         numbers, offset = self.facts.numbers[key], self.facts.atom_count
         present: dict[Row, Conjunction] = {row: (number,) for row, number in numbers.items()}

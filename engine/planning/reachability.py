@@ -41,7 +41,7 @@ class Reachability:
         if dependence.opaque:
             raise Ungroundable
         self.dependence, self.reached = dependence, base.fork()
-        self.compiler = Compiler(dependence, self.reached)
+        self.compiler = Compiler(dependence, base.store, self.reached)
         self._steps: dict[Operator, Term] = {}
         self._listed: dict[Operator, list[Row]] = {}
         self._inventors: list[_Inventor] = []

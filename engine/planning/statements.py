@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from ...kb.change import Change
-from ...kb.clauses import TRUE, Statement, keys_in
+from ...kb.clauses import TRUE, Statement
 from ...kb.errors import KBError, ReadError, Source
 from ...kb.operators import Operator
 from ...kb.pddl.names import Names
-from ...kb.syntax.writer import write, write_key
+from ...kb.syntax.writer import write
 from ...kb.terms import Key, Term, indicator, is_ground, key_of
 from ...kb.unify import rename, unify
 from ..base import Base
@@ -89,11 +89,5 @@ def _declare_names(base: Base, statements: list[Statement], change: Change) -> N
 
 
 def _check_conditions(base: Base, conditions: list[tuple[Term, Source | None]]) -> None:
-    used: dict[Key, Source | None] = {}
     for condition, source in conditions:
         check_goal(condition, source, base.solver.program.defines)
-        for key in keys_in([condition]):
-            used.setdefault(key, source)
-    for key, source in used.items():
-        if base.kind_of(key) == "undefined":
-            base.warn(f"`{write_key(key)}` has no facts or rules, so it never holds{base.suggestion(key)}", source)

@@ -24,6 +24,7 @@ NAMES = "operator name(N) pre: member(N, [ann, e]) set: called(N). called(x)."
 STACK = "operator push(X) pre: s(S), t(X) del: s(S) add: s([X|S]). s([]). t(a). t(b)."
 BEARS = "operator grow(X) pre: isa(X, cub) add: isa(X, bear). isa(b, cub). subtype(bear, big)."
 GAME = "operator cut(X) pre: move(X, Y) del: move(X, Y). win(X) :- move(X, Y), not win(Y). move(a, b). move(b, c)."
+DOORS = "operator lock(D) pre: door(D) add: locked(D). operator leave pre: secure add: gone. door(f). "
 GUARD = "operator go pre: n(X), not zero(X), Y is 4 / X add: r(Y). operator z add: zero(9). n(0). n(2). zero(0)."
 
 
@@ -44,6 +45,10 @@ GUARD = "operator go pre: n(X), not zero(X), Y is 4 / X add: r(Y). operator z ad
         (STACK, "s([a, b])", ["push(b)", "push(a)"]),
         (BEARS, "instance_of(b, big)", ["grow(b)"]),
         (GAME, "win(a)", ["cut(b)"]),
+        (DOORS + "secure :- not unsafe. unsafe :- door(D), not locked(D).", "gone", ["lock(f)", "leave"]),
+        (DOORS + "secure :- forall(door(D), locked(D)).", "gone", ["lock(f)", "leave"]),
+        (DOORS + "secure :- shut(f). shut(X) :- not ajar(X). ajar(X) :- not locked(X).", "gone", ["lock(f)", "leave"]),
+        (DOORS + "secure :- not lit. secure :- locked(f). operator on add: lit.", "gone", ["leave"]),
         (GUARD, "r(2)", ["go"]),
     ],
 )

@@ -11,7 +11,7 @@ import kbshell
 OBJECTS = {"thing": ["t-1", "t-2", "s-1"], "special": ["s-1"], "place": ["here", "there"]}
 FLUENTS = {"is-on": ["thing"], "at": ["place"], "lit": [], "joined": ["place", "place"], "member": ["special", "place"]}
 STATIC = {"near": ["thing", "place"]}
-DERIVED = {"ready": ["thing"], "reaches": ["place"]}
+DERIVED = {"calm": [], "ready": ["thing"], "reaches": ["place"]}
 
 
 class RandomTask:
@@ -69,6 +69,7 @@ class RandomTask:
             (:constants t-1 t-2 - thing s-1 - special here there - place) (:predicates {" ".join(predicates)})
             (:derived (reaches ?p - place) (or (at ?p) (exists (?q - place) (and (reaches ?q) (joined ?q ?p)))))
             (:derived (ready ?t - thing) {self.condition(FLUENTS | {"reaches": ["place"]}, [("?t", "thing")], 2)})
+            (:derived (calm) {self.condition(FLUENTS | {"ready": ["thing"]}, [], 2)})
             {" ".join(self.action(number, depth) for number in range(6))})"""
         goals = [self.condition(FLUENTS | DERIVED, [], 2) for _ in range(self.random.randint(2, 4))]
         problem = f"""(define (problem one) (:domain random)
