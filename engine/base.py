@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 from ..kb.change import Change
-from ..kb.clauses import Statement, atoms_in, keys_in, outer_variables
+from ..kb.clauses import Statement, atoms_in, conjoin, keys_in, outer_variables
 from ..kb.errors import KBError, LimitError, NeverError, Source, did_you_mean
 from ..kb.interrupts import interrupts_held
 from ..kb.limits import MAX_CALL_DEPTH, deep_recursion
@@ -313,9 +313,7 @@ class Base:
 
     def _check(self, edits: list[Edit]) -> None:
         goals = [(rule.body, rule.source) for edit in edits for rule in edit.rules_added]
-        goals += [
-            (each.subject or "true", each.source) for edit in edits for each in edit.declared if each.word == "never"
-        ]
+        goals += [(goal, each.source) for edit in edits for each in edit.declared if (goal := _condition(each))]
         for goal, source in goals:
             check_goal(goal, source, self.solver.program.defines)
         if any(edits) and (violation := self.violation()):
@@ -337,3 +335,8 @@ class Base:
             afterwards.callback(listener, changed.edits)
         for watch in self.watches:
             watch.accept()
+
+
+def _condition(statement: Statement) -> Term | None:
+    """The goal that a statement asks of the base."""
+    return statement.subject if statement.word in ("never", "goal") else conjoin(statement.items("pre"))

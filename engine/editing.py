@@ -58,7 +58,8 @@ def change(base: Base, add: Sequence[Term] = (), remove: Sequence[Term] = (), so
 def watch(base: Base, goal: Term, callback: Callback | None = None, source: Source | None = None) -> Watch:
     with base:
         base.check_query(goal, source)
-        if callback is None and any(write(other.goal) == write(goal) and not other.callback for other in base.watches):
-            raise KBError(f"`{write(goal)}` is already being watched", source)
+        same = [other for other in base.watches if not other.callback and write(other.goal) == write(goal)]
+        if same and callback is None:
+            return same[0]
         base.watches.append(Watch(goal, Query(base.solver, goal, (), outer_variables(goal), None), callback))
         return base.watches[-1]

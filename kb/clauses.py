@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import is_
 
 from .errors import Source
-from .terms import Key, Row, Struct, Term, Var, key_of, list_items, occurrences
-from .unify import canonical
+from .terms import Key, Row, Struct, Term, Var, args_of, key_of, list_items, occurrences
+from .unify import canonical, substitute
 
 TRUE = "true"
 
@@ -110,6 +111,39 @@ def outer_variables(goal: Term) -> list[Var]:
             case other:
                 visible.append(other)
     return list(dict.fromkeys(occurrences(visible)))
+
+
+def with_defaults(goal: Term) -> Term:
+    """Spell out each `(fee(P, F) -> T ; F = 0)` as `(fee(P, F), T ; not fee(P, _), F = 0)`.
+
+    Read like any other if-then-else it would test `not fee(P, 0)`, and give the default beside every real fee.
+    """
+    match goal:
+        case Struct(";", (Struct("->", (condition, then)), otherwise)) if defaults := _defaults(condition, otherwise):
+            missing = negate(substitute(condition, {variable: Var() for variable in defaults}))
+            found = conjoin([*conjuncts(condition), *conjuncts(with_defaults(then))])
+            return Struct(";", (found, conjoin([missing, *conjuncts(otherwise)])))
+        case Struct(",", (_, _)):
+            parts = operands(goal, ",")
+            spelt = [with_defaults(part) for part in parts]
+            return goal if all(map(is_, parts, spelt)) else conjoin(spelt)
+        case Struct(";" | "->" | "not" | "forall" | "aggregate_all" | "findall" as name, args):
+            spelt = [with_defaults(arg) for arg in args]
+            return goal if all(map(is_, args, spelt)) else Struct(name, tuple(spelt))
+    return goal
+
+
+def _defaults(condition: Term, otherwise: Term) -> list[Var]:
+    """The variables that the else branch sets, if it does nothing else and the condition looks each one up."""
+    goals = conjuncts(otherwise)
+    targets = [args_of(goal)[0] for goal in goals if key_of(goal) in (("=", 2), ("is", 2))]
+    calls = [goal for goal in conjuncts(condition) if _is_lookup(key_of(goal)[0])]
+    found = {arg for goal in calls for arg in args_of(goal) if type(arg) is Var}
+    return list(found.intersection(targets)) if len(targets) == len(goals) and found.issuperset(targets) else []
+
+
+def _is_lookup(name: str) -> bool:
+    return name[:1].isalpha() and name not in ("is", "not", "number", "integer", "atom", "between", "dif")
 
 
 def atoms_in(goal: Term) -> Iterator[tuple[Term, bool]]:

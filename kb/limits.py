@@ -4,6 +4,7 @@ import sys
 import threading
 
 MAX_NESTING = 5_000  # of a term; a list's length and a conjunction's do not count
+MAX_GOALS = 10_000  # in one rule
 MAX_DIGITS = 100_000  # of an integer
 MAX_LENGTH = 10_000_000  # of a list or text that one builtin makes
 MAX_CALL_DEPTH = 1_000_000  # of goals waiting on one another

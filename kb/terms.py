@@ -59,6 +59,13 @@ class Struct:
                     return False
         return True
 
+    def __reduce__(self) -> str | tuple[object, ...]:
+        """For pickling and copying: `NIL` stays itself, a list goes flat, and no hash is kept."""
+        if self is NIL:
+            return "NIL"
+        items, tail = split_list(self)
+        return (make_list, (items, tail)) if items else (Struct, (self.name, self.args))
+
     def __repr__(self) -> str:
         from .syntax.writer import write
 

@@ -79,7 +79,7 @@ def _text(term: Term) -> str:
     return term if type(term) is str else write(term)
 
 
-def _within_limit(length: int) -> int:
+def within_limit(length: int) -> int:
     if length > MAX_LENGTH:
         raise LimitError(f"a list or text may have at most {MAX_LENGTH:,} items")
     return length
@@ -128,7 +128,7 @@ def _is_between(low: Term, high: Term, value: Term) -> bool:
 
 
 def _numlist(low: Term, high: Term) -> Term | None:
-    length = _within_limit(_integer(high) - _integer(low) + 1)
+    length = within_limit(_integer(high) - _integer(low) + 1)
     return make_list(range(_integer(low), _integer(high) + 1)) if length >= 0 else None
 
 
@@ -290,7 +290,7 @@ _add("arg", "-+-", lambda term: list(enumerate(_parts(term)[1:], 1)), 3)
 
 def _concatenate(*parts: Term, separator: Term = "") -> str:
     texts = [_text(part) for part in parts]
-    _within_limit(sum(map(len, texts)))
+    within_limit(sum(map(len, texts)))
     return _text(separator).join(texts)
 
 
@@ -329,7 +329,7 @@ def _slices(whole: Term, before: Any = None, length: Any = None, after: Any = No
         for size in sizes:
             if (row := _slice(text, start, size)) and all(n in (None, value) for n, value in zip(given, row)):
                 found.append(tuple(value for n, value in zip([*given, None], row) if n is None))
-        _within_limit(len(found) * (1 + len(text) // 64))
+        within_limit(len(found) * (1 + len(text) // 64))
     return found
 
 

@@ -144,7 +144,7 @@ class Fixpoint:
             wasted = max(0, wasted + _ROUND_WORK - self._work({target: block.size for target, block in delta.items()}))
             if delta:
                 self._growth.spend(
-                    30 + sum(block.size for block in delta.values()) / 24, next(iter(delta.values())).rows_at([0])[0]
+                    30 + sum(block.size for block in delta.values()) / 16, next(iter(delta.values())).rows_at([0])[0]
                 )
         for store in stores.values():
             store.finish()
@@ -154,7 +154,7 @@ class Fixpoint:
         rows, symbols = found.size, len(delta.symbols)
         for origins, columns in self._solver.bulk.columnar.run(plan, delta.columns, delta.size):
             found.offer(columns or [origins])
-            self._growth.spend(len(origins) / 400 + (found.size - rows) / 24 + 0.8 * (len(delta.symbols) - symbols))
+            self._growth.spend(len(origins) / 400 + (found.size - rows) / 16 + 2 * (len(delta.symbols) - symbols))
             rows, symbols = found.size, len(delta.symbols)
             self._report()
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from ...kb.clauses import outer_variables
 from ...kb.errors import EvaluationError, KBError, Source
-from ...kb.limits import MAX_LENGTH
 from ...kb.relation import Relation
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import (
@@ -28,7 +27,7 @@ from ...kb.terms import (
 from ...kb.unify import Bindings, apart, canonical, resolve_row, substitute_row, unify_rows
 from .aggregates import fold
 from .arithmetic import BadValue, compare, evaluate
-from .builtins import Mode
+from .builtins import Mode, within_limit
 from .codegen import Answers, Body
 from .literals import Absent, Aggregate, Call, Compare, Evaluate, Literal, Predicate, Rule, call_of, may_cycle
 from .lowering import CONTROL
@@ -204,8 +203,8 @@ def _by_spine(call: Call) -> list[Row] | None:
             return [(front, back, make_list(items, back))]
         case "length", (whole, _) if (items := list_items(whole)) is not None:
             return [(whole, len(items))]
-        case "length", (Var(), int(size)) if 0 <= size <= MAX_LENGTH:
-            return [(make_list([Var() for _ in range(size)]), size)]
+        case "length", (Var(), int(size)) if size >= 0:
+            return [(make_list([Var() for _ in range(within_limit(size))]), size)]
     return None
 
 

@@ -8,9 +8,9 @@ from operator import mul
 from weakref import WeakKeyDictionary
 
 from ...kb.relation import Relation
-from ...kb.terms import Row, Struct, Var, subterms, variables
+from ...kb.terms import Row, Struct, Term, Var, subterms, variables
 from ...kb.unify import numbered
-from .builtins import Mode
+from .builtins import Builtin, Mode
 from .existence import set_apart
 from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
 from .procedures import Invocation, Pattern, PatternMaker, Plan, Procedure, Step, Tier, counts_rows, is_bound
@@ -102,6 +102,13 @@ class Planner:
     ) -> Plan:
         """Order a rule's body, given values for the variables of `inputs`."""
         needed = {*variables(*inputs, *outputs)}
+        if procedure and (left := _left_recursive(rule, procedure.predicate, set(variables(*inputs)))):
+            context = Context((), costs, procedure, inputs)
+            first = self._step(left.body[0], set(variables(*inputs)), context)
+            if first.tier <= Tier.LATE:
+                plan = self._complete(Plan(left, inputs, [], outputs), [first], context)
+                _mark_liveness(plan, many_inputs=False)
+                return plan
         if costs and len(rule.body) > 2 and not (procedure and _is_test(procedure.predicate)):
             rule = Rule(rule.head, set_apart(rule.body, set(variables(*inputs)), needed, rule.clause), rule.clause)
         counts = Counter([variable for literal in rule.body for variable in literal.variables])
@@ -256,6 +263,26 @@ def descends(invocation: Invocation, inputs: Row) -> bool:
     )
 
 
+def _left_recursive(rule: Rule, predicate: Predicate, bound: set[Var]) -> Rule | None:
+    """A grammar's left recursion, `x(A, C) :- x(A, ['+'|B]), ...`, made to ask for every answer and then match.
+
+    Asked as it stands, each call would be for a longer pattern than the last.
+    """
+    call = rule.body[0] if rule.body else None
+    if not isinstance(call, Call) or call.predicate is not predicate or bound.isdisjoint(call.variables):
+        return None
+    compounds = [arg for arg in call.args if type(arg) is Struct and not arg.ground]
+    if not compounds or not bound.isdisjoint(variables(*compounds)):
+        return None
+    stand_ins: dict[Term, Term] = {compound: Var() for compound in compounds}
+    same = Predicate(("=", 2), builtin=Builtin((Mode((0,), lambda value: ((value,),)),)), library=True)
+    same.component = Component([same], 0)
+    general = Call(predicate, tuple([stand_ins.get(arg, arg) for arg in call.args]))
+    return Rule(
+        rule.head, [general, *(Call(same, (new, old)) for old, new in stand_ins.items()), *rule.body[1:]], rule.clause
+    )
+
+
 def _within(context: Context, component: Component) -> bool:
     return context.procedure is not None and context.procedure.predicate.component is component
 
@@ -300,7 +327,8 @@ def _rank(step: Step) -> tuple[int, float]:
     call, invocation = call_of(step.literal), step.access if isinstance(step.access, Invocation) else None
     if step.tier > Tier.OPEN or call is None:
         return step.tier, 0
-    if step.tier == Tier.OPEN and not call.predicate.component.unbounded:
+    sized = call.predicate.library and call.predicate.key == ("length", 2) and bool(invocation and invocation.inputs)
+    if step.tier == Tier.OPEN and (sized or not call.predicate.component.unbounded):
         return Tier.LATE, -1
     # Of those that may not end, one that is told nothing goes last; otherwise the fewest outputs, then as written.
     outputs = len(invocation.outputs) if invocation else 1

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
-from ...kb.clauses import TRUE, Clause, atoms_in
+from ...kb.clauses import TRUE, Clause, atoms_in, with_defaults
 from ...kb.errors import Source
 from ...kb.relation import Relation
 from ...kb.store import Store
@@ -67,7 +67,7 @@ class Program:
     def anonymous(self, args: Iterable[Var], goal: Term, source: Source | None = None) -> Predicate:
         """A predicate for a query: true of `args` when the goal holds."""
         head = struct("query", *args)
-        return self._analysed(Predicate(key_of(head), [Clause(head, goal, source)], helper=True))
+        return self._analysed(Predicate(key_of(head), [Clause(head, with_defaults(goal), source)], helper=True))
 
     def defines(self, key: Key) -> bool:
         """Whether the user's rules mean something of the user's by this name."""
@@ -99,6 +99,10 @@ class Program:
     def _callee(self, atom: Term, from_library: bool) -> tuple[Predicate, Row]:
         if type(atom) is Var:
             atom = Struct("call", (atom,))
+        closure, *extra = args_of(atom) if key_of(atom)[0] == "call" and args_of(atom) else [Var()]
+        if isinstance(closure, str | Struct) and not self.defines(key_of(atom)):
+            called = struct(key_of(closure)[0], *args_of(closure), *extra)
+            atom = atom if key_of(called) in CONTROL else called
         return self.definition(key_of(atom), from_library).called(args_of(atom))
 
     def _analysed(self, root: Predicate) -> Predicate:

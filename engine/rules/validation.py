@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from ...kb.clauses import atoms_in
-from ...kb.errors import ReadError, Source
+from ...kb.errors import LimitError, ReadError, Source
+from ...kb.limits import MAX_GOALS
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import NIL, Key, Struct, Term, Var, args_of, is_number, key_of
 from .aggregates import check_form
@@ -46,8 +47,10 @@ def check_head(head: Term, source: Source | None) -> None:
 
 def check_goal(goal: Term, source: Source | None, defines: Callable[[Key], bool]) -> None:
     """Refuse what has no declarative meaning, unless the user has given the name one."""
-    for atom, _ in atoms_in(goal):
+    for count, (atom, _) in enumerate(atoms_in(goal)):
         key = key_of(atom)
+        if count == MAX_GOALS:
+            raise LimitError(f"a rule may have at most {MAX_GOALS:,} goals", source)
         if is_number(atom) or key in (("[|]", 2), (":-", 2)) or atom is NIL:
             raise ReadError(f"`{write(atom)}` is not a goal", source)
         if (indicator := f"{key[0]}/{key[1]}") in _REFUSED and not defines(key):

@@ -104,6 +104,7 @@ class Block:
         self.size = len(stamps)
         self._indexes: dict[tuple[int, ...], JoinIndex] = {}
         self._selections: dict[object, Block] = {}
+        self._scans: dict[tuple[int, int], Sequence[int]] = {}
         self._dense: dict[tuple[int, ...], bool] = {}
         self._searched: dict[tuple[int, ...], int] = {}
 
@@ -211,13 +212,18 @@ class Block:
             self._searched[positions] = spent + (100 * len(self.runs) if bisecting else 200 + self.size // 256)
             if bisecting:
                 return self._bisect(positions, codes)
-            return self._narrowed(np.flatnonzero(self.columns[positions[0]] == codes[0]).data, positions, codes)
+            return self._narrowed(self._scan(positions[0], codes[0]), positions, codes)
         # An index on the first column is far quicker to build than a hash table, and will do for a long while.
         if len(positions) > 1 and spent < 16 * self.size and not self._is_dense(positions):
             found = self.index(positions[:1]).numbers(codes[:1])
             self._searched[positions] = spent + 2 * len(found)
             return self._narrowed(found, positions, codes)
         return self.index(positions).numbers(codes)
+
+    def _scan(self, position: int, code: int) -> Sequence[int]:
+        if (position, code) not in self._scans:
+            self._scans[position, code] = np.flatnonzero(self.columns[position] == code).data
+        return self._scans[position, code]
 
     def _is_dense(self, positions: tuple[int, ...]) -> bool:
         if positions not in self._dense:

@@ -34,7 +34,7 @@ class Symbols:
     def terms(self) -> list[Term]:
         """The symbols, by code less FIRST_SYMBOL."""
         if missing := len(self._numbers) - len(self._terms):
-            self._terms += list(islice(reversed(self._numbers), missing))[::-1]
+            self._terms += list(islice(reversed(self._numbers), missing))[::-1] if self._terms else self._numbers
         return self._terms
 
     def find(self, term: Term) -> int | None:

@@ -35,6 +35,12 @@ CASES = {
     "forall": ("needs(a, x). needs(a, y). needs(b, x). has(x). job(a). job(b). job(c). "
                "ok(J) :- job(J), forall(needs(J, T), has(T)).", "ok(X)", "[b, c]"),
     "a default": ("p(a). p(b). fee(a, 5). pays(P, F) :- p(P), (fee(P, G) -> F = G ; F = 1).", "pays(_, X)", "[1, 5]"),
+    "a default set in place": ("p(a). p(b). fee(a, 5). pays(P, F) :- p(P), (fee(P, F) -> true ; F = 1).",
+                               "pays(_P, _F), X = _P - _F", "[a-5, b-1]"),
+    "a left-recursive grammar": ("t([n|R], R). x(A, B) :- t(A, B). x(A, C) :- x(A, [+|B]), t(B, C).",
+                                 "x([n, +, n], X), x([n, +, n, +, n], [])", "[[], ['+', n]]"),
+    "a length before what would not end": ("bit(0). bit(1).",
+                                           "sum_list(X, 2), maplist(bit, X), length(X, 2)", "[[1, 1]]"),
     "a default in a query": ("fee(a, 5).", "(fee(a, F) -> X = F ; X = 1)", "[5]"),
     "a guard that is a join": (AGES + "ok(P) :- age(P, A), A >= 18, known(P).", "ok(X)", "[bob]"),
     "a guard outside the rule that fails": (AGES + "ok(P) :- age(P, A), less(A, 40), A \\= null.", "ok(X)", "[bob]"),
