@@ -16,7 +16,7 @@ from .conditions import Condition, Instances
 from .dependence import Ungroundable
 from .facts import BEYOND, Conjunction
 from .reachability import MAX_ACTIONS, Reachability
-from .steps import cost_of, fact_of, is_computed
+from .steps import clash_in, cost_of, fact_of, is_computed
 
 _MAX_BITS = 5_000_000_000  # actions times atoms, which is the size of the tables that the searches use
 
@@ -76,7 +76,7 @@ class Grounding:
     def _actions(self, operator: Operator) -> list[Action]:
         precondition = self._reachability.precondition(operator)
         names, rows = precondition.variables, self._reachability.steps(operator, precondition)
-        if not rows:
+        if not (rows := _without_clashes(operator, names, rows)):
             return []
         if (len(self.actions) + len(rows)) * max(self.facts.atom_count, _MAX_BITS // MAX_ACTIONS) > _MAX_BITS:
             raise Ungroundable
@@ -141,6 +141,18 @@ class Grounding:
             for own, key in zip(outcomes, keys):
                 own += found[key]
         return outcomes
+
+
+def _without_clashes(operator: Operator, names: Sequence[Var], rows: list[Row]) -> list[Row]:
+    sets = [effect for effect in operator.effects if effect.kind == "set" and effect.condition == TRUE]
+    if len({key_of(effect.atom) for effect in sets}) == len(sets):
+        return rows
+    things = [Instances(names, rows).of([key_of(effect.atom)[0], *args_of(effect.atom)[:-1]]) for effect in sets]
+    return [
+        row
+        for row, own in zip(rows, zip(*things))
+        if len(set(own)) == len(own) or not clash_in([fact_of(operator, each, dict(zip(names, row))) for each in sets])
+    ]
 
 
 def _costs(operator: Operator, instances: Instances) -> Iterable[int | float]:

@@ -4,7 +4,7 @@ It is slow beside the ground searches, but takes any knowledge base: endless num
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from ..base import Base
 from ..rules.arithmetic import Exact, exact
 from ..sorting import in_order
 from .effort import Effort
-from .steps import Transition, transition
+from .steps import ClashError, Transition, transition
 
 _STATE_WORK = 60  # microseconds, roughly, to enter a state
 _STEP_WORK = 40  # and to work out one step
@@ -121,7 +121,11 @@ class LiftedSearch:
                 message = f"nothing gives the parameter `{name}` of `{operator.key[0]}` a value; bind it in `pre:`"
                 raise EvaluationError(message, operator.source)
             ways.setdefault(step, []).append(dict(zip(operator.deciding, row)))
-        return [transition(self._base, operator, group) for group in ways.values()]
+        transitions = []
+        for group in ways.values():
+            with suppress(ClashError):
+                transitions.append(transition(self._base, operator, group))
+        return transitions
 
 
 def _independent_parts(goal: Term) -> list[Term]:

@@ -18,6 +18,10 @@ from ..sorting import in_order
 from .domain import operator_of
 
 
+class ClashError(EvaluationError):
+    """A step would set one thing to two values. Plans do without such steps."""
+
+
 class Firing(NamedTuple):
     """One instance of an effect. Its bindings include the step's; for a `set`, the fact is the new one."""
 
@@ -109,14 +113,22 @@ def _outcome(base: Base, operator: Operator, bindings: Bindings) -> Transition:
     added = frozenset([fact for effect, _, fact in firings if effect.kind != "del"])
     deleted = {fact for effect, _, fact in firings if effect.kind == "del"}
     step = substitute(operator.head, bindings)
-    assigned: dict[tuple[str, Row], Term] = {}
-    for effect, values, fact in firings:
-        if effect.kind == "set":
-            if (other := assigned.setdefault((key_of(fact)[0], args_of(fact)[:-1]), fact)) != fact:
-                message = f"the step `{write(step)}` sets both `{write(other)}` and `{write(fact)}`"
-                raise EvaluationError(f"{message}; add a precondition that keeps them apart", operator.source)
-            deleted.update(base.store.facts(substitute(effect.pattern, values)))
+    assignments = [firing for firing in firings if firing.effect.kind == "set"]
+    if clash := clash_in([firing.fact for firing in assignments]):
+        message = f"the step `{write(step)}` sets both `{write(clash[0])}` and `{write(clash[1])}`"
+        raise ClashError(f"{message}, so it cannot be taken", operator.source)
+    for effect, values, _ in assignments:
+        deleted.update(base.store.facts(substitute(effect.pattern, values)))
     return Transition(step, operator, bindings, firings, added, frozenset(deleted - added), cost_of(operator, bindings))
+
+
+def clash_in(facts: Iterable[Term]) -> tuple[Term, Term] | None:
+    """Two of these that differ only in their last argument."""
+    assigned: dict[tuple[str, Row], Term] = {}
+    for fact in facts:
+        if (other := assigned.setdefault((key_of(fact)[0], args_of(fact)[:-1]), fact)) != fact:
+            return other, fact
+    return None
 
 
 def _instances(base: Base, operator: Operator, effect: Effect, bindings: Bindings) -> list[Bindings]:

@@ -103,6 +103,15 @@ def test_a_step_has_one_outcome(condition):
             attempt()
 
 
+@pytest.mark.parametrize("extra", ["true", "aggregate_all(count, has(_, _), 2)"])
+def test_a_step_cannot_set_one_thing_twice(extra):
+    kb = base("operator give(A, B) pre: has(A, X), has(B, Y), X > 0 set: has(A, X - 1), has(B, Y + 1).")
+    kb.add("has(al, 1). has(bo, 1).")
+    assert steps(kb.plan(f"has(al, 2), {extra}", optimal=True)) == ["give(bo, al)"]
+    with pytest.raises(kbshell.KBError, match="sets both"):
+        kb.do("give(al, al)")
+
+
 def test_do_is_all_or_nothing_and_one_undo():
     kb = base(
         ROADS + "road(home, bog, 1). road(bog, town, 1). road(home, hill, 1). road(hill, town, 5). never at(bog)."
@@ -142,7 +151,6 @@ def test_any_term_survives_a_plan_file(tmp_path):
         ("operator a add: p cost: C.", "`C` in the cost"),
         ("operator a(X) add: p. operator a(b) add: q.", "already defined"),
         ("operator a(X) add: p.", "parameter `X`"),
-        ("operator a add: p set: n(1), n(2).", "sets both"),
         ("operator a pre: n(X) add: p set: n(X + 1). n(many).", "number"),
     ],
 )
