@@ -94,9 +94,9 @@ class Runner:
             case str(name) if (refusal := self._refusal(name)) and (command := _nearest_command(name)):
                 raise KBError(f"{refusal}; there is a command `{command}`", query.source)
             case Struct(name, (subject,)) as goal if (command := _HABITS.get(name, name)) in VOCABULARY:
-                if command != "query" and self._refusal(goal):
-                    advice = f"{self.base.suggestion((name, 1))}; the command is written `{command} {write(subject)}`"
-                    raise KBError(f"nothing is known about `{name}/1`{advice}", query.source)
+                if command != "query" and self._refusal(goal) and name not in dict(self.base.store.predicates()):
+                    advice = f"the command is written `{command} {write(subject)}`"
+                    raise KBError(f"nothing is known about `{name}/1`; {advice}", query.source)
         return query
 
     def _refusal(self, goal: Term) -> str | None:

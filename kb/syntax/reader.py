@@ -66,6 +66,9 @@ def _read_directive(parser: Parser) -> list[Term]:
         raise parser.error(f"the directive `{word}` is not supported; {advice}")
     parser.advance()
     items = items_of(parser.term(1200))
+    if parser.at("as"):  # a tabling strategy, which the engine chooses for itself
+        parser.advance()
+        parser.term(1200)
     if word == "use_module":
         if not items or key_of(items[0]) != ("library", 1):
             raise parser.error('only `use_module(library(...))` is accepted; write `load "file".` instead', start)

@@ -75,6 +75,11 @@ def test_errors_have_a_place(text, place, words):
     assert raised.value.source.exact == f"x.kb:{place}" and words in raised.value.message
 
 
+def test_directives_declare_only_what_is_dynamic():
+    text = ":- use_module(library(lists), [last/2]). :- table p/1 as subsumptive. :- dynamic q/1, r/2 as incremental."
+    assert list(map(write_statement, read_program(text, "x.kb").declare)) == ["relation q/1.", "relation r/2."]
+
+
 def test_statement_words_are_not_reserved():
     change = read_program("never(a). say = 1. operator. never a, not b. say(x) :- never(x).", "x.kb")
     assert list(map(write_statement, change.declare)) == ["never a, not b."]
