@@ -57,7 +57,8 @@ def column_from_python(cells: Sequence[Any]) -> Sequence[Term]:
     """A column of a table, in which NaN is an empty cell."""
     if set(map(type, cells)) <= {str, int}:
         return cells
-    return [cell if type(cell) is str else _cell(cell) for cell in cells]
+    # A finite float that is not whole is a term already.
+    return [cell if type(cell) is float and cell % 1 > 0 or type(cell) in (str, int) else _cell(cell) for cell in cells]
 
 
 def _cell(value: Any) -> Term:

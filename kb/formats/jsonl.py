@@ -14,11 +14,18 @@ from ..values import column_from_python, from_python
 from .sheet import Sheet
 
 _BATCH_LINES = 250
+_LONG_TEXT = 2_000_000  # from here, splitting with numpy repays importing it
 _ALL_BUT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++')
 
 
 def read_jsonl(text: str, name: str, file: str) -> Sheet | None:
     """The keys of objects are columns, in the order that they first appear. None if there are no rows."""
+    if len(text) > _LONG_TEXT:
+        from .regular import split_objects
+
+        if found := split_objects(text.rstrip() + "\n"):
+            keys, cells = found
+            return Sheet(name, keys, [*cells], file, range(1, len(cells[0]) + 1))
     texts = text.rstrip().split("\n")
     lines: Sequence[int] = range(1, len(texts) + 1)
     if not all(map(str.strip, texts)):

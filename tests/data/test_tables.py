@@ -11,7 +11,7 @@ import pytest
 
 import kbshell
 from kbshell.engine.tables import column_names
-from kbshell.kb.formats import delimited
+from kbshell.kb.formats import delimited, jsonl, regular
 
 
 @pytest.fixture(autouse=True)
@@ -199,6 +199,21 @@ def test_json_lines():
     kb = loaded("\n".join(map(json.dumps, records)), "t.jsonl")
     assert kb.holds("t('7', [a, 2], null), t(true, null, [x = null])")
     assert column_names(kb.base, ("t", 3)) == ["id", "tags", "at"]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_both_readers_of_json_lines_agree(seed, monkeypatch):
+    rng = random.Random(seed)
+    values = [0, -7, 2**70, 2.0, -0.25, True, None, "", "7", "Köln, 12:30}", "x" * 70]
+    pools = [rng.sample(values + ['"', 1e-9, [1]] * (seed % 4 == 0), rng.randrange(1, 5)) for _ in range(3)]
+    keys = rng.sample(["a", "b, c", "é:"], rng.randrange(1, 4))
+    layout = {"ensure_ascii": False, "separators": rng.choice([(",", ":"), (", ", ": ")])}
+    text = "".join(json.dumps(dict(zip(keys, map(rng.choice, pools))), **layout) + "\n" for _ in range(9))
+    expected = rows(loaded(text, "t.jsonl"))
+    monkeypatch.setattr(jsonl, "_LONG_TEXT", 0)
+    kb = loaded(text, "t.jsonl")
+    assert (rows(kb), column_names(kb.base, ("t", len(keys)))) == (expected, keys)
+    assert regular.split_objects(text) or seed % 4 == 0
 
 
 def test_sqlite_tables_and_a_named_view():
