@@ -51,7 +51,6 @@ class Base:
         self.watches: list[Watch] = []
         self.depth = 0
         self._edits: list[Edit] | None = None  # of the transaction under way
-        self._transactions = 0
         self._unsettled = False  # an edit is under way, or was cut short
         self._queries: dict[Row, Query] = {}
         self._extensions: list[Callable[[Base], None]] = []
@@ -68,6 +67,9 @@ class Base:
         try:
             self.depth -= 1
             if not self.depth:
+                if self._edits is not None and kind is not None and issubclass(kind, KeyboardInterrupt):
+                    self._abandon(self._edits, 0)  # it landed between a `with` and its context manager
+                    self._edits = None
                 deep_recursion.__exit__()
                 self.solver.settle(interrupted=kind is not None and not issubclass(kind, KBError))
         finally:
@@ -194,24 +196,20 @@ class Base:
 
     def apply(self, change: Change) -> Changed:
         """Make a change, all or nothing. Inside a transaction it is part of that, and is checked at its end."""
-        with self.transaction() as changed:
+        with self, self.transaction() as changed:
             self._edit(change)
         return changed
 
     @contextmanager
     def transaction(self) -> Iterator[Changed]:
         """Every change made inside is one step for `undo`, and none stands if it raises. The outcome is set on exit."""
-        changed = Changed()
-        with self, ExitStack() as commit, self._recording() as edits:
-            outermost, start = not self._transactions, len(edits)
-            self._transactions += 1
-            try:
-                yield changed
-                if outermost:
-                    self._react(edits)
-                    self._check(edits)
-            finally:
-                self._transactions -= 1
+        changed, outermost = Changed(), self._edits is None
+        with ExitStack() as commit, self._recording() as edits:
+            start = len(edits)
+            yield changed
+            if outermost:
+                self._react(edits)
+                self._check(edits)
             changed.count(edits if outermost else edits[start:])
             if outermost:
                 self._commit(changed, commit)
@@ -222,13 +220,9 @@ class Base:
         """Inside, the change has been made, and no `never` is checked. Afterwards all is as it was."""
         with self._recording() as edits:
             start = len(edits)
-            self._transactions += 1
-            try:
-                self._edit(change)
-                self._react(edits[start:])
-                yield
-            finally:
-                self._transactions -= 1
+            self._edit(change)
+            self._react(edits[start:])
+            yield
             self._roll_back(edits, start)
 
     def undo(self) -> Changed:
@@ -257,18 +251,22 @@ class Base:
     @contextmanager
     def _recording(self) -> Iterator[list[Edit]]:
         """The edits made so far. Those made inside are taken back if it raises."""
-        with self:
-            outer = self._edits
-            edits = self._edits = [] if outer is None else outer
-            start = len(edits)
-            try:
-                yield edits
-            except BaseException:
-                with interrupts_held():
-                    self._roll_back(edits, start)
-                raise
-            finally:
+        outer = self._edits
+        edits = self._edits = [] if outer is None else outer
+        start = len(edits)
+        try:
+            yield edits
+        except BaseException:
+            self._abandon(edits, start)
+            raise
+        finally:
+            if self._edits is edits:
                 self._edits = outer
+
+    def _abandon(self, edits: list[Edit], start: int) -> None:
+        if len(edits) > start:
+            with interrupts_held():
+                self._roll_back(edits, start)
 
     def _edit(self, change: Change) -> None:
         assert self._edits is not None

@@ -1,0 +1,67 @@
+"""A real signal at a random moment of any command leaves the base whole: as it was, or with the command done."""
+
+import os
+import random
+import signal
+import time
+
+import pytest
+
+from kbshell.shell.commands import COMMANDS
+from kbshell.shell.entries import Splitter
+from kbshell.shell.runner import Runner
+
+pytestmark = [
+    pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers"),
+    pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning"),  # one may land in a finalizer
+]
+
+ROUNDS = int(os.environ.get("KBSHELL_SEEDS", 50)) // 25
+QUESTIONS = {"cup": "concept22(X)", "robot": "category(zones, C, M)", "blocks": "on(X, Y)"}
+EXAMPLES = [each.example for each in COMMANDS.values() if each.example and each.example[0] in QUESTIONS]
+
+
+def run(runner, text):
+    (entry,) = Splitter(len(runner.lines) + 1, whole=True).split(runner.record([text]))
+    return runner.run(runner.read(entry))
+
+
+def contents(runner, name):
+    store = runner.kb.base.store
+    facts = {key: set(relation.scan()) for key, relation in store.relations.items() if len(relation)}
+    declared = {each.identity for each in (*store.all_rules(), *store.statements())}
+    return facts, declared, run(runner, QUESTIONS[name]).rows
+
+
+def started(name, earlier):
+    runner = Runner("<test>")
+    runner.start([name])
+    for command in ("derive", *earlier):
+        run(runner, command)
+    return runner
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example[-1].split()[0])
+def test_any_command(example, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng, (name, *commands) = random.Random(0), example
+    place = rng.randrange(len(commands))
+    runner = started(name, commands[:place])
+    before, start = contents(runner, name), time.perf_counter()
+    run(runner, commands[place])
+    seconds, after = time.perf_counter() - start, contents(runner, name)
+    for attempt in range(ROUNDS):
+        (folder := tmp_path / str(attempt)).mkdir()
+        monkeypatch.chdir(folder)
+        runner = started(name, commands[:place])
+        usual = signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, min(seconds, 0.05) * rng.random() + 1e-5)
+            run(runner, commands[place])
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        except KeyboardInterrupt:
+            pass
+        finally:
+            signal.signal(signal.SIGALRM, usual)
+        assert contents(runner, name) in (before, after)
+        assert run(runner, "assert interrupted").added == run(runner, "undo").removed == 1
