@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 from ..kb.errors import KBError, ReadError, Source
@@ -112,6 +113,7 @@ def _seconds(text: str) -> float:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="kbshell",
+        formatter_class=partial(argparse.HelpFormatter, width=80),  # asking the terminal would slow every start
         description="A knowledge base that explains itself. Try: kbshell cup -e 'why concept22(mug1)'",
         epilog="Exit status: 0; 1 if the last command found nothing; 2 at the first error. See also `-e help`.",
     )

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from ...engine.base import Base
-from ...engine.report.html import page
 from ...engine.report.result import Result
 from ...engine.saving import check_target, write_file
 from ...kb.clauses import Statement
@@ -45,6 +44,8 @@ class Destination:
             case ".json":
                 return result_json(result) + "\n"
             case ".html":
+                from ...engine.report.html import page
+
                 title = write_statement(replace(statement, word="") if statement.word == "query" else statement)
                 return page(result.report(), " ".join(title[:-1].split("\n    ")).strip())
             case ".dot":
