@@ -22,7 +22,7 @@ YES: Solutions = ((),)
 
 _MAX_RANGE = 100_000_000  # of `between`
 _MAX_PERMUTED = 10
-_MAX_ITEMS = 2_500_000  # that are tried, past either
+_MAX_ITEMS = 2_000_000  # that are tried past either of those, or that `append` copies
 
 
 class Mode(NamedTuple):
@@ -145,6 +145,13 @@ _function("plus", "-++", lambda b, c: evaluate(Struct("-", (c, b))))
 # Lists
 
 
+def _joined(front: Term, back: Term) -> Term | None:
+    items = list_items(front)
+    if len(items or ()) > _MAX_ITEMS:  # a list that doubles would fill memory before it reached the usual limit
+        raise LimitError(f"`append` may copy at most {_MAX_ITEMS:,} items")
+    return None if items is None else make_list(items, back)
+
+
 def _splits(whole: Term) -> Solutions:
     items, rest = list_items(whole) or [], whole
     splits: list[Row] = [(NIL, rest)]
@@ -232,7 +239,7 @@ for _name in ("member", "memberchk"):
     _test(_name, 2, lambda item, whole: item in (list_items(whole) or ()))
     _add(_name, "-+", lambda whole: dict.fromkeys(zip(list_items(whole) or ())), 10)
 _function("length", "+-", lambda whole: len(_items(whole)))
-_function("append", "++-", lambda a, b: make_list(items, b) if (items := list_items(a)) is not None else None)
+_function("append", "++-", _joined)
 _add("append", "--+", _splits, 10)
 _add("select", "-+-", _selections, 10)
 _add("permutation", "+-", _permutations, 1000, lazy=True)

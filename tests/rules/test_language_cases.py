@@ -161,3 +161,9 @@ def test_endless_answers_stream(goal):
 def test_a_bound_query_touches_only_what_it_needs():
     base = base_of("n(0). n(4). inverse(X, Y) :- n(X), Y is 1 / X. tick(0). tick(M) :- tick(N), M is N + 1.")
     assert values(base, "inverse(4, X)") == [0.25]
+
+
+def test_a_list_that_doubles_is_refused(monkeypatch):
+    monkeypatch.setattr("kbshell.engine.rules.builtins._MAX_ITEMS", 100)
+    with pytest.raises(LimitError, match="`append`"):
+        rows(base_of("twice([a]). twice(M) :- twice(L), append(L, L, M)."), "twice(X)")
