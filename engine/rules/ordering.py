@@ -8,7 +8,7 @@ from operator import mul
 from weakref import WeakKeyDictionary
 
 from ...kb.relation import Relation
-from ...kb.terms import Row, Struct, Term, Var, subterms, variables
+from ...kb.terms import Row, Struct, Term, Var, split_list, subterms, variables
 from ...kb.unify import numbered
 from .builtins import Builtin, Mode
 from .existence import set_apart
@@ -102,7 +102,11 @@ class Planner:
     ) -> Plan:
         """Order a rule's body, given values for the variables of `inputs`."""
         needed = {*variables(*inputs, *outputs)}
-        if procedure and (left := _left_recursive(rule, procedure.predicate, set(variables(*inputs)))):
+        if (
+            procedure
+            and procedure.predicate.component.growing
+            and (left := _left_recursive(rule, procedure.predicate, set(variables(*inputs))))
+        ):
             context = Context((), costs, procedure, inputs)
             first = self._step(left.body[0], set(variables(*inputs)), context)
             if first.tier <= Tier.LATE:
@@ -268,19 +272,28 @@ def _left_recursive(rule: Rule, predicate: Predicate, bound: set[Var]) -> Rule |
 
     Asked as it stands, each call would be for a longer pattern than the last.
     """
-    call = rule.body[0] if rule.body else None
-    if not isinstance(call, Call) or call.predicate is not predicate or bound.isdisjoint(call.variables):
+    calls = [literal for literal in rule.body if isinstance(literal, Call) and literal.predicate is predicate]
+    call = next((call for call in calls if _reads_nothing(call, rule.head, bound)), None)
+    if call is None:
         return None
-    compounds = [arg for arg in call.args if type(arg) is Struct and not arg.ground]
-    if not compounds or not bound.isdisjoint(variables(*compounds)):
-        return None
+    compounds = [arg for arg in call.args if _is_partial_list(arg)]
     stand_ins: dict[Term, Term] = {compound: Var() for compound in compounds}
     same = Predicate(("=", 2), builtin=Builtin((Mode((0,), lambda value: ((value,),)),)), library=True)
     same.component = Component([same], 0)
     general = Call(predicate, tuple([stand_ins.get(arg, arg) for arg in call.args]))
-    return Rule(
-        rule.head, [general, *(Call(same, (new, old)) for old, new in stand_ins.items()), *rule.body[1:]], rule.clause
-    )
+    matches = [Call(same, (new, old)) for old, new in stand_ins.items()]
+    return Rule(rule.head, [general, *matches, *(literal for literal in rule.body if literal is not call)], rule.clause)
+
+
+def _reads_nothing(call: Call, head: Row, bound: set[Var]) -> bool:
+    """Whether it passes on the caller's inputs as they came, beside a list that nothing has bound yet."""
+    given = [(arg, own) for arg, own in zip(call.args, head) if not bound.isdisjoint(variables(arg))]
+    unchanged = bool(given) and all(arg == own and not _is_partial_list(arg) for arg, own in given)
+    return unchanged and any(map(_is_partial_list, call.args))
+
+
+def _is_partial_list(term: Term) -> bool:
+    return type(term) is Struct and type(split_list(term)[1]) is Var
 
 
 def _within(context: Context, component: Component) -> bool:

@@ -10,7 +10,7 @@ from ...kb.unify import apart, unify_rows
 from .forward import Fixpoint
 from .growth import Growth
 from .literals import Call, Component, Literal, Predicate, Rule, may_cycle
-from .ordering import descends
+from .ordering import Planner, descends
 from .procedures import Invocation, Plan, Procedure, Step
 
 if TYPE_CHECKING:
@@ -28,13 +28,13 @@ class Site(NamedTuple):
 
 
 class Recursion:
-    def __init__(self, procedure: Procedure, plans: list[Plan]) -> None:
+    def __init__(self, procedure: Procedure, plans: list[Plan], planner: Planner) -> None:
         self.procedure, self.plans = procedure, plans
         predicate = procedure.predicate
         calls = [Site(p, step, step.access) for p in plans for step in p.steps if isinstance(step.access, Invocation)]
         self._sites = [site for site in calls if may_cycle(predicate, site.call.procedure.predicate)]
         hidden = any(plan.rest for plan in plans) and (predicate.cyclic or predicate.component.dynamic)
-        self.exists = bool(self._sites) or hidden
+        self.exists = hidden or (bool(self._sites) and _may_return(procedure, planner))
         own = all(site.call.procedure is procedure and isinstance(site.step.literal, Call) for site in self._sites)
         self._simple = own and not hidden
 
@@ -112,6 +112,18 @@ def _derived(solver: "Solver", predicate: Predicate) -> Relation:
     relation = predicate.relation = Relation(predicate.arity, solver.store.codes)
     Fixpoint(solver, {predicate: relation}, predicate.component, Growth(predicate.component, solver.growth_limit)).run()
     return relation
+
+
+def _may_return(procedure: Procedure, planner: Planner) -> bool:
+    """Whether its calls may lead back to it. They often lead only to its predicate in another pattern."""
+    reached = [procedure]
+    for caller in reached:
+        plans = planner.plans(caller)
+        callees = [call.procedure for plan in plans for call in plan.invocations]
+        if procedure in callees or len(reached) > _FEW or any(plan.rest for plan in plans):
+            return True
+        reached += {each for each in callees if may_cycle(procedure.predicate, each.predicate)}.difference(reached)
+    return False
 
 
 def _is_choice(step: Step) -> bool:

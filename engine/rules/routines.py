@@ -67,10 +67,10 @@ class Routine:
             self._use_tabling(chainer.interpreter.open_body(self.predicate))
             return
         plans = chainer.plans(procedure)
-        recursion = Recursion(procedure, plans)
+        recursion = Recursion(procedure, plans, chainer.solver.planner)
         style = Style(procedure, first_only=not procedure.pattern.outputs and not self.predicate.component.negative)
         if not recursion.exists:
-            self._use_plain(procedure, plans, style)
+            self._use_plain(procedure, plans, style._replace(procedure=None))
         elif recursion.is_structural:
             self._use_direct(recursion, style._replace(recursion="direct"))
         else:
@@ -202,8 +202,12 @@ class Routine:
 def _is_worth_remembering(procedure: Procedure, plans: list[Plan]) -> bool:
     """Not for a query, a few lookups, or work on lists, whose inputs cost more to hash than to use."""
     predicate = procedure.predicate
-    if predicate.helper and predicate in predicate.component.members[:1]:
+    if _works_on_terms(predicate) or (predicate.helper and predicate in predicate.component.members[:1]):
         return False
     reads = any(isinstance(step.access, Relation) for plan in plans for step in plan.steps)
     callees = [call.procedure.predicate for plan in plans for call in plan.invocations]
-    return (reads and procedure.work > 8) or any(not (each.cyclic and each.component.growing) for each in callees)
+    return (reads and procedure.work > 8) or not all(map(_works_on_terms, callees))
+
+
+def _works_on_terms(predicate: Predicate) -> bool:
+    return predicate.cyclic and predicate.component.growing

@@ -24,7 +24,7 @@ def base_of(points, over="states"):
 
 def assert_same_tree(result, expected, rel=1e-9):
     assert [[merge.left, merge.right] for merge in result.merges] == expected[:, :2].tolist()
-    assert [merge.distance for merge in result.merges] == pytest.approx(expected[:, 2], rel=rel, abs=0)
+    assert [merge.distance for merge in result.merges] == pytest.approx(expected[:, 2].tolist(), rel=rel, abs=0)
 
 
 @pytest.mark.parametrize("method", ["complete", "single"])
