@@ -57,11 +57,10 @@ class Abducer:
 
     def __init__(self, base: Base, agenda: Agenda, changeable: Collection[Key]) -> None:
         self._base, self._agenda, self._changeable = base, agenda, changeable
-        self._prover = Prover(base)
+        self.prover = Prover(base, max_rows=_MAX_ANSWERS)
         self._answers: dict[Row, list[Term]] = {}
         self._size = 0
         self.steps = 0.0  # that the search under way has left
-        self.exhausted = True  # False once a search has been cut short
 
     def guesses(self, goal: Term, size: int, steps: float) -> Iterator[Guess]:
         """Those that change exactly so many facts, as far as so many steps find them."""
@@ -86,7 +85,6 @@ class Abducer:
                     self.steps -= 1 / 8
             elif state.guess.size == size:
                 yield state.guess._replace(tests=(*state.guess.tests, *(task.goal for task in state.tasks)))
-        self.exhausted &= not queue
 
     def _next(self, state: _State) -> Task | None:
         """Tests before lookups, and lookups before rules. None if all that are left are waiting."""
@@ -128,10 +126,9 @@ class Abducer:
     def _answers_to(self, goal: Term) -> list[Term]:
         if (identity := canonical((goal,))) not in self._answers:
             try:
-                answers = self._sample(goal) or list(islice(self._prover.answers(goal), _MAX_ANSWERS))
+                answers = self._sample(goal) or list(islice(self.prover.answers(goal), _MAX_ANSWERS))
             except (EvaluationError, GrowthError):
                 answers = []
-            self.exhausted &= len(answers) < _MAX_ANSWERS
             self._answers[identity] = answers
         return self._answers[identity]
 
@@ -143,11 +140,10 @@ class Abducer:
         relation = call.predicate.relation
         if relation is None or len(relation) < _LONG or call.args != call.variables:
             return []
-        self.exhausted = False
         return [substitute(goal, dict(zip(call.variables, row))) for row in some_rows(relation, _SAMPLE)]
 
     def _vary(self, task: Task, state: _State, facts: list[Term]) -> Iterator[_State]:
-        """Keep a fact, but leave open those of its numbers that other goals test and none looks up."""
+        """Keep a fact, but leave open those of its numbers that other goals test and none looks up: each, then all."""
         store, key = self._base.store, key_of(task.goal)
         if key not in self._changeable or not facts:
             return
@@ -157,8 +153,10 @@ class Abducer:
         tested = set(variables(*(other.goal for other in state.tasks))).difference(variables(*lookups))
         unknowns = {i: arg for i, arg in enumerate(args_of(task.goal)) if type(arg) is Var and arg in tested}
         for fact in filter(store.has_fact, facts):
-            for varied, changed in self._open(fact, unknowns, task, state):
-                yield changed._replace(equation=(varied, task.goal))
+            alone = [{i: unknown} for i, unknown in unknowns.items() if is_number(args_of(fact)[i])]
+            for columns in [*alone, unknowns] if len(alone) > 1 else [unknowns]:
+                for varied, changed in self._open(fact, columns, task, state):
+                    yield changed._replace(equation=(varied, task.goal))
 
     def _open(self, fact: Term, unknowns: dict[int, Var], task: Task, state: _State) -> Iterator[tuple[Term, _State]]:
         """Put unknowns for some numbers or empty cells of a fact. That is free if it has others already."""
@@ -192,10 +190,7 @@ class Abducer:
             return
         recursions = [mark for mark in task.within if key_of(mark)[0] == _RECURSION]
         earlier = [args_of(mark)[1] for mark in recursions if key_of(args_of(mark)[1]) == key_of(goal)]
-        if (variant := canonical((goal,))[0]) in earlier:
-            return
-        if len(earlier) >= _MAX_RECURSIONS:
-            self.exhausted = False
+        if (variant := canonical((goal,))[0]) in earlier or len(earlier) >= _MAX_RECURSIONS:
             return
         mark = Struct(_RECURSION if is_recursive(self._base, goal) else _OTHER, (Var(), variant))
         # What this goal owes settles what those above it do.
@@ -223,7 +218,7 @@ class Abducer:
             yield _paid(task, state)
         if not (answers := self._answers_to(goal)):
             return
-        nodes = list(self._prover.proof(answers[0]).nodes())
+        nodes = list(self.prover.proof(answers[0]).nodes())
         self.steps -= len(nodes) / 8
         facts = [each.goal for each in nodes if each.by == "fact" and not each.clause]
         facts = [fact for fact in facts if key_of(fact) in self._changeable]
@@ -235,7 +230,6 @@ class Abducer:
             (self._require(wanted, task, state) for node in nodes if spare and (wanted := _opposite(node)) is not None),
         ):
             yield from islice(options, _MAX_UPSETS)
-            self.exhausted &= next(options, None) is None
 
     def _require(self, goal: Term, task: Task, state: _State) -> _State:
         """Go on to make a goal true in a way that it is not yet."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...kb.clauses import Clause, conjoin, conjuncts
 from ...kb.errors import EvaluationError
@@ -90,27 +90,27 @@ class Rulebook:
 
     def __init__(self, base: Base) -> None:
         self._base = base
-        self._version = -1
+        self._versions: dict[Key, int] = {}
         self._rules: dict[Key, list[Clause]] = {}
         self._bodies: dict[Key, dict[Clause, Body]] = {}
 
     def rules(self, key: Key) -> list[Clause]:
-        if self._version != self._base.version:
-            self._rules, self._version = {}, self._base.version
-        if key not in self._rules:
+        if self._versions.get(key) != self._base.version:
             rules = written_rules(self._base, key)
-            self._rules[key] = sorted(
-                rules, key=lambda rule: row_order(canonical((rule.head, *conjuncts(rule.body)))[1:])
-            )
-            if not self._bodies.get(key, {}).keys() <= set(rules):
-                del self._bodies[key]
+            if key not in self._rules or set(map(id, rules)) != set(map(id, self._rules[key])):
+                self._rules[key], self._bodies[key] = sorted(rules, key=_rule_order), {}
+            self._versions[key] = self._base.version
         return self._rules[key]
 
     def body(self, rule: Clause) -> Body:
-        bodies = self._bodies.setdefault(rule.key, {})
+        bodies = self._bodies[rule.key]
         if rule not in bodies:
             bodies[rule] = Body.of(self._base, rule.body, variables(rule.head))
         return bodies[rule]
+
+
+def _rule_order(rule: Clause) -> Any:
+    return row_order(canonical((rule.head, *conjuncts(rule.body)))[1:])
 
 
 # An answer that holds a variable is true of anything, so it is proved of a constant that nothing else mentions.

@@ -189,11 +189,11 @@ def _contradictions(base: Base, rules: list[Clause]) -> Iterator[Problem]:
     for rule in rules:
         cases = _cases(base, agenda, conjuncts(rule.body))
         if cases and not any(map(feasible, cases)):
-            tests = ", ".join(Writer(*cases[0]).texts(_core(cases[0])))
-            more = ", and so do those of its other branches" if len(cases) > 1 else ""
-            yield Problem(
-                f"this rule can never hold: the conditions `{tests}` contradict each other{more}", rule.source
-            )
+            core = Writer(*cases[0]).texts(_core(cases[0]))
+            tests = ", ".join(core)
+            fault = f"the conditions `{tests}` contradict each other" if len(core) > 1 else f"`{tests}` is always false"
+            more = ", and its other branches fare no better" if len(cases) > 1 else ""
+            yield Problem(f"this rule can never hold: {fault}{more}", rule.source)
 
 
 def _core(tests: list[Term]) -> list[Term]:
@@ -219,6 +219,8 @@ def _cases(base: Base, agenda: Agenda, goals: list[Term]) -> list[list[Term]]:
             if key_of(goal) == ("between", 3) and base.kind_of(("between", 3)) == "builtin":
                 low, high, value = args_of(goal)
                 tests += [Struct(">=", (value, low)), *([] if high == "infinite" else [Struct("=<", (value, high))])]
+            if key_of(goal) == ("aggregate_all", 3) and args_of(goal)[0] == "count":
+                tests.append(Struct(">=", (args_of(goal)[2], 0)))
             tests += [goal] if is_arithmetic(goal) else []
         else:
             cases.append(list(resolve_row(tests, bindings)))

@@ -1,20 +1,18 @@
 """The search for why a goal is false. It needs no steering: each rule is relaxed until it nearly holds."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from ...kb.clauses import Clause, conjuncts
-from ...kb.errors import EvaluationError
+from ...kb.clauses import Clause, conjoin, conjuncts, operands
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, variables
-from ...kb.unify import Bindings, canonical, rename, resolve, substitute, unify
+from ...kb.unify import Bindings, canonical, rename, resolve, substitute, substitute_row, unify
 from ..base import Base
-from ..rules.arithmetic import evaluate
 from .bodies import Rulebook
 from .computed import Explainer, explainer_of
 from .failure import Failure, Finding, Miss, shortened
-from .goals import AGGREGATES, CHOICES, COMPOUNDS, branches, called, is_comparison, is_hidden, negated
+from .goals import AGGREGATES, CHOICES, COMPOUNDS, branches, called, gap, is_comparison, is_hidden, negated
 from .near import near_facts
 from .proof import Condition, Proof
 from .prover import Prover
@@ -23,6 +21,7 @@ from .relaxation import Group, Relaxer
 MAX_FORKS = 2_000  # goals with several rules, and rival values, that are looked into
 MAX_CHAIN = 200_000  # steps of a recursion that has only one way to go
 _MAX_RIVALS = 50  # sets of values that are compared by how near they come further down
+_MAX_COUNTEREXAMPLES = 5
 
 # A recursion is followed while there is a trail: far if it has one rule, less far if it also has a base case, and
 # only a little where there are several rules or values to go on with.
@@ -95,6 +94,7 @@ class Diagnoser:
     def _by_branches(self, goal: Term, written: Term, values: Bindings, trail: int) -> Failure:
         known = {variable: values[variable] for variable in variables(written) if variable in values}
         bodies = branches(written, known) if key_of(goal) in CHOICES else [written]
+        bodies = [body for body in bodies if not _gives_another_result(body, written, known)] or bodies
         misses = [Miss(None, self._findings(body, known, trail)) for body in bodies]
         return Failure(goal, "misses", sorted(misses, key=lambda miss: miss.distance))
 
@@ -103,18 +103,22 @@ class Diagnoser:
         if key == ("not", 1):
             return Failure(goal, "exception", evidence=self._proof_of(args[0]))
         if key == ("forall", 2):
-            return self._by_counterexample(goal, trail)
+            return self._by_counterexamples(goal, trail)
         if key in AGGREGATES:
             return Failure(goal, "test", evidence=self._proof_of(Struct(key[0], (*args[:2], Var()))))
         if explainer := explainer_of(self._base, key):
             return self._by_explainer(goal, explainer)
-        return Failure(goal, "test", gap=_gap(goal, {}) if is_comparison(goal) else 0)
+        return Failure(goal, "test", gap=gap(goal) if is_comparison(goal) else 0)
 
-    def _by_counterexample(self, goal: Term, trail: int) -> Failure:
-        *held, last = conjuncts(next(self._prover.answers(negated(goal))))
-        findings, failed = [Finding(part, "held") for part in held], args_of(last)[0]
-        findings.append(Finding(failed, "failed", self._failure(failed, {}, trail)))
-        return Failure(goal, "misses", [Miss(None, findings)])
+    def _by_counterexamples(self, goal: Term, trail: int) -> Failure:
+        cases = list(islice(self._prover.answers(negated(goal)), _MAX_COUNTEREXAMPLES + 1))
+        findings: dict[Term, Finding] = {}
+        for *held, last in map(conjuncts, cases[:_MAX_COUNTEREXAMPLES]):
+            if (failed := args_of(last)[0]) not in findings:
+                findings |= {part: Finding(part, "held") for part in held}
+                findings[failed] = Finding(failed, "failed", self._failure(failed, {}, trail))
+        note = f"the first {_MAX_COUNTEREXAMPLES} cases that fail" if len(cases) > _MAX_COUNTEREXAMPLES else ""
+        return Failure(goal, "misses", [Miss(None, list(findings.values()))], note=note)
 
     def _by_explainer(self, goal: Term, explainer: Explainer) -> Failure:
         goals, note, _ = explainer.whynot(goal)
@@ -143,7 +147,7 @@ class Diagnoser:
         held, failed, outputs, _ = relaxation
         comparisons = [each.goal for each in failed if is_comparison(each.goal)]
         if comparisons and len(rows) > 1:
-            rows.sort(key=lambda row: sum([_gap(each, given | dict(zip(outputs, row))) for each in comparisons]))
+            rows.sort(key=lambda row: sum([gap(each, given | dict(zip(outputs, row))) for each in comparisons]))
         rivals = [given | relaxation.bindings(row) for row in rows[: _MAX_RIVALS if failed else 1]]
         failures, values = self._least_false(failed, rivals, trail)
         findings = {each: Finding(substitute(each.goal, values), "untried") for each in group.conditions}
@@ -153,7 +157,7 @@ class Diagnoser:
             proof = next(iter(self._proof_of(goal)), None) if each in suppliers else None
             findings[each] = Finding(goal, "held", proof=proof)
         for each, failure in zip(failed, failures):
-            findings[each] = Finding(failure.goal, "failed", failure, rivals=len(rows) - 1)
+            findings[each] = Finding(called(self._base, findings[each].goal), "failed", failure, rivals=len(rows) - 1)
         return findings
 
     def _least_false(
@@ -193,10 +197,10 @@ class Diagnoser:
         return self._base.kind_of(key) == "builtin" and key not in (("not", 1), *COMPOUNDS)
 
 
-def _gap(goal: Term, values: Mapping[Var, Term]) -> float:
-    """How far a false comparison is from true."""
-    try:
-        left, right = (evaluate(side, values) for side in args_of(goal))
-        return abs(left - right) / (max(abs(left), abs(right)) or 1)
-    except (EvaluationError, OverflowError):
-        return 0
+def _gives_another_result(branch: Term, choice: Term, known: Bindings) -> bool:
+    """In `(A >= 65 -> T = senior ; T = adult)`, the second branch is no way for `T` to be `senior`."""
+    conditions = [args_of(each)[0] for each in operands(choice, ";") if key_of(each) == ("->", 2)]
+    tests = conjuncts(conjoin(conditions))
+    results = [each for each in conjuncts(branch) if key_of(each) == ("=", 2) and each not in tests]
+    sides = [substitute_row(args_of(each), known) for each in results]
+    return bool(conditions) and any(unify(left, right) is None for left, right in sides)

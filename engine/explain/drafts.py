@@ -38,6 +38,8 @@ def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
         return
     if not feasible(filter(is_arithmetic, guess.tests)):
         return
+    if any(is_ground(fact) and base.store.has_fact(fact) for fact in guess.add):
+        return
     whole = guess if guess.before else _with_other_columns(base, guess)
     numeric = _numeric(base, whole, computes)
     objects = _new_objects(base, [v for v in variables(*whole.add) if v not in numeric], whole.add)

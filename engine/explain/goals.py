@@ -1,13 +1,14 @@
 """The forms that a goal takes, as explanations see them."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ...kb.clauses import Clause, conjoin, conjuncts, negate, operands, outer_variables
+from ...kb.errors import EvaluationError
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, struct, variables
 from ...kb.unify import substitute
 from ..base import Base
-from ..rules.arithmetic import COMPARISONS
+from ..rules.arithmetic import COMPARISONS, evaluate
 from ..rules.lowering import CONTROL
 from ..rules.program import library_rules
 from .proof import Condition
@@ -33,6 +34,15 @@ def is_hidden(goal: Term) -> bool:
 
 def is_comparison(goal: Term) -> bool:
     return type(goal) is Struct and goal.name in COMPARISONS and len(goal.args) == 2
+
+
+def gap(comparison: Term, values: Mapping[Var, Term] | None = None) -> float:
+    """How far apart its sides are, as a share of the greater."""
+    try:
+        left, right = (evaluate(side, values or {}) for side in args_of(comparison))
+        return abs(left - right) / (max(abs(left), abs(right)) or 1)
+    except (EvaluationError, OverflowError):
+        return 0
 
 
 def negated(negation: Term) -> Term:
@@ -112,8 +122,3 @@ def independent_groups(conditions: Sequence[Condition], unknown: Collection[Var]
 
 def is_recursive(base: Base, goal: Term) -> bool:
     return type(goal) is not Var and key_of(goal) not in CONTROL and base.solver.program.call(goal).predicate.cyclic
-
-
-def can_run(base: Base, goal: Term, inputs: Sequence[Var], outputs: Sequence[Var]) -> bool:
-    """Whether every part of the goal gets the inputs that it needs. `outputs` are not local to any negation."""
-    return base.query(goal, inputs, outputs).procedure.safe

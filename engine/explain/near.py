@@ -93,5 +93,7 @@ def is_misspelling(wanted: str, value: str) -> bool:
         return False
     if len(set(a) ^ set(b)) > 2 or list(filter(str.isdigit, a)) != list(filter(str.isdigit, b)):
         return False
+    if a[0] != b[0] and a[1:] == b[1:]:  # `reader` and `leader`
+        return False
     matched = sum(block.size for block in SequenceMatcher(None, a, b).get_matching_blocks())
     return max(len(a), len(b)) - matched <= 1 + (len(a) >= 10)

@@ -84,10 +84,10 @@ class _Node(Vertex[_Given | _Instance]):
 
 
 class Prover:
-    """Good for one state of the base. Its proofs share their subproofs."""
+    """Good for one state of the base. Its proofs share their subproofs, and show up to `max_rows` of an aggregate."""
 
-    def __init__(self, base: Base) -> None:
-        self._base = base
+    def __init__(self, base: Base, max_rows: int | None = None) -> None:
+        self._base, self._max_rows = base, max_rows
         self._rulebook = base.state(Rulebook)
         self._nodes: dict[object, _Node] = {}
         self._proofs: dict[_Node, Proof] = {}
@@ -95,6 +95,7 @@ class Prover:
         self._spent: Counter[Component | None] = Counter()
         self._thawed: dict[Term, Var] = {}
         self._usual: dict[Var, Term] = {}  # of equally shallow proofs of a concept, its own plan's reads best
+        self.rows_read = 0  # behind aggregates
 
     def proof(self, fact: Term) -> Proof:
         """A shallowest proof of an answer, which must be true."""
@@ -243,7 +244,9 @@ class Prover:
         outputs = visible_variables(goal)
         query, key = self._base.prepare(goal, outputs)
         parts, nodes = conjuncts(goal), dict[_Node, None]()
-        for row in in_order(query.rows(key)):
+        rows = in_order(query.rows(key))
+        self.rows_read += len(rows)
+        for row in rows[: self._max_rows]:
             values = dict(zip(outputs, row))
             for part in parts:
                 part = substitute(part, values)

@@ -14,7 +14,7 @@ from ..base import Base
 from ..rules.growth import GrowthError
 from ..rules.query import Query
 from ..sorting import in_order
-from .goals import can_run, conditions_of, independent_groups, is_recursive, unknowns_of
+from .goals import conditions_of, independent_groups, is_recursive, unknowns_of
 from .proof import Condition
 
 _MAX_SUBSETS = 40  # of one size; with more, conditions are kept greedily instead
@@ -139,8 +139,9 @@ class Group:
         return Relaxation(held, failed, outputs, query)
 
     def _runs(self, conditions: Sequence[Condition]) -> bool:
+        """Whether each gets the inputs that it needs."""
         goal = conjoin([condition.goal for condition in conditions])
-        return can_run(self._base, goal, self._inputs, self._outputs(conditions))
+        return self._base.query(goal, self._inputs, self._outputs(conditions)).procedure.safe
 
     def _outputs(self, conditions: Sequence[Condition]) -> list[Var]:
         return [v for v in variables(*(condition.goal for condition in conditions)) if v in self._unknowns]

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 
 from ...kb.clauses import atoms_in, conjuncts, outer_variables
-from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, subterms
+from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, subterms, variables
 from ...kb.unify import Bindings, apart, canonical, rename, resolve_row, substitute, unify
 from ..base import Base
 from ..rules.aggregates import NUMERIC, fold
@@ -30,7 +30,7 @@ class Tracer:
     """The base must hold the facts, with these values for their variables."""
 
     def __init__(self, base: Base, agenda: Agenda, facts: Sequence[Term], values: Mapping[Var, Term]) -> None:
-        self._base, self._agenda, self._unknowns = base, agenda, list(values)
+        self._base, self._agenda, self._point = base, agenda, values
         traced = {v: _traced(value, Struct(_UNKNOWN, (i,))) for i, (v, value) in enumerate(values.items())}
         self._facts = {substitute(fact, values): substitute(fact, traced) for fact in facts if not is_ground(fact)}
         self._keys = {key_of(fact) for fact in self._facts}
@@ -124,10 +124,16 @@ class Tracer:
                 return [substitute(pinned, bindings) for bindings in self._asked(pinned)]
             self._answers[identity] = None
             stored = self._base.store.facts(_blurred(goal, self._facts))
+            if len(stored) > _MAX_STEPS:
+                self._steps += len(stored)
+                raise Untraceable
             answers = [self._facts.get(fact, fact) for fact in stored]
             for head, body in self._agenda.unfoldings(goal):
                 if (bindings := self._unify(goal, head)) is not None:
-                    answers += [row[0] for row in self._solve(under(body, bindings), resolve_row((goal,), bindings))]
+                    rows = self._solve(under(body, bindings), resolve_row((goal,), bindings))
+                    answers += [row[0] for row in rows]
+                    if rows and is_ground(goal):  # it stays true while this rule holds, whatever the others do
+                        break
             self._answers[identity] = list(dict.fromkeys(answers))
         if (found := self._answers[identity]) is None:
             raise Untraceable
@@ -170,7 +176,10 @@ class Tracer:
         left, right = self._computed(left), self._computed(right)
         holds = compare(name, _value(left), _value(right))
         if _is_traced(left, right):
-            sides = self._formula(left), self._formula(right)
+            (a, b), (c, d) = _fraction(self._formula(left)), _fraction(self._formula(right))
+            sides = _times(a, d), _times(c, b)
+            if evaluate(_times(b, d), self._point) < 0:
+                sides = sides[1], sides[0]
             self.conditions[Struct(name if holds else COMPARISONS[name].opposite, sides)] = None
         return holds
 
@@ -192,7 +201,8 @@ class Tracer:
             case "abs", (only,):
                 return only if self._test(">=", only, 0) else self._computed(Struct("-", args))
             case "/", (_, divisor):
-                self._test("=:=", divisor, 0)
+                self._test(">", divisor, 0)
+                self._test("<", divisor, 0)
             case "sqrt" | "log" | "log2" | "log10", (only,):
                 self._test(">=" if expression.name == "sqrt" else ">", only, 0)
             case "mod" | "rem" | "//" | "div", (dividend, divisor):
@@ -207,7 +217,7 @@ class Tracer:
             case Struct(name, (_, formula)) if name == _TRACED:
                 return self._formula(formula)
             case Struct(name, (int(number),)) if name == _UNKNOWN:
-                return self._unknowns[number]
+                return list(self._point)[number]
             case Struct(name, args) if args:
                 return Struct(name, tuple([self._formula(arg) for arg in args]))
         return term
@@ -241,6 +251,23 @@ class Tracer:
 
 def _traced(value: Term, formula: Term) -> Term:
     return Struct(_TRACED, (value, formula))
+
+
+def _fraction(formula: Term) -> tuple[Term, Term]:
+    """A numerator and a denominator, so that a bound on a ratio can be multiplied out and be linear."""
+    match formula:
+        case Struct("+" | "-" | "*" | "/" as name, (left, right)):
+            (a, b), (c, d) = _fraction(left), _fraction(right)
+            if name == "/" and variables(right):
+                return _times(a, d), _times(b, c)
+            if name in ("*", "/"):
+                return Struct(name, (a, c)), _times(b, d)
+            return Struct(name, (_times(a, d), _times(c, b))), _times(b, d)
+    return formula, 1
+
+
+def _times(a: Term, b: Term) -> Term:
+    return b if a == 1 else a if b == 1 else Struct("*", (a, b))
 
 
 def _is_traced(*terms: Term) -> bool:

@@ -17,7 +17,6 @@ from .wording import Wording, builtin_words
 HELD, FAILED, UNTRIED = "✓", "✗", "?"
 
 _MAX_EVIDENCE = 60  # lines of one proof inside a `whynot`
-_KINDS = {"fact": "fact", "rule": "rule", "category": "category"}
 _REASONS = {
     "missing": "no such fact",
     "circular": "it would have to follow from itself",
@@ -61,7 +60,7 @@ class Trees:
 
     def _step(self, proof: Proof, worded: bool) -> tuple[Node, bool]:
         sentence = self._sentence(proof.goal, True, worded)
-        place = f"{_KINDS[proof.by]} {proof.source}" if proof.source else "fact" if proof.by == "fact" else ""
+        place = f"{proof.by} {proof.source}" if proof.source else "fact" if proof.by == "fact" else ""
         if proof.by == "absence" and not sentence and not is_comparison(args_of(proof.goal)[0]):
             place = "does not follow" if proof in self._absences else "absent"
         note = "; ".join(filter(None, (_values(proof.goal), proof.note, place)))
@@ -85,8 +84,9 @@ class Trees:
         if worded and node.children:
             node.text += ", because"
 
-    def failure(self, failure: Failure, worded: bool = False) -> Node:
-        goal = failure.goal
+    def failure(self, failure: Failure, worded: bool = False, goal: Term | None = None) -> Node:
+        """Goals that differ only in the names of their variables share a failure; `goal` says which this is."""
+        goal = failure.goal if goal is None else goal
         sentence = self._sentence(goal, False, worded, failure.reason == "missing")
         notes = [_values(goal), failure.note or _REASONS.get(failure.reason, "")]
         if failure.reason == "chain":
@@ -139,7 +139,7 @@ class Trees:
 
     def _finding(self, finding: Finding, worded: bool) -> Node:
         if finding.failure is not None:
-            node = self.failure(finding.failure, worded)
+            node = self.failure(finding.failure, worded, finding.goal)
             if finding.rivals:
                 node.note = "; ".join(filter(None, (node.note, f"nearest of {finding.rivals + 1:,}")))
             return node

@@ -31,12 +31,12 @@ class Trials:
         self._base, self._goal = base, goal
         self._used = base.dependencies(conjoin([goal, *nevers(base)]))
         portable = all(base.kind_of(key) not in ("computed", "python") for key in self._used)
-        self._is_large = portable and _derived_facts(base) >= LARGE
+        self.is_large = portable and _derived_facts(base) >= LARGE
         self.spent = 0
 
     @cached_property
     def _scratch(self) -> Base:
-        if not self._is_large:
+        if not self.is_large:
             return self._base
         copies = self._base.state(_copies)
         if self._base.version not in copies:
@@ -52,9 +52,9 @@ class Trials:
     def supposing(self, add: Row, remove: Row) -> Iterator[Base]:
         self.spent += 1
         with self._scratch.supposing(Change.of(add, remove)):
-            before = _derived_facts(self._scratch) if self._is_large else 0
+            before = _derived_facts(self._scratch) if self.is_large else 0
             yield self._scratch
-            if self._is_large and _derived_facts(self._scratch) - before >= LARGE:
+            if self.is_large and _derived_facts(self._scratch) - before >= LARGE:
                 self.spent += _COST_OF_DERIVING
 
     def trial(self, add: Row, remove: Row, point: Point) -> Cell:
@@ -83,7 +83,7 @@ class Trials:
         builtin or `never` sees the new facts.
         """
         base, keys, agenda = self._base, set(map(key_of, add)), Agenda(self._base)
-        if remove or not self._is_large or any(agenda.rests_on(never, keys) for never in nevers(base)):
+        if remove or not self.is_large or any(agenda.rests_on(never, keys) for never in nevers(base)):
             return False
         bodies = [self._goal, *(rule.body for key in self._used for rule in written_rules(base, key))]
         atoms = [atom for body in bodies if agenda.rests_on(body, keys) for atom in atoms_in(body)]

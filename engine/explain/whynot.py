@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from ...kb.errors import KBError, Source
 from ...kb.limits import deep_recursion
 from ...kb.syntax.writer import Writer, write, write_all, write_key
-from ...kb.terms import Key, Term, Var, args_of, indicated_key, is_number, key_of, struct, variables
+from ...kb.terms import Key, Struct, Term, Var, args_of, indicated_key, is_number, key_of, struct, variables
 from ...kb.unify import substitute
 from ..base import Base
 from ..report.model import Block, Node, heading
@@ -21,6 +22,8 @@ from .repairs import MAX_SIZE, find_repairs
 from .trees import Trees
 from .wording import Wording, builtin_words
 
+_NARROW = 4  # columns; a wider row is not written out twice to show what changes in it
+
 
 @dataclass(repr=False)
 class WhyNot(Result):
@@ -28,7 +31,6 @@ class WhyNot(Result):
     wording: Wording
     failure: Failure | None = None
     repairs: Sequence[Repair] = ()
-    exhaustive: bool = True  # False if the search for repairs stopped at its limits
     changing: Sequence[Key] | None = None
     meant: Term | None = None  # the goal as it would be without a likely slip
 
@@ -62,8 +64,7 @@ class WhyNot(Result):
 
     def _no_repair(self) -> str:
         among = "" if self.changing is None else f" of {', '.join(map(write_key, self.changing)) or 'no predicate'}"
-        stopped = "" if self.exhaustive else "; the search is bounded, so there may still be one"
-        return f"no repair: found no change to at most {MAX_SIZE} facts{among} that makes it hold{stopped}"
+        return f"no repair: a bounded search found no change to at most {MAX_SIZE} facts{among} that makes it hold"
 
     def _repair(self, repair: Repair) -> str:
         writer = Writer(*repair.add, *repair.where)
@@ -73,10 +74,17 @@ class WhyNot(Result):
             sentence = self.wording.true(substitute(fact, named))
             return f'"{sentence}"' if sentence else writer.text(fact)
 
+        def replacement(old: Term, new: Term) -> str:
+            if key_of(old)[1] <= _NARROW or self.wording.true(old):
+                return f"replace {text(old)} with {text(new)}"
+            pairs = enumerate(zip(args_of(old), args_of(new)), 1)
+            cells = [f"column {i} from {writer.text(a)} to {writer.text(b)}" for i, (a, b) in pairs if a != b]
+            return f"change {' and '.join(cells)} in {text(old)}"
+
         removed, steps = list(repair.remove), []
         for fact in repair.add:
             old = next((each for each in removed if key_of(each) == key_of(fact)), None)
-            steps.append(f"add {text(fact)}" if old is None else f"replace {text(old)} with {text(fact)}")
+            steps.append(f"add {text(fact)}" if old is None else replacement(old, fact))
             removed = [each for each in removed if each is not old]
         steps += [f"remove {text(fact)}" for fact in removed]
 
@@ -85,6 +93,7 @@ class WhyNot(Result):
 
         worded = any(self.wording.true(fact) for fact in repair.add)
         limits = [(worded and builtin_words(each, True, value)) or writer.text(each) for each in repair.where]
+        limits = [limit + _roughly(each) for limit, each in zip(limits, repair.where)]
         where = re.sub(r"\b(\w+) is (.*?) and \1 is ", r"\1 is \2 and ", " and ".join(limits))
         return " and ".join(steps) + (f", where {where}" if where else "")
 
@@ -93,8 +102,15 @@ class WhyNot(Result):
             "holds": self.holds,
             "blockers": write_all(self.blockers),
             "repairs": list(map(_repair_json, self.repairs)),
-            "exhaustive": self.exhaustive,
         }
+
+
+def _roughly(condition: Term) -> str:
+    """A bound that no decimal gives exactly is a fraction, which few readers can work out at sight."""
+    match condition:
+        case Struct(_, (Var(), Struct("/", (int(top), int(bottom))))):
+            return f" (about {Decimal(top) / bottom:.6g})"
+    return ""
 
 
 def _repair_json(repair: Repair) -> dict[str, list[str]]:
@@ -113,7 +129,7 @@ def whynot(
             return WhyNot(goal, wording)
         failure = Diagnoser(base, Prover(base)).diagnose(goal)
         causes = [each.misses[0].findings[0].goal for each in failure.failures() if each.reason == "chain"]
-        return WhyNot(goal, wording, failure, *find_repairs(base, goal, keys, causes), keys, _meant(goal, failure))
+        return WhyNot(goal, wording, failure, find_repairs(base, goal, keys, causes), keys, _meant(goal, failure))
 
 
 def _meant(goal: Term, failure: Failure) -> Term | None:

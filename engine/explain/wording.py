@@ -158,7 +158,7 @@ def builtin_words(goal: Term, holds: bool, text: Callable[[Term], str]) -> str |
         case Struct("between", (low, high, value)):
             return f"{text(value)} is {'' if holds else 'not '}from {text(low)} to {text(high)}"
         case Struct("forall", (_, _)):
-            return "every case meets the condition" if holds else "one case does not meet the condition"
+            return "every case meets the condition" if holds else "not every case meets the condition"
         case Struct(";", (_, _)) if not holds:
             return "none of the alternatives holds"
     return None
