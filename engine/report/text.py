@@ -14,7 +14,7 @@ Paint: TypeAlias = Callable[[str, str], str]  # takes text and the name of a sty
 _MAX_INDENT = 72  # a deeper branch starts again at the margin, so that output grows no faster than the tree
 _MIN_COLUMN = 8
 _MAX_ALIGNED = 200  # one huge cell does not widen all the others
-_NUMBERS = re.compile(r"(?:(?:-?\d[\d,]*+(?:\.\d++)?(?:e[-+]?\d++)?%?)?\n)*+")
+_NUMBERS = re.compile(r"(?>(?:-?\d[\d,]*+(?:\.\d++)?(?:e[-+]?\d++)?%?)?\n)*+")
 
 
 def unpainted(text: str, style: str) -> str:

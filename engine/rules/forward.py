@@ -48,6 +48,11 @@ class _Join:
     def replan(self) -> None:
         self.plan: Plan = self._solver.planner.plan(self._rule, self._inputs, self._rule.head)
         self.run: Resumption = self._first_run
+        self._sizes = [len(each.relation or ()) for each in self.reads]
+
+    @property
+    def is_outgrown(self) -> bool:
+        return any(len(each.relation or ()) > 4 * size + 16 for each, size in zip(self.reads, self._sizes))
 
     def _first_run(self, *arguments: Any) -> Any:
         self.run = self._solver.measured(self.plan, compile_rows(self.plan, self._solver.backward))
@@ -93,11 +98,11 @@ class Fixpoint:
     def _next_round(self, found: int) -> None:
         self._round += 1
         self._facts += found
-        if self._read and self._facts > 4 * self._planned_at + 16:  # what reads a growing relation is out of date
+        if self._read and self._facts > 2 * self._planned_at + 16:
             self._planned_at = self._facts
             for joins in self._joins.values():
                 for join in joins:
-                    if join.reads:
+                    if join.is_outgrown:
                         join.replan()
 
     def _report(self) -> None:

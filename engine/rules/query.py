@@ -1,5 +1,6 @@
 """A goal, prepared once to be asked many times with different inputs."""
 
+import math
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from ...kb.columns.symbols import Column
 
 _FIRST_CAP = 16
+_QUICK_CAP = 1024
 _STOP_EARLY = 1e6  # a query that would give more rows than this is not run to its end for the sake of a few
 
 
@@ -78,12 +80,20 @@ class Query:
         if self._chainer is not self.solver.backward or self._routine.predicate.forgotten:
             self._routine = self.solver.backward.routine(self.procedure)
             self._chainer = self.solver.backward
+        # One proof settles a yes-or-no question, so look for one before, and after, a recursion that may not end.
+        if not self.outputs and self._needs_whole_growth() and self._stream(key, 0, _QUICK_CAP)[0]:
+            return [()]
         try:
             return self._routine.call(key)
         except GrowthError:
-            if self.outputs or not self._stream(key, 0)[0]:  # one proof settles a yes-or-no question
+            if self.outputs or not self._stream(key, 0, self.solver.growth_limit // 16)[0]:
                 raise
             return [()]
+
+    def _needs_whole_growth(self) -> bool:
+        procedure = self.procedure
+        self.solver.planner.plans(procedure)
+        return procedure.endless and any(component.growing for component in procedure.wants)
 
     @property
     def is_vast(self) -> bool:
@@ -108,7 +118,7 @@ class Query:
                 return out, False
         return self.rows(key), True
 
-    def _stream(self, key: Row, limit: int) -> tuple[Collection[Row], bool]:
+    def _stream(self, key: Row, limit: int, last_cap: float = math.inf) -> tuple[Collection[Row], bool]:
         """Run with recursions cut short, and less short each time, until there are enough rows."""
         cap = max(limit + 1, _FIRST_CAP)
         while True:
@@ -118,7 +128,7 @@ class Query:
                 return rows, not chainer.tabling.truncated
             self.solver.clear_tables()
             cap *= 4
-            if not self.outputs and cap > self.solver.growth_limit // 16:
+            if cap > last_cap:
                 return (), False
 
     def columns(self, key: Row = ()) -> "list[Column]":

@@ -17,11 +17,11 @@ from .texts import TextTable, is_number, looks_like_value, unguarded
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 100
 _LONG_TEXT = 500_000  # from here, splitting with numpy repays importing it
-_FIRST_LINES = re.compile(r"(?:.*+\n?){0,5000}+")  # enough for those rows, though cells hold line ends
+_FIRST_LINES = re.compile(r"(?>.*+\n?){0,5000}+")  # enough for those rows, though cells hold line ends
 _MAX_SPLIT_WIDTH = 1000  # numpy has a cost for each column
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?\n')  # a first line that Excel understands
 _TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
-_QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
+_QUOTED = re.compile(r'"((?>[^"]++|"")*+)"')
 
 
 class Record(NamedTuple):
@@ -127,9 +127,9 @@ def _settle_quotes(text: str, dialect: Dialect) -> tuple[str, Dialect]:
     """Drop spaces after closing quotes. Between tabs, quotes that do not enclose whole cells are ordinary text."""
     separator = re.escape(dialect.separator)
     if '" ' in text and dialect.separator != " ":
-        text = re.sub(rf'((?<![^{separator}\n]) *+"(?:[^"]++|"")*+") *+', r"\1", text)
-    cell = r'(?:"(?:[^"]++|"")*+"|(?!")[^\t\n]*+)'
-    if dialect.separator == "\t" and not re.fullmatch(rf"{cell}(?:[\t\n]{cell})*+", text):
+        text = re.sub(rf'((?<![^{separator}\n]) *+"(?>[^"]++|"")*+") *+', r"\1", text)
+    cell = r'(?:"(?>[^"]++|"")*+"|(?!")[^\t\n]*+)'
+    if dialect.separator == "\t" and not re.fullmatch(rf"{cell}(?>[\t\n]{cell})*+", text):
         return text, dialect._replace(quoted=False)
     return text, dialect
 

@@ -15,7 +15,7 @@ from .texts import guarded, is_number
 
 Columns = Sequence[Sequence[Term]]
 
-_BARE_ATOMS = re.compile(r"(?:[a-z][a-zA-Z0-9_]*+ )*+")
+_BARE_ATOMS = re.compile(r"(?>[a-z][a-zA-Z0-9_]*+ )*+")
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")  # for a terminal, or a reader of lines
 
 

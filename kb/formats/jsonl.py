@@ -15,7 +15,7 @@ from .sheet import Sheet
 
 _BATCH_LINES = 250
 _LONG_TEXT = 2_000_000  # from here, splitting with numpy repays importing it
-_ALL_BUT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++')
+_ALL_BUT_BRACKETS = re.compile(r'"(?>[^"\\]++|\\.)*+"?|[^"\[\]{}]++')
 
 
 def read_jsonl(text: str, name: str, file: str) -> Sheet | None:

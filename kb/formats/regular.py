@@ -11,8 +11,8 @@ from ..columns.symbols import Column
 from ..terms import Term
 from ..values import column_from_python
 
-_WHOLLY_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
-_SCALAR = r'(?:"[^"\\\0-\x1f]*+"|-?(?:0|[1-9][0-9]{0,300}+)(?:\.[0-9]++)?+|true|false|null)'
+_WHOLLY_QUOTED = re.compile(r'"(?>[^"]++|"")*+"')
+_SCALAR = r'(?:"[^"\\\0-\x1f]*+"|-?(?:0|[1-9][0-9]{0,300}+)(?>\.[0-9]++)?+|true|false|null)'
 _FIELD = re.compile(rf'([{{,] ?"[^"\\\0-\x1f]*+": ?){_SCALAR}')  # the group leads up to the value
 
 
@@ -42,7 +42,7 @@ def split_objects(text: str) -> tuple[list[str], list[Cells]] | None:
     first = text[: text.find("\n")]
     leads = _FIELD.findall(first)
     line = "".join(re.escape(lead) + _SCALAR for lead in leads)
-    if [lead[0] for lead in leads] != ["{", *"," * (len(leads) - 1)] or not re.fullmatch(rf"(?:{line}\}}\n)++", text):
+    if [lead[0] for lead in leads] != ["{", *"," * (len(leads) - 1)] or not re.fullmatch(rf"(?>{line}\}}\n)++", text):
         return None
     keys, reader, width = list(json.loads(first)), CellReader(text.encode()), len(leads)
     if len(keys) < width or (ends := _cell_ends(reader, ",", True, width)) is None:

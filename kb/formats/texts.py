@@ -35,7 +35,7 @@ def unguarded(text: str) -> str:
 
 def _number(mark: str) -> str:
     """A number with this decimal mark. Leading zeros make a code, and `+` with many digits a telephone number."""
-    grouped = rf"[1-9][0-9]{{0,2}}(?:[{_OTHER_MARK[mark]}{_GROUPING}][0-9]{{3}})++"
+    grouped = rf"[1-9][0-9]{{0,2}}(?>[{_OTHER_MARK[mark]}{_GROUPING}][0-9]{{3}})++"
     whole = rf"(?:[1-9][0-9]{{0,{MAX_DIGITS - 1000}}}+|0)"
     fraction = rf"[{mark}][0-9]{{1,400}}+"
     exponent = r"(?:[eE][-+]?[012]?[0-9]{1,2})?"
@@ -45,7 +45,7 @@ def _number(mark: str) -> str:
 @cache
 def _numbers(mark: str) -> re.Pattern[str]:
     """Numbers and empty cells, each followed by a line end."""
-    return re.compile(rf"(?:(?:{_number(mark)}|{NULL})?\n)*+")
+    return re.compile(rf"(?>(?:{_number(mark)}|{NULL})?\n)*+")
 
 
 def is_number(cell: str) -> bool:

@@ -9,17 +9,17 @@ from ..terms import NIL, Key, Struct, Term, make_list, number
 from .lexer import number_value
 
 _NAME = r"[a-z]\w*+"
-_VALUE = rf"""(?:{_NAME}|-?[0-9]{{1,300}}+(?:\.[0-9]{{1,300}}+)?+|'[^'\\\n]*+'|"[^"\\\n]*+")"""
+_VALUE = rf"""(?:{_NAME}|-?[0-9]{{1,300}}+(?>\.[0-9]{{1,300}}+)?+|'[^'\\\n]*+'|"[^"\\\n]*+")"""
 # One that holds nothing which could be taken for the end of a cell.
-_PLAIN_VALUE = r"""(?:[a-z][a-zA-Z0-9_]*+|-?[0-9]{1,300}+(?:\.[0-9]{1,300}+)?+|'[^'\\\n\0,()]*+'|"[^"\\\n\0,()]*+")"""
-_ARGUMENTS = rf"{_VALUE}(?:, *+{_VALUE})*+"
-_LAYOUT = r"\s(?:\s++|%[^\n]*+)*+"
+_PLAIN_VALUE = r"""(?:[a-z][a-zA-Z0-9_]*+|-?[0-9]{1,300}+(?>\.[0-9]{1,300}+)?+|'[^'\\\n\0,()]*+'|"[^"\\\n\0,()]*+")"""
+_ARGUMENTS = rf"{_VALUE}(?>, *+{_VALUE})*+"
+_LAYOUT = r"\s(?>\s++|%[^\n]*+)*+"
 _FACT = re.compile(rf"({_NAME})\(({_ARGUMENTS})\)\.({_LAYOUT})")
-_MIXED_RUN = re.compile(rf"(?:(?!not\(){_NAME}\({_ARGUMENTS}\)\.{_LAYOUT}){{1,4096}}+")
+_MIXED_RUN = re.compile(rf"(?>(?!not\(){_NAME}\({_ARGUMENTS}\)\.{_LAYOUT}){{1,4096}}+")
 _VALUES = re.compile(_VALUE)
 # Values, each with the brackets that open before it and close after it. Whether those match is checked later.
-_ITEM = rf"(?:{_NAME}\(|\[(?!\])){{0,8}}+(?:{_VALUE}|\[\])[)\]]*+"
-_NESTED_FACT = re.compile(rf"(?={_NAME}\()({_ITEM}(?:, *+{_ITEM}){{0,500}}+)\.({_LAYOUT})")
+_ITEM = rf"(?>{_NAME}\(|\[(?!\])){{0,8}}+(?:{_VALUE}|\[\])[)\]]*+"
+_NESTED_FACT = re.compile(rf"(?={_NAME}\()({_ITEM}(?>, *+{_ITEM}){{0,500}}+)\.({_LAYOUT})")
 _PIECES = re.compile(rf"{_NAME}\(|{_VALUE}|\[\]|[\[\])]")
 _UNIFORM_BYTES = 400_000  # a shorter run does not repay importing numpy
 
@@ -41,7 +41,7 @@ class FactReader:
         name, arity, spaced = first[1], first[2].count(",") + 1, ", " in first[2]
         if first[3] == "\n" and f"\n{name}(" in self._text[start + _UNIFORM_BYTES : start + _UNIFORM_BYTES + 1000]:
             arguments = (", " if spaced else ",").join([_PLAIN_VALUE] * arity)
-            run = re.compile(rf"(?:{name}\({arguments}\)\.\n)*+").match(self._text, start)
+            run = re.compile(rf"(?>{name}\({arguments}\)\.\n)*+").match(self._text, start)
             if run and run.end() - start > _UNIFORM_BYTES // 8:
                 self._read_uniform(run[0], (name, arity), spaced, line)
                 return run.end()
