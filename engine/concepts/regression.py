@@ -32,6 +32,7 @@ from .theory import terms_of
 from .unfolding import Leaf, as_condition, unfold
 
 MAX_RETRIED_STEPS = 20_000  # regressed again after a choice that led nowhere
+MAX_DOUBTFUL_TRIES = 20  # once some way has met a condition that cannot be regressed, as most others then will
 MAX_GUESSED_DEPTH = 12  # of rules unfolded with no proof to follow
 
 
@@ -71,7 +72,7 @@ def _search(base: Base, task: Task, start: int, rehearsal: Rehearsal, footprints
             pass
         except (Unregressable, _TooDeep) as error:
             doubt = doubt or error
-        if not choices.advance():
+        if not choices.advance() or (doubt and tries >= MAX_DOUBTFUL_TRIES):
             if doubt:
                 raise doubt
             return None

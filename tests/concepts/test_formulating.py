@@ -181,3 +181,13 @@ def test_a_goal_that_cannot_be_planned_for_is_an_error_with_its_place():
     with pytest.raises(kbshell.KBError, match="needs a value for `X`") as caught:
         holding("p(a).\nformulate X  name: c.")
     assert caught.value.source.line == 2
+
+
+def test_a_changed_recursion_under_a_negation_is_refused_by_name():
+    kb = holding("""r(X, Y) :- e(X, Y).  r(X, Y) :- r(X, Z), e(Z, Y).
+        n(a). n(b). n(c). n(d). e(a, b). e(b, c). e(c, a). link(c, d).
+        safe :- forall(n(X), not r(X, X)).
+        operator cut(X, Y) pre: e(X, Y) del: e(X, Y).
+        operator join(X, Y) pre: link(X, Y), safe add: e(X, Y).""")
+    with pytest.raises(kbshell.KBError, match=r"`r\(X, X\)` cannot be regressed"):
+        kb.regress("r(a, d), safe")
