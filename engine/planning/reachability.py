@@ -1,6 +1,6 @@
 """Every fact and step that a plan could reach if nothing were ever deleted, as a query to the rule engine."""
 
-from math import prod
+from math import inf
 from typing import NamedTuple
 
 from ...kb.change import Change, FactTable
@@ -16,7 +16,7 @@ from .steps import fact_of
 
 MAX_ACTIONS = 1_000_000
 _MAX_GENERATIONS = 2_000
-_FEW_STEPS = 400
+_FEW_STEPS = 4_000
 _TYPING = ("instance_of", 2)
 
 
@@ -32,8 +32,8 @@ class _Inventor(NamedTuple):
 class Reachability:
     """Operators become rules in a copy of the base, whose fixpoint is what can be reached.
 
-    Two kinds get no rule. Where the types allow an operator few steps, all that meet its static conditions are taken to
-    be reachable, which costs less than compiling its joins. And an effect that makes new values might have no fixpoint,
+    Two kinds get no rule. Where an operator's static conditions allow few steps, all of those are taken to be
+    reachable, which costs less than compiling its joins. And an effect that makes new values might have no fixpoint,
     so `grow` adds its facts a generation at a time, until there are no more and the result is `closed`.
     """
 
@@ -83,19 +83,10 @@ class Reachability:
         """A goal that is true of the operator's reachable steps."""
         if not operator.scope:
             return TRUE
-        precondition, goals, sizes = self.precondition(operator), [], dict[Term, int]()
-        for goal in conjuncts(precondition.relaxed):
-            if key_of(goal) == _TYPING and (table := self._types.get(args_of(goal)[1])):
-                sizes[args_of(goal)[0]] = len(table)
-                goal = Struct(table.name, args_of(goal)[:1])
-            goals.append(goal)
-        names = precondition.variables
-        if (
-            sizes.keys() >= set(variables(*names, *goals))
-            and prod(sizes.values()) <= _FEW_STEPS
-            and not self._inventive
-        ):
-            static = conjoin([goal for goal in goals if not self.dependence.is_dynamic(goal)])
+        precondition = self.precondition(operator)
+        names, goals = precondition.variables, list(map(self._typed, conjuncts(precondition.relaxed)))
+        static = conjoin([goal for goal in goals if not self.dependence.is_dynamic(goal)])
+        if not self._inventive and self._most_solutions(static, variables(*names, *goals)) <= _FEW_STEPS:
             rows = self._listed[operator] = ground_rows(*self.reached.prepare(static, names))
             for effect in self.dependence.effects(operator):
                 if effect.kind != "del" and effect.condition == TRUE:
@@ -105,6 +96,23 @@ class Reachability:
         step = self._steps[operator] = struct(f"$step{len(self._steps)}", *names)
         change.add.append(Clause(step, conjoin(goals), operator.source))
         return step
+
+    def _typed(self, goal: Term) -> Term:
+        table = self._types.get(args_of(goal)[1]) if key_of(goal) == _TYPING else None
+        return Struct(table.name, args_of(goal)[:1]) if table else goal
+
+    def _most_solutions(self, static: Term, names: list[Var]) -> float:
+        """A bound from the sizes of stored relations that between them bind all these variables."""
+        relations, most, unbound = self.reached.store.relations, 1, set(names)
+        sizes = {
+            goal: len(relations[key])
+            for goal in conjuncts(static)
+            if (key := key_of(goal)) in relations and not self.dependence.rules.get(key) and args_of(goal)
+        }
+        for goal in sorted(sizes, key=lambda goal: sizes[goal] ** (1 / len(args_of(goal)))):
+            if not unbound.isdisjoint(args_of(goal)):
+                most, unbound = most * sizes[goal], unbound.difference(args_of(goal))
+        return inf if unbound else most
 
     def _add_effects(self, operator: Operator, step: Term, change: Change) -> None:
         for effect in self.dependence.effects(operator):

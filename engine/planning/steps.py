@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...kb.change import Change
@@ -30,8 +29,7 @@ class Firing(NamedTuple):
     fact: Term
 
 
-@dataclass(frozen=True)
-class Transition:
+class Transition(NamedTuple):
     """A step that can be taken. `deleted` holds what `set` replaces, and nothing that is also added."""
 
     step: Term

@@ -115,7 +115,7 @@ class DomainReader:
         arity = len(form.typed(1)) + is_function
         if not form.word[:1].isalnum():
             raise form.error("expected a name that starts with a letter")
-        if (known := table.key(form.word)) is None:
+        if (known := table.keys.get(form.word)) is None:
             self._change.declare.append(Statement("relation", table.add(form.word, arity), source=form.source))
         elif known[1] != arity:
             raise form.error(f"`{form.word}` is already declared with another number of arguments")

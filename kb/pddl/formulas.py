@@ -100,7 +100,7 @@ class Formulas:
         return self._call(form, scope, self.names.functions, "function", value)
 
     def _call(self, form: Form, scope: Scope, table: Table, what: str, *extra: Term) -> Term:
-        key = table.key(form.word)
+        key = table.keys.get(form.word)
         if key is None:
             if not form.word:
                 raise form.error(f"expected the name of a {what}")

@@ -29,6 +29,7 @@ class Table:
     def __init__(self, taken: set[Term] | None = None) -> None:
         self.ours: dict[str, Term] = {}
         self.originals: dict[Term, str] = {}
+        self.keys: dict[str, Key] = {}  # of predicates, by their original names
         self._taken = set() if taken is None else taken
 
     def add(self, original: str, arity: int | None = None) -> Term:
@@ -48,10 +49,8 @@ class Table:
         self._taken.add(ours)
         self.ours.setdefault(original, ours)
         self.originals[ours] = original
-
-    def key(self, original: str) -> Key | None:
-        ours = self.ours.get(original)
-        return None if ours is None else indicated_key(ours)
+        if key := indicated_key(ours):
+            self.keys.setdefault(original, key)
 
 
 class Names:

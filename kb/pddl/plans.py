@@ -10,11 +10,9 @@ from ..syntax.writer import write
 from ..terms import Term, args_of, key_of, struct
 from .names import Names, Table, plain
 
-_STEP = re.compile(
-    r"(?:[\d.]+\s*:)?\s*\((.+?)\)\s*(?:\[[\d.]+\])?\s*(?:;[^']*|;.*[^)\s])?"
-)  # time and duration are ignored
-_PIECE = re.compile(r"'(?:\\.|[^'\\])*'|.")
-_NAME = re.compile(r"[^\W\d][\w-]*")
+_STEP = r"(?:[\d.]+\s*:)?\s*\((.+?)\)\s*(?:\[[\d.]+\])?\s*(?:;[^']*|;.*[^)\s])?"  # time and duration are ignored
+_PIECE = r"'(?:\\.|[^'\\])*'|."
+_NAME = r"[^\W\d][\w-]*"
 
 
 def write_plan(steps: Sequence[Term], cost: int | float, names: Names) -> str:
@@ -39,7 +37,7 @@ def read_plan(path: Path, names: Names) -> list[tuple[Term, Source]]:
     steps = []
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if line and not line.startswith(";"):
-            source, found = Source(str(path), number), _STEP.fullmatch(line)
+            source, found = Source(str(path), number), re.fullmatch(_STEP, line)
             if not found or not (words := list(_words(found[1]))):
                 raise ReadError("expected one step, as in `(pick-up a)`", source, line)
             args = [_read(word, names.objects, source) for word in words[1:]]
@@ -50,7 +48,7 @@ def read_plan(path: Path, names: Names) -> list[tuple[Term, Source]]:
 def _words(text: str) -> Iterator[str]:
     """Split at the spaces outside quotes and brackets: an argument of a `.kb` operator can be any term."""
     word, depth = "", 0
-    for piece in [*_PIECE.findall(text), " "]:
+    for piece in [*re.findall(_PIECE, text), " "]:
         depth += (piece in ("(", "[")) - (piece in (")", "]"))
         if depth or not piece.isspace():
             word += piece
@@ -64,7 +62,7 @@ def _words(text: str) -> Iterator[str]:
 def _read(word: str, table: Table, source: Source) -> Term:
     if word.lower() in table.ours:
         return table.ours[word.lower()]
-    if _NAME.fullmatch(word):
+    if re.fullmatch(_NAME, word):
         return plain(word if word[0].islower() else word.lower())
     try:
         return read_term(word)

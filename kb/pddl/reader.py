@@ -8,7 +8,7 @@ from ..clauses import Clause, Statement
 from ..errors import ReadError, Source
 from ..limits import deep_recursion
 from ..store import Store
-from ..terms import Struct, Term, Var, args_of, indicated_key, key_of, struct
+from ..terms import Struct, Term, Var, args_of, key_of, struct
 from .domain import DomainReader
 from .names import Names
 from .problem import ProblemReader
@@ -65,7 +65,7 @@ def _name(statement: Statement) -> Term:
 
 def _facts_of(problem: Statement, names: Names, store: Store) -> list[Clause]:
     """A problem's objects, and the state that it has come to."""
-    keys = [key for ours in (*names.predicates.originals, *names.functions.originals) if (key := indicated_key(ours))]
+    keys = [*names.predicates.keys.values(), *names.functions.keys.values()]
     patterns = [struct(name, *[Var() for _ in range(arity)]) for name, arity in keys]
     patterns += [Struct("isa", (ours, Var())) for ours in Names([problem]).objects.originals]
     return [Clause(fact) for pattern in patterns for fact in store.facts(pattern)]
