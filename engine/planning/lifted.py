@@ -10,10 +10,10 @@ from itertools import count
 from typing import NamedTuple
 
 from ...kb.change import Change
-from ...kb.clauses import conjoin, conjuncts
+from ...kb.clauses import atoms_in, conjoin, conjuncts
 from ...kb.errors import EvaluationError
 from ...kb.operators import Operator
-from ...kb.terms import Row, Term, key_of, standard_order, variables
+from ...kb.terms import Row, Term, args_of, key_of, standard_order, variables
 from ...kb.unify import Bindings
 from ..base import Base
 from ..rules.arithmetic import Exact, exact
@@ -60,6 +60,7 @@ class LiftedSearch:
     def __init__(self, base: Base, operators: Sequence[Operator], goal: Term, effort: Effort, safe: bool) -> None:
         self._base, self._operators, self._goal, self._effort, self._safe = base, operators, goal, effort, safe
         self._parts = _independent_parts(goal)
+        self._objects = {arg for atom, _ in atoms_in(goal) for arg in args_of(atom)}
         self._seen: dict[int, set[Term]] = {}
 
     def run(self, optimal: bool) -> list[Term] | None:
@@ -82,16 +83,20 @@ class LiftedSearch:
                         return node.path.steps()
                     for child in self._children(node):
                         if child.state not in closed:
-                            rank = child.cost if optimal else self._rank(child, unmet)
+                            rank = child.cost if optimal else self._rank(node, child, unmet)
                             heappush(queue, (rank, child.path if optimal else next(order), child))
         return None
 
-    def _rank(self, node: _Node, unmet: int) -> int:
-        """Lower is sooner. Depth counts too, so that an endless supply of new facts cannot starve the other states."""
+    def _rank(self, parent: _Node, node: _Node, unmet: int) -> int:
+        """Lower is sooner. Depth counts too, so that an endless supply of new facts cannot starve the other states.
+
+        Among thousands of objects, a step that changes a fact about the goal's own objects alone is the one to try.
+        """
         seen = self._seen.setdefault(unmet, set())
         novel = not node.state <= seen
         seen |= node.state
-        return (node.path.length + 1) * (1 if novel else 16) << 2 * unmet
+        apt = any(args and self._objects.issuperset(args) for args in map(args_of, node.state - parent.state))
+        return (node.path.length + 1) * (1 if novel else 16) * (1 if apt else 128) << 2 * unmet
 
     def _change_to(self, state: frozenset[Term], lasting: ExitStack) -> Change:
         store = self._base.store

@@ -90,6 +90,14 @@ def test_no_plan_is_not_giving_up():
         kb.plan("count(-1)", effort=0.01)
 
 
+def test_among_many_objects_those_of_the_goal_are_tried_first():
+    kb = base("""operator pour(A, B) pre: full(A), jar(B), not full(B), not shut(B) add: full(B) del: full(A).
+        operator close(J) pre: jar(J) add: shut(J).  operator label(J) pre: full(J), shut(J) add: done(J).
+        full(urn).  jar(N) :- between(1, 300, N).""")
+    plan = kb.plan("done(200), aggregate_all(count, shut(_), 1)", effort=0.1)
+    assert steps(plan) == ["pour(urn, 200)", "close(200)", "label(200)"]
+
+
 def test_numbers_that_only_look_endless():
     kb = base("operator move pre: a(X), b(Y), X > 0 set: a(X - 1), b(Y + 1). a(3). b(0).")
     assert kb.plan("b(4)").steps is None
