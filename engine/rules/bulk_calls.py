@@ -9,8 +9,10 @@ import numpy as np
 
 from ...kb.columns.rowset import RowSet
 from ...kb.columns.symbols import Column
+from ...kb.memory import check_room
 from ...kb.terms import Row, variables
 from .columnar import Columnar
+from .forward import bytes_per_fact
 from .frames import Chunk
 from .literals import Call
 from .procedures import Plan, Procedure
@@ -44,6 +46,7 @@ class BulkCalls:
         chunks = self.on_columns(procedure, [self._symbols.encode([term]) for term in key], 1)
         if not procedure.pattern.outputs:
             return [()] if chunks else []
+        check_room(sum(len(origins) for origins, _ in chunks), 100 + 60 * len(procedure.pattern.outputs))
         return [row for _, columns in chunks for row in zip(*map(self._symbols.decode, columns))]
 
     def results(self, procedure: Procedure, inputs: list[Column], size: int) -> list[Chunk]:
@@ -69,12 +72,13 @@ class BulkCalls:
         with self.deeper():
             chunks = (chunk for plan in plans for chunk in self.columnar.run(plan, inputs, size, with_origin=size > 1))
             if len(plans) == 1 and _is_injective(plans[0]):
-                return list(chunks)
+                return list(_within_memory(chunks))
             if size == 1 and not procedure.pattern.outputs:
                 return [(np.zeros(1, np.int64), [])] if next(chunks, None) else []
             found = RowSet(len(procedure.pattern.outputs) + (size > 1))
             for origins, columns in chunks:
                 found.offer([origins, *columns] if size > 1 else columns)
+                check_room(found.size, bytes_per_fact(len(columns)))
         columns = found.take()
         origins = columns.pop(0) if size > 1 else np.zeros(len(columns[0]), np.int64)
         return [(origins, columns)] if len(origins) else []
@@ -87,6 +91,14 @@ class BulkCalls:
         origins = np.repeat(np.arange(size), list(map(len, found)))
         columns = zip(*[row for rows in found for row in rows])
         return [(origins, [self._symbols.encode(column) for column in columns])] if len(origins) else []
+
+
+def _within_memory(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    rows = 0
+    for origins, columns in chunks:
+        rows += len(origins)
+        check_room(rows, bytes_per_fact(len(columns)))
+        yield origins, columns
 
 
 def _is_injective(plan: Plan) -> bool:

@@ -7,6 +7,7 @@ stamp is its round, which is the height of its shallowest proof within the compo
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from ...kb.memory import check_room
 from ...kb.relation import Relation
 from ...kb.terms import Row
 from .codegen import Resumption, compile_rows
@@ -23,6 +24,11 @@ if TYPE_CHECKING:
 _ROUND_WORK = 600  # a round on columns costs at least as much as this many steps of compiled code
 _BATCH = 16  # rounds between looks at their size
 _ROW_WORK = 0.1  # and moving between the two costs this much for each fact so far
+
+
+def bytes_per_fact(arity: int) -> int:
+    """At the peak of a derivation on columns."""
+    return 16 + 16 * arity
 
 
 def delta_rule(rule: Rule, call: Call) -> Rule:
@@ -161,6 +167,7 @@ class Fixpoint:
             found.offer(columns or [origins])
             self._growth.spend(len(origins) / 400 + (found.size - rows) / 16 + 2 * (len(delta.symbols) - symbols))
             rows, symbols = found.size, len(delta.symbols)
+            check_room(self._facts + rows, bytes_per_fact(len(columns)))
             self._report()
 
 

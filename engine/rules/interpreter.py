@@ -113,7 +113,12 @@ class Interpreter:
             error.placed = True
             error.source = source if error.source is None or _in_library(error.source) else error.source
             goal = write(literal.under(values).goal) if _is_worth_quoting(literal) else ""
-            if 0 < len(goal) < 200 and "\\xdc00" not in goal and goal not in error.message:
+            if (
+                0 < len(goal) < 200
+                and "\\xdc00" not in goal
+                and goal not in error.message
+                and "; " not in error.message
+            ):
                 error.message += f", in `{goal}`"
             if isinstance(error, BadValue) and error.advice:
                 error.message += f"; {error.advice}"

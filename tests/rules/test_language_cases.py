@@ -4,6 +4,7 @@ import pytest
 from rule_helpers import base_of, force_columns, rows, values
 
 from kbshell.engine.answers import ask
+from kbshell.kb import memory
 from kbshell.kb.errors import EvaluationError, KBError, LimitError, ReadError
 from kbshell.kb.syntax.reader import read_term
 from kbshell.kb.syntax.writer import write
@@ -167,3 +168,12 @@ def test_a_list_that_doubles_is_refused(monkeypatch):
     monkeypatch.setattr("kbshell.engine.rules.builtins._MAX_ITEMS", 100)
     with pytest.raises(LimitError, match="`append`"):
         rows(base_of("twice([a]). twice(M) :- twice(L), append(L, L, M)."), "twice(X)")
+
+
+@pytest.mark.parametrize("goal", ["n(X), n(Y), n(Z)", "aggregate_all(count, cube(_, _, _), N)"])
+def test_more_than_the_memory_holds_is_refused(goal, monkeypatch):
+    monkeypatch.setattr(memory, "_installed", lambda: 1 << 27)
+    base = base_of("".join(f"n({i}). " for i in range(2000)) + "cube(X, Y, Z) :- n(X), n(Y), n(Z).")
+    with pytest.raises(LimitError, match="memory"):
+        rows(base, goal)
+    assert len(rows(base, "n(X)")) == 2000
