@@ -1,6 +1,7 @@
 """An interactive session from start to end: greeting, recovery, the prompt, and leaving."""
 
 import os
+import signal
 import sys
 import traceback
 from contextlib import suppress
@@ -34,6 +35,7 @@ _FIRST_STEPS = [
 
 def interact(runner: Runner, output: Output) -> None:
     """If results are piped elsewhere, the prompt is drawn on standard error."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a parent may have left Ctrl-C ignored
     with create_app_session(output=create_output(always_prefer_tty=True)):
         _Repl(runner, output).run()
 
