@@ -12,7 +12,7 @@ from .dependence import Dependence
 def without_new_values(dependence: Dependence, goal: Term) -> tuple[list[Operator], Term]:
     """Operators and goal with no mention of the predicates that may take endless values, or of what those decide."""
     effects = [(operator, effect) for operator in dependence.operators for effect in dependence.effects(operator)]
-    forgotten = {key_of(effect.atom) for operator, effect in effects if dependence.invents(operator, effect)}
+    forgotten = {key_of(effect.atom) for effect in dependence.inventive}
     while True:
         unknown = dependence.resting_on(forgotten)
         kept = {each: _known(dependence, each.preconditions, each.scope, unknown) for each in dependence.operators}

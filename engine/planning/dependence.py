@@ -1,6 +1,7 @@
 """Which operators and predicates bear on a goal, and which of those predicates a plan can change."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 from ...kb.clauses import TRUE, Clause, atoms_in, conjoin, conjuncts, keys_in
 from ...kb.operators import Effect, Operator
@@ -100,8 +101,12 @@ class Dependence:
     def _relaxed_branch(self, goal: Term) -> Term:
         return self.relaxed(conjoin(args_of(goal)) if key_of(goal) == ("->", 2) else goal)
 
-    def invents(self, operator: Operator, effect: Effect) -> bool:
-        """Whether the effect may add a number or term that no fact held, and so may go on doing so for ever."""
+    @cached_property
+    def inventive(self) -> set[Effect]:
+        """The effects that may add a number or term that no fact held, and so may go on doing so for ever."""
+        return {effect for each in self.operators for effect in self.effects(each) if self._invents(each, effect)}
+
+    def _invents(self, operator: Operator, effect: Effect) -> bool:
         if effect.kind == "del":
             return False
         if effect.kind == "set" and is_computed(args_of(effect.atom)[-1]):

@@ -3,26 +3,30 @@
 It is slow beside the ground searches, but takes any knowledge base: endless numbers, aggregates, computed relations.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from heapq import heappop, heappush
 from itertools import count
+from math import inf
 from typing import NamedTuple
 
 from ...kb.change import Change
 from ...kb.clauses import atoms_in, conjoin, conjuncts
 from ...kb.errors import EvaluationError
 from ...kb.operators import Operator
-from ...kb.terms import Row, Term, args_of, key_of, standard_order, variables
+from ...kb.terms import Key, Row, Term, args_of, is_number, key_of, standard_order, variables
 from ...kb.unify import Bindings
 from ..base import Base
 from ..rules.arithmetic import Exact, exact
 from ..sorting import in_order
+from .dependence import Dependence
 from .effort import Effort
 from .steps import ClashError, Transition, transition
 
 _STATE_WORK = 60  # microseconds, roughly, to enter a state
 _STEP_WORK = 40  # and to work out one step
+_NOT_NOVEL = 16
+_NOT_APT = 128  # for a step that changes no fact that is about the goal's objects alone
 
 
 class _Node(NamedTuple):
@@ -56,15 +60,49 @@ class _Path:
         return steps[::-1]
 
 
-class LiftedSearch:
-    def __init__(self, base: Base, operators: Sequence[Operator], goal: Term, effort: Effort, safe: bool) -> None:
-        self._base, self._operators, self._goal, self._effort, self._safe = base, operators, goal, effort, safe
-        self._parts = _independent_parts(goal)
+class _Promise:
+    """What to try first, with no relaxation to ask. Each way in which a state falls short multiplies its depth.
+
+    So an endless supply of promising states cannot starve the others.
+    """
+
+    def __init__(self, dependence: Dependence, goal: Term) -> None:
         self._objects = {arg for atom, _ in atoms_in(goal) for arg in args_of(atom)}
+        self._quantities = {key_of(effect.atom) for effect in dependence.inventive}
         self._seen: dict[int, set[Term]] = {}
+        self._ranges: dict[tuple[int, Key, Row, int], tuple[float, float]] = {}
+
+    def rank(self, parent: _Node, node: _Node, unmet: int) -> int:
+        """Lower is sooner. A state is novel among those that had as many goals unmet."""
+        seen = self._seen.setdefault(unmet, set())
+        novel = sum(self._is_novel(fact, unmet) for fact in node.state - seen)
+        seen |= node.state
+        apt = any(args and self._objects.issuperset(args) for args in map(args_of, node.state - parent.state))
+        return (node.path.length + 1) * (1 if novel else _NOT_NOVEL) * (1 if apt else _NOT_APT) << 2 * unmet
+
+    def _is_novel(self, fact: Term, unmet: int) -> bool:
+        """Of a new fact. New numbers never run out, so only the highest or lowest yet counts."""
+        key, args = key_of(fact), args_of(fact)
+        things = tuple([arg for arg in args if not is_number(arg)])
+        if key not in self._quantities or things == args:
+            return True
+        record = False
+        for place, value in enumerate(args):
+            if isinstance(value, int | float):
+                low, high = self._ranges.get(quantity := (unmet, key, things, place), (inf, -inf))
+                self._ranges[quantity] = min(low, value), max(high, value)
+                record |= not low <= value <= high
+        return record
+
+
+class LiftedSearch:
+    def __init__(self, base: Base, dependence: Dependence, goal: Term, effort: Effort, safe: bool) -> None:
+        self._base, self._operators, self._effort, self._safe = base, dependence.operators, effort, safe
+        self._parts = _independent_parts(goal)
+        self._promise = _Promise(dependence, goal)
 
     def run(self, optimal: bool) -> list[Term] | None:
-        """Cheapest first if `optimal`. Else states with a new fact come first, and then those with fewer goals left."""
+        """Cheapest first if `optimal`, and else the most promising."""
         base, order = self._base, count()
         queue: list[tuple[Exact, _Path | int, _Node]] = [(0, 0, _Node(frozenset(), 0, _Path()))]
         closed: set[frozenset[Term]] = set()
@@ -83,20 +121,9 @@ class LiftedSearch:
                         return node.path.steps()
                     for child in self._children(node):
                         if child.state not in closed:
-                            rank = child.cost if optimal else self._rank(node, child, unmet)
+                            rank = child.cost if optimal else self._promise.rank(node, child, unmet)
                             heappush(queue, (rank, child.path if optimal else next(order), child))
         return None
-
-    def _rank(self, parent: _Node, node: _Node, unmet: int) -> int:
-        """Lower is sooner. Depth counts too, so that an endless supply of new facts cannot starve the other states.
-
-        Among thousands of objects, a step that changes a fact about the goal's own objects alone is the one to try.
-        """
-        seen = self._seen.setdefault(unmet, set())
-        novel = not node.state <= seen
-        seen |= node.state
-        apt = any(args and self._objects.issuperset(args) for args in map(args_of, node.state - parent.state))
-        return (node.path.length + 1) * (1 if novel else 16) * (1 if apt else 128) << 2 * unmet
 
     def _change_to(self, state: frozenset[Term], lasting: ExitStack) -> Change:
         store = self._base.store

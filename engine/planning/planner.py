@@ -67,7 +67,7 @@ class Planner:
         from .lifted import LiftedSearch
 
         effort.tighten()
-        return LiftedSearch(self._base, self.dependence.operators, goal, effort, bool(self._nevers)).run(optimal)
+        return LiftedSearch(self._base, self.dependence, goal, effort, bool(self._nevers)).run(optimal)
 
     def _search_ground(self, goal: Term, optimal: bool, effort: Effort) -> GroundPlan | None:
         grounding, doubted = self._grounding or self._ground(), False

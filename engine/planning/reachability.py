@@ -47,8 +47,6 @@ class Reachability:
         self._inventors: list[_Inventor] = []
         self._waiting: set[Term] = set()
         self._generations = self._invented = 0
-        operators = dependence.operators
-        self._inventive = {e for each in operators for e in dependence.effects(each) if dependence.invents(each, e)}
         self._types = self._type_tables()
         self.reached.apply(Change(tables=list(self._types.values()), withdraw=base.store.statements("never")))
         change = Change()
@@ -56,7 +54,7 @@ class Reachability:
             if (body := dependence.relaxed(clause.body)) != clause.body:
                 change.remove.append(clause)
                 change.add.append(Clause(clause.head, body, clause.source))
-        for operator in operators:
+        for operator in dependence.operators:
             self._add_effects(operator, self._add_steps(operator, change), change)
         self.reached.apply(change)
 
@@ -86,7 +84,7 @@ class Reachability:
         precondition = self.precondition(operator)
         names, goals = precondition.variables, list(map(self._typed, conjuncts(precondition.relaxed)))
         static = conjoin([goal for goal in goals if not self.dependence.is_dynamic(goal)])
-        if not self._inventive and self._most_solutions(static, variables(*names, *goals)) <= _FEW_STEPS:
+        if not self.dependence.inventive and self._most_solutions(static, variables(*names, *goals)) <= _FEW_STEPS:
             rows = self._listed[operator] = ground_rows(*self.reached.prepare(static, names))
             for effect in self.dependence.effects(operator):
                 if effect.kind != "del" and effect.condition == TRUE:
@@ -119,7 +117,7 @@ class Reachability:
             if effect.kind == "del" or (operator in self._listed and effect.condition == TRUE):
                 continue
             body = conjoin([*conjuncts(step), *conjuncts(self.dependence.relaxed(effect.condition))])
-            if effect in self._inventive:
+            if effect in self.dependence.inventive:
                 query = self.reached.query(body, (), variables(effect.atom), operator.source)
                 self._inventors.append(_Inventor(operator, effect, query, set()))
             else:

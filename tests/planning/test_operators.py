@@ -98,6 +98,12 @@ def test_among_many_objects_those_of_the_goal_are_tried_first():
     assert steps(plan) == ["pour(urn, 200)", "close(200)", "label(200)"]
 
 
+def test_a_distant_threshold_is_reached_where_numbers_branch():
+    kb = base("""operator work pre: cash(C) set: cash(C + 7).  operator invest pre: cash(C) set: cash(C * 1.1).
+        operator buy pre: aggregate_all(sum(C), cash(C), Total), Total >= 1000 add: car.  cash(0).""")
+    assert kb.plan("car", effort=0.1).cost == 39
+
+
 def test_numbers_that_only_look_endless():
     kb = base("operator move pre: a(X), b(Y), X > 0 set: a(X - 1), b(Y + 1). a(3). b(0).")
     assert kb.plan("b(4)").steps is None
