@@ -41,6 +41,13 @@ def _long_bitset(ascending: list[int]) -> int:
     return int.from_bytes(data, "little")
 
 
+def union_within(wanted: int, chosen: int, rows: Sequence[int], columns: Sequence[int]) -> int:
+    """The wanted part of the union of some rows, by rows or by columns as is shorter. Used once, it beats `Image`."""
+    if chosen.bit_count() < wanted.bit_count():
+        return wanted & reduce(or_, map(rows.__getitem__, members(chosen)), 0)
+    return bitset([number for number in members(wanted) if columns[number] & chosen])
+
+
 class Image:
     """The union of the rows that a bitset picks out.
 

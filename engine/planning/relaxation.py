@@ -1,8 +1,9 @@
 """The delete relaxation of a ground task, and the relaxed plans that guide the search."""
 
 from collections.abc import Sequence
+from functools import cache
 
-from .bitsets import Image, bitset, members, transposed
+from .bitsets import Image, bitset, members, transposed, union_within
 from .facts import Facts
 from .grounding import Action
 
@@ -36,7 +37,8 @@ class Relaxation:
         self.users = Image(transposed(pres, width))
         unless = bitset([axiom.unless for axiom in facts.axioms.values() if axiom.unless is not None])
         self.needed = bitset([fact for fact, units in enumerate(self.users.rows) if units]) | goal | invariant | unless
-        self.pre, self.add = list(map(bitset, pres)), list(map(bitset, adds))
+        shared = cache(bitset)  # many units have the same preconditions, or effects
+        self.pre, self.add = list(map(shared, pres)), list(map(shared, adds))
         negated = self.needed >> offset & (1 << offset) - 1
         for unit, delete in enumerate(deletes if negated else ()):
             if made_false := (delete & negated & ~self.add[unit]) << offset:
@@ -57,16 +59,16 @@ class Relaxation:
         reached, possible = initial, 0
         while new := self.enabled(reached) & ~possible:
             possible |= new
-            reached |= self.added(new)
+            reached |= union_within(self.needed & ~reached, new, self.add, self.achievers.rows)
         self.useful = possible
         if self._monotone:
-            required, fresh = Image(self.pre), self.goal | self._invariant
+            fresh, mentioned = self.goal | self._invariant, self.needed
             self.needed = self.useful = 0
             while fresh:
                 self.needed |= fresh
                 new = self.achievers(fresh) & possible & ~self.useful
                 self.useful |= new
-                fresh = required(new) & ~self.needed
+                fresh = union_within(mentioned & ~self.needed, new, self.pre, self.users.rows)
         return not self.goal & ~reached
 
     def enabled(self, facts: int) -> int:

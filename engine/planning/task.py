@@ -1,6 +1,7 @@
 """A ground task, in the form that the searches run on. States, and sets of actions, are bitsets."""
 
 from collections.abc import Generator, Sequence
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from .bitsets import bitset
@@ -9,6 +10,7 @@ from .grounding import Action
 from .relaxation import Relaxation
 
 DEAD = -1  # in place of a state that breaks a `never`
+_REMEMBERED = 50_000  # states whose derived facts are kept, as most successors have been met before
 
 Search: TypeAlias = Generator[int, None, list[int] | None]  # yields its work; ends with a plan, or None if none exists
 
@@ -55,7 +57,8 @@ class Task:
         self._track(relaxation.needed)
         self._choices = (1 << len(actions)) - 1
         self._plain = not (self._outcomes or self._negated or self._strata or self._invariant)
-        self.initial = self._completed(initial & self._atoms)
+        self._state_of = lru_cache(_REMEMBERED)(self._completed) if self._strata else self._completed
+        self.initial = self._state_of(initial & self._atoms)
 
     def _track(self, needed: int) -> None:
         offset = self.facts.atom_count
@@ -86,7 +89,7 @@ class Task:
         for condition, more, fewer in self._outcomes.get(action, ()):
             if state & condition == condition:
                 add, delete = add | more, delete | fewer
-        return self._completed((state & ~delete | add) & self._atoms)
+        return self._state_of((state & ~delete | add) & self._atoms)
 
     def _completed(self, atoms: int) -> int:
         state = atoms | (self._negated & ~atoms) << self.facts.atom_count
