@@ -39,7 +39,7 @@ def cheapest_plan(task: Task, effort: Effort, below: float = inf) -> list[int] |
         if ended:
             return searches[turn].first_of(plan, max(_TIE_WORK, sum(spent) // 4)) if plan and below == inf else plan
         spent[turn] += work
-        effort.states = sum(len(search.distances) for search in searches)
+        effort.states = max(effort.states, sum(len(search.distances) for search in searches))
         effort.note = f", a plan costs at least {max(search.bound for search in searches) / unit:g}"
 
 

@@ -19,5 +19,5 @@ def some_plan(task: Task, effort: Effort) -> list[int] | None:
         if ended:
             return plan
         spent[turn] += work if searches[turn].best == before else 0
-        effort.states = sum(len(search.paths) for search in searches)
+        effort.states = max(effort.states, sum(len(search.paths) for search in searches))
         effort.note = f", about {searches[0].best:,} steps from the goal"
