@@ -10,7 +10,7 @@ from .symbols import Column
 
 _MAP_BITS = 25  # up to here, a byte for every possible row is cheaper than sorting
 _BUFFER_ROWS = 1 << 22
-_MERGE_RATIO = 3
+_MERGE_RATIO = 8
 _STRETCH = 512
 
 
