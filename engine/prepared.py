@@ -48,7 +48,7 @@ class Prepared:
             self._compile()
             procedure = self._procedure
         self._base.solver.planner.plans(procedure)
-        if self._names and (procedure.endless or procedure.lazy):
+        if self._names and procedure.streams:
             return self._patiently(given)
         return Answers(self._names, list(self._query.rows(given + self._constants)), True, self._question, given)
 

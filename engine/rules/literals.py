@@ -8,7 +8,7 @@ from ...kb.clauses import Clause, Statement, negate
 from ...kb.relation import Relation
 from ...kb.terms import Key, Row, Struct, Term, Var, struct, variables
 from ...kb.unify import resolve, resolve_row, substitute, substitute_row
-from .builtins import Builtin
+from .builtins import Builtin, Mode
 
 if TYPE_CHECKING:
     from .procedures import Procedure
@@ -56,10 +56,17 @@ class Predicate:
     def __post_init__(self) -> None:
         self.arity = self.key[1]
 
+    @classmethod
+    def internal(cls, key: Key, mode: Mode) -> "Predicate":
+        """A builtin that the analysis itself puts into a rule."""
+        predicate = cls(key, builtin=Builtin((mode,)), library=True)
+        predicate.component = Component([predicate], 0)
+        return predicate
+
     @property
-    def stored(self) -> Relation | None:
-        """The facts stored under its name."""
-        return self.facts.relation if self.facts else None if self.clauses else self.relation
+    def is_query(self) -> bool:
+        """A query has a component of its own, while a helper in a rule's body shares the rule's."""
+        return self.helper and self in self.component.members[:1]
 
     def goal(self, args: Row) -> Term:
         """A call to it, as the user would write that."""

@@ -14,7 +14,7 @@ from ...kb.terms import Key, Row, Struct, Term, Var, args_of, key_of, occurrence
 from ...kb.unify import Bindings, bind, substitute, substitute_row
 from .aggregates import COUNTING, NUMERIC, ONLY, check_form
 from .arithmetic import COMPARISONS
-from .builtins import Builtin, Mode
+from .builtins import Mode
 from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
 
 CONTROL: set[Key] = {
@@ -199,9 +199,7 @@ def _refusal(table: Statement) -> Call:
             "it may be short; load it with `repeats: number` to keep each row, or `repeats: merge` to count them once"
         )
 
-    predicate = Predicate(("repeats", 0), builtin=Builtin((Mode((), refuse),)), library=True)
-    predicate.component = Component([predicate], 0)
-    return Call(predicate, ())
+    return Call(Predicate.internal(("repeats", 0), Mode((), refuse)), ())
 
 
 def _guarded(condition: Term, then: Term, outside: set[Var]) -> Term:

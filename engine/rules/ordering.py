@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from ...kb.relation import Relation
 from ...kb.terms import Row, Struct, Term, Var, split_list, subterms, variables
 from ...kb.unify import numbered
-from .builtins import Builtin, Mode
+from .builtins import Mode
 from .existence import set_apart
 from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
 from .procedures import Invocation, Pattern, PatternMaker, Plan, Procedure, Step, Tier, counts_rows, is_bound
@@ -278,8 +278,7 @@ def _left_recursive(rule: Rule, predicate: Predicate, bound: set[Var]) -> Rule |
         return None
     compounds = [arg for arg in call.args if _is_partial_list(arg)]
     stand_ins: dict[Term, Term] = {compound: Var() for compound in compounds}
-    same = Predicate(("=", 2), builtin=Builtin((Mode((0,), lambda value: ((value,),)),)), library=True)
-    same.component = Component([same], 0)
+    same = Predicate.internal(("=", 2), Mode((0,), lambda value: ((value,),)))
     general = Call(predicate, tuple([stand_ins.get(arg, arg) for arg in call.args]))
     matches = [Call(same, (new, old)) for old, new in stand_ins.items()]
     return Rule(rule.head, [general, *matches, *(literal for literal in rule.body if literal is not call)], rule.clause)
@@ -302,7 +301,7 @@ def _within(context: Context, component: Component) -> bool:
 
 def _is_total(predicate: Predicate) -> bool:
     """A helper in a rule's body shares the rule's component, but has modes of its own."""
-    return predicate.component.total and (not predicate.helper or predicate in predicate.component.members[:1])
+    return predicate.component.total and (not predicate.helper or predicate.is_query)
 
 
 def _is_test(predicate: Predicate) -> bool:

@@ -60,6 +60,11 @@ class Procedure:
         return found
 
     @property
+    def streams(self) -> bool:
+        """Whether a few of its answers can be had only by cutting its recursions or builtins short."""
+        return self.endless or self.lazy
+
+    @property
     def stops_early(self) -> bool:
         """Whether it is a test with many solutions, which compiled code gains on by stopping at the first."""
         return not self.pattern.outputs and any(plan.rows > 64 for plan in self.plans)

@@ -59,6 +59,11 @@ class Query:
             self._procedure = self.solver.planner.procedure(predicate, Pattern(inputs + outputs, inputs, outputs))
         return self._procedure
 
+    def planned(self) -> Procedure:
+        """Its procedure, with estimates for the data as it is now."""
+        self.solver.planner.plans(procedure := self.procedure)
+        return procedure
+
     @property
     def predicate(self) -> Predicate:
         return self.procedure.predicate
@@ -91,22 +96,19 @@ class Query:
             return [()]
 
     def _needs_whole_growth(self) -> bool:
-        procedure = self.procedure
-        self.solver.planner.plans(procedure)
+        procedure = self.planned()
         return procedure.endless and any(component.growing for component in procedure.wants)
 
     @property
     def is_vast(self) -> bool:
         """Whether it may have endless or very many answers, so that they are better taken a few at a time."""
-        procedure = self.procedure
-        self.solver.planner.plans(procedure)
-        return procedure.endless or procedure.lazy or procedure.rows > _STOP_EARLY
+        procedure = self.planned()
+        return procedure.streams or procedure.rows > _STOP_EARLY
 
     def some(self, key: Row, limit: int) -> tuple[Collection[Row], bool]:
         """More than `limit` rows if there are, and whether those are all."""
-        procedure = self.procedure
-        self.solver.planner.plans(procedure)
-        if procedure.endless or procedure.lazy:
+        procedure = self.planned()
+        if procedure.streams:
             return self._stream(key, limit)
         if procedure.rows > _STOP_EARLY:
             plans = self.solver.backward.plans(procedure)

@@ -202,7 +202,7 @@ class Routine:
 def _is_worth_remembering(procedure: Procedure, plans: list[Plan]) -> bool:
     """Not for a query, a few lookups, or work on lists, whose inputs cost more to hash than to use."""
     predicate = procedure.predicate
-    if _works_on_terms(predicate) or (predicate.helper and predicate in predicate.component.members[:1]):
+    if _works_on_terms(predicate) or predicate.is_query:
         return False
     reads = any(isinstance(step.access, Relation) for plan in plans for step in plan.steps)
     callees = [call.procedure.predicate for plan in plans for call in plan.invocations]
