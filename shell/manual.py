@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ..engine.overview import TOPICS
 from ..engine.report.listing import Listing
 from ..engine.report.model import Block, Node, Table
+from ..engine.show.overview import TOPICS
 from ..kb.errors import KBError, Source, did_you_mean
 from ..kb.syntax.writer import write
 from ..kb.terms import Term

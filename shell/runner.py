@@ -5,10 +5,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 
-from ..engine import loading
-from ..engine.knowledge_base import KnowledgeBase
+from ..engine.api.knowledge_base import KnowledgeBase
+from ..engine.files import loading
+from ..engine.files.session import session
 from ..engine.report.result import Result
-from ..engine.session import session
 from ..kb.clauses import Statement
 from ..kb.errors import KBError, ReadError, Source, nearest
 from ..kb.formats.files import read_text

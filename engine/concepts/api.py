@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from ...kb.clauses import Statement
 from ...kb.store import Edit
 from ...kb.terms import Term, make_list
+from ..api.facade import Arguments, Facade
 from ..base import Base
-from ..facade import Arguments, Facade
 from ..planning.api import Steps, read_steps
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ...kb.clauses import Statement
 from ...kb.terms import Struct, Term, make_list
 from ...kb.values import from_python
-from ..facade import Facade
+from ..api.facade import Facade
 from .relations import define_relations
 
 if TYPE_CHECKING:

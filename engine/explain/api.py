@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ..facade import Arguments, Facade
+from ..api.facade import Arguments, Facade
 
 if TYPE_CHECKING:
     from .check import Checked

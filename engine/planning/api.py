@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, TypeAlias, Union
 
 from ...kb.errors import KBError
 from ...kb.terms import Struct, Term
+from ..api.facade import Arguments, Facade
 from ..base import Base
 from ..changes import Changed
-from ..facade import Arguments, Facade
 
 if TYPE_CHECKING:
     from .plans import Plan

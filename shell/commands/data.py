@@ -1,11 +1,10 @@
 """Files in, and the whole base out."""
 
-from ...engine import loading, saving
-from ...engine.knowledge_base import KnowledgeBase
+from ...engine.api.knowledge_base import KnowledgeBase
+from ...engine.files import loading, saving
 from ...engine.report.result import Result
 from ...kb.clauses import Statement, items_of
-from ...kb.errors import KBError
-from .table import command, subject
+from .table import command, flag, subject
 
 _LOAD_KEYS = {
     "name": "the relation that a table becomes; by default it is named after the file",
@@ -43,7 +42,4 @@ def reload(kb: KnowledgeBase, statement: Statement) -> Result:
     ("cup", "assert weight(mug3, 7, oz)", 'save "kitchen.kb"'),
 )
 def save(kb: KnowledgeBase, statement: Statement) -> Result:
-    replace = statement.sections.get("replace", "false")
-    if replace not in ("true", "false"):
-        raise KBError("`replace:` takes `true` or `false`", statement.source)
-    return saving.save(kb.base, statement.subject, replace == "true", statement.source)
+    return saving.save(kb.base, statement.subject, flag(statement, "replace"), statement.source)

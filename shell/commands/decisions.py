@@ -1,6 +1,6 @@
 """Which distinctions matter, and what to do."""
 
-from ...engine.knowledge_base import KnowledgeBase
+from ...engine.api.knowledge_base import KnowledgeBase
 from ...engine.report.result import Result
 from ...kb.clauses import Statement
 from .table import command, subject

@@ -1,6 +1,6 @@
 """Why, why not, what if, and what is wrong."""
 
-from ...engine.knowledge_base import KnowledgeBase
+from ...engine.api.knowledge_base import KnowledgeBase
 from ...engine.report.result import Result
 from ...kb.clauses import Statement
 from ...kb.errors import KBError

@@ -1,6 +1,6 @@
 """Looking around, settings, help and leaving."""
 
-from ...engine.knowledge_base import KnowledgeBase
+from ...engine.api.knowledge_base import KnowledgeBase
 from ...engine.report.listing import Listing
 from ...engine.report.model import Table
 from ...engine.report.result import Result
@@ -23,7 +23,7 @@ _SETTINGS = {
     ("cup", "show operators", "show weight", "show concept22", "show dependencies of: concept22"),
 )
 def show(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine import overview
+    from ...engine.show import overview
 
     return overview.show(kb.base, statement.subject, statement.sections.get("of"), statement.source)
 

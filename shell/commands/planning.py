@@ -1,6 +1,6 @@
 """Finding, checking and carrying out plans."""
 
-from ...engine.knowledge_base import KnowledgeBase
+from ...engine.api.knowledge_base import KnowledgeBase
 from ...engine.report.result import Result
 from ...kb.clauses import Statement
 from ...kb.errors import KBError

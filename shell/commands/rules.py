@@ -1,7 +1,7 @@
 """Asking, and changing what is known."""
 
 from ...engine import answers, derivation, editing
-from ...engine.knowledge_base import KnowledgeBase
+from ...engine.api.knowledge_base import KnowledgeBase
 from ...engine.report.listing import Listing
 from ...engine.report.model import Node
 from ...engine.report.result import Result

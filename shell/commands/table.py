@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
+from ...engine.api.knowledge_base import KnowledgeBase
 from ...engine.report.result import Result
 from ...kb.clauses import Statement
 from ...kb.errors import KBError
 from ...kb.terms import Term
 
-if TYPE_CHECKING:
-    from ...engine.knowledge_base import KnowledgeBase
-
-Handler = Callable[["KnowledgeBase", Statement], Result]
+Handler = Callable[[KnowledgeBase, Statement], Result]
 
 
 @dataclass(frozen=True)
@@ -49,3 +46,11 @@ def subject(statement: Statement) -> Term:
         word = statement.word
         raise KBError(f"`{word}` needs more; write `{word} {COMMANDS[word].usage}`", statement.source)
     return statement.subject
+
+
+def flag(statement: Statement, key: str, default: bool = False) -> bool:
+    """A section that takes `true` or `false`."""
+    value = statement.sections.get(key, str(default).lower())
+    if value not in ("true", "false"):
+        raise KBError(f"`{key}:` takes `true` or `false`", statement.source)
+    return value == "true"

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ...engine.base import Base
+from ...engine.files.saving import check_target, write_file
 from ...engine.report.result import Result
-from ...engine.saving import check_target, write_file
 from ...kb.clauses import Statement
 from ...kb.errors import KBError, Source
 from ...kb.syntax.writer import write_statement

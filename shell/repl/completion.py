@@ -8,9 +8,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ...engine import overview
 from ...engine.base import Base
-from ...engine.tables import column_names
+from ...engine.files.tables import column_names
+from ...engine.show import overview
 from ...kb.errors import ReadError
 from ...kb.formats.sources import SUFFIXES, shipped
 from ...kb.syntax.lexer import is_variable_name

@@ -4,8 +4,8 @@ import re
 import sys
 from dataclasses import replace
 
-from ...engine import loading
 from ...engine.answers import Answers
+from ...engine.files import loading
 from ...engine.report.model import Block, Node, counted
 from ...engine.report.result import Result
 from ...kb.clauses import Statement

@@ -11,10 +11,10 @@ from prompt_toolkit import prompt as ask_line
 from prompt_toolkit.application import create_app_session
 from prompt_toolkit.output import create_output
 
-from ...engine import overview
-from ...engine.journal import Abandoned, Journal
+from ...engine.files.journal import Abandoned, Journal
+from ...engine.files.session import session
 from ...engine.report.model import Block, Node, Table, counted
-from ...engine.session import session
+from ...engine.show import overview
 from ...kb.errors import KBError
 from ...kb.formats.sources import shipped
 from ...kb.syntax.writer import write_text

@@ -7,12 +7,12 @@ True
 """
 
 from .engine.answers import Answers
+from .engine.api.facade import KBWarning
+from .engine.api.knowledge_base import File, KnowledgeBase
 from .engine.changes import Changed, Watch
 from .engine.derivation import Derived
-from .engine.facade import KBWarning
-from .engine.knowledge_base import File, KnowledgeBase
+from .engine.files.saving import Saved
 from .engine.report.result import Result
-from .engine.saving import Saved
 from .kb.errors import EvaluationError, KBError, LimitError, NeverError, ReadError, Source
 from .kb.terms import Struct, Term, Var
 

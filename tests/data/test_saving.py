@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import kbshell
-from kbshell.engine.journal import Journal
-from kbshell.engine.saving import write_file
-from kbshell.engine.tables import column_names
+from kbshell.engine.files.journal import Journal
+from kbshell.engine.files.saving import write_file
+from kbshell.engine.files.tables import column_names
 from kbshell.kb.store import COLUMN_ROWS
 from kbshell.kb.terms import make_list
 
@@ -283,7 +283,7 @@ def test_unsaved_is_the_net_effect_since_the_last_save():
 
 CRASH = """
 import os, pathlib, kbshell
-from kbshell.engine.journal import Journal
+from kbshell.engine.files.journal import Journal
 kb = kbshell.load("a.kb")
 Journal(kb.base, pathlib.Path("state"))
 kb.load("n.csv", name="p", header=False)

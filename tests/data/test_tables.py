@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 import kbshell
-from kbshell.engine.tables import column_names
+from kbshell.engine.files.tables import column_names
 from kbshell.kb.formats import delimited, jsonl, regular
 
 

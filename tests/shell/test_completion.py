@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from kbshell.engine import loading
 from kbshell.engine.base import Base
+from kbshell.engine.files import loading
 from kbshell.shell.repl.completion import hint, suggestions
 from kbshell.shell.repl.cursor import cursor_after
 from kbshell.shell.repl.highlighting import classified

@@ -4,15 +4,15 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from ..kb.clauses import items_of
-from ..kb.errors import KBError, did_you_mean
-from ..kb.syntax.reader import read_term
-from ..kb.terms import Struct, Term, Var
-from ..kb.unify import substitute
-from ..kb.values import from_python
-from .base import Base
+from ...kb.clauses import items_of
+from ...kb.errors import KBError, did_you_mean
+from ...kb.syntax.reader import read_term
+from ...kb.terms import Struct, Term, Var
+from ...kb.unify import substitute
+from ...kb.values import from_python
+from ..base import Base
+from ..files.session import session
 from .functions import Calls
-from .session import session
 
 
 class KBWarning(UserWarning):
@@ -40,6 +40,14 @@ class Arguments:
     def check_used(self) -> None:
         """Once all the texts are read: a parameter that none of them names is a slip, which would widen the goal."""
         check_parameters(list(self._values), self._variables)
+
+
+def one_term(text: str | Term, parameters: dict[str, object]) -> Term:
+    """For a call that has only one text."""
+    arguments = Arguments(parameters)
+    term = arguments.term(text)
+    arguments.check_used()
+    return term
 
 
 def read(text: object, variables: dict[str, Var]) -> Term:

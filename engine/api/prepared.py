@@ -4,16 +4,16 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from ..kb.errors import KBError, LimitError
-from ..kb.terms import Row, Struct, Term, Var
-from ..kb.unify import substitute
-from ..kb.values import from_python, to_python
-from .answers import Answer, Answers, Question, ask, shown_variables
-from .base import Base
+from ...kb.errors import KBError, LimitError
+from ...kb.terms import Row, Struct, Term, Var
+from ...kb.unify import substitute
+from ...kb.values import from_python, to_python
+from ..answers import Answer, Answers, Question, ask, shown_variables
+from ..base import Base
+from ..report.model import Block
+from ..rules.shapes import shape_of
+from ..sorting import in_order
 from .facade import check_parameters, read
-from .report.model import Block
-from .rules.shapes import shape_of
-from .sorting import in_order
 
 _PATIENCE = 100_000  # steps of a growing recursion, after which its answers are streamed
 _FIRST_BATCH = 16

@@ -4,26 +4,27 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
-from ..kb.change import Change
-from ..kb.errors import KBError
-from ..kb.formats.sources import wanted_instead
-from ..kb.syntax.writer import write
-from ..kb.terms import Struct, Term
-from ..kb.values import from_python
-from . import derivation, editing, loading, saving, tables
-from .answers import Answers
-from .changes import Callback, Changed, Watch
-from .concepts.api import Formulating
-from .decisions.api import Deciding
-from .derivation import Derived
-from .explain.api import Explaining
-from .facade import Arguments
+from ...kb.change import Change
+from ...kb.errors import KBError
+from ...kb.formats.sources import wanted_instead
+from ...kb.syntax.writer import write
+from ...kb.terms import Struct
+from ...kb.values import from_python
+from .. import derivation, editing
+from ..answers import Answers
+from ..changes import Callback, Changed, Watch
+from ..concepts.api import Formulating
+from ..decisions.api import Deciding
+from ..derivation import Derived
+from ..explain.api import Explaining
+from ..files import loading, saving, tables
+from ..files.saving import Saved
+from ..files.session import session
+from ..planning.api import Planning
+from ..report.result import Result
+from .facade import Arguments, one_term
 from .functions import define_function
-from .planning.api import Planning
 from .prepared import Prepared, inputs
-from .report.result import Result
-from .saving import Saved
-from .session import session
 
 File: TypeAlias = str | os.PathLike[str]
 Text: TypeAlias = str | Struct  # `.kb` text, or a term from a result
@@ -48,7 +49,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
                 loading.start(base, list(map(_file_name, files)))
 
     def __repr__(self) -> str:
-        from .overview import summary
+        from ..show.overview import summary
 
         with self.base:
             return f"<KnowledgeBase: {summary(self.base)}>"
@@ -83,16 +84,16 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
 
     def show(self, subject: Text | None = None, /, of: Text | None = None) -> Result:
         """A predicate, operator, concept, abstraction or topic; with no subject, what the base holds."""
-        from .overview import show
+        from ..show.overview import show
 
         arguments = Arguments()
         return show(self.base, subject and arguments.term(subject), of and arguments.term(of))
 
     def profile(self, goal: Text, /, **parameters: object) -> Result:
         """Ask a goal, and report where the time went."""
-        from .profiling import profile
+        from ..profiling import profile
 
-        return profile(self.base, _one(goal, parameters))
+        return profile(self.base, one_term(goal, parameters))
 
     def set(self, *, growth: int) -> None:
         """Change the number of steps allowed to a recursion that builds new terms or numbers."""
@@ -108,11 +109,11 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         with self._changing() as base:
             if isinstance(text, str) and not parameters:
                 return loading.tell(base, text)
-            return base.apply(Change.of([_one(text, parameters)]))
+            return base.apply(Change.of([one_term(text, parameters)]))
 
     def add_rows(self, name: str, rows: Any, /, repeats: Repeats | None = None) -> Changed:
         """Add a fact for each row of an iterable, a numpy array or a data frame."""
-        from ..kb.formats.frames import is_frame, read_rows
+        from ...kb.formats.frames import is_frame, read_rows
 
         for key, value in (("name", name), ("repeats", repeats or "merge")):
             if wanted := wanted_instead(key, value):
@@ -125,7 +126,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
     def retract(self, pattern: Text, /, **parameters: object) -> Changed:
         """Remove the facts that match; or the rules, if it is written `Head :- Body`."""
         with self._changing() as base:
-            return editing.change(base, remove=[_one(pattern, parameters)])
+            return editing.change(base, remove=[one_term(pattern, parameters)])
 
     def change(
         self, /, add: Text | Iterable[Text] = (), remove: Text | Iterable[Text] = (), **parameters: object
@@ -146,7 +147,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         """From now on, each change reports the goal's instances gained and lost, and calls `callback(gained, lost)`."""
         if callback is not None and not callable(callback):
             raise KBError("the callback is a function of two lists: the instances gained, and those lost")
-        return editing.watch(self.base, _one(goal, parameters), callback)
+        return editing.watch(self.base, one_term(goal, parameters), callback)
 
     def unwatch(self, watch: Watch) -> None:
         with self.base:
@@ -208,13 +209,6 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         """Whether the base holds changes that no file has."""
         with self.base:
             return session(self.base).unsaved
-
-
-def _one(text: Text, parameters: dict[str, object]) -> Term:
-    arguments = Arguments(parameters)
-    term = arguments.term(text)
-    arguments.check_used()
-    return term
 
 
 def _file_name(file: File) -> str:

@@ -5,21 +5,21 @@ from importlib import import_module
 from itertools import islice
 from typing import Any
 
-from ..kb.clauses import Clause, Statement, keys_in
-from ..kb.errors import KBError, Source, did_you_mean
-from ..kb.store import declared_keys
-from ..kb.syntax.writer import write, write_clause, write_key, write_statement, write_text
-from ..kb.terms import Key, Term, indicated_key, key_of, struct
-from .base import Base
-from .dependency_graph import calls, dependencies, is_hidden
-from .report.listing import Listing
-from .report.model import Block, Node, Table, counted, heading
-from .report.result import Result
-from .rules.builtins import BUILTINS
-from .rules.lowering import CONTROL
-from .rules.program import library_rules
-from .session import session
-from .tables import column_names
+from ...kb.clauses import Clause, Statement, keys_in
+from ...kb.errors import KBError, Source, did_you_mean
+from ...kb.store import declared_keys
+from ...kb.syntax.writer import write, write_clause, write_key, write_statement, write_text
+from ...kb.terms import Key, Term, indicated_key, key_of, struct
+from ..base import Base
+from ..files.session import session
+from ..files.tables import column_names
+from ..report.listing import Listing
+from ..report.model import Block, Node, Table, counted, heading
+from ..report.result import Result
+from ..rules.builtins import BUILTINS
+from ..rules.lowering import CONTROL
+from ..rules.program import library_rules
+from .dependencies import calls, dependencies, is_hidden
 
 _SHOWN = 20  # of a predicate's facts, and of its users
 
@@ -32,7 +32,7 @@ _STATEMENTS = {
     "templates": "say",
 }
 # The module that shows a statement's name in full.
-_STORIES = {"concept": ".concepts.story", "abstract": ".decisions.show"}
+_STORIES = {"concept": "..concepts.story", "abstract": "..decisions.show"}
 
 
 def show(base: Base, subject: Term | None = None, of: Term | None = None, source: Source | None = None) -> Result:

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from ..kb.clauses import Clause
-from ..kb.errors import KBError
-from ..kb.formats.export import facts_text
-from ..kb.formats.files import replace_file
-from ..kb.formats.saved import VERSION, change_text
-from ..kb.formats.sources import Request
-from ..kb.store import Edit
-from ..kb.syntax.reader import read_program
-from ..kb.terms import Struct
-from .base import Base
-from .changes import Changed
+from ...kb.clauses import Clause
+from ...kb.errors import KBError
+from ...kb.formats.export import facts_text
+from ...kb.formats.files import replace_file
+from ...kb.formats.saved import VERSION, change_text
+from ...kb.formats.sources import Request
+from ...kb.store import Edit
+from ...kb.syntax.reader import read_program
+from ...kb.terms import Struct
+from ..base import Base
+from ..changes import Changed
 from .loading import rebuild
 from .session import session
 

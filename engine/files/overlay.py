@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from ..kb.change import Change, FactTable
-from ..kb.clauses import Clause, Statement
-from ..kb.store import Edit, Store
-from ..kb.terms import Key, Row, struct
+from ...kb.change import Change, FactTable
+from ...kb.clauses import Clause, Statement
+from ...kb.store import Edit, Store
+from ...kb.terms import Key, Row, struct
 
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")

@@ -2,24 +2,24 @@
 
 from pathlib import Path
 
-from ..kb.change import Change, FactTable
-from ..kb.clauses import Statement
-from ..kb.errors import ReadError, Source
-from ..kb.formats.files import read_text
-from ..kb.formats.sheet import Sheet, relation_name
-from ..kb.formats.sources import Request
-from ..kb.syntax.writer import write_key
-from ..kb.terms import Key, Term, indicated_key, indicator, make_list, struct
-from .base import Base
-from .rules.validation import check_head
+from ...kb.change import Change, FactTable
+from ...kb.clauses import Statement
+from ...kb.errors import ReadError, Source
+from ...kb.formats.files import read_text
+from ...kb.formats.sheet import Sheet, relation_name
+from ...kb.formats.sources import Request
+from ...kb.syntax.writer import write_key
+from ...kb.terms import Key, Term, indicated_key, indicator, make_list, struct
+from ..base import Base
+from ..rules.validation import check_head
 
 
 def load_table(base: Base, request: Request) -> None:
     """Read a file that holds tables, and add their facts."""
     options = {key: str(value) for key, value in request.options.items()}
     if "utility" in options:
-        from ..kb.formats.delimited import read_delimited
-        from ..kb.formats.grid import read_grid
+        from ...kb.formats.delimited import read_delimited
+        from ...kb.formats.grid import read_grid
 
         grid = read_grid(read_delimited(request), options["utility"], options.get("attribute"), options.get("decimal"))
         base.apply(Change(tables=[grid]))
@@ -39,15 +39,15 @@ def load_table(base: Base, request: Request) -> None:
 def _read_sheets(base: Base, request: Request, options: dict[str, str]) -> list[Sheet]:
     name = relation_name(Path(request.name).stem)
     if request.format == "sqlite":
-        from ..kb.formats.sqlite import read_sqlite
+        from ...kb.formats.sqlite import read_sqlite
 
         return read_sqlite(request.path, request.name, options.get("table"))
     if request.format == "jsonl":
-        from ..kb.formats.jsonl import read_jsonl
+        from ...kb.formats.jsonl import read_jsonl
 
         sheet = read_jsonl(read_text(request.path, request.name), name, request.name)
         return [] if sheet is None else [sheet]
-    from ..kb.formats.delimited import read_delimited
+    from ...kb.formats.delimited import read_delimited
 
     table = read_delimited(request)
     columns = table.typed(options.get("decimal"))

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from ..kb.clauses import atoms_in
-from ..kb.syntax.writer import write_key
-from ..kb.terms import Key, Var, key_of
-from .base import Base
-from .report.listing import Listing
-from .report.model import Block, Node, counted
+from ...kb.clauses import atoms_in
+from ...kb.syntax.writer import write_key
+from ...kb.terms import Key, Var, key_of
+from ..base import Base
+from ..report.listing import Listing
+from ..report.model import Block, Node, counted
 
 Graph: TypeAlias = dict[Key, dict[Key, bool]]  # for each call, whether it is only ever made positively
 

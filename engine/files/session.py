@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..kb.formats.sources import Request
-from ..kb.store import Edit
-from .base import MAX_UNDO, Base
-from .changes import Changed
+from ...kb.formats.sources import Request
+from ...kb.store import Edit
+from ..base import MAX_UNDO, Base
+from ..changes import Changed
 from .overlay import Overlay
 
 

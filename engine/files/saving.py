@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..kb.errors import KBError, ReadError, Source
-from ..kb.formats import saved
-from ..kb.formats.files import encoded, read_text, replace_file
-from ..kb.formats.sources import SUFFIXES
-from ..kb.syntax.writer import write_key
-from ..kb.terms import Term
-from .answers import EXPORT_HEADING
-from .base import Base
-from .report.model import Block, Node, counted
-from .report.result import Result
+from ...kb.errors import KBError, ReadError, Source
+from ...kb.formats import saved
+from ...kb.formats.files import encoded, read_text, replace_file
+from ...kb.formats.sources import SUFFIXES
+from ...kb.syntax.writer import write_key
+from ...kb.terms import Term
+from ..answers import EXPORT_HEADING
+from ..base import Base
+from ..report.model import Block, Node, counted
+from ..report.result import Result
 from .session import session
 
 

@@ -5,18 +5,18 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from ..kb.change import Change
-from ..kb.clauses import Statement, items_of
-from ..kb.errors import KBError, ReadError, Source
-from ..kb.formats import saved
-from ..kb.formats.files import read_text
-from ..kb.formats.sources import Request, request_for
-from ..kb.relation import Relation
-from ..kb.store import Store
-from ..kb.syntax.reader import read_program
-from ..kb.terms import Term
-from .base import Base
-from .changes import Changed
+from ...kb.change import Change
+from ...kb.clauses import Statement, items_of
+from ...kb.errors import KBError, ReadError, Source
+from ...kb.formats import saved
+from ...kb.formats.files import read_text
+from ...kb.formats.sources import Request, request_for
+from ...kb.relation import Relation
+from ...kb.store import Store
+from ...kb.syntax.reader import read_program
+from ...kb.terms import Term
+from ..base import Base
+from ..changes import Changed
 from .session import Origins, session
 from .tables import check_declaration, load_table
 
@@ -91,7 +91,7 @@ def install(base: Base, change: Change) -> Changed:
         base.apply(replace(change, declare=plain))
         for words, package in _DECLARERS.items():
             if own := [statement for statement in change.declare if statement.word in words]:
-                import_module(f".{package}.statements", __package__).declare(base, own)
+                import_module(f"..{package}.statements", __package__).declare(base, own)
     return changed
 
 
@@ -113,7 +113,7 @@ class Load:
                 load_table(base, request)
         change = Change()
         if pddl := [request.shown_path for request in self.requests.values() if request.format == "pddl"]:
-            from ..kb.pddl.reader import read_pddl
+            from ...kb.pddl.reader import read_pddl
 
             change = read_pddl(pddl, base.store)
         change.extend(self._change)

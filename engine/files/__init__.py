@@ -1,0 +1,1 @@
+"""A base and its files: loading, reloading, saving, and recovery after a crash."""
