@@ -11,8 +11,8 @@ from ..base import Base
 from ..planning.api import Steps, read_steps
 
 if TYPE_CHECKING:
-    from .generalization import Generalization
-    from .preconditions import Preconditions
+    from .generalize import Generalization
+    from .regress import Preconditions
     from .story import Concept
 
 
@@ -25,7 +25,7 @@ class Formulating(Facade):
         self, goal: str | None = None, *, plan: Steps | None = None, steps: bool = False, **parameters: object
     ) -> "Preconditions":
         """The conditions under which a plan achieves a goal; with `steps`, also those before each step."""
-        from .preconditions import preconditions
+        from .regress import preconditions
 
         arguments = Arguments(parameters)
         wanted = None if goal is None else arguments.term(goal)
@@ -35,7 +35,7 @@ class Formulating(Facade):
 
     def generalize(self, goal: str, **parameters: object) -> "Generalization":
         """The general rule that the goal's proof shows. The result is false if the goal does not hold."""
-        from .generalization import generalize
+        from .generalize import generalize
 
         arguments = Arguments(parameters)
         example = arguments.term(goal)

@@ -18,12 +18,12 @@ from ..report.model import Block, Node, Table, counted, heading
 from ..report.result import Result
 from ..sorting import in_order
 from .context import RECOGNIZED
-from .definition import STAGES, Definition, definitions_of
-from .examples import most_like
-from .objects import facts_about
-from .rising import risen
-from .roles import Verdict, analyze, runnable
-from .statements import formulate
+from .formulate import formulate
+from .formulation.definition import STAGES, Definition, definitions_of
+from .formulation.examples import most_like
+from .formulation.objects import facts_about
+from .formulation.rising import risen
+from .formulation.roles import Verdict, analyze, runnable
 
 MAX_MEMBERS_SHOWN = 20
 # The search for an outsider is a side remark, so it is brief, and is left out for a large base.

@@ -1,1 +1,15 @@
-"""Utility-based abstraction, and decisions with it."""
+"""Utility-based abstraction (TUBA: Horvitz and Klein 1993), and decisions with it. Equation numbers are the paper's.
+
+From facts to categories:
+
+    predicates    those that state a model, and those computed from it
+    reading       a model's facts and rules, checked and laid out as a `model`
+    statements    `abstract` statements, checked and stored
+    clustering/   points in utility space, joined into a tree or into the fewest groups
+    abstraction   a clustering cut into categories, which make a smaller model
+    catalog       each model and abstraction of a base, made on demand and kept while it stands
+    derived/      categories and decisions as facts for rules, with their `why` and `whynot`
+
+The commands are `show` (with `abstract`, and its `dendrogram`), `decide` (with its `beliefs`) and `sweep`; `api` has
+them for Python. `arrays`, `decimals` and `wording` serve all of these.
+"""

@@ -11,13 +11,13 @@ from ...kb.errors import KBError
 from ...kb.syntax.writer import write
 from ...kb.terms import Term
 from ..report.model import counted
-from .decimals import Floats, Indexes, as_terms, expectation, slack, tidy
-from .fewest import Cover
-from .groups import Groups
+from .arrays import Floats, Groups, Indexes
+from .clustering.fewest import Cover
+from .clustering.space import Space
+from .clustering.tree import Tree
+from .decimals import as_terms, expectation, slack, tidy
 from .model import Detail, Model
-from .recipe import Recipe
-from .space import Space
-from .tree import Tree
+from .statements import Recipe
 
 Cluster = Callable[[Space, Recipe], Tree | Cover]
 
@@ -76,11 +76,11 @@ class Abstraction:
         return np.cumsum(losses)
 
     def _merits(self) -> tuple[Floats, Floats]:
-        """What a category is named for, with its magnitude: a state's probability, or an action's expected utility."""
+        """What a category is named for, with its slack: a state's probability, or an action's expected utility."""
         chances, utilities = self.source.probabilities, self.source.utilities
         if self.recipe.over == "states":
-            return chances, chances
-        return expectation(utilities, chances), np.abs(utilities) @ chances
+            return chances, slack(chances)
+        return expectation(utilities, chances), slack(np.abs(utilities) @ chances)
 
     @cached_property
     def categories(self) -> list[Category]:

@@ -7,10 +7,10 @@ from ...kb.clauses import Statement
 from ...kb.terms import Struct, Term, make_list
 from ...kb.values import from_python
 from ..api.facade import Facade
-from .relations import define_relations
+from .derived import define_relations
 
 if TYPE_CHECKING:
-    from .decision import Decision
+    from .decide import Decision
     from .show import Categories
     from .sweep import Sweep
 
@@ -58,7 +58,7 @@ class Deciding(Facade):
         evidence: Iterable[object] | Mapping[Term, bool] = (),
     ) -> "Decision":
         """The best action. `evidence` lists the findings that are present, or maps each to whether it is."""
-        from .decision import decide
+        from .decide import decide
 
         beliefs: list[Term] | None = None
         if given is not None:

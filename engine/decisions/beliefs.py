@@ -8,11 +8,12 @@ from ...kb.errors import KBError
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, Var, is_ground
 from ..rules.arithmetic import evaluate
+from .arrays import Floats
 from .catalog import Catalog
-from .decimals import Floats, difference
+from .decimals import difference
 from .model import Model, Names
+from .predicates import LIKELIHOOD
 from .reading import distribution, read_likelihoods
-from .tables import LIKELIHOOD
 
 
 def beliefs(known: Catalog, model: Model, given: Sequence[Term] | None, evidence: Sequence[Term]) -> Floats:

@@ -9,16 +9,13 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var
 from ..base import Base
 from .abstraction import Abstraction
-from .columns import Columns
-from .fewest import Cover, fewest
+from .clustering.fewest import Cover, fewest
+from .clustering.space import Space
+from .clustering.tree import Tree, build_tree
 from .model import Model
-from .reading import model_names, read_model
-from .recipe import Recipe, recipe_of
-from .relations import RELATIONS
-from .space import Space
-from .statements import check_name_is_free, stored
-from .tables import ATTRIBUTE_UTILITY, MODEL_TABLES
-from .tree import Tree, build_tree
+from .predicates import ATTRIBUTE_UTILITY, MODEL_TABLES, RELATIONS
+from .reading import Columns, model_names, read_model
+from .statements import Recipe, check_name_is_free, recipe_of, stored
 
 _Made = TypeVar("_Made")
 _Revisions: TypeAlias = dict[Key, int] | None

@@ -1,14 +1,12 @@
 """Arrays of doubles that come out as decimals do on paper, to 15 digits."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ...kb.terms import number
-
-Floats: TypeAlias = NDArray[np.float64]
-Indexes: TypeAlias = NDArray[np.intp]
+from .arrays import Floats
 
 DIGITS = 15
 _POWERS = np.array([float(10**places) for places in range(23)])  # those that a double holds exactly
@@ -28,13 +26,16 @@ def tidy(values: ArrayLike, magnitude: ArrayLike) -> Floats:
     return result.reshape(shape)
 
 
+def rounded(values: ArrayLike) -> Floats:
+    return tidy(values, np.abs(values))
+
+
 def difference(left: ArrayLike, right: ArrayLike) -> Floats:
     return tidy(np.subtract(left, right), np.maximum(np.abs(left), np.abs(right)))
 
 
 def product(left: ArrayLike, right: ArrayLike) -> Floats:
-    values = np.multiply(left, right)
-    return tidy(values, np.abs(values))
+    return rounded(np.multiply(left, right))
 
 
 def expectation(values: Floats, probabilities: Floats) -> Floats:

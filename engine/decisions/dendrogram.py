@@ -7,8 +7,8 @@ import numpy as np
 
 from ..report.model import Block, Node, Table
 from .abstraction import Abstraction
-from .decimals import Floats
-from .tree import Tree
+from .arrays import Floats
+from .clustering.tree import Tree
 from .wording import MAX_ROWS, figure, short_name
 
 _COLUMNS = 32

@@ -10,8 +10,8 @@ import numpy as np
 from ...kb.errors import KBError, did_you_mean
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Term
-from .decimals import Floats, Indexes, expectation, tidy
-from .groups import Groups
+from .arrays import Floats, Groups, Indexes
+from .decimals import expectation, slack, tidy
 
 
 class Names(list[Term]):
@@ -88,7 +88,7 @@ class Model:
         """Equations 1 and 2, which for an abstraction are equation 13."""
         expected = expectation(self.utilities, probabilities)
         together = Groups(np.zeros(len(expected), np.intp))
-        return Choice(expected, int(together.first_best(expected, np.abs(self.utilities) @ probabilities)[0]))
+        return Choice(expected, int(together.first_best(expected, slack(np.abs(self.utilities) @ probabilities))[0]))
 
     @cached_property
     def choice(self) -> Choice:

@@ -1,7 +1,7 @@
-"""`abstract` and `show`: an abstraction's categories and tree, as they stand now."""
+"""`abstract` and `show`: an abstraction's categories and tree as they stand now, or a model's utilities."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
@@ -15,15 +15,16 @@ from ..report.model import Block, Node, Table, counted
 from ..report.result import Result
 from .abstraction import Abstraction, Category
 from .catalog import catalog
-from .decimals import as_terms
+from .clustering.fewest import Cover
+from .decimals import as_terms, rounded
 from .dendrogram import dendrogram
-from .fewest import Cover
-from .grid import Grid
+from .model import Model
 from .statements import declare, stored
-from .wording import MAX_ROWS, figure, json_name, listed, remainder, spreadsheet
+from .wording import MAX_ROWS, figure, json_name, listed, remainder, short_name, spreadsheet
 
 _ALL_LISTED = 200  # in a larger model, each category lists the members that fit a line
 _LINE = 48
+_MAX_COLUMNS = 10  # of a grid
 _LARGEST_SHOWN = 16  # of more categories than a table holds
 
 
@@ -98,6 +99,46 @@ class Categories(Result):
     def export(self, suffix: str) -> str | None:
         rows = ((name, member, span) for name, members, span in self.categories for member in members)
         return spreadsheet(["category", "member", "span"], rows, suffix)
+
+
+@dataclass(repr=False)
+class Grid(Result):
+    """A model's utilities, as the grid that it could be loaded from."""
+
+    model: Model
+
+    def report(self) -> list[Block]:
+        model, columns = self.model, slice(_MAX_COLUMNS)
+        size = f"{counted(len(model.actions), 'action')} in {counted(len(model.states), 'state')}"
+        weights = zip(model.attributes.weights, model.attributes.names) if model.attributes else ()
+        formula = " + ".join(f"{figure(weight)} * {write(name)}" for weight, name in weights)
+        lines = [
+            *zip(map(short_name, model.actions[:MAX_ROWS]), model.utilities),
+            ("(probability)", model.probabilities),
+        ]
+        table = Table(
+            ["", *map(short_name, model.states[columns])], [[name, *map(figure, row[columns])] for name, row in lines]
+        )
+        advice = '`to: "FILE.csv"` writes them all'
+        return [
+            Node(f"{write(model.name)}: {size}", formula, "heading"),
+            table,
+            *remainder(len(model.actions) - MAX_ROWS, "action", advice),
+            *remainder(len(model.states) - _MAX_COLUMNS, "state", advice),
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": json_name(self.model.name),
+            "actions": list(map(json_name, self.model.actions)),
+            "states": list(map(json_name, self.model.states)),
+            "utilities": list(map(as_terms, self.model.utilities)),
+            "probabilities": as_terms(rounded(self.model.probabilities)),
+        }
+
+    def export(self, suffix: str) -> str | None:
+        rows = ((action, *as_terms(row)) for action, row in zip(self.model.actions, self.model.utilities))
+        return spreadsheet(["action", *(str(json_name(state)) for state in self.model.states)], rows, suffix)
 
 
 def categories_json(categories: list[Category]) -> list[dict[str, Any]]:

@@ -13,10 +13,11 @@ from ..base import Base
 from ..report.model import Block, Node, Table, counted
 from ..report.result import Result
 from .abstraction import Abstraction, Category
+from .arrays import Floats
 from .catalog import catalog
-from .decimals import Floats, as_term, difference, product
-from .recipe import model_name
+from .decimals import as_term, difference, product, rounded
 from .show import categories_json
+from .statements import model_name
 from .wording import figure, json_name, listed, spreadsheet
 
 DEFAULT_STEPS = 100
@@ -95,7 +96,7 @@ def sweep(
         others = _proportions(weights, place)
         ranges: list[Range] = []
         for step in range(steps + 1):
-            weight = product(step / steps, 1)
+            weight = rounded(step / steps)
             model = root.reweighed(np.insert(product(others, difference(1, weight)), place, weight))
             for recipe in recipes[:-1]:
                 model = Abstraction(recipe, model, known.cluster).model

@@ -18,7 +18,7 @@ from .table import command, subject
     ("cup", "regress holding(robbie, mug1) plan: [grasp(robbie, mug1), pickup(robbie, mug1)]"),
 )
 def regress(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.concepts.preconditions import preconditions
+    from ...engine.concepts.regress import preconditions
     from ...engine.planning.validation import steps_of
 
     sections, source = statement.sections, statement.source
@@ -32,9 +32,9 @@ def regress(kb: KnowledgeBase, statement: Statement) -> Result:
     "generalize", "GOAL", "Turn the proof of an example into a general rule", example=("cup", "generalize vessel(mug1)")
 )
 def generalize(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.concepts import generalization
+    from ...engine.concepts import generalize
 
-    return generalization.generalize(kb.base, subject(statement), statement.source)
+    return generalize.generalize(kb.base, subject(statement), statement.source)
 
 
 @command(

@@ -42,10 +42,10 @@ def abstract(kb: KnowledgeBase, statement: Statement) -> Result:
     ("robot", "decide zones given: [office = 0.7, closet = 0.3]"),
 )
 def decide(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.decisions import decision
+    from ...engine.decisions import decide
 
     given = statement.items("given") if "given" in statement.sections else None
-    return decision.decide(kb.base, subject(statement), given, statement.items("evidence"), statement.source)
+    return decide.decide(kb.base, subject(statement), given, statement.items("evidence"), statement.source)
 
 
 @command(

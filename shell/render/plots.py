@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...engine.decisions.abstraction import Abstraction
-from ...engine.decisions.decimals import Indexes
+from ...engine.decisions.arrays import Indexes
+from ...engine.decisions.clustering.tree import Tree
 from ...engine.decisions.dendrogram import outline, scale_of
 from ...engine.decisions.show import Categories
 from ...engine.decisions.sweep import Sweep
-from ...engine.decisions.tree import Tree
 from ...engine.decisions.wording import MAX_ROWS, figure, short_name
 from ...engine.report.result import Result
 from ...kb.errors import KBError

@@ -10,7 +10,7 @@ import pytest
 import random_domains as domains
 
 from kbshell import LimitError
-from kbshell.engine.concepts.negation import Unregressable
+from kbshell.engine.concepts.regression.negation import Unregressable
 from kbshell.kb.change import Change
 
 SEEDS = range(30)

@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import linkage
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import kbshell
-from kbshell.engine.decisions.cliques import least_cover, members_of
+from kbshell.engine.decisions.clustering.cliques import least_cover, members_of
 
 METRICS = {"euclidean": "euclidean", "span": "chebyshev", "weighted": "euclidean", "expected_span": "chebyshev"}
 

@@ -1,0 +1,122 @@
+"""Removing the conditions that others make redundant (theta-subsumption)."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from ....kb.clauses import negate
+from ....kb.terms import Struct, Term, Var, key_of, subterms, variables
+from ....kb.unify import Bindings, match, substitute
+from ...constraints import feasible, is_arithmetic
+
+# The search is exponential at worst. Past this many tries, what is left stays, which is sound.
+_TRIES_PER_CONDITION = 50
+_TRIES = 20_000
+
+
+class Index:
+    """Conditions, found by their predicate and by any constant or variable in them."""
+
+    def __init__(self, conditions: Sequence[Term]) -> None:
+        self._holding: dict[object, list[Term]] = {}
+        for condition in conditions:
+            key = key_of(condition)
+            for mark in {None, *(part for part in subterms(condition) if type(part) is not Struct)}:
+                self._holding.setdefault((key, mark), []).append(condition)
+
+    def instances(self, pattern: Term, known: Mapping[Var, Term]) -> Iterator[tuple[Term, Bindings]]:
+        """Each condition that the pattern matches, given values for some of its variables."""
+        marks = [known.get(part) if type(part) is Var else part for part in subterms(pattern)]
+        lists = [self._holding.get((key_of(pattern), mark), []) for mark in [None, *marks] if type(mark) is not Struct]
+        for condition in min(lists, key=len):
+            if (values := match(pattern, condition, known)) is not None:
+                yield condition, values
+
+    def covers(self, patterns: Sequence[Term], known: Mapping[Var, Term]) -> bool:
+        """Whether some values for the other variables make every pattern one of the conditions."""
+        if not patterns:
+            return True
+        return any(self.covers(patterns[1:], values) for _, values in self.instances(patterns[0], known))
+
+
+def condense(conditions: Sequence[Term], fixed: Collection[Var], outer: Collection[Var]) -> list[Term]:
+    """Fewer conditions that say the same of the fixed variables. Those that are not `outer` are local to a negation."""
+    written: dict[Term, Term] = {}
+    for condition in conditions:
+        local = [variable for variable in variables(condition) if variable not in outer]
+        numbered: Bindings = {variable: Struct("$local", (i,)) for i, variable in enumerate(local)}
+        written.setdefault(substitute(condition, numbered), condition)
+    return [written.get(form, form) for form in _Condenser(list(written), fixed).run()]
+
+
+class _Condenser:
+    """A condition can go if some substitution maps all the conditions into the others."""
+
+    def __init__(self, conditions: list[Term], fixed: Collection[Var]) -> None:
+        self._alive = dict.fromkeys(conditions)
+        self._tests = [condition for condition in conditions if is_arithmetic(condition)]
+        self._atoms = [condition for condition in conditions if not is_arithmetic(condition)]
+        self._index = Index(self._atoms)
+        self._fixed = set(fixed)
+        self._tries = _TRIES + _TRIES_PER_CONDITION * len(conditions)
+        self._using: dict[Var, list[Term]] = {}
+        for condition in conditions:
+            self._note(condition)
+
+    def run(self) -> list[Term]:
+        self._pin()
+        for atom in reversed(self._atoms):
+            if atom in self._alive and (images := self._map([atom], {}, {}, atom)):
+                for condition in images.keys() - set(images.values()):
+                    del self._alive[condition]
+                for image in images.values():
+                    if image not in self._alive:
+                        self._alive[image] = None
+                        self._note(image)
+                        self._tests.append(image)
+        return list(self._alive)
+
+    def _note(self, condition: Term) -> None:
+        for variable in variables(condition):
+            self._using.setdefault(variable, []).append(condition)
+
+    def _pin(self) -> None:
+        """A condition that can map only to itself fixes its variables. This settles a long chain in one pass."""
+        pending = list(self._atoms)
+        for atom in pending:
+            loose = [variable for variable in variables(atom) if variable not in self._fixed]
+            if loose and all(image is atom for image, _ in self._images(atom, {})):
+                self._fixed.update(loose)
+                pending += [other for variable in loose for other in self._using[variable] if not is_arithmetic(other)]
+
+    def _images(self, atom: Term, values: Bindings) -> Iterator[tuple[Term, Bindings]]:
+        known = {v: values.get(v, v) for v in variables(atom) if v in values or v in self._fixed}
+        return ((image, found) for image, found in self._index.instances(atom, known) if image in self._alive)
+
+    def _map(
+        self, pending: list[Term], images: dict[Term, Term], values: Bindings, unwanted: Term
+    ) -> dict[Term, Term] | None:
+        """Where each condition that has to move goes. One has to move when a variable of its own has."""
+        pending = [each for each in dict.fromkeys(pending) if each not in images and each in self._alive]
+        atom = next((each for each in pending if not is_arithmetic(each)), None)
+        if atom is None:
+            tests = {test: substitute(test, values) for test in pending}
+            return images | tests if all(map(self._implied, tests.values())) else None
+        for image, found in self._images(atom, values):
+            self._tries -= 1
+            if self._tries < 0:
+                break
+            moved = [
+                other for v, value in found.items() if value is not v and v not in values for other in self._using[v]
+            ]
+            if image is not unwanted and (
+                whole := self._map(pending + moved, images | {atom: image}, values | found, unwanted)
+            ):
+                return whole
+        return None
+
+    def _implied(self, test: Term) -> bool:
+        if test in self._alive:
+            return True
+        self._tries -= 10 * len(self._tests)
+        others = [other for other in self._tests if other in self._alive]
+        comparable = key_of(test) not in (("is", 2), ("not", 1)) and feasible([test])
+        return comparable and not feasible([*others, negate(test)])

@@ -1,0 +1,170 @@
+"""Tidying a conjunction of conditions: what is settled goes, bounds merge, and a contradiction is found."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from ....kb.clauses import conjoin, conjuncts, negate, outer_variables
+from ....kb.errors import EvaluationError
+from ....kb.terms import Struct, Term, Var, args_of, is_ground, is_number, key_of, make_list, variables
+from ....kb.unify import Bindings, bind, resolve, substitute, unify
+from ...base import Base
+from ...constraints import is_arithmetic, simplify
+from ...rules.builtins import BUILTINS
+from .subsumption import Index, condense
+
+
+class Tidied(NamedTuple):
+    conditions: list[Term]
+    bindings: Bindings  # the variables that turned out to have one value
+
+
+def tidy(base: Base, conditions: Sequence[Term], fixed: Collection[Var], has_solution: bool = False) -> Tidied | None:
+    """Conditions that say the same of the fixed variables, or None if they cannot hold."""
+    bindings: Bindings = {}
+    current = list(conditions)
+    while True:
+        kept = set(variables(*[resolve(variable, bindings) for variable in fixed]))
+        simpler = _simplified(base, [resolve(condition, bindings) for condition in current], kept, has_solution)
+        if simpler is None:
+            return None
+        if solved := _solved(simpler):
+            bindings |= solved
+            current = simpler
+            continue
+        outer = {*kept, *outer_variables(conjoin(simpler))}
+        current = condense(simpler, kept, outer)
+        if len(current) == len(simpler):
+            needed = _needed_negations(current, outer)
+            return None if needed is None else Tidied(in_reading_order(needed), bindings)
+
+
+def truth_of(base: Base, condition: Term) -> bool | None:
+    """Whether a test holds, if that depends on nothing unknown."""
+    match condition:
+        case "true" | "fail" | "false":
+            return condition == "true"
+        case Struct("=" | "\\=" as name, (left, right)):
+            return name == "=" if left == right else name != "=" if unify(left, right) is None else None
+        case Struct("not", (inner,)):
+            return None if (truth := truth_of(base, inner)) is None else not truth
+    is_test = is_arithmetic(condition) or (
+        key_of(condition) in BUILTINS and base.kind_of(key_of(condition)) == "builtin"
+    )
+    if not is_test or not is_ground(condition):
+        return None
+    try:
+        return base.holds(condition)
+    except EvaluationError:
+        return False
+
+
+def differ(pairs: Sequence[tuple[Term, Term]]) -> Term:
+    """The condition that at least one pair is unequal."""
+    return Struct("\\=", pairs[0] if len(pairs) == 1 else tuple([make_list(side) for side in zip(*pairs)]))
+
+
+def _simplified(base: Base, conditions: list[Term], kept: set[Var], has_solution: bool) -> list[Term] | None:
+    numeric = set(variables(*filter(is_arithmetic, conditions)))
+    tests, others, inequalities = list[Term](), list[Term](), set[object]()
+    for condition in dict.fromkeys(conditions):
+        if (truth := truth_of(base, condition)) is not None:
+            if not truth:
+                return None
+        elif key_of(condition) == ("\\=", 2):
+            pairs = _pairs(condition)
+            if len(pairs) == 1 and all(is_number(side) or side in numeric for side in pairs[0]):
+                tests.append(Struct("=\\=", pairs[0]))
+            elif (identity := frozenset(map(frozenset, pairs))) not in inequalities:
+                inequalities.add(identity)
+                others.append(differ(pairs))
+        elif is_arithmetic(condition):
+            tests.append(condition)
+        else:
+            others.append(condition)
+    others = [other for other in others if not _follows(other, inequalities)]
+    simple = simplify(tests, {*kept, *variables(*others)}, has_solution)
+    return None if simple is None else others + simple
+
+
+def _pairs(inequality: Term) -> list[tuple[Term, Term]]:
+    left, right = args_of(inequality)
+    unifier = unify(left, right) or {}
+    return [(variable, resolve(variable, unifier)) for variable in unifier]
+
+
+def _follows(condition: Term, inequalities: set[object]) -> bool:
+    """`[A, B] \\= [C, D]` follows from `A \\= C`."""
+    pairs = _pairs(condition) if key_of(condition) == ("\\=", 2) else []
+    return len(pairs) > 1 and any(frozenset([frozenset(pair)]) in inequalities for pair in pairs)
+
+
+def _solved(conditions: list[Term]) -> Bindings:
+    """The variables that equal a number, or that are computed just as another is."""
+    solved: Bindings = {}
+    computed: dict[Term, Var] = {}
+    for condition in conditions:
+        match condition:
+            case Struct("is" | "=:=", (Var() as variable, int() | float() as value)):
+                bind((variable,), (value,), solved)
+            case Struct("is", (Var() as variable, expression)):
+                bind((variable,), (computed.setdefault(expression, variable),), solved)
+    return solved
+
+
+def _needed_negations(conditions: list[Term], outer: set[Var]) -> list[Term] | None:
+    """Without the negations that a wider one implies; None if the other conditions break one."""
+    denied = {each: conjuncts(args_of(each)[0]) for each in conditions if key_of(each) == ("not", 1)}
+    owners: dict[Term, list[Term]] = {}
+    for negation, parts in denied.items():
+        for part in parts:
+            owners.setdefault(part, []).append(negation)
+    asserted, inside, needless = Index(conditions if denied else []), Index(list(owners)), set[Term]()
+    for negation, parts in denied.items():
+        known: Bindings = {variable: variable for variable in variables(negation) if variable in outer}
+        if asserted.covers(parts, known):
+            return None
+        if negation not in needless:
+            narrower = {other for part, _ in inside.instances(parts[0], known) for other in owners[part]} - {negation}
+            needless.update(other for other in narrower if Index(denied[other]).covers(parts, known))
+    return [condition for condition in conditions if condition not in needless]
+
+
+def in_reading_order(conditions: Sequence[Term]) -> list[Term]:
+    """Each piece of arithmetic comes just after the conditions that bind its variables."""
+    places: dict[Term, tuple[int, int]] = {}
+    bound_at: dict[Var, int] = {}
+    for i, condition in enumerate(conditions):
+        if not is_arithmetic(condition):
+            places[condition] = i, 0
+            for variable in outer_variables(condition):
+                bound_at.setdefault(variable, i)
+    for condition in filter(is_arithmetic, conditions):
+        place = max([bound_at[v] for v in variables(condition) if v in bound_at], default=len(conditions))
+        places[condition] = place, 1
+        if key_of(condition) == ("is", 2):
+            for variable in variables(args_of(condition)[0]):
+                bound_at.setdefault(variable, place)
+    return sorted(places, key=places.__getitem__)
+
+
+def denial(conditions: Sequence[Term], local: Collection[Var]) -> Term:
+    """The plainest condition that says that these do not all hold, for any values of the local variables."""
+    if all(key_of(each) == ("=", 2) for each in conditions) and not any(v in local for v in variables(*conditions)):
+        return differ([(args_of(each)[0], args_of(each)[1]) for each in conditions])
+    match conditions:
+        case [Struct("not", (inner,))] if not any(v in local for v in variables(inner)):
+            return inner
+    return negate(conjoin(conditions))
+
+
+def for_distinct_objects(base: Base, condition: Term, objects: Bindings) -> Term:
+    """A plainer condition, which implies this one and differs only where two of a plan's objects are the same."""
+    if key_of(condition) != ("not", 1) or not objects:
+        return condition
+    parts = conjuncts(args_of(condition)[0])
+    truths = {part: truth_of(base, substitute(part, objects)) for part in parts}
+    unequal = [part for part in parts if key_of(part) == ("=", 2) and truths[part] is False]
+    if unequal and all(variable in objects for variable in variables(*unequal)):
+        return denial(unequal, ())
+    rest = [part for part in parts if not (key_of(part) == ("\\=", 2) and truths[part])]
+    return negate(conjoin(rest)) if rest else condition

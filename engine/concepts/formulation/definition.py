@@ -1,0 +1,159 @@
+"""One definition of a concept: the `concept` statement that stores it, and the rules that it stands for."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ....kb.change import Change
+from ....kb.clauses import Clause, Statement, conjoin, outer_variables
+from ....kb.errors import ReadError, Source
+from ....kb.syntax.writer import write
+from ....kb.terms import (
+    NIL,
+    Key,
+    Struct,
+    Term,
+    Var,
+    indicated_key,
+    indicator,
+    is_ground,
+    make_list,
+    subterms,
+    variables,
+)
+from ....kb.unify import Bindings, substitute
+from ...base import Base
+from ...rules.builtins import YES, Builtin, Mode
+from ..context import ANY_OBJECT, RECOGNIZED
+from .objects import stored_objects
+from .roles import Cast, runnable
+
+STAGES = ("regressed", "functional", "context", "structural", "assumptions")
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What a concept is for. The target is a variable of the goal, or stands for an object that only the plan uses."""
+
+    name: str
+    goal: Term
+    target: Var
+    lasting: Sequence[Key] = ()
+    source: Source | None = None
+
+
+@dataclass(frozen=True)
+class Definition:
+    purpose: Purpose
+    example: Term
+    plan: Sequence[Term]
+    theory: str  # a checksum of the rules and operators that it came from
+    objects: Bindings = field(default_factory=dict)  # the example's value for each other object's variable
+    stages: dict[str, list[Term]] = field(default_factory=dict)  # none if the plan no longer works
+    unsupported: str = ""
+
+    @property
+    def given(self) -> Bindings:
+        """The objects that the goal names. Membership is for these, and any others that fit."""
+        named = set(subterms(self.purpose.goal))
+        return {variable: value for variable, value in self.objects.items() if value in named}
+
+    @property
+    def cast(self) -> Cast:
+        return Cast(self.purpose.target, {self.purpose.target, *self.objects}, self.given.keys())
+
+    def conditions(self, *stages: str) -> list[Term]:
+        return [condition for stage in stages for condition in self.stages[stage]] if self.stages else ["fail"]
+
+    def body(self, base: Base, *stages: str) -> Term:
+        """These stages' conditions as a goal whose answers give the target a value."""
+        conditions, target = self.conditions(*stages), self.purpose.target
+        if self.stages and not binds_target(base, conditions, self.cast):
+            if base.kind_of(ANY_OBJECT) == "undefined":
+                base.extend(_define_objects)
+            conditions.append(Struct(ANY_OBJECT[0], (target,)))
+        return conjoin(conditions)
+
+
+def binds_target(base: Base, conditions: Sequence[Term], cast: Cast) -> bool:
+    outer = {*cast.objects, *outer_variables(conjoin(conditions))}
+    return cast.target in runnable(base, conditions, cast.given, outer)[1]
+
+
+def definitions_of(base: Base, name: Term) -> list[Definition]:
+    return [read_definition(each) for each in base.store.statements("concept") if each.subject == name]
+
+
+def store(base: Base, definitions: Sequence[Definition]) -> None:
+    """Make these all the definitions of their concept."""
+    name = definitions[0].purpose.name
+    change = Change(withdraw=[each for each in base.store.statements("concept") if each.subject == name])
+    statements = {(statement := _statement(each)).identity: (statement, each) for each in definitions}
+    if list(statements) == [each.identity for each in change.withdraw]:
+        return
+    for statement, definition in statements.values():
+        target = definition.purpose.target
+        for head, stages in (
+            (Struct(name, (target,)), ("functional", "context")),
+            (Struct(RECOGNIZED[0], (name, target)), ("structural", "assumptions", "context")),
+        ):
+            body = substitute(definition.body(base, *stages), definition.given)
+            change.add.append(Clause(head, body, statement.source, statement))
+        change.declare.append(statement)
+    base.apply(change)
+
+
+def _statement(definition: Definition) -> Statement:
+    purpose = definition.purpose
+    sections: dict[str, Term] = {"goal": purpose.goal, "target": purpose.target}
+    if purpose.lasting:
+        sections["lasting"] = make_list([indicator(key) for key in purpose.lasting])
+    sections |= {"example": definition.example, "plan": make_list(definition.plan)}
+    if definition.objects:
+        sections["objects"] = conjoin([Struct("=", pair) for pair in definition.objects.items()])
+    for stage, conditions in definition.stages.items():
+        sections[stage] = conjoin([_with_own_blanks(condition) for condition in conditions]) if conditions else NIL
+    if definition.unsupported:
+        sections["unsupported"] = definition.unsupported
+    return Statement("concept", purpose.name, sections | {"theory": definition.theory}, purpose.source)
+
+
+def _with_own_blanks(condition: Term) -> Term:
+    """So that a `_` is still written `_` when its condition is in several stages."""
+    return substitute(condition, {variable: Var() for variable in variables(condition) if variable.name == "_"})
+
+
+def read_definition(statement: Statement) -> Definition:
+    name, sections, source = statement.subject, statement.sections, statement.source
+    stages = {stage: statement.items(stage) for stage in STAGES if stage in sections}
+    missing = [key for key in ("goal", "target", "example", "plan", *(STAGES if stages else ())) if key not in sections]
+    target = sections.get("target")
+    if type(name) is not str or missing or type(target) is not Var:
+        lack = "a name" if type(name) is not str else f"`{missing[0]}:`" if missing else "a variable as its `target:`"
+        raise ReadError(
+            f"this `concept` needs {lack}; `save` writes these statements, and `formulate` makes one", source
+        )
+    objects: Bindings = {}
+    for pair in statement.items("objects"):
+        match pair:
+            case Struct("=", (Var() as variable, value)) if is_ground(value) and variable is not target:
+                objects[variable] = value
+            case _:
+                raise ReadError(f"`objects:` takes `Variable = object`, not `{write(pair)}`", source)
+    lasting = predicates_in(statement.items("lasting"), "lasting:", source)
+    purpose = Purpose(name, sections["goal"], target, lasting, source)
+    theory, unsupported = str(sections.get("theory", "")), str(sections.get("unsupported", ""))
+    return Definition(purpose, sections["example"], statement.items("plan"), theory, objects, stages, unsupported)
+
+
+def predicates_in(items: Iterable[Term], word: str, source: Source | None) -> list[Key]:
+    keys = []
+    for item in items:
+        if (key := indicated_key(item)) is None:
+            raise ReadError(f"`{word}` takes predicates written as name/arity, not `{write(item)}`", source)
+        keys.append(key)
+    return keys
+
+
+def _define_objects(base: Base) -> None:
+    modes = Mode((0,), lambda _: YES), Mode((), lambda: stored_objects(base), 1000)
+    base.define(ANY_OBJECT, Builtin(modes, "computed"))

@@ -1,0 +1,133 @@
+"""Finding the plan in which an example plays the target's part."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+from ....kb.change import Change
+from ....kb.clauses import TRUE
+from ....kb.errors import KBError, Source
+from ....kb.syntax.writer import write
+from ....kb.terms import Term, Var, args_of, is_ground, standard_order, subterms, variables
+from ....kb.unify import resolve, substitute, unify
+from ...base import Base
+from ...planning.domain import operators
+from ...planning.effort import GaveUp
+from ...planning.plans import Plan, find_plan
+from ...planning.steps import Simulation
+from ...planning.validation import validate
+from .definition import Purpose
+from .objects import facts_about, mentions, swapped, traits
+
+MAX_RIVALS = 30  # objects that are set aside, one by one, so that a plan has to use the example
+
+
+def with_plan(
+    base: Base, purpose: Purpose, example: Term | None, steps: Sequence[Term] | None
+) -> tuple[Term, list[Term]]:
+    """An example and its plan, of which either or both may be given."""
+    if example is not None:
+        return example, _planned(base, purpose, example) if steps is None else _checked(base, purpose, example, steps)
+    if steps is not None and purpose.target in variables(*steps):
+        return with_plan(base, purpose, _example_for(base, purpose, steps), steps)
+    if steps is not None:
+        return _example_in(base, purpose, steps), list(steps)
+    plan = plan_for(base, purpose.goal, True, purpose.source)
+    if plan.steps is None:
+        raise KBError(f"no plan achieves `{write(purpose.goal)}`; `plan` says what stands in the way", purpose.source)
+    return plan.bindings[purpose.target], plan.steps
+
+
+def plan_for(base: Base, goal: Term, optimal: bool, source: Source | None) -> Plan:
+    """`find_plan`, for a command whose remedy for a long search is `plan:`."""
+    try:
+        return find_plan(base, goal, optimal, source)
+    except GaveUp:
+        advice = "give the steps with `plan:`; the `plan` command can search for longer"
+        raise GaveUp(f"the search for a plan that achieves `{write(goal)}` gave up; {advice}", source) from None
+
+
+def _example_for(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
+    """The first value, in standard order, with which a plan that leaves the target open works."""
+    target, source = purpose.target, purpose.source
+    first = next(i for i, step in enumerate(steps) if target in variables(step))
+    _check(base, purpose, TRUE, steps[:first])
+    things = set[Term]()
+    with _after(base, steps[:first], source):
+        for operator in operators(base):
+            if (unifier := unify(operator.head, steps[first])) is not None:
+                answers = base.solve(resolve(operator.precondition, unifier))
+                things.update(substitute(resolve(target, unifier), answer) for answer in answers)
+    for thing in sorted(filter(is_ground, things), key=standard_order):
+        goal, *ground = [substitute(term, {target: thing}) for term in (purpose.goal, *steps)]
+        if validate(base, goal, ground, source).valid:
+            return thing
+    raise KBError(f"the plan works with no object as `{target.name}`; give an `example:` to see what fails", source)
+
+
+@contextmanager
+def _after(base: Base, steps: Sequence[Term], source: Source | None) -> Iterator[None]:
+    with Simulation(base, source) as simulation:
+        for step in steps:
+            simulation.take(step)
+        yield
+
+
+def _example_in(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
+    """What the target is once the steps are taken; of several, one that they use."""
+    target, source = purpose.target, purpose.source
+    _check(base, purpose, purpose.goal, steps)
+    with _after(base, steps, source):
+        things = [answer[target] for answer in base.solve(purpose.goal)]
+    return min(things, key=lambda thing: (not mentions(steps, thing), standard_order(thing)))
+
+
+def _checked(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -> list[Term]:
+    goal, *ground = [substitute(term, {purpose.target: example}) for term in (purpose.goal, *steps)]
+    _check(base, purpose, goal, ground)
+    if goal == purpose.goal and not mentions(ground, example):
+        message = f"neither the goal nor the plan mentions `{write(example)}`; choose one of their objects"
+        raise KBError(message, purpose.source)
+    return ground
+
+
+def _planned(base: Base, purpose: Purpose, example: Term) -> list[Term]:
+    goal = substitute(purpose.goal, {purpose.target: example})
+    in_goal = goal != purpose.goal
+    steps = plan_for(base, goal, True, purpose.source).steps if in_goal else _plan_using(base, purpose, example)
+    if steps is None:
+        using = "" if in_goal else f" with `{write(example)}`"
+        advice = "choose another example, or give a `plan:`"
+        raise KBError(f"no plan achieves `{write(goal)}`{using}; {advice}", purpose.source)
+    return steps
+
+
+def _check(base: Base, purpose: Purpose, goal: Term, steps: Sequence[Term]) -> None:
+    result = validate(base, goal, steps, purpose.source)
+    if not result.valid:
+        raise KBError(f"the plan does not achieve `{write(goal)}`: {result.problem}", purpose.source)
+
+
+def _plan_using(base: Base, purpose: Purpose, example: Term) -> list[Term] | None:
+    """Asking only that a plan mention the example would get an idle step with it, so its rivals are set aside."""
+    goal, hidden = purpose.goal, list[Term]()
+    for _ in range(MAX_RIVALS):
+        with base.supposing(Change.of(remove=hidden)):
+            steps = plan_for(base, goal, True, purpose.source).steps
+        if steps is None:
+            return None
+        if mentions(steps, example):
+            return steps if validate(base, goal, steps).valid else None
+        if (rival := most_like(base, example, steps, set(subterms(goal)))) is None:
+            return None
+        if validate(base, goal, own := [swapped(step, rival, example) for step in steps]).valid:
+            return own
+        hidden += facts_about(base, rival)
+    return None
+
+
+def most_like(base: Base, example: Term, steps: Sequence[Term], apart: Collection[Term]) -> Term | None:
+    """The object of a plan that the facts describe most as they do the example."""
+    own = traits(base, example)
+    things = {thing for step in steps for thing in args_of(step) if thing not in apart and type(thing) is not Var}
+    likeness = {thing: len(own & traits(base, thing)) for thing in things}
+    return min(filter(likeness.get, things), key=lambda thing: (-likeness[thing], standard_order(thing)), default=None)

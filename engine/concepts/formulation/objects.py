@@ -1,0 +1,98 @@
+"""The objects of a goal and a plan, and the variables that take their place."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, struct
+from ....kb.unify import Bindings
+from ...base import Base
+from ...constraints import is_arithmetic
+from ...planning.domain import operator_of
+from ..conditions.naming import capitalized, is_word
+
+
+def in_goal(goal: Term, replacement: Callable[[Term], Term | None]) -> Term:
+    """The goal or step, with each part of its arguments that has a replacement replaced."""
+    match goal:
+        case Struct("," | ";" | "->" | "forall" as name, (left, right)):
+            return Struct(name, (in_goal(left, replacement), in_goal(right, replacement)))
+        case Struct("not", (inner,)):
+            return Struct("not", (in_goal(inner, replacement),))
+        case Struct("aggregate_all" | "findall" as name, (form, inner, result)):
+            return Struct(name, (form, in_goal(inner, replacement), result))
+        case Struct(name, args) if not is_arithmetic(goal):
+            return Struct(name, tuple([_in_term(arg, replacement) for arg in args]))
+    return goal
+
+
+def _in_term(term: Term, replacement: Callable[[Term], Term | None]) -> Term:
+    if (replaced := replacement(term)) is not None:
+        return replaced
+    return Struct(term.name, tuple([_in_term(arg, replacement) for arg in term.args])) if type(term) is Struct else term
+
+
+def swapped(goal: Term, old: Term, new: Term) -> Term:
+    return in_goal(goal, {old: new}.get)
+
+
+def mentions(goals: Sequence[Term], thing: Term) -> bool:
+    return any(swapped(goal, thing, Var()) != goal for goal in goals)
+
+
+def lift(
+    goal: Term, steps: Sequence[Term], target: Var, example: Term, constants: Collection[Term]
+) -> tuple[Term, list[Term], Bindings]:
+    """The goal and the steps with one variable for each object but the constants, and each variable's object."""
+    standing: dict[Term, Var] = {example: target}
+
+    def variable_for(term: Term) -> Var | None:
+        return standing.setdefault(term, Var()) if type(term) is str and term not in constants else standing.get(term)
+
+    lifted = [in_goal(step, variable_for) for step in steps]
+    # The goal is as stated, so an object that it names is not the target, even if it happens to be the example.
+    general = in_goal(goal, lambda term: term if term == example else variable_for(term))
+    return general, lifted, {variable: thing for thing, variable in standing.items()}
+
+
+def object_name(base: Base, steps: Sequence[Term], thing: Term) -> str | None:
+    """What an operator that takes it calls it, if that is a word; or else its type, or a one-place precondition."""
+    words, properties = [], []
+    for step in [step for step in steps if thing in args_of(step)]:
+        operator, values = operator_of(base, step)
+        for parameter in [parameter for parameter, value in values.items() if value == thing]:
+            words += [parameter.name] if is_word(parameter.name) else []
+            properties += [key_of(goal)[0] for goal in operator.preconditions if args_of(goal) == (parameter,)]
+    types = sorted(str(args_of(fact)[1]) for fact in base.store.facts(Struct("isa", (thing, Var()))))
+    is_pddl = bool(base.store.statements("pddl"))  # where a file without types lists them first among the preconditions
+    names = [*[kind for kind in types if kind != "object"], *(properties if is_pddl else ())]
+    return next(filter(None, map(capitalized, names + words if is_pddl else words + names)), None)
+
+
+def participant_names(base: Base, steps: Sequence[Term], things: Sequence[Term]) -> list[str]:
+    """Where nothing better is known, a participant is called after the example's own: `Chest`, for `chest1`."""
+    return [
+        object_name(base, steps, thing) or capitalized(str(thing).rstrip("0123456789")) or "Object" for thing in things
+    ]
+
+
+def stored_objects(base: Base) -> set[Row]:
+    """Each text that a stored fact has as an argument, other than a type."""
+    relations = [(key, relation) for key, relation in base.store.relations.items() if key != ("subtype", 2)]
+    rows = [row[:1] if key == ("isa", 2) else row for key, relation in relations for row in relation.scan()]
+    return {(value,) for row in rows for value in row if type(value) is str}
+
+
+def traits(base: Base, thing: Term) -> set[object]:
+    """The places at which stored facts mention an object, and its types."""
+    return {
+        args_of(fact)[1] if key_of(fact) == ("isa", 2) else (key_of(fact), args_of(fact).index(thing))
+        for fact in facts_about(base, thing)
+    }
+
+
+def facts_about(base: Base, thing: Term) -> list[Term]:
+    patterns = [
+        struct(name, *[thing if i == place else Var() for i in range(arity)])
+        for name, arity in base.store.relations
+        for place in range(arity)
+    ]
+    return [fact for pattern in patterns for fact in base.store.facts(pattern)]

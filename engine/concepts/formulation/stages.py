@@ -1,0 +1,122 @@
+"""The stages of a definition: regress the goal, analyze the target's role, and operationalize."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+
+from ....kb.clauses import conjoin, conjuncts
+from ....kb.errors import KBError
+from ....kb.syntax.writer import write
+from ....kb.terms import Struct, Term, Var, args_of, key_of, row_order, subterms, variables
+from ....kb.unify import Bindings, substitute
+from ...base import Base
+from ...explain.goals import CHOICES, branches
+from ...explain.prover import prove
+from ...planning.steps import first_failure
+from ..conditions.naming import telling_names
+from ..conditions.tidying import tidy, truth_of
+from ..conditions.unfolding import Leaf, unfold
+from ..generalize import operational
+from ..regression.negation import oriented
+from ..regression.search import Task, regress
+from .definition import STAGES, Definition, Purpose
+from .objects import lift, participant_names
+from .roles import Cast, about_target, analyze
+from .theory import Theory
+
+
+def define(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -> Definition:
+    """The definition that one example and its plan give. The plan need not work in the present state."""
+    theory = Theory(base, purpose.name, purpose.goal, steps)
+    conditions, target, things = _regressed(base, purpose, example, steps, theory)
+    named = set(subterms(purpose.goal))
+    given: Bindings = {v: thing for v, thing in things.items() if thing in named and v is not target}
+    cast = Cast(target, things.keys(), given.keys())
+    conditions = _unsettled(base, conditions, given)
+    functional, context, _ = analyze(base, conditions, cast, purpose.lasting)
+    structural, assumptions = about_target(_unsettled(base, _operationalized(base, functional, things), given), cast)
+    stages = [conditions, functional, context, structural, assumptions]
+
+    others = sorted([variable for variable in things if variable is not target], key=given.__contains__)
+    called = participant_names(base, steps, [things[variable] for variable in others])
+    chosen = {target: purpose.target.name} | dict(zip(others, called))
+    names = telling_names(list(dict.fromkeys(chain(*stages))), chosen) | {target: purpose.target}
+    return Definition(
+        purpose,
+        example,
+        list(steps),
+        theory.checksum,
+        {names[variable]: things[variable] for variable in others},
+        {name: [substitute(condition, names) for condition in stage] for name, stage in zip(STAGES, stages)},
+    )
+
+
+def redefine(base: Base, old: Definition) -> Definition:
+    """The same example and plan under the rules and operators as they are now."""
+    purpose = old.purpose
+    try:
+        new = define(base, purpose, old.example, old.plan)
+        values = new.objects | {purpose.target: new.example}
+        conditions = [substitute(condition, values) for condition in new.conditions("functional", "context")]
+        if base.holds(conjoin(conditions)):
+            return new
+        lacking = first_failure(base, conditions, None).condition
+        return replace(new, unsupported=f"its example needs `{write(lacking)}`")
+    except KBError as error:
+        checksum = Theory(base, purpose.name, purpose.goal, old.plan).checksum
+        return replace(old, theory=checksum, objects={}, stages={}, unsupported=error.message)
+
+
+def _regressed(
+    base: Base, purpose: Purpose, example: Term, steps: Sequence[Term], theory: Theory
+) -> tuple[list[Term], Var, Bindings]:
+    """The regressed conditions, the target's variable in them, and the object that each variable stands for."""
+    target = purpose.target
+    goal, lifted, objects = lift(purpose.goal, steps, target, example, theory.constants)
+    [regressed] = regress(base, Task(goal, lifted, objects, purpose.lasting), source=purpose.source)
+    if regressed is None:
+        instance = substitute(purpose.goal, {target: example})
+        raise KBError(f"the plan cannot achieve `{write(instance)}` from any state", purpose.source)
+    things = {new: objects[old] for old, new in regressed.objects.items() if type(new) is Var}
+    if type(role := regressed.objects[target]) is Var:
+        return regressed.conditions, role, things
+    # An operator or a rule asks for the example by name.
+    return [Struct("=", (target, role)), *regressed.conditions], target, things | {target: example}
+
+
+def _operationalized(base: Base, functional: list[Term], things: Bindings) -> list[Term]:
+    """The leaves of the example's generalized proof. A condition that it has no proof of stays whole."""
+    answers = base.solve(substitute(conjoin(functional), things))
+    values = things | min(answers, key=lambda answer: row_order(answer.values()), default={})
+    roots, whole = [], []
+    for condition in _branches_taken(base, functional, values):
+        if base.store.rules(key_of(condition)) and (proof := prove(base, substitute(condition, values))):
+            roots.append(Leaf(condition, proof))
+        else:
+            whole.append(condition)
+    leaves, bindings = unfold(base, roots, operational(base))
+    renamed, equations = oriented(bindings, set(variables(*functional)).__contains__)
+    found = [*whole, *[substitute(leaf.goal, renamed) for leaf in leaves], *equations]
+    # A value that a rule fixes takes its variable's place. Only an object's equation stays.
+    fixed: Bindings = {
+        left: right for left, right in map(args_of, equations) if type(left) is Var and left not in things
+    }
+    tidied = tidy(base, [substitute(condition, fixed) for condition in found], things.keys())
+    if tidied is None:
+        return functional
+    return [*tidied.conditions, *[Struct("=", pair) for pair in tidied.bindings.items() if pair[0] in things]]
+
+
+def _branches_taken(base: Base, conditions: Sequence[Term], values: Bindings) -> list[Term]:
+    """The conditions, with the branch that holds of the example in the place of each choice."""
+    taken = []
+    for condition in conditions:
+        options = branches(condition, values) if key_of(condition) in CHOICES else []
+        branch = next((option for option in options if base.holds(substitute(option, values))), None)
+        taken += [condition] if branch is None else _branches_taken(base, conjuncts(branch), values)
+    return taken
+
+
+def _unsettled(base: Base, conditions: Sequence[Term], given: Bindings) -> list[Term]:
+    """Without the tests that the goal's own objects pass, such as being different from one another."""
+    return [condition for condition in conditions if not truth_of(base, substitute(condition, given))]

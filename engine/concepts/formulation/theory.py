@@ -1,0 +1,61 @@
+"""All that a concept's definition depends on, other than facts."""
+
+from collections.abc import Mapping, Sequence
+from zlib import crc32
+
+import networkx as nx
+
+from ....kb.clauses import conjoin
+from ....kb.operators import Operator
+from ....kb.syntax.writer import write_all
+from ....kb.terms import Term, key_of, subterms
+from ...base import Base
+from ...planning.domain import operators
+
+
+class Theory:
+    """Every operator, since any can make a condition transient; and the rules beneath the goal and the plan's steps."""
+
+    def __init__(self, base: Base, concept: str, goal: Term, steps: Sequence[Term]) -> None:
+        self._operators = operators(base)
+        self._statements = [
+            each for word in ("operator", "operational", "never") for each in base.store.statements(word)
+        ]
+        taken = {key_of(step) for step in steps}
+        goals = [goal, *[each.subject or "true" for each in base.store.statements("never")]]
+        for operator in self._operators:
+            if operator.key in taken:
+                goals += [operator.precondition, *[effect.condition for effect in operator.effects]]
+        rules = [rule for key in base.dependencies(conjoin(goals)) for rule in base.store.rules(key)]
+        self._rules = [rule for rule in rules if rule.owner is None or rule.owner.subject != concept]
+
+    @property
+    def checksum(self) -> str:
+        """It ignores order, layout and the names of variables, so it is the same after `save` and `load`."""
+        texts = sorted(write_all(part.identity) for parts in (self._statements, self._rules) for part in parts)
+        return f"v{crc32(ascii(texts).encode()):08x}"
+
+    @property
+    def constants(self) -> set[Term]:
+        """What the operators and the user's rules name."""
+        terms = [rule.term for rule in self._rules if rule.owner is None]
+        terms += [term for operator in self._operators for term in terms_of(operator)]
+        return {part for part in subterms(*terms) if type(part) is str}
+
+
+def in_order_of_need(base: Base, goals: Mapping[Term, Term]) -> list[Term]:
+    """The names of concepts, given with their goals, each after those that a plan for its goal could rest on."""
+    if len(goals) < 2:
+        return list(goals)
+    concepts = {(name, 1): goal for name, goal in goals.items()}
+    needs: nx.DiGraph[object] = nx.empty_graph(concepts, nx.DiGraph)
+    needs.add_edges_from((key, used) for key, goal in concepts.items() for used in base.dependencies(goal))
+    for operator in operators(base):
+        for effect in operator.effects:
+            uses = base.dependencies(conjoin([operator.precondition, effect.condition]))
+            needs.add_edges_from((key_of(effect.atom), used) for used in uses)
+    return sorted(goals, key=lambda name: len(nx.descendants(needs, (name, 1)) & concepts.keys()))
+
+
+def terms_of(operator: Operator) -> list[Term]:
+    return [operator.head, operator.precondition, *[term for effect in operator.effects for term in effect[1:]]]

@@ -1,0 +1,228 @@
+"""Regressing what must not hold. Every way in which it could come to hold is found, and ruled out."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from ....kb.clauses import TRUE, conjoin, conjuncts, negate
+from ....kb.errors import KBError, LimitError
+from ....kb.syntax.writer import write
+from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, variables
+from ....kb.unify import Bindings, apart, match, renaming, resolve, substitute, unify
+from ...base import Base
+from ...explain.goals import AGGREGATES, CHOICES, branches, called, visible_variables, written_rules
+from ..conditions.tidying import denial, truth_of
+from .footprints import Footprints
+from .history import Event, History
+
+MAX_WAYS = 100_000  # that one negated condition is followed along
+
+_WAITING = (("not", 1), ("\\=", 2), ("forall", 2), *AGGREGATES)
+
+
+class Unregressable(KBError):
+    def __init__(self, goal: Term) -> None:
+        what = "an aggregate" if key_of(goal) in AGGREGATES else "recursive or computed"
+        super().__init__(
+            f"`{write(goal)}` cannot be regressed: it is {what}, and the plan changes what it rests on; "
+            "keep its value in a fact that the operators update"
+        )
+
+
+class Timed(NamedTuple):
+    """A goal about the state after so many steps. With `since`, it says that no step from then on deletes the fact."""
+
+    goal: Term
+    time: int
+    since: int | None = None
+
+
+class _Way(NamedTuple):
+    pending: list[Timed]
+    found: list[Term]  # conditions on the first state
+    local: frozenset[Var]
+
+
+class Refuter:
+    """`outer` holds the variables that stand for one thing throughout. Any other is local to its negation."""
+
+    def __init__(self, base: Base, history: History, footprints: Footprints, outer: Collection[Var]) -> None:
+        self._base, self._history, self._footprints, self._outer = base, history, footprints, outer
+        self._aside: list[Term] = []  # conditions that keep the effects away from goals that cannot be traced
+        self._ways_left = 0
+
+    def refute(self, goals: Sequence[Timed]) -> list[Term] | None:
+        """Conditions on the first state under which the goals have no solution; None if they are sure to have one."""
+        return self._whole(lambda: self._refute(goals, frozenset(), wanted=False))
+
+    def survival(self, atom: Term, since: int, time: int) -> list[Term] | None:
+        """Conditions under which no step in that span deletes a fact."""
+        return self._whole(lambda: self._survival(atom, since, time, frozenset(), wanted=True))
+
+    def sameness(self, goal: Term, time: int) -> list[Term]:
+        """Conditions under which the steps so far leave alone all that a true goal rests on."""
+        self._aside, self._ways_left = [], MAX_WAYS
+        self._keep_apart(goal, time, wanted=True)
+        return self._aside
+
+    def threats(self, goal: Term, time: int, makes: bool, since: int = 0, asked: Row = ()) -> Iterator[list[Timed]]:
+        """For each effect that could make a goal true, or false, the goals under which it does bear on it."""
+        for reading in self._footprints.readings(goal, asked):
+            atom, *row = apart((reading.atom, *reading.row))
+            if (unifier := unify(Struct("", tuple(row)), Struct("", asked))) is not None:
+                for event in self._history.between(resolve(atom, unifier), since, time):
+                    if event.kind == ("add" if makes == reading.helps else "del"):
+                        same = Struct("=", (Struct("", (atom, *row)), Struct("", (event.atom, *asked))))
+                        yield [Timed(same, event.time), Timed(event.guard, event.time)]
+
+    def touches(self, goal: Term, time: int) -> bool:
+        return any(any(self.threats(goal, time, makes)) for makes in (True, False))
+
+    def _whole(self, work: Callable[[], list[Term] | None]) -> list[Term] | None:
+        self._aside, self._ways_left = [], MAX_WAYS
+        conditions = work()
+        return None if conditions is None else self._aside + conditions
+
+    def _refute(self, goals: Sequence[Timed], scope: frozenset[Var], wanted: bool) -> list[Term] | None:
+        """`wanted` says whether the goals, under however many negations, count for the plan or against it."""
+        terms = [each.goal for each in goals]
+        fresh: Bindings = {v: Var(v.name) for v in variables(*terms) if v not in self._outer and v not in scope}
+        pending = [Timed(part, time) for goal, time, _ in goals for part in conjuncts(substitute(goal, fresh))]
+        local = frozenset(variables(*fresh.values())) & frozenset(visible_variables(conjoin([p.goal for p in pending])))
+        ways, conditions = [_Way(pending, [], local)], []
+        while ways:
+            self._ways_left -= 1
+            if self._ways_left < 0:
+                raise LimitError(f"the plan bears on `{write(conjoin(terms))}` in more than {MAX_WAYS:,} ways")
+            way = ways.pop()
+            if way.pending:
+                ways += reversed(list(self._advance(way, scope, wanted)))
+                continue
+            truths = {condition: truth_of(self._base, condition) for condition in way.found}
+            if False not in truths.values():
+                if all(truths.values()):
+                    return None
+                conditions += conjuncts(denial([each for each, truth in truths.items() if not truth], way.local))
+        return conditions
+
+    def _advance(self, way: _Way, scope: frozenset[Var], wanted: bool) -> Iterator[_Way]:
+        """The ways that one more goal leads to. Tests wait until the others have given what values they can."""
+        place = min(range(len(way.pending)), key=lambda i: _urgency(way.pending[i]))
+        goal, time, since = way.pending[place]
+        way = way._replace(pending=way.pending[:place] + way.pending[place + 1 :])
+        goal, inner = called(self._base, goal), scope | way.local
+        key = key_of(goal)
+        if since is not None:
+            yield from _with(way, self._survival(goal, since, time, inner, wanted))
+        elif key == ("=", 2):
+            yield from _equated(way, *args_of(goal))
+        elif (denied := denied_by(goal)) is not None:
+            yield from _with(way, self._refute([Timed(denied, time)], inner, not wanted))
+        elif not self.touches(goal, time):
+            yield from _with(way, [goal])
+        elif key in (*CHOICES, (",", 2)):
+            outside = {*inner, *(variable for variable in variables(goal) if variable in self._outer)}
+            for branch in branches(goal, outside) if key in CHOICES else [goal]:
+                yield self._then(way, scope, [Timed(branch, time)])
+        elif self._is_traceable(goal):
+            yield from self._atom(way, scope, goal, time)
+        else:
+            self._keep_apart(goal, time, wanted)
+            yield from _with(way, [goal])
+
+    def _is_traceable(self, goal: Term) -> bool:
+        """Whether its facts and rules can be gone through one by one."""
+        key = key_of(goal)
+        if self._base.kind_of(key) != "user":
+            return False
+        rules = written_rules(self._base, key)
+        if rules and self._footprints.direct_cause(goal, True):
+            return False
+        return not rules or not self._base.solver.program.call(goal).predicate.component.recursive
+
+    def _atom(self, way: _Way, scope: frozenset[Var], atom: Term, time: int) -> Iterator[_Way]:
+        if rules := written_rules(self._base, key_of(atom)):
+            for rule in rules:
+                fresh = renaming(rule.term)
+                head, body = substitute(rule.head, fresh), substitute(rule.body, fresh)
+                yield self._then(way, scope, [Timed(Struct("=", (head, atom)), time), Timed(body, time)])
+            for fact in self._base.store.facts(atom):
+                yield self._then(way, scope, [Timed(Struct("=", (atom, fact)), time), Timed(atom, time, 0)])
+            return
+        for event in self._history.between(atom, 0, time, latest_first=True):
+            if event.kind == "add":
+                goals = [Timed(Struct("=", (atom, event.atom)), time), Timed(event.guard, event.time)]
+                yield self._then(way, scope, [*goals, Timed(atom, time, event.time + 1)])
+            if covers(event, atom):
+                return
+        yield _Way([*way.pending, Timed(atom, time, 0)], [*way.found, atom], way.local)
+
+    def _then(self, way: _Way, scope: frozenset[Var], goals: list[Timed]) -> _Way:
+        parts = [Timed(part, time, since) for goal, time, since in goals for part in conjuncts(goal)]
+        new = [v for v in visible_variables(conjoin([part.goal for part in parts])) if v not in self._outer]
+        return _Way(parts + way.pending, way.found, way.local | (frozenset(new) - scope))
+
+    def _survival(self, atom: Term, since: int, time: int, scope: frozenset[Var], wanted: bool) -> list[Term] | None:
+        conditions = []
+        for event in self._history.between(atom, since, time):
+            if event.kind == "del":
+                goals = [Timed(Struct("=", (atom, event.atom)), event.time), Timed(event.guard, event.time)]
+                if (needed := self._refute(goals, scope, not wanted)) is None:
+                    return None
+                conditions += needed
+        return conditions
+
+    def _keep_apart(self, goal: Term, time: int, wanted: bool) -> None:
+        """A goal that cannot be traced is left as it is, which is sound while no effect can turn it the wrong way."""
+        asked = tuple([variable for variable in variables(goal) if variable in self._outer])
+        for threat in self.threats(goal, time, makes=not wanted, asked=asked):
+            if (needed := self._refute(threat, frozenset(), wanted=False)) is None:
+                raise Unregressable(goal)
+            self._aside += needed
+
+
+def denied_by(goal: Term) -> Term | None:
+    """What must have no solution for this goal to hold, if it is that kind of goal."""
+    match goal:
+        case Struct("not", (inner,)):
+            return inner
+        case Struct("\\=", (left, right)):
+            return Struct("=", (left, right))
+        case Struct("forall", (condition, action)):
+            return conjoin([condition, negate(action)])
+    return None
+
+
+def covers(event: Event, atom: Term) -> bool:
+    """Whether the event is sure to settle every instance of the atom."""
+    fixed: Bindings = {variable: variable for variable in variables(event.atom) if variable not in event.own}
+    return event.guard == TRUE and match(event.atom, atom, fixed) is not None
+
+
+def _urgency(timed: Timed) -> int:
+    key = key_of(timed.goal)
+    return 2 if timed.since is not None or key in _WAITING else 0 if key == ("=", 2) else 1
+
+
+def _with(way: _Way, conditions: list[Term] | None) -> Iterator[_Way]:
+    if conditions is not None:
+        yield way._replace(found=way.found + conditions)
+
+
+def _equated(way: _Way, left: Term, right: Term) -> Iterator[_Way]:
+    """Local variables take their values. What is asked of the others becomes a condition."""
+    if (unifier := unify(left, right)) is not None:
+        values, equations = oriented(unifier, lambda variable: variable not in way.local)
+        pending = [Timed(substitute(goal, values), time, since) for goal, time, since in way.pending]
+        yield _Way(pending, [substitute(each, values) for each in way.found] + equations, way.local)
+
+
+def oriented(unifier: Bindings, stays: Callable[[Var], bool]) -> tuple[Bindings, list[Term]]:
+    """A unifier as values for the variables that may be replaced, and equations on those that stay."""
+    values = {variable: resolve(variable, unifier) for variable in unifier}
+    turned: Bindings = {}
+    for variable, value in values.items():
+        if type(value) is Var and stays(variable) and not stays(value):
+            turned.setdefault(value, variable)
+    values = {variable: substitute(value, turned) for variable, value in values.items()} | turned
+    equations: list[Term] = [Struct("=", (v, value)) for v, value in values.items() if stays(v) and value is not v]
+    return {variable: value for variable, value in values.items() if not stays(variable)}, equations

@@ -1,0 +1,42 @@
+"""Numbers that facts hold, such as the `L` of `level(urn, L)`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ....kb.clauses import conjuncts
+from ....kb.terms import Key, Term, Var, args_of, key_of, variables
+from ....kb.unify import Bindings, substitute, unify
+from ...base import Base
+from ...constraints import is_arithmetic
+
+_ANY_NUMBER = Var()
+
+
+def is_formula(base: Base, key: Key, callers: tuple[Key, ...] = ()) -> bool:
+    """Whether a predicate is only a name for some arithmetic, as in `less(A, B) :- A < B`."""
+    rules = base.store.rules(key)
+    if len(rules) != 1 or key in callers or base.store.relations.get(key):
+        return False
+    goals = conjuncts(rules[0].body)
+    return all(is_arithmetic(goal) or is_formula(base, key_of(goal), (*callers, key)) for goal in goals)
+
+
+def same_quantities(
+    base: Base, conditions: Sequence[Term], objects: Mapping[Var, Term], values: Mapping[Var, Term]
+) -> Iterator[tuple[Term, Term]]:
+    """Pairs of conditions that read the same quantity, as two steps read one `capacity(urn, C)`.
+
+    Making them one is always sound. It is done unless the base shows that there can be several such numbers.
+    """
+    numeric = set(variables(*filter(is_arithmetic, conditions))) - objects.keys()
+    blank: Bindings = dict.fromkeys(numeric, _ANY_NUMBER)
+    first: dict[Term, Term] = {}
+    single: dict[Term, bool] = {}
+    for condition in conditions:
+        if not numeric.intersection(args_of(condition)) or base.kind_of(key_of(condition)) != "user":
+            continue
+        shape = substitute(condition, blank)
+        if (other := first.setdefault(shape, condition)) is not condition:
+            if shape not in single:
+                single[shape] = len(base.store.facts(substitute(condition, objects))) < 2
+            if single[shape] and unify(substitute(condition, values), substitute(other, values)) is not None:
+                yield condition, other

@@ -1,0 +1,56 @@
+"""What this package needs of arrays beyond numpy: reducing by groups, and refusing one that would not fit."""
+
+import math
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ...kb.errors import LimitError
+from ...kb.memory import fits
+
+Floats: TypeAlias = NDArray[np.float64]
+Indexes: TypeAlias = NDArray[np.intp]
+
+
+class Groups:
+    """A partition: `labels` gives each item's group. Groups are numbered from 0, and none is empty."""
+
+    def __init__(self, labels: Indexes) -> None:
+        self.labels = labels
+        self.sizes = np.bincount(labels)
+        self._order = np.argsort(labels, kind="stable")
+        self._starts = np.cumsum(self.sizes) - self.sizes
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def members(self) -> list[list[int]]:
+        order = self._order.tolist()
+        return [order[start : start + size] for start, size in zip(self._starts.tolist(), self.sizes.tolist())]
+
+    def reduce(self, function: np.ufunc, values: Floats, axis: int = 0) -> Floats:
+        """One value for each group, where `values` has one for each item along this axis."""
+        ordered = values.take(self._order, axis)
+        reduced: Floats = ordered if len(self) == len(self.labels) else function.reduceat(ordered, self._starts, axis)
+        return reduced
+
+    def first_best(self, values: Floats, slack: Floats) -> Indexes:
+        """The first item with the largest value in each group. Values within their slack of each other tie."""
+        enough = self.reduce(np.maximum, values - slack)
+        places = np.where(values + slack >= enough[self.labels], np.arange(len(values)), np.inf)
+        return self.reduce(np.minimum, places).astype(np.intp)
+
+
+def allocate(shape: tuple[int, ...], dtype: DTypeLike, purpose: str) -> NDArray[Any]:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if fits(size):
+        with suppress(MemoryError):
+            return np.empty(shape, dtype)
+    raise LimitError(
+        f"{purpose} would need {size / 1e9:,.1f} GB of memory, which is more than there is to spare; "
+        "take a part of the model with `states:` or `actions:`"
+    )

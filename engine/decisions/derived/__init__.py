@@ -1,0 +1,51 @@
+"""Categories and decisions as derived facts. Every start-up imports this, so the rest waits until it is needed.
+
+`rows` computes the relations. `why` and `whynot` explain them, down to the `premises` that a model's numbers come from.
+"""
+
+from functools import partial
+from itertools import combinations
+
+from ....kb.terms import Key, Term
+from ...base import Base
+from ...explain.computed import Explainer, Reasons, register
+from ...rules.builtins import Builtin, Mode, Solutions
+from ..predicates import RELATIONS
+
+
+def define_relations(base: Base) -> None:
+    for key, keyed in RELATIONS.items():
+        modes = [
+            Mode(inputs, partial(_solutions, base, key, inputs), 8 ** (keyed - count), _is_lazy(key, inputs))
+            for count in range(keyed, -1, -1)
+            for inputs in combinations(range(keyed), count)
+        ]
+        base.define(key, Builtin(tuple(modes), kind="computed"))
+        register(base, key, Explainer(partial(_why, base), partial(_whynot, base)))
+
+
+def _solutions(base: Base, key: Key, inputs: tuple[int, ...], *values: Term) -> Solutions:
+    from .rows import rows
+
+    given = dict(zip(inputs, values))
+    outputs = [place for place in range(key[1]) if place not in given]
+    found = rows(base, key[0], *map(given.get, range(RELATIONS[key])))
+    solutions = (tuple([row[place] for place in outputs]) for row in found)
+    return solutions if _is_lazy(key, inputs) else list(solutions)
+
+
+def _is_lazy(key: Key, inputs: tuple[int, ...]) -> bool:
+    """Every pair of a large abstraction's members is too many to list for a query that wants a few."""
+    return RELATIONS[key] - len(inputs) > 1
+
+
+def _why(base: Base, goal: Term) -> Reasons:
+    from .why import why
+
+    return why(base, goal)
+
+
+def _whynot(base: Base, goal: Term) -> Reasons:
+    from .whynot import whynot
+
+    return whynot(base, goal)

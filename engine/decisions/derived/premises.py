@@ -1,0 +1,107 @@
+"""The facts behind a model's numbers and a group's span, as goals that a proof can go on from."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ....kb.syntax.writer import write
+from ....kb.terms import Struct, Term, Var
+from ...base import Base
+from ...rules.arithmetic import evaluate
+from ..abstraction import Abstraction
+from ..decimals import as_term, rounded
+from ..model import Model
+from ..predicates import ATTRIBUTE_UTILITY, PROBABILITY, UTILITY, WEIGHT
+from ..wording import figure
+
+
+def cell(base: Base, model: Model, action: Term, state: Term) -> Struct:
+    """The goal that gives a cell's utility, which is its last argument."""
+    if model.attributes is None:
+        return _stated(base, UTILITY[0], model.name, action, state)[0]
+    value = model.utilities[model.actions.place(action), model.states.place(state)]
+    return Struct("cell_utility", (model.name, action, state, as_term(value)))
+
+
+def parts(base: Base, model: Model, action: Term, state: Term) -> list[Term]:
+    """A cell's attributes, their weights and the weighted sum; or its plain utility."""
+    goals: list[Term] = []
+    total: Term | None = None
+    for attribute in model.attributes.names if model.attributes else ():
+        for value in _stated(base, ATTRIBUTE_UTILITY[0], model.name, action, state, attribute):
+            weight = _stated(base, WEIGHT[0], model.name, attribute)[0]
+            goals += weight, value
+            term = Struct("*", (weight.args[-1], value.args[-1]))
+            total = term if total is None else Struct("+", (total, term))
+    return [*_stated(base, UTILITY[0], model.name, action, state)] if total is None else [*goals, worked(total)]
+
+
+def probability(base: Base, model: Model, state: Term) -> list[Term]:
+    """Nothing, where the model gives none."""
+    return [*_stated(base, PROBABILITY[0], model.name, state)]
+
+
+def worked(expression: Term) -> Term:
+    return Struct("is", (evaluate(expression), expression))
+
+
+def _stated(base: Base, table: str, *names: Term) -> list[Struct]:
+    """The row with these names, if there is one."""
+    value = Var()
+    return [Struct(table, (*names, answer[value])) for answer in base.solve(Struct(table, (*names, value)))]
+
+
+class Gap(NamedTuple):
+    """The members with the greatest and the least utility in the coordinate where a group is widest."""
+
+    abstraction: Abstraction
+    coordinate: int
+    high: int
+    low: int
+    span: int | float
+
+    @property
+    def ends(self) -> list[int]:
+        return list(dict.fromkeys([self.high, self.low]))
+
+    def cell(self, base: Base, member: int) -> Struct:
+        abstraction = self.abstraction
+        names = abstraction.coordinates[self.coordinate], abstraction.items[member]
+        return cell(base, abstraction.source, *(names if abstraction.recipe.over == "states" else names[::-1]))
+
+    def goals(self, base: Base) -> list[Term]:
+        """The cells, and the subtraction."""
+        high, low = self.cell(base, self.high), self.cell(base, self.low)
+        width: Term = Struct("-", (high.args[-1], low.args[-1]))
+        goals: list[Term] = [high, low]
+        if (weights := self.abstraction.space.span_weights) is not None:
+            width = Struct("*", (as_term(rounded(weights[self.coordinate])), width))
+            goals += probability(base, self.abstraction.source, self.abstraction.coordinates[self.coordinate])
+        return list(dict.fromkeys([*goals, worked(width)]))
+
+    @property
+    def place(self) -> str:
+        coordinates = self.abstraction.coordinates
+        return f"{'on' if coordinates.noun == 'action' else 'in'} {write(coordinates[self.coordinate])}"
+
+    @property
+    def wording(self) -> str:
+        if not self.span:
+            return f"they are alike for every {self.abstraction.coordinates.noun}, such as {self.place[3:]}"
+        items, values = self.abstraction.items, self.abstraction.space.points[:, self.coordinate]
+        high, low = (f"{write(items[end])} ({figure(values[end])})" for end in (self.high, self.low))
+        return f"{high} and {low} differ most {self.place}"
+
+
+def gap(abstraction: Abstraction, members: Sequence[int], preferred: Sequence[int] = ()) -> Gap:
+    """Where cells tie, a preferred member's is taken. Where nothing differs, the greatest utility stands for all."""
+    space, order = abstraction.space, list(dict.fromkeys([*preferred, *members]))
+    points = space.points[order]
+    high, low = points.max(axis=0), points.min(axis=0)
+    spans = space.span_along(np.arange(len(high)), high, low)
+    coordinate = int(spans.argmax() if spans.any() else high.argmax())
+    values = points[:, coordinate]
+    top = int(values.argmax())
+    bottom = int(values.argmin()) if spans.any() else min(1, len(order) - 1)
+    return Gap(abstraction, coordinate, order[top], order[bottom], as_term(spans[coordinate]))

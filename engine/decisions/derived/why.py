@@ -1,0 +1,144 @@
+"""`why` for categories and decisions: the goals that each derived fact rests on."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ....kb.syntax.writer import write
+from ....kb.terms import Struct, Term, args_of, key_of
+from ...base import Base
+from ...explain.computed import Reasons
+from ...report.model import counted
+from ..abstraction import Abstraction
+from ..catalog import catalog
+from ..decimals import as_term
+from ..model import Model
+from ..predicates import OF_ANY_MODEL, RELATIONS
+from ..wording import figure
+from .premises import cell, gap, parts, probability
+
+_MAX_TERMS = 12  # of a sum that a proof shows
+
+
+def why(base: Base, goal: Term) -> Reasons:
+    relation, (name, *args), known = key_of(goal)[0], args_of(goal), catalog(base)
+    about = known.model(name) if relation in OF_ANY_MODEL else known.abstraction(name)
+    goals, note, _ = _WHY[relation](base, about, *args)
+    # A relation of ours whose name the user has taken is not there to be shown.
+    goals = [each for each in goals if key_of(each) not in RELATIONS or base.kind_of(key_of(each)) == "computed"]
+    return Reasons(list(dict.fromkeys(goals)), note, known.recipes[name].source if name in known.recipes else None)
+
+
+def _why_together(base: Base, abstraction: Abstraction, one: Term, other: Term) -> Reasons:
+    """For two members of a category, of which one may be its name."""
+    recipe, asked = abstraction.recipe, [abstraction.items.place(each) for each in (one, other)]
+    label = abstraction.groups.labels[asked[0]]
+    name, members, span = abstraction.categories[label]
+    widest = gap(abstraction, abstraction.groups.members[label])
+    own = [widest.cell(base, member) for member in asked if member not in widest.ends]
+    goals: list[Term] = [Struct("category_span", (recipe.name, name, span)), *own]
+    note = f"{write(name)} holds {counted(len(members), abstraction.items.noun)}"
+    if recipe.cut == "tolerance":
+        return Reasons([*goals, Struct("=<", (span, recipe.level))], f"{note} within tolerance {write(recipe.level)}")
+    if one == other:
+        return Reasons(goals, note)
+    test, level = level_test(abstraction, *asked)
+    return Reasons([*goals, test], f"{note}; {level}")
+
+
+def level_test(abstraction: Abstraction, one: int, other: int) -> tuple[Term, str]:
+    """What must hold for two leaves to be joined by a cut that is no tolerance, as a goal and in words."""
+    recipe, tree = abstraction.recipe, abstraction.tree
+    assert tree is not None
+    merge = tree.join(one, other)
+    if recipe.cut == "distance":
+        distance = as_term(tree.distances[merge])
+        return Struct("=<", (distance, recipe.level)), f"they join at distance {figure(distance)}"
+    left, kept = tree.leaves - merge - 1, len(abstraction.groups)
+    return Struct(
+        ">=", (left, kept)
+    ), f"they join at the level of {counted(left, 'group')}, and the cut leaves {kept:,}"
+
+
+def _why_span(base: Base, abstraction: Abstraction, category: Term, _: Term) -> Reasons:
+    members = abstraction.groups.members[abstraction.names.place(category)]
+    widest = gap(abstraction, members)
+    if len(members) == 1:
+        return Reasons([widest.cell(base, members[0])], "it has one member")
+    return Reasons(widest.goals(base), widest.wording)
+
+
+def _why_joins(base: Base, abstraction: Abstraction, one: Term, other: Term, _: Term) -> Reasons:
+    tree, asked = abstraction.tree, [abstraction.items.place(each) for each in (one, other)]
+    if tree is None or one == other:
+        return Reasons([], "a leaf is with itself from the start")
+    members = sorted(tree.members(tree.leaves + tree.join(*asked)).tolist())
+    widest = gap(abstraction, members, asked)
+    return Reasons(widest.goals(base), f"in a group of {len(members):,}, where {widest.wording}")
+
+
+def _why_utility(base: Base, abstraction: Abstraction, action: Term, state: Term, _: Term) -> Reasons:
+    source = abstraction.source
+    if abstraction.recipe.over == "actions":
+        return Reasons([cell(base, source, action, state)], "the best action of its category stands for it")
+    members = abstraction.categories[abstraction.names.place(state)].members
+    return _weighted_sum(base, source, action, members, "the mean")
+
+
+def _why_probability(base: Base, abstraction: Abstraction, state: Term, _: Term) -> Reasons:
+    members = [state]
+    if abstraction.recipe.over == "states":
+        members = abstraction.categories[abstraction.names.place(state)].members
+    goals = [goal for member in members[:_MAX_TERMS] for goal in probability(base, abstraction.source, member)]
+    return Reasons(goals, f"the share of {len(members):,} among {counted(len(abstraction.source.states), 'state')}")
+
+
+def _why_cell(base: Base, model: Model, action: Term, state: Term, _: Term) -> Reasons:
+    return Reasons(parts(base, model, action, state))
+
+
+def _why_expected(base: Base, model: Model, action: Term, _: Term) -> Reasons:
+    return _weighted_sum(base, model, action, model.states, "the expectation")
+
+
+def _weighted_sum(base: Base, model: Model, action: Term, states: list[Term], what: str) -> Reasons:
+    likeliest = sorted(states, key=lambda state: -model.probabilities[model.states.place(state)])[:_MAX_TERMS]
+    goals = [
+        goal for state in likeliest for goal in (*probability(base, model, state), cell(base, model, action, state))
+    ]
+    shown = f", of which the {_MAX_TERMS} most probable are shown" if len(states) > _MAX_TERMS else ""
+    return Reasons(goals, f"{what} over {counted(len(states), 'state')}{shown}")
+
+
+def _why_best(_: Base, model: Model, action: Term) -> Reasons:
+    expected, best = model.choice
+    if len(expected) == 1:
+        return Reasons([worth(model, best)], "it is the only action")
+    second = int(np.where(np.arange(len(expected)) == best, -np.inf, expected).argmax())
+    note = f"{write(model.actions[second])} comes next"
+    return Reasons([worth(model, best), worth(model, second), beats(model, best, second)], note)
+
+
+def worth(model: Model, action: int) -> Term:
+    return Struct("expected_utility", (model.name, model.actions[action], as_term(model.choice.expected[action])))
+
+
+def beats(model: Model, action: int, other: int) -> Term:
+    """The test that picks between the best action and another. A tie goes by standard order."""
+    expected, best = model.choice
+    if best == min(action, other) and expected[action + other - best] >= expected[best]:
+        return Struct("@<", (model.actions[action], model.actions[other]))
+    return Struct(">", (as_term(expected[action]), as_term(expected[other])))
+
+
+_WHY: dict[str, Callable[..., Reasons]] = {
+    "category": _why_together,
+    "same_category": _why_together,
+    "category_span": _why_span,
+    "joins_at": _why_joins,
+    "best_action": _why_best,
+    "expected_utility": _why_expected,
+    "cell_utility": _why_cell,
+    "$utility": _why_utility,
+    "$probability": _why_probability,
+}

@@ -1,0 +1,27 @@
+"""The predicates that state a decision model, and those that are computed from it."""
+
+from ...kb.terms import Key
+
+UTILITY = ("utility", 4)  # Model, Action, State, U
+ATTRIBUTE_UTILITY = ("attribute_utility", 5)  # Model, Action, State, Attribute, V
+WEIGHT = ("attribute_weight", 3)  # Model, Attribute, W
+PROBABILITY = ("probability", 3)  # Model, State, P
+LIKELIHOOD = ("likelihood", 4)  # Model, Finding, State, P
+
+MODEL_TABLES = (UTILITY, ATTRIBUTE_UTILITY, WEIGHT, PROBABILITY)  # all that categories and best actions rest on
+
+# The computed ones, with how many leading arguments each can look up by. The hidden two are an abstraction's tables.
+RELATIONS: dict[Key, int] = {
+    ("category", 3): 3,
+    ("same_category", 3): 3,
+    ("category_span", 3): 2,
+    ("joins_at", 4): 3,
+    ("best_action", 2): 1,
+    ("expected_utility", 3): 2,
+    ("cell_utility", 4): 3,
+    ("$utility", 4): 3,
+    ("$probability", 3): 2,
+}
+OF_ANY_MODEL = ("best_action", "expected_utility", "cell_utility")  # the others are of abstractions only
+
+LARGEST_NUMBER = 1e100  # squares and sums of such numbers still fit a double
