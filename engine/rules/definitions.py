@@ -2,14 +2,17 @@
 
 A call whose argument has a constant or functor that selects among the rules is a call to a *part*: a predicate of its
 own, with only those rules, and with that wrapper taken off. So dependencies follow unification: `can(a(X))` and
-`can(b(X))` are as separate, and as fast, as `can_a(X)` and `can_b(X)`.
+`can(b(X))` are as separate, and as fast, as `can_a(X)` and `can_b(X)`. A closure selects a part too, in which its `call` is
+an ordinary goal: `maplist(double, Xs, Ys)` is compiled like a recursion written for `double`.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 
-from ...kb.clauses import Clause
+from ...kb.clauses import Clause, atoms_in
 from ...kb.relation import Relation
 from ...kb.terms import CONS, Key, Row, Struct, Term, Var, args_of, key_of, variables
+from ...kb.unify import rename, substitute
 from .builtins import Builtin
 from .literals import Predicate
 
@@ -23,6 +26,19 @@ def signature(term: Term) -> object:
     return None if type(term) is Var else term
 
 
+def _closures(clause: Clause) -> list[int]:
+    """The positions of its head that its body calls with further arguments."""
+    calls = [args_of(atom) for atom, _ in atoms_in(clause.body) if key_of(atom)[0] == "call"]
+    called = {args[0] for args in calls if len(args) > 1 and type(args[0]) is Var}
+    return [position for position, arg in enumerate(args_of(clause.head)) if arg in called] if called else []
+
+
+def _applied(clause: Clause, position: int, closure: Term) -> Clause:
+    parameter = args_of(clause.head)[position]
+    values = {parameter: rename(closure)} if type(parameter) is Var else {}
+    return replace(clause, head=substitute(clause.head, values), body=substitute(clause.body, values))
+
+
 class Definition:
     def __init__(self, key: Key, clauses: list[Clause], builtin: Builtin | None, library: bool) -> None:
         self.key = key
@@ -30,12 +46,15 @@ class Definition:
         self.predicates: dict[Selector | str, Predicate] = {}
         self._clauses, self._builtin, self._library = clauses, builtin, library
         self.selectors: dict[Selector, list[int]] = defaultdict(list)  # the clauses with each
-        for number, clause in enumerate([] if library else clauses):
+        for number, clause in enumerate(clauses):
             for position, arg in enumerate(args_of(clause.head)):
                 self.selectors[position, signature(arg)].append(number)
+        self._closures = {position for clause in clauses for position in _closures(clause)}
 
     def selects(self, position: int, arg: Term) -> bool:
-        return (mark := signature(arg)) is not None and (position, mark) in self.selectors
+        if (mark := signature(arg)) is None:
+            return False
+        return position in self._closures or (not self._library and (position, mark) in self.selectors)
 
     def stored(self) -> Predicate:
         """Its stored facts alone."""
@@ -56,10 +75,13 @@ class Definition:
         return self.whole(), args
 
     def _part(self, position: int, arg: Term) -> Predicate:
-        numbers = sorted([*self.selectors[position, signature(arg)], *self.selectors.get((position, None), ())])
+        numbers = sorted(n for mark in (signature(arg), None) for n in self.selectors.get((position, mark), ()))
+        clauses = [self._clauses[number] for number in numbers]
         wrapper = Struct(arg.name, tuple(Var() for _ in arg.args)) if type(arg) is Struct else arg
         template = tuple(wrapper if i == position else Var() for i in range(self.key[1]))
-        return self._derived([self._clauses[number] for number in numbers], template)
+        if position in self._closures:
+            clauses = [_applied(clause, position, wrapper) for clause in clauses]
+        return self._derived(clauses, template)
 
     def _derived(self, clauses: list[Clause], template: Row | None) -> Predicate:
         predicate = Predicate(self.key, clauses, self._builtin, self._library, template=template)

@@ -50,6 +50,7 @@ class Predicate:
     cyclic: bool = False  # a call to it may lead back to it
     constants: set[tuple[int, object]] = field(default_factory=set)  # each position and signature in a head
     ignored: set[int] = field(default_factory=set)  # the positions that no rule looks at, which link no goals
+    measures: list[set[int]] | None = None  # see termination.py
     procedures: dict[object, "Procedure"] = field(default_factory=dict)
     forgotten: bool = False
 

@@ -8,13 +8,14 @@ from operator import mul
 from weakref import WeakKeyDictionary
 
 from ...kb.relation import Relation
-from ...kb.terms import Row, Struct, Term, Var, split_list, subterms, variables
+from ...kb.terms import Row, Var, variables
 from ...kb.unify import numbered
 from .builtins import Mode
 from .existence import set_apart
 from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
-from .procedures import Invocation, Pattern, PatternMaker, Plan, Procedure, Step, Tier, counts_rows, is_bound
+from .procedures import Invocation, Outlook, Pattern, PatternMaker, Plan, Procedure, Step, Tier, counts_rows, is_bound
 from .program import CALL, reading_rule
+from .termination import descends, generalized_left_recursion, outlook
 
 _WINDOW = 24  # in a longer body, only so many runnable goals are compared at each step
 _STARTS = 3  # how many first goals are tried
@@ -101,25 +102,16 @@ class Planner:
         self, rule: Rule, inputs: Row, outputs: Row, procedure: Procedure | None = None, costs: bool = True
     ) -> Plan:
         """Order a rule's body, given values for the variables of `inputs`."""
-        needed = {*variables(*inputs, *outputs)}
-        if (
-            procedure
-            and procedure.predicate.component.growing
-            and (left := _left_recursive(rule, procedure.predicate, set(variables(*inputs))))
-        ):
-            context = Context((), costs, procedure, inputs)
-            first = self._step(left.body[0], set(variables(*inputs)), context)
-            if first.tier <= Tier.LATE:
-                plan = self._complete(Plan(left, inputs, [], outputs), [first], context)
-                _mark_liveness(plan, many_inputs=False)
-                return plan
+        if procedure and (plan := self._left_recursive(rule, outputs, Context((), costs, procedure, inputs))):
+            return plan
+        given, needed = set(variables(*inputs)), set(variables(*inputs, *outputs))
         if costs and len(rule.body) > 2 and not (procedure and _is_test(procedure.predicate)):
-            rule = Rule(rule.head, set_apart(rule.body, set(variables(*inputs)), needed, rule.clause), rule.clause)
+            rule = Rule(rule.head, set_apart(rule.body, given, needed, rule.clause), rule.clause)
         counts = Counter([variable for literal in rule.body for variable in literal.variables])
         context = Context({v for v, n in counts.items() if n == 1 and v not in needed}, costs, procedure, inputs)
         best = self._complete(Plan(rule, inputs, [], outputs), [], context)
         if costs and best.work > 1000 and len(rule.body) > 1:
-            starts = self._options(rule.body, set(variables(*inputs)), context)
+            starts = self._options(rule.body, given, context)
             for first in sorted(starts, key=_rank)[1:_STARTS]:
                 if first.tier == Tier.READY:
                     other = self._complete(Plan(rule, inputs, [], outputs), [first], context)
@@ -128,6 +120,16 @@ class Planner:
             best = self._stopping_early(best, context)
             _mark_liveness(best, many_inputs=procedure is None)
         return best
+
+    def _left_recursive(self, rule: Rule, outputs: Row, context: Context) -> Plan | None:
+        assert context.procedure
+        predicate, given = context.procedure.predicate, set(variables(*context.inputs))
+        general = generalized_left_recursion(rule, predicate, given) if predicate.component.growing else None
+        if general is None or (first := self._step(general.body[0], given, context)).tier > Tier.LATE:
+            return None
+        plan = self._complete(Plan(general, context.inputs, [], outputs), [first], context)
+        _mark_liveness(plan, many_inputs=False)
+        return plan
 
     def _stopping_early(self, plan: Plan, context: Context) -> Plan:
         """Once the outputs are bound, one solution of the other goals is enough; that matters where there are many."""
@@ -168,6 +170,8 @@ class Planner:
         options, ready = [], 0
         for literal in pending:
             options.append(step := self._step(literal, bound, context))
+            if step.tier in (Tier.LATE, Tier.OPEN) and (call := call_of(literal)):
+                step.outlook = outlook(call, bound)
             ready += step.tier == Tier.READY
             if ready >= (_WINDOW if context.costs else 1):
                 break
@@ -259,42 +263,6 @@ class Planner:
             step.tier = Tier.LATE
 
 
-def descends(invocation: Invocation, inputs: Row) -> bool:
-    """Whether a recursive call is given a proper part of one of its caller's inputs, in the same place."""
-    return any(
-        type(own) is Struct and not own.ground and passed is not own and passed in subterms(own)
-        for own, passed in zip(inputs, invocation.inputs)
-    )
-
-
-def _left_recursive(rule: Rule, predicate: Predicate, bound: set[Var]) -> Rule | None:
-    """A grammar's left recursion, `x(A, C) :- x(A, ['+'|B]), ...`, made to ask for every answer and then match.
-
-    Asked as it stands, each call would be for a longer pattern than the last.
-    """
-    calls = [literal for literal in rule.body if isinstance(literal, Call) and literal.predicate is predicate]
-    call = next((call for call in calls if _reads_nothing(call, rule.head, bound)), None)
-    if call is None:
-        return None
-    compounds = [arg for arg in call.args if _is_partial_list(arg)]
-    stand_ins: dict[Term, Term] = {compound: Var() for compound in compounds}
-    same = Predicate.internal(("=", 2), Mode((0,), lambda value: ((value,),)))
-    general = Call(predicate, tuple([stand_ins.get(arg, arg) for arg in call.args]))
-    matches = [Call(same, (new, old)) for old, new in stand_ins.items()]
-    return Rule(rule.head, [general, *matches, *(literal for literal in rule.body if literal is not call)], rule.clause)
-
-
-def _reads_nothing(call: Call, head: Row, bound: set[Var]) -> bool:
-    """Whether it passes on the caller's inputs as they came, beside a list that nothing has bound yet."""
-    given = [(arg, own) for arg, own in zip(call.args, head) if not bound.isdisjoint(variables(arg))]
-    unchanged = bool(given) and all(arg == own and not _is_partial_list(arg) for arg, own in given)
-    return unchanged and any(map(_is_partial_list, call.args))
-
-
-def _is_partial_list(term: Term) -> bool:
-    return type(term) is Struct and type(split_list(term)[1]) is Var
-
-
 def _within(context: Context, component: Component) -> bool:
     return context.procedure is not None and context.procedure.predicate.component is component
 
@@ -332,20 +300,18 @@ def _builtin_fanout(call: Call, mode: Mode) -> float:
     return mode.fanout
 
 
-def _rank(step: Step) -> tuple[int, float]:
+def _rank(step: Step) -> tuple[float, ...]:
     """Filters first, by what they save for what they cost; then whatever multiplies the rows least."""
     if step.tier == Tier.READY:
         return step.tier, (step.fanout - 1) / step.work if step.fanout < 1 else step.fanout + step.work / 10
-    call, invocation = call_of(step.literal), step.access if isinstance(step.access, Invocation) else None
-    if step.tier > Tier.OPEN or call is None:
-        return step.tier, 0
-    sized = call.predicate.library and call.predicate.key == ("length", 2) and bool(invocation and invocation.inputs)
-    if step.tier == Tier.OPEN and (sized or not call.predicate.component.unbounded):
-        return Tier.LATE, -1
-    # Of those that may not end, one that is told nothing goes last; otherwise the fewest outputs, then as written.
-    outputs = len(invocation.outputs) if invocation else 1
-    blind = outputs > 0 and invocation is not None and invocation.procedure.whole
-    return Tier.LATE, 1000 * blind + (100 if step.tier == Tier.OPEN else outputs + 0.5 * (step.literal is not call))
+    if step.tier > Tier.OPEN:
+        return (step.tier,)
+    # Of those that may not end, tests go first and a generator that is told nothing late; the others go as written.
+    invocation = step.access if isinstance(step.access, Invocation) else None
+    binds = invocation is None or bool(invocation.outputs)
+    blind = binds and step.tier == Tier.LATE and invocation is not None and invocation.procedure.whole
+    slower = step.outlook == Outlook.ENDS and step.tier == Tier.OPEN
+    return Tier.LATE, step.outlook, slower, blind, binds, not isinstance(step.literal, Call)
 
 
 def _summarize(procedure: Procedure, plans: list[Plan]) -> None:

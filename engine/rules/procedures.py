@@ -94,6 +94,15 @@ class Tier(IntEnum):
     WAITING = 4
 
 
+class Outlook(IntEnum):
+    """Whether a goal that is late or open has finitely many solutions."""
+
+    FINITE = 0  # whatever its arguments
+    ENDS = 1  # for these arguments
+    UNKNOWN = 2
+    ENDLESS = 3
+
+
 @dataclass(eq=False, slots=True)
 class Step:
     literal: Literal
@@ -102,6 +111,7 @@ class Step:
     fanout: float = 1
     work: float = 1
     binds: Collection[Var] = ()
+    outlook: Outlook = Outlook.FINITE
     live: tuple[Var, ...] = ()  # the variables that are bound after it, and still needed
     dedupe: bool = False  # whether to drop repeated bindings after it
 

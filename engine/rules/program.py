@@ -102,7 +102,8 @@ class Program:
         closure, *extra = args_of(atom) if key_of(atom)[0] == "call" and args_of(atom) else [Var()]
         if isinstance(closure, str | Struct) and not self.defines(key_of(atom)):
             called = struct(key_of(closure)[0], *args_of(closure), *extra)
-            atom = atom if key_of(called) in CONTROL else called
+            if key_of(called) not in CONTROL:
+                atom, from_library = called, False  # the library only calls what the user hands it
         return self.definition(key_of(atom), from_library).called(args_of(atom))
 
     def _analysed(self, root: Predicate) -> Predicate:

@@ -10,8 +10,9 @@ from ...kb.unify import apart, unify_rows
 from .forward import Fixpoint
 from .growth import Growth
 from .literals import Call, Component, Literal, Predicate, Rule, may_cycle
-from .ordering import Planner, descends
+from .ordering import Planner
 from .procedures import Invocation, Plan, Procedure, Step
+from .termination import descends
 
 if TYPE_CHECKING:
     from .solver import Solver

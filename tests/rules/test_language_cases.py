@@ -66,6 +66,16 @@ CASES = {
     "a puzzle": ("left(A, B, [A, B|_]). left(A, B, [_|T]) :- left(A, B, T).",
                  "_H = [h(_, cat), _, _], left(h(red, _), h(blue, dog), _H), left(h(_, dog), h(green, _), _H), "
                  "member(h(X, cat), _H), X \\= green", "[red]"),
+    "a puzzle behind a rule": ("left(A, B, [A, B|_]). left(A, B, [_|T]) :- left(A, B, T). by(A, B, L) :- left(A, B, L). "
+                               "row(H) :- H = [h(_, cat), _], left(h(red, _), h(blue, dog), H).",
+                               "member(h(X, dog), _H), by(h(red, _), _, _H), row(_H)", "[blue]"),
+    "a length before a grammar": ("s([a|A], B) :- t(A, B). t(A, A). t([b|A], B) :- s(A, B).",
+                                  "s(X, []), length(X, 3)", "[[a, b, a]]"),
+    "a closure of the user's": ("map(_, [], []). map(G, [A|As], [B|Bs]) :- call(G, A, B), map(G, As, Bs). "
+                                "add(N, A, B) :- B is A + N.", "map(map(add(2)), [[1], [2, 3]], X)", "[[[3], [4, 5]]]"),
+    "a closure with a library name": ("last(A, B) :- B is A + 1.", "maplist(last, [1], X)", "[[2]]"),
+    "recursion through a closure": ("size(N, 1) :- number(N). size(L, N) :- is_list(L), maplist(size, L, Ns), "
+                                    "sum_list(Ns, N).", "size([1, [2, 3], [[4]]], X)", "[4]"),
     "a goal as an argument": ("twice(A, B) :- B is 2 * A.", "maplist(twice, [1, 2], X)", "[[2, 4]]"),
     "recursion through call": ("e(a, b). e(b, a). p(X, Y) :- e(X, Y). p(X, Y) :- call(p, X, Z), e(Z, Y).",
                                "p(a, X)", "[a, b]"),
