@@ -62,6 +62,7 @@ def measure(who: str, kind: str, metric: str, states: int) -> dict[str, float]:
             return linkage(cells, "complete", SCIPY_METRICS[metric])[:, 2].sum()
     else:
         kb = loaded(cells)
+        del cells
 
         def work() -> float:
             result = kb.abstract("m", name="z", metric=metric, tolerance=0.98)

@@ -15,7 +15,7 @@ from .arrays import Floats, Groups, Indexes
 from .clustering.fewest import Cover
 from .clustering.space import Space
 from .clustering.tree import Tree
-from .decimals import as_terms, expectation, slack, tidy
+from .decimals import as_terms, slack, tidy, weighted_sum
 from .model import Detail, Model
 from .statements import Recipe
 
@@ -80,7 +80,7 @@ class Abstraction:
         chances, utilities = self.source.probabilities, self.source.utilities
         if self.recipe.over == "states":
             return chances, slack(chances)
-        return expectation(utilities, chances), slack(np.abs(utilities) @ chances)
+        return weighted_sum(utilities, chances), slack(np.abs(utilities) @ chances)
 
     @cached_property
     def categories(self) -> list[Category]:

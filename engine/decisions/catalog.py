@@ -14,7 +14,7 @@ from .clustering.space import Space
 from .clustering.tree import Tree, build_tree
 from .model import Model
 from .predicates import ATTRIBUTE_UTILITY, MODEL_TABLES, RELATIONS
-from .reading import Columns, model_names, read_model
+from .reading import Table, model_names, read_model
 from .statements import Recipe, check_name_is_free, recipe_of, stored
 
 _Made = TypeVar("_Made")
@@ -31,7 +31,7 @@ class Catalog:
     def __init__(self, base: Base) -> None:
         self.base = base
         self.recipes: dict[Term, Recipe] = {}
-        self._parts: dict[Term, Columns] = {}  # attributes' values, which outlast a change of weights
+        self._parts: dict[Term, Table] = {}  # attributes' values, which outlast a change of weights
         self._models: dict[Term, Model | None] = {}
         self._abstractions: dict[Term, Abstraction] = {}
         # By content, so that they outlast another cut, an undo, and a change to another model.
@@ -72,7 +72,7 @@ class Catalog:
         return self._kept(self._models, name, lambda: self._read(name))
 
     def _read(self, name: Term) -> Model | None:
-        parts = self._parts[name] if name in self._parts else Columns(self.base, ATTRIBUTE_UTILITY, name)
+        parts = self._parts[name] if name in self._parts else Table(self.base, ATTRIBUTE_UTILITY, name)
         self._parts[name] = parts
         return read_model(self.base, name, parts)
 

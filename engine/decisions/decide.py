@@ -15,7 +15,7 @@ from ..report.result import Result
 from .arrays import Floats, Groups
 from .beliefs import beliefs
 from .catalog import catalog
-from .decimals import as_term, as_terms, difference, expectation, rounded, slack
+from .decimals import as_term, as_terms, difference, rounded, slack, weighted_sum
 from .model import Choice, Model
 from .statements import model_name
 from .wording import MAX_ROWS, figure, json_name, remainder, spreadsheet
@@ -93,14 +93,14 @@ def _keyed(values: dict[Term, Any]) -> dict[str, Any]:
 
 def decide(
     base: Base,
-    name: Term | None,
+    name: Term,
     given: Sequence[Term] | None = None,
     evidence: Sequence[Term] = (),
     source: Source | None = None,
 ) -> Decision:
     with base, located(source):
         known = catalog(base)
-        model = known.model(model_name(name, source)).whole()
+        model = known.model(model_name(name)).whole()
         detailed = beliefs(known, model, given, evidence)
         chances = Groups(model.detail.state_of).reduce(np.add, detailed)  # equation 12
         choice = model.choose(chances)
@@ -122,7 +122,7 @@ def _bound(decision: Decision, model: Model, choice: Choice, chances: Floats) ->
     detailed, actions, states = model.detail.model, Groups(model.detail.action_of), Groups(model.detail.state_of)
     worst, best = (states.reduce(extreme, detailed.utilities, 1) for extreme in (np.minimum, np.maximum))
     least, most = actions.reduce(np.minimum, worst), actions.reduce(np.maximum, best)
-    low, high = expectation(least, chances), expectation(most, chances)
+    low, high = weighted_sum(least, chances), weighted_sum(most, chances)
     decision.bounds = dict(zip(model.actions, zip(as_terms(low), as_terms(high))))
 
     ceilings = high - slack(np.abs(most) @ chances)
@@ -131,7 +131,7 @@ def _bound(decision: Decision, model: Model, choice: Choice, chances: Floats) ->
     passing = np.flatnonzero(low + slack(np.abs(least) @ chances) >= rivals)
     decision.dominant = model.actions[passing[0]] if len(passing) == 1 else None
 
-    floor = float(expectation(worst[detailed.actions.place(decision.action)], chances))
+    floor = float(weighted_sum(worst[detailed.actions.place(decision.action)], chances))
     others = high if actions.sizes[choice.best] > 1 else np.delete(high, choice.best)
     decision.loss_bound = as_term(difference(others.max(initial=floor), floor))
 

@@ -38,9 +38,9 @@ def product(left: ArrayLike, right: ArrayLike) -> Floats:
     return rounded(np.multiply(left, right))
 
 
-def expectation(values: Floats, probabilities: Floats) -> Floats:
-    """Along the last axis. numpy adds that pairwise, which loses fewer digits than a matrix product."""
-    terms = np.multiply(values, probabilities, order="C")
+def weighted_sum(values: Floats, weights: Floats) -> Floats:
+    """Along the last axis, which is made contiguous: only then does numpy add pairwise, and keep the last digits."""
+    terms = np.multiply(values, weights, order="C")
     return tidy(terms.sum(axis=-1), np.abs(terms).sum(axis=-1))
 
 

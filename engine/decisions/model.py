@@ -11,7 +11,7 @@ from ...kb.errors import KBError, did_you_mean
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Term
 from .arrays import Floats, Groups, Indexes
-from .decimals import expectation, slack, tidy
+from .decimals import slack, weighted_sum
 
 
 class Names(list[Term]):
@@ -27,9 +27,11 @@ class Names(list[Term]):
 
     def place(self, term: Term) -> int:
         if term not in self.places:
-            advice = did_you_mean(write(term), map(write, self[:10_000]))
-            raise KBError(f"`{write(self.model)}` has no {self.noun} `{write(term)}`{advice}")
+            raise KBError(f"`{write(self.model)}` has no {self.noun} `{write(term)}`{self.suggestion(term)}")
         return self.places[term]
+
+    def suggestion(self, term: Term) -> str:
+        return did_you_mean(write(term), map(write, self[:10_000]))
 
     def select(self, terms: Row | None) -> Indexes:
         """The places of some of them, or of all, in order."""
@@ -44,16 +46,12 @@ class Attributes:
     """The parts of an additive multiattribute utility."""
 
     names: Names
+    values: Floats  # by action, state and attribute; NaN where there is none
     weights: Floats
-    values: Floats  # by attribute, action and state; NaN where there is none
 
     def weighted(self, otherwise: Floats) -> Floats:
         """Each cell's weighted sum. One that has no attributes at all keeps its other value."""
-        total, magnitude = np.zeros_like(otherwise), np.zeros_like(otherwise)
-        for weight, layer in zip(self.weights, self.values):
-            total += (terms := weight * layer)
-            magnitude += np.abs(terms)
-        return np.where(np.isnan(self.values).all(axis=0), otherwise, tidy(total, magnitude))
+        return np.where(np.isnan(self.values).all(axis=-1), otherwise, weighted_sum(self.values, self.weights))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +84,7 @@ class Model:
 
     def choose(self, probabilities: Floats) -> Choice:
         """Equations 1 and 2, which for an abstraction are equation 13."""
-        expected = expectation(self.utilities, probabilities)
+        expected = weighted_sum(self.utilities, probabilities)
         together = Groups(np.zeros(len(expected), np.intp))
         return Choice(expected, int(together.first_best(expected, slack(np.abs(self.utilities) @ probabilities))[0]))
 
@@ -104,7 +102,7 @@ class Model:
     def _at(self, rows: Indexes, columns: Indexes) -> "Model":
         attributes, under = self.attributes, self.under
         if attributes:
-            attributes = replace(attributes, values=attributes.values[:, rows[:, None], columns])
+            attributes = replace(attributes, values=attributes.values[rows[:, None], columns])
         if under:
             base_rows = np.flatnonzero(np.isin(under.action_of, rows))
             base_columns = np.flatnonzero(np.isin(under.state_of, columns))
@@ -126,7 +124,7 @@ class Model:
         if self._gaps.size:
             row, column = divmod(int(self._gaps[0]), len(self.states))
             attribute = None
-            if self.attributes and not (absent := np.isnan(self.attributes.values[:, row, column])).all():
+            if self.attributes and not (absent := np.isnan(self.attributes.values[row, column])).all():
                 attribute = self.attributes.names[absent.argmax()]
             raise missing_cell(self.name, self.actions[row], self.states[column], attribute, self._gaps.size)
         return self

@@ -54,7 +54,7 @@ def recipe_of(statement: Statement) -> Recipe:
     return Recipe(name, model_name(statement.subject, source), over, metric, linkage, cut, level, *subsets, source)
 
 
-def model_name(term: Term | None, source: Source | None) -> Term:
+def model_name(term: Term | None, source: Source | None = None) -> Term:
     if term is None:
         raise KBError("the name of a decision model is missing", source)
     if not is_ground(term):

@@ -77,13 +77,13 @@ def _shared(categories: list[Category]) -> str:
 
 
 def sweep(
-    base: Base, name: Term | None, attribute: Term | None, steps: Term | None = None, source: Source | None = None
+    base: Base, name: Term, attribute: Term | None, steps: Term | None = None, source: Source | None = None
 ) -> Sweep:
     steps = DEFAULT_STEPS if steps is None else steps
     if not isinstance(steps, int) or not 1 <= steps <= MAX_STEPS:
         raise KBError(f"`steps:` takes a whole number from 1 to {MAX_STEPS:,}, not `{write(steps)}`", source)
     with base, located(source):
-        known, name = catalog(base), model_name(name, source)
+        known, name = catalog(base), model_name(name)
         recipes = [known.abstraction(name).recipe]
         while recipes[0].model in known.recipes:
             recipes.insert(0, known.recipes[recipes[0].model])

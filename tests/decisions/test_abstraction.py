@@ -40,12 +40,13 @@ def test_trees_equal_scipys(shape, metric, method):
     assert_same_tree(result, linkage(weighted, method, METRICS[metric]))
 
 
+@pytest.mark.parametrize("method", ["complete", "single"])
 @pytest.mark.parametrize("metric", ["euclidean", "span"])
 @pytest.mark.parametrize("largest", [4, 300, 40_000, 3_000_000])
-def test_decimals_tie_as_whole_numbers_do(metric, largest):
+def test_decimals_tie_as_whole_numbers_do(largest, metric, method):
     whole = np.random.default_rng(largest).integers(4, size=(300, 5)) * (largest // 3)
-    expected = linkage(whole, "complete", METRICS[metric]) / [1, 1, 10, 1]
-    assert_same_tree(base_of((whole + 1001) / 10).abstract("m", metric=metric), expected)
+    expected = linkage(whole, method, METRICS[metric]) / [1, 1, 10, 1]
+    assert_same_tree(base_of((whole + 1001) / 10).abstract("m", metric=metric, linkage=method), expected)
 
 
 def test_spans_of_many_long_decimals():

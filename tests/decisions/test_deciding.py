@@ -135,3 +135,13 @@ def test_a_huge_penalty_does_not_blur_the_other_utilities():
     assert kb.decide("m").action == kb.abstract("m", over="actions", groups=1).categories[0].name == "b"
     assert kb.abstract("m", metric="span").merges[0][2:] == (0.3766, 0.3766)
     assert len(kb.abstract("m", cost=0.01).categories) == 2
+
+
+def test_long_sums_come_out_as_on_paper():
+    kb = kbshell.KnowledgeBase()
+    kb.add("attribute_utility(parts, go, here, K, 0.7) :- between(1, 1000, K).")
+    kb.add("attribute_weight(parts, K, 0.001) :- between(1, 1000, K).")
+    kb.add("utility(wide, A, S, 0.7) :- member(A, [go, stay]), between(1, 1999, S).")
+    kb.abstract("wide", name="one")
+    assert [kb.decide(model).expected_utility["go"] for model in ("parts", "wide", "one")] == [0.7] * 3
+    assert kb.holds("probability(one, _, 1)")

@@ -1,6 +1,5 @@
 """Distances between points in utility space, a block of rows at a time (equations 4 and 6 to 10)."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from ..arrays import Floats
 from ..decimals import whole_units
 
-_BLOCK_CELLS = 1 << 21
+_BLOCK_CELLS = 1 << 20
 _CANCELLED = 1e-4  # a squared distance below this share of a squared length has lost too many digits
 _MANY_POINTS = 256
 _CALL_WORK, _IMPORT_WORK = 5_000, 2e7  # in subtractions: what a few numpy calls cost, and well under importing scipy
@@ -25,7 +24,7 @@ class Distances:
         self.count, self.euclidean = len(points), euclidean
         widths = points.max(axis=0) - points.min(axis=0)
         units = whole_units(points)
-        self._points, self._scale = units or _near_unit_size(points, widths.max())
+        self._points, self._scale = units or _enlarged(points, widths.max())
         widths = widths * self._scale
         largest = (widths**2).sum() if euclidean else widths.max()
         self.exact = units is not None and largest < 2**51
@@ -44,8 +43,8 @@ class Distances:
         return self._squares(runs) if self.euclidean else self._spans(runs)
 
     def _squares(self, runs: list[tuple[int, int]]) -> Iterator[tuple[int, Floats]]:
-        centre = np.median(self._points[:: self.count // 100 + 1], axis=0)
-        extended = _extended(self._points, np.rint(centre) if self.exact else centre)
+        sample = np.sort(self._points[:: self.count // 100 + 1], axis=0)
+        extended = _extended(self._points, centre=sample[len(sample) // 2])
         for start, stop in runs:
             block = _squared_distances(extended[start:stop], extended[:stop])
             if not self.exact:
@@ -83,10 +82,9 @@ class Distances:
         return ((start, _largest_differences(columns[:, :stop], start)) for start, stop in runs)
 
 
-def _near_unit_size(points: Floats, width: float) -> tuple[Floats, float]:
-    """Scaled so that their squares stay in range, by a power of two, which loses nothing."""
-    scale = math.ldexp(1, min(-math.frexp(width)[1], 500))
-    return points * scale, scale
+def _enlarged(points: Floats, width: float) -> tuple[Floats, float]:
+    """Points so close that their squares would underflow are scaled by a power of two, which loses nothing."""
+    return (points * 2.0**500, 2.0**500) if width < 1e-50 else (points, 1.0)
 
 
 def _extended(points: Floats, centre: Floats) -> Floats:

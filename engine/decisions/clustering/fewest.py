@@ -157,7 +157,7 @@ def _first_fit(graph: Graph, order: Indexes) -> Cliques:
 
 def _improved(graph: Graph, cliques: Cliques, hard_parts: int) -> Cliques:
     """Iterated greedy: fitting the points again, a clique at a time in any order, never takes more cliques."""
-    generator = np.random.default_rng(0)
+    generator = np.random.RandomState(0)  # unlike `default_rng`, it gives the same numbers in every numpy
     for turn in range(min(_GREEDY_STEPS // hard_parts // sum(map(len, cliques)) + 1, _MAX_ROUNDS)):
         if turn % 3 == 0:
             cliques = cliques[::-1]

@@ -1,4 +1,4 @@
-"""The abstraction hierarchy: complete or single linkage by nearest-neighbour chains (equation 11)."""
+"""The abstraction hierarchy, by complete linkage (equation 11) or single. It is the tree that scipy would build."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from .distances import Distances
 from .space import Space
 
 Progress = Callable[[str], None]
+_Merges = tuple[list[tuple[int, int]], list[float]]  # a point from each side, and the distances, in any order
 
 _ROWS_KEPT = 4
 
@@ -84,7 +85,7 @@ class Tree:
 
 def build_tree(space: Space, linkage: str, progress: Progress) -> Tree:
     distances, factor = space.distances()
-    pairs, heights = _chain(_Triangle(distances, progress), np.maximum if linkage == "complete" else np.minimum)
+    pairs, heights = (_complete if linkage == "complete" else _single)(_Triangle(distances, progress))
     order = np.argsort(heights, kind="stable")
     children = _numbered([pairs[i] for i in order])
     spans, magnitudes = _spans(space, children)
@@ -101,7 +102,7 @@ class _Triangle:
     """
 
     def __init__(self, distances: Distances, progress: Progress) -> None:
-        count, self.beyond = distances.count, distances.beyond
+        count = distances.count
         self.alive = np.arange(count)
         self._progress = progress
         self._offsets = self.alive * (self.alive + 1) // 2  # of the living slots' rows
@@ -110,17 +111,18 @@ class _Triangle:
             progress(f"measuring distances: {(start / count) ** 2:.0%}")
             for slot, (offset, row) in enumerate(zip(self._offsets[start:], block), start):
                 self._cells[offset : offset + slot] = row[:slot]
-        self._cells[self._offsets + self.alive] = self.beyond
+        self._cells[self._offsets + self.alive] = distances.beyond
 
     def row(self, place: int) -> NDArray[Any]:
         before = self._cells[self._offsets[place] :].take(self.alive[:place])
         return np.concatenate([before, self._cells[self.alive[place] :].take(self._offsets[place:])])
 
-    def merge(self, dropped: int, kept: int, row: NDArray[Any]) -> None:
-        """Give one place a new row, and close up over the other."""
-        self._cells[self._offsets[kept] :][self.alive[:kept]] = row[:kept]
-        self._cells[self.alive[kept] :][self._offsets[kept:]] = row[kept:]
-        self.alive, self._offsets = _without(self.alive, dropped), _without(self._offsets, dropped)
+    def set_row(self, place: int, row: NDArray[Any]) -> None:
+        self._cells[self._offsets[place] :][self.alive[:place]] = row[:place]
+        self._cells[self.alive[place] :][self._offsets[place:]] = row[place:]
+
+    def drop(self, place: int) -> None:
+        self.alive, self._offsets = _without(self.alive, place), _without(self._offsets, place)
         if not len(self.alive) % 256:
             self._progress(f"merging: {len(self.alive):,} groups left")
 
@@ -130,8 +132,21 @@ def _without(array: NDArray[Any], place: int) -> NDArray[Any]:
     return array[:-1]
 
 
-def _chain(triangle: _Triangle, combine: np.ufunc) -> tuple[list[tuple[int, int]], list[float]]:
-    """Follow nearest neighbours until two are each other's, and merge those. Gives their slots and distances."""
+def _single(triangle: _Triangle) -> _Merges:
+    """Prim's algorithm: take in the point that is nearest to those already taken."""
+    pairs, heights = [], []
+    place, nearest = 0, triangle.row(0)
+    while len(triangle.alive) > 1:
+        latest, nearest = int(triangle.alive[place]), _without(np.minimum(nearest, triangle.row(place)), place)
+        triangle.drop(place)
+        place = int(nearest.argmin())
+        pairs.append((latest, int(triangle.alive[place])))
+        heights.append(float(nearest[place]))
+    return pairs, heights
+
+
+def _complete(triangle: _Triangle) -> _Merges:
+    """Follow a chain of nearest neighbours until two are each other's, and merge those."""
     pairs, heights = [], []
     chain: list[int] = []  # of slots
     rows: dict[int, NDArray[Any]] = {}  # for the end of the chain, since fetching a row is most of the work
@@ -154,12 +169,12 @@ def _chain(triangle: _Triangle, combine: np.ufunc) -> tuple[list[tuple[int, int]
         other, other_row = visit(chain[-2])
         pairs.append((chain.pop(), chain.pop()))
         heights.append(float(row[other]))
-        merged, dropped, kept = combine(row, other_row), min(place, other), max(place, other)
-        merged[kept] = triangle.beyond
-        triangle.merge(dropped, kept, merged)
+        merged, dropped, kept = np.maximum(row, other_row), min(place, other), max(place, other)
+        triangle.set_row(kept, merged)
+        triangle.drop(dropped)
         rows = {slot: rows[slot] for slot in chain[-_ROWS_KEPT:] if slot in rows}
         for slot, waiting in rows.items():
-            waiting[kept] = combine(waiting[kept], waiting[dropped])
+            waiting[kept] = np.maximum(waiting[kept], waiting[dropped])
             rows[slot] = _without(waiting, dropped)
         rows[max(pairs[-1])] = _without(merged, dropped)
     return pairs, heights

@@ -82,7 +82,7 @@ def _why_utility(base: Base, abstraction: Abstraction, action: Term, state: Term
     if abstraction.recipe.over == "actions":
         return Reasons([cell(base, source, action, state)], "the best action of its category stands for it")
     members = abstraction.categories[abstraction.names.place(state)].members
-    return _weighted_sum(base, source, action, members, "the mean")
+    return _terms_of_sum(base, source, action, members, "the mean")
 
 
 def _why_probability(base: Base, abstraction: Abstraction, state: Term, _: Term) -> Reasons:
@@ -98,10 +98,10 @@ def _why_cell(base: Base, model: Model, action: Term, state: Term, _: Term) -> R
 
 
 def _why_expected(base: Base, model: Model, action: Term, _: Term) -> Reasons:
-    return _weighted_sum(base, model, action, model.states, "the expectation")
+    return _terms_of_sum(base, model, action, model.states, "the expectation")
 
 
-def _weighted_sum(base: Base, model: Model, action: Term, states: list[Term], what: str) -> Reasons:
+def _terms_of_sum(base: Base, model: Model, action: Term, states: list[Term], what: str) -> Reasons:
     likeliest = sorted(states, key=lambda state: -model.probabilities[model.states.place(state)])[:_MAX_TERMS]
     goals = [
         goal for state in likeliest for goal in (*probability(base, model, state), cell(base, model, action, state))
