@@ -1,8 +1,8 @@
 """Terms. Text is `str`; a number is an `int`, or a `float` that is not whole; the rest are `Var` and `Struct`."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeAlias, Union
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias, Union
 
 from .errors import EvaluationError, LimitError
 from .limits import MAX_LENGTH, MAX_NESTING
@@ -95,7 +95,8 @@ class Struct:
         stack = [self]
         while stack:
             term = stack[-1]
-            mixed, ground, depth, size = hash(term.name), True, 0, 1
+            name, ground, depth, size = term.name, True, 0, 1
+            mixed = hash(name)
             for arg in term.args:
                 if type(arg) is not Struct:
                     mixed = hash((mixed, arg))
@@ -106,10 +107,12 @@ class Struct:
                     ground &= arg._ground
                     size += arg._size
                     if arg._depth > depth:
-                        chained = arg.name == term.name and arg.name in (CONS, ",") and arg is term.args[-1]
-                        depth = arg._depth - chained
+                        depth = arg._depth - (arg.name == name and name in (CONS, ",") and arg is term.args[-1])
                 else:
-                    stack += [other for other in term.args if type(other) is Struct and not other._hash]
+                    for inner in term.args:
+                        while type(inner) is Struct and not inner._hash:  # all of a list at once
+                            stack.append(inner)
+                            inner = inner.args[-1] if inner.args else 0
                     break
             else:
                 stack.pop()
@@ -233,6 +236,13 @@ def standard_order(term: Term) -> tuple[object, ...]:
     for part in subterms(term):
         key += (3, len(part.args), part.name) if type(part) is Struct else standard_order(part)
     return tuple(key)
+
+
+def in_standard_order(terms: Collection[Any]) -> list[Term]:
+    try:
+        return sorted(terms)  # the same order, much faster, while they are all text or all numbers
+    except TypeError:
+        return sorted(terms, key=standard_order)
 
 
 def row_order(row: Iterable[Term]) -> list[tuple[object, ...]]:

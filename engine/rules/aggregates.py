@@ -1,10 +1,11 @@
 """What each aggregate makes of the distinct solutions of its goal."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ...kb.errors import EvaluationError, ReadError, Source
 from ...kb.syntax.writer import write
-from ...kb.terms import Row, Struct, Term, Var, is_number, key_of, make_list, row_order, standard_order
+from ...kb.terms import Row, Struct, Term, Var, in_standard_order, is_number, key_of, make_list
 from .arithmetic import BadValue, quotient, rounded, total
 
 FORMS = "count, sum(E), min(E), max(E), mean(E), min(E, W), max(E, W), bag(T) or set(T)"
@@ -28,7 +29,7 @@ def fold(kind: str, rows: Sequence[Row]) -> Term | None:
     if kind == "sum":
         return rounded(total(values))
     if kind in ("bag", "set"):
-        return make_list(sorted(values if kind == "bag" else set(values), key=standard_order))
+        return make_list(in_standard_order(values if kind == "bag" else set(values)))
     if not rows:
         return None
     if kind == "mean":
@@ -36,16 +37,19 @@ def fold(kind: str, rows: Sequence[Row]) -> Term | None:
     return _only(values) if kind == ONLY else _extreme(kind, rows, values)
 
 
-def _extreme(kind: str, rows: Sequence[Row], values: list[Term]) -> Term:
+def _extreme(kind: str, rows: Sequence[Row], values: list[Any]) -> Term:
     """Of numbers, or of texts such as ISO dates. Of tied witnesses, the first in standard order."""
-    if "null" in values or (set(map(type, values)) != {str} and not all(map(is_number, values))):
+    kinds = set(map(type, values))
+    if not kinds <= {int, float} and (kinds != {str} or "null" in values):
         raise BadValue("null" if "null" in values else next(v for v in values if not is_number(v)), "a number")
-    best = (min if kind == "min" else max)(values, key=standard_order)
-    return best if len(rows[0]) == 1 else Struct(kind, min((row for row in rows if row[0] == best), key=row_order))
+    best = (min if kind == "min" else max)(values)
+    if len(rows[0]) == 1:
+        return best
+    return Struct(kind, (best, in_standard_order([row[1] for row in rows if row[0] == best])[0]))
 
 
 def _only(values: list[Term]) -> Term:
-    first, *others = sorted(set(values), key=standard_order)
+    first, *others = in_standard_order(set(values))
     if others:
         raise EvaluationError(
             f"the condition of `->` holds in several ways (`{write(first)}`, `{write(others[0])}`), so the branch "

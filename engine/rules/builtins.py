@@ -12,7 +12,19 @@ from ...kb.errors import LimitError, ReadError
 from ...kb.limits import MAX_LENGTH
 from ...kb.syntax.reader import read_term
 from ...kb.syntax.writer import write
-from ...kb.terms import NIL, Key, Row, Struct, Term, is_number, list_items, make_list, standard_order, struct
+from ...kb.terms import (
+    NIL,
+    Key,
+    Row,
+    Struct,
+    Term,
+    in_standard_order,
+    is_number,
+    list_items,
+    make_list,
+    standard_order,
+    struct,
+)
 from .aggregates import fold
 from .arithmetic import BadValue, evaluate
 
@@ -243,7 +255,7 @@ _function("append", "++-", _joined)
 _add("append", "--+", _splits, 10)
 _add("select", "-+-", _selections, 10)
 _add("permutation", "+-", _permutations, 1000, lazy=True)
-_test("permutation", 2, lambda a, b: sorted(_items(a), key=standard_order) == sorted(_items(b), key=standard_order))
+_test("permutation", 2, lambda a, b: in_standard_order(_items(a)) == in_standard_order(_items(b)))
 _function("nth0", "++-", _nth(0))
 _function("nth1", "++-", _nth(1))
 _add("nth0", "-+-", lambda whole: list(enumerate(list_items(whole) or ())), 10)
@@ -259,8 +271,8 @@ for _name, _kind in {"sum_list": "sum", "sumlist": "sum", "max_list": "max", "mi
 _on_lists("reverse", "+-", reversed)
 _on_lists("reverse", "-+", reversed)
 _on_lists("append", "+-", lambda lists: [item for part in lists for item in _items(part)])
-_on_lists("sort", "+-", lambda items: sorted(set(items), key=standard_order))
-_on_lists("msort", "+-", lambda items: sorted(items, key=standard_order))
+_on_lists("sort", "+-", lambda items: in_standard_order(set(items)))
+_on_lists("msort", "+-", in_standard_order)
 _on_lists("keysort", "+-", lambda pairs: sorted(pairs, key=lambda pair: standard_order(_pair(pair)[0])))
 _on_lists("list_to_set", "+-", dict.fromkeys)
 _on_lists("subtract", "++-", lambda a, b: (item for others in [set(b)] for item in a if item not in others))

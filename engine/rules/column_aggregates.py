@@ -1,6 +1,7 @@
 """Aggregates over many groups at once."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
@@ -23,10 +24,12 @@ def fold_columns(kind: str, solutions: Solutions, groups: int, symbols: Symbols)
     owners = np.concatenate([np.empty(0, np.int64), *(owners for owners, _ in chunks)])
     columns = [np.concatenate(parts) for parts in zip(*(values for _, values in chunks))]
     if len(owners) and len(columns) == 1 and kind in ("sum", "mean", "min", "max"):
-        try:
+        with suppress(Declined):
             return _numeric(kind, owners, columns[0], groups, symbols)
-        except Declined:
-            pass
+    if len(owners) and len(columns) == 2:  # only the best of each group can be its witness
+        with suppress(Declined):
+            best = columns[0] == _numeric(kind, owners, columns[0], groups, symbols)[1].take(owners)
+            owners, columns = owners.compress(best), [column.compress(best) for column in columns]
     rows: list[list[Row]] = [[] for _ in range(groups)]
     for owner, row in zip(owners.tolist(), zip(*map(symbols.decode, columns))):
         rows[owner].append(row)

@@ -1,7 +1,7 @@
 """Runs plans on columns: a chunk of bindings at a time passes through each step.
 
-Whatever has no column form (a compound term, most builtins) is run by compiled code on the distinct inputs, and joined
-back. So every plan can run here.
+Whatever has no column form (building a compound, most builtins) is run by compiled code on the distinct inputs, and
+joined back. So every plan can run here.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -25,6 +25,8 @@ from .procedures import Invocation, Plan, Step
 if TYPE_CHECKING:
     from .bulk_calls import BulkCalls
     from .solver import Solver
+
+_OPENING_GAIN = 50  # taking all of a relation's compounds apart pays once so small a share of them is read
 
 
 class Columnar:
@@ -177,6 +179,8 @@ class Columnar:
 
 
 def _join(call: Call, step: Step, frame: Frame) -> Join:
-    if not isinstance(step.access, Relation) or has_compound(call.args):
+    if not isinstance(step.access, Relation):
+        raise Declined
+    if has_compound(call.args) and _OPENING_GAIN * frame.size * step.fanout < len(step.access):
         raise Declined
     return Join(frame, step.access, call.args)

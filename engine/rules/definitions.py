@@ -2,8 +2,8 @@
 
 A call whose argument has a constant or functor that selects among the rules is a call to a *part*: a predicate of its
 own, with only those rules, and with that wrapper taken off. So dependencies follow unification: `can(a(X))` and
-`can(b(X))` are as separate, and as fast, as `can_a(X)` and `can_b(X)`. A closure selects a part too, in which its `call` is
-an ordinary goal: `maplist(double, Xs, Ys)` is compiled like a recursion written for `double`.
+`can(b(X))` are as separate, and as fast, as `can_a(X)` and `can_b(X)`. A closure selects a part too, in which its
+`call` is an ordinary goal: `maplist(double, Xs, Ys)` is compiled like a recursion written for `double`.
 """
 
 from collections import defaultdict

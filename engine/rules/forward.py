@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ...kb.columns.rowset import RowSet
     from .solver import Solver
 
-_ROUND_WORK = 600  # a round on columns costs at least as much as this many steps of compiled code
+ROUND_WORK = 600  # a round on columns costs at least as much as this many steps of compiled code
 _BATCH = 16  # rounds between looks at their size
 _ROW_WORK = 0.1  # and moving between the two costs this much for each fact so far
 
@@ -99,7 +99,7 @@ class Fixpoint:
     def _prefers_columns(self, delta: dict[Any, Any]) -> bool:
         work = self._work({source: len(rows) for source, rows in delta.items()})
         self._spent += _BATCH * work if self._round > _BATCH else work
-        return work > 2 * _ROUND_WORK + _ROW_WORK * self._facts / _BATCH and self._solver.is_bulk(self._spent)
+        return work > 2 * ROUND_WORK + _ROW_WORK * self._facts / _BATCH and self._solver.is_bulk(self._spent)
 
     def _next_round(self, found: int) -> None:
         self._round += 1
@@ -129,7 +129,7 @@ class Fixpoint:
                     delta[target] = new
                     count += len(new)
             self._next_round(count)
-            if not 0 < count < _ROUND_WORK:
+            if not 0 < count < ROUND_WORK:
                 break
         if delta and self._component.recursive:
             self._growth.spend(self._round - first + 0.4 * (self._facts - start), next(iter(delta.values()))[-1])
@@ -144,7 +144,7 @@ class Fixpoint:
         delta = {source: Block.of(dict.fromkeys(new, 0), symbols) for source, new in rows.items()}
         stores = {member: _Columns(relation) for member, relation in self._relations.items()}
         wasted = 0.0
-        while delta and wasted < _ROUND_WORK + _ROW_WORK * self._facts:
+        while delta and wasted < ROUND_WORK + _ROW_WORK * self._facts:
             joins = [(join, block) for source, block in delta.items() for join in self._joins.get(source, ())]
             for join, block in joins:
                 self._offer(join.plan, block, stores[join.target].rows)
@@ -152,7 +152,7 @@ class Fixpoint:
             blocks = {target: stores[target].take(self._round, target in self._read) for target in targets}
             self._next_round(sum(block.size for block in blocks.values()))
             delta = {target: block for target, block in blocks.items() if block.size and target in self._joins}
-            wasted = max(0, wasted + _ROUND_WORK - self._work({target: block.size for target, block in delta.items()}))
+            wasted = max(0, wasted + ROUND_WORK - self._work({target: block.size for target, block in delta.items()}))
             if delta:
                 self._growth.spend(
                     30 + sum(block.size for block in delta.values()) / 16, next(iter(delta.values())).rows_at([0])[0]

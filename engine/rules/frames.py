@@ -9,7 +9,7 @@ from ...kb.columns.block import CHUNK_ROWS, Block, expand
 from ...kb.columns.keys import distinct_rows, group
 from ...kb.columns.symbols import Column, Symbols
 from ...kb.relation import Relation
-from ...kb.terms import Row, Struct, Term, Var
+from ...kb.terms import Row, Struct, Term, Var, args_of, key_of
 
 Chunk: TypeAlias = tuple[Column, list[Column]]  # for each result: the row that it came from, and its values
 
@@ -73,7 +73,7 @@ class Distinct(NamedTuple):
 
 
 def has_compound(terms: Sequence[Term]) -> bool:
-    """Whether one of them would have to be built or taken apart, which has no column form."""
+    """Whether one of them would have to be built or taken apart."""
     return any(type(term) is Struct and not term.ground for term in terms)
 
 
@@ -81,11 +81,15 @@ class Join:
     """A frame against the rows of a relation that fit a call's arguments."""
 
     def __init__(self, frame: Frame, relation: Relation, args: Row) -> None:
-        symbols = relation.symbols
+        symbols, blocks = relation.symbols, relation.columns()
+        while has_compound(args):
+            i = next(i for i, arg in enumerate(args) if has_compound([arg]))
+            blocks = [fitting for block in blocks if (fitting := block.opened(i, key_of(args[i]))).size]
+            args = (*args[:i], *args_of(args[i]), *args[i + 1 :])
         free = [(i, arg) for i, arg in enumerate(args) if type(arg) is Var]
         constants = tuple((i, symbols.code(arg)) for i, arg in enumerate(args) if type(arg) is not Var)
         repeats = tuple((i, args.index(arg)) for i, arg in free if args.index(arg) < i)
-        self._blocks = [fitting for block in relation.columns() if (fitting := block.where(constants, repeats)).size]
+        self._blocks = [fitting for block in blocks if (fitting := block.where(constants, repeats)).size]
         self._positions = tuple(i for i, arg in free if arg in frame.columns)
         self._keys = [frame.column(args[i], symbols) for i in self._positions]
         self._args, self._size = args, frame.size

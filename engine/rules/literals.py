@@ -28,6 +28,7 @@ class Component:
     dynamic: bool = False  # it rests on `call`, so it may turn out to be recursive
     total: bool = False  # it needs no inputs, and every answer is ground
     forward: bool = False  # it can be derived bottom-up, as a whole
+    layered: bool = False  # it is negative, and may still be derived whole if its facts fall into layers
     merged: Statement | None = None  # a table under it had identical rows, and its `load` did not say what they mean
     levels_exact: bool = True  # no maintenance has touched the stamps of its derived facts
 

@@ -67,6 +67,9 @@ def maintain(solver: "Solver", changed: dict[Predicate, Delta]) -> list[Update]:
         members = component.members
         if members[0].forgotten:
             continue
+        if component.layered and members[0].relation is not None:
+            solver.forget(members)
+            continue
         if members[0].rules and members[0].relation is not None:
             try:
                 updates.append(solver.maintainer(component).update(deltas, touched))

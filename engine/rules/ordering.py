@@ -336,7 +336,7 @@ def _summarize(procedure: Procedure, plans: list[Plan]) -> None:
             for call in plan.invocations
         )
         procedure.endless |= component.growing and not shrinking
-        if procedure.whole and component.forward:
+        if procedure.whole and (component.forward or component.layered):
             procedure.wants = frozenset([component])
 
 

@@ -158,6 +158,7 @@ class Program:
         component.total = builtin is None and self._is_total(component)
         nested = any(call.predicate.helper for rule in rules for call in recursive_calls(rule, component))
         component.forward = bool(rules) and component.total and not (component.negative or component.volatile or nested)
+        component.layered = component.negative and component.total and not component.volatile
 
     def _lower(self, predicate: Predicate) -> None:
         def resolve(atom: Term) -> Call:

@@ -3,6 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,6 +16,7 @@ from .backward import Backward
 from .codegen import Body
 from .forward import Fixpoint
 from .growth import Growth, GrowthError
+from .layers import layers_of
 from .literals import Component, Predicate
 from .ordering import Planner
 from .procedures import Plan, Procedure
@@ -98,14 +100,16 @@ class Solver:
     def worth_deriving(self, procedure: Procedure, calls: int) -> bool:
         """Whether so many calls would cost about as much as deriving all of the predicate."""
         predicate, component = procedure.predicate, procedure.predicate.component
-        if predicate.helper or predicate.relation is not None or not component.forward or component in self._failed:
+        if predicate.helper or predicate.relation is not None or component in self._failed:
+            return False
+        if not component.forward and not component.layered:
             return False
         if procedure.whole:
             return True
         self.planner.plans(whole := self.planner.whole(predicate))
         self.planner.plans(procedure)
         if component.recursive:
-            return not component.growing and calls >= max(32, whole.largest / 200)
+            return (component.layered or not component.growing) and calls >= max(32, whole.largest / 200)
         return not whole.endless and 3 * calls * procedure.work >= whole.work
 
     # Forward chaining
@@ -113,6 +117,9 @@ class Solver:
     def derive(self, component: Component, trial: float | None = None) -> None:
         """Derive all the facts of a component, unless they are at hand. A `trial` has only so many steps."""
         if component.members[0].relation is not None:
+            return
+        if component.layered:
+            self._derive_layers(component)
             return
         if self.eager or self._deriving > _MAX_NESTED:
             for below in self.components_under(component.members)[:-1]:
@@ -135,6 +142,19 @@ class Solver:
             self._deriving -= 1
             self.planner.epoch += 1
         component.levels_exact = True
+
+    def _derive_layers(self, component: Component) -> None:
+        """If that cannot be done, it is left to tabling, which can tell a paradox and place an error."""
+        if component not in self._failed:
+            self._failed.add(component)
+            with suppress(EvaluationError):
+                if layers := layers_of(self, component):
+                    from .layered import derive_layers
+
+                    for member, relation in derive_layers(self, layers).items():
+                        member.relation = relation
+                    self.planner.epoch += 1
+                    self._followed.clear()
 
     def try_to_derive(self, component: Component) -> None:
         """Derive it unless that raises: the query may never touch the facts that are at fault."""

@@ -67,11 +67,8 @@ def _is_less(passed: Term, own: Term, rule: Rule) -> bool:
         match literal.goal:
             case Struct("succ", args) if args == (passed, own):
                 return True
-            case Struct("is", (result, Struct("-", (start, int(step))))) if (result, start) == (
-                passed,
-                own,
-            ) and step > 0:
-                return any(isinstance(test, Compare) and own in test.variables for test in rule.body)
+            case Struct("is", (result, Struct("-", (start, int(step))))) if result is passed and start is own:
+                return step > 0 and any(isinstance(test, Compare) and own in test.variables for test in rule.body)
     return _is_part(passed, own)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..terms import Row
+from ..terms import Key, Row, Struct
 from .keys import HashTable, Packing, group, may_repeat, ranges_of
 from .symbols import FIRST_SYMBOL, Column, Symbols
 
@@ -150,6 +150,19 @@ class Block:
             tests += [self.columns[i] == self.columns[j] for i, j in repeats]
             self._selections[constants, repeats] = self.select(np.logical_and.reduce(tests))
         return self._selections[constants, repeats]
+
+    def opened(self, position: int, functor: Key) -> "Block":
+        """The rows that have such a compound at a position, with its arguments in its place."""
+        if (position, functor) not in self._selections:
+            (codes,), places = group([self.columns[position]])
+            terms, (name, arity) = self.symbols.decode(codes), functor
+            rows = [term.args if type(term) is Struct and term.name == name else () for term in terms]
+            fits = np.fromiter(map(len, rows), np.int64, len(rows)) == arity
+            args = zip(*[row if len(row) == arity else (0,) * arity for row in rows])
+            columns = list(self.columns)
+            columns[position : position + 1] = [self.symbols.encode(column).take(places) for column in args]
+            self._selections[position, functor] = Block(columns, self.stamps, self.symbols).select(fits.take(places))
+        return self._selections[position, functor]
 
     def without(self, numbers: set[int]) -> "Block":
         keep = np.ones(self.size, bool)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..terms import Term
+from ..terms import Struct, Term
 from .keys import group, may_repeat
 from .symbols import Column, Symbols
 
@@ -20,6 +20,13 @@ class Cells(Sequence[Term]):
 
     def __init__(self, numbers: Column, terms: Sequence[Term] | None = None) -> None:
         self.numbers, self.terms = numbers, terms
+
+    @classmethod
+    def compounds(cls, name: str, args: Sequence["Cells"]) -> "Cells":
+        """A compound for each row of some columns, made once for equal rows."""
+        distinct, places = group([column.numbers for column in args])
+        rows = zip(*[cls(numbers, column.terms) for numbers, column in zip(distinct, args)])
+        return cls(places, [Struct(name, row) for row in rows])
 
     def __len__(self) -> int:
         return len(self.numbers)

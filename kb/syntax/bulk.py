@@ -2,25 +2,33 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING
 
 from ..change import FactTable
 from ..terms import NIL, Key, Struct, Term, make_list, number
 from .lexer import number_value
 
+if TYPE_CHECKING:
+    from ..columns.cells import Cells
+
+_RUN = 4096  # facts that are read before looking again for a faster way
 _NAME = r"[a-z]\w*+"
-_VALUE = rf"""(?:{_NAME}|-?[0-9]{{1,300}}+(?>\.[0-9]{{1,300}}+)?+|'[^'\\\n]*+'|"[^"\\\n]*+")"""
+_NUMBER = r"-?[0-9]{1,300}+(?>\.[0-9]{1,300}+)?+"
+_VALUE = rf"""(?:{_NAME}|{_NUMBER}|'[^'\\\n]*+'|"[^"\\\n]*+")"""
 # One that holds nothing which could be taken for the end of a cell.
-_PLAIN_VALUE = r"""(?:[a-z][a-zA-Z0-9_]*+|-?[0-9]{1,300}+(?>\.[0-9]{1,300}+)?+|'[^'\\\n\0,()]*+'|"[^"\\\n\0,()]*+")"""
+_PLAIN_VALUE = rf"""(?:[a-z][a-zA-Z0-9_]*+|{_NUMBER}|'[^'\\\n\0,()]*+'|"[^"\\\n\0,()]*+")"""
 _ARGUMENTS = rf"{_VALUE}(?>, *+{_VALUE})*+"
 _LAYOUT = r"\s(?>\s++|%[^\n]*+)*+"
 _FACT = re.compile(rf"({_NAME})\(({_ARGUMENTS})\)\.({_LAYOUT})")
-_MIXED_RUN = re.compile(rf"(?>(?!not\(){_NAME}\({_ARGUMENTS}\)\.{_LAYOUT}){{1,4096}}+")
+_MIXED_RUN = re.compile(rf"(?>(?!not\(){_NAME}\({_ARGUMENTS}\)\.{_LAYOUT}){{1,{_RUN}}}+")
 _VALUES = re.compile(_VALUE)
 # Values, each with the brackets that open before it and close after it. Whether those match is checked later.
 _ITEM = rf"(?>{_NAME}\(|\[(?!\])){{0,8}}+(?:{_VALUE}|\[\])[)\]]*+"
 _NESTED_FACT = re.compile(rf"(?={_NAME}\()({_ITEM}(?>, *+{_ITEM}){{0,500}}+)\.({_LAYOUT})")
-_PIECES = re.compile(rf"{_NAME}\(|{_VALUE}|\[\]|[\[\])]")
+_PIECES = re.compile(rf"{_NAME}\(|{_VALUE}|\[[-\w., ]*+\]|[\[\])]")  # a list of names and numbers is one piece
+_LEAF = re.compile(rf"(?<=[(, ]){_VALUE}(?!\()")
 _UNIFORM_BYTES = 400_000  # a shorter run does not repay importing numpy
 
 
@@ -35,38 +43,33 @@ class FactReader:
 
     def read(self, start: int, line: int) -> int:
         """Take the plain facts that begin here, if any, and return where they end."""
-        first = _FACT.match(self._text, start)
-        if not first or first[1] == "not":
-            return self._read_nested(start, line)
-        name, arity, spaced = first[1], first[2].count(",") + 1, ", " in first[2]
-        if first[3] == "\n" and f"\n{name}(" in self._text[start + _UNIFORM_BYTES : start + _UNIFORM_BYTES + 1000]:
-            arguments = (", " if spaced else ",").join([_PLAIN_VALUE] * arity)
-            run = re.compile(rf"(?>{name}\({arguments}\)\.\n)*+").match(self._text, start)
-            if run and run.end() - start > _UNIFORM_BYTES // 8:
-                self._read_uniform(run[0], (name, arity), spaced, line)
-                return run.end()
-        run = _MIXED_RUN.match(self._text, start)
-        assert run
-        self._read_mixed(run[0], line)
-        return run.end()
+        first = _NESTED_FACT.match(self._text, start)
+        if first and first[2] == "\n" and (end := self._read_uniform(first[1], start, line)):
+            return end
+        if run := _MIXED_RUN.match(self._text, start):
+            self._read_mixed(run[0], line)
+            return run.end()
+        return self._read_nested(start, line)
 
     def tables(self) -> list[FactTable]:
         short = [FactTable(key[0], columns, self._file, lines) for key, (columns, lines) in self._short.items()]
         return short + self._long
 
-    def _read_uniform(self, block: str, key: Key, spaced: bool, line: int) -> None:
-        """Facts of one predicate, a line each."""
-        import numpy as np
-
-        from ..columns.cells import CellReader
-
-        reader = CellReader(block.encode(errors="replace"))
-        marks = np.flatnonzero((reader.bytes == ord(",")) | (reader.bytes | 1 == ord(")"))).reshape(-1, key[1] + 1)
-        columns = []
-        for i in range(key[1]):
-            starts, ends = marks[:, i] + (2 if i and spaced else 1), marks[:, i + 1]
-            columns.append(reader.integers(starts, ends) or reader.texts(starts, ends, _values))
-        self._long.append(FactTable(key[0], columns, self._file, range(line, line + len(marks))))
+    def _read_uniform(self, first: str, start: int, line: int) -> int | None:
+        """Many facts, a line each, that differ from the first only in their values."""
+        opener = first[: first.index("(") + 1]
+        if f"\n{opener}" not in self._text[start + _UNIFORM_BYTES : start + _UNIFORM_BYTES + 1000]:
+            return None
+        sample, gaps = _assembled(_PIECES.findall(first)), _LEAF.split(f"{first}.\n")
+        if sample is None or sample.name == "not" or "[" in "".join(gaps):
+            return None
+        run = re.compile(f"(?>{_PLAIN_VALUE.join(map(re.escape, gaps))})*+").match(self._text, start)
+        if not run or run.end() - start < _UNIFORM_BYTES // 8:
+            return None
+        leaves = _leaves(run[0], gaps)
+        columns = [_column(arg, leaves) for arg in sample.args]
+        self._long.append(FactTable(sample.name, columns, self._file, range(line, line + len(columns[0]))))
+        return run.end()
 
     def _read_mixed(self, block: str, line: int) -> None:
         groups: dict[Key, tuple[list[str], list[int]]] = defaultdict(lambda: ([], []))
@@ -85,8 +88,10 @@ class FactReader:
 
     def _read_nested(self, start: int, line: int) -> int:
         """Facts with lists or compounds in them."""
-        while (found := _NESTED_FACT.match(self._text, start)) and (fact := _assembled(_PIECES.findall(found[1]))):
-            if fact.name == "not" or Struct not in map(type, fact.args):
+        for _ in range(_RUN):
+            found = _NESTED_FACT.match(self._text, start)
+            fact = found and _assembled(_PIECES.findall(found[1]))
+            if not found or not fact or fact.name == "not" or Struct not in map(type, fact.args):
                 break
             columns, lines = self._table((fact.name, len(fact.args)))
             lines.append(line)
@@ -99,6 +104,29 @@ class FactReader:
         return self._short.get(key) or self._short.setdefault(key, ([[] for _ in range(key[1])], []))
 
 
+def _leaves(block: str, gaps: list[str]) -> "Iterator[Cells]":
+    """A column for each value of lines that have these gaps around their values."""
+    import numpy as np
+
+    from ..columns.cells import CellReader
+
+    reader = CellReader(block.encode(errors="replace"))
+    counts = list(accumulate(sum(map(gap.count, ",()")) for gap in gaps))
+    marks = np.flatnonzero((reader.bytes == ord(",")) | (reader.bytes | 1 == ord(")"))).reshape(-1, counts[-1])
+    starts = marks[:, counts[0] - 1] + 1
+    for before, gap in zip(counts, gaps[1:]):
+        ends = marks[:, before]
+        yield reader.integers(starts, ends) or reader.texts(starts, ends, _values)
+        starts = ends + len(gap.encode())
+
+
+def _column(sample: Term, leaves: "Iterator[Cells]") -> "Cells":
+    if type(sample) is not Struct:
+        return next(leaves)
+    parts = [_column(arg, leaves) for arg in sample.args]
+    return parts[0].compounds(sample.name, parts)
+
+
 def _assembled(pieces: list[str]) -> Struct | None:
     """The one compound that these make, or None if their brackets say otherwise."""
     items: list[Term] = []
@@ -109,11 +137,13 @@ def _assembled(pieces: list[str]) -> Struct | None:
                 return None
             inner, (opener, items) = items, opened.pop()
             items.append(make_list(inner) if piece == "]" else Struct(opener[:-1], tuple(inner)))
+        elif piece[-1] == "]":
+            items.append(NIL if piece == "[]" else make_list(_values(piece[1:-1].replace(" ", "").split(","))))
         elif piece[-1] in "([":
             opened.append((piece, items))
             items = []
         else:
-            items.append(piece if piece >= "a" else NIL if piece == "[]" else _value(piece))
+            items.append(piece if piece >= "a" else _value(piece))
     return items[0] if not opened and len(items) == 1 and isinstance(items[0], Struct) else None
 
 

@@ -32,7 +32,7 @@ def force_columns(monkeypatch, small_chunks=False):
     """Make even the smallest job run as the largest do."""
     monkeypatch.setattr(solver, "_BULK_WORK", -1)
     monkeypatch.setattr(solver, "_BULK_INPUT", 0)
-    monkeypatch.setattr(forward, "_ROUND_WORK", 0.01)
+    monkeypatch.setattr(forward, "ROUND_WORK", 0.01)
     monkeypatch.setattr(bulk_calls, "_FEW_ROWS", 0)
     monkeypatch.setattr(store, "COLUMN_ROWS", 3)
     if small_chunks:

@@ -66,7 +66,8 @@ CASES = {
     "a puzzle": ("left(A, B, [A, B|_]). left(A, B, [_|T]) :- left(A, B, T).",
                  "_H = [h(_, cat), _, _], left(h(red, _), h(blue, dog), _H), left(h(_, dog), h(green, _), _H), "
                  "member(h(X, cat), _H), X \\= green", "[red]"),
-    "a puzzle behind a rule": ("left(A, B, [A, B|_]). left(A, B, [_|T]) :- left(A, B, T). by(A, B, L) :- left(A, B, L). "
+    "a puzzle behind a rule": ("left(A, B, [A, B|_]). left(A, B, [_|T]) :- left(A, B, T). "
+                               "by(A, B, L) :- left(A, B, L). "
                                "row(H) :- H = [h(_, cat), _], left(h(red, _), h(blue, dog), H).",
                                "member(h(X, dog), _H), by(h(red, _), _, _H), row(_H)", "[blue]"),
     "a length before a grammar": ("s([a|A], B) :- t(A, B). t(A, A). t([b|A], B) :- s(A, B).",

@@ -104,6 +104,19 @@ def test_the_bulk_reader_agrees_with_the_parser():
     assert [base.store.source_of(read_term(facts[i])).line for i in (7, 20_000, 24_999)] == [9, 20_002, 25_001]
 
 
+def test_many_facts_of_one_shape_are_read_and_joined_with_their_compounds():
+    rng = random.Random(2)
+    spots = [(i, rng.randrange(-9, 90), rng.choice(["a", "'a'", "'B c'", "2.50", "7"])) for i in range(30_000)]
+    facts = [f"at(o{i}, spot(row({x}),{y}), {x})" for i, x, y in spots]
+    facts += ["at(o1, spot(row(1, 2), 7), 1)", "at(o2, spot([1, b], 7), 1)", "at(o3, 5, 1)", "want(1)", "want(2)"]
+    base = base_of("".join(f"{fact}.\n" for fact in facts))
+    assert rows(base, "at(A, B, C)") == {read_term(fact).args for fact in facts[:-2]}
+    assert rows(base, "want(_X), at(O, spot(row(_X), 7), _X)") == {
+        (f"o{i}",) for i, x, y in spots if x in (1, 2) and y == "7"
+    }
+    assert rows(base, "at(O, spot([H|T], _), _)") == {("o2", 1, read_term("[b]"))}
+
+
 def test_damaged_programs_give_answers_or_errors():
     text = (
         "n(1). n(2). p(X, [Y|_]) :- n(X), not n(3), (X > 1 -> Y is X / 2 ; aggregate_all(sum(Z), n(Z), Y)). never n(9)."
