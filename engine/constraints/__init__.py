@@ -2,6 +2,9 @@
 
 Variables range over the real numbers. Linear goals are decided exactly; a non-linear part is kept as an unknown of its
 own, so goals that are called contradictory always are. Arithmetic on what is no number counts as a contradiction.
+
+`reading` turns goals into `linear` constraints, with `polynomials` for products, and `writing` turns them back.
+`elimination` decides and projects them, and leaves what it cannot do cheaply to `simplex`.
 """
 
 from collections.abc import Collection, Iterable
@@ -10,10 +13,9 @@ from typing import NamedTuple
 
 from ...kb.errors import EvaluationError
 from ...kb.terms import Struct, Term, Var, variables
-from .elimination import eliminate, irredundant
-from .linear import EQUAL, UNEQUAL, Constraint, by_unknown
+from .elimination import eliminate, irredundant, solvable
+from .linear import EQUAL, UNEQUAL, Constraint
 from .reading import System, is_arithmetic
-from .simplex import solvable
 from .writing import write_constraint, write_form
 
 __all__ = ["Bound", "Range", "bounds", "feasible", "is_arithmetic", "project", "simplify"]
@@ -37,13 +39,12 @@ def feasible(goals: Iterable[Term]) -> bool:
     return _read(goals, ()) is not None
 
 
-def simplify(goals: Iterable[Term], keep: Collection[Var] = (), has_solution: bool = False) -> list[Term] | None:
+def simplify(goals: Iterable[Term], keep: Collection[Var] = ()) -> list[Term] | None:
     """Equivalent goals with bounds merged and nothing redundant, or None if they are contradictory.
 
-    A variable that an `is` computes gives way to its value, unless it is in `keep`. A caller that has seen a solution
-    says so, which saves a search that is slow on a long chain of bounded variables.
+    A variable that an `is` computes gives way to its value, unless it is in `keep`.
     """
-    if (system := _read(goals, keep, has_solution)) is None:
+    if (system := _read(goals, keep)) is None:
         return None
     tests = [write_constraint(test) for test in irredundant(system.tests, system.background)]
     definitions: list[Term] = []
@@ -70,7 +71,7 @@ def bounds(goals: Iterable[Term], variable: Var) -> Range | None:
         return None
     low, high, excluded = None, None, []
     for form, relation in [each.unit(variable) for each in constraints if list(each.unknowns) == [variable]]:
-        bound = Bound(-form.constant, relation in ("<", ">"))
+        bound = Bound(Fraction(-form.constant), relation in ("<", ">"))
         if relation == UNEQUAL:
             excluded.append(bound.value)
         low = bound if relation in (">", ">=", EQUAL) else low
@@ -78,18 +79,18 @@ def bounds(goals: Iterable[Term], variable: Var) -> Range | None:
     return Range(low, high, sorted(excluded))
 
 
-def _read(goals: Iterable[Term], keep: Collection[Var], has_solution: bool = False) -> System | None:
+def _read(goals: Iterable[Term], keep: Collection[Var]) -> System | None:
     try:
         system = System(goals, keep)
     except EvaluationError:
         return None
-    undecided = [*system.tests, *system.background]
-    return system if solvable([each for each in undecided if not (has_solution and each.unknowns)]) else None
+    return system if solvable([*system.tests, *system.background]) else None
 
 
 def _projection(goals: Iterable[Term], onto: Collection[Var]) -> list[Constraint] | None:
     if (system := _read(goals, onto)) is None:
         return None
     constraints = [*system.tests, *system.background]
-    unwanted = {unknown for unknown in by_unknown(constraints) if not all(v in onto for v in variables(unknown))}
+    unknowns = {unknown for constraint in constraints for unknown in constraint.unknowns}
+    unwanted = {unknown for unknown in unknowns if not all(v in onto for v in variables(unknown))}
     return irredundant(eliminate(constraints, unwanted), system.signs)

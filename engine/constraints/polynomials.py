@@ -1,12 +1,11 @@
 """Products of forms, multiplied out by sympy so that like terms meet. Only numbered symbols ever reach it."""
 
-from fractions import Fraction
 from functools import reduce
 
 import sympy
 
 from ...kb.terms import Struct, Term
-from .linear import Linear
+from .linear import Linear, quotient
 
 
 class Polynomials:
@@ -18,13 +17,10 @@ class Polynomials:
         expression = sympy.Mul(*[self._expression(factor) for factor in factors])
         present = expression.free_symbols
         unknowns = [unknown for unknown, symbol in self._symbols.items() if symbol in present]
-        coefficients, constant = {}, Fraction(0)
-        for powers, value in sympy.Poly(expression, *[self._symbols[unknown] for unknown in unknowns]).terms():
-            if any(powers):
-                coefficients[self._monomial(dict(zip(unknowns, powers)))] = Fraction(int(value.p), int(value.q))
-            else:
-                constant = Fraction(int(value.p), int(value.q))
-        return Linear(coefficients, constant)
+        terms = sympy.Poly(expression, *[self._symbols[unknown] for unknown in unknowns]).terms()
+        values = {powers: quotient(int(value.p), int(value.q)) for powers, value in terms}
+        constant = values.pop((0,) * len(unknowns), 0)
+        return Linear({self._monomial(dict(zip(unknowns, powers))): v for powers, v in values.items()}, constant)
 
     def _expression(self, form: Linear) -> sympy.Expr:
         parts = [sympy.Rational(value) * self._unknown(unknown) for unknown, value in form.coefficients.items()]

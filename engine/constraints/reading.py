@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...kb.terms import Struct, Term, Var, is_ground, subterms
 from ..rules.arithmetic import COMPARISONS, FUNCTIONS, BadValue, compare, evaluate, exact
-from .linear import EQUAL, ONE, Constraint, Linear
+from .linear import EQUAL, Constraint, Linear, quotient
 from .writing import write_form
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class System:
     @property
     def background(self) -> list[Constraint]:
         """What holds apart from the tests."""
-        equations = [Constraint(Linear({variable: ONE}).minus(value), EQUAL) for variable, value in self.definitions]
+        equations = [Constraint(Linear({variable: 1}).minus(value), EQUAL) for variable, value in self.definitions]
         return equations + self.signs
 
     def _read(self, goal: Term, keep: Collection[Var]) -> None:
@@ -77,7 +77,7 @@ class System:
 
     def _compare(self, name: str, left: Term, right: Term) -> None:
         if left in _INFINITIES or right in _INFINITIES:
-            form = Linear({}, Fraction(_INFINITIES.get(left, 0) - _INFINITIES.get(right, 0)))
+            form = Linear({}, _INFINITIES.get(left, 0) - _INFINITIES.get(right, 0))
         else:
             first, second = self._form(left), self._form(right)
             form, known = first.minus(second), not (first.coefficients or second.coefficients)
@@ -87,7 +87,7 @@ class System:
 
     def _variable(self, variable: Var) -> Linear:
         if variable not in self._values:
-            self._values[variable] = Linear({variable: ONE})
+            self._values[variable] = Linear({variable: 1})
             if variable in self._expressions:
                 value = self._value(self._expressions[variable])
                 if variable not in value.coefficients and _is_short(value):
@@ -105,7 +105,7 @@ class System:
         if type(term) is Var:
             return self._variable(term)
         if type(term) is not Struct:
-            return Linear({term: ONE}) if term == "inf" else _constant(term)
+            return Linear({term: 1}) if term == "inf" else _constant(term)
         if (term.name, len(term.args)) not in FUNCTIONS:
             raise BadValue(term, "a number")
         return self._apply(term.name, [self._form(arg) for arg in term.args])
@@ -117,13 +117,13 @@ class System:
             case "-", [left, right]:
                 return left.minus(right)
             case "-", [only]:
-                return only.times(-ONE)
+                return only.times(-1)
             case "+" | "float", [only]:
                 return only
             case "*", [left, right] if not (left.coefficients and right.coefficients):
                 return left.times(right.constant) if left.coefficients else right.times(left.constant)
             case "/", [left, right] if right.constant and not right.coefficients:
-                return left.times(1 / right.constant)
+                return left.times(quotient(1, right.constant))
             case "*", [left, right] if _is_short(left) and _is_short(right):
                 return self._product(args)
             case "**" | "^", [base, Linear(powers, power)] if (
@@ -134,8 +134,8 @@ class System:
         if is_ground(term) and "inf" not in subterms(term):
             return _constant(term)
         if name in ("abs", "sqrt", "exp"):
-            self._nonnegative[term] = Constraint(Linear({term: ONE}), ">=")
-        return Linear({term: ONE})
+            self._nonnegative[term] = Constraint(Linear({term: 1}), ">=")
+        return Linear({term: 1})
 
     def _product(self, factors: list[Linear]) -> Linear:
         product = self._polynomials.product(factors)
@@ -151,7 +151,7 @@ class System:
 
 
 def _constant(term: Term) -> Linear:
-    return Linear({}, Fraction(exact(evaluate(term))))
+    return Linear({}, quotient(Fraction(exact(evaluate(term))), 1))
 
 
 def _is_short(form: Linear) -> bool:

@@ -1,56 +1,27 @@
-"""Whether linear constraints have a solution in real numbers, by the simplex method in exact arithmetic."""
+"""Whether equations and inequalities have a solution in real numbers, by the simplex method in exact arithmetic."""
 
-from fractions import Fraction
 from typing import TypeAlias
 
 from ...kb.terms import Term
-from .linear import EQUAL, ONE, UNEQUAL, ZERO, Constraint, Linear, by_unknown, components, merge_parallel
+from .linear import EQUAL, Constraint, Linear, Rational
 
 # A number, and a multiple of an infinitely small one: `X < 3` is `X =< (3, -1)`.
-Level: TypeAlias = tuple[Fraction, Fraction]
+Level: TypeAlias = tuple[Rational, Rational]
 
-_ORIGIN: Level = (ZERO, ZERO)
-_LOWER: dict[str, Level] = {">": (ZERO, ONE), ">=": _ORIGIN, EQUAL: _ORIGIN}
-_UPPER: dict[str, Level] = {"<": (ZERO, -ONE), "=<": _ORIGIN, EQUAL: _ORIGIN}
-
-
-def solvable(constraints: list[Constraint]) -> bool:
-    if not all(constraint.unknowns or constraint.true_at_zero for constraint in constraints):
-        return False
-    core = _without_loose_ends(merge_parallel(constraints))
-    return all(_connected_solvable([core[i] for i in group]) for group in components(core))
+_ORIGIN: Level = (0, 0)
+_LOWER: dict[str, Level] = {">": (0, 1), ">=": _ORIGIN, EQUAL: _ORIGIN}
+_UPPER: dict[str, Level] = {"<": (0, -1), "=<": _ORIGIN, EQUAL: _ORIGIN}
 
 
-def _without_loose_ends(constraints: list[Constraint]) -> list[Constraint]:
-    """A constraint with an unknown all to itself can always be met. Taking those away unravels a chain."""
-    places, loose = by_unknown(constraints), set[int]()
-    pending = list(places)
-    for unknown in pending:
-        if len(places[unknown]) == 1:
-            loose.add(i := places[unknown].pop())
-            for other in constraints[i].unknowns:
-                places[other].discard(i)
-                pending.append(other)
-    return [constraint for i, constraint in enumerate(constraints) if i not in loose]
-
-
-def _connected_solvable(constraints: list[Constraint]) -> bool:
-    """A convex region is covered by finitely many planes only if it lies in one of them."""
-    convex = [constraint for constraint in constraints if constraint.relation != UNEQUAL]
-    planes = [constraint.form for constraint in constraints if constraint.relation == UNEQUAL]
-    return _Tableau(convex).solve() and all(
-        any(_Tableau([*convex, Constraint(plane, side)]).solve() for side in "<>") for plane in planes
-    )
-
-
-class _Tableau:
+class Tableau:
     """Each constraint's form is a numbered variable with bounds; the unknowns follow, and have none.
 
     A row says that a basic variable equals a form in the others, which are always within their bounds.
     """
 
     def __init__(self, constraints: list[Constraint]) -> None:
-        numbers = {unknown: i for i, unknown in enumerate(by_unknown(constraints), len(constraints))}
+        unknowns = dict.fromkeys(unknown for constraint in constraints for unknown in constraint.unknowns)
+        numbers = {unknown: i for i, unknown in enumerate(unknowns, len(constraints))}
         self.rows: dict[Term, Linear] = {
             i: Linear({numbers[unknown]: value for unknown, value in form.coefficients.items()})
             for i, (form, _) in enumerate(constraints)
@@ -85,10 +56,10 @@ class _Tableau:
         return self.levels[variable] != (self.upper if up else self.lower).get(variable)
 
     def _pivot(self, leaving: Term, entering: Term, goal: Level) -> None:
-        zero = self.rows.pop(leaving).plus(Linear({leaving: -ONE}))
+        zero = self.rows.pop(leaving).plus(Linear({leaving: -1}))
         shift = goal[0] - self.levels[leaving][0], goal[1] - self.levels[leaving][1]
         self.levels[leaving] = goal
-        self.rows[entering] = Linear({entering: ONE})
+        self.rows[entering] = Linear({entering: 1})
         for basic, row in self.rows.items():
             if entering in row.coefficients:
                 self.rows[basic] = row = row.without(entering, zero)

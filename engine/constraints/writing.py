@@ -4,46 +4,46 @@ from fractions import Fraction
 from math import lcm
 
 from ...kb.terms import Struct, Term, number
-from .linear import ONE, Constraint, Linear
+from .linear import Constraint, Linear, Rational, quotient
 
 
-def decimal(value: Fraction) -> int | float | None:
+def decimal(value: Rational) -> int | float | None:
     """The number that is exactly this value, if there is one."""
     if value.denominator == 1:
         return value.numerator
-    if abs(value) < 1e15 and Fraction(f"{float(value):.15g}") == value:
+    if -1e15 < value < 1e15 and Fraction(f"{float(value):.15g}") == value:
         return number(float(value))
     return None
 
 
-def write_value(value: Fraction) -> Term:
+def write_value(value: Rational) -> Term:
     exact = decimal(value)
     return Struct("/", (value.numerator, value.denominator)) if exact is None else exact
 
 
 def write_form(form: Linear) -> Term:
     """Positive parts come first, so that a sum starts with a minus sign only if it must."""
-    parts: list[tuple[Term | None, Fraction]] = [*form.coefficients.items()]
+    parts: list[tuple[Term | None, Rational]] = [*form.coefficients.items()]
     if form.constant or not parts:
         parts.append((None, form.constant))
     if parts[0][1] < 0:
         parts.sort(key=lambda part: part[1] < 0)
     total = _multiple(*parts[0])
     for unknown, value in parts[1:]:
-        total = Struct("+" if value > 0 else "-", (total, _multiple(unknown, abs(value))))
+        total = Struct("+" if value > 0 else "-", (total, _multiple(unknown, max(value, -value))))
     return total
 
 
-def _multiple(unknown: Term | None, value: Fraction) -> Term:
+def _multiple(unknown: Term | None, value: Rational) -> Term:
     if unknown is None:
         return write_value(value)
     if abs(value) == 1:
         return unknown if value > 0 else Struct("-", (unknown,))
     if (factor := decimal(value)) is not None:
         return _scaled(factor, unknown)
-    if value > 0 and (divisor := decimal(1 / value)) is not None:
+    if value > 0 and (divisor := decimal(quotient(1, value))) is not None:
         return Struct("/", (unknown, divisor))
-    return Struct("/", (_multiple(unknown, Fraction(value.numerator)), value.denominator))
+    return Struct("/", (_multiple(unknown, value.numerator), value.denominator))
 
 
 def _scaled(factor: Term, unknown: Term) -> Term:
@@ -70,7 +70,7 @@ def _in_simplest_scale(constraint: Constraint) -> Constraint:
     if not others or (_is_decimal(unit.form) and all(v.denominator == 1 for v in unit.form.coefficients.values())):
         return unit
     form = constraint.form
-    scale = ONE if _is_decimal(form) else Fraction(lcm(*[value.denominator for value in form.coefficients.values()]))
+    scale = 1 if _is_decimal(form) else lcm(*[value.denominator for value in form.coefficients.values()])
     return constraint.times(scale if form.coefficients[first] > 0 else -scale)
 
 

@@ -68,3 +68,23 @@ def test_simplifying_and_projecting_keep_the_solutions():
             assert holds(simple, point) == holds(goals, point)
         for x in range(-3, 4):
             assert holds(shadow, (x, 0, 0)) == feasible([*goals, Struct("=:=", (X, x))])
+
+
+@pytest.mark.parametrize("density", [0.3, 1])
+def test_larger_systems_agree_with_scipy(density):
+    """Elimination settles most of a sparse system, and leaves all of a dense one to the simplex method."""
+    verdicts = set()
+    for random in map(Random, range(30)):
+        rows = [[random.randint(-3, 3) * (random.random() < density) for _ in range(7)] for _ in range(20)]
+        limits = [random.randint(-2, 5) for _ in rows]
+        sums = [" + ".join(f"{a} * V{i}" for i, a in enumerate(row)) for row in rows]
+        verdict = feasible(read(", ".join(f"{left} =< {right}" for left, right in zip(sums, limits))))
+        assert verdict == (linprog([0] * 7, rows, limits, bounds=(None, None)).status == 0)
+        verdicts.add(verdict)
+    assert verdicts == {True, False}
+
+
+@pytest.mark.parametrize("test, verdict", [(">= 700", True), ("> 700", False), (">= 700, D7 =\\= 1", False)])
+def test_a_long_chain_of_bounded_variables_is_decided_exactly(test, verdict):
+    steps = [f"F{i} =< 1000, F{i} >= D{i}, D{i} >= 1, D{i} =< 9, F{i + 1} is F{i} - D{i}" for i in range(300)]
+    assert feasible(read(f"{', '.join(steps)}, F300 {test}")) == verdict

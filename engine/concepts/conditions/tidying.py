@@ -18,13 +18,13 @@ class Tidied(NamedTuple):
     bindings: Bindings  # the variables that turned out to have one value
 
 
-def tidy(base: Base, conditions: Sequence[Term], fixed: Collection[Var], has_solution: bool = False) -> Tidied | None:
+def tidy(base: Base, conditions: Sequence[Term], fixed: Collection[Var]) -> Tidied | None:
     """Conditions that say the same of the fixed variables, or None if they cannot hold."""
     bindings: Bindings = {}
     current = list(conditions)
     while True:
         kept = set(variables(*[resolve(variable, bindings) for variable in fixed]))
-        simpler = _simplified(base, [resolve(condition, bindings) for condition in current], kept, has_solution)
+        simpler = _simplified(base, [resolve(condition, bindings) for condition in current], kept)
         if simpler is None:
             return None
         if solved := _solved(simpler):
@@ -63,7 +63,7 @@ def differ(pairs: Sequence[tuple[Term, Term]]) -> Term:
     return Struct("\\=", pairs[0] if len(pairs) == 1 else tuple([make_list(side) for side in zip(*pairs)]))
 
 
-def _simplified(base: Base, conditions: list[Term], kept: set[Var], has_solution: bool) -> list[Term] | None:
+def _simplified(base: Base, conditions: list[Term], kept: set[Var]) -> list[Term] | None:
     numeric = set(variables(*filter(is_arithmetic, conditions)))
     tests, others, inequalities = list[Term](), list[Term](), set[object]()
     for condition in dict.fromkeys(conditions):
@@ -82,7 +82,7 @@ def _simplified(base: Base, conditions: list[Term], kept: set[Var], has_solution
         else:
             others.append(condition)
     others = [other for other in others if not _follows(other, inequalities)]
-    simple = simplify(tests, {*kept, *variables(*others)}, has_solution)
+    simple = simplify(tests, {*kept, *variables(*others)})
     return None if simple is None else others + simple
 
 

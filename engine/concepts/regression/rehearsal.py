@@ -29,7 +29,6 @@ class Rehearsal:
 
     def __init__(self, base: Base) -> None:
         self.steps: list[Rehearsed] = []
-        self.is_faultless = True
         self._base = base
         self._time = 0
 
@@ -41,7 +40,6 @@ class Rehearsal:
         if isinstance(outcome, Transition):
             values, added, deleted = outcome.bindings, outcome.added, outcome.deleted
         else:
-            self.is_faultless = False
             for goal in operator.preconditions:
                 values |= self.solution(substitute(goal, values), self._time) or {}
             added, deleted = self._forced(operator, values)

@@ -62,11 +62,9 @@ def regress(
 def _search(base: Base, task: Task, start: int, rehearsal: Rehearsal, footprints: Footprints) -> Regressed | None:
     """Depth-first search over the choices. A plan that works in the present state needs only the first try."""
     choices, doubt = Choices(), None
-    goal = substitute(task.goal, task.objects)
-    has_run = rehearsal.is_faultless and rehearsal.solution(goal, len(task.steps)) is not None
     for tries in range(1 + MAX_RETRIED_STEPS // (len(task.steps) + 10)):
         try:
-            return _Regression(base, task, rehearsal, footprints, choices).run(start, has_run and not tries)
+            return _Regression(base, task, rehearsal, footprints, choices).run(start)
         except DeadEnd:
             pass
         except (Unregressable, _TooDeep) as error:
@@ -99,8 +97,7 @@ class _Regression:
         self._now = 0
         self._guesses = 0
 
-    def run(self, start: int, has_run: bool) -> Regressed:
-        """`has_run` says that the rehearsal reached the goal, and so met the conditions."""
+    def run(self, start: int) -> Regressed:
         self._now = start
         for step, rehearsed in zip(self._task.steps[start:], self._rehearsal.steps[start:]):
             self._step(step, rehearsed)
@@ -111,7 +108,7 @@ class _Regression:
         for left, right in same_quantities(self._base, conditions, self._objects, self._values):
             self._equate(left, right)
         objects = {variable: self._current(variable) for variable in self._task.objects}
-        tidied = tidy(self._base, [self._current(each) for each in conditions], variables(*objects.values()), has_run)
+        tidied = tidy(self._base, [self._current(each) for each in conditions], variables(*objects.values()))
         if tidied is None:
             raise DeadEnd
         return Regressed(tidied.conditions, {key: resolve(value, tidied.bindings) for key, value in objects.items()})
