@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from ..kb.clauses import outer_variables
 from ..kb.errors import KBError, Source
-from ..kb.formats.export import facts_text, json_objects, spreadsheet_text, term_texts
+from ..kb.formats.export import all_ground, facts_text, json_objects, spreadsheet_text, term_texts
 from ..kb.syntax.writer import Writer, write
 from ..kb.terms import Row, Struct, Term, Var, is_ground, key_of, variables
 from ..kb.unify import substitute
@@ -133,7 +133,7 @@ class Answers(Result):
         return [*Answers(self.names, first).report(), Node(f"and {len(self) - len(first):,} more", style="dim")]
 
     def _texts(self) -> list[list[str]]:
-        if all(all(map(is_ground, column)) for column in self.columns if {Struct, Var} & set(map(type, column))):
+        if all_ground(self.columns):
             return [term_texts(column) for column in self.columns]
         return [list(column) for column in zip(*[Writer(*row).texts(row) for row in self.rows])]
 
@@ -149,15 +149,15 @@ class Answers(Result):
 
     def json_text(self) -> str:
         """`to_json` as text, without a dictionary for each answer."""
-        return f'{{"answers": [{", ".join(self._json_objects())}], "complete": {str(self.complete).lower()}}}'
+        return f'{{"answers": [{self._json_objects(", ")}], "complete": {str(self.complete).lower()}}}'
 
-    def _json_objects(self) -> Iterator[str]:
-        return json_objects(self.names, self.columns) if self.names else iter(["{}"] * len(self))
+    def _json_objects(self, between: str) -> str:
+        return json_objects(self.names, self.columns, between) if self.names else "{}" * len(self)
 
     def export(self, suffix: str) -> str | None:
         """The answers as a file that loads again, if that suffix names such a format."""
         if suffix in (".jsonl", ".ndjson"):
-            return "\n".join([*self._json_objects(), ""])
+            return self._json_objects("\n") + "\n" * self.found
         if suffix in (".kb", ".pl"):
             return self._facts()
         header, columns = (self.names, self.columns) if self.names else (["holds"], [[str(self.found).lower()]])

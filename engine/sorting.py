@@ -3,12 +3,11 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
+from ..kb.formats.export import looks_distinct
 from ..kb.terms import Row, Term, row_order, standard_order
 
 if TYPE_CHECKING:
     from ..kb.columns.symbols import Column
-
-_SAMPLE = 1000
 
 
 def in_order(rows: Collection[Row]) -> list[Row]:
@@ -43,8 +42,7 @@ def _ranks(column: list[Any]) -> "Column":
     size, kinds = len(column), set(map(type, column))
     if kinds <= {int, float} and max(max(column), -min(column)) < 2**53:
         return np.unique(np.fromiter(column, np.float64, size), return_inverse=True)[1]
-    sample = column[:: size // _SAMPLE + 1]
-    if kinds == {str} and len(set(sample)) == len(sample):  # with few repeats, hashing costs more than it saves
+    if kinds == {str} and looks_distinct(column):
         order = np.fromiter(sorted(range(size), key=column.__getitem__), np.int64, size)
         texts, ranks = np.fromiter(column, object, size).take(order), np.zeros(size, np.int64)
         ranks[order[1:]] = np.cumsum(texts[1:] != texts[:-1])

@@ -30,19 +30,22 @@ def from_python(value: Any, depth: int = 0) -> Term:
 
 
 def _plain(value: Any) -> object:
-    """A date, an exact number or something of numpy's, as a built-in value."""
+    """A date, a path, an exact number or something of numpy's, as a built-in value."""
     from datetime import date, datetime, time
     from decimal import Decimal
     from fractions import Fraction
+    from pathlib import PurePath
+    from uuid import UUID
 
     if isinstance(value, datetime):
         return value.isoformat().removesuffix("T00:00:00")
+    if isinstance(value, UUID | PurePath):
+        return str(value)
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, Decimal | Fraction):
-        return (
-            int(value) if (isinstance(value, Fraction) or value.is_finite()) and value == int(value) else float(value)
-        )
+        is_finite = isinstance(value, Fraction) or value.is_finite()
+        return int(value) if is_finite and value == int(value) else float(value)
     kind = getattr(getattr(value, "dtype", None), "kind", None)
     if kind == "M":
         return value.astype("datetime64[us]").tolist()
@@ -54,7 +57,7 @@ def _plain(value: Any) -> object:
 
 
 def column_from_python(cells: Sequence[Any]) -> Sequence[Term]:
-    """A column of a table, in which NaN is an empty cell."""
+    """A column of a table, in which NaN and its like are empty cells."""
     if set(map(type, cells)) <= {str, int}:
         return cells
     # A finite float that is not whole is a term already.
@@ -62,7 +65,7 @@ def column_from_python(cells: Sequence[Any]) -> Sequence[Term]:
 
 
 def _cell(value: Any) -> Term:
-    if (isinstance(value, float) or getattr(value, "shape", None) == ()) and value != value:
+    if type(value).__name__ == "NAType" or (getattr(value, "shape", ()) == () and value != value):
         return NULL
     term = from_python(value)
     if type(term) is Struct and not term.ground:

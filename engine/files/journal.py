@@ -1,17 +1,22 @@
-"""Keeps a base's unsaved changes on disk, so that they outlive a crash."""
+"""Keeps a base's unsaved changes on disk, so that they outlive a crash.
+
+A journal is JSON Lines. The first has the loads and all that was changed on top of them, and each further one a change.
+"""
 
 import json
 import os
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Any, BinaryIO
 
+from ...kb.change import Change
 from ...kb.clauses import Clause
 from ...kb.errors import KBError
-from ...kb.formats.export import facts_text
 from ...kb.formats.files import replace_file
-from ...kb.formats.saved import VERSION, change_text
+from ...kb.formats.saved import item_texts
 from ...kb.formats.sources import Request
 from ...kb.store import Edit
 from ...kb.syntax.reader import read_program
@@ -19,7 +24,10 @@ from ...kb.terms import Struct
 from ..base import Base
 from ..changes import Changed
 from .loading import rebuild
-from .session import session
+from .overlay import Overlay
+from .session import Origins, session
+
+_FORMAT = 2
 
 
 @dataclass
@@ -28,48 +36,68 @@ class Abandoned:
 
     path: Path
     when: datetime
-    changes: int
-    loads: list[list[Request]]
-    came: str  # as `.kb` text
-    went: str
+    records: list[dict[str, Any]]
+
+    @property
+    def changes(self) -> int:
+        return int(self.records[-1]["changes"])
+
+    @property
+    def loads(self) -> list[list[Request]]:
+        return [[Request(Path(file), *rest) for file, *rest in requests] for requests in self.records[0]["loads"]]
+
+    def change(self) -> Change:
+        """The net effect of its records."""
+        came: dict[str, None] = {}
+        went = []
+        for record in self.records:
+            for text in record["removed"]:
+                if text in came:
+                    del came[text]
+                else:
+                    went.append(text)
+            came.update(dict.fromkeys(record["added"]))
+        change, gone = (read_program("\n".join(texts), "<recovered>") for texts in (came, went))
+        change.remove, change.withdraw = _clauses(gone), gone.declare
+        return change
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
 
 
 class Journal:
-    """Make it once the first files are loaded. Its file exists while there are unsaved changes."""
+    """Make it once the first files are loaded. Its file exists, and is locked, while there are unsaved changes."""
 
     def __init__(self, base: Base, folder: Path) -> None:
         self._base, self._session = base, session(base)
-        self._path = folder / f"{os.getpid()}-{os.urandom(4).hex()}.journal"
+        self._path = folder / f"{os.urandom(8).hex()}.journal"
         first = [request.path for requests in self._session.origins.loads for request in requests]
         self._started_on = sorted(map(str, first)) or [os.getcwd()]
+        self._file: BinaryIO | None = None
+        self._origins: Origins | None = None  # those that the file's first line describes
         self._failing = False
         base.listeners.append(self._update)
-        self._session.save_listeners.append(self._update)
+        self._session.save_listeners.append(lambda: self._update([]))
 
     def abandoned(self) -> list[Abandoned]:
         """Those that began with the same files, or with none in the same folder. The newest is first."""
         found = []
-        for path in self._path.parent.glob("*.journal"):
-            with suppress(OSError, ValueError, LookupError, TypeError):  # not a journal, so it is left alone
-                record = json.loads(path.read_bytes())
-                if (record["format"], record["started_on"]) == (VERSION, self._started_on) and not _runs(record["pid"]):
-                    loads = [[Request(Path(file), *rest) for file, *rest in requests] for requests in record["loads"]]
-                    when = datetime.fromtimestamp(path.stat().st_mtime)
-                    found.append(Abandoned(path, when, record["changes"], loads, record["came"], record["went"]))
+        for path in set(self._path.parent.glob("*.journal")) - {self._path}:
+            # One that is in use, or is no journal, is left alone.
+            with suppress(OSError, ValueError, LookupError, TypeError), path.open("rb") as file:
+                _lock(file, wait=False)
+                first = json.loads(file.readline())
+                if (first["format"], first["started_on"]) == (_FORMAT, self._started_on):
+                    records = [first, *(json.loads(line) for line in file if line.endswith(b"\n"))]
+                    found.append(Abandoned(path, datetime.fromtimestamp(path.stat().st_mtime), records))
         return sorted(found, key=lambda each: each.when, reverse=True)
 
     def recover(self, found: Abandoned) -> Changed:
         """Load its files as they are now, and make its changes again. They are then this journal's to keep."""
-        came, went = read_program(found.came, "<recovered>"), read_program(found.went, "<recovered>")
-        gone = [Clause(Struct(table.name, row)) for table in went.tables for row in zip(*table.columns)]
-        came.remove, came.withdraw = went.add + gone, went.declare
         with self._base:
             origins = self._session.origins
             change = origins.overlay.change(self._base.store)
-            change.extend(came)
+            change.extend(found.change())
             later = [requests for requests in found.loads if requests not in origins.loads]
             changed = rebuild(self._base, origins.loads + later, change)
         if not self._failing:
@@ -77,43 +105,67 @@ class Journal:
         return changed
 
     def discard(self) -> None:
+        self._close()
         with suppress(OSError):
             self._path.unlink()
 
-    def _update(self, _: list[Edit] | None = None) -> None:
+    def _close(self) -> None:
+        file, self._file = self._file, None
+        if file:
+            with suppress(OSError):
+                file.close()
+
+    def _update(self, edits: list[Edit]) -> None:
         if not self._session.unsaved:
             self.discard()
             return
         try:
-            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            replace_file(self._path, [json.dumps(self._record()).encode()])
+            if self._file and self._origins is self._session.origins and not any(edit.replaced for edit in edits):
+                self._append(self._file, edits)
+            else:
+                self._start_afresh()
             self._failing = False
         except (OSError, KBError) as error:
+            self._close()
             if not self._failing:
                 self._base.warn(f"unsaved changes would not survive a crash: {error}")
             self._failing = True
 
-    def _record(self) -> dict[str, object]:
-        origins = self._session.origins
-        change = origins.overlay.change(self._base.store)
-        tables = "".join(facts_text(table.name, table.columns) for table in change.tables)
-        return {
-            "format": VERSION,
-            "pid": os.getpid(),
-            "started_on": self._started_on,
-            "changes": len(origins.overlay),
-            "loads": [[(str(path), name, options) for path, name, options in requests] for requests in origins.loads],
-            "came": tables + change_text(change.add, change.declare),
-            "went": change_text(change.remove, change.withdraw),
+    def _start_afresh(self) -> None:
+        self._close()
+        origins = self._origins = self._session.origins
+        loads = [[(str(path), name, options) for path, name, options in requests] for requests in origins.loads]
+        self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        line = self._line(origins.overlay, format=_FORMAT, started_on=self._started_on, loads=loads)
+        replace_file(self._path, [line])
+        self._file = self._path.open("ab")
+        _lock(self._file, wait=True)
+
+    def _append(self, file: BinaryIO, edits: list[Edit]) -> None:
+        latest = Overlay()
+        latest.note(edits)
+        file.write(self._line(latest))
+        file.flush()
+        os.fsync(file.fileno())
+
+    def _line(self, overlay: Overlay, **more: object) -> bytes:
+        change = overlay.change(self._base.store)
+        record = {
+            "changes": len(self._session.origins.overlay),
+            "added": item_texts(_clauses(change), change.declare),
+            "removed": item_texts(change.remove, change.withdraw),
         }
+        return f"{json.dumps(more | record)}\n".encode()
 
 
-def _runs(pid: int) -> bool:
-    """Only POSIX can ask without harm; elsewhere every other process is taken to have ended."""
-    if os.name != "posix":
-        return pid == os.getpid()
-    try:
-        os.kill(pid, 0)
-    except OSError:
-        return False
-    return True
+def _clauses(change: Change) -> list[Clause]:
+    """Those that it adds, singly or in tables."""
+    return change.add + [Clause(Struct(table.name, row)) for table in change.tables for row in zip(*table.columns)]
+
+
+def _lock(file: BinaryIO, wait: bool) -> None:
+    """The lock ends with its process, whose number may well be used again. Windows has no such lock."""
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,15 +1,16 @@
 """Tables become relations. A `relation` statement keeps what is known about each: its columns, and its repeats."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from ...kb.change import Change, FactTable
+from ...kb.change import Change
 from ...kb.clauses import Statement
 from ...kb.errors import ReadError, Source
 from ...kb.formats.files import read_text
 from ...kb.formats.sheet import Sheet, relation_name
 from ...kb.formats.sources import Request
 from ...kb.syntax.writer import write_key
-from ...kb.terms import Key, Term, indicated_key, indicator, make_list, struct
+from ...kb.terms import Key, indicated_key, indicator, make_list, struct
 from ..base import Base
 from ..rules.validation import check_head
 
@@ -53,46 +54,57 @@ def _read_sheets(base: Base, request: Request, options: dict[str, str]) -> list[
     columns = table.typed(options.get("decimal"))
     for message, source in table.spoilers(columns):
         base.warn(message, source)
-    return [Sheet(name, table.header, columns, request.name, table.lines)] if columns else []
+    return [Sheet(name, columns, request.name, table.lines, table.header)] if columns else []
 
 
 def add_sheet(base: Base, sheet: Sheet, repeats: str | None, plain_facts: bool = False) -> None:
     """Unless `repeats` says what identical rows mean, having some is noted, and counting over them is refused."""
     if repeats == "number":
         sheet = _numbered(base, sheet)
-    table = FactTable(sheet.name, sheet.columns, sheet.file, sheet.lines)
     source = Source(sheet.file) if sheet.file else None
     check_head(struct(sheet.name, *[0] * len(sheet.columns)), source)
-    earlier = base.store.declarations(table.key)
+    earlier = base.store.declarations(sheet.key)
     sections = {key: value for statement in earlier for key, value in statement.sections.items()}
-    was_empty = not len(base.store.relations.get(table.key, ()))
-    merged = len(table) - base.apply(Change(tables=[table])).added if len(table) else 0
-    # Rows that are only repeated by facts from a program lose nothing.
-    if (
-        merged
-        and not (repeats or plain_facts)
-        and (was_empty or sections or len(set(zip(*table.columns))) < len(table))
-    ):
+    if _add_rows(base, _aligned(base, sheet), is_table=bool(sections)) and not (repeats or plain_facts):
         sections["repeats"] = "unresolved"
     elif repeats == "merge":
         sections.pop("repeats", None)
     if sheet.header:
         sections.setdefault("columns", make_list(sheet.header))
-    statement = Statement("relation", indicator(table.key), sections, source)
-    if (sections or earlier or sheet.file or not len(table)) and [statement.identity] != [
-        each.identity for each in earlier
-    ]:
+    statement = Statement("relation", indicator(sheet.key), sections, source)
+    is_needed = sections or earlier or sheet.file or not len(sheet)
+    if is_needed and [statement.identity] != [each.identity for each in earlier]:
         base.apply(Change(declare=[statement], withdraw=earlier))
+
+
+def _add_rows(base: Base, sheet: Sheet, is_table: bool) -> bool:
+    """Say whether any row repeats another, of its own or of an earlier table. To repeat a program's fact is no loss."""
+    was_empty = not len(base.store.relations.get(sheet.key, ()))
+    if not len(sheet) or base.apply(Change(tables=[sheet])).added == len(sheet):
+        return False
+    return was_empty or is_table or len(set(zip(*sheet.columns))) < len(sheet)
+
+
+def _aligned(base: Base, sheet: Sheet) -> Sheet:
+    """With its columns in the order of the relation's, if they have the same names."""
+    known = [name.casefold() for name in column_names(base, sheet.key) or ()]
+    own = [name.casefold() for name in sheet.header or ()]
+    if known and sorted(known) == sorted(set(own)):
+        columns = dict(zip(own, sheet.columns))
+        return replace(sheet, columns=[columns[name] for name in known])
+    if moved := [name for name, here in zip(known, own) if name != here and name in own]:
+        message = f"the columns of `{write_key(sheet.key)}` are {', '.join(known)}, but `{moved[0]}` is elsewhere here"
+        advice = "give the columns the same names, or the table another name"
+        raise ReadError(f"{message}; {advice}", Source(sheet.file) if sheet.file else None)
+    return sheet
 
 
 def _numbered(base: Base, sheet: Sheet) -> Sheet:
     """With each row's number first. A further table of the same relation numbers on from the last."""
     relation = base.store.relations.get((sheet.name, len(sheet.columns) + 1))
     last = 0 if relation is None else max((row[0] for row in relation.scan() if type(row[0]) is int), default=0)
-    numbers: list[Term] = list(range(last + 1, last + 1 + len(sheet)))
-    return Sheet(
-        sheet.name, sheet.header and ["row", *sheet.header], [numbers, *sheet.columns], sheet.file, sheet.lines
-    )
+    numbers = range(last + 1, last + 1 + len(sheet))
+    return replace(sheet, columns=[list(numbers), *sheet.columns], header=sheet.header and ["row", *sheet.header])
 
 
 def column_names(base: Base, key: Key) -> list[str] | None:

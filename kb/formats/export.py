@@ -3,8 +3,11 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 from itertools import repeat
 from json.encoder import encode_basestring
+from typing import Any
 
 from ..clauses import Clause
 from ..syntax.operators import INFIX, PREFIX
@@ -15,39 +18,43 @@ from .texts import guarded, is_number
 
 Columns = Sequence[Sequence[Term]]
 
-_BARE_ATOMS = re.compile(r"(?>[a-z][a-zA-Z0-9_]*+ )*+")
+_SAMPLE = 1000
+# Lines that `.kb` text, and a CSV file, take as they are.
+_BARE_ATOMS = re.compile(r"(?>[a-z][a-zA-Z0-9_]*+\n)*+")
+_BARE_CELLS = re.compile(rf'(?>(?!{NULL}\n)[^\W\d][^,;|\t"\r\n]*+(?<!\s)\n)*+')
+_NEEDS_QUOTES = re.compile(r'[,;|\t"\r\n]|^\s|\s$')
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")  # for a terminal, or a reader of lines
 
 
-def _written(column: Sequence[Term], text: Callable[[str], str], compound: Callable[[Term], str]) -> list[str]:
+def _written(
+    column: Sequence[Any], text: Callable[[str], str], compound: Callable[[Term], str], bare: re.Pattern[str] | None
+) -> list[str]:
+    """A column of one kind is written without asking what each term is."""
     kinds = set(map(type, column))
-    if kinds <= {int, float} and (not column or max(max(column), -min(column)) < 1e300):  # type: ignore[type-var, operator]
-        return list(map(repr, column))
+    if kinds <= {int, float}:
+        with suppress(ValueError):  # `repr` refuses long integers
+            return list(map(repr, column))
     if kinds == {str}:
-        distinct: dict[Term, str] = {term: text(term) for term in set(column)}  # type: ignore[arg-type]
-        return list(map(distinct.__getitem__, column))
-    return [
-        text(term)
-        if isinstance(term, str)
-        else compound(term)
-        if isinstance(term, Struct | Var)
-        else write_number(term)
-        for term in column
-    ]
+        if bare and (lines := "\n".join([*column, ""])).count("\n") == len(column) and bare.fullmatch(lines):
+            return list(column)
+        return list(map(text if looks_distinct(column) else cache(text), column))
+    writers: dict[type, Callable[[Any], str]] = {str: text, Struct: compound, Var: compound}
+    return [writers.get(type(term), write_number)(term) for term in column]
 
 
-def _all_bare(column: Sequence[Term]) -> bool:
-    """Whether it is all atoms that no format quotes or escapes."""
-    try:
-        text = " ".join(column) + " "  # type: ignore[arg-type]
-    except TypeError:
-        return False
-    return text.count(" ") == len(column) and bool(_BARE_ATOMS.fullmatch(text))
+def looks_distinct(column: Sequence[Term]) -> bool:
+    """Whether it has so few repeats that finding them would cost more than it saves."""
+    sample = [*column[:_SAMPLE], *column[_SAMPLE :: len(column) // _SAMPLE + 1]]
+    return len(set(sample)) == len(sample)
 
 
 def term_texts(column: Sequence[Term]) -> list[str]:
     """Each term as an argument is written. Variables are named within each term alone."""
-    return list(column) if _all_bare(column) else _written(column, write_text, lambda term: write(term, 999))  # type: ignore[arg-type]
+    return _written(column, write_text, lambda term: write(term, 999), _BARE_ATOMS)
+
+
+def all_ground(columns: Columns) -> bool:
+    return all(all(map(is_ground, column)) for column in columns if {Struct, Var} & set(map(type, column)))
 
 
 def _filled(pieces: Sequence[str], columns: Sequence[Iterable[str]]) -> Iterator[str]:
@@ -58,8 +65,7 @@ def _filled(pieces: Sequence[str], columns: Sequence[Iterable[str]]) -> Iterator
 
 def facts_text(name: str, columns: Columns) -> str:
     """A fact to a line. There is at least one column."""
-    compounds = [column for column in columns if {Struct, Var} & set(map(type, column))]
-    if name in (*INFIX, *PREFIX, CONS) or not all(all(map(is_ground, column)) for column in compounds):
+    if name in (*INFIX, *PREFIX, CONS) or not all_ground(columns):
         return "".join(write_clause(Clause(Struct(name, row))) + "\n" for row in zip(*columns))
     pieces = [f"{write_text(name)}(", *[", "] * (len(columns) - 1), ").\n"]
     return "".join(_filled(pieces, [term_texts(column) for column in columns]))
@@ -75,40 +81,31 @@ def spreadsheet_text(header: Sequence[str], columns: Columns, suffix: str) -> st
 
 def _delimited_text(header: Sequence[str], columns: Columns, separator: str) -> str:
     """`null` is an empty cell. Text that a spreadsheet would run as a formula has an apostrophe before it."""
-    special = re.compile(r'[,;|\t"\r\n]|^\s|\s$')
     empty = "" if len(columns) > 1 else NULL  # an empty line is no row
 
     def cell(text: str) -> str:
         if text == NULL:
             return empty
         text = guarded(text)
-        quoted = not text or special.search(text) or (text[0].isdigit() and (text.isdigit() or is_number(text)))
+        quoted = not text or _NEEDS_QUOTES.search(text) or (text[0].isdigit() and (text.isdigit() or is_number(text)))
         return '"' + text.replace('"', '""') + '"' if quoted else text
 
-    cells = [
-        term_texts(column)
-        if _all_bare(column) and NULL not in column
-        else _written(column, cell, lambda term: cell(write(term)))
-        for column in columns
-    ]
+    cells = [_written(column, cell, lambda term: cell(write(term)), _BARE_CELLS) for column in columns]
     return "\n".join([separator.join(map(cell, header)), *map(separator.join, zip(*cells)), ""])
 
 
-def json_objects(keys: Sequence[str], columns: Columns) -> Iterator[str]:
+def json_objects(keys: Sequence[str], columns: Columns, between: str) -> str:
     """An object for each row. There is at least one column."""
 
     def compound(term: Term) -> str:
-        return safe_json(json.dumps(to_json(term, lambda variable: variable.name), ensure_ascii=False))
+        return json.dumps(to_json(term, lambda variable: variable.name), ensure_ascii=False)
 
-    quotes = ['"' if _all_bare(column) else "" for column in columns]
-    cells = [
-        term_texts(column) if quote else _written(column, lambda text: safe_json(encode_basestring(text)), compound)
-        for column, quote in zip(columns, quotes)
-    ]
-    openers = ["{", *(f"{quote}, " for quote in quotes)]
-    pieces = [f"{opener}{encode_basestring(key)}: {quote}" for opener, key, quote in zip(openers, keys, quotes)]
-    return _filled([*pieces, quotes[-1] + "}"], cells)
+    pieces = [f"{', ' if i else '{'}{encode_basestring(key)}: " for i, key in enumerate(keys)]
+    cells = [_written(column, encode_basestring, compound, None) for column in columns]
+    return safe_json(between.join(_filled([*pieces, "}"], cells)))
 
 
 def safe_json(text: str) -> str:
-    return text if text.isprintable() else _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    if text.isascii() and "\x7f" not in text:
+        return text
+    return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

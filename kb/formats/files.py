@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from ..errors import KBError, ReadError, Source
@@ -19,7 +20,7 @@ def read_text(path: Path, name: str) -> str:
 
 
 def replace_file(path: Path, chunks: Iterable[bytes], source: Source | None = None) -> None:
-    """Write beside the file, and move that into its place once it is on disk. Its permissions and links stay."""
+    """Write beside the file, and move that into its place once it is on disk. Permissions and symlinks stay."""
     target = Path(os.path.realpath(path))
     draft = target.parent / f".{target.name[:50]}.{os.urandom(4).hex()}.tmp"
     try:
@@ -34,10 +35,21 @@ def replace_file(path: Path, chunks: Iterable[bytes], source: Source | None = No
                 stream.flush()
                 os.fsync(stream.fileno())
             draft.replace(target)
+            _sync_folder(target.parent)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise KBError(f"`{path}` cannot be written: {_reason(error)}", source) from None
+
+
+def _sync_folder(folder: Path) -> None:
+    """Until then, a power cut could bring back the old file. Some systems have no such step."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def encoded(text: str) -> bytes:

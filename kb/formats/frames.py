@@ -1,6 +1,7 @@
 """Tables that Python holds: rows, numpy arrays and data frames. pandas is never imported."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -9,25 +10,37 @@ from ..terms import Term
 from ..values import column_from_python, from_python
 from .sheet import Sheet
 
+_SHORT_FLOAT = re.compile(r"Float(16|32)|(half)?float")  # as Polars and Arrow name those types
+
 
 def is_frame(rows: object) -> bool:
-    return hasattr(rows, "columns")
+    return hasattr(rows, "shape") and hasattr(rows, "columns")
 
 
 def read_rows(name: str, rows: Any) -> Sheet | None:
     """None if there is no telling how many columns there are."""
     header, columns = _frame(rows) if is_frame(rows) else _array(rows) if hasattr(rows, "ndim") else _rows(rows)
-    return Sheet(name, header, [_terms(column) for column in columns]) if columns else None
+    return Sheet(name, [_terms(column) for column in columns], header=header) if columns else None
 
 
 def _frame(frame: Any) -> tuple[list[str] | None, list[Any]]:
     if hasattr(frame, "iloc"):  # pandas, whose index is data if it has a name
         frame = frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
         return list(map(str, frame.columns)), [series for _, series in frame.items()]
-    header = list(getattr(frame, "column_names", frame.columns))  # Arrow and Polars
-    return header, [
-        frame[name].to_pylist() if hasattr(frame, "column_names") else frame[name].to_list() for name in header
-    ]
+    if hasattr(frame, "column_names"):  # Arrow
+        return frame.column_names, [_values(each, each.type, each.to_pylist) for each in frame.columns]
+    if hasattr(frame, "get_columns"):  # Polars
+        return frame.columns, [_values(each, each.dtype, each.to_list) for each in frame.get_columns()]
+    raise KBError(f"this `{type(frame).__name__}` is no frame of pandas, Polars or Arrow; convert it to one of those")
+
+
+def _values(column: Any, kind: object, as_list: Callable[[], list[Any]]) -> Any:
+    """A list would widen short floats, and an array would turn integers with gaps into floats."""
+    if not _SHORT_FLOAT.fullmatch(str(kind)):
+        return as_list()
+    import numpy as np
+
+    return np.asarray(column)
 
 
 def _array(array: Any) -> tuple[list[str] | None, list[Any]]:
@@ -41,7 +54,7 @@ def _array(array: Any) -> tuple[list[str] | None, list[Any]]:
 def _rows(given: object) -> tuple[list[str] | None, list[Any]]:
     if not isinstance(given, Iterable) or isinstance(given, str | bytes | Mapping):
         raise KBError(f"a `{type(given).__name__}` is not rows; pass a list of tuples, an array or a data frame")
-    rows = list(given)
+    rows = given.to_pylist() if hasattr(given, "to_pylist") else list(given)
     kinds = set(map(type, rows))
     if rows and all(issubclass(kind, Mapping) for kind in kinds):
         keys = list({key: None for row in rows for key in row})
@@ -67,7 +80,8 @@ def _terms(column: Any) -> Sequence[Term]:
     dtype = getattr(column, "dtype", None)
     if dtype is None:
         return column_from_python(column)
-    if dtype.kind == "i" and len(column) and max(-int(column.min()), int(column.max())) < 2**62:
+    is_whole = dtype.kind == "i" and len(column) and not hasattr(column, "filled")  # which a masked array has
+    if is_whole and max(-int(column.min()), int(column.max())) < 2**62:
         import numpy as np
 
         from ..columns.cells import Cells

@@ -21,11 +21,11 @@ _ALL_BUT_BRACKETS = re.compile(r'"(?>[^"\\]++|\\.)*+"?|[^"\[\]{}]++')
 def read_jsonl(text: str, name: str, file: str) -> Sheet | None:
     """The keys of objects are columns, in the order that they first appear. None if there are no rows."""
     if len(text) > _LONG_TEXT:
-        from .regular import split_objects
+        from .bulk import split_objects
 
-        if found := split_objects(text.rstrip() + "\n"):
+        if found := split_objects(text if text.endswith("}\n") else text.rstrip() + "\n"):
             keys, cells = found
-            return Sheet(name, keys, [*cells], file, range(1, len(cells[0]) + 1))
+            return Sheet(name, cells, file, range(1, len(cells[0]) + 1), keys)
     texts = text.rstrip().split("\n")
     lines: Sequence[int] = range(1, len(texts) + 1)
     if not all(map(str.strip, texts)):
@@ -42,7 +42,7 @@ def read_jsonl(text: str, name: str, file: str) -> Sheet | None:
     columns = list(zip(*records)) if header is None else [list(map(dict.get, records, repeat(key))) for key in header]
     if not columns:
         raise ReadError("these rows have no values", Source(file, lines[0]))
-    return Sheet(name, header, [_terms(column, lines, file) for column in columns], file, lines)
+    return Sheet(name, [_terms(column, lines, file) for column in columns], file, lines, header)
 
 
 def _records(texts: list[str], lines: Sequence[int], file: str) -> list[Any]:
@@ -59,7 +59,8 @@ def _records(texts: list[str], lines: Sequence[int], file: str) -> list[Any]:
         try:
             records.append(decode(text))
         except json.JSONDecodeError as error:
-            message = f"this line is not one whole JSON value: {error.msg.lower()}"
+            cause = error.msg.lower().removesuffix(" at").removesuffix(" starting")
+            message = f"this line is not one whole JSON value: {cause}; write one object or array to a line"
             raise ReadError(message, Source(file, line, error.colno), text) from None
         except (ValueError, KBError, RecursionError):
             raise ReadError("a value on this line is too large", Source(file, line)) from None

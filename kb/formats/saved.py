@@ -8,7 +8,7 @@ from ..errors import ReadError, Source
 from ..relation import Relation
 from ..store import Store
 from ..syntax.writer import write_clause, write_statement
-from ..terms import Key, indicator, struct
+from ..terms import Key, indicator
 from .export import facts_text
 from .files import encoded
 
@@ -60,33 +60,33 @@ def check_version(text: str, file: str) -> None:
         raise ReadError(message, Source(file, 1))
 
 
-def change_text(clauses: Iterable[Clause], statements: Iterable[Statement]) -> str:
-    return "".join(f"{line}\n" for line in [*map(write_clause, clauses), *map(write_statement, statements)])
+def item_texts(clauses: Iterable[Clause], statements: Iterable[Statement] = ()) -> list[str]:
+    return [*map(write_clause, clauses), *map(write_statement, statements)]
 
 
 def _parts(store: Store) -> Iterator[str]:
     yield f"% Saved by kbshell, format {VERSION}.\n"
     emptied = [key for key, relation in store.relations.items() if not len(relation) and not store.declares(key)]
     declarations = [*store.statements("relation"), *(Statement("relation", indicator(key)) for key in emptied)]
-    yield _paragraph(change_text((), declarations))
+    yield _paragraph(item_texts((), declarations))
     for key in store.predicates():
         if len(store.relations.get(key, ())):
             yield "\n"
             yield from _facts(key, store.relations[key])
-        yield _paragraph(change_text([rule for rule in store.rules(key) if rule.owner is None], ()))
+        yield _paragraph(item_texts(rule for rule in store.rules(key) if rule.owner is None))
     for statement in store.statements():
         if statement.word != "relation":
-            yield _paragraph(change_text((), [statement]))
+            yield _paragraph([write_statement(statement)])
     yield "\n"
 
 
-def _paragraph(text: str) -> str:
-    return text and f"\n{text}"
+def _paragraph(texts: list[str]) -> str:
+    return "\n".join(["", *texts, ""]) if texts else ""
 
 
 def _facts(key: Key, relation: Relation) -> Iterator[str]:
     if not key[1]:
-        yield change_text([Clause(struct(key[0]))], ())
+        yield write_clause(Clause(key[0])) + "\n"
     elif not relation.blocks:
         yield facts_text(key[0], [[row[i] for row in relation.rows] for i in range(key[1])])
     else:

@@ -1,21 +1,13 @@
 """A table as a file holds it, before it becomes facts."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..terms import Term
+from ..change import FactTable
 
 
 @dataclass
-class Sheet:
-    name: str
-    header: list[str] | None
-    columns: list[Sequence[Term]]
-    file: str | None = None
-    lines: Sequence[int] | None = None
-
-    def __len__(self) -> int:
-        return len(self.columns[0])
+class Sheet(FactTable):
+    header: list[str] | None = None
 
 
 def relation_name(title: str) -> str:

@@ -43,8 +43,12 @@ class Request(NamedTuple):
     options: Mapping[str, Term]
 
     @property
+    def suffix(self) -> str:
+        return Path(self.name).suffix.lower()
+
+    @property
     def format(self) -> str:
-        return SUFFIXES.get(Path(self.name).suffix.lower(), "program")
+        return SUFFIXES.get(self.suffix, "program")
 
     @property
     def is_table(self) -> bool:

@@ -1,16 +1,20 @@
 """The tables of an SQLite database, which is opened for reading only."""
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 
 from ..errors import KBError, ReadError, Source, did_you_mean
+from ..store import COLUMN_ROWS
+from ..terms import Term
 from ..values import column_from_python
 from .sheet import Sheet, relation_name
 
-_LISTING = (
-    r"select name, type from sqlite_master where type in ('table', 'view') and name not like 'sqlite\_%' escape '\'"
-)
+# A virtual table, such as a full-text index, has no page of its own. Like a view, it is read only when it is named.
+_LISTING = r"""select name, rootpage > 0 from sqlite_master
+    where type in ('table', 'view') and name not like 'sqlite\_%' escape '\'"""
 
 
 def read_sqlite(path: Path, file: str, table: str | None) -> list[Sheet]:
@@ -19,25 +23,48 @@ def read_sqlite(path: Path, file: str, table: str | None) -> list[Sheet]:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
             database.execute("pragma trusted_schema = off")
             database.execute("begin")  # so that all the tables are of one moment
-            kinds = dict(database.execute(_LISTING).fetchall())
-            if table is not None and table not in kinds:
-                raise ReadError(f"there is no table `{table}`{did_you_mean(table, kinds)}", Source(file))
-            names = [table] if table else [name for name, kind in kinds.items() if kind == "table"]
-            return [_read_table(database, name, file) for name in names]
+            is_stored = dict(database.execute(_LISTING).fetchall())
+            if table is not None and table not in is_stored:
+                raise ReadError(f"there is no table `{table}`{did_you_mean(table, is_stored)}", Source(file))
+            names = [table] if table else [name for name in is_stored if is_stored[name]]
+            return [_read_table(database, name, is_stored[name], file) for name in names]
     except sqlite3.Error as error:
         raise ReadError(f"this cannot be read as an SQLite database: {error}", Source(file)) from None
 
 
-def _read_table(database: sqlite3.Connection, table: str, file: str) -> Sheet:
-    cursor = database.execute('select * from "{}"'.format(table.replace('"', '""')))
-    header = [description[0] for description in cursor.description]
-    cells: list[object] = []
-    for row in cursor:
-        cells += row
+def _read_table(database: sqlite3.Connection, table: str, is_stored: bool, file: str) -> Sheet:
+    try:
+        cursor = database.execute(f"select * from {_quoted(table)}")
+        header = [description[0] for description in cursor.description]
+        columns = (is_stored and _by_columns(database, _quoted(table), header)) or _by_rows(cursor, len(header))
+    except (KBError, sqlite3.OperationalError) as error:
+        raise ReadError(f"the table `{table}` cannot be read: {error}", Source(file)) from None
+    return Sheet(relation_name(table), columns, file, header=header)
+
+
+def _by_rows(cursor: sqlite3.Cursor, width: int) -> list[Sequence[Term]]:
+    cells = list(chain.from_iterable(cursor))
     if bytes in set(map(type, cells)):
         cells = [cell.hex() if type(cell) is bytes else cell for cell in cells]
-    try:
-        columns = [column_from_python(cells[i :: len(header)]) for i in range(len(header))]
-    except KBError as error:
-        raise ReadError(f"in the table `{table}`, {error.message}", Source(file)) from None
-    return Sheet(relation_name(table), header, columns, file)
+    return [column_from_python(cells[i::width]) for i in range(width)]
+
+
+def _by_columns(database: sqlite3.Connection, table: str, header: list[str]) -> Sequence[Sequence[Term]] | None:
+    """SQLite writes a long column as JSON thrice as fast as it hands it over, but rounds decimals and mangles blobs."""
+    sample = database.execute(f"select * from {table} limit 100 offset {COLUMN_ROWS}").fetchall()
+    if not sample or float in map(type, chain.from_iterable(sample)):
+        return None
+    from .bulk import split_array
+
+    names = list(map(_quoted, header))
+    any_blob = " or ".join(f"{name} >= x''" for name in names)  # blobs sort after all other values
+    arrays = ", ".join(f"json_group_array({name})" for name in names)
+    with suppress(sqlite3.Error):
+        has_blobs, *texts = database.execute(f"select max({any_blob}), {arrays} from {table}").fetchone()
+        if not has_blobs and len(columns := list(filter(None, map(split_array, texts)))) == len(header):
+            return columns
+    return None
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, cast
 
-from ..errors import ReadError, Source
+from ..errors import EvaluationError, ReadError, Source
 from ..limits import MAX_DIGITS
 from ..syntax.lexer import number_value
-from ..terms import Term, number
-from ..values import NULL
+from ..terms import Term
+from ..values import NULL, column_from_python
 
 if TYPE_CHECKING:
     from ..columns.cells import Cells
@@ -85,9 +85,8 @@ class TextTable:
         """A warning for each column that is mostly numbers, and is text because of some other cell."""
         for place, column in enumerate(typed):
             sample = [cell for cell in column[:_SAMPLE] if cell != NULL]
-            if any(type(cell) is not str for cell in sample) or 2 * sum(map(is_number, map(str, sample))) <= len(
-                sample
-            ):
+            is_text = all(type(cell) is str for cell in sample)
+            if not is_text or 2 * sum(map(is_number, map(str, sample))) <= len(sample):
                 continue
             cells = ((line, str(cell)) for line, cell in zip(self.lines, column) if cell != NULL)
             line, cell = next(((line, cell) for line, cell in cells if not is_number(cell)), (0, ""))
@@ -133,13 +132,13 @@ def _numeric(column: list[str], mark: str) -> Sequence[Term]:
         return list(map(int, column))
     except ValueError:
         table = {**dict.fromkeys(_GROUPING + _OTHER_MARK[mark]), mark: ".", _MINUS: "-"}
-        plain = "\n".join(column).translate(str.maketrans(table)).split("\n")
+        text = "\n".join(column)
+        plain = column if text == (translated := text.translate(str.maketrans(table))) else translated.split("\n")
     try:
         if max(map(len, plain)) > 15:  # a double may not hold it exactly
             return [NULL if cell in ("", NULL) else number_value(cell) for cell in plain]
-        values = [NULL if cell in ("", NULL) else float(cell) for cell in plain]
-        return [number(value) if type(value) is float and value % 1 == 0 else value for value in values]
-    except ValueError:
+        return column_from_python(list(map(float, ["nan" if cell in ("", NULL) else cell for cell in plain])))
+    except (ValueError, EvaluationError):  # out of range
         return _textual(column)
 
 

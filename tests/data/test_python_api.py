@@ -31,18 +31,7 @@ def rows(found):
 
 def test_every_command_is_a_method():
     renamed = {"query": "ask", "assert": "add"}
-    of_the_shell = {"help", "quit", "exit"}
-    statements = {
-        "operator",
-        "goal",
-        "never",
-        "say",
-        "operational",
-        "relation",
-        "concept",
-        "pddl",
-    }  # these go through `add`
-    words = set(COMMANDS) - of_the_shell - statements
+    words = set(COMMANDS) - {"help", "quit"}
     assert {word for word in words if not hasattr(kbshell.KnowledgeBase, renamed.get(word, word))} == set()
 
 
@@ -134,7 +123,7 @@ def test_an_endless_goal_streams_as_of_when_it_was_asked():
 def test_a_long_finite_recursion_streams_to_its_end():
     kb = base("n(0). n(N) :- n(M), M < 600, N is M + 1.")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("kbshell.engine.prepared._PATIENCE", 50)
+        patch.setattr("kbshell.engine.api.prepared._PATIENCE", 50)
         assert sorted(answer["X"] for answer in kb.ask("n(X)")) == list(range(601))
 
 
@@ -245,6 +234,22 @@ def test_warnings_are_python_warnings():
     assert caught[0].filename == __file__
 
 
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_frames_of_other_libraries(library):
+    module = pytest.importorskip(library)
+    columns = {"n": [2**60 + 1, None], "x": np.array([0.1, np.nan], np.float32), "on": [datetime.date(2024, 1, 2)] * 2}
+    kb = base()
+    kb.add_rows("t", module.DataFrame(columns) if library == "polars" else module.table(columns))
+    assert rows(kb.ask("t(N, X, On)")) == [(2**60 + 1, 0.1, "2024-01-02"), ("null", "null", "2024-01-02")]
+
+
+def test_every_kind_of_missing_value_is_null():
+    kb = base()
+    kb.add_rows("t", [(pd.NA, pd.NaT, Decimal("NaN"))])
+    kb.add_rows("t", np.ma.array([[1, 2, 3]], mask=[[0, 1, 0]]))
+    assert rows(kb.ask("t(A, B, C)")) == [(1, "null", 3), ("null", "null", "null")]
+
+
 # Answers out
 
 ODD = ["=1+1", "+x", "-x", "@x", "'=x", "\t=x", " =x", "a,b", 'say "hi"', "two\nlines", "東京", "007", "null", "a;b"]
@@ -281,7 +286,7 @@ def test_json_text_is_the_json(goal):
 @pytest.mark.parametrize("seed", range(20))
 def test_long_results_are_in_standard_order_too(seed, monkeypatch):
     monkeypatch.setattr(answers, "_COLUMN_SORT_ROWS", 1)
-    monkeypatch.setattr("kbshell.engine.sorting._SAMPLE", 3)
+    monkeypatch.setattr("kbshell.kb.formats.export._SAMPLE", 2)
     draw = random.Random(seed)
     pools = [
         range(-50, 50),

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -291,6 +292,10 @@ kb.add("p('it''s'). q(X) :- p(X). never p(7).")
 kb.retract("p(1)")
 kb.add("p(8)")
 kb.undo()
+kb.retract("p(2)")
+kb.undo()
+with open(next(pathlib.Path("state").iterdir()), "a") as torn:
+    torn.write('{"changes": ')
 os._exit(1)
 """
 
@@ -308,6 +313,31 @@ def test_changes_are_recovered_after_a_crash():
     with pytest.raises(kbshell.NeverError):
         kb.add("p(7)")
     assert kb.unsaved and len(os.listdir("state")) == 1
-    assert journal.abandoned() == []  # its process is still running
+    assert Journal(kbshell.load("a.kb").base, Path("state")).abandoned() == []  # it is still in use
     kb.save("all.kb")
     assert os.listdir("state") == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_journal_always_holds_the_base(seed):
+    draw = random.Random(seed)
+    files = [write(f"{i}.kb", f":- dynamic q/1. p({i}). p({i + 1}). q(X) :- p(X), X > {i}.") for i in range(3)]
+    kb = kbshell.load(files[0])
+    Journal(kb.base, Path("state"))
+    steps = [
+        lambda n: kb.add(f"p({n})"),
+        lambda n: kb.retract(f"p({n})"),
+        lambda n: kb.add(f"q(X) :- p(X), X > {n}. never p(-{n + 1})."),
+        lambda n: kb.retract(f"q(X) :- p(X), X > {n}"),
+        lambda n: kb.load(files[n]) if draw.random() < 0.3 else None,
+        lambda n: kb.base.history and kb.undo(),
+    ]
+    for _ in range(40):
+        draw.choice(steps)(draw.randrange(3))
+        if kb.unsaved:
+            shutil.copytree("state", "copy", dirs_exist_ok=True)
+            again = kbshell.load(files[0])
+            journal = Journal(again.base, Path("copy"))
+            journal.recover(*journal.abandoned())
+            journal.discard()
+            assert contents(again) == contents(kb)

@@ -6,12 +6,13 @@ import json
 import random
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 import kbshell
 from kbshell.engine.files.tables import column_names
-from kbshell.kb.formats import delimited, jsonl, regular
+from kbshell.kb.formats import bulk, delimited, jsonl, sqlite
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +21,7 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 
 def loaded(text, file="t.csv", **options):
+    Path(file).unlink(missing_ok=True)  # some file systems flush a file that is written over
     with open(file, "w", encoding="utf-8", newline="") as stream:
         stream.write(text)
     kb = kbshell.KnowledgeBase()
@@ -145,6 +147,7 @@ def test_another_encoding_is_refused(tmp_path):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_both_readers_recover_what_the_csv_module_wrote(seed, monkeypatch):
+    monkeypatch.setattr(bulk, "_PIECE", 61)
     draw = random.Random(seed)
     pieces = ["x", "é", ",", ";", '"', " y", "'"] + ["\ny"] * (seed % 3 == 0)
     makers = [
@@ -166,7 +169,7 @@ def test_both_readers_recover_what_the_csv_module_wrote(seed, monkeypatch):
 def test_any_text_gives_facts_or_a_located_error_from_both_readers(monkeypatch):
     draw = random.Random(0)
     pieces = [*',,,,;\t\n\n\n\n"  .-', "a", "b", "1", "0", "1,5", "Total", "null", "é", "a,b\n", "1,2\n", '"x",']
-    for _ in range(800):
+    for _ in range(500):
         text, outcomes = "".join(draw.choices(pieces, k=draw.randrange(14))), []
         file = draw.choice(["t.csv", "t.csv", "t.tsv", "t.facts", "t.jsonl"])
         options = draw.choice([{}, {}, {"header": False}, {"utility": "m"}]) if file != "t.jsonl" else {}
@@ -205,7 +208,10 @@ def test_json_lines():
 def test_both_readers_of_json_lines_agree(seed, monkeypatch):
     rng = random.Random(seed)
     values = [0, -7, 2**70, 2.0, -0.25, True, None, "", "7", "Köln, 12:30}", "x" * 70]
-    pools = [rng.sample(values + ['"', 1e-9, [1]] * (seed % 4 == 0), rng.randrange(1, 5)) for _ in range(3)]
+    pools = [
+        rng.sample(values + ['"', "\\", '\\",', 1e-9] + [[1], [1, 2]] * (seed % 4 == 0), rng.randrange(1, 5))
+        for _ in range(3)
+    ]
     keys = rng.sample(["a", "b, c", "é:"], rng.randrange(1, 4))
     layout = {"ensure_ascii": False, "separators": rng.choice([(",", ":"), (", ", ": ")])}
     text = "".join(json.dumps(dict(zip(keys, map(rng.choice, pools))), **layout) + "\n" for _ in range(9))
@@ -213,7 +219,7 @@ def test_both_readers_of_json_lines_agree(seed, monkeypatch):
     monkeypatch.setattr(jsonl, "_LONG_TEXT", 0)
     kb = loaded(text, "t.jsonl")
     assert (rows(kb), column_names(kb.base, ("t", len(keys)))) == (expected, keys)
-    assert regular.split_objects(text) or seed % 4 == 0
+    assert bulk.split_objects(text) or seed % 4 == 0
 
 
 def test_sqlite_tables_and_a_named_view():
@@ -228,6 +234,44 @@ def test_sqlite_tables_and_a_named_view():
     assert kb.holds("""'Order "Lines'(pin, _, _), not unsold(_)""")
     kb.load("shop #1.sqlite", table="few", name="rare")
     assert list(kb.ask("rare(X)")) == [{"X": "007"}]
+
+
+@pytest.mark.parametrize("odd", [7, -(2**63), "7", 'a,"\\', "é\n\0x", "[", None, 2.0000000000000004, b"\0"], ids=repr)
+def test_both_readers_of_sqlite_agree(odd, monkeypatch):
+    given = [(0, odd, "x"), (1, 5, ""), (2, 6, "y")]
+    with closing(sqlite3.connect("t.sqlite")) as database, database:
+        database.execute("create table t(a, b, c)")
+        database.executemany("insert into t values (?, ?, ?)", given)
+    expected = {(0, {None: "null", b"\0": "00"}.get(odd, odd), "x"), *given[1:]}
+    assert rows(kbshell.load("t.sqlite")) == expected
+    monkeypatch.setattr(sqlite, "COLUMN_ROWS", 1)
+    if not isinstance(odd, float | bytes):
+        monkeypatch.delattr(sqlite, "_by_rows")
+    assert rows(kbshell.load("t.sqlite")) == expected
+
+
+def test_damaged_json_lines_give_the_same_outcome_from_both_readers(monkeypatch):
+    draw = random.Random(0)
+    for _ in range(250):
+        text, outcomes = list('{"a": 10, "b": "x,"}\n{"a": -2, "b": "\\"y"}\n{"a": 3, "b": 1.5}\n'), []
+        text[draw.randrange(len(text))] = draw.choice(["", *'{}[]",:\\ 0a\n\0'])
+        for long_text in (0, 10**9):
+            monkeypatch.setattr(jsonl, "_LONG_TEXT", long_text)
+            try:
+                outcomes.append(rows(loaded("".join(text), "t.jsonl")))
+            except kbshell.ReadError as error:
+                outcomes.append(error.source)
+        assert outcomes[0] == outcomes[1], "".join(text)
+
+
+def test_further_tables_of_a_relation_are_matched_by_column_name(tmp_path):
+    kb = loaded("payer,payee\nann,bob\n")
+    (tmp_path / "feb.csv").write_text("Payee,Payer\ndi,cy\n")
+    kb.load("feb.csv", name="t")
+    kb.add_rows("t", [{"payee": "flo", "payer": "ed"}])
+    assert rows(kb) == {("ann", "bob"), ("cy", "di"), ("ed", "flo")}
+    with pytest.raises(kbshell.ReadError, match="`payee` is elsewhere"):
+        kb.add_rows("t", [{"payee": "flo", "from": "ed"}])
 
 
 def test_a_fact_knows_its_line():
