@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ..api.facade import Arguments, Facade
+from ..api.facade import Arguments, Facade, one_term
 
 if TYPE_CHECKING:
     from .check import Checked
@@ -17,10 +17,7 @@ class Explaining(Facade):
         """A shallowest proof of the goal, or with `proof=2` the next one. `words=False` ignores `say` templates."""
         from .why import why
 
-        arguments = Arguments(parameters)
-        term = arguments.term(goal)
-        arguments.check_used()
-        return why(self.base, term, proof, words)
+        return why(self.base, one_term(goal, parameters), proof, words)
 
     def whynot(
         self, goal: str, /, changing: str | Iterable[str] | None = None, words: bool = True, **parameters: object

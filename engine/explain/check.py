@@ -17,10 +17,10 @@ from ..report.result import Result
 from ..rules.literals import Absent, Aggregate, Call, Literal, Rule
 from ..rules.ordering import Context
 from ..rules.procedures import Tier
-from .agenda import Agenda
+from .asking import answers
+from .failures.near import is_misspelling, slips
 from .goals import CHOICES, branches
-from .near import is_misspelling, slips
-from .prover import Prover
+from .rulebook import Rulebook
 
 _MAX_CASES = 64  # of one rule's disjunctions
 _MAX_SUGGESTIONS = 100  # each compares a name with all the others
@@ -63,6 +63,7 @@ def check(base: Base) -> Checked:
             *_unbound_inputs(base, rules, used),
             *_contradictions(base, rules + nevers),
             *_violations(base, nevers),
+            *_lost_models(base),
         ]
         return Checked(sorted(dict.fromkeys(problems), key=lambda problem: (problem.source or ("",))[:2]))
 
@@ -185,9 +186,8 @@ def _may_bind(literal: Literal) -> bool:
 
 
 def _contradictions(base: Base, rules: list[Clause]) -> Iterator[Problem]:
-    agenda = Agenda(base)
     for rule in rules:
-        cases = _cases(base, agenda, conjuncts(rule.body))
+        cases = _cases(base, conjuncts(rule.body))
         if cases and not any(map(feasible, cases)):
             core = Writer(*cases[0]).texts(_core(cases[0]))
             tests = ", ".join(core)
@@ -204,14 +204,14 @@ def _core(tests: list[Term]) -> list[Term]:
     return tests
 
 
-def _cases(base: Base, agenda: Agenda, goals: list[Term]) -> list[list[Term]]:
+def _cases(base: Base, goals: list[Term]) -> list[list[Term]]:
     """The arithmetic of each way through a body, and of the tests that it calls; nothing if there are too many."""
     cases, pending = [], [(goals, list[Term](), Bindings())]
     for goals, tests, bindings in pending:
         if len(pending) > _MAX_CASES:
             return []
         for i, goal in enumerate(goals):
-            if bodies := _opened(base, agenda, goal):
+            if bodies := _opened(base, goal):
                 pending += [([*body, *goals[i + 1 :]], list(tests), dict(bindings)) for body in bodies]
                 break
             if key_of(goal) == ("=", 2) and not bind(args_of(goal)[:1], args_of(goal)[1:], bindings):
@@ -227,22 +227,37 @@ def _cases(base: Base, agenda: Agenda, goals: list[Term]) -> list[list[Term]]:
     return cases
 
 
-def _opened(base: Base, agenda: Agenda, goal: Term) -> list[list[Term]]:
+def _opened(base: Base, goal: Term) -> list[list[Term]]:
     if key_of(goal) in CHOICES:
         return [conjuncts(branch) for branch in branches(goal, variables(goal))]
-    if not agenda.rules(goal) or key_of(goal) in base.store.relations:
+    rulebook = base.state(Rulebook)
+    if not rulebook.rules(key_of(goal)) or key_of(goal) in base.store.relations:
         return []
     component = base.solver.program.predicate(key_of(goal)).component
     if component.total or component.recursive:
         return []
-    return [[Struct("=", (head, goal)), *(task.goal for task in body)] for head, body in agenda.unfoldings(goal)]
+    return [[Struct("=", (rule.head, goal)), *conjuncts(rule.body)] for rule in rulebook.unfoldings(goal)]
 
 
 def _violations(base: Base, nevers: list[Clause]) -> Iterator[Problem]:
     """No change can break a `never`, but a Python predicate can, by changing its answers."""
     for never in nevers:
         try:
-            if (instance := next(Prover(base).answers(never.body), None)) is not None:
+            if (instance := next(answers(base, never.body), None)) is not None:
                 yield Problem(f"this `never` is violated: {write(instance)}", never.source)
         except KBError as error:
             yield Problem(error.message, never.source)
+
+
+def _lost_models(base: Base) -> Iterator[Problem]:
+    """An abstraction outlives the facts of its model, and fails only when it is next used."""
+    if not base.store.statements("abstract"):
+        return
+    from ..decisions.catalog import catalog
+
+    known = catalog(base)
+    for recipe in [each for each in known.recipes.values() if each.model not in known.recipes]:
+        try:
+            known.model(recipe.model)
+        except KBError as error:
+            yield Problem(f"the abstraction `{write(recipe.name)}` cannot be made: {error.message}", recipe.source)

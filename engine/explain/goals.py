@@ -108,11 +108,11 @@ def unknowns_of(conditions: Sequence[Condition], inputs: Sequence[Var]) -> list[
     return list(dict.fromkeys(found))
 
 
-def independent_groups(conditions: Sequence[Condition], unknown: Collection[Var]) -> list[list[Condition]]:
+def independent_groups(conditions: Sequence[Condition], unknowns: Collection[Var]) -> list[list[Condition]]:
     """The conditions that hold unknowns, in groups that share none."""
     groups: list[tuple[set[Var], list[Condition]]] = []
     for condition in conditions:
-        if own := {variable for variable in variables(condition.goal) if variable in unknown}:
+        if own := {variable for variable in variables(condition.goal) if variable in unknowns}:
             joined = [group for group in groups if group[0] & own]
             groups = [group for group in groups if not group[0] & own]
             members = [member for _, others in joined for member in others]

@@ -1,5 +1,6 @@
 """Proofs and failures as the trees of a report."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -7,16 +8,19 @@ from ...kb.clauses import Clause
 from ...kb.errors import EvaluationError
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, args_of, key_of
+from ..concepts.context import context_goals
 from ..report.model import Node, counted
 from ..rules.arithmetic import evaluate
-from .failure import Failure, Finding, Miss
+from .failures.failure import Failure, Finding, Miss
 from .goals import COMPOUNDS, is_comparison
 from .proof import Proof
 from .wording import Wording, builtin_words
 
 HELD, FAILED, UNTRIED = "✓", "✗", "?"
 
-_MAX_EVIDENCE = 60  # lines of one proof inside a `whynot`
+# A proof inside a failure is cut short.
+_MAX_EVIDENCE_LINES = 40
+_MAX_EVIDENCE_ROWS = 24
 _REASONS = {
     "missing": "no such fact",
     "circular": "it would have to follow from itself",
@@ -34,103 +38,97 @@ class Trees:
         self._wording = wording
         self._absences = absences or {}
         self._drawn: dict[Proof | Failure, Node] = {}
+        self._lines_left = math.inf
 
-    def proof(self, root: Proof, worded: bool = False, limit: int | None = None) -> Node:
-        """With a limit, about so many lines."""
-        top: list[Node] = []
-        stack: list[tuple[Proof, list[Node], bool]] = [(root, top, worded)]
-        cut: set[int] = set()
-        count = 0
-        while stack:
-            proof, siblings, worded = stack.pop()
-            if limit is not None and (count := count + 1) > limit:
-                if id(siblings) not in cut:
-                    cut.add(id(siblings))
-                    siblings.append(Node("and more, which `why` shows", style="dim"))
-                continue
-            node, worded = self._step(proof, worded)
-            siblings.append(node)
-            if proof.premises and (first := self._drawn.setdefault(proof, node)) is not node:
-                node.same_as = first
-            elif proof in self._absences:
-                self._explain_absence(node, self._absences[proof], worded)
-            elif proof.premises:
-                stack += self._below(proof, node, worded)[::-1]
-        return top[0]
+    # Proofs
 
-    def _step(self, proof: Proof, worded: bool) -> tuple[Node, bool]:
+    def proof(self, proof: Proof, worded: bool = False) -> Node:
+        self._lines_left -= 1
         sentence = self._sentence(proof.goal, True, worded)
-        place = f"{proof.by} {proof.source}" if proof.source else "fact" if proof.by == "fact" else ""
-        if proof.by == "absence" and not sentence and not is_comparison(args_of(proof.goal)[0]):
-            place = "does not follow" if proof in self._absences else "absent"
-        note = "; ".join(filter(None, (_values(proof.goal), proof.note, place)))
-        return Node(sentence or write(proof.goal), note), bool(sentence) or self._passes_words(proof.goal)
-
-    def _below(self, proof: Proof, node: Node, worded: bool) -> list[tuple[Proof, list[Node], bool]]:
-        """Each premise, and the lines that it goes among. A concept's context comes last, and folded."""
-        if worded and proof.by == "rule" and proof.clause:
+        node = Node(sentence or write(proof.goal), _note(_values(proof.goal), proof.note, self._basis(proof, sentence)))
+        worded = self._is_worded(proof.goal, sentence)
+        if proof.premises and proof in self._drawn:
+            node.same_as = self._drawn[proof]
+        elif proof.premises and self._lines_left <= 0:
+            node.note = _note(node.note, "`why` goes on from here")
+        elif proof.premises:
+            self._drawn[proof] = node
+            node.children = self._premises(proof, worded)
+        elif proof in self._absences and self._lines_left == math.inf:
+            node.children, node.folded = self._reasons(self._absences[proof], worded), True
+        if worded and node.children and (proof.clause or proof.by == "absence"):
             node.text += ", because"
-        context = _context(proof.clause)
-        if not context:
-            return [(premise, node.children, worded) for premise in proof.premises]
-        aside = [p for p, condition in zip(proof.premises, proof.conditions) if condition.place[0] in context]
-        own = [p for p, condition in zip(proof.premises, proof.conditions) if condition.place[0] not in context]
-        node.children += [self.proof(premise, worded) for premise in own]
-        node.children.append(group := Node("context", "the other participants", "dim", folded=True))
-        return [(premise, group.children, worded) for premise in aside]
+        return node
 
-    def _explain_absence(self, node: Node, failure: Failure, worded: bool) -> None:
-        node.children, node.folded = self._reasons(failure, worded), True
-        if worded and node.children:
-            node.text += ", because"
+    def _basis(self, proof: Proof, sentence: str | None) -> str:
+        if proof.by == "absence" and not sentence:
+            atom = args_of(proof.goal)[0]
+            return (
+                "does not follow" if proof in self._absences else "" if builtin_words(atom, True, write) else "absent"
+            )
+        return f"{proof.by} {proof.source}" if proof.source else "fact" if proof.by == "fact" else ""
 
-    def failure(self, failure: Failure, worded: bool = False, goal: Term | None = None) -> Node:
+    def _premises(self, proof: Proof, worded: bool) -> list[Node]:
+        """A concept's context comes last, and folded."""
+        is_cut = proof.by == "aggregate" and self._lines_left < math.inf
+        lines = [self.proof(premise, worded) for premise in proof.premises[: _MAX_EVIDENCE_ROWS if is_cut else None]]
+        if more := len(proof.premises) - len(lines):
+            lines.append(Node(f"and {more:,} more, which `why` shows", style="dim"))
+        if context := _context(proof.clause):
+            own = sum(condition.place[0] not in context for condition in proof.conditions)
+            lines[own:] = [Node("context", "the other participants", "dim", lines[own:], folded=True)]
+        return lines
+
+    def _evidence(self, proof: Proof, worded: bool) -> Node:
+        self._lines_left = _MAX_EVIDENCE_LINES
+        node = self.proof(proof, worded)
+        self._lines_left = math.inf
+        return node
+
+    # Failures
+
+    def failure(self, failure: Failure, goal: Term, worded: bool = False) -> Node:
         """Goals that differ only in the names of their variables share a failure; `goal` says which this is."""
-        goal = failure.goal if goal is None else goal
         sentence = self._sentence(goal, False, worded, failure.reason == "missing")
         notes = [_values(goal), failure.note or _REASONS.get(failure.reason, "")]
         if failure.reason == "chain":
             notes.append(f"{counted(failure.omitted, 'step')} further down")
-        if len(failure.misses) == 1 and not failure.omitted and (clause := failure.misses[0].clause):
-            notes.append(f"rule {clause.source}" if clause.source else "")
-        node = Node(sentence or write(goal), "; ".join(filter(None, notes)), "bad", edge=FAILED)
-        if failure.misses and (first := self._drawn.setdefault(failure, node)) is not node:
+        elif len(failure.misses) == 1 and not failure.omitted:
+            notes.append(_place(failure.misses[0].clause))
+        node = Node(sentence or write(goal), _note(*notes), "bad", edge=FAILED)
+        if (failure.misses or failure.near) and (first := self._drawn.setdefault(failure, node)) is not node:
             node.same_as = first
             return node
-        node.children = self._reasons(failure, bool(sentence) or self._passes_words(goal))
+        node.children = self._reasons(failure, self._is_worded(goal, sentence))
         if failure.reason == "exception" and all(proof.by == "builtin" for proof in failure.evidence):
             node.children = []
         elif failure.reason == "exception" and sentence and node.children[0].text.startswith(sentence):
-            (exception,) = node.children  # in words, both lines would say the same
-            node.text, node.note, node.children = exception.text, exception.note, exception.children
-            node.same_as = exception.same_as
-            self._drawn[failure.evidence[0]] = node.same_as or node
+            (node,) = node.children  # in words, both lines would say the same
+            node.style, node.edge = "bad", FAILED
         elif sentence and failure.misses and key_of(goal) not in COMPOUNDS:
             node.text += ", because"
         return node
 
     def _reasons(self, failure: Failure, worded: bool) -> list[Node]:
-        lines = [self.proof(proof, worded, _MAX_EVIDENCE) for proof in failure.evidence]
+        lines = [self._evidence(proof, worded) for proof in failure.evidence]
         if len(failure.misses) == 1 and (not failure.omitted or failure.reason == "chain"):
             lines += self._findings(failure.misses[0], worded)
         elif failure.misses:
-            lines += [self._miss(miss, i, worded) for i, miss in enumerate(failure.misses)]
+            lines += [self._miss(miss, rank, worded) for rank, miss in enumerate(failure.misses)]
             if failure.omitted:
                 lines.append(Node(f"and {counted(failure.omitted, 'other way')}, no nearer", style="dim"))
         for fact, source, slip in failure.near:
-            text = self._wording.true(fact) or write(fact)
-            note = "; ".join(filter(None, (slip, f"fact {source}" if source else "")))
-            lines.append(Node(text, note, edge="almost:" if slip else "instead:"))
+            note = _note(slip, f"fact {source}" if source else "")
+            lines.append(Node(self._wording.true(fact) or write(fact), note, edge="almost:" if slip else "instead:"))
         return lines
 
     def _miss(self, miss: Miss, rank: int, worded: bool) -> Node:
-        note = f"rule {miss.clause.source}" if miss.clause and miss.clause.source else ""
         lines = self._findings(miss, worded)
-        if len(lines) == 1 and not any(failure.misses for failure in miss.failures):
-            lines[0].note = "; ".join(filter(None, (lines[0].note, note)))
-            lines[0].edge = f"or {FAILED}" if rank else FAILED
-            return lines[0]
-        return Node("another way" if rank else "the nearest way", note, "dim", lines)
+        if len(lines) > 1 or any(failure.misses for failure in miss.failures):
+            return Node("another way" if rank else "the nearest way", _place(miss.clause), "dim", lines)
+        (line,) = lines
+        line.note, line.edge = _note(line.note, _place(miss.clause)), f"or {FAILED}" if rank else FAILED
+        return line
 
     def _findings(self, miss: Miss, worded: bool) -> list[Node]:
         context = _context(miss.clause)
@@ -139,46 +137,48 @@ class Trees:
 
     def _finding(self, finding: Finding, worded: bool) -> Node:
         if finding.failure is not None:
-            node = self.failure(finding.failure, worded, finding.goal)
-            if finding.rivals:
-                node.note = "; ".join(filter(None, (node.note, f"nearest of {finding.rivals + 1:,}")))
+            node = self.failure(finding.failure, finding.goal, worded)
+            node.note = _note(node.note, f"nearest of {finding.rivals + 1:,}" if finding.rivals else "")
             return node
         text = self._sentence(finding.goal, True, worded) or write(finding.goal)
         if finding.outcome == "untried":
             return Node(text, "not reached", "dim", edge=UNTRIED)
-        node = self.proof(finding.proof, worded, _MAX_EVIDENCE) if finding.proof else Node(text)
+        node = self._evidence(finding.proof, worded) if finding.proof else Node(text)
         node.style, node.edge = "good", HELD
         return node
+
+    # Words
 
     def _sentence(self, goal: Term, holds: bool, worded: bool, stored: bool = False) -> str | None:
         if not self._wording:
             return None
-        if holds:
-            own = self._wording.true(goal)
-        else:
-            own = self._wording.false(goal, "there is no record that") if stored else self._wording.false(goal)
+        own = self._wording.true(goal) if holds else self._wording.false(goal, stored)
         return own or (builtin_words(goal, holds, self._wording.value) if worded else None)
 
-    def _passes_words(self, goal: Term) -> bool:
-        return bool(self._wording) and key_of(goal) == (",", 2)
+    def _is_worded(self, goal: Term, sentence: str | None) -> bool:
+        return bool(sentence) or (bool(self._wording) and key_of(goal) == (",", 2))
 
 
-def _context(clause: Clause | None) -> set[int]:
-    if clause is None or clause.owner is None or clause.owner.word != "concept":
-        return set()
-    from ..concepts.context import context_goals
+def _note(*parts: str) -> str:
+    return "; ".join(filter(None, parts))
 
-    return context_goals(clause)
+
+def _place(rule: Clause | None) -> str:
+    return f"rule {rule.source}" if rule and rule.source else ""
+
+
+def _context(rule: Clause | None) -> set[int]:
+    return context_goals(rule) if rule else set()
 
 
 def _values(goal: Term) -> str:
     """What the expressions of a comparison, or of an `is` that failed, come to."""
-    args = args_of(goal)
-    if key_of(goal) == ("not", 1):
+    key, args = key_of(goal), args_of(goal)
+    if key == ("not", 1):
         return f"not {inner}" if is_comparison(args[0]) and (inner := _values(args[0])) else ""
     with suppress(EvaluationError):  # `inf` has no value
-        if key_of(goal) == ("is", 2) and evaluate(args[1]) != args[0]:
+        if key == ("is", 2) and evaluate(args[1]) != args[0]:
             return f"it comes to {write(evaluate(args[1]))}"
-        if is_comparison(goal) and any(type(side) is Struct for side in args):
-            return write(Struct(key_of(goal)[0], tuple(map(evaluate, args))))
+        if is_comparison(goal) and Struct in map(type, args):
+            return write(Struct(key[0], tuple(map(evaluate, args))))
     return ""

@@ -1,4 +1,4 @@
-"""`whatif`."""
+"""`whatif`: the answers under a supposed change, beside those there are now."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,9 +35,8 @@ class WhatIf(Result):
             summary = f"as things are, it {'holds' if self.lost else 'does not hold'}" if changed else "the same as now"
         blocks.append(Node(summary, style="dim"))
         if self.violates is not None:
-            blocks.append(
-                Node(f"this change would be refused, as it breaks a `never`: {write(self.violates)}", "", "bad")
-            )
+            refusal = f"this change would be refused, as it breaks a `never`: {write(self.violates)}"
+            blocks.append(Node(refusal, style="bad"))
         return blocks
 
     def _table(self) -> list[Block]:
@@ -48,10 +47,10 @@ class WhatIf(Result):
         return [Table([*self.answers.names, "change"], rows)]
 
     def to_json(self) -> dict[str, Any]:
-        changes = {"gained": self.gained.to_json()["answers"], "lost": self.lost.to_json()["answers"]}
         return {
             **self.answers.to_json(),
-            **changes,
+            "gained": self.gained.to_json()["answers"],
+            "lost": self.lost.to_json()["answers"],
             "violates": None if self.violates is None else write(self.violates),
         }
 
@@ -74,6 +73,5 @@ def whatif(
             base.warn(f"the goal does not rest on `{write_key(key)}`, which is new{base.suggestion(key)}", source)
         query, inputs = base.prepare(goal, shown_variables(goal))
         old, new = set(query.rows(inputs)), set(after.rows)
-        return WhatIf(
-            after, Answers(after.names, new - old), Answers(after.names, old - new), violation and violation[0]
-        )
+        gained, lost = Answers(after.names, new - old), Answers(after.names, old - new)
+        return WhatIf(after, gained, lost, violation and violation[0])

@@ -1,4 +1,4 @@
-"""`why`."""
+"""`why`: a proof, with the nearest misses of what it negates."""
 
 from dataclasses import dataclass, field
 from itertools import islice
@@ -11,9 +11,10 @@ from ...kb.terms import Term, args_of, key_of
 from ..base import Base
 from ..report.model import Block, Node
 from ..report.result import Result
-from .diagnosis import Diagnoser
-from .failure import Failure
-from .goals import COMPOUNDS, visible_variables
+from .asking import answers
+from .failures.diagnosis import Diagnoser
+from .failures.failure import Failure
+from .goals import COMPOUNDS, visible_variables, written_rules
 from .proof import Proof
 from .prover import Prover
 from .trees import Trees
@@ -73,12 +74,12 @@ def why(base: Base, goal: Term, number: Term = 1, words: bool = True, source: So
         raise KBError("`proof:` takes a whole number, 1 or more", source)
     with base:
         base.check_query(goal, source)
-        prover, wording = Prover(base), Wording.of(base) if words else Wording([])
+        prover, wording = Prover(base), Wording.of(base, words)
         choices = list(islice(prover.proofs(goal), number))
         if len(choices) < number:
             return Why(goal, None, wording, number=number, available=len(choices))
         proof = choices[-1]()
-        more = bool(visible_variables(goal)) and len(list(islice(prover.answers(goal), number + 1))) > number
+        more = bool(visible_variables(goal)) and len(list(islice(answers(base, goal), number + 1))) > number
         return Why(goal, proof, wording, _absences(base, prover, proof), number, more_answers=more)
 
 
@@ -86,6 +87,6 @@ def _absences(base: Base, prover: Prover, proof: Proof) -> dict[Proof, Failure]:
     """The negations that there is more to say about than that a fact is missing."""
     negations = [node for node in proof.nodes() if node.by == "absence"]
     keys = {node: key_of(args_of(node.goal)[0]) for node in negations}
-    derived = [node for node, key in keys.items() if node is proof or key in COMPOUNDS or base.store.rules(key)]
+    derived = [node for node, key in keys.items() if node is proof or key in COMPOUNDS or written_rules(base, key)]
     diagnoser = Diagnoser(base, prover)
     return {node: diagnoser.diagnose(args_of(node.goal)[0]) for node in derived[:_MAX_ABSENCES]}

@@ -49,10 +49,9 @@ class Template(NamedTuple):
         atom = args_of(pattern)[0] if pattern is not None and key_of(pattern) == ("not", 1) else pattern
         if pattern is None or not isinstance(atom, str | Struct) or not isinstance(text, str):
             raise ReadError('write a goal and its wording: say light(X) as: "{X} is light"', statement.source)
+        named = {each.name: each for each in variables(pattern) if each.name != "_"}
         try:
-            return cls(
-                pattern, list(_pieces(text, {each.name: each for each in variables(pattern) if each.name != "_"}))
-            )
+            return cls(pattern, list(_pieces(text, named)))
         except ValueError as error:
             raise ReadError(f"in this wording, {str(error)[0].lower()}{str(error)[1:]}", statement.source) from None
 
@@ -106,8 +105,8 @@ class Wording:
         self._commas = any("," in spec for each in self._templates.values() for t in each for _, _, spec in t.pieces)
 
     @classmethod
-    def of(cls, base: Base) -> "Wording":
-        return cls(base.store.statements("say"))
+    def of(cls, base: Base, words: bool) -> "Wording":
+        return cls(base.store.statements("say") if words else [])
 
     def __bool__(self) -> bool:
         return bool(self._templates)
@@ -118,11 +117,13 @@ class Wording:
             return self.false(args_of(goal)[0])
         return self._fill(goal, "some")
 
-    def false(self, goal: Term, lead: str = "it is not the case that") -> str | None:
+    def false(self, goal: Term, stored: bool = False) -> str | None:
+        """That it does not. `stored` says that it would have to be a fact."""
         if key_of(goal) == ("not", 1):
             return self.true(args_of(goal)[0])
         if (own := self._fill(negate(goal), "any")) is not None:
             return own
+        lead = "there is no record that" if stored else "it is not the case that"
         return None if (sentence := self._fill(goal, "any")) is None else f"{lead} {sentence}"
 
     def value(self, term: Term) -> str:

@@ -3,8 +3,7 @@
 from ...engine.api.knowledge_base import KnowledgeBase
 from ...engine.report.result import Result
 from ...kb.clauses import Statement
-from ...kb.errors import KBError
-from .table import command, subject
+from .table import command, flag, subject
 
 _WORDS = "`false` shows goals as terms, without `say` templates"
 
@@ -19,7 +18,8 @@ _WORDS = "`false` shows goals as terms, without `say` templates"
 def why(kb: KnowledgeBase, statement: Statement) -> Result:
     from ...engine.explain.why import why
 
-    return why(kb.base, subject(statement), statement.sections.get("proof", 1), _words(statement), statement.source)
+    number = statement.sections.get("proof", 1)
+    return why(kb.base, subject(statement), number, flag(statement, "words", True), statement.source)
 
 
 @command(
@@ -33,7 +33,7 @@ def whynot(kb: KnowledgeBase, statement: Statement) -> Result:
     from ...engine.explain.whynot import whynot
 
     changing = statement.items("changing") if "changing" in statement.sections else None
-    return whynot(kb.base, subject(statement), changing, _words(statement), statement.source)
+    return whynot(kb.base, subject(statement), changing, flag(statement, "words", True), statement.source)
 
 
 @command(
@@ -52,9 +52,3 @@ def whatif(kb: KnowledgeBase, statement: Statement) -> Result:
 @command("check", "", "Look for mistakes in the rules", example=("cup", "check"))
 def check(kb: KnowledgeBase, statement: Statement) -> Result:
     return kb.check()
-
-
-def _words(statement: Statement) -> bool:
-    if (words := statement.sections.get("words", "true")) not in ("true", "false"):
-        raise KBError("`words:` takes `true` or `false`", statement.source)
-    return words == "true"

@@ -9,7 +9,7 @@ import oracle
 import pytest
 
 import kbshell
-from kbshell.engine.explain import trials
+from kbshell.engine.explain.repairs import trials
 from kbshell.kb.syntax.reader import read_term
 from kbshell.kb.terms import Struct
 

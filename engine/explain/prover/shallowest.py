@@ -31,8 +31,8 @@ class Vertex(Generic[_Way]):
 
     __slots__ = ("low", "best", "_ways")
 
-    def __init__(self, low: float) -> None:
-        self.low = low
+    def __init__(self) -> None:
+        self.low: float = 0
         self.best: _Way | None = None
         self._ways: Sequence[_Way] | None = None
 

@@ -6,10 +6,22 @@ from itertools import combinations
 from string import digits
 from typing import NamedTuple
 
-from ...kb.errors import EvaluationError, Source
-from ...kb.syntax.writer import write
-from ...kb.terms import Row, Term, Var, args_of, is_ground, is_number, key_of, number, row_order, standard_order, struct
-from ..base import Base
+from ....kb.errors import EvaluationError, Source
+from ....kb.syntax.writer import write
+from ....kb.terms import (
+    Row,
+    Term,
+    Var,
+    args_of,
+    is_ground,
+    is_number,
+    key_of,
+    number,
+    row_order,
+    standard_order,
+    struct,
+)
+from ...base import Base
 
 _SHOWN = 2
 _MAX_SCANNED = 200_000

@@ -5,34 +5,56 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
-from ...kb.clauses import Clause
-from ...kb.terms import Key, Term, key_of
-from ...kb.unify import canonical
+from ....kb.clauses import Clause, atoms_in
+from ....kb.terms import Key, Term, key_of
+from ....kb.unify import canonical
+from ..proof import Proof, in_reading_order
 from .near import NearFact
-from .proof import Proof, in_reading_order
 
-# No fact or rule fits; a builtin fails; a negated goal holds; each rule or branch misses; a computed relation's own
-# reasons; the goal needs itself; the search stopped here; a long recursion is passed over.
-Reason: TypeAlias = Literal["missing", "test", "exception", "misses", "category", "circular", "unexplored", "chain"]
+Reason: TypeAlias = Literal[
+    "missing",  # no fact or rule fits
+    "test",  # a builtin fails
+    "exception",  # a negated goal holds
+    "misses",  # each rule or branch misses
+    "category",  # a computed relation gives its own reasons
+    "circular",  # the goal needs itself
+    "unexplored",  # the search stopped here
+    "chain",  # a long recursion is passed over
+]
 
 _WIDTH_AT_ROOT = 10
 _WIDTH = 3
 _RECURSIONS_SHOWN = 2
 
 
-class Finding(NamedTuple):
+@dataclass(slots=True)
+class Finding:
     """One condition of a miss, with the values filled in."""
 
     goal: Term
     outcome: Literal["held", "failed", "untried"]
     failure: "Failure | None" = None
-    proof: Proof | None = None  # of one that held, if it supplied a value that a test then refused
     rivals: int = 0  # how many other sets of values fail here too
+    supplied: bool = False  # whether it gave a value that a test then refused
+    proof: Proof | None = None  # if so
+
+
+class Distance(NamedTuple):
+    """How far a miss is from holding. Each measure counts only where those before it are equal."""
+
+    dead_end: bool
+    causes: int
+    untried: int
+    mismatches: int  # `staff = guest`: the rule or branch is most likely for another case
+    missing: int
+    gap: float
+    minus_held: int
 
 
 class Miss(NamedTuple):
     clause: Clause | None  # None for a branch, or for a goal made of several
     findings: Sequence[Finding]
+    lead: Term | None = None  # for repairs: the goal about the objects that came nearest, or the end of a chain
 
     @property
     def failures(self) -> list["Failure"]:
@@ -44,18 +66,16 @@ class Miss(NamedTuple):
         return causes[0] if len(causes) == 1 else frozenset().union(*causes)
 
     @property
-    def distance(self) -> tuple[bool, int, int, int, float, int]:
-        """Fewest causes, conditions untried and facts missing; then the closest numbers, and most conditions held."""
+    def distance(self) -> Distance:
         outcomes, causes = [finding.outcome for finding in self.findings], self.causes
-        dead_end = not causes or any(cause.reason in ("circular", "unexplored") for cause in causes)
-        missing = sum(cause.reason == "missing" for cause in causes)
-        return (
-            dead_end,
-            len(causes),
-            outcomes.count("untried"),
-            missing,
-            sum(cause.gap for cause in causes),
-            -outcomes.count("held"),
+        return Distance(
+            dead_end=not causes or any(cause.is_dead_end for cause in causes),
+            causes=len(causes),
+            untried=outcomes.count("untried"),
+            mismatches=sum(key_of(atom)[0] in ("=", "==") for cause in causes for atom, _ in atoms_in(cause.goal)),
+            missing=sum(cause.reason == "missing" for cause in causes),
+            gap=sum(cause.gap for cause in causes),
+            minus_held=-outcomes.count("held"),
         )
 
 
@@ -64,7 +84,8 @@ class Failure:
     goal: Term
     reason: Reason
     misses: Sequence[Miss] = ()  # nearest first
-    evidence: Sequence[Proof] = ()  # what is true instead
+    instead: Sequence[Term] = ()  # the goals that stand in its way
+    evidence: Sequence[Proof] = ()  # their proofs
     near: Sequence[NearFact] = ()
     note: str = ""
     gap: float = 0  # between the sides of a comparison, as a share of the greater
@@ -73,9 +94,13 @@ class Failure:
     def __post_init__(self) -> None:
         self.causes: frozenset[Failure] = self.misses[0].causes if self.misses else frozenset([self])
 
-    def failures(self) -> Iterator["Failure"]:
-        """Itself and all below it, each once, in the order of reading."""
-        return in_reading_order(self, lambda failure: [below for miss in failure.misses for below in miss.failures])
+    @property
+    def is_dead_end(self) -> bool:
+        return self.reason in ("circular", "unexplored")
+
+    def failures(self, width: int | None = None) -> Iterator["Failure"]:
+        """Itself and all below it, each once, in the order of reading; through only so many misses of each."""
+        return in_reading_order(self, lambda each: [below for miss in each.misses[:width] for below in miss.failures])
 
     def blockers(self) -> list[Term]:
         """The failed leaves, nearest first; for a negation, the leaves of the exception's proof."""
@@ -87,7 +112,7 @@ class Failure:
             elif failure.reason == "category" and failure.evidence:
                 found += [proof.goal for proof in failure.evidence]
             elif not failure.misses:
-                (dead_ends if failure.reason in ("circular", "unexplored") else found).append(failure.goal)
+                (dead_ends if failure.is_dead_end else found).append(failure.goal)
         return list({canonical((goal,)): goal for goal in found or dead_ends or [self.goal]}.values())
 
 
@@ -107,8 +132,8 @@ def shortened(root: Failure) -> Failure:
         return done[failure]
 
     def shorten_miss(miss: Miss, width: int) -> Miss:
-        findings = [each._replace(failure=each.failure and shorten(each.failure, width)) for each in miss.findings]
-        return Miss(miss.clause, findings)
+        findings = [replace(each, failure=each.failure and shorten(each.failure, width)) for each in miss.findings]
+        return miss._replace(findings=findings)
 
     return shorten(root, _WIDTH_AT_ROOT)
 
@@ -122,4 +147,4 @@ def _leap(start: Failure) -> Failure:
             last, steps = failure, steps + 1
     if steps < 2:
         return start
-    return Failure(start.goal, "chain", [Miss(None, [Finding(last.goal, "failed", last)])], omitted=steps)
+    return Failure(start.goal, "chain", [Miss(None, [Finding(last.goal, "failed", last)], last.goal)], omitted=steps)

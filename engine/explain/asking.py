@@ -1,0 +1,66 @@
+"""What explanations ask of the rule engine."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from ...kb.terms import Row, Term, Var, args_of, key_of, variables
+from ...kb.unify import substitute, substitute_row
+from ..base import Base
+from ..rules.lowering import CONTROL
+from ..rules.shapes import shape_of
+from ..sorting import in_order
+from .goals import AGGREGATES, NEGATIONS, is_comparison, is_recursive, visible_variables
+
+
+class Question:
+    """A goal to ask for many values of its inputs. It shares its code with those that differ only in constants."""
+
+    def __init__(self, base: Base, goal: Term, inputs: Sequence[Var], outputs: Sequence[Var]) -> None:
+        shape, constants = shape_of(goal, base.solver.program)
+        self.query = base.query(shape, (*inputs, *constants), outputs)
+        self._constants = tuple(constants.values())
+
+    def rows(self, key: Row) -> Collection[Row]:
+        return self.query.rows(key + self._constants)
+
+    def some(self, key: Row, limit: int) -> Collection[Row]:
+        """All the rows, or more than `limit` of very many."""
+        return self.query.some(key + self._constants, limit)[0]
+
+
+def answers(base: Base, goal: Term) -> Iterator[Term]:
+    """The true instances of a goal, in standard order; or, if they are endless, in batches that are."""
+    outputs = visible_variables(goal)
+    query, key = base.prepare(goal, outputs)
+    seen: set[Row] = set()
+    complete = False
+    while not complete:
+        rows, complete = query.some(key, 2 * len(seen)) if outputs else (query.rows(key), True)
+        for row in in_order(rows):
+            if row not in seen:
+                seen.add(row)
+                yield substitute(goal, dict(zip(outputs, named(row, outputs))))
+
+
+def named(row: Row, outputs: Sequence[Var]) -> Row:
+    """The row with each output that it leaves open as itself, and not as a numbered variable."""
+    return substitute_row(row, {value: own for own, value in zip(outputs[::-1], row[::-1]) if type(value) is Var})
+
+
+def would_bind(base: Base, goal: Term, unknowns: Sequence[Var], known: Collection[Var] = ()) -> Sequence[Var] | None:
+    """Which of the unknowns the goal gives values to, once `known` have theirs. Its other variables are local.
+
+    None if it lacks an input, or would have to invent ever longer terms.
+    """
+    key, args = key_of(goal), args_of(goal)
+    if type(goal) is Var:
+        return None
+    if not unknowns or (key not in CONTROL and base.solver.program.call(goal).predicate.component.total):
+        return unknowns
+    if key in NEGATIONS or is_comparison(goal):
+        return None
+    if key in AGGREGATES:
+        return unknowns if set(unknowns).isdisjoint(variables(*args[:2])) else None
+    procedure = Question(base, goal, [v for v in variables(goal) if v in known], unknowns).query.procedure
+    if not procedure.safe or (procedure.open_outputs and is_recursive(base, goal)):
+        return None
+    return [variable for i, variable in enumerate(unknowns) if i not in procedure.open_outputs]

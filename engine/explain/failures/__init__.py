@@ -1,0 +1,1 @@
+"""Why a goal is false."""

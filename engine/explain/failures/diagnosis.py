@@ -1,0 +1,239 @@
+"""The search for why a goal is false. It needs no steering: each rule is relaxed until it nearly holds."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from heapq import nsmallest
+from itertools import islice
+
+from ....kb.clauses import Clause, atoms_in, conjoin, conjuncts, operands
+from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, variables
+from ....kb.unify import Bindings, canonical, rename, resolve, substitute, substitute_row, unify
+from ...base import Base
+from ...sorting import in_order
+from ..asking import answers
+from ..computed import Explainer, explainer_of
+from ..goals import AGGREGATES, CHOICES, COMPOUNDS, branches, called, gap, is_comparison, is_hidden, negated
+from ..proof import Condition
+from ..prover import Prover
+from ..rulebook import Rulebook
+from .failure import Failure, Finding, Miss, shortened
+from .near import near_facts
+from .relaxation import Group, Relaxation, groups_of
+
+_MAX_FORKS = 2_000  # goals with several rules, and rival values, that are looked into
+_MAX_RIVALS = 50  # sets of values that are compared by how near they come further down
+_MAX_COUNTEREXAMPLES = 5
+
+# A recursion is followed while it has fuel. A step costs 1 if it has one rule, more if it also has a base case, and
+# much where there are several rules or values to go on with.
+_FUEL = 200_000
+_STEP_PAST_BASE_CASE = _FUEL // 64
+_STEP_AT_FORK = _FUEL // 2
+
+
+class Diagnoser:
+    """Good for one state of the base."""
+
+    def __init__(self, base: Base, prover: Prover) -> None:
+        self._base, self._prover, self._rulebook = base, prover, base.state(Rulebook)
+        self._known: dict[Row, Failure | None] = {}  # None while it is being looked into
+        self._groups: dict[Row, list[Group]] = {}
+        self._open: Counter[Key] = Counter()
+        self._forks_left = _MAX_FORKS
+
+    def diagnose(self, goal: Term) -> Failure:
+        """The goal must be false."""
+        failure = shortened(self._failure(goal, {}, _FUEL))
+        self._add_evidence(failure)
+        return failure
+
+    def _add_evidence(self, root: Failure) -> None:
+        """Proofs and near facts are found last, and so only for what is shown."""
+        failures = list(root.failures())
+        findings = [finding for each in failures for miss in each.misses for finding in miss.findings]
+        for finding in findings:
+            finding.proof = self._prover.proof(finding.goal) if finding.supplied else None
+        shown: set[Term] = {finding.goal for finding in findings}
+        for each in failures:
+            each.evidence = [proof for goal in each.instead if (proof := self._prover.proof(goal))]
+            if each.reason == "missing" or (each is root and key_of(each.goal) in self._base.store.relations):
+                each.near = [
+                    near for near in near_facts(self._base, each.goal) if (near.slip or near.fact) not in shown
+                ]
+                shown.update(near.slip for near in each.near)
+
+    # One goal
+
+    def _failure(self, written: Term, values: Bindings, fuel: int) -> Failure:
+        goal = called(self._base, substitute(written, values))
+        identity = canonical((goal,))
+        if identity in self._known:
+            return self._known[identity] or Failure(goal, "circular")
+        key = key_of(goal)
+        has_rules = bool(self._rulebook.rules(key))
+        if has_rules and (self._forks_left <= 0 or (fuel <= 0 and self._open[key])):
+            return Failure(goal, "unexplored")
+        self._known[identity] = None
+        self._open[key] += 1
+        if key in COMPOUNDS:
+            failure = self._by_branches(goal, written if key_of(written) == key else goal, values, fuel)
+        elif has_rules:
+            failure = self._by_rules(goal, fuel)
+        elif self._base.kind_of(key) in ("user", "undefined"):
+            failure = Failure(goal, "missing")
+        else:
+            failure = self._by_builtin(goal, fuel)
+        self._open[key] -= 1
+        self._known[identity] = failure
+        return failure
+
+    def _by_rules(self, goal: Term, fuel: int) -> Failure:
+        own = rename(goal)
+        unifiers = [(rule, unify(own, rule.head)) for rule in self._rulebook.fitting(goal)]
+        fitting = [(rule, bindings) for rule, bindings in unifiers if bindings is not None]
+        if not fitting:
+            return Failure(goal, "missing", note="no rule's head fits")
+        if self._open[key_of(goal)] > 1:
+            fuel -= {1: 1, 2: _STEP_PAST_BASE_CASE}.get(len(fitting), _STEP_AT_FORK)
+        self._forks_left -= len(fitting) > 1
+        misses = []
+        for rule, bindings in fitting:
+            values = {variable: resolve(variable, bindings) for variable in variables(rule.head)}
+            misses.append(self._miss(resolve(own, bindings), rule, rule.body, values, fuel))
+        if len(misses) == 1 and len(misses[0].findings) == 1 and is_hidden(misses[0].findings[0].goal):
+            return replace(misses[0].failures[0], goal=goal)
+        return _ranked(goal, misses)
+
+    def _by_branches(self, goal: Term, written: Term, values: Bindings, fuel: int) -> Failure:
+        known = {variable: values[variable] for variable in variables(written) if variable in values}
+        bodies = branches(written, known) if key_of(goal) in CHOICES else [written]
+        bodies = [body for body in bodies if not _gives_another_result(body, written, known)] or bodies
+        return _ranked(goal, [self._miss(goal, None, body, known, fuel) for body in bodies])
+
+    def _by_builtin(self, goal: Term, fuel: int) -> Failure:
+        key, args = key_of(goal), args_of(goal)
+        if key == ("not", 1):
+            return Failure(goal, "exception", instead=args)
+        if key == ("forall", 2):
+            return self._by_counterexamples(goal, fuel)
+        if key in AGGREGATES:
+            return Failure(goal, "test", instead=[Struct(key[0], (*args[:2], Var()))])
+        if explainer := explainer_of(self._base, key):
+            return self._by_explainer(goal, explainer)
+        return Failure(goal, "test", gap=gap(goal) if is_comparison(goal) else 0)
+
+    def _by_counterexamples(self, goal: Term, fuel: int) -> Failure:
+        cases = list(islice(answers(self._base, negated(goal)), _MAX_COUNTEREXAMPLES + 1))
+        findings: dict[Term, Finding] = {}
+        for *held, last in map(conjuncts, cases[:_MAX_COUNTEREXAMPLES]):
+            if (failed := args_of(last)[0]) not in findings:
+                findings |= {part: Finding(part, "held") for part in held}
+                findings[failed] = Finding(failed, "failed", self._failure(failed, {}, fuel))
+        note = f"the first {_MAX_COUNTEREXAMPLES} cases that fail" if len(cases) > _MAX_COUNTEREXAMPLES else ""
+        return Failure(goal, "misses", [Miss(None, list(findings.values()))], note=note)
+
+    def _by_explainer(self, goal: Term, explainer: Explainer) -> Failure:
+        goals, note, _ = explainer.whynot(goal)
+        findings = [Finding(each, "failed", Failure(each, "test")) for each in goals if not self._base.holds(each)]
+        return Failure(goal, "category", [Miss(None, findings)] if findings else [], goals, note=note)
+
+    # One body
+
+    def _miss(self, goal: Term, rule: Clause | None, body: Term, values: Bindings, fuel: int) -> Miss:
+        given = {variable: value for variable, value in values.items() if is_ground(value)}
+        if len(given) < len(values):
+            body = substitute(body, {variable: value for variable, value in values.items() if variable not in given})
+        if (identity := (body, *given)) not in self._groups:
+            self._groups[identity] = groups_of(self._base, body, list(given))
+        found: dict[Condition, Finding] = {}
+        objects: Bindings = {}
+        for group in self._groups[identity]:
+            findings, nearest = self._nearest(group, given, fuel)
+            found |= findings
+            objects |= {v: value for v, value in nearest.items() if v not in given and not is_number(value)}
+        instance = substitute(goal, objects)
+        in_place = [found[condition] for condition in sorted(found, key=lambda condition: condition.place)]
+        return Miss(rule, in_place, None if instance == goal else instance)
+
+    def _nearest(self, group: Group, given: Bindings, fuel: int) -> tuple[dict[Condition, Finding], Bindings]:
+        """What becomes of each condition under the values that come nearest, and those."""
+        relaxation, rows = group.nearest(tuple(given.values()))
+        rivals = [given | relaxation.bindings(row) for row in _closest(relaxation, rows, given)]
+        failures, values = self._least_false(relaxation.failed, rivals, fuel)
+        findings = {each: Finding(substitute(each.goal, values), "untried") for each in group.conditions}
+        tested = self._tested(relaxation)
+        for each in relaxation.held:
+            findings[each].outcome = "held"
+            findings[each].supplied = bool(tested) and not tested.isdisjoint(variables(each.goal))
+        for each, failure in zip(relaxation.failed, failures):
+            findings[each] = Finding(called(self._base, findings[each].goal), "failed", failure, len(rows) - 1)
+        return findings, values
+
+    def _least_false(
+        self, failed: Sequence[Condition], rivals: list[Bindings], fuel: int
+    ) -> tuple[list[Failure], Bindings]:
+        """Of rival values, those under which the conditions fail for the fewest causes further down."""
+        if len(rivals) == 1:
+            return [self._failure(each.goal, rivals[0], fuel) for each in failed], rivals[0]
+        recurs = any(self._open[key_of(each.goal)] for each in failed)
+        tried = []
+        for values in rivals:
+            failures = [self._failure(each.goal, values, fuel - recurs * _STEP_AT_FORK) for each in failed]
+            distance = Miss(None, [Finding(each.goal, "failed", each) for each in failures]).distance
+            tried.append((distance, failures, values))
+            is_best = not distance.dead_end and distance.causes == len(failed)
+            if (is_best or recurs or self._forks_left <= 0) and all(each.reason != "circular" for each in failures):
+                break
+            self._forks_left -= 1
+        return min(tried, key=lambda each: each[0])[1:]
+
+    def _tested(self, relaxation: Relaxation) -> set[Var]:
+        """The unknowns whose values reached a failed test, directly or through builtins."""
+        goals = [each.goal for each in relaxation.failed]
+        atoms = [
+            atom for goal in goals for atom, _ in ([(goal, True)] if key_of(goal) in AGGREGATES else atoms_in(goal))
+        ]
+        tested = set(variables(*filter(self._needs_inputs, atoms)))
+        held = [each.goal for each in relaxation.held if tested and key_of(each.goal) not in AGGREGATES]
+        steps = [set(variables(goal)) for goal in held if self._needs_inputs(goal) and not is_comparison(goal)]
+        for _ in steps:
+            tested.update(*[step for step in steps if step & tested])
+        return tested.intersection(relaxation.outputs)
+
+    def _needs_inputs(self, goal: Term) -> bool:
+        if self._rulebook.rules(key := key_of(goal)):
+            return not self._base.solver.program.predicate(key).component.total
+        return self._base.kind_of(key) == "builtin" and key not in (("not", 1), *COMPOUNDS)
+
+
+def _ranked(goal: Term, misses: list[Miss]) -> Failure:
+    return Failure(goal, "misses", misses if len(misses) == 1 else sorted(misses, key=lambda miss: miss.distance))
+
+
+def _closest(relaxation: Relaxation, rows: Collection[Row], given: Bindings) -> list[Row]:
+    """A few of its rows: those that bring the sides of its failed comparisons closest, then in standard order."""
+    comparisons = [each.goal for each in relaxation.failed if is_comparison(each.goal)]
+    if len(rows) == 1 or not comparisons:
+        return in_order(rows)[: _MAX_RIVALS if relaxation.failed else 1]
+    compared = variables(*comparisons)
+    places = {i: output for i, output in enumerate(relaxation.outputs) if output in compared}
+    by_numbers: dict[Row, list[Row]] = {}
+    for row in rows:
+        by_numbers.setdefault(tuple([row[i] for i in places]), []).append(row)
+
+    def total_gap(numbers: Row) -> float:
+        values = given | dict(zip(places.values(), numbers))
+        return sum([gap(each, values) for each in comparisons])
+
+    closest = nsmallest(_MAX_RIVALS, in_order(by_numbers), key=total_gap)
+    return [row for numbers in closest for row in in_order(by_numbers[numbers])][:_MAX_RIVALS]
+
+
+def _gives_another_result(branch: Term, choice: Term, known: Bindings) -> bool:
+    """In `(A >= 65 -> T = senior ; T = adult)`, the second branch is no way for `T` to be `senior`."""
+    conditions = [args_of(each)[0] for each in operands(choice, ";") if key_of(each) == ("->", 2)]
+    tests = conjuncts(conjoin(conditions))
+    results = [each for each in conjuncts(branch) if key_of(each) == ("=", 2) and each not in tests]
+    sides = [substitute_row(args_of(each), known) for each in results]
+    return bool(conditions) and any(unify(left, right) is None for left, right in sides)

@@ -1,0 +1,184 @@
+"""How near a false conjunction comes to holding: the fewest conditions to give up so that the rest have a solution."""
+
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from math import comb
+
+from ....kb.clauses import conjoin, negate
+from ....kb.errors import EvaluationError
+from ....kb.terms import Row, Term, Var, key_of, variables
+from ....kb.unify import Bindings, apart, renaming, substitute
+from ...base import Base
+from ...rules.growth import GrowthError
+from ..asking import Question, would_bind
+from ..goals import conditions_of, independent_groups, is_recursive, unknowns_of
+from ..proof import Condition
+
+_MAX_SUBSETS = 40  # of one size; with more, conditions are kept greedily instead
+_MAX_ROWS = 10_000  # of a goal that has very many
+
+
+@dataclass
+class Relaxation:
+    """Under its rows `held` hold, and each of `failed` fails. The group's other conditions cannot be tried."""
+
+    group: "Group"
+    held: Sequence[Condition]
+    failed: Sequence[Condition] = ()
+
+    @cached_property
+    def outputs(self) -> list[Var]:
+        return self.group.unknowns_in(self.held)
+
+    @cached_property
+    def _question(self) -> Question:
+        group, goals = self.group, [each.goal for each in self.held]
+        if self.failed and len(self.held) + 1 < len(group.conditions):  # if all the others hold, the last must fail
+            local = renaming(*group.unknowns - group.runnable(self.held)[1])
+            goals += [negate(substitute(each.goal, local)) for each in self.failed]
+        return Question(group.base, conjoin(goals), group.inputs, self.outputs)
+
+    def rows(self, key: Row) -> Collection[Row] | None:
+        """None if it raises an error, which the rule itself was kept from by its other conditions."""
+        try:
+            return self._question.some(key, _MAX_ROWS)
+        except (EvaluationError, GrowthError):
+            return None
+
+    def bindings(self, row: Row) -> Bindings:
+        return {variable: value for variable, value in zip(self.outputs, apart(row)) if type(value) is not Var}
+
+
+class Group:
+    """Conditions that share unknowns, and so must be relaxed together. Good for one state of the base."""
+
+    def __init__(self, base: Base, conditions: list[Condition], inputs: Sequence[Var], unknowns: set[Var]) -> None:
+        self.base, self.conditions, self.inputs = base, conditions, inputs
+        self._unknowns = {each: [v for v in variables(each.goal) if v in unknowns] for each in conditions}
+        self.unknowns = set(self.unknowns_in(conditions))
+        self._anchors = {each for each in conditions if any(v in inputs for v in variables(each.goal))}
+        self._modes: dict[tuple[object, ...], Sequence[Var] | None] = {}
+        self._by_size: dict[int, list[Relaxation]] = {}
+
+    def nearest(self, key: Row) -> tuple[Relaxation, Collection[Row]]:
+        """The least relaxation that has solutions for these inputs, and those."""
+        for relaxation in self._least_first():
+            if rows := relaxation.rows(key):
+                return relaxation, rows
+            if rows is None:
+                break
+        relaxation = self._greedy(key)
+        return relaxation, relaxation.rows(key) or [()]
+
+    # Few conditions: every subset, smallest first
+
+    def _least_first(self) -> Iterator[Relaxation]:
+        count = len(self.conditions)
+        if len(self.runnable(self.conditions)[0]) == count:
+            yield self._whole
+        for size in range(1, count + 1):
+            if comb(count, size) > _MAX_SUBSETS:
+                return
+            if size not in self._by_size:
+                found = [each for failed in combinations(self.conditions, size) if (each := self._without(failed))]
+                self._by_size[size] = sorted(found, key=self._preference)
+            yield from self._by_size[size]
+
+    @cached_property
+    def _whole(self) -> Relaxation:
+        return Relaxation(self, self.conditions)
+
+    def _without(self, failed: Sequence[Condition]) -> Relaxation | None:
+        held, bound = self.runnable(self._about_the_goal(failed))
+        return Relaxation(self, held, failed) if all(self._binds(each, bound) is not None for each in failed) else None
+
+    def _preference(self, relaxation: Relaxation) -> tuple[int, int, int]:
+        """Blame a test before a rule, a rule before a fact, a fact before a parameter, and the later of equals."""
+
+        def firmness(condition: Condition) -> int:
+            if self.base.kind_of(key := key_of(condition.goal)) == "builtin":
+                return 0
+            return 3 if condition in self._parameters else 1 if self.base.store.rules(key) else 2
+
+        failed = relaxation.failed
+        return -len(relaxation.held), sum(map(firmness, failed)), -sum(condition.place[-1] for condition in failed)
+
+    def _about_the_goal(self, failed: Sequence[Condition]) -> list[Condition]:
+        """The other conditions that are linked to an input: that something else has a handle is no news."""
+        kept = [each for each in self.conditions if each not in failed or self._binds(each, ()) is None]
+        if self._anchors:
+            anchors = self._anchors | self._parameters
+            kept = [each for group in independent_groups(kept, self.unknowns) if anchors & {*group} for each in group]
+        return [each for each in self.conditions if each in kept and each not in failed]
+
+    @cached_property
+    def _parameters(self) -> set[Condition]:
+        """Those that have one solution whatever the goal is, such as `tax_year(Year)`."""
+        general = [each for each in self.conditions if each not in self._anchors and self._binds(each, ()) is not None]
+        return {each for each in general if _has_one_solution(self.base, each.goal)}
+
+    # Many conditions, or an error: one pass
+
+    def _greedy(self, key: Row) -> Relaxation:
+        """Keep each condition that those kept so far allow. Bisection finds the next that they do not."""
+        held: list[Condition] = []
+        failed: list[Condition] = []
+        pending = list(self.conditions)
+        while order := self._outwards(held, pending):
+            trials = [Relaxation(self, held + order[: i + 1]) for i in range(len(order))]
+            count = bisect_left(trials, True, key=lambda trial: not trial.rows(key))
+            held += order[:count]
+            if count < len(order) and trials[count].rows(key) is not None:
+                failed.append(order[count])
+            pending = [each for each in pending if each not in order[: count + 1]]
+        return Relaxation(self, held, failed)
+
+    def _outwards(self, held: list[Condition], pending: list[Condition]) -> list[Condition]:
+        """The pending conditions that can run after those held, each linked to what is before it if any is."""
+        order, pending, bound = [], list(pending), self.runnable(held)[1]
+        while ready := [each for each in pending if self._binds(each, bound) is not None]:
+            linked = (each for each in ready if each in self._anchors or not bound.isdisjoint(self._unknowns[each]))
+            order.append(condition := next(linked, ready[0]))
+            pending.remove(condition)
+            bound.update(self._binds(condition, bound) or ())
+        return order
+
+    # Modes
+
+    def unknowns_in(self, conditions: Sequence[Condition]) -> list[Var]:
+        return list(dict.fromkeys(unknown for each in conditions for unknown in self._unknowns[each]))
+
+    def runnable(self, conditions: Sequence[Condition]) -> tuple[list[Condition], set[Var]]:
+        """Those that get the inputs that they need from one another, and the unknowns that they bind."""
+        bound: set[Var] = set()
+        while True:
+            count, ready = len(bound), []
+            for each in conditions:
+                if (more := self._binds(each, bound)) is not None:
+                    ready.append(each)
+                    bound.update(more)
+            if len(bound) == count:
+                return ready, bound
+
+    def _binds(self, condition: Condition, bound: Collection[Var]) -> Sequence[Var] | None:
+        free = [unknown for unknown in self._unknowns[condition] if unknown not in bound]
+        if (mode := (condition.place, *free)) not in self._modes:
+            self._modes[mode] = would_bind(self.base, condition.goal, free, {*self.inputs, *bound})
+        return self._modes[mode]
+
+
+def groups_of(base: Base, body: Term, inputs: Sequence[Var]) -> list[Group]:
+    conditions = conditions_of(body)
+    unknowns = set(unknowns_of(conditions, inputs))
+    alone = [[condition] for condition in conditions if unknowns.isdisjoint(variables(condition.goal))]
+    return [Group(base, members, inputs, unknowns) for members in alone + independent_groups(conditions, unknowns)]
+
+
+def _has_one_solution(base: Base, goal: Term) -> bool:
+    try:
+        return not is_recursive(base, goal) and len(base.solve(goal, limit=2)) == 1
+    except (EvaluationError, GrowthError):
+        return False

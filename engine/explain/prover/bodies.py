@@ -1,0 +1,81 @@
+"""Rule bodies as prepared queries, which give the instances of a rule that support a ground goal."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from ....kb.clauses import Clause, conjoin
+from ....kb.errors import EvaluationError
+from ....kb.terms import Row, Term, Var, key_of, variables
+from ...base import Base
+from ...rules.growth import GrowthError
+from ..asking import Question
+from ..goals import CHOICES, branches, conditions_of, independent_groups, unknowns_of
+from ..proof import Condition
+
+
+class Choice(NamedTuple):
+    """A part of a body that is solved apart, once `inputs` have values, so that choices do not multiply."""
+
+    inputs: tuple[Var, ...]
+    bodies: tuple["Body", ...]
+
+
+class Body:
+    """A conjunction. Its solutions give values to `outputs`, and under those each of its `parts` is true."""
+
+    def __init__(self, base: Base, conditions: Sequence[Condition], inputs: Sequence[Var]) -> None:
+        self._base, self._conditions = base, conditions
+        self._endless = False
+        unknowns = unknowns_of(conditions, inputs)
+        groups = independent_groups(conditions, unknowns)
+        self._apart = groups if len(groups) > 1 else []
+        self.inputs, self.outputs = tuple(inputs), () if self._apart else tuple(unknowns)
+        self._question = Question(base, conjoin([each.goal for each in conditions]), self.inputs, self.outputs)
+
+    @classmethod
+    def of(cls, base: Base, goal: Term, inputs: Sequence[Var] = (), place: tuple[int, ...] = ()) -> "Body":
+        return cls(base, conditions_of(goal, place), inputs)
+
+    @cached_property
+    def parts(self) -> list[Condition | Choice]:
+        grouped = {condition for group in self._apart for condition in group}
+        others = [condition for condition in self._conditions if condition not in grouped]
+        return [
+            *(Choice(self.inputs, (Body(self._base, group, self.inputs),)) for group in self._apart),
+            *(self._choice(each) if key_of(each.goal) in CHOICES else each for each in others),
+        ]
+
+    def _choice(self, condition: Condition) -> Choice:
+        inputs = tuple(variable for variable in variables(condition.goal) if variable in self.inputs + self.outputs)
+        bodies = [Body.of(self._base, branch, inputs, condition.place) for branch in branches(condition.goal, inputs)]
+        return Choice(inputs, tuple(bodies))
+
+    @property
+    def leaves_open(self) -> bool:
+        """Whether its solutions may hold variables."""
+        return bool(self._question.query.procedure.open_outputs)
+
+    def solutions(self, key: Row) -> Collection[Row]:
+        """A body that raises, or ends without a solution, supports nothing: the goal holds for another reason."""
+        try:
+            return self._question.some(key, 0) if self._endless else self._question.rows(key)
+        except GrowthError:
+            was_endless, self._endless = self._endless, True
+            return [] if was_endless else self.solutions(key)
+        except EvaluationError:
+            return []
+
+
+class Bodies:
+    """Keeps the body of each rule for as long as the rule is there."""
+
+    def __init__(self, base: Base) -> None:
+        self._base = base
+        self._bodies: WeakKeyDictionary[Clause, Body] = WeakKeyDictionary()
+
+    def of(self, rule: Clause) -> Body:
+        if (body := self._bodies.get(rule)) is None:
+            body = self._bodies[rule] = Body.of(self._base, rule.body, variables(rule.head))
+        return body

@@ -1,0 +1,165 @@
+"""Every way to prove each true goal, as an AND/OR graph that is made only as far as the search goes."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from ....kb.clauses import TRUE, Clause, conjuncts
+from ....kb.errors import Source
+from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of, variables
+from ....kb.unify import canonical, match, substitute, substitute_row
+from ...base import Base
+from ...concepts.context import participants
+from ...sorting import in_order
+from ..asking import named
+from ..computed import explainer_of
+from ..goals import AGGREGATES, COMPOUNDS, called, visible_variables
+from ..proof import By, Condition
+from ..rulebook import Rulebook
+from .bodies import Bodies, Body, Choice
+from .generic import GenericConstants
+from .heights import Heights
+from .shallowest import Vertex
+
+_FEW_WAYS = 4
+
+
+class Label(NamedTuple):
+    by: By
+    clause: Clause | None = None
+    source: Source | None = None
+    note: str = ""
+
+
+class Given:
+    """A way whose premises are at hand."""
+
+    __slots__ = ("label", "premises", "step")
+
+    def __init__(self, label: Label, premises: Sequence["Node"] = ()) -> None:
+        self.label, self.premises, self.step = label, premises, int(bool(premises))
+
+
+class Instance:
+    """A solution of a body. Its premises are made only if the search gets as far as it."""
+
+    __slots__ = ("_graph", "label", "body", "_values", "step", "_premises")
+
+    def __init__(self, graph: "Graph", label: Label, body: Body, values: Row) -> None:
+        self._graph, self.label, self.body, self._values = graph, label, body, values
+        self.step = int(label.clause is not None)
+        self._premises: list[Node] | None = None
+
+    @property
+    def premises(self) -> list["Node"]:
+        if self._premises is None:
+            values = dict(zip(self.body.inputs + self.body.outputs, self._values))
+            self._premises = [self._graph.part(part, values) for part in self.body.parts]
+        return self._premises
+
+
+Way: TypeAlias = Given | Instance
+
+STORED = Given(Label("fact"))
+_SEVERAL = Label("rule")
+
+
+class Node(Vertex[Way]):
+    """A true goal; or, with a `choice`, a part of a body under the values in `goal`."""
+
+    __slots__ = ("_graph", "goal", "choice")
+
+    def __init__(self, graph: "Graph", goal: Term, choice: Choice | None = None) -> None:
+        Vertex.__init__(self)
+        self._graph, self.goal, self.choice = graph, goal, choice
+
+    def expand(self) -> Sequence[Way]:
+        return self._graph.ways(self)
+
+
+class Graph:
+    def __init__(self, base: Base, max_rows: int | None) -> None:
+        self._base, self._max_rows = base, max_rows
+        self._rulebook, self._bodies, self._heights = base.state(Rulebook), base.state(Bodies), Heights(base)
+        self._usual: dict[Var, Term] = {}  # of equally shallow proofs of a concept, its own plan's reads best
+        self.nodes: dict[object, Node] = {}
+        self.generic = GenericConstants()
+
+    def answer(self, goal: Term) -> Node:
+        """The node of an answer, which may hold variables."""
+        return self._node(goal if is_ground(goal) else self.generic.freeze((goal,), visible_variables(goal))[0])
+
+    def part(self, part: Condition | Choice, values: Mapping[Var, Term]) -> Node:
+        if isinstance(part, Condition):
+            return self._node(substitute(part.goal, values))
+        key = substitute_row(part.inputs, values)
+        if (part, key) not in self.nodes:
+            self.nodes[part, key] = Node(self, Struct("", key), part)
+        return self.nodes[part, key]
+
+    def _node(self, goal: Term) -> Node:
+        goal = called(self._base, goal)
+        identity = goal if is_ground(goal) else canonical((goal,))
+        if (node := self.nodes.get(identity)) is None:
+            node = self.nodes[identity] = Node(self, goal)
+            if self._base.store.has_fact(goal):
+                node.best = STORED
+            else:
+                node.low = self._heights.least(goal)
+        return node
+
+    def ways(self, node: Node) -> Sequence[Way]:
+        """Other than being stored."""
+        goal, key, args, base = node.goal, key_of(node.goal), args_of(node.goal), self._base
+        if node.choice is not None:
+            return [way for body in node.choice.bodies for way in self._instances(_SEVERAL, body, args)]
+        if base.store.defines(key) or self._rulebook.rules(key):
+            return self._by_rules(goal)
+        if key in COMPOUNDS:
+            return self._instances(_SEVERAL, Body.of(base, goal), ())
+        if key == ("not", 1):
+            return [Given(Label("absence"))]
+        if key in AGGREGATES:
+            return [Given(Label("aggregate"), self._rows(args[1]))]
+        if key == ("forall", 2):
+            return [Given(Label("aggregate"), self._rows(Struct(",", args)))]
+        if explainer := explainer_of(base, key):
+            goals, note, source = explainer.why(goal)
+            return [Given(Label("category", None, source, note), list(map(self._node, goals)))]
+        return [Given(Label("builtin", note="Python" if base.kind_of(key) == "python" else ""))]
+
+    def _by_rules(self, goal: Term) -> list[Way]:
+        ways: list[Way] = []
+        for rule in self._rulebook.fitting(goal):
+            if (values := match(rule.head, goal)) is None:
+                continue
+            if rule.body == TRUE:
+                ways.append(Given(Label("fact", rule, rule.source)))
+            else:
+                body = self._bodies.of(rule)
+                self._usual |= participants(rule)
+                key = tuple([values[variable] for variable in body.inputs])
+                ways += self._instances(Label("rule", rule, rule.source), body, key)
+        if len(ways) > _FEW_WAYS and self._heights.sharpen(goal, len(ways)):
+            for node in self.nodes.values():
+                if node.best is None and node.choice is None:
+                    node.low = max(node.low, self._heights.least(node.goal))
+        return ways
+
+    def _instances(self, label: Label, body: Body, key: Row) -> list[Instance]:
+        rows = body.solutions(key)
+        if body.leaves_open:
+            rows = [named(row, body.outputs) for row in rows]
+            rows = [self.generic.freeze(row, variables(*row)) for row in rows]
+        rows = in_order(rows)
+        if self._usual:
+            usual = [(i, self._usual[output]) for i, output in enumerate(body.outputs) if output in self._usual]
+            rows.sort(key=lambda row: sum(row[i] != thing for i, thing in usual))
+        return [Instance(self, label, body, key + row) for row in rows]
+
+    def _rows(self, goal: Term) -> list[Node]:
+        """What the solutions of an aggregate's goal rest on."""
+        outputs, parts = visible_variables(goal), conjuncts(goal)
+        query, key = self._base.prepare(goal, outputs)
+        rows = [dict(zip(outputs, row)) for row in in_order(query.rows(key))[: self._max_rows]]
+        goals = dict.fromkeys([substitute(part, values) for values in rows for part in parts])
+        return [self._node(each) if key_of(each) in COMPOUNDS else self.answer(each) for each in goals]

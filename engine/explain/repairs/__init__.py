@@ -1,0 +1,1 @@
+"""Changes to the facts that would make a goal true: guessed by abduction, and then tried."""

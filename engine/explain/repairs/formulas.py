@@ -1,0 +1,129 @@
+"""Numbers that carry a formula beside their value, and the comparisons that they have met (concolic execution)."""
+
+from ....kb.terms import Struct, Term, Var, args_of, is_number, subterms, variables
+from ....kb.unify import Bindings, resolve, unify
+from ...rules.arithmetic import COMPARISONS, compare, evaluate
+from .tweaks import Point
+
+# Both are ground, so that unification takes them for values. No text can spell a lone surrogate.
+_TRACED = "\udc00traced"  # a value, and its formula
+_UNKNOWN = "\udc00unknown"  # in a formula: which unknown
+
+
+class Path:
+    """Each comparison is decided by the values at one point, and noted in `conditions` the way that it came out."""
+
+    def __init__(self, point: Point) -> None:
+        self._point = point
+        self.unknowns = {v: Struct(_TRACED, (n, Struct(_UNKNOWN, (i,)))) for i, (v, n) in enumerate(point.items())}
+        self.conditions: dict[Term, None] = {}
+
+    def test(self, name: str, left: Term, right: Term) -> bool:
+        left, right = self.computed(left), self.computed(right)
+        holds = compare(name, plain(left), plain(right))
+        if is_traced(left, right):
+            (a, b), (c, d) = _fraction(self._formula(left)), _fraction(self._formula(right))
+            sides = _times(a, d), _times(c, b)
+            if evaluate(_times(b, d), self._point) < 0:
+                sides = sides[1], sides[0]
+            self.conditions[Struct(name if holds else COMPARISONS[name].opposite, sides)] = None
+        return holds
+
+    def is_whole(self, value: Term) -> bool:
+        holds, formula = type(plain(value)) is int, self._formula(value)
+        if is_traced(value):
+            self.conditions[Struct("=:=" if holds else "=\\=", (Struct("floor", (formula,)), formula))] = None
+        return holds
+
+    def computed(self, expression: Term) -> Term:
+        """`min`, `max` and `abs` are decided, which keeps the formula linear; and so is whether it has a value."""
+        if type(expression) is not Struct or expression.name == _TRACED or not is_traced(expression):
+            return expression
+        args = tuple([self.computed(arg) for arg in expression.args])
+        match expression.name, args:
+            case "min" | "max" as name, (left, right):
+                chosen = left if self.test("=<" if name == "min" else ">=", left, right) else right
+                return chosen if is_traced(chosen) else evaluate(chosen)
+            case "abs", (only,):
+                return only if self.test(">=", only, 0) else self.computed(Struct("-", args))
+            case "/", (_, divisor):
+                self.test(">", divisor, 0)
+                self.test("<", divisor, 0)
+            case "sqrt" | "log" | "log2" | "log10", (only,):
+                self.test(">=" if expression.name == "sqrt" else ">", only, 0)
+            case "mod" | "rem" | "//" | "div", (dividend, divisor):
+                self.test("=:=", divisor, 0)
+                self.is_whole(dividend)
+                self.is_whole(divisor)
+        formula = Struct(expression.name, tuple(args_of(arg)[1] if is_traced(arg) else arg for arg in args))
+        return Struct(_TRACED, (evaluate(plain(expression)), formula)) if is_traced(*args) else evaluate(formula)
+
+    def pinned(self, term: Term) -> Term:
+        """The term with plain values, which must then stay as they are."""
+        for part in subterms(term):
+            if type(part) is Struct and part.name == _TRACED:
+                self.test("=:=", part, part.args[0])
+        return plain(term)
+
+    def unify(self, left: Term, right: Term) -> Bindings | None:
+        """Where a traced number meets another number, that is a comparison."""
+        if (bindings := unify(left, right)) is not None or not is_traced(left, right):
+            return bindings
+        numbers: dict[Var, Term] = {}
+        if (bindings := unify(opened(left, numbers), opened(right, numbers))) is None:
+            return None
+        met: Bindings = {}
+        for stand_in, number in numbers.items():
+            other = resolve(stand_in, bindings)
+            other = met.setdefault(other, number) if type(other) is Var else other
+            if not is_number(plain(other)) or not self.test("=:=", number, other):
+                return None
+        return bindings | met
+
+    def _formula(self, term: Term) -> Term:
+        match term:
+            case Struct(name, (_, formula)) if name == _TRACED:
+                return self._formula(formula)
+            case Struct(name, (int(number),)) if name == _UNKNOWN:
+                return list(self._point)[number]
+            case Struct(name, args) if args:
+                return Struct(name, tuple([self._formula(arg) for arg in args]))
+        return term
+
+
+def is_traced(*terms: Term) -> bool:
+    return any(type(part) is Struct and part.name == _TRACED for part in subterms(*terms))
+
+
+def plain(term: Term) -> Term:
+    """The term with the value of each traced number."""
+    if type(term) is not Struct or not term.args:
+        return term
+    return term.args[0] if term.name == _TRACED else Struct(term.name, tuple([plain(arg) for arg in term.args]))
+
+
+def opened(term: Term, numbers: dict[Var, Term]) -> Term:
+    """The term with a variable for each traced number; the two are added to `numbers`."""
+    if type(term) is not Struct or not term.args:
+        return term
+    if term.name == _TRACED:
+        numbers[stand_in := Var()] = term
+        return stand_in
+    return Struct(term.name, tuple([opened(arg, numbers) for arg in term.args]))
+
+
+def _fraction(formula: Term) -> tuple[Term, Term]:
+    """A numerator and a denominator, so that a bound on a ratio can be multiplied out and be linear."""
+    match formula:
+        case Struct("+" | "-" | "*" | "/" as name, (left, right)):
+            (a, b), (c, d) = _fraction(left), _fraction(right)
+            if name == "/" and variables(right):
+                return _times(a, d), _times(b, c)
+            if name in ("*", "/"):
+                return Struct(name, (a, c)), _times(b, d)
+            return Struct(name, (_times(a, d), _times(c, b))), _times(b, d)
+    return formula, 1
+
+
+def _times(a: Term, b: Term) -> Term:
+    return b if a == 1 else a if b == 1 else Struct("*", (a, b))

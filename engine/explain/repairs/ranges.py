@@ -1,0 +1,190 @@
+"""The numbers with which a repair works.
+
+Tracing a trial gives a cell: conditions under which it would go the same way. The search steps from cell to cell,
+outwards from the numbers that the facts have now, and tries one point in each.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import NamedTuple
+
+from ....kb.errors import EvaluationError
+from ....kb.terms import Struct, Term, Var, args_of, key_of, number, variables
+from ....kb.unify import substitute
+from ...constraints import Bound, Range, bounds, is_arithmetic, simplify
+from ...constraints.writing import decimal, write_value
+from ...rules.arithmetic import compare, exact
+from .tweaks import Point
+
+_EFFORT, _FURTHER_EFFORT = 80, 8  # trials, in search of a point that works; and then of one in another range
+_UNTRACED_EFFORT = 10  # what one counts as if its trace was cut short
+_MAX_CELLS = 40  # that a range is extended by
+_FACTORS = (2, 0.5, 4, 0.25, 16, 0.0625, 256, 0)
+_ANY = Range(None, None, [])
+
+
+@dataclass
+class Cell:
+    point: Point
+    works: bool
+    conditions: Sequence[Term]
+    whole: bool = True  # False if the trace was cut short, and so vouches for the point alone
+    _spans: dict[Term, Range | None] = field(default_factory=dict)
+
+    def is_linear(self, unknown: Var) -> bool:
+        return all(self._span(each, unknown) != _ANY or not simplify([each]) for each in self._along(unknown))
+
+    def edge(self, unknown: Var, side: int) -> Bound | None:
+        """The nearest bound or excluded value on one side, with the other unknowns where they are."""
+        here, edges = Fraction(exact(self.point[unknown])), []
+        for condition in self._along(unknown):
+            low, high, excluded = self._span(condition, unknown) or Range(Bound(here, False), Bound(here, False), [])
+            edges += [Bound(hole, True) for hole in excluded if (hole - here) * side > 0]
+            edges += filter(None, [low if side < 0 else high])
+        return min(edges, key=lambda edge: (edge.value * side, not edge.strict), default=None)
+
+    def neighbours(self) -> Iterator[Point]:
+        for unknown, value in self.point.items():
+            values = [other for side in (-1, 1) for other in _beyond(self.edge(unknown, side), side)]
+            if not self.is_linear(unknown):
+                values += [value - 1, value + 1, *(number(float(value * factor)) for factor in _FACTORS)]
+            yield from ({**self.point, unknown: other} for other in values)
+
+    def _along(self, unknown: Var) -> list[Term]:
+        others: dict[Var, Term] = {other: value for other, value in self.point.items() if other is not unknown}
+        return [substitute(each, others) for each in self.conditions if unknown in variables(each)]
+
+    def _span(self, condition: Term, unknown: Var) -> Range | None:
+        if condition not in self._spans:
+            self._spans[condition] = bounds([condition], unknown)
+        return self._spans[condition]
+
+
+class Region(NamedTuple):
+    point: Point  # that works
+    where: list[Term] | None  # conditions under which every point does; None if only that one is known to
+
+
+def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell]) -> Iterator[Region]:
+    """Each range of one unknown that works; or, of several or a non-linear one, the first cell that does.
+
+    `tests` are goals that the numbers are expected to have to pass.
+    """
+    cells = _Cells(trial)
+    queue, tried, ranges = [_passing(start, list(filter(is_arithmetic, tests))), start], [], []
+    seen: set[frozenset[Term]] = set()
+    effort = _EFFORT
+    while queue and effort > 0:
+        tried.append(point := next((each for each in queue if set(map(type, each.values())) == {int}), queue[0]))
+        cell, (unknown, *others) = cells.at(point), point
+        if not cell.works:
+            effort -= 1 if cell.whole else _UNTRACED_EFFORT
+            queue += () if frozenset(cell.conditions) in seen else cell.neighbours()
+            seen.add(frozenset(cell.conditions))
+        elif others or not _has_range(cell) or not cell.is_linear(unknown):
+            yield Region(point, _plainer(cell.conditions) if _has_range(cell) else None)
+            return
+        else:
+            low, high = (cells.furthest(cell, unknown, side) for side in (-1, 1))
+            ranges.append(where := _comparisons(unknown, low, high))
+            yield Region(point, where)
+            effort = min(effort - 1, _FURTHER_EFFORT)
+            queue += [{unknown: value} for value in _beyond(low, -1) + _beyond(high, 1)]
+        queue = [each for each in queue if each not in tried and not any(_meets(each, where) for where in ranges)]
+
+
+class _Cells:
+    """Those that have been tried. A point in one of them needs no trial."""
+
+    def __init__(self, trial: Callable[[Point], Cell]) -> None:
+        self._trial = trial
+        self._known: list[Cell] = []
+
+    def at(self, point: Point) -> Cell:
+        for cell in self._known:
+            if point == cell.point or (cell.whole and _meets(point, cell.conditions)):
+                return replace(cell, point=point)
+        self._known.append(cell := self._trial(point))
+        return cell
+
+    def furthest(self, cell: Cell, unknown: Var, side: int) -> Bound | None:
+        """The far bound of the run of working cells on one side."""
+        for _ in range(_MAX_CELLS):
+            edge = cell.edge(unknown, side)
+            if edge is None or (following := self._adjacent(edge, unknown, side)) is None:
+                return edge
+            cell = following
+        return cell.edge(unknown, side)
+
+    def _adjacent(self, edge: Bound, unknown: Var, side: int) -> Cell | None:
+        """The cell that starts at an edge, if it works."""
+        value = _beyond(edge, side)[0]
+        for _ in range(_MAX_CELLS):
+            cell = self.at({unknown: value})
+            if not cell.whole or not cell.is_linear(unknown):
+                return None
+            back = cell.edge(unknown, -side)
+            if back is None or (back.value - edge.value) * side <= 0:
+                return cell if cell.works else None
+            value = _between(edge.value, back.value)
+        return None
+
+
+def _passing(start: Point, tests: list[Term]) -> Point:
+    """The point nearby that passes the tests, as far as they are linear."""
+    point = dict(start)
+    for unknown, value in start.items():
+        low, high, _ = bounds(tests, unknown) or _ANY
+        for side, edge, far in ((1, low, high), (-1, high, low)):
+            if edge and (edge.value - Fraction(exact(value))) * side >= 0:
+                inside = _beyond(Bound(edge.value, not edge.strict), side)[0]
+                overshoots = far is not None and (Fraction(exact(inside)) - far.value) * side >= 0
+                point[unknown] = _between(edge.value, far.value) if far and overshoots else inside
+        tests = [substitute(test, {unknown: point[unknown]}) for test in tests]
+    return point
+
+
+def _meets(point: Point, comparisons: Sequence[Term]) -> bool:
+    with suppress(EvaluationError):
+        return all(compare(key_of(each)[0], args_of(each)[0], args_of(each)[1], point) for each in comparisons)
+    return False
+
+
+def _has_range(cell: Cell) -> bool:
+    """Not if its numbers are only used as names, which are equal or not."""
+    names = [key_of(each)[0] in ("=:=", "=\\=") and Struct not in map(type, args_of(each)) for each in cell.conditions]
+    return cell.whole and not (names and all(names))
+
+
+def _comparisons(unknown: Var, low: Bound | None, high: Bound | None) -> list[Term]:
+    limits = [(low, ">", ">="), (high, "<", "=<")]
+    tests = [Struct(names[not bound.strict], (unknown, write_value(bound.value))) for bound, *names in limits if bound]
+    return [Struct("=:=", tests[0].args)] if low and low == high else list(tests)
+
+
+def _plainer(conditions: Sequence[Term]) -> list[Term] | None:
+    """Simplified, and with `integer(N)` first in the place of `floor(N) =:= N`."""
+    if (simple := simplify(conditions)) is None:
+        return None
+    for i, condition in enumerate(simple):
+        match condition:
+            case Struct("=:=", (Struct("floor", (Var() as a,)), b) | (b, Struct("floor", (Var() as a,)))) if a is b:
+                simple[i] = Struct("integer", (a,))
+    return sorted(simple, key=lambda each: key_of(each) != ("integer", 1))
+
+
+def _beyond(edge: Bound | None, side: int) -> list[int | float]:
+    """Values just outside a range: whole if that can be, and then closer, for a narrow cell."""
+    if edge is None:
+        return []
+    if edge.strict and (on := decimal(edge.value)) is not None:
+        return [on]
+    whole = math.floor(edge.value) + 1 if side > 0 else math.ceil(edge.value) - 1
+    return [whole, _between(edge.value, edge.value + Fraction(side, 500))]
+
+
+def _between(a: Fraction, b: Fraction) -> int | float:
+    return number(float(f"{float((a + b) / 2):.15g}"))

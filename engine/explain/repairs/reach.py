@@ -1,0 +1,111 @@
+"""Which goals a change to some facts can reach, read off the rules without running them.
+
+The constants of a changed fact are carried from the bodies of rules to their heads: a change to `pay(ann, _)` may
+reach `rich(ann)`, but never `rich(bob)`.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import TypeAlias
+
+from ....kb.clauses import Clause, atoms_in
+from ....kb.terms import Key, Struct, Term, Var, args_of, key_of
+from ....kb.unify import Bindings
+from ...base import Base
+from ...rules.lowering import CONTROL
+from ..goals import visible_variables
+from ..rulebook import Rulebook
+
+Pattern: TypeAlias = tuple[Term | None, ...]  # a constant, or None for anything
+
+_MAX_PATTERNS = 16  # of one predicate; then all of it counts as reached
+_CALL = ("call", 1)
+
+
+class Dependencies:
+    """The rules that some goals rest on. Facts may change under it, but rules may not."""
+
+    def __init__(self, base: Base, goals: Iterable[Term]) -> None:
+        self._base, rulebook = base, base.state(Rulebook)
+        self.rules: list[Clause] = []
+        self.uses: dict[Key, list[tuple[Term, Term]]] = defaultdict(list)  # each call, and the head of its rule
+        self._reaches: dict[frozenset[tuple[Key, Pattern]], Reach] = {}
+        pending = list({_key(atom): None for goal in goals for atom, _ in atoms_in(goal)})
+        self._keys = set(pending)
+        for key in pending:
+            self.rules += rulebook.rules(key)
+            for rule in rulebook.rules(key):
+                for atom, _ in atoms_in(rule.body):
+                    self.uses[_key(atom)].append((atom, rule.head))
+                    if _key(atom) not in self._keys:
+                        self._keys.add(_key(atom))
+                        pending.append(_key(atom))
+        self._opaque = {(key, (None,) * key[1]) for key in pending if self._may_call_anything(key)}
+
+    def reach(self, facts: Iterable[Term]) -> "Reach":
+        """The facts may hold variables."""
+        changed = frozenset((key_of(fact), _pattern(fact, {})) for fact in facts)
+        if changed not in self._reaches:
+            self._reaches[changed] = Reach(self, changed | self._opaque if changed else ())
+        return self._reaches[changed]
+
+    def is_foreign(self, key: Key) -> bool:
+        """Whether a `call` has led to it, so that what it rests on is not known."""
+        return key not in self._keys and (self._base.kind_of(key) != "builtin" or self._may_call_anything(key))
+
+    def _may_call_anything(self, key: Key) -> bool:
+        kind = self._base.kind_of(key)
+        calls = kind == "builtin" and key not in CONTROL and self._base.solver.program.predicate(key).component.dynamic
+        return calls or kind == "computed"
+
+
+class Reach:
+    def __init__(self, dependencies: Dependencies, changed: Collection[tuple[Key, Pattern]]) -> None:
+        self._dependencies = dependencies
+        self._patterns: dict[Key, list[Pattern]] = {}
+        pending = sorted(changed, key=repr)
+        for key, pattern in pending:
+            known = self._patterns.setdefault(key, [])
+            if any(all(a is None or a == b for a, b in zip(other, pattern)) for other in known):
+                continue
+            known.append(pattern := pattern if len(known) < _MAX_PATTERNS else (None,) * key[1])
+            for atom, head in dependencies.uses.get(key, ()):
+                if (values := _meet(atom, pattern)) is not None:
+                    pending.append((key_of(head), _pattern(head, values)))
+
+    def touches(self, goal: Term) -> bool:
+        """Whether its answers may change."""
+        return next(self._meetings(goal), None) is not None
+
+    def cases(self, goal: Term) -> list[Bindings]:
+        """Values for some of its variables: the only answers that may come or go are those that have one of these."""
+        visible = visible_variables(goal)
+        found = {tuple((v, values[v]) for v in visible if v in values): None for values in self._meetings(goal)}
+        return [{}] if () in found else list(map(dict, found))
+
+    def _meetings(self, goal: Term) -> Iterator[Bindings]:
+        for atom, _ in atoms_in(goal) if self._patterns else ():
+            if self._dependencies.is_foreign(key := _key(atom)):
+                yield {}
+            for pattern in self._patterns.get(key, ()):
+                if (values := _meet(atom, pattern)) is not None:
+                    yield values
+
+
+def _key(atom: Term) -> Key:
+    return _CALL if type(atom) is Var else key_of(atom)
+
+
+def _pattern(atom: Term, values: Bindings) -> Pattern:
+    return tuple([values.get(a) if type(a) is Var else None if type(a) is Struct else a for a in args_of(atom)])
+
+
+def _meet(atom: Term, pattern: Pattern) -> Bindings | None:
+    """The values that the pattern gives to the atom's variables, or None if their constants differ."""
+    values: Bindings = {}
+    for arg, constant in zip(args_of(atom), pattern):
+        if constant is not None and type(arg) is Var:
+            values[arg] = constant
+        elif constant is not None and type(arg) is not Struct and arg != constant:
+            return None
+    return values

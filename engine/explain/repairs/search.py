@@ -1,0 +1,143 @@
+"""The smallest changes to the facts that make a goal true. Each has been tried, and breaks no `never`."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import takewhile
+
+from ....kb.clauses import conjoin, negate
+from ....kb.errors import KBError
+from ....kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, subterms, variables
+from ....kb.unify import substitute_row
+from ...base import Base
+from ...constraints import feasible, is_arithmetic
+from .abduction import Abducer, Guess
+from .budget import STEP, Budget
+from .drafts import Draft, drafts
+from .ranges import Region, regions
+from .shortlist import Shortlist, Success
+from .trials import Trials
+from .tweaks import Repair, Tweaks, added, filled, removed
+
+MAX_SIZE = 3
+_STEPS_PER_GUESS = 4  # what drafting it counts as
+_STEPS_TO_GO_ON = 500  # from a change that fell short
+
+
+def find_repairs(base: Base, goal: Term, changing: Collection[Key] | None, leads: Sequence[Term]) -> list[Repair]:
+    """`leads` are false goals to start from, which the search might not come to by itself."""
+    return _Search(base, goal, changing, leads).run()
+
+
+class _Search:
+    def __init__(self, base: Base, goal: Term, changing: Collection[Key] | None, leads: Sequence[Term]) -> None:
+        self._base, self._goal, self._leads = base, goal, leads
+        self._trials, self._shortlist = Trials(base, goal), Shortlist(goal)
+        self._dependencies = self._trials.dependencies
+        self._changeable = set(filter(partial(_is_stored, base), self._trials.used) if changing is None else changing)
+        self._abducer = Abducer(base, self._dependencies, self._changeable)
+        bodies = [goal, *self._trials.nevers, *(rule.body for rule in self._dependencies.rules)]
+        self._computes = any(map(is_arithmetic, subterms(*bodies)))
+        self._fell_short: list[Tweaks] = []
+
+    def run(self) -> list[Repair]:
+        for size in range(1, MAX_SIZE + 1):
+            self._look(size)
+            if self._shortlist.is_full or (self._trials.is_large and self._shortlist.successes):
+                break
+        return [self._named(_repair(success)) for success in self._shortlist.ranked()]
+
+    def _look(self, size: int) -> None:
+        """Add the repairs of one size."""
+        shortlist = self._shortlist
+        budget = self._trials.budget = Budget()
+        if has_smaller := bool(shortlist.successes):
+            budget.narrow()
+        for guess, is_derivation in self._guesses(size, budget):
+            budget.steps -= _STEPS_PER_GUESS
+            for draft in takewhile(shortlist.wants, drafts(self._base, guess, self._computes)):
+                if found := self._regions(draft, is_derivation):
+                    useful = [each for each in found if not (has_smaller and self._has_spare(draft, each))]
+                    shortlist.successes += [Success(draft, region) for region in useful]
+                    budget.narrow()
+                    break
+            if shortlist.is_full or budget.trials <= 0:
+                return
+
+    def _guesses(self, size: int, budget: Budget) -> Iterator[tuple[Guess, bool]]:
+        """Each, and whether the search that made it derived the goal itself from it."""
+        for lead in self._leads:
+            (little := Budget()).narrow()
+            yield from ((guess, False) for guess in self._abducer.guesses(lead, size, little))
+        yield from ((guess, not guess.tests) for guess in self._abducer.guesses(self._goal, size, budget))
+        for tried in [each for each in self._fell_short if len(each) < size]:
+            if budget.trials <= 0:
+                return
+            touched = {*added(tried), *removed(tried)}
+            for more in self._going_on(tried, size - len(tried), budget):
+                if touched.isdisjoint(added(more.tweaks) + removed(more.tweaks)):
+                    yield more._replace(tweaks=tried + more.tweaks), False
+
+    def _going_on(self, tried: Tweaks, size: int, budget: Budget) -> list[Guess]:
+        """What else it would take, given a change that was not enough or broke a `never`."""
+        with suppress(KBError), self._trials.supposing(tried) as base:
+            violation = self._trials.violation(base, tried)
+            goal = conjoin([self._goal, *([] if violation is None else [negate(violation)])])
+            budget.steps = steps = min(_STEPS_TO_GO_ON, budget.trials / STEP / 4)
+            guesses = list(Abducer(base, self._dependencies, self._changeable).guesses(goal, size, budget))
+            budget.trials -= (steps - budget.steps) * STEP
+            return guesses
+        return []
+
+    def _regions(self, draft: Draft, is_derivation: bool) -> list[Region]:
+        """The numbers with which it works."""
+        trials = self._trials
+        if draft.start:
+            hopeful = feasible(filter(is_arithmetic, draft.tests))
+            return list(regions(draft.start, draft.tests, partial(trials.cell, draft.tweaks))) if hopeful else []
+        if (is_derivation and trials.derivation_will_do(draft.tweaks)) or trials.works(draft.tweaks):
+            return [Region({}, None)]
+        self._fell_short.append(draft.tweaks)
+        return []
+
+    def _has_spare(self, draft: Draft, region: Region) -> bool:
+        tweaks = filled(draft.tweaks, region.point)
+        return any(self._trials.works(tweaks[:i] + tweaks[i + 1 :]) for i in range(len(tweaks)))
+
+    def _named(self, repair: Repair) -> Repair:
+        """Give each anonymous unknown the name that the rules have for its column."""
+        names: dict[Var, Term] = {}
+        for fact in repair.add:
+            for i, arg in enumerate(args_of(fact)):
+                if type(arg) is Var and not _has_name(arg):
+                    column = [args_of(atom)[i] for atom, _ in self._dependencies.uses[key_of(fact)]]
+                    names[arg] = Var(next(map(str, filter(_has_name, column)), "N"))
+        return Repair(substitute_row(repair.add, names), repair.remove, substitute_row(repair.where, names))
+
+
+def _has_name(term: Term) -> bool:
+    return type(term) is Var and not term.name.startswith("_")
+
+
+def _is_stored(base: Base, key: Key) -> bool:
+    given = key in base.store.relations or not base.store.rules(key)
+    return given and base.kind_of(key) in ("user", "undefined") and not key[0].startswith("$")
+
+
+def _repair(success: Success) -> Repair:
+    """An unknown stays one only if it has more than one value."""
+    tweaks, (point, where) = success.draft.tweaks, success.region
+    if where is None or (len(where) == len(point) and all(map(_is_value, where))):
+        tweaks, where = filled(tweaks, point), []
+    elif where:
+        tweaks = filled(
+            tweaks, {unknown: value for unknown, value in point.items() if unknown not in variables(*where)}
+        )
+    else:
+        where = [Struct("number", (unknown,)) for unknown in point]
+    where = sorted(where, key=lambda each: (len(variables(each)), list(point).index(variables(each)[0])))
+    return Repair(added(tweaks), tuple(dict.fromkeys(removed(tweaks))), tuple(where))
+
+
+def _is_value(condition: Term) -> bool:
+    return key_of(condition) == ("=:=", 2) and type(args_of(condition)[0]) is Var and is_number(args_of(condition)[1])

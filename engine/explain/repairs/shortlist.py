@@ -1,0 +1,97 @@
+"""Which of the repairs that work are worth offering, and in what order."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+from ....kb.terms import Key, Row, Term, args_of, key_of, standard_order, subterms
+from ....kb.unify import canonical, match
+from .drafts import Draft
+from .ranges import Region
+from .tweaks import Tweak, Tweaks, added, removed
+
+_LENGTH = 5
+_MAX_ALIKE = 2  # repairs that change the same predicates
+
+
+class Success(NamedTuple):
+    draft: Draft
+    region: Region
+
+    @property
+    def turns_negative(self) -> bool:
+        return any(value < 0 <= self.draft.start[unknown] for unknown, value in self.region.point.items())
+
+
+class Shortlist:
+    def __init__(self, goal: Term) -> None:
+        self._subjects = {term for term in subterms(goal) if isinstance(term, str)}
+        self._seen: set[Row] = set()
+        self._passed_over: list[Draft] = []  # there were enough like them
+        self.successes: list[Success] = []
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.successes) >= _LENGTH
+
+    def wants(self, draft: Draft) -> bool:
+        """Not tried before, not a known repair with more to it, and not yet another of one kind."""
+        if (identity := _identity(draft.tweaks)) in self._seen:
+            return False
+        found = list({id(each.draft): each.draft for each in self.successes}.values())
+        smaller = [each for each in found + self._passed_over if len(each.tweaks) < len(draft.tweaks)]
+        if any(_is_part(each.tweaks, draft.tweaks) for each in found + smaller):
+            return False
+        kind = _kind(draft.tweaks)
+        if (
+            draft.invents
+            and not draft.recounts
+            and (smaller or any(_kind(each.tweaks)[0] == kind[0] for each in found))
+        ):
+            return False
+        self._seen.add(identity)
+        if sum(_kind(each.tweaks) == kind for each in found) >= _MAX_ALIKE:
+            self._passed_over.append(draft)
+            return False
+        return True
+
+    def ranked(self) -> list[Success]:
+        """Fewest facts first, then those about what the goal names, and then the slightest."""
+        likely = [each for each in self.successes if not (each.draft.recounts and each.turns_negative)]
+
+        def rank(success: Success) -> tuple[int | Fraction, ...]:
+            tweaks, start, point = success.draft.tweaks, success.draft.start, success.region.point
+            facts = added(tweaks) + removed(tweaks)
+            gone = sum(old is not None and (new is None or match(new, old) is None) for old, new in tweaks)
+            elsewhere = any(self._subjects.isdisjoint(args_of(fact)) for fact in facts)
+            move = sum(abs(Fraction(n) - Fraction(start[v])) / abs(Fraction(start[v] or 1)) for v, n in point.items())
+            return len(tweaks), len(facts), gone, elsewhere, move
+
+        return sorted(likely or self.successes, key=rank)[:_LENGTH]
+
+
+def _identity(tweaks: Tweaks) -> Row:
+    add = sorted(added(tweaks), key=lambda fact: standard_order(canonical((fact,))[0]))
+    return canonical((len(add), *add, *sorted(removed(tweaks), key=standard_order)))
+
+
+def _kind(tweaks: Tweaks) -> list[set[Key]]:
+    return [set(map(key_of, facts)) for facts in (added(tweaks), removed(tweaks))]
+
+
+def _is_part(known: Tweaks, other: Tweaks) -> bool:
+    """Whether the other does all that a known repair does, and more."""
+
+    def is_within(own: Tweak, theirs: Tweak) -> bool:
+        if own.old is None:
+            return own.new is not None and theirs.new is not None and match(own.new, theirs.new) is not None
+        if own.old != theirs.old:
+            return False
+        return own == theirs or len(known) < len(other) or set() < _columns(own) < _columns(theirs)
+
+    return all(any(is_within(own, theirs) for theirs in other) for own in known)
+
+
+def _columns(tweak: Tweak) -> set[int]:
+    """Those that a replacement changes."""
+    old, new = (() if fact is None else args_of(fact) for fact in tweak)
+    return {i for i, (a, b) in enumerate(zip(old, new)) if a != b}

@@ -1,0 +1,68 @@
+"""Repairs as lines to read."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
+from ....kb.syntax.writer import Writer
+from ....kb.terms import Struct, Term, Var, args_of, is_number, key_of, variables
+from ....kb.unify import substitute
+from ..wording import Wording, builtin_words
+from .tweaks import Repair
+
+_NARROW = 4  # columns; a wider row is not written out twice to show what changes in it
+
+
+def repair_lines(repairs: Sequence[Repair], wording: Wording) -> list[str]:
+    """Where a fact may be replaced or go, one line says both."""
+    removals = {repair.remove for repair in repairs if not repair.add}
+    replaced = {repair.remove: repair for repair in repairs if len(repair.add) == len(repair.remove) == 1}
+    either = [repair for remove, repair in replaced.items() if remove in removals]
+    return [
+        f"{_Line(repair, wording)}{'; or remove it' if repair in either else ''}"
+        for repair in repairs
+        if repair.add or repair.remove not in replaced
+    ]
+
+
+class _Line:
+    def __init__(self, repair: Repair, wording: Wording) -> None:
+        self._repair, self._wording = repair, wording
+        self._writer = Writer(*repair.add, *repair.where)
+
+    def __str__(self) -> str:
+        add, remove, where = self._repair
+        left, steps = list(remove), []
+        for fact in add:
+            alike = [(len(_changes(old, fact)), i) for i, old in enumerate(left) if key_of(old) == key_of(fact)]
+            steps.append(self._replacement(left.pop(min(alike)[1]), fact) if alike else f"add {self._fact(fact)}")
+        steps += [f"remove {self._fact(fact)}" for fact in left]
+        limits = re.sub(r"\b(\w+) is (.*?) and \1 is ", r"\1 is \2 and ", " and ".join(map(self._limit, where)))
+        return " and ".join(steps) + (f", where {limits}" if limits else "")
+
+    def _fact(self, fact: Term) -> str:
+        gaps: dict[Var, Term] = {unknown: f"[{self._writer.name(unknown)}]" for unknown in variables(fact)}
+        sentence = self._wording.true(substitute(fact, gaps))
+        return f'"{sentence}"' if sentence else self._writer.text(fact)
+
+    def _replacement(self, old: Term, new: Term) -> str:
+        if key_of(old)[1] <= _NARROW or self._wording.true(old):
+            return f"replace {self._fact(old)} with {self._fact(new)}"
+        text = self._writer.text
+        cells = [f"column {i} from {text(a)} to {text(b)}" for i, a, b in _changes(old, new)]
+        return f"change {' and '.join(cells)} in {text(old)}"
+
+    def _limit(self, condition: Term) -> str:
+        is_worded = any(map(self._wording.true, self._repair.add))
+        text = (is_worded and builtin_words(condition, True, self._value)) or self._writer.text(condition)
+        match condition:
+            case Struct(_, (Var(), Struct("/", (int(top), int(bottom))))):  # few can work out a fraction at sight
+                return f"{text} (about {Decimal(top) / bottom:.6g})"
+        return text
+
+    def _value(self, term: Term) -> str:
+        return self._wording.value(term) if is_number(term) else self._writer.text(term)
+
+
+def _changes(old: Term, new: Term) -> list[tuple[int, Term, Term]]:
+    return [(column, a, b) for column, (a, b) in enumerate(zip(args_of(old), args_of(new)), 1) if a != b]

@@ -1,0 +1,193 @@
+"""How far the numbers in some facts may move before a goal could come out otherwise.
+
+The part of the goal that those facts can reach is run through the written rules, with the numbers as formulas. The
+engine answers the rest.
+"""
+
+from collections.abc import Sequence
+
+from ....kb.clauses import conjoin, keys_in, negate
+from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
+from ....kb.unify import Bindings, apart, canonical, rename, resolve, resolve_row, substitute, substitute_row
+from ...base import Base
+from ...rules.aggregates import NUMERIC, fold
+from ...rules.arithmetic import COMPARISONS, evaluate
+from ..goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, is_recursive, negated, visible_variables
+from ..rulebook import Rulebook
+from .agenda import Task, branches_of, tasks_of, under
+from .formulas import Path, is_traced, opened, plain
+from .reach import Dependencies
+from .tweaks import Point, Tweaks, added, removed
+
+_MAX_STEPS = 3_000
+_MAX_CONDITIONS = 100
+
+
+class Untraceable(Exception):
+    """The numbers are passed round a cycle, or reach a computed relation or too much of the base."""
+
+
+class Tracer:
+    """Make it before the change is supposed, with the point's values for the unknowns, and trace after."""
+
+    def __init__(self, base: Base, dependencies: Dependencies, tweaks: Tweaks, point: Point) -> None:
+        self._base, self._rulebook, self.path = base, base.state(Rulebook), Path(point)
+        moving = [fact for fact in added(tweaks) if not is_ground(fact)]
+        self._reach = dependencies.reach(moving)
+        self._traced = substitute_row(moving, self.path.unknowns)
+        staying = [
+            fact for fact in map(plain, self._traced) if base.store.has_fact(fact) and fact not in removed(tweaks)
+        ]
+        self._passing = set(map(plain, self._traced)).difference(staying, added(tweaks))  # there only at this point
+        self._columns = {(key_of(fact), i) for fact in moving for i, arg in enumerate(args_of(fact)) if variables(arg)}
+        self._answers: dict[Row, list[Term] | None] = {}  # None while they are being found
+        self._cyclic: set[Row] = set()
+        self.steps = 0
+
+    def trace(self, goal: Term, wanted: Row = ()) -> list[Row]:
+        """Note the conditions under which the goal's answers stay as they are. Gives `wanted` for those reached."""
+        rows = []
+        for case in self._cases(goal):
+            rows += self._solve(tasks_of(substitute(goal, case)), substitute_row(wanted, case))
+        return list(dict.fromkeys(rows))
+
+    def _cases(self, goal: Term) -> list[Bindings]:
+        return [{}] if is_traced(goal) else self._reach.cases(goal)
+
+    def _spend(self, steps: int) -> None:
+        self.steps += min(steps, _MAX_STEPS + 1)
+        if self.steps > _MAX_STEPS or len(self.path.conditions) > _MAX_CONDITIONS:
+            raise Untraceable
+
+    def _solve(self, tasks: Sequence[Task], wanted: Row) -> list[Row]:
+        """What is wanted, for each solution."""
+        self._spend(1)
+        if not tasks:
+            return [wanted]
+        by_values = sorted(tasks, key=lambda task: (not is_ground(task.goal), not any(map(is_ground, task.shared))))
+        if (task := next((task for task in by_values if task.is_ready(self._base)), None)) is None:
+            raise Untraceable
+        rest, rows = [other for other in tasks if other is not task], []
+        for bindings in self._solutions(task._replace(goal=called(self._base, task.goal))):
+            rows += self._solve(under(rest, bindings), resolve_row(wanted, bindings))
+        return rows
+
+    def _solutions(self, task: Task) -> list[Bindings]:
+        goal, key, args = task.goal, key_of(task.goal), args_of(task.goal)
+        if not is_traced(goal) and not self._reach.touches(goal):
+            return self._asked(goal)
+        if key in COMPOUNDS:
+            names = tuple(visible_variables(goal))
+            rows = [row for body in branches_of(task) for row in self._solve(body, names)]
+            return [_bindings(names, row) for row in dict.fromkeys(rows)]
+        if key in NEGATIONS:
+            return [] if self.trace(negated(goal)) else self._asked(plain(goal))
+        if key in AGGREGATES:
+            form = Struct("bag", args[:1]) if key[0] == "findall" else args[0]
+            return self._unifiers(args[2], self._aggregate(form, args[1]))
+        if (kind := self._base.kind_of(key)) in ("user", "undefined") or self._rulebook.rules(key):
+            return self._unifiers(goal, self._derived(goal))
+        if kind != "python" and self._reach.touches(goal):
+            raise Untraceable  # a category; or a library rule, such as `maplist`, that calls the user's
+        return self._builtin(goal)
+
+    def _builtin(self, goal: Term) -> list[Bindings]:
+        path = self.path
+        match goal:
+            case Struct(name, (left, right)) if name in COMPARISONS:
+                return [{}] if path.test(name, left, right) else []
+            case Struct("is", (result, expression)):
+                return self._unifiers(result, [path.computed(expression)])
+            case Struct("=", (left, right)):
+                return [] if (bindings := path.unify(left, right)) is None else [bindings]
+            case Struct("\\=" | "\\==" | "dif", (left, right)):
+                return [{}] if path.unify(left, right) is None else []
+            case Struct("number" | "atom" | "atomic", (_,)):
+                return self._asked(plain(goal))
+            case Struct("between", (low, high, value)) if is_number(plain(value)) and is_number(plain(high)):
+                inside = path.test(">=", value, low) and path.test("=<", value, high)
+                return [{}] if inside and all(map(path.is_whole, (low, high, value))) else []
+            case Struct("integer", (value,)):
+                return [{}] if path.is_whole(value) else []
+        return self._asked(path.pinned(goal))
+
+    def _derived(self, goal: Term) -> list[Term]:
+        """Inside a cycle the engine's answers will do, if it turns out that they carry no formula."""
+        identity = canonical((goal,))
+        if identity not in self._answers:
+            self._answers[identity] = None
+            self._answers[identity] = found = list(dict.fromkeys(self._stored(goal) + self._by_rules(goal)))
+            if identity in self._cyclic and is_traced(*found):
+                raise Untraceable
+        if (known := self._answers[identity]) is not None:
+            return known
+        if is_traced(goal):
+            raise Untraceable
+        self._cyclic.add(identity)
+        return [substitute(goal, bindings) for bindings in self._asked(goal)]
+
+    def _stored(self, goal: Term) -> list[Term]:
+        """The facts that a goal could match, were the numbers different."""
+        key = key_of(goal)
+        args = [Var() if (key, i) in self._columns else opened(arg, {}) for i, arg in enumerate(args_of(goal))]
+        facts = self._base.store.facts(struct(key[0], *args))
+        self._spend(len(facts) // 2)
+        return [fact for fact in facts if fact not in self._passing] + [f for f in self._traced if key_of(f) == key]
+
+    def _by_rules(self, goal: Term) -> list[Term]:
+        found: list[Term] = []
+        for rule in self._rulebook.unfoldings(goal):
+            if (bindings := self.path.unify(goal, rule.head)) is not None:
+                body = under(tasks_of(rule.body, variables(rule.head)), bindings)
+                found += [row[0] for row in self._solve(body, (resolve(goal, bindings),))]
+            if found and is_ground(goal) and not is_recursive(self._base, goal):
+                break  # it stays true while this rule holds, whatever the others do
+        return found
+
+    def _aggregate(self, form: Term, goal: Term) -> list[Term]:
+        """Its result, if it has one: a formula of the rows that were reached, and of the others' own aggregate."""
+        kind, template = key_of(form)[0], args_of(form)
+        rows = self.trace(goal, (*template, *visible_variables(goal)))
+        if kind not in ("min", "max"):
+            rows = self._distinct(rows)
+        values = [self.path.computed(row[0]) for row in rows] if kind in NUMERIC and len(template) == 1 else []
+        if not is_traced(*values):
+            self.path.pinned(Struct("", tuple(part for row in rows for part in row[: len(template)])))
+            return self._result(form, goal)
+        if ("member", 2) in keys_in([goal]):
+            raise Untraceable  # each position of the list counts
+        reached = [conjoin([Struct("=", pair) for pair in case.items()]) for case in self._cases(goal)]
+        step = "sum" if kind == "mean" else kind
+        others = self._result(Struct(step, template), conjoin([goal, *map(negate, reached)]))
+        rest = fold(step, [(evaluate(value),) for value in values + others if not is_traced(value)])
+        total, *more = [*([] if rest is None else [rest]), *filter(is_traced, values)]
+        for value in more:
+            total = Struct("+" if step == "sum" else step, (total, value))
+        return [self.path.computed(Struct("/", (total, *self._result("count", goal))) if kind == "mean" else total)]
+
+    def _distinct(self, rows: list[Row]) -> list[Row]:
+        """A row that moves onto another is one with it, which changes a count or a sum."""
+        kept = [Struct("", row) for row in rows if not is_traced(*row)]
+        for row in [Struct("", row) for row in rows if is_traced(*row)]:
+            self._spend(len(kept) // 2)
+            kept += [row] if all(self.path.unify(row, other) is None for other in kept) else []
+        return [row.args for row in kept]
+
+    def _result(self, form: Term, goal: Term) -> list[Term]:
+        result = Var()
+        return [each[result] for each in self._asked(plain(Struct("aggregate_all", (form, goal, result))))]
+
+    def _asked(self, goal: Term) -> list[Bindings]:
+        names = tuple(visible_variables(goal))
+        query, key = self._base.prepare(goal, names)
+        rows = query.some(key, _MAX_STEPS)[0] if names else query.rows(key)
+        self._spend(len(rows))
+        return [_bindings(names, apart(row)) for row in rows]
+
+    def _unifiers(self, pattern: Term, answers: Sequence[Term]) -> list[Bindings]:
+        self._spend(len(answers) // 2)
+        return [bindings for answer in answers if (bindings := self.path.unify(rename(answer), pattern)) is not None]
+
+
+def _bindings(names: Sequence[Var], row: Row) -> Bindings:
+    return {name: value for name, value in zip(names, row) if value is not name}

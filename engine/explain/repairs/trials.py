@@ -1,0 +1,111 @@
+"""Trying a change to see whether a goal then holds, at a cost that does not follow the size of what is derived."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+
+from ....kb.change import Change
+from ....kb.clauses import atoms_in, conjoin
+from ....kb.errors import KBError
+from ....kb.terms import Term, key_of
+from ....kb.unify import match, substitute
+from ...base import Base
+from ..asking import answers
+from .budget import FACT_DERIVED, STEP, Budget
+from .ranges import Cell
+from .reach import Dependencies
+from .tracing import Tracer, Untraceable
+from .tweaks import Point, Tweaks, added, filled, removed
+
+LARGE = 20_000  # derived facts
+
+
+class Trials:
+    """A change makes the base bring all that is derived up to date. If that is much, trials run on a bare copy."""
+
+    def __init__(self, base: Base, goal: Term) -> None:
+        self._base, self._goal = base, goal
+        self.nevers = [statement.subject or "true" for statement in base.store.statements("never")]
+        self.dependencies = Dependencies(base, [goal, *self.nevers])
+        self.used = base.dependencies(conjoin([goal, *self.nevers]))
+        portable = all(base.kind_of(key) not in ("computed", "python") for key in self.used)
+        self.is_large = portable and _derived_facts(base) >= LARGE
+        self.budget = Budget()
+
+    @cached_property
+    def _scratch(self) -> Base:
+        if not self.is_large:
+            return self._base
+        copies = self._base.state(_copies)
+        if self._base.version not in copies:
+            copies.clear()
+            copies[self._base.version] = self._base.fork()
+        return copies[self._base.version]
+
+    @contextmanager
+    def supposing(self, tweaks: Tweaks) -> Iterator[Base]:
+        self.budget.trials -= 1
+        with self._scratch as base, base.supposing(Change.of(added(tweaks), removed(tweaks))):
+            before = _derived_facts(base)
+            yield base
+            self.budget.trials -= max(_derived_facts(base) - before, 0) * FACT_DERIVED
+
+    def violation(self, base: Base, tweaks: Tweaks) -> Term | None:
+        """An instance of a `never` that the supposed change has made true. None was before."""
+        reach = self.dependencies.reach(added(tweaks) + removed(tweaks))
+        reached = [substitute(never, case) for never in self.nevers for case in reach.cases(never)]
+        return next((instance for never in reached for instance in answers(base, never)), None)
+
+    def works(self, tweaks: Tweaks) -> bool:
+        with suppress(KBError), self.supposing(tweaks) as base:
+            return base.holds(self._goal) and self.violation(base, tweaks) is None
+        return False  # an error, such as a division by zero, is no repair
+
+    def cell(self, tweaks: Tweaks, point: Point) -> Cell:
+        """Whether they work with these numbers, and the conditions under which any others would do the same."""
+        tracer, works, whole = Tracer(self._scratch, self.dependencies, tweaks, point), False, False
+        with suppress(KBError, Untraceable), self.supposing(filled(tweaks, point)) as base:
+            answer = next(answers(base, self._goal), None)
+            works = answer is not None and self.violation(base, tweaks) is None
+            # One answer is enough for the goal to hold, so the trace keeps to the objects of that.
+            values = {} if answer is None else match(self._goal, answer) or {}
+            objects = {variable: value for variable, value in values.items() if isinstance(value, str)}
+            for goal in (substitute(self._goal, objects), *self.nevers):
+                tracer.trace(goal)
+            whole = True
+        self.budget.trials -= tracer.steps * STEP
+        return Cell(point, works, list(tracer.path.conditions), whole)
+
+    def derivation_will_do(self, tweaks: Tweaks) -> bool:
+        """Whether deriving the goal from these new facts and the present answers can stand for a trial.
+
+        On a bare copy, a trial would find all those answers again. It is sure to if no answer can be lost.
+        """
+        if not self.is_large or removed(tweaks) or not self._is_datalog:
+            return False
+        return not any(map(self.dependencies.reach(added(tweaks)).touches, self.nevers))
+
+    @cached_property
+    def _is_datalog(self) -> bool:
+        """Whether the goal rests on joins alone, so that more facts take no answer away, raise no error, and end."""
+        base = self._base
+        bodies = [self._goal, *(rule.body for rule in Dependencies(base, [self._goal]).rules)]
+        return all(
+            positive
+            and base.kind_of(key_of(atom)) in ("user", "undefined")
+            and not base.solver.program.call(atom).predicate.component.unbounded
+            for body in bodies
+            for atom, positive in atoms_in(body)
+            if atom != "true"
+        )
+
+
+def _copies(_: Base) -> dict[int, Base]:
+    """The fork for the base's latest version, which later questions use again."""
+    return {}
+
+
+def _derived_facts(base: Base) -> int:
+    definitions = base.solver.program.definitions.values()
+    predicates = [predicate for definition in definitions for predicate in definition.predicates.values()]
+    return sum(len(each.relation or ()) for each in predicates if each.rules and not each.forgotten)

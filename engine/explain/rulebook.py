@@ -1,0 +1,60 @@
+"""The rules as they were written, in standard order, so that the order of a file decides nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from ...kb.clauses import Clause, conjuncts
+from ...kb.terms import Key, Term, args_of, key_of, row_order
+from ...kb.unify import canonical, renaming, substitute
+from ..base import Base
+from ..rules.definitions import Definition, signature
+from .goals import written_rules
+
+
+class _Rules:
+    """Those of one predicate, indexed by the constants and functors in their heads."""
+
+    def __init__(self, definition: Definition, rules: list[Clause]) -> None:
+        self.definition = definition  # the engine replaces this whenever the rules change
+        self.all = sorted(rules, key=lambda rule: row_order(canonical((rule.head, *conjuncts(rule.body)))[1:]))
+        self._numbers: dict[tuple[int, object], list[int]] = defaultdict(list)
+        for number, rule in enumerate(self.all):
+            for position, arg in enumerate(args_of(rule.head)):
+                self._numbers[position, signature(arg)].append(number)
+        self._selective = {position for position, mark in self._numbers if mark is not None}
+
+    def fitting(self, goal: Term) -> Sequence[Clause]:
+        choices = [
+            (self._numbers.get((position, mark), []), self._numbers.get((position, None), []))
+            for position in self._selective
+            if (mark := signature(args_of(goal)[position])) is not None
+        ]
+        if not choices:
+            return self.all
+        same, general = min(choices, key=lambda lists: sum(map(len, lists)))
+        return [self.all[number] for number in sorted(same + general)]
+
+
+class Rulebook:
+    def __init__(self, base: Base) -> None:
+        self._base = base
+        self._known: dict[Key, _Rules] = {}
+
+    def rules(self, key: Key) -> Sequence[Clause]:
+        return self._of(key).all
+
+    def fitting(self, goal: Term) -> Sequence[Clause]:
+        """The rules whose heads may unify with a goal."""
+        return self._of(key_of(goal)).fitting(goal)
+
+    def unfoldings(self, goal: Term) -> Iterator[Clause]:
+        """The same, each with variables of its own."""
+        for rule in self.fitting(goal):
+            fresh = renaming(rule.head, rule.body)
+            yield Clause(substitute(rule.head, fresh), substitute(rule.body, fresh))
+
+    def _of(self, key: Key) -> _Rules:
+        definition, rules = self._base.solver.program.definition(key), self._known.get(key)
+        if rules is None or rules.definition is not definition:
+            rules = self._known[key] = _Rules(definition, written_rules(self._base, key))
+        return rules
