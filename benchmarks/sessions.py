@@ -68,6 +68,8 @@ class Pipe(Session):
 
 
 class Prompt(Session):
+    _has_more = False
+
     def __init__(self, folder: Path) -> None:
         self._child = pexpect.spawn(
             KBSHELL,
@@ -84,16 +86,19 @@ class Prompt(Session):
             while output := self._child.read_nonblocking(1 << 20, _QUIET):
                 if b"\x1b[6n" in output:  # it asks where the cursor is
                     self._child.send("\x1b[1;1R")
+                self._has_more |= b"`more all`" in output
                 if b"\x1b[31merror" in output:
                     raise Failed
 
     def press(self, keys: str) -> float:
+        self._has_more = False
         self._child.send(keys)
         return self.settle()
 
     def enter(self, text: str) -> float:
-        """The text is pasted, so the time is that of one redrawing, the command, its first page and the next prompt."""
-        return self.press(f"\x1b[200~{text}.\x1b[201~\r")
+        """The text is pasted, so the time is that of one redrawing, the command, all its pages and the next prompt."""
+        seconds = self.press(f"\x1b[200~{text}.\x1b[201~\r")
+        return seconds + (self.press("more all\r") if self._has_more else 0)
 
     def slowest_key(self, keys: str) -> float:
         slowest = max(map(self.press, keys))

@@ -138,12 +138,7 @@ class Answers(Result):
         return [list(column) for column in zip(*[Writer(*row).texts(row) for row in self.rows])]
 
     def to_json(self) -> dict[str, Any]:
-        columns = [
-            [to_json(term, lambda variable: variable.name) for term in column]
-            if {Struct, Var} & set(map(type, column))
-            else column
-            for column in self.columns
-        ]
+        columns = [list(map(to_json, column)) for column in self.columns]
         answers = [dict(zip(self.names, row)) for row in (zip(*columns) if columns else self._rows)]
         return {"answers": answers, "complete": self.complete}
 
@@ -156,9 +151,9 @@ class Answers(Result):
 
     def export(self, suffix: str) -> str | None:
         """The answers as a file that loads again, if that suffix names such a format."""
-        if suffix in (".jsonl", ".ndjson"):
+        if suffix == ".jsonl":
             return self._json_objects("\n") + "\n" * self.found
-        if suffix in (".kb", ".pl"):
+        if suffix == ".kb":
             return self._facts()
         header, columns = (self.names, self.columns) if self.names else (["holds"], [[str(self.found).lower()]])
         return spreadsheet_text(header, columns, suffix)
@@ -168,12 +163,8 @@ class Answers(Result):
         goal, outputs, parameters = self._question or Question("answer", ())
         goal = substitute(goal, dict(zip(parameters, self._given)))
         heading = f"{EXPORT_HEADING} to: {write(goal)}\n"
-        if (
-            not self._question
-            or key_of(goal) in CONTROL
-            or in_library(key_of(goal))
-            or len(variables(goal)) > len(outputs)
-        ):
+        is_call = self._question and key_of(goal) not in CONTROL and not in_library(key_of(goal))
+        if not is_call or len(variables(goal)) > len(outputs):
             return heading + (facts_text("answer", self.columns) if self.names else "answer.\n" * len(self))
         if type(goal) is not Struct:
             return heading + f"{write(goal)}.\n" * len(self)

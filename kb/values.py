@@ -1,6 +1,6 @@
 """Terms as Python values and as JSON, and back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .errors import KBError, LimitError
@@ -82,13 +82,13 @@ def to_python(term: Term) -> Any:
     return term
 
 
-def to_json(term: Term, name: Callable[[Var], str]) -> Any:
-    """`name` gives each variable's name."""
+def to_json(term: Term) -> Any:
     if type(term) is Var:
-        return {"var": name(term)}
+        return {"var": term.name}
     if type(term) is not Struct:
         return term
+    term.check_size()
     items, tail = split_list(term)
     if tail is NIL:
-        return [to_json(item, name) for item in items]
-    return {"functor": term.name, "args": [to_json(arg, name) for arg in term.args]}
+        return [to_json(item) for item in items]
+    return {"functor": term.name, "args": [to_json(arg) for arg in term.args]}

@@ -3,10 +3,8 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import cycle
-from time import monotonic
+from time import monotonic, sleep
 
 from ..engine.base import Base
 from ..engine.report.width import visible, wrap
@@ -15,34 +13,38 @@ _DELAY = 0.5  # seconds of silence, so that quick commands never flicker
 _INTERVAL = 0.1
 
 
-@contextmanager
-def progress(base: Base) -> Iterator[None]:
-    """Only a terminal gets it, and it is wiped before anything else is written."""
-    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        yield
-        return
-    done = threading.Event()
-    thread = threading.Thread(target=_show, args=(base, done), daemon=True)
-    try:
-        thread.start()
-        yield
-    finally:
-        done.set()
-        if thread.is_alive():
-            thread.join()
+class Progress:
+    """Only a terminal gets it, and it is wiped before anything else is written. One thread serves every command."""
 
+    def __init__(self, base: Base) -> None:
+        self._base = base
+        self._since: float | None = None
+        self._is_drawn = False
+        self._busy, self._drawing = threading.Event(), threading.Lock()
+        if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+            threading.Thread(target=self._draw, daemon=True).start()
 
-def _show(base: Base, done: threading.Event) -> None:
-    start = monotonic()
-    if done.wait(_DELAY):
-        return
-    for spinner in cycle("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"):
-        line = f"{spinner} {monotonic() - start:.1f} s  {visible(base.solver.progress) or 'working'}  (Ctrl-C stops)"
-        _rewrite(wrap(line, max((os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 3, 1))[0])
-        if done.wait(_INTERVAL):
-            break
-    _rewrite("")
+    def __enter__(self) -> None:
+        self._busy.set()
+        self._since = monotonic()
 
+    def __exit__(self, *_: object) -> None:
+        self._since = None
+        self._busy.clear()
+        with self._drawing:
+            if self._is_drawn:
+                self._rewrite("")
 
-def _rewrite(line: str) -> None:
-    print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
+    def _draw(self) -> None:
+        for spinner in cycle("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"):
+            self._busy.wait()
+            sleep(_INTERVAL)
+            with self._drawing:
+                if (since := self._since) and (seconds := monotonic() - since) > _DELAY:
+                    doing = visible(self._base.solver.progress) or "working"
+                    room = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 3
+                    self._rewrite(wrap(f"{spinner} {seconds:.1f} s  {doing}  (Ctrl-C stops)", max(room, 1))[0])
+
+    def _rewrite(self, line: str) -> None:
+        print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
+        self._is_drawn = bool(line)

@@ -18,7 +18,7 @@ from ..kb.syntax.writer import write
 from ..kb.terms import Struct, Term, key_of
 from .commands import COMMANDS
 from .entries import Entry
-from .progress import progress
+from .progress import Progress
 from .settings import Settings, Timeout, time_limit
 
 PROMPT = "<prompt>"
@@ -42,6 +42,7 @@ class Runner:
         self.settings = self.base.state(Settings)
         self.origin = origin
         self.lines: list[str] = []
+        self._progress = Progress(self.base)
 
     def record(self, lines: Iterable[str]) -> Iterator[str]:
         for line in lines:
@@ -60,7 +61,7 @@ class Runner:
     def working(self, source: Source | None = None) -> Iterator[None]:
         """Hold the base, under the time limit, and show progress."""
         try:
-            with progress(self.base), time_limit(self.settings.timeout), self.base:
+            with self._progress, time_limit(self.settings.timeout), self.base:
                 yield
         except Timeout as timeout:
             raise KBError(str(timeout), source) from None

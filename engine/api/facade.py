@@ -1,14 +1,15 @@
 """What the parts of `KnowledgeBase` have in common."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 from ...kb.clauses import items_of
 from ...kb.errors import KBError, did_you_mean
 from ...kb.syntax.reader import read_term
 from ...kb.terms import Struct, Term, Var
-from ...kb.unify import substitute
+from ...kb.unify import rename, substitute
 from ...kb.values import from_python
 from ..base import Base
 from ..files.session import session
@@ -27,7 +28,7 @@ class Arguments:
         self._values = {name: from_python(value) for name, value in (parameters or {}).items()}
 
     def term(self, text: str | Term) -> Term:
-        term = read(text, self._variables)
+        term = _read(text, self._variables)
         values = {self._variables[name]: value for name, value in self._values.items() if name in self._variables}
         return substitute(term, values) if values else term
 
@@ -39,18 +40,29 @@ class Arguments:
 
     def check_used(self) -> None:
         """Once all the texts are read: a parameter that none of them names is a slip, which would widen the goal."""
-        check_parameters(list(self._values), self._variables)
+        _check_parameters(self._values, self._variables)
 
 
 def one_term(text: str | Term, parameters: dict[str, object]) -> Term:
-    """For a call that has only one text."""
-    arguments = Arguments(parameters)
-    term = arguments.term(text)
-    arguments.check_used()
-    return term
+    """For a call that has only one text. One with parameters is likely to come again, so it is read only once."""
+    if not parameters or not isinstance(text, str):
+        return template(text, tuple(parameters))[0]
+    term, variables = _kept_template(text, tuple(parameters))
+    return rename(substitute(term, dict(zip(variables, map(from_python, parameters.values())))))
 
 
-def read(text: object, variables: dict[str, Var]) -> Term:
+def template(text: str | Term, parameters: tuple[str, ...]) -> tuple[Term, list[Var]]:
+    """The term, and the variable that each parameter names."""
+    variables: dict[str, Var] = {}
+    term = _read(text, variables)
+    _check_parameters(parameters, variables)
+    return term, [variables[name] for name in parameters]
+
+
+_kept_template = lru_cache(template)
+
+
+def _read(text: object, variables: dict[str, Var]) -> Term:
     """A text is parsed; a term, as results give them, is taken as it is."""
     if isinstance(text, str):
         return read_term(text, variables)
@@ -59,7 +71,7 @@ def read(text: object, variables: dict[str, Var]) -> Term:
     raise KBError(f"a goal or clause is given as text, not as a `{type(text).__name__}`")
 
 
-def check_parameters(names: Sequence[str], variables: dict[str, Var]) -> None:
+def _check_parameters(names: Iterable[str], variables: dict[str, Var]) -> None:
     for name in names:
         if name not in variables:
             raise KBError(f"there is no variable `{name}` for that parameter{did_you_mean(name, variables)}")

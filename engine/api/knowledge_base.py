@@ -22,6 +22,7 @@ from ..files.saving import Saved
 from ..files.session import session
 from ..planning.api import Planning
 from ..report.result import Result
+from ..show.catalog import summary
 from .facade import Arguments, one_term
 from .functions import define_function
 from .prepared import Prepared, inputs
@@ -49,8 +50,6 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
                 loading.start(base, list(map(_file_name, files)))
 
     def __repr__(self) -> str:
-        from ..show.overview import summary
-
         with self.base:
             return f"<KnowledgeBase: {summary(self.base)}>"
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from ...kb.errors import KBError, LimitError
-from ...kb.terms import Row, Struct, Term, Var
+from ...kb.terms import Row, Struct, Term
 from ...kb.unify import substitute
 from ...kb.values import from_python, to_python
 from ..answers import Answer, Answers, Question, ask, shown_variables
@@ -13,7 +13,7 @@ from ..base import Base
 from ..report.model import Block
 from ..rules.shapes import shape_of
 from ..sorting import in_order
-from .facade import check_parameters, read
+from .facade import template
 
 _PATIENCE = 100_000  # steps of a growing recursion, after which its answers are streamed
 _FIRST_BATCH = 16
@@ -23,10 +23,7 @@ class Prepared:
     """Use it inside `with base:`."""
 
     def __init__(self, base: Base, text: str | Term, parameters: tuple[str, ...], verdict_only: bool) -> None:
-        variables: dict[str, Var] = {}
-        goal = read(text, variables)
-        check_parameters(parameters, variables)
-        inputs = [variables[name] for name in parameters]
+        goal, inputs = template(text, parameters)
         outputs = [] if verdict_only else [each for each in shown_variables(goal) if each not in inputs]
         self._base, self._question = base, Question(goal, outputs, inputs)
         self._names = tuple(variable.name for variable in outputs)
@@ -43,19 +40,19 @@ class Prepared:
     def answers(self, given: Row, limit: int | None = None) -> Answers:
         if limit is not None:
             return ask(self._base, self._goal(given), limit)
-        procedure = self._procedure
-        if procedure.predicate.forgotten:  # a rule that it rests on has changed
+        if self._procedure.predicate.forgotten:  # a rule that it rests on has changed
             self._compile()
-            procedure = self._procedure
-        self._base.solver.planner.plans(procedure)
-        if self._names and procedure.streams:
+        if self._names and self._query.planned().streams:
             return self._patiently(given)
-        return Answers(self._names, list(self._query.rows(given + self._constants)), True, self._question, given)
+        return self._all(given)
 
     def holds(self, given: Row) -> bool:
         if self._procedure.predicate.forgotten:
             self._compile()
         return bool(self._query.rows(given + self._constants))
+
+    def _all(self, given: Row) -> Answers:
+        return Answers(self._names, list(self._query.rows(given + self._constants)), True, self._question, given)
 
     def _goal(self, given: Row) -> Term:
         return substitute(self._question.goal, dict(zip(self._question.parameters, given)))
@@ -65,7 +62,7 @@ class Prepared:
         solver = self._base.solver
         usual, solver.growth_limit = solver.growth_limit, min(solver.growth_limit, _PATIENCE)
         try:
-            return Answers(self._names, list(self._query.rows(given + self._constants)), True, self._question, given)
+            return self._all(given)
         except LimitError:
             solver.clear_tables()
         finally:

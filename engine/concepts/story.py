@@ -99,7 +99,7 @@ class Concept(Result):
             "goal": write(purpose.goal),
             "target": purpose.target.name,
             "definitions": list(map(_definition_json, self.definitions, self.verdicts)),
-            **{key: [to_json(each, lambda variable: variable.name) for each in group] for key, group in groups.items()},
+            **{key: [to_json(each) for each in group] for key, group in groups.items()},
             "suggestion": outsider,
         }
 

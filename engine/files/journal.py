@@ -104,6 +104,12 @@ class Journal:
             found.discard()
         return changed
 
+    def sync(self) -> None:
+        """Each change outlives the process at once. After this, those so far outlive a power cut too."""
+        if self._file:
+            with suppress(OSError):
+                os.fsync(self._file.fileno())
+
     def discard(self) -> None:
         self._close()
         with suppress(OSError):
@@ -146,7 +152,6 @@ class Journal:
         latest.note(edits)
         file.write(self._line(latest))
         file.flush()
-        os.fsync(file.fileno())
 
     def _line(self, overlay: Overlay, **more: object) -> bytes:
         change = overlay.change(self._base.store)

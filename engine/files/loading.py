@@ -10,7 +10,7 @@ from ...kb.clauses import Statement, items_of
 from ...kb.errors import KBError, ReadError, Source
 from ...kb.formats import saved
 from ...kb.formats.files import read_text
-from ...kb.formats.sources import Request, request_for
+from ...kb.formats.sources import SUFFIXES, Request, request_for
 from ...kb.relation import Relation
 from ...kb.store import Store
 from ...kb.syntax.reader import read_program
@@ -62,6 +62,9 @@ def reload(base: Base) -> Changed:
 def rebuild(base: Base, loads: list[list[Request]], on_top: Change, only_files: bool = False) -> Changed:
     """Replace all that the base holds with what these loads give, and then make a change."""
     store, origins = base.store, Origins(loads)
+    for request in session(base).origins.read.values():
+        if request.path.exists() and not request.path.is_file():
+            raise KBError(f"`{request.name}` is a pipe, so it cannot be read again; `save` keeps what it gave")
     steps = [Load(requests) for requests in loads]
     latest = {identity: each for step in steps for identity, each in step.requests.items() if each.options}
     relations, rules, statements = dict(store.relations), _rule_identities(store), _statement_identities(store)
@@ -73,8 +76,9 @@ def rebuild(base: Base, loads: list[list[Request]], on_top: Change, only_files: 
         origins.overlay.note(install(base, on_top).edits)
     facts_added = sum(_count_new(relation, relations.get(key)) for key, relation in store.relations.items())
     facts_kept = sum(map(len, store.relations.values())) - facts_added
-    changed.added = facts_added + len(_rule_identities(store) - rules)
-    changed.removed = sum(map(len, relations.values())) - facts_kept + len(rules - _rule_identities(store))
+    rules_now = _rule_identities(store)
+    changed.added = facts_added + len(rules_now - rules)
+    changed.removed = sum(map(len, relations.values())) - facts_kept + len(rules - rules_now)
     changed.statements = len(statements ^ _statement_identities(store))
     return changed
 
@@ -137,7 +141,12 @@ class Load:
             self._checksums[request.path] = saved.stated_checksum(text)
             if saved.is_cut_short(text):
                 self._cut_short.append(request.name)
-        change = read_program(text, request.name)
+        try:
+            change = read_program(text, request.name)
+        except ReadError as error:
+            if request.suffix not in SUFFIXES:
+                error.message += "; if this is a table, end its name in `.csv` or `.tsv`"
+            raise
         for statement in _take_loads(change):
             for inner in _requests(statement, request):
                 if inner.path == request.path:

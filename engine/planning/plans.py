@@ -65,7 +65,7 @@ class Plan(Result):
         result = {
             "plan": None if self.steps is None else list(map(write, self.steps)),
             "cost": self.cost,
-            "bindings": {variable.name: to_json(value, repr) for variable, value in self.bindings.items()},
+            "bindings": {variable.name: to_json(value) for variable, value in self.bindings.items()},
             "links": [
                 {"from": link.provider, "to": link.consumer, "condition": write(link.condition)} for link in self.links
             ],

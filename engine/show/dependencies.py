@@ -9,12 +9,9 @@ from ...kb.terms import Key, Var, key_of
 from ..base import Base
 from ..report.listing import Listing
 from ..report.model import Block, Node, counted
+from .catalog import is_hidden
 
 Graph: TypeAlias = dict[Key, dict[Key, bool]]  # for each call, whether it is only ever made positively
-
-
-def is_hidden(key: Key) -> bool:
-    return key[0].startswith("$")
 
 
 def calls(base: Base) -> Graph:

@@ -2,35 +2,36 @@
 
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from itertools import islice
 from typing import Any
 
 from ...kb.clauses import Clause, Statement, keys_in
 from ...kb.errors import KBError, Source, did_you_mean
-from ...kb.store import declared_keys
 from ...kb.syntax.writer import write, write_clause, write_key, write_statement, write_text
-from ...kb.terms import Key, Term, indicated_key, key_of, struct
+from ...kb.terms import Key, Term, indicated_key, key_of
 from ..base import Base
 from ..files.session import session
 from ..files.tables import column_names
 from ..report.listing import Listing
 from ..report.model import Block, Node, Table, counted, heading
 from ..report.result import Result
-from ..rules.builtins import BUILTINS
-from ..rules.lowering import CONTROL
 from ..rules.program import library_rules
-from .dependencies import calls, dependencies, is_hidden
+from .catalog import (
+    KINDS,
+    builtins,
+    by_name,
+    computed_predicates,
+    contents,
+    first_facts,
+    is_hidden,
+    names,
+    predicates,
+    size_of,
+    summary,
+)
+from .dependencies import calls, dependencies
 
 _SHOWN = 20  # of a predicate's facts, and of its users
 
-# Each kind of statement, under the name that `show` lists it by.
-_STATEMENTS = {
-    "operators": "operator",
-    "concepts": "concept",
-    "abstractions": "abstract",
-    "constraints": "never",
-    "templates": "say",
-}
 # The module that shows a statement's name in full.
 _STORIES = {"concept": "..concepts.story", "abstract": "..decisions.show"}
 
@@ -48,7 +49,7 @@ def show(base: Base, subject: Term | None = None, of: Term | None = None, source
             return _overview(base)
         if isinstance(subject, str):
             for word in _STORIES:
-                if subject in _by_name(base, word) and (story := _story(base, word, subject)) is not None:
+                if subject in by_name(base, word) and (story := _story(base, word, subject)) is not None:
                     return story
             if subject in TOPICS:
                 return TOPICS[subject](base)
@@ -64,64 +65,14 @@ def _story(base: Base, word: str, name: str) -> Result | None:
     return story
 
 
-def predicates(base: Base) -> list[Key]:
-    """The user's own, in order."""
-    keys = {*base.store.predicates(), *declared_keys(base.store.statements("relation"))}
-    return sorted(key for key in keys if not is_hidden(key))
-
-
-def computed_predicates(base: Base) -> list[Key]:
-    return sorted(key for key in base.solver.program.computed if not is_hidden(key))
-
-
-def builtins() -> list[Key]:
-    return sorted(key for key in {*BUILTINS, *CONTROL, *library_rules()} if not is_hidden(key))
-
-
-def names(base: Base) -> list[str]:
-    """Those of the operators, concepts and abstractions."""
-    return [name for word in ("operator", *_STORIES) for name in _by_name(base, word)]
-
-
-def contents(base: Base) -> dict[str, int]:
-    """How many there are of each kind of thing, by its noun."""
-    store = base.store
-    counts = {
-        "fact": sum(len(relation) for key, relation in store.relations.items() if not is_hidden(key)),
-        "rule": sum(rule.owner is None for rule in store.all_rules()),
-    }
-    counts |= {plural[:-1]: len(store.statements(word)) for plural, word in _STATEMENTS.items()}
-    return counts | {"concept": len(_by_name(base, "concept"))}
-
-
-def summary(base: Base) -> str:
-    return ", ".join(counted(count, noun) for noun, count in contents(base).items() if count) or "nothing is loaded"
-
-
-def size_of(base: Base, key: Key) -> str:
-    sizes = {"fact": len(base.store.relations.get(key, ())), "rule": len(base.store.rules(key))}
-    return ", ".join(counted(count, noun) for noun, count in sizes.items() if count) or "no facts or rules"
-
-
-def name_of(statement: Statement) -> str:
-    return key_of(statement.sections.get("name", statement.subject or ""))[0]
-
-
-def _by_name(base: Base, word: str) -> dict[str, Statement]:
-    """A concept with several definitions has a statement for each."""
-    return {name_of(each): each for each in base.store.statements(word)}
-
-
 def _overview(base: Base) -> Listing:
     files = session(base).files
     listed = _predicates(base)
-    blocks: list[Block] = [
-        Node(summary(base), ", ".join(files), "heading"),
-        *(listed.blocks if predicates(base) else ()),
-    ]
+    blocks: list[Block] = [Node(summary(base), ", ".join(files), "heading")]
+    blocks += listed.blocks if listed.fields["predicates"] else ()
     fields = {"files": files, "counts": {f"{noun}s": count for noun, count in contents(base).items()}} | listed.fields
     for topic in ("operators", "concepts", "abstractions"):
-        fields[topic] = list(_by_name(base, _STATEMENTS[topic]))
+        fields[topic] = list(by_name(base, KINDS[topic]))
         if fields[topic]:
             blocks.append(Node(f"{topic}: {', '.join(map(write_text, fields[topic]))}"))
     return Listing(blocks, fields)
@@ -164,14 +115,14 @@ def _listing(topic: str, items: Sequence[Clause | Statement]) -> Listing:
 
 
 def _statements(topic: str) -> Callable[[Base], Listing]:
-    return lambda base: _listing(topic, base.store.statements(_STATEMENTS[topic]))
+    return lambda base: _listing(topic, base.store.statements(KINDS[topic]))
 
 
 def _concepts(base: Base) -> Listing:
     """By name and purpose alone, since a concept's statement holds all of its stages."""
     records = [
         {"name": name, "goal": write(each.sections.get("goal", "true")), "source": str(each.source or "")}
-        for name, each in _by_name(base, "concept").items()
+        for name, each in by_name(base, "concept").items()
     ]
     table = Table(["concept", "goal", "source"], [list(record.values()) for record in records])
     return Listing([table if records else Node("there are no concepts", style="dim")], {"concepts": records})
@@ -188,12 +139,9 @@ def _watches(base: Base) -> Listing:
 
 
 def _builtins(base: Base) -> Listing:
-    arities: dict[str, list[str]] = {}
-    for name, arity in [*builtins(), *computed_predicates(base)]:
-        arities.setdefault(name, []).append(f"{name}/{arity}")
     groups: dict[str, list[str]] = {}
-    for name in sorted(arities):
-        groups.setdefault(name[0] if name[0].isalpha() else "", []).extend(arities[name])
+    for name, arity in sorted([*builtins(), *computed_predicates(base)]):
+        groups.setdefault(name[0] if name[0].isalpha() else "", []).append(f"{name}/{arity}")
     blocks: list[Block] = [Node("  ".join(group)) for group in groups.values()]
     return Listing(blocks, {"builtins": [each for group in groups.values() for each in group]})
 
@@ -201,7 +149,7 @@ def _builtins(base: Base) -> Listing:
 TOPICS: dict[str, Callable[[Base], Listing]] = {
     "predicates": _predicates,
     "rules": _rules,
-    **{topic: _statements(topic) for topic in _STATEMENTS},
+    **{topic: _statements(topic) for topic in KINDS},
     "concepts": _concepts,
     "dependencies": dependencies,
     "watches": _watches,
@@ -233,8 +181,7 @@ def _named(base: Base, subject: Term) -> Listing | None:
 
 def _predicate(base: Base, key: Key, users: list[Key]) -> tuple[Node, dict[str, Any]]:
     record, kind = _record(base, key), base.kind_of(key)
-    rows = islice(base.store.relations[key].scan(), _SHOWN) if record["facts"] else []
-    facts = [Clause(fact := struct(key[0], *row), source=base.store.source_of(fact)) for row in rows]
+    facts = [Clause(fact, source=base.store.source_of(fact)) for fact in first_facts(base, key, _SHOWN)]
     rules = library_rules().get(key, []) if kind == "builtin" else base.store.rules(key)
     lines, clauses = _written([*_as_written(rules), *facts])
     if record["facts"] > len(facts):

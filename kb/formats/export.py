@@ -1,6 +1,5 @@
 """Columns of terms as text: `.kb` facts, CSV and JSON. Each works a column at a time, for the sake of large results."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -14,6 +13,7 @@ from ..syntax.operators import INFIX, PREFIX
 from ..syntax.writer import write, write_clause, write_number, write_text
 from ..terms import CONS, Struct, Term, Var, is_ground
 from ..values import NULL, to_json
+from .json_text import json_text, safe_json
 from .texts import guarded, is_number
 
 Columns = Sequence[Sequence[Term]]
@@ -23,7 +23,6 @@ _SAMPLE = 1000
 _BARE_ATOMS = re.compile(r"(?>[a-z][a-zA-Z0-9_]*+\n)*+")
 _BARE_CELLS = re.compile(rf'(?>(?!{NULL}\n)[^\W\d][^,;|\t"\r\n]*+(?<!\s)\n)*+')
 _NEEDS_QUOTES = re.compile(r'[,;|\t"\r\n]|^\s|\s$')
-_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")  # for a terminal, or a reader of lines
 
 
 def _written(
@@ -96,16 +95,6 @@ def _delimited_text(header: Sequence[str], columns: Columns, separator: str) -> 
 
 def json_objects(keys: Sequence[str], columns: Columns, between: str) -> str:
     """An object for each row. There is at least one column."""
-
-    def compound(term: Term) -> str:
-        return json.dumps(to_json(term, lambda variable: variable.name), ensure_ascii=False)
-
     pieces = [f"{', ' if i else '{'}{encode_basestring(key)}: " for i, key in enumerate(keys)]
-    cells = [_written(column, encode_basestring, compound, None) for column in columns]
+    cells = [_written(column, encode_basestring, lambda term: json_text(to_json(term)), None) for column in columns]
     return safe_json(between.join(_filled([*pieces, "}"], cells)))
-
-
-def safe_json(text: str) -> str:
-    if text.isascii() and "\x7f" not in text:
-        return text
-    return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

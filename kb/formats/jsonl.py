@@ -38,6 +38,8 @@ def read_jsonl(text: str, name: str, file: str) -> Sheet | None:
     shapes = {len(record) if type(record) is list else type(record) for record in records}
     if len(shapes) > 1 or type(records[0]) not in (dict, list):
         raise _misfit(records, lines, file)
+    if len(records) == 1 and type(records[0]) is list and set(map(type, records[0])) == {dict}:
+        raise ReadError("this is one JSON array of objects; write one object to a line", Source(file, lines[0]))
     header = list(dict.fromkeys(chain.from_iterable(records))) if shapes == {dict} else None
     columns = list(zip(*records)) if header is None else [list(map(dict.get, records, repeat(key))) for key in header]
     if not columns:

@@ -20,6 +20,7 @@ SUFFIXES = {
 
 _UNREAD = {
     **dict.fromkeys((".xlsx", ".xls", ".ods", ".numbers"), "save the sheet as CSV"),
+    **dict.fromkeys((".gz", ".zip", ".bz2", ".xz", ".zst"), "unpack it first"),
     ".json": "write one object to a line, in a `.jsonl` file",
     ".parquet": "read it into a data frame, and pass that to `add_rows`",
 }

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from ...engine.base import Base
 from ...engine.files.tables import column_names
-from ...engine.show import overview
+from ...engine.show import catalog
+from ...engine.show.overview import TOPICS
 from ...kb.errors import ReadError
 from ...kb.formats.sources import SUFFIXES, shipped
 from ...kb.syntax.lexer import is_variable_name
@@ -27,7 +28,7 @@ _MAX_GUESSES = 16
 _QUOTES = "'\""
 _TAKE_GOALS = ("", "not", "findall", "forall", "aggregate_all", "call")
 _CHOICES = {
-    "optimal": ("true", "false"),
+    **dict.fromkeys(("optimal", "words", "replace", "header"), ("true", "false")),
     "over": ("states", "actions"),
     "metric": ("euclidean", "span", "weighted", "expected_span"),
     "linkage": ("complete", "single", "fewest"),
@@ -94,8 +95,8 @@ class _Candidates:
             case "help":
                 return [Suggestion(word, page.summary) for word, page in PAGES.items()]
             case "show":
-                names = sorted({*overview.names(base), *(name for name, _ in overview.predicates(base))})
-                topics = [Suggestion(topic, "topic") for topic in overview.TOPICS]
+                names = sorted({*catalog.names(base), *(key[0] for key in catalog.predicates(base, cursor.typed))})
+                topics = [Suggestion(topic, "topic") for topic in TOPICS]
                 return topics + [Suggestion(write_text(name)) for name in names]
             case "abstract" | "decide" | "sweep":
                 return map(Suggestion, self._models())
@@ -127,9 +128,9 @@ class _Candidates:
 
     def _goals(self) -> Iterator[Suggestion]:
         base = self._base
-        for key in overview.predicates(base):
-            yield _opening(key, overview.size_of(base, key))
-        for key in [*overview.computed_predicates(base), *overview.builtins()]:
+        for key in catalog.predicates(base, self._cursor.typed):
+            yield _opening(key, catalog.size_of(base, key))
+        for key in [*catalog.computed_predicates(base), *catalog.builtins()]:
             if key[0][0].isalpha() and (kind := base.kind_of(key)) != "user":
                 yield _opening(key, kind)
 
@@ -137,10 +138,10 @@ class _Candidates:
         return [_opening(key, "operator") for key in _operators(self._base)]
 
     def _indicators(self) -> list[Suggestion]:
-        return [Suggestion(write_key(key)) for key in overview.predicates(self._base)]
+        return [Suggestion(write_key(key)) for key in catalog.predicates(self._base, self._cursor.typed)]
 
     def _models(self) -> list[str]:
-        abstractions = [overview.name_of(each) for each in self._base.store.statements("abstract")]
+        abstractions = [catalog.name_of(each) for each in self._base.store.statements("abstract")]
         return [*map(write_text, abstractions), *self._columns(_MODELS)]
 
     def _columns(self, places: list[tuple[Key, int]]) -> list[str]:
@@ -172,7 +173,8 @@ def _operators(base: Base) -> dict[Key, Term]:
 
 def _keys_called(base: Base, call: Call) -> list[Key]:
     name = _constant([call.name])
-    known = [*overview.predicates(base), *overview.computed_predicates(base), *_operators(base), *overview.builtins()]
+    own = catalog.predicates(base, str(name).lower())
+    known = [*own, *catalog.computed_predicates(base), *_operators(base), *catalog.builtins()]
     return [key for key in dict.fromkeys(known) if key[0] == name]
 
 
@@ -182,8 +184,8 @@ def _head(base: Base, key: Key) -> str:
         return f"{write_text(key[0])}({', '.join(names)})"
     if heads := [rule.head for rule in base.store.rules(key)[:1]]:
         return write(heads[0])
-    if key in base.store.relations and base.store.relations[key].rows:
-        return f"{write_key(key)}, such as {write(struct(key[0], *next(iter(base.store.relations[key].rows))))}"
+    if facts := catalog.first_facts(base, key, 1):
+        return f"{write_key(key)}, such as {write(facts[0])}"
     return write(_operators(base).get(key, indicator(key)))
 
 

@@ -8,7 +8,7 @@ from ...engine.base import Base
 from ...engine.rules.program import library_rules
 from ...kb.clauses import TRUE, atoms_in
 from ...kb.syntax.writer import write_number, write_text
-from ...kb.terms import CONS, Row, Term, Var, args_of, is_number, key_of, variables
+from ...kb.terms import CONS, Row, Term, Var, args_of, key_of, variables
 from ...kb.unify import apart, canonical, resolve, unify, unify_rows
 
 MAX_SUGGESTIONS = 200
@@ -22,20 +22,20 @@ def values_at(base: Base, goal: Term, wanted: Var, typed: str, thorough: bool) -
 
     Only a `thorough` search goes through large relations.
     """
-    values: set[Term] = set()
+    values: list[Term] = []
     queue, seen = [(goal, wanted)], set[Row]()
     for goal, wanted in islice(queue, _MAX_GOALS):
         if (shape := canonical((goal, wanted))) in seen:
             continue
         seen.add(shape)
-        values.update(_stored(base, goal, wanted, thorough))
+        values += _stored(base, goal, wanted, thorough)
         for head, body in map(apart, islice(_definitions(base, goal), _MAX_RULES)):
             if (bindings := unify(head, goal)) is not None:
-                values.add(value := resolve(wanted, bindings))
+                values.append(value := resolve(wanted, bindings))
                 atoms = [resolve(atom, bindings) for atom, positive in atoms_in(body) if positive]
                 queue += [(atom, value) for atom in atoms if type(value) is Var and value in variables(atom)]
-    names = [value for value in values if type(value) is str and value.lower().startswith(typed)]
-    others = {_text(value) for value in values if is_number(value) or (args_of(value) and key_of(value)[0] != CONS)}
+    names = {value for value in values if type(value) is str and value.lower().startswith(typed)}
+    others = {_text(value) for value in {value for value in values if type(value) is not str}} - {""}
     return {*map(write_text, nsmallest(MAX_SUGGESTIONS, names)), *(text for text in others if text.startswith(typed))}
 
 
@@ -43,11 +43,12 @@ def _stored(base: Base, goal: Term, wanted: Var, thorough: bool) -> list[Term]:
     relation, pattern = base.store.relations.get(key_of(goal)), args_of(goal)
     if relation is None or (len(relation) > _QUICK_FACTS and not thorough):
         return []
-    rows = relation.matching(pattern)
-    if wanted in pattern:
-        position = pattern.index(wanted)
-        return [row[position] for row in rows]
-    return [resolve(wanted, unify_rows(pattern, row) or {}) for row in rows]
+    if wanted not in pattern:
+        return [resolve(wanted, unify_rows(pattern, row) or {}) for row in relation.matching(pattern)]
+    position = pattern.index(wanted)
+    if relation.blocks and tuple(variables(*pattern)) == pattern:  # a whole column, for which no row need be made
+        return [value for block in relation.columns() for value in relation.symbols.decode(block.columns[position])]
+    return [row[position] for row in relation.matching(pattern)]
 
 
 def _definitions(base: Base, goal: Term) -> Iterator[Row]:
@@ -61,5 +62,7 @@ def _definitions(base: Base, goal: Term) -> Iterator[Row]:
 
 
 def _text(value: Term) -> str:
-    """A number, or the opening of a compound."""
-    return write_number(value) if isinstance(value, int | float) else f"{write_text(key_of(value)[0])}("
+    """A number, or the opening of a compound that is no list."""
+    if isinstance(value, int | float):
+        return write_number(value)
+    return f"{write_text(key_of(value)[0])}(" if args_of(value) and key_of(value)[0] != CONS else ""

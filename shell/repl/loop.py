@@ -14,7 +14,7 @@ from prompt_toolkit.output import create_output
 from ...engine.files.journal import Abandoned, Journal
 from ...engine.files.session import session
 from ...engine.report.model import Block, Node, Table, counted
-from ...engine.show import overview
+from ...engine.show.catalog import summary
 from ...kb.errors import KBError
 from ...kb.formats.sources import shipped
 from ...kb.syntax.writer import write_text
@@ -74,6 +74,8 @@ class _Repl:
             raise
         except Exception:  # a fault in kbshell must not cost the user their session
             traceback.print_exc()
+        if self._journal:
+            self._journal.sync()
         if text.strip() and not self._dialogue.leaving:
             say("")
 
@@ -91,7 +93,7 @@ class _Repl:
     def _greet(self) -> None:
         self._output.warnings()
         if self._session.files:
-            say(f"kbshell: {overview.summary(self._runner.base)}")
+            say(f"kbshell: {summary(self._runner.base)}")
             say("`show` lists them, `help` lists the commands, Tab completes, Ctrl-D leaves.")
         else:
             say("kbshell: a knowledge base that explains itself. Tab completes, Ctrl-D leaves.")
@@ -102,7 +104,7 @@ class _Repl:
     def _status(self) -> str:
         names = [Path(file).name for file in self._session.files]
         files = ", ".join(names) if len(names) <= 3 else counted(len(names), "file")
-        parts = ["unsaved" if self._session.unsaved else "", files, overview.summary(self._runner.base)]
+        parts = ["unsaved" if self._session.unsaved else "", files, summary(self._runner.base)]
         return "  ·  ".join(filter(None, parts))
 
     def _offer_recovery(self) -> None:
@@ -145,7 +147,7 @@ class _Repl:
         answer = ask_line("There are unsaved changes. Leave anyway? [y]es, [N]o, [s]ave first: ")
         choice = _choice(answer, "no", "yes", "save first")
         if choice == "save first" and (name := ask_line("Save as: ", default=self._session.saved_to or "").strip()):
-            self._dialogue.enter(f"save {write_text(name if Path(name).suffix else f'{name}.kb')}")
+            self._dialogue.enter(f"save {write_text(name)}")
         return choice == "yes" or not self._session.unsaved
 
 

@@ -1,7 +1,8 @@
 """The line editor: keys, completion menu, history and status line."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from prompt_toolkit import PromptSession
@@ -12,7 +13,6 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.filters import has_completions, is_searching
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
-from prompt_toolkit.output import ColorDepth
 
 from ...engine.base import Base
 from ...engine.report.width import visible, wrap
@@ -23,6 +23,8 @@ from .highlighting import STYLE, Highlighter
 
 _INDENT = "    "
 _MAX_ADVISED = 5_000  # characters; a longer text was pasted, and reading it at every key would make typing lag
+_MAX_RECALLED = 50_000  # characters
+_MAX_HISTORY = 5_000  # entries
 
 
 class Prompt:
@@ -32,7 +34,7 @@ class Prompt:
         self._base = base
         self._status = status
         self._idle = ""
-        kept: History = FileHistory(history) if history else InMemoryHistory()
+        kept: History = _History(history) if history else InMemoryHistory()
         self._editor: PromptSession[str] = PromptSession(
             [("class:prompt", "kb> ")],
             prompt_continuation=lambda _, line, wrapped: [("class:continuation", "    " if wrapped else "..> ")],
@@ -40,7 +42,6 @@ class Prompt:
             key_bindings=_keys(),
             lexer=Highlighter(),
             style=STYLE,
-            color_depth=ColorDepth.MONOCHROME if os.environ.get("NO_COLOR") else None,
             completer=_Menu(base),
             reserve_space_for_menu=min(6, get_app_session().output.get_size().rows // 4),
             history=kept,
@@ -64,6 +65,18 @@ class Prompt:
             advice = hint(self._base, cursor_after(document.text_before_cursor))
             line = "  ·  ".join(filter(None, [waiting and f"waiting for {waiting}", advice])) or line
         return " " + wrap(visible(line), max(self._editor.output.get_size().columns - 2, 1))[0]
+
+
+class _History(FileHistory):
+    """The editor copies all of it for each prompt and searches it at each key, so it is kept short."""
+
+    def load_history_strings(self) -> Iterable[str]:
+        return islice(super().load_history_strings(), _MAX_HISTORY)
+
+    def append_string(self, string: str) -> None:
+        if len(string) <= _MAX_RECALLED:
+            with suppress(OSError):  # a full disk must not keep the command from running
+                super().append_string(string)
 
 
 class _Menu(Completer):

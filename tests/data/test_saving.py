@@ -106,6 +106,17 @@ def test_reload_of_a_broken_file_changes_nothing():
         assert values(kb) == [1, 2]
 
 
+def test_reload_does_not_lose_what_came_from_a_pipe():
+    source, sink = os.pipe()
+    with open(sink, "w") as stream:
+        stream.write("p(1).")
+    with open(source):
+        kb = kbshell.load(f"/dev/fd/{source}")
+        with pytest.raises(kbshell.KBError, match="is a pipe"):
+            kb.reload()
+    assert values(kb) == [1]
+
+
 def test_reload_keeps_long_tables_from_python():
     kb = kbshell.load(write("a.kb", "p(-1)."))
     kb.add_rows("p", range(COLUMN_ROWS))

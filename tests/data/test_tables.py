@@ -126,6 +126,8 @@ def test_one_stray_cell_makes_a_column_text_and_is_named():
         ("t.csv", "", 0, "empty"),
         ("t.facts", "1\t2\n3\n4\t5\n", 2, "1 cell,"),
         ("t.jsonl", '{"a": 1}\n\n{"a": }\n', 3, "JSON"),
+        ("t.jsonl", '[{"a": 1}, {"a": 2}]', 1, "one object to a line"),
+        ("t.txt", "a\tb\n1\t2\n", 1, "if this is a table"),
         ("t.jsonl", "[1, 2]\n[3]\n", 2, "one length"),
         ("t.jsonl", '{"a": 1}\n{"a": Infinity}\n', 2, "inf"),
         ("t.jsonl", "[" * 100_000 + "]" * 100_000, 1, "nested"),

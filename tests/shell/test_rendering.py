@@ -9,6 +9,7 @@ from html.parser import HTMLParser
 
 import pytest
 
+import kbshell
 from kbshell.engine.report.html import page
 from kbshell.engine.report.listing import Listing
 from kbshell.engine.report.model import Node, Table, nodes_in
@@ -147,3 +148,8 @@ def test_json_holds_deep_values_and_long_integers():
         deep = [deep]
     assert result_json(Listing([], {"v": deep})) == f'{{"v": {"[" * depth}{json.dumps(value)}{"]" * depth}}}'
     assert result_json(Listing([], {"n": -(10**99_999)})) == f'{{"n": -1{"0" * 99_999}}}'
+
+
+def test_an_answer_may_hold_a_long_integer_in_a_compound():
+    answers = kbshell.KnowledgeBase().ask("_N is 10 ** 5000, X = [_N]")
+    assert result_json(answers) == f'{{"answers": [{{"X": [1{"0" * 5000}]}}], "complete": true}}'
