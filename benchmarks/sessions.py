@@ -1,4 +1,4 @@
-"""A running kbshell, behind a pipe or on a pseudo-terminal, and the CPU time that it spends on each input. Linux only."""
+"""A running kbshell, behind a pipe or on a pseudo-terminal, and its CPU time for each input. Linux only."""
 
 import os
 import subprocess

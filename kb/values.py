@@ -5,14 +5,14 @@ from typing import Any
 
 from .errors import KBError, LimitError
 from .limits import MAX_NESTING
-from .terms import CONS, NIL, Struct, Term, Var, make_list, number, split_list
+from .terms import CONS, NIL, Struct, Term, Var, make_list, number, split_list, struct, subterms
 
 NULL = "null"
 
 
 def from_python(value: Any, depth: int = 0) -> Term:
     """A value is never parsed: text stays text. True, False and None go in as `true`, `false` and `null`."""
-    if type(value) is str or type(value) is int or type(value) is Struct:
+    if type(value) is str or type(value) is int or (type(value) is Struct and all(map(_is_term, subterms(value)))):
         return value
     if value is None or isinstance(value, bool):
         return NULL if value is None else str(value).lower()
@@ -20,6 +20,8 @@ def from_python(value: Any, depth: int = 0) -> Term:
         return number(float(value))
     if depth > MAX_NESTING:
         raise LimitError(f"a term may be nested at most {MAX_NESTING:,} deep")
+    if type(value) is Struct and isinstance(value.name, str) and isinstance(value.args, list | tuple):
+        return struct(value.name, *[arg if type(arg) is Var else from_python(arg, depth + 1) for arg in value.args])
     if isinstance(value, list | tuple):
         return make_list([from_python(item, depth + 1) for item in value])
     if isinstance(value, Mapping):
@@ -27,6 +29,13 @@ def from_python(value: Any, depth: int = 0) -> Term:
     if isinstance(value, str | int):
         return str.__str__(value) if isinstance(value, str) else int(value)
     return from_python(_plain(value), depth + 1)
+
+
+def _is_term(part: Any) -> bool:
+    """At its top. A compound that the user made may hold any Python value."""
+    if type(part) is Struct:
+        return part is NIL or (type(part.name) is str and type(part.args) is tuple and bool(part.args))
+    return type(part) in (str, int, Var) or (type(part) is float and part % 1 > 0)
 
 
 def _plain(value: Any) -> object:
@@ -65,7 +74,8 @@ def column_from_python(cells: Sequence[Any]) -> Sequence[Term]:
 
 
 def _cell(value: Any) -> Term:
-    if type(value).__name__ == "NAType" or (getattr(value, "shape", ()) == () and value != value):
+    is_scalar = type(value) is not Struct and getattr(value, "shape", ()) == ()
+    if type(value).__name__ == "NAType" or (is_scalar and value != value):
         return NULL
     term = from_python(value)
     if type(term) is Struct and not term.ground:

@@ -67,7 +67,7 @@ def _read(text: object, variables: dict[str, Var]) -> Term:
     if isinstance(text, str):
         return read_term(text, variables)
     if isinstance(text, Struct | int | float):
-        return text
+        return from_python(text)
     raise KBError(f"a goal or clause is given as text, not as a `{type(text).__name__}`")
 
 

@@ -29,7 +29,7 @@ class Calls:
 def define_function(base: Base, function: Callable[..., Any], name: str | None, outputs: int) -> Key:
     """The function's parameters are the predicate's first arguments, and its results are the last `outputs`."""
     name = name or getattr(function, "__name__", "<lambda>")
-    if name == "<lambda>":
+    if name == "<lambda>" or not isinstance(name, str):
         raise KBError("this function has no name; give the predicate one with `name=`")
     if type(outputs) is not int or outputs < 0 or (not outputs and inspect.isgeneratorfunction(function)):
         raise KBError("`outputs` is the number of arguments that the function gives; a generator has at least 1")

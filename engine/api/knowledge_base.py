@@ -7,7 +7,6 @@ from typing import Any, Literal, TypeAlias, TypeVar, overload
 from ...kb.change import Change
 from ...kb.errors import KBError
 from ...kb.formats.sources import wanted_instead
-from ...kb.syntax.writer import write
 from ...kb.terms import Struct
 from ...kb.values import from_python
 from .. import derivation, editing
@@ -151,7 +150,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
     def unwatch(self, watch: Watch) -> None:
         with self.base:
             if watch not in self.base.watches:
-                raise KBError(f"`{write(watch.goal)}` is not being watched")
+                raise KBError("`unwatch` takes what `watch` returned, once")
             self.base.watches.remove(watch)
 
     @overload

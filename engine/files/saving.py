@@ -7,7 +7,7 @@ from typing import Any
 
 from ...kb.errors import KBError, ReadError, Source
 from ...kb.formats import saved
-from ...kb.formats.files import encoded, read_text, replace_file
+from ...kb.formats.files import encoded, file_name, read_text, replace_file
 from ...kb.formats.sources import SUFFIXES
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Term
@@ -38,7 +38,7 @@ def save(base: Base, file: Term | None = None, replace: bool = False, source: So
         own, store = session(base), base.store
         if file is None and own.saved_to is None:
             raise KBError('this base has not been saved before; name a file, as in `save "notes.kb"`', source)
-        path = _path(own.saved_to if file is None else file, source)
+        path = Path(file_name(own.saved_to if file is None else file, source))
         if file is not None and not path.suffix and not os.path.isdir(path):
             path = path.with_name(f"{path.name}.kb")
         if SUFFIXES.get(path.suffix.lower(), "program") != "program":
@@ -81,15 +81,9 @@ def _existing_text(path: Path) -> str | None:
         return None
 
 
-def _path(file: Term | None, source: Source | None) -> Path:
-    if type(file) is not str or not file or "\0" in file:
-        raise KBError('a file name in quotes is needed, such as `"notes.kb"`', source)
-    return Path(os.path.expanduser(file))
-
-
 def check_target(base: Base, file: Term, source: Source | None = None) -> Path:
     """Refuse to put a result over a file that is loaded, or over a program or database that no result made."""
-    path = _path(file, source)
+    path = Path(file_name(file, source))
     if session(base).loaded_from(path):
         raise KBError(f"`{path}` is loaded, so writing this there would lose it; choose another name", source)
     if SUFFIXES.get(path.suffix.lower()) in ("program", "pddl", "sqlite"):

@@ -8,6 +8,14 @@ from pathlib import Path
 from ..errors import KBError, ReadError, Source
 
 
+def file_name(file: object, source: Source | None) -> str:
+    """The name that a command was given, with any `~` expanded."""
+    with suppress(UnicodeEncodeError):
+        if type(file) is str and file and b"\0" not in os.fsencode(file):
+            return os.path.expanduser(file)
+    raise ReadError('a file name in quotes is needed, such as `"notes.kb"`', source)
+
+
 def read_text(path: Path, name: str) -> str:
     """The text, with every kind of line end as `\\n`. Messages call the file `name`."""
     try:

@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import KBError, ReadError, Source
 from ..limits import MAX_NESTING
 from ..terms import Struct, Term
-from ..values import column_from_python, from_python
+from ..values import column_from_python
 from .sheet import Sheet
 
 _BATCH_LINES = 250
@@ -81,7 +81,7 @@ def _compound(value: dict[str, Any]) -> object:
     """A compound term as answers are written, so that they read back."""
     match value:
         case {"functor": str(name), "args": [_, *_] as args} if len(value) == 2:
-            return Struct(name, tuple([from_python(arg) for arg in args]))
+            return Struct(name, tuple(args))
     return value
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..errors import ReadError, Source, did_you_mean
 from ..terms import Term
+from .files import file_name
 
 SHIPPED = Path(__file__).resolve().parents[2] / "knowledge"
 
@@ -74,9 +75,7 @@ def request_for(
     file: Term | None, options: Mapping[str, Term], source: Source | None = None, within: Request | None = None
 ) -> Request:
     """Find a file, relative to the one that names it, or else among the shipped ones; and check its options."""
-    if type(file) is not str or not file or "\0" in file:
-        raise ReadError('`load` takes a file name in quotes, such as `load "people.csv"`', source)
-    file = os.path.expanduser(file)
+    file = file_name(file, source)
     path = (within.path.parent if within else Path.cwd()) / file
     name = os.path.normpath(os.path.join(os.path.dirname(within.name), file)) if within else file
     if not os.path.exists(path) or os.path.isdir(path):

@@ -276,6 +276,11 @@ def test_further_tables_of_a_relation_are_matched_by_column_name(tmp_path):
         kb.add_rows("t", [{"payee": "flo", "from": "ed"}])
 
 
+def test_a_compound_in_json_lines():
+    kb = loaded('{"a": {"functor": "f", "args": [[2.0], {"functor": "g", "args": [null]}]}}', "t.jsonl")
+    assert kb.holds("t(f([2], g(null)))")
+
+
 def test_a_fact_knows_its_line():
     kb = loaded('Title\n\na,b\n"x\ny",1\n\nz,2\n')
     assert str(kb.base.store.source_of(kbshell.Struct("t", ("z", 2)))) == "t.csv:7"
