@@ -53,6 +53,7 @@ class Base:
         self._edits: list[Edit] | None = None  # of the transaction under way
         self._unsettled = False  # an edit is under way, or was cut short
         self._queries: dict[Row, Query] = {}
+        self._nevers: dict[Statement, Query] = {}
         self._extensions: list[Callable[[Base], None]] = []
         self._states: dict[object, Any] = {}
 
@@ -240,13 +241,23 @@ class Base:
 
     def violation(self) -> tuple[Term, Statement] | None:
         """An instance of a `never` that holds now, and that statement."""
-        for statement in self.store.statements("never"):
-            goal = statement.subject or "true"
-            query = self.query(goal, source=statement.source)
+        for statement, query in self._never_queries().items():
             query.keep()
             if rows := query.rows():
-                return substitute(goal, dict(zip(outer_variables(goal), next(iter(rows))))), statement
+                return substitute(query.goal, dict(zip(query.outputs, next(iter(rows))))), statement
         return None
+
+    def _never_queries(self) -> dict[Statement, Query]:
+        statements, old = self.store.statements("never"), self._nevers
+        if list(old) != statements:
+            for statement in old.keys() - statements:
+                old[statement].release()
+            self._nevers = {each: old.get(each) or self._never_query(each) for each in statements}
+        return self._nevers
+
+    def _never_query(self, statement: Statement) -> Query:
+        goal = statement.subject or "true"
+        return Query(self.solver, goal, (), outer_variables(goal), statement.source)
 
     @contextmanager
     def _recording(self) -> Iterator[list[Edit]]:
@@ -299,7 +310,7 @@ class Base:
     def _roll_back(self, edits: list[Edit], start: int) -> None:
         if self._unsettled:  # an interrupt can land anywhere, so nothing that was derived or indexed is trusted
             self.solver.forget_all()
-            for query in self._queries.values():
+            for query in (*self._queries.values(), *self._nevers.values()):
                 query.release()
         while len(edits) > start:
             self._revert(edits[-1], Edit())

@@ -33,7 +33,13 @@ class Contents(NamedTuple):
     blocks: "dict[Block, set[int]]"
 
 
-class Index(dict[Any, Sequence[Row]]):
+class _LargeBucket(dict[Row, None]):
+    """Stands in for a list that is too long to search for each row that goes."""
+
+    append, remove = dict.setdefault, dict.pop
+
+
+class Index(dict[Any, Collection[Row]]):
     """The rows for each key: a term if there is one position, else a tuple. Look up with `[]`.
 
     It is filled on first use. While the relation has blocks it stays empty, and each lookup asks them.
@@ -47,7 +53,7 @@ class Index(dict[Any, Sequence[Row]]):
         self._key: Callable[[Row], Any] = itemgetter(*positions)
         self._buckets: dict[Any, Any] | None = None
 
-    def __missing__(self, key: Any) -> Sequence[Row]:
+    def __missing__(self, key: Any) -> Collection[Row]:
         if self._buckets is self:
             return ()
         relation = self._relation
@@ -82,10 +88,9 @@ class Index(dict[Any, Sequence[Row]]):
         if self._buckets is not None:
             key = self._key(row)
             bucket = self._buckets[key]
-            if bucket[-1] == row:  # undoing an insertion, which is common
-                bucket.pop()
-            else:
-                bucket.remove(row)
+            if len(bucket) > 64 and type(bucket) is list:
+                bucket = self._buckets[key] = _LargeBucket.fromkeys(bucket)
+            bucket.remove(row)
             if not bucket:
                 del self._buckets[key]
 
@@ -223,8 +228,6 @@ class Relation:
 
     def update(self, add: dict[Row, int], remove: Collection[Row]) -> None:
         """Remove rows that are present, then add rows that are absent."""
-        if len(remove) > 64 and 16 * len(remove) > len(self.rows):
-            self.reset_indexes()  # cheaper than searching their buckets
         for row in remove:
             self.remove(row)
         for row, stamp in add.items():

@@ -59,7 +59,7 @@ class BulkCalls:
                 (solver.derive if procedure.whole else solver.try_to_derive)(predicate.component)
         solver.planner.plans(procedure)
         repeated = self._batches[procedure] > (4 if size < _FEW_ROWS else 2000)  # routines remember their answers
-        light = size * procedure.work < _FEW_ROWS or procedure.stops_early
+        light = size * procedure.work < _FEW_ROWS * len(procedure.plans) or procedure.stops_early
         if predicate.relation is None and (predicate.cyclic or predicate.component.dynamic or repeated or light):
             return self._one_by_one(procedure, inputs, size)
         return self.on_columns(procedure, inputs, size)

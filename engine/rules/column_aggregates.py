@@ -8,7 +8,8 @@ import numpy as np
 from ...kb.columns.symbols import FIRST_SYMBOL, Column, Symbols
 from ...kb.terms import Row, Var
 from .aggregates import fold
-from .column_arithmetic import Declined, Fraction, as_codes, as_floats, as_fraction
+from .column_arithmetic import Fraction, as_codes, as_floats, as_fraction
+from .column_estimates import Declined
 
 Solutions = Iterable[tuple[Column, list[Column]]]  # chunks: each solution's group, and its template's values
 

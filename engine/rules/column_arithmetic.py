@@ -1,18 +1,19 @@
 """Arithmetic on whole columns, as exact fractions of 64-bit integers.
 
-Where that could differ from `arithmetic.evaluate` in any row, it declines, and the rows are worked one at a time.
+Where that could differ from `arithmetic.evaluate` in any row, it leaves the work to `column_estimates.py`.
 """
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...kb.columns.keys import group
 from ...kb.columns.symbols import FIRST_SYMBOL, Column, Symbols
 from ...kb.terms import Struct, Term, Var, is_number
-from .arithmetic import COMPARISONS, quotient
+from .arithmetic import COMPARISONS
+from .column_estimates import Declined, estimated_comparison, estimated_values
 
 TERM_TESTS = {
     "==": "=:=",
@@ -22,10 +23,6 @@ TERM_TESTS = {
 
 _DIGITS = 10**14  # a fraction of smaller parts than this is not changed by rounding to 15 digits
 _PLACES = (1, 2, 3, 4, 6, 9)
-
-
-class Declined(Exception):
-    """This needs the general arithmetic."""
 
 
 class Fraction(NamedTuple):
@@ -148,36 +145,38 @@ def as_codes(value: Fraction, size: int, symbols: Symbols) -> Column:
     tops = np.broadcast_to(value.top, size).astype(np.int64)
     if value.whole:
         return tops
-    if (
-        isinstance(value.bottom, int)
-        and 10**15 % value.bottom == 0
-        and _size(tops) * _to_decimal(value.bottom) < 10**15
-    ):
-        return symbols.encode_floats(tops / value.bottom)  # a short decimal, to which division rounds correctly
-    (tops, bottoms), places = group([tops, np.broadcast_to(value.bottom, size).astype(np.int64)])
-    return symbols.encode(list(map(quotient, tops.tolist(), bottoms.tolist()))).take(places)
+    if _is_short_decimal(value):
+        return symbols.encode_floats(tops / value.bottom)  # to which division rounds correctly
+    columns = {Var(): tops, Var(): np.broadcast_to(value.bottom, size).astype(np.int64)}
+    return estimated_values(Struct("/", tuple(columns)), columns, symbols)
 
 
-def _to_decimal(bottom: int) -> int:
-    """What a denominator must be multiplied by to make a power of ten."""
-    return int(next(10**places for places in range(16) if 10**places % bottom == 0) // bottom)
+def _is_short_decimal(value: Fraction) -> bool:
+    if not isinstance(value.bottom, int) or 10**15 % value.bottom:
+        return False
+    power: int = next(10**places for places in range(16) if 10**places % value.bottom == 0)
+    return _size(value.top) * (power // value.bottom) < 10**15
 
 
 def evaluate_columns(expression: Term, columns: Mapping[Var, Column], size: int, symbols: Symbols) -> Column:
-    return as_codes(_fraction(expression, columns, symbols), size, symbols)
+    try:
+        return as_codes(_fraction(expression, columns, symbols), size, symbols)
+    except Declined:
+        return estimated_values(expression, columns, symbols)
 
 
 def compare_columns(name: str, left: Term, right: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Any:
     """A mask, or one truth value for every row."""
     test = COMPARISONS[name].test
-    try:
+    with suppress(Declined):
         a, b = _fraction(left, columns, symbols), _fraction(right, columns, symbols)
         tops = _aligned(a, b)[:2]
         if not (a.whole and b.whole) and max(map(_size, tops)) >= _DIGITS:
             raise Declined
         return test(*tops)
-    except Declined:
+    with suppress(Declined):
         return test(as_floats(left, columns, symbols), as_floats(right, columns, symbols))
+    return estimated_comparison(name, left, right, columns, symbols)
 
 
 def compare_terms(name: str, sides: list[Column], symbols: Symbols) -> Column:

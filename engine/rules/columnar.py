@@ -17,7 +17,8 @@ from ...kb.relation import Relation
 from ...kb.terms import Row, Var, variables
 from .codegen import Resumption, compile_rows
 from .column_aggregates import fold_columns
-from .column_arithmetic import TERM_TESTS, Declined, compare_columns, compare_terms, evaluate_columns
+from .column_arithmetic import TERM_TESTS, compare_columns, compare_terms, evaluate_columns
+from .column_estimates import Declined
 from .frames import ORIGIN, Chunk, Distinct, Frame, Join, has_compound
 from .literals import Absent, Aggregate, Call, Compare, Evaluate, Rule
 from .procedures import Invocation, Plan, Step

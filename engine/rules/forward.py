@@ -94,7 +94,9 @@ class Fixpoint:
             delta = self._on_columns(delta) if self._prefers_columns(delta) else self._on_rows(delta)
 
     def _work(self, sizes: dict[Any, int]) -> float:
-        return sum([size * join.plan.work for source, size in sizes.items() for join in self._joins.get(source, ())])
+        """Of a round, less what its joins after the first would cost on columns for nothing."""
+        works = [size * join.plan.work for source, size in sizes.items() for join in self._joins.get(source, ())]
+        return max(sum(works) - ROUND_WORK * (len(works) - 1) / 2, *works) if works else 0
 
     def _prefers_columns(self, delta: dict[Any, Any]) -> bool:
         work = self._work({source: len(rows) for source, rows in delta.items()})

@@ -47,7 +47,8 @@ class Predicate:
     arity: int = field(init=False)
     component: Component = field(init=False)
     uses: list["Predicate"] = field(default_factory=list)
-    users: dict["Predicate", None] = field(default_factory=dict)
+    # Each with the positions and values that all its calls have, which a changed fact must have too to concern it.
+    users: dict["Predicate", frozenset[tuple[int, Term]]] = field(default_factory=dict)
     cyclic: bool = False  # a call to it may lead back to it
     constants: set[tuple[int, object]] = field(default_factory=set)  # each position and signature in a head
     ignored: set[int] = field(default_factory=set)  # the positions that no rule looks at, which link no goals

@@ -30,6 +30,7 @@ Fact = tuple[Relation, Row]
 Deltas = dict[Relation, Delta]
 
 _MAX_WORK = 200_000
+_MAX_GOALS = 40  # a rule needs a plan for each of its goals, and past this many those cost more than deriving
 _MIN_BUDGET = 10_000
 _BUDGET_SHARE = 30  # deriving on columns is about this many times cheaper for each fact
 
@@ -79,11 +80,19 @@ def maintain(solver: "Solver", changed: dict[Predicate, Delta]) -> list[Update]:
         for member in members:
             if member.relation is None or member.relation in deltas:
                 touched.add(member)
-                for user in member.users:
+                for user in _concerned(member, deltas):
                     if user.component not in queued:
                         queued.add(user.component)
                         heapq.heappush(queue, (user.component.rank, user.component))
     return updates
+
+
+def _concerned(predicate: Predicate, deltas: Deltas) -> Collection[Predicate]:
+    """Those of its users that its change may affect."""
+    if predicate.relation is None or not any(predicate.users.values()):
+        return predicate.users
+    values = {pair for rows in deltas[predicate.relation] for row in rows for pair in enumerate(row)}
+    return [user for user, constants in predicate.users.items() if constants <= values]
 
 
 class _Derivations:
@@ -149,6 +158,8 @@ class Maintainer:
         self._reads = {*self._direct, *(trigger.relation for trigger, _, _ in self._indirect)}
 
     def _add_rule(self, member: Predicate, rule: Rule) -> None:
+        if len(rule.body) > _MAX_GOALS:
+            raise TooMuch
         for literal in rule.body:
             if isinstance(literal, Call) and literal.predicate.relation is not None:
                 derivations = _Derivations(self._solver, member, rule, literal.args, literal)

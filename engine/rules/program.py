@@ -124,10 +124,13 @@ class Program:
         atoms = [
             atom for clause in predicate.clauses for atom, _ in atoms_in(clause.body) if key_of(atom) not in CONTROL
         ]
-        uses = [self._callee(atom, predicate.library)[0] for atom in atoms]
-        predicate.uses = list(dict.fromkeys([*uses, predicate.facts] if predicate.facts else uses))
+        calls = [self._callee(atom, predicate.library) for atom in atoms]
+        calls += [(predicate.facts, ())] if predicate.facts else []
+        predicate.uses = list(dict.fromkeys(used for used, _ in calls))
+        for used, args in calls:
+            constants = frozenset([(i, arg) for i, arg in enumerate(args) if is_ground(arg)])
+            used.users[predicate] = constants & used.users.get(predicate, constants)
         for used in predicate.uses:
-            used.users[predicate] = None
             if not hasattr(used, "component"):
                 low = min(low, visits[used] if used in visits else self._visit(used, visits, stack))
         if low == visits[predicate]:
@@ -164,7 +167,7 @@ class Program:
         def resolve(atom: Term) -> Call:
             call = self.call(atom, predicate.library)
             if predicate not in call.predicate.users:  # a call that lowering itself introduced
-                call.predicate.users[predicate] = None
+                call.predicate.users[predicate] = frozenset()
                 predicate.uses.append(call.predicate)
             ignored = () if call.predicate.component is predicate.component else call.predicate.ignored
             return (

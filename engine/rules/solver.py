@@ -14,7 +14,7 @@ from ...kb.store import Edit, Store
 from ...kb.terms import Key
 from .backward import Backward
 from .codegen import Body
-from .forward import Fixpoint
+from .forward import ROUND_WORK, Fixpoint
 from .growth import Growth, GrowthError
 from .layers import layers_of
 from .literals import Component, Predicate
@@ -92,7 +92,7 @@ class Solver:
 
     def bulk_body(self, procedure: Procedure) -> Body | None:
         """A body that runs on columns, if one call is that much work."""
-        work = procedure.work / (4 if procedure.pattern.inputs else 1)
+        work = procedure.work / (4 if procedure.pattern.inputs else 1) - ROUND_WORK * (len(procedure.plans) - 1) / 2
         if not self.is_bulk(work) or procedure.endless or procedure.stops_early or procedure.largest < _BULK_INPUT:
             return None
         return lambda key, out, goal: self.bulk.rows(procedure, key)

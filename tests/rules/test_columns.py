@@ -1,5 +1,6 @@
 """The column machinery against Python's own sets and the scalar arithmetic."""
 
+import os
 import random
 from contextlib import suppress
 
@@ -7,7 +8,8 @@ import numpy as np
 import pytest
 
 from kbshell.engine.rules.arithmetic import compare, evaluate
-from kbshell.engine.rules.column_arithmetic import Declined, compare_columns, evaluate_columns
+from kbshell.engine.rules.column_arithmetic import compare_columns, evaluate_columns
+from kbshell.engine.rules.column_estimates import Declined
 from kbshell.kb.columns.block import Block
 from kbshell.kb.columns.rowset import RowSet
 from kbshell.kb.columns.symbols import Symbols
@@ -48,23 +50,29 @@ def test_a_relation_in_rows_and_blocks_at_once(values):
 def test_arithmetic_on_columns_is_the_scalar_arithmetic():
     rng, symbols, x, y, compared = random.Random(0), Symbols(), Var("X"), Var("Y"), 0
     pools = [[1, -7, 12, 3], [0.1, 0.2, -2.5, 3, 19.99], [2**40, -(2**61), 5], [1 / 3, 0.30000000000000004, 2]]
+    pools += [
+        [0, 4, 1e-200, 1000, 0.125],
+        *([round(rng.uniform(0, 50), places) for _ in range(99)] for places in (2, 20)),
+    ]
+    unary = ["-", "abs", "sign", "floor", "ceiling", "truncate", "round", "sqrt", "exp", "log", "log10", "sin", "acos"]
 
     def expression(depth):
         if not depth or rng.random() < 0.2:
-            return rng.choice([x, y, x, y, 3, 0.3, -2])
+            return rng.choice([x, y, x, y, 3, 0.3, -2, 2, "pi"])
         if rng.random() < 0.25:
-            return Struct(rng.choice(["-", "abs", "floor", "ceiling", "round"]), (expression(depth - 1),))
-        name = rng.choice(["+", "-", "*", "/", "/", "min", "max", "mod", "//", "rem", "div"])
+            return Struct(rng.choice(unary), (expression(depth - 1),))
+        if rng.random() < 0.2:
+            return Struct(rng.choice(["round", "**"]), (expression(depth - 1), rng.choice([0, 1, 2, -1, 0.5])))
+        name = rng.choice(["+", "-", "*", "/", "/", "min", "max", "mod", "//", "rem", "div", "+", "-", "*"])
         return Struct(name, (expression(depth - 1), expression(depth - 1)))
 
-    for _ in range(2500):
+    for _ in range(50 * int(os.environ.get("KBSHELL_SEEDS", 50))):
         pairs = [dict(zip((x, y), pair)) for pair in zip(*(rng.choices(rng.choice(pools), k=5) for _ in "xy"))]
         columns = {variable: symbols.encode([pair[variable] for pair in pairs]) for variable in (x, y)}
         left, right, test = expression(3), expression(1), rng.choice(["<", "=<", "=:="])
         with suppress(Declined):
-            assert symbols.decode(evaluate_columns(left, columns, 5, symbols)) == [evaluate(left, p) for p in pairs], (
-                left
-            )
+            found = symbols.decode(evaluate_columns(left, columns, 5, symbols))
+            assert found == [evaluate(left, pair) for pair in pairs], (left, pairs)
             compared += 1
         with suppress(Declined):
             mask = np.broadcast_to(compare_columns(test, left, right, columns, symbols), 5)

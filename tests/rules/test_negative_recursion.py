@@ -84,7 +84,8 @@ def test_a_cycle_is_a_paradox_only_where_it_is_reached(monkeypatch):
 def test_an_error_in_a_layer_names_its_fact(monkeypatch):
     force_columns(monkeypatch)
     base = base_of("part(a, b, 2). part(b, c, null). part(d, c, 3). cost(c, 1). "
-                   "cost(P, C) :- part(P, _, _), aggregate_all(sum(N * K), (part(P, Q, N), cost(Q, K)), C).")  # fmt: skip
+                   "cost(P, C) :- part(P, _, _), "
+                   "aggregate_all(sum(N * K), (part(P, Q, N), cost(Q, K)), C).")  # fmt: skip
     with pytest.raises(EvaluationError, match=r"part\(b, c, null\)"):
         rows(base, "cost(P, C)")
     assert values(base, "cost(d, C)") == [3]
