@@ -27,6 +27,7 @@ operator drive(Truck, From, To)
     add: at(Truck, To)  del: at(Truck, From)  set: fuel(Truck, Fuel - Length).
 at(truck, town0).  fuel(truck, 100000).  closed(nowhere).
 """
+BOUNDED = ROADS.replace("Fuel >= Length", "Fuel >= Length, Fuel =< 100000, Length >= 1, Length =< 9")
 TOWER = """
 clear(X) :- block(X), not on(_, X).
 operator stack(X, Y)  pre: clear(X), clear(Y), on_table(X)  add: on(X, Y)  del: on_table(X).
@@ -48,17 +49,17 @@ def start_up() -> None:
 
 def plans(n: int) -> dict[str, tuple[str, str, list[str]]]:
     """A program, a goal and a plan of n steps, for each kind of condition."""
+    roads = "".join(f"road(town{i}, town{i + 1}, {1 + i % 7}).\n" for i in range(n))
+    journey = f"at(truck, town{n})", [f"drive(truck, town{i}, town{i + 1})" for i in range(n)]
     return {
         "one quantity": (
             TANK + "".join(f"thirsty(guest{i})." + "\n" for i in range(n)),
             f"served(guest{n - 1})",
             [f"serve(urn, guest{i})" for i in range(n)],
         ),
-        "a new quantity at each step": (
-            ROADS + "".join(f"road(town{i}, town{i + 1}, {1 + i % 7}).\n" for i in range(n)),
-            f"at(truck, town{n})",
-            [f"drive(truck, town{i}, town{i + 1})" for i in range(n)],
-        ),
+        "a new quantity at each step": (ROADS + roads, *journey),
+        "bounded quantities, and the plan fails here": (BOUNDED + roads + "closed(town1).", *journey),
+        "a `never` that each step could break": (ROADS + roads + "never at(T, X), at(T, Y), X != Y.", *journey),
         "derived and negated": (
             TOWER + "".join(f"block(b{i}). on_table(b{i}).\n" for i in range(n + 1)),
             f"on(b{n}, b{n - 1})",
@@ -71,7 +72,7 @@ def regress(program: str, goal: str, plan: list[str]) -> float:
     kb = kbshell.KnowledgeBase()
     kb.add(program)
     assert kb.regress("true", plan=plan[:1])  # compiles the operator's query
-    return seconds(lambda: kb.regress(goal, plan=plan) or sys.exit("the plan should work"))
+    return seconds(lambda: kb.regress(goal, plan=plan) or sys.exit("the plan should work from some state"))
 
 
 def regression() -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ...kb.clauses import Statement
 from ...kb.store import Edit
 from ...kb.terms import Term, make_list
-from ..api.facade import Arguments, Facade
+from ..api.facade import Arguments, Facade, one_term
 from ..base import Base
 from ..planning.api import Steps, read_steps
 
@@ -37,10 +37,7 @@ class Formulating(Facade):
         """The general rule that the goal's proof shows. The result is false if the goal does not hold."""
         from .generalize import generalize
 
-        arguments = Arguments(parameters)
-        example = arguments.term(goal)
-        arguments.check_used()
-        return generalize(self.base, example)
+        return generalize(self.base, one_term(goal, parameters))
 
     def formulate(
         self,

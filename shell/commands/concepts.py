@@ -3,8 +3,7 @@
 from ...engine.api.knowledge_base import KnowledgeBase
 from ...engine.report.result import Result
 from ...kb.clauses import Statement
-from ...kb.errors import KBError
-from .table import command, subject
+from .table import command, flag, subject
 
 
 @command(
@@ -22,10 +21,8 @@ def regress(kb: KnowledgeBase, statement: Statement) -> Result:
     from ...engine.planning.validation import steps_of
 
     sections, source = statement.sections, statement.source
-    if sections.get("steps", "false") not in ("true", "false"):
-        raise KBError("`steps:` takes `true` or `false`; the plan goes under `plan:`", source)
     steps = steps_of(kb.base, sections["plan"], source) if "plan" in sections else None
-    return preconditions(kb.base, statement.subject, steps, sections.get("steps") == "true", source)
+    return preconditions(kb.base, statement.subject, steps, flag(statement, "steps"), source)
 
 
 @command(

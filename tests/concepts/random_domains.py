@@ -20,6 +20,13 @@ RULES = [
     "d(X) :- size(X, S), below(S * 2, 7).",
     "d(b).",
 ]
+NEVERS = [
+    "never p(X), p(Y), X \\= Y.",
+    "never r(X, Y), r(X, Z), Y \\= Z.",
+    "never q(X), d(X).",
+    "never p(X), q(X), not r(X, _).",
+    "never level(_, L), L > 6.",
+]
 FIXED_RULES = "e(X, Y) :- r(X, Y). e(X, Z) :- r(X, Y), e(Y, Z). below(A, B) :- A < B.\n"
 
 
@@ -54,6 +61,9 @@ def operator(random, name):
     pre = [condition(random, terms) for _ in range(random.randint(0, 2))]
     add, delete = ([atom(random, terms, "pq", "r") for _ in range(random.randint(0, 2))] for _ in range(2))
     sets = []
+    if random.random() < 0.2:
+        old, new = random.choice([("p(X)", "p(Y)"), ("r(a, X)", "r(a, Y)")])
+        pre, add, delete = [*pre, old], [*add, new], [*delete, old]
     if random.random() < 0.25:
         effects = ["forall(r(X, U), p(U))", "(q(Y) -> p(X))", "forall(t(U, Y), r(U, X))", "(not d(X) -> q(Y))"]
         random.choice([add, delete]).append(random.choice(effects))
@@ -67,9 +77,10 @@ def operator(random, name):
     return f"operator {name}(X, Y) " + " ".join(f"{k}: {', '.join(v)}" for k, v in sections.items() if v) + ".\n"
 
 
-def domain(random):
+def domain(random, nevers=0):
     rules = "\n".join(random.sample(RULES, random.randint(1, 3)))
     text = DECLARATIONS + FIXED_RULES + rules + "\n" + "".join(operator(random, f"op{i}") for i in range(3))
+    text += "\n".join(random.sample(NEVERS, nevers))
     kb = kbshell.KnowledgeBase()
     kb.add(text)
     return kb, text

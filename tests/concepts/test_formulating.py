@@ -189,5 +189,21 @@ def test_a_changed_recursion_under_a_negation_is_refused_by_name():
         safe :- forall(n(X), not r(X, X)).
         operator cut(X, Y) pre: e(X, Y) del: e(X, Y).
         operator join(X, Y) pre: link(X, Y), safe add: e(X, Y).""")
-    with pytest.raises(kbshell.KBError, match=r"`r\(X, X\)` cannot be regressed"):
+    with pytest.raises(kbshell.KBError, match=r"`r\(d, d\)` cannot be regressed"):
         kb.regress("r(a, d), safe")
+
+
+def test_a_step_that_moves_a_thing_needs_no_condition_to_keep_it_in_one_place():
+    kb = holding(r"""at(a).  never at(X), at(Y), X \= Y.
+        operator go(From, To) pre: at(From) add: at(To) del: at(From).
+        operator copy(From, To) pre: at(From) add: at(To).""")
+    assert kb.regress("at(c)", plan=["go(a, b)", "go(b, c)"]).to_json()["conditions"] == ["at(a)"]
+    assert not kb.regress("at(c)", plan=["go(a, b)", "copy(b, c)"])
+
+
+def test_a_condition_may_hold_in_another_way_than_it_does_now():
+    kb = holding(""":- dynamic member_of/1, invited/1.  guest(ann).
+        admitted(X) :- guest(X), not member_of(X).  admitted(X) :- invited(X).
+        operator vote(X) pre: member_of(X), admitted(X) add: voted(X) del: guest(X).
+        operator greet(X) add: guest(X).""")
+    assert kb.regress("voted(ann)", plan=["vote(ann)"]).to_json()["conditions"] == ["member_of(ann)", "admitted(ann)"]

@@ -23,16 +23,23 @@ def conjunction(conditions):
     return ", ".join(conditions) or "true"
 
 
+def lawful_state(random, kb):
+    while True:
+        with kb.base.supposing(state := domains.state(random)):
+            if not kb.base.violation():
+                return state
+
+
 def other_states(random, kb):
     for _ in range(STATES):
-        with kb.base.supposing(domains.state(random)):
+        with kb.base.supposing(lawful_state(random, kb)):
             yield
 
 
 def check_regression(random):
-    kb, text = domains.domain(random)
+    kb, text = domains.domain(random, nevers=random.randint(0, 1))
     claims, cases = [], 0
-    with kb.base.supposing(domains.state(random)):
+    with kb.base.supposing(lawful_state(random, kb)):
         for attempt in range(4):
             plan = domains.working_plan(random, kb) if attempt else [domains.step(random) for _ in range(2)]
             goal = domains.goal(random)

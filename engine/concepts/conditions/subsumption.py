@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from ....kb.clauses import negate
-from ....kb.terms import Struct, Term, Var, key_of, subterms, variables
+from ....kb.clauses import conjuncts, negate
+from ....kb.terms import Struct, Term, Var, args_of, key_of, subterms, variables
 from ....kb.unify import Bindings, match, substitute
 from ...constraints import feasible, is_arithmetic
+from ...explain.goals import visible_variables
 
 # The search is exponential at worst. Past this many tries, what is left stays, which is sound.
 _TRIES_PER_CONDITION = 50
@@ -37,13 +38,26 @@ class Index:
         return any(self.covers(patterns[1:], values) for _, values in self.instances(patterns[0], known))
 
 
+def with_locals_numbered(condition: Term, outer: Collection[Var]) -> Term:
+    """Equal for conditions that differ only in the variables that are local to them."""
+    local = [variable for variable in variables(condition) if variable not in outer]
+    return substitute(condition, {variable: Struct("$local", (i,)) for i, variable in enumerate(local)})
+
+
+def is_ensured(condition: Term, known: Sequence[Term], never: Term) -> bool:
+    """Whether it is a negation that cannot fail, beside the known conditions, unless a `never` is broken."""
+    if key_of(condition) != ("not", 1) or len(visible_variables(never)) < len(variables(never)):
+        return False
+    true = [*known, *conjuncts(args_of(condition)[0])]
+    mirrored = [Struct("\\=", args_of(goal)[::-1]) for goal in true if key_of(goal) == ("\\=", 2)]
+    return Index([*true, *mirrored]).covers(conjuncts(never), {})
+
+
 def condense(conditions: Sequence[Term], fixed: Collection[Var], outer: Collection[Var]) -> list[Term]:
     """Fewer conditions that say the same of the fixed variables. Those that are not `outer` are local to a negation."""
     written: dict[Term, Term] = {}
     for condition in conditions:
-        local = [variable for variable in variables(condition) if variable not in outer]
-        numbered: Bindings = {variable: Struct("$local", (i,)) for i, variable in enumerate(local)}
-        written.setdefault(substitute(condition, numbered), condition)
+        written.setdefault(with_locals_numbered(condition, outer), condition)
     return [written.get(form, form) for form in _Condenser(list(written), fixed).run()]
 
 

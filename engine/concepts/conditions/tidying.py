@@ -35,7 +35,7 @@ def tidy(base: Base, conditions: Sequence[Term], fixed: Collection[Var]) -> Tidi
         current = condense(simpler, kept, outer)
         if len(current) == len(simpler):
             needed = _needed_negations(current, outer)
-            return None if needed is None else Tidied(in_reading_order(needed), bindings)
+            return None if needed is None else Tidied(in_binding_order(needed), bindings)
 
 
 def truth_of(base: Base, condition: Term) -> bool | None:
@@ -129,7 +129,7 @@ def _needed_negations(conditions: list[Term], outer: set[Var]) -> list[Term] | N
     return [condition for condition in conditions if condition not in needless]
 
 
-def in_reading_order(conditions: Sequence[Term]) -> list[Term]:
+def in_binding_order(conditions: Sequence[Term]) -> list[Term]:
     """Each piece of arithmetic comes just after the conditions that bind its variables."""
     places: dict[Term, tuple[int, int]] = {}
     bound_at: dict[Var, int] = {}

@@ -1,15 +1,17 @@
 """For display: the most general type that each object of the goal could be replaced by, with no change of members."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
-import networkx as nx
-
-from ....kb.terms import Struct, Term, Var, row_order, variables
-from ....kb.unify import Bindings, substitute
+from ....kb.clauses import conjoin, conjuncts
+from ....kb.terms import Struct, Term, Var, standard_order, variables
+from ....kb.unify import substitute
 from ...base import Base
+from ...explain.proof import in_reading_order
 from ..conditions.naming import capitalized, renamed_apart
 from .definition import Definition
+from .roles import Cast, about_target
 
 
 def risen(base: Base, definition: Definition) -> Definition:
@@ -30,24 +32,34 @@ def risen(base: Base, definition: Definition) -> Definition:
 
 def _widest_type(base: Base, definition: Definition, variable: Var) -> Term | None:
     given = definition.given
-    kinds = _values(base, Struct("instance_of", (given[variable], Var())))
-    if not kinds:
+    instances = {
+        kind: _values(base, Struct("instance_of", (Var(), kind)))
+        for kind in _values(base, Struct("instance_of", (given[variable], Var())))
+    }
+    if not instances:
         return None
-    query = base.query(definition.body(base, "functional", "context"), list(given), [definition.purpose.target])
-    members, same = set(query.rows(tuple(given.values()))), {given[variable]: True}
 
-    def keeps_members(thing: Term) -> bool:
-        if thing not in same:
-            key: Bindings = given | {variable: thing}
-            same[thing] = set(query.rows(tuple(key.values()))) == members
-        return same[thing]
+    def narrowness(kind: Term) -> tuple[int, int, tuple[object, ...]]:
+        above = in_reading_order(kind, lambda lower: _values(base, Struct("subtype", (lower, Var()))))
+        return -len(instances[kind]), len(list(above)), standard_order(kind)
 
-    instances = {kind: _values(base, Struct("instance_of", (Var(), kind))) for kind in kinds}
-    above = nx.from_dict_of_lists({kind: _values(base, Struct("subtype", (kind, Var()))) for kind in kinds}, nx.DiGraph)
-    widest_first = sorted(
-        kinds, key=lambda kind: (-len(instances[kind]), len(nx.descendants(above, kind)), row_order([kind]))
-    )
-    return next((kind for kind in widest_first if members and all(map(keeps_members, instances[kind]))), None)
+    keeps_members = _members_test(base, definition, variable)
+    return next((kind for kind in sorted(instances, key=narrowness) if all(map(keeps_members, instances[kind]))), None)
+
+
+def _members_test(base: Base, definition: Definition, variable: Var) -> Callable[[Term], bool]:
+    """Whether the concept has members, and has the same ones with another object as this variable."""
+    given, target = definition.given, definition.purpose.target
+    body = definition.body(base, "functional", "context")
+    # Conditions that nothing ties to the target leave all the members or none, so these need not be listed each time.
+    tied, loose = about_target(conjuncts(body), Cast(target, given, given))
+    query = base.query(body, list(given), [target])
+    if not query.rows(tuple(given.values())):
+        return lambda _: False
+    if variable not in variables(*tied):
+        query = base.query(conjoin(loose), list(given), [])
+    members = set(query.rows(tuple(given.values())))
+    return cache(lambda thing: set(query.rows(tuple((given | {variable: thing}).values()))) == members)
 
 
 def _values(base: Base, goal: Term) -> Sequence[Term]:

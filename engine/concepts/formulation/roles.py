@@ -1,9 +1,8 @@
 """Analyzing the target's role: which regressed conditions say what kind of thing it must be."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
-
-import networkx as nx
 
 from ....kb.clauses import conjoin, outer_variables
 from ....kb.syntax.writer import write_text
@@ -12,7 +11,8 @@ from ....kb.unify import rename, resolve, unify
 from ...base import Base
 from ...constraints import is_arithmetic, project, simplify
 from ...explain.goals import written_rules
-from ..conditions.tidying import in_reading_order
+from ...explain.proof import in_reading_order
+from ..conditions.tidying import in_binding_order
 from ..regression.footprints import Cause, Footprints
 from ..regression.negation import denied_by
 
@@ -130,11 +130,17 @@ def _with_projection(usable: list[Term], kept: list[Term], bound: set[Var]) -> l
         return usable
     others = [condition for condition in usable if not is_arithmetic(condition)]
     implied = project(tests, bound) or []
-    return in_reading_order(others + (simplify(remaining + implied, set(variables(*others))) or []))
+    return in_binding_order(others + (simplify(remaining + implied, set(variables(*others))) or []))
 
 
 def about_target(conditions: Sequence[Term], cast: Cast) -> tuple[list[Term], list[Term]]:
     """Those that mention the target or are tied to it by variables that are no object, and the rest."""
-    ties = [(each, v) for each in conditions for v in variables(each) if v is cast.target or v not in cast.objects]
-    tied = nx.node_connected_component(nx.Graph([(cast.target, cast.target), *ties]), cast.target)
+    ties = defaultdict[Term, list[Term]](list)
+    for condition in conditions:
+        for variable in variables(condition):
+            if variable is cast.target or variable not in cast.objects:
+                ties[condition].append(variable)
+                ties[variable].append(condition)
+    start: Term = cast.target
+    tied = set(in_reading_order(start, ties.__getitem__))
     return [each for each in conditions if each in tied], [each for each in conditions if each not in tied]

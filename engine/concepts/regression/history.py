@@ -6,7 +6,7 @@ from heapq import merge
 from typing import Literal, NamedTuple, TypeAlias
 
 from ....kb.clauses import TRUE
-from ....kb.terms import Struct, Term, Var, args_of, key_of, variables
+from ....kb.terms import Struct, Term, Var, args_of, key_of
 from ....kb.unify import Bindings, resolve, substitute, unify
 
 # An `absent` event changes nothing: it notes facts that a condition has ruled out, so that no search goes further back.
@@ -27,41 +27,48 @@ class History:
     def __init__(self, bindings: Bindings) -> None:
         self._bindings = bindings
         self._events: list[Event] = []
-        self._places: dict[object, list[int]] = {}
+        self._places: dict[tuple[Kind, object], list[int]] = {}
+        self._standing: dict[Term, list[int]] = {}  # the places of the events on each atom that nothing has overruled
+        self._overruled: dict[int, int] = {}  # the time at which each of the others was
 
-    def record(self, event: Event) -> None:
-        atom = resolve(event.atom, self._bindings)
-        key = key_of(atom)
-        for mark in [None, key, *[(key, i, _mark(arg)) for i, arg in enumerate(args_of(atom))]]:
-            self._places.setdefault(mark, []).append(len(self._events))
-        self._events.append(event)
+    def record(self, *events: Event) -> None:
+        for place, event in enumerate(events, len(self._events)):
+            atom = resolve(event.atom, self._bindings)
+            key = key_of(atom)
+            for mark in [None, key, *[(key, i, _mark(arg)) for i, arg in enumerate(args_of(atom))]]:
+                self._places.setdefault((event.kind, mark), []).append(place)
+            if event.kind != "absent" and event.guard == TRUE:
+                self._overruled |= dict.fromkeys(self._standing.pop(atom, ()), event.time)
+            self._standing.setdefault(atom, []).append(place)
+        self._events += events
 
-    def between(self, atom: Term, start: int, end: int, latest_first: bool = False) -> Iterator[Event]:
-        """The events from one time up to another whose atoms unify with this, each with variables of its own."""
+    def between(self, atom: Term, start: int, end: int, *kinds: Kind, latest_first: bool = False) -> Iterator[Event]:
+        """The events from one time up to another whose atoms unify with this, each with variables of its own.
+
+        One is left out if a later one in that span is sure to add or delete the very same atom.
+        """
         runs = []
-        for places in self._candidates(atom):
+        for places in [places for kind in kinds for places in self._candidates(kind, atom) if places]:
             low, high = (bisect_left(places, time, key=lambda place: self._events[place].time) for time in (start, end))
             runs.append(map(places.__getitem__, range(high - 1, low - 1, -1) if latest_first else range(low, high)))
         for place in merge(*runs, reverse=latest_first):
-            event = self._current(self._events[place])
-            if unify(event.atom, atom) is not None:
+            if self._overruled.get(place, end) >= end and unify((event := self._current(place)).atom, atom) is not None:
                 yield event
 
-    def _candidates(self, atom: Term) -> list[list[int]]:
+    def _candidates(self, kind: Kind, atom: Term) -> list[list[int]]:
         key = key_of(atom)
-        choices = [[self._places.get(None if type(atom) is Var else key, [])]]
+        choices: list[list[object]] = [[None if type(atom) is Var else key]]
         for i, arg in enumerate(args_of(atom)):
             if type(arg) is not Var:
-                choices.append([self._places.get((key, i, mark), []) for mark in (_mark(arg), None)])
-        return min(choices, key=lambda lists: sum(map(len, lists)))
+                choices.append([(key, i, _mark(arg)), (key, i, None)])
+        lists = [[self._places.get((kind, mark), []) for mark in marks] for marks in choices]
+        return min(lists, key=lambda each: sum(map(len, each)))
 
-    def _current(self, event: Event) -> Event:
-        time, kind, atom, guard, own = event
-        atom, guard = resolve(atom, self._bindings), resolve(guard, self._bindings)
-        if not own:
-            return Event(time, kind, atom, guard)
-        fresh: Bindings = {variable: Var(variable.name) for variable in own}
-        return Event(time, kind, substitute(atom, fresh), substitute(guard, fresh), tuple(variables(*fresh.values())))
+    def _current(self, place: int) -> Event:
+        time, kind, atom, guard, own = self._events[place]
+        fresh = {variable: Var(variable.name) for variable in own}
+        atom, guard = (substitute(resolve(term, self._bindings), fresh) for term in (atom, guard))
+        return Event(time, kind, atom, guard, tuple(fresh.values()))
 
 
 def _mark(arg: Term) -> object:

@@ -7,12 +7,12 @@ from ....kb.clauses import TRUE, conjoin, conjuncts, negate
 from ....kb.errors import KBError, LimitError
 from ....kb.syntax.writer import write
 from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, variables
-from ....kb.unify import Bindings, apart, match, renaming, resolve, substitute, unify
+from ....kb.unify import Bindings, apart, match, renaming, resolve, substitute, unify, unify_rows
 from ...base import Base
 from ...explain.goals import AGGREGATES, CHOICES, branches, called, visible_variables, written_rules
 from ..conditions.tidying import denial, truth_of
 from .footprints import Footprints
-from .history import Event, History
+from .history import Event, History, Kind
 
 MAX_WAYS = 100_000  # that one negated condition is followed along
 
@@ -54,6 +54,15 @@ class Refuter:
         """Conditions on the first state under which the goals have no solution; None if they are sure to have one."""
         return self._whole(lambda: self._refute(goals, frozenset(), wanted=False))
 
+    def stays_false(self, goal: Term, since: int, time: int) -> list[Term] | None:
+        """The same for a goal that had no solution at an earlier time, and so can gain one only through an effect."""
+        conditions = []
+        for threat in self.threats(goal, time, True, since, tuple(visible_variables(goal))):
+            if (needed := self.refute([*threat, Timed(goal, time)])) is None:
+                return None
+            conditions += needed
+        return conditions
+
     def survival(self, atom: Term, since: int, time: int) -> list[Term] | None:
         """Conditions under which no step in that span deletes a fact."""
         return self._whole(lambda: self._survival(atom, since, time, frozenset(), wanted=True))
@@ -68,11 +77,11 @@ class Refuter:
         """For each effect that could make a goal true, or false, the goals under which it does bear on it."""
         for reading in self._footprints.readings(goal, asked):
             atom, *row = apart((reading.atom, *reading.row))
-            if (unifier := unify(Struct("", tuple(row)), Struct("", asked))) is not None:
-                for event in self._history.between(resolve(atom, unifier), since, time):
-                    if event.kind == ("add" if makes == reading.helps else "del"):
-                        same = Struct("=", (Struct("", (atom, *row)), Struct("", (event.atom, *asked))))
-                        yield [Timed(same, event.time), Timed(event.guard, event.time)]
+            if (unifier := unify_rows(tuple(row), asked)) is not None:
+                kind: Kind = "add" if makes == reading.helps else "del"
+                for event in self._history.between(resolve(atom, unifier), since, time, kind):
+                    same = Struct("=", (Struct("", (atom, *row)), Struct("", (event.atom, *asked))))
+                    yield [Timed(same, event.time), Timed(event.guard, event.time)]
 
     def touches(self, goal: Term, time: int) -> bool:
         return any(any(self.threats(goal, time, makes)) for makes in (True, False))
@@ -148,7 +157,7 @@ class Refuter:
             for fact in self._base.store.facts(atom):
                 yield self._then(way, scope, [Timed(Struct("=", (atom, fact)), time), Timed(atom, time, 0)])
             return
-        for event in self._history.between(atom, 0, time, latest_first=True):
+        for event in self._history.between(atom, 0, time, "absent", "del", "add", latest_first=True):
             if event.kind == "add":
                 goals = [Timed(Struct("=", (atom, event.atom)), time), Timed(event.guard, event.time)]
                 yield self._then(way, scope, [*goals, Timed(atom, time, event.time + 1)])
@@ -163,12 +172,11 @@ class Refuter:
 
     def _survival(self, atom: Term, since: int, time: int, scope: frozenset[Var], wanted: bool) -> list[Term] | None:
         conditions = []
-        for event in self._history.between(atom, since, time):
-            if event.kind == "del":
-                goals = [Timed(Struct("=", (atom, event.atom)), event.time), Timed(event.guard, event.time)]
-                if (needed := self._refute(goals, scope, not wanted)) is None:
-                    return None
-                conditions += needed
+        for event in self._history.between(atom, since, time, "del"):
+            goals = [Timed(Struct("=", (atom, event.atom)), event.time), Timed(event.guard, event.time)]
+            if (needed := self._refute(goals, scope, not wanted)) is None:
+                return None
+            conditions += needed
         return conditions
 
     def _keep_apart(self, goal: Term, time: int, wanted: bool) -> None:

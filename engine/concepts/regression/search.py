@@ -3,11 +3,11 @@
 Each is taken back through the effects before it, until one supplies it or it reaches the first state.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, combinations
+from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
-
-import networkx as nx
 
 from ....kb.clauses import TRUE, Clause, conjoin, conjuncts
 from ....kb.errors import LimitError, Source, located
@@ -17,9 +17,10 @@ from ....kb.unify import Bindings, match, rename, renaming, resolve, substitute,
 from ...base import Base
 from ...constraints import is_arithmetic
 from ...explain.goals import CHOICES, branches, visible_variables, written_rules
-from ...explain.proof import Proof
+from ...explain.proof import Proof, in_reading_order
 from ...planning.steps import is_computed
 from ..conditions.naming import capitalized
+from ..conditions.subsumption import is_ensured, with_locals_numbered
 from ..conditions.tidying import for_distinct_objects, tidy, truth_of
 from ..conditions.unfolding import Leaf, as_condition, unfold
 from ..formulation.theory import terms_of
@@ -91,6 +92,7 @@ class _Regression:
         self._quantities: set[Var] = set()  # the values of changeable facts
         self._conditions: list[Term] = []
         self._read: dict[Term, Term] = {}  # the condition that first asked for each fact of the first state
+        self._denied_at: dict[Term, int] = {}  # when each goal was last required not to hold
         self._history = History(self._bindings)
         self._refuter = Refuter(base, self._history, footprints, self._outer)
         self._deleted = {fact for step in rehearsal.steps for fact in step.deleted}
@@ -121,13 +123,14 @@ class _Regression:
         self._values |= {fresh[variable]: value for variable, value in rehearsed.values.items()}
         self._outer.update(fresh[variable] for variable in operator.parameters)
         self._equate(substitute(operator.head, fresh), step)
-        self._require(substitute(operator.precondition, fresh), self._now)
+        self._require(precondition := substitute(operator.precondition, fresh), self._now)
         effects = [Effect(kind, substitute(a, fresh), substitute(c, fresh)) for kind, a, c in operator.effects]
         self._keep_sets_apart([effect for effect in effects if effect.kind == "set"])
         events = [event for effect in effects for event in self._events(effect)]
-        for event in sorted(events, key=lambda event: event.kind == "add"):
-            self._history.record(event)
-        self._respect_nevers()
+        events.sort(key=lambda event: event.kind == "add")
+        self._history.record(*events)
+        for statement in self._base.store.statements("never"):
+            self._respect(rename(statement.subject or TRUE), precondition, events)
 
     def _events(self, effect: Effect) -> Iterator[Event]:
         kind, atom, guard = effect
@@ -154,12 +157,13 @@ class _Regression:
                 clash = conjoin([Struct("=", (one.pattern, other.pattern)), one.condition, other.condition])
                 self._add(self._refuter.refute([Timed(self._current(clash), self._now)]))
 
-    def _respect_nevers(self) -> None:
-        """No `never` held before the step, so one can hold after it only through one of its effects."""
-        for statement in self._base.store.statements("never"):
-            goal, after = rename(statement.subject or TRUE), self._now + 1
-            for threat in self._refuter.threats(goal, after, True, self._now, tuple(visible_variables(goal))):
-                self._add(self._refuter.refute([*threat, Timed(goal, after)]))
+    def _respect(self, never: Term, precondition: Term, events: list[Event]) -> None:
+        """It did not hold before the step. Often that is enough, as when the step moves a thing that has one place."""
+        span, known = (self._now, self._now + 1), conjuncts(self._current(precondition))
+        (step_alone := History(self._bindings)).record(*events)
+        needed = Refuter(self._base, step_alone, self._footprints, self._outer).stays_false(never, *span)
+        if needed is None or not all(is_ensured(condition, known, never) for condition in needed):
+            self._add(self._refuter.stays_false(never, *span))
 
     # Conditions
 
@@ -212,7 +216,12 @@ class _Regression:
         if not self._refuter.touches(goal, time):
             self._conditions.append(goal)
             return
-        self._add(self._refuter.refute([Timed(denied, time)]))
+        form = with_locals_numbered(denied, self._outer)
+        if (since := self._denied_at.get(form, time + 1)) <= time:
+            self._add(self._refuter.stays_false(denied, since, time))
+        else:
+            self._add(self._refuter.refute([Timed(denied, time)]))
+        self._denied_at[form] = time
         if time == self._now and self._base.kind_of(key_of(denied)) == "user":
             own = tuple([variable for variable in variables(denied) if variable not in self._outer])
             self._history.record(Event(time, "absent", denied, TRUE, own))
@@ -248,11 +257,11 @@ class _Regression:
         """The additions that could supply a fact, and None for the first state; the rehearsal's own comes first."""
         wanted, likeliest = substitute(atom, self._objects), self._instance(atom)
         others: list[Event | None] = []
-        gone, supplied_at = set[Term](), None
-        for event in self._history.between(atom, 0, time, latest_first=True):
-            if event.kind == "absent" or unify(substitute(event.atom, self._objects), wanted) is None:
+        supplied_at = None
+        for event in self._history.between(atom, 0, time, "del", "add", latest_first=True):
+            if unify(substitute(event.atom, self._objects), wanted) is None:
                 continue
-            if event.kind == "add" and event.atom not in gone:
+            if event.kind == "add":
                 if self._supplies(event, likeliest):
                     supplied_at = event.time
                     yield event
@@ -262,8 +271,6 @@ class _Regression:
             if covers(event, atom) or (event.kind == "del" and event.time == supplied_at and event.guard == TRUE):
                 yield from others
                 return
-            if event.kind == "del" and event.guard == TRUE:
-                gone.add(event.atom)
         is_missing = others and self._rehearsal.solution(likeliest, time) is None
         yield from [*others, None] if is_missing else [None, *others]
 
@@ -277,10 +284,11 @@ class _Regression:
 
     def _derived(self, goal: Term, time: int) -> None:
         """Follow its proof. Failing that, try each rule; or, shown here by None, take it as a stored fact."""
-        proof = self._rehearsal.proof(self._instance(goal), time)
+        is_touched = self._refuter.touches(goal, time)
+        proof = self._rehearsal.proof(self._instance(goal), time) if is_touched or self._trusts_proofs else None
         rules = [rule for rule in written_rules(self._base, key_of(goal)) if unify(rename(rule.head), goal) is not None]
         options: list[Proof | Clause | None] = [proof] if proof else []
-        if self._refuter.touches(goal, time):
+        if is_touched:
             options += sorted(rules, key=lambda rule: not any(self._refuter.threats(rule.body, time, makes=True)))
             options += [None] if self._footprints.direct_cause(goal, True) else []
         elif not proof and len(rules) == 1 and self._is_transient(goal) and not self._base.store.facts(goal):
@@ -295,6 +303,11 @@ class _Regression:
                 self._guess(goal, rule, time)
             case None:
                 self._stored(goal, time)
+
+    @cached_property
+    def _trusts_proofs(self) -> bool:
+        """Where the plan fails, the way that a condition holds now may be at odds with what another one needs."""
+        return self._pick([True, False])
 
     def _follow(self, goal: Term, proof: Proof, time: int) -> None:
         resting = self._resting(proof)
@@ -325,11 +338,13 @@ class _Regression:
             self._equate(atom, fact)
         self._conditions.append(atom)
 
-    def _resting(self, proof: Proof) -> set[Proof]:
+    def _resting(self, proof: Proof) -> set[Proof | None]:
         """The nodes that rest on a fact that an operator adds or the plan deletes, or on the absence of one."""
-        users: nx.DiGraph[Proof] = nx.DiGraph((premise, node) for node in proof.nodes() for premise in node.premises)
-        users.add_node(proof)
-        return set(chain(*nx.bfs_layers(users, list(filter(self._can_change, users)))))
+        users = defaultdict[Proof | None, list[Proof]](list)  # None stands for whatever can change
+        for node in proof.nodes():
+            for premise in [None] if self._can_change(node) else node.premises:
+                users[premise].append(node)
+        return set(in_reading_order(None, users.__getitem__))
 
     def _can_change(self, node: Proof) -> bool:
         if node.by == "fact" and key_of(node.goal) not in self._task.lasting:
