@@ -33,6 +33,22 @@ class Style(NamedTuple):
     first_only: bool = False
 
 
+class Enough(Exception):
+    """Stops generated code in the middle."""
+
+
+class Until(dict[Row, None]):
+    """Answers that raise `Enough` once one passes a test."""
+
+    def __init__(self, test: Callable[[Row], bool]) -> None:
+        self._test = test
+
+    def __setitem__(self, row: Row, value: None) -> None:
+        super().__setitem__(row, value)
+        if self._test(row):
+            raise Enough
+
+
 class Runtime(Protocol):
     """What generated code calls."""
 

@@ -8,7 +8,7 @@ be derived afresh when it is next needed.
 
 import heapq
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,7 +17,7 @@ from ...kb.errors import KBError
 from ...kb.relation import Relation
 from ...kb.store import Delta
 from ...kb.terms import Row
-from .codegen import Resumption, compile_rows
+from .codegen import Enough, Resumption, Until, compile_rows
 from .forward import delta_rule
 from .literals import Call, Component, Predicate, Rule
 from .program import recursive_calls
@@ -113,6 +113,13 @@ class _Derivations:
     def rows(self, inputs: Collection[Row]) -> Collection[Row]:
         return self._run(inputs)
 
+    def support(self, head: Row, level: int) -> tuple[bool, int]:
+        """Whether it derives a fact from levels below the given one, and how many derivations were tried."""
+        tried = Until(lambda row: self.level(row) <= level)
+        with suppress(Enough):
+            return False, len(self._run([head], tried))
+        return True, len(tried)
+
     def head(self, row: Row) -> Fact:
         return self.relation, row[: self.relation.arity]
 
@@ -132,13 +139,13 @@ class _Lazy:
         plan = self._solver.planner.plan(*self._parts)
         return compile_rows(plan, self._solver.plain), plan.work
 
-    def __call__(self, rows: Collection[Row]) -> Collection[Row]:
+    def __call__(self, rows: Collection[Row], out: Until | None = None) -> Collection[Row]:
         if not rows:
             return ()
         run, work = self._compiled
         if len(rows) * work > _MAX_WORK:
             raise TooMuch
-        found: Collection[Row] = run(rows, (), {}, None)
+        found: Collection[Row] = run(rows, (), {} if out is None else out, None)
         return found
 
 
@@ -260,13 +267,20 @@ class Maintainer:
             if fact not in checked:
                 checked.add(fact)
                 relation, row = fact
-                own = dict.fromkeys(self._by_head[relation], (row,))
-                if not any(rule.level(found) <= level for rule, found in self._derived({}, own)):
+                if not self._stands(relation, row, level):
                     for higher, other in self._supported({relation: [row]}, {}):
                         heapq.heappush(queue, (higher, next(order), other))
                     relation.remove(row)
                     deleted[fact] = level
         return deleted
+
+    def _stands(self, relation: Relation, row: Row, level: int) -> bool:
+        for rule in self._by_head[relation]:
+            found, tried = rule.support(row, level)
+            self._spend(1 + tried)
+            if found:
+                return True
+        return False
 
     def _insert(
         self, changed: Mapping[Relation, Collection[Row]], keys: Mapping[_Derivations, Collection[Row]]

@@ -10,7 +10,7 @@ from ...kb.relation import Relation
 from ...kb.terms import Row, Term, Var
 from ...kb.unify import numbered
 from .backward import Backward
-from .codegen import Style
+from .codegen import Enough, Style, Until
 from .growth import GrowthError
 from .literals import Predicate
 from .procedures import Pattern, Procedure
@@ -23,19 +23,6 @@ if TYPE_CHECKING:
 _FIRST_CAP = 16
 _QUICK_CAP = 1024
 _STOP_EARLY = 1e6  # a query that would give more rows than this is not run to its end for the sake of a few
-
-
-class _Enough(Exception):
-    pass
-
-
-class _Limited(dict[Row, None]):
-    limit = 0
-
-    def __setitem__(self, row: Row, value: None) -> None:
-        super().__setitem__(row, value)
-        if len(self) > self.limit:
-            raise _Enough
 
 
 class Query:
@@ -113,9 +100,8 @@ class Query:
         if procedure.rows > _STOP_EARLY:
             plans = self.solver.backward.plans(procedure)
             if procedure.rows > _STOP_EARLY and not procedure.predicate.component.dynamic:
-                out = _Limited()
-                out.limit = limit
-                with suppress(_Enough):
+                out: Until = Until(lambda _: len(out) > limit)
+                with suppress(Enough):
                     return self.solver.backward.body(plans, Style(procedure))(key, out, None), True
                 return out, False
         return self.rows(key), True
