@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -17,42 +17,52 @@ from ..columns.symbols import Column
 from ..errors import KBError
 from ..terms import Term
 from ..values import column_from_python
+from .dialect import Dialect
+from .sheet import Sheet
 
 _PIECE = 1 << 18  # bytes; so many stay in the processor's cache
 _CELLS = re.compile(r'(?>(?>"(?>[^"\n]++|"")*+"|[^"\n]*+)\n)*+')  # each wholly quoted, or not at all
-_MEMBER = re.compile(r'([{,] ?"[^"]*+": ?)(?>"[^"]*+"|[^,]*+)')  # the group leads up to the value
+_MEMBER = re.compile(r'([\[{,] ?(?>"[^"]*+": ?)?+)(?>"[^"]*+"|[^,]*+)')  # the group leads up to the value
 
 
 class _Irregular(ValueError):
     pass
 
 
-def split_rows(body: str, separator: str, quoted: bool, width: int) -> list[Cells] | None:
-    """Delimited lines. Each column is integers, or else its texts."""
+class _Rows(NamedTuple):
+    reader: CellReader
+    starts: Column  # of each cell, by column and then row
+    ends: Column
+    lines: Sequence[int]
+
+
+def split_rows(body: str, dialect: Dialect, width: int, first_line: int) -> tuple[Sequence[int], list[Cells]] | None:
+    """The line of each row of delimited text, and the columns: each as integers, or else as its texts."""
+    separator, quoted = dialect.separator, dialect.quoted and '"' in body
     if not separator.isascii() or separator == " ":
         return None
-    quoted = quoted and '"' in body
     convert = _unquoted if quoted else _stripped if _may_have_spaces(body, separator) else lambda texts: texts
     with suppress(_Irregular):
-        reader, starts, ends = _cells(body, separator, quoted, width)
+        reader, starts, ends, lines = _rows(body, separator, quoted, width, first_line)
         bounds = zip(starts, ends)
         columns = [(quoted and _strings(reader, *each)) or _column(reader, *each, convert) for each in bounds]
         if not _has_empty_row(columns):
-            return columns
+            return lines, columns
     return None
 
 
-def split_objects(text: str) -> tuple[list[str], list[Cells]] | None:
-    """The keys and the columns of JSON Lines that are flat objects, all laid out alike."""
+def split_json_lines(text: str, name: str, file: str) -> Sheet | None:
+    """Flat objects or arrays, all laid out alike."""
     text = _with_plain_quotes(text)
-    leads = [lead.encode(errors="replace") for lead in _MEMBER.findall(text, 0, text.find("\n"))]
+    leads, closer = _MEMBER.findall(text, 0, text.find("\n")), "]" if text.startswith("[") else "}"
     with suppress(ValueError, KBError):
-        keys, width = list(json.loads(b"".join(lead + b"0" for lead in leads) + b"}")), len(leads)
-        reader, starts, ends = _cells(text, ",", True, width)
+        shape = json.loads("".join(f"{lead}0" for lead in leads) + closer)
+        reader, starts, ends, lines = _rows(text, ",", True, len(leads), 1)
         ends[-1] -= 1
-        if len(keys) == width and (reader.bytes[ends[-1]] == ord("}")).all():
-            values = [_after(lead.removeprefix(b","), reader, each) for lead, each in zip(leads, starts)]
-            return keys, [_json_column(reader, *each, float) for each in zip(values, ends)]
+        if len(shape) == len(leads) and (reader.bytes[ends[-1]] == ord(closer)).all():
+            values = [_after(lead.removeprefix(",").encode(), reader, each) for lead, each in zip(leads, starts)]
+            columns = [_json_column(reader, *each, float) for each in zip(values, ends)]
+            return Sheet(name, columns, file, lines, list(shape) if closer == "}" else None)
     return None
 
 
@@ -72,13 +82,23 @@ def split_array(text: str) -> Cells | None:
 # Finding the cells
 
 
-def _cells(text: str, separator: str, quoted: bool, width: int) -> tuple[CellReader, Column, Column]:
-    """Where the cells of each column start and end. Every line must be one row of this width."""
-    reader = _reader(text)
+def _rows(text: str, separator: str, quoted: bool, width: int, first_line: int) -> _Rows:
+    """Each must have this width, or nothing but separators."""
+    reader = _reader(text if text.endswith("\n") else text + "\n")
     ends = _marks(reader, separator, quoted)
-    if len(ends) != width * text.count("\n") or (reader.bytes[ends[width - 1 :: width]] != ord("\n")).any():
+    starts, lasts = _starts(ends), np.flatnonzero(reader.bytes[ends] == ord("\n"))
+    counts, line_ends = np.diff(lasts, prepend=-1), ends[lasts]
+    filled = np.diff(line_ends, prepend=-1) > counts
+    if not filled.any() or line_ends[-1] + 1 < len(reader.bytes) or (counts[filled] != width).any():
         raise _Irregular
-    return reader, _starts(ends).reshape(-1, width).T, ends.reshape(-1, width).T
+    lines: Sequence[int] = range(first_line, first_line + len(lasts))
+    if not filled.all() or text.count("\n", 0, -1) >= len(lasts):
+        starts, ends = (each[filled.repeat(counts)] for each in (starts, ends))
+        breaks = np.flatnonzero(reader.bytes == ord("\n"))
+        lines = (breaks.searchsorted(starts[::width]) + first_line).tolist()
+        reader.bytes[breaks] = ord("\r")  # which the text never has; a cell may not hold a line end
+        reader = CellReader(reader.bytes.tobytes())
+    return _Rows(reader, starts.reshape(-1, width).T, ends.reshape(-1, width).T, lines)
 
 
 def _reader(text: str) -> CellReader:
@@ -144,15 +164,17 @@ def _unquoted(texts: list[str]) -> list[str]:
         return cells
     if not _CELLS.fullmatch(lines):
         raise _Irregular
-    return lines.replace('\n"', "\n").replace('"\n', "\n").replace('""', '"').split("\n")[1:-1]
+    cells = lines.replace('\n"', "\n").replace('"\n', "\n").replace('""', '"').split("\n")[1:-1]
+    return [cell.replace("\r", "\n") for cell in cells] if "\r" in lines else cells
 
 
 def _has_empty_row(columns: list[Cells]) -> bool:
+    """One of blank cells, which `_rows` could not see."""
     empty = np.ones(len(columns[0]), bool)
     for column in columns:
-        if column.terms is None or all(column.terms):
+        if column.terms is None or all(texts := _stripped(cast(list[str], column.terms))):
             return False
-        empty &= np.array([not text for text in column.terms])[column.numbers]
+        empty &= np.array([not text for text in texts])[column.numbers]
     return bool(empty.any())
 
 
@@ -166,6 +188,8 @@ def _with_plain_quotes(text: str) -> str:
 
 def _after(lead: bytes, reader: CellReader, starts: Column) -> Column:
     """The place after these bytes, with which every cell must start."""
+    if not lead:
+        return starts
     windows = np.lib.stride_tricks.sliding_window_view(reader.bytes, len(lead)).view(f"S{len(lead)}")
     if starts[-1] >= len(windows) or windows[starts].tobytes() != lead * len(starts):
         raise _Irregular

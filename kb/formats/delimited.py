@@ -64,10 +64,8 @@ def _read_columns(body: str, dialect: Dialect, width: int, start: Source) -> tup
     if len(body) > _LONG_TEXT and 0 < width <= _MAX_SPLIT_WIDTH:
         from .bulk import split_rows
 
-        first = len(body) - len(body.lstrip("\n"))
-        last = body.find("\n", len(body.rstrip(f"{dialect.separator} \n")))
-        if columns := split_rows(body[first : last if last >= 0 else None] + "\n", *dialect, width):
-            return range(start.line + first, start.line + first + len(columns[0])), columns
+        if found := split_rows(body, dialect, width, start.line):
+            return found
     lines, cells = [], []
     for line, _, row in dialect.rows(body, start):
         if "".join(row).strip():

@@ -21,11 +21,10 @@ _ALL_BUT_BRACKETS = re.compile(r'"(?>[^"\\]++|\\.)*+"?|[^"\[\]{}]++')
 def read_jsonl(text: str, name: str, file: str) -> Sheet | None:
     """The keys of objects are columns, in the order that they first appear. None if there are no rows."""
     if len(text) > _LONG_TEXT:
-        from .bulk import split_objects
+        from .bulk import split_json_lines
 
-        if found := split_objects(text if text.endswith("}\n") else text.rstrip() + "\n"):
-            keys, cells = found
-            return Sheet(name, cells, file, range(1, len(cells[0]) + 1), keys)
+        if sheet := split_json_lines(text, name, file):
+            return sheet
     texts = text.rstrip().split("\n")
     lines: Sequence[int] = range(1, len(texts) + 1)
     if not all(map(str.strip, texts)):

@@ -216,12 +216,14 @@ def test_both_readers_of_json_lines_agree(seed, monkeypatch):
     ]
     keys = rng.sample(["a", "b, c", "é:"], rng.randrange(1, 4))
     layout = {"ensure_ascii": False, "separators": rng.choice([(",", ":"), (", ", ": ")])}
-    text = "".join(json.dumps(dict(zip(keys, map(rng.choice, pools))), **layout) + "\n" for _ in range(9))
+    records = [dict(zip(keys, map(rng.choice, pools))) for _ in range(9)]
+    records, header = (records, keys) if seed % 3 else ([list(each.values()) for each in records], None)
+    text = "".join(json.dumps(each, **layout) + rng.choice(["\n", "\n\n"]) for each in records)
     expected = rows(loaded(text, "t.jsonl"))
     monkeypatch.setattr(jsonl, "_LONG_TEXT", 0)
     kb = loaded(text, "t.jsonl")
-    assert (rows(kb), column_names(kb.base, ("t", len(keys)))) == (expected, keys)
-    assert bulk.split_objects(text) or seed % 4 == 0
+    assert (rows(kb), column_names(kb.base, ("t", len(keys)))) == (expected, header)
+    assert bulk.split_json_lines(text, "t", "") or seed % 4 == 0
 
 
 def test_sqlite_tables_and_a_named_view():
@@ -281,7 +283,11 @@ def test_a_compound_in_json_lines():
     assert kb.holds("t(f([2], g(null)))")
 
 
-def test_a_fact_knows_its_line():
+@pytest.mark.parametrize("reader", ["numpy", "csv"])
+def test_a_fact_knows_its_line(reader, monkeypatch):
+    if reader == "numpy":
+        monkeypatch.setattr(delimited, "_LONG_TEXT", 0)
+        monkeypatch.delattr(delimited, "_trimmed")
     kb = loaded('Title\n\na,b\n"x\ny",1\n\nz,2\n')
     assert str(kb.base.store.source_of(kbshell.Struct("t", ("z", 2)))) == "t.csv:7"
 

@@ -145,3 +145,12 @@ def test_changes_are_recovered_after_a_crash(start):
     terminal.type(ENTER)
     terminal.enter("ancestor(eve, cy)", "yes")
     assert "unsaved" in terminal.status
+
+
+def test_commands_run_though_the_history_cannot_be_written(start):
+    terminal = start("family.kb")
+    terminal.enter("parent(ann, bob)", "yes")
+    history = Path("state/kbshell/history")
+    history.unlink()
+    history.mkdir()
+    terminal.enter("parent(bob, Child)", "─────\ncy")
