@@ -15,7 +15,8 @@ from ..report.model import Block, Node, counted, heading
 from ..report.result import Result
 from .conditions.naming import telling_names
 from .formulation.examples import plan_for
-from .regression.search import Regressed, Task, regress
+from .regression.attempt import Regressed, Task
+from .regression.search import regress
 
 MAX_STEPS_SHOWN = 200  # each has its own conditions, so their total grows with the square of this
 

@@ -207,3 +207,10 @@ def test_a_condition_may_hold_in_another_way_than_it_does_now():
         operator vote(X) pre: member_of(X), admitted(X) add: voted(X) del: guest(X).
         operator greet(X) add: guest(X).""")
     assert kb.regress("voted(ann)", plan=["vote(ann)"]).to_json()["conditions"] == ["member_of(ann)", "admitted(ann)"]
+
+
+def test_an_impossible_goal_is_found_so_without_trying_every_choice():
+    kb = holding("""level(urn, 1000).  paid(G) :- between(1, 40, G).  invited(1).
+        operator serve(G) pre: (invited(G) ; served(_) ; paid(G)), level(urn, L), L >= 8
+            add: served(G)  set: level(urn, L - 8).""")
+    assert kb.regress("level(urn, L), L < 0", plan=[f"serve({i + 1})" for i in range(40)]).conditions is None

@@ -17,8 +17,9 @@ from ..conditions.naming import telling_names
 from ..conditions.tidying import tidy, truth_of
 from ..conditions.unfolding import Leaf, unfold
 from ..generalize import operational
+from ..regression.attempt import Task
 from ..regression.negation import oriented
-from ..regression.search import Task, regress
+from ..regression.search import regress
 from .definition import STAGES, Definition, Purpose
 from .objects import lift, participant_names
 from .roles import Cast, about_target, analyze

@@ -2,13 +2,21 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 _Option = TypeVar("_Option")
 
 
+class Pick(Protocol):
+    def __call__(self, options: Iterable[_Option]) -> _Option: ...
+
+
 class DeadEnd(Exception):
     """The choices made so far lead nowhere."""
+
+
+class Waived(Exception):
+    """There is a choice to be made, and this try does without whatever needs one."""
 
 
 class Choices:
@@ -34,3 +42,11 @@ class Choices:
         if self._replay:
             self._replay[-1] += 1
         return bool(self._replay)
+
+
+def only_option(options: Iterable[_Option]) -> _Option:
+    """In the place of `Choices.pick`. A dead end that is met without making any choice is met by every try."""
+    ahead = list(islice(options, 2))
+    if len(ahead) != 1:
+        raise Waived if ahead else DeadEnd
+    return ahead[0]
