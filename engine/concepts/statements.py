@@ -1,11 +1,14 @@
 """The `formulate`, `concept` and `operational` statements, and keeping concepts in step with the theory."""
 
+from collections.abc import Mapping
+
 from ...kb.change import Change
-from ...kb.clauses import TRUE, Statement, items_of
+from ...kb.clauses import TRUE, Statement, conjoin, items_of
 from ...kb.errors import ReadError
 from ...kb.syntax.writer import write_key
-from ...kb.terms import Term, indicator
+from ...kb.terms import Term, indicator, key_of
 from ..base import Base
+from ..planning.domain import operators
 from .formulate import check_name, formulate
 from .formulation.definition import (
     Definition,
@@ -15,7 +18,7 @@ from .formulation.definition import (
     store,
 )
 from .formulation.stages import redefine
-from .formulation.theory import Theory, in_order_of_need
+from .formulation.theory import Theory
 
 
 def declare(base: Base, statements: list[Statement]) -> None:
@@ -34,8 +37,24 @@ def declare(base: Base, statements: list[Statement]) -> None:
             advice = "rename one, or list all the examples in one"
             raise ReadError(f"this concept is already formulated at {first.source}; {advice}", request.source)
     goals = {concept: request.subject or TRUE for concept, request in requests.items()}
-    for concept in in_order_of_need(base, goals):
+    for concept in _in_order_of_need(base, goals):
         formulate(base, requests[concept])
+
+
+def _in_order_of_need(base: Base, goals: Mapping[Term, Term]) -> list[Term]:
+    """The names of concepts, given with their goals, each after those that a plan for its goal could rest on."""
+    if len(goals) < 2:
+        return list(goals)
+    import networkx as nx
+
+    concepts = {(name, 1): goal for name, goal in goals.items()}
+    needs: nx.DiGraph[object] = nx.empty_graph(concepts, nx.DiGraph)
+    needs.add_edges_from((key, used) for key, goal in concepts.items() for used in base.dependencies(goal))
+    for operator in operators(base):
+        for effect in operator.effects:
+            uses = base.dependencies(conjoin([operator.precondition, effect.condition]))
+            needs.add_edges_from((key_of(effect.atom), used) for used in uses)
+    return sorted(goals, key=lambda name: len(nx.descendants(needs, (name, 1)) & concepts.keys()))
 
 
 def _declare_operational(base: Base, statements: list[Statement]) -> None:

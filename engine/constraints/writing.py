@@ -41,7 +41,7 @@ def _multiple(unknown: Term | None, value: Rational) -> Term:
         return unknown if value > 0 else Struct("-", (unknown,))
     if (factor := decimal(value)) is not None:
         return _scaled(factor, unknown)
-    if value > 0 and (divisor := decimal(quotient(1, value))) is not None:
+    if 0 < value < 1 and (divisor := decimal(quotient(1, value))) is not None:
         return Struct("/", (unknown, divisor))
     return Struct("/", (_multiple(unknown, value.numerator), value.denominator))
 

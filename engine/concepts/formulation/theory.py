@@ -1,12 +1,9 @@
 """All that a concept's definition depends on, other than facts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from zlib import crc32
 
-import networkx as nx
-
 from ....kb.clauses import conjoin
-from ....kb.operators import Operator
 from ....kb.syntax.writer import write_all
 from ....kb.terms import Term, key_of, subterms
 from ...base import Base
@@ -39,23 +36,5 @@ class Theory:
     def constants(self) -> set[Term]:
         """What the operators and the user's rules name."""
         terms = [rule.term for rule in self._rules if rule.owner is None]
-        terms += [term for operator in self._operators for term in terms_of(operator)]
+        terms += [term for operator in self._operators for term in operator.statement.identity[1:]]
         return {part for part in subterms(*terms) if type(part) is str}
-
-
-def in_order_of_need(base: Base, goals: Mapping[Term, Term]) -> list[Term]:
-    """The names of concepts, given with their goals, each after those that a plan for its goal could rest on."""
-    if len(goals) < 2:
-        return list(goals)
-    concepts = {(name, 1): goal for name, goal in goals.items()}
-    needs: nx.DiGraph[object] = nx.empty_graph(concepts, nx.DiGraph)
-    needs.add_edges_from((key, used) for key, goal in concepts.items() for used in base.dependencies(goal))
-    for operator in operators(base):
-        for effect in operator.effects:
-            uses = base.dependencies(conjoin([operator.precondition, effect.condition]))
-            needs.add_edges_from((key_of(effect.atom), used) for used in uses)
-    return sorted(goals, key=lambda name: len(nx.descendants(needs, (name, 1)) & concepts.keys()))
-
-
-def terms_of(operator: Operator) -> list[Term]:
-    return [operator.head, operator.precondition, *[term for effect in operator.effects for term in effect[1:]]]

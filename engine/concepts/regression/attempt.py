@@ -24,7 +24,6 @@ from ..conditions.naming import capitalized
 from ..conditions.subsumption import is_ensured, with_locals_numbered
 from ..conditions.tidying import for_distinct_objects, tidy, truth_of
 from ..conditions.unfolding import Leaf, as_condition, unfold
-from ..formulation.theory import terms_of
 from .choices import DeadEnd, Pick, Waived
 from .footprints import Footprints
 from .history import Event, History
@@ -91,7 +90,7 @@ class Attempt:
 
     def _step(self, step: Term, rehearsed: Rehearsed) -> None:
         operator = rehearsed.operator
-        fresh = {variable: Var(variable.name) for variable in variables(*terms_of(operator))}
+        fresh = {each: Var(each.name) for each in variables(operator.head, *operator.statement.sections.values())}
         self._values |= {fresh[variable]: value for variable, value in rehearsed.values.items()}
         self._outer.update(fresh[variable] for variable in operator.parameters)
         self._equate(substitute(operator.head, fresh), step)
