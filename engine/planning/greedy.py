@@ -2,13 +2,19 @@
 
 from collections import deque
 from heapq import heappop, heappush
+from itertools import cycle
+from typing import TypeAlias
 
 from .bitsets import bitset
+from .landmarks import LandmarkCount
 from .task import DEAD, Paths, Search, Task
 
 _BOOST = 1_000  # turns that the preferred actions get after each step nearer to the goal
 _PATIENCE = 6_000  # there is no lookahead while this much work may do, as plans are shorter without
 _STALE = 1 << 30  # added to the estimate of a state that has no fact that is new among those of its estimate
+_STALL = 300  # about this many layers' work without progress brings in the landmarks
+
+_Node: TypeAlias = tuple[int, int]  # a state, and the length of its relaxed plan
 
 
 class GreedySearch:
@@ -16,53 +22,66 @@ class GreedySearch:
 
     The actions of its relaxed plan are preferred, and have a queue of their own. After progress, as much of the relaxed
     plan as works is carried out at once, which crosses the easy stretches of a large task in a few estimates.
+
+    Once it stalls, the count of landmarks takes every other turn at choosing the next state.
     """
 
     def __init__(self, task: Task) -> None:
         self._task, self._relaxation = task, task.relaxation
         self.paths = Paths(task.initial)
-        self._queues = _Queue(), _Queue()
+        self._landmarks: LandmarkCount | None = None
+        self._guides = _Guide(), _Guide()  # by relaxed plans, and by landmarks
+        self._turns = cycle(self._guides)
         self._closed = {DEAD}
-        self._seen: dict[int, int] = {}
-        self._credit = 0
-        self.best = _STALE
+        self._credit = self._work = self._progressed = 0
+
+    @property
+    def best(self) -> list[int]:
+        """The least estimates so far."""
+        return [guide.best for guide in self._guides]
 
     def run(self) -> Search:
         task, relaxation = self._task, self._relaxation
-        state, before, work = task.initial, _STALE, 0
+        state, before = task.initial, _STALE
         while not task.is_goal(state):
             self._closed.add(state)
             relaxation.work = 8
+            if not self._landmarks and self._work - self._progressed > _STALL * (60 + relaxation.layer_work):
+                self._landmarks = LandmarkCount(task, self.paths)
             if (units := relaxation.plan(state)) is not None:
                 plan = relaxation.actions_of(units)
                 self._enqueue(state, plan)
-                if len(plan) < before and work + relaxation.work * len(plan) > _PATIENCE:
+                if len(plan) < before and self._work + relaxation.work * len(plan) > _PATIENCE:
                     state, before = self._look_ahead(state, plan), len(plan)
             while state in self._closed:
                 if (chosen := self._next()) is None:
                     return None
-                before, parent, action = chosen
+                (parent, before), action = chosen
                 state = task.successor(parent, action)
                 self.paths.setdefault(state, (parent, action))
                 relaxation.work += task.step_work
-            work += relaxation.work
+            self._work += relaxation.work
             yield relaxation.work
         return self.paths.to(state)
 
     def _enqueue(self, state: int, plan: list[int]) -> None:
-        estimate, applicable = len(plan), self._task.applicable(state)
-        seen = self._seen.get(estimate, 0)
-        self._seen[estimate] = seen | state
-        self._queues[0].push(estimate + _STALE * (state & seen == state), state, applicable)
-        self._queues[1].push(estimate, state, applicable & bitset(plan))
-        if estimate < self.best:
-            self.best = estimate
-            self._credit += _BOOST
+        estimates = [len(plan), self._landmarks.estimate(state)] if self._landmarks else [len(plan)]
+        node, applicable = (state, len(plan)), self._task.applicable(state)
+        preferred = applicable & bitset(plan)
+        for guide, estimate in zip(self._guides, estimates):
+            seen = guide.seen.get(estimate, 0)
+            guide.seen[estimate] = seen | state
+            guide.every.push(estimate + _STALE * (state & seen == state), node, applicable)
+            guide.preferred.push(estimate, node, preferred)
+            if estimate < guide.best:
+                guide.best, self._progressed = estimate, self._work
+                self._credit += _BOOST
 
-    def _next(self) -> tuple[int, int, int] | None:
-        preferred = self._credit > 0 and bool(self._queues[1].levels)
+    def _next(self) -> tuple[_Node, int] | None:
+        guide = next(self._turns) if self._landmarks else self._guides[0]
+        preferred = guide.preferred.pop() if self._credit > 0 else None
         self._credit += -1 if preferred else 1
-        return self._queues[preferred].pop()
+        return preferred or guide.every.pop() or self._guides[0].every.pop()
 
     def _look_ahead(self, state: int, plan: list[int]) -> int:
         """The state after every action of the relaxed plan that can be taken, as it is or by a stand-in."""
@@ -108,31 +127,37 @@ class GreedySearch:
         return after
 
 
+class _Guide:
+    """The queues of one heuristic."""
+
+    def __init__(self) -> None:
+        self.every, self.preferred = _Queue(), _Queue()
+        self.seen: dict[int, int] = {}  # for each estimate, the facts of the states that had it
+        self.best = _STALE
+
+
 class _Queue:
     """Actions to try, lowest estimate first and then oldest first. All those of one state are a single entry."""
 
     def __init__(self) -> None:
-        self.levels: list[int] = []
-        self._entries: dict[int, deque[list[int]]] = {}
+        self._levels: list[int] = []
+        self._entries: dict[int, deque[tuple[_Node, int]]] = {}
 
-    def push(self, level: int, state: int, actions: int) -> None:
+    def push(self, level: int, node: _Node, actions: int) -> None:
         if actions:
             if level not in self._entries:
                 self._entries[level] = deque()
-                heappush(self.levels, level)
-            self._entries[level].append([state, actions])
+                heappush(self._levels, level)
+            self._entries[level].append((node, actions))
 
-    def pop(self) -> tuple[int, int, int] | None:
-        """An estimate, its state, and an action."""
-        if not self.levels:
+    def pop(self) -> tuple[_Node, int] | None:
+        if not self._levels:
             return None
-        level = self.levels[0]
-        entries = self._entries[level]
-        entry = entries[0]
-        action = entry[1].bit_length() - 1
-        entry[1] ^= 1 << action
-        if not entry[1]:
-            entries.popleft()
-            if not entries:
-                del self._entries[heappop(self.levels)]
-        return level % _STALE, entry[0], action
+        entries = self._entries[self._levels[0]]
+        node, actions = entries.popleft()
+        action = actions.bit_length() - 1
+        if rest := actions ^ 1 << action:
+            entries.appendleft((node, rest))
+        elif not entries:
+            del self._entries[heappop(self._levels)]
+        return node, action

@@ -1,115 +1,32 @@
-"""The landmark-cut heuristic of Helmert and Domshlak, computed incrementally and on bitsets."""
+"""The landmark-count heuristic of Richter and Westphal: how many facts that every plan needs are still to come."""
 
-from collections.abc import Generator
-from typing import NamedTuple
-
-from .bitsets import bitset, members
-from .task import Task
+from .bitsets import Image, bitset, members
+from .task import DEAD, Paths, Task
 
 
-class Landmark(NamedTuple):
-    """Every plan takes one of these actions. Over a state's landmarks, no action is charged more than it costs."""
+class LandmarkCount:
+    """A fact is a landmark if not even a relaxed plan can do without it."""
 
-    units: int
-    cost: int
+    def __init__(self, task: Task, paths: Paths) -> None:
+        self._goal, self._paths = task.goal, paths
+        relaxation = task.relaxation
+        route = relaxation.route(relaxation.plan(task.initial) or [])
+        needs: dict[int, int] = {}  # of each landmark, what must hold just before it first does
+        for fact in members(route & ~task.initial):
+            achievers = relaxation.achievers.rows[fact]
+            reached = relaxation.reached(task.initial, banned=achievers)
+            if task.goal & ~reached and (first := achievers & relaxation.enabled(reached)):
+                candidates = members(relaxation.pre[first.bit_length() - 1])
+                needs[fact] = bitset([each for each in candidates if not first & ~relaxation.users.rows[each]])
+        self._needs = Image([needs.get(fact, 0) for fact in range(route.bit_length())])
+        self._waiting = {DEAD: bitset(needs)}  # for each state, the landmarks that the path to it has not passed
 
-
-class LandmarkCut:
-    """`enough` is an estimate that rules a state out, so that there is no need to go on."""
-
-    def __init__(self, task: Task, costs: list[int], enough: float) -> None:
-        self._enough = enough
-        self._relaxation = relaxation = task.relaxation
-        by_cost: dict[int, list[int]] = {}
-        for unit in members(relaxation.useful):
-            by_cost.setdefault(costs[relaxation.owners[unit]] if unit < len(relaxation.owners) else 0, []).append(unit)
-        self._by_cost = {cost: bitset(units) for cost, units in by_cost.items()}
-        self._kin: dict[int, int] = {}  # an action's units share its cost
-        for unit in range(len(costs), len(relaxation.owners)):
-            owner = relaxation.owners[unit]
-            self._kin[owner] = self._kin.get(owner, 1 << owner) | 1 << unit
-
-    def landmarks(self, state: int, inherited: list[Landmark]) -> Generator[int, None, list[Landmark] | None]:
-        """The inherited ones, and further cuts until the goal costs nothing; or None. Yields the work of each cut."""
-        relaxation, landmarks, remaining = self._relaxation, list(inherited), dict(self._by_cost)
-        for landmark in inherited:
-            _charge(remaining, landmark)
-        relaxation.work = 5 + len(inherited)
-        while layers := self._explore(state, free := remaining.get(0, 0)):
-            if (len(layers) - 1) * min(filter(None, remaining)) >= self._enough:
-                return None
-            cut = self._with_kin(self._cut(layers, free))
-            landmarks.append(Landmark(cut, min([cost for cost, units in remaining.items() if units & cut])))
-            _charge(remaining, landmarks[-1])
-            yield relaxation.work
-            relaxation.work = len(remaining)
-        yield relaxation.work
-        return None if layers is None else landmarks
-
-    def _explore(self, state: int, free: int) -> list[int] | None:
-        """The facts first reached with one unit that is not free, with two and so on up to the goal; then the rest.
-
-        This stands in for h-max, which would weigh the costs: any choice of cuts is admissible, and this is quicker.
-        There are no layers if the goal is free, and the result is None if it is out of reach.
-        """
-        relaxation = self._relaxation
-        goal, users, added = relaxation.goal, relaxation.users, relaxation.added
-        missing, idle, paid = relaxation.needed & ~state, relaxation.useful, 0
-        layers: list[int] = []
-        while True:
-            if not layers and not missing & goal:
-                return []
-            relaxation.work += relaxation.layer_work
-            blocked = idle & users(missing)
-            units, idle = idle ^ blocked, blocked
-            paid |= units
-            if units & free and (more := added(units & free) & missing):
-                missing ^= more
-                if layers:
-                    layers[-1] |= more
-                continue
-            if not missing & goal:
-                return [*layers, missing]
-            if not (new := added(paid) & missing):
-                return None
-            missing ^= new
-            layers.append(new)
-            paid = 0
-
-    def _cut(self, layers: list[int], free: int) -> int:
-        """The units that enter the zone from which the goal is free, going back by each unit's dearest precondition."""
-        relaxation = self._relaxation
-        pre, achievers, users = relaxation.pre, relaxation.achievers.rows, relaxation.users.rows
-        layers = layers[::-1]
-        entering = inside = 0
-        facts = relaxation.goal
-        while True:
-            for layer in layers:
-                if dearest := facts & layer:
-                    break
-            fact = dearest.bit_length() - 1
-            entering |= achievers[fact]
-            inside |= users[fact]
-            cut = entering & relaxation.useful & ~inside
-            relaxation.work += 1
-            if not (open_units := cut & free):
-                return cut
-            facts = pre[open_units.bit_length() - 1]
-
-    def _with_kin(self, cut: int) -> int:
-        if self._kin:
-            owners = self._relaxation.owners
-            for unit in members(cut):
-                cut |= self._kin.get(owners[unit], 0)
-        return cut
-
-
-def _charge(remaining: dict[int, int], landmark: Landmark) -> None:
-    """`remaining` has the units by what is left of their cost."""
-    cut, paid = landmark
-    for cost, units in [(cost, charged) for cost, units in remaining.items() if (charged := units & cut)]:
-        if left := remaining[cost] ^ units:
-            remaining[cost] = left
-        else:
-            del remaining[cost]
-        remaining[cost - paid] = remaining.get(cost - paid, 0) | units
+    def estimate(self, state: int) -> int:
+        """Those not passed, and those that are needed again."""
+        path = [state]
+        while path[-1] not in self._waiting:
+            path.append(self._paths[path[-1]][0])
+        waiting = self._waiting[path.pop()]
+        for each in reversed(path):
+            waiting = self._waiting[each] = waiting & ~each
+        return (waiting | (self._needs(waiting) | self._goal) & ~state).bit_count()

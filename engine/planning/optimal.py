@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ..rules.arithmetic import exact
 from .bitsets import members
 from .effort import Effort
-from .landmarks import Landmark, LandmarkCut
+from .cuts import Landmark, LandmarkCut
+from .mutexes import prune, pruning_due
 from .task import DEAD, Paths, Search, Task
 
 _BLIND_SHARE = 4  # the informed search does this much work for each unit of the blind one's
@@ -33,7 +34,11 @@ def cheapest_plan(task: Task, effort: Effort, below: float = inf) -> list[int] |
     limit = below if below == inf else float(exact(below) * unit)
     searches = [_AStar(task, costs, LandmarkCut(task, costs, limit), limit), _AStar(task, costs, None, limit)]
     runs, spent = [search.run() for search in searches], [0, 0]
+    due = pruning_due(task)
     while True:
+        if sum(spent) > due:
+            due = inf
+            prune(task, effort)
         turn = int(_BLIND_SHARE * spent[1] < spent[0] and spent[1] < _BLIND_WORK)
         work, ended, plan = effort.turn(runs[turn])
         if ended:

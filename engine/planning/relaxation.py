@@ -1,7 +1,8 @@
 """The delete relaxation of a ground task, and the relaxed plans that guide the search."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 
 from .bitsets import Image, bitset, members, transposed, union_within
 from .facts import Facts
@@ -75,6 +76,13 @@ class Relaxation:
         """The useful units whose preconditions are among these facts."""
         return self.useful ^ self.useful & self.users(self.needed & ~facts)
 
+    def reached(self, facts: int, banned: int) -> int:
+        """All that can be reached from these facts without the banned units."""
+        while new := self.added(self.enabled(facts) & ~banned) & ~facts:
+            facts |= new
+            self.work += self.layer_work
+        return facts
+
     def plan(self, state: int, banned: int = 0) -> list[int] | None:
         """The units of a relaxed plan, last first, as in FF. None if the goal cannot be reached even so."""
         goal, users, added, idle = self.goal, self.users, self.added, self.useful ^ self.useful & banned
@@ -108,6 +116,10 @@ class Relaxation:
                 open_facts &= ~add[best]
         self.work += len(plan)
         return plan
+
+    def route(self, plan: list[int]) -> int:
+        """The facts that a relaxed plan passes through."""
+        return reduce(or_, map(self.pre.__getitem__, plan), self.goal)
 
     def actions_of(self, plan: list[int]) -> list[int]:
         """The distinct actions of a relaxed plan, first first."""

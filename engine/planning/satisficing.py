@@ -1,7 +1,10 @@
 """Finding some plan quickly: two searches with different blind spots take turns."""
 
+from math import inf
+
 from .effort import Effort
 from .greedy import GreedySearch
+from .mutexes import prune, pruning_due
 from .task import Task
 from .width import WidthSearch
 
@@ -9,15 +12,24 @@ _HEAD_START = 4_000  # of the greedy search, whose plans are the better on easy 
 
 
 def some_plan(task: Task, effort: Effort) -> list[int] | None:
-    """Each search is complete, so the first to end settles it. A turn that gets nearer to the goal is free."""
-    searches = GreedySearch(task), WidthSearch(task)
-    runs, spent = [search.run() for search in searches], [0, _HEAD_START]
+    """Each search is complete, so the first to end settles it. A turn that gets nearer to the goal is free.
+
+    If neither gets on, the task is searched for dead ends, and both start again without those.
+    """
+    due = pruning_due(task)
     while True:
-        turn = spent.index(min(spent))
-        before = searches[turn].best
-        work, ended, plan = effort.turn(runs[turn])
-        if ended:
-            return plan
-        spent[turn] += work if searches[turn].best == before else 0
-        effort.states = max(effort.states, sum(len(search.paths) for search in searches))
-        effort.note = f", about {searches[0].best:,} steps from the goal"
+        greedy, width = searches = GreedySearch(task), WidthSearch(task)
+        runs, spent = [search.run() for search in searches], [0, _HEAD_START]
+        while True:
+            turn = spent.index(min(spent))
+            before = searches[turn].best
+            work, ended, plan = effort.turn(runs[turn])
+            if ended:
+                return plan
+            spent[turn] += work if searches[turn].best == before else 0
+            effort.states = max(effort.states, len(greedy.paths) + len(width.paths))
+            effort.note = f", about {greedy.best[0]:,} steps from the goal"
+            if sum(spent) > due:
+                due = inf
+                if prune(task, effort):
+                    break

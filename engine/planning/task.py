@@ -9,7 +9,7 @@ from .facts import Conjunction, Facts
 from .grounding import Action
 from .relaxation import Relaxation
 
-DEAD = -1  # in place of a state that breaks a `never`
+DEAD = -1  # in place of a state that breaks a `never`, or is known to lead nowhere
 _REMEMBERED = 50_000  # states whose derived facts are kept, as most successors have been met before
 
 Search: TypeAlias = Generator[int, None, list[int] | None]  # yields its work; ends with a plan, or None if none exists
@@ -56,6 +56,8 @@ class Task:
         self._invariant = bitset(invariant)
         self._track(relaxation.needed)
         self._choices = (1 << len(actions)) - 1
+        self.conditional = bool(self._outcomes)
+        self._fatal = [0] * len(actions)
         self._plain = not (self._outcomes or self._negated or self._strata or self._invariant)
         self._state_of = lru_cache(_REMEMBERED)(self._completed) if self._strata else self._completed
         self.initial = self._state_of(initial & self._atoms)
@@ -64,6 +66,7 @@ class Task:
         offset = self.facts.atom_count
         self._negated = needed >> offset & (1 << offset) - 1
         self._atoms = needed & (1 << offset) - 1 | self._negated
+        self.literals = self._atoms | self._negated << offset
         strata: dict[int, _Stratum] = {}
         for fact, (level, options, unless) in self.facts.axioms.items():
             if needed >> fact & 1:
@@ -83,13 +86,29 @@ class Task:
         return state & self.goal == self.goal
 
     def successor(self, state: int, action: int) -> int:
-        if self._plain:
-            return (state ^ state & self._delete[action] | self._add[action]) & self._atoms
         add, delete = self._add[action], self._delete[action]
-        for condition, more, fewer in self._outcomes.get(action, ()):
-            if state & condition == condition:
-                add, delete = add | more, delete | fewer
-        return self._state_of((state & ~delete | add) & self._atoms)
+        if self._plain:
+            state = (state ^ state & delete | add) & self._atoms
+        else:
+            for condition, more, fewer in self._outcomes.get(action, ()):
+                if state & condition == condition:
+                    add, delete = add | more, delete | fewer
+            state = self._state_of((state & ~delete | add) & self._atoms)
+        return DEAD if state & self._fatal[action] else state
+
+    def made_true(self, action: int) -> int:
+        """The literals that hold after it, conditional effects aside."""
+        return self._add[action] & self.literals
+
+    def made_false(self, action: int) -> int:
+        add = self._add[action]
+        return (self._delete[action] & ~add | (add & self._negated) << self.facts.atom_count) & self.literals
+
+    def restrict(self, allowed: dict[int, int]) -> None:
+        """Keep only these actions. After each, a state with a literal outside those given for it is a dead end."""
+        self.relaxation.useful &= ~self._choices | bitset(allowed)
+        for action, literals in allowed.items():
+            self._fatal[action] = self.literals ^ literals
 
     def _completed(self, atoms: int) -> int:
         state = atoms | (self._negated & ~atoms) << self.facts.atom_count

@@ -63,12 +63,7 @@ class WidthSearch:
         units = relaxation.plan(state, banned)
         if units is None and banned:
             units, premature = relaxation.plan(state), premature | reached
-        if units is None:
-            return None
-        route = self._task.goal
-        for unit in units:
-            route |= relaxation.pre[unit]
-        return _Stage(route & ~state, premature)
+        return None if units is None else _Stage(relaxation.route(units) & ~state, premature)
 
     @cached_property
     def _deleters(self) -> Image:
