@@ -43,7 +43,8 @@ def answers(base: Base, goal: Term) -> Iterator[Term]:
 
 def named(row: Row, outputs: Sequence[Var]) -> Row:
     """The row with each output that it leaves open as itself, and not as a numbered variable."""
-    return substitute_row(row, {value: own for own, value in zip(outputs[::-1], row[::-1]) if type(value) is Var})
+    names = {value: own for own, value in zip(outputs[::-1], row[::-1]) if type(value) is Var}
+    return substitute_row(row, names) if names else row
 
 
 def would_bind(base: Base, goal: Term, unknowns: Sequence[Var], known: Collection[Var] = ()) -> Sequence[Var] | None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...kb.clauses import Clause, atoms_in, conjoin, conjuncts
 from ...kb.errors import KBError, Source, did_you_mean
 from ...kb.syntax.writer import Writer, write, write_key
-from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, occurrences, struct, variables
+from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, occurrences, variables
 from ...kb.unify import Bindings, bind, canonical, resolve_row
 from ..base import Base, Problem
 from ..constraints import feasible, is_arithmetic
@@ -19,7 +19,7 @@ from ..rules.ordering import Context
 from ..rules.procedures import Tier
 from .asking import answers
 from .failures.near import is_misspelling, slips
-from .goals import CHOICES, branches
+from .goals import CHOICES, branches, most_general
 from .rulebook import Rulebook
 
 _MAX_CASES = 64  # of one rule's disjunctions
@@ -98,20 +98,21 @@ def _strays(base: Base, used: set[Key]) -> Iterator[Problem]:
     sizes = {key: len(store.relations.get(key, ())) + len(store.rules(key)) for key in store.predicates()}
     alike: dict[str, list[Key]] = {}
     for key in sizes:
-        alike.setdefault(key[0][:1], []).append(key)
+        alike.setdefault(_outline(key), []).append(key)
     unused = [key for key, size in sizes.items() if 0 < size <= _FEW and key not in used and not store.declares(key)]
     for key in unused[: 10 * _MAX_SUGGESTIONS]:
-        rules = store.rules(key)
-        first = None if rules else store.facts(struct(key[0], *(Var() for _ in range(key[1]))))[0]
-        source = rules[0].source if first is None else store.source_of(first)
-        for other in alike[key[0][:1]]:
-            if other not in used and sizes[other] <= sizes[key]:
-                continue
-            nothing = f"nothing uses `{write_key(key)}`"
+        rules, nothing = store.rules(key), f"nothing uses `{write_key(key)}`"
+        source = rules[0].source if rules else store.source_of(store.facts(most_general(key))[0])
+        for other in [other for other in alike[_outline(key)] if other in used or sizes[other] > sizes[key]]:
             if other[0] == key[0] and not rules:
                 yield Problem(f"arity mismatch: {nothing}; did you mean `{write_key(other)}`?", source)
             elif other[1] == key[1] and is_misspelling(other[0], key[0]):
                 yield Problem(f"{nothing}; is it a misspelling of `{write_key(other)}`?", source)
+
+
+def _outline(key: Key) -> str:
+    """What a misspelling leaves as it is: the first letter, and the digits."""
+    return key[0][:1] + "".join(filter(str.isdigit, key[0]))
 
 
 def _misspelt_values(base: Base, uses: list[_Use]) -> Iterator[Problem]:
@@ -250,7 +251,7 @@ def _violations(base: Base, nevers: list[Clause]) -> Iterator[Problem]:
 
 
 def _lost_models(base: Base) -> Iterator[Problem]:
-    """An abstraction outlives the facts of its model, and fails only when it is next used."""
+    """An abstraction whose model is gone, or has a gap, fails only when it is next used."""
     if not base.store.statements("abstract"):
         return
     from ..decisions.catalog import catalog
@@ -258,6 +259,6 @@ def _lost_models(base: Base) -> Iterator[Problem]:
     known = catalog(base)
     for recipe in [each for each in known.recipes.values() if each.model not in known.recipes]:
         try:
-            known.model(recipe.model)
+            known.model(recipe.model).part(recipe.actions, recipe.states).whole()
         except KBError as error:
             yield Problem(f"the abstraction `{write(recipe.name)}` cannot be made: {error.message}", recipe.source)

@@ -17,14 +17,19 @@ CHOICES = ((";", 2), ("->", 2))
 COMPOUNDS = ((",", 2), *CHOICES)
 AGGREGATES = (("aggregate_all", 3), ("findall", 3))
 NEGATIONS = (("not", 1), ("forall", 2))
-INSTANCE_OF = ("instance_of", 2)
+_DIFFERENCES = (("\\=", 2), ("dif", 2))
+_INSTANCE_OF = ("instance_of", 2)
 
 
 def written_rules(base: Base, key: Key) -> list[Clause]:
     """The rules that an explanation goes through: the user's, and the library's for the type hierarchy."""
-    if key == INSTANCE_OF and base.kind_of(key) == "builtin":
+    if key == _INSTANCE_OF and base.kind_of(key) == "builtin":
         return library_rules()[key]
     return base.store.rules(key)
+
+
+def most_general(key: Key) -> Term:
+    return struct(key[0], *(Var() for _ in range(key[1])))
 
 
 def is_hidden(goal: Term) -> bool:
@@ -77,7 +82,9 @@ def _alternatives(choice: Term) -> list[Term]:
 
 def visible_variables(goal: Term) -> list[Var]:
     """Those that a solution gives values to. The `_` of `X \\= f(_)` stands for anything, so it gets none."""
-    tests = [part for part in operands(goal, ",") if key_of(part) in (("\\=", 2), ("dif", 2))]
+    if key_of(goal) not in CONTROL and key_of(goal) not in _DIFFERENCES:
+        return variables(goal)
+    tests = [part for part in operands(goal, ",") if key_of(part) in _DIFFERENCES]
     wildcards = {variable for variable in variables(*tests) if variable.name == "_"}
     return [variable for variable in outer_variables(goal) if variable not in wildcards]
 

@@ -7,12 +7,13 @@ from typing import Any
 from ...kb.errors import KBError, Source
 from ...kb.limits import deep_recursion
 from ...kb.syntax.writer import Writer, write, write_all, write_key
-from ...kb.terms import Key, Term, Var, args_of, indicated_key, key_of, struct
+from ...kb.terms import Key, Term, args_of, indicated_key, key_of, struct
 from ..base import Base
 from ..report.model import Block, Node, heading
 from ..report.result import Result
 from .failures.diagnosis import Diagnoser
 from .failures.failure import Failure
+from .goals import most_general
 from .prover import Prover
 from .repairs.search import MAX_SIZE, find_repairs
 from .repairs.text import repair_lines
@@ -105,5 +106,5 @@ def _changeable(base: Base, term: Term, source: Source | None) -> Key:
         raise KBError(f"`changing:` takes predicates written as name/arity, not `{write(term)}`", source)
     if base.kind_of(key) not in ("user", "undefined"):
         raise KBError(f"`{write_key(key)}` is computed, so it has no facts to change", source)
-    base.check_query(struct(key[0], *(Var() for _ in range(key[1]))), source)
+    base.check_query(most_general(key), source)
     return key

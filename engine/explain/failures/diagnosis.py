@@ -1,16 +1,14 @@
 """The search for why a goal is false. It needs no steering: each rule is relaxed until it nearly holds."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from heapq import nsmallest
 from itertools import islice
 
-from ....kb.clauses import Clause, atoms_in, conjoin, conjuncts, operands
+from ....kb.clauses import Clause, conjoin, conjuncts, operands
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, variables
 from ....kb.unify import Bindings, canonical, rename, resolve, substitute, substitute_row, unify
 from ...base import Base
-from ...sorting import in_order
 from ..asking import answers
 from ..computed import Explainer, explainer_of
 from ..goals import AGGREGATES, CHOICES, COMPOUNDS, branches, called, gap, is_comparison, is_hidden, negated
@@ -19,7 +17,7 @@ from ..prover import Prover
 from ..rulebook import Rulebook
 from .failure import Failure, Finding, Miss, shortened
 from .near import near_facts
-from .relaxation import Group, Relaxation, groups_of
+from .relaxation import Group, groups_of
 
 _MAX_FORKS = 2_000  # goals with several rules, and rival values, that are looked into
 _MAX_RIVALS = 50  # sets of values that are compared by how near they come further down
@@ -159,13 +157,12 @@ class Diagnoser:
     def _nearest(self, group: Group, given: Bindings, fuel: int) -> tuple[dict[Condition, Finding], Bindings]:
         """What becomes of each condition under the values that come nearest, and those."""
         relaxation, rows = group.nearest(tuple(given.values()))
-        rivals = [given | relaxation.bindings(row) for row in _closest(relaxation, rows, given)]
+        closest = relaxation.closest(rows, given, _MAX_RIVALS if relaxation.failed else 1)
+        rivals = [given | relaxation.bindings(row) for row in closest]
         failures, values = self._least_false(relaxation.failed, rivals, fuel)
         findings = {each: Finding(substitute(each.goal, values), "untried") for each in group.conditions}
-        tested = self._tested(relaxation)
         for each in relaxation.held:
-            findings[each].outcome = "held"
-            findings[each].supplied = bool(tested) and not tested.isdisjoint(variables(each.goal))
+            findings[each] = Finding(findings[each].goal, "held", supplied=each in relaxation.suppliers)
         for each, failure in zip(relaxation.failed, failures):
             findings[each] = Finding(called(self._base, findings[each].goal), "failed", failure, len(rows) - 1)
         return findings, values
@@ -188,46 +185,9 @@ class Diagnoser:
             self._forks_left -= 1
         return min(tried, key=lambda each: each[0])[1:]
 
-    def _tested(self, relaxation: Relaxation) -> set[Var]:
-        """The unknowns whose values reached a failed test, directly or through builtins."""
-        goals = [each.goal for each in relaxation.failed]
-        atoms = [
-            atom for goal in goals for atom, _ in ([(goal, True)] if key_of(goal) in AGGREGATES else atoms_in(goal))
-        ]
-        tested = set(variables(*filter(self._needs_inputs, atoms)))
-        held = [each.goal for each in relaxation.held if tested and key_of(each.goal) not in AGGREGATES]
-        steps = [set(variables(goal)) for goal in held if self._needs_inputs(goal) and not is_comparison(goal)]
-        for _ in steps:
-            tested.update(*[step for step in steps if step & tested])
-        return tested.intersection(relaxation.outputs)
-
-    def _needs_inputs(self, goal: Term) -> bool:
-        if self._rulebook.rules(key := key_of(goal)):
-            return not self._base.solver.program.predicate(key).component.total
-        return self._base.kind_of(key) == "builtin" and key not in (("not", 1), *COMPOUNDS)
-
 
 def _ranked(goal: Term, misses: list[Miss]) -> Failure:
     return Failure(goal, "misses", misses if len(misses) == 1 else sorted(misses, key=lambda miss: miss.distance))
-
-
-def _closest(relaxation: Relaxation, rows: Collection[Row], given: Bindings) -> list[Row]:
-    """A few of its rows: those that bring the sides of its failed comparisons closest, then in standard order."""
-    comparisons = [each.goal for each in relaxation.failed if is_comparison(each.goal)]
-    if len(rows) == 1 or not comparisons:
-        return in_order(rows)[: _MAX_RIVALS if relaxation.failed else 1]
-    compared = variables(*comparisons)
-    places = {i: output for i, output in enumerate(relaxation.outputs) if output in compared}
-    by_numbers: dict[Row, list[Row]] = {}
-    for row in rows:
-        by_numbers.setdefault(tuple([row[i] for i in places]), []).append(row)
-
-    def total_gap(numbers: Row) -> float:
-        values = given | dict(zip(places.values(), numbers))
-        return sum([gap(each, values) for each in comparisons])
-
-    closest = nsmallest(_MAX_RIVALS, in_order(by_numbers), key=total_gap)
-    return [row for numbers in closest for row in in_order(by_numbers[numbers])][:_MAX_RIVALS]
 
 
 def _gives_another_result(branch: Term, choice: Term, known: Bindings) -> bool:

@@ -4,21 +4,35 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nsmallest
 from itertools import combinations
 from math import comb
 
-from ....kb.clauses import conjoin, negate
+from ....kb.clauses import atoms_in, conjoin, negate
 from ....kb.errors import EvaluationError
 from ....kb.terms import Row, Term, Var, key_of, variables
 from ....kb.unify import Bindings, apart, renaming, substitute
 from ...base import Base
 from ...rules.growth import GrowthError
+from ...rules.lowering import CONTROL
+from ...sorting import in_order
 from ..asking import Question, would_bind
-from ..goals import conditions_of, independent_groups, is_recursive, unknowns_of
+from ..goals import (
+    AGGREGATES,
+    COMPOUNDS,
+    NEGATIONS,
+    conditions_of,
+    gap,
+    independent_groups,
+    is_comparison,
+    is_recursive,
+    unknowns_of,
+)
 from ..proof import Condition
 
 _MAX_SUBSETS = 40  # of one size; with more, conditions are kept greedily instead
 _MAX_ROWS = 10_000  # of a goal that has very many
+_FEW_ROWS = 1_000  # a goal that is estimated to have more is not run to see whether it has just one
 
 
 @dataclass
@@ -47,6 +61,35 @@ class Relaxation:
             return self._question.some(key, _MAX_ROWS)
         except (EvaluationError, GrowthError):
             return None
+
+    def closest(self, rows: Collection[Row], given: Bindings, count: int) -> list[Row]:
+        """Some of its rows: those that bring the sides of its failed comparisons closest, then in standard order."""
+        comparisons = [each.goal for each in self.failed if is_comparison(each.goal)]
+        if len(rows) == 1 or not comparisons:
+            return in_order(rows)[:count]
+        places = {i: output for i, output in enumerate(self.outputs) if output in variables(*comparisons)}
+        by_numbers: dict[Row, list[Row]] = {}
+        for row in rows:
+            by_numbers.setdefault(tuple([row[i] for i in places]), []).append(row)
+
+        def total_gap(numbers: Row) -> float:
+            values = given | dict(zip(places.values(), numbers))
+            return sum([gap(each, values) for each in comparisons])
+
+        closest = nsmallest(count, in_order(by_numbers), key=total_gap)
+        return [row for numbers in closest for row in in_order(by_numbers[numbers])][:count]
+
+    @cached_property
+    def suppliers(self) -> list[Condition]:
+        """The held conditions whose values reach a failed test, directly or through builtins."""
+        base, failed = self.group.base, [each.goal for each in self.failed]
+        tests = [atom for goal in failed for atom, _ in atoms_in(goal) if _needs_inputs(base, atom)]
+        tested = set(variables(*tests, *(goal for goal in failed if key_of(goal) in AGGREGATES)))
+        held = [each.goal for each in self.held if tested and not is_comparison(each.goal)]
+        steps = [set(variables(goal)) for goal in held if _needs_inputs(base, goal)]
+        for _ in steps:
+            tested.update(*[step for step in steps if step & tested])
+        return [each for each in self.held if not tested.isdisjoint(self.group.unknowns_in([each]))]
 
     def bindings(self, row: Row) -> Bindings:
         return {variable: value for variable, value in zip(self.outputs, apart(row)) if type(value) is not Var}
@@ -77,9 +120,7 @@ class Group:
 
     def _least_first(self) -> Iterator[Relaxation]:
         count = len(self.conditions)
-        if len(self.runnable(self.conditions)[0]) == count:
-            yield self._whole
-        for size in range(1, count + 1):
+        for size in range(count + 1):
             if comb(count, size) > _MAX_SUBSETS:
                 return
             if size not in self._by_size:
@@ -87,13 +128,10 @@ class Group:
                 self._by_size[size] = sorted(found, key=self._preference)
             yield from self._by_size[size]
 
-    @cached_property
-    def _whole(self) -> Relaxation:
-        return Relaxation(self, self.conditions)
-
     def _without(self, failed: Sequence[Condition]) -> Relaxation | None:
-        held, bound = self.runnable(self._about_the_goal(failed))
-        return Relaxation(self, held, failed) if all(self._binds(each, bound) is not None for each in failed) else None
+        held, bound = self.runnable(self._about_the_goal(failed) if failed else self.conditions)
+        can_fail = all(self._binds(each, bound) is not None for each in failed or self.conditions)
+        return Relaxation(self, held, failed) if can_fail else None
 
     def _preference(self, relaxation: Relaxation) -> tuple[int, int, int]:
         """Blame a test before a rule, a rule before a fact, a fact before a parameter, and the later of equals."""
@@ -177,8 +215,16 @@ def groups_of(base: Base, body: Term, inputs: Sequence[Var]) -> list[Group]:
     return [Group(base, members, inputs, unknowns) for members in alone + independent_groups(conditions, unknowns)]
 
 
+def _needs_inputs(base: Base, goal: Term) -> bool:
+    """Whether it is a test or a function, and not a lookup."""
+    if (key := key_of(goal)) in CONTROL:
+        return key not in COMPOUNDS + NEGATIONS + AGGREGATES
+    return type(goal) is not Var and not base.solver.program.call(goal).predicate.component.total
+
+
 def _has_one_solution(base: Base, goal: Term) -> bool:
     try:
-        return not is_recursive(base, goal) and len(base.solve(goal, limit=2)) == 1
+        query, key = base.prepare(goal)
+        return not is_recursive(base, goal) and query.planned().rows <= _FEW_ROWS and len(query.some(key, 1)[0]) == 1
     except (EvaluationError, GrowthError):
         return False

@@ -29,10 +29,6 @@ class Prover:
         self._base, self._graph = base, Graph(base, max_rows)
         self._proofs: dict[Node, Proof] = {}
 
-    @property
-    def goals_seen(self) -> int:
-        return len(self._graph.nodes)
-
     def proof(self, goal: Term) -> Proof | None:
         """A shallowest proof of the goal's first answer."""
         return next((build() for build in self.proofs(goal)), None)

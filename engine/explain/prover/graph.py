@@ -81,7 +81,7 @@ class Graph:
         self._base, self._max_rows = base, max_rows
         self._rulebook, self._bodies, self._heights = base.state(Rulebook), base.state(Bodies), Heights(base)
         self._usual: dict[Var, Term] = {}  # of equally shallow proofs of a concept, its own plan's reads best
-        self.nodes: dict[object, Node] = {}
+        self._nodes: dict[object, Node] = {}
         self.generic = GenericConstants()
 
     def answer(self, goal: Term) -> Node:
@@ -92,15 +92,15 @@ class Graph:
         if isinstance(part, Condition):
             return self._node(substitute(part.goal, values))
         key = substitute_row(part.inputs, values)
-        if (part, key) not in self.nodes:
-            self.nodes[part, key] = Node(self, Struct("", key), part)
-        return self.nodes[part, key]
+        if (part, key) not in self._nodes:
+            self._nodes[part, key] = Node(self, Struct("", key), part)
+        return self._nodes[part, key]
 
     def _node(self, goal: Term) -> Node:
         goal = called(self._base, goal)
         identity = goal if is_ground(goal) else canonical((goal,))
-        if (node := self.nodes.get(identity)) is None:
-            node = self.nodes[identity] = Node(self, goal)
+        if (node := self._nodes.get(identity)) is None:
+            node = self._nodes[identity] = Node(self, goal)
             if self._base.store.has_fact(goal):
                 node.best = STORED
             else:
@@ -140,7 +140,7 @@ class Graph:
                 key = tuple([values[variable] for variable in body.inputs])
                 ways += self._instances(Label("rule", rule, rule.source), body, key)
         if len(ways) > _FEW_WAYS and self._heights.sharpen(goal, len(ways)):
-            for node in self.nodes.values():
+            for node in self._nodes.values():
                 if node.best is None and node.choice is None:
                     node.low = max(node.low, self._heights.least(node.goal))
         return ways

@@ -7,14 +7,14 @@ Where a negation or an aggregate stands in the way, one of the things that its p
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from heapq import heappop, heappush
-from itertools import count, islice
+from itertools import chain, count, islice, zip_longest
 from typing import NamedTuple
 
 from ....kb.clauses import conjoin
 from ....kb.errors import EvaluationError
 from ....kb.relation import Relation
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
-from ....kb.unify import Bindings, canonical, rename, resolve_row, substitute, unify
+from ....kb.unify import Bindings, apart, canonical, rename, resolve_row, substitute, unify
 from ....kb.values import NULL
 from ...base import Base
 from ...constraints import is_arithmetic
@@ -22,12 +22,12 @@ from ...rules.aggregates import NUMERIC
 from ...rules.growth import GrowthError
 from ...rules.lowering import CONTROL
 from ..asking import answers
-from ..goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, is_recursive, negated
+from ..goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, is_recursive, most_general, negated
 from ..proof import Proof
 from ..prover import Prover
 from ..rulebook import Rulebook
 from .agenda import Mark, Task, branches_of, tasks_of, under
-from .budget import GOAL_PROVED, Budget
+from .budget import Budget
 from .reach import Dependencies, Reach
 from .tweaks import Tweak, Tweaks, added, filled, removed
 
@@ -83,7 +83,7 @@ class Abducer:
         """Those that change exactly so many facts, as far as the budget goes."""
         self._size, self._budget, ticket = size, budget, count(0, -1)
         queue = [(0, 0, _State(tasks_of(rename(goal)), Guess()))]
-        while queue and budget.steps > 0 and budget.trials > 0:
+        while queue and budget.steps > 0:
             unsolved = heappop(queue)[2]
             budget.steps -= max(1, len(unsolved.tasks) * _SMALL_STEP)
             state = unsolved.solved()
@@ -119,7 +119,7 @@ class Abducer:
         known = self._answers_to(goal) if ready else []
         standing = [each for each in known if each not in gone]
         for i, answer in enumerate(standing):
-            equation = None if key in NEGATIONS or is_ground(goal) else (rename(answer), goal)
+            equation = None if key in NEGATIONS or is_ground(goal) else (apart((answer,))[0], goal)
             yield _State(state.tasks, state.guess, state.owed, equation, state.detours + (i // 4).bit_length())
         if standing and (key in NEGATIONS or all(map(is_ground, task.shared))):
             return
@@ -156,7 +156,7 @@ class Abducer:
 
     @cached_property
     def _possible_reach(self) -> Reach:
-        return self._dependencies.reach(struct(name, *[Var()] * arity) for name, arity in self._changeable)
+        return self._dependencies.reach(map(most_general, self._changeable))
 
     def _reach(self, state: _State) -> Reach:
         return self._dependencies.reach(added(state.guess.tweaks) + removed(state.guess.tweaks))
@@ -244,21 +244,20 @@ class Abducer:
         nodes = self._proof_nodes(goal)
         facts = [each.goal for each in nodes if each.by == "fact" and not each.clause]
         facts = [fact for fact in facts if key_of(fact) in self._changeable]
-        if any(map(_computes, nodes)):
-            cells = [(fact, {i: Var()}) for fact in facts for i in range(key_of(fact)[1])]
-            yield from islice((new for cell in cells for _, new in self._open(*cell, task, state)), _MAX_UPSETS)
+        cells = [(fact, i) for fact in facts for i in range(key_of(fact)[1])] if any(map(_computes, nodes)) else []
+        kinds = [(changed for fact, i in cells for _, changed in self._open(fact, {i: Var()}, task, state))]
         if self._has_room(state):
-            standing = [fact for fact in facts if fact not in removed(state.guess.tweaks)]
-            yield from (state.paid(task, Tweak(fact, None)) for fact in standing[:_MAX_UPSETS])
-            steps = [node.goal for node in nodes if key_of(node.goal) in NEGATIONS + AGGREGATES]
-            yield from (_requiring(_opposite(step), task, state) for step in steps[:_MAX_UPSETS])
+            gone = removed(state.guess.tweaks)
+            steps = [node for node in nodes if key_of(node.goal) in NEGATIONS + AGGREGATES]
+            kinds.append(state.paid(task, Tweak(fact, None)) for fact in facts if fact not in gone)
+            kinds.append(_requiring(_opposite(step.goal), task, state, step is not nodes[0]) for step in steps)
+        yield from filter(None, chain.from_iterable(islice(zip_longest(*kinds), _MAX_UPSETS)))  # the kinds take turns
 
     def _proof_nodes(self, goal: Term) -> list[Proof]:
-        seen, known = self._prover.goals_seen, self._answers_to(goal)
+        known = self._answers_to(goal)
         proof = self._prover.proof(known[0]) if known else None
         nodes = list(proof.nodes()) if proof else []
         self._budget.steps -= len(nodes) * _SMALL_STEP
-        self._budget.trials -= (self._prover.goals_seen - seen) * GOAL_PROVED
         return nodes
 
 
@@ -269,10 +268,11 @@ def some_rows(relation: Relation, count: int) -> list[Row]:
     return block.rows_at(range(min(count, block.size)))
 
 
-def _requiring(goal: Term, task: Task, state: _State) -> _State:
+def _requiring(goal: Term, task: Task, state: _State, detours: int = 0) -> _State:
     """Go on to make a goal true in a way that it is not yet."""
     mark = Mark()
-    return state._replace(tasks=[*tasks_of(goal, (), (*task.within, mark)), *state.tasks], owed=state.owed | {mark})
+    tasks = [*tasks_of(goal, (), (*task.within, mark)), *state.tasks]
+    return _State(tasks, state.guess, state.owed | {mark}, None, state.detours + detours)
 
 
 def _opposite(step: Term) -> Term:

@@ -57,9 +57,9 @@ def _with_other_columns(base: Base, guess: Guess) -> Guess:
     """Where a new fact supersedes the row about its subject, what the goal leaves open stays as it is in that row."""
     for i in range(len(guess.tweaks)):
         (old, new), before, after = guess.tweaks[i], guess.tweaks[:i], guess.tweaks[i + 1 :]
-        if old is not None or new is None or key_of(new)[1] < 3 or is_ground(new) or base.store.facts(new):
+        if old is not None or new is None or key_of(new)[1] < 3 or is_ground(new):
             continue
-        if (old := _row_about(base, new)) is not None:
+        if (old := _row_about(base, new)) is not None and match(new, old) is None:
             needed = variables(*guess.tests, *added(before + after))
             columns = zip(args_of(new), args_of(old))
             kept = {arg: value for arg, value in columns if type(arg) is Var and arg not in needed}

@@ -14,9 +14,10 @@ from typing import NamedTuple
 from ....kb.errors import EvaluationError
 from ....kb.terms import Struct, Term, Var, args_of, key_of, number, variables
 from ....kb.unify import substitute
-from ...constraints import Bound, Range, bounds, is_arithmetic, simplify
+from ...constraints import Bound, Range, bounds, feasible, is_arithmetic, simplify
 from ...constraints.writing import decimal, write_value
 from ...rules.arithmetic import compare, exact
+from .budget import Budget
 from .tweaks import Point
 
 _EFFORT, _FURTHER_EFFORT = 80, 8  # trials, in search of a point that works; and then of one in another range
@@ -68,16 +69,16 @@ class Region(NamedTuple):
     where: list[Term] | None  # conditions under which every point does; None if only that one is known to
 
 
-def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell]) -> Iterator[Region]:
+def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell], budget: Budget) -> Iterator[Region]:
     """Each range of one unknown that works; or, of several or a non-linear one, the first cell that does.
 
     `tests` are goals that the numbers are expected to have to pass.
     """
-    cells = _Cells(trial)
-    queue, tried, ranges = [_passing(start, list(filter(is_arithmetic, tests))), start], [], []
+    tests, cells = list(filter(is_arithmetic, tests)), _Cells(trial)
+    queue, tried, ranges = [_passing(start, tests), start] if feasible(tests) else [], [], []
     seen: set[frozenset[Term]] = set()
     effort = _EFFORT
-    while queue and effort > 0:
+    while queue and effort > 0 and not budget.is_spent:
         tried.append(point := next((each for each in queue if set(map(type, each.values())) == {int}), queue[0]))
         cell, (unknown, *others) = cells.at(point), point
         if not cell.works:

@@ -10,9 +10,9 @@ from ....kb.errors import KBError
 from ....kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, subterms, variables
 from ....kb.unify import substitute_row
 from ...base import Base
-from ...constraints import feasible, is_arithmetic
+from ...constraints import is_arithmetic
 from .abduction import Abducer, Guess
-from .budget import STEP, Budget
+from .budget import STEPS_PER_TRIAL, Budget
 from .drafts import Draft, drafts
 from .ranges import Region, regions
 from .shortlist import Shortlist, Success
@@ -20,7 +20,8 @@ from .trials import Trials
 from .tweaks import Repair, Tweaks, added, filled, removed
 
 MAX_SIZE = 3
-_STEPS_PER_GUESS = 4  # what drafting it counts as
+_FURTHER, _FURTHER_IF_LARGE, _FOR_A_LEAD = 1 / 6, 1 / 40, 1 / 20  # shares of the budget
+_STEPS_PER_GUESS = 8  # what drafting it counts as
 _STEPS_TO_GO_ON = 500  # from a change that fell short
 
 
@@ -43,35 +44,36 @@ class _Search:
     def run(self) -> list[Repair]:
         for size in range(1, MAX_SIZE + 1):
             self._look(size)
-            if self._shortlist.is_full or (self._trials.is_large and self._shortlist.successes):
+            is_enough = self._shortlist.successes if self._trials.is_large else self._shortlist.is_full
+            if is_enough or self._trials.budget.seconds <= 0:
                 break
         return [self._named(_repair(success)) for success in self._shortlist.ranked()]
 
     def _look(self, size: int) -> None:
         """Add the repairs of one size."""
         shortlist = self._shortlist
+        further = _FURTHER_IF_LARGE if self._trials.is_large else _FURTHER
         budget = self._trials.budget = Budget()
         if has_smaller := bool(shortlist.successes):
-            budget.narrow()
+            budget.narrow(further / size)
         for guess, is_derivation in self._guesses(size, budget):
             budget.steps -= _STEPS_PER_GUESS
             for draft in takewhile(shortlist.wants, drafts(self._base, guess, self._computes)):
                 if found := self._regions(draft, is_derivation):
                     useful = [each for each in found if not (has_smaller and self._has_spare(draft, each))]
                     shortlist.successes += [Success(draft, region) for region in useful]
-                    budget.narrow()
+                    budget.narrow(further)
                     break
-            if shortlist.is_full or budget.trials <= 0:
+            if shortlist.is_full or budget.is_spent:
                 return
 
     def _guesses(self, size: int, budget: Budget) -> Iterator[tuple[Guess, bool]]:
         """Each, and whether the search that made it derived the goal itself from it."""
         for lead in self._leads:
-            (little := Budget()).narrow()
-            yield from ((guess, False) for guess in self._abducer.guesses(lead, size, little))
+            yield from ((guess, False) for guess in self._abducer.guesses(lead, size, Budget(_FOR_A_LEAD)))
         yield from ((guess, not guess.tests) for guess in self._abducer.guesses(self._goal, size, budget))
         for tried in [each for each in self._fell_short if len(each) < size]:
-            if budget.trials <= 0:
+            if budget.is_spent:
                 return
             touched = {*added(tried), *removed(tried)}
             for more in self._going_on(tried, size - len(tried), budget):
@@ -81,11 +83,11 @@ class _Search:
     def _going_on(self, tried: Tweaks, size: int, budget: Budget) -> list[Guess]:
         """What else it would take, given a change that was not enough or broke a `never`."""
         with suppress(KBError), self._trials.supposing(tried) as base:
-            violation = self._trials.violation(base, tried)
+            violation = self._trials.newly_true(base, self._trials.nevers, tried)
             goal = conjoin([self._goal, *([] if violation is None else [negate(violation)])])
-            budget.steps = steps = min(_STEPS_TO_GO_ON, budget.trials / STEP / 4)
+            budget.steps = steps = min(_STEPS_TO_GO_ON, budget.trials * STEPS_PER_TRIAL / 4)
             guesses = list(Abducer(base, self._dependencies, self._changeable).guesses(goal, size, budget))
-            budget.trials -= (steps - budget.steps) * STEP
+            budget.trials -= (steps - budget.steps) / STEPS_PER_TRIAL
             return guesses
         return []
 
@@ -93,8 +95,7 @@ class _Search:
         """The numbers with which it works."""
         trials = self._trials
         if draft.start:
-            hopeful = feasible(filter(is_arithmetic, draft.tests))
-            return list(regions(draft.start, draft.tests, partial(trials.cell, draft.tweaks))) if hopeful else []
+            return list(regions(draft.start, draft.tests, partial(trials.cell, draft.tweaks), trials.budget))
         if (is_derivation and trials.derivation_will_do(draft.tweaks)) or trials.works(draft.tweaks):
             return [Region({}, None)]
         self._fell_short.append(draft.tweaks)

@@ -55,9 +55,9 @@ class Tracer:
         return [{}] if is_traced(goal) else self._reach.cases(goal)
 
     def _spend(self, steps: int) -> None:
-        self.steps += min(steps, _MAX_STEPS + 1)
-        if self.steps > _MAX_STEPS or len(self.path.conditions) > _MAX_CONDITIONS:
+        if self.steps + steps > _MAX_STEPS or len(self.path.conditions) > _MAX_CONDITIONS:
             raise Untraceable
+        self.steps += steps
 
     def _solve(self, tasks: Sequence[Task], wanted: Row) -> list[Row]:
         """What is wanted, for each solution."""

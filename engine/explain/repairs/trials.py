@@ -1,6 +1,6 @@
 """Trying a change to see whether a goal then holds, at a cost that does not follow the size of what is derived."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from ....kb.terms import Term, key_of
 from ....kb.unify import match, substitute
 from ...base import Base
 from ..asking import answers
-from .budget import FACT_DERIVED, STEP, Budget
+from .budget import STEPS_PER_TRIAL, Budget
 from .ranges import Cell
 from .reach import Dependencies
 from .tracing import Tracer, Untraceable
@@ -44,36 +44,34 @@ class Trials:
 
     @contextmanager
     def supposing(self, tweaks: Tweaks) -> Iterator[Base]:
-        self.budget.trials -= 1
-        with self._scratch as base, base.supposing(Change.of(added(tweaks), removed(tweaks))):
-            before = _derived_facts(base)
+        with self.budget.trial(), self._scratch as base, base.supposing(Change.of(added(tweaks), removed(tweaks))):
             yield base
-            self.budget.trials -= max(_derived_facts(base) - before, 0) * FACT_DERIVED
 
-    def violation(self, base: Base, tweaks: Tweaks) -> Term | None:
-        """An instance of a `never` that the supposed change has made true. None was before."""
+    def newly_true(self, base: Base, goals: Sequence[Term], tweaks: Tweaks) -> Term | None:
+        """An answer to one of some goals that had none before the supposed change. Only what that reaches is asked."""
         reach = self.dependencies.reach(added(tweaks) + removed(tweaks))
-        reached = [substitute(never, case) for never in self.nevers for case in reach.cases(never)]
-        return next((instance for never in reached for instance in answers(base, never)), None)
+        reached = [substitute(goal, case) for goal in goals for case in reach.cases(goal)]
+        return next((answer for goal in reached for answer in answers(base, goal)), None)
 
     def works(self, tweaks: Tweaks) -> bool:
-        with suppress(KBError), self.supposing(tweaks) as base:
-            return base.holds(self._goal) and self.violation(base, tweaks) is None
-        return False  # an error, such as a division by zero, is no repair
+        return self.cell(tweaks, {}).works
 
     def cell(self, tweaks: Tweaks, point: Point) -> Cell:
-        """Whether they work with these numbers, and the conditions under which any others would do the same."""
+        """Whether they work with these numbers, and the conditions under which any others would do the same.
+
+        An error, such as a division by zero, is no repair.
+        """
         tracer, works, whole = Tracer(self._scratch, self.dependencies, tweaks, point), False, False
         with suppress(KBError, Untraceable), self.supposing(filled(tweaks, point)) as base:
-            answer = next(answers(base, self._goal), None)
-            works = answer is not None and self.violation(base, tweaks) is None
+            answer = self.newly_true(base, [self._goal], tweaks)
+            works = answer is not None and self.newly_true(base, self.nevers, tweaks) is None
             # One answer is enough for the goal to hold, so the trace keeps to the objects of that.
             values = {} if answer is None else match(self._goal, answer) or {}
             objects = {variable: value for variable, value in values.items() if isinstance(value, str)}
             for goal in (substitute(self._goal, objects), *self.nevers):
                 tracer.trace(goal)
             whole = True
-        self.budget.trials -= tracer.steps * STEP
+        self.budget.trials -= tracer.steps / STEPS_PER_TRIAL
         return Cell(point, works, list(tracer.path.conditions), whole)
 
     def derivation_will_do(self, tweaks: Tweaks) -> bool:
