@@ -1,4 +1,4 @@
-"""Rule shapes beside those of workloads.py: wide rows, text keys, cyclic joins, negation over recursion, decimals.
+"""Rule shapes beside those of workloads.py: wide rows, text keys, cyclic joins, negation, decimals, compounds.
 
 As a script, `more_workloads.py FOLDER NAME SEED` writes one workload of either file.
 """
@@ -39,6 +39,31 @@ def organisation(rng, people=200_000):
     return {
         "boss": [(f"u{i}", f"u{rng.randrange(i // 2, i) // 2}") for i in range(1, people)],
         "pay": [(f"u{i}", rng.randrange(20_000, 90_000)) for i in range(people)],
+    }
+
+
+def assemblies(rng, width=25_000, depth=7):
+    made = [(level, i) for level in range(depth) for i in range(width)]
+    return {
+        "assembly": [(f"p{level}_{i}",) for level, i in made],
+        "part": [
+            (f"p{level}_{i}", f"p{level + 1}_{j}", rng.randrange(1, 4))
+            for level, i in made
+            for j in rng.sample(range(width), 3)
+        ],
+        "price": [(f"p{depth}_{i}", rng.randrange(1, 50)) for i in range(width)],
+    }
+
+
+def moves(rng, positions=200_000):
+    return {"move": [(i, i + step) for i in range(positions) for step in rng.sample(range(1, 200), rng.randrange(6))]}
+
+
+def tagged(rng, documents=150_000):
+    tags = [f"t{i}" for i in range(3000)]
+    return {
+        "tags": [(f"d{i}", f"[{', '.join(rng.sample(tags, 5))}]") for i in range(documents)],
+        "hot": [(tag,) for tag in tags[::7]],
     }
 
 
@@ -114,6 +139,25 @@ triple(X, within, Z) :- triple(X, within, Y), triple(Y, part, Z).
 """
         + count("triple(_, within, _)"),
     ),
+    "bill_of_materials": (
+        assemblies,
+        """:- table cost/2.
+cost(P, C) :- price(P, C).
+cost(P, C) :- assembly(P), aggregate_all(sum(N * K), (part(P, Q, N), cost(Q, K)), C).
+result(N) :- aggregate_all(sum(C), cost(_, C), N).
+""",
+    ),
+    "game": (moves, ":- table win/1.\nwin(X) :- move(X, Y), \\+ win(Y).\n" + count("win(_)")),
+    "compounds": (
+        lambda rng: {"at": [(f"o{i}", f"spot({rng.randrange(600)}, {rng.randrange(600)})") for i in range(300_000)]},
+        "beside(A, B) :- at(A, spot(X, Y)), Next is X + 1, at(B, spot(Next, Y)).\n" + count("beside(_, _)"),
+    ),
+    "distances": (
+        lambda rng: {"site": [(i, rng.randrange(10**6) / 100, rng.randrange(10**6) / 100) for i in range(3000)]},
+        "near(A, B) :- site(A, X, Y), site(B, U, V), A < B, sqrt((X - U) ** 2 + (Y - V) ** 2) < 500.\n"
+        + count("near(_, _)"),
+    ),
+    "lists": (tagged, ":- table hit/1.\nhit(D) :- tags(D, Tags), member(T, Tags), hot(T).\n" + count("hit(_)")),
 }
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .errors import LimitError
+from .limits import MAX_ROWS
 
 _SHARE = 0.75  # of all the memory that one result may take
 _ALWAYS_FITS = 1 << 26
@@ -16,6 +17,8 @@ def fits(size: float) -> bool:
 
 
 def check_room(rows: int, bytes_each: int) -> None:
+    if rows > MAX_ROWS:
+        raise LimitError(f"a relation may have at most {MAX_ROWS:,} facts; narrow the goal, or ask with `limit:`")
     if not fits(rows * bytes_each):
         raise LimitError(f"{rows:,} rows are more than the memory holds; narrow the goal, or ask with `limit:`")
 

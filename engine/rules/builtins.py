@@ -5,6 +5,7 @@ Where no mode fits, a definition in library.kb takes over, or the goal waits.
 
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
@@ -308,7 +309,7 @@ _add("arg", "-+-", lambda term: list(enumerate(_parts(term)[1:], 1)), 3)
 
 
 def _concatenate(*parts: Term, separator: Term = "") -> str:
-    texts = [_text(part) for part in parts]
+    texts = [part if type(part) is str else _text(part) for part in parts]
     within_limit(sum(map(len, texts)))
     return _text(separator).join(texts)
 
@@ -403,6 +404,7 @@ _function("split_string", "+++-", _split_string)
 # Dates
 
 
+@lru_cache(maxsize=1 << 16)
 def _date(term: Term) -> Any:
     """A timestamp stands for its day."""
     from datetime import datetime
