@@ -5,7 +5,7 @@ from functools import reduce
 import sympy
 
 from ...kb.terms import Struct, Term
-from .linear import Linear, quotient
+from .linear import Linear, Rational, quotient
 
 
 class Polynomials:
@@ -23,8 +23,8 @@ class Polynomials:
         return Linear({self._monomial(dict(zip(unknowns, powers))): v for powers, v in values.items()}, constant)
 
     def _expression(self, form: Linear) -> sympy.Expr:
-        parts = [sympy.Rational(value) * self._unknown(unknown) for unknown, value in form.coefficients.items()]
-        return sympy.Add(sympy.Rational(form.constant), *parts)
+        parts = [_rational(value) * self._unknown(unknown) for unknown, value in form.coefficients.items()]
+        return sympy.Add(_rational(form.constant), *parts)
 
     def _unknown(self, unknown: Term) -> sympy.Expr:
         if unknown in self._monomials:
@@ -36,3 +36,7 @@ class Polynomials:
         monomial = reduce(lambda left, right: Struct("*", (left, right)), factors)
         self._monomials[monomial] = sympy.Mul(*[self._symbols[base] ** power for base, power in powers.items()])
         return monomial
+
+
+def _rational(value: Rational) -> sympy.Expr:
+    return sympy.Rational(value.numerator, value.denominator)

@@ -40,6 +40,8 @@ def holds(goals, point):
         ("X >= 3, not X > 3", "X =:= 3"),
         ("3 * X < 1, X =\\= 7, X < inf", "X < 1 / 3"),
         ("Z is X * Y, Z + Y * X < 10", "X * Y < 5"),
+        ("(E + I) * (I + 0.5) - I * I < 3", "E * I + 0.5 * E + 0.5 * I < 3"),  # sympy has its own `E` and `I`
+        ("X * 'Symbol(\"y\")' < 1", None),
         ("X < Y, Y < Z, Z < X", None),
         ("X =:= 1, 2 * X =:= 4", None),
         ("X >= Y, Y >= X, X =\\= Y", None),
