@@ -1,4 +1,4 @@
-"""The time limit on a command."""
+"""What `set` changes in the shell itself: the time limit on a command."""
 
 import signal
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ MAX_TIMEOUT = 100_000_000  # seconds; the system's timer takes little more
 
 
 class Settings:
-    """What `set` changes in the shell itself. Get them with `base.state(Settings)`."""
+    """Get them with `base.state(Settings)`."""
 
     def __init__(self, base: Base) -> None:
         self.timeout: float = 0  # seconds for each command; 0 is no limit

@@ -26,14 +26,17 @@ class Origins:
 
 
 class Session:
+    """Follows each change to a base, and each undo. Get it with `session(base)`."""
+
     def __init__(self, base: Base) -> None:
         self.origins = Origins()
         self.checksums: dict[Path, str] = {}  # of saved bases, as they were last read or written here
         self.save_listeners: list[Callable[[], None]] = []
         self._base = base
+        self._last_saved: Path | None = None
         self._before: deque[Origins | None] = deque(maxlen=MAX_UNDO)  # for each step of history that was a load
-        self._coming: Origins | None = None
-        self._stays_saved = False
+        self._coming: Origins | None = None  # those of the load that is under way
+        self._stays_saved = False  # whether that load leaves nothing unsaved
         base.listeners.append(self._follow)
 
     @property
@@ -48,10 +51,8 @@ class Session:
     @property
     def saved_to(self) -> str | None:
         """Where `save` goes when it names no file: where it last went, or else the first saved base that was loaded."""
-        if not self.checksums:
-            return None
-        path, here = next(iter(self.checksums)), Path.cwd()
-        return str(path.relative_to(here) if path.is_relative_to(here) else path)
+        path, here = self._last_saved or next(iter(self.checksums), None), Path.cwd()
+        return path and str(path.relative_to(here) if path.is_relative_to(here) else path)
 
     def path_of(self, name: str) -> Path | None:
         return next((request.path for request in self.origins.read.values() if request.name == name), None)
@@ -62,7 +63,7 @@ class Session:
         return next((each for each in requests if os.path.exists(each.path) and path.samefile(each.path)), None)
 
     def mark_saved(self, path: Path, checksum: str) -> None:
-        self.checksums = {path: checksum, **self.checksums} | {path: checksum}
+        self._last_saved, self.checksums[path] = path, checksum
         self.origins.saved = self.origins.overlay.copy()
         for listener in self.save_listeners:
             listener()
