@@ -52,7 +52,7 @@ class Session:
     def saved_to(self) -> str | None:
         """Where `save` goes when it names no file: where it last went, or else the first saved base that was loaded."""
         path, here = self._last_saved or next(iter(self.checksums), None), Path.cwd()
-        return path and str(path.relative_to(here) if path.is_relative_to(here) else path)
+        return None if path is None else str(path.relative_to(here) if path.is_relative_to(here) else path)
 
     def path_of(self, name: str) -> Path | None:
         return next((request.path for request in self.origins.read.values() if request.name == name), None)
