@@ -42,7 +42,7 @@ def _extreme(kind: str, rows: Sequence[Row], values: list[Any]) -> Term:
     kinds = set(map(type, values))
     if not kinds <= {int, float} and (kinds != {str} or "null" in values):
         raise BadValue("null" if "null" in values else next(v for v in values if not is_number(v)), "a number")
-    best = (min if kind == "min" else max)(values)
+    best: Term = (min if kind == "min" else max)(values)
     if len(rows[0]) == 1:
         return best
     return Struct(kind, (best, in_standard_order([row[1] for row in rows if row[0] == best])[0]))

@@ -65,9 +65,13 @@ _nearest = _rounding(lambda values: np.trunc(values + np.copysign(0.5, values)))
 
 # Each is monotone between bounds that are close.
 _FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
-    **{(name, 2): function for name, function in zip("+-*/^", (np.add, np.subtract, np.multiply, np.divide, _power))},
-    **{(name, 1): getattr(np, name) for name in ("abs", "sign", "sqrt", "log", "log2", "log10")},
+    ("+", 2): np.add,
+    ("-", 2): np.subtract,
+    ("*", 2): np.multiply,
+    ("/", 2): np.divide,
+    ("^", 2): _power,
     ("**", 2): _power,
+    **{(name, 1): getattr(np, name) for name in ("abs", "sign", "sqrt", "log", "log2", "log10")},
     ("exp", 1): lambda values: np.exp(np.where(values > -700, values, np.nan)),
     ("min", 2): np.minimum,
     ("max", 2): np.maximum,
@@ -103,7 +107,7 @@ class _Estimator:
             case float():
                 return self._decimals(np.array([term]))
             case "pi" | "e":
-                return _Bounds(values := np.array([str(CONSTANTS[term])], self._kind), values).widened(self._slack)
+                return _Bounds(values := np.array([str(CONSTANTS[str(term)])], self._kind), values).widened(self._slack)
             case Struct("round", (value, places)) if self._is_integer_below(places, 15):
                 scale = Struct("**", (10, places))
                 return self.bounds(Struct("/", (Struct("round", (Struct("*", (value, scale)),)), scale)))

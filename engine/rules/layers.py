@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...kb.terms import Row, Var
 from ...kb.unify import unify_rows
-from .literals import Call, Component, Literal, Predicate, Rule, call_of
+from .literals import Call, Component, Literal, Predicate, Rule, call_of, shared_variables
 from .ordering import Planner
 from .procedures import Plan, Tier, is_bound
 from .program import recursive_calls
@@ -72,7 +72,7 @@ def _sites(head: Call, rule: Rule, outer: list[Literal], planner: Planner) -> It
     yield _Site([head], conditions)
     for literal in rule.body:
         if (call := call_of(literal)) and call in calls:
-            shared = literal.variables if isinstance(literal, Call) else getattr(literal, "needs", ())
+            shared = shared_variables(literal)
             call = call.under({variable: Var() for variable in call.variables if variable not in shared})
             if not call.predicate.helper:
                 yield _Site([head, call], conditions)

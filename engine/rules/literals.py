@@ -52,7 +52,8 @@ class Predicate:
     cyclic: bool = False  # a call to it may lead back to it
     constants: set[tuple[int, object]] = field(default_factory=set)  # each position and signature in a head
     ignored: set[int] = field(default_factory=set)  # the positions that no rule looks at, which link no goals
-    measures: list[set[int]] | None = None  # see termination.py
+    measures: list[set[int]] | None = None  # this and the next are what termination.py has worked out
+    endings: dict[object, bool] = field(default_factory=dict)
     procedures: dict[object, "Procedure"] = field(default_factory=dict)
     forgotten: bool = False
 
@@ -177,6 +178,11 @@ def call_of(literal: Literal) -> Call | None:
     if isinstance(literal, Call):
         return literal
     return literal.call if isinstance(literal, Absent | Aggregate) else None
+
+
+def shared_variables(literal: Literal) -> tuple[Var, ...]:
+    """Those that the call in a literal has in common with the rest of the rule."""
+    return literal.needs if isinstance(literal, Absent | Aggregate) else literal.variables
 
 
 @dataclass(eq=False)

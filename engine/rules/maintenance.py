@@ -297,5 +297,5 @@ class Maintainer:
                 relation.add(head, level)
                 grown.setdefault(relation, []).append(head)
             added |= new
-            changed, keys = {**grown}, {}
+            changed, keys = grown, {}
         return added

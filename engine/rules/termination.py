@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from ...kb.terms import Row, Struct, Term, Var, split_list, subterms, variables
 from .builtins import Mode
-from .literals import Call, Compare, Predicate, Rule, call_of
+from .literals import Call, Compare, Evaluate, Predicate, Rule, call_of
 from .procedures import Invocation, Outlook, is_bound
 from .program import recursive_calls
 
@@ -15,11 +15,26 @@ def outlook(call: Call, bound: Collection[Var]) -> Outlook:
         return Outlook.FINITE
     if any(all(_is_open(call.args[i], bound) for i in measure) for measure in _measures(predicate)):
         return Outlook.ENDLESS
-    others = [used for used in predicate.uses if used is not predicate]
-    if predicate.helper or any(used.component.unbounded for used in others):
-        return Outlook.UNKNOWN
-    closed = any(is_bound(split_list(call.args[i])[1], bound) for i in _shrinking(predicate))
-    return Outlook.ENDS if closed else Outlook.UNKNOWN
+    return Outlook.ENDS if _ends(call, bound, bound) else Outlook.UNKNOWN
+
+
+def _ends(call: Call, ground: Collection[Var], closed: Collection[Var]) -> bool:
+    """Whether each recursion under it counts down on something `closed`: ground, or a list of known length."""
+    predicate = call.predicate
+    given = tuple([(is_bound(arg, ground), is_bound(split_list(arg)[1], closed)) for arg in call.args])
+    if given not in predicate.endings:
+        counts_down = not predicate.cyclic or any(given[i][1] for i in _shrinking(predicate))
+        known = counts_down and not predicate.component.dynamic
+        predicate.endings[given] = known and all([_body_ends(rule, predicate, given) for rule in predicate.rules])
+    return predicate.endings[given]
+
+
+def _body_ends(rule: Rule, predicate: Predicate, given: tuple[tuple[bool, bool], ...]) -> bool:
+    ground = set(variables(*[arg for arg, (is_ground, _) in zip(rule.head, given) if is_ground]))
+    ground.update(v for literal in rule.body if isinstance(literal, Evaluate) for v in literal.variables)
+    closed = ground.union(variables(*[split_list(arg)[1] for arg, (_, closed) in zip(rule.head, given) if closed]))
+    calls = [call for call in map(call_of, rule.body) if call and call.predicate is not predicate]
+    return all([_ends(call, ground, closed) for call in calls if call.predicate.component.unbounded])
 
 
 def descends(invocation: Invocation, inputs: Row) -> bool:

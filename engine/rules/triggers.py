@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...kb.relation import Relation
 from ...kb.terms import Row, Var, variables
 from ...kb.unify import resolve_row, unify_rows
-from .literals import Call, Literal, Predicate, call_of
+from .literals import Call, Literal, Predicate, call_of, shared_variables
 
 _MAX_ATOMS = 500
 
@@ -26,9 +26,9 @@ def triggers(literal: Literal) -> tuple[list[Trigger], list[Predicate]]:
     call = call_of(literal)
     if call is None:
         return [], []
-    keys = literal.variables if isinstance(literal, Call) else getattr(literal, "needs", ())
+    keys = shared_variables(literal)
     found, opaque = [], []
-    for count, (atom, siblings, values) in enumerate(_atoms(call, [], tuple(keys))):
+    for count, (atom, siblings, values) in enumerate(_atoms(call, [], keys)):
         if count > _MAX_ATOMS:
             return [], _named(call.predicate)
         if atom.predicate.relation is not None:
