@@ -15,8 +15,8 @@ from .base import Base
 from .report.model import Block, Node, Table
 from .report.result import Result
 from .report.text import plain_lines
-from .rules.lowering import CONTROL
-from .rules.program import in_library
+from .rules.analysis.lowering import CONTROL
+from .rules.analysis.program import in_library
 from .sorting import in_order, sorted_columns
 
 if TYPE_CHECKING:

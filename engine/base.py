@@ -16,9 +16,9 @@ from ..kb.syntax.writer import write, write_key
 from ..kb.terms import Key, Row, Term, Var, args_of, is_ground, key_of, struct, subterms
 from ..kb.unify import Bindings, apart, canonical, substitute
 from .changes import Changed, Watch
+from .rules.analysis.lowering import CONTROL
+from .rules.analysis.program import in_library, library_rules
 from .rules.builtins import BUILTINS, Builtin
-from .rules.lowering import CONTROL
-from .rules.program import in_library, library_rules
 from .rules.query import Query
 from .rules.shapes import shape_of
 from .rules.solver import Solver

@@ -8,7 +8,7 @@ from ..kb.terms import Key, Var, struct
 from .base import Base
 from .report.model import Block, Node, Table
 from .report.result import Result
-from .rules.literals import Call, Predicate, call_of
+from .rules.analysis.literals import Call, Predicate, call_of
 from .rules.solver import Solver
 
 

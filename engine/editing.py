@@ -12,7 +12,7 @@ from ..kb.terms import Term, Var, indicator
 from ..kb.unify import match
 from .base import Base
 from .changes import Callback, Changed, Watch
-from .rules.program import in_library
+from .rules.analysis.program import in_library
 from .rules.query import Query
 from .rules.validation import check_head
 

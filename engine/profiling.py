@@ -12,7 +12,7 @@ from .answers import shown_variables
 from .base import Base
 from .report.model import Block, Node, counted, heading
 from .report.result import Result
-from .rules.procedures import Plan
+from .rules.analysis.procedures import Plan
 from .rules.profile import Profile, RuleCost
 from .rules.query import Query
 from .rules.solver import Solver

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from ...kb.terms import Struct, Term, Var, is_ground, subterms
-from ..rules.arithmetic import COMPARISONS, FUNCTIONS, BadValue, compare, evaluate, exact
+from ..rules.builtins.arithmetic import COMPARISONS, FUNCTIONS, BadValue, compare, evaluate, exact
 from .linear import EQUAL, Constraint, Linear, quotient
 from .writing import write_form
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from ...kb.terms import Row, Term, Var, args_of, key_of, variables
 from ...kb.unify import substitute, substitute_row
 from ..base import Base
-from ..rules.lowering import CONTROL
+from ..rules.analysis.lowering import CONTROL
 from ..rules.shapes import shape_of
 from ..sorting import in_order
 from .goals import AGGREGATES, NEGATIONS, is_comparison, is_recursive, visible_variables

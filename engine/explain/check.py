@@ -14,9 +14,9 @@ from ..base import Base, Problem
 from ..constraints import feasible, is_arithmetic
 from ..report.model import Block, Node, counted
 from ..report.result import Result
-from ..rules.literals import Absent, Aggregate, Call, Literal, Rule
-from ..rules.ordering import Context
-from ..rules.procedures import Tier
+from ..rules.analysis.literals import Absent, Aggregate, Call, Literal, Rule
+from ..rules.analysis.ordering import Context
+from ..rules.analysis.procedures import Tier
 from .asking import answers
 from .failures.near import is_misspelling, slips
 from .goals import CHOICES, branches, most_general

@@ -8,9 +8,9 @@ from ...kb.errors import EvaluationError
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, struct, variables
 from ...kb.unify import substitute
 from ..base import Base
-from ..rules.arithmetic import COMPARISONS, evaluate
-from ..rules.lowering import CONTROL
-from ..rules.program import library_rules
+from ..rules.analysis.lowering import CONTROL
+from ..rules.analysis.program import library_rules
+from ..rules.builtins.arithmetic import COMPARISONS, evaluate
 from .proof import Condition
 
 CHOICES = ((";", 2), ("->", 2))

@@ -7,7 +7,7 @@ from ...kb.clauses import Clause, conjuncts
 from ...kb.terms import Key, Term, args_of, key_of, row_order
 from ...kb.unify import canonical, renaming, substitute
 from ..base import Base
-from ..rules.definitions import Definition, signature
+from ..rules.analysis.definitions import Definition, signature
 from .goals import written_rules
 
 

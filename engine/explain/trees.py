@@ -10,7 +10,7 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, args_of, key_of
 from ..concepts.context import context_goals
 from ..report.model import Node, counted
-from ..rules.arithmetic import evaluate
+from ..rules.builtins.arithmetic import evaluate
 from .failures.failure import Failure, Finding, Miss
 from .goals import COMPOUNDS, is_comparison
 from .proof import Proof

@@ -12,7 +12,7 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var, args_of, key_of, list_items, subterms, variables
 from ...kb.unify import match
 from ..base import Base
-from ..rules.arithmetic import exact
+from ..rules.builtins.arithmetic import exact
 
 _NUMBER_FORMAT = re.compile(r",?(\.\d[f%])?")
 

@@ -11,7 +11,7 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, Var, is_ground, key_of, variables
 from ...kb.unify import renaming, resolve, substitute, unify
 from ..base import Base
-from ..rules.lowering import CONTROL
+from ..rules.analysis.lowering import CONTROL
 from .domain import operators
 from .effort import Effort
 from .planner import GroundPlan, Planner

@@ -7,8 +7,8 @@ from ...kb.clauses import TRUE, Clause, atoms_in, conjoin, conjuncts, keys_in
 from ...kb.operators import Effect, Operator
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ..base import Base
-from ..rules.lowering import CONTROL
-from ..rules.program import library_rules
+from ..rules.analysis.lowering import CONTROL
+from ..rules.analysis.program import library_rules
 from .steps import is_computed
 
 

@@ -17,7 +17,7 @@ from ...kb.operators import Operator
 from ...kb.terms import Key, Row, Term, args_of, is_number, key_of, standard_order, variables
 from ...kb.unify import Bindings
 from ..base import Base
-from ..rules.arithmetic import Exact, exact
+from ..rules.builtins.arithmetic import Exact, exact
 from ..sorting import in_order
 from .dependence import Dependence
 from .effort import Effort

@@ -16,7 +16,7 @@ from ..base import Base
 from ..changes import Changed
 from ..report.model import Block, Node, counted
 from ..report.result import Result
-from ..rules.arithmetic import COMPARISONS
+from ..rules.builtins.arithmetic import COMPARISONS
 from .domain import Domain, operator_of, stated_goal
 from .steps import Failure, Simulation, Transition, first_failure, total_cost
 

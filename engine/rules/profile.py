@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Any
 
 from ...kb.clauses import Clause
-from .procedures import Plan
+from .analysis.procedures import Plan
 
 
 @dataclass

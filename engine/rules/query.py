@@ -9,12 +9,12 @@ from ...kb.errors import Source
 from ...kb.relation import Relation
 from ...kb.terms import Row, Term, Var
 from ...kb.unify import numbered
-from .backward import Backward
-from .codegen import Enough, Style, Until
+from .analysis.literals import Predicate
+from .analysis.procedures import Pattern, Procedure
+from .backward.chainer import Backward
+from .backward.routines import Routine
+from .compiler.codegen import Enough, Style, Until
 from .growth import GrowthError
-from .literals import Predicate
-from .procedures import Pattern, Procedure
-from .routines import Routine
 from .solver import Solver
 
 if TYPE_CHECKING:

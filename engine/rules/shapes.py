@@ -2,9 +2,9 @@
 
 from ...kb.terms import Struct, Term, Var, key_of
 from ...kb.unify import Bindings
-from .arithmetic import CONSTANTS
-from .lowering import CONTROL
-from .program import Program
+from .analysis.lowering import CONTROL
+from .analysis.program import Program
+from .builtins.arithmetic import CONSTANTS
 
 
 def shape_of(goal: Term, program: Program) -> tuple[Term, Bindings]:

@@ -12,19 +12,19 @@ from ...kb.limits import DEFAULT_GROWTH
 from ...kb.relation import Relation
 from ...kb.store import Edit, Store
 from ...kb.terms import Key
-from .backward import Backward
-from .codegen import Body
-from .forward import ROUND_WORK, Fixpoint
+from .analysis.literals import Component, Predicate
+from .analysis.ordering import Planner
+from .analysis.procedures import Plan, Procedure
+from .analysis.program import Program
+from .backward.chainer import Backward
+from .compiler.codegen import Body
+from .forward.fixpoint import ROUND_WORK, Fixpoint
+from .forward.layers import layers_of
 from .growth import Growth, GrowthError
-from .layers import layers_of
-from .literals import Component, Predicate
-from .ordering import Planner
-from .procedures import Plan, Procedure
-from .program import Program
 
 if TYPE_CHECKING:
-    from .bulk_calls import BulkCalls
-    from .maintenance import Maintainer, Update
+    from .columns.bulk_calls import BulkCalls
+    from .forward.maintenance import Maintainer, Update
     from .profile import Profile
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -64,7 +64,7 @@ class Solver:
 
     @cached_property
     def bulk(self) -> "BulkCalls":
-        from .bulk_calls import BulkCalls
+        from .columns.bulk_calls import BulkCalls
 
         return BulkCalls(self)
 
@@ -149,7 +149,7 @@ class Solver:
             self._failed.add(component)
             with suppress(EvaluationError):
                 if layers := layers_of(self, component):
-                    from .layered import derive_layers
+                    from .forward.layered import derive_layers
 
                     for member, relation in derive_layers(self, layers).items():
                         member.relation = relation
@@ -213,7 +213,7 @@ class Solver:
 
     def maintainer(self, component: Component) -> "Maintainer":
         if component not in self._maintainers:
-            from .maintenance import Maintainer
+            from .forward.maintenance import Maintainer
 
             self._maintainers[component] = Maintainer(self, component)
         return self._maintainers[component]
@@ -231,7 +231,7 @@ class Solver:
             for update in self._followed.pop()[1]:
                 update.take_back()
         elif changed:
-            from .maintenance import maintain
+            from .forward.maintenance import maintain
 
             if reverting is not None:
                 self._followed.clear()

@@ -7,8 +7,8 @@ from ...kb.errors import LimitError, ReadError, Source
 from ...kb.limits import MAX_GOALS
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import NIL, Key, Struct, Term, Var, args_of, is_number, key_of
-from .aggregates import check_form
-from .lowering import CONTROL
+from .analysis.lowering import CONTROL
+from .builtins.aggregates import check_form
 
 _NO_ORDER = "answers never depend on the order of clauses or goals"
 

@@ -7,9 +7,9 @@ from ...kb.store import declared_keys
 from ...kb.terms import Key, Term, key_of, struct
 from ..base import Base
 from ..report.model import counted
+from ..rules.analysis.lowering import CONTROL
+from ..rules.analysis.program import library_rules
 from ..rules.builtins import BUILTINS
-from ..rules.lowering import CONTROL
-from ..rules.program import library_rules
 
 # Each kind of statement, under the name that `show` lists it by.
 KINDS = {

@@ -14,7 +14,7 @@ from ..files.tables import column_names
 from ..report.listing import Listing
 from ..report.model import Block, Node, Table, counted, heading
 from ..report.result import Result
-from ..rules.program import library_rules
+from ..rules.analysis.program import library_rules
 from .catalog import (
     KINDS,
     builtins,

@@ -5,7 +5,7 @@ from heapq import nsmallest
 from itertools import islice
 
 from ...engine.base import Base
-from ...engine.rules.program import library_rules
+from ...engine.rules.analysis.program import library_rules
 from ...kb.clauses import TRUE, atoms_in
 from ...kb.syntax.writer import write_number, write_text
 from ...kb.terms import CONS, Row, Term, Var, args_of, key_of, variables

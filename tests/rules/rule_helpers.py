@@ -1,7 +1,11 @@
 from kbshell.engine import derivation, editing
 from kbshell.engine.answers import ask
 from kbshell.engine.base import Base
-from kbshell.engine.rules import bulk_calls, columnar, forward, frames, ordering, routines, solver
+from kbshell.engine.rules import solver
+from kbshell.engine.rules.analysis import ordering
+from kbshell.engine.rules.backward import routines
+from kbshell.engine.rules.columns import bulk_calls, columnar, frames
+from kbshell.engine.rules.forward import fixpoint
 from kbshell.kb import store
 from kbshell.kb.columns import block, rowset
 from kbshell.kb.syntax.reader import read_program, read_term
@@ -32,7 +36,7 @@ def force_columns(monkeypatch, small_chunks=False):
     """Make even the smallest job run as the largest do."""
     monkeypatch.setattr(solver, "_BULK_WORK", -1)
     monkeypatch.setattr(solver, "_BULK_INPUT", 0)
-    monkeypatch.setattr(forward, "ROUND_WORK", 0.01)
+    monkeypatch.setattr(fixpoint, "ROUND_WORK", 0.01)
     monkeypatch.setattr(bulk_calls, "_FEW_ROWS", 0)
     monkeypatch.setattr(store, "COLUMN_ROWS", 3)
     if small_chunks:

@@ -7,9 +7,9 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from kbshell.engine.rules.arithmetic import compare, evaluate
-from kbshell.engine.rules.column_arithmetic import compare_columns, evaluate_columns
-from kbshell.engine.rules.column_estimates import Declined
+from kbshell.engine.rules.builtins.arithmetic import compare, evaluate
+from kbshell.engine.rules.columns.arithmetic import compare_columns, evaluate_columns
+from kbshell.engine.rules.columns.estimates import Declined
 from kbshell.kb.columns.block import Block
 from kbshell.kb.columns.rowset import RowSet
 from kbshell.kb.columns.symbols import Symbols

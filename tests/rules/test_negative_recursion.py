@@ -8,7 +8,7 @@ import pytest
 from oracle import Program, model
 from rule_helpers import base_of, change, force_columns, rows, values
 
-from kbshell.engine.rules import layered
+from kbshell.engine.rules.forward import layered
 from kbshell.kb.errors import EvaluationError
 
 SEEDS = range(int(os.environ.get("KBSHELL_SEEDS", 50)) // 2)

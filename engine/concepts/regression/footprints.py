@@ -11,7 +11,7 @@ from ...base import Base
 from ...decisions.predicates import MODEL_TABLES, RELATIONS
 from ...explain.goals import called
 from ...planning.domain import operators
-from ...rules.program import library_rules
+from ...rules.analysis.program import library_rules
 
 _DEEPEST = 4  # below this depth a call's arguments are forgotten, so that there are finitely many calls
 

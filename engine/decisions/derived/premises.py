@@ -8,7 +8,7 @@ import numpy as np
 from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, Var
 from ...base import Base
-from ...rules.arithmetic import evaluate
+from ...rules.builtins.arithmetic import evaluate
 from ..abstraction import Abstraction
 from ..decimals import as_term, rounded
 from ..model import Model

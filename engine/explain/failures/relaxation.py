@@ -13,8 +13,8 @@ from ....kb.errors import EvaluationError
 from ....kb.terms import Row, Term, Var, key_of, variables
 from ....kb.unify import Bindings, apart, renaming, substitute
 from ...base import Base
+from ...rules.analysis.lowering import CONTROL
 from ...rules.growth import GrowthError
-from ...rules.lowering import CONTROL
 from ...sorting import in_order
 from ..asking import Question, would_bind
 from ..goals import (

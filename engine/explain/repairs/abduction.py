@@ -18,9 +18,9 @@ from ....kb.unify import Bindings, apart, canonical, rename, resolve_row, substi
 from ....kb.values import NULL
 from ...base import Base
 from ...constraints import is_arithmetic
-from ...rules.aggregates import NUMERIC
+from ...rules.analysis.lowering import CONTROL
+from ...rules.builtins.aggregates import NUMERIC
 from ...rules.growth import GrowthError
-from ...rules.lowering import CONTROL
 from ..asking import answers
 from ..goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, is_recursive, most_general, negated
 from ..proof import Proof

@@ -2,7 +2,7 @@
 
 from ....kb.terms import Struct, Term, Var, args_of, is_number, subterms, variables
 from ....kb.unify import Bindings, resolve, unify
-from ...rules.arithmetic import COMPARISONS, compare, evaluate
+from ...rules.builtins.arithmetic import COMPARISONS, compare, evaluate
 from .tweaks import Point
 
 # Both are ground, so that unification takes them for values. No text can spell a lone surrogate.

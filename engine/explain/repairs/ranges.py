@@ -16,7 +16,7 @@ from ....kb.terms import Struct, Term, Var, args_of, key_of, number, variables
 from ....kb.unify import substitute
 from ...constraints import Bound, Range, bounds, feasible, is_arithmetic, simplify
 from ...constraints.writing import decimal, write_value
-from ...rules.arithmetic import compare, exact
+from ...rules.builtins.arithmetic import compare, exact
 from .budget import Budget
 from .tweaks import Point
 

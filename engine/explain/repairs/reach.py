@@ -12,7 +12,7 @@ from ....kb.clauses import Clause, atoms_in
 from ....kb.terms import Key, Struct, Term, Var, args_of, key_of
 from ....kb.unify import Bindings
 from ...base import Base
-from ...rules.lowering import CONTROL
+from ...rules.analysis.lowering import CONTROL
 from ..goals import visible_variables
 from ..rulebook import Rulebook
 

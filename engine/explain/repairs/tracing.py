@@ -10,8 +10,8 @@ from ....kb.clauses import conjoin, keys_in, negate
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
 from ....kb.unify import Bindings, apart, canonical, rename, resolve, resolve_row, substitute, substitute_row
 from ...base import Base
-from ...rules.aggregates import NUMERIC, fold
-from ...rules.arithmetic import COMPARISONS, evaluate
+from ...rules.builtins.aggregates import NUMERIC, fold
+from ...rules.builtins.arithmetic import COMPARISONS, evaluate
 from ..goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, is_recursive, negated, visible_variables
 from ..rulebook import Rulebook
 from .agenda import Task, branches_of, tasks_of, under

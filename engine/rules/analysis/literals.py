@@ -1,0 +1,206 @@
+"""The normal form: predicates, whose rules are flat lists of five kinds of literal."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeAlias
+
+from ....kb.clauses import Clause, Statement, negate
+from ....kb.relation import Relation
+from ....kb.terms import Key, Row, Struct, Term, Var, struct, variables
+from ....kb.unify import resolve, resolve_row, substitute, substitute_row
+from ..builtins import Builtin, Mode
+
+if TYPE_CHECKING:
+    from .procedures import Procedure
+
+
+@dataclass(eq=False)
+class Component:
+    """Predicates that depend on one another. Most are alone in theirs."""
+
+    members: list["Predicate"]
+    rank: int  # higher than that of everything it depends on
+    recursive: bool = False
+    negative: bool = False  # the recursion passes through a negation or an aggregate
+    growing: bool = False  # the recursion may build new terms or numbers, and so may never end
+    unbounded: bool = False  # it, or something that it rests on, is growing
+    volatile: bool = False  # it rests on a computed relation or on `call`, so its dependencies are not all known
+    dynamic: bool = False  # it rests on `call`, so it may turn out to be recursive
+    total: bool = False  # it needs no inputs, and every answer is ground
+    forward: bool = False  # it can be derived bottom-up, as a whole
+    layered: bool = False  # it is negative, and may still be derived whole if its facts fall into layers
+    merged: Statement | None = None  # a table under it had identical rows, and its `load` did not say what they mean
+    levels_exact: bool = True  # no maintenance has touched the stamps of its derived facts
+
+
+@dataclass(eq=False, repr=False)
+class Predicate:
+    key: Key  # as the user knows it
+    clauses: list[Clause] = field(default_factory=list)
+    builtin: Builtin | None = None
+    library: bool = False
+    helper: bool = False  # made for a query, or for part of a rule's body
+    template: Row | None = None  # of a part: the name's arguments, whose variables are the part's own
+    facts: "Predicate | None" = None  # the stored facts that belong to it beside its rules
+    rules: list["Rule"] = field(default_factory=list)
+    relation: Relation | None = None  # all of its facts, where they are at hand: stored, or already derived
+    arity: int = field(init=False)
+    component: Component = field(init=False)
+    uses: list["Predicate"] = field(default_factory=list)
+    # Each with the positions and values that all its calls have, which a changed fact must have too to concern it.
+    users: dict["Predicate", frozenset[tuple[int, Term]]] = field(default_factory=dict)
+    cyclic: bool = False  # a call to it may lead back to it
+    constants: set[tuple[int, object]] = field(default_factory=set)  # each position and signature in a head
+    ignored: set[int] = field(default_factory=set)  # the positions that no rule looks at, which link no goals
+    measures: list[set[int]] | None = None  # this and the next are what termination.py has worked out
+    endings: dict[object, bool] = field(default_factory=dict)
+    procedures: dict[object, "Procedure"] = field(default_factory=dict)
+    forgotten: bool = False
+
+    def __post_init__(self) -> None:
+        self.arity = self.key[1]
+
+    @classmethod
+    def internal(cls, key: Key, mode: Mode) -> "Predicate":
+        """A builtin that the analysis itself puts into a rule."""
+        predicate = cls(key, builtin=Builtin((mode,)), library=True)
+        predicate.component = Component([predicate], 0)
+        return predicate
+
+    @property
+    def is_query(self) -> bool:
+        """A query has a component of its own, while a helper in a rule's body shares the rule's."""
+        return self.helper and self in self.component.members[:1]
+
+    def goal(self, args: Row) -> Term:
+        """A call to it, as the user would write that."""
+        if self.helper:
+            return substitute(self.clauses[0].body, dict(zip(variables(self.clauses[0].head), args)))
+        if self.template is not None:
+            args = substitute_row(self.template, dict(zip(variables(*self.template), args)))
+        return struct(self.key[0], *args)
+
+
+class _Literal:
+    """`variables` are those that it can bind or must wait for."""
+
+    __slots__ = ("variables",)
+    variables: tuple[Var, ...]
+
+
+class Call(_Literal):
+    __slots__ = ("predicate", "args")
+
+    def __init__(self, predicate: Predicate, args: Row) -> None:
+        self.predicate, self.args = predicate, args
+        self.variables = tuple(variables(*args))
+
+    def under(self, bindings: Mapping[Var, Term]) -> "Call":
+        return Call(self.predicate, resolve_row(self.args, bindings))
+
+    @property
+    def goal(self) -> Term:
+        return self.predicate.goal(self.args)
+
+
+class Compare(_Literal):
+    __slots__ = ("name", "left", "right")
+
+    def __init__(self, name: str, left: Term, right: Term) -> None:
+        self.name, self.left, self.right = name, left, right
+        self.variables = tuple(variables(left, right))
+
+    def under(self, bindings: Mapping[Var, Term]) -> "Compare":
+        return Compare(self.name, resolve(self.left, bindings), resolve(self.right, bindings))
+
+    @property
+    def goal(self) -> Term:
+        return Struct(self.name, (self.left, self.right))
+
+
+class Evaluate(_Literal):
+    __slots__ = ("result", "expression", "needs")
+
+    def __init__(self, result: Term, expression: Term) -> None:
+        self.result, self.expression = result, expression
+        self.needs = tuple(variables(expression))
+        self.variables = tuple(variables(result, expression))
+
+    def under(self, bindings: Mapping[Var, Term]) -> "Evaluate":
+        return Evaluate(resolve(self.result, bindings), resolve(self.expression, bindings))
+
+    @property
+    def goal(self) -> Term:
+        return Struct("is", (self.result, self.expression))
+
+
+class Absent(_Literal):
+    """The call has no solution. Its variables are local, but for those in `shared`."""
+
+    __slots__ = ("call", "shared", "needs")
+
+    def __init__(self, call: Call, shared: Row) -> None:
+        self.call, self.shared = call, shared
+        self.variables = self.needs = tuple(variables(*shared))
+
+    def under(self, bindings: Mapping[Var, Term]) -> "Absent":
+        return Absent(self.call.under(bindings), resolve_row(self.shared, bindings))
+
+    @property
+    def goal(self) -> Term:
+        return negate(self.call.goal)
+
+
+class Aggregate(_Literal):
+    """`result` folds the `template` over the distinct solutions of the call, for given values of `shared`."""
+
+    __slots__ = ("kind", "template", "call", "shared", "result", "needs")
+
+    def __init__(self, kind: str, template: Row, call: Call, shared: Row, result: Term) -> None:
+        self.kind, self.template, self.call, self.shared, self.result = kind, template, call, shared, result
+        self.needs = tuple(variables(*shared))
+        self.variables = tuple(variables(*shared, result))
+
+    def under(self, bindings: Mapping[Var, Term]) -> "Aggregate":
+        template, shared = resolve_row(self.template, bindings), resolve_row(self.shared, bindings)
+        return Aggregate(self.kind, template, self.call.under(bindings), shared, resolve(self.result, bindings))
+
+    @property
+    def goal(self) -> Term:
+        return Struct("aggregate_all", (struct(self.kind, *self.template), self.call.goal, self.result))
+
+
+Literal: TypeAlias = Call | Compare | Evaluate | Absent | Aggregate
+
+
+def call_of(literal: Literal) -> Call | None:
+    """The call that a literal is or contains."""
+    if isinstance(literal, Call):
+        return literal
+    return literal.call if isinstance(literal, Absent | Aggregate) else None
+
+
+def shared_variables(literal: Literal) -> tuple[Var, ...]:
+    """Those that the call in a literal has in common with the rest of the rule."""
+    return literal.needs if isinstance(literal, Absent | Aggregate) else literal.variables
+
+
+@dataclass(eq=False)
+class Rule:
+    head: Row
+    body: list[Literal]
+    clause: Clause  # the one that the user wrote
+
+    def under(self, bindings: Mapping[Var, Term]) -> "Rule":
+        return Rule(resolve_row(self.head, bindings), [literal.under(bindings) for literal in self.body], self.clause)
+
+    def renamed(self) -> "Rule":
+        calls = [call for literal in self.body if (call := call_of(literal))]
+        found = [*variables(*self.head), *(v for literal in (*self.body, *calls) for v in literal.variables)]
+        return self.under({variable: Var(variable.name) for variable in found})
+
+
+def may_cycle(caller: Predicate, callee: Predicate) -> bool:
+    if caller.component.dynamic and callee.component.dynamic:
+        return True
+    return callee.cyclic and callee.component is caller.component

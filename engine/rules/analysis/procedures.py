@@ -1,0 +1,187 @@
+"""A procedure is a predicate as it is called in one way; a plan is one of its rules, put in order for that call."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple, TypeAlias
+
+from ....kb.relation import Relation
+from ....kb.terms import Row, Struct, Term, Var, variables
+from ....kb.unify import Bindings, bind, numbered, resolve_row
+from ..builtins import Mode
+from .definitions import signature
+from .literals import Aggregate, Component, Literal, Predicate, Rule
+
+_MAX_PATTERN_DEPTH = 3
+
+
+class Pattern(NamedTuple):
+    """A call's arguments, over numbered variables: ground `inputs`, free `outputs`, and free ones that nobody wants."""
+
+    args: Row
+    inputs: tuple[Var, ...]
+    outputs: tuple[Var, ...]
+
+
+@dataclass(eq=False, repr=False)
+class Procedure:
+    """It takes a row of inputs, and gives rows of outputs."""
+
+    predicate: Predicate
+    pattern: Pattern
+
+    # Modes, which start out hopeful and only get worse.
+    safe: bool = True  # no goal in it lacks an input
+    open_outputs: frozenset[int] = frozenset()  # those that may hold variables
+    readers: dict["Procedure", None] = field(default_factory=dict)
+
+    # Plans and estimates for one call, which hold for one epoch of the planner.
+    epoch: int = -1
+    plans: list["Plan"] = field(default_factory=list)
+    rows: float = 1
+    work: float = 1
+    largest: int = 0  # the size of the largest relation that it reads
+    endless: bool = False
+    lazy: bool = False  # it calls a builtin that may give very many rows
+    wants: frozenset[Component] = frozenset()  # recursions that it needs whole, and so should be derived first
+
+    def instances(self, rules: list[Rule]) -> list[tuple[Rule, Row, Row]]:
+        """Each rule whose head fits, with what its inputs and outputs are there."""
+        found = []
+        for rule in rules:
+            bindings: Bindings = {}
+            if bind(self.pattern.args, rule.head, bindings):
+                inputs, outputs = (
+                    resolve_row(self.pattern.inputs, bindings),
+                    resolve_row(self.pattern.outputs, bindings),
+                )
+                untouched = bindings.keys().isdisjoint(variables(*rule.head))
+                found.append((rule if untouched else rule.under(bindings), inputs, outputs))
+        return found
+
+    @property
+    def streams(self) -> bool:
+        """Whether a few of its answers can be had only by cutting its recursions or builtins short."""
+        return self.endless or self.lazy
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether it is a test with many solutions, which compiled code gains on by stopping at the first."""
+        return not self.pattern.outputs and any(plan.rows > 64 for plan in self.plans)
+
+    @property
+    def whole(self) -> bool:
+        """Whether it asks for all of its predicate."""
+        return not self.pattern.inputs and all(type(arg) is Var for arg in self.pattern.args)
+
+
+class Invocation(NamedTuple):
+    procedure: Procedure
+    inputs: Row
+    outputs: tuple[Var, ...]
+
+
+Access: TypeAlias = Relation | Mode | Invocation | None
+
+
+class Tier(IntEnum):
+    """How far a goal is from being safe to run. A ready one always goes first."""
+
+    READY = 0
+    LATE = 1  # it may not end, or may close a cycle through negation, unless the other goals narrow it first
+    OPEN = 2  # it may leave variables unbound, so the interpreter takes over from here
+    UNSAFE = 3  # something in it lacks an input
+    WAITING = 4
+
+
+class Outlook(IntEnum):
+    """Whether a goal that is late or open has finitely many solutions."""
+
+    FINITE = 0  # whatever its arguments
+    ENDS = 1  # for these arguments
+    UNKNOWN = 2
+    ENDLESS = 3
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    literal: Literal
+    tier: Tier
+    access: Access = None  # how its call is answered
+    fanout: float = 1
+    work: float = 1
+    binds: Collection[Var] = ()
+    outlook: Outlook = Outlook.FINITE
+    live: tuple[Var, ...] = ()  # the variables that are bound after it, and still needed
+    dedupe: bool = False  # whether to drop repeated bindings after it
+
+
+@dataclass(eq=False)
+class Plan:
+    """Match `inputs`, run `steps`, hand whatever is in `rest` to the interpreter, and give `outputs`."""
+
+    rule: Rule
+    inputs: Row
+    steps: list[Step]
+    outputs: Row
+    rest: list[Literal] = field(default_factory=list)
+    safe: bool = True
+    bound: set[Var] = field(default_factory=set)
+    rows: float = 1
+    work: float = 1
+
+    @property
+    def invocations(self) -> list[Invocation]:
+        return [step.access for step in self.steps if isinstance(step.access, Invocation)]
+
+
+def is_bound(term: Term, bound: Collection[Term]) -> bool:
+    if type(term) is Var:
+        return term in bound
+    if type(term) is not Struct or term.ground:
+        return True
+    return bool(bound) and all([variable in bound for variable in variables(term)])
+
+
+def counts_rows(aggregate: Aggregate, access: Access, bound: Collection[Var]) -> bool:
+    """Whether it is just the size of a relation, or of one key's rows."""
+    free = [arg for arg in aggregate.call.args if not is_bound(arg, bound)]
+    plain = bool(free) and len(set(free)) == len(free) and all(type(arg) is Var for arg in free)
+    return aggregate.kind == "count" and isinstance(access, Relation) and plain
+
+
+class PatternMaker:
+    """Abstracts the arguments of one call. `inputs` and `outputs` are then the caller's side of the pattern."""
+
+    def __init__(self, bound: Collection[Var], unwanted: Collection[Var]) -> None:
+        self._bound = bound
+        self._unwanted = unwanted
+        self._free: dict[Var, Var] = {}
+        self.inputs: list[Term] = []
+        self.outputs: list[Var] = []
+        self.too_deep = False
+
+    def pattern(self, predicate: Predicate, args: Row) -> Pattern:
+        # A constant or functor that some head mentions stays, so that the other heads are never tried.
+        abstracted = [self._abstract(arg, 0, (i, signature(arg)) in predicate.constants) for i, arg in enumerate(args)]
+        inputs = tuple([numbered(2 * i) for i in range(len(self.inputs))])
+        return Pattern(tuple(abstracted), inputs, tuple([self._free[variable] for variable in self.outputs]))
+
+    def _abstract(self, term: Term, depth: int, keep: bool = False) -> Term:
+        if self.too_deep:
+            return term
+        if not keep and is_bound(term, self._bound):
+            self.inputs.append(term)
+            return numbered(2 * len(self.inputs) - 2)
+        if type(term) is Var:
+            if term not in self._free:
+                self._free[term] = numbered(2 * len(self._free) + 1)
+                if term not in self._unwanted:
+                    self.outputs.append(term)
+            return self._free[term]
+        if type(term) is not Struct or not term.args:
+            return term
+        if depth == _MAX_PATTERN_DEPTH:
+            self.too_deep = True
+            return term
+        return Struct(term.name, tuple([self._abstract(arg, depth + 1) for arg in term.args]))

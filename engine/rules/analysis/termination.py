@@ -1,0 +1,126 @@
+"""Whether a call to a recursion that builds terms will end, as far as its arguments show."""
+
+from collections.abc import Collection
+
+from ....kb.terms import Row, Struct, Term, Var, split_list, subterms, variables
+from ..builtins import Mode
+from .literals import Call, Compare, Evaluate, Predicate, Rule, call_of
+from .procedures import Invocation, Outlook, is_bound
+from .program import recursive_calls
+
+
+def outlook(call: Call, bound: Collection[Var]) -> Outlook:
+    predicate = call.predicate
+    if not predicate.component.unbounded:
+        return Outlook.FINITE
+    if any(all(_is_open(call.args[i], bound) for i in measure) for measure in _measures(predicate)):
+        return Outlook.ENDLESS
+    return Outlook.ENDS if _ends(call, bound, bound) else Outlook.UNKNOWN
+
+
+def _ends(call: Call, ground: Collection[Var], closed: Collection[Var]) -> bool:
+    """Whether each recursion under it counts down on something `closed`: ground, or a list of known length."""
+    predicate = call.predicate
+    given = tuple([(is_bound(arg, ground), is_bound(split_list(arg)[1], closed)) for arg in call.args])
+    if given not in predicate.endings:
+        counts_down = not predicate.cyclic or any(given[i][1] for i in _shrinking(predicate))
+        known = counts_down and not predicate.component.dynamic
+        predicate.endings[given] = known and all([_body_ends(rule, predicate, given) for rule in predicate.rules])
+    return predicate.endings[given]
+
+
+def _body_ends(rule: Rule, predicate: Predicate, given: tuple[tuple[bool, bool], ...]) -> bool:
+    ground = set(variables(*[arg for arg, (is_ground, _) in zip(rule.head, given) if is_ground]))
+    ground.update(v for literal in rule.body if isinstance(literal, Evaluate) for v in literal.variables)
+    closed = ground.union(variables(*[split_list(arg)[1] for arg, (_, closed) in zip(rule.head, given) if closed]))
+    calls = [call for call in map(call_of, rule.body) if call and call.predicate is not predicate]
+    return all([_ends(call, ground, closed) for call in calls if call.predicate.component.unbounded])
+
+
+def descends(invocation: Invocation, inputs: Row) -> bool:
+    """Whether a recursive call is given a proper part of one of its caller's inputs, in the same place."""
+    return any(map(_is_part, invocation.inputs, inputs))
+
+
+def _is_part(part: Term, whole: Term) -> bool:
+    return type(whole) is Struct and not whole.ground and part is not whole and part in subterms(whole)
+
+
+def _is_open(term: Term, bound: Collection[Var]) -> bool:
+    """Whether it is a free variable, or a list that ends in one."""
+    tail = split_list(term)[1]
+    return type(tail) is Var and tail not in bound
+
+
+def _measures(predicate: Predicate) -> list[set[int]]:
+    """Sets of positions that may bound its recursions. A call with all of one set open has endless solutions."""
+    if predicate.measures is None:
+        measures = [measure for rule in predicate.rules for measure in _inherited(rule, predicate)]
+        if _shrinking(predicate):
+            steps = [(call.args, rule.head) for rule, call in _self_calls(predicate)]
+            measures.append({i for passed, own in steps for i in range(len(own)) if passed[i] != own[i]})
+        predicate.measures = measures
+    return predicate.measures
+
+
+def _self_calls(predicate: Predicate) -> list[tuple[Rule, Call]]:
+    """Its recursive calls, if each is to itself."""
+    calls = [(rule, call) for rule in predicate.rules for call in recursive_calls(rule, predicate.component)]
+    return calls if all(call.predicate is predicate for _, call in calls) else []
+
+
+def _shrinking(predicate: Predicate) -> list[int]:
+    """The positions that are smaller in each of its recursive calls."""
+    calls = _self_calls(predicate)
+    positions = range(predicate.arity if calls else 0)
+    return [i for i in positions if all(_is_less(call.args[i], rule.head[i], rule) for rule, call in calls)]
+
+
+def _is_less(passed: Term, own: Term, rule: Rule) -> bool:
+    """Whether it is a part of the caller's argument, or counts down from it to a bound."""
+    for literal in rule.body:
+        match literal.goal:
+            case Struct("succ", args) if args == (passed, own):
+                return True
+            case Struct("is", (result, Struct("-", (start, int(step))))) if result is passed and start is own:
+                return step > 0 and any(isinstance(test, Compare) and own in test.variables for test in rule.body)
+    return _is_part(passed, own)
+
+
+def _inherited(rule: Rule, predicate: Predicate) -> list[set[int]]:
+    """The measures of the recursions that a rule calls, where only its caller can close them."""
+    own = recursive_calls(rule, predicate.component)
+    others = [literal for literal in rule.body if call_of(literal) not in own]
+    calls = [call for call in others if isinstance(call, Call) and call.predicate.component.unbounded]
+    wanted = [(call, {call.args[i] for i in measure}) for call in calls for measure in _measures(call.predicate)]
+    waiting = {call for call, args in wanted if args.issubset(rule.head)}
+    closable = {variable for literal in others if literal not in waiting for variable in literal.variables}
+    places = {arg: i for i, arg in enumerate(rule.head) if type(arg) is Var and arg not in closable}
+    return [{i for arg, i in places.items() if arg in args} for _, args in wanted if args.issubset(places)]
+
+
+def generalized_left_recursion(rule: Rule, predicate: Predicate, bound: set[Var]) -> Rule | None:
+    """A grammar's left recursion, `x(A, C) :- x(A, ['+'|B]), ...`, made to ask for every answer and then match.
+
+    Asked as it stands, each call would be for a longer pattern than the last.
+    """
+    calls = [literal for literal in rule.body if isinstance(literal, Call) and literal.predicate is predicate]
+    call = next((call for call in calls if _reads_nothing(call, rule.head, bound)), None)
+    if call is None:
+        return None
+    stand_ins: dict[Term, Term] = {arg: Var() for arg in call.args if _is_partial_list(arg)}
+    same = Predicate.internal(("=", 2), Mode((0,), lambda value: ((value,),)))
+    general = Call(predicate, tuple([stand_ins.get(arg, arg) for arg in call.args]))
+    matches = [Call(same, (new, old)) for old, new in stand_ins.items()]
+    return Rule(rule.head, [general, *matches, *(literal for literal in rule.body if literal is not call)], rule.clause)
+
+
+def _reads_nothing(call: Call, head: Row, bound: set[Var]) -> bool:
+    """Whether it passes on the caller's inputs as they came, beside a list that nothing has bound yet."""
+    given = [(arg, own) for arg, own in zip(call.args, head) if not bound.isdisjoint(variables(arg))]
+    unchanged = bool(given) and all(arg == own and not _is_partial_list(arg) for arg, own in given)
+    return unchanged and any(map(_is_partial_list, call.args))
+
+
+def _is_partial_list(term: Term) -> bool:
+    return type(term) is Struct and _is_open(term, ())

@@ -1,0 +1,267 @@
+"""Runs goals whose arguments hold variables, choosing each next goal by what is bound by then.
+
+Compiled plans hand over to it when an answer may be open. It also decides whether an error is excused by a guard.
+"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from ....kb.clauses import outer_variables
+from ....kb.errors import EvaluationError, KBError, Source
+from ....kb.relation import Relation
+from ....kb.syntax.writer import Writer, write
+from ....kb.terms import (
+    Row,
+    Struct,
+    Term,
+    Var,
+    args_of,
+    is_number,
+    key_of,
+    list_items,
+    make_list,
+    struct,
+    subterms,
+    variables,
+)
+from ....kb.unify import Bindings, apart, canonical, resolve_row, substitute_row, unify_rows
+from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Literal, Predicate, Rule, call_of, may_cycle
+from ..analysis.lowering import CONTROL
+from ..analysis.ordering import Context
+from ..analysis.procedures import Invocation, Plan, Step, Tier
+from ..analysis.program import CALL, LIBRARY
+from ..builtins import Mode
+from ..builtins.aggregates import fold
+from ..builtins.arithmetic import BadValue, compare, evaluate
+from ..builtins.modes import within_limit
+from ..compiler.codegen import Answers, Body
+from ..shapes import shape_of
+
+if TYPE_CHECKING:
+    from .chainer import Backward
+    from .routines import Routine
+
+
+_MAX_TRACE = 4  # how far a bad value is followed back through rules
+
+
+class _Waiting:
+    """The rest of a rule, waiting for a recursive call's answers."""
+
+    def __init__(self, interpreter: "Interpreter", pattern: Row, rest: Rule) -> None:
+        self._interpreter, self._pattern, self._rest = interpreter, pattern, rest
+
+    def run(self, rows: Iterable[Row], saved: Row, out: Answers, goal: Any) -> None:
+        for bindings in _unifiers(self._pattern, rows):
+            self._interpreter.solve(self._rest.under(bindings), out, goal)
+
+
+class Interpreter:
+    def __init__(self, chainer: "Backward") -> None:
+        self._chainer = chainer
+        self._goals: dict[Row, Predicate] = {}
+
+    def resume(self, plan: Plan, values: Bindings, out: Answers, goal: Any) -> None:
+        self.solve(Rule(plan.outputs, plan.rest, plan.rule.clause).under(values), out, goal)
+
+    def open_body(self, predicate: Predicate) -> Body:
+        """Its answers are values for the variables of its key."""
+
+        def run(key: Row, out: Answers, goal: Any) -> Answers:
+            key = apart(key)
+            for rule in predicate.rules:
+                if (bindings := unify_rows(key, rule.head)) is not None:
+                    self.solve(Rule(tuple(variables(*key)), rule.body, rule.clause).under(bindings), out, goal)
+            return out
+
+        return run
+
+    def solve(self, rule: Rule, out: Answers, goal: Any) -> None:
+        """Add the head to `out` for each solution of the body."""
+        if not rule.body:
+            out[canonical(rule.head)] = None
+            return
+        step, others = self._next(rule.body)
+        rest = Rule(rule.head, others, rule.clause)
+        try:
+            solutions = self._solutions(step, rest, goal)
+        except KBError as error:
+            waiting = step.tier == Tier.WAITING
+            if waiting or not isinstance(error, EvaluationError) or self.might_hold(others, {}):
+                raise self.located(error, rule, step.literal, {}).with_traceback(None) from error.__cause__
+            return
+        for bindings in solutions:
+            self.solve(rest.under(bindings) if bindings else rest, out, goal)
+
+    def might_hold(self, literals: list[Literal], values: Bindings) -> bool:
+        """Whether these goals have a solution, passing over those that cannot be judged."""
+        if not literals:
+            return True
+        step, others = self._next([literal.under(values) for literal in literals])
+        try:
+            solutions = self._solutions(step, None, None) if step.tier <= Tier.LATE and not _endless(step) else [{}]
+        except EvaluationError:
+            solutions = [{}]
+        for bindings in solutions:  # noqa: SIM110 (`any` would recurse through C)
+            if self.might_hold(others, bindings):
+                return True
+        return False
+
+    def located(self, error: KBError, rule: Rule, literal: Literal, values: Bindings) -> KBError:
+        """Say in which rule and goal an error arose, and which fact supplied a bad value."""
+        source = rule.clause.source
+        if not _in_library(source) and not error.placed:
+            error.placed = True
+            error.source = source if error.source is None or _in_library(error.source) else error.source
+            goal = write(literal.under(values).goal) if _is_worth_quoting(literal) else ""
+            if (
+                0 < len(goal) < 200
+                and "\\xdc00" not in goal
+                and goal not in error.message
+                and "; " not in error.message
+            ):
+                error.message += f", in `{goal}`"
+            if isinstance(error, BadValue) and error.advice:
+                error.message += f"; {error.advice}"
+        if (
+            isinstance(error, BadValue)
+            and error.value is not None
+            and (fact := _supplier(rule.under(values), error.value))
+        ):
+            source = self._chainer.solver.store.source_of(fact)
+            error.message += f"; the value comes from `{write(fact)}`" + (f" ({source})" if source else "")
+            error.value = None
+        error.args = (error.message,)
+        return error
+
+    def _next(self, literals: list[Literal]) -> tuple[Step, list[Literal]]:
+        step = self._chainer.solver.planner.choose(literals, (), Context())
+        return step, [literal for literal in literals if literal is not step.literal]
+
+    def _solutions(self, step: Step, rest: Rule | None, goal: Any) -> Iterable[Bindings]:
+        literal = step.literal
+        if step.tier == Tier.WAITING:
+            raise _unbound(literal)
+        if isinstance(literal, Compare):
+            return [{}] if compare(literal.name, literal.left, literal.right) else []
+        if isinstance(literal, Evaluate):
+            return _unifiers((literal.result,), [(evaluate(literal.expression),)])
+        if isinstance(literal, Call):
+            return self._answers(literal, step, rest, goal)
+        solutions = self._answers(literal.call, step, None, None)
+        if isinstance(literal, Absent):
+            return [] if any(True for _ in solutions) else [{}]
+        distinct = {resolve_row(literal.call.variables, bindings): bindings for bindings in solutions}
+        value = fold(literal.kind, [apart(resolve_row(literal.template, bindings)) for bindings in distinct.values()])
+        return _unifiers((literal.result,), [] if value is None else [(value,)])
+
+    def _answers(self, call: Call, step: Step, rest: Rule | None, goal: Any) -> Iterable[Bindings]:
+        access, negative = step.access, rest is None
+        if call.predicate.builtin is CALL:
+            called = self._called(call)
+            inner = self._chainer.solver.planner.choose([called], (), Context())
+            if inner.tier == Tier.WAITING:
+                raise _unbound(called)
+            return self._answers(called, inner, rest, goal)
+        if not isinstance(access, Mode) and call.predicate.library and (rows := _by_spine(call)) is not None:
+            return [found for row in rows if (found := unify_rows(row, call.args)) is not None]
+        if isinstance(access, Relation):
+            return _unifiers(call.args, access.matching(call.args))
+        if isinstance(access, Mode):
+            outputs = tuple([arg for i, arg in enumerate(call.args) if i not in access.inputs])
+            return _unifiers(outputs, self._chainer.builtin(access, negative)(*[call.args[i] for i in access.inputs]))
+        if isinstance(access, Invocation):
+            return self._ask(
+                self._chainer.routine(access.procedure, negative), access.inputs, access.outputs, rest, goal
+            )
+        routine = self._chainer.open_routine(call.predicate, negative)
+        return self._ask(routine, canonical(call.args), call.variables, rest, goal)
+
+    def _ask(self, routine: "Routine", key: Row, outputs: Row, rest: Rule | None, goal: Any) -> Iterable[Bindings]:
+        if rest is None or goal is None or not may_cycle(goal.routine.predicate, routine.predicate):
+            return _unifiers(outputs, routine.call(key))
+        rows = routine.table.get(key)
+        return _unifiers(outputs, routine.join(key, goal, _Waiting(self, outputs, rest), ()) if rows is None else rows)
+
+    def _called(self, call: Call) -> Call:
+        """The goal that `call/N` stands for."""
+        closure, *extra = call.args
+        if is_number(closure):
+            raise BadValue(closure, "a goal")
+        goal = struct(key_of(closure)[0], *args_of(closure), *extra)
+        program = self._chainer.solver.program
+        if key_of(goal) not in CONTROL:
+            return program.call(goal)
+        shape, values = shape_of(goal, program)
+        shared = variables(*values, *outer_variables(shape))
+        key = canonical((shape, *shared))
+        if key not in self._goals or self._goals[key].forgotten:
+            self._goals[key] = program.anonymous(shared, shape)
+        return Call(self._goals[key], substitute_row(shared, values))
+
+
+def _by_spine(call: Call) -> list[Row] | None:
+    """The commonest list goals need only the list's length to be known, whatever its items hold."""
+    match call.predicate.key[0], call.args:
+        case "member" | "memberchk", (_, whole) if (items := list_items(whole)) is not None:
+            return [(item, whole) for item in items]
+        case "append", (front, back, _) if (items := list_items(front)) is not None:
+            return [(front, back, make_list(items, back))]
+        case "length", (whole, _) if (items := list_items(whole)) is not None:
+            return [(whole, len(items))]
+        case "length", (Var(), int(size)) if size >= 0:
+            return [(make_list([Var() for _ in range(within_limit(size))]), size)]
+    return None
+
+
+def _unifiers(pattern: Row, rows: Iterable[Row]) -> Iterable[Bindings]:
+    for row in rows:
+        # The row's variables yield, so that the names the user gave survive.
+        if (bindings := unify_rows(apart(row), pattern)) is not None:
+            yield bindings
+
+
+def _endless(step: Step) -> bool:
+    return isinstance(step.access, Invocation) and step.access.procedure.endless and bool(step.access.outputs)
+
+
+def _in_library(source: Source | None) -> bool:
+    return source is not None and source.file == LIBRARY
+
+
+def _is_worth_quoting(literal: Literal) -> bool:
+    if isinstance(literal, Call):
+        return literal.predicate.library and bool(literal.args) and not literal.predicate.helper
+    return not isinstance(literal, Evaluate) or type(literal.expression) is not Var
+
+
+def _unbound(literal: Literal) -> EvaluationError:
+    needs = literal.needs if isinstance(literal, Evaluate | Absent | Aggregate) else literal.variables
+    if not isinstance(literal, Compare | Evaluate) and not (isinstance(literal, Absent | Aggregate) and needs):
+        call = call_of(literal)
+        assert call and call.predicate.builtin
+        wanted = [variables(*[call.args[i] for i in mode.inputs]) for mode in call.predicate.builtin.modes]
+        needs = tuple(sorted(wanted, key=len)[0]) if wanted else call.variables[:1]
+    writer = Writer(literal.goal)
+    goal, names = writer.text(literal.goal, 1200), ", ".join(f"`{writer.name(variable)}`" for variable in needs)
+    return EvaluationError(f"`{goal}` needs a value for {names}, and no other goal gives one")
+
+
+def _supplier(rule: Rule, value: Term, depth: int = 0) -> Term | None:
+    """A fact that the rule reads, itself or through other rules, and that holds the value. A stored one if possible."""
+    for call in filter(None, map(call_of, rule.body)):
+        predicate = call.predicate
+        rows = () if predicate.relation is None else predicate.relation.matching(call.args)
+        row = next(
+            (row for row in rows if value in row or (Struct in map(type, row) and value in subterms(*row))), None
+        )
+        if depth < _MAX_TRACE and (row is not None or predicate.relation is None):
+            for inner in map(Rule.renamed, predicate.rules[:_MAX_TRACE]):
+                bindings = unify_rows(inner.head, call.args if row is None else row)
+                if bindings is not None and (
+                    fact := _supplier(inner.under(bindings), value, depth + 1 + predicate.cyclic)
+                ):
+                    return fact
+        if row is not None:
+            return predicate.goal(row)
+    return None

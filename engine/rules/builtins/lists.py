@@ -1,0 +1,153 @@
+"""Builtins on ground lists."""
+
+from bisect import bisect
+from collections.abc import Callable, Iterable, Iterator
+
+from ....kb.errors import LimitError
+from ....kb.syntax.writer import write
+from ....kb.terms import (
+    NIL,
+    Row,
+    Struct,
+    Term,
+    in_standard_order,
+    list_items,
+    make_list,
+    standard_order,
+)
+from .aggregates import fold
+from .arithmetic import BadValue
+from .modes import MAX_ITEMS, Solutions, Table, as_integer, as_list, first_only
+
+TABLE = Table()
+
+_MAX_PERMUTED = 10
+
+
+def _joined(front: Term, back: Term) -> Term | None:
+    items = list_items(front)
+    if len(items or ()) > MAX_ITEMS:  # a list that doubles would fill memory before it reached the usual limit
+        raise LimitError(f"`append` may copy at most {MAX_ITEMS:,} items")
+    return None if items is None else make_list(items, back)
+
+
+def _splits(whole: Term) -> Solutions:
+    items, rest = list_items(whole) or [], whole
+    splits: list[Row] = [(NIL, rest)]
+    for i in range(len(items)):
+        assert isinstance(rest, Struct)
+        rest = rest.args[1]
+        splits.append((make_list(items[: i + 1]), rest))
+    return splits
+
+
+def _selections(whole: Term) -> Solutions:
+    items, rest, found = as_list(whole), whole, []
+    for i, item in enumerate(items):
+        assert isinstance(rest, Struct)
+        rest = rest.args[1]
+        if not i or item != items[i - 1]:  # taking either of two equal neighbours leaves the same list
+            found.append((item, make_list(items[:i], rest)))
+    return found
+
+
+def _permutations(whole: Term) -> Solutions:
+    items = as_list(whole)
+    orders = ((make_list(order),) for order in _orders(items))
+    return orders if len(items) <= _MAX_PERMUTED else first_only(orders, MAX_ITEMS // len(items), "permutation")
+
+
+def _orders(items: list[Term]) -> Iterator[list[Term]]:
+    """Each distinct order once, by stepping to the next in lexicographic order."""
+    rank = {item: place for place, item in enumerate(items)}
+    ranks = sorted(rank[item] for item in items)
+    while True:
+        yield [items[place] for place in ranks]
+        pivot = len(ranks) - 2
+        while pivot >= 0 and ranks[pivot] >= ranks[pivot + 1]:
+            pivot -= 1
+        if pivot < 0:
+            return
+        ranks[pivot + 1 :] = ranks[:pivot:-1]
+        successor = bisect(ranks, ranks[pivot], pivot + 1)
+        ranks[pivot], ranks[successor] = ranks[successor], ranks[pivot]
+
+
+def _nth(first: int) -> Callable[[Term, Term], Term | None]:
+    def item(place: Term, whole: Term) -> Term | None:
+        items, i = as_list(whole), as_integer(place) - first
+        return items[i] if 0 <= i < len(items) else None
+
+    return item
+
+
+def _flatten(term: Term) -> list[Term]:
+    items = list_items(term)
+    return [term] if items is None else [leaf for item in items for leaf in _flatten(item)]
+
+
+def _pair(term: Term) -> Row:
+    if not (isinstance(term, Struct) and term.name == "-" and len(term.args) == 2):
+        raise BadValue(term, "a pair `Key-Value`")
+    return term.args
+
+
+def _sort_by(place: Term, order: Term, whole: Term) -> Term:
+    def key(item: Term) -> tuple[object, ...]:
+        if place and not (isinstance(item, Struct) and 0 < as_integer(place) <= len(item.args)):
+            raise BadValue(item, f"a term with an argument {write(place)}")
+        return standard_order(item.args[as_integer(place) - 1] if place and isinstance(item, Struct) else item)
+
+    if order not in ("@<", "@>", "@=<", "@>="):
+        raise BadValue(order, "one of `@<`, `@>`, `@=<` and `@>=`")
+    items = as_list(whole)
+    if "=" not in str(order):
+        items = list({key(item): item for item in reversed(items)}.values())
+    return make_list(sorted(items, key=key, reverse=">" in str(order)))
+
+
+def _on_lists(name: str, signature: str, function: Callable[..., Iterable[Term]]) -> None:
+    TABLE.function(name, signature, lambda *lists: make_list(list(function(*map(as_list, lists)))))
+
+
+def _folding(kind: str) -> Callable[[Term], Term | None]:
+    return lambda whole: fold(kind, [(item,) for item in as_list(whole)])
+
+
+for _name in ("member", "memberchk"):
+    TABLE.test(_name, 2, lambda item, whole: item in (list_items(whole) or ()))
+    TABLE.add(_name, "-+", lambda whole: dict.fromkeys(zip(list_items(whole) or ())), 10)
+TABLE.function("length", "+-", lambda whole: len(as_list(whole)))
+TABLE.function("append", "++-", _joined)
+TABLE.add("append", "--+", _splits, 10)
+TABLE.add("select", "-+-", _selections, 10)
+TABLE.add("permutation", "+-", _permutations, 1000, lazy=True)
+TABLE.test("permutation", 2, lambda a, b: in_standard_order(as_list(a)) == in_standard_order(as_list(b)))
+TABLE.function("nth0", "++-", _nth(0))
+TABLE.function("nth1", "++-", _nth(1))
+TABLE.add("nth0", "-+-", lambda whole: list(enumerate(list_items(whole) or ())), 10)
+TABLE.add("nth1", "-+-", lambda whole: list(enumerate(list_items(whole) or (), 1)), 10)
+TABLE.function("last", "+-", lambda whole: next(reversed(as_list(whole)), None))
+TABLE.function("flatten", "+-", lambda whole: make_list(_flatten(whole)))
+TABLE.function(
+    "delete", "++-", lambda whole, unwanted: make_list([item for item in as_list(whole) if item != unwanted])
+)
+TABLE.function("sort", "+++-", _sort_by)
+TABLE.function("min_member", "-+", lambda whole: min(as_list(whole), key=standard_order, default=None))
+TABLE.function("max_member", "-+", lambda whole: max(as_list(whole), key=standard_order, default=None))
+for _name, _kind in {"sum_list": "sum", "sumlist": "sum", "max_list": "max", "min_list": "min"}.items():
+    TABLE.function(_name, "+-", _folding(_kind))
+_on_lists("reverse", "+-", reversed)
+_on_lists("reverse", "-+", reversed)
+_on_lists("append", "+-", lambda lists: [item for part in lists for item in as_list(part)])
+_on_lists("sort", "+-", lambda items: in_standard_order(set(items)))
+_on_lists("msort", "+-", in_standard_order)
+_on_lists("keysort", "+-", lambda pairs: sorted(pairs, key=lambda pair: standard_order(_pair(pair)[0])))
+_on_lists("list_to_set", "+-", dict.fromkeys)
+_on_lists("subtract", "++-", lambda a, b: (item for others in [set(b)] for item in a if item not in others))
+_on_lists("intersection", "++-", lambda a, b: filter(set(b).__contains__, a))
+_on_lists("union", "++-", lambda a, b: [item for others in [set(b)] for item in a if item not in others] + b)
+_on_lists("pairs_keys", "+-", lambda pairs: [_pair(pair)[0] for pair in pairs])
+_on_lists("pairs_values", "+-", lambda pairs: [_pair(pair)[1] for pair in pairs])
+TABLE.test("subset", 2, lambda a, b: set(as_list(a)) <= set(as_list(b)))
+TABLE.test("is_set", 1, lambda whole: len(set(as_list(whole))) == len(as_list(whole)))

@@ -1,0 +1,89 @@
+"""Builtins that compare terms, test their types, take them apart, and count."""
+
+from itertools import count
+
+from ....kb.terms import (
+    NIL,
+    Row,
+    Struct,
+    Term,
+    is_number,
+    list_items,
+    make_list,
+    standard_order,
+    struct,
+)
+from .arithmetic import BadValue, evaluate
+from .modes import MAX_ITEMS, Solutions, Table, as_integer, as_list, first_only, within_limit
+
+TABLE = Table()
+
+_MAX_RANGE = 100_000_000  # of `between`
+
+TABLE.test("==", 2, lambda a, b: a == b)
+for _name in ("\\==", "\\=", "dif"):
+    TABLE.test(_name, 2, lambda a, b: a != b)
+TABLE.test("@<", 2, lambda a, b: standard_order(a) < standard_order(b))
+TABLE.test("@>", 2, lambda a, b: standard_order(a) > standard_order(b))
+TABLE.test("@=<", 2, lambda a, b: standard_order(a) <= standard_order(b))
+TABLE.test("@>=", 2, lambda a, b: standard_order(a) >= standard_order(b))
+TABLE.function("compare", "-++", lambda a, b: "=" if a == b else "<" if standard_order(a) < standard_order(b) else ">")
+TABLE.test("atom", 1, lambda a: type(a) is str)
+TABLE.test("string", 1, lambda a: type(a) is str)
+TABLE.test("number", 1, is_number)
+TABLE.test("integer", 1, lambda a: type(a) is int)
+TABLE.test("float", 1, lambda a: type(a) is float)
+TABLE.test("atomic", 1, lambda a: type(a) is not Struct or a is NIL)
+TABLE.test("compound", 1, lambda a: type(a) is Struct and a is not NIL)
+TABLE.test("callable", 1, lambda a: not is_number(a))
+TABLE.test("is_list", 1, lambda a: list_items(a) is not None)
+
+
+# Numbers
+
+
+def _between(low: Term, high: Term) -> Solutions:
+    if high in ("inf", "infinite") or as_integer(high) - as_integer(low) > _MAX_RANGE:
+        return first_only(zip(count(as_integer(low))), MAX_ITEMS, "between")
+    return zip(range(as_integer(low), as_integer(high) + 1))
+
+
+def _is_between(low: Term, high: Term, value: Term) -> bool:
+    return as_integer(low) <= as_integer(value) and (
+        high in ("inf", "infinite") or as_integer(value) <= as_integer(high)
+    )
+
+
+def _numlist(low: Term, high: Term) -> Term | None:
+    length = within_limit(as_integer(high) - as_integer(low) + 1)
+    return make_list(range(as_integer(low), as_integer(high) + 1)) if length >= 0 else None
+
+
+TABLE.test("between", 3, lambda low, high, value: type(value) is int and _is_between(low, high, value))
+TABLE.add("between", "++-", _between, 100, lazy=True)
+TABLE.function("numlist", "++-", _numlist)
+TABLE.function("succ", "+-", lambda a: as_integer(a) + 1 if as_integer(a) >= 0 else None)
+TABLE.function("succ", "-+", lambda b: as_integer(b) - 1 if as_integer(b) > 0 else None)
+TABLE.function("plus", "++-", lambda a, b: evaluate(Struct("+", (a, b))))
+TABLE.function("plus", "+-+", lambda a, c: evaluate(Struct("-", (c, a))))
+TABLE.function("plus", "-++", lambda b, c: evaluate(Struct("-", (c, b))))
+
+
+# Compounds
+
+
+def _compose(parts: Term) -> Term:
+    name, *args = as_list(parts) or [NIL]
+    if args and type(name) is not str:
+        raise BadValue(name, "a name")
+    return struct(str(name), *args) if args else name
+
+
+def _parts(term: Term) -> Row:
+    return (term.name, *term.args) if type(term) is Struct and term is not NIL else (term,)
+
+
+TABLE.function("=..", "+-", lambda term: make_list(_parts(term)))
+TABLE.function("=..", "-+", _compose)
+TABLE.add("functor", "+--", lambda term: [(_parts(term)[0], len(_parts(term)) - 1)])
+TABLE.add("arg", "-+-", lambda term: list(enumerate(_parts(term)[1:], 1)), 3)

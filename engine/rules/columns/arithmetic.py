@@ -1,0 +1,199 @@
+"""Arithmetic on whole columns, as exact fractions of 64-bit integers.
+
+Where that could differ from the builtin `evaluate` in any row, it leaves the work to `estimates.py`.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ....kb.columns.symbols import FIRST_SYMBOL, Column, Symbols
+from ....kb.terms import Struct, Term, Var, is_number
+from ..builtins.arithmetic import COMPARISONS
+from .estimates import Declined, estimated_comparison, estimated_values
+
+TERM_TESTS = {
+    "==": "=:=",
+    **dict.fromkeys(("\\==", "\\=", "dif"), "=\\="),
+    **{f"@{name}": name for name in ("<", ">", "=<", ">=")},
+}
+
+_DIGITS = 10**14  # a fraction of smaller parts than this is not changed by rounding to 15 digits
+_PLACES = (1, 2, 3, 4, 6, 9)
+
+
+class Fraction(NamedTuple):
+    """The denominator is positive. Either part is a column or a Python integer."""
+
+    top: Any
+    bottom: Any = 1
+
+    @property
+    def whole(self) -> bool:
+        return isinstance(self.bottom, int) and self.bottom == 1
+
+
+def _size(values: Any) -> int:
+    return max(-int(np.min(values)), int(np.max(values))) if not isinstance(values, int) else abs(values)
+
+
+def _times(a: Any, b: Any) -> Any:
+    if isinstance(b, int) and b == 1:
+        return a
+    if _size(a) * _size(b) >= FIRST_SYMBOL:
+        raise Declined
+    return a * b
+
+
+def _aligned(a: Fraction, b: Fraction) -> tuple[Any, Any, Any]:
+    """Both numerators over a common denominator, and that denominator."""
+    common = math.gcd(a.bottom, b.bottom) if isinstance(a.bottom, int) and isinstance(b.bottom, int) else 1
+    for_a, for_b = b.bottom // common, a.bottom // common
+    return _times(a.top, for_a), _times(b.top, for_b), _times(a.bottom, for_a)
+
+
+def _over_common(combine: Callable[[Any, Any], Any]) -> Callable[[Fraction, Fraction], Fraction]:
+    def apply(a: Fraction, b: Fraction) -> Fraction:
+        left, right, bottom = _aligned(a, b)
+        top = combine(left, right)
+        if _size(top) >= FIRST_SYMBOL:
+            raise Declined
+        return Fraction(top, bottom)
+
+    return apply
+
+
+def _divide(a: Fraction, b: Fraction) -> Fraction:
+    if not np.all(b.top):
+        raise Declined
+    sign = (1 if b.top > 0 else -1) if isinstance(b.top, int) else np.sign(b.top)
+    return Fraction(_times(a.top, b.bottom) * sign, _times(abs(b.top), a.bottom))
+
+
+def _integer_division(combine: Callable[[Any, Any], Any]) -> Callable[[Fraction, Fraction], Fraction]:
+    def apply(a: Fraction, b: Fraction) -> Fraction:
+        if not (a.whole and b.whole and np.all(b.top)):
+            raise Declined
+        return Fraction(combine(a.top, b.top))
+
+    return apply
+
+
+def _small(a: Fraction) -> Fraction:
+    if not a.whole and max(_size(a.top), _size(a.bottom)) >= _DIGITS:
+        raise Declined
+    return a
+
+
+def _nearest(a: Fraction) -> Fraction:
+    return Fraction(np.sign(a.top) * ((2 * abs(_small(a).top) + a.bottom) // (2 * a.bottom)))
+
+
+_FUNCTIONS: dict[tuple[str, int], Callable[..., Fraction]] = {
+    ("+", 2): _over_common(lambda a, b: a + b),
+    ("-", 2): _over_common(lambda a, b: a - b),
+    ("min", 2): _over_common(np.minimum),
+    ("max", 2): _over_common(np.maximum),
+    ("*", 2): lambda a, b: Fraction(_times(a.top, b.top), _times(a.bottom, b.bottom)),
+    ("/", 2): _divide,
+    ("mod", 2): _integer_division(lambda a, b: a % b),
+    ("div", 2): _integer_division(lambda a, b: a // b),
+    ("//", 2): _integer_division(lambda a, b: (a - np.fmod(a, b)) // b),
+    ("rem", 2): _integer_division(np.fmod),
+    ("-", 1): lambda a: Fraction(-a.top, a.bottom),
+    ("abs", 1): lambda a: Fraction(abs(a.top), a.bottom),
+    ("floor", 1): lambda a: Fraction(_small(a).top // a.bottom),
+    ("ceiling", 1): lambda a: Fraction(-(-_small(a).top // a.bottom)),
+    ("round", 1): _nearest,
+}
+
+
+def as_fraction(column: Column, symbols: Symbols) -> Fraction:
+    """The numbers that some codes stand for, if they all have few enough digits."""
+    if column.max() < FIRST_SYMBOL:
+        return Fraction(column)
+    return _scaled(symbols.floats(column))
+
+
+def _scaled(values: Column) -> Fraction:
+    for places in _PLACES:
+        tops = np.rint(values * 10.0**places)
+        if not np.abs(tops).max() < _DIGITS:  # also for NaN, which marks what is no number
+            break
+        if (tops / 10.0**places == values).all():
+            return Fraction(tops.astype(np.int64), 10**places)
+    raise Declined
+
+
+def _fraction(term: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Fraction:
+    if type(term) is Var:
+        return as_fraction(columns[term], symbols)
+    if type(term) is int and abs(term) < FIRST_SYMBOL:
+        return Fraction(term)
+    if type(term) is float:
+        tops, bottom = _scaled(np.array([term]))
+        return Fraction(int(tops[0]), bottom)
+    if type(term) is Struct and (function := _FUNCTIONS.get((term.name, len(term.args)))):
+        return function(*[_fraction(arg, columns, symbols) for arg in term.args])
+    raise Declined
+
+
+def as_codes(value: Fraction, size: int, symbols: Symbols) -> Column:
+    tops = np.broadcast_to(value.top, size).astype(np.int64)
+    if value.whole:
+        return tops
+    if _is_short_decimal(value):
+        return symbols.encode_floats(tops / value.bottom)  # to which division rounds correctly
+    columns = {Var(): tops, Var(): np.broadcast_to(value.bottom, size).astype(np.int64)}
+    return estimated_values(Struct("/", tuple(columns)), columns, symbols)
+
+
+def _is_short_decimal(value: Fraction) -> bool:
+    if not isinstance(value.bottom, int) or 10**15 % value.bottom:
+        return False
+    power: int = next(10**places for places in range(16) if 10**places % value.bottom == 0)
+    return _size(value.top) * (power // value.bottom) < 10**15
+
+
+def evaluate_columns(expression: Term, columns: Mapping[Var, Column], size: int, symbols: Symbols) -> Column:
+    try:
+        return as_codes(_fraction(expression, columns, symbols), size, symbols)
+    except Declined:
+        return estimated_values(expression, columns, symbols)
+
+
+def compare_columns(name: str, left: Term, right: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Any:
+    """A mask, or one truth value for every row."""
+    test = COMPARISONS[name].test
+    with suppress(Declined):
+        a, b = _fraction(left, columns, symbols), _fraction(right, columns, symbols)
+        tops = _aligned(a, b)[:2]
+        if not (a.whole and b.whole) and max(map(_size, tops)) >= _DIGITS:
+            raise Declined
+        return test(*tops)
+    with suppress(Declined):
+        return test(as_floats(left, columns, symbols), as_floats(right, columns, symbols))
+    return estimated_comparison(name, left, right, columns, symbols)
+
+
+def compare_terms(name: str, sides: list[Column], symbols: Symbols) -> Column:
+    """Equality or standard order, where the codes or the ranks of texts can tell."""
+    by_code = not name.startswith("@") or max(side.max() for side in sides) < FIRST_SYMBOL
+    comparable = sides if by_code else symbols.ranks(sides)
+    if comparable is None:
+        raise Declined
+    mask: Column = COMPARISONS[TERM_TESTS[name]].test(*comparable)
+    return mask
+
+
+def as_floats(term: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Any:
+    """Bare numbers compare as the doubles that they are, however many digits they have."""
+    if type(term) is not Var and not (is_number(term) and abs(term) < 2**53):  # type: ignore[arg-type]
+        raise Declined
+    values = symbols.floats(columns[term]) if type(term) is Var else np.float64(term)  # type: ignore[arg-type]
+    if not np.abs(values).max() < 2**53:
+        raise Declined
+    return values

@@ -1,0 +1,187 @@
+"""Runs plans on columns: a chunk of bindings at a time passes through each step.
+
+Whatever has no column form (building a compound, most builtins) is run by compiled code on the distinct inputs, and
+joined back. So every plan can run here.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ....kb.columns.block import CHUNK_ROWS
+from ....kb.columns.symbols import Column
+from ....kb.errors import EvaluationError
+from ....kb.relation import Relation
+from ....kb.terms import Row, Var, variables
+from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Rule
+from ..analysis.procedures import Invocation, Plan, Step
+from ..compiler.codegen import Resumption, compile_rows
+from .aggregates import fold_columns
+from .arithmetic import TERM_TESTS, compare_columns, compare_terms, evaluate_columns
+from .estimates import Declined
+from .frames import ORIGIN, Chunk, Distinct, Frame, Join, has_compound
+
+if TYPE_CHECKING:
+    from ..solver import Solver
+    from .bulk_calls import BulkCalls
+
+_OPENING_GAIN = 50  # taking all of a relation's compounds apart pays once so small a share of them is read
+
+
+class Columnar:
+    def __init__(self, solver: "Solver", calls: "BulkCalls") -> None:
+        self._solver, self._calls = solver, calls
+        self._symbols = solver.store.codes.symbols
+        self._compiled: dict[object, Resumption] = {}
+
+    # Plans
+
+    def run(self, plan: Plan, inputs: Sequence[Column], size: int, with_origin: bool = False) -> Iterator[Chunk]:
+        """The plan's outputs for rows of inputs, with repeats. Without `with_origin`, every origin is 0."""
+        chunks = self._run(plan, inputs, size, with_origin)
+        return chunks if self._solver.profile is None else self._solver.profile.measure_chunks(plan, chunks)
+
+    def _run(self, plan: Plan, inputs: Sequence[Column], size: int, with_origin: bool) -> Iterator[Chunk]:
+        for start in range(0, size, 4 * CHUNK_ROWS):
+            end = min(size, start + 4 * CHUNK_ROWS)
+            empty = Frame(end - start, {ORIGIN: np.arange(start, end)} if with_origin else {})
+            given = [column[start:end] for column in inputs]
+            stack = [self._match(plan.rule, empty, plan.inputs, given, variables(*plan.inputs))]
+            while stack:
+                frame, done = next(stack[-1], None), len(stack) - 1
+                if frame is None:
+                    stack.pop()
+                elif frame.size and done == len(plan.steps):
+                    yield from self._finish(plan, done, frame)
+                elif frame.size:
+                    try:
+                        stack.append(self._step(plan.rule, plan.steps[done], frame))
+                    except EvaluationError:  # compiled code knows whether a guard excuses it, and where it arose
+                        yield from self._finish(plan, done, frame)
+
+    def _finish(self, plan: Plan, done: int, frame: Frame) -> Iterator[Chunk]:
+        """The outputs of a plan, once some of its steps are done."""
+        origins = frame.columns[ORIGIN] if ORIGIN in frame.columns else np.zeros(frame.size, np.int64)
+        at_hand = not has_compound(plan.outputs) and all(each in frame.columns for each in variables(*plan.outputs))
+        if done == len(plan.steps) and not plan.rest and at_hand:
+            yield origins, [frame.column(term, self._symbols) for term in plan.outputs]
+            return
+        known = {variable: column for variable, column in frame.columns.items() if variable is not ORIGIN}
+        rest = replace(plan, inputs=tuple(known), steps=plan.steps[done:])
+        for rows, columns in self._by_rows(rest, (plan, done), list(known.values()), frame.size):
+            yield origins.take(rows), columns
+
+    def _by_rows(self, plan: Plan, name: object, inputs: Sequence[Column], size: int) -> Iterator[Chunk]:
+        """Run a plan as compiled code, on the distinct rows of its inputs. The code is kept under `name`."""
+        if (name, plan.inputs) not in self._compiled:
+            steps = [replace(step, dedupe=False) for step in plan.steps]
+            numbered = replace(plan, inputs=(ORIGIN, *plan.inputs), steps=steps, outputs=(ORIGIN, *plan.outputs))
+            self._compiled[name, plan.inputs] = compile_rows(numbered, self._solver.backward)
+        distinct = Distinct.of(inputs, size)
+        rows = zip(range(distinct.size), *map(self._symbols.decode, distinct.columns))
+        with self._calls.deeper():
+            found = self._compiled[name, plan.inputs](rows, (), {}, None)
+        columns = [self._symbols.encode(column) for column in zip(*found)]
+        return distinct.spread([(columns[0], columns[1:])] if found else [], self._symbols)
+
+    def _match(
+        self, rule: Rule, frame: Frame, patterns: Row, columns: Sequence[Column], keep: Collection[Var]
+    ) -> Iterator[Frame]:
+        """Bind each pattern to its column, keeping the rows where they agree."""
+        if has_compound(patterns):
+            known = tuple(variable for variable in variables(*patterns) if variable in frame.columns)
+            new = tuple(variable for variable in variables(*patterns) if variable not in frame.columns)
+            given = [*columns, *(frame.columns[variable] for variable in known)]
+            chunks = self._by_rows(Plan(rule, (*patterns, *known), [], new), "match", given, frame.size)
+            return (frame.extended(chunk, new, keep) for chunk in chunks)
+        bound, mask = Frame(frame.size, dict(frame.columns)), np.True_
+        for pattern, column in zip(patterns, columns):
+            if type(pattern) is Var and pattern not in bound.columns:
+                bound.columns[pattern] = column
+            else:
+                mask = mask & (column == bound.column(pattern, self._symbols))
+        return iter([bound.where(mask, keep)])
+
+    # Steps. Each raises before it yields anything.
+
+    def _step(self, rule: Rule, step: Step, frame: Frame) -> Iterator[Frame]:
+        new = tuple(variable for variable in step.binds if variable in step.live)
+        try:
+            frames = self._step_on_columns(rule, step, frame, new)
+        except Declined:
+            known = tuple(variable for variable in step.literal.variables if variable in frame.columns)
+            given = [frame.columns[variable] for variable in known]
+            chunks = self._by_rows(Plan(rule, known, [step], new), step, given, frame.size)
+            frames = (frame.extended(chunk, new, step.live) for chunk in chunks)
+        return map(Frame.without_repeats, frames) if step.dedupe else frames
+
+    def _step_on_columns(self, rule: Rule, step: Step, frame: Frame, new: Sequence[Var]) -> Iterator[Frame]:
+        literal, symbols = step.literal, self._symbols
+        if isinstance(literal, Evaluate):
+            values = evaluate_columns(literal.expression, frame.columns, frame.size, symbols)
+            return self._match(rule, frame, (literal.result,), [values], step.live)
+        if isinstance(literal, Aggregate):
+            frame, values = self._aggregate(literal, step, frame)
+            return self._match(rule, frame, (literal.result,), [values], step.live) if frame.size else iter(())
+        if isinstance(literal, Call) and new:
+            return (frame.extended(chunk, new, step.live) for chunk in self._solutions(literal, step, frame, new))
+        if isinstance(literal, Compare):
+            mask = compare_columns(literal.name, literal.left, literal.right, frame.columns, symbols)
+        elif isinstance(literal, Absent):
+            mask = ~self._holds(literal.call, step, frame)
+        else:
+            mask = self._holds(literal, step, frame)
+        return iter([frame.where(mask, step.live)])
+
+    def _aggregate(self, literal: Aggregate, step: Step, frame: Frame) -> tuple[Frame, Column]:
+        """The rows for which it has a value, and those values."""
+        if has_compound(literal.template):
+            raise Declined
+        distinct = Distinct.of([frame.columns[variable] for variable in literal.needs], frame.size)
+        groups = Frame(distinct.size, dict(zip(literal.needs, distinct.columns)))
+        local = [variable for variable in variables(*literal.template) if variable not in groups.columns]
+
+        def templates(chunk: Chunk) -> Chunk:
+            solutions = groups.extended(chunk, local, literal.template)
+            return chunk[0], [solutions.column(term, self._symbols) for term in literal.template]
+
+        chunks = map(templates, self._solutions(literal.call, step, groups, local))
+        present, values = fold_columns(literal.kind, chunks, groups.size, self._symbols)
+        mask = present.take(distinct.places)
+        return frame.where(mask, frame.columns), values.take(distinct.places.compress(mask))
+
+    def _holds(self, call: Call, step: Step, frame: Frame) -> Column:
+        """For each row, whether the call has a solution."""
+        if isinstance(step.access, Invocation):
+            distinct, chunks = self._invoke(step.access, frame)
+            answered = np.zeros(distinct.size, bool)
+            for origins, _ in chunks:
+                answered[origins] = True
+            return answered.take(distinct.places)
+        if call.predicate.library and call.predicate.key[0] in TERM_TESTS and not has_compound(call.args):
+            sides = [frame.column(arg, self._symbols) for arg in call.args]
+            return compare_terms(call.predicate.key[0], sides, self._symbols)
+        return _join(call, step, frame).matched()
+
+    def _solutions(self, call: Call, step: Step, frame: Frame, wanted: Sequence[Var]) -> Iterator[Chunk]:
+        if not isinstance(step.access, Invocation):
+            return _join(call, step, frame).chunks(wanted)
+        distinct, chunks = self._invoke(step.access, frame)
+        places = [step.access.outputs.index(variable) for variable in wanted]
+        return distinct.spread([(rows, [columns[i] for i in places]) for rows, columns in chunks], self._symbols)
+
+    def _invoke(self, invocation: Invocation, frame: Frame) -> tuple[Distinct, list[Chunk]]:
+        if has_compound(invocation.inputs):
+            raise Declined
+        distinct = Distinct.of([frame.column(term, self._symbols) for term in invocation.inputs], frame.size)
+        return distinct, self._calls.results(invocation.procedure, distinct.columns, distinct.size)
+
+
+def _join(call: Call, step: Step, frame: Frame) -> Join:
+    if not isinstance(step.access, Relation):
+        raise Declined
+    if has_compound(call.args) and _OPENING_GAIN * frame.size * step.fanout < len(step.access):
+        raise Declined
+    return Join(frame, step.access, call.args)

@@ -1,0 +1,290 @@
+"""Plans as Python functions over ground values."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from ....kb.errors import KBError
+from ....kb.relation import Relation
+from ....kb.terms import Row, Term, Var, variables
+from ....kb.unify import numbered, substitute_row
+from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Literal
+from ..analysis.procedures import Invocation, Plan, Procedure, Step, counts_rows
+from ..builtins import Mode
+from ..builtins.aggregates import fold
+from .arithmetic import arithmetic
+from .emitter import Emitter, as_tuple
+
+Answers: TypeAlias = Any  # a dictionary with rows as keys, or a list of rows
+Body: TypeAlias = Callable[[Row, Answers, Any], Answers]  # inputs, where to put answers, the calling goal
+Resumption: TypeAlias = Callable[[Iterable[Row], Row, Answers, Any], Answers]  # rows, saved variables, and the same
+
+_MAX_LOOPS = 14  # Python allows 20 nested blocks
+_MAX_INDENT = 80
+_ANSWER = {"direct": "out.append({})", "single": "return {}"}
+
+
+class Style(NamedTuple):
+    """How a procedure's own recursion and answers are handled."""
+
+    procedure: Procedure | None = None
+    # `tabled`; `direct`, a plain call; `single`, the same for one answer at most; or `tail`, by a work list of inputs
+    recursion: str = "tabled"
+    first_only: bool = False
+
+
+class Enough(Exception):
+    """Stops generated code in the middle."""
+
+
+class Until(dict[Row, None]):
+    """Answers that raise `Enough` once one passes a test."""
+
+    def __init__(self, test: Callable[[Row], bool]) -> None:
+        self._test = test
+
+    def __setitem__(self, row: Row, value: None) -> None:
+        super().__setitem__(row, value)
+        if self._test(row):
+            raise Enough
+
+
+class Runtime(Protocol):
+    """What generated code calls."""
+
+    def routine(self, procedure: Procedure, negative: bool = False) -> Any: ...
+    def builtin(self, mode: Mode, negative: bool) -> Callable[..., Iterable[Row]]: ...
+    def suspends(self, caller: Procedure | None, callee: Procedure) -> bool: ...
+    def interpret(self, plan: Plan, values: dict[Var, Term], out: Answers, goal: Any) -> None: ...
+    def excuse(self, error: KBError, plan: Plan, literal: Literal, values: dict[Var, Term]) -> None: ...
+
+
+def compile_body(plans: Sequence[Plan], runtime: Runtime, style: Style) -> Body:
+    """A function that runs all these plans on one row of inputs."""
+    function = _Function("key, out, me", runtime, style)
+    keys = [function.fresh() for _ in plans[0].inputs] if plans else []
+    if keys:
+        function.line(f"{as_tuple(keys)} = key")
+    function.add_plans(plans, keys)
+    body: Body = function.finish("out")
+    return body
+
+
+def compile_single(plans: Sequence[Plan], runtime: Runtime, procedure: Procedure) -> Callable[..., Row | None]:
+    """A function from inputs to the one answer, if any. It is for short plans that call only themselves."""
+    keys = [f"k{i}" for i in range(len(procedure.pattern.inputs))]
+    function = _Function(", ".join(keys), runtime, Style(procedure, "single"))
+    function.add_plans(plans, keys)
+    single: Callable[..., Row | None] = function.finish("None")
+    return single
+
+
+def compile_rows(plan: Plan, runtime: Runtime) -> Resumption:
+    """A function that runs a plan on each of many rows of inputs."""
+    return _resumption(plan, 0, plan.inputs, (), runtime, Style())
+
+
+def _resumption(
+    plan: Plan, start: int, pattern: Row, saved: Sequence[Var], runtime: Runtime, style: Style
+) -> Resumption:
+    function = _Function("rows, saved, out, me", runtime, style)
+    function.begin(plan)
+    if saved:
+        function.names.update({variable: function.fresh() for variable in saved})
+        function.line(f"{function.row(saved)} = saved")
+    function.loop(pattern, "rows")
+    function.steps(start)
+    resumption: Resumption = function.finish("out")
+    return resumption
+
+
+class Later:
+    """A function that is compiled if it is ever needed."""
+
+    def __init__(self, make: Callable[[], Resumption]) -> None:
+        self._make = make
+
+    @cached_property
+    def run(self) -> Resumption:
+        return self._make()
+
+
+class _Function(Emitter):
+    def __init__(self, parameters: str, runtime: Runtime, style: Style) -> None:
+        super().__init__(parameters)
+        self._runtime, self._style = runtime, style
+
+    def begin(self, plan: Plan) -> None:
+        self._plan, self.names, self.indent, self.loops = plan, {}, 1, 0
+
+    def add_plans(self, plans: Sequence[Plan], inputs: Sequence[str]) -> None:
+        for plan in plans:
+            self.begin(plan)
+            self.match(plan.inputs, inputs)
+            self.steps(0)
+
+    def steps(self, start: int) -> None:
+        plan = self._plan
+        for i in range(start, len(plan.steps)):
+            if self.loops > _MAX_LOOPS or self.indent > _MAX_INDENT:
+                later, saved = self._later(i, ())
+                self.line(f"{later}.run(((),), {saved}, out, me)")
+                self._stop_if_answered()
+                return
+            step = plan.steps[i]
+            if self._style.recursion == "tail" and self._is_own(step):
+                assert isinstance(step.access, Invocation)
+                self.line(f"me.append({self.row(step.access.inputs)})")
+                return
+            self._step(step, i)
+            if step.dedupe:
+                seen = self.assign_at_start("set()")
+                self.open(f"if ({seen}k := {self.row(step.live)}) not in {seen}")
+                self.line(f"{seen}.add({seen}k)")
+        self._answer()
+
+    def _answer(self) -> None:
+        plan, runtime = self._plan, self._runtime
+        if plan.rest:
+            bound = self.bound
+            rest = self.constant(lambda row, out, goal: runtime.interpret(plan, dict(zip(bound, row)), out, goal))
+            self.line(f"{rest}({self.row(bound)}, out, me)")
+            self._stop_if_answered()
+            return
+        free = [variable for variable in variables(*plan.outputs) if variable not in self.names]
+        row = self._open_row(plan.outputs, free) if free else self.row(plan.outputs)
+        self.line(_ANSWER.get(self._style.recursion, "out[{}] = None").format(row))
+        if self._style.first_only:
+            self.line("return out")
+
+    def _open_row(self, terms: Row, free: list[Var]) -> str:
+        stand_ins = {variable: Var() for variable in free}
+        self.names.update({stand_in: self.constant(numbered(i)) for i, stand_in in enumerate(stand_ins.values())})
+        return self.row(substitute_row(terms, stand_ins))
+
+    def _stop_if_answered(self) -> None:
+        if self._style.first_only:
+            self.line("if out: return out")
+
+    def _later(self, start: int, pattern: Row) -> tuple[str, str]:
+        """The rest of the plan as a separate function, and the variables to save for it."""
+        plan = self._plan
+        needed = {
+            v for literal in (*(step.literal for step in plan.steps[start:]), *plan.rest) for v in literal.variables
+        }
+        needed.update(variables(*plan.outputs))
+        saved = [variable for variable in self.bound if variable in needed]
+        return self.constant(
+            Later(partial(_resumption, plan, start, pattern, saved, self._runtime, self._style))
+        ), self.row(saved)
+
+    def _is_own(self, step: Step) -> bool:
+        return isinstance(step.access, Invocation) and step.access.procedure is self._style.procedure
+
+    def _step(self, step: Step, index: int) -> None:
+        literal = step.literal
+        if self._style.recursion == "single" and self._is_own(step):
+            assert isinstance(step.access, Invocation)
+            found = self.assign(f"run{self.row(step.access.inputs)}")
+            self.open(f"if {found} is not None")
+            self.match(step.access.outputs, [f"{found}[{i}]" for i in range(len(step.access.outputs))])
+        elif isinstance(literal, Call):
+            self._call(step, literal, index, wanted=any(variable in step.live for variable in step.binds))
+        elif isinstance(literal, Compare):
+            self.open(f"if {arithmetic(self, literal, self._excuse(literal))}")
+        elif isinstance(literal, Evaluate):
+            value = self.assign(arithmetic(self, literal, self._excuse(literal)))
+            self.open(f"if {value} is not None")
+            self.match([literal.result], [value])
+        elif isinstance(literal, Aggregate) and counts_rows(literal, step.access, self.bound):
+            assert isinstance(step.access, Relation)
+            patterns = [None if self.is_bound(arg) else arg for arg in literal.call.args]
+            rows = (
+                self._lookup(step.access, literal.call.args, patterns)
+                if None in patterns
+                else self.constant(step.access)
+            )
+            self.match([literal.result], [self.assign(f"len({rows})")])
+        else:
+            self._nested(step, literal, index)
+
+    def _nested(self, step: Step, literal: Absent | Aggregate, index: int) -> None:
+        found = self.assign("[]" if isinstance(literal, Aggregate) else "False")
+        indent, loops, names = self.indent, self.loops, dict(self.names)
+        self._call(step, literal.call, index, wanted=isinstance(literal, Aggregate), failed=f"{found} = None")
+        if isinstance(literal, Aggregate):
+            self.line(f"{found}.append({self.row(literal.template)})")
+        else:
+            self.line(f"{found} = True; break" if self.loops > loops else f"{found} = True")
+        self.indent, self.loops, self.names = indent, loops, names
+        if isinstance(literal, Absent):
+            self.open(f"if {found} is False")
+        else:
+            value = self._guarded(
+                literal,
+                f"None if {found} is None else {self.constant(fold)}({self.constant(literal.kind)}, {found})",
+                "None",
+            )
+            self.open(f"if {value} is not None")
+            self.match([literal.result], [value])
+
+    def _call(self, step: Step, call: Call, index: int, wanted: bool, failed: str = "") -> None:
+        """Go on for each solution; or just once, if none of their values are `wanted`."""
+        access, negative = step.access, step.literal is not call
+        patterns: list[Term | None]
+        if isinstance(access, Relation):
+            patterns = [None if self.is_bound(arg) else arg for arg in call.args]
+            rows = self._lookup(access, call.args, patterns)
+        elif isinstance(access, Mode):
+            patterns = [arg for i, arg in enumerate(call.args) if i not in access.inputs]
+            function = self.constant(self._runtime.builtin(access, negative))
+            rows = self._guarded(step.literal, function + self.row(call.args[i] for i in access.inputs), "()", failed)
+        else:
+            assert isinstance(access, Invocation)
+            patterns, rows = list(access.outputs), self._invoke(step, access, index, failed)
+            if negative and wanted:
+                rows = f"dict.fromkeys({rows})"
+        free = [pattern for pattern in patterns if pattern is not None]
+        plain = len(set(free)) == len(free) and all(type(term) is Var and term not in self.names for term in free)
+        if (not free or (plain and not wanted)) and not (isinstance(access, Mode) and access.lazy and free):
+            self.open(f"if {rows}")
+        else:
+            self.loop(patterns, rows)
+
+    def _lookup(self, relation: Relation, args: Row, patterns: list[Term | None]) -> str:
+        positions = tuple(i for i, pattern in enumerate(patterns) if pattern is None)
+        if len(positions) == len(args):
+            name, row = self.constant(relation), self.assign(self.row(args))
+            return f"{row} in {name}.rows or {name}.blocks and {row} in {name}"
+        if not positions:
+            return f"{self.constant(relation)}.scan()"
+        key = self.value(args[positions[0]]) if len(positions) == 1 else self.row(args[i] for i in positions)
+        return f"{self.constant(relation.index(positions))}[{key}]"
+
+    def _invoke(self, step: Step, invocation: Invocation, index: int, failed: str) -> str:
+        key = self.row(invocation.inputs)
+        if self._style.recursion == "direct" and self._is_own(step):
+            return f"{self.constant(self._runtime.routine(invocation.procedure))}.body({key}, [], None)"
+        positive = isinstance(step.literal, Call)
+        routine = self._runtime.routine(invocation.procedure, not positive)
+        if not (positive and self._runtime.suspends(self._style.procedure, invocation.procedure)):
+            return self._guarded(step.literal, f"{self.constant(routine)}.call({key})", "()", failed)
+        key = self.assign(key)
+        rows = self.assign(f"{self.constant(routine.table)}.get({key})")
+        later, saved = self._later(index + 1, invocation.outputs)
+        self.line(f"if {rows} is None: {rows} = {self.constant(routine)}.join({key}, me, {later}, {saved})")
+        return rows
+
+    def _guarded(self, literal: Literal, expression: str, otherwise: str, failed: str = "") -> str:
+        """Evaluate something that may raise. If the goals still to come would fail anyway, it gives `otherwise`."""
+        judge, bound, name = self._excuse(literal), self.bound, self.fresh()
+        excuse = self.constant(lambda error, row: judge(error, dict(zip(bound, row))))
+        self.line(f"try: {name} = {expression}")
+        self.line(
+            f"except KBError as error: {excuse}(error, {self.row(bound)}); {name} = {otherwise}; {failed or 'pass'}"
+        )
+        return name
+
+    def _excuse(self, literal: Literal) -> Callable[[KBError, dict[Var, Term]], None]:
+        plan, runtime = self._plan, self._runtime
+        return lambda error, values: runtime.excuse(error, plan, literal, values)

@@ -1,0 +1,132 @@
+"""Which facts of a recursion through negation or aggregates wait for which, and so the order to derive them in.
+
+The goals beside a recursive call usually fix some of its arguments, its *key*: `part(P, Q, N), cost(Q, K)` says that
+the cost of `P` waits only for that of each part. Where keys wait for one another in no cycle, they fall into layers.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from ....kb.terms import Row, Var
+from ....kb.unify import unify_rows
+from ..analysis.literals import Call, Component, Literal, Predicate, Rule, call_of, shared_variables
+from ..analysis.ordering import Planner
+from ..analysis.procedures import Plan, Tier, is_bound
+from ..analysis.program import recursive_calls
+
+if TYPE_CHECKING:
+    from ....kb.columns.symbols import Column
+    from ..solver import Solver
+
+_MAX_SPREAD = 50  # waits for each row that is read; with more, a recursive goal may be what keeps the join small
+
+
+class Layers(NamedTuple):
+    positions: dict[Predicate, list[int]]  # of each member's key
+    keys: list[dict[Predicate, list[Row]]]  # lowest layer first
+    size: int
+
+
+class _Site(NamedTuple):
+    """A rule's head, alone or with one call that it waits for, and the goals around them that do not recur."""
+
+    atoms: list[Call]
+    conditions: Rule  # its head is the variables that those goals bind
+
+
+def layers_of(solver: "Solver", component: Component) -> Layers | None:
+    """None if the keys are few, or may have a cycle."""
+    rules = [(Call(member, rule.head), rule) for member in component.members for rule in member.rules]
+    sites = [site for head, rule in rules for site in _sites(head, rule, [], solver.planner)]
+    positions = {member: list(range(member.arity)) for member in component.members}
+    for atoms, conditions in sites:
+        for atom in atoms:
+            positions[atom.predicate] = [
+                i for i in positions[atom.predicate] if is_bound(atom.args[i], conditions.head)
+            ]
+    if not all(positions.values()):
+        return None
+    width, numbers = max(map(len, positions.values())), {member: i for i, member in enumerate(positions)}
+
+    def node(atom: Call) -> Row:
+        key = [atom.args[i] for i in positions[atom.predicate]]
+        return numbers[atom.predicate], *key, *[0] * (width - len(key))
+
+    plans = [solver.planner.plan(rule, (), sum(map(node, atoms), ())) for atoms, rule in sites]
+    if not solver.is_bulk(sum(plan.work for plan in plans)) or not all(map(_is_cheap, plans)):
+        return None
+    nodes, waiting, awaited = _graph(solver, plans, 1 + width)
+    order = _in_layers(len(nodes), waiting, awaited)
+    return (
+        None if order is None else Layers(positions, [_by_member(nodes, each, positions) for each in order], len(nodes))
+    )
+
+
+def _sites(head: Call, rule: Rule, outer: list[Literal], planner: Planner) -> Iterator[_Site]:
+    """Those of a rule, or of a helper's rule under the `outer` goals."""
+    calls = recursive_calls(rule, head.predicate.component)
+    goals = outer + [literal for literal in rule.body if call_of(literal) not in calls]
+    steps = planner.plan(Rule((), goals, rule.clause), (), (), costs=False).steps
+    conditions = Rule(tuple(v for step in steps for v in step.binds), [step.literal for step in steps], rule.clause)
+    yield _Site([head], conditions)
+    for literal in rule.body:
+        if (call := call_of(literal)) and call in calls:
+            shared = shared_variables(literal)
+            call = call.under({variable: Var() for variable in call.variables if variable not in shared})
+            if not call.predicate.helper:
+                yield _Site([head, call], conditions)
+            for inner in map(Rule.renamed, call.predicate.rules if call.predicate.helper else ()):
+                if (bindings := unify_rows(inner.head, call.args)) is not None:
+                    around = [goal.under(bindings) for goal in goals]
+                    sites = _sites(head.under(bindings), inner.under(bindings), around, planner)
+                    yield from (site for site in sites if len(site.atoms) > 1)
+
+
+def _is_cheap(plan: Plan) -> bool:
+    read = max([step.fanout for step in plan.steps], default=1)
+    return all(step.tier == Tier.READY for step in plan.steps) and plan.rows <= _MAX_SPREAD * read
+
+
+def _graph(solver: "Solver", plans: list[Plan], width: int) -> "tuple[list[Row], Column, Column]":
+    """Each member's number with a key; and for each wait, the places among those of both its ends."""
+    import numpy as np
+
+    from ....kb.columns.keys import HashTable
+
+    table = HashTable(width)
+    waiting, awaited = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    for plan in plans:
+        for _, columns in solver.bulk.columnar.run(plan, [], 1):
+            heads = table.add(columns[:width])
+            if columns[width:]:
+                waiting.append(heads)
+                awaited.append(table.add(columns[width:]))
+    nodes = list(zip(*map(solver.store.codes.symbols.decode, table.rows())))
+    return nodes, np.concatenate(waiting), np.concatenate(awaited)
+
+
+def _in_layers(size: int, waiting: "Column", awaited: "Column") -> list[list[int]] | None:
+    """Kahn's algorithm, on flat lists: networkx would take ten times as long as deriving the facts."""
+    import numpy as np
+
+    users = waiting.take(awaited.argsort()).tolist()
+    starts = [0, *np.bincount(awaited, minlength=size).cumsum().tolist()]
+    waits = np.bincount(waiting, minlength=size).tolist()
+    layers = [[node for node in range(size) if not waits[node]]]
+    while layers[-1]:
+        layers.append(ready := [])
+        for node in layers[-2]:
+            for user in users[starts[node] : starts[node + 1]]:
+                waits[user] -= 1
+                if not waits[user]:
+                    ready.append(user)
+    return None if any(waits) else layers[:-1]
+
+
+def _by_member(nodes: list[Row], layer: list[int], positions: dict[Predicate, list[int]]) -> dict[Predicate, list[Row]]:
+    rows = defaultdict(list)
+    for place in layer:
+        rows[nodes[place][0]].append(nodes[place])
+    members = enumerate(positions.items())
+    return {member: [row[1 : 1 + len(key)] for row in rows[i]] for i, (member, key) in members if i in rows}
