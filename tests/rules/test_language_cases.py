@@ -176,7 +176,7 @@ def test_a_bound_query_touches_only_what_it_needs():
 
 
 def test_a_list_that_doubles_is_refused(monkeypatch):
-    monkeypatch.setattr("kbshell.engine.rules.builtins._MAX_ITEMS", 100)
+    monkeypatch.setattr("kbshell.engine.rules.builtins.lists.MAX_ITEMS", 100)
     with pytest.raises(LimitError, match="`append`"):
         rows(base_of("twice([a]). twice(M) :- twice(L), append(L, L, M)."), "twice(X)")
 

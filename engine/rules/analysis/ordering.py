@@ -15,13 +15,13 @@ from .existence import set_apart
 from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
 from .procedures import Invocation, Outlook, Pattern, PatternMaker, Plan, Procedure, Step, Tier, counts_rows, is_bound
 from .program import CALL, reading_rule
+from .summaries import HUGE, mark_liveness, summarize
 from .termination import descends, generalized_left_recursion, outlook
 
 _WINDOW = 24  # in a longer body, only so many runnable goals are compared at each step
 _STARTS = 3  # how many first goals are tried
 _MAX_PROCEDURES = 256  # of one predicate; a call in yet another pattern is interpreted
 _MANY = 64
-_HUGE = 1e15
 _RECURSIVE_FANOUT = 10
 _WHOLE_RECURSION = 1e6
 
@@ -94,7 +94,7 @@ class Planner:
                 plans = [self.plan(rule, ins, outs, procedure) for rule, ins, outs in procedure.instances(rules)]
             finally:
                 self._planning.discard(procedure)
-            _summarize(procedure, plans)
+            summarize(procedure, plans)
             procedure.epoch = self.epoch
         return procedure.plans
 
@@ -118,7 +118,7 @@ class Planner:
                     best = other if other.work < 0.7 * best.work else best
         if costs:
             best = self._stopping_early(best, context)
-            _mark_liveness(best, many_inputs=procedure is None)
+            mark_liveness(best, many_inputs=procedure is None)
         return best
 
     def _left_recursive(self, rule: Rule, outputs: Row, context: Context) -> Plan | None:
@@ -128,7 +128,7 @@ class Planner:
         if general is None or (first := self._step(general.body[0], given, context)).tier > Tier.LATE:
             return None
         plan = self._complete(Plan(general, context.inputs, [], outputs), [first], context)
-        _mark_liveness(plan, many_inputs=False)
+        mark_liveness(plan, many_inputs=False)
         return plan
 
     def _stopping_early(self, plan: Plan, context: Context) -> Plan:
@@ -158,8 +158,8 @@ class Planner:
                 plan.steps.append(step)
             pending.remove(step.literal)
             bound.update(step.binds)
-            plan.work = min(plan.work + plan.rows * (step.work + step.fanout), _HUGE)
-            plan.rows = min(plan.rows * step.fanout, _HUGE)
+            plan.work = min(plan.work + plan.rows * (step.work + step.fanout), HUGE)
+            plan.rows = min(plan.rows * step.fanout, HUGE)
         return plan
 
     def choose(self, pending: list[Literal], bound: Collection[Var], context: Context) -> Step:
@@ -294,9 +294,9 @@ def _drop_procedures(predicates: list[Predicate]) -> None:
 def _builtin_fanout(call: Call, mode: Mode) -> float:
     match call.args:
         case (int(low), int(high), _) if call.predicate.key == ("between", 3):
-            return min(max(high - low + 1, 0), _HUGE)
+            return min(max(high - low + 1, 0), HUGE)
         case (_, "inf" | "infinite", _) if call.predicate.key == ("between", 3):
-            return _HUGE
+            return HUGE
     return mode.fanout
 
 
@@ -312,48 +312,3 @@ def _rank(step: Step) -> tuple[float, ...]:
     blind = binds and step.tier == Tier.LATE and invocation is not None and invocation.procedure.whole
     slower = step.outlook == Outlook.ENDS and step.tier == Tier.OPEN
     return Tier.LATE, step.outlook, slower, blind, binds, not isinstance(step.literal, Call)
-
-
-def _summarize(procedure: Procedure, plans: list[Plan]) -> None:
-    predicate, component = procedure.predicate, procedure.predicate.component
-    steps = [step for plan in plans for step in plan.steps]
-    calls = [call.procedure for plan in plans for call in plan.invocations]
-    below = [callee for callee in calls if callee.predicate.component is not component or not callee.predicate.cyclic]
-    procedure.plans = plans
-    procedure.rows = min(sum(plan.rows for plan in plans), _HUGE if procedure.pattern.outputs else 0.5)
-    procedure.work = min(1 + sum(plan.work for plan in plans), _HUGE)
-    procedure.endless = any(callee.endless for callee in below) or any(plan.rest for plan in plans)
-    procedure.lazy = any(callee.lazy for callee in below) or any(
-        isinstance(step.access, Mode) and step.access.lazy for step in steps
-    )
-    sizes = [len(step.access) for step in steps if isinstance(step.access, Relation)]
-    procedure.largest = max([0, *sizes, *(callee.largest for callee in calls)])
-    procedure.wants = frozenset().union(*[callee.wants for callee in below])
-    if predicate.cyclic and predicate.relation is None:
-        shrinking = all(
-            call.procedure in below or (call.procedure is procedure and descends(call, plan.inputs))
-            for plan in plans
-            for call in plan.invocations
-        )
-        procedure.endless |= component.growing and not shrinking
-        if procedure.whole and (component.forward or component.layered):
-            procedure.wants = frozenset([component])
-
-
-def _mark_liveness(plan: Plan, many_inputs: bool) -> None:
-    """Note what each step must pass on, and where bindings would repeat ahead of much more work."""
-    needed = {*variables(*plan.outputs), *(variable for literal in plan.rest for variable in literal.variables)}
-    after: list[tuple[frozenset[Var], float]] = []  # for each step: what is needed later, and the fanout to come
-    ahead = 1.0
-    for step in reversed(plan.steps):
-        after.append((frozenset(needed), ahead))
-        needed.update(step.literal.variables)
-        ahead = min(ahead * max(step.fanout, 1), _HUGE)
-    live = tuple(variables(*plan.inputs))
-    varying, repeats = set(live if many_inputs else ()), False
-    for step, (need, fanout) in zip(plan.steps, reversed(after)):
-        varying.update(step.binds if step.fanout > 1 else ())
-        repeats = repeats or any([variable in varying and variable not in need for variable in (*live, *step.binds)])
-        step.live = live = tuple([variable for variable in (*live, *step.binds) if variable in need])
-        if repeats and fanout >= 8:
-            step.dedupe, repeats = True, False

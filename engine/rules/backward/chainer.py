@@ -10,6 +10,7 @@ from ..analysis.literals import Literal, Predicate, may_cycle
 from ..analysis.procedures import Plan, Procedure
 from ..builtins import Mode
 from ..compiler.codegen import Answers, Body, Style, compile_body
+from .blame import located
 from .interpreter import Interpreter
 from .routines import Routine
 from .tabling import Tabling
@@ -114,4 +115,6 @@ class Backward:
         done = [step.literal for step in plan.steps].index(literal) + 1
         later = [*(step.literal for step in plan.steps[done:]), *plan.rest]
         if not isinstance(error, EvaluationError) or self.interpreter.might_hold(later, values):
-            raise self.interpreter.located(error, plan.rule, literal, values).with_traceback(None) from error.__cause__
+            raise located(self.solver.store, error, plan.rule, literal, values).with_traceback(
+                None
+            ) from error.__cause__

@@ -7,13 +7,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from ....kb.clauses import outer_variables
-from ....kb.errors import EvaluationError, KBError, Source
+from ....kb.errors import EvaluationError, KBError
 from ....kb.relation import Relation
-from ....kb.syntax.writer import Writer, write
 from ....kb.terms import (
     Row,
-    Struct,
-    Term,
     Var,
     args_of,
     is_number,
@@ -21,28 +18,25 @@ from ....kb.terms import (
     list_items,
     make_list,
     struct,
-    subterms,
     variables,
 )
 from ....kb.unify import Bindings, apart, canonical, resolve_row, substitute_row, unify_rows
-from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Literal, Predicate, Rule, call_of, may_cycle
+from ..analysis.literals import Absent, Call, Compare, Evaluate, Literal, Predicate, Rule, may_cycle
 from ..analysis.lowering import CONTROL
 from ..analysis.ordering import Context
 from ..analysis.procedures import Invocation, Plan, Step, Tier
-from ..analysis.program import CALL, LIBRARY
+from ..analysis.program import CALL
 from ..builtins import Mode
 from ..builtins.aggregates import fold
 from ..builtins.arithmetic import BadValue, compare, evaluate
 from ..builtins.modes import within_limit
 from ..compiler.codegen import Answers, Body
 from ..shapes import shape_of
+from .blame import located, unbound
 
 if TYPE_CHECKING:
     from .chainer import Backward
     from .routines import Routine
-
-
-_MAX_TRACE = 4  # how far a bad value is followed back through rules
 
 
 class _Waiting:
@@ -88,7 +82,8 @@ class Interpreter:
         except KBError as error:
             waiting = step.tier == Tier.WAITING
             if waiting or not isinstance(error, EvaluationError) or self.might_hold(others, {}):
-                raise self.located(error, rule, step.literal, {}).with_traceback(None) from error.__cause__
+                store = self._chainer.solver.store
+                raise located(store, error, rule, step.literal, {}).with_traceback(None) from error.__cause__
             return
         for bindings in solutions:
             self.solve(rest.under(bindings) if bindings else rest, out, goal)
@@ -107,33 +102,6 @@ class Interpreter:
                 return True
         return False
 
-    def located(self, error: KBError, rule: Rule, literal: Literal, values: Bindings) -> KBError:
-        """Say in which rule and goal an error arose, and which fact supplied a bad value."""
-        source = rule.clause.source
-        if not _in_library(source) and not error.placed:
-            error.placed = True
-            error.source = source if error.source is None or _in_library(error.source) else error.source
-            goal = write(literal.under(values).goal) if _is_worth_quoting(literal) else ""
-            if (
-                0 < len(goal) < 200
-                and "\\xdc00" not in goal
-                and goal not in error.message
-                and "; " not in error.message
-            ):
-                error.message += f", in `{goal}`"
-            if isinstance(error, BadValue) and error.advice:
-                error.message += f"; {error.advice}"
-        if (
-            isinstance(error, BadValue)
-            and error.value is not None
-            and (fact := _supplier(rule.under(values), error.value))
-        ):
-            source = self._chainer.solver.store.source_of(fact)
-            error.message += f"; the value comes from `{write(fact)}`" + (f" ({source})" if source else "")
-            error.value = None
-        error.args = (error.message,)
-        return error
-
     def _next(self, literals: list[Literal]) -> tuple[Step, list[Literal]]:
         step = self._chainer.solver.planner.choose(literals, (), Context())
         return step, [literal for literal in literals if literal is not step.literal]
@@ -141,7 +109,7 @@ class Interpreter:
     def _solutions(self, step: Step, rest: Rule | None, goal: Any) -> Iterable[Bindings]:
         literal = step.literal
         if step.tier == Tier.WAITING:
-            raise _unbound(literal)
+            raise unbound(literal)
         if isinstance(literal, Compare):
             return [{}] if compare(literal.name, literal.left, literal.right) else []
         if isinstance(literal, Evaluate):
@@ -161,7 +129,7 @@ class Interpreter:
             called = self._called(call)
             inner = self._chainer.solver.planner.choose([called], (), Context())
             if inner.tier == Tier.WAITING:
-                raise _unbound(called)
+                raise unbound(called)
             return self._answers(called, inner, rest, goal)
         if not isinstance(access, Mode) and call.predicate.library and (rows := _by_spine(call)) is not None:
             return [found for row in rows if (found := unify_rows(row, call.args)) is not None]
@@ -223,45 +191,3 @@ def _unifiers(pattern: Row, rows: Iterable[Row]) -> Iterable[Bindings]:
 
 def _endless(step: Step) -> bool:
     return isinstance(step.access, Invocation) and step.access.procedure.endless and bool(step.access.outputs)
-
-
-def _in_library(source: Source | None) -> bool:
-    return source is not None and source.file == LIBRARY
-
-
-def _is_worth_quoting(literal: Literal) -> bool:
-    if isinstance(literal, Call):
-        return literal.predicate.library and bool(literal.args) and not literal.predicate.helper
-    return not isinstance(literal, Evaluate) or type(literal.expression) is not Var
-
-
-def _unbound(literal: Literal) -> EvaluationError:
-    needs = literal.needs if isinstance(literal, Evaluate | Absent | Aggregate) else literal.variables
-    if not isinstance(literal, Compare | Evaluate) and not (isinstance(literal, Absent | Aggregate) and needs):
-        call = call_of(literal)
-        assert call and call.predicate.builtin
-        wanted = [variables(*[call.args[i] for i in mode.inputs]) for mode in call.predicate.builtin.modes]
-        needs = tuple(sorted(wanted, key=len)[0]) if wanted else call.variables[:1]
-    writer = Writer(literal.goal)
-    goal, names = writer.text(literal.goal, 1200), ", ".join(f"`{writer.name(variable)}`" for variable in needs)
-    return EvaluationError(f"`{goal}` needs a value for {names}, and no other goal gives one")
-
-
-def _supplier(rule: Rule, value: Term, depth: int = 0) -> Term | None:
-    """A fact that the rule reads, itself or through other rules, and that holds the value. A stored one if possible."""
-    for call in filter(None, map(call_of, rule.body)):
-        predicate = call.predicate
-        rows = () if predicate.relation is None else predicate.relation.matching(call.args)
-        row = next(
-            (row for row in rows if value in row or (Struct in map(type, row) and value in subterms(*row))), None
-        )
-        if depth < _MAX_TRACE and (row is not None or predicate.relation is None):
-            for inner in map(Rule.renamed, predicate.rules[:_MAX_TRACE]):
-                bindings = unify_rows(inner.head, call.args if row is None else row)
-                if bindings is not None and (
-                    fact := _supplier(inner.under(bindings), value, depth + 1 + predicate.cyclic)
-                ):
-                    return fact
-        if row is not None:
-            return predicate.goal(row)
-    return None

@@ -39,12 +39,7 @@ def layers_of(solver: "Solver", component: Component) -> Layers | None:
     """None if the keys are few, or may have a cycle."""
     rules = [(Call(member, rule.head), rule) for member in component.members for rule in member.rules]
     sites = [site for head, rule in rules for site in _sites(head, rule, [], solver.planner)]
-    positions = {member: list(range(member.arity)) for member in component.members}
-    for atoms, conditions in sites:
-        for atom in atoms:
-            positions[atom.predicate] = [
-                i for i in positions[atom.predicate] if is_bound(atom.args[i], conditions.head)
-            ]
+    positions = _key_positions(component, sites)
     if not all(positions.values()):
         return None
     width, numbers = max(map(len, positions.values())), {member: i for i, member in enumerate(positions)}
@@ -58,9 +53,18 @@ def layers_of(solver: "Solver", component: Component) -> Layers | None:
         return None
     nodes, waiting, awaited = _graph(solver, plans, 1 + width)
     order = _in_layers(len(nodes), waiting, awaited)
-    return (
-        None if order is None else Layers(positions, [_by_member(nodes, each, positions) for each in order], len(nodes))
-    )
+    if order is None:
+        return None
+    return Layers(positions, [_by_member(nodes, layer, positions) for layer in order], len(nodes))
+
+
+def _key_positions(component: Component, sites: list[_Site]) -> dict[Predicate, list[int]]:
+    """For each member, those that have a value at every site."""
+    positions = {member: set(range(member.arity)) for member in component.members}
+    for atoms, conditions in sites:
+        for atom in atoms:
+            positions[atom.predicate] &= {i for i, arg in enumerate(atom.args) if is_bound(arg, conditions.head)}
+    return {member: sorted(key) for member, key in positions.items()}
 
 
 def _sites(head: Call, rule: Rule, outer: list[Literal], planner: Planner) -> Iterator[_Site]:
