@@ -7,8 +7,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from random import Random
+from statistics import median
 
 from harness import KBSHELL, best, print_header, print_row
 
@@ -116,7 +118,7 @@ def vessels(count: int) -> str:
 
 def membership(count: int) -> None:
     """Each measurement gets a fresh base, so that none gains from what another derived."""
-    print_header(f"{count:,} vessels", "loading", "all answers", "how many", "one object")
+    print_header(f"{count:,} vessels", "loading", "all answers", "how many", "one object, median")
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "vessels.kb")
         file.write_text(vessels(count))
@@ -130,11 +132,8 @@ def members(file: Path, goal: str, count: int) -> list[str]:
     asking = seconds(lambda: found.append(len(kb.ask(goal))))
     kb = kbshell.load("cup")
     kb.load(file)
-    things = [f"v{i}" for i in Random(2).sample(range(count), count // 25)]
-    for thing in things[::2]:  # builds the indexes
-        kb.holds(goal, X=thing)
-    things = things[1::2]
-    each = seconds(lambda: [kb.holds(goal, X=thing) for thing in things]) / len(things)
+    calls = [partial(kb.holds, goal, X=f"v{i}") for i in Random(2).sample(range(count), count // 25)]
+    each = median(map(seconds, calls))  # a few of the calls build indexes
     return [f"{loading:.2f} s", f"{asking:.2f} s", f"{found[0]:,}", f"{each * 1e6:,.0f} µs"]
 
 

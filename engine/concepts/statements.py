@@ -10,13 +10,7 @@ from ...kb.terms import Term, indicator, key_of
 from ..base import Base
 from ..planning.domain import operators
 from .formulate import check_name, formulate
-from .formulation.definition import (
-    Definition,
-    definitions_of,
-    predicates_in,
-    read_definition,
-    store,
-)
+from .formulation.definition import Definition, definitions_of, predicates_in, read_definition, store
 from .formulation.stages import redefine
 from .formulation.theory import Theory
 

@@ -17,7 +17,7 @@ from .clustering.space import Space
 from .clustering.tree import Tree
 from .decimals import as_terms, slack, tidy, weighted_sum
 from .model import Detail, Model
-from .statements import Recipe
+from .statements import WEIGHING, Recipe
 
 Cluster = Callable[[Space, Recipe], Tree | Cover]
 
@@ -40,7 +40,8 @@ class Abstraction:
         if recipe.cut == "groups" and recipe.level > len(self.items):
             have = f"`{write(recipe.model)}` has only {counted(len(self.items), self.items.noun)}"
             raise KBError(f"{have}, too few for {recipe.level:,} groups")
-        self.space = Space.of(source, recipe.over, recipe.metric)
+        points = np.ascontiguousarray(source.utilities.T if recipe.over == "states" else source.utilities)
+        self.space = Space(points, recipe.metric, source.probabilities if recipe.metric in WEIGHING else None)
         self.clustering = found = cluster(self.space, recipe)
         self.tree = found if isinstance(found, Tree) else None
         self.made = np.empty(0, bool) if self.tree is None else self._cut(self.tree)  # for each merge

@@ -1,6 +1,5 @@
 """What this package needs of arrays beyond numpy: reducing by groups, and refusing one that would not fit."""
 
-import math
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -45,11 +44,11 @@ class Groups:
         return self.reduce(np.minimum, places).astype(np.intp)
 
 
-def allocate(shape: tuple[int, ...], dtype: DTypeLike, purpose: str) -> NDArray[Any]:
-    size = math.prod(shape) * np.dtype(dtype).itemsize
+def allocate(count: int, dtype: DTypeLike, purpose: str) -> NDArray[Any]:
+    size = count * np.dtype(dtype).itemsize
     if fits(size):
         with suppress(MemoryError):
-            return np.empty(shape, dtype)
+            return np.empty(count, dtype)
     raise LimitError(
         f"{purpose} would need {size / 1e9:,.1f} GB of memory, which is more than there is to spare; "
         "take a part of the model with `states:` or `actions:`"

@@ -8,7 +8,7 @@ import numpy as np
 from ...kb.columns.keys import group, sorted_distinct
 from ...kb.errors import KBError, did_you_mean
 from ...kb.syntax.writer import write
-from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, standard_order
+from ...kb.terms import Key, Struct, Term, Var, args_of, in_standard_order, is_ground, standard_order
 from ...kb.unify import substitute
 from ..base import Base
 from .arrays import Floats, Indexes, allocate
@@ -72,7 +72,7 @@ class Table:
     def grid(self, *axes: Names) -> Floats:
         """The numbers, laid out so that a state's utilities lie together. A cell that no row fills is NaN."""
         shape, cells = tuple(map(len, axes)), self.cells(*axes)
-        flat: Floats = allocate((math.prod(shape),), np.float64, f"the table `{self._name}`")
+        flat: Floats = allocate(math.prod(shape), np.float64, f"the table `{self._name}`")
         flat.fill(np.nan)
         flat[cells] = self.values
         for row in np.flatnonzero(flat[cells] != self.values):
@@ -115,7 +115,7 @@ def read_model(base: Base, name: Term, parts: Table) -> Model | None:
 
 
 def _names(terms: list[Term], noun: str, model: Term) -> Names:
-    return Names(sorted(set(terms), key=standard_order), noun, model)
+    return Names(in_standard_order(set(terms)), noun, model)
 
 
 def _refuse_sparse(tables: list[Table], actions: Names, states: Names) -> None:
@@ -174,4 +174,4 @@ def model_names(base: Base) -> list[Term]:
                 name = args_of(rule.head)[0]
                 answers = [{}] if is_ground(name) else base.solve(rule.body)
                 names.update(substitute(name, answer) for answer in answers)
-    return sorted(filter(is_ground, names), key=standard_order)
+    return in_standard_order(filter(is_ground, names))

@@ -11,6 +11,7 @@ from ..base import Base
 from .predicates import ATTRIBUTE_UTILITY, LARGEST_NUMBER, PROBABILITY, UTILITY
 
 CUTS = ("tolerance", "distance", "groups", "cost")
+WEIGHING = ("weighted", "expected_span")  # the metrics that weigh each state by its probability
 
 _CHOICES = {  # the first of each is the default
     "over": ("states", "actions"),
@@ -44,7 +45,7 @@ def recipe_of(statement: Statement) -> Recipe:
         raise KBError(f"`name:` takes a plain name, not `{write(name)}`", source)
     over, metric, linkage = (_choice(statement, key) for key in _CHOICES)
     cut, level = _cut(statement)
-    if over == "states" and metric in ("weighted", "expected_span"):
+    if over == "states" and metric in WEIGHING:
         raise KBError(f"`metric: {metric}` compares actions, not states; add `over: actions`", source)
     if over == "actions" and cut == "cost":
         raise KBError("`cost:` prices distinctions among states; for actions use `tolerance:`", source)

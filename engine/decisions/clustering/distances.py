@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Floats
 from ..decimals import whole_units
 
-_BLOCK_CELLS = 1 << 20
+_BLOCK_CELLS = 1 << 21
 _CANCELLED = 1e-4  # a squared distance below this share of a squared length has lost too many digits
 _MANY_POINTS = 256
 _CALL_WORK, _IMPORT_WORK = 5_000, 2e7  # in subtractions: what a few numpy calls cost, and well under importing scipy

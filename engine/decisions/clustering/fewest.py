@@ -68,7 +68,7 @@ def _tree_cuts(space: Space, tolerance: float, progress: Progress) -> Iterator[I
 
 def _compatible(space: Space, tolerance: float, progress: Progress) -> Graph:
     points, count = space.points, len(space.points)
-    graph: Graph = allocate((count, count), np.bool_, f"comparing every pair of {count:,}")
+    graph: Graph = allocate(count**2, np.bool_, f"comparing every pair of {count:,}").reshape(count, count)
     distances, factor = (space if space.metric == "expected_span" else Space(points, "span", None)).distances()
     margin = slack(tolerance if distances.exact else np.abs(points).max())
     for start, block in distances.blocks():

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..arrays import Floats, Indexes
 from ..decimals import difference, product
-from ..model import Model
 from .distances import Distances
 
 
@@ -19,11 +18,6 @@ class Space:
     points: Floats
     metric: str
     probabilities: Floats | None  # of the coordinates, under a metric that weighs them
-
-    @classmethod
-    def of(cls, model: Model, over: str, metric: str) -> "Space":
-        points = np.ascontiguousarray(model.utilities.T if over == "states" else model.utilities)
-        return cls(points, metric, model.probabilities if metric in ("weighted", "expected_span") else None)
 
     @cached_property
     def digest(self) -> tuple[object, ...]:

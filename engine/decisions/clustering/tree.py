@@ -106,7 +106,7 @@ class _Triangle:
         self.alive = np.arange(count)
         self._progress = progress
         self._offsets = self.alive * (self.alive + 1) // 2  # of the living slots' rows
-        self._cells = allocate((count * (count + 1) // 2,), distances.dtype, f"a tree of {count:,} leaves")
+        self._cells = allocate(count * (count + 1) // 2, distances.dtype, f"a tree of {count:,} leaves")
         for start, block in distances.blocks():
             progress(f"measuring distances: {(start / count) ** 2:.0%}")
             for slot, (offset, row) in enumerate(zip(self._offsets[start:], block), start):
