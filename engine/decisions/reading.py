@@ -174,4 +174,4 @@ def model_names(base: Base) -> list[Term]:
                 name = args_of(rule.head)[0]
                 answers = [{}] if is_ground(name) else base.solve(rule.body)
                 names.update(substitute(name, answer) for answer in answers)
-    return in_standard_order(filter(is_ground, names))
+    return in_standard_order([name for name in names if is_ground(name)])
