@@ -11,6 +11,7 @@ from .effort import Effort
 from .task import Task
 
 _MAX_FACTS = 10_000
+_PATIENCE = 3
 
 
 class _Move(NamedTuple):
@@ -24,7 +25,8 @@ class _Move(NamedTuple):
 def pruning_due(task: Task) -> float:
     """After how much fruitless search `prune` is worth its time: a few times what it usually takes."""
     facts = task.literals.bit_count()
-    return inf if task.conditional or facts > _MAX_FACTS else 10_000 + 80 * len(task.actions) + facts**2
+    usual = 3_000 + 25 * len(task.actions) + facts**2 // 3
+    return inf if task.conditional or facts > _MAX_FACTS else _PATIENCE * usual
 
 
 def prune(task: Task, effort: Effort) -> bool:

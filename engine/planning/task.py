@@ -125,6 +125,7 @@ class Task:
                             break
                 if not recursive or state == before:
                     break
+                rules = rules[::-1]  # so that a long chain takes few sweeps, whichever way it runs
         return state if state & self._invariant == self._invariant else DEAD
 
     def states(self, plan: Sequence[int]) -> list[int]:

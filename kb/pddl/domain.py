@@ -4,7 +4,8 @@ from functools import reduce
 
 from ..change import Change
 from ..clauses import Clause, Statement, conjoin, conjuncts
-from ..terms import Struct, Term, Var, struct
+from ..terms import Key, Struct, Term, Var, key_of, struct
+from .axioms import read_axioms
 from .formulas import Formulas, Scope, guarded, read_number
 from .names import Names
 from .syntax import Form, Item
@@ -67,6 +68,7 @@ class DomainReader:
         self._definition = definition
         self._change = Change()
         self._derived: set[str] = set()
+        self._changing: set[Key] = set()  # the predicates that are derived, or in effects
 
     def read(self, name: str) -> Change:
         sections, change = sections_of(self._definition, _SECTIONS), self._change
@@ -81,8 +83,9 @@ class DomainReader:
         for head in heads:
             self._declare(head, is_function=False)
             self._derived.add(head.word)
-        change.add += [self._rule(head, form) for head, form in zip(heads, sections[":derived"])]
+            self._changing.add(self.names.predicates.keys[head.word])
         operators = [self._action(form) for form in sections[":action"]]
+        change.add += read_axioms(sections[":derived"], self.formulas, self._changing)
         if any("cost" in operator.sections for operator in operators):
             for operator in operators:
                 operator.sections.setdefault("cost", 0)
@@ -119,15 +122,6 @@ class DomainReader:
             self._change.declare.append(Statement("relation", table.add(form.word, arity), source=form.source))
         elif known[1] != arity:
             raise form.error(f"`{form.word}` is already declared with another number of arguments")
-
-    def _rule(self, head: Form, form: Form) -> Clause:
-        scope, _, guards = self.formulas.variables(head, {}, start=1)
-        atom = Form([head.word, *(name for name, _ in head.typed(1))])
-        atom.source = head.source
-        if len(scope) < len(guards):
-            raise head.error(f"a variable is repeated in the head of `{head.word}`; use two, and `=`")
-        body = guarded(guards, self.formulas.condition(form[2], scope, form))
-        return Clause(self.formulas.atom(atom, scope), body, form.source)
 
     def _action(self, form: Form) -> Statement:
         if len(form) % 2:
@@ -189,7 +183,8 @@ class DomainReader:
     def _changed(self, form: Form, scope: Scope) -> Term:
         if form.word in self._derived:
             raise form.error(f"`{form.word}` is derived, so no action can change it")
-        return self.formulas.atom(form, scope)
+        self._changing.add(key_of(atom := self.formulas.atom(form, scope)))
+        return atom
 
     def _amount(self, item: Item, scope: Scope, effects: _Effects, place: Form) -> Term:
         if (value := read_number(item)) is not None:

@@ -54,7 +54,7 @@ class Formulas:
             stem = re.sub(r"[^a-z0-9]", "_", name[1:])
             variable = inner[name] = Var(stem.capitalize() if stem[:1].isalpha() else f"V{stem}")
             declared.append(variable)
-            guards.append(_any([Struct("instance_of", (variable, self.kind(kind, form))) for kind in kinds]))
+            guards.append(any_of([Struct("instance_of", (variable, self.kind(kind, form))) for kind in kinds]))
         return inner, declared, guards
 
     def condition(self, item: Item, scope: Scope, place: Form) -> Term:
@@ -63,14 +63,14 @@ class Formulas:
             case "" if not form:
                 return TRUE
             case "and":
-                return conjoin([goal for part in form[1:] for goal in conjuncts(self.condition(part, scope, form))])
+                return all_of([self.condition(part, scope, form) for part in form[1:]])
             case "or":
-                return _any([self.condition(part, scope, form) for part in form[1:]])
+                return any_of([self.condition(part, scope, form) for part in form[1:]])
             case "not":
-                return _not(self.condition(form.operands(1)[0], scope, form))
+                return opposite(self.condition(form.operands(1)[0], scope, form))
             case "imply":
                 premise, conclusion = [self.condition(part, scope, form) for part in form.operands(2)]
-                return _any([_not(premise), conclusion])
+                return any_of([opposite(premise), conclusion])
             case "exists" | "forall":
                 return self._quantified(form, scope)
             case "=":
@@ -131,9 +131,13 @@ def guarded(guards: list[Term], goal: Term) -> Term:
     return conjoin([*needed, *goals])
 
 
-def _any(goals: list[Term]) -> Term:
+def all_of(goals: list[Term]) -> Term:
+    return conjoin([part for goal in goals for part in conjuncts(goal)])
+
+
+def any_of(goals: list[Term]) -> Term:
     return reduce(lambda rest, goal: Struct(";", (goal, rest)), reversed(goals)) if goals else "fail"
 
 
-def _not(goal: Term) -> Term:
+def opposite(goal: Term) -> Term:
     return Struct("\\=", args_of(goal)) if key_of(goal) == ("=", 2) else negate(goal)

@@ -14,7 +14,7 @@ SECTIONS = ("types", "objects", "predicates", "functions", "actions")
 _RESERVED: set[Key] = {
     *[(name, 0) for name in ("true", "fail", "false")],
     *[(name, 2) for name in ("is", "forall", "dif", "isa", "subtype", "instance_of")],
-    *[("not", 1), ("findall", 3), ("aggregate_all", 3)],
+    *[("not", 1), ("findall", 3), ("aggregate_all", 3), ("nth1", 3)],
 }
 
 
@@ -34,12 +34,16 @@ class Table:
 
     def add(self, original: str, arity: int | None = None) -> Term:
         """Give it a name of ours that nothing else has."""
-        stem = plain(original)
+        self.record(ours := self.reserve(original, arity), original)
+        return ours
+
+    def reserve(self, wanted: str, arity: int | None) -> Term:
+        stem = plain(wanted)
         for name in chain([stem], (f"{stem}_{number}" for number in count(2))):
             ours = name if arity is None else indicator((name, arity))
             if ours not in self._taken:
                 break
-        self.record(ours, original)
+        self._taken.add(ours)
         return ours
 
     def intern(self, original: str) -> Term:

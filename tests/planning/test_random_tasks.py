@@ -7,11 +7,12 @@ import pytest
 from pddl_checker import Problem, parse
 
 import kbshell
+from kbshell.engine.planning import greedy, mutexes
 
 OBJECTS = {"thing": ["t-1", "t-2", "s-1"], "special": ["s-1"], "place": ["here", "there"]}
 FLUENTS = {"is-on": ["thing"], "at": ["place"], "lit": [], "joined": ["place", "place"], "member": ["special", "place"]}
 STATIC = {"near": ["thing", "place"]}
-DERIVED = {"calm": [], "ready": ["thing"], "reaches": ["place"]}
+DERIVED = {"calm": [], "ready": ["thing"], "reaches": ["place"], "safe": ["place"]}
 
 
 class RandomTask:
@@ -61,6 +62,19 @@ class RandomTask:
             :precondition {self.condition(FLUENTS | STATIC | DERIVED, scope, 2)}
             :effect (and {" ".join(effects)} (increase (total-cost) {self.random.randrange(4)})))"""
 
+    def safety(self):
+        """A recursion through `forall`, in one of its spellings."""
+        link = self.condition(self.random.choice([FLUENTS, STATIC]), [("?p", "place"), ("?q", "place")], 1)
+        spelling = self.random.choice(
+            [
+                "(forall (?q - place) (imply {} (safe ?q)))",
+                "(not (exists (?q - place) (and {} (not (safe ?q)))))",
+                "(forall (?t - thing ?q - place) (or (not (near ?t ?p)) {} (and (safe ?q) (is-on ?t))))",
+                "(forall (?q - place) (exists (?r - place) (imply {} (and (joined ?q ?r) (safe ?r)))))",
+            ]
+        )
+        return f"(or (at ?p) {spelling.format(link)})"
+
     def texts(self):
         signatures = (FLUENTS | STATIC | DERIVED).items()
         predicates = [f"({name} {' '.join(f'?x{i} - {k}' for i, k in enumerate(kinds))})" for name, kinds in signatures]
@@ -68,6 +82,7 @@ class RandomTask:
         domain = f"""(define (domain random) (:types special - thing place)
             (:constants t-1 t-2 - thing s-1 - special here there - place) (:predicates {" ".join(predicates)})
             (:derived (reaches ?p - place) (or (at ?p) (exists (?q - place) (and (reaches ?q) (joined ?q ?p)))))
+            (:derived (safe ?p - place) {self.safety()})
             (:derived (ready ?t - thing) {self.condition(FLUENTS | {"reaches": ["place"]}, [("?t", "thing")], 2)})
             (:derived (calm) {self.condition(FLUENTS | {"ready": ["thing"]}, [], 2)})
             {" ".join(self.action(number, depth) for number in range(6))})"""
@@ -89,7 +104,10 @@ def telling_task(seed):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_pddl_tasks(seed, tmp_path):
+def test_pddl_tasks(seed, tmp_path, monkeypatch):
+    if seed % 2:  # as on a hard task
+        monkeypatch.setattr(greedy, "_STALL", -1)
+        monkeypatch.setattr(mutexes, "_PATIENCE", 0)
     texts, problem, expected = telling_task(seed)
     files = [tmp_path / "domain.pddl", tmp_path / "problem.pddl"]
     for file, text in zip(files, texts):
