@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""What explanations cost beside `derive`, in CPU time: `explain.py [WORKLOAD ...]`.
+"""What explanations cost beside `derive`, in CPU time: `explain.py [WORKLOAD | deep | growth ...]`.
 
 Each first call is made on a freshly derived base, and includes writing out its text. `derive` records nothing for
 explanations beyond the round of each fact, which the forward chainer keeps anyway.
@@ -83,11 +83,46 @@ def deep(length):
     print_row(f"{length:,}", *(f"{each:.2f} s" for each in (backward, forward, timed(kb.whynot, f"up({length})")[0])))
 
 
+def many_rules(size):
+    rules = "".join(f"ok(X) :- score(X, N), N > {i}, tag(X, t{i}). " for i in range(size))
+    return {"score": [("a", 0)], "tag": [("a", "t5")]}, rules, "ok(a)"
+
+
+def long_sum(size):
+    rules = f"ok :- aggregate_all(sum(A), paid(_, A), Total), Total < {10 * size - 3}."
+    return {"paid": [(f"p{i}", 10) for i in range(size)]}, rules, "ok"
+
+
+def open_goal(size):
+    rng = random.Random(1)
+    rows = [(f"p{i}", rng.randrange(18, 90), rng.choice("ns"), rng.randrange(5000, 90000)) for i in range(size)]
+    facts = {"person": rows, "limit": [("n", 100), ("s", 200)]}
+    return facts, "", "person(P, Age, Region, Pay), Age > 60, limit(Region, Most), Pay < Most"
+
+
+GROWTH = {
+    "rules that all fit": (many_rules, 300),
+    "rows behind a failed sum": (long_sum, 10_000),
+    "rows under an open conjunction": (open_goal, 10_000),
+}
+
+
+def growth(name):
+    make, size = GROWTH[name]
+    times = [timed(loaded(facts, rules).whynot, goal)[0] for facts, rules, goal in map(make, (size, 10 * size))]
+    print_row(name, f"{size:,}", *(f"{each:.2f} s" for each in times))
+
+
 if __name__ == "__main__":
-    chosen = sys.argv[1:] or [*QUESTIONS, "deep"]
-    print_header("workload", "derived facts", "derive", "first why", "later why", "first whynot", "later whynot")
-    for workload in filter(QUESTIONS.__contains__, chosen):
+    chosen = sys.argv[1:] or [*QUESTIONS, "deep", "growth"]
+    if workloads := [name for name in chosen if name in QUESTIONS]:
+        print_header("workload", "derived facts", "derive", "first why", "later why", "first whynot", "later whynot")
+    for workload in workloads:
         measure(workload)
+    if "growth" in chosen:
+        print_header("whynot, as this grows", "size", "time", "at ten times the size")
+        for case in GROWTH:
+            growth(case)
     if "deep" in chosen:
         print_header("steps in the proof", "why", "why after derive", "whynot, first link gone")
         for steps in (10_000, 100_000):

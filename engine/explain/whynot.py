@@ -46,7 +46,7 @@ class WhyNot(Result):
         if self.failure is None:
             return [Node(self.wording.true(self.goal) or f"`{write(self.goal)}` holds", "`why` says why", "good")]
         with deep_recursion:
-            tree = Trees(self.wording).failure(self.failure, self.goal)
+            tree = Trees(self.wording).failure(self.failure, self.failure.goal)
         advice = [] if self.meant is None else [Node(f"did you mean `{write(self.meant)}`?")]
         return [tree, self._repairs() if self.repairs else Node(self._no_repair(), style="dim"), *advice]
 

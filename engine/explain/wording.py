@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from string import Formatter
 from typing import NamedTuple
 
@@ -88,8 +88,8 @@ def _unknown(variable: Var, word: str, before: str) -> str:
 
 def _words(value: Term, spec: str = "") -> str:
     if isinstance(value, int | float) and spec:
-        with suppress(ValueError, OverflowError):
-            return format(exact(value), spec)
+        with localcontext(rounding=ROUND_HALF_UP):  # as `round` does in rules
+            return format(Decimal(exact(value)), ",f" if spec == "," else spec)
     if (items := list_items(value)) is not None:
         return ", ".join(map(_words, items)) or "nothing"
     return value if isinstance(value, str) else write(value)

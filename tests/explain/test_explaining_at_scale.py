@@ -3,6 +3,7 @@
 import pytest
 
 import kbshell
+from kbshell.engine.explain.repairs import trials
 
 
 def base(text):
@@ -82,7 +83,37 @@ def test_a_range_keeps_to_nevers_about_a_long_table():
     kb.add_rows("sum", [(f"p{i}", 500) for i in range(5000)])
     kb.add_rows("who", [(f"p{i}",) for i in range(5000)])
     kb.add("never who(P), not (sum(P, N), N >= 10). never sum(_, 20).")
-    assert kb.whynot("ok(p7)").to_json()["repairs"][0]["where"] == ["N > 20", "N < 100"]
+    ranges = [repair["where"] for repair in kb.whynot("ok(p7)").to_json()["repairs"]]
+    assert ranges[:2] == [["N > 20", "N < 100"], ["N >= 10", "N < 20"]]
+
+
+def test_a_long_sum_and_a_never_on_a_derived_predicate_leave_a_range():
+    kb = base(":- dynamic paid/2. low(P) :- paid(P, A), A < 2. ok :- aggregate_all(sum(A), paid(_, A), T), T < 49997.")
+    kb.add_rows("paid", [(f"p{i}", 10) for i in range(5000)])
+    kb.add("never low(_).")
+    result = kb.whynot("ok")
+    assert ["A >= 2", "A < 7"] in [repair["where"] for repair in result.to_json()["repairs"]]
+    assert "and 4,976 more" in str(result)
+
+
+def test_a_derivation_stands_for_a_trial_only_where_nothing_can_go_wrong(monkeypatch):
+    monkeypatch.setattr(trials, "LARGE", 0)
+    kb = base("size(5). ok(yes) :- size(big). ok(X) :- size(X), small(X). small(X) :- X < 3.")
+    added = [str(fact) for repair in kb.whynot("ok(P)").repairs for fact in repair.add]
+    assert added and "size(big)" not in added  # which would make `big < 3` an error
+
+
+def test_check_reports_an_abstraction_whose_model_is_gone():
+    kb = base("utility(m, go, dry, 1). utility(m, go, wet, 0). abstract m name: zones.")
+    assert kb.check()
+    kb.retract("utility(m, _, _, _)")
+    (problem,) = kb.check().problems
+    assert "`zones`" in problem.message and "no decision model `m`" in problem.message
+
+
+def test_wording_rounds_as_on_paper_and_keeps_every_digit():
+    kb = base(f'fee(0.125, 2.5, {10**25 + 1}). say fee(A, B, C) as: "{{A:.2f}} {{B:.0f}} {{C:.1f}}".')
+    assert kb.why("fee(_, _, _)").to_json()["proof"][0]["text"] == f"0.13 3 {10**25 + 1}.0"
 
 
 @pytest.mark.parametrize("pay", [None, 5])

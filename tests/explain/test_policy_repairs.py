@@ -77,3 +77,47 @@ def test_check_knows_that_a_count_is_not_negative_and_that_rhymes_are_not_slips(
     kb = kbshell.KnowledgeBase()
     kb.add("role(a, reader). leads(X) :- role(X, leader). odd :- aggregate_all(count, role(_, _), N), N < 0.")
     assert ["can never hold" in problem.message for problem in kb.check().problems] == [True]
+
+
+@pytest.mark.parametrize(
+    ("test", "ranges"),
+    [
+        ("(S < 2 ; S > 7)", [["S > 7"], ["S < 2"]]),
+        ("abs(S - 4) > 2", [["S > 6"], ["S < 2"]]),
+        ("(S < 2 ; S > 7), S > 3", [["S > 7"]]),
+        ("S \\= 6, between(9, inf, S)", [["integer(S)", "S >= 9"]]),
+        ("S > 2, not (score(P, T), T > 4)", [["S > 2", "S =< 4"]]),
+        ("S > 10 ** 400", [[f"S > {10**400}"]]),
+    ],
+)
+def test_every_range_that_works_is_offered_nearest_first(test, ranges):
+    found = repairs(f"score(a, 5). ok(P) :- score(P, S), {test}.", "ok(a)")
+    assert [where for _, _, where in found] == ranges
+
+
+def test_a_range_leaves_out_a_value_that_would_merge_two_rows():
+    text = "pay(a, 1). pay(a, 8). ok(P) :- pay(P, 8), aggregate_all(sum(X), pay(P, X), T), T >= 15."
+    ranges = [where for _, remove, where in repairs(text, "ok(a)") if remove == ["pay(a, 1)"]]
+    assert [[each.split(" ", 1)[1] for each in where] for where in ranges] == [[">= 7", "< 8"], ["> 8"]]
+
+
+def test_a_number_behind_a_cycle_gets_a_range():
+    text = """road(a, b, 3). road(b, a, 3). road(b, c, 9).
+        near(X, Y) :- road(X, Y, D), D < 6. near(X, Z) :- near(X, Y), near(Y, Z)."""
+    assert (["road(b, c, D)"], ["road(b, c, 9)"], ["D < 6"]) in repairs(text, "near(a, c)")
+
+
+def test_the_repair_of_a_goal_with_variables_is_about_its_nearest_miss():
+    text = "".join(f"age(p{i}, {i}). " for i in range(50)) + "old(P) :- age(P, A), A > 60."
+    assert repairs(text, "old(P)")[0] == (["age(p49, A)"], ["age(p49, 49)"], ["A > 60"])
+
+
+def test_the_branch_for_another_case_is_not_the_nearest():
+    text = "user(u). :- dynamic key/1. may(U, Act) :- user(U), (Act = read ; Act = write, key(U))."
+    assert whynot(text, "may(u, write)").to_json()["blockers"][0] == "key(u)"
+
+
+@pytest.mark.parametrize("test", ["(N < 1 ; N > 5)", "not N < 3", "M is N * 2, succ(M, K), K > 9"])
+def test_any_failed_test_shows_the_rows_behind_its_number(test):
+    text = f"member_of(c, ann). member_of(c, bob). ok(C) :- aggregate_all(count, member_of(c, _), N), {test}, C = c."
+    assert "member_of(c, bob)" in str(whynot(text, "ok(c)"))

@@ -76,7 +76,9 @@ def test_every_repair_works_throughout_its_range(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_where_one_fact_would_do_one_is_found(seed):
+def test_where_one_fact_would_do_one_is_found_and_works(seed, monkeypatch):
+    if seed % 2:  # as if the base were large, so that a derivation may stand for a trial
+        monkeypatch.setattr(trials, "LARGE", 0)
     rng = random.Random(seed)
     program = oracle.random_program(rng, oracle.TEXTS, plain=True)
     kb = kbshell.KnowledgeBase()
@@ -85,5 +87,6 @@ def test_where_one_fact_would_do_one_is_found(seed):
     single += [([], [fact]) for fact in program.facts[:12] if isinstance(read_term(fact), Struct) and fact[0] != "p"]
     for goal in false_goals(program, rng)[1]:
         if any(holds_after(program, goal, add, remove) for add, remove in single):
-            first = kb.whynot(goal, changing=CHANGING).repairs[0]
-            assert max(len(first.add), len(first.remove)) == 1
+            repairs = kb.whynot(goal, changing=CHANGING).to_json()["repairs"]
+            assert max(len(repairs[0]["add"]), len(repairs[0]["del"])) == 1
+            assert all(holds_after(program, goal, repair["add"], repair["del"]) for repair in repairs)

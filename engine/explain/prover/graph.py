@@ -113,7 +113,7 @@ class Graph:
         if node.choice is not None:
             return [way for body in node.choice.bodies for way in self._instances(_SEVERAL, body, args)]
         if base.store.defines(key) or self._rulebook.rules(key):
-            return self._by_rules(goal)
+            return self._by_rules(goal, node.best is STORED)
         if key in COMPOUNDS:
             return self._instances(_SEVERAL, Body.of(base, goal), ())
         if key == ("not", 1):
@@ -127,18 +127,20 @@ class Graph:
             return [Given(Label("category", None, source, note), list(map(self._node, goals)))]
         return [Given(Label("builtin", note="Python" if base.kind_of(key) == "python" else ""))]
 
-    def _by_rules(self, goal: Term) -> list[Way]:
+    def _by_rules(self, goal: Term, is_stored: bool) -> list[Way]:
         ways: list[Way] = []
-        for rule in self._rulebook.fitting(goal):
-            if (values := match(rule.head, goal)) is None:
-                continue
+        rules = self._rulebook.fitting(goal)
+        fitting = [(rule, values) for rule in rules if (values := match(rule.head, goal)) is not None]
+        for rule, values in fitting:
             if rule.body == TRUE:
                 ways.append(Given(Label("fact", rule, rule.source)))
-            else:
-                body = self._bodies.of(rule)
-                self._usual |= participants(rule)
-                key = tuple([values[variable] for variable in body.inputs])
-                ways += self._instances(Label("rule", rule, rule.source), body, key)
+                continue
+            label, body = Label("rule", rule, rule.source), self._bodies.of(rule)
+            key = tuple([values[variable] for variable in body.inputs])
+            self._usual |= participants(rule)
+            # The only support of a true goal must hold. Asking would walk the rest of a list at each of its items.
+            is_certain = len(fitting) == 1 and not is_stored and not body.outputs
+            ways += [Instance(self, label, body, key)] if is_certain else self._instances(label, body, key)
         if len(ways) > _FEW_WAYS and self._heights.sharpen(goal, len(ways)):
             for node in self._nodes.values():
                 if node.best is None and node.choice is None:

@@ -245,13 +245,19 @@ class Abducer:
         facts = [each.goal for each in nodes if each.by == "fact" and not each.clause]
         facts = [fact for fact in facts if key_of(fact) in self._changeable]
         cells = [(fact, i) for fact in facts for i in range(key_of(fact)[1])] if any(map(_computes, nodes)) else []
-        kinds = [(changed for fact, i in cells for _, changed in self._open(fact, {i: Var()}, task, state))]
+        kinds = [(changed for fact, i in cells for changed in self._free(fact, i, task, state))]
         if self._has_room(state):
             gone = removed(state.guess.tweaks)
             steps = [node for node in nodes if key_of(node.goal) in NEGATIONS + AGGREGATES]
             kinds.append(state.paid(task, Tweak(fact, None)) for fact in facts if fact not in gone)
             kinds.append(_requiring(_opposite(step.goal), task, state, step is not nodes[0]) for step in steps)
         yield from filter(None, chain.from_iterable(islice(zip_longest(*kinds), _MAX_UPSETS)))  # the kinds take turns
+
+    def _free(self, fact: Term, column: int, task: Task, state: _State) -> Iterator[_State]:
+        """Open one number, with a test that marks it as having to move, whatever other tests it passes."""
+        unknown = Var()
+        guess = state.guess._replace(tests=(*state.guess.tests, Struct("number", (unknown,))))
+        return (changed for _, changed in self._open(fact, {column: unknown}, task, state._replace(guess=guess)))
 
     def _proof_nodes(self, goal: Term) -> list[Proof]:
         known = self._answers_to(goal)

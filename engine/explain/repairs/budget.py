@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from time import thread_time
+from time import process_time
 
 STEPS_PER_TRIAL = 30  # of abduction or tracing, that take about as long
 
@@ -29,9 +29,9 @@ class Budget:
 
     @contextmanager
     def trial(self) -> Iterator[None]:
-        start = thread_time()
+        start = process_time()
         try:
             yield
         finally:
             self.trials -= 1
-            self.seconds -= min(thread_time() - start, _SLOWEST)
+            self.seconds -= min(process_time() - start, _SLOWEST)

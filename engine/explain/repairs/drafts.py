@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from ....kb.clauses import conjoin
 from ....kb.errors import EvaluationError
-from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, variables
-from ....kb.unify import Bindings, match, substitute, substitute_row
+from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, standard_order, variables
+from ....kb.unify import Bindings, canonical, match, substitute, substitute_row
 from ...base import Base
-from ...constraints import is_arithmetic
+from ...constraints import feasible, is_arithmetic
 from .abduction import Guess, some_rows
-from .tweaks import Point, Tweak, Tweaks, added, filled
+from .tweaks import Point, Tweak, Tweaks, added, filled, removed
 
 
 class Draft(NamedTuple):
@@ -21,6 +21,11 @@ class Draft(NamedTuple):
     invents: bool  # whether it names a new object
     recounts: bool  # whether it changes an aggregate
 
+    @property
+    def identity(self) -> Row:
+        add = sorted(added(self.tweaks), key=lambda fact: standard_order(canonical((fact,))[0]))
+        return canonical((len(add), *add, *sorted(removed(self.tweaks), key=standard_order)))
+
 
 def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
     """What to try. A new number replaces the old, unless only both together will do.
@@ -28,6 +33,8 @@ def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
     `computes` says whether the rules do any arithmetic. If not, their numbers are only names.
     """
     if any(_passes(base, guess.tests, *args_of(total)) for total in guess.totals):
+        return
+    if not feasible(filter(is_arithmetic, guess.tests)):
         return
     if any(is_ground(fact) and base.store.has_fact(fact) for fact in added(guess.tweaks)):
         return
@@ -40,7 +47,7 @@ def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
         if new is not None and not is_ground(new) and objects.keys().isdisjoint(variables(new)):
             old = _only_match(base, new) if old is None else old
             now = {v: n for v, n in _values(new, old).items() if isinstance(n, int | float)}
-            passing = {v: n for v, n in now.items() if _passes(base, whole.tests, v, n)}
+            passing = {v: n for v, n in now.items() if not guess.totals and _passes(base, whole.tests, v, n)}
             if len(passing) == len(variables(new)):
                 return
             start |= now
@@ -90,10 +97,12 @@ def _passes(base: Base, tests: Row, unknown: Term, value: Term) -> bool:
     """Whether the value that it has now meets all the tests on an unknown, so that there is no point in changing it."""
     if type(unknown) is not Var:
         return unknown == value
+    if Struct("number", (unknown,)) in tests:  # it feeds a negation or an aggregate
+        return False
     reached = {unknown}
     for _ in tests:
         reached.update(variables(*(test for test in tests if not reached.isdisjoint(variables(test)))))
-    own = [test for test in tests if not reached.isdisjoint(variables(test)) and key_of(test) != ("number", 1)]
+    own = [test for test in tests if not reached.isdisjoint(variables(test))]
     try:
         return bool(own) and base.holds(substitute(conjoin(own), {unknown: value}))
     except EvaluationError:  # they wait for another unknown too

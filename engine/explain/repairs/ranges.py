@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ....kb.errors import EvaluationError
 from ....kb.terms import Struct, Term, Var, args_of, key_of, number, variables
 from ....kb.unify import substitute
-from ...constraints import Bound, Range, bounds, feasible, is_arithmetic, simplify
+from ...constraints import Bound, Range, bounds, is_arithmetic, simplify
 from ...constraints.writing import decimal, write_value
 from ...rules.builtins.arithmetic import compare, exact
 from .budget import Budget
@@ -51,7 +51,7 @@ class Cell:
         for unknown, value in self.point.items():
             values = [other for side in (-1, 1) for other in _beyond(self.edge(unknown, side), side)]
             if not self.is_linear(unknown):
-                values += [value - 1, value + 1, *(number(float(value * factor)) for factor in _FACTORS)]
+                values += [value - 1, value + 1, *(_number(Fraction(value) * Fraction(factor)) for factor in _FACTORS)]
             yield from ({**self.point, unknown: other} for other in values)
 
     def _along(self, unknown: Var) -> list[Term]:
@@ -74,17 +74,18 @@ def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell],
 
     `tests` are goals that the numbers are expected to have to pass.
     """
-    tests, cells = list(filter(is_arithmetic, tests)), _Cells(trial)
-    queue, tried, ranges = [_passing(start, tests), start] if feasible(tests) else [], [], []
-    seen: set[frozenset[Term]] = set()
+    cells = _Cells(trial)
+    queue, tried, ranges = [_passing(start, list(filter(is_arithmetic, tests))), start], [], []
+    seen: set[object] = set()
     effort = _EFFORT
     while queue and effort > 0 and not budget.is_spent:
         tried.append(point := next((each for each in queue if set(map(type, each.values())) == {int}), queue[0]))
         cell, (unknown, *others) = cells.at(point), point
         if not cell.works:
             effort -= 1 if cell.whole else _UNTRACED_EFFORT
-            queue += () if frozenset(cell.conditions) in seen else cell.neighbours()
-            seen.add(frozenset(cell.conditions))
+            identity = frozenset(cell.conditions), None if others else cell.edge(unknown, 1)  # a hole splits a cell
+            queue += () if identity in seen else cell.neighbours()
+            seen.add(identity)
         elif others or not _has_range(cell) or not cell.is_linear(unknown):
             yield Region(point, _plainer(cell.conditions) if _has_range(cell) else None)
             return
@@ -188,4 +189,9 @@ def _beyond(edge: Bound | None, side: int) -> list[int | float]:
 
 
 def _between(a: Fraction, b: Fraction) -> int | float:
-    return number(float(f"{float((a + b) / 2):.15g}"))
+    return _number((a + b) / 2)
+
+
+def _number(value: Fraction) -> int | float:
+    """The nearest that can be stored."""
+    return round(value) if abs(value) >= 10**15 else number(float(f"{float(value):.15g}"))

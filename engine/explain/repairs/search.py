@@ -3,11 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import takewhile
 
 from ....kb.clauses import conjoin, negate
 from ....kb.errors import KBError
-from ....kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, subterms, variables
+from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_number, key_of, subterms, variables
 from ....kb.unify import substitute_row
 from ...base import Base
 from ...constraints import is_arithmetic
@@ -39,7 +38,7 @@ class _Search:
         self._abducer = Abducer(base, self._dependencies, self._changeable)
         bodies = [goal, *self._trials.nevers, *(rule.body for rule in self._dependencies.rules)]
         self._computes = any(map(is_arithmetic, subterms(*bodies)))
-        self._fell_short: list[Tweaks] = []
+        self._failed: dict[Row, Draft] = {}
 
     def run(self) -> list[Repair]:
         for size in range(1, MAX_SIZE + 1):
@@ -58,12 +57,9 @@ class _Search:
             budget.narrow(further / size)
         for guess, is_derivation in self._guesses(size, budget):
             budget.steps -= _STEPS_PER_GUESS
-            for draft in takewhile(shortlist.wants, drafts(self._base, guess, self._computes)):
-                if found := self._regions(draft, is_derivation):
-                    useful = [each for each in found if not (has_smaller and self._has_spare(draft, each))]
-                    shortlist.successes += [Success(draft, region) for region in useful]
-                    budget.narrow(further)
-                    break
+            if successes := self._try(guess, is_derivation):
+                shortlist.successes += [each for each in successes if not (has_smaller and self._has_spare(each))]
+                budget.narrow(further)
             if shortlist.is_full or budget.is_spent:
                 return
 
@@ -72,7 +68,7 @@ class _Search:
         for lead in self._leads:
             yield from ((guess, False) for guess in self._abducer.guesses(lead, size, Budget(_FOR_A_LEAD)))
         yield from ((guess, not guess.tests) for guess in self._abducer.guesses(self._goal, size, budget))
-        for tried in [each for each in self._fell_short if len(each) < size]:
+        for tried in [each.tweaks for each in self._failed.values() if len(each.tweaks) < size and not each.start]:
             if budget.is_spent:
                 return
             touched = {*added(tried), *removed(tried)}
@@ -91,6 +87,17 @@ class _Search:
             return guesses
         return []
 
+    def _try(self, guess: Guess, is_derivation: bool) -> list[Success]:
+        """Its drafts in turn, as long as they fail."""
+        for draft in drafts(self._base, guess, self._computes):
+            if (identity := draft.identity) not in self._failed:
+                if not self._shortlist.wants(draft):
+                    break
+                if found := self._regions(draft, is_derivation):
+                    return [Success(draft, region) for region in found]
+                self._failed[identity] = draft
+        return []
+
     def _regions(self, draft: Draft, is_derivation: bool) -> list[Region]:
         """The numbers with which it works."""
         trials = self._trials
@@ -98,11 +105,10 @@ class _Search:
             return list(regions(draft.start, draft.tests, partial(trials.cell, draft.tweaks), trials.budget))
         if (is_derivation and trials.derivation_will_do(draft.tweaks)) or trials.works(draft.tweaks):
             return [Region({}, None)]
-        self._fell_short.append(draft.tweaks)
         return []
 
-    def _has_spare(self, draft: Draft, region: Region) -> bool:
-        tweaks = filled(draft.tweaks, region.point)
+    def _has_spare(self, success: Success) -> bool:
+        tweaks = filled(success.draft.tweaks, success.region.point)
         return any(self._trials.works(tweaks[:i] + tweaks[i + 1 :]) for i in range(len(tweaks)))
 
     def _named(self, repair: Repair) -> Repair:

@@ -3,8 +3,8 @@
 from fractions import Fraction
 from typing import NamedTuple
 
-from ....kb.terms import Key, Row, Term, args_of, key_of, standard_order, subterms
-from ....kb.unify import canonical, match
+from ....kb.terms import Key, Row, Term, args_of, key_of, subterms
+from ....kb.unify import match
 from .drafts import Draft
 from .ranges import Region
 from .tweaks import Tweak, Tweaks, added, removed
@@ -35,7 +35,7 @@ class Shortlist:
 
     def wants(self, draft: Draft) -> bool:
         """Not tried before, not a known repair with more to it, and not yet another of one kind."""
-        if (identity := _identity(draft.tweaks)) in self._seen:
+        if (identity := draft.identity) in self._seen:
             return False
         found = list({id(each.draft): each.draft for each in self.successes}.values())
         smaller = [each for each in found + self._passed_over if len(each.tweaks) < len(draft.tweaks)]
@@ -67,11 +67,6 @@ class Shortlist:
             return len(tweaks), len(facts), gone, elsewhere, move
 
         return sorted(likely or self.successes, key=rank)[:_LENGTH]
-
-
-def _identity(tweaks: Tweaks) -> Row:
-    add = sorted(added(tweaks), key=lambda fact: standard_order(canonical((fact,))[0]))
-    return canonical((len(add), *add, *sorted(removed(tweaks), key=standard_order)))
 
 
 def _kind(tweaks: Tweaks) -> list[set[Key]]:

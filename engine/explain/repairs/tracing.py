@@ -104,9 +104,9 @@ class Tracer:
                 return [{}] if path.unify(left, right) is None else []
             case Struct("number" | "atom" | "atomic", (_,)):
                 return self._asked(plain(goal))
-            case Struct("between", (low, high, value)) if is_number(plain(value)) and is_number(plain(high)):
-                inside = path.test(">=", value, low) and path.test("=<", value, high)
-                return [{}] if inside and all(map(path.is_whole, (low, high, value))) else []
+            case Struct("between", (low, high, value)) if is_number(plain(value)):
+                inside = path.test(">=", value, low) and (high in ("inf", "infinite") or path.test("=<", value, high))
+                return [{}] if inside and all(map(path.is_whole, (value, *filter(is_traced, (low, high))))) else []
             case Struct("integer", (value,)):
                 return [{}] if path.is_whole(value) else []
         return self._asked(path.pinned(goal))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import islice
 
 from ....kb.change import Change
 from ....kb.clauses import atoms_in, conjoin
@@ -51,7 +52,8 @@ class Trials:
         """An answer to one of some goals that had none before the supposed change. Only what that reaches is asked."""
         reach = self.dependencies.reach(added(tweaks) + removed(tweaks))
         reached = [substitute(goal, case) for goal in goals for case in reach.cases(goal)]
-        return next((answer for goal in reached for answer in answers(base, goal)), None)
+        found = [answer for goal in reached for answer in islice(answers(base, goal), 1)]  # all, as one may raise
+        return found[0] if found else None
 
     def works(self, tweaks: Tweaks) -> bool:
         return self.cell(tweaks, {}).works
