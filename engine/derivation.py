@@ -9,13 +9,14 @@ from .base import Base
 from .report.model import Block, Node, Table
 from .report.result import Result
 from .rules.analysis.literals import Call, Predicate, call_of
+from .rules.analysis.termination import takes_any_list
 from .rules.solver import Solver
 
 
 @dataclass(repr=False)
 class Derived(Result):
     counts: dict[Key, int]  # the facts of each predicate that has rules
-    on_call: list[Key]  # those whose rules need inputs, and so run only when called
+    on_call: list[Key]  # those whose rules need inputs or take any list, and so run only when called
 
     def report(self) -> list[Block]:
         table = Table(["predicate", "facts"], [[write_key(key), f"{count:,}"] for key, count in self.counts.items()])
@@ -51,7 +52,7 @@ def derive(base: Base) -> Derived:
         for predicate in predicates:
             if predicate.relation is not None:
                 counts[predicate.key] = len(predicate.relation)
-            elif predicate.component.total or _lacks_an_input(solver, predicate):
+            elif (predicate.component.total and not takes_any_list(predicate)) or _lacks_an_input(solver, predicate):
                 goal = struct(predicate.key[0], *(Var() for _ in range(predicate.key[1])))
                 counts[predicate.key] = len(base.query(goal).rows())
         solver.eager = True

@@ -4,8 +4,7 @@ from ...kb.errors import LimitError
 from ...kb.limits import MAX_NESTING
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Row, Struct, Term, subterms
-from .analysis.literals import Component
-from .analysis.program import recursive_calls
+from .analysis.literals import Component, recursive_calls
 
 
 class GrowthError(LimitError):

@@ -1,9 +1,10 @@
 """The meaning of the language, case by case: backward, forward, and on columns."""
 
 import pytest
-from rule_helpers import base_of, force_columns, rows, values
+from rule_helpers import base_of, change, force_columns, rows, values
 
 from kbshell.engine.answers import ask
+from kbshell.engine.derivation import derive
 from kbshell.kb import memory
 from kbshell.kb.errors import EvaluationError, KBError, LimitError, ReadError
 from kbshell.kb.syntax.reader import read_term
@@ -77,6 +78,9 @@ CASES = {
     "a closure with a library name": ("last(A, B) :- B is A + 1.", "maplist(last, [1], X)", "[[2]]"),
     "recursion through a closure": ("size(N, 1) :- number(N). size(L, N) :- is_list(L), maplist(size, L, Ns), "
                                     "sum_list(Ns, N).", "size([1, [2, 3], [[4]]], X)", "[4]"),
+    "a list walked by mutual recursion": ("ready(X) :- built(X), findall(Y, needs(X, Y), All), each(All). each([]). "
+                                          "each([Y|Rest]) :- ready(Y), each(Rest). built(a). built(b). built(c). "
+                                          "built(d). needs(a, b). needs(b, a). needs(d, c).", "ready(X)", "[c, d]"),
     "a goal as an argument": ("twice(A, B) :- B is 2 * A.", "maplist(twice, [1, 2], X)", "[[2, 4]]"),
     "recursion through call": ("e(a, b). e(b, a). p(X, Y) :- e(X, Y). p(X, Y) :- call(p, X, Z), e(Z, Y).",
                                "p(a, X)", "[a, b]"),
@@ -173,6 +177,19 @@ def test_endless_answers_stream(goal):
 def test_a_bound_query_touches_only_what_it_needs():
     base = base_of("n(0). n(4). inverse(X, Y) :- n(X), Y is 1 / X. tick(0). tick(M) :- tick(N), M is N + 1.")
     assert values(base, "inverse(4, X)") == [0.25]
+
+
+def test_derive_leaves_what_takes_any_list_to_run_when_called():
+    base = base_of("""
+        v(a, 1). v(b, 2). e(a, b). basket([a, b, a]).
+        total([], 0). total([H|T], S) :- v(H, V), total(T, R), S is R + V.
+        worth(S) :- basket(B), total(B, S).
+        route(X, [X]) :- v(X, _). route(X, [X|P]) :- e(X, Y), route(Y, P).
+    """)
+    derived = derive(base)
+    assert (derived.counts, derived.on_call) == ({("route", 2): 3, ("worth", 1): 1}, [("total", 2)])
+    change(base, ["v(b, 5)"], ["v(b, 2)"])
+    assert values(base, "worth(S)") == [7]
 
 
 def test_a_list_that_doubles_is_refused(monkeypatch):

@@ -5,8 +5,7 @@ from collections import Counter
 from ....kb.clauses import conjuncts
 from ....kb.terms import Term, key_of
 from ...base import Base
-from ...rules.analysis.literals import Component
-from ...rules.analysis.program import recursive_calls
+from ...rules.analysis.literals import Component, recursive_calls
 from ..rulebook import Rulebook
 
 _MAX_BLIND_WAYS = 2_000

@@ -200,6 +200,11 @@ class Rule:
         return self.under({variable: Var(variable.name) for variable in found})
 
 
+def recursive_calls(rule: Rule, component: Component) -> list[Call]:
+    calls = [call for literal in rule.body if (call := call_of(literal))]
+    return [call for call in calls if call.predicate.cyclic and call.predicate.component is component]
+
+
 def may_cycle(caller: Predicate, callee: Predicate) -> bool:
     if caller.component.dynamic and callee.component.dynamic:
         return True

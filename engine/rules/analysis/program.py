@@ -14,8 +14,9 @@ from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of
 from ....kb.unify import unify_rows
 from ..builtins import BUILTINS, Builtin
 from .definitions import Definition, signature
-from .literals import Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
+from .literals import Call, Compare, Component, Evaluate, Literal, Predicate, Rule, recursive_calls
 from .lowering import CONTROL, POSITIONS, Lowering
+from .termination import takes_any_list
 
 LIBRARY = "library.kb"
 CALL = Builtin((), "call")
@@ -160,8 +161,9 @@ class Program:
         component.unbounded = component.growing or component.dynamic or any(other.unbounded for other in below)
         component.total = builtin is None and self._is_total(component)
         nested = any(call.predicate.helper for rule in rules for call in recursive_calls(rule, component))
-        component.forward = bool(rules) and component.total and not (component.negative or component.volatile or nested)
-        component.layered = component.negative and component.total and not component.volatile
+        derivable = component.total and not component.volatile and not any(map(takes_any_list, members))
+        component.forward = derivable and bool(rules) and not (component.negative or nested)
+        component.layered = derivable and component.negative
 
     def _lower(self, predicate: Predicate) -> None:
         def resolve(atom: Term) -> Call:
@@ -211,11 +213,6 @@ def reading_rule(predicate: Predicate) -> Rule:
     """The rule that just reads a predicate's relation."""
     args = tuple(Var() for _ in range(predicate.arity))
     return Rule(args, [Call(predicate, args)], Clause(predicate.goal(args), TRUE))
-
-
-def recursive_calls(rule: Rule, component: Component) -> list[Call]:
-    calls = [call for literal in rule.body if (call := call_of(literal))]
-    return [call for call in calls if call.predicate.cyclic and call.predicate.component is component]
 
 
 def _recurs_negatively(rule: Rule, component: Component) -> bool:

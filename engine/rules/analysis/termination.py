@@ -4,9 +4,8 @@ from collections.abc import Collection
 
 from ....kb.terms import Row, Struct, Term, Var, split_list, subterms, variables
 from ..builtins import Mode
-from .literals import Call, Compare, Evaluate, Predicate, Rule, call_of
+from .literals import Call, Compare, Evaluate, Predicate, Rule, call_of, recursive_calls
 from .procedures import Invocation, Outlook, is_bound
-from .program import recursive_calls
 
 
 def outlook(call: Call, bound: Collection[Var]) -> Outlook:
@@ -35,6 +34,23 @@ def _body_ends(rule: Rule, predicate: Predicate, given: tuple[tuple[bool, bool],
     closed = ground.union(variables(*[split_list(arg)[1] for arg, (_, closed) in zip(rule.head, given) if closed]))
     calls = [call for call in map(call_of, rule.body) if call and call.predicate is not predicate]
     return all([_ends(call, ground, closed) for call in calls if call.predicate.component.unbounded])
+
+
+def takes_any_list(predicate: Predicate) -> bool:
+    """Whether it tests or folds a list of any length, like `all([H|T]) :- ok(H), all(T)`, and so cannot be listed."""
+    rules = predicate.rules if predicate.cyclic else []
+    calls = [(rule, call) for rule in rules for call in recursive_calls(rule, predicate.component)]
+    return any(_goes_on_freely(rule, call) for rule, call in calls if call.predicate is predicate)
+
+
+def _goes_on_freely(rule: Rule, call: Call) -> bool:
+    """Whether a call is given the tail of a list, and no goal tests anything that differs from one call to the next."""
+    changed = [(passed, own) for passed, own in zip(call.args, rule.head) if passed != own]
+    passed_on = set(variables(*[passed for passed, _ in changed]))
+    passed_on.update(v for literal in rule.body if isinstance(literal, Evaluate) for v in variables(literal.result))
+    tests = [literal for literal in rule.body if literal is not call and not isinstance(literal, Evaluate)]
+    is_tail = any(_is_partial_list(own) and split_list(own)[1] is passed for passed, own in changed)
+    return is_tail and all(passed_on.isdisjoint(test.variables) for test in tests)
 
 
 def descends(invocation: Invocation, inputs: Row) -> bool:

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 from ....kb.memory import check_room
 from ....kb.relation import Relation
 from ....kb.terms import Row
-from ..analysis.literals import Call, Component, Predicate, Rule
+from ..analysis.literals import Call, Component, Predicate, Rule, recursive_calls
 from ..analysis.procedures import Plan
-from ..analysis.program import recursive_calls
 from ..compiler.codegen import Resumption, compile_rows
 from ..growth import Growth
 

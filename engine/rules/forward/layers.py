@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ....kb.terms import Row, Var
 from ....kb.unify import unify_rows
-from ..analysis.literals import Call, Component, Literal, Predicate, Rule, call_of, shared_variables
+from ..analysis.literals import Call, Component, Literal, Predicate, Rule, call_of, recursive_calls, shared_variables
 from ..analysis.ordering import Planner
 from ..analysis.procedures import Plan, Tier, is_bound
-from ..analysis.program import recursive_calls
 
 if TYPE_CHECKING:
     from ....kb.columns.symbols import Column

@@ -17,8 +17,7 @@ from ....kb.errors import KBError
 from ....kb.relation import Relation
 from ....kb.store import Delta
 from ....kb.terms import Row
-from ..analysis.literals import Call, Component, Predicate, Rule
-from ..analysis.program import recursive_calls
+from ..analysis.literals import Call, Component, Predicate, Rule, recursive_calls
 from ..compiler.codegen import Enough, Resumption, Until, compile_rows
 from .fixpoint import delta_rule
 from .triggers import Trigger, triggers
