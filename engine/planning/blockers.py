@@ -1,6 +1,6 @@
 """Why there is no plan. The planner itself is asked which conditions can ever hold, within a small budget."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
@@ -9,7 +9,7 @@ from ...kb.clauses import conjoin, conjuncts, outer_variables
 from ...kb.errors import EvaluationError, Source
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, Var, is_ground, key_of, variables
-from ...kb.unify import renaming, resolve, substitute, unify
+from ...kb.unify import substitute, unify
 from ..base import Base
 from ..rules.analysis.lowering import CONTROL
 from .domain import operators
@@ -37,8 +37,8 @@ class Blocker:
 def find_blocker(base: Base, goal: Term, planner: Planner) -> Blocker:
     """The part of an unreachable goal that is at fault, and what keeps it out of reach."""
     effort, goals = Effort(base), conjuncts(goal)
-    if base.store.statements("never"):
-        careless = Planner(base, operators(base), goal, safe=False)
+    if planner.nevers:
+        careless = Planner(base, operators(base), goal)
         with suppress(EvaluationError), effort.at_most(_TOTAL_WORK):
             if (found := careless.search(goal, False, effort)) is not None:
                 return _broken_never(base, goals, found.steps if isinstance(found, GroundPlan) else found)
@@ -64,25 +64,33 @@ class _Inquiry:
     def blocker(self, goals: list[Term], above: list[Term]) -> Blocker:
         """For goals that are known to be out of reach. `above` are the conditions that wait on them."""
         core = self._core(goals)
+        if len(core) > 1 and (rest := self._with_static_values(core)) is not None:
+            return self.blocker(rest, above)
         if len(core) > 1:
-            rest = self._with_static_values(core)
-            return Blocker(core, "they never hold together") if rest is None else self.blocker(rest, above)
+            return Blocker(core, "; ".join(["they never hold together", *self._trends(core)]))
+        if trends := self._trends(core):
+            return Blocker(core, "; ".join(["no steps make it true", *trends]))
         (goal,) = core
         if not self._planner.dependence.is_dynamic(goal):
             return Blocker(core, "it is false now, and no operator can change that")
         if any(unify(goal, waiting) is not None for waiting in above):
             return Blocker(core, "it is needed to bring itself about")
-        ways = list(self._ways(goal))
+        ways = list(self._planner.dependence.ways(goal))
         if not ways:
             verb = {("not", 1): "undoes"}.get(key_of(goal), "adds")
             plain = key_of(goal) not in CONTROL or (verb == "undoes" and self._is_stored(goal))
             return Blocker(core, f"it is false now, and no operator {verb} it" if plain else "no steps make it true")
         blocker = Blocker(core, "no steps make it true")
-        for way, conditions, source in ways[:_MAX_WAYS] if len(above) < _MAX_DEPTH else ():
+        for way, conditions, _, source in ways[:_MAX_WAYS] if len(above) < _MAX_DEPTH else ():
             if conditions and self._is_impossible(conditions, _SEARCH_WORK):
                 blocker.causes.append(cause := self.blocker(conditions, [*above, goal]))
                 cause.way, cause.source, blocker.reason = way, source, ""
         return blocker
+
+    def _trends(self, goals: list[Term]) -> list[str]:
+        """The numbers that only move away from what these goals need."""
+        found = [trend for trend, _ in self._planner.trends.limits(goals)] if self._planner.dependence.inventive else []
+        return list(dict.fromkeys(map(str, found)))
 
     def _with_static_values(self, goals: list[Term]) -> list[Term] | None:
         """The other goals with values filled in, if one of them is static and has a single solution."""
@@ -115,30 +123,10 @@ class _Inquiry:
         if self._effort.work < _TOTAL_WORK:
             self._effort.spend(1_000)
             with suppress(EvaluationError), self._effort.at_most(work):
+                if not any(map(self._planner.dependence.is_dynamic, goals)):
+                    return not self._base.holds(conjoin(goals))
                 return self._planner.search(conjoin(goals), False, self._effort) is None
         return False
-
-    def _ways(self, goal: Term) -> Iterator[tuple[Term, list[Term], Source | None]]:
-        """Each step or rule that could make a goal true, with its conditions."""
-        dependence = self._planner.dependence
-        negated = type(goal) is Struct and key_of(goal) == ("not", 1)
-        atom = goal.args[0] if type(goal) is Struct and negated else goal
-        ways = [
-            (effect.pattern, operator.head, conjoin([operator.precondition, effect.condition]), operator.source)
-            for operator in dependence.operators
-            for effect in operator.effects
-            if effect.kind != ("add" if negated else "del")
-        ]
-        if not negated:
-            ways += [(rule.head, rule.head, rule.body, rule.source) for rule in dependence.rules.get(key_of(atom), ())]
-        for made, way, body, source in ways:
-            fresh = renaming(made, way, body) if key_of(made) == key_of(atom) else None
-            if fresh is not None and (bindings := unify(substitute(made, fresh), atom)) is not None:
-                yield (
-                    resolve(substitute(way, fresh), bindings),
-                    conjuncts(resolve(substitute(body, fresh), bindings)),
-                    source,
-                )
 
 
 def _stands_alone(goals: list[Term], visible: set[Var]) -> bool:

@@ -1,11 +1,14 @@
 """Which operators and predicates bear on a goal, and which of those predicates a plan can change."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from ...kb.clauses import TRUE, Clause, atoms_in, conjoin, conjuncts, keys_in
+from ...kb.errors import Source
 from ...kb.operators import Effect, Operator
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, variables
+from ...kb.unify import apart, resolve_row, unify
 from ..base import Base
 from ..rules.analysis.lowering import CONTROL
 from ..rules.analysis.program import library_rules
@@ -14,6 +17,15 @@ from .steps import is_computed
 
 class Ungroundable(Exception):
     """The task has no propositional form, or too large a one. It is searched as it stands."""
+
+
+class Way(NamedTuple):
+    """A step or a rule's head, what it needs, and the atom that it then makes true or false."""
+
+    head: Term
+    conditions: list[Term]
+    made: Term
+    source: Source | None
 
 
 class Dependence:
@@ -25,26 +37,26 @@ class Dependence:
         self._uses: dict[Key, list[Key]] = {}
         self._users: dict[Key, list[Key]] = {}
         self._finite: dict[Key, bool] = {}
+        self._changers: dict[Key, list[tuple[Operator, Effect]]] = {}
+        for operator in operators:
+            for effect in operator.effects:
+                self._changers.setdefault(key_of(effect.atom), []).append((operator, effect))
         self.opaque = False  # something is asked whose own dependencies are unknown, so everything is relevant
         self.operators = self._relevant_operators(operators, goals)
         self.fluents = {key_of(effect.atom) for operator in self.operators for effect in self.effects(operator)}
         self.dynamic = self.resting_on(self.fluents)
 
     def _relevant_operators(self, operators: Sequence[Operator], goals: Sequence[Term]) -> list[Operator]:
-        changers: dict[Key, list[tuple[Operator, Effect]]] = {}
-        for operator in operators:
-            for effect in operator.effects:
-                changers.setdefault(key_of(effect.atom), []).append((operator, effect))
         pending, found = self._called(goals), set()
         for key in pending:
             if key in self.rules:
                 continue
             pending += self._visit(key)
-            for operator, effect in changers.get(key, ()):
+            for operator, effect in self._changers.get(key, ()):
                 pending += self._called([effect.condition, *(() if operator in found else operator.preconditions)])
                 found.add(operator)
         if self.opaque:
-            for key in changers.keys() - self.rules.keys():
+            for key in self._changers.keys() - self.rules.keys():
                 self.rules[key] = []
         return [operator for operator in operators if self.opaque or operator in found]
 
@@ -65,6 +77,23 @@ class Dependence:
     def effects(self, operator: Operator) -> list[Effect]:
         """Those that matter."""
         return [effect for effect in operator.effects if key_of(effect.atom) in self.rules]
+
+    def ways(self, goal: Term) -> Iterator[Way]:
+        """Each effect or rule that could make an atom, or the negation of one, true."""
+        negated = key_of(goal) == ("not", 1)
+        atom = args_of(goal)[0] if negated else goal
+        options = [
+            (operator.head, (operator.precondition, effect.condition), effect.atom, effect.pattern, operator.source)
+            for operator, effect in self._changers.get(key_of(atom), ())
+            if effect.kind != ("add" if negated else "del")
+        ]
+        for rule in () if negated else self.rules.get(key_of(atom), ()):
+            options.append((rule.head, (rule.body, TRUE), rule.head, rule.head, rule.source))
+        for head, conditions, made, pattern, source in options:
+            pattern, *parts = apart((pattern, head, conjoin(conditions), made))
+            if (bindings := unify(pattern, atom)) is not None:
+                head, body, made = resolve_row(parts, bindings)
+                yield Way(head, conjuncts(body), made, source)
 
     def resting_on(self, keys: Iterable[Key]) -> set[Key]:
         """These predicates, and the relevant ones that depend on them."""
@@ -142,6 +171,18 @@ class Dependence:
             if finite and key in self.dynamic:
                 self._finite[key] = all(self._passes_on(rule.head, conjuncts(rule.body)) for rule in self.rules[key])
         return self._finite[key]
+
+
+def connected(goals: Iterable[Term], ignoring: Collection[Var] = ()) -> list[list[Term]]:
+    """The goals in groups that share no variable."""
+    groups: list[list[Term]] = []
+    for goal in goals:
+        own = set(variables(goal)).difference(ignoring)
+        tied = [group for group in groups if own.intersection(variables(*group))] if own else []
+        if tied:
+            groups = [group for group in groups if group not in tied]
+        groups.append([*[each for group in tied for each in group], goal])
+    return groups
 
 
 def _closure(keys: Iterable[Key], edges: Mapping[Key, list[Key]]) -> set[Key]:

@@ -3,7 +3,7 @@
 It is slow beside the ground searches, but takes any knowledge base: endless numbers, aggregates, computed relations.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from heapq import heappop, heappush
 from itertools import count
@@ -19,7 +19,7 @@ from ...kb.unify import Bindings
 from ..base import Base
 from ..rules.builtins.arithmetic import Exact, exact
 from ..sorting import in_order
-from .dependence import Dependence
+from .dependence import Dependence, connected
 from .effort import Effort
 from .steps import ClashError, Transition, transition
 
@@ -96,9 +96,12 @@ class _Promise:
 
 
 class LiftedSearch:
-    def __init__(self, base: Base, dependence: Dependence, goal: Term, effort: Effort, safe: bool) -> None:
-        self._base, self._operators, self._effort, self._safe = base, dependence.operators, effort, safe
-        self._parts = _independent_parts(goal)
+    """No state on the way may make one of the `nevers` true."""
+
+    def __init__(self, base: Base, dependence: Dependence, goal: Term, nevers: Sequence[Term], effort: Effort) -> None:
+        self._base, self._operators, self._effort = base, dependence.operators, effort
+        self._nevers = [base.query(never) for never in nevers]
+        self._parts = list(map(conjoin, connected(conjuncts(goal))))
         self._promise = _Promise(dependence, goal)
 
     def run(self, optimal: bool) -> list[Term] | None:
@@ -106,6 +109,8 @@ class LiftedSearch:
         base, order = self._base, count()
         queue: list[tuple[Exact, _Path | int, _Node]] = [(0, 0, _Node(frozenset(), 0, _Path()))]
         closed: set[frozenset[Term]] = set()
+        for never in self._nevers:
+            never.keep()
         with ExitStack() as lasting:
             while queue:
                 node = heappop(queue)[2]
@@ -114,7 +119,7 @@ class LiftedSearch:
                 closed.add(node.state)
                 self._effort.spend(_STATE_WORK + 5 * len(node.state), states=1)
                 with base.supposing(self._change_to(node.state, lasting)):
-                    if self._safe and base.violation():
+                    if any(never.rows() for never in self._nevers):
                         continue
                     unmet = sum(not base.holds(part) for part in self._parts)
                     if not unmet:
@@ -158,13 +163,3 @@ class LiftedSearch:
             with suppress(ClashError):
                 transitions.append(transition(self._base, operator, group))
         return transitions
-
-
-def _independent_parts(goal: Term) -> list[Term]:
-    """The goal as conjunctions that share no variable."""
-    parts: list[list[Term]] = []
-    for conjunct in conjuncts(goal):
-        own = set(variables(conjunct))
-        tied = [part for part in parts if own.intersection(variables(*part))] if own else []
-        parts = [part for part in parts if part not in tied] + [[each for part in tied for each in part] + [conjunct]]
-    return [conjoin(part) for part in parts]

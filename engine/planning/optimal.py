@@ -36,7 +36,7 @@ def cheapest_plan(task: Task, effort: Effort, below: float = inf) -> list[int] |
     runs, spent = [search.run() for search in searches], [0, 0]
     due = pruning_due(task)
     while True:
-        if sum(spent) > due:
+        if sum(spent) >= due:
             due = inf
             prune(task, effort)
         turn = int(_BLIND_SHARE * spent[1] < spent[0] and spent[1] < _BLIND_WORK)

@@ -118,7 +118,8 @@ def find_plan(
     with base:
         goal = stated_goal(base, source) if goal is None else goal
         base.check_query(goal, source)
-        planner = Planner(base, operators(base), goal, source)
+        nevers = [statement.subject or "true" for statement in base.store.statements("never")]
+        planner = Planner(base, operators(base), goal, nevers, source)
         found = planner.search(goal, optimal, Effort(base, effort))
         if found is None:
             from .blockers import find_blocker

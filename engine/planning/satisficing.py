@@ -21,6 +21,10 @@ def some_plan(task: Task, effort: Effort) -> list[int] | None:
         greedy, width = searches = GreedySearch(task), WidthSearch(task)
         runs, spent = [search.run() for search in searches], [0, _HEAD_START]
         while True:
+            if sum(spent) >= due:
+                due = inf
+                if prune(task, effort):
+                    break
             turn = spent.index(min(spent))
             before = searches[turn].best
             work, ended, plan = effort.turn(runs[turn])
@@ -29,7 +33,3 @@ def some_plan(task: Task, effort: Effort) -> list[int] | None:
             spent[turn] += work if searches[turn].best == before else 0
             effort.states = max(effort.states, len(greedy.paths) + len(width.paths))
             effort.note = f", about {greedy.best[0]:,} steps from the goal"
-            if sum(spent) > due:
-                due = inf
-                if prune(task, effort):
-                    break

@@ -87,7 +87,7 @@ def test_no_plan_is_not_giving_up():
     result = kb.plan("won").to_json()
     assert (result["plan"], result["unreachable"], result["blockers"]) == (None, ["won"], ["key"])
     with pytest.raises(kbshell.KBError, match="gave up"):
-        kb.plan("count(-1)", effort=0.01)
+        kb.plan("count(N), N * N =:= 2", effort=0.01)
 
 
 def test_among_many_objects_those_of_the_goal_are_tried_first():
