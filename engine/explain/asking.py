@@ -1,6 +1,7 @@
 """What explanations ask of the rule engine."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 from ...kb.terms import Row, Term, Var, args_of, key_of, variables
 from ...kb.unify import substitute, substitute_row
@@ -27,6 +28,17 @@ class Question:
         return self.query.some(key + self._constants, limit)[0]
 
 
+@contextmanager
+def curbed(base: Base) -> Iterator[None]:
+    """For a question of our own making, which may have lost the guard that ends a recursion: give up on it sooner."""
+    limit = base.solver.growth_limit
+    try:
+        base.solver.growth_limit = limit // 10 + 1
+        yield
+    finally:
+        base.solver.growth_limit = limit
+
+
 def answers(base: Base, goal: Term) -> Iterator[Term]:
     """The true instances of a goal, in standard order; or, if they are endless, in batches that are."""
     outputs = visible_variables(goal)
@@ -47,10 +59,12 @@ def named(row: Row, outputs: Sequence[Var]) -> Row:
     return substitute_row(row, names) if names else row
 
 
-def would_bind(base: Base, goal: Term, unknowns: Sequence[Var], known: Collection[Var] = ()) -> Sequence[Var] | None:
+def would_bind(
+    base: Base, goal: Term, unknowns: Sequence[Var], known: Collection[Var] = (), endless: bool = False
+) -> Sequence[Var] | None:
     """Which of the unknowns the goal gives values to, once `known` have theirs. Its other variables are local.
 
-    None if it lacks an input, or would have to invent ever longer terms.
+    None if it lacks an input; or if it would have to invent ever longer terms, unless it may be `endless`.
     """
     key, args = key_of(goal), args_of(goal)
     if type(goal) is Var:
@@ -62,6 +76,6 @@ def would_bind(base: Base, goal: Term, unknowns: Sequence[Var], known: Collectio
     if key in AGGREGATES:
         return unknowns if set(unknowns).isdisjoint(variables(*args[:2])) else None
     procedure = Question(base, goal, [v for v in variables(goal) if v in known], unknowns).query.procedure
-    if not procedure.safe or (procedure.open_outputs and is_recursive(base, goal)):
+    if not procedure.safe or (procedure.open_outputs and not endless and is_recursive(base, goal)):
         return None
     return [variable for i, variable in enumerate(unknowns) if i not in procedure.open_outputs]

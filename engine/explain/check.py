@@ -125,9 +125,8 @@ def _misspelt_values(base: Base, uses: list[_Use]) -> Iterator[Problem]:
             seen.add(general)
             for near in slips(base, goal)[:1]:
                 place = f" ({near.source})" if near.source else ""
-                yield Problem(
-                    f"no fact matches `{write(goal)}`; `{write(near.fact)}`{place} almost does: {near.slip}", source
-                )
+                almost = f"`{write(near.fact)}`{place} almost does: {near.slip}"
+                yield Problem(f"no fact matches `{write(goal)}`; {almost}", source)
 
 
 # Variables

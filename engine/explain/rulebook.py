@@ -8,6 +8,7 @@ from ...kb.terms import Key, Term, args_of, key_of, row_order
 from ...kb.unify import canonical, renaming, substitute
 from ..base import Base
 from ..rules.analysis.definitions import Definition, signature
+from ..rules.analysis.lowering import CONTROL
 from .goals import written_rules
 
 
@@ -41,11 +42,11 @@ class Rulebook:
         self._known: dict[Key, _Rules] = {}
 
     def rules(self, key: Key) -> Sequence[Clause]:
-        return self._of(key).all
+        return () if key in CONTROL else self._of(key).all
 
     def fitting(self, goal: Term) -> Sequence[Clause]:
         """The rules whose heads may unify with a goal."""
-        return self._of(key_of(goal)).fitting(goal)
+        return () if key_of(goal) in CONTROL else self._of(key_of(goal)).fitting(goal)
 
     def unfoldings(self, goal: Term) -> Iterator[Clause]:
         """The same, each with variables of its own."""

@@ -45,7 +45,7 @@ class Trees:
     def proof(self, proof: Proof, worded: bool = False) -> Node:
         self._lines_left -= 1
         sentence = self._sentence(proof.goal, True, worded)
-        node = Node(sentence or write(proof.goal), _note(_values(proof.goal), proof.note, self._basis(proof, sentence)))
+        node = Node(sentence or write(proof.goal), _note(_values(proof.goal), self._basis(proof, sentence)))
         worded = self._is_worded(proof.goal, sentence)
         if proof.premises and proof in self._drawn:
             node.same_as = self._drawn[proof]
@@ -61,12 +61,9 @@ class Trees:
         return node
 
     def _basis(self, proof: Proof, sentence: str | None) -> str:
-        if proof.by == "absence" and not sentence:
-            atom = args_of(proof.goal)[0]
-            return (
-                "does not follow" if proof in self._absences else "" if builtin_words(atom, True, write) else "absent"
-            )
-        return f"{proof.by} {proof.source}" if proof.source else "fact" if proof.by == "fact" else ""
+        if proof.by == "absence":
+            return "" if sentence else "does not follow" if proof in self._absences else proof.note
+        return _note(proof.note, f"{proof.by} {proof.source}" if proof.source else "fact" if proof.by == "fact" else "")
 
     def _premises(self, proof: Proof, worded: bool) -> list[Node]:
         """A concept's context comes last, and folded."""

@@ -122,3 +122,17 @@ def test_an_empty_or_guarded_cell_gets_a_range(pay):
     kb.add_rows("row", [("ann", 30, pay)])
     (repair,) = kb.whynot("ok(ann)").to_json()["repairs"]
     assert (repair["add"], len(repair["del"]), repair["where"]) == (["row(ann, 30, Pay)"], 1, ["Pay > 10"])
+
+
+@pytest.mark.parametrize(
+    ("text", "goal", "blockers"),
+    [
+        ("f(0, 1). f(N, F) :- N > 0, M is N - 1, f(M, G), F is N * G.", "f(-1, F)", ["-1 > 0"]),
+        ("f(0, 1). f(N, F) :- N > 0, M is N - 1, f(M, G), F is N * G.", "f(2.5, F)", ["-0.5 > 0"]),
+        ("ok(1). wrap(X) :- ok(X), wrap(f(X)).", "wrap(1)", ["ok(f(1))"]),
+        ("sum(z, Y, Y). sum(s(X), Y, s(Z)) :- sum(X, Y, Z). even(N) :- sum(X, X, N).", "even(a)", ["sum(X, X, a)"]),
+        ("upto(N, N, [N]). upto(A, B, [A | T]) :- A < B, C is A + 1, upto(C, B, T).", "upto(5, 2, L)", ["5 < 2"]),
+    ],
+)
+def test_a_recursion_is_not_followed_past_the_guard_that_stops_it(text, goal, blockers):
+    assert base(text).whynot(goal).to_json() == {"holds": False, "blockers": blockers, "repairs": []}

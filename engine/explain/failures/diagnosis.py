@@ -2,22 +2,35 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from ....kb.clauses import Clause, conjoin, conjuncts, operands
+from ....kb.clauses import Clause, atoms_in, conjoin, conjuncts, operands
+from ....kb.errors import EvaluationError
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, variables
 from ....kb.unify import Bindings, canonical, rename, resolve, substitute, substitute_row, unify
 from ...base import Base
 from ..asking import answers
 from ..computed import Explainer, explainer_of
-from ..goals import AGGREGATES, CHOICES, COMPOUNDS, branches, called, gap, is_comparison, is_hidden, negated
-from ..proof import Condition
+from ..goals import (
+    AGGREGATES,
+    CHOICES,
+    COMPOUNDS,
+    branches,
+    called,
+    conditions_of,
+    gap,
+    is_comparison,
+    is_hidden,
+    negated,
+)
+from ..proof import Condition, Proof
 from ..prover import Prover
 from ..rulebook import Rulebook
 from .failure import Failure, Finding, Miss, shortened
 from .near import near_facts
-from .relaxation import Group, groups_of
+from .relaxation import Group, stages_of
 
 _MAX_FORKS = 2_000  # goals with several rules, and rival values, that are looked into
 _MAX_RIVALS = 50  # sets of values that are compared by how near they come further down
@@ -36,7 +49,7 @@ class Diagnoser:
     def __init__(self, base: Base, prover: Prover) -> None:
         self._base, self._prover, self._rulebook = base, prover, base.state(Rulebook)
         self._known: dict[Row, Failure | None] = {}  # None while it is being looked into
-        self._groups: dict[Row, list[Group]] = {}
+        self._stages: dict[Row, list[list[Group]]] = {}
         self._open: Counter[Key] = Counter()
         self._forks_left = _MAX_FORKS
 
@@ -51,15 +64,20 @@ class Diagnoser:
         failures = list(root.failures())
         findings = [finding for each in failures for miss in each.misses for finding in miss.findings]
         for finding in findings:
-            finding.proof = self._prover.proof(finding.goal) if finding.supplied else None
+            finding.proof = self._proof(finding.goal) if finding.supplied else None
         shown: set[Term] = {finding.goal for finding in findings}
         for each in failures:
-            each.evidence = [proof for goal in each.instead if (proof := self._prover.proof(goal))]
+            each.evidence = [proof for goal in each.instead if (proof := self._proof(goal))]
             if each.reason == "missing" or (each is root and key_of(each.goal) in self._base.store.relations):
-                each.near = [
-                    near for near in near_facts(self._base, each.goal) if (near.slip or near.fact) not in shown
-                ]
+                found = near_facts(self._base, each.goal)
+                each.near = [near for near in found if (near.slip or near.fact) not in shown]
                 shown.update(near.slip for near in each.near)
+
+    def _proof(self, goal: Term) -> Proof | None:
+        """None if it raises an error, which the goal that was asked never got as far as."""
+        with suppress(EvaluationError):
+            return self._prover.proof(goal)
+        return None
 
     # One goal
 
@@ -142,29 +160,37 @@ class Diagnoser:
         given = {variable: value for variable, value in values.items() if is_ground(value)}
         if len(given) < len(values):
             body = substitute(body, {variable: value for variable, value in values.items() if variable not in given})
-        if (identity := (body, *given)) not in self._groups:
-            self._groups[identity] = groups_of(self._base, body, list(given))
-        found: dict[Condition, Finding] = {}
-        objects: Bindings = {}
-        for group in self._groups[identity]:
-            findings, nearest = self._nearest(group, given, fuel)
-            found |= findings
-            objects |= {v: value for v, value in nearest.items() if v not in given and not is_number(value)}
-        instance = substitute(goal, objects)
-        in_place = [found[condition] for condition in sorted(found, key=lambda condition: condition.place)]
-        return Miss(rule, in_place, None if instance == goal else instance)
+        if (identity := (body, *given)) not in self._stages:
+            self._stages[identity] = stages_of(self._base, body, list(given), self._may_go_on_for_ever)
+        for groups in self._stages[identity]:
+            nearest = [self._nearest(group, given, fuel) for group in groups]
+            found = {condition: finding for each, _ in nearest for condition, finding in each.items()}
+            if any(finding.failure for finding in found.values()):
+                break
+        values = given | {variable: value for _, each in nearest for variable, value in each.items()}
+        findings = [found.get(c) or Finding(substitute(c.goal, values), "untried") for c in conditions_of(body)]
+        objects = {v: value for v, value in values.items() if v not in given and not is_number(value)}
+        return Miss(rule, findings, None if (lead := substitute(goal, objects)) == goal else lead)
+
+    def _may_go_on_for_ever(self, goal: Term) -> bool:
+        """Whether it goes on with a recursion that builds new values, which the rest of its body must stop."""
+        calls = [atom for atom, _ in atoms_in(goal) if self._rulebook.rules(key_of(atom))]
+        components = [self._base.solver.program.call(atom).predicate.component for atom in calls]
+        return any(self._open[member.key] for each in components if each.growing for member in each.members)
 
     def _nearest(self, group: Group, given: Bindings, fuel: int) -> tuple[dict[Condition, Finding], Bindings]:
-        """What becomes of each condition under the values that come nearest, and those."""
+        """The conditions that hold and fail under the values that come nearest, and those."""
         relaxation, rows = group.nearest(tuple(given.values()))
         closest = relaxation.closest(rows, given, _MAX_RIVALS if relaxation.failed else 1)
         rivals = [given | relaxation.bindings(row) for row in closest]
         failures, values = self._least_false(relaxation.failed, rivals, fuel)
-        findings = {each: Finding(substitute(each.goal, values), "untried") for each in group.conditions}
-        for each in relaxation.held:
-            findings[each] = Finding(findings[each].goal, "held", supplied=each in relaxation.suppliers)
+        findings = {
+            each: Finding(substitute(each.goal, values), "held", supplied=each in relaxation.suppliers)
+            for each in relaxation.held
+        }
         for each, failure in zip(relaxation.failed, failures):
-            findings[each] = Finding(called(self._base, findings[each].goal), "failed", failure, len(rows) - 1)
+            goal = called(self._base, substitute(each.goal, values))
+            findings[each] = Finding(goal, "failed", failure, rivals=len(rows) - 1)
         return findings, values
 
     def _least_false(

@@ -25,6 +25,7 @@ Reason: TypeAlias = Literal[
 _WIDTH_AT_ROOT = 10
 _WIDTH = 3
 _RECURSIONS_SHOWN = 2
+_MANY_CAUSES = 50  # more are not counted, since a long recursion may have one at every step
 
 
 @dataclass(slots=True)
@@ -63,7 +64,8 @@ class Miss(NamedTuple):
     @property
     def causes(self) -> frozenset["Failure"]:
         causes = [failure.causes for failure in self.failures]
-        return causes[0] if len(causes) == 1 else frozenset().union(*causes)
+        most = max(causes, key=len, default=frozenset())
+        return most if len(causes) == 1 or len(most) > _MANY_CAUSES else most.union(*causes)
 
     @property
     def distance(self) -> Distance:

@@ -1,7 +1,7 @@
 """How near a false conjunction comes to holding: the fewest conditions to give up so that the rest have a solution."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import nsmallest
@@ -9,14 +9,13 @@ from itertools import combinations
 from math import comb
 
 from ....kb.clauses import atoms_in, conjoin, negate
-from ....kb.errors import EvaluationError
+from ....kb.errors import EvaluationError, LimitError
 from ....kb.terms import Row, Term, Var, key_of, variables
 from ....kb.unify import Bindings, apart, renaming, substitute
 from ...base import Base
 from ...rules.analysis.lowering import CONTROL
-from ...rules.growth import GrowthError
 from ...sorting import in_order
-from ..asking import Question, would_bind
+from ..asking import Question, curbed, would_bind
 from ..goals import (
     AGGREGATES,
     COMPOUNDS,
@@ -58,8 +57,9 @@ class Relaxation:
     def rows(self, key: Row) -> Collection[Row] | None:
         """None if it raises an error, which the rule itself was kept from by its other conditions."""
         try:
-            return self._question.some(key, _MAX_ROWS)
-        except (EvaluationError, GrowthError):
+            with curbed(self.group.base):
+                return self._question.some(key, _MAX_ROWS)
+        except (EvaluationError, LimitError):
             return None
 
     def closest(self, rows: Collection[Row], given: Bindings, count: int) -> list[Row]:
@@ -130,8 +130,9 @@ class Group:
 
     def _without(self, failed: Sequence[Condition]) -> Relaxation | None:
         held, bound = self.runnable(self._about_the_goal(failed) if failed else self.conditions)
-        can_fail = all(self._binds(each, bound) is not None for each in failed or self.conditions)
-        return Relaxation(self, held, failed) if can_fail else None
+        if any(self._binds(each, bound, endless=True) is None for each in failed or self.conditions):
+            return None
+        return Relaxation(self, held if failed else self.conditions, failed)
 
     def _preference(self, relaxation: Relaxation) -> tuple[int, int, int]:
         """Blame a test before a rule, a rule before a fact, a fact before a parameter, and the later of equals."""
@@ -201,18 +202,25 @@ class Group:
             if len(bound) == count:
                 return ready, bound
 
-    def _binds(self, condition: Condition, bound: Collection[Var]) -> Sequence[Var] | None:
+    def _binds(self, condition: Condition, bound: Collection[Var], endless: bool = False) -> Sequence[Var] | None:
         free = [unknown for unknown in self._unknowns[condition] if unknown not in bound]
-        if (mode := (condition.place, *free)) not in self._modes:
-            self._modes[mode] = would_bind(self.base, condition.goal, free, {*self.inputs, *bound})
+        if (mode := (condition.place, endless, *free)) not in self._modes:
+            self._modes[mode] = would_bind(self.base, condition.goal, free, {*self.inputs, *bound}, endless)
         return self._modes[mode]
 
 
-def groups_of(base: Base, body: Term, inputs: Sequence[Var]) -> list[Group]:
+def stages_of(base: Base, body: Term, inputs: Sequence[Var], is_risky: Callable[[Term], bool]) -> list[list[Group]]:
+    """The groups of a body. If it has risky conditions, those of the part that runs without them come first."""
     conditions = conditions_of(body)
     unknowns = set(unknowns_of(conditions, inputs))
-    alone = [[condition] for condition in conditions if unknowns.isdisjoint(variables(condition.goal))]
-    return [Group(base, members, inputs, unknowns) for members in alone + independent_groups(conditions, unknowns)]
+
+    def groups(members: list[Condition]) -> list[Group]:
+        alone = [[each] for each in members if unknowns.isdisjoint(variables(each.goal))]
+        return [Group(base, group, inputs, unknowns) for group in alone + independent_groups(members, unknowns)]
+
+    if len(safe := [each for each in conditions if not is_risky(each.goal)]) == len(conditions):
+        return [groups(conditions)]
+    return [groups(Group(base, safe, inputs, unknowns).runnable(safe)[0]), groups(conditions)]
 
 
 def _needs_inputs(base: Base, goal: Term) -> bool:
@@ -226,5 +234,5 @@ def _has_one_solution(base: Base, goal: Term) -> bool:
     try:
         query, key = base.prepare(goal)
         return not is_recursive(base, goal) and query.planned().rows <= _FEW_ROWS and len(query.some(key, 1)[0]) == 1
-    except (EvaluationError, GrowthError):
+    except (EvaluationError, LimitError):
         return False

@@ -117,7 +117,7 @@ class Graph:
         if key in COMPOUNDS:
             return self._instances(_SEVERAL, Body.of(base, goal), ())
         if key == ("not", 1):
-            return [Given(Label("absence"))]
+            return [Given(Label("absence", note="" if base.kind_of(key_of(args[0])) == "builtin" else "absent"))]
         if key in AGGREGATES:
             return [Given(Label("aggregate"), self._rows(args[1]))]
         if key == ("forall", 2):

@@ -45,9 +45,8 @@ class Guess(NamedTuple):
     totals: Row = ()  # `Result = Value` for each aggregate that was upset, with the value that it had
 
     def under(self, bindings: Bindings) -> "Guess":
-        return Guess(
-            filled(self.tweaks, bindings), resolve_row(self.tests, bindings), resolve_row(self.totals, bindings)
-        )
+        tests, totals = resolve_row(self.tests, bindings), resolve_row(self.totals, bindings)
+        return Guess(filled(self.tweaks, bindings), tests, totals)
 
 
 class _State(NamedTuple):
@@ -181,16 +180,12 @@ class Abducer:
         current = next((new for old, new in tweaks if old == fact), fact)
         if current is None:
             return
-        args = [
-            unknowns.get(i, arg) if is_number(arg) or arg == NULL else arg for i, arg in enumerate(args_of(current))
-        ]
+        args = [unknowns.get(i, a) if is_number(a) or a == NULL else a for i, a in enumerate(args_of(current))]
         if (varied := struct(key_of(fact)[0], *args)) == current:
             return
         if current is not fact:
-            guess = state.guess._replace(
-                tweaks=tuple(Tweak(old, varied if old == fact else new) for old, new in tweaks)
-            )
-            yield varied, state._replace(guess=guess).paid(task)
+            tweaks = tuple(Tweak(old, varied if old == fact else new) for old, new in tweaks)
+            yield varied, state._replace(guess=state.guess._replace(tweaks=tweaks)).paid(task)
         elif self._has_room(state):
             yield varied, state.paid(task, Tweak(fact, varied))
 
@@ -211,8 +206,8 @@ class Abducer:
             return
         if ready and not (self._possible_reach if self._has_room(state) else self._reach(state)).touches(goal):
             return
-        recursions = [mark for mark in task.within if mark.recursive_goal is not None]
-        earlier = [each for mark in recursions if key_of(each := mark.recursive_goal or "") == key]
+        recursions = {mark: mark.recursive_goal for mark in task.within if mark.recursive_goal is not None}
+        earlier = [each for each in recursions.values() if key_of(each) == key]
         if (variant := canonical((goal,))[0]) in earlier or len(earlier) >= _MAX_RECURSIONS:
             return
         mark = Mark(variant if is_recursive(self._base, goal) else None)

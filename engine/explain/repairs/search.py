@@ -34,11 +34,12 @@ class _Search:
         self._base, self._goal, self._leads = base, goal, leads
         self._trials, self._shortlist = Trials(base, goal), Shortlist(goal)
         self._dependencies = self._trials.dependencies
-        self._changeable = set(filter(partial(_is_stored, base), self._trials.used) if changing is None else changing)
+        self._changeable = set(filter(partial(_is_data, base), self._trials.used) if changing is None else changing)
         self._abducer = Abducer(base, self._dependencies, self._changeable)
         bodies = [goal, *self._trials.nevers, *(rule.body for rule in self._dependencies.rules)]
         self._computes = any(map(is_arithmetic, subterms(*bodies)))
         self._failed: dict[Row, Draft] = {}
+        self._worked: set[Row] = set()
 
     def run(self) -> list[Repair]:
         for size in range(1, MAX_SIZE + 1):
@@ -50,17 +51,15 @@ class _Search:
 
     def _look(self, size: int) -> None:
         """Add the repairs of one size."""
-        shortlist = self._shortlist
-        further = _FURTHER_IF_LARGE if self._trials.is_large else _FURTHER
         budget = self._trials.budget = Budget()
-        if has_smaller := bool(shortlist.successes):
+        further = _FURTHER_IF_LARGE if self._trials.is_large else _FURTHER
+        if has_smaller := bool(self._shortlist.successes):
             budget.narrow(further / size)
         for guess, is_derivation in self._guesses(size, budget):
             budget.steps -= _STEPS_PER_GUESS
-            if successes := self._try(guess, is_derivation):
-                shortlist.successes += [each for each in successes if not (has_smaller and self._has_spare(each))]
+            if self._try(guess, is_derivation, has_smaller):
                 budget.narrow(further)
-            if shortlist.is_full or budget.is_spent:
+            if self._shortlist.is_full or budget.is_spent:
                 return
 
     def _guesses(self, size: int, budget: Budget) -> Iterator[tuple[Guess, bool]]:
@@ -87,16 +86,20 @@ class _Search:
             return guesses
         return []
 
-    def _try(self, guess: Guess, is_derivation: bool) -> list[Success]:
-        """Its drafts in turn, as long as they fail."""
+    def _try(self, guess: Guess, is_derivation: bool, has_smaller: bool) -> bool:
+        """Its drafts in turn, until one works or is not wanted. False if none was tried and worked."""
         for draft in drafts(self._base, guess, self._computes):
-            if (identity := draft.identity) not in self._failed:
-                if not self._shortlist.wants(draft):
-                    break
-                if found := self._regions(draft, is_derivation):
-                    return [Success(draft, region) for region in found]
-                self._failed[identity] = draft
-        return []
+            if (identity := draft.identity) in self._failed:
+                continue
+            if identity in self._worked or not self._shortlist.wants(draft):
+                break
+            if found := self._regions(draft, is_derivation):
+                self._worked.add(identity)
+                spare = [each for each in found if has_smaller and self._has_spare(draft, each)]
+                self._shortlist.add(draft, [each for each in found if each not in spare])
+                return True
+            self._failed[identity] = draft
+        return False
 
     def _regions(self, draft: Draft, is_derivation: bool) -> list[Region]:
         """The numbers with which it works."""
@@ -107,8 +110,9 @@ class _Search:
             return [Region({}, None)]
         return []
 
-    def _has_spare(self, success: Success) -> bool:
-        tweaks = filled(success.draft.tweaks, success.region.point)
+    def _has_spare(self, draft: Draft, region: Region) -> bool:
+        """Whether it works without one of its facts."""
+        tweaks = filled(draft.tweaks, region.point)
         return any(self._trials.works(tweaks[:i] + tweaks[i + 1 :]) for i in range(len(tweaks)))
 
     def _named(self, repair: Repair) -> Repair:
@@ -126,9 +130,13 @@ def _has_name(term: Term) -> bool:
     return type(term) is Var and not term.name.startswith("_")
 
 
-def _is_stored(base: Base, key: Key) -> bool:
-    given = key in base.store.relations or not base.store.rules(key)
-    return given and base.kind_of(key) in ("user", "undefined") and not key[0].startswith("$")
+def _is_data(base: Base, key: Key) -> bool:
+    """The facts beside a recursion that computes, such as `factorial(0, 1)`, are part of its definition."""
+    if base.kind_of(key) not in ("user", "undefined") or key[0].startswith("$"):
+        return False
+    if not base.store.rules(key):
+        return True
+    return key in base.store.relations and not base.solver.program.predicate(key).component.growing
 
 
 def _repair(success: Success) -> Repair:
@@ -137,9 +145,7 @@ def _repair(success: Success) -> Repair:
     if where is None or (len(where) == len(point) and all(map(_is_value, where))):
         tweaks, where = filled(tweaks, point), []
     elif where:
-        tweaks = filled(
-            tweaks, {unknown: value for unknown, value in point.items() if unknown not in variables(*where)}
-        )
+        tweaks = filled(tweaks, {v: value for v, value in point.items() if v not in variables(*where)})
     else:
         where = [Struct("number", (unknown,)) for unknown in point]
     where = sorted(where, key=lambda each: (len(variables(each)), list(point).index(variables(each)[0])))

@@ -1,9 +1,10 @@
 """Which of the repairs that work are worth offering, and in what order."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from ....kb.terms import Key, Row, Term, args_of, key_of, subterms
+from ....kb.terms import Key, Term, args_of, key_of, subterms
 from ....kb.unify import match
 from .drafts import Draft
 from .ranges import Region
@@ -17,15 +18,11 @@ class Success(NamedTuple):
     draft: Draft
     region: Region
 
-    @property
-    def turns_negative(self) -> bool:
-        return any(value < 0 <= self.draft.start[unknown] for unknown, value in self.region.point.items())
-
 
 class Shortlist:
     def __init__(self, goal: Term) -> None:
         self._subjects = {term for term in subterms(goal) if isinstance(term, str)}
-        self._seen: set[Row] = set()
+        self._found: list[Draft] = []
         self._passed_over: list[Draft] = []  # there were enough like them
         self.successes: list[Success] = []
 
@@ -34,39 +31,38 @@ class Shortlist:
         return len(self.successes) >= _LENGTH
 
     def wants(self, draft: Draft) -> bool:
-        """Not tried before, not a known repair with more to it, and not yet another of one kind."""
-        if (identity := draft.identity) in self._seen:
+        """Not a known repair with more to it, no needless invention, and not yet another of one kind."""
+        smaller = [each for each in self._found + self._passed_over if len(each.tweaks) < len(draft.tweaks)]
+        if any(_is_part(each.tweaks, draft.tweaks) for each in self._found + smaller):
             return False
-        found = list({id(each.draft): each.draft for each in self.successes}.values())
-        smaller = [each for each in found + self._passed_over if len(each.tweaks) < len(draft.tweaks)]
-        if any(_is_part(each.tweaks, draft.tweaks) for each in found + smaller):
+        kind, kinds = _kind(draft.tweaks), [_kind(each.tweaks) for each in self._found]
+        if draft.invents and not draft.recounts and (smaller or kind[0] in [adds for adds, _ in kinds]):
             return False
-        kind = _kind(draft.tweaks)
-        if (
-            draft.invents
-            and not draft.recounts
-            and (smaller or any(_kind(each.tweaks)[0] == kind[0] for each in found))
-        ):
-            return False
-        self._seen.add(identity)
-        if sum(_kind(each.tweaks) == kind for each in found) >= _MAX_ALIKE:
+        if is_surplus := kinds.count(kind) >= _MAX_ALIKE:
             self._passed_over.append(draft)
-            return False
-        return True
+        return not is_surplus
+
+    def add(self, draft: Draft, regions: Sequence[Region]) -> None:
+        self._found += [draft] if regions else []
+        self.successes += [Success(draft, region) for region in regions]
 
     def ranked(self) -> list[Success]:
-        """Fewest facts first, then those about what the goal names, and then the slightest."""
-        likely = [each for each in self.successes if not (each.draft.recounts and each.turns_negative)]
+        likely = [each for each in self.successes if not _needs_negative_amount(each)]
+        return sorted(likely or self.successes, key=self._rank)[:_LENGTH]
 
-        def rank(success: Success) -> tuple[int | Fraction, ...]:
-            tweaks, start, point = success.draft.tweaks, success.draft.start, success.region.point
-            facts = added(tweaks) + removed(tweaks)
-            gone = sum(old is not None and (new is None or match(new, old) is None) for old, new in tweaks)
-            elsewhere = any(self._subjects.isdisjoint(args_of(fact)) for fact in facts)
-            move = sum(abs(Fraction(n) - Fraction(start[v])) / abs(Fraction(start[v] or 1)) for v, n in point.items())
-            return len(tweaks), len(facts), gone, elsewhere, move
+    def _rank(self, success: Success) -> tuple[int | Fraction, ...]:
+        """Fewest facts first, and fewest that go; then those about what the goal names; then the slightest."""
+        tweaks, start, point = success.draft.tweaks, success.draft.start, success.region.point
+        facts = added(tweaks) + removed(tweaks)
+        gone = sum(old is not None and (new is None or match(new, old) is None) for old, new in tweaks)
+        elsewhere = any(self._subjects.isdisjoint(args_of(fact)) for fact in facts)
+        move = sum(abs(Fraction(n) - Fraction(start[v])) / abs(Fraction(start[v] or 1)) for v, n in point.items())
+        return len(tweaks), len(facts), gone, elsewhere, move
 
-        return sorted(likely or self.successes, key=rank)[:_LENGTH]
+
+def _needs_negative_amount(success: Success) -> bool:
+    draft, (point, _) = success
+    return draft.recounts and any(value < 0 <= draft.start[unknown] for unknown, value in point.items())
 
 
 def _kind(tweaks: Tweaks) -> list[set[Key]]:

@@ -35,10 +35,9 @@ class Tracer:
         moving = [fact for fact in added(tweaks) if not is_ground(fact)]
         self._reach = dependencies.reach(moving)
         self._traced = substitute_row(moving, self.path.unknowns)
-        staying = [
-            fact for fact in map(plain, self._traced) if base.store.has_fact(fact) and fact not in removed(tweaks)
-        ]
-        self._passing = set(map(plain, self._traced)).difference(staying, added(tweaks))  # there only at this point
+        new = set(map(plain, self._traced))
+        there_anyway = set(filter(base.store.has_fact, new)).difference(removed(tweaks)).union(added(tweaks))
+        self._passing = new - there_anyway  # the facts that are there only at this point
         self._columns = {(key_of(fact), i) for fact in moving for i, arg in enumerate(args_of(fact)) if variables(arg)}
         self._answers: dict[Row, list[Term] | None] = {}  # None while they are being found
         self._cyclic: set[Row] = set()

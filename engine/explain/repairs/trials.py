@@ -11,7 +11,7 @@ from ....kb.errors import KBError
 from ....kb.terms import Term, key_of
 from ....kb.unify import match, substitute
 from ...base import Base
-from ..asking import answers
+from ..asking import answers, curbed
 from .budget import STEPS_PER_TRIAL, Budget
 from .ranges import Cell
 from .reach import Dependencies
@@ -64,7 +64,7 @@ class Trials:
         An error, such as a division by zero, is no repair.
         """
         tracer, works, whole = Tracer(self._scratch, self.dependencies, tweaks, point), False, False
-        with suppress(KBError, Untraceable), self.supposing(filled(tweaks, point)) as base:
+        with suppress(KBError, Untraceable), self.supposing(filled(tweaks, point)) as base, curbed(base):
             answer = self.newly_true(base, [self._goal], tweaks)
             works = answer is not None and self.newly_true(base, self.nevers, tweaks) is None
             # One answer is enough for the goal to hold, so the trace keeps to the objects of that.
@@ -79,7 +79,7 @@ class Trials:
     def derivation_will_do(self, tweaks: Tweaks) -> bool:
         """Whether deriving the goal from these new facts and the present answers can stand for a trial.
 
-        On a bare copy, a trial would find all those answers again. It is sure to if no answer can be lost.
+        A trial on the bare copy would have to find all those answers again, and with joins alone it is sure to.
         """
         if not self.is_large or removed(tweaks) or not self._is_datalog:
             return False
