@@ -137,8 +137,8 @@ class Wording:
         return None
 
 
-def _generality(template: Template) -> int:
-    return -sum(type(part) is not Var for part in subterms(template.pattern))
+def _generality(template: Template) -> tuple[int, int]:
+    return -sum(type(part) is not Var for part in subterms(template.pattern)), len(variables(template.pattern))
 
 
 def builtin_words(goal: Term, holds: bool, text: Callable[[Term], str]) -> str | None:

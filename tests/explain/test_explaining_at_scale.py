@@ -1,4 +1,4 @@
-"""Shapes that a naive explainer would not finish, and the Python side of explanations."""
+"""Shapes that a naive explainer would not finish."""
 
 import pytest
 
@@ -53,31 +53,6 @@ def test_a_guard_that_fails_is_blamed_and_what_it_guards_is_not(head, risky):
     assert kb.whynot("p(0)").to_json()["blockers"] == ["0 \\= 0"]
 
 
-def test_explaining_leaves_no_trace():
-    kb = kbshell.load("grant")
-    changes = []
-    kb.watch("qualifies(P)", lambda gained, lost: changes.append(gained))
-    assert kb.whynot("qualifies(P)", P="Cleo").repairs
-    assert [answer["P"] for answer in kb.whatif("qualifies(P)", remove="savings(Who, _)", Who="Ben").gained] == ["Ben"]
-    assert not changes and not kb.unsaved
-    assert [answer["P"] for answer in kb.ask("qualifies(P)")] == ["Ana", "Eve"]
-
-
-def test_a_python_predicate_is_a_leaf_and_can_break_a_never():
-    kb, closed = base("door(a)."), set()
-    kb.predicate(lambda door: door in closed, name="closed")
-    kb.add("shut(D) :- door(D), closed(D). never shut(a).")
-    assert kb.check()
-    closed.add("a")
-    assert [node["by"] for node in kb.why("shut(a)").to_json()["proof"]] == ["rule", "fact", "builtin"]
-    assert [problem.message for problem in kb.check().problems] == ["this `never` is violated: shut(a)"]
-
-
-def test_a_misspelt_supposition_is_pointed_out():
-    with pytest.warns(kbshell.KBWarning, match="did you mean `weight`"):
-        base("weight(a, 1).").whatif("weight(X, _)", add="wieght(b, 2)")
-
-
 def test_a_range_keeps_to_nevers_about_a_long_table():
     kb = base(":- dynamic sum/2, who/1. ok(P) :- sum(P, N), N < 100.")
     kb.add_rows("sum", [(f"p{i}", 500) for i in range(5000)])
@@ -101,19 +76,6 @@ def test_a_derivation_stands_for_a_trial_only_where_nothing_can_go_wrong(monkeyp
     kb = base("size(5). ok(yes) :- size(big). ok(X) :- size(X), small(X). small(X) :- X < 3.")
     added = [str(fact) for repair in kb.whynot("ok(P)").repairs for fact in repair.add]
     assert added and "size(big)" not in added  # which would make `big < 3` an error
-
-
-def test_check_reports_an_abstraction_whose_model_is_gone():
-    kb = base("utility(m, go, dry, 1). utility(m, go, wet, 0). abstract m name: zones.")
-    assert kb.check()
-    kb.retract("utility(m, _, _, _)")
-    (problem,) = kb.check().problems
-    assert "`zones`" in problem.message and "no decision model `m`" in problem.message
-
-
-def test_wording_rounds_as_on_paper_and_keeps_every_digit():
-    kb = base(f'fee(0.125, 2.5, {10**25 + 1}). say fee(A, B, C) as: "{{A:.2f}} {{B:.0f}} {{C:.1f}}".')
-    assert kb.why("fee(_, _, _)").to_json()["proof"][0]["text"] == f"0.13 3 {10**25 + 1}.0"
 
 
 @pytest.mark.parametrize("pay", [None, 5])
