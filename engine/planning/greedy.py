@@ -12,7 +12,7 @@ from .task import DEAD, Paths, Search, Task
 _BOOST = 1_000  # turns that the preferred actions get after each step nearer to the goal
 _PATIENCE = 6_000  # there is no lookahead while this much work may do, as plans are shorter without
 _STALE = 1 << 30  # added to the estimate of a state that has no fact that is new among those of its estimate
-_STALL = 300  # about this many layers' work without progress brings in the landmarks
+_STALL = 15_000  # this much work without progress brings in the landmarks
 
 _Node: TypeAlias = tuple[int, int]  # a state, and the length of its relaxed plan
 
@@ -46,12 +46,15 @@ class GreedySearch:
         while not task.is_goal(state):
             self._closed.add(state)
             relaxation.work = 8
-            if not self._landmarks and self._work - self._progressed > _STALL * (60 + relaxation.layer_work):
-                self._landmarks = LandmarkCount(task, self.paths)
             if (units := relaxation.plan(state)) is not None:
                 plan = relaxation.actions_of(units)
+                walk = relaxation.work * len(
+                    plan
+                )  # what it takes to estimate each state along it, or to find landmarks
+                if not self._landmarks and self._work - self._progressed > _STALL + walk:
+                    self._landmarks = LandmarkCount(task, self.paths)
                 self._enqueue(state, plan)
-                if len(plan) < before and self._work + relaxation.work * len(plan) > _PATIENCE:
+                if len(plan) < before and self._work + walk > _PATIENCE:
                     state, before = self._look_ahead(state, plan), len(plan)
             while state in self._closed:
                 if (chosen := self._next()) is None:
@@ -108,7 +111,7 @@ class GreedySearch:
         for action in waiting:
             wanted |= task.pre[action]
         wanted &= ~state
-        relaxation.work += relaxation.layer_work + len(waiting) // 4
+        relaxation.work += len(waiting) // 4
         for action in waiting:
             facts = relaxation.add[action] & wanted
             others = facts and relaxation.achievers.rows[facts.bit_length() - 1] & applicable

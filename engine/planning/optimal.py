@@ -14,7 +14,7 @@ from .mutexes import prune, pruning_due
 from .task import DEAD, Paths, Search, Task
 
 _BLIND_SHARE = 4  # the informed search does this much work for each unit of the blind one's
-_BLIND_WORK = 4_000_000  # after which the blind one stops, as it fills memory fast
+_BLIND_STATES = 1_000_000  # after which the blind one stops, as it fills memory fast
 _TIE_WORK = 300_000  # the least that may be spent on finding the first of the cheapest plans
 
 
@@ -39,7 +39,7 @@ def cheapest_plan(task: Task, effort: Effort, below: float = inf) -> list[int] |
         if sum(spent) >= due:
             due = inf
             prune(task, effort)
-        turn = int(_BLIND_SHARE * spent[1] < spent[0] and spent[1] < _BLIND_WORK)
+        turn = int(_BLIND_SHARE * spent[1] < spent[0] and len(searches[1].distances) < _BLIND_STATES)
         work, ended, plan = effort.turn(runs[turn])
         if ended:
             return searches[turn].first_of(plan, max(_TIE_WORK, sum(spent) // 4)) if plan and below == inf else plan
@@ -122,13 +122,15 @@ class _AStar:
 
     def _children(self, state: int, estimate: _Estimate) -> Iterator[tuple[int, int, int, int]]:
         """Each action in standard order, the state after it, its cost, and a bound on what is left from there."""
-        task, applicable = self._task, self._task.applicable(state)
+        task = self._task
+        task.relaxation.work = 2
+        applicable = task.applicable(state)
         left = dict.fromkeys(members(applicable), estimate.cost)
         for units, cost in estimate.landmarks:
             if charged := units & applicable:
                 for action in members(charged):
                     left[action] -= cost
-        self._work += 2 + task.relaxation.layer_work + task.step_work * len(left)
+        self._work += task.relaxation.work + task.step_work * len(left)
         for action, bound in left.items():
             if (child := task.successor(state, action)) != DEAD:
                 yield action, child, self._costs[action], bound

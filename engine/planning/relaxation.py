@@ -8,6 +8,7 @@ from .bitsets import Image, bitset, members, transposed, union_within
 from .facts import Facts
 from .grounding import Action
 
+_SPARSE = 16  # units are tried one by one if that is this many times less work than a whole layer
 _CANDIDATES = 4  # achievers of a fact that are compared
 
 
@@ -47,6 +48,7 @@ class Relaxation:
                 adds[unit] += tuple(members(made_false))
         self.achievers, self.added = Image(transposed(adds, width)), Image(self.add)
         self.useful = (1 << len(pres)) - 1
+        self._unconditional = bitset([unit for unit, pre in enumerate(pres) if not pre])
         self.work = 0
         self._invariant = invariant
         self._monotone = len(self.owners) == len(actions) and not unless
@@ -57,10 +59,11 @@ class Relaxation:
 
         Under conditional effects a step can help by making a fact false that nothing negates, so all of them stay.
         """
-        reached, possible = initial, 0
-        while new := self.enabled(reached) & ~possible:
-            possible |= new
-            reached |= union_within(self.needed & ~reached, new, self.add, self.achievers.rows)
+        missing, possible, units = self.needed & ~initial, 0, self.enabled(initial)
+        while units:
+            possible |= units
+            missing ^= (fresh := union_within(missing, units, self.add, self.achievers.rows))
+            units = self._ready(self.useful ^ possible, missing, fresh)
         self.useful = possible
         if self._monotone:
             fresh, mentioned = self.goal | self._invariant, self.needed
@@ -70,31 +73,38 @@ class Relaxation:
                 new = self.achievers(fresh) & possible & ~self.useful
                 self.useful |= new
                 fresh = union_within(mentioned & ~self.needed, new, self.pre, self.users.rows)
-        return not self.goal & ~reached
+        return not self.goal & missing
 
     def enabled(self, facts: int) -> int:
         """The useful units whose preconditions are among these facts."""
-        return self.useful ^ self.useful & self.users(self.needed & ~facts)
+        return self._ready(self.useful, self.needed & ~facts, self.needed & facts) | self._unconditional & self.useful
+
+    def _ready(self, units: int, missing: int, fresh: int) -> int:
+        """Those of the units that need nothing missing. One that needs nothing fresh may be left out."""
+        few = self.layer_work // _SPARSE
+        if few and fresh.bit_count() < few and (candidates := units & self.users(fresh)).bit_count() < few:
+            self.work += few
+            return bitset([unit for unit in members(candidates) if not self.pre[unit] & missing])
+        self.work += self.layer_work // 2
+        return units ^ units & self.users(missing)
 
     def reached(self, facts: int, banned: int) -> int:
         """All that can be reached from these facts without the banned units."""
         while new := self.added(self.enabled(facts) & ~banned) & ~facts:
             facts |= new
-            self.work += self.layer_work
         return facts
 
     def plan(self, state: int, banned: int = 0) -> list[int] | None:
         """The units of a relaxed plan, last first, as in FF. None if the goal cannot be reached even so."""
-        goal, users, added, idle = self.goal, self.users, self.added, self.useful ^ self.useful & banned
-        missing = self.needed & ~state
+        goal, ready, added, idle = self.goal, self._ready, self.added, self.useful ^ self.useful & banned
+        missing, new = self.needed & ~state, 0
         layers = []
         while missing & goal:
-            blocked = idle & users(missing)
-            units, idle = idle ^ blocked, blocked
-            new = added(units) & missing
-            self.work += self.layer_work
-            if not new:
+            units = ready(idle, missing, new) if layers else self.enabled(state) & idle
+            self.work += self.layer_work // 2
+            if not (new := added(units) & missing):
                 return None
+            idle ^= units
             missing ^= new
             layers.append((units, new))
         pre, add, achievers = self.pre, self.add, self.achievers.rows

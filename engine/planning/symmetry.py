@@ -90,9 +90,9 @@ class Symmetry:
                     places[thing].append(row)
         named.update(subterms(*[thing for thing in places if type(thing) is Struct]))
         classes = defaultdict(list)
-        for thing, rows in places.items():
+        for thing, own in places.items():
             if thing not in named and type(thing) is not Var and (type(thing) is str or not self._calculates):
-                classes[frozenset(rows)].append(thing)
+                classes[frozenset(own)].append(thing)
         found = [in_standard_order(things) for things in classes.values() if len(things) > self.width]
         self._class_of = {thing: number for number, things in enumerate(found) for thing in things}
         return found

@@ -77,7 +77,7 @@ class WidthSearch:
         task, paths, tables, queue, order = self._task, self.paths, self._tables, self._queue, self._order
         successor, goal, (route, premature) = task.successor, task.goal, stage
         length, actions = route.bit_count(), members(task.applicable(state))
-        self._relaxation.work += self._relaxation.layer_work // 2 + task.step_work * len(actions)
+        self._relaxation.work += task.step_work * len(actions)
         for action in actions:
             if (child := successor(state, action)) in paths:
                 continue
