@@ -42,7 +42,7 @@ class Writer:
     """
 
     def __init__(self, *terms: Term) -> None:
-        self._counts = Counter(occurrences(terms))
+        self._counts: dict[Var, int] = Counter(found) if (found := occurrences(terms)) else {}
         self._names: dict[Var, str] = {}
         self._taken: set[str] = set()
         self._wanted = {variable.name for variable in self._counts}
@@ -55,7 +55,7 @@ class Writer:
 
     def _new_name(self, variable: Var) -> str:
         name = variable.name
-        if name == "_" and self._counts[variable] == 1:
+        if name == "_" and self._counts.get(variable) == 1:
             return name
         stem = "V" if name == "_" else name
         if name == "_" or name in self._taken:

@@ -179,6 +179,12 @@ def test_a_bound_query_touches_only_what_it_needs():
     assert values(base, "inverse(4, X)") == [0.25]
 
 
+def test_a_bad_value_on_a_cycle_is_reported():
+    base = base_of("e(a, b, null). e(b, a, null). end(c). out(X) :- end(X). out(X) :- e(X, Y, W), W > 0, out(Y).")
+    with pytest.raises(EvaluationError, match=r"e\(a, b, null\)"):
+        rows(base, "out(a)")
+
+
 def test_derive_leaves_what_takes_any_list_to_run_when_called():
     base = base_of("""
         v(a, 1). v(b, 2). e(a, b). basket([a, b, a]).

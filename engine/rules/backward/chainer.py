@@ -30,6 +30,7 @@ class Backward:
         self.tabling = Tabling(solver.filled, lambda: solver.growth_limit, cap)
         self.interpreter = Interpreter(self)
         self._routines: dict[Procedure | Predicate, Routine] = {}
+        self._excusing: set[tuple[object, ...]] = set()
 
     def routine(self, procedure: Procedure, negative: bool = False) -> Routine:
         if negative and self.tabling.cap is not None:  # negating a truncated table would be unsound
@@ -112,9 +113,18 @@ class Backward:
         self.interpreter.resume(plan, values, out, goal)
 
     def excuse(self, error: KBError, plan: Plan, literal: Literal, values: dict[Var, Term]) -> None:
+        """Raise the error, unless the goals after the one that met it would fail anyway."""
+        if not isinstance(error, EvaluationError) or self._might_go_on(plan, literal, values):
+            placed = located(self.solver.store, error, plan.rule, literal, values)
+            raise placed.with_traceback(None) from error.__cause__
+
+    def _might_go_on(self, plan: Plan, literal: Literal, values: dict[Var, Term]) -> bool:
+        case = literal, *values.values()
+        if case in self._excusing:  # those goals led round a cycle, back to the same error
+            return True
         done = [step.literal for step in plan.steps].index(literal) + 1
-        later = [*(step.literal for step in plan.steps[done:]), *plan.rest]
-        if not isinstance(error, EvaluationError) or self.interpreter.might_hold(later, values):
-            raise located(self.solver.store, error, plan.rule, literal, values).with_traceback(
-                None
-            ) from error.__cause__
+        self._excusing.add(case)
+        try:
+            return self.interpreter.might_hold([*(step.literal for step in plan.steps[done:]), *plan.rest], values)
+        finally:
+            self._excusing.remove(case)
