@@ -64,12 +64,8 @@ def proof_leaves(base: Base, goal: Term) -> list[Term]:
     """The facts and negations in a proof of a goal, in the present state."""
     from ..explain.prover import prove
 
-    pending = [proof] if (proof := prove(base, goal)) else []
-    seen = set(map(id, pending))
-    for node in pending:
-        pending += (new := [premise for premise in node.premises if id(premise) not in seen])
-        seen.update(map(id, new))
-    return [node.goal for node in pending if node.by in ("fact", "absence")]
+    proof = prove(base, goal)
+    return [node.goal for node in proof.nodes() if node.by in ("fact", "absence")] if proof else []
 
 
 def made_true(base: Base, transition: Transition) -> list[Term]:

@@ -18,7 +18,7 @@ from ..report.model import Block, Node, counted
 from ..report.result import Result
 from ..rules.builtins.arithmetic import COMPARISONS
 from .domain import Domain, operator_of, stated_goal
-from .steps import Failure, Simulation, Transition, first_failure, total_cost
+from .steps import Failure, Simulation, Transition, attempt, first_failure, total_cost
 
 _MAX_SHOWN = 20
 
@@ -92,10 +92,23 @@ def steps_of(base: Base, plan: Term, source: Source | None = None) -> list[Term]
     is_file = isinstance(plan, str) and not plan.isidentifier() and (plan, 0) not in base.state(Domain).by_key()
     if not is_file:
         return items_of(plan)
-    placed = read_plan(Path(str(plan)).expanduser(), Names(base.store.statements("pddl")))
-    for step, place in placed:
-        operator_of(base, step, place)
-    return [step for step, _ in placed]
+    placed = list(read_plan(Path(str(plan)).expanduser(), Names(base.store.statements("pddl"))))
+    if all(len(meanings) == 1 for meanings, _ in placed):
+        for (step,), place in placed:
+            operator_of(base, step, place)
+        return [step for (step,), _ in placed]
+    with base, Simulation(base) as simulation:
+        return [_meant(base, meanings, place, simulation) for meanings, place in placed]
+
+
+def _meant(base: Base, meanings: list[Term], place: Source, simulation: Simulation) -> Term:
+    """Of steps that a plan file names alike, the first that can be taken now."""
+    meanings = [step for step in meanings if key_of(step) in base.state(Domain).by_key()] or meanings
+    for step in meanings:
+        if isinstance(outcome := attempt(base, step, place), Transition):
+            simulation.advance(outcome)
+            return step
+    return meanings[0]
 
 
 def validate(base: Base, goal: Term | None, steps: Sequence[Term], source: Source | None = None) -> Validation:

@@ -95,14 +95,19 @@ class DomainReader:
     def _types(self, forms: list[Form]) -> None:
         types = self.names.types
         top = types.intern("object")
-        parents: dict[tuple[Term, Term], Form] = {}
+        parents: dict[Term, dict[Term, Form]] = {}
         for form in forms:
             for item, kinds in form.typed(1):
-                parents |= {(types.intern(form.name(item)), types.intern(kind)): form for kind in kinds}
-        below = {kind for kind, parent in parents if kind != parent}
-        parents |= {(kind, top): forms[0] for kind in types.originals if kind not in below and kind != top}
-        facts = [(Struct("subtype", pair), form) for pair, form in parents.items() if pair[0] != pair[1]]
-        self._change.add += [Clause(fact, source=form.source) for fact, form in facts]
+                own = parents.setdefault(kind := types.intern(form.name(item)), {})
+                own |= {parent: form for parent in map(types.intern, kinds) if parent != kind}
+        for kind, original in types.originals.items():
+            above = list(parents.get(kind, ()))
+            for each in above:
+                above += parents.get(each, {}).keys() - above
+            if kind in above:
+                raise forms[0].error(f"the type `{original}` is a subtype of itself")
+            for parent, form in (parents.get(kind) or ({} if kind == top else {top: forms[0]})).items():
+                self._change.add.append(Clause(Struct("subtype", (kind, parent)), source=form.source))
 
     def _functions(self, form: Form) -> None:
         for item, kinds in form.typed(1):
@@ -142,7 +147,7 @@ class DomainReader:
         lists = {"pre": conjuncts(condition) + effects.values, "add": effects.add, "del": effects.delete}
         sections = {key: conjoin(items) for key, items in lists.items() if items}
         if effects.costs:
-            sections["cost"] = reduce(lambda left, right: Struct("+", (left, right)), effects.costs)
+            sections["cost"] = _joined("+", effects.costs)
         head = struct(str(self.names.actions.add(form.name(form[1]))), *parameters)
         return Statement("operator", head, sections, form.source)
 
@@ -155,7 +160,7 @@ class DomainReader:
                     self._effect(form.form(part, "an effect"), scope, effects)
             case "forall" | "when":
                 self._conditional(form, scope, effects)
-            case "increase" if len(form) == 3 and form[1] in ([TOTAL_COST], TOTAL_COST):
+            case "increase" if len(form) == 3 and form.call(form[1]) == [TOTAL_COST]:
                 effects.costs.append(self._amount(form[2], scope, effects, form))
             case "not":
                 effects.delete.append(self._changed(form.form(form.operands(1)[0], "an atom"), scope))
@@ -189,8 +194,13 @@ class DomainReader:
     def _amount(self, item: Item, scope: Scope, effects: _Effects, place: Form) -> Term:
         if (value := read_number(item)) is not None:
             return value
-        form = place.form(item, "a number, or a function")
+        form = place.call(item)
         if form.word in ("+", "-", "*", "/"):
-            return Struct(form.word, tuple([self._amount(part, scope, effects, form) for part in form.operands(2)]))
+            parts = [self._amount(part, scope, effects, form) for part in form[1:] or form.operands(2)]
+            return struct("-", *parts) if (form.word, len(parts)) == ("-", 1) else _joined(form.word, parts)
         effects.values.append(self.formulas.function(form, scope, variable := Var("Cost")))
         return variable
+
+
+def _joined(operator: str, parts: list[Term]) -> Term:
+    return reduce(lambda left, right: Struct(operator, (left, right)), parts)

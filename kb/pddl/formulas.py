@@ -14,7 +14,7 @@ from .syntax import Form, Item
 
 Scope: TypeAlias = Mapping[str, Var]
 
-_NUMBER = re.compile(r"-?[0-9]{1,300}(\.[0-9]+)?")
+_NUMBER = re.compile(r"(-?)(?=\.?[0-9])([0-9]{0,300})(?:\.([0-9]{0,300}))?")
 _UNSUPPORTED = {
     **dict.fromkeys(
         ("<", ">", "<=", ">=", "assign", "increase", "decrease", "scale-up", "scale-down"), "numeric fluents"
@@ -25,8 +25,8 @@ _UNSUPPORTED = {
 
 
 def read_number(item: Item) -> int | float | None:
-    if isinstance(item, str) and _NUMBER.fullmatch(item):
-        return number_value(item)
+    if isinstance(item, str) and (parts := _NUMBER.fullmatch(item)):
+        return number_value(f"{parts[1]}0{parts[2]}.{parts[3] or 0}")
     return None
 
 

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import ReadError, Source
+from ..formats.files import read_text
 from ..syntax.reader import read_term
 from ..syntax.writer import write
 from ..terms import Term, args_of, key_of, struct
 from .names import Names, Table, plain
 
-_STEP = r"(?:[\d.]+\s*:)?\s*\((.+?)\)\s*(?:\[[\d.]+\])?\s*(?:;[^']*|;.*[^)\s])?"  # time and duration are ignored
-_PIECE = r"'(?:\\.|[^'\\])*'|."
-_NAME = r"[^\W\d][\w-]*"
+_PIECE = re.compile(r"'(?:\\.|[^'\\\n])*'|[^\s()\[\]';]+|\s+|.")
+_IGNORED = re.compile(r"\s+|;.*|[\d.]+\s*:|\[[\d.]+\]")  # between steps: comments, times and durations
+_NAME = re.compile(r"[^\W\d][\w-]*")
 
 
 def write_plan(steps: Sequence[Term], cost: int | float, names: Names) -> str:
@@ -27,42 +28,42 @@ def _write(term: Term, table: Table) -> str:
     return table.originals.get(term) or write(term, 0)
 
 
-def read_plan(path: Path, names: Names) -> list[tuple[Term, Source]]:
-    """Each step, and its place."""
-    try:
-        text = path.read_text("utf-8-sig")
-    except (OSError, ValueError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error
-        raise ReadError(f"cannot read this file: {reason}", Source(str(path))) from None
-    steps = []
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        if line and not line.startswith(";"):
-            source, found = Source(str(path), number), re.fullmatch(_STEP, line)
-            if not found or not (words := list(_words(found[1]))):
-                raise ReadError("expected one step, as in `(pick-up a)`", source, line)
-            args = [_read(word, names.objects, source) for word in words[1:]]
-            steps.append((struct(str(_read(words[0], names.actions, source)), *args), source))
-    return steps
+def read_plan(path: Path, names: Names) -> Iterator[tuple[list[Term], Source]]:
+    """What each step may mean, and its place. It has one meaning, unless the domain gives two actions one name."""
+    actions: dict[str, list[Term]] = {}
+    for ours, original in names.actions.originals.items():
+        actions.setdefault(original, []).append(ours)
+    text, position, line = read_text(path, str(path)), 0, 1
+    while position < len(text):
+        start = position
+        if ignored := _IGNORED.match(text, start):
+            position = ignored.end()
+        else:
+            source = Source(str(path), line)
+            (name, *words), position = _words(text, start, source)
+            args = [names.objects.ours.get(word.lower()) or _read(word, source) for word in words]
+            yield [struct(str(each), *args) for each in actions.get(name.lower()) or [_read(name, source)]], source
+        line += text.count("\n", start, position)
 
 
-def _words(text: str) -> Iterator[str]:
-    """Split at the spaces outside quotes and brackets: an argument of a `.kb` operator can be any term."""
-    word, depth = "", 0
-    for piece in [*re.findall(_PIECE, text), " "]:
-        depth += (piece in ("(", "[")) - (piece in (")", "]"))
-        if depth or not piece.isspace():
-            word += piece
-        elif word:
-            yield word
-            word = ""
-    if word:
-        yield word
+def _words(text: str, start: int, source: Source) -> tuple[list[str], int]:
+    """Those of the step that starts here, and where it ends. An argument of a `.kb` operator can be any term."""
+    words, depth = [""], 1
+    for piece in _PIECE.finditer(text, start + 1) if text[start] == "(" else ():
+        depth += (piece[0] in ("(", "[")) - (piece[0] in (")", "]"))
+        if not depth and any(words):
+            return list(filter(None, words)), piece.end()
+        if depth == 1 and piece[0].isspace():
+            words.append("")
+        elif depth:
+            words[-1] += piece[0]
+        else:
+            break
+    raise ReadError("expected a step, as in `(pick-up a)`", source)
 
 
-def _read(word: str, table: Table, source: Source) -> Term:
-    if word.lower() in table.ours:
-        return table.ours[word.lower()]
-    if re.fullmatch(_NAME, word):
+def _read(word: str, source: Source) -> Term:
+    if _NAME.fullmatch(word):
         return plain(word if word[0].islower() else word.lower())
     try:
         return read_term(word)

@@ -2,11 +2,11 @@
 
 from ..change import Change
 from ..clauses import Clause, Statement
-from ..terms import Struct, Term, args_of, key_of
+from ..terms import Struct, Term
 from .domain import TOTAL_COST, read_objects, sections_of
 from .formulas import Formulas, read_number
 from .names import Names
-from .syntax import Form
+from .syntax import Form, Item
 
 _SECTIONS = (":domain", ":requirements", ":objects", ":init", ":goal", ":metric", ":length")
 
@@ -19,6 +19,7 @@ class ProblemReader:
         self._sections = sections_of(definition, _SECTIONS)
         self._formulas = Formulas(names, in_domain=False)
         self._formulas.presumed = presumed
+        self._values: dict[tuple[Item, ...], int | float] = {}
 
     @property
     def has_metric(self) -> bool:
@@ -46,27 +47,32 @@ class ProblemReader:
         return change
 
     def _initial_state(self, forms: list[Form]) -> list[Clause]:
-        facts = []
-        values: dict[object, Term] = {}
+        facts, denied = [], {}
         for form in forms:
             if form.word == "=":
-                if (fact := self._value(form)) is None:
-                    continue
-                if values.setdefault((key_of(fact), args_of(fact)[:-1]), fact) != fact:
-                    raise form.error("this function already has another value")
-                facts.append(Clause(fact, source=form.source))
+                facts += self._value(form)
             elif form.word == "not":  # what is not stated is false anyway
-                self._formulas.atom(form.form(form.operands(1)[0], "a fact"), {})
+                denied[self._formulas.condition(form.operands(1)[0], {}, form)] = form
             elif form.word == "at" and isinstance(form[-1], Form):
                 raise form.unsupported("timed initial literals")
             else:
                 facts.append(Clause(self._formulas.atom(form, {}), source=form.source))
+        for fact in facts if denied else ():
+            if fact.head in denied:
+                raise denied[fact.head].error("this is stated to be both true and false")
         return facts
 
-    def _value(self, form: Form) -> Term | None:
-        function, item = form.operands(2)
-        if function in ([TOTAL_COST], TOTAL_COST):
-            return None
-        if (value := read_number(item)) is None:
+    def _value(self, form: Form) -> list[Clause]:
+        left, right = form.operands(2)
+        if left == right:  # an object is itself
+            return []
+        if (value := read_number(right)) is None:
             raise form.error("expected a number as the function's value; object fluents are not supported")
-        return self._formulas.function(form.form(function, "a function"), {}, value)
+        if (function := form.call(left)) == [TOTAL_COST]:
+            if value:
+                raise form.error("`total-cost` must start at 0")
+            return []
+        fact = self._formulas.function(function, {}, value)
+        if self._values.setdefault(tuple(function), value) != value:
+            raise form.error("this function already has another value")
+        return [Clause(fact, source=form.source)]

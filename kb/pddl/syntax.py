@@ -1,6 +1,7 @@
 """PDDL text as nested lists that know their place."""
 
 import re
+from collections.abc import Iterable
 from typing import TypeAlias, Union
 
 from ..errors import ReadError, Source
@@ -17,7 +18,10 @@ class Form(list[Item]):
     """A bracketed list of lower-case words and other forms."""
 
     __slots__ = ("source",)
-    source: Source
+
+    def __init__(self, items: Iterable[Item] = (), source: Source | None = None) -> None:
+        super().__init__(items)
+        self.source = source
 
     @property
     def word(self) -> str:
@@ -36,6 +40,10 @@ class Form(list[Item]):
             raise self.error(f"expected {wanted} in brackets, found `{item}`")
         return item
 
+    def call(self, item: Item) -> "Form":
+        """One of its items as the use of a function, which needs no brackets if it has no arguments."""
+        return item if isinstance(item, Form) else Form([item], self.source)
+
     def name(self, item: Item, wanted: str = "a name") -> str:
         """One of its items, which must be a word."""
         if not isinstance(item, str):
@@ -53,6 +61,8 @@ class Form(list[Item]):
         waiting: list[Item] = []
         items = iter(self[start:])
         for item in items:
+            if isinstance(item, str) and not (item[0].isalnum() or item[0] in "?_-"):
+                raise self.error(f"`{item}` is not a name; types follow a plain `-`")
             if not (isinstance(item, str) and item.startswith("-")):
                 waiting.append(item)
                 continue
@@ -68,8 +78,7 @@ class Form(list[Item]):
 def read_forms(text: str, file: str) -> Form:
     """All that a text holds, as one form."""
     text = _COMMENT.sub("", text)
-    current = Form()
-    current.source = Source(file, 1, 1)
+    current = Form((), Source(file, 1, 1))
     stack: list[Form] = []
     line, counted = 1, 0
     for piece in _PIECE.finditer(text):
@@ -85,8 +94,7 @@ def read_forms(text: str, file: str) -> Form:
                 raise ReadError("this `)` closes nothing", source)
             current = stack.pop()
             continue
-        current.append(form := Form(_words(piece[1])))
-        form.source = source
+        current.append(form := Form(_words(piece[1]), source))
         if not piece[2]:
             stack.append(current)
             current = form

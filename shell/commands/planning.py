@@ -4,7 +4,7 @@ from ...engine.api.knowledge_base import KnowledgeBase
 from ...engine.report.result import Result
 from ...kb.clauses import Statement
 from ...kb.errors import KBError
-from .table import command, subject
+from .table import command, flag, subject
 
 
 @command(
@@ -17,11 +17,8 @@ from .table import command, subject
 def plan(kb: KnowledgeBase, statement: Statement) -> Result:
     from ...engine.planning.plans import find_plan
 
-    optimal = statement.sections.get("optimal", "false")
-    if optimal not in ("true", "false"):
-        raise KBError("`optimal:` takes `true` or `false`", statement.source)
     effort = statement.sections.get("effort", 1)
-    return find_plan(kb.base, statement.subject, optimal == "true", statement.source, effort)
+    return find_plan(kb.base, statement.subject, flag(statement, "optimal"), statement.source, effort)
 
 
 @command(

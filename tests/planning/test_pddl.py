@@ -70,6 +70,37 @@ def test_under_a_metric_steps_without_a_cost_are_free(tmp_path):
     assert kbshell.load(written(tmp_path, "free.pddl", text), PROBLEM).plan().cost == 0
 
 
+def task(folder, domain, problem):
+    text = f"(define (domain d) {domain}) (define (problem p) (:domain d) {problem})"
+    return kbshell.load(written(folder, "task.pddl", text))
+
+
+@pytest.mark.parametrize("amount, cost", [("toll", 3), (".5", 0.5), ("2.", 2), ("(+ 1 (toll) (- 2))", 2)])
+def test_ways_to_write_a_cost(amount, cost, tmp_path):
+    domain = f"(:predicates (g)) (:functions (toll)) (:action a :effect (and (g) (increase total-cost {amount})))"
+    assert task(tmp_path, domain, "(:init (= toll 3)) (:goal (g)) (:metric minimize total-cost)").plan().cost == cost
+
+
+def test_recursion_through_forall_is_a_least_fixpoint(tmp_path):
+    kb = task(
+        tmp_path,
+        """(:predicates (needs ?x ?y) (ready ?x)) (:derived (ready ?x) (forall (?y) (imply (needs ?x ?y) (ready ?y))))
+        (:action cut :parameters (?y) :effect (not (needs b ?y)))""",
+        "(:objects a b c d) (:init (needs a b) (needs b a) (needs b d) (needs c d)) (:goal (ready a))",
+    )
+    assert [answer["X"] for answer in kb.ask("ready(X)")] == ["c", "d"]
+    assert kb.plan(optimal=True).export(".plan") == "(cut a)\n; cost = 1\n"
+
+
+def test_plan_files_as_other_planners_write_them(tmp_path):
+    actions = "(:action go :precondition (p) :effect (q)) (:action go :precondition (not (p)) :effect (p))"
+    kb = task(tmp_path, f"(:predicates (p) (q)) {actions}", "(:init) (:goal (q))")
+    for text in ["(go) (go )", "0.001: (GO) [1.000] ; it's (first)\n1:(\ngo);(x)"]:
+        assert kb.validate(plan=written(tmp_path, "given.plan", text)).cost == 2
+    with pytest.raises(kbshell.KBError, match="given.plan:2.*expected a step"):
+        kb.validate(plan=written(tmp_path, "given.plan", "(go)\n(go"))
+
+
 def test_reloading_follows_the_files(tmp_path):
     domain = written(tmp_path, "domain.pddl", DOMAIN_TEXT)
     kb = kbshell.load(domain, PROBLEM)
@@ -94,6 +125,10 @@ def test_reloading_follows_the_files(tmp_path):
         ("(:goal", "(:constraints (always (sail))) (:goal", "trajectory constraints"),
         ("(:init", "(:init (at 10 (sail))", "timed initial literals"),
         ("(:init", "(:init (= (crossing-time far-quay far_quay) 6)", "already has another value"),
+        ("(:init", "(:init (= (total-cost) 5)", "must start at 0"),
+        ("(:init", "(:init (sail) (not (sail))", "both true and false"),
+        ("big-rig - truck", "big-rig – truck", "`–` is not a name"),
+        ("(:types", "(:types vehicle - truck", "subtype of itself"),
         ("minimize", "maximize", "metrics other than"),
         ("(:domain ferry-port)", "(:domain other)", "for the domain `other`, not `ferry-port`"),
         ("(:goal (and", "(:goal ((and", "problem.pddl:1:1: this `.` is never closed"),
