@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias, Union
 
 from ...kb.errors import KBError
 from ...kb.terms import Struct, Term
-from ..api.facade import Arguments, Facade
+from ..api.facade import Arguments, Facade, flag
 from ..base import Base
 from ..changes import Changed
 
@@ -27,7 +27,7 @@ class Planning(Facade):
         arguments = Arguments(parameters)
         wanted = None if goal is None else arguments.term(goal)
         arguments.check_used()
-        return find_plan(self.base, wanted, optimal, effort=effort)
+        return find_plan(self.base, wanted, flag("optimal", optimal), effort=effort)
 
     def validate(self, goal: str | None = None, *, plan: Steps, **parameters: object) -> "Validation":
         """Whether a plan can be carried out and reaches the goal; if not, the first step and condition that fail."""

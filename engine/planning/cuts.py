@@ -1,8 +1,10 @@
 """The landmark-cut heuristic of Helmert and Domshlak, computed incrementally and on bitsets."""
 
 from collections.abc import Generator
+from math import inf, lcm
 from typing import NamedTuple
 
+from ..rules.builtins.arithmetic import exact
 from .bitsets import bitset, members
 from .task import Task
 
@@ -14,10 +16,17 @@ class Landmark(NamedTuple):
     cost: int
 
 
+def whole_costs(task: Task) -> tuple[list[int], int]:
+    """Each action's cost as a whole number, so that sums are exact; and the number that stands for a cost of 1."""
+    ratios = {cost: exact(cost).as_integer_ratio() for cost in {action.cost for action in task.actions}}
+    unit = lcm(*[denominator for _, denominator in ratios.values()])
+    return [ratios[action.cost][0] * unit // ratios[action.cost][1] for action in task.actions], unit
+
+
 class LandmarkCut:
     """`enough` is an estimate that rules a state out, so that there is no need to go on."""
 
-    def __init__(self, task: Task, costs: list[int], enough: float) -> None:
+    def __init__(self, task: Task, costs: list[int], enough: float = inf) -> None:
         self._enough = enough
         self._relaxation = relaxation = task.relaxation
         by_cost: dict[int, list[int]] = {}

@@ -1,18 +1,21 @@
 """Which operators and predicates bear on a goal, and which of those predicates a plan can change."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
 from ...kb.clauses import TRUE, Clause, atoms_in, conjoin, conjuncts, keys_in
-from ...kb.errors import Source
+from ...kb.errors import EvaluationError, LimitError, Source
 from ...kb.operators import Effect, Operator
-from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, variables
+from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ...kb.unify import apart, resolve_row, unify
 from ..base import Base
 from ..rules.analysis.lowering import CONTROL
 from ..rules.analysis.program import library_rules
 from .steps import is_computed
+
+_MAX_ANSWERS = 200_000
 
 
 class Ungroundable(Exception):
@@ -94,6 +97,15 @@ class Dependence:
             if (bindings := unify(pattern, atom)) is not None:
                 head, body, made = resolve_row(parts, bindings)
                 yield Way(head, conjuncts(body), made, source)
+
+    def answers(self, static: Term, outputs: Sequence[Var]) -> list[Row] | None:
+        """All the rows of a static goal. None if it needs inputs, or has too many."""
+        with suppress(EvaluationError, LimitError):
+            query, below = self._base.query(static, (), outputs), _closure(keys_in([static]), self._uses)
+            if not (query.is_vast and any(key in _closure(self._uses.get(key, ()), self._uses) for key in below)):
+                rows, complete = query.some((), _MAX_ANSWERS)  # which could not cut a recursion short
+                return list(rows) if complete else None
+        return None
 
     def resting_on(self, keys: Iterable[Key]) -> set[Key]:
         """These predicates, and the relevant ones that depend on them."""

@@ -2,9 +2,12 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from ...kb.errors import LimitError
 from ..base import Base
+
+_Found = TypeVar("_Found")
 
 _WORK = 150_000_000
 _OPEN_ENDED_WORK = 8_000_000  # where there may be no end of states
@@ -38,8 +41,8 @@ class Effort:
             self._next_report = self.work + _REPORT_EVERY
             self._solver.progress = f"planning: {self.states:,} states{self.note}"
 
-    def turn(self, search: Generator[int, None, list[int] | None]) -> tuple[int, bool, list[int] | None]:
-        """Let a search go on for a moment. Gives the work that it did, whether it ended, and its plan."""
+    def turn(self, search: Generator[int, None, _Found]) -> tuple[int, bool, _Found | None]:
+        """Let a search go on for a moment. Gives the work that it did, whether it ended, and what it found."""
         work = 0
         try:
             while work < _TURN:

@@ -3,7 +3,7 @@
 It is slow beside the ground searches, but takes any knowledge base: endless numbers, aggregates, computed relations.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from heapq import heappop, heappush
 from itertools import count
@@ -19,9 +19,11 @@ from ...kb.unify import Bindings
 from ..base import Base
 from ..rules.builtins.arithmetic import Exact, exact
 from ..sorting import in_order
-from .dependence import Dependence, connected
+from .dependence import Dependence, Ungroundable, connected
 from .effort import Effort
+from .merging import MergedTask
 from .steps import ClashError, Transition, transition
+from .tables import TabledTask
 
 _STATE_WORK = 60  # microseconds, roughly, to enter a state
 _STEP_WORK = 40  # and to work out one step
@@ -61,7 +63,7 @@ class _Path:
 
 
 class _Promise:
-    """What to try first, with no relaxation to ask. Each way in which a state falls short multiplies its depth.
+    """What to try first. Each way in which a state falls short multiplies its depth.
 
     So an endless supply of promising states cannot starve the others.
     """
@@ -73,7 +75,7 @@ class _Promise:
         self._ranges: dict[tuple[int, Key, Row, int], tuple[float, float]] = {}
 
     def rank(self, parent: _Node, node: _Node, unmet: int) -> int:
-        """Lower is sooner. A state is novel among those that had as many goals unmet."""
+        """Lower is sooner. A state is novel among those that had as many goals and steps left."""
         seen = self._seen.setdefault(unmet, set())
         novel = sum(self._is_novel(fact, unmet) for fact in node.state - seen)
         seen |= node.state
@@ -96,39 +98,50 @@ class _Promise:
 
 
 class LiftedSearch:
-    """No state on the way may make one of the `nevers` true."""
+    """A* if `optimal`, and else the most promising first. No state on the way may make one of the `nevers` true."""
 
-    def __init__(self, base: Base, dependence: Dependence, goal: Term, nevers: Sequence[Term], effort: Effort) -> None:
-        self._base, self._operators, self._effort = base, dependence.operators, effort
+    def __init__(
+        self, base: Base, dependence: Dependence, goal: Term, nevers: Sequence[Term], optimal: bool, effort: Effort
+    ) -> None:
+        self._base, self._operators, self._optimal, self._effort = base, dependence.operators, optimal, effort
         self._nevers = [base.query(never) for never in nevers]
         self._parts = list(map(conjoin, connected(conjuncts(goal))))
         self._promise = _Promise(dependence, goal)
+        self._estimate: Callable[[frozenset[Term]], Exact | None] = lambda _: 0
+        with suppress(Ungroundable):
+            self._estimate = MergedTask(TabledTask(base, dependence, [goal]), optimal, effort).estimate
+        self._closed: dict[frozenset[Term], tuple[Exact, _Path]] = {}
 
-    def run(self, optimal: bool) -> list[Term] | None:
-        """Cheapest first if `optimal`, and else the most promising."""
+    def run(self) -> list[Term] | None:
         base, order = self._base, count()
+        if self._estimate(frozenset()) is None:
+            return None
         queue: list[tuple[Exact, _Path | int, _Node]] = [(0, 0, _Node(frozenset(), 0, _Path()))]
-        closed: set[frozenset[Term]] = set()
         for never in self._nevers:
             never.keep()
         with ExitStack() as lasting:
             while queue:
-                node = heappop(queue)[2]
-                if node.state in closed:
+                if self._is_stale(node := heappop(queue)[2]):
                     continue
-                closed.add(node.state)
+                self._closed[node.state] = node.cost, node.path
                 self._effort.spend(_STATE_WORK + 5 * len(node.state), states=1)
                 with base.supposing(self._change_to(node.state, lasting)):
                     if any(never.rows() for never in self._nevers):
                         continue
-                    unmet = sum(not base.holds(part) for part in self._parts)
-                    if not unmet:
+                    if not (unmet := sum(not base.holds(part) for part in self._parts)):
                         return node.path.steps()
                     for child in self._children(node):
-                        if child.state not in closed:
-                            rank = child.cost if optimal else self._promise.rank(node, child, unmet)
-                            heappush(queue, (rank, child.path if optimal else next(order), child))
+                        if self._is_stale(child) or (left := self._estimate(child.state)) is None:
+                            continue
+                        if self._optimal:
+                            heappush(queue, (child.cost + left, child.path, child))
+                        else:
+                            heappush(queue, (self._promise.rank(node, child, unmet + int(left)), next(order), child))
         return None
+
+    def _is_stale(self, node: _Node) -> bool:
+        """A* may meet a state again by a better way, as landmark cuts can fall by more than a step costs."""
+        return node.state in self._closed and not (self._optimal and (node.cost, node.path) < self._closed[node.state])
 
     def _change_to(self, state: frozenset[Term], lasting: ExitStack) -> Change:
         store = self._base.store

@@ -3,12 +3,12 @@
 from collections.abc import Generator, Iterator
 from heapq import heappop, heappush
 from itertools import count
-from math import inf, lcm
+from math import inf
 from typing import NamedTuple
 
 from ..rules.builtins.arithmetic import exact
 from .bitsets import members
-from .cuts import Landmark, LandmarkCut
+from .cuts import Landmark, LandmarkCut, whole_costs
 from .effort import Effort
 from .mutexes import prune, pruning_due
 from .task import DEAD, Paths, Search, Task
@@ -28,9 +28,7 @@ _NOTHING = _Estimate(0, [])
 
 def cheapest_plan(task: Task, effort: Effort, below: float = inf) -> list[int] | None:
     """None if no plan costs less than `below`. A blind search runs too: it is the quicker where states are few."""
-    ratios = {cost: exact(cost).as_integer_ratio() for cost in {action.cost for action in task.actions}}
-    unit = lcm(*[denominator for _, denominator in ratios.values()])  # in which costs are whole, so sums are exact
-    costs = [ratios[action.cost][0] * unit // ratios[action.cost][1] for action in task.actions]
+    costs, unit = whole_costs(task)
     limit = below if below == inf else float(exact(below) * unit)
     searches = [_AStar(task, costs, LandmarkCut(task, costs, limit), limit), _AStar(task, costs, None, limit)]
     runs, spent = [search.run() for search in searches], [0, 0]

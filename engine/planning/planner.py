@@ -28,7 +28,6 @@ _SIZES = (64, 256, 1_024, 4_096, 16_384, 65_536)  # of the growing part of a gro
 _WORK_PER_ACTION = 200  # that a search of such a grounding may do, before a larger one is considered
 _HOPELESS_WORK = 1_000_000
 _MANY_FACTS = 1_000  # with more, like objects are looked for before the task is grounded
-_WORTHWHILE = 3  # times as many objects as a sample would have
 _SAMPLE_WORK = 500_000
 
 
@@ -82,22 +81,27 @@ class Planner:
         from .lifted import LiftedSearch
 
         effort.tighten()
-        return LiftedSearch(self._base, self.dependence, goal, self._forbidden(goal), effort).run(optimal)
+        return LiftedSearch(self._base, self.dependence, goal, self._forbidden(goal), optimal, effort).run()
 
     def _search_samples(self, goal: Term, optimal: bool, effort: Effort) -> GroundPlan | None:
         """Where many objects are alike, plan with a few of each class, and with more until that is enough."""
         from .symmetry import Symmetry
+        from .tables import TabledTask
 
-        symmetry = Symmetry(self._base, self.dependence, [goal, *self.nevers])
-        goal, *nevers = symmetry.goals
-        size: float = symmetry.width + 2
-        while _WORTHWHILE * size <= symmetry.largest:
-            planner, found = Planner(symmetry.sample(int(size)), symmetry.operators, goal, nevers, self._source), None
-            with effort.at_most(_SAMPLE_WORK):
-                if not (found := planner._search_ground(goal, False, effort)) and planner._is_unreached(goal):
-                    return None
+        task = TabledTask(self._base, self.dependence, [goal, *self.nevers])
+        symmetry, (goal, *nevers) = Symmetry(task), task.goals
+        size: float = task.width + 2
+        found = None
+        while symmetry.is_worthwhile(size):
+            planner = Planner(symmetry.sample(int(size)), task.operators, goal, nevers, self._source)
+            if not (found and optimal):  # a sample may be too small for any plan, and that may be hard to show
+                found = None
+                with effort.at_most(_SAMPLE_WORK):
+                    found = planner._search_ground(goal, False, effort)
             if found and optimal:
                 found = planner._search_ground(goal, True, effort)
+            if not found and planner._is_unreached(goal):
+                return None
             needed = symmetry.size_for(found.task.actions, found.actions, optimal) if found else 2 * size
             if found and needed <= size:
                 return found._replace(doubtful=True)

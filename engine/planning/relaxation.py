@@ -98,7 +98,7 @@ class Relaxation:
         """The units of a relaxed plan, last first, as in FF. None if the goal cannot be reached even so."""
         goal, ready, added, idle = self.goal, self._ready, self.added, self.useful ^ self.useful & banned
         missing, new = self.needed & ~state, 0
-        layers = []
+        layers: list[tuple[int, int]] = []
         while missing & goal:
             units = ready(idle, missing, new) if layers else self.enabled(state) & idle
             self.work += self.layer_work // 2

@@ -1,14 +1,12 @@
 """Numbers that steps move only one way, or never past some value. They show where an endless search is in vain."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import reduce
 from typing import NamedTuple
 
-from ...kb.clauses import TRUE, conjoin, conjuncts, negate, outer_variables
-from ...kb.errors import EvaluationError
+from ...kb.clauses import TRUE, conjoin, conjuncts, negate
 from ...kb.syntax.writer import write
-from ...kb.terms import Row, Struct, Term, Var, args_of, is_number, key_of
+from ...kb.terms import Row, Struct, Term, Var, args_of, is_number, key_of, variables
 from ...kb.unify import canonical, match, rename
 from ..base import Base
 from ..constraints import bounds, feasible, is_arithmetic
@@ -107,14 +105,12 @@ class Trends:
 
     def _ranges(self, goal: Term) -> Iterator[Term]:
         """Of a static goal. One with no answers gives a contradiction."""
-        with suppress(EvaluationError):  # it needs inputs
-            if (query := self._base.query(goal)).is_vast:
-                return
-            if not (rows := query.rows()):
-                yield Struct("<", (0, 0))
-            for variable, column in zip(outer_variables(goal), zip(*rows)):
-                if values := _numbers(column):
-                    yield from (Struct(">=", (variable, min(values))), Struct("=<", (variable, max(values))))
+        rows = self._dependence.answers(goal, outputs := variables(goal))
+        if rows == []:
+            yield Struct("<", (0, 0))
+        for variable, column in zip(outputs, zip(*rows or ())):
+            if values := _numbers(column):
+                yield from (Struct(">=", (variable, min(values))), Struct("=<", (variable, max(values))))
 
 
 def _last(atom: Term) -> Term:

@@ -71,7 +71,7 @@ class Names:
                     table.record(*_read_entry(item, section in ("predicates", "functions"), statement.source))
         self._stated = {section: len(table.originals) for section, table in self._tables.items()}
 
-    def statement(self, subject: Term, source: Source) -> Statement:
+    def statement(self, subject: Term, source: Source | None) -> Statement:
         """A statement of the names that no statement has yet."""
         sections = {}
         for section, table in self._tables.items():

@@ -118,7 +118,7 @@ SHELF = """operator pour(A, B) pre: full(A), jar(B, W), W < 5, not full(B), not 
     [
         ("stored(J)", True),
         ("stored(j17)", True),
-        ("full(J), full(K), J \\= K", True),
+        ("full(j3), shut(K), not full(K)", True),
         ("noisy(J), not full(urn)", True),
         ("stored(J), not (jar(K, _), shut(K), K \\= J)", True),
         ("stored(urn)", True),
@@ -130,11 +130,18 @@ def test_a_sample_of_like_objects_gives_the_plan_of_the_whole(goal, sampled, mon
     kb = base(SHELF + " ".join(f"jar(j{number}, {number % 10})." for number in range(50)))
     whole = kb.plan(goal, optimal=True).to_json()
     monkeypatch.setattr(planner, "_MANY_FACTS", 0)
-    monkeypatch.setattr(planner, "_WORTHWHILE", 1)
+    monkeypatch.setattr(symmetry, "_WORTHWHILE", 1)
     samples = counted_calls(monkeypatch, symmetry.Symmetry, "sample")
     assert kb.plan(goal, optimal=True).to_json() == whole
     assert bool(samples) == sampled
     assert whole["plan"] is None or kb.validate(goal, plan=kb.plan(goal))
+
+
+@pytest.mark.parametrize("goal, cost", [("stored(j1)", 2), ("stored(J), rattled", 3), ("shut(urn)", None)])
+def test_without_a_ground_task_merged_objects_guide_the_search(goal, cost):
+    kb = base(SHELF + "never aggregate_all(count, shut(_), 3).")
+    kb.add_rows("jar", [(f"j{number}", number % 10) for number in range(60)])
+    assert kb.plan(goal, optimal=True, effort=0.1).cost == cost
 
 
 def test_thousands_of_like_objects_need_little_search_unless_the_goal_is_about_them_all():

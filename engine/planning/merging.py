@@ -1,0 +1,112 @@
+"""A heuristic for a task that cannot be grounded: landmark cuts in a small one, where similar objects are one."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from decimal import Decimal
+from functools import cache
+
+from ...kb.clauses import Clause, conjoin, conjuncts
+from ...kb.operators import Effect, Operator
+from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of, standard_order, struct, variables
+from ..rules.builtins.arithmetic import Exact
+from .cuts import LandmarkCut, whole_costs
+from .dependence import Dependence
+from .effort import Effort
+from .facts import BEYOND
+from .grounding import Grounding
+from .reachability import Reachability
+from .tables import TabledTask
+from .task import Task
+
+_OTHER = "$other"  # every compound term, and every value that is worked out
+_THING = "$thing"
+
+
+class MergedTask:
+    """Objects that are not named merge if they stand in the same places. Deletes and negations are left out.
+
+    Every plan of the real task is then one here too, so no estimate is too high. Unless `priced`, it counts steps.
+    """
+
+    def __init__(self, task: TabledTask, priced: bool, effort: Effort) -> None:
+        self._tables, self._priced, self._effort = task.tables, priced, effort
+        self._images = _images(task)
+        self._counts = Counter([struct(key[0], *self._row(row)) for key, rows in task.tables.items() for row in rows])
+        things = [Struct(_THING, (image,)) for image in {_OTHER, *self._images.values()}]
+        rules = [Clause(head := self._atom(rule.head), self._body(rule.body, head)) for rule in task.rules]
+        base, goal = task.base_with([*self._counts, *things], rules), self._body(task.goals[0])
+        operators = [self._operator(number, operator) for number, operator in enumerate(task.operators)]
+        grounding = Grounding(Reachability(base, Dependence(base, operators, [goal])), base.store)
+        self._numbers, self._initial = grounding.facts.numbers, grounding.initial
+        wanted = grounding.condition(goal)
+        ground = Task(grounding.facts, grounding.actions, self._initial, (BEYOND,) if wanted is None else wanted, ())
+        costs, self._unit = whole_costs(ground)
+        self._cuts = LandmarkCut(ground, costs)
+        self._estimate = cache(self._cut_total)
+
+    def estimate(self, flipped: Iterable[Term]) -> Exact | None:
+        """Of the state that differs from the present in these facts. None if the goal is out of its reach."""
+        counts: dict[Term, int] = {}
+        for fact in flipped:
+            if key_of(fact) in self._numbers:
+                image, lost = self._atom(fact), args_of(fact) in self._tables[key_of(fact)]
+                counts[image] = counts.get(image, self._counts[image]) + (-1 if lost else 1)
+        state = self._initial
+        for image, count in counts.items():
+            bit = 1 << self._numbers[key_of(image)][args_of(image)]
+            state = state | bit if count else state & ~bit
+        return self._estimate(state)
+
+    def _cut_total(self, state: int) -> Exact | None:
+        cutting, ended, landmarks = self._cuts.landmarks(state, []), False, None
+        while not ended:
+            _, ended, landmarks = self._effort.turn(cutting)
+        return None if landmarks is None else Decimal(sum(each.cost for each in landmarks)) / self._unit
+
+    def _operator(self, number: int, operator: Operator) -> Operator:
+        adding = [effect for effect in operator.effects if effect.kind != "del" and key_of(effect.atom) in self._tables]
+        effects = [
+            Effect("add", atom := self._atom(effect.atom), self._body(effect.condition, atom, operator.scope))
+            for effect in adding
+        ]
+        mentioned = variables(*[term for _, *terms in effects for term in terms])
+        head = struct(f"step{number}", *[variable for variable in mentioned if variable in operator.scope])
+        conditions = tuple(conjuncts(self._body(operator.precondition, head)))
+        cost = 1 if not self._priced else operator.cost if is_ground(operator.cost) else 0
+        return replace(operator, head=head, preconditions=conditions, effects=tuple(effects), cost=cost)
+
+    def _body(self, goal: Term, head: Term = "", bound: Iterable[Var] = ()) -> Term:
+        """What is left of a goal. A variable of the head that it may no longer bind ranges over everything."""
+        things: list[Term] = [Struct(_THING, (each,)) for each in variables(head) if each not in bound]
+        parts = []
+        for part in conjuncts(goal):
+            match part:
+                case Struct(";", (left, right)):
+                    parts.append(Struct(";", (self._body(left), self._body(right))))
+                case Struct("->", sides):
+                    parts += conjuncts(self._body(conjoin(sides)))
+                case _ if key_of(part) in self._tables:
+                    parts.append(self._atom(part))
+        return conjoin([*parts, *things])
+
+    def _atom(self, atom: Term) -> Term:
+        return struct(key_of(atom)[0], *self._row(args_of(atom)))
+
+    def _row(self, row: Row) -> list[Term]:
+        return [term if type(term) is Var else self._images.get(term, _OTHER) for term in row]
+
+
+def _images(task: TabledTask) -> dict[Term, Term]:
+    """For each object, the first in standard order of those that it is merged with."""
+    places = defaultdict(set)
+    for key, rows in task.tables.items():
+        for row in rows:
+            named = tuple([term if term in task.named else None for term in row])
+            for place, term in enumerate(row):
+                places[term].add((key, place, named))
+    images = {thing: thing for thing in task.named if task.is_object(thing)}
+    firsts: dict[frozenset[object], Term] = {}
+    for thing in sorted(filter(task.is_object, places.keys() - task.named), key=standard_order):
+        images[thing] = firsts.setdefault(frozenset(places[thing]), thing)
+    return images
