@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 from ..kb.clauses import outer_variables
 from ..kb.errors import KBError, Source
 from ..kb.formats.export import all_ground, facts_text, json_objects, spreadsheet_text, term_texts
+from ..kb.limits import deep_recursion
 from ..kb.syntax.writer import Writer, write
 from ..kb.terms import Row, Struct, Term, Var, is_ground, key_of, variables
 from ..kb.unify import substitute
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 Answer = dict[str, Any]
 
-EXPORT_HEADING = "% Answers written by kbshell"
+ANSWERS_HEADING, RULE_HEADING = "% Answers written by kbshell", "% Rule written by kbshell"
 _PREVIEW_ROWS = 50
 _COLUMN_SORT_ROWS = 50_000  # from here, sorting with numpy repays importing it
 
@@ -144,15 +145,16 @@ class Answers(Result):
 
     def json_text(self) -> str:
         """`to_json` as text, without a dictionary for each answer."""
-        return f'{{"answers": [{self._json_objects(", ")}], "complete": {str(self.complete).lower()}}}'
+        with deep_recursion:
+            return f'{{"answers": [{self._json_objects(", ")}], "complete": {str(self.complete).lower()}}}'
 
-    def _json_objects(self, between: str) -> str:
-        return json_objects(self.names, self.columns, between) if self.names else "{}" * len(self)
+    def _json_objects(self, between: str, literals: bool = False) -> str:
+        return json_objects(self.names, self.columns, between, literals) if self.names else "{}" * len(self)
 
-    def export(self, suffix: str) -> str | None:
+    def own_format(self, suffix: str) -> str | None:
         """The answers as a file that loads again, if that suffix names such a format."""
         if suffix == ".jsonl":
-            return self._json_objects("\n") + "\n" * self.found
+            return self._json_objects("\n", literals=True) + "\n" * self.found
         if suffix == ".kb":
             return self._facts()
         header, columns = (self.names, self.columns) if self.names else (["holds"], [[str(self.found).lower()]])
@@ -162,7 +164,7 @@ class Answers(Result):
         """Instances of the goal if it is one call whose variables are all shown, and else facts named `answer`."""
         goal, outputs, parameters = self._question or Question("answer", ())
         goal = substitute(goal, dict(zip(parameters, self._given)))
-        heading = f"{EXPORT_HEADING} to: {write(goal)}\n"
+        heading = f"{ANSWERS_HEADING} to: {write(goal)}\n"
         is_call = self._question and key_of(goal) not in CONTROL and not in_library(key_of(goal))
         if not is_call or len(variables(goal)) > len(outputs):
             return heading + (facts_text("answer", self.columns) if self.names else "answer.\n" * len(self))

@@ -15,6 +15,7 @@ from .changes import Callback, Changed, Watch
 from .rules.analysis.program import in_library
 from .rules.query import Query
 from .rules.validation import check_head
+from .slips import singletons, unquoted_dates
 
 
 def matching(base: Base, pattern: Term, source: Source | None = None) -> list[Clause]:
@@ -47,7 +48,9 @@ def change_of(base: Base, add: Sequence[Term], remove: Sequence[Term], source: S
     counts = Counter(clause.key for clause in set(removed) if not is_fact(clause))
     emptied = [key for key, count in counts.items() if count == len(base.store.rules(key))]
     known = [Statement("relation", indicator(key), source=source) for key in emptied if not in_library(key)]
-    return Change([clause_of(term, source) for term in add], removed, declare=known)
+    added = [clause_of(term, source) for term in add]
+    base.warnings += [*unquoted_dates(added), *(problem for clause in added for problem in singletons(clause))]
+    return Change(added, removed, declare=known)
 
 
 def change(base: Base, add: Sequence[Term] = (), remove: Sequence[Term] = (), source: Source | None = None) -> Changed:

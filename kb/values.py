@@ -8,6 +8,7 @@ from .limits import MAX_NESTING
 from .terms import CONS, NIL, Struct, Term, Var, make_list, number, split_list, struct, subterms
 
 NULL = "null"
+JSON_LITERALS = {NULL: None, "true": True, "false": False}
 
 
 def from_python(value: Any, depth: int = 0) -> Term:
@@ -92,13 +93,14 @@ def to_python(term: Term) -> Any:
     return term
 
 
-def to_json(term: Term) -> Any:
+def to_json(term: Term, literals: bool = False) -> Any:
+    """With `literals`, the atoms `null`, `true` and `false` are JSON's own, and not strings."""
     if type(term) is Var:
         return {"var": term.name}
     if type(term) is not Struct:
-        return term
+        return JSON_LITERALS.get(term, term) if literals and type(term) is str else term
     term.check_size()
     items, tail = split_list(term)
     if tail is NIL:
-        return [to_json(item) for item in items]
-    return {"functor": term.name, "args": [to_json(arg) for arg in term.args]}
+        return [to_json(item, literals) for item in items]
+    return {"functor": term.name, "args": [to_json(arg, literals) for arg in term.args]}

@@ -11,7 +11,7 @@ from ..engine.report.result import Result
 from ..engine.report.text import Layout, unpainted
 from ..kb.errors import KBError, Source
 from .render.diagnostics import error_lines, warning_lines
-from .render.json import error_json, result_json
+from .render.json import error_json
 from .runner import PROMPT, Runner
 
 _CODES = {"heading": "1", "good": "32", "bad": "31", "dim": "2", "warning": "33", "link": "36"}
@@ -55,7 +55,7 @@ class Output:
 
     def result(self, result: Result) -> None:
         with self._runner.working():
-            lines = [result_json(result)] if self.as_json else layout_for(sys.stdout).lines(result.report())
+            lines = [result.json_text()] if self.as_json else layout_for(sys.stdout).lines(result.report())
         self.warnings()
         write_lines(lines, sys.stdout)
 

@@ -51,6 +51,13 @@ def one_term(text: str | Term, parameters: dict[str, object]) -> Term:
     return rename(substitute(term, dict(zip(variables, map(from_python, parameters.values())))))
 
 
+def flag(name: str, value: object) -> bool:
+    """An option that is on or off. The text "false" would otherwise count as true."""
+    if value not in (True, False):
+        raise KBError(f"`{name}` takes `True` or `False`, not `{value!r}`")
+    return bool(value)
+
+
 def template(text: str | Term, parameters: tuple[str, ...]) -> tuple[Term, list[Var]]:
     """The term, and the variable that each parameter names."""
     variables: dict[str, Var] = {}

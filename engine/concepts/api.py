@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ...kb.clauses import Statement
 from ...kb.store import Edit
 from ...kb.terms import Term, make_list
-from ..api.facade import Arguments, Facade, one_term
+from ..api.facade import Arguments, Facade, flag, one_term
 from ..base import Base
 from ..planning.api import Steps, read_steps
 
@@ -31,7 +31,7 @@ class Formulating(Facade):
         wanted = None if goal is None else arguments.term(goal)
         given = None if plan is None else read_steps(self.base, plan, arguments)
         arguments.check_used()
-        return preconditions(self.base, wanted, given, steps)
+        return preconditions(self.base, wanted, given, flag("steps", steps))
 
     def generalize(self, goal: str, **parameters: object) -> "Generalization":
         """The general rule that the goal's proof shows. The result is false if the goal does not hold."""

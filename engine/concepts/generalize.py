@@ -10,7 +10,7 @@ from ...kb.syntax.lexer import is_variable_name
 from ...kb.syntax.writer import write, write_all, write_clause
 from ...kb.terms import Term, Var, args_of, indicated_key, key_of, struct, variables
 from ...kb.unify import match, resolve, substitute
-from ..answers import EXPORT_HEADING
+from ..answers import RULE_HEADING
 from ..base import Base
 from ..explain.prover import prove
 from ..report.model import Block, Node
@@ -49,8 +49,8 @@ class Generalization(Result):
         head, *conditions = write_all([self.head, *(self.conditions or [])])
         return {"head": head, "conditions": conditions, "rule": self.rule}
 
-    def export(self, suffix: str) -> str | None:
-        return f"{EXPORT_HEADING}\n{self.rule or ''}\n" if suffix in (".kb", ".pl") else None
+    def own_format(self, suffix: str) -> str | None:
+        return f"{RULE_HEADING} from: {write(self.example)}\n{self.rule or ''}\n" if suffix in (".kb", ".pl") else None
 
 
 def generalize(base: Base, goal: Term, source: Source | None = None) -> Generalization:

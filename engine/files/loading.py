@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ...kb.change import Change
-from ...kb.clauses import Statement, items_of
+from ...kb.clauses import TRUE, Statement, items_of
 from ...kb.errors import KBError, ReadError, Source
 from ...kb.formats import saved
 from ...kb.formats.files import read_text
@@ -17,6 +17,7 @@ from ...kb.syntax.reader import read_program
 from ...kb.terms import Term
 from ..base import Base
 from ..changes import Changed
+from ..slips import singletons, unquoted_dates
 from .session import Origins, session
 from .tables import check_declaration, load_table
 
@@ -122,6 +123,7 @@ class Load:
             change = read_pddl(pddl, base.store)
         change.extend(self._change)
         install(base, change)
+        base.warnings += unquoted_dates([*self._change.add, *self._change.declare])  # no plain fact can hold one
         origins.read.update(self.requests)
         session(base).checksums.update(self._checksums)
         for name in self._cut_short:
@@ -168,7 +170,10 @@ def _take_loads(change: Change) -> list[Statement]:
 
 def _tell(base: Base, change: Change) -> Changed:
     requests = [request for statement in _take_loads(change) for request in _requests(statement)]
-    return _load(base, requests, change) if requests else install(base, change)
+    changed = _load(base, requests, change) if requests else install(base, change)
+    base.warnings += unquoted_dates([*change.add, *change.declare])
+    base.warnings += [problem for clause in change.add if clause.body == TRUE for problem in singletons(clause)]
+    return changed
 
 
 def _load(base: Base, requests: list[Request], typed: Change) -> Changed:

@@ -11,7 +11,7 @@ from ...kb.formats.files import encoded, file_name, read_text, replace_file
 from ...kb.formats.sources import SUFFIXES
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Term
-from ..answers import EXPORT_HEADING
+from ..answers import ANSWERS_HEADING, RULE_HEADING
 from ..base import Base
 from ..report.model import Block, Node, counted
 from ..report.result import Result
@@ -88,7 +88,7 @@ def check_target(base: Base, file: Term, source: Source | None = None) -> Path:
         raise KBError(f"`{path}` is loaded, so writing this there would lose it; choose another name", source)
     if SUFFIXES.get(path.suffix.lower()) in ("program", "pddl", "sqlite"):
         text = _existing_text(path)
-        if text is None or (text and not text.startswith(EXPORT_HEADING)):
+        if text is None or (text and not text.startswith((ANSWERS_HEADING, RULE_HEADING))):
             raise KBError(f"`{path}` holds something other than answers; choose another name", source)
     if not os.path.isdir(path.parent):
         raise KBError(f"`{path}` cannot be written: there is no folder `{path.parent}`", source)

@@ -3,8 +3,13 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+from ...kb.errors import KBError
+from ...kb.formats.json_text import json_text
+from ...kb.limits import deep_recursion
 from .model import Block
 from .text import plain_lines
+
+GENERAL_FORMATS = (".txt", ".json", ".html", ".dot")
 
 
 class Result(ABC):
@@ -23,8 +28,22 @@ class Result(ABC):
         """False if the command found nothing, which is exit status 1."""
         return True
 
-    def export(self, suffix: str) -> str | None:
-        """The result in a file format of its own, if it has the one that this extension names."""
+    def json_text(self) -> str:
+        with deep_recursion:
+            value = self.to_json()
+        return json_text(value)
+
+    def export(self, suffix: str) -> str:
+        """The text that `to:` writes to a file with this extension."""
+        suffix = "." + str(suffix).lower().removeprefix(".")
+        with deep_recursion:
+            text = general_format(self, suffix) if suffix in GENERAL_FORMATS else self.own_format(suffix)
+        if text is None:
+            raise KBError(f"this result cannot be written as `{suffix}`; use one of {', '.join(GENERAL_FORMATS)}")
+        return text
+
+    def own_format(self, suffix: str) -> str | None:
+        """The result in a file format that only some results have, if this extension names one."""
         return None
 
     def __bool__(self) -> bool:
@@ -38,3 +57,16 @@ class Result(ABC):
         from .html import fragment
 
         return fragment(self.report())
+
+
+def general_format(result: Result, suffix: str, title: str = "kbshell") -> str:
+    """The result in one of the formats that every result has."""
+    if suffix == ".html":
+        from .html import page
+
+        return page(result.report(), title)
+    if suffix == ".dot":
+        from .dot import dot_lines
+
+        return "\n".join(dot_lines(result.report())) + "\n"
+    return f"{result.json_text() if suffix == '.json' else result}\n"

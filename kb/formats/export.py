@@ -12,7 +12,7 @@ from ..clauses import Clause
 from ..syntax.operators import INFIX, PREFIX
 from ..syntax.writer import write, write_clause, write_number, write_text
 from ..terms import CONS, Struct, Term, Var, is_ground
-from ..values import NULL, to_json
+from ..values import JSON_LITERALS, NULL, to_json
 from .json_text import json_text, safe_json
 from .texts import guarded, is_number
 
@@ -93,8 +93,9 @@ def _delimited_text(header: Sequence[str], columns: Columns, separator: str) -> 
     return "\n".join([separator.join(map(cell, header)), *map(separator.join, zip(*cells)), ""])
 
 
-def json_objects(keys: Sequence[str], columns: Columns, between: str) -> str:
-    """An object for each row. There is at least one column."""
+def json_objects(keys: Sequence[str], columns: Columns, between: str, literals: bool) -> str:
+    """An object for each row. There is at least one column. `literals` is as for `to_json`."""
+    text = (lambda atom: atom if atom in JSON_LITERALS else encode_basestring(atom)) if literals else encode_basestring
     pieces = [f"{', ' if i else '{'}{encode_basestring(key)}: " for i, key in enumerate(keys)]
-    cells = [_written(column, encode_basestring, lambda term: json_text(to_json(term)), None) for column in columns]
+    cells = [_written(column, text, lambda term: json_text(to_json(term, literals)), None) for column in columns]
     return safe_json(between.join(_filled([*pieces, "}"], cells)))

@@ -4,15 +4,12 @@ from dataclasses import replace
 
 from ...engine.base import Base
 from ...engine.files.saving import check_target, write_file
-from ...engine.report.result import Result
+from ...engine.report.result import GENERAL_FORMATS, Result, general_format
 from ...kb.clauses import Statement
-from ...kb.errors import KBError, Source
+from ...kb.errors import KBError, Source, located
 from ...kb.syntax.writer import write_statement
 from ...kb.terms import Term
-from .dot import dot_lines
-from .json import result_json
 
-_GENERAL = (".txt", ".json", ".html", ".dot")
 _SPECIAL = (".csv", ".tsv", ".jsonl", ".kb", ".plan")  # which only some results export
 _PLOTS = (".png", ".svg", ".pdf")
 
@@ -24,7 +21,7 @@ class Destination:
         self._base, self._source = base, source
         self._path = check_target(base, name, source)
         self._suffix = self._path.suffix.lower()
-        if self._suffix not in (known := (*_GENERAL, *_SPECIAL, *_PLOTS)):
+        if self._suffix not in (known := (*GENERAL_FORMATS, *_SPECIAL, *_PLOTS)):
             raise KBError(f"`{self._path.name}` names no format; end it in one of {', '.join(known)}", source)
 
     def write(self, result: Result, statement: Statement) -> None:
@@ -36,19 +33,8 @@ class Destination:
             write_file(self._base, str(self._path), self._text(result, statement), self._source)
 
     def _text(self, result: Result, statement: Statement) -> str:
-        if (own := result.export(self._suffix)) is not None:
-            return own
-        match self._suffix:
-            case ".txt":
-                return f"{result}\n"
-            case ".json":
-                return result_json(result) + "\n"
-            case ".html":
-                from ...engine.report.html import page
-
-                title = write_statement(replace(statement, word="") if statement.word == "query" else statement)
-                return page(result.report(), " ".join(title[:-1].split("\n    ")).strip())
-            case ".dot":
-                return "\n".join(dot_lines(result.report())) + "\n"
-        advice = f"use one of {', '.join(_GENERAL)}"
-        raise KBError(f"the result of this command cannot be written as `{self._suffix}`; {advice}", self._source)
+        if self._suffix in GENERAL_FORMATS:
+            title = write_statement(replace(statement, word="") if statement.word == "query" else statement)
+            return general_format(result, self._suffix, " ".join(title[:-1].split("\n    ")).strip())
+        with located(self._source):
+            return result.export(self._suffix) or Result.export(result, self._suffix)

@@ -1,18 +1,7 @@
-"""Results and errors as one line of JSON."""
+"""Errors as one line of JSON."""
 
-from ...engine.answers import Answers
-from ...engine.report.result import Result
 from ...kb.errors import KBError, NeverError
 from ...kb.formats.json_text import json_text
-from ...kb.limits import deep_recursion
-
-
-def result_json(result: Result) -> str:
-    with deep_recursion:
-        if isinstance(result, Answers):
-            return result.json_text()
-        value = result.to_json()
-    return json_text(value)
 
 
 def error_json(error: KBError) -> str:

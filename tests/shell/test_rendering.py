@@ -10,13 +10,12 @@ from html.parser import HTMLParser
 import pytest
 
 import kbshell
+from kbshell.engine.report.dot import dot_lines
 from kbshell.engine.report.html import page
 from kbshell.engine.report.listing import Listing
 from kbshell.engine.report.model import Node, Table, nodes_in
 from kbshell.engine.report.text import Layout, plain_lines
 from kbshell.engine.report.width import width
-from kbshell.shell.render.dot import dot_lines
-from kbshell.shell.render.json import result_json
 from kbshell.shell.repl.folding import Folding
 
 AWKWARD = '<b>"x" & \\N &amp; {0}</b>'
@@ -146,10 +145,10 @@ def test_json_holds_deep_values_and_long_integers():
     deep = value
     for _ in range(depth := 3 * sys.getrecursionlimit() + 20_000):
         deep = [deep]
-    assert result_json(Listing([], {"v": deep})) == f'{{"v": {"[" * depth}{json.dumps(value)}{"]" * depth}}}'
-    assert result_json(Listing([], {"n": -(10**99_999)})) == f'{{"n": -1{"0" * 99_999}}}'
+    assert Listing([], {"v": deep}).json_text() == f'{{"v": {"[" * depth}{json.dumps(value)}{"]" * depth}}}'
+    assert Listing([], {"n": -(10**99_999)}).json_text() == f'{{"n": -1{"0" * 99_999}}}'
 
 
 def test_an_answer_may_hold_a_long_integer_in_a_compound():
     answers = kbshell.KnowledgeBase().ask("_N is 10 ** 5000, X = [_N]")
-    assert result_json(answers) == f'{{"answers": [{{"X": [1{"0" * 5000}]}}], "complete": true}}'
+    assert answers.json_text() == f'{{"answers": [{{"X": [1{"0" * 5000}]}}], "complete": true}}'

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from ...engine.report.model import Block, Node, Table, nodes_in
-from ...engine.report.text import plain_lines
-from ...engine.report.width import visible, wrap
+from .model import Block, Node, Table, nodes_in
+from .text import plain_lines
+from .width import visible, wrap
 
 _LABEL_COLUMNS = 48
 _MAX_STRING = 2_000  # characters; Graphviz refuses a very long string, but joins short ones with `+`
