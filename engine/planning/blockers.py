@@ -12,9 +12,10 @@ from ...kb.terms import Struct, Term, Var, is_ground, key_of, variables
 from ...kb.unify import substitute, unify
 from ..base import Base
 from ..rules.analysis.lowering import CONTROL
-from .domain import operators
 from .effort import Effort
-from .planner import GroundPlan, Planner
+from .ground import GroundPlan
+from .planner import Planner
+from .reductions.trends import Trends
 from .steps import Failure, Simulation
 
 _TOTAL_WORK = 2_000_000
@@ -38,7 +39,7 @@ def find_blocker(base: Base, goal: Term, planner: Planner) -> Blocker:
     """The part of an unreachable goal that is at fault, and what keeps it out of reach."""
     effort, goals = Effort(base), conjuncts(goal)
     if planner.nevers:
-        careless = Planner(base, operators(base), goal)
+        careless = Planner(base, goal)
         with suppress(EvaluationError), effort.at_most(_TOTAL_WORK):
             if (found := careless.search(goal, False, effort)) is not None:
                 return _broken_never(base, goals, found.steps if isinstance(found, GroundPlan) else found)
@@ -89,8 +90,8 @@ class _Inquiry:
 
     def _trends(self, goals: list[Term]) -> list[str]:
         """The numbers that only move away from what these goals need."""
-        found = [trend for trend, _ in self._planner.trends.limits(goals)] if self._planner.dependence.inventive else []
-        return list(dict.fromkeys(map(str, found)))
+        limits = Trends(self._base, self._planner.dependence).limits(goals)
+        return list(dict.fromkeys([str(trend) for trend, _ in limits]))
 
     def _with_static_values(self, goals: list[Term]) -> list[Term] | None:
         """The other goals with values filled in, if one of them is static and has a single solution."""

@@ -21,9 +21,9 @@ from ..rules.builtins.arithmetic import Exact, exact
 from ..sorting import in_order
 from .dependence import Dependence, Ungroundable, connected
 from .effort import Effort
-from .merging import MergedTask
+from .reductions.merging import MergedTask
+from .reductions.tables import TabledTask
 from .steps import ClashError, Transition, transition
-from .tables import TabledTask
 
 _STATE_WORK = 60  # microseconds, roughly, to enter a state
 _STEP_WORK = 40  # and to work out one step

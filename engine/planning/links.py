@@ -7,8 +7,8 @@ from ...kb.clauses import negate
 from ...kb.terms import Term
 from ..base import Base
 from .bitsets import bitset, members
+from .search.task import Task
 from .steps import Transition
-from .task import Task
 
 
 class Link(NamedTuple):

@@ -14,10 +14,11 @@ from ..base import Base
 from ..report.model import Block, Node, counted, heading
 from ..report.result import Result
 from ..sorting import in_order
-from .domain import operators, stated_goal
+from .domain import stated_goal
 from .effort import Effort
+from .ground import GroundPlan
 from .links import Link, Role, causal_links, ground_roles, made_true, proof_leaves
-from .planner import GroundPlan, Planner
+from .planner import Planner
 from .steps import Simulation, Transition, attempt, total_cost
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ class Plan(Result):
             result |= _blocker_json(self.blocker)
         return result
 
-    def export(self, suffix: str) -> str | None:
+    def own_format(self, suffix: str) -> str | None:
         from ...kb.pddl.plans import write_plan
 
         if suffix != ".plan":
@@ -119,7 +120,7 @@ def find_plan(
         goal = stated_goal(base, source) if goal is None else goal
         base.check_query(goal, source)
         nevers = [statement.subject or "true" for statement in base.store.statements("never")]
-        planner = Planner(base, operators(base), goal, nevers, source)
+        planner = Planner(base, goal, nevers, source)
         found = planner.search(goal, optimal, Effort(base, effort))
         if found is None:
             from .blockers import find_blocker

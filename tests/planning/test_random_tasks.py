@@ -7,7 +7,7 @@ import pytest
 from pddl_checker import Problem, parse
 
 import kbshell
-from kbshell.engine.planning import greedy, mutexes
+from kbshell.engine.planning.search import greedy, mutexes
 
 OBJECTS = {"thing": ["t-1", "t-2", "s-1"], "special": ["s-1"], "place": ["here", "there"]}
 FLUENTS = {"is-on": ["thing"], "at": ["place"], "lit": [], "joined": ["place", "place"], "member": ["special", "place"]}

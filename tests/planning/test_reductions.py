@@ -6,7 +6,9 @@ import random
 import pytest
 
 import kbshell
-from kbshell.engine.planning import mutexes, planner, symmetry, task
+from kbshell.engine.planning import planner
+from kbshell.engine.planning.reductions import symmetry
+from kbshell.engine.planning.search import mutexes, task
 
 
 def base(text):

@@ -6,8 +6,8 @@ from math import inf
 from operator import and_
 from typing import NamedTuple
 
-from .bitsets import bitset, members
-from .effort import Effort
+from ..bitsets import bitset, members
+from ..effort import Effort
 from .task import Task
 
 _MAX_FACTS = 10_000

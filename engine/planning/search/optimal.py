@@ -6,10 +6,10 @@ from itertools import count
 from math import inf
 from typing import NamedTuple
 
-from ..rules.builtins.arithmetic import exact
-from .bitsets import members
+from ...rules.builtins.arithmetic import exact
+from ..bitsets import members
+from ..effort import Effort
 from .cuts import Landmark, LandmarkCut, whole_costs
-from .effort import Effort
 from .mutexes import prune, pruning_due
 from .task import DEAD, Paths, Search, Task
 

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from .effort import Effort
+from ..effort import Effort
 from .greedy import GreedySearch
 from .mutexes import prune, pruning_due
 from .task import Task

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import cache, reduce
 from operator import or_
 
-from .bitsets import Image, bitset, members, transposed, union_within
-from .facts import Facts
-from .grounding import Action
+from ..bitsets import Image, bitset, members, transposed, union_within
+from ..grounding.actions import Action
+from ..grounding.facts import Facts
 
 _SPARSE = 16  # units are tried one by one if that is this many times less work than a whole layer
 _CANDIDATES = 4  # achievers of a fact that are compared

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...kb.clauses import conjoin, conjuncts, keys_in, outer_variables
-from ...kb.operators import Effect, Operator
-from ...kb.terms import Key, Term, Var, key_of, struct, variables
-from .dependence import Dependence
+from ....kb.clauses import conjoin, conjuncts, keys_in, outer_variables
+from ....kb.operators import Effect, Operator
+from ....kb.terms import Key, Term, Var, key_of, struct, variables
+from ..dependence import Dependence
 
 
 def without_new_values(dependence: Dependence, goal: Term) -> tuple[list[Operator], Term]:

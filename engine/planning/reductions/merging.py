@@ -6,18 +6,18 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import cache
 
-from ...kb.clauses import Clause, conjoin, conjuncts
-from ...kb.operators import Effect, Operator
-from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of, standard_order, struct, variables
-from ..rules.builtins.arithmetic import Exact
-from .cuts import LandmarkCut, whole_costs
-from .dependence import Dependence
-from .effort import Effort
-from .facts import BEYOND
-from .grounding import Grounding
-from .reachability import Reachability
+from ....kb.clauses import Clause, conjoin, conjuncts
+from ....kb.operators import Effect, Operator
+from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of, standard_order, struct, variables
+from ...rules.builtins.arithmetic import Exact
+from ..dependence import Dependence
+from ..effort import Effort
+from ..grounding.actions import Grounding
+from ..grounding.facts import BEYOND
+from ..grounding.reachability import Reachability
+from ..search.cuts import LandmarkCut, whole_costs
+from ..search.task import Task
 from .tables import TabledTask
-from .task import Task
 
 _OTHER = "$other"  # every compound term, and every value that is worked out
 _THING = "$thing"
@@ -79,7 +79,7 @@ class MergedTask:
     def _body(self, goal: Term, head: Term = "", bound: Iterable[Var] = ()) -> Term:
         """What is left of a goal. A variable of the head that it may no longer bind ranges over everything."""
         things: list[Term] = [Struct(_THING, (each,)) for each in variables(head) if each not in bound]
-        parts = []
+        parts: list[Term] = []
         for part in conjuncts(goal):
             match part:
                 case Struct(";", (left, right)):

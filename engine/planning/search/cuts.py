@@ -4,8 +4,8 @@ from collections.abc import Generator
 from math import inf, lcm
 from typing import NamedTuple
 
-from ..rules.builtins.arithmetic import exact
-from .bitsets import bitset, members
+from ...rules.builtins.arithmetic import exact
+from ..bitsets import bitset, members
 from .task import Task
 
 

@@ -1,6 +1,6 @@
 """The landmark-count heuristic of Richter and Westphal: how many facts that every plan needs are still to come."""
 
-from .bitsets import Image, bitset, members
+from ..bitsets import Image, bitset, members
 from .task import DEAD, Paths, Task
 
 

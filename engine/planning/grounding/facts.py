@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
-from ...kb.clauses import negate
-from ...kb.terms import Key, Row, Term, struct
+from ....kb.clauses import negate
+from ....kb.terms import Key, Row, Term, struct
 
 Conjunction: TypeAlias = tuple[int, ...]  # all of these facts; the empty one is true, and None stands for false
 

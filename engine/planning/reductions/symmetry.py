@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import repeat
 from math import ceil, inf
 
-from ...kb.terms import Struct, Term, in_standard_order, struct, subterms
-from ..base import Base
-from .grounding import Action
+from ....kb.terms import Struct, Term, in_standard_order, struct, subterms
+from ...base import Base
+from ..grounding.actions import Action
 from .tables import TabledTask
 
 _WORTHWHILE = 3  # times as many objects as a sample would have

@@ -5,18 +5,18 @@ from itertools import repeat
 from operator import attrgetter
 from typing import NamedTuple
 
-from ...kb.clauses import TRUE
-from ...kb.errors import Source
-from ...kb.operators import Effect, Operator
-from ...kb.store import Store
-from ...kb.terms import Key, Row, Term, Var, args_of, is_ground, key_of, standard_order, variables
-from ...kb.unify import substitute
-from .bitsets import bitset
+from ....kb.clauses import TRUE
+from ....kb.errors import Source
+from ....kb.operators import Effect, Operator
+from ....kb.store import Store
+from ....kb.terms import Key, Row, Term, Var, args_of, is_ground, key_of, standard_order, variables
+from ....kb.unify import substitute
+from ..bitsets import bitset
+from ..dependence import Ungroundable
+from ..steps import clash_in, cost_of, fact_of, is_computed
 from .conditions import Condition, Instances
-from .dependence import Ungroundable
 from .facts import BEYOND, Conjunction
 from .reachability import MAX_ACTIONS, Reachability
-from .steps import clash_in, cost_of, fact_of, is_computed
 
 _MAX_BITS = 5_000_000_000  # actions times atoms, which is the size of the tables that the searches use
 

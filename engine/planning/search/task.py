@@ -4,9 +4,9 @@ from collections.abc import Generator, Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
-from .bitsets import bitset
-from .facts import Conjunction, Facts
-from .grounding import Action
+from ..bitsets import bitset
+from ..grounding.actions import Action
+from ..grounding.facts import Conjunction, Facts
 from .relaxation import Relaxation
 
 DEAD = -1  # in place of a state that breaks a `never`, or is known to lead nowhere

@@ -5,7 +5,7 @@ from heapq import heappop, heappush
 from itertools import cycle
 from typing import TypeAlias
 
-from .bitsets import bitset
+from ..bitsets import bitset
 from .landmarks import LandmarkCount
 from .task import DEAD, Paths, Search, Task
 

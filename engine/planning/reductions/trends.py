@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from ...kb.clauses import TRUE, conjoin, conjuncts, negate
-from ...kb.syntax.writer import write
-from ...kb.terms import Row, Struct, Term, Var, args_of, is_number, key_of, variables
-from ...kb.unify import canonical, match, rename
-from ..base import Base
-from ..constraints import bounds, feasible, is_arithmetic
-from ..rules.analysis.lowering import CONTROL
-from .dependence import Dependence, Way
-from .steps import is_computed
+from ....kb.clauses import TRUE, conjoin, conjuncts, negate
+from ....kb.syntax.writer import write
+from ....kb.terms import Row, Struct, Term, Var, args_of, is_number, key_of, variables
+from ....kb.unify import canonical, match, rename
+from ...base import Base
+from ...constraints import bounds, feasible, is_arithmetic
+from ...rules.analysis.lowering import CONTROL
+from ..dependence import Dependence, Way
+from ..steps import is_computed
 
 _MAX_GOALS = 200  # that are traced back to the ways of making them true
 

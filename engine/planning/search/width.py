@@ -5,7 +5,7 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple
 
-from .bitsets import Image, members, transposed
+from ..bitsets import Image, members, transposed
 from .task import Paths, Search, Task
 
 _ALL = 0  # in a novelty table, the key of all the facts seen; a fact's own key is its number plus 1

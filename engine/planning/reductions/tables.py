@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from ...kb.change import Change
-from ...kb.clauses import TRUE, Clause, Statement, conjoin, conjuncts, outer_variables
-from ...kb.operators import Operator
-from ...kb.terms import Key, Row, Struct, Term, Var, args_of, indicator, is_ground, key_of, struct, subterms, variables
-from ..base import Base
-from ..rules.builtins.arithmetic import COMPARISONS
-from .dependence import Dependence, Ungroundable, connected
+from ....kb.change import Change
+from ....kb.clauses import TRUE, Clause, Statement, conjoin, conjuncts, outer_variables
+from ....kb.operators import Operator
+from ....kb.terms import Key, Row, Struct, Term, Var, args_of, indicator, is_ground, key_of, struct, subterms, variables
+from ...base import Base
+from ...rules.builtins.arithmetic import COMPARISONS
+from ..dependence import Dependence, Ungroundable, connected
 
 _CONNECTIVES = {(",", 2), (";", 2), ("->", 2), ("not", 1), ("forall", 2)}
 _EQUALITIES = {("=", 2), ("\\=", 2), ("==", 2), ("\\==", 2), ("dif", 2), ("true", 0), ("fail", 0), ("false", 0)}

@@ -9,15 +9,15 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
-from ...kb.clauses import Clause, conjoin, conjuncts, negate, outer_variables
-from ...kb.errors import Source
-from ...kb.store import Store
-from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, variables
-from ...kb.unify import substitute
-from ..base import Base
-from ..rules.query import Query
-from ..sorting import in_order
-from .dependence import Dependence, Ungroundable
+from ....kb.clauses import Clause, conjoin, conjuncts, negate, outer_variables
+from ....kb.errors import Source
+from ....kb.store import Store
+from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, variables
+from ....kb.unify import substitute
+from ...base import Base
+from ...rules.query import Query
+from ...sorting import in_order
+from ..dependence import Dependence, Ungroundable
 from .facts import Axiom, Conjunction, Facts, all_of
 
 
