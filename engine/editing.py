@@ -12,6 +12,7 @@ from ..kb.terms import Term, Var, indicator
 from ..kb.unify import match
 from .base import Base
 from .changes import Callback, Changed, Watch
+from .files.session import session
 from .rules.analysis.program import in_library
 from .rules.query import Query
 from .rules.validation import check_head
@@ -55,7 +56,9 @@ def change_of(base: Base, add: Sequence[Term], remove: Sequence[Term], source: S
 
 def change(base: Base, add: Sequence[Term] = (), remove: Sequence[Term] = (), source: Source | None = None) -> Changed:
     with base:
-        return base.apply(change_of(base, add, remove, source))
+        changed = base.apply(change_of(base, add, remove, source))
+        session(base).note_patterns(remove, changed.edits[0])
+        return changed
 
 
 def watch(base: Base, goal: Term, callback: Callback | None = None, source: Source | None = None) -> Watch:

@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ..kb.clauses import Clause, Statement, atoms_in
-from ..kb.errors import Source, did_you_mean
-from ..kb.terms import Struct, Term, Var, key_of, occurrences, subterms
-from .base import Problem
+from ..kb.errors import KBError, Source, did_you_mean
+from ..kb.syntax.writer import write
+from ..kb.terms import Key, Struct, Term, Var, key_of, occurrences, subterms
+from .base import Base, Problem
+from .concepts.context import RECOGNIZED
+from .decisions.predicates import OF_ANY_MODEL, RELATIONS
 
 
 def singletons(rule: Clause) -> Iterator[Problem]:
@@ -32,6 +35,31 @@ def unquoted_dates(items: Iterable[Clause | Statement]) -> Iterator[Problem]:
         if kind not in seen and (problem := _unquoted_date(parts, item.source)):
             seen.add(kind)
             yield problem
+
+
+def in_query(base: Base, goal: Term, source: Source | None = None) -> Iterator[Problem]:
+    """An unquoted date, and each name of a concept, abstraction or model that there is not."""
+    yield from unquoted_dates([Statement("query", goal, source=source)])
+    for atom, _ in atoms_in(goal):
+        if type(atom) is Struct and atom.args and type(name := atom.args[0]) is str:
+            try:
+                _look_up(base, key_of(atom), name)
+            except KBError as error:
+                yield Problem(error.message, source)
+
+
+def _look_up(base: Base, key: Key, name: str) -> None:
+    if key == RECOGNIZED and key not in base.store.relations and all(rule.owner for rule in base.store.rules(key)):
+        concepts = [str(each.subject) for each in base.store.statements("concept")]
+        if concepts and name not in concepts:
+            advice = did_you_mean(name, concepts) or "; `show concepts` lists them"
+            raise KBError(f"there is no concept `{write(name)}`{advice}")
+    elif key in RELATIONS and base.kind_of(key) == "computed":
+        from .decisions.catalog import catalog
+
+        known = catalog(base)
+        if name not in known.recipes:
+            (known.model if key[0] in OF_ANY_MODEL else known.abstraction)(name)
 
 
 def _unquoted_date(parts: list[Term], source: Source | None) -> Problem | None:

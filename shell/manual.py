@@ -97,7 +97,10 @@ def index() -> Listing:
 
 
 def page(word: Term, source: Source | None) -> Listing:
+    word = "query" if write(word) == _TITLES["query"] else word
     if not isinstance(word, str) or word not in PAGES:
+        if owners := [f"`help {_TITLES.get(name, name)}`" for name, each in PAGES.items() if word in each.keys]:
+            raise KBError(f"`{word}:` is a section; see {' or '.join(owners)}", source)
         advice = did_you_mean(write(word), PAGES) or "; `help` lists the commands, and `show NAME` shows a predicate"
         raise KBError(f"there is no help on `{write(word)}`{advice}", source)
     usage, summary, keys, example = PAGES[word]

@@ -1,5 +1,6 @@
 """Reading and running commands on one knowledge base, for the command line and the prompt alike."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -28,6 +29,7 @@ VOCABULARY = {word: [*keys, "to"] for word, keys in STATEMENTS.items()} | {
 }
 
 _DIRECTIVE = ":-"  # the word given to one, whose subject is its text
+_HELP_ON_SECTION = re.compile(r"\A(\s*help\s+\w+):(?=[\s.]*\Z)")  # `help to:`, as the index lists it
 
 # What people type from habit. Each counts only while no predicate has its name.
 _HABITS = {"exit": "quit", "halt": "quit", "listing": "show", "consult": "load", "assertz": "assert"}
@@ -75,7 +77,7 @@ class Runner:
         if entry.text.lstrip().startswith(":-"):
             return Statement(_DIRECTIVE, "\n" * (entry.line - 1) + entry.text)
         try:
-            statement = read_command(entry.text, VOCABULARY, self.origin)
+            statement = read_command(_HELP_ON_SECTION.sub(r"\1", entry.text), VOCABULARY, self.origin)
         except ReadError as error:
             error = _unknown_command(entry.text, error) or error
             raise ReadError(error.message, _placed(error.source, entry)) from None

@@ -11,7 +11,7 @@ from ...kb.syntax.reader import read_term
 from ...kb.terms import Struct, Term, Var
 from ...kb.unify import rename, substitute
 from ...kb.values import from_python
-from ..base import Base
+from ..base import Base, Problem
 from ..files.session import session
 from .functions import Calls
 
@@ -101,5 +101,10 @@ class Facade:
                 problems = list(base.warnings)
             finally:
                 base.warnings.clear()
-        for message, source in problems:
-            warnings.warn(f"{source}: {message}" if source else message, KBWarning, stacklevel=4)
+        issue(problems, stacklevel=5)
+
+
+def issue(problems: Iterable[Problem], stacklevel: int) -> None:
+    """As Python's own warnings."""
+    for message, source in problems:
+        warnings.warn(f"{source}: {message}" if source else message, KBWarning, stacklevel=stacklevel)

@@ -1,13 +1,12 @@
 """The Python API: every command as a method."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
-from ...kb.change import Change
 from ...kb.errors import KBError
 from ...kb.formats.sources import wanted_instead
-from ...kb.terms import Struct
+from ...kb.terms import Struct, Term
 from ...kb.values import from_python
 from .. import derivation, editing
 from ..answers import Answers
@@ -22,7 +21,7 @@ from ..files.session import session
 from ..planning.api import Planning
 from ..report.result import Result
 from ..show.catalog import summary
-from .facade import Arguments, one_term
+from .facade import Arguments, flag, one_term
 from .functions import define_function
 from .prepared import Prepared, inputs
 
@@ -41,12 +40,12 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
     which is never parsed. A method that raises has changed nothing.
     """
 
-    def __init__(self, *files: File) -> None:
+    def __init__(self, *files: File, **options: object) -> None:
         super().__init__()
         self._prepared: dict[tuple[object, ...], Prepared] = {}
         if files:
             with self._changing() as base:
-                loading.start(base, list(map(_file_name, files)))
+                loading.start(base, list(map(_file_name, files)), _options(options))
 
     def __repr__(self) -> str:
         with self.base:
@@ -107,7 +106,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         with self._changing() as base:
             if isinstance(text, str) and not parameters:
                 return loading.tell(base, text)
-            return base.apply(Change.of([one_term(text, parameters)]))
+            return editing.change(base, [one_term(text, parameters)])
 
     def add_rows(self, name: str, rows: Any, /, repeats: Repeats | None = None) -> Changed:
         """Add a fact for each row of an iterable, a numpy array or a data frame."""
@@ -139,7 +138,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
     def undo(self) -> Changed:
         """Take back the last change."""
         with self._changing() as base:
-            return base.undo()
+            return loading.undo(base)
 
     def watch(self, goal: Text, callback: Callback | None = None, /, **parameters: object) -> Watch:
         """From now on, each change reports the goal's instances gained and lost, and calls `callback(gained, lost)`."""
@@ -179,6 +178,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         repeats: Repeats | None = None,
         header: bool | int | None = None,
         footer: int | None = None,
+        missing: str | None = None,
         separator: str | None = None,
         decimal: Literal[".", ","] | None = None,
         table: str | None = None,
@@ -187,26 +187,29 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
     ) -> Changed:
         """Load files, as one change. The options are those of the `load` statement."""
         given = {"name": name, "repeats": repeats, "header": header, "separator": separator, "decimal": decimal}
-        given |= {"footer": footer, "table": table, "utility": utility, "attribute": attribute}
-        options = {key: from_python(value) for key, value in given.items() if value is not None}
+        given |= {"footer": footer, "missing": missing, "table": table, "utility": utility, "attribute": attribute}
         with self._changing() as base:
-            return loading.load(base, list(map(_file_name, files)), options)
+            return loading.load(base, list(map(_file_name, files)), _options(given))
 
-    def reload(self) -> Changed:
-        """Read every loaded file afresh, and keep the changes that were made on top of them."""
+    def reload(self, *, force: bool = False) -> Changed:
+        """Read every loaded file afresh, and keep the changes made on top. Only `force` lets the two conflict."""
         with self._changing() as base:
-            return loading.reload(base)
+            return loading.reload(base, flag("force", force))
 
     def save(self, file: File | None = None, /, replace: bool = False) -> Saved:
         """Write the whole base. Without `replace`, only a saved base that nobody has changed is written over."""
         with self._changing() as base:
-            return saving.save(base, None if file is None else _file_name(file), replace)
+            return saving.save(base, None if file is None else _file_name(file), flag("replace", replace))
 
     @property
     def unsaved(self) -> bool:
         """Whether the base holds changes that no file has."""
         with self.base:
             return session(self.base).unsaved
+
+
+def _options(given: Mapping[str, object]) -> dict[str, Term]:
+    return {key: from_python(value) for key, value in given.items() if value is not None}
 
 
 def _file_name(file: File) -> str:

@@ -12,8 +12,9 @@ from ..answers import Answer, Answers, Question, ask, shown_variables
 from ..base import Base
 from ..report.model import Block
 from ..rules.shapes import shape_of
+from ..slips import in_query
 from ..sorting import in_order
-from .facade import template
+from .facade import issue, template
 
 _PATIENCE = 100_000  # steps of a growing recursion, after which its answers are streamed
 _FIRST_BATCH = 16
@@ -28,6 +29,7 @@ class Prepared:
         self._base, self._question = base, Question(goal, outputs, inputs)
         self._names = tuple(variable.name for variable in outputs)
         self._compile()
+        issue(in_query(base, goal), stacklevel=5)
 
     def _compile(self) -> None:
         base, (goal, outputs, inputs) = self._base, self._question

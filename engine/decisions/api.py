@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from ...kb.clauses import Statement
-from ...kb.terms import Struct, Term, make_list
+from ...kb.clauses import Statement, negate
+from ...kb.terms import Struct, Term, Var, list_items, make_list
 from ...kb.values import from_python
-from ..api.facade import Facade
+from ..api.facade import Arguments, Facade, flag
 from .derived import define_relations
+from .predicates import LIKELIHOOD
 
 if TYPE_CHECKING:
     from .decide import Decision
@@ -54,19 +55,31 @@ class Deciding(Facade):
         model: Term,
         /,
         *,
-        given: Mapping[Term, float] | None = None,
+        given: Mapping[Term, float] | Iterable[tuple[Term, float]] | str | None = None,
         evidence: Iterable[object] | Mapping[Term, bool] = (),
     ) -> "Decision":
-        """The best action. `evidence` lists the findings that are present, or maps each to whether it is."""
+        """The best action. `evidence` lists findings, or maps each to whether it is present.
+
+        Either section may also be one text, as the command writes it.
+        """
         from .decide import decide
 
-        beliefs: list[Term] | None = None
-        if given is not None:
-            beliefs = [Struct("=", (from_python(state), from_python(p))) for state, p in given.items()]
-        findings = _values(evidence)
+        beliefs = None if given is None else _beliefs(given)
         if isinstance(evidence, Mapping):
-            findings = [each if seen else Struct("not", (each,)) for each, seen in zip(findings, evidence.values())]
+            findings = [
+                from_python(f) if flag("evidence", seen) else negate(from_python(f)) for f, seen in evidence.items()
+            ]
+        else:
+            findings = [finding for item in _values(evidence) for finding in self._findings(item)]
         return decide(self.base, from_python(model), beliefs, findings)
+
+    def _findings(self, item: Term) -> list[Term]:
+        """Text that is no finding's own name may be `not FINDING`, or a list."""
+        if isinstance(item, str) and item.startswith(("not ", "[")):
+            with self.base as base:
+                if not base.holds(Struct(LIKELIHOOD[0], (Var(), item, Var(), Var()))):
+                    return Arguments().items(item) if item[0] == "[" else [negate(item.removeprefix("not "))]
+        return [item]
 
     def sweep(self, abstraction: str, /, attribute: Term, *, steps: int | None = None) -> "Sweep":
         """How an abstraction's categories change as one attribute's weight goes from 0 to 1."""
@@ -76,5 +89,14 @@ class Deciding(Facade):
         return sweep(self.base, from_python(abstraction), from_python(attribute), count)
 
 
-def _values(items: Iterable[object]) -> list[Term]:
-    return [items] if isinstance(items, str) else [from_python(item) for item in items]
+def _values(items: object) -> list[Term]:
+    """Of several values, or of one alone."""
+    return list(map(from_python, items if isinstance(items, Iterable) and not isinstance(items, str) else [items]))
+
+
+def _beliefs(given: object) -> list[Term]:
+    """Each as `State = P`. What is no pair is left for `decide` to refuse."""
+    if isinstance(given, str):
+        return Arguments().items(given)
+    items = _values(given.items() if isinstance(given, Mapping) else given)
+    return [Struct("=", tuple(pair)) if len(pair := list_items(item) or ()) == 2 else item for item in items]

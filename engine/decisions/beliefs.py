@@ -14,6 +14,7 @@ from .decimals import difference
 from .model import Model, Names
 from .predicates import LIKELIHOOD
 from .reading import distribution, read_likelihoods
+from .wording import quoting
 
 
 def beliefs(known: Catalog, model: Model, given: Sequence[Term] | None, evidence: Sequence[Term]) -> Floats:
@@ -44,7 +45,7 @@ def _given(given: Sequence[Term], states: Names, every_state: Names, model: Term
     stated: dict[Term, float] = {}
     for item in given:
         if not (type(item) is Struct and item.name == "=" and len(item.args) == 2 and item.ground):
-            raise KBError(f"`given:` takes a list of `State = Probability`, not `{write(item)}`")
+            raise KBError(f"`given:` takes a list of `State = Probability`, not `{write(item)}`{quoting(item)}")
         state, chance = item.args[0], evaluate(item.args[1])
         every_state.place(state)
         if not 0 <= chance <= 1:
@@ -67,7 +68,7 @@ def _findings(evidence: Sequence[Term]) -> dict[Term, bool]:
             case finding:
                 present = True
         if not is_ground(finding):
-            raise KBError(f"`evidence:` takes findings without variables, not `{write(item)}`")
+            raise KBError(f"`evidence:` takes findings without variables, not `{write(item)}`{quoting(item)}")
         if findings.setdefault(finding, present) != present:
             raise KBError(f"`evidence:` has `{write(finding)}` both present and absent")
     return findings

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import TypeAlias, TypeVar
 
 from ...kb.clauses import conjoin
-from ...kb.errors import KBError, did_you_mean, located
+from ...kb.errors import KBError, located
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var
 from ..base import Base
@@ -16,6 +16,7 @@ from .model import Model
 from .predicates import ATTRIBUTE_UTILITY, MODEL_TABLES, RELATIONS
 from .reading import Table, model_names, read_model
 from .statements import Recipe, check_name_is_free, recipe_of, stored
+from .wording import suggestion
 
 _Made = TypeVar("_Made")
 _Revisions: TypeAlias = dict[Key, int] | None
@@ -78,7 +79,7 @@ class Catalog:
 
     def model(self, name: Term) -> Model:
         if (model := self.find(name)) is None:
-            advice = did_you_mean(write(name), map(write, self.names()))
+            advice = suggestion(name, self.names())
             advice = advice or f"; it needs `utility({write(name)}, Action, State, U)` or `attribute_utility/5`"
             raise KBError(f"there is no decision model `{write(name)}`{advice}")
         return model
@@ -88,7 +89,7 @@ class Catalog:
 
     def abstraction(self, name: Term) -> Abstraction:
         if name not in self.recipes:
-            advice = did_you_mean(write(name), map(write, self.recipes)) or "; `abstract MODEL name: NAME` makes one"
+            advice = suggestion(name, self.recipes) or "; `abstract MODEL name: NAME` makes one"
             raise KBError(f"there is no abstraction `{write(name)}`{advice}")
         recipe = self.recipes[name]
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kb.errors import KBError, did_you_mean
+from ...kb.errors import KBError
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Term
 from .arrays import Floats, Groups, Indexes
 from .decimals import slack, weighted_sum
+from .wording import suggestion
 
 
 class Names(list[Term]):
@@ -31,7 +32,7 @@ class Names(list[Term]):
         return self.places[term]
 
     def suggestion(self, term: Term) -> str:
-        return did_you_mean(write(term), map(write, self[:10_000]))
+        return suggestion(term, self[:10_000])
 
     def select(self, terms: Row | None) -> Indexes:
         """The places of some of them, or of all, in order."""

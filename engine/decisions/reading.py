@@ -6,7 +6,7 @@ from itertools import filterfalse
 import numpy as np
 
 from ...kb.columns.keys import group, sorted_distinct
-from ...kb.errors import KBError, did_you_mean
+from ...kb.errors import KBError
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var, args_of, in_standard_order, is_ground, standard_order
 from ...kb.unify import substitute
@@ -15,6 +15,7 @@ from .arrays import Floats, Indexes, allocate
 from .decimals import as_term, tidy
 from .model import Attributes, Model, Names, missing_cell
 from .predicates import ATTRIBUTE_UTILITY, LARGEST_NUMBER, LIKELIHOOD, PROBABILITY, UTILITY, WEIGHT
+from .wording import suggestion
 
 _SUM_SLACK = 1e-9
 _SPARSE_CELLS = 1_000_000  # a model with more missing cells than this, and than it has, is not laid out
@@ -157,7 +158,7 @@ def read_likelihoods(base: Base, model: Term, finding: Term, states: Names) -> F
     """The chance of a finding in each state, or NaN where none is given."""
     table = Table(base, LIKELIHOOD, model, finding)
     if not table:
-        advice = did_you_mean(write(finding), map(write, Table(base, LIKELIHOOD, model).names[0]))
+        advice = suggestion(finding, Table(base, LIKELIHOOD, model).names[0])
         raise KBError(f"`{write(model)}` has no `likelihood` for the finding `{write(finding)}`{advice}")
     table.check_probabilities()
     return table.grid(states)

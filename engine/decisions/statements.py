@@ -9,6 +9,7 @@ from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground
 from ..base import Base
 from .predicates import ATTRIBUTE_UTILITY, LARGEST_NUMBER, PROBABILITY, UTILITY
+from .wording import quoting
 
 CUTS = ("tolerance", "distance", "groups", "cost")
 WEIGHING = ("weighted", "expected_span")  # the metrics that weigh each state by its probability
@@ -59,7 +60,7 @@ def model_name(term: Term | None, source: Source | None = None) -> Term:
     if term is None:
         raise KBError("the name of a decision model is missing", source)
     if not is_ground(term):
-        raise KBError(f"`{write(term)}` holds a variable; name one decision model", source)
+        raise KBError(f"a decision model is named without variables, unlike `{write(term)}`{quoting(term)}", source)
     return term
 
 
@@ -92,7 +93,8 @@ def _subset(statement: Statement, key: str) -> Row | None:
         return None
     items = statement.items(key)
     if not items or not all(map(is_ground, items)):
-        raise KBError(f"`{key}:` takes a list of one or more {key}, without variables", statement.source)
+        advice = quoting(statement.sections[key])
+        raise KBError(f"`{key}:` takes a list of one or more {key}, without variables{advice}", statement.source)
     return tuple(items)
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from ...kb.errors import did_you_mean
 from ...kb.formats.export import spreadsheet_text
 from ...kb.syntax.writer import write
-from ...kb.terms import Row, Struct, Term
+from ...kb.terms import Row, Struct, Term, variables
 from ..report.model import Node, counted
 
 MAX_ROWS = 64  # of a table or a dendrogram; the paper's largest model has 60 states
@@ -19,6 +20,19 @@ def figure(value: float) -> str:
 def json_name(term: Term) -> Term:
     """A compound is written as text, so that it can be a key too."""
     return write(term) if type(term) is Struct else term
+
+
+def suggestion(term: Term, known: Iterable[Term]) -> str:
+    """What to append to a message about an unknown name. One that differs only in letter case comes first."""
+    names = list(known)
+    same = [name for name in names if str(name).casefold() == str(term).casefold()]
+    return f"; did you mean `{write(same[0])}`?" if same else did_you_mean(write(term), map(write, names))
+
+
+def quoting(term: Term) -> str:
+    """What to append to a message about a term that should have no variable."""
+    names = [variable.name for variable in variables(term) if not variable.name.startswith("_")]
+    return f"; a name with a capital is a variable unless it is quoted, as in `'{names[0]}'`" if names else ""
 
 
 def short_name(term: Term) -> str:

@@ -18,8 +18,9 @@ from ...kb.errors import KBError
 from ...kb.formats.files import replace_file
 from ...kb.formats.saved import item_texts
 from ...kb.formats.sources import Request
-from ...kb.store import Edit
+from ...kb.store import Edit, is_fact
 from ...kb.syntax.reader import read_program
+from ...kb.syntax.writer import write
 from ...kb.terms import Struct
 from ..base import Base
 from ..changes import Changed
@@ -99,7 +100,12 @@ class Journal:
             change = origins.overlay.change(self._base.store)
             change.extend(found.change())
             later = [requests for requests in found.loads if requests not in origins.loads]
-            changed = rebuild(self._base, origins.loads + later, change)
+            for clause in () if later else filter(is_fact, change.remove):
+                if not self._base.store.has_fact(clause.head):
+                    advice = "if it was edited, look for a second value"
+                    self._base.warn(f"`{write(clause.head)}` had been removed, and is no longer in the files; {advice}")
+                    break
+            changed = rebuild(self._base, origins.loads + later, change, force=True)
         if not self._failing:
             found.discard()
         return changed

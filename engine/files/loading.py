@@ -18,6 +18,7 @@ from ...kb.terms import Term
 from ..base import Base
 from ..changes import Changed
 from ..slips import singletons, unquoted_dates
+from .conflicts import check_conflicts
 from .session import Origins, session
 from .tables import check_declaration, load_table
 
@@ -30,10 +31,10 @@ _DECLARERS = {
 }
 
 
-def start(base: Base, files: Sequence[str]) -> Changed:
+def start(base: Base, files: Sequence[str], options: Mapping[str, Term] | None = None) -> Changed:
     """Load the files that a base begins with. `undo` does not reach back before them."""
     with base:
-        changed = load(base, files)
+        changed = load(base, files, options)
         session(base).forget_history()
         return changed
 
@@ -53,16 +54,27 @@ def declare(base: Base, statement: Statement) -> Changed:
     return _tell(base, Change(declare=[statement]))
 
 
-def reload(base: Base) -> Changed:
-    """Read every loaded file afresh, and keep the changes that were made on top of them."""
+def reload(base: Base, force: bool = False) -> Changed:
+    """Read every loaded file afresh, and keep the changes made on top of them. Only `force` lets the two conflict."""
     with base:
         origins = session(base).origins
-        return rebuild(base, origins.loads, origins.overlay.change(base.store), only_files=True)
+        return rebuild(base, origins.loads, origins.overlay.change(base.store), only_files=True, force=force)
 
 
-def rebuild(base: Base, loads: list[list[Request]], on_top: Change, only_files: bool = False) -> Changed:
+def undo(base: Base) -> Changed:
+    """Reading the files afresh removes and adds everything, so taking that back is counted by its net effect too."""
+    with base:
+        reread = session(base).origins.reread
+        if not (reread is not None and base.history and base.history[-1] is reread.edits):
+            return base.undo()
+        return replace(base.undo(), added=reread.removed, removed=reread.added, statements=reread.statements)
+
+
+def rebuild(
+    base: Base, loads: list[list[Request]], on_top: Change, only_files: bool = False, force: bool = False
+) -> Changed:
     """Replace all that the base holds with what these loads give, and then make a change."""
-    store, origins = base.store, Origins(loads)
+    store, origins = base.store, Origins(loads, headers=dict(session(base).origins.headers))
     for request in session(base).origins.read.values():
         if request.path.exists() and not request.path.is_file():
             raise KBError(f"`{request.name}` is a pipe, so it cannot be read again; `save` keeps what it gave")
@@ -73,7 +85,9 @@ def rebuild(base: Base, loads: list[list[Request]], on_top: Change, only_files: 
         base.apply(Change(remove=list(store.all_rules()), withdraw=store.statements(), drop=list(relations)))
         for step in steps:
             step.requests = {identity: latest.get(identity, each) for identity, each in step.requests.items()}
-            step.run(base, origins)
+            step.run(base, origins, latest)
+        if not force:
+            check_conflicts(store, on_top, session(base), relations, rules)
         origins.overlay.note(install(base, on_top).edits)
     facts_added = sum(_count_new(relation, relations.get(key)) for key, relation in store.relations.items())
     facts_kept = sum(map(len, store.relations.values())) - facts_added
@@ -81,6 +95,7 @@ def rebuild(base: Base, loads: list[list[Request]], on_top: Change, only_files: 
     changed.added = facts_added + len(rules_now - rules)
     changed.removed = sum(map(len, relations.values())) - facts_kept + len(rules - rules_now)
     changed.statements = len(statements ^ _statement_identities(store))
+    origins.reread = changed
     return changed
 
 
@@ -111,11 +126,15 @@ class Load:
         for request in requests:
             self._gather(request)
 
-    def run(self, base: Base, origins: Origins) -> None:
-        """Tables that the origins have read already are passed over."""
-        for identity, request in self.requests.items():
-            if request.is_table and identity not in origins.read:
-                load_table(base, request)
+    def run(self, base: Base, origins: Origins, others: Mapping[object, Request]) -> None:
+        """Tables that the origins have read already are passed over. One that `others` ask for alone is read so."""
+        singled_out = [each for each in others.values() if "table" in each.options]
+        for request in self.requests.values():
+            parts = [each for each in singled_out if each.is_part_of(request)]
+            for each in (request, *parts):
+                if each.is_table and each.identity not in origins.read:
+                    load_table(base, each, origins.headers, parts if each is request else ())
+                    origins.read[each.identity] = each
         change = Change()
         if pddl := [request.shown_path for request in self.requests.values() if request.format == "pddl"]:
             from ...kb.pddl.reader import read_pddl
@@ -182,19 +201,27 @@ def _load(base: Base, requests: list[Request], typed: Change) -> Changed:
         before = own.origins
         load, only_files = Load(requests), typed == Change()
         loads = before.loads if before.loads[-1:] == [requests] else [*before.loads, requests]
-        if any(request.is_table and identity in before.read for identity, request in load.requests.items()):
+        if any(_is_read(request, before) for request in load.requests.values() if request.is_table):
             # Its rows may be read differently this time, so they take the place of the earlier ones.
             on_top = before.overlay.change(base.store)
             names = {request.name for request in load.requests.values()}
-            on_top.remove = [each for each in on_top.remove if not (each.source and each.source.file in names)]
+            kept = [each for each in on_top.remove if not (each.source and each.source.file in names)]
+            if len(kept) < len(on_top.remove):
+                base.warn("this brings back rows that were removed or replaced here; `reload` would keep them out")
+            on_top.remove = kept
             on_top.extend(typed)
             return rebuild(base, loads, on_top, only_files)
-        origins = Origins(loads, dict(before.read), before.overlay.copy())
+        origins = Origins(loads, dict(before.read), before.overlay.copy(), headers=dict(before.headers))
         with own.loading(origins, only_files) as changed:
-            load.run(base, origins)
+            load.run(base, origins, load.requests)
             origins.overlay.follow_load(base.store)
             origins.overlay.note(install(base, typed).edits)
         return changed
+
+
+def _is_read(table: Request, origins: Origins) -> bool:
+    databases = origins.read.values() if table.format == "sqlite" else ()
+    return table.identity in origins.read or any(each.is_part_of(table) or table.is_part_of(each) for each in databases)
 
 
 def _rule_identities(store: Store) -> set[object]:

@@ -11,7 +11,7 @@ from ...kb.terms import Key, Row, struct
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 
-_PINNED = -1  # a stamp that no stored fact has, so that nothing cancels it
+PINNED = -1  # a stamp that no stored fact has, so that nothing cancels it
 
 
 @dataclass
@@ -92,7 +92,7 @@ class Overlay:
             went.statements.pop(statement.identity, None)
         # So that retracting it later holds whatever the files say, what came is also noted as having gone first.
         for key, rows in self.came.facts.items():
-            went.facts.setdefault(key, {}).update(dict.fromkeys(rows, _PINNED))
+            went.facts.setdefault(key, {}).update(dict.fromkeys(rows, PINNED))
         went.rules.update({identity: Clause(rule.head, rule.body) for identity, rule in self.came.rules.items()})
 
     def change(self, store: Store) -> Change:

@@ -5,13 +5,14 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...kb.formats.sources import Request
 from ...kb.store import Edit
+from ...kb.terms import Key, Row, Term, key_of
 from ..base import MAX_UNDO, Base
 from ..changes import Changed
 from .overlay import Overlay
@@ -23,6 +24,8 @@ class Origins:
     read: dict[object, Request] = field(default_factory=dict)  # every file that they led to, by identity
     overlay: Overlay = field(default_factory=Overlay)
     saved: Overlay = field(default_factory=Overlay)  # the overlay when a file last had all of it
+    headers: dict[object, list[str]] = field(default_factory=dict)  # of each table, in the order that it first had
+    reread: Changed | None = None  # the net effect of reading them all afresh, if that is how these came about
 
 
 class Session:
@@ -31,6 +34,7 @@ class Session:
     def __init__(self, base: Base) -> None:
         self.origins = Origins()
         self.checksums: dict[Path, str] = {}  # of saved bases, as they were last read or written here
+        self.patterns: dict[Key, dict[Row, Sequence[Term]]] = {}  # what each of the files' facts was retracted by
         self.save_listeners: list[Callable[[], None]] = []
         self._base = base
         self._last_saved: Path | None = None
@@ -61,6 +65,12 @@ class Session:
         """The request that read this file, by whatever name."""
         requests = self.origins.read.values() if os.path.exists(path) else ()
         return next((each for each in requests if os.path.exists(each.path) and path.samefile(each.path)), None)
+
+    def note_patterns(self, patterns: Sequence[Term], edit: Edit) -> None:
+        """Keep what a user asked to remove, so that `reload` can tell if a file has gained facts that match it."""
+        for key, delta in edit.facts.items():
+            gone, own = self.origins.overlay.went.facts.get(key, ()), tuple(p for p in patterns if key_of(p) == key)
+            self.patterns.setdefault(key, {}).update({row: own for row in delta.removed if row in gone})
 
     def mark_saved(self, path: Path, checksum: str) -> None:
         self._last_saved, self.checksums[path] = path, checksum

@@ -1,5 +1,6 @@
 """Tables become relations. A `relation` statement keeps what is known about each: its columns, and its repeats."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,8 +16,8 @@ from ..base import Base
 from ..rules.validation import check_head
 
 
-def load_table(base: Base, request: Request) -> None:
-    """Read a file that holds tables, and add their facts."""
+def load_table(base: Base, request: Request, headers: dict[object, list[str]], apart: Sequence[Request]) -> None:
+    """Add the facts of a file's tables, but for those that are loaded `apart`. `headers` keeps their first order."""
     options = {key: str(value) for key, value in request.options.items()}
     if "utility" in options:
         from ...kb.formats.delimited import read_delimited
@@ -32,7 +33,15 @@ def load_table(base: Base, request: Request) -> None:
         raise ReadError("there are several tables, so `name:` needs `table:`", Source(request.name))
     if len({(sheet.name, len(sheet.columns)) for sheet in sheets}) < len(sheets):
         raise ReadError("two tables would have one name; load each with `table:` and `name:`", Source(request.name))
-    for sheet in sheets:
+    left_out = {relation_name(str(each.options["table"])) for each in apart}
+    for sheet in [sheet for sheet in sheets if sheet.name not in left_out]:
+        if header := sheet.header:
+            place = request.path, sheet.key
+            sheet = _aligned(sheet, headers.get(place))
+            if sheet.header != header and not column_names(base, sheet.key):
+                kept = f"the columns of `{write_key(sheet.key)}` have moved, and are matched by name"
+                base.warn(f"{kept}; a new session will take them in the file's order", Source(request.name))
+            headers[place] = sheet.header or header
         sheet.name = options.get("name", sheet.name)
         add_sheet(base, sheet, options.get("repeats"))
 
@@ -65,7 +74,9 @@ def add_sheet(base: Base, sheet: Sheet, repeats: str | None, plain_facts: bool =
     check_head(struct(sheet.name, *[0] * len(sheet.columns)), source)
     earlier = base.store.declarations(sheet.key)
     sections = {key: value for statement in earlier for key, value in statement.sections.items()}
-    if _add_rows(base, _aligned(base, sheet), is_table=bool(sections)) and not (repeats or plain_facts):
+    if _add_rows(base, _aligned(sheet, column_names(base, sheet.key)), is_table=bool(sections)) and not (
+        repeats or plain_facts
+    ):
         sections["repeats"] = "unresolved"
     elif repeats == "merge":
         sections.pop("repeats", None)
@@ -85,13 +96,13 @@ def _add_rows(base: Base, sheet: Sheet, is_table: bool) -> bool:
     return was_empty or is_table or len(set(zip(*sheet.columns))) < len(sheet)
 
 
-def _aligned(base: Base, sheet: Sheet) -> Sheet:
-    """With its columns in the order of the relation's, if they have the same names."""
-    known = [name.casefold() for name in column_names(base, sheet.key) or ()]
+def _aligned(sheet: Sheet, names: list[str] | None) -> Sheet:
+    """With its columns in the order of these, if they have the same names."""
+    known = [name.casefold() for name in names or ()]
     own = [name.casefold() for name in sheet.header or ()]
     if known and sorted(known) == sorted(set(own)):
         columns = dict(zip(own, sheet.columns))
-        return replace(sheet, columns=[columns[name] for name in known])
+        return sheet if known == own else replace(sheet, columns=[columns[name] for name in known], header=names)
     if moved := [name for name, here in zip(known, own) if name != here and name in own]:
         message = f"the columns of `{write_key(sheet.key)}` are {', '.join(known)}, but `{moved[0]}` is elsewhere here"
         advice = "give the columns the same names, or the table another name"

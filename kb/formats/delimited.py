@@ -17,7 +17,15 @@ _TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totale|totaal):
 
 
 def read_delimited(request: Request) -> TextTable:
-    """The header and the columns, still as text."""
+    """The header and the columns, still as text. A cell that `missing:` names is empty."""
+    table = _read_table(request)
+    if "missing" in request.options:
+        marks = {mark.strip() for mark in str(request.options["missing"]).split(",")}
+        table.columns = [["" if cell in marks else cell for cell in map(str, column)] for column in table.columns]
+    return table
+
+
+def _read_table(request: Request) -> TextTable:
     file, options = request.name, request.options
     text, dialect = find_dialect(read_text(request.path, file), request)
     text = _without_footer(text, int(str(options.get("footer", 0))), dialect.separator)

@@ -29,7 +29,7 @@ _UNREAD = {
 _OPTIONS = {
     "program": (),
     "pddl": (),
-    "delimited": ("name", "repeats", "utility", "attribute", "separator", "decimal", "header", "footer"),
+    "delimited": ("name", "repeats", "utility", "attribute", "separator", "decimal", "header", "footer", "missing"),
     "jsonl": ("name", "repeats"),
     "sqlite": ("name", "repeats", "table"),
 }
@@ -65,6 +65,11 @@ class Request(NamedTuple):
     def identity(self) -> tuple[object, ...]:
         """Equal for requests that would put the same rows in the same place."""
         return self.path, *(self.options.get(key) for key in ("name", "table", "utility", "attribute"))
+
+    def is_part_of(self, other: "Request") -> bool:
+        """Whether it is one table of a database that the other takes whole, under the same name."""
+        is_narrower = "table" in self.options and "table" not in other.options
+        return is_narrower and (self.path, self.options.get("name")) == (other.path, other.options.get("name"))
 
 
 def shipped() -> list[str]:
@@ -121,6 +126,8 @@ def wanted_instead(key: str, value: Term) -> str | None:
         return None if fits else "`true`, `false`, or the number of the header's line"
     if key == "footer":
         return None if type(value) is int and value >= 0 else "the number of lines to leave out at the end"
+    if key == "missing":
+        return None if type(value) is str else 'the marks for no value in quotes, such as `"NA"` or `"NA, -"`'
     if key == "separator":
         fits = value == "tab" or (type(value) is str and len(value) == 1 and value not in '"\n\r\0')
         return None if fits else 'one character in quotes, such as `";"`, or `tab`'

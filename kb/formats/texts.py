@@ -1,5 +1,6 @@
 """What the text in a table's cells stands for. A column is numeric only if all of it is."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ _MINUS = "\u2212"
 _OTHER_MARK = {".": ",", ",": "."}
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")  # how a cell starts if a spreadsheet may run it
 _DATE = r"\d{4}-\d\d-\d\d.*"
+_GAPS = {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "none", "nil", "null", "missing", "\\n", *"-–—?.", "--"}
 _TRUTHS = {"TRUE", "FALSE", "True", "False", "true", "false", ""}
 
 
@@ -82,18 +84,22 @@ class TextTable:
         return typed
 
     def spoilers(self, typed: list[Sequence[Term]]) -> Iterator[tuple[str, Source]]:
-        """A warning for each column that is mostly numbers, and is text because of some other cell."""
+        """A warning for each column that is text, though it is mostly numbers, or all numbers and marks like `NA`."""
         for place, column in enumerate(typed):
             sample = [cell for cell in column[:_SAMPLE] if cell != NULL]
-            is_text = all(type(cell) is str for cell in sample)
-            if not is_text or 2 * sum(map(is_number, map(str, sample))) <= len(sample):
+            if not all(type(cell) is str for cell in sample):
+                continue
+            marks = _gap_marks(_texts_in(self.columns[place]))
+            if not marks and 2 * sum(map(is_number, map(str, sample))) <= len(sample):
                 continue
             cells = ((line, str(cell)) for line, cell in zip(self.lines, column) if cell != NULL)
             line, cell = next(((line, cell) for line, cell in cells if not is_number(cell)), (0, ""))
             if not cell.isdigit():  # codes, such as `007`
                 name = f"`{self.header[place]}`" if self.header else place + 1
                 cause = f"`{cell[:40]}` is no number" if cell else "its decimal marks are not all as expected"
-                yield f"column {name} is read as text, since {cause}", Source(self.file, line)
+                option = json.dumps(", ".join(marks) or cell[:40], ensure_ascii=False)
+                advice = f"; if that stands for no value, load the file with `missing: {option}`" if cell else ""
+                yield f"column {name} is read as text, since {cause}{advice}", Source(self.file, line)
 
     def _settled_mark(self, digits: str, marks: str, shown: set[str]) -> str | None:
         """`1,234` can be read two ways; and where commas separate cells, `1,5` may well be a list."""
@@ -113,6 +119,14 @@ class TextTable:
 
 def _texts_in(column: "list[str] | Cells") -> list[str]:
     return column if isinstance(column, list) else cast(list[str], column.terms or [])
+
+
+def _gap_marks(column: list[str]) -> list[str]:
+    """Its marks for no value, if all its other cells are numbers, and there are some."""
+    others = (cell for cell in column if cell and cell.lower() not in _GAPS)
+    if not is_number(next(others, "")) or not all(map(is_number, set(others))):
+        return []
+    return sorted(cell for cell in set(column) if cell != NULL and cell.lower() in _GAPS)
 
 
 def _marks(column: list[str], candidates: str) -> str:

@@ -20,7 +20,10 @@ STATEMENTS: Vocabulary = {
     "never": (),
     "say": ("as",),
     "operational": (),
-    "load": ("name", "repeats", "utility", "attribute", "separator", "decimal", "header", "footer", "table"),
+    "load": (
+        *("name", "repeats", "utility", "attribute", "table"),
+        *("separator", "decimal", "header", "footer", "missing"),
+    ),
     "relation": ("columns", "repeats"),
 }
 

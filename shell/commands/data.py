@@ -13,6 +13,7 @@ _LOAD_KEYS = {
     "footer": "how many lines at the end are totals or notes, and not rows",
     "separator": 'what stands between cells, such as ";" or `tab`',
     "decimal": 'the decimal mark: "." or ","',
+    "missing": 'the cells that stand for no value, such as "NA" or "NA, -"',
     "table": "the one table or view to take from a database",
     "utility": "read a grid of actions by states as this model's utilities",
     "attribute": "the attribute that such a grid scores",
@@ -26,12 +27,13 @@ def load(kb: KnowledgeBase, statement: Statement) -> Result:
 
 @command(
     "reload",
-    "",
+    "[force: true]",
     "Read the files afresh, keeping the changes made here",
-    example=("cup", "assert weight(mug3, 7, oz)", "reload", "weight(mug3, W, oz)"),
+    {"force": "`true` to go on though a file has a new version of something that was changed here, and keep both"},
+    ("cup", "assert weight(mug3, 7, oz)", "reload", "weight(mug3, W, oz)"),
 )
 def reload(kb: KnowledgeBase, statement: Statement) -> Result:
-    return loading.reload(kb.base)
+    return loading.reload(kb.base, flag(statement, "force"))
 
 
 @command(

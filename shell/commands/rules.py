@@ -1,7 +1,8 @@
 """Asking, and changing what is known."""
 
-from ...engine import answers, derivation, editing
+from ...engine import answers, derivation, editing, slips
 from ...engine.api.knowledge_base import KnowledgeBase
+from ...engine.files import loading
 from ...engine.report.listing import Listing
 from ...engine.report.model import Node
 from ...engine.report.result import Result
@@ -22,7 +23,9 @@ from .table import command, subject
 def query(kb: KnowledgeBase, statement: Statement) -> Result:
     if statement.subject is None:
         raise KBError("a goal is missing here; `help` lists the commands", statement.source)
-    return answers.ask(kb.base, statement.subject, statement.sections.get("limit"), statement.source)
+    found = answers.ask(kb.base, statement.subject, statement.sections.get("limit"), statement.source)
+    kb.base.warnings += slips.in_query(kb.base, statement.subject, statement.source)
+    return found
 
 
 @command(
@@ -53,7 +56,7 @@ def change(kb: KnowledgeBase, statement: Statement) -> Result:
 
 @command("undo", "", "Take back the last change", example=("cup", "retract weight(_, _, _)", "undo"))
 def undo(kb: KnowledgeBase, statement: Statement) -> Result:
-    return kb.base.undo()
+    return loading.undo(kb.base)
 
 
 @command("derive", "", "Derive everything that follows, and keep it up to date", example=("cup", "derive"))

@@ -37,4 +37,4 @@ class Destination:
             title = write_statement(replace(statement, word="") if statement.word == "query" else statement)
             return general_format(result, self._suffix, " ".join(title[:-1].split("\n    ")).strip())
         with located(self._source):
-            return result.export(self._suffix) or Result.export(result, self._suffix)
+            return result.export(self._suffix)

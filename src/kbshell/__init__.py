@@ -38,6 +38,9 @@ __all__ = [
 ]
 
 
-def load(*files: File) -> KnowledgeBase:
-    """A new base that holds these files. Each is a path, or the name of one that ships with kbshell."""
-    return KnowledgeBase(*files)
+def load(*files: File, **options: object) -> KnowledgeBase:
+    """A new base that holds these files. Each is a path, or the name of one that ships with kbshell.
+
+    The options are those of `KnowledgeBase.load`.
+    """
+    return KnowledgeBase(*files, **options)

@@ -304,3 +304,85 @@ def test_long_results_are_in_standard_order_too(seed, monkeypatch):
     chosen = draw.choices(pools, k=3 if seed else 40)
     given = {tuple(map(draw.choice, chosen)) for _ in range(300)}
     assert kbshell.Answers([f"V{i}" for i in range(len(chosen))], given).rows == sorted(given, key=row_order)
+
+
+def test_json_lines_has_the_literals_of_json(tmp_path):
+    answers = base("t(null, [true, f(false)], 'True').").ask("t(A, B, C)")
+    text = '{"A": null, "B": [true, {"functor": "f", "args": [false]}], "C": "True"}\n'
+    assert answers.export(".jsonl") == text
+    assert '"A": "null", "B": ["true"' in answers.export(".json")
+    (tmp_path / "t.jsonl").write_text(text)
+    assert kbshell.load(tmp_path / "t.jsonl").ask("t(A, B, C)") == answers
+
+
+def test_export_gives_every_general_format_or_raises():
+    kb = base("p(1). q(X) :- p(X).")
+    starts = {".txt": "q(1)", ".json": '{"', ".HTML": "<!", "dot": "digraph"}
+    assert all(kb.why("q(1)").export(suffix).startswith(start) for suffix, start in starts.items())
+    assert kb.plan("p(1)").export(".html").startswith("<!")
+    assert '"gained"' in kb.whatif("q(X)", add="p(2)").export(".json")
+    assert kb.ask("q(X)").export("csv") == kb.ask("q(X)").export(".csv") == "X\n1\n"
+    with pytest.raises(kbshell.KBError, match="cannot be written as `.csv`"):
+        kb.why("q(1)").export(".csv")
+
+
+def test_text_is_no_truth_value(tmp_path):
+    kb = base("p(1).")
+    for call in (
+        lambda: kb.plan("p(1)", optimal="false"),
+        lambda: kb.regress("p(1)", steps="false"),
+        lambda: kb.save(tmp_path / "a.kb", replace="false"),
+        lambda: kb.reload(force="false"),
+    ):
+        with pytest.raises(kbshell.KBError, match="takes `True` or `False`"):
+            call()
+
+
+def test_the_first_load_takes_options(tmp_path):
+    (tmp_path / "l.csv").write_text("a\n1\n")
+    assert kbshell.load(tmp_path / "l.csv", name="x").holds("x(1)")
+    with pytest.raises(kbshell.KBError, match="`nmae:` does not apply"):
+        kbshell.load(tmp_path / "l.csv", nmae="x")
+
+
+def test_decide_takes_each_usual_form():
+    kb = base(
+        "utility(m, a, hail, 1). utility(m, a, sun, 0). likelihood(m, snow, hail, 0.75). likelihood(m, snow, sun, 0)."
+    )
+    for given in ({"hail": 1}, [("hail", 1)], "[hail = 1]", "hail = 1"):
+        assert kb.decide("m", given=given).expected_utility == {"a": 1}
+    for evidence in ({"snow": False}, ["not snow"], "not snow", "[not snow]"):
+        assert kb.decide("m", evidence=evidence).expected_utility == {"a": 0.2}
+    kb.add("likelihood(m, 'not snow', hail, 1). likelihood(m, 'not snow', sun, 0).")
+    assert kb.decide("m", evidence=["not snow"]).expected_utility == {"a": 1}
+    for wrong in (3, ["hail"], [("hail", 1, 2)]):
+        with pytest.raises(kbshell.KBError, match="State = Probability"):
+            kb.decide("m", given=wrong)
+
+
+@pytest.mark.parametrize(
+    "call, message",
+    [
+        (lambda kb: kb.add("due(i, 2024-01-01)."), "`2024-01-01` is a subtraction"),
+        (lambda kb: kb.add("late(D) :- p(D), D @< 31/01/2024."), "`31/01/2024` is a division"),
+        (lambda kb: kb.change(add="due(i, [2024-12-31])"), "`2024-12-31` is a subtraction"),
+        (lambda kb: kb.ask("p(D), D @< 2025-01-01"), "`2025-01-01` is a subtraction"),
+        (lambda kb: kb.add("likes(Ann, bob)"), "singleton variable `Ann`.*`'Ann'`"),
+        (lambda kb: kb.change(add="(q(X) :- p(X), p(Bob))"), "singleton variable `Bob`"),
+        (lambda kb: kb.ask("recognized(concept2, X)"), "no concept `concept2`; did you mean `concept22`"),
+        (lambda kb: kb.ask("category(zone, C, M)"), "no abstraction `zone`; did you mean `zones`"),
+        (lambda kb: kb.holds("best_action(robt, A)"), "no decision model `robt`; did you mean `robot`"),
+    ],
+)
+def test_a_likely_slip_is_a_warning(call, message):
+    kb = kbshell.load("cup", "robot")
+    kb.add("p(a)")
+    with pytest.warns(kbshell.KBWarning, match=message):
+        call(kb)
+
+
+def test_a_file_warns_once_for_each_predicate_with_dates(tmp_path):
+    (tmp_path / "a.kb").write_text("ok(10-2-1). ok(X) :- X is 2000/10/5.\ndue(i, 2024-01-01).\ndue(j, 2024-01-02).")
+    with pytest.warns(kbshell.KBWarning, match="a.kb:2: `2024-01-01`") as caught:
+        kbshell.load(tmp_path / "a.kb")
+    assert len(caught) == 1

@@ -96,6 +96,101 @@ def test_reload_follows_the_file_and_keeps_what_was_typed():
     assert values(kb, "r(X), old(_)") == [1, 3, 9]
 
 
+COUNTER = "operator dec pre: n(X), X > 0 set: n(X - 1). operator drop pre: n(X) del: n(X).\n"
+
+
+@pytest.mark.parametrize(
+    "step, forced",
+    [
+        (lambda kb: kb.do("dec"), [9, 20]),
+        (lambda kb: kb.do("drop"), [20]),
+        (lambda kb: kb.change(add="n(9)", remove="n(10)"), [9, 20]),
+        (lambda kb: kb.retract("n(_)"), [20]),
+    ],
+)
+def test_reload_refuses_an_edit_of_what_was_changed_here(step, forced):
+    kb = kbshell.load(write("a.kb", COUNTER + "n(10)."))
+    step(kb)
+    write("a.kb", COUNTER + "n(10). other(1).")
+    assert kb.reload().added == 1
+    before = contents(kb)
+    write("a.kb", COUNTER + "n(20).")
+    with pytest.raises(kbshell.KBError, match=r"a.kb:2:1: `n\(10\)` was removed or replaced here.*`n\(20\)`"):
+        kb.reload()
+    assert contents(kb) == before
+    kb.reload(force=True)
+    assert values(kb, "n(X)") == forced
+    for _ in range(3):
+        kb.undo()
+    kb.reload()
+    assert values(kb, "n(X)") == [20]
+
+
+def test_reload_refuses_a_new_row_only_if_it_matches_what_was_retracted():
+    kb = kbshell.load(write("acl.csv", "who,role\nann,admin\nbob,user\n"))
+    kb.retract("acl(ann, _)")
+    for rows in ("ann,user\n", "ann,admin\nann,user\n"):
+        write("acl.csv", f"who,role\n{rows}bob,user\n")
+        with pytest.raises(kbshell.KBError, match=r"now has `acl\(ann, user\)`"):
+            kb.reload()
+    with pytest.warns(kbshell.KBWarning, match="brings back rows"):
+        kb.load("acl.csv")
+    assert values(kb, "acl(ann, X)") == ["admin", "user"]
+    kb.undo()
+    write("acl.csv", "who,role\ncy,admin\nbob,user\n")
+    kb.reload()
+    assert values(kb, "acl(X, _)") == ["bob", "cy"]
+
+
+def test_reload_takes_a_file_that_has_had_the_same_change():
+    kb = kbshell.load(write("a.kb", COUNTER + "n(10)."))
+    kb.do("dec")
+    write("a.kb", COUNTER + "n(9).")
+    kb.reload()
+    assert values(kb, "n(X)") == [9]
+
+
+def test_reload_refuses_an_edit_of_a_rule_that_was_retracted():
+    kb = kbshell.load(write("a.kb", "p(1). q(X) :- p(X), X > 0."))
+    kb.retract("q(X) :- p(X), X > 0")
+    write("a.kb", "p(1). q(X) :- p(X), X >= 0.")
+    with pytest.raises(kbshell.KBError, match="now has `q.*>= 0`"):
+        kb.reload()
+
+
+@pytest.mark.parametrize(
+    "file, first, second",
+    [
+        ("mg.csv", "boss,report\nann,bob\n", "Report,boss\nbob,ann\n"),
+        ("mg.jsonl", '{"boss": "ann", "report": "bob"}', '{"report": "bob", "boss": "ann"}'),
+    ],
+)
+def test_columns_that_move_are_matched_by_name(file, first, second):
+    kb = kbshell.load(write(file, first))
+    write(file, second)
+    for again in (kb.reload, kb.reload, lambda: kb.load(file)):
+        with pytest.warns(kbshell.KBWarning, match="matched by name"):
+            again()
+        assert kb.ask("mg(B, R)") == [{"B": "ann", "R": "bob"}]
+    assert column_names(kb.base, ("mg", 2)) == ["boss", "report"]
+    write(file, second.replace("boss", "chief"))
+    with pytest.raises(kbshell.ReadError, match="`report`"):
+        kb.reload()
+
+
+def test_undo_of_a_reload_mirrors_its_counts():
+    kb = kbshell.load(write("a.kb", "p(1). p(2). q(X) :- p(X)."))
+    kb.add("p(4)")
+    kb.reload()
+    write("a.kb", "p(1). p(5). p(6). q(X) :- p(X).")
+    assert str(kb.reload()) == "added 2 clauses, removed 1 clause"
+    assert [str(kb.undo()) for _ in range(3)] == [
+        "added 1 clause, removed 2 clauses",
+        "nothing changed",
+        "removed 1 clause",
+    ]
+
+
 def test_reload_of_a_broken_file_changes_nothing():
     kb = kbshell.load(write("a.kb", "p(1)."))
     kb.add("p(2). never p(3).")
@@ -127,7 +222,7 @@ def test_reload_keeps_long_tables_from_python():
         assert values(kb) == [-2, *(n for n in range(COLUMN_ROWS) if n != 5)]
 
 
-@pytest.mark.filterwarnings("ignore:.*will read it alone")
+@pytest.mark.filterwarnings("ignore:.*will read it alone", "ignore:this brings back")
 @pytest.mark.parametrize("seed", range(25))
 def test_reload_of_unchanged_files_changes_nothing(seed):
     draw = random.Random(seed)
@@ -273,6 +368,10 @@ def test_a_result_is_not_written_over_a_source():
     for _ in range(2):
         write_file(kb.base, "out.kb", kb.ask("p(X)").export(".kb"))
     assert values(kbshell.load("out.kb")) == [1]
+    kb.add("q(X) :- p(X)")
+    for _ in range(2):
+        write_file(kb.base, "out.kb", kb.generalize("q(1)").export(".kb"))
+    assert Path("out.kb").read_text() == "% Rule written by kbshell from: q(1)\nq(X) :- p(X).\n"
 
 
 def test_unsaved_is_the_net_effect_since_the_last_save():
@@ -327,6 +426,17 @@ def test_changes_are_recovered_after_a_crash():
     assert Journal(kbshell.load("a.kb").base, Path("state")).abandoned() == []  # it is still in use
     kb.save("all.kb")
     assert os.listdir("state") == []
+
+
+def test_recovery_says_if_a_replaced_fact_has_been_edited():
+    kb = kbshell.load(write("a.kb", "p(1)."))
+    Journal(kb.base, Path("state"))
+    kb.change(add="p(2)", remove="p(1)")
+    shutil.copytree("state", "copy")
+    again = kbshell.load(write("a.kb", "p(5)."))
+    journal = Journal(again.base, Path("copy"))
+    journal.recover(*journal.abandoned())
+    assert "`p(1)` had been removed" in again.base.warnings[0].message
 
 
 @pytest.mark.parametrize("seed", range(5))

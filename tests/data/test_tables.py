@@ -344,3 +344,40 @@ def test_a_program_settles_a_table_that_is_also_named_beside_it(tmp_path):
         together, in_turn = kbshell.load(*files), kbshell.load(files[0])
         in_turn.load(files[1])
         assert together.ask(SUM)[0]["S"] == in_turn.ask(SUM)[0]["S"] == 5
+
+
+@pytest.mark.parametrize("gaps", [3, 200, 100_000])
+def test_marks_for_no_value_are_named_however_many_there_are(gaps):
+    text = "n,v\n" + "b,NA\n" * gaps + "a,1.5\nc,3\nd,-\n"
+    with pytest.warns(kbshell.KBWarning, match='t.csv:2: column `v` is read as text.*`missing: "-, NA"`'):
+        loaded(text)
+    assert rows(loaded(text, missing="-, NA")) == {("a", 1.5), ("b", "null"), ("c", 3), ("d", "null")}
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_mark_among_names_is_a_name():
+    assert rows(loaded("country\nNA\nDE\n1\n")) == {("NA",), ("DE",), ("1",)}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_table_of_a_loaded_database_takes_the_place_of_its_rows(order):
+    with closing(sqlite3.connect("m.sqlite")) as database:
+        database.executescript(
+            "create table Items(a); insert into Items values (7), (7); create table u as select 'x' b"
+        )
+    kb = kbshell.KnowledgeBase()
+    for options in [{}, {"table": "Items", "repeats": "number"}][::order]:
+        kb.load("m.sqlite", **options)
+    for _ in range(2):
+        assert rows(kb) == {(1, 7), (2, 7), ("x",)}
+        kb.reload()
+
+
+def test_a_database_in_wal_mode_gives_every_row_and_is_left_as_it_was():
+    with closing(sqlite3.connect("w.db")) as database:
+        database.executescript("pragma journal_mode = wal; create table t as select 1 a")
+        assert rows(kbshell.load("w.db")) == {(1,)}  # which is only in the log so far
+        assert Path("w.db-wal").exists()
+    before = Path("w.db").read_bytes()
+    assert rows(kbshell.load("w.db")) == {(1,)}
+    assert [(path.name, path.read_bytes()) for path in Path().iterdir()] == [("w.db", before)]

@@ -84,6 +84,7 @@ def test_one_model_may_rest_on_another_but_not_on_itself():
     assert kb.holds("best_action(double, query_assist)")
 
 
+@pytest.mark.filterwarnings("ignore:there is no abstraction")
 def test_a_name_is_replaced_saved_and_undone(tmp_path):
     kb = kbshell.load("robot")
     kb.abstract("robot", name="zones", groups=1)
@@ -173,7 +174,13 @@ def test_one_why_runs_from_a_category_to_a_handle():
         ("attribute_utility(n, a, s, q, 1).", "decide n", "`q` has no weight"),
         ("attribute_utility(m, a, s, q, 3). attribute_weight(m, q, 1).", "decide m", "attributes weigh 3"),
         ("", "decide mm", "did you mean `m`"),
-        ("", "decide M", "holds a variable"),
+        ("", "decide M", "quoted, as in `'M'`"),
+        ("", "decide m given: [Dry = 1]", "quoted, as in `'Dry'`"),
+        ("", "decide m evidence: [not Snow]", "quoted, as in `'Snow'`"),
+        ("", "abstract m states: [Dry]", "quoted, as in `'Dry'`"),
+        ("utility(n, a, 'Dry', 1).", "decide n given: [dry = 1]", "did you mean `'Dry'`"),
+        ("likelihood(m, 'XR', s, 1).", "decide m evidence: [xr]", "did you mean `'XR'`"),
+        ("utility('Farm', a, s, 1).", "decide farm", "did you mean `'Farm'`"),
         ("", "decide m given: [s = 0.4]", "sum to 0.4"),
         ("", "decide m given: [s = 0.5, s = 0.5]", "twice"),
         ("", "decide m given: [s]", "State = Probability"),
@@ -206,6 +213,7 @@ def test_a_mistake_is_named_and_placed(more, command, message):
     assert raised.value.source is not None
 
 
+@pytest.mark.filterwarnings("ignore:there is no abstraction")
 def test_a_failed_abstract_leaves_nothing():
     kb = base_of(SMALL)
     with pytest.raises(kbshell.KBError):
