@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from ..api.facade import Arguments, Facade, one_term
+from ..api.facade import Arguments, Facade, flag, one_term
 
 if TYPE_CHECKING:
     from .check import Checked
@@ -17,7 +17,7 @@ class Explaining(Facade):
         """A shallowest proof of the goal, or with `proof=2` the next one. `words=False` ignores `say` templates."""
         from .why import why
 
-        return why(self.base, one_term(goal, parameters), proof, words)
+        return why(self.base, one_term(goal, parameters), proof, flag("words", words))
 
     def whynot(
         self, goal: str, /, changing: str | Iterable[str] | None = None, words: bool = True, **parameters: object
@@ -28,7 +28,7 @@ class Explaining(Facade):
         arguments = Arguments(parameters)
         term, predicates = arguments.term(goal), None if changing is None else arguments.items(changing)
         arguments.check_used()
-        return whynot(self.base, term, predicates, words)
+        return whynot(self.base, term, predicates, flag("words", words))
 
     def whatif(
         self, goal: str, /, add: str | Iterable[str] = (), remove: str | Iterable[str] = (), **parameters: object

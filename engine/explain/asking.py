@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 
-from ...kb.terms import Row, Term, Var, args_of, key_of, variables
+from ...kb.relation import Relation
+from ...kb.terms import Key, Row, Term, Var, args_of, key_of, variables
 from ...kb.unify import substitute, substitute_row
 from ..base import Base
 from ..rules.analysis.lowering import CONTROL
@@ -51,6 +53,18 @@ def answers(base: Base, goal: Term) -> Iterator[Term]:
             if row not in seen:
                 seen.add(row)
                 yield substitute(goal, dict(zip(outputs, named(row, outputs))))
+
+
+def some_rows(base: Base, key: Key, count: int) -> list[Row]:
+    """A few stored ones, to show what their columns hold."""
+    return first_rows(relation, count) if (relation := base.store.relations.get(key)) else []
+
+
+def first_rows(relation: Relation, count: int) -> list[Row]:
+    if relation.rows:
+        return list(islice(relation.rows, count))
+    block = relation.columns()[0]
+    return block.rows_at(range(min(count, block.size)))
 
 
 def named(row: Row, outputs: Sequence[Var]) -> Row:

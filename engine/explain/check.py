@@ -1,14 +1,13 @@
 """`check`: mistakes that loading lets through."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...kb.clauses import Clause, atoms_in, conjoin, conjuncts
-from ...kb.errors import KBError, Source, did_you_mean
+from ...kb.errors import KBError, Source
 from ...kb.syntax.writer import Writer, write, write_key
-from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, occurrences, variables
+from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, struct, variables
 from ...kb.unify import Bindings, bind, canonical, resolve_row
 from ..base import Base, Problem
 from ..constraints import feasible, is_arithmetic
@@ -17,6 +16,7 @@ from ..report.result import Result
 from ..rules.analysis.literals import Absent, Aggregate, Call, Literal, Rule
 from ..rules.analysis.ordering import Context
 from ..rules.analysis.procedures import Tier
+from ..slips import singletons, unquoted_dates
 from .asking import answers
 from .failures.near import is_misspelling, slips
 from .goals import CHOICES, branches, most_general
@@ -59,7 +59,8 @@ def check(base: Base) -> Checked:
             *_undefined(base, uses),
             *_strays(base, used),
             *_misspelt_values(base, uses),
-            *(problem for rule in rules + nevers for problem in _singletons(rule)),
+            *(problem for rule in rules + nevers for problem in singletons(rule)),
+            *unquoted_dates([*_compound_facts(base), *rules, *base.store.statements()]),
             *_unbound_inputs(base, rules, used),
             *_contradictions(base, rules + nevers),
             *_violations(base, nevers),
@@ -74,6 +75,13 @@ def _uses(base: Base, rules: list[Clause]) -> Iterator[_Use]:
     goals += [(each.subject or "true", each.source) for word in ("goal", "say") for each in base.store.statements(word)]
     for goal, source in goals:
         yield from (_Use(atom, source) for atom, _ in atoms_in(goal) if type(atom) is not Var)
+
+
+def _compound_facts(base: Base) -> Iterator[Clause]:
+    """Those that have more than names and numbers, as no row of a table does."""
+    for (name, _), relation in base.store.relations.items():
+        for fact in [struct(name, *row) for row in relation.rows if Struct in map(type, row)]:
+            yield Clause(fact, source=base.store.source_of(fact))
 
 
 # Names
@@ -130,15 +138,6 @@ def _misspelt_values(base: Base, uses: list[_Use]) -> Iterator[Problem]:
 
 
 # Variables
-
-
-def _singletons(rule: Clause) -> Iterator[Problem]:
-    counts = Counter(occurrences([rule.head, rule.body]))
-    for variable, count in counts.items():
-        if count == 1 and not variable.name.startswith("_"):
-            others = [other.name for other in counts if other is not variable and len(other.name) > 2]
-            advice = did_you_mean(variable.name, others) or f"; write `_{variable.name}` if that is meant"
-            yield Problem(f"the singleton variable `{variable.name}` occurs only once{advice}", rule.source)
 
 
 def _unbound_inputs(base: Base, clauses: list[Clause], used: set[Key]) -> Iterator[Problem]:

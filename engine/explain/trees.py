@@ -116,7 +116,8 @@ class Trees:
                 lines.append(Node(f"and {counted(failure.omitted, 'other way')}, no nearer", style="dim"))
         for fact, source, slip in failure.near:
             note = _note(slip, f"fact {source}" if source else "")
-            lines.append(Node(self._wording.true(fact) or write(fact), note, edge="almost:" if slip else "instead:"))
+            sentence = self._wording.false(failure.goal) and self._wording.true(fact)  # to be read side by side
+            lines.append(Node(sentence or write(fact), note, edge="almost:" if slip else "instead:"))
         return lines
 
     def _miss(self, miss: Miss, rank: int, worded: bool) -> Node:

@@ -54,8 +54,8 @@ class WhatIf(Result):
             "violates": None if self.violates is None else write(self.violates),
         }
 
-    def export(self, suffix: str) -> str | None:
-        return self.answers.export(suffix)
+    def own_format(self, suffix: str) -> str | None:
+        return self.answers.own_format(suffix)
 
 
 def whatif(

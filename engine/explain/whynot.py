@@ -7,7 +7,7 @@ from typing import Any
 from ...kb.errors import KBError, Source
 from ...kb.limits import deep_recursion
 from ...kb.syntax.writer import Writer, write, write_all, write_key
-from ...kb.terms import Key, Term, args_of, indicated_key, key_of, struct
+from ...kb.terms import Key, Term, args_of, indicated_key, is_ground, key_of, struct
 from ..base import Base
 from ..report.model import Block, Node, heading
 from ..report.result import Result
@@ -81,7 +81,7 @@ def whynot(
         wording = Wording.of(base, words)
         if base.holds(goal):
             return WhyNot(goal, wording)
-        failure = Diagnoser(base, Prover(base)).diagnose(goal)
+        failure = Diagnoser(base, Prover(base), keys or ()).diagnose(goal)
         repairs = find_repairs(base, goal, keys, _leads(failure))
         return WhyNot(goal, wording, failure, repairs, keys, _meant(goal, failure))
 
@@ -96,7 +96,7 @@ def _meant(goal: Term, failure: Failure) -> Term | None:
     for each in failure.failures():
         for near in [near for near in each.near if near.slip]:
             for wanted, found in zip(args_of(each.goal), args_of(near.fact)):
-                if isinstance(wanted, str) and wanted != found and wanted in args_of(goal):
+                if is_ground(wanted) and wanted != found and wanted in args_of(goal):
                     return struct(key_of(goal)[0], *(found if arg == wanted else arg for arg in args_of(goal)))
     return None
 

@@ -1,7 +1,7 @@
 """Goals as sentences, from the user's `say` templates."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from string import Formatter
 from typing import NamedTuple
@@ -98,7 +98,8 @@ def _words(value: Term, spec: str = "") -> str:
 class Wording:
     """The most specific template that fits is used, and of equals the latest."""
 
-    def __init__(self, statements: list[Statement]) -> None:
+    def __init__(self, statements: list[Statement], stored: Collection[Key]) -> None:
+        self._stored = stored
         self._templates: dict[Key, list[Template]] = {}
         for template in sorted(map(Template.read, statements[::-1]), key=_generality):
             self._templates.setdefault(key_of(template.pattern), []).append(template)
@@ -106,7 +107,7 @@ class Wording:
 
     @classmethod
     def of(cls, base: Base, words: bool) -> "Wording":
-        return cls(base.store.statements("say") if words else [])
+        return cls(base.store.statements("say") if words else [], set(base.store.relations))
 
     def __bool__(self) -> bool:
         return bool(self._templates)
@@ -121,10 +122,20 @@ class Wording:
         """That it does not. `stored` says that it would have to be a fact."""
         if key_of(goal) == ("not", 1):
             return self.true(args_of(goal)[0])
+        omitted = self.omitted(negate(goal) if self._fill(negate(goal), "any") else goal)
+        if key_of(goal) in self._stored and any(type(value) is not Var for value in omitted):
+            return None  # the words would also deny the facts that have other values there
         if (own := self._fill(negate(goal), "any")) is not None:
             return own
         lead = "there is no record that" if stored else "it is not the case that"
         return None if (sentence := self._fill(goal, "any")) is None else f"{lead} {sentence}"
+
+    def omitted(self, goal: Term) -> list[Term]:
+        """The arguments that its sentence leaves out."""
+        for pattern, pieces in self._templates.get(key_of(goal), ()):
+            if (values := match(pattern, goal)) is not None:
+                return [value for variable, value in values.items() if all(variable is not v for _, v, _ in pieces)]
+        return []
 
     def value(self, term: Term) -> str:
         """With commas if the templates use them, and the number is too long to be a year."""

@@ -121,3 +121,87 @@ def test_the_branch_for_another_case_is_not_the_nearest():
 def test_any_failed_test_shows_the_rows_behind_its_number(test):
     text = f"member_of(c, ann). member_of(c, bob). ok(C) :- aggregate_all(count, member_of(c, _), N), {test}, C = c."
     assert "member_of(c, bob)" in str(whynot(text, "ok(c)"))
+
+
+@pytest.mark.parametrize(
+    ("test", "ranges"),
+    [
+        ("D @>= '2027-01-02'", [["D @>= '2027-01-02'"]]),
+        ("D @> '2027-01-02T09:00'", [["D @>= '2027-01-03'"]]),
+        ("not (on(P, E), E @< '2027-01-02')", [["D @>= '2027-01-02'"]]),
+        ("D @> '2027-01-02', D \\= '2027-01-05'", [["D @> '2027-01-02'", "D @< '2027-01-05'"], ["D @> '2027-01-05'"]]),
+        ("days_between(D, '2027-01-02', N), N >= 0, N =< 30", [["D @>= '2026-12-03'", "D @=< '2027-01-02'"]]),
+        ("days_between(D, End, 30), End @>= '2027-01-02'", [["D @>= '2026-12-03'"]]),
+        ("years_between(D, '2027-01-02', A), A >= 18, A < 65", [["D @>= '1962-01-03'", "D @< '2009-01-03'"]]),
+        ("date_parts(D, 2030, _, _)", [["D @>= '2030-01-01'", "D @< '2031-01-01'"]]),
+    ],
+)
+@pytest.mark.parametrize("facts", ["on(a, '2026-01-01').", ":- dynamic on/2."])
+def test_a_date_gets_a_range(facts, test, ranges):
+    found = repairs(f"{facts} ok(P) :- on(P, D), {test}.", "ok(a)")
+    assert [(add, where) for add, _, where in found] == [(["on(a, D)"], where) for where in ranges]
+
+
+def test_the_latest_date_keeps_to_a_never():
+    text = """on(a, '2020-01-01'). never on(_, D), D @> '2030-12-31'.
+        ok(P) :- aggregate_all(max(D), on(P, D), Last), Last @>= '2027-01-02'."""
+    assert repairs(text, "ok(a)")[0][2] == ["D @>= '2027-01-02'", "D @=< '2030-12-31'"]
+
+
+@pytest.mark.parametrize(("test", "added"), [("G @>= d", ["grade(a, d)"]), ("G @> d", ["grade(a, e)"]), ("G @> e", [])])
+def test_no_name_is_invented_for_a_test_of_order(test, added):
+    found = repairs(f"grade(a, c). grade(b, e). ok(P) :- grade(P, G), {test}.", "ok(a)")
+    assert [fact for add, _, _ in found for fact in add] == added
+
+
+ACCOUNTS = 'acct(ann, 50, false). acct(bob, 7, true). say acct(P, B, _) as: "{P} has {B} pounds". '
+
+
+@pytest.mark.parametrize(
+    ("body", "lines"),
+    [
+        ("acct(ann, B, true), B >= 0", ["instead: acct(ann, 50, false)", "with acct(ann, 50, true)"]),
+        ("acct(cy, 5, true)", ["✗ acct(cy, 5, true)", "add acct(cy, 5, true)"]),
+        ("acct(ann, B, _), B >= 70", ['replace "ann has 50 pounds" with "ann has [B] pounds"']),
+    ],
+)
+def test_wording_gives_way_where_it_would_hide_the_difference(body, lines):
+    shown = str(whynot(f"{ACCOUNTS} ok :- {body}.", "ok"))
+    assert [line for line in lines if line not in shown] == []
+
+
+def test_a_number_that_passes_its_test_still_moves_for_a_never():
+    text = ACCOUNTS + "ok(P) :- acct(P, B, true), B >= 0. never acct(ann, B, true), B < 60."
+    assert repairs(text, "ok(ann)") == [(["acct(ann, B, true)"], ["acct(ann, 50, false)"], ["B >= 60"])]
+
+
+@pytest.mark.parametrize("binder", ["sale(_, G, _)", "sale(_Id, G, _)", "group(G)"])
+def test_a_long_group_gets_a_repair(binder):
+    text = "".join(f"sale(r{i}, a, {i}). " for i in range(1, 3001))
+    text += f"group(G) :- sale(_, G, _). t(G, S) :- {binder}, aggregate_all(sum(V), sale(_, G, V), S)."
+    assert (["sale(r1, a, V)"], ["sale(r1, a, 1)"], ["V > 498501"]) in repairs(text, "t(a, S), S > 5000000")
+
+
+def test_conditions_that_fail_are_blamed_before_one_that_leaves_others_untried():
+    text = """room(lab, 30, secret). holds(ann, basic). age(ann, 15).
+        may(P, R) :- room(R, K, L), holds(P, L), (K < 18 ; age(P, A), A >= 18)."""
+    assert whynot(text, "may(ann, lab)").to_json()["blockers"] == ["holds(ann, secret)", "15 >= 18", "30 < 18"]
+
+
+def test_numbers_are_not_made_equal_by_chance():
+    text = """log(ann, 1, 45). bad(P) :- log(P, _, D), D > 40.
+        ok(P) :- aggregate_all(count, log(P, _, _), N), N >= 2, not bad(P)."""
+    assert repairs(text, "ok(ann)")[0][2] == ["D =< 40", "N =\\= 1", "D2 =< 40"]
+
+
+@pytest.mark.parametrize(("code", "asked"), [("001", "001"), ("1.50", "1.5"), (" 7", "7")])
+def test_text_that_spells_the_number_another_way_almost_matches(code, asked):
+    assert f"almost: m('{code}', ann)" in str(whynot(f"m('002', bob). m('{code}', ann).", f"m({asked}, ann)"))
+
+
+@pytest.mark.parametrize("text", ["due(i, 2024-01-01).", "due(i, '2024-01-01'). late :- due(_, D), D @< 2024-01-01."])
+def test_check_finds_a_date_without_its_quotes(text):
+    kb = kbshell.KnowledgeBase()
+    with pytest.warns(UserWarning, match="not a date"):
+        kb.add(text)
+    assert ["`2024-01-01` is a subtraction, not a date" in problem.message for problem in kb.check().problems] == [True]

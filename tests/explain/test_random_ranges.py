@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 
 import pytest
 
@@ -71,3 +72,35 @@ def test_every_value_in_a_range_can_be_applied_and_works(seed, monkeypatch):
                 kb.change(add=[substitute(fact, point) for fact in repair.add], remove=repair.remove)
                 assert kb.holds("ok(a)"), (repair, point)
                 kb.undo()
+
+
+DATE_CONDITIONS = [
+    "on(P, D#), D# @OP 'DAY'",
+    "on(P, D#), due(E#), D# @OP E#",
+    "not (on(P, D#), D# @OP 'DAY')",
+    "on(P, D#), due(E#), days_between(D#, E#, N#), N# OP 3",
+    "on(P, D#), days_between(D#, E#, 2), E# @OP 'DAY'",
+    "on(P, D#), years_between('2020-02-29', D#, N#), N# OP 4",
+    "aggregate_all(max(D#), on(P, D#), L#), L# @OP 'DAY'",
+    "aggregate_all(count, (on(_, D#), D# @OP 'DAY'), N#), N# OP 2",
+]
+DAYS = [f"2024-02-{day}" for day in range(25, 30)] + [f"2024-03-0{day}" for day in range(1, 5)]
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_every_date_in_a_range_can_be_applied_and_works(seed):
+    rng, tried = random.Random(seed), 0
+    while not tried:
+        goal = ", ".join(each.replace("#", str(i)) for i, each in enumerate(rng.sample(DATE_CONDITIONS, 2)))
+        text = f"on(a, 'DAY'). on(a, 'DAY'). on(b, 'DAY'). due('DAY'). who(a). ok(P) :- who(P), {goal}."
+        kb = kbshell.KnowledgeBase()
+        kb.add(re.sub("DAY|OP", lambda word: rng.choice(DAYS if word[0] == "DAY" else ["<", ">", "=<", ">="]), text))
+        for repair in kb.whynot("ok(a)").repairs:
+            unknowns = variables(*repair.add)
+            for values in itertools.product(["2001-01-01", *DAYS, "2030-01-01"], repeat=len(unknowns)):
+                point = dict(zip(unknowns, values))
+                if all(kb.holds(substitute(condition, point)) for condition in repair.where):
+                    kb.change(add=[substitute(fact, point) for fact in repair.add], remove=repair.remove)
+                    assert kb.holds("ok(a)"), (repair, point)
+                    kb.undo()
+                    tried += 1

@@ -1,7 +1,7 @@
 """The search for why a goal is false. It needs no steering: each rule is relaxed until it nearly holds."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -46,8 +46,9 @@ _STEP_AT_FORK = _FUEL // 2
 class Diagnoser:
     """Good for one state of the base."""
 
-    def __init__(self, base: Base, prover: Prover) -> None:
+    def __init__(self, base: Base, prover: Prover, changing: Collection[Key] = ()) -> None:
         self._base, self._prover, self._rulebook = base, prover, base.state(Rulebook)
+        self._changing = changing
         self._known: dict[Row, Failure | None] = {}  # None while it is being looked into
         self._stages: dict[Row, list[list[Group]]] = {}
         self._open: Counter[Key] = Counter()
@@ -176,11 +177,12 @@ class Diagnoser:
         """Whether it goes on with a recursion that builds new values, which the rest of its body must stop."""
         calls = [atom for atom, _ in atoms_in(goal) if self._rulebook.rules(key_of(atom))]
         components = [self._base.solver.program.call(atom).predicate.component for atom in calls]
-        return any(self._open[member.key] for each in components if each.growing for member in each.members)
+        growing = [each for each in components if each.growing]
+        return any(self._open[member.key] for each in growing for member in each.members)
 
     def _nearest(self, group: Group, given: Bindings, fuel: int) -> tuple[dict[Condition, Finding], Bindings]:
         """The conditions that hold and fail under the values that come nearest, and those."""
-        relaxation, rows = group.nearest(tuple(given.values()))
+        relaxation, rows = group.nearest(tuple(given.values()), self._changing)
         closest = relaxation.closest(rows, given, _MAX_RIVALS if relaxation.failed else 1)
         rivals = [given | relaxation.bindings(row) for row in closest]
         failures, values = self._least_false(relaxation.failed, rivals, fuel)

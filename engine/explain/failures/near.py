@@ -10,6 +10,7 @@ from ....kb.errors import EvaluationError, Source
 from ....kb.syntax.writer import write
 from ....kb.terms import (
     Row,
+    Struct,
     Term,
     Var,
     args_of,
@@ -22,6 +23,7 @@ from ....kb.terms import (
     struct,
 )
 from ...base import Base
+from ..asking import some_rows
 
 _SHOWN = 2
 _MAX_SCANNED = 200_000
@@ -43,14 +45,15 @@ def slips(base: Base, goal: Term) -> list[NearFact]:
     store, (name, arity), args = base.store, key_of(goal), args_of(goal)
     found = []
     for i, wanted in enumerate(args):
-        if is_number(wanted):
-            for fact in store.facts(struct(name, *_with(args, i, write(wanted))))[:1]:
-                found.append((fact, f"it has the text `{write(args_of(fact)[i])}`, not the number `{write(wanted)}`"))
-        elif isinstance(wanted, str):
-            rows = _respelt(base, goal, i, wanted) if wanted[-1:].isdigit() else _rows(base, goal, i)
-            alike = {value: slip for value in {row[i] for row in rows} if (slip := _slip(wanted, value))}
-            rows = sorted([row for row in rows if row[i] in alike], key=row_order)
-            found += [(struct(name, *row), alike[row[i]]) for row in rows[:_SHOWN]]
+        if isinstance(wanted, str) and not wanted[-1:].isdigit():
+            rows = _rows(base, goal, i)
+        elif is_number(wanted) and any(isinstance(row[i], str) for row in some_rows(base, (name, arity), 1)):
+            rows = _rows(base, goal, i) or _respelt(base, goal, i)  # a column of codes, such as `007`
+        else:
+            rows = [] if type(wanted) in (Var, Struct) else _respelt(base, goal, i)
+        alike = {value: slip for value in {row[i] for row in rows} if (slip := _slip(wanted, value))}
+        rows = sorted([row for row in rows if row[i] in alike], key=row_order)
+        found += [(struct(name, *row), alike[row[i]]) for row in rows[:_SHOWN]]
     for other in sorted(each for each, count in store.relations if count == arity and is_misspelling(name, each)):
         for fact in store.facts(struct(other, *args))[:1]:
             found.append((fact, f"it is spelt `{write(other)}`, not `{write(name)}`"))
@@ -75,13 +78,13 @@ def _rows(base: Base, goal: Term, position: int) -> list[Row]:
     return relation.matching(pattern)
 
 
-def _respelt(base: Base, goal: Term, position: int, wanted: str) -> list[Row]:
-    """A numbered name has few likely slips, so they are looked up, and its many neighbours are not read."""
-    texts = {wanted.lower(), wanted.upper(), wanted.capitalize(), wanted.strip(), f" {wanted}", f"{wanted} "}
-    values: list[Term] = [*texts - {wanted}]
-    with suppress(ValueError, EvaluationError):
-        values.append(int(wanted) if wanted.strip().isdigit() else number(float(wanted)))
-    patterns = [struct(key_of(goal)[0], *_with(args_of(goal), position, value)) for value in values]
+def _respelt(base: Base, goal: Term, position: int) -> list[Row]:
+    """A number or a numbered name has few likely slips, so they are looked up, and its many neighbours are not read."""
+    values: set[Term] = {write(wanted := args_of(goal)[position])}
+    if isinstance(wanted, str):
+        values = {wanted.lower(), wanted.upper(), wanted.capitalize(), wanted.strip(), f" {wanted}", f"{wanted} "}
+        values.add(_as_number(wanted))
+    patterns = [struct(key_of(goal)[0], *_with(args_of(goal), position, value)) for value in values - {wanted}]
     return [args_of(fact) for pattern in patterns for fact in base.store.facts(pattern)]
 
 
@@ -89,10 +92,19 @@ def _with(args: Row, position: int, value: Term) -> Row:
     return (*args[:position], value, *args[position + 1 :])
 
 
-def _slip(wanted: str, value: Term) -> str:
-    if isinstance(value, str):
+def _as_number(text: str) -> Term:
+    """The text itself if it spells none."""
+    with suppress(ValueError, EvaluationError):
+        return int(text) if text.strip().isdigit() else number(float(text))
+    return text
+
+
+def _slip(wanted: Term, value: Term) -> str:
+    if isinstance(wanted, str) and isinstance(value, str):
         return f"it has `{write(value)}`, not `{write(wanted)}`" if is_misspelling(wanted, value) else ""
-    same = is_number(value) and wanted[-1:].isdigit()  # only equal ones are looked up
+    if isinstance(value, str) and _as_number(value) == wanted:
+        return f"it has the text `{write(value)}`, not the number `{write(wanted)}`"
+    same = isinstance(wanted, str) and is_number(value) and _as_number(wanted) == value
     return f"it has the number `{write(value)}`, not the text `{write(wanted)}`" if same else ""
 
 

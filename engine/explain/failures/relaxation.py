@@ -10,7 +10,7 @@ from math import comb
 
 from ....kb.clauses import atoms_in, conjoin, negate
 from ....kb.errors import EvaluationError, LimitError
-from ....kb.terms import Row, Term, Var, key_of, variables
+from ....kb.terms import Key, Row, Term, Var, key_of, variables
 from ....kb.unify import Bindings, apart, renaming, substitute
 from ...base import Base
 from ...rules.analysis.lowering import CONTROL
@@ -106,9 +106,9 @@ class Group:
         self._modes: dict[tuple[object, ...], Sequence[Var] | None] = {}
         self._by_size: dict[int, list[Relaxation]] = {}
 
-    def nearest(self, key: Row) -> tuple[Relaxation, Collection[Row]]:
+    def nearest(self, key: Row, changing: Collection[Key]) -> tuple[Relaxation, Collection[Row]]:
         """The least relaxation that has solutions for these inputs, and those."""
-        for relaxation in self._least_first():
+        for relaxation in self._least_first(changing):
             if rows := relaxation.rows(key):
                 return relaxation, rows
             if rows is None:
@@ -118,15 +118,19 @@ class Group:
 
     # Few conditions: every subset, smallest first
 
-    def _least_first(self) -> Iterator[Relaxation]:
-        count = len(self.conditions)
+    def _least_first(self, changing: Collection[Key]) -> Iterator[Relaxation]:
+        """A condition that cannot be tried is given up too, so its relaxation waits for those of that size."""
+        count, waiting = len(self.conditions), list[Relaxation]()
         for size in range(count + 1):
             if comb(count, size) > _MAX_SUBSETS:
-                return
+                break
             if size not in self._by_size:
                 found = [each for failed in combinations(self.conditions, size) if (each := self._without(failed))]
-                self._by_size[size] = sorted(found, key=self._preference)
-            yield from self._by_size[size]
+                self._by_size[size] = sorted(found, key=lambda each: self._preference(each, changing))
+            waiting = sorted(self._by_size[size] + waiting, key=lambda each: -len(each.held))
+            while waiting and not 0 < len(waiting[0].held) < count - size:
+                yield waiting.pop(0)
+        yield from waiting
 
     def _without(self, failed: Sequence[Condition]) -> Relaxation | None:
         held, bound = self.runnable(self._about_the_goal(failed) if failed else self.conditions)
@@ -134,8 +138,8 @@ class Group:
             return None
         return Relaxation(self, held if failed else self.conditions, failed)
 
-    def _preference(self, relaxation: Relaxation) -> tuple[int, int, int]:
-        """Blame a test before a rule, a rule before a fact, a fact before a parameter, and the later of equals."""
+    def _preference(self, relaxation: Relaxation, changing: Collection[Key]) -> tuple[int, int, int]:
+        """Blame what may be changed; then a test, a rule, a fact, or last a parameter; and the later of equals."""
 
         def firmness(condition: Condition) -> int:
             if self.base.kind_of(key := key_of(condition.goal)) == "builtin":
@@ -143,7 +147,8 @@ class Group:
             return 3 if condition in self._parameters else 1 if self.base.store.rules(key) else 2
 
         failed = relaxation.failed
-        return -len(relaxation.held), sum(map(firmness, failed)), -sum(condition.place[-1] for condition in failed)
+        fixed = sum(self.base.dependencies(each.goal).isdisjoint(changing) for each in failed) if changing else 0
+        return fixed, sum(map(firmness, failed)), -sum(condition.place[-1] for condition in failed)
 
     def _about_the_goal(self, failed: Sequence[Condition]) -> list[Condition]:
         """The other conditions that are linked to an input: that something else has a handle is no news."""

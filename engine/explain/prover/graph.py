@@ -21,6 +21,7 @@ from .heights import Heights
 from .shallowest import Vertex
 
 _FEW_WAYS = 4
+_MANY_NODES = 2_000  # then one row stands for an aggregate that may be cut short, as its rows may hold more
 
 
 class Label(NamedTuple):
@@ -162,6 +163,7 @@ class Graph:
         """What the solutions of an aggregate's goal rest on."""
         outputs, parts = visible_variables(goal), conjuncts(goal)
         query, key = self._base.prepare(goal, outputs)
-        rows = [dict(zip(outputs, row)) for row in in_order(query.rows(key))[: self._max_rows]]
+        most = 1 if self._max_rows and len(self._nodes) > _MANY_NODES else self._max_rows
+        rows = [dict(zip(outputs, row)) for row in in_order(query.rows(key))[:most]]
         goals = dict.fromkeys([substitute(part, values) for values in rows for part in parts])
         return [self._node(each) if key_of(each) in COMPOUNDS else self.answer(each) for each in goals]

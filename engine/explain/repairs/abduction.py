@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from ....kb.clauses import conjoin
 from ....kb.errors import EvaluationError
-from ....kb.relation import Relation
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
 from ....kb.unify import Bindings, apart, canonical, rename, resolve_row, substitute, unify
 from ....kb.values import NULL
@@ -21,13 +20,14 @@ from ...constraints import is_arithmetic
 from ...rules.analysis.lowering import CONTROL
 from ...rules.builtins.aggregates import NUMERIC
 from ...rules.growth import GrowthError
-from ..asking import answers
+from ..asking import answers, first_rows
 from ..goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, is_recursive, most_general, negated
 from ..proof import Proof
 from ..prover import Prover
 from ..rulebook import Rulebook
 from .agenda import Mark, Task, branches_of, tasks_of, under
 from .budget import Budget
+from .days import day_of
 from .reach import Dependencies, Reach
 from .tweaks import Tweak, Tweaks, added, filled, removed
 
@@ -37,6 +37,7 @@ _MAX_RECURSIONS = 12
 _MAX_UPSETS = 24  # of each kind, for one proof
 _LONG, _SAMPLE = 5_000, 20  # of a relation that long, so many rows stand for all
 _SMALL_STEP = 1 / 8
+_MEASURES = ("between", "@<", "@>", "@=<", "@>=", "compare", "days_between", "years_between", "date_parts")
 
 
 class Guess(NamedTuple):
@@ -117,7 +118,7 @@ class Abducer:
         goal, key, ready, gone = task.goal, key_of(task.goal), task.is_ready(self._base), removed(state.guess.tweaks)
         known = self._answers_to(goal) if ready else []
         standing = [each for each in known if each not in gone]
-        for i, answer in enumerate(standing):
+        for i, answer in enumerate(_distinct(standing, task, state)):
             equation = None if key in NEGATIONS or is_ground(goal) else (apart((answer,))[0], goal)
             yield _State(state.tasks, state.guess, state.owed, equation, state.detours + (i // 4).bit_length())
         if standing and (key in NEGATIONS or all(map(is_ground, task.shared))):
@@ -148,7 +149,7 @@ class Abducer:
         relation = call.predicate.relation
         if relation is None or len(relation) < _LONG or call.args != call.variables:
             return []
-        return [substitute(goal, dict(zip(call.variables, row))) for row in some_rows(relation, _SAMPLE)]
+        return [substitute(goal, dict(zip(call.variables, row))) for row in first_rows(relation, _SAMPLE)]
 
     def _has_room(self, state: _State) -> bool:
         return len(state.guess.tweaks) < self._size
@@ -169,18 +170,23 @@ class Abducer:
         tested = set(variables(*(other.goal for other in state.tasks))).difference(variables(*lookups))
         unknowns = {i: arg for i, arg in enumerate(args_of(task.goal)) if type(arg) is Var and arg in tested}
         for fact in filter(base.store.has_fact, facts):
-            alone = [{i: unknown} for i, unknown in unknowns.items() if is_number(args_of(fact)[i])]
+            alone = [{i: unknown} for i, unknown in unknowns.items() if self._can_move(fact, i)]
             for columns in [*alone, unknowns] if len(alone) > 1 else [unknowns]:
                 for varied, changed in self._open(fact, columns, task, state):
                     yield changed._replace(equation=(varied, task.goal))
 
+    def _can_move(self, fact: Term, column: int) -> bool:
+        value = args_of(fact)[column]
+        return is_number(value) or (bool(day_of(value)) and (key_of(fact), column) in self._dependencies.ordered)
+
     def _open(self, fact: Term, unknowns: dict[int, Var], task: Task, state: _State) -> Iterator[tuple[Term, _State]]:
-        """Put unknowns for some numbers or empty cells of a fact. That is free if it has others already."""
+        """Put unknowns for some numbers, dates or empty cells of a fact. That is free if it has others already."""
         tweaks = state.guess.tweaks
         current = next((new for old, new in tweaks if old == fact), fact)
         if current is None:
             return
-        args = [unknowns.get(i, a) if is_number(a) or a == NULL else a for i, a in enumerate(args_of(current))]
+        cells = enumerate(args_of(current))
+        args = [unknowns.get(i, a) if a == NULL or self._can_move(current, i) else a for i, a in cells]
         if (varied := struct(key_of(fact)[0], *args)) == current:
             return
         if current is not fact:
@@ -262,11 +268,16 @@ class Abducer:
         return nodes
 
 
-def some_rows(relation: Relation, count: int) -> list[Row]:
-    if relation.rows or not relation:
-        return list(islice(relation.rows, count))
-    block = relation.columns()[0]
-    return block.rows_at(range(min(count, block.size)))
+def _distinct(answers: list[Term], task: Task, state: _State) -> Collection[Term]:
+    """One of those that differ only in arguments that nothing else reads."""
+    if len(answers) < 2:
+        return answers
+    read = set(variables(*(each.goal for each in state.tasks), *added(state.guess.tweaks), *state.guess.tests))
+    places = [i for i, arg in enumerate(args_of(task.goal)) if not read.isdisjoint(variables(arg))]
+    found: dict[Row, Term] = {}
+    for answer in answers:
+        found.setdefault(tuple([args_of(answer)[i] for i in places]), answer)
+    return found.values()
 
 
 def _requiring(goal: Term, task: Task, state: _State, detours: int = 0) -> _State:
@@ -291,4 +302,4 @@ def _another_row(aggregate: Term) -> Term:
 def _computes(node: Proof) -> bool:
     if key_of(node.goal) in AGGREGATES:
         return args_of(node.goal)[0] != "count"
-    return is_arithmetic(node.goal) or key_of(node.goal) == ("between", 3)
+    return is_arithmetic(node.goal) or key_of(node.goal)[0] in _MEASURES

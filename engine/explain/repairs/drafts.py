@@ -1,6 +1,6 @@
-"""From a guess to a change that can be tried: which unknowns are numbers, and which facts they replace."""
+"""From a guess to a change that can be tried: which unknowns are numbers or dates, and which facts they replace."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -8,16 +8,23 @@ from ....kb.clauses import conjoin
 from ....kb.errors import EvaluationError
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, standard_order, variables
 from ....kb.unify import Bindings, canonical, match, substitute, substitute_row
+from ....kb.values import NULL
 from ...base import Base
 from ...constraints import feasible, is_arithmetic
-from .abduction import Guess, some_rows
+from ..asking import some_rows
+from .abduction import Guess
+from .days import day_of
+from .reach import Dependencies
 from .tweaks import Point, Tweak, Tweaks, added, filled, removed
+
+_CANDIDATES = 20  # rows whose text may stand for an unknown that is put in order
 
 
 class Draft(NamedTuple):
     tweaks: Tweaks
     start: Point  # a value for each of its unknowns, to search from
-    tests: Row  # that those are expected to pass
+    dates: Collection[Var]  # those whose values are days
+    tests: Row  # that they are expected to pass
     invents: bool  # whether it names a new object
     recounts: bool  # whether it changes an aggregate
 
@@ -27,7 +34,7 @@ class Draft(NamedTuple):
         return canonical((len(add), *add, *sorted(removed(self.tweaks), key=standard_order)))
 
 
-def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
+def drafts(base: Base, dependencies: Dependencies, guess: Guess, computes: bool) -> Iterator[Draft]:
     """What to try. A new number replaces the old, unless only both together will do.
 
     `computes` says whether the rules do any arithmetic. If not, their numbers are only names.
@@ -38,16 +45,29 @@ def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
         return
     if any(is_ground(fact) and base.store.has_fact(fact) for fact in added(guess.tweaks)):
         return
-    whole = guess if guess.totals else _with_other_columns(base, guess)
-    numeric = _numeric(base, whole, computes)
-    objects = _new_objects(base, [v for v in variables(*added(whole.tweaks)) if v not in numeric], added(whole.tweaks))
-    start: Point = dict.fromkeys(numeric, 1)
+    kept = (_with_other_columns(base, guess, passing) for passing in (True, False))
+    for whole in [guess] if guess.totals else dict.fromkeys(kept):
+        yield from _drafts(base, dependencies, guess, whole, computes)
+
+
+def _drafts(base: Base, dependencies: Dependencies, guess: Guess, whole: Guess, computes: bool) -> Iterator[Draft]:
+    facts = added(whole.tweaks)
+    cells = [(arg, (key_of(fact), i)) for fact in facts for i, arg in enumerate(args_of(fact)) if type(arg) is Var]
+    ordered = {v: dependencies.ordered[column] for v, column in cells if column in dependencies.ordered}
+    samples = ordered | _samples(base, whole.tweaks)
+    dates = {unknown: day for unknown in ordered if (day := day_of(samples[unknown]))}
+    numeric = _numeric(whole, [v for v in samples if is_number(samples[v]) and (computes or v in ordered)])
+    start: Point = {unknown: dates.get(unknown, 1) for unknown in variables(*facts) if unknown in {*numeric, *dates}}
+    unknowns = [unknown for unknown in variables(*facts) if unknown not in start]
+    if (objects := _objects(base, whole, unknowns, samples, ordered)) is None:
+        return
     fixed, replacing = dict(objects), []
     for old, new in whole.tweaks:
         if new is not None and not is_ground(new) and objects.keys().isdisjoint(variables(new)):
             old = _only_match(base, new) if old is None else old
-            now = {v: n for v, n in _values(new, old).items() if isinstance(n, int | float)}
-            passing = {v: n for v, n in now.items() if not guess.totals and _passes(base, whole.tests, v, n)}
+            values = _values(new, old)
+            now = {v: n for v, x in values.items() if isinstance(n := day_of(x) if v in dates else x, int | float)}
+            passing = {v: values[v] for v in now if not guess.totals and _passes(base, whole.tests, v, values[v])}
             if len(passing) == len(variables(new)):
                 return
             start |= now
@@ -57,19 +77,23 @@ def drafts(base: Base, guess: Guess, computes: bool) -> Iterator[Draft]:
     start = {unknown: value for unknown, value in start.items() if unknown not in fixed}
     for tweaks in dict.fromkeys([filled(tuple(replacing), fixed), filled(tuple(beside), fixed)]):
         if len(set(added(tweaks))) == len(added(tweaks)):
-            yield Draft(tweaks, start, substitute_row(whole.tests, fixed), bool(objects), bool(guess.totals))
+            yield Draft(tweaks, start, dates, substitute_row(whole.tests, fixed), bool(objects), bool(guess.totals))
 
 
-def _with_other_columns(base: Base, guess: Guess) -> Guess:
-    """Where a new fact supersedes the row about its subject, what the goal leaves open stays as it is in that row."""
+def _with_other_columns(base: Base, guess: Guess, passing: bool) -> Guess:
+    """Where a new fact supersedes the row about its subject, what the goal leaves open stays as it is in that row.
+
+    With `passing`, so does what meets its tests already, unless it is converted: 20 ounces do not become 20 grams.
+    """
     for i in range(len(guess.tweaks)):
         (old, new), before, after = guess.tweaks[i], guess.tweaks[:i], guess.tweaks[i + 1 :]
         if old is not None or new is None or key_of(new)[1] < 3 or is_ground(new):
             continue
         if (old := _row_about(base, new)) is not None and match(new, old) is None:
-            needed = variables(*guess.tests, *added(before + after))
-            columns = zip(args_of(new), args_of(old))
-            kept = {arg: value for arg, value in columns if type(arg) is Var and arg not in needed}
+            formulas = [test for test in guess.tests if len(variables(test)) > 1]
+            shared, tested = variables(*formulas, *added(before + after)), variables(*guess.tests)
+            own = {v: value for v, value in zip(args_of(new), args_of(old)) if type(v) is Var and v not in shared}
+            kept = {v: n for v, n in own.items() if v not in tested or (passing and _passes(base, guess.tests, v, n))}
             guess = guess._replace(tweaks=(*before, Tweak(old, new), *after)).under(kept)
     return guess
 
@@ -109,31 +133,48 @@ def _passes(base: Base, tests: Row, unknown: Term, value: Term) -> bool:
         return False
 
 
-def _numeric(base: Base, guess: Guess, computes: bool) -> list[Var]:
-    """The unknowns that are computed with, or that could be, as they stand where other facts have numbers."""
+def _numeric(guess: Guess, likely: Sequence[Var]) -> set[Var]:
+    """The unknowns that are computed with or that replace a number, and those that are likely to be numbers."""
     tests = [test for test in guess.tests if is_arithmetic(test) or key_of(test)[0] in ("number", "integer", "between")]
-    numeric = {*variables(*tests), *(_in_number_columns(base, added(guess.tweaks)) if computes else ())}
-    numeric.update(v for old, new in guess.tweaks for v, value in _values(new, old).items() if is_number(value))
-    return [unknown for unknown in variables(*added(guess.tweaks)) if unknown in numeric]
+    replacing = [v for old, new in guess.tweaks for v, value in _values(new, old).items() if is_number(value)]
+    return {*variables(*tests), *replacing, *likely}
 
 
-def _in_number_columns(base: Base, facts: Row) -> set[Var]:
-    relations = [(fact, base.store.relations.get(key_of(fact))) for fact in facts if not is_ground(fact)]
-    pairs = [zip(args_of(fact), row) for fact, relation in relations if relation for row in some_rows(relation, 1)]
-    return {arg for columns in pairs for arg, value in columns if type(arg) is Var and is_number(value)}
+def _samples(base: Base, tweaks: Tweaks) -> Bindings:
+    """For each unknown, the value that it replaces or else one from its column."""
+    samples: Bindings = {}
+    for old, new in tweaks:
+        if new is not None and not is_ground(new):
+            for row in some_rows(base, key_of(new), 1) + ([] if old is None else [args_of(old)]):
+                samples |= {v: value for v, value in zip(args_of(new), row) if type(v) is Var and value != NULL}
+    return samples
 
 
-def _new_objects(base: Base, unknowns: Sequence[Var], facts: Row) -> Bindings:
-    """A name for each, or a number in a column of numbers, that makes these facts new."""
+def _objects(
+    base: Base, guess: Guess, unknowns: Sequence[Var], samples: Bindings, ordered: Mapping[Var, Term]
+) -> Bindings | None:
+    """A value for each that makes its facts new: a new name, or a number in a column of numbers.
+
+    A name would decide a test of order by its spelling, so text that there is already must do for that.
+    """
+    facts = added(guess.tweaks)
     taken = {arg for fact in facts for arg in args_of(fact)}
     names: Bindings = {}
     for unknown in unknowns:
-        noun = unknown.name.strip("_").lower()
-        stem, is_numbered = f"new_{noun}" if len(noun) > 2 else "new", unknown in _in_number_columns(base, facts)
-        own = [fact for fact in facts if unknown in variables(fact)]
-        for name in (number if is_numbered else f"{stem}{number}" for number in count(1)):
+        own, noun = [fact for fact in facts if unknown in variables(fact)], unknown.name.strip("_").lower()
+        stem = f"new_{noun}" if len(noun) > 2 else "new"
+        choices: Iterator[Term] = count(1) if is_number(samples.get(unknown)) else (f"{stem}{n}" for n in count(1))
+        if unknown in ordered:
+            rows = [(fact, row) for fact in own for row in some_rows(base, key_of(fact), _CANDIDATES)]
+            known = {value for fact, row in rows for arg, value in zip(args_of(fact), row) if arg is unknown}
+            texts = [each for each in (ordered[unknown], *sorted(known, key=standard_order)) if not day_of(each)]
+            is_free = unknown not in variables(*guess.tests)
+            choices = (each for each in texts if is_free or _passes(base, guess.tests, unknown, each))
+        for name in choices:
             if name not in taken and not any(base.store.facts(substitute(fact, {unknown: name})) for fact in own):
                 names[unknown] = name
                 taken.add(name)
                 break
+        else:
+            return None
     return names

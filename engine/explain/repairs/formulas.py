@@ -1,22 +1,28 @@
 """Numbers that carry a formula beside their value, and the comparisons that they have met (concolic execution)."""
 
-from ....kb.terms import Struct, Term, Var, args_of, is_number, subterms, variables
-from ....kb.unify import Bindings, resolve, unify
+from bisect import bisect_left
+from collections.abc import Callable, Collection
+
+from ....kb.terms import Struct, Term, Var, args_of, is_number, key_of, occurrences, standard_order, subterms, variables
+from ....kb.unify import Bindings, resolve, substitute, unify
 from ...rules.builtins.arithmetic import COMPARISONS, compare, evaluate
+from .days import DAYS, date_of, day_of, values_at
 from .tweaks import Point
 
 # Both are ground, so that unification takes them for values. No text can spell a lone surrogate.
-_TRACED = "\udc00traced"  # a value, and its formula
+_TRACED = "\udc00traced"  # a value, and its formula; a date has that of its day
 _UNKNOWN = "\udc00unknown"  # in a formula: which unknown
 
 
 class Path:
     """Each comparison is decided by the values at one point, and noted in `conditions` the way that it came out."""
 
-    def __init__(self, point: Point) -> None:
-        self._point = point
-        self.unknowns = {v: Struct(_TRACED, (n, Struct(_UNKNOWN, (i,)))) for i, (v, n) in enumerate(point.items())}
+    def __init__(self, point: Point, dates: Collection[Var]) -> None:
+        self._point = dict(point)
+        values = enumerate(values_at(point, dates).items())
+        self.unknowns = {v: Struct(_TRACED, (value, Struct(_UNKNOWN, (i,)))) for i, (v, value) in values}
         self.conditions: dict[Term, None] = {}
+        self._steps: dict[Var, tuple[Term, Callable[[int], Term]]] = {}
 
     def test(self, name: str, left: Term, right: Term) -> bool:
         left, right = self.computed(left), self.computed(right)
@@ -26,13 +32,55 @@ class Path:
             sides = _times(a, d), _times(c, b)
             if evaluate(_times(b, d), self._point) < 0:
                 sides = sides[1], sides[0]
-            self.conditions[Struct(name if holds else COMPARISONS[name].opposite, sides)] = None
+            self._note(name if holds else COMPARISONS[name].opposite, *sides)
         return holds
+
+    def order(self, name: str, left: Term, right: Term) -> bool:
+        """The same comparison, of any terms in standard order."""
+        a, b, test = plain(left), plain(right), COMPARISONS[name].test
+        if is_number(a) and is_number(b):
+            return self.test(name, left, right)
+        if all((day := day_of(each)) and date_of(day) == each for each in (a, b)):
+            return self.test(name, day_number(left), day_number(right))
+        if type(a) is type(b) is Struct:
+            self.pinned(Struct("", (left, right)))
+        elif isinstance(a, str) and isinstance(b, str) and is_traced(left, right):
+            moving = left if is_traced(left) else right
+            self._turn(moving, lambda day: test(date_of(day), b) if moving is left else test(a, date_of(day)))
+        return bool(test(standard_order(a), standard_order(b)))
+
+    def step(self, date: Term, function: Callable[[int], Term]) -> Term:
+        """A number, such as an age, that only rises or only falls with the day of a traced date."""
+        self._steps[unknown := Var()] = date, function
+        self._point[unknown] = value = evaluate(function(int(evaluate(plain(day_number(date))))))
+        return Struct(_TRACED, (value, Struct(_UNKNOWN, (len(self._point) - 1,))))
+
+    def _note(self, name: str, left: Term, right: Term) -> None:
+        """A condition on a step becomes one on its date. Unless it is plainly monotonic, the step must not move."""
+        if (step := next((each for each in variables(left, right) if each in self._steps), None)) is None:
+            self.conditions[Struct(name, (left, right))] = None
+            return
+        (date, function), here = self._steps[step], {step: self._point[step]}
+        operators = {key_of(part)[0] for part in subterms(left, right) if type(part) is Struct}
+        if occurrences((left, right)) == [step] and operators <= {"+", "-", "*"}:
+            if name in ("=:=", "=\\="):
+                self._note("<", left, right)
+                self._note(">", left, right)
+            else:
+                self._turn(date, lambda day: compare(name, left, right, {step: function(day)}))
+        else:
+            self._note("=:=", step, here[step])
+            self._note(name, substitute(left, here), substitute(right, here))
+
+    def _turn(self, date: Term, holds: Callable[[int], bool]) -> None:
+        """Note on which side a date lies of the one day when a test starts or stops holding."""
+        if (last := holds(DAYS[-1])) != holds(DAYS[0]):
+            self.test(">=", day_number(date), DAYS[bisect_left(DAYS, True, key=lambda day: holds(day) == last)])
 
     def is_whole(self, value: Term) -> bool:
         holds, formula = type(plain(value)) is int, self._formula(value)
         if is_traced(value):
-            self.conditions[Struct("=:=" if holds else "=\\=", (Struct("floor", (formula,)), formula))] = None
+            self._note("=:=" if holds else "=\\=", Struct("floor", (formula,)), formula)
         return holds
 
     def computed(self, expression: Term) -> Term:
@@ -62,7 +110,7 @@ class Path:
         """The term with plain values, which must then stay as they are."""
         for part in subterms(term):
             if type(part) is Struct and part.name == _TRACED:
-                self.test("=:=", part, part.args[0])
+                self.order("=:=", part, part.args[0])
         return plain(term)
 
     def unify(self, left: Term, right: Term) -> Bindings | None:
@@ -76,7 +124,7 @@ class Path:
         for stand_in, number in numbers.items():
             other = resolve(stand_in, bindings)
             other = met.setdefault(other, number) if type(other) is Var else other
-            if not is_number(plain(other)) or not self.test("=:=", number, other):
+            if not self.order("=:=", number, other):
                 return None
         return bindings | met
 
@@ -100,6 +148,16 @@ def plain(term: Term) -> Term:
     if type(term) is not Struct or not term.args:
         return term
     return term.args[0] if term.name == _TRACED else Struct(term.name, tuple([plain(arg) for arg in term.args]))
+
+
+def day_number(date: Term) -> Term:
+    """Traced if the date is."""
+    day = day_of(plain(date)) or 0
+    return Struct(_TRACED, (day, args_of(date)[1])) if is_traced(date) else day
+
+
+def dated(day: Term) -> Term:
+    return Struct(_TRACED, (date_of(evaluate(plain(day))), args_of(day)[1]))
 
 
 def opened(term: Term, numbers: dict[Var, Term]) -> Term:

@@ -87,7 +87,8 @@ def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell],
             queue += () if identity in seen else cell.neighbours()
             seen.add(identity)
         elif others or not _has_range(cell) or not cell.is_linear(unknown):
-            yield Region(point, _plainer(cell.conditions) if _has_range(cell) else None)
+            cell = cells.loosened(cell)
+            yield Region(cell.point, _plainer(cell.conditions) if _has_range(cell) else None)
             return
         else:
             low, high = (cells.furthest(cell, unknown, side) for side in (-1, 1))
@@ -110,6 +111,13 @@ class _Cells:
             if point == cell.point or (cell.whole and _meets(point, cell.conditions)):
                 return replace(cell, point=point)
         self._known.append(cell := self._trial(point))
+        return cell
+
+    def loosened(self, cell: Cell) -> Cell:
+        """A working cell close by with fewer equations, if there is one: numbers may be equal by chance."""
+        for point in cell.neighbours() if _equations(cell) and _has_range(cell) else ():
+            if (other := self.at(point)).works and other.whole and _equations(other) < _equations(cell):
+                return self.loosened(other)
         return cell
 
     def furthest(self, cell: Cell, unknown: Var, side: int) -> Bound | None:
@@ -159,6 +167,11 @@ def _has_range(cell: Cell) -> bool:
     """Not if its numbers are only used as names, which are equal or not."""
     names = [key_of(each)[0] in ("=:=", "=\\=") and Struct not in map(type, args_of(each)) for each in cell.conditions]
     return cell.whole and not (names and all(names))
+
+
+def _equations(cell: Cell) -> int:
+    """How many times it has an unknown equal to another, or to a number."""
+    return sum(key_of(each)[0] == "=:=" and Struct not in map(type, args_of(each)) for each in cell.conditions)
 
 
 def _comparisons(unknown: Var, low: Bound | None, high: Bound | None) -> list[Term]:

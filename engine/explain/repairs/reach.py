@@ -6,27 +6,30 @@ reach `rich(ann)`, but never `rich(bob)`.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from typing import TypeAlias
 
 from ....kb.clauses import Clause, atoms_in
-from ....kb.terms import Key, Struct, Term, Var, args_of, key_of
+from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, subterms
 from ....kb.unify import Bindings
 from ...base import Base
 from ...rules.analysis.lowering import CONTROL
 from ..goals import visible_variables
 from ..rulebook import Rulebook
 
+Column: TypeAlias = tuple[Key, int]
 Pattern: TypeAlias = tuple[Term | None, ...]  # a constant, or None for anything
 
 _MAX_PATTERNS = 16  # of one predicate; then all of it counts as reached
 _CALL = ("call", 1)
+_A_DATE = "2000-01-01"
 
 
 class Dependencies:
     """The rules that some goals rest on. Facts may change under it, but rules may not."""
 
-    def __init__(self, base: Base, goals: Iterable[Term]) -> None:
-        self._base, rulebook = base, base.state(Rulebook)
+    def __init__(self, base: Base, goals: Collection[Term]) -> None:
+        self._base, self._goals, rulebook = base, goals, base.state(Rulebook)
         self.rules: list[Clause] = []
         self.uses: dict[Key, list[tuple[Term, Term]]] = defaultdict(list)  # each call, and the head of its rule
         self._reaches: dict[frozenset[tuple[Key, Pattern]], Reach] = {}
@@ -48,6 +51,32 @@ class Dependencies:
         if changed not in self._reaches:
             self._reaches[changed] = Reach(self, changed | self._opaque if changed else ())
         return self._reaches[changed]
+
+    @cached_property
+    def ordered(self) -> dict[Column, Term]:
+        """The columns that a test of order or a date builtin reads, each with a value of the kind that it expects."""
+        read: list[tuple[Term | Column, Term]] = []
+        links: list[tuple[Term | Column, Term]] = []
+        for part in subterms(*self._goals, *(rule.term for rule in self.rules)):
+            match part:
+                case Struct("@<" | "@>" | "@=<" | "@>=", (a, b)) | Struct("compare", (_, a, b)):
+                    read += [(a, b if is_ground(b) else _A_DATE), (b, a if is_ground(a) else _A_DATE)]
+                case Struct("days_between" | "years_between", (*dates, _)) | Struct("date_parts", (*dates, _, _, _)):
+                    read += [(each, _A_DATE) for each in dates]
+                case Struct("=", (a, b)) | Struct("aggregate_all", (Struct("min" | "max", (a, *_)), _, b)):
+                    links.append((a, b))
+                case Struct(_, args) if key_of(part) in self._keys and self._base.kind_of(key_of(part)) != "builtin":
+                    links += [((key_of(part), i), arg) for i, arg in enumerate(args)]
+        linked: dict[Term | Column, list[Term | Column]] = defaultdict(list)
+        for one, other in links if read else ():
+            linked[one].append(other)
+            linked[other].append(one)
+        found: dict[Term | Column, Term] = {}
+        for place, example in read:
+            if type(place) in (Var, tuple) and place not in found:
+                found[place] = example
+                read += [(other, example) for other in linked[place]]
+        return {place: example for place, example in found.items() if isinstance(place, tuple)}
 
     def is_foreign(self, key: Key) -> bool:
         """Whether a `call` has led to it, so that what it rests on is not known."""

@@ -12,6 +12,7 @@ from ...base import Base
 from ...constraints import is_arithmetic
 from .abduction import Abducer, Guess
 from .budget import STEPS_PER_TRIAL, Budget
+from .days import values_at, with_dates
 from .drafts import Draft, drafts
 from .ranges import Region, regions
 from .shortlist import Shortlist, Success
@@ -88,7 +89,7 @@ class _Search:
 
     def _try(self, guess: Guess, is_derivation: bool, has_smaller: bool) -> bool:
         """Its drafts in turn, until one works or is not wanted. False if none was tried and worked."""
-        for draft in drafts(self._base, guess, self._computes):
+        for draft in drafts(self._base, self._dependencies, guess, self._computes):
             if (identity := draft.identity) in self._failed:
                 continue
             if identity in self._worked or not self._shortlist.wants(draft):
@@ -105,14 +106,15 @@ class _Search:
         """The numbers with which it works."""
         trials = self._trials
         if draft.start:
-            return list(regions(draft.start, draft.tests, partial(trials.cell, draft.tweaks), trials.budget))
+            trial = partial(trials.cell, draft.tweaks, draft.dates)
+            return list(regions(draft.start, draft.tests, trial, trials.budget))
         if (is_derivation and trials.derivation_will_do(draft.tweaks)) or trials.works(draft.tweaks):
             return [Region({}, None)]
         return []
 
     def _has_spare(self, draft: Draft, region: Region) -> bool:
         """Whether it works without one of its facts."""
-        tweaks = filled(draft.tweaks, region.point)
+        tweaks = filled(draft.tweaks, values_at(region.point, draft.dates))
         return any(self._trials.works(tweaks[:i] + tweaks[i + 1 :]) for i in range(len(tweaks)))
 
     def _named(self, repair: Repair) -> Repair:
@@ -141,15 +143,15 @@ def _is_data(base: Base, key: Key) -> bool:
 
 def _repair(success: Success) -> Repair:
     """An unknown stays one only if it has more than one value."""
-    tweaks, (point, where) = success.draft.tweaks, success.region
-    if where is None or (len(where) == len(point) and all(map(_is_value, where))):
-        tweaks, where = filled(tweaks, point), []
+    draft, (point, where) = success
+    if where == []:
+        where = [Struct("number", (unknown,)) for unknown in point if unknown not in draft.dates]
     elif where:
-        tweaks = filled(tweaks, {v: value for v, value in point.items() if v not in variables(*where)})
-    else:
-        where = [Struct("number", (unknown,)) for unknown in point]
-    where = sorted(where, key=lambda each: (len(variables(each)), list(point).index(variables(each)[0])))
-    return Repair(added(tweaks), tuple(dict.fromkeys(removed(tweaks))), tuple(where))
+        only = {variables(each)[0]: point[variables(each)[0]] for each in where if _is_value(each)}
+        where = with_dates([each for each in substitute_row(where, only) if variables(each)], draft.dates)
+    where = sorted(where or [], key=lambda each: (len(variables(each)), list(point).index(variables(each)[0])))
+    values = {v: value for v, value in values_at(point, draft.dates).items() if v not in variables(*where)}
+    return Repair(added(filled(draft.tweaks, values)), tuple(dict.fromkeys(removed(draft.tweaks))), tuple(where))
 
 
 def _is_value(condition: Term) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from ....kb.syntax.writer import Writer
-from ....kb.terms import Struct, Term, Var, args_of, is_number, key_of, variables
+from ....kb.terms import Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import substitute
 from ..wording import Wording, builtin_words
 from .tweaks import Repair
@@ -27,8 +27,12 @@ def repair_lines(repairs: Sequence[Repair], wording: Wording) -> list[str]:
 
 class _Line:
     def __init__(self, repair: Repair, wording: Wording) -> None:
-        self._repair, self._wording = repair, wording
+        self._repair = repair
         self._writer = Writer(*repair.add, *repair.where)
+        # Words will not do if they leave out a value that is new.
+        kept = [(key_of(fact), wording.omitted(fact)) for fact in repair.remove]
+        hides = any((own := wording.omitted(fact)) and (key_of(fact), own) not in kept for fact in repair.add)
+        self._wording = Wording([], ()) if hides else wording
 
     def __str__(self) -> str:
         add, remove, where = self._repair
@@ -61,7 +65,7 @@ class _Line:
         return text
 
     def _value(self, term: Term) -> str:
-        return self._wording.value(term) if is_number(term) else self._writer.text(term)
+        return self._writer.text(term) if isinstance(term, Var | Struct) else self._wording.value(term)
 
 
 def _changes(old: Term, new: Term) -> list[tuple[int, Term, Term]]:

@@ -4,18 +4,21 @@ The part of the goal that those facts can reach is run through the written rules
 engine answers the rest.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import reduce
 
 from ....kb.clauses import conjoin, keys_in, negate
-from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
+from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, occurrences, struct, variables
 from ....kb.unify import Bindings, apart, canonical, rename, resolve, resolve_row, substitute, substitute_row
 from ...base import Base
 from ...rules.builtins.aggregates import NUMERIC, fold
 from ...rules.builtins.arithmetic import COMPARISONS, evaluate
+from ..asking import Question
 from ..goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, is_recursive, negated, visible_variables
 from ..rulebook import Rulebook
 from .agenda import Task, branches_of, tasks_of, under
-from .formulas import Path, is_traced, opened, plain
+from .days import ORDERS, date_of, day_of
+from .formulas import Path, dated, day_number, is_traced, opened, plain
 from .reach import Dependencies
 from .tweaks import Point, Tweaks, added, removed
 
@@ -30,8 +33,10 @@ class Untraceable(Exception):
 class Tracer:
     """Make it before the change is supposed, with the point's values for the unknowns, and trace after."""
 
-    def __init__(self, base: Base, dependencies: Dependencies, tweaks: Tweaks, point: Point) -> None:
-        self._base, self._rulebook, self.path = base, base.state(Rulebook), Path(point)
+    def __init__(
+        self, base: Base, dependencies: Dependencies, tweaks: Tweaks, point: Point, dates: Collection[Var]
+    ) -> None:
+        self._base, self._rulebook, self.path = base, base.state(Rulebook), Path(point, dates)
         moving = [fact for fact in added(tweaks) if not is_ground(fact)]
         self._reach = dependencies.reach(moving)
         self._traced = substitute_row(moving, self.path.unknowns)
@@ -67,14 +72,19 @@ class Tracer:
         if (task := next((task for task in by_values if task.is_ready(self._base)), None)) is None:
             raise Untraceable
         rest, rows = [other for other in tasks if other is not task], []
-        for bindings in self._solutions(task._replace(goal=called(self._base, task.goal))):
+        read = variables(*wanted, *(other.goal for other in rest))
+        solutions = self._solutions(task._replace(goal=called(self._base, task.goal)), read)
+        if len(solutions) > 1:
+            solutions = list({resolve_row(read, each): each for each in solutions}.values())
+        for bindings in solutions:
             rows += self._solve(under(rest, bindings), resolve_row(wanted, bindings))
         return rows
 
-    def _solutions(self, task: Task) -> list[Bindings]:
+    def _solutions(self, task: Task, read: Sequence[Var]) -> list[Bindings]:
+        """They need give values only to the variables that are `read`."""
         goal, key, args = task.goal, key_of(task.goal), args_of(task.goal)
-        if not is_traced(goal) and not self._reach.touches(goal):
-            return self._asked(goal)
+        if not is_traced(goal) and (not self._reach.touches(goal) or self._skips_numbers(goal, read)):
+            return self._asked(goal, read)
         if key in COMPOUNDS:
             names = tuple(visible_variables(goal))
             rows = [row for body in branches_of(task) for row in self._solve(body, names)]
@@ -90,16 +100,36 @@ class Tracer:
             raise Untraceable  # a category; or a library rule, such as `maplist`, that calls the user's
         return self._builtin(goal)
 
+    def _skips_numbers(self, goal: Term, read: Sequence[Var]) -> bool:
+        """Whether it looks up stored facts, and does not care what is in the columns that move."""
+        key, args = key_of(goal), args_of(goal)
+        moving, used = [arg for i, arg in enumerate(args) if (key, i) in self._columns], (*read, *occurrences(args))
+        return bool(moving) and not self._rulebook.rules(key) and all(used.count(arg) == 1 for arg in moving)
+
     def _builtin(self, goal: Term) -> list[Bindings]:
         path = self.path
         match goal:
             case Struct(name, (left, right)) if name in COMPARISONS:
                 return [{}] if path.test(name, left, right) else []
+            case Struct(name, (left, right)) if name in ORDERS:
+                return [{}] if path.order(ORDERS[name], left, right) else []
+            case Struct("compare", (result, left, right)):
+                return self._unifiers(result, [next((name for name in "<>" if path.order(name, left, right)), "=")])
+            case Struct("days_between", (start, end, days)) if self._asked(plain(goal)) or is_ground(goal):
+                if is_ground(start) and is_ground(end):
+                    return self._unifiers(days, [path.computed(Struct("-", (day_number(end), day_number(start))))])
+                path.is_whole(days)
+                known, sign, other = (start, "+", end) if is_ground(start) else (end, "-", start)
+                return self._unifiers(other, [dated(path.computed(Struct(sign, (day_number(known), days))))])
+            case Struct("years_between", (start, end, years)) if is_traced(start) != is_traced(end):
+                return self._step(goal, start if is_traced(start) else end, years)
+            case Struct("date_parts", (date, year, Var(name="_"), Var(name="_"))) if is_traced(date):
+                return self._step(goal, date, year)
             case Struct("is", (result, expression)):
                 return self._unifiers(result, [path.computed(expression)])
             case Struct("=", (left, right)):
                 return [] if (bindings := path.unify(left, right)) is None else [bindings]
-            case Struct("\\=" | "\\==" | "dif", (left, right)):
+            case Struct("\\=" | "dif", (left, right)):
                 return [{}] if path.unify(left, right) is None else []
             case Struct("number" | "atom" | "atomic", (_,)):
                 return self._asked(plain(goal))
@@ -109,6 +139,13 @@ class Tracer:
             case Struct("integer", (value,)):
                 return [{}] if path.is_whole(value) else []
         return self._asked(path.pinned(goal))
+
+    def _step(self, goal: Term, date: Term, result: Term) -> list[Bindings]:
+        """For a builtin that counts years."""
+        name, args, day, count = key_of(goal)[0], args_of(goal), Var(), Var()
+        asked = Struct(name, tuple([day if arg is date else count if arg is result else arg for arg in args]))
+        question = Question(self._base, asked, [day], [count])
+        return self._unifiers(result, [self.path.step(date, lambda n: next(iter(question.rows((date_of(n),))))[0])])
 
     def _derived(self, goal: Term) -> list[Term]:
         """Inside a cycle the engine's answers will do, if it turns out that they carry no formula."""
@@ -158,6 +195,9 @@ class Tracer:
         reached = [conjoin([Struct("=", pair) for pair in case.items()]) for case in self._cases(goal)]
         step = "sum" if kind == "mean" else kind
         others = self._result(Struct(step, template), conjoin([goal, *map(negate, reached)]))
+        if day_of(plain(values[0])):
+            name = "<" if kind == "min" else ">"
+            return [reduce(lambda a, b: a if self.path.order(name, a, b) else b, values + others)]
         rest = fold(step, [(evaluate(value),) for value in values + others if not is_traced(value)])
         total, *more = [*([] if rest is None else [rest]), *filter(is_traced, values)]
         for value in more:
@@ -176,8 +216,8 @@ class Tracer:
         result = Var()
         return [each[result] for each in self._asked(plain(Struct("aggregate_all", (form, goal, result))))]
 
-    def _asked(self, goal: Term) -> list[Bindings]:
-        names = tuple(visible_variables(goal))
+    def _asked(self, goal: Term, read: Sequence[Var] | None = None) -> list[Bindings]:
+        names = tuple([each for each in visible_variables(goal) if read is None or each in read])
         query, key = self._base.prepare(goal, names)
         rows = query.some(key, _MAX_STEPS)[0] if names else query.rows(key)
         self._spend(len(rows))

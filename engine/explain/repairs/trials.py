@@ -1,6 +1,6 @@
 """Trying a change to see whether a goal then holds, at a cost that does not follow the size of what is derived."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import islice
@@ -8,11 +8,12 @@ from itertools import islice
 from ....kb.change import Change
 from ....kb.clauses import atoms_in, conjoin
 from ....kb.errors import KBError
-from ....kb.terms import Term, key_of
+from ....kb.terms import Term, Var, key_of
 from ....kb.unify import match, substitute
 from ...base import Base
 from ..asking import answers, curbed
 from .budget import STEPS_PER_TRIAL, Budget
+from .days import day_of, is_day, values_at
 from .ranges import Cell
 from .reach import Dependencies
 from .tracing import Tracer, Untraceable
@@ -56,20 +57,28 @@ class Trials:
         return found[0] if found else None
 
     def works(self, tweaks: Tweaks) -> bool:
-        return self.cell(tweaks, {}).works
+        return self.cell(tweaks, (), {}).works
 
-    def cell(self, tweaks: Tweaks, point: Point) -> Cell:
+    def cell(self, tweaks: Tweaks, dates: Collection[Var], point: Point) -> Cell:
         """Whether they work with these numbers, and the conditions under which any others would do the same.
 
         An error, such as a division by zero, is no repair.
         """
-        tracer, works, whole = Tracer(self._scratch, self.dependencies, tweaks, point), False, False
-        with suppress(KBError, Untraceable), self.supposing(filled(tweaks, point)) as base, curbed(base):
+        if not all(is_day(value) for unknown, value in point.items() if unknown in dates):
+            return Cell(point, False, [], whole=False)
+        tracer, works, whole = Tracer(self._scratch, self.dependencies, tweaks, point, dates), False, False
+        with (
+            suppress(KBError, Untraceable),
+            self.supposing(filled(tweaks, values_at(point, dates))) as base,
+            curbed(base),
+        ):
             answer = self.newly_true(base, [self._goal], tweaks)
             works = answer is not None and self.newly_true(base, self.nevers, tweaks) is None
             # One answer is enough for the goal to hold, so the trace keeps to the objects of that.
             values = {} if answer is None else match(self._goal, answer) or {}
-            objects = {variable: value for variable, value in values.items() if isinstance(value, str)}
+            objects = {
+                variable: value for variable, value in values.items() if isinstance(value, str) and not day_of(value)
+            }
             for goal in (substitute(self._goal, objects), *self.nevers):
                 tracer.trace(goal)
             whole = True
