@@ -91,18 +91,28 @@ class GreedySearch:
         pre, relaxation = self._task.pre, self._relaxation
         while plan:
             waiting = []
-            for action in plan:
-                if state & pre[action] == pre[action] and (after := self._advance(state, action)) != DEAD:
+            for place, action in enumerate(plan):
+                ready = state & pre[action] == pre[action] and not self._spoils(state, action, waiting + plan[place:])
+                if ready and (after := self._advance(state, action)) != DEAD:
                     state = after
                 else:
                     waiting.append(action)
-            relaxation.work += len(plan) // 8
+            relaxation.work += len(plan) // 4
             if len(waiting) == len(plan):
                 if (after := self._stand_in(state, waiting)) == DEAD:
                     break
                 state = after
             plan = waiting
         return state
+
+    def _spoils(self, state: int, action: int, others: list[int]) -> bool:
+        """Whether it would rule out one of the others that could go first, as driving off rules out loading."""
+        pre, made_false = self._task.pre, self._task.made_false
+        lost = made_false(action)
+        return any(
+            pre[each] & lost and state & pre[each] == pre[each] and not made_false(each) & pre[action]
+            for each in others
+        )
 
     def _stand_in(self, state: int, waiting: list[int]) -> int:
         """Take another action that adds what one of these was to add, and strike that one off."""
