@@ -61,16 +61,16 @@ def _broken_never(base: Base, goals: list[Term], steps: list[Term]) -> Blocker:
 class _Inquiry:
     def __init__(self, base: Base, planner: Planner, effort: Effort) -> None:
         self._base, self._planner, self._effort = base, planner, effort
+        self._trends = Trends(base, planner.dependence)
 
     def blocker(self, goals: list[Term], above: list[Term]) -> Blocker:
         """For goals that are known to be out of reach. `above` are the conditions that wait on them."""
         core = self._core(goals)
         if len(core) > 1 and (rest := self._with_static_values(core)) is not None:
             return self.blocker(rest, above)
+        limits = dict(self._trends.limits(core))
         if len(core) > 1:
-            return Blocker(core, "; ".join(["they never hold together", *self._trends(core)]))
-        if trends := self._trends(core):
-            return Blocker(core, "; ".join(["no steps make it true", *trends]))
+            return Blocker(core, "; ".join(["they never hold together", *map(str, limits)]))
         (goal,) = core
         if not self._planner.dependence.is_dynamic(goal):
             return Blocker(core, "it is false now, and no operator can change that")
@@ -81,17 +81,13 @@ class _Inquiry:
             verb = {("not", 1): "undoes"}.get(key_of(goal), "adds")
             plain = key_of(goal) not in CONTROL or (verb == "undoes" and self._is_stored(goal))
             return Blocker(core, f"it is false now, and no operator {verb} it" if plain else "no steps make it true")
-        blocker = Blocker(core, "no steps make it true")
+        passed = [trend for trend, limit in limits.items() if not self._base.holds(limit)]
+        blocker = Blocker(core, str(passed[0]) if passed else "no steps make it true")
         for way, conditions, _, source in ways[:_MAX_WAYS] if len(above) < _MAX_DEPTH else ():
             if conditions and self._is_impossible(conditions, _SEARCH_WORK):
                 blocker.causes.append(cause := self.blocker(conditions, [*above, goal]))
                 cause.way, cause.source, blocker.reason = way, source, ""
         return blocker
-
-    def _trends(self, goals: list[Term]) -> list[str]:
-        """The numbers that only move away from what these goals need."""
-        limits = Trends(self._base, self._planner.dependence).limits(goals)
-        return list(dict.fromkeys([str(trend) for trend, _ in limits]))
 
     def _with_static_values(self, goals: list[Term]) -> list[Term] | None:
         """The other goals with values filled in, if one of them is static and has a single solution."""

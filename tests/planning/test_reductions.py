@@ -91,6 +91,11 @@ def test_a_number_that_cannot_come_back_proves_that_there_is_no_plan(text, goal,
     assert result["plan"] is None and reason in result["reason"]
 
 
+def test_a_trend_that_is_not_at_fault_is_not_blamed():
+    result = base("operator up pre: n(N), key set: n(N + 1). n(0). relation key/0.").plan("n(5)").to_json()
+    assert result["blockers"] == ["key"]
+
+
 @pytest.mark.parametrize(
     "extra",
     [

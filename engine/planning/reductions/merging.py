@@ -61,7 +61,8 @@ class MergedTask:
     def _cut_total(self, state: int) -> Exact | None:
         cutting, ended, landmarks = self._cuts.landmarks(state, []), False, None
         while not ended:
-            _, ended, landmarks = self._effort.turn(cutting)
+            work, ended, landmarks = self._effort.turn(cutting)
+        self._effort.spend(work)
         return None if landmarks is None else Decimal(sum(each.cost for each in landmarks)) / self._unit
 
     def _operator(self, number: int, operator: Operator) -> Operator:

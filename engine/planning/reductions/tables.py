@@ -70,9 +70,10 @@ class TabledTask:
         rest = [each for each in goals if each not in static]
         shared, tables = set(variables(*context, *rest)), []
         for group in connected(static, ignoring=shared):
-            table = self._table(conjoin(group), [each for each in variables(*group) if each in shared])
-            tables += [] if table is None else [table]
-            rest += group if table is None else []
+            if table := self._table(conjoin(group), [each for each in variables(*group) if each in shared]):
+                tables.append(table)
+            else:
+                rest += group
         parts = [self._part(each, [*context, *[other for other in goals if other is not each]]) for each in rest]
         return conjoin([*tables, *parts])
 
@@ -85,6 +86,7 @@ class TabledTask:
         return struct(name, *outputs)
 
     def _part(self, goal: Term, context: list[Term]) -> Term:
+        """A goal that cannot be a table, with the tables inside it or in its rules."""
         key, args = key_of(goal), args_of(goal)
         if key in _CONNECTIVES:
             sides = [self._tabled(arg, [*context, *args[:i], *args[i + 1 :]]) for i, arg in enumerate(args)]

@@ -48,9 +48,7 @@ class GreedySearch:
             relaxation.work = 8
             if (units := relaxation.plan(state)) is not None:
                 plan = relaxation.actions_of(units)
-                walk = relaxation.work * len(
-                    plan
-                )  # what it takes to estimate each state along it, or to find landmarks
+                walk = relaxation.work * len(plan)  # to estimate each state along it, or to find the landmarks
                 if not self._landmarks and self._work - self._progressed > _STALL + walk:
                     self._landmarks = LandmarkCount(task, self.paths)
                 self._enqueue(state, plan)
