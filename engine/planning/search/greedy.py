@@ -88,7 +88,7 @@ class GreedySearch:
         """The state after every action of the relaxed plan that can be taken, as it is or by a stand-in."""
         pre, relaxation = self._task.pre, self._relaxation
         while plan:
-            waiting = []
+            waiting: list[int] = []
             for place, action in enumerate(plan):
                 ready = state & pre[action] == pre[action] and not self._spoils(state, action, waiting + plan[place:])
                 if ready and (after := self._advance(state, action)) != DEAD:
