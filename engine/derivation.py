@@ -8,15 +8,17 @@ from ..kb.terms import Key, Var, struct
 from .base import Base
 from .report.model import Block, Node, Table
 from .report.result import Result
-from .rules.analysis.literals import Call, Predicate, call_of
+from .rules.analysis.literals import Call, Component, Predicate, call_of
 from .rules.analysis.termination import takes_any_list
 from .rules.solver import Solver
+
+_HELPER_STEPS = 100_000
 
 
 @dataclass(repr=False)
 class Derived(Result):
     counts: dict[Key, int]  # the facts of each predicate that has rules
-    on_call: list[Key]  # those whose rules need inputs or take any list, and so run only when called
+    on_call: list[Key]  # those whose rules need inputs or have no end of facts, and so run only when called
 
     def report(self) -> list[Block]:
         table = Table(["predicate", "facts"], [[write_key(key), f"{count:,}"] for key, count in self.counts.items()])
@@ -40,19 +42,28 @@ def _is_settled(call: Call | None) -> bool:
     return call is None or (call.predicate.component.total and not call.predicate.helper)
 
 
+def _is_growing_helper(component: Component) -> bool:
+    """Such a recursion, like a grammar, often has no end of facts, while the rules that call it need only a few."""
+    users = [user for member in component.members for user in member.users]
+    return component.growing and any(user.component is not component and not user.helper for user in users)
+
+
 def derive(base: Base) -> Derived:
     with base:
         solver = base.solver
         keys = sorted({rule.key for rule in base.store.all_rules() if not rule.key[0].startswith("$")})
         predicates = [solver.program.predicate(key) for key in keys]
+        unlisted = {each for each in predicates if takes_any_list(each)}
         for component in solver.components_under(predicates):
-            if component.forward:
+            if component.forward and _is_growing_helper(component):
+                unlisted.update(() if solver.derives_within(component, _HELPER_STEPS) else component.members)
+            elif component.forward:
                 solver.derive(component)
         counts = {}
         for predicate in predicates:
             if predicate.relation is not None:
                 counts[predicate.key] = len(predicate.relation)
-            elif (predicate.component.total and not takes_any_list(predicate)) or _lacks_an_input(solver, predicate):
+            elif predicate not in unlisted and (predicate.component.total or _lacks_an_input(solver, predicate)):
                 goal = struct(predicate.key[0], *(Var() for _ in range(predicate.key[1])))
                 counts[predicate.key] = len(base.query(goal).rows())
         solver.eager = True

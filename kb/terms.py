@@ -150,6 +150,11 @@ def is_ground(term: Term) -> bool:
     return term.ground if type(term) is Struct else type(term) is not Var
 
 
+def has_compound(terms: Iterable[Term]) -> bool:
+    """Whether one of them is a compound with variables, which has to be built or taken apart."""
+    return any(type(term) is Struct and not term.ground for term in terms)
+
+
 def key_of(atom: Term) -> Key:
     """The predicate of an atomic goal."""
     return (atom.name, len(atom.args)) if type(atom) is Struct else (str(atom), 0)

@@ -81,6 +81,17 @@ CASES = {
     "a list walked by mutual recursion": ("ready(X) :- built(X), findall(Y, needs(X, Y), All), each(All). each([]). "
                                           "each([Y|Rest]) :- ready(Y), each(Rest). built(a). built(b). built(c). "
                                           "built(d). needs(a, b). needs(b, a). needs(d, c).", "ready(X)", "[c, d]"),
+    "a path, and then its length": ("e(a, b). e(b, c). path(X, Y, [X, Y]) :- e(X, Y). "
+                                    "path(X, Y, [X|P]) :- e(X, Z), path(Z, Y, P).",
+                                    "length(_P, X), path(_, _, _P)", "[2, 3]"),
+    "rules that only take terms apart": ("f(if(p, q)). f(p). t(X) :- f(X). t(Q) :- t(if(P, Q)), t(P).",
+                                         "member(X, [p, q, r]), t(X)", "[p, q]"),
+    "a test that waits for a long list": ("d(1). d(2). d(3). d(4). apart([]). "
+                                          "apart([H|T]) :- maplist(dif(H), T), apart(T).",
+                                          "length(_L, 4), apart(_L), maplist(d, _L), _L = [1, 2, 3, X]", "[4]"),
+    "closures within closures": ("inc(A, B) :- B is A + 1. both(F, G, A, C) :- call(G, B, C), call(F, A, B).",
+                                 "both(both(inc, inc), both(inc, inc), 1, X)", "[5]"),
+    "a fold over two lists": ("dot(A, B, S, T) :- T is S + A * B.", "foldl(dot, [1, 2], [3, 4], 0, X)", "[11]"),
     "a goal as an argument": ("twice(A, B) :- B is 2 * A.", "maplist(twice, [1, 2], X)", "[[2, 4]]"),
     "recursion through call": ("e(a, b). e(b, a). p(X, Y) :- e(X, Y). p(X, Y) :- call(p, X, Z), e(Z, Y).",
                                "p(a, X)", "[a, b]"),
@@ -112,6 +123,7 @@ def test_answers(name, how, monkeypatch):
 @pytest.mark.parametrize(
     ("goal", "value"),
     [
+        ("X is 1 / 3 * 3 - 1", 0), ("X is sqrt(2) ** 2 - 2", 0), ("X is 10 ** 40 + 0.5 - 10 ** 40", 0.5),
         ("X is 1 / 3 * 3", 1), ("X is 100.1 - 100", 0.1), ("X is 7 / 2", 3.5), ("X is 2 ** -1", 0.5),
         ("X is -7 // 2", -3),
         ("X is -7 mod 2", 1), ("X is round(2.675, 2)", 2.68), ("X is floor(1 / 3 * 3)", 1), ("X is sqrt(2) ** 2", 2),
@@ -196,6 +208,33 @@ def test_derive_leaves_what_takes_any_list_to_run_when_called():
     assert (derived.counts, derived.on_call) == ({("route", 2): 3, ("worth", 1): 1}, [("total", 2)])
     change(base, ["v(b, 5)"], ["v(b, 2)"])
     assert values(base, "worth(S)") == [7]
+
+
+def test_derive_leaves_an_endless_helper_to_run_when_called():
+    base = base_of("wff(p). wff(no(F)) :- wff(F). said(no(p)). said(no(q)). clear(F) :- said(F), wff(F).")
+    derived = derive(base)
+    assert (derived.counts, derived.on_call) == ({("clear", 1): 1}, [("wff", 1)])
+
+
+@pytest.mark.parametrize("goal", ["k(X)", "it(_, X, [], 0, 3)"])
+def test_a_limit_loses_no_answer_of_a_finite_recursion(goal):
+    text = """
+        m(pair(a, b)). k(X) :- m(X). k(X) :- k(pair(X, _)). k(X) :- k(pair(_, X)).
+        p(s, [s, plus, s]). p(s, [n]). w(0, n). w(1, plus). w(2, n). it(s, [], B, 0, 0) :- p(s, B).
+        it(X, [], B, J, J) :- it(_, _, [X|_], _, J), p(X, B).
+        it(H, [X|A], B, I, K) :- it(H, A, [X|B], I, J), w(J, X), K is J + 1.
+        it(H, [X|A], B, I, K) :- it(H, A, [X|B], I, J), it(X, _, [], J, K).
+    """
+    assert rows(base_of(text), goal, limit=5) == rows(base_of(text, derive=True), goal) != set()
+
+
+def test_groups_of_a_large_table_by_list_member_and_with_empty_cells():
+    facts = "".join(f"o({i}, [t{i % 7}, t{i % 400}], {i % 90 - 9 if i % 500 else 'null'}).\n" for i in range(6000))
+    base = base_of(facts + "".join(f"tag(t{i}). " for i in range(401)))
+    counts = rows(base, "tag(T), aggregate_all(count, (o(_, L, _), member(T, L)), N)")
+    assert counts == {(f"t{t}", sum((i % 7 == t) + (i % 400 == t) for i in range(6000))) for t in range(401)}
+    found = rows(base, "o(I, _, _V), _V \\= null, _V > 0, log(2, _V) >= 6")
+    assert found == {(i,) for i in range(6000) if i % 500 and i % 90 - 9 >= 64}
 
 
 def test_a_list_that_doubles_is_refused(monkeypatch):

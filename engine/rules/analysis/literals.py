@@ -23,6 +23,7 @@ class Component:
     recursive: bool = False
     negative: bool = False  # the recursion passes through a negation or an aggregate
     growing: bool = False  # the recursion may build new terms or numbers, and so may never end
+    dismantling: bool = False  # only its calls grow, so it ends when derived whole, though perhaps not when asked
     unbounded: bool = False  # it, or something that it rests on, is growing
     volatile: bool = False  # it rests on a computed relation or on `call`, so its dependencies are not all known
     dynamic: bool = False  # it rests on `call`, so it may turn out to be recursive

@@ -164,7 +164,12 @@ class Planner:
 
     def choose(self, pending: list[Literal], bound: Collection[Var], context: Context) -> Step:
         """The goal to run next."""
-        return min(self._options(pending, bound, context), key=_rank)
+        options = self._options(pending, bound, context)
+        best = min(options, key=_rank)
+        if best.tier == Tier.READY and best.fanout > _MANY and len(best.binds) == len(best.literal.variables):
+            place = options.index(best)
+            return next((step for i, step in enumerate(options) if _spares(step, best, bound, i < place)), best)
+        return best
 
     def _options(self, pending: list[Literal], bound: Collection[Var], context: Context) -> list[Step]:
         options, ready = [], 0
@@ -306,9 +311,15 @@ def _rank(step: Step) -> tuple[float, ...]:
         return step.tier, (step.fanout - 1) / step.work if step.fanout < 1 else step.fanout + step.work / 10
     if step.tier > Tier.OPEN:
         return (step.tier,)
-    # Of those that may not end, tests go first and a generator that is told nothing late; the others go as written.
-    invocation = step.access if isinstance(step.access, Invocation) else None
-    binds = invocation is None or bool(invocation.outputs)
-    blind = binds and step.tier == Tier.LATE and invocation is not None and invocation.procedure.whole
+    # Of those that may not end, tests go before generators. Ties go as written, which is what Prolog programs expect.
     slower = step.outlook == Outlook.ENDS and step.tier == Tier.OPEN
-    return Tier.LATE, step.outlook, slower, blind, binds, not isinstance(step.literal, Call)
+    binds = not isinstance(step.access, Invocation) or bool(step.access.outputs)
+    return Tier.LATE, step.outlook, slower, binds, not isinstance(step.literal, Call)
+
+
+def _spares(late: Step, generator: Step, bound: Collection[Var], written_first: bool) -> bool:
+    """Whether a late goal should bind a variable of a generator that would otherwise make a cross product."""
+    if late.tier != Tier.LATE or late.outlook == Outlook.ENDLESS or set(late.binds).isdisjoint(generator.binds):
+        return False
+    is_given = any(variable in bound for variable in late.literal.variables)
+    return is_given and (written_first or late.outlook <= Outlook.ENDS or isinstance(late.literal, Aggregate))

@@ -10,7 +10,20 @@ from ....kb.errors import Source
 from ....kb.relation import Relation
 from ....kb.store import Store
 from ....kb.syntax.reader import read_program
-from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, occurrences, struct, variables
+from ....kb.terms import (
+    Key,
+    Row,
+    Struct,
+    Term,
+    Var,
+    args_of,
+    has_compound,
+    is_ground,
+    key_of,
+    occurrences,
+    struct,
+    variables,
+)
 from ....kb.unify import unify_rows
 from ..builtins import BUILTINS, Builtin
 from .definitions import Definition, signature
@@ -157,13 +170,16 @@ class Program:
         rules = [rule for member in members for rule in member.rules]
         if component.recursive:
             component.negative = any([_recurs_negatively(rule, component) for rule in rules])
-            component.growing = any([_builds(rule, component) for rule in rules])
+            component.growing = any([_builds(rule, component, in_calls=True) for rule in rules])
         component.unbounded = component.growing or component.dynamic or any(other.unbounded for other in below)
         component.total = builtin is None and self._is_total(component)
         nested = any(call.predicate.helper for rule in rules for call in recursive_calls(rule, component))
         derivable = component.total and not component.volatile and not any(map(takes_any_list, members))
         component.forward = derivable and bool(rules) and not (component.negative or nested)
         component.layered = derivable and component.negative
+        bounded_below = not any(other.unbounded for other in below if other is not component)
+        if component.forward and bounded_below and _only_takes_apart(rules, component):
+            component.dismantling, component.growing, component.unbounded = True, False, False
 
     def _lower(self, predicate: Predicate) -> None:
         def resolve(atom: Term) -> Call:
@@ -224,15 +240,22 @@ def _recurs_negatively(rule: Rule, component: Component) -> bool:
     return False
 
 
-def _builds(rule: Rule, component: Component) -> bool:
+def _only_takes_apart(rules: list[Rule], component: Component) -> bool:
+    """Whether it is like `holds(Q) :- holds(implies(P, Q)), holds(P)`, whose facts hold no new terms."""
+    passed = [arg for rule in rules for call in recursive_calls(rule, component) for arg in call.args]
+    return has_compound(passed) and not any([_builds(rule, component, in_calls=False) for rule in rules])
+
+
+def _builds(rule: Rule, component: Component, in_calls: bool) -> bool:
     """Whether a recursive rule may pass on a value that no fact held."""
     calls = recursive_calls(rule, component)
     if not calls:
         return False
-    passed = [*rule.head, *(arg for call in calls for arg in call.args)]
-    if any(type(arg) is Struct and not is_ground(arg) for arg in passed):
+    passed = [*rule.head, *(arg for call in calls for arg in call.args if in_calls)]
+    if has_compound(passed):
         return True
-    if any([_builds(inner, component) for call in calls if call.predicate.helper for inner in call.predicate.rules]):
+    nested = [inner for call in calls if call.predicate.helper for inner in call.predicate.rules]
+    if any([_builds(inner, component, in_calls) for inner in nested]):
         return True
     found = {v for literal in rule.body if _only_finds(literal) and literal not in calls for v in literal.variables}
     made = {v for literal in rule.body if not _only_finds(literal) and literal not in calls for v in _made(literal)}

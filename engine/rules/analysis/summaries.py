@@ -32,7 +32,7 @@ def summarize(procedure: Procedure, plans: list[Plan]) -> None:
             for call in plan.invocations
         )
         procedure.endless |= component.growing and not shrinking
-        if procedure.whole and (component.forward or component.layered):
+        if component.dismantling or (procedure.whole and (component.forward or component.layered)):
             procedure.wants = frozenset([component])
 
 

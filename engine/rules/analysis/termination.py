@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ....kb.terms import Row, Struct, Term, Var, split_list, subterms, variables
+from ....kb.terms import Row, Struct, Term, Var, has_compound, key_of, split_list, subterms, variables
 from ..builtins import Mode
 from .literals import Call, Compare, Evaluate, Predicate, Rule, call_of, recursive_calls
 from .procedures import Invocation, Outlook, is_bound
@@ -38,19 +38,26 @@ def _body_ends(rule: Rule, predicate: Predicate, given: tuple[tuple[bool, bool],
 
 def takes_any_list(predicate: Predicate) -> bool:
     """Whether it tests or folds a list of any length, like `all([H|T]) :- ok(H), all(T)`, and so cannot be listed."""
+    steps = [(call.args[i], rule.head[i]) for rule, call in _unchecked_calls(predicate) for i in _changed(rule, call)]
+    return any(_is_partial_list(own) and split_list(own)[1] is passed for passed, own in steps)
+
+
+def _unchecked_calls(predicate: Predicate) -> list[tuple[Rule, Call]]:
+    """Its calls to itself where no goal tests anything that differs from one call to the next."""
     rules = predicate.rules if predicate.cyclic else []
     calls = [(rule, call) for rule in rules for call in recursive_calls(rule, predicate.component)]
-    return any(_goes_on_freely(rule, call) for rule, call in calls if call.predicate is predicate)
+    return [(rule, call) for rule, call in calls if call.predicate is predicate and not _is_checked(rule, call)]
 
 
-def _goes_on_freely(rule: Rule, call: Call) -> bool:
-    """Whether a call is given the tail of a list, and no goal tests anything that differs from one call to the next."""
-    changed = [(passed, own) for passed, own in zip(call.args, rule.head) if passed != own]
-    passed_on = set(variables(*[passed for passed, _ in changed]))
-    passed_on.update(v for literal in rule.body if isinstance(literal, Evaluate) for v in variables(literal.result))
-    tests = [literal for literal in rule.body if literal is not call and not isinstance(literal, Evaluate)]
-    is_tail = any(_is_partial_list(own) and split_list(own)[1] is passed for passed, own in changed)
-    return is_tail and all(passed_on.isdisjoint(test.variables) for test in tests)
+def _is_checked(rule: Rule, call: Call) -> bool:
+    sums = [literal for literal in rule.body if isinstance(literal, Evaluate) or key_of(literal.goal) == ("succ", 2)]
+    varying = set(variables(*[call.args[i] for i in _changed(rule, call)]))
+    varying.update(variables(*[each.result if isinstance(each, Evaluate) else each.goal for each in sums]))
+    return any(not varying.isdisjoint(test.variables) for test in rule.body if test is not call and test not in sums)
+
+
+def _changed(rule: Rule, call: Call) -> set[int]:
+    return {i for i, own in enumerate(rule.head) if call.args[i] != own}
 
 
 def descends(invocation: Invocation, inputs: Row) -> bool:
@@ -59,7 +66,7 @@ def descends(invocation: Invocation, inputs: Row) -> bool:
 
 
 def _is_part(part: Term, whole: Term) -> bool:
-    return type(whole) is Struct and not whole.ground and part is not whole and part in subterms(whole)
+    return has_compound([whole]) and part is not whole and part in subterms(whole)
 
 
 def _is_open(term: Term, bound: Collection[Var]) -> bool:
@@ -72,23 +79,16 @@ def _measures(predicate: Predicate) -> list[set[int]]:
     """Sets of positions that may bound its recursions. A call with all of one set open has endless solutions."""
     if predicate.measures is None:
         measures = [measure for rule in predicate.rules for measure in _inherited(rule, predicate)]
-        if _shrinking(predicate):
-            steps = [(call.args, rule.head) for rule, call in _self_calls(predicate)]
-            measures.append({i for passed, own in steps for i in range(len(own)) if passed[i] != own[i]})
+        if predicate.component.growing:
+            measures += filter(None, [_changed(rule, call) for rule, call in _unchecked_calls(predicate)])
         predicate.measures = measures
     return predicate.measures
 
 
-def _self_calls(predicate: Predicate) -> list[tuple[Rule, Call]]:
-    """Its recursive calls, if each is to itself."""
-    calls = [(rule, call) for rule in predicate.rules for call in recursive_calls(rule, predicate.component)]
-    return calls if all(call.predicate is predicate for _, call in calls) else []
-
-
 def _shrinking(predicate: Predicate) -> list[int]:
-    """The positions that are smaller in each of its recursive calls."""
-    calls = _self_calls(predicate)
-    positions = range(predicate.arity if calls else 0)
+    """The positions that are smaller in each of its recursive calls, if each of those is to itself."""
+    calls = [(rule, call) for rule in predicate.rules for call in recursive_calls(rule, predicate.component)]
+    positions = range(predicate.arity if calls and all(call.predicate is predicate for _, call in calls) else 0)
     return [i for i in positions if all(_is_less(call.args[i], rule.head[i], rule) for rule, call in calls)]
 
 

@@ -19,6 +19,10 @@ _MAX_TRACE = 4  # how far a bad value is followed back through rules
 _MAX_QUOTED = 200
 
 
+class Unbound(EvaluationError):
+    """A goal lacks an input."""
+
+
 def located(store: Store, error: KBError, rule: Rule, literal: Literal, values: Bindings) -> KBError:
     if not _in_library(rule.clause.source) and not error.placed:
         _place(error, rule, literal, values)
@@ -57,7 +61,7 @@ def _is_worth_quoting(literal: Literal) -> bool:
     return not isinstance(literal, Evaluate) or type(literal.expression) is not Var
 
 
-def unbound(literal: Literal) -> EvaluationError:
+def unbound(literal: Literal) -> Unbound:
     needs = literal.needs if isinstance(literal, Evaluate | Absent | Aggregate) else literal.variables
     if not isinstance(literal, Compare | Evaluate) and not (isinstance(literal, Absent | Aggregate) and needs):
         call = call_of(literal)
@@ -66,7 +70,7 @@ def unbound(literal: Literal) -> EvaluationError:
         needs = tuple(sorted(wanted, key=len)[0]) if wanted else call.variables[:1]
     writer = Writer(literal.goal)
     goal, names = writer.text(literal.goal, 1200), ", ".join(f"`{writer.name(variable)}`" for variable in needs)
-    return EvaluationError(f"`{goal}` needs a value for {names}, and no other goal gives one")
+    return Unbound(f"`{goal}` needs a value for {names}, and no other goal gives one")
 
 
 def _supplier(rule: Rule, value: Term, depth: int = 0) -> Term | None:

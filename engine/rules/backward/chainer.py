@@ -51,7 +51,8 @@ class Backward:
         """Its plans, once the recursions that it needs whole have been derived."""
         solver = self.solver
         plans = solver.planner.plans(procedure)
-        for component in sorted(procedure.wants if self.bulk else (), key=lambda component: component.rank):
+        wanted = [component for component in procedure.wants if self.bulk or component.dismantling]
+        for component in sorted(wanted, key=lambda component: component.rank):
             if component is procedure.predicate.component:
                 solver.derive(component)
             elif not (component.growing and procedure.pattern.inputs):

@@ -3,7 +3,8 @@
 Compiled plans hand over to it when an answer may be open. It also decides whether an error is excused by a guard.
 """
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
 from ....kb.clauses import outer_variables
@@ -13,6 +14,7 @@ from ....kb.terms import (
     Row,
     Var,
     args_of,
+    has_compound,
     is_number,
     key_of,
     list_items,
@@ -21,10 +23,10 @@ from ....kb.terms import (
     variables,
 )
 from ....kb.unify import Bindings, apart, canonical, resolve_row, substitute_row, unify_rows
-from ..analysis.literals import Absent, Call, Compare, Evaluate, Literal, Predicate, Rule, may_cycle
+from ..analysis.literals import Absent, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, may_cycle
 from ..analysis.lowering import CONTROL
 from ..analysis.ordering import Context
-from ..analysis.procedures import Invocation, Plan, Step, Tier
+from ..analysis.procedures import Invocation, Outlook, Plan, Step, Tier
 from ..analysis.program import CALL
 from ..builtins import Mode
 from ..builtins.aggregates import fold
@@ -32,11 +34,15 @@ from ..builtins.arithmetic import BadValue, compare, evaluate
 from ..builtins.modes import within_limit
 from ..compiler.codegen import Answers, Body
 from ..shapes import shape_of
-from .blame import located, unbound
+from .blame import Unbound, located, unbound
 
 if TYPE_CHECKING:
     from .chainer import Backward
     from .routines import Routine
+
+
+_CALL_STEPS = 60  # of growth.py, which take about as long as one interpreted call
+_FIRST_TRIAL = 20_000
 
 
 class _Waiting:
@@ -54,6 +60,7 @@ class Interpreter:
     def __init__(self, chainer: "Backward") -> None:
         self._chainer = chainer
         self._goals: dict[Row, Predicate] = {}
+        self._calls: Counter[Component] = Counter()
 
     def resume(self, plan: Plan, values: Bindings, out: Answers, goal: Any) -> None:
         self.solve(Rule(plan.outputs, plan.rest, plan.rule.clause).under(values), out, goal)
@@ -70,18 +77,20 @@ class Interpreter:
 
         return run
 
-    def solve(self, rule: Rule, out: Answers, goal: Any) -> None:
+    def solve(self, rule: Rule, out: Answers, goal: Any, postponed: Collection[Literal] = ()) -> None:
         """Add the head to `out` for each solution of the body."""
         if not rule.body:
             out[canonical(rule.head)] = None
             return
-        step, others = self._next(rule.body)
-        rest = Rule(rule.head, others, rule.clause)
+        step, others = self._next([literal for literal in rule.body if literal not in postponed])
+        rest = Rule(rule.head, [literal for literal in rule.body if literal is not step.literal], rule.clause)
         try:
             solutions = self._solutions(step, rest, goal)
         except KBError as error:
-            waiting = step.tier == Tier.WAITING
-            if waiting or not isinstance(error, EvaluationError) or self.might_hold(others, {}):
+            if isinstance(error, Unbound) and others and self._next(others)[0].tier < Tier.WAITING:
+                # Only running it showed that it lacks an input, which another goal may give.
+                self.solve(rule, out, goal, [*postponed, step.literal])
+            elif step.tier == Tier.WAITING or not isinstance(error, EvaluationError) or self.might_hold(rest.body, {}):
                 store = self._chainer.solver.store
                 raise located(store, error, rule, step.literal, {}).with_traceback(None) from error.__cause__
             return
@@ -133,6 +142,9 @@ class Interpreter:
             return self._answers(called, inner, rest, goal)
         if not isinstance(access, Mode) and call.predicate.library and (rows := _by_spine(call)) is not None:
             return [found for row in rows if (found := unify_rows(row, call.args)) is not None]
+        if step.outlook > Outlook.ENDS and call.predicate.component.growing and has_compound(call.args):
+            derived = self._derived_instead(call.predicate, goal)
+            access = access if derived is None else derived
         if isinstance(access, Relation):
             return _unifiers(call.args, access.matching(call.args))
         if isinstance(access, Mode):
@@ -145,11 +157,27 @@ class Interpreter:
         routine = self._chainer.open_routine(call.predicate, negative)
         return self._ask(routine, canonical(call.args), call.variables, rest, goal)
 
+    def _derived_instead(self, predicate: Predicate, goal: Any) -> Relation | None:
+        """Count a call that may lead to ever larger ones. Its facts may be few for all that, so now and then see."""
+        component = predicate.component
+        if goal is not None:
+            self._chainer.tabling.spend(component, _CALL_STEPS)
+        self._calls[component] += 1
+        if component.forward and self._calls[component] in (1, 1000, 10_000):
+            self._chainer.solver.derives_within(component, _FIRST_TRIAL + _CALL_STEPS * self._calls[component])
+        return predicate.relation
+
     def _ask(self, routine: "Routine", key: Row, outputs: Row, rest: Rule | None, goal: Any) -> Iterable[Bindings]:
         if rest is None or goal is None or not may_cycle(goal.routine.predicate, routine.predicate):
             return _unifiers(outputs, routine.call(key))
-        rows = routine.table.get(key)
-        return _unifiers(outputs, routine.join(key, goal, _Waiting(self, outputs, rest), ()) if rows is None else rows)
+        if (rows := routine.table.get(key)) is None:
+            height, scheduled = len(routine.tabling.stack), len(routine.tabling.agenda)
+            try:
+                rows = routine.join(key, goal, _Waiting(self, outputs, rest), ())
+            except EvaluationError:  # the caller may go on
+                routine.tabling.abandon(height, scheduled)
+                raise
+        return _unifiers(outputs, rows)
 
     def _called(self, call: Call) -> Call:
         """The goal that `call/N` stands for."""

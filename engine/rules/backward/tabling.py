@@ -14,7 +14,7 @@ from ....kb.errors import EvaluationError, KBError
 from ....kb.limits import MAX_CALL_DEPTH
 from ....kb.syntax.writer import write
 from ....kb.terms import Row, Term
-from ..analysis.literals import Predicate
+from ..analysis.literals import Component, Predicate
 from ..compiler.codegen import Body
 from ..growth import Growth, endless
 
@@ -73,10 +73,14 @@ class Tabling:
                 raise self._paradox(routine.pending[key])
             return answers
         except BaseException:
-            for goal in self.stack[height:]:
-                goal.routine.pending.pop(goal.key, None)
-            del self.stack[height:], self.agenda[scheduled:]
+            self.abandon(height, scheduled)
             raise
+
+    def abandon(self, height: int, scheduled: int) -> None:
+        """Drop the goals begun since the stack and the agenda were this long, so that none is taken as complete."""
+        for goal in self.stack[height:]:
+            goal.routine.pending.pop(goal.key, None)
+        del self.stack[height:], self.agenda[scheduled:]
 
     def charge(self, routine: Table, answers: int) -> None:
         self.allowance -= answers
@@ -92,10 +96,14 @@ class Tabling:
         if depth >= MAX_CALL_DEPTH:
             raise endless(component, f"its calls are more than {MAX_CALL_DEPTH:,} deep")
         if component.growing:
-            self._descent = self._descent or Growth(component, self._growth_limit())
-            self._descent.spend(min(depth, 16), key)
+            self.spend(component, min(depth, 16), key)
         self.deepest = depth + 15
         return True
+
+    def spend(self, component: Component, steps: float, key: Row = ()) -> None:
+        """Count the making of new calls toward the growth limit."""
+        self._descent = self._descent or Growth(component, self._growth_limit())
+        self._descent.spend(steps, key)
 
     def run_consumers(self, leader: Goal, scheduled: int) -> None:
         agenda, component = self.agenda, leader.routine.predicate.component

@@ -53,6 +53,17 @@ def _mixed(
     return lambda a, b: _checked(on_integers(a, b)) if type(a) is int and type(b) is int else on_decimals(a, b)
 
 
+def _cancelling(combine: Callable[[Exact, Exact], Decimal]) -> Callable[[Exact, Exact], Decimal]:
+    """What is left of only the last working digits is their rounding: `1 / 3 * 3 - 1` is 0."""
+
+    def apply(a: Exact, b: Exact) -> Decimal:
+        result = combine(a, b)
+        lost = Decimal(a).adjusted() - result.adjusted() if a and result.is_finite() else 0
+        return Decimal(0) if lost > _WORKING.prec - 6 else result
+
+    return apply
+
+
 def _whole(value: Exact) -> int:
     term = rounded(value)
     if not isinstance(term, int):
@@ -113,8 +124,8 @@ _ln = _logarithm(_WORKING.ln)
 _nearest = _rounding(lambda value: value.to_integral_value(ROUND_HALF_UP))
 
 FUNCTIONS: dict[Key, Function] = {
-    ("+", 2): Function(_mixed(operator.add, _WORKING.add), "({} + {})"),
-    ("-", 2): Function(_mixed(operator.sub, _WORKING.subtract), "({} - {})"),
+    ("+", 2): Function(_mixed(operator.add, _cancelling(_WORKING.add)), "({} + {})"),
+    ("-", 2): Function(_mixed(operator.sub, _cancelling(_WORKING.subtract)), "({} - {})"),
     ("*", 2): Function(_mixed(operator.mul, _WORKING.multiply), "({} * {})"),
     ("/", 2): Function(_divide),
     ("//", 2): Function(_on_integers(_quotient)),

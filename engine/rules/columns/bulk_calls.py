@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ....kb.columns.block import Block
 from ....kb.columns.rowset import RowSet
 from ....kb.columns.symbols import Column
+from ....kb.errors import EvaluationError
 from ....kb.memory import check_room
 from ....kb.terms import Row, variables
 from ..analysis.literals import Call
-from ..analysis.procedures import Plan, Procedure
+from ..analysis.procedures import Pattern, Plan, Procedure
 from ..forward.fixpoint import bytes_per_fact
 from .columnar import Columnar
 from .frames import Chunk
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 
 _MAX_DEPTH = 40  # of procedures within procedures, which here use the C stack
 _FEW_ROWS = 64
+_SCAN = 1000  # the work of a call that is more than some lookups
+_JOINING_GAIN = 8
 
 
 class BulkCalls:
@@ -58,11 +62,34 @@ class BulkCalls:
             with self.deeper():
                 (solver.derive if procedure.whole else solver.try_to_derive)(predicate.component)
         solver.planner.plans(procedure)
+        if (chunks := self._by_joining(procedure, inputs, size)) is not None:
+            return chunks
         repeated = self._batches[procedure] > (4 if size < _FEW_ROWS else 2000)  # routines remember their answers
         light = size * procedure.work < _FEW_ROWS * len(procedure.plans) or procedure.stops_early
         if predicate.relation is None and (predicate.cyclic or predicate.component.dynamic or repeated or light):
             return self._one_by_one(procedure, inputs, size)
         return self.on_columns(procedure, inputs, size)
+
+    def _by_joining(self, procedure: Procedure, inputs: list[Column], size: int) -> list[Chunk] | None:
+        """Where each call to a helper would scan much the same rows, find all its solutions once, and look them up."""
+        predicate, (args, given, outputs), planner = procedure.predicate, procedure.pattern, self._solver.planner
+        scans = predicate.helper and given and procedure.work > _SCAN
+        if not scans or predicate.cyclic or predicate.component.dynamic:
+            return None
+        whole = planner.procedure(predicate, Pattern(args, (), given + outputs))
+        if not whole.safe or whole.open_outputs:
+            return None
+        planner.plans(whole)
+        if whole.streams or _JOINING_GAIN * whole.work > size * procedure.work:
+            return None
+        with suppress(EvaluationError):  # it may lie in rows that no call asks for
+            index = Block(inputs, inputs[0], self._symbols).index(tuple(range(len(inputs))))
+            return [
+                (index.order.take(places), [column.take(rows) for column in columns[len(given) :]])
+                for _, columns in self.on_columns(whole, [], 1)
+                for rows, places in index.pairs(columns[: len(given)])
+            ]
+        return None
 
     def on_columns(self, procedure: Procedure, inputs: list[Column], size: int) -> list[Chunk]:
         """The same, for a procedure that does not recur."""

@@ -5,6 +5,7 @@ joined back. So every plan can run here.
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,14 +15,14 @@ from ....kb.columns.block import CHUNK_ROWS
 from ....kb.columns.symbols import Column
 from ....kb.errors import EvaluationError
 from ....kb.relation import Relation
-from ....kb.terms import Row, Var, variables
+from ....kb.terms import Row, Var, has_compound, variables
 from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Rule
 from ..analysis.procedures import Invocation, Plan, Step
 from ..compiler.codegen import Resumption, compile_rows
 from .aggregates import fold_columns
 from .arithmetic import TERM_TESTS, compare_columns, compare_terms, evaluate_columns
 from .estimates import Declined
-from .frames import ORIGIN, Chunk, Distinct, Frame, Join, has_compound
+from .frames import ORIGIN, Chunk, Distinct, Frame, Join
 
 if TYPE_CHECKING:
     from ..solver import Solver
@@ -56,10 +57,23 @@ class Columnar:
                 elif frame.size and done == len(plan.steps):
                     yield from self._finish(plan, done, frame)
                 elif frame.size:
-                    try:
-                        stack.append(self._step(plan.rule, plan.steps[done], frame))
-                    except EvaluationError:  # compiled code knows whether a guard excuses it, and where it arose
-                        yield from self._finish(plan, done, frame)
+                    frames, faulty = self._attempt(plan.rule, plan.steps[done], frame)
+                    stack.append(frames)
+                    if faulty is not None:  # compiled code knows whether a guard excuses it, and where it arose
+                        yield from self._finish(plan, done, faulty)
+
+    def _attempt(self, rule: Rule, step: Step, frame: Frame) -> tuple[Iterator[Frame], Frame | None]:
+        """A step's results, and the rows on which it may raise: if they can be told, those that hold no number."""
+        with suppress(EvaluationError):
+            return self._step(rule, step, frame), None
+        if isinstance(step.literal, Compare | Evaluate):
+            read = [frame.columns[variable] for variable in step.literal.variables if variable in frame.columns]
+            numeric = ~np.isnan(sum(map(self._symbols.floats, read), np.zeros(frame.size)))
+            if 0 < numeric.sum() < frame.size:
+                with suppress(EvaluationError):
+                    frames = self._step(rule, step, frame.where(numeric, frame.columns))
+                    return frames, frame.where(~numeric, frame.columns)
+        return iter(()), frame
 
     def _finish(self, plan: Plan, done: int, frame: Frame) -> Iterator[Chunk]:
         """The outputs of a plan, once some of its steps are done."""

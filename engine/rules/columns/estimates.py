@@ -111,6 +111,8 @@ class _Estimator:
             case Struct("round", (value, places)) if self._is_integer_below(places, 15):
                 scale = Struct("**", (10, places))
                 return self.bounds(Struct("/", (Struct("round", (Struct("*", (value, scale)),)), scale)))
+            case Struct("log", (base, value)):
+                return self.bounds(Struct("/", (Struct("log", (value,)), Struct("log", (base,)))))
             case Struct(name, (angle,)) if name in _TRIGONOMETRY:
                 given = self.bounds(angle).widened(_DOUBLE_SLACK)
                 return self._applied(_TRIGONOMETRY[name], [given]).widened(_DOUBLE_SLACK)

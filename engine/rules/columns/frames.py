@@ -9,7 +9,7 @@ from ....kb.columns.block import CHUNK_ROWS, Block, expand
 from ....kb.columns.keys import distinct_rows, group
 from ....kb.columns.symbols import Column, Symbols
 from ....kb.relation import Relation
-from ....kb.terms import Row, Struct, Term, Var, args_of, key_of
+from ....kb.terms import Row, Term, Var, args_of, has_compound, key_of
 
 Chunk: TypeAlias = tuple[Column, list[Column]]  # for each result: the row that it came from, and its values
 
@@ -70,11 +70,6 @@ class Distinct(NamedTuple):
             index = Block([origins, *columns], origins, symbols).index((0,))
             for rows, found in index.pairs([self.places]):
                 yield rows, [index.ordered(i + 1).take(found) for i in range(len(columns))]
-
-
-def has_compound(terms: Sequence[Term]) -> bool:
-    """Whether one of them would have to be built or taken apart."""
-    return any(type(term) is Struct and not term.ground for term in terms)
 
 
 class Join:
