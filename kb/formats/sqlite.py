@@ -19,8 +19,6 @@ _LISTING = r"""select name, rootpage > 0 from sqlite_master
 
 def read_sqlite(path: Path, file: str, table: str | None) -> list[Sheet]:
     """Every table, or the one table or view that is named. Values keep the types that they are stored with."""
-    log = Path(f"{path}-wal")
-    had_log = log.exists()
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
             database.execute("pragma trusted_schema = off")
@@ -32,18 +30,6 @@ def read_sqlite(path: Path, file: str, table: str | None) -> list[Sheet]:
             return [_read_table(database, name, is_stored[name], file) for name in names]
     except sqlite3.Error as error:
         raise ReadError(f"this cannot be read as an SQLite database: {error}", Source(file)) from None
-    finally:
-        if not had_log and log.exists():
-            _remove_log(path)
-
-
-def _remove_log(path: Path) -> None:
-    """Reading a database in WAL mode makes two files, which only a connection that may write removes as it closes.
-
-    SQLite leaves them if another is open. Deleting them here, or opening it as `immutable`, could lose committed rows.
-    """
-    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", timeout=0, uri=True)) as database:
-        database.execute("pragma schema_version")
 
 
 def _read_table(database: sqlite3.Connection, table: str, is_stored: bool, file: str) -> Sheet:
