@@ -177,7 +177,7 @@ class Diagnoser:
         """Whether it goes on with a recursion that builds new values, which the rest of its body must stop."""
         calls = [atom for atom, _ in atoms_in(goal) if self._rulebook.rules(key_of(atom))]
         components = [self._base.solver.program.call(atom).predicate.component for atom in calls]
-        growing = [each for each in components if each.growing]
+        growing = [each for each in components if each.growing or each.dismantling]
         return any(self._open[member.key] for each in growing for member in each.members)
 
     def _nearest(self, group: Group, given: Bindings, fuel: int) -> tuple[dict[Condition, Finding], Bindings]:
