@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 from itertools import cycle
+from queue import SimpleQueue
 from time import monotonic, sleep
 
 from ..engine.base import Base
@@ -20,24 +21,26 @@ class Progress:
         self._base = base
         self._since: float | None = None
         self._is_drawn = False
-        self._busy, self._drawing = threading.Event(), threading.Lock()
+        self._drawing = threading.Lock()
+        self._started: SimpleQueue[None] = SimpleQueue()  # Ctrl-C inside an `Event` would leave it locked for good
         if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
             threading.Thread(target=self._draw, daemon=True).start()
 
     def __enter__(self) -> None:
-        self._busy.set()
         self._since = monotonic()
+        if self._started.empty():
+            self._started.put(None)
 
     def __exit__(self, *_: object) -> None:
         self._since = None
-        self._busy.clear()
         with self._drawing:
             if self._is_drawn:
                 self._rewrite("")
 
     def _draw(self) -> None:
         for spinner in cycle("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"):
-            self._busy.wait()
+            if self._since is None:
+                self._started.get()
             sleep(_INTERVAL)
             with self._drawing:
                 if (since := self._since) and (seconds := monotonic() - since) > _DELAY:

@@ -3,12 +3,17 @@
 import os
 import random
 import signal
+import sys
+import threading
 import time
+from contextlib import suppress
 
 import pytest
 
+from kbshell.engine.base import Base
 from kbshell.shell.commands import COMMANDS
 from kbshell.shell.entries import Splitter
+from kbshell.shell.progress import Progress
 from kbshell.shell.runner import Runner
 
 pytestmark = [
@@ -65,3 +70,25 @@ def test_any_command(example, tmp_path, monkeypatch):
             signal.signal(signal.SIGALRM, usual)
         assert contents(runner, name) in (before, after)
         assert run(runner, "assert interrupted").added == run(runner, "undo").removed == 1
+
+
+@pytest.mark.parametrize("moment", range(20))
+def test_an_interrupt_in_the_progress_line_blocks_no_later_command(moment):
+    progress, moments = Progress(Base()), iter(range(1000))
+
+    def interrupt(frame, event, argument):
+        if event in ("call", "return") and next(moments) == moment:
+            raise KeyboardInterrupt
+
+    def command():
+        with progress:
+            pass
+
+    with suppress(KeyboardInterrupt):
+        sys.setprofile(interrupt)
+        command()
+        sys.setprofile(None)
+    later = threading.Thread(target=command, daemon=True)
+    later.start()
+    later.join(10)
+    assert not later.is_alive()
