@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 from ..kb.change import Change
-from ..kb.clauses import Statement, atoms_in, conjoin, keys_in, outer_variables
+from ..kb.clauses import Clause, Statement, atoms_in, conjoin, keys_in, outer_variables
 from ..kb.errors import KBError, LimitError, NeverError, Source, did_you_mean
 from ..kb.interrupts import interrupts_held
 from ..kb.limits import MAX_CALL_DEPTH, deep_recursion
@@ -119,6 +119,10 @@ class Base:
         if computed := self.solver.program.computed.get(key):
             return computed.kind
         return "user" if self.store.declares(key) else "builtin" if in_library(key) else "undefined"
+
+    def rules_of(self, key: Key) -> list[Clause]:
+        """The rules that a name stands for: the user's, or else the library's."""
+        return library_rules().get(key, []) if self.kind_of(key) == "builtin" else self.store.rules(key)
 
     def dependencies(self, goal: Term) -> set[Key]:
         """Every predicate that a goal calls, however indirectly. What computed relations ask is not known."""

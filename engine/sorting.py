@@ -4,17 +4,14 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from ..kb.formats.export import looks_distinct
-from ..kb.terms import Row, Term, row_order, standard_order
+from ..kb.terms import Row, Term, in_standard_order, row_order, standard_order
 
 if TYPE_CHECKING:
     from ..kb.columns.symbols import Column
 
 
 def in_order(rows: Collection[Row]) -> list[Row]:
-    try:
-        return sorted(rows)  # the same order, much faster, while each column is all text or all numbers
-    except TypeError:
-        return sorted(rows, key=row_order)
+    return in_standard_order(rows, row_order)
 
 
 def sorted_columns(columns: list[list[Term]]) -> list[list[Term]]:

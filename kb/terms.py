@@ -1,8 +1,8 @@
 """Terms. Text is `str`; a number is an `int`, or a `float` that is not whole; the rest are `Var` and `Struct`."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias, Union
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias, TypeVar, Union
 
 from .errors import EvaluationError, LimitError
 from .limits import MAX_LENGTH, MAX_NESTING
@@ -10,6 +10,7 @@ from .limits import MAX_LENGTH, MAX_NESTING
 Term: TypeAlias = Union[str, int, float, "Var", "Struct"]
 Row: TypeAlias = tuple[Term, ...]
 Key: TypeAlias = tuple[str, int]  # a predicate: name and arity
+_Item = TypeVar("_Item")
 
 CONS = "[|]"
 
@@ -243,11 +244,12 @@ def standard_order(term: Term) -> tuple[object, ...]:
     return tuple(key)
 
 
-def in_standard_order(terms: Collection[Any]) -> list[Term]:
+def in_standard_order(items: Collection[_Item], key: Callable[[Any], Any] = standard_order) -> list[_Item]:
+    """Terms, or with `row_order` rows."""
     try:
-        return sorted(terms)  # the same order, much faster, while they are all text or all numbers
+        return sorted(items)  # type: ignore[type-var]  # the same order, much faster, on all text or all numbers
     except TypeError:
-        return sorted(terms, key=standard_order)
+        return sorted(items, key=key)
 
 
 def row_order(row: Iterable[Term]) -> list[tuple[object, ...]]:

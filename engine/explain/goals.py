@@ -9,7 +9,6 @@ from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, stru
 from ...kb.unify import substitute
 from ..base import Base
 from ..rules.analysis.lowering import CONTROL
-from ..rules.analysis.program import library_rules
 from ..rules.builtins.arithmetic import COMPARISONS, evaluate
 from .proof import Condition
 
@@ -23,9 +22,7 @@ _INSTANCE_OF = ("instance_of", 2)
 
 def written_rules(base: Base, key: Key) -> list[Clause]:
     """The rules that an explanation goes through: the user's, and the library's for the type hierarchy."""
-    if key == _INSTANCE_OF and base.kind_of(key) == "builtin":
-        return library_rules()[key]
-    return base.store.rules(key)
+    return base.rules_of(key) if key == _INSTANCE_OF else base.store.rules(key)
 
 
 def most_general(key: Key) -> Term:

@@ -12,7 +12,6 @@ from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of,
 from ...kb.unify import apart, resolve_row, unify
 from ..base import Base
 from ..rules.analysis.lowering import CONTROL
-from ..rules.analysis.program import library_rules
 from .steps import is_computed
 
 _MAX_ANSWERS = 200_000
@@ -66,7 +65,7 @@ class Dependence:
     def _visit(self, key: Key) -> list[Key]:
         kind = self._base.kind_of(key)
         self.opaque |= kind == "computed" or (kind == "builtin" and key[0] == "call")
-        self.rules[key] = library_rules().get(key, []) if kind == "builtin" else self._base.store.rules(key)
+        self.rules[key] = self._base.rules_of(key)
         self._uses[key] = self._called([rule.body for rule in self.rules[key]])
         for used in self._uses[key]:
             self._users.setdefault(used, []).append(key)

@@ -14,7 +14,6 @@ from ..files.tables import column_names
 from ..report.listing import Listing
 from ..report.model import Block, Node, Table, counted, heading
 from ..report.result import Result
-from ..rules.analysis.program import library_rules
 from .catalog import (
     KINDS,
     builtins,
@@ -182,8 +181,7 @@ def _named(base: Base, subject: Term) -> Listing | None:
 def _predicate(base: Base, key: Key, users: list[Key]) -> tuple[Node, dict[str, Any]]:
     record, kind = _record(base, key), base.kind_of(key)
     facts = [Clause(fact, source=base.store.source_of(fact)) for fact in first_facts(base, key, _SHOWN)]
-    rules = library_rules().get(key, []) if kind == "builtin" else base.store.rules(key)
-    lines, clauses = _written([*_as_written(rules), *facts])
+    lines, clauses = _written([*_as_written(base.rules_of(key)), *facts])
     if record["facts"] > len(facts):
         lines.append(Node(f"and {counted(record['facts'] - len(facts), 'more fact')}", style="dim"))
     if record["columns"]:

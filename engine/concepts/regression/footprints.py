@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from ....kb.clauses import Clause, keys_in
+from ....kb.clauses import keys_in
 from ....kb.operators import Effect, Operator
 from ....kb.terms import Key, Row, Struct, Term, Var, key_of, struct
 from ....kb.unify import apart, canonical, rename, resolve, resolve_row, unify
@@ -11,7 +11,6 @@ from ...base import Base
 from ...decisions.predicates import MODEL_TABLES, RELATIONS
 from ...explain.goals import called
 from ...planning.domain import operators
-from ...rules.analysis.program import library_rules
 
 _DEEPEST = 4  # below this depth a call's arguments are forgotten, so that there are finitely many calls
 
@@ -86,12 +85,9 @@ class Footprints:
                 seen.add(identity)
                 if type(atom) is Var or key_of(atom) in self._causes:
                     yield Reading(atom, tuple(values), helps)
-                for rule in self._rules(key_of(atom)):
+                for rule in self._base.rules_of(key_of(atom)):
                     if (unifier := unify(rule.head, atom)) is not None:
                         pending.append((resolve(rule.body, unifier), resolve_row(values, unifier), helps))
-
-    def _rules(self, key: Key) -> list[Clause]:
-        return library_rules().get(key, []) if self._base.kind_of(key) == "builtin" else self._base.store.rules(key)
 
 
 def _signed_atoms(base: Base, goal: Term, sign: bool) -> Iterator[tuple[Term, bool]]:

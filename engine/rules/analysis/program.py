@@ -171,14 +171,14 @@ class Program:
         if component.recursive:
             component.negative = any([_recurs_negatively(rule, component) for rule in rules])
             component.growing = any([_builds(rule, component, in_calls=True) for rule in rules])
-        component.unbounded = component.growing or component.dynamic or any(other.unbounded for other in below)
+        unbounded_below = any(other.unbounded for other in below)
+        component.unbounded = component.growing or component.dynamic or unbounded_below
         component.total = builtin is None and self._is_total(component)
         nested = any(call.predicate.helper for rule in rules for call in recursive_calls(rule, component))
         derivable = component.total and not component.volatile and not any(map(takes_any_list, members))
         component.forward = derivable and bool(rules) and not (component.negative or nested)
         component.layered = derivable and component.negative
-        bounded_below = not any(other.unbounded for other in below if other is not component)
-        if component.forward and bounded_below and _only_takes_apart(rules, component):
+        if component.forward and not unbounded_below and _only_takes_apart(rules, component):
             component.dismantling, component.growing, component.unbounded = True, False, False
 
     def _lower(self, predicate: Predicate) -> None:

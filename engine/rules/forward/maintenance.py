@@ -67,9 +67,6 @@ def maintain(solver: "Solver", changed: dict[Predicate, Delta]) -> list[Update]:
         members = component.members
         if members[0].forgotten:
             continue
-        if component.layered and members[0].relation is not None:
-            solver.forget(members)
-            continue
         if members[0].rules and members[0].relation is not None:
             try:
                 updates.append(solver.maintainer(component).update(deltas, touched))
@@ -150,6 +147,8 @@ class _Lazy:
 
 class Maintainer:
     def __init__(self, solver: "Solver", component: Component) -> None:
+        if component.layered:  # levels say nothing about what a negation in the recursion holds up
+            raise TooMuch
         self._solver, self._component = solver, component
         self._direct: dict[Relation, list[_Derivations]] = {}  # by the relation whose rows they take
         self._indirect: list[tuple[Trigger, _Lazy, _Derivations]] = []
