@@ -1,4 +1,5 @@
 import pytest
+from bases import holding
 
 import kbshell
 
@@ -14,12 +15,6 @@ fits(key1, gate). fits(key2, flap). fits(key3, hatch). on_hook(key1). on_hook(ke
 
 def things(kb, goal):
     return [answer["X"] for answer in kb.ask(goal)]
-
-
-def holding(text):
-    kb = kbshell.KnowledgeBase()
-    kb.add(text)
-    return kb
 
 
 def test_each_example_gives_a_definition():

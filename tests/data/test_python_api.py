@@ -12,17 +12,12 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 import pytest
+from bases import holding
 
 import kbshell
 from kbshell.engine import answers
 from kbshell.kb.terms import row_order
 from kbshell.shell.commands import COMMANDS
-
-
-def base(text=""):
-    kb = kbshell.KnowledgeBase()
-    kb.add(text)
-    return kb
 
 
 def rows(found):
@@ -55,7 +50,7 @@ def test_every_command_is_a_method():
     ],
 )
 def test_parameters_are_values(value, back):
-    kb = base("p(other, 0).")
+    kb = holding("p(other, 0).")
     kb.add("p(V, 1)", V=value)
     assert rows(kb.ask("p(V, 1)")) == [(back,)]
     assert rows(kb.ask("p(V, N)", V=value)) == [(1,)]
@@ -84,20 +79,20 @@ def test_parameters_are_values(value, back):
     ],
 )
 def test_a_slip_raises_one_of_the_family_and_changes_nothing(call):
-    kb = base("p(1).")
+    kb = holding("p(1).")
     with pytest.raises(kbshell.KBError):
         call(kb)
     assert rows(kb.ask("p(X)")) == [(1,)]
 
 
 def test_answers_equal_the_list_of_them():
-    kb = base("a(2). a(1).")
+    kb = holding("a(2). a(1).")
     assert kb.ask("a(X)") == [{"X": 1}, {"X": 2}] == kb.ask("between(1, 2, X)")
     assert kb.ask("a(3)") == [] != kb.ask("a(1)")
 
 
 def test_a_prepared_goal_follows_every_kind_of_change():
-    kb = base("e(1, 2). r(X, Y) :- e(X, Y).")
+    kb = holding("e(1, 2). r(X, Y) :- e(X, Y).")
     steps = [
         (kb.derive, [2]),
         (lambda: kb.add("e(2, 3). r(X, Z) :- r(X, Y), e(Y, Z)."), [2, 3]),
@@ -118,7 +113,7 @@ def test_a_prepared_goal_follows_every_kind_of_change():
 
 
 def test_an_endless_goal_streams_as_of_when_it_was_asked():
-    kb = base("nat(0). nat(N) :- nat(M), N is M + 1.")
+    kb = holding("nat(0). nat(N) :- nat(M), N is M + 1.")
     found = kb.ask("nat(X)")
     kb.retract("nat(0)")
     assert found
@@ -127,14 +122,14 @@ def test_an_endless_goal_streams_as_of_when_it_was_asked():
 
 
 def test_a_long_finite_recursion_streams_to_its_end():
-    kb = base("n(0). n(N) :- n(M), M < 600, N is M + 1.")
+    kb = holding("n(0). n(N) :- n(M), M < 600, N is M + 1.")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("kbshell.engine.api.prepared._PATIENCE", 50)
         assert sorted(answer["X"] for answer in kb.ask("n(X)")) == list(range(601))
 
 
 def test_many_answers_are_cut_short_at_the_prompt_but_not_in_print():
-    found = base().ask("between(1, 500, N)")
+    found = holding().ask("between(1, 500, N)")
     assert repr(found).endswith("50\nand 450 more") and "and 450 more" in found._repr_html_()
     assert str(found).endswith("499\n500")
 
@@ -150,7 +145,7 @@ def test_frames_and_arrays_in_and_a_frame_out():
         },
         index=pd.Index(["ann", "bob"], name="who"),
     )
-    kb = base()
+    kb = holding()
     kb.add_rows("t", frame)
     found = kb.ask("t(W, N, X, D, K, O)")
     assert rows(found) == [("ann", 2**60 + 1, 0.1, "2024-01-02", "a", "true"), ("bob", *["null"] * 4, "false")]
@@ -166,7 +161,7 @@ def test_frames_and_arrays_in_and_a_frame_out():
 
 
 def test_a_frame_with_identical_rows_is_not_summed_short():
-    kb, frame = base(), pd.DataFrame({"amount": [5, 5]})
+    kb, frame = holding(), pd.DataFrame({"amount": [5, 5]})
     kb.add_rows("paid", frame)
     with pytest.raises(kbshell.KBError, match="repeats"):
         kb.ask("aggregate_all(sum(A), paid(A), S)")
@@ -175,7 +170,7 @@ def test_a_frame_with_identical_rows_is_not_summed_short():
 
 
 def test_functions_as_predicates():
-    kb, stock = base("item(nut). item(hex_bolt)."), {"nut": 3}
+    kb, stock = holding("item(nut). item(hex_bolt)."), {"nut": 3}
     kb.predicate(lambda item: stock.get(item), name="in_stock", outputs=1)
 
     @kb.predicate
@@ -195,7 +190,7 @@ def test_functions_as_predicates():
 
 
 def test_a_function_that_fails_or_changes_the_base():
-    kb = base("p(0).")
+    kb = holding("p(0).")
     kb.predicate(lambda x: 1 / x, name="inverse", outputs=1)
     kb.predicate(lambda x: kb.add("p(1)"), name="meddle")
     with pytest.raises(kbshell.EvaluationError, match=r"inverse\(0, _\)") as raised:
@@ -207,7 +202,7 @@ def test_a_function_that_fails_or_changes_the_base():
 
 
 def test_watch_callbacks_may_ask_and_change():
-    kb, seen = base("t(a, 1). hot(X) :- t(X, T), T > 5. :- dynamic alarm/1."), []
+    kb, seen = holding("t(a, 1). hot(X) :- t(X, T), T > 5. :- dynamic alarm/1."), []
 
     def react(gained, lost):
         seen.append((str(gained), str(lost)))
@@ -224,7 +219,7 @@ def test_watch_callbacks_may_ask_and_change():
 
 
 def test_threads_never_see_half_a_change():
-    kb = base("n(0, a). n(0, b). both(N) :- n(N, a), n(N, b).")
+    kb = holding("n(0, a). n(0, b). both(N) :- n(N, a), n(N, b).")
 
     def work(i):
         kb.change(add="n(I, a), n(I, b)", remove="n(_, _)", I=i)
@@ -236,7 +231,7 @@ def test_threads_never_see_half_a_change():
 
 def test_warnings_are_python_warnings():
     with pytest.warns(kbshell.KBWarning, match="`q/1` has no facts") as caught:
-        base("p(X) :- q(X).")
+        kbshell.KnowledgeBase().add("p(X) :- q(X).")
     assert caught[0].filename == __file__
 
 
@@ -244,13 +239,13 @@ def test_warnings_are_python_warnings():
 def test_frames_of_other_libraries(library):
     module = pytest.importorskip(library)
     columns = {"n": [2**60 + 1, None], "x": np.array([0.1, np.nan], np.float32), "on": [datetime.date(2024, 1, 2)] * 2}
-    kb = base()
+    kb = holding()
     kb.add_rows("t", module.DataFrame(columns) if library == "polars" else module.table(columns))
     assert rows(kb.ask("t(N, X, On)")) == [(2**60 + 1, 0.1, "2024-01-02"), ("null", "null", "2024-01-02")]
 
 
 def test_every_kind_of_missing_value_is_null():
-    kb = base()
+    kb = holding()
     kb.add_rows("t", [(pd.NA, pd.NaT, Decimal("NaN"))])
     kb.add_rows("t", np.ma.array([[1, 2, 3]], mask=[[0, 1, 0]]))
     assert rows(kb.ask("t(A, B, C)")) == [(1, "null", 3), ("null", "null", "null")]
@@ -263,14 +258,14 @@ ODD = ["=1+1", "+x", "-x", "@x", "'=x", "\t=x", " =x", "a,b", 'say "hi"', "two\n
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".kb"])
 def test_exported_answers_load_again(suffix, tmp_path):
-    kb = base()
+    kb = holding()
     kb.add_rows("t", [(text, -i / 2) for i, text in enumerate(ODD)])
     (tmp_path / f"t{suffix}").write_text(kb.ask("t(T, N)").export(suffix), encoding="utf-8")
     assert rows(kbshell.load(tmp_path / f"t{suffix}").ask("t(T, N)")) == rows(kb.ask("t(T, N)"))
 
 
 def test_no_exported_text_is_a_formula():
-    kb = base("t(-a + 1, -1).")
+    kb = holding("t(-a + 1, -1).")
     kb.add_rows("t", [(text, -1) for text in ODD])
     _, *table = csv.reader(io.StringIO(kb.ask("t(T, N)").export(".csv")))
     assert not any(text.lstrip().startswith(tuple("=+-@")) for text, _ in table)
@@ -278,14 +273,14 @@ def test_no_exported_text_is_a_formula():
 
 
 def test_a_conjunction_is_exported_as_answers():
-    kb = base("w(a, 1, oz). w(b, 2, oz).")
+    kb = holding("w(a, 1, oz). w(b, 2, oz).")
     assert kb.ask("w(X, W, U)", U="oz").export(".kb").endswith("w(a, 1, oz).\nw(b, 2, oz).\n")
     assert kb.ask("w(X, W, _), W > 1").export(".kb").endswith("\nanswer(b, 2).\n")
 
 
 @pytest.mark.parametrize("goal", ["t(A, B)", "t(A, _)", "t(1, _)", "t(none, none)", "t(A, none)"])
 def test_json_text_is_the_json(goal):
-    kb = base("t(1, a). t(f(X, X), [1.5, 'q\"\\e']). t('é', _Y).")
+    kb = holding("t(1, a). t(f(X, X), [1.5, 'q\"\\e']). t('é', _Y).")
     assert json.loads(kb.ask(goal).json_text()) == kb.ask(goal).to_json()
 
 
@@ -307,7 +302,7 @@ def test_long_results_are_in_standard_order_too(seed, monkeypatch):
 
 
 def test_json_lines_has_the_literals_of_json(tmp_path):
-    answers = base("t(null, [true, f(false)], 'True').").ask("t(A, B, C)")
+    answers = holding("t(null, [true, f(false)], 'True').").ask("t(A, B, C)")
     text = '{"A": null, "B": [true, {"functor": "f", "args": [false]}], "C": "True"}\n'
     assert answers.export(".jsonl") == text
     assert '"A": "null", "B": ["true"' in answers.export(".json")
@@ -316,7 +311,7 @@ def test_json_lines_has_the_literals_of_json(tmp_path):
 
 
 def test_export_gives_every_general_format_or_raises():
-    kb = base("p(1). q(X) :- p(X).")
+    kb = holding("p(1). q(X) :- p(X).")
     starts = {".txt": "q(1)", ".json": '{"', ".HTML": "<!", "dot": "digraph"}
     assert all(kb.why("q(1)").export(suffix).startswith(start) for suffix, start in starts.items())
     assert kb.plan("p(1)").export(".html").startswith("<!")
@@ -327,7 +322,7 @@ def test_export_gives_every_general_format_or_raises():
 
 
 def test_text_is_no_truth_value(tmp_path):
-    kb = base("p(1).")
+    kb = holding("p(1).")
     for call in (
         lambda: kb.plan("p(1)", optimal="false"),
         lambda: kb.regress("p(1)", steps="false"),
@@ -346,7 +341,7 @@ def test_the_first_load_takes_options(tmp_path):
 
 
 def test_decide_takes_each_usual_form():
-    kb = base(
+    kb = holding(
         "utility(m, a, hail, 1). utility(m, a, sun, 0). likelihood(m, snow, hail, 0.75). likelihood(m, snow, sun, 0)."
     )
     for given in ({"hail": 1}, [("hail", 1)], "[hail = 1]", "hail = 1"):

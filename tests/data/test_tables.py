@@ -14,10 +14,7 @@ import kbshell
 from kbshell.engine.files.tables import column_names
 from kbshell.kb.formats import bulk, delimited, jsonl, sqlite
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
 def loaded(text, file="t.csv", **options):

@@ -6,6 +6,7 @@ import re
 import sys
 
 import pytest
+from bases import holding
 from decision_oracle import partition, random_model
 
 import kbshell
@@ -15,12 +16,6 @@ from kbshell.shell.runner import Runner
 
 QUIET = {"add": ["attribute_weight(robot, quiet, 0.9)", "attribute_weight(robot, efficiency, 0.1)"]}
 SMALL = "utility(m, a, s, 1). utility(m, a, t, 0). utility(m, b, s, 0). utility(m, b, t, 0.8). "
-
-
-def base_of(text):
-    kb = kbshell.KnowledgeBase()
-    kb.add(text)
-    return kb
 
 
 def run(text, command):
@@ -103,7 +98,7 @@ def test_plain_cells_add_to_a_multiattribute_model():
 
 
 def test_a_missing_cell_outside_a_subset_does_no_harm():
-    kb = base_of(SMALL + "utility(m, c, s, 1).")
+    kb = holding(SMALL + "utility(m, c, s, 1).")
     assert partition(kb.abstract("m", actions=["a", "b"], tolerance=1)) == [["s", "t"]]
     kb = kbshell.load("robot")
     kb.retract("outcome(gather, closet, _, _)")
@@ -146,7 +141,7 @@ def test_every_derived_fact_has_a_proof_of_true_goals():
 
 
 def test_whynot_names_the_third_member():
-    kb = base_of("utility(m, go, a, 0). utility(m, go, b, 3). utility(m, go, c, 4). abstract m name: z tolerance: 3.")
+    kb = holding("utility(m, go, a, 0). utility(m, go, b, 3). utility(m, go, c, 4). abstract m name: z tolerance: 3.")
     blockers = kb.whynot("same_category(z, a, b)").to_json()["blockers"]
     assert sorted(blockers) == ["4 =< 3", "same_category(z, b, c)", "utility(m, go, a, 0)", "utility(m, go, c, 4)"]
 
@@ -215,7 +210,7 @@ def test_a_mistake_is_named_and_placed(more, command, message):
 
 @pytest.mark.filterwarnings("ignore:there is no abstraction")
 def test_a_failed_abstract_leaves_nothing():
-    kb = base_of(SMALL)
+    kb = holding(SMALL)
     with pytest.raises(kbshell.KBError):
         kb.abstract("m", name="z", groups=3)
     assert not kb.holds("category(z, _, _)")

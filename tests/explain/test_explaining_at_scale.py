@@ -1,19 +1,13 @@
 """Shapes that a naive explainer would not finish."""
 
 import pytest
+from bases import holding
 
-import kbshell
 from kbshell.engine.explain.repairs import trials
 
 
-def base(text):
-    kb = kbshell.KnowledgeBase()
-    kb.add(text)
-    return kb
-
-
 def test_a_deep_chain_is_proved_whole_and_its_gap_is_found():
-    kb = base("up(0). up(B) :- up(A), next(A, B). :- dynamic next/2.")
+    kb = holding("up(0). up(B) :- up(A), next(A, B). :- dynamic next/2.")
     kb.add_rows("next", [(i, i + 1) for i in range(5000)])
     assert len(kb.why("up(5000)").to_json()["proof"]) == 10001
     kb.retract("next(1200, 1201)")
@@ -24,7 +18,7 @@ def test_a_deep_chain_is_proved_whole_and_its_gap_is_found():
 
 
 def test_a_tall_stack_of_rules_is_explained_to_the_bottom():
-    kb = base("p0(a). " + "".join(f"p{i + 1}(X) :- p{i}(X). " for i in range(600)))
+    kb = holding("p0(a). " + "".join(f"p{i + 1}(X) :- p{i}(X). " for i in range(600)))
     result = kb.whynot("p600(b)")
     assert "p0(b)" in str(result) and result.to_json()["repairs"] == [{"add": ["p0(b)"], "del": [], "where": []}]
 
@@ -32,12 +26,12 @@ def test_a_tall_stack_of_rules_is_explained_to_the_bottom():
 def test_disjunctions_and_unrelated_conditions_do_not_multiply():
     choices = ", ".join(f"(a(X{i}) ; b(X{i}))" for i in range(40))
     joins = ", ".join(f"a(Y{i})" for i in range(40))
-    kb = base(f"a(1). a(2). b(3). t :- {choices}, {joins}.")
+    kb = holding(f"a(1). a(2). b(3). t :- {choices}, {joins}.")
     assert [str(premise.goal) for premise in kb.why("t").proof.premises] == ["a(1)"] * 80
 
 
 def test_the_nearest_of_many_values_and_rules_comes_first():
-    kb = base(
+    kb = holding(
         "owns(p, c1). owns(p, c2). owns(p, c3). taxed(c2). insured(c9). fit(C) :- taxed(C), insured(C). "
         "drives(P) :- owns(P, C), fit(C). score(p, 3). score(p, 48). score(p, 20). "
         "wins(P) :- score(P, S), S > 900. wins(P) :- score(P, S), S > 50."
@@ -49,12 +43,12 @@ def test_the_nearest_of_many_values_and_rules_comes_first():
 @pytest.mark.parametrize("risky", ["Y is 1 / X", "forall(n(_, Y), Y / X > 1)", "not (n(_, Y), Y / X > 1)"])
 @pytest.mark.parametrize("head", ["p(X)", "p(_)"])
 def test_a_guard_that_fails_is_blamed_and_what_it_guards_is_not(head, risky):
-    kb = base(f"n(a, 0). {head} :- n(a, X), {risky}, X \\= 0.")
+    kb = holding(f"n(a, 0). {head} :- n(a, X), {risky}, X \\= 0.")
     assert kb.whynot("p(0)").to_json()["blockers"] == ["0 \\= 0"]
 
 
 def test_a_range_keeps_to_nevers_about_a_long_table():
-    kb = base(":- dynamic sum/2, who/1. ok(P) :- sum(P, N), N < 100.")
+    kb = holding(":- dynamic sum/2, who/1. ok(P) :- sum(P, N), N < 100.")
     kb.add_rows("sum", [(f"p{i}", 500) for i in range(5000)])
     kb.add_rows("who", [(f"p{i}",) for i in range(5000)])
     kb.add("never who(P), not (sum(P, N), N >= 10). never sum(_, 20).")
@@ -63,7 +57,9 @@ def test_a_range_keeps_to_nevers_about_a_long_table():
 
 
 def test_a_long_sum_and_a_never_on_a_derived_predicate_leave_a_range():
-    kb = base(":- dynamic paid/2. low(P) :- paid(P, A), A < 2. ok :- aggregate_all(sum(A), paid(_, A), T), T < 49997.")
+    kb = holding(
+        ":- dynamic paid/2. low(P) :- paid(P, A), A < 2. ok :- aggregate_all(sum(A), paid(_, A), T), T < 49997."
+    )
     kb.add_rows("paid", [(f"p{i}", 10) for i in range(5000)])
     kb.add("never low(_).")
     result = kb.whynot("ok")
@@ -73,14 +69,14 @@ def test_a_long_sum_and_a_never_on_a_derived_predicate_leave_a_range():
 
 def test_a_derivation_stands_for_a_trial_only_where_nothing_can_go_wrong(monkeypatch):
     monkeypatch.setattr(trials, "LARGE", 0)
-    kb = base("size(5). ok(yes) :- size(big). ok(X) :- size(X), small(X). small(X) :- X < 3.")
+    kb = holding("size(5). ok(yes) :- size(big). ok(X) :- size(X), small(X). small(X) :- X < 3.")
     added = [str(fact) for repair in kb.whynot("ok(P)").repairs for fact in repair.add]
     assert added and "size(big)" not in added  # which would make `big < 3` an error
 
 
 @pytest.mark.parametrize("pay", [None, 5])
 def test_an_empty_or_guarded_cell_gets_a_range(pay):
-    kb = base(":- dynamic row/3. ok(P) :- row(P, Age, Pay), Age >= 18, Pay \\= null, Pay > 10.")
+    kb = holding(":- dynamic row/3. ok(P) :- row(P, Age, Pay), Age >= 18, Pay \\= null, Pay > 10.")
     kb.add_rows("row", [("ann", 30, pay)])
     (repair,) = kb.whynot("ok(ann)").to_json()["repairs"]
     assert (repair["add"], len(repair["del"]), repair["where"]) == (["row(ann, 30, Pay)"], 1, ["Pay > 10"])
@@ -97,4 +93,4 @@ def test_an_empty_or_guarded_cell_gets_a_range(pay):
     ],
 )
 def test_a_recursion_is_not_followed_past_the_guard_that_stops_it(text, goal, blockers):
-    assert base(text).whynot(goal).to_json() == {"holds": False, "blockers": blockers, "repairs": []}
+    assert holding(text).whynot(goal).to_json() == {"holds": False, "blockers": blockers, "repairs": []}

@@ -1,14 +1,9 @@
 """Side effects, Python predicates, warnings and wording."""
 
 import pytest
+from bases import holding
 
 import kbshell
-
-
-def base(text):
-    kb = kbshell.KnowledgeBase()
-    kb.add(text)
-    return kb
 
 
 def test_explaining_leaves_no_trace():
@@ -22,7 +17,7 @@ def test_explaining_leaves_no_trace():
 
 
 def test_a_python_predicate_is_a_leaf_and_can_break_a_never():
-    kb, closed = base("door(a)."), set()
+    kb, closed = holding("door(a)."), set()
     kb.predicate(lambda door: door in closed, name="closed")
     kb.add("shut(D) :- door(D), closed(D). never shut(a).")
     assert kb.check()
@@ -33,11 +28,11 @@ def test_a_python_predicate_is_a_leaf_and_can_break_a_never():
 
 def test_a_misspelt_supposition_is_pointed_out():
     with pytest.warns(kbshell.KBWarning, match="did you mean `weight`"):
-        base("weight(a, 1).").whatif("weight(X, _)", add="wieght(b, 2)")
+        holding("weight(a, 1).").whatif("weight(X, _)", add="wieght(b, 2)")
 
 
 def test_check_reports_an_abstraction_whose_model_is_gone():
-    kb = base("utility(m, go, dry, 1). utility(m, go, wet, 0). abstract m name: zones.")
+    kb = holding("utility(m, go, dry, 1). utility(m, go, wet, 0). abstract m name: zones.")
     assert kb.check()
     kb.retract("utility(m, _, _, _)")
     (problem,) = kb.check().problems
@@ -45,10 +40,10 @@ def test_check_reports_an_abstraction_whose_model_is_gone():
 
 
 def test_wording_rounds_as_on_paper_and_keeps_every_digit():
-    kb = base(f'fee(0.125, 2.5, {10**25 + 1}). say fee(A, B, C) as: "{{A:.2f}} {{B:.0f}} {{C:.1f}}".')
+    kb = holding(f'fee(0.125, 2.5, {10**25 + 1}). say fee(A, B, C) as: "{{A:.2f}} {{B:.0f}} {{C:.1f}}".')
     assert kb.why("fee(_, _, _)").to_json()["proof"][0]["text"] == f"0.13 3 {10**25 + 1}.0"
 
 
 def test_a_template_with_a_repeated_variable_is_the_more_specific():
-    kb = base('pays(a, a). say pays(P, P) as: "{P} is self-employed". say pays(P, Q) as: "{P} pays {Q}".')
+    kb = holding('pays(a, a). say pays(P, P) as: "{P} is self-employed". say pays(P, Q) as: "{P} pays {Q}".')
     assert kb.why("pays(a, a)").to_json()["proof"][0]["text"] == "a is self-employed"

@@ -3,17 +3,12 @@
 import random
 
 import pytest
+from bases import holding
 
 import kbshell
 
 COUNTER = "operator tick pre: count(N) set: count(N + 1). count(0). "
 ROADS = "operator go(A, B) pre: at(A), road(A, B, C) del: at(A) add: at(B) cost: C. at(home). "
-
-
-def base(text):
-    kb = kbshell.KnowledgeBase()
-    kb.add(text)
-    return kb
 
 
 def steps(plan):
@@ -53,7 +48,7 @@ GUARD = "operator go pre: n(X), not zero(X), Y is 4 / X add: r(Y). operator z ad
     ],
 )
 def test_the_cheapest_plan(text, goal, expected):
-    kb = base(text)
+    kb = holding(text)
     assert steps(kb.plan(goal, optimal=True)) == expected
     assert kb.validate(goal, plan=kb.plan(goal))
     kb.do(expected)
@@ -69,21 +64,21 @@ def test_decimal_costs_are_exact_and_ties_do_not_depend_on_the_order_of_facts():
         "road(c, town, 0).",
     ]
     for seed in range(5):
-        plan = base(ROADS + " ".join(random.Random(seed).sample(roads, 5))).plan("at(town)", optimal=True)
+        plan = holding(ROADS + " ".join(random.Random(seed).sample(roads, 5))).plan("at(town)", optimal=True)
         assert (steps(plan), plan.cost) == (["go(home, b)", "go(b, town)"], 0.3)
 
 
 def test_long_plans_over_endless_numbers():
-    assert base(COUNTER).plan("count(300)", optimal=True).cost == 300
+    assert holding(COUNTER).plan("count(300)", optimal=True).cost == 300
 
 
 def test_a_dear_plan_near_at_hand_does_not_hide_a_cheap_one_far_off():
-    kb = base(COUNTER + "operator buy add: won cost: 200. operator earn pre: count(150) add: won.")
+    kb = holding(COUNTER + "operator buy add: won cost: 200. operator earn pre: count(150) add: won.")
     assert kb.plan("won", optimal=True).cost == 151
 
 
 def test_no_plan_is_not_giving_up():
-    kb = base(COUNTER + "operator win pre: count(N), N > 3, key add: won. :- dynamic key/0.")
+    kb = holding(COUNTER + "operator win pre: count(N), N > 3, key add: won. :- dynamic key/0.")
     result = kb.plan("won").to_json()
     assert (result["plan"], result["unreachable"], result["blockers"]) == (None, ["won"], ["key"])
     with pytest.raises(kbshell.KBError, match="gave up"):
@@ -91,7 +86,7 @@ def test_no_plan_is_not_giving_up():
 
 
 def test_among_many_objects_those_of_the_goal_are_tried_first():
-    kb = base("""operator pour(A, B) pre: full(A), jar(B), not full(B), not shut(B) add: full(B) del: full(A).
+    kb = holding("""operator pour(A, B) pre: full(A), jar(B), not full(B), not shut(B) add: full(B) del: full(A).
         operator close(J) pre: jar(J) add: shut(J).  operator label(J) pre: full(J), shut(J) add: done(J).
         full(urn).  jar(N) :- between(1, 300, N).""")
     plan = kb.plan("done(200), aggregate_all(count, shut(_), 1)", effort=0.1)
@@ -99,19 +94,19 @@ def test_among_many_objects_those_of_the_goal_are_tried_first():
 
 
 def test_a_distant_threshold_is_reached_where_numbers_branch():
-    kb = base("""operator work pre: cash(C) set: cash(C + 7).  operator invest pre: cash(C) set: cash(C * 1.1).
+    kb = holding("""operator work pre: cash(C) set: cash(C + 7).  operator invest pre: cash(C) set: cash(C * 1.1).
         operator buy pre: aggregate_all(sum(C), cash(C), Total), Total >= 1000 add: car.  cash(0).""")
     assert kb.plan("car", effort=0.1).cost == 39
 
 
 def test_numbers_that_only_look_endless():
-    kb = base("operator move pre: a(X), b(Y), X > 0 set: a(X - 1), b(Y + 1). a(3). b(0).")
+    kb = holding("operator move pre: a(X), b(Y), X > 0 set: a(X - 1), b(Y + 1). a(3). b(0).")
     assert kb.plan("b(4)").steps is None
 
 
 @pytest.mark.parametrize("condition", ["item(X)", "item(X), aggregate_all(count, has(_), 0)"])
 def test_a_step_has_one_outcome(condition):
-    kb = base(f"operator grab pre: {condition} add: has(X). item(a). item(b).")
+    kb = holding(f"operator grab pre: {condition} add: has(X). item(a). item(b).")
     for attempt in (lambda: kb.plan("has(a)"), lambda: kb.do("grab"), lambda: kb.validate(plan="grab")):
         with pytest.raises(kbshell.KBError, match="make `X` a parameter"):
             attempt()
@@ -119,7 +114,7 @@ def test_a_step_has_one_outcome(condition):
 
 @pytest.mark.parametrize("extra", ["true", "aggregate_all(count, has(_, _), 2)"])
 def test_a_step_cannot_set_one_thing_twice(extra):
-    kb = base("operator give(A, B) pre: has(A, X), has(B, Y), X > 0 set: has(A, X - 1), has(B, Y + 1).")
+    kb = holding("operator give(A, B) pre: has(A, X), has(B, Y), X > 0 set: has(A, X - 1), has(B, Y + 1).")
     kb.add("has(al, 1). has(bo, 1).")
     assert steps(kb.plan(f"has(al, 2), {extra}", optimal=True)) == ["give(bo, al)"]
     with pytest.raises(kbshell.KBError, match="sets both"):
@@ -127,7 +122,7 @@ def test_a_step_cannot_set_one_thing_twice(extra):
 
 
 def test_do_is_all_or_nothing_and_one_undo():
-    kb = base(
+    kb = holding(
         ROADS + "road(home, bog, 1). road(bog, town, 1). road(home, hill, 1). road(hill, town, 5). never at(bog)."
     )
     with pytest.raises(kbshell.NeverError):
@@ -141,12 +136,12 @@ def test_do_is_all_or_nothing_and_one_undo():
 
 
 def test_the_failed_condition_waits_for_its_inputs():
-    kb = base("operator go pre: L >= 8, not bad(T), level(T, L) add: gone. level(urn, 3). bad(jug).")
+    kb = holding("operator go pre: L >= 8, not bad(T), level(T, L) add: gone. level(urn, 3). bad(jug).")
     assert kb.validate(plan="go").to_json()["failed"] == "3 >= 8"
 
 
 def test_any_term_survives_a_plan_file(tmp_path):
-    kb = base("operator use(X, Y) pre: pair(X, Y) add: used. pair('Big (old); it''s', f(-1.5, [a-b, 'C'])).")
+    kb = holding("operator use(X, Y) pre: pair(X, Y) add: used. pair('Big (old); it''s', f(-1.5, [a-b, 'C'])).")
     plan = kb.plan("used")
     (tmp_path / "odd.plan").write_text(plan.export(".plan"))
     assert kb.validate("used", plan=tmp_path / "odd.plan").steps == plan.steps
@@ -170,5 +165,5 @@ def test_any_term_survives_a_plan_file(tmp_path):
 )
 def test_faulty_operators(text, message):
     with pytest.raises(kbshell.KBError, match=message) as caught:
-        base(text).plan("p")
+        holding(text).plan("p")
     assert caught.value.source is not None

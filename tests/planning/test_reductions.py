@@ -4,17 +4,11 @@ import heapq
 import random
 
 import pytest
+from bases import holding
 
-import kbshell
 from kbshell.engine.planning import planner
 from kbshell.engine.planning.reductions import symmetry
 from kbshell.engine.planning.search import mutexes, task
-
-
-def base(text):
-    kb = kbshell.KnowledgeBase()
-    kb.add(text)
-    return kb
 
 
 def cheapest(start, successors, is_goal, bound=1000):
@@ -54,7 +48,7 @@ def test_pruning_by_pairs_loses_no_plan(monkeypatch):
             f"add: {', '.join(named(add))} del: {', '.join(named(delete))}."
             for number, (pre, absent, add, delete) in enumerate(moves)
         ]
-        kb = base(" ".join([*operators, *[f"relation {fact}/0." for fact in named(255)], ". ".join(named(start))]))
+        kb = holding(" ".join([*operators, *[f"relation {fact}/0." for fact in named(255)], ". ".join(named(start))]))
         expected = cheapest(
             start,
             lambda s, moves=moves: [(1, s & ~d | a) for p, n, a, d in moves if s & p == p and not s & n],
@@ -87,12 +81,12 @@ STOCK = """operator buy(I) pre: has(I, N) set: has(I, N + 1).  has(nail, 0).  ha
     ],
 )
 def test_a_number_that_cannot_come_back_proves_that_there_is_no_plan(text, goal, reason):
-    result = base(text).plan(goal, effort=0.1).to_json()
+    result = holding(text).plan(goal, effort=0.1).to_json()
     assert result["plan"] is None and reason in result["reason"]
 
 
 def test_a_trend_that_is_not_at_fault_is_not_blamed():
-    result = base("operator up pre: n(N), key set: n(N + 1). n(0). relation key/0.").plan("n(5)").to_json()
+    result = holding("operator up pre: n(N), key set: n(N + 1). n(0). relation key/0.").plan("n(5)").to_json()
     assert result["blockers"] == ["key"]
 
 
@@ -108,7 +102,7 @@ def test_a_trend_that_is_not_at_fault_is_not_blamed():
     ],
 )
 def test_a_number_that_can_come_back(extra):
-    kb = base(f"operator tick pre: n(N), number(N), N > -1 set: n(N + 1). n(0). {extra}")
+    kb = holding(f"operator tick pre: n(N), number(N), N > -1 set: n(N + 1). n(0). {extra}")
     assert kb.validate("n(-5)", plan=kb.plan("n(-5)"))
 
 
@@ -134,7 +128,7 @@ SHELF = """operator pour(A, B) pre: full(A), jar(B, W), W < 5, not full(B), not 
     ],
 )
 def test_a_sample_of_like_objects_gives_the_plan_of_the_whole(goal, sampled, monkeypatch):
-    kb = base(SHELF + " ".join(f"jar(j{number}, {number % 10})." for number in range(50)))
+    kb = holding(SHELF + " ".join(f"jar(j{number}, {number % 10})." for number in range(50)))
     whole = kb.plan(goal, optimal=True).to_json()
     monkeypatch.setattr(planner, "_MANY_FACTS", 0)
     monkeypatch.setattr(symmetry, "_WORTHWHILE", 1)
@@ -146,16 +140,16 @@ def test_a_sample_of_like_objects_gives_the_plan_of_the_whole(goal, sampled, mon
 
 @pytest.mark.parametrize("goal, cost", [("stored(j1)", 2), ("stored(J), rattled", 3), ("shut(urn)", None)])
 def test_without_a_ground_task_merged_objects_guide_the_search(goal, cost):
-    kb = base(SHELF + "never aggregate_all(count, shut(_), 3).")
+    kb = holding(SHELF + "never aggregate_all(count, shut(_), 3).")
     kb.add_rows("jar", [(f"j{number}", number % 10) for number in range(60)])
     assert kb.plan(goal, optimal=True, effort=0.1).cost == cost
 
 
 def test_thousands_of_like_objects_need_little_search_unless_the_goal_is_about_them_all():
-    kb = base(SHELF)
+    kb = holding(SHELF)
     kb.add_rows("jar", [(number, 1 + number % 9) for number in range(3000)])
     assert kb.plan("stored(2997)", optimal=True, effort=0.01).to_json()["plan"] == ["pour(urn, 2997)", "close(2997)"]
     assert kb.plan("stored(urn)", effort=0.01).steps is None
-    kb = base("operator wash(P) pre: plate(P) add: clean(P). relation plate/1.")
+    kb = holding("operator wash(P) pre: plate(P) add: clean(P). relation plate/1.")
     kb.add_rows("plate", [(f"p{number}",) for number in range(1100)])
     assert kb.plan("forall(plate(P), clean(P))").cost == 1100
