@@ -5,7 +5,7 @@ from typing import Any
 
 from ..kb.syntax.writer import write_key
 from ..kb.terms import Key, Var, struct
-from .base import Base
+from .core.base import Base
 from .report.model import Block, Node, Table
 from .report.result import Result
 from .rules.analysis.literals import Call, Component, Predicate, call_of

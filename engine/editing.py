@@ -10,8 +10,8 @@ from ..kb.store import is_fact
 from ..kb.syntax.writer import write
 from ..kb.terms import Term, Var, indicator
 from ..kb.unify import match
-from .base import Base
-from .changes import Callback, Changed, Watch
+from .core.base import Base
+from .core.changes import Callback, Changed, Watch
 from .files.session import session
 from .rules.analysis.program import in_library
 from .rules.query import Query

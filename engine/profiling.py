@@ -8,8 +8,8 @@ from ..kb.clauses import TRUE, Clause
 from ..kb.errors import Source
 from ..kb.syntax.writer import Writer, write
 from ..kb.terms import Term, variables
-from .answers import shown_variables
-from .base import Base
+from .core.answers import shown_variables
+from .core.base import Base
 from .report.model import Block, Node, counted, heading
 from .report.result import Result
 from .rules.analysis.procedures import Plan

@@ -7,8 +7,8 @@ from ..kb.clauses import Clause, Statement, atoms_in
 from ..kb.errors import KBError, Source, did_you_mean
 from ..kb.syntax.writer import write
 from ..kb.terms import Key, Struct, Term, Var, key_of, occurrences, subterms
-from .base import Base, Problem
 from .concepts.context import RECOGNIZED
+from .core.base import Base, Problem
 from .decisions.predicates import OF_ANY_MODEL, RELATIONS
 
 

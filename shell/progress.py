@@ -7,7 +7,7 @@ from itertools import cycle
 from queue import SimpleQueue
 from time import monotonic, sleep
 
-from ..engine.base import Base
+from ..engine.core.base import Base
 from ..engine.report.width import visible, wrap
 
 _DELAY = 0.5  # seconds of silence, so that quick commands never flicker

@@ -4,7 +4,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..engine.base import Base
+from ..engine.core.base import Base
 
 MAX_TIMEOUT = 100_000_000  # seconds; the system's timer takes little more
 

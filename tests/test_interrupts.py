@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from kbshell.engine.base import Base
+from kbshell.engine.core.base import Base
 from kbshell.shell.commands import COMMANDS
 from kbshell.shell.entries import Splitter
 from kbshell.shell.progress import Progress

@@ -11,7 +11,7 @@ from ...kb.syntax.reader import read_term
 from ...kb.terms import Struct, Term, Var
 from ...kb.unify import rename, substitute
 from ...kb.values import from_python
-from ..base import Base, Problem
+from ..core.base import Base, Problem
 from ..files.session import session
 from .functions import Calls
 

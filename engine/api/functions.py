@@ -8,7 +8,7 @@ from ...kb.errors import EvaluationError, KBError, LimitError
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Key, Row, Term, Var, is_ground, struct
 from ...kb.values import from_python, to_python
-from ..base import Base
+from ..core.base import Base
 from ..rules.builtins import Builtin, Mode
 from ..rules.validation import check_head
 

@@ -9,9 +9,9 @@ from ...kb.formats.sources import wanted_instead
 from ...kb.terms import Struct, Term
 from ...kb.values import from_python
 from .. import derivation, editing
-from ..answers import Answers
-from ..changes import Callback, Changed, Watch
 from ..concepts.api import Formulating
+from ..core.answers import Answers
+from ..core.changes import Callback, Changed, Watch
 from ..decisions.api import Deciding
 from ..derivation import Derived
 from ..explain.api import Explaining

@@ -8,12 +8,12 @@ from ...kb.errors import KBError, LimitError
 from ...kb.terms import Row, Struct, Term
 from ...kb.unify import substitute
 from ...kb.values import from_python, to_python
-from ..answers import Answer, Answers, Question, ask, shown_variables
-from ..base import Base
+from ..core.answers import Answer, Answers, Question, ask, shown_variables
+from ..core.base import Base
+from ..core.sorting import in_order
 from ..report.model import Block
 from ..rules.shapes import shape_of
 from ..slips import in_query
-from ..sorting import in_order
 from .facade import issue, template
 
 _PATIENCE = 100_000  # steps of a growing recursion, after which its answers are streamed

@@ -7,7 +7,7 @@ from ...kb.clauses import Statement
 from ...kb.store import Edit
 from ...kb.terms import Term, make_list
 from ..api.facade import Arguments, Facade, flag, one_term
-from ..base import Base
+from ..core.base import Base
 from ..planning.api import Steps, read_steps
 
 if TYPE_CHECKING:

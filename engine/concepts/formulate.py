@@ -7,8 +7,8 @@ from ...kb.clauses import Statement, items_of, outer_variables
 from ...kb.errors import KBError, Source, located
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Key, Struct, Term, Var, is_ground, list_items, variables
-from ..answers import shown_variables
-from ..base import Base
+from ..core.answers import shown_variables
+from ..core.base import Base
 from ..planning.domain import stated_goal
 from ..planning.validation import steps_of
 from ..rules.validation import check_head

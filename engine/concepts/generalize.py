@@ -10,8 +10,8 @@ from ...kb.syntax.lexer import is_variable_name
 from ...kb.syntax.writer import write, write_all, write_clause
 from ...kb.terms import Term, Var, args_of, indicated_key, key_of, struct, variables
 from ...kb.unify import match, resolve, substitute
-from ..answers import RULE_HEADING
-from ..base import Base
+from ..core.answers import RULE_HEADING
+from ..core.base import Base
 from ..explain.prover import prove
 from ..report.model import Block, Node
 from ..report.result import Result

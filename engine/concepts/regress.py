@@ -8,8 +8,8 @@ from ...kb.errors import LimitError, Source
 from ...kb.syntax.writer import write, write_all
 from ...kb.terms import Term, variables
 from ...kb.unify import substitute
-from ..answers import shown_variables
-from ..base import Base
+from ..core.answers import shown_variables
+from ..core.base import Base
 from ..planning.domain import stated_goal
 from ..report.model import Block, Node, counted, heading
 from ..report.result import Result

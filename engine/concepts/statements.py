@@ -7,7 +7,7 @@ from ...kb.clauses import TRUE, Statement, conjoin, items_of
 from ...kb.errors import ReadError
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Term, indicator, key_of
-from ..base import Base
+from ..core.base import Base
 from ..planning.domain import operators
 from .formulate import check_name, formulate
 from .formulation.definition import Definition, definitions_of, predicates_in, read_definition, store

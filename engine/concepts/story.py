@@ -12,11 +12,11 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, Var, subterms, variables
 from ...kb.unify import substitute
 from ...kb.values import to_json
-from ..base import Base
+from ..core.base import Base
+from ..core.sorting import in_order
 from ..planning.plans import find_plan
 from ..report.model import Block, Node, Table, counted, heading
 from ..report.result import Result
-from ..sorting import in_order
 from .context import RECOGNIZED
 from .formulate import formulate
 from .formulation.definition import STAGES, Definition, definitions_of

@@ -7,7 +7,7 @@ from ...kb.clauses import conjoin
 from ...kb.errors import KBError, located
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var
-from ..base import Base
+from ..core.base import Base
 from .abstraction import Abstraction
 from .clustering.fewest import Cover, fewest
 from .clustering.space import Space

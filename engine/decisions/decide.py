@@ -9,7 +9,7 @@ import numpy as np
 from ...kb.errors import Source, located
 from ...kb.syntax.writer import write
 from ...kb.terms import Term
-from ..base import Base
+from ..core.base import Base
 from ..report.model import Block, Node, Table
 from ..report.result import Result
 from .arrays import Floats, Groups

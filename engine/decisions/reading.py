@@ -10,7 +10,7 @@ from ...kb.errors import KBError
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var, args_of, in_standard_order, is_ground, standard_order
 from ...kb.unify import substitute
-from ..base import Base
+from ..core.base import Base
 from .arrays import Floats, Indexes, allocate
 from .decimals import as_term, tidy
 from .model import Attributes, Model, Names, missing_cell

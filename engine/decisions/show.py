@@ -10,7 +10,7 @@ from ...kb.clauses import Statement
 from ...kb.errors import located
 from ...kb.syntax.writer import write
 from ...kb.terms import Term
-from ..base import Base
+from ..core.base import Base
 from ..report.model import Block, Node, Table, counted
 from ..report.result import Result
 from .abstraction import Abstraction, Category

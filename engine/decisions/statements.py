@@ -7,7 +7,7 @@ from ...kb.clauses import Clause, Statement
 from ...kb.errors import KBError, Source, did_you_mean
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground
-from ..base import Base
+from ..core.base import Base
 from .predicates import ATTRIBUTE_UTILITY, LARGEST_NUMBER, PROBABILITY, UTILITY
 from .wording import quoting
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...kb.errors import KBError, Source, located
 from ...kb.syntax.writer import write
 from ...kb.terms import Term
-from ..base import Base
+from ..core.base import Base
 from ..report.model import Block, Node, Table, counted
 from ..report.result import Result
 from .abstraction import Abstraction, Category

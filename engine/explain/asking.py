@@ -7,10 +7,10 @@ from itertools import islice
 from ...kb.relation import Relation
 from ...kb.terms import Key, Row, Term, Var, args_of, key_of, variables
 from ...kb.unify import substitute, substitute_row
-from ..base import Base
+from ..core.base import Base
+from ..core.sorting import in_order
 from ..rules.analysis.lowering import CONTROL
 from ..rules.shapes import shape_of
-from ..sorting import in_order
 from .goals import AGGREGATES, NEGATIONS, is_comparison, is_recursive, visible_variables
 
 

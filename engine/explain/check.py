@@ -9,8 +9,8 @@ from ...kb.errors import KBError, Source
 from ...kb.syntax.writer import Writer, write, write_key
 from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, struct, variables
 from ...kb.unify import Bindings, bind, canonical, resolve_row
-from ..base import Base, Problem
 from ..constraints import feasible, is_arithmetic
+from ..core.base import Base, Problem
 from ..report.model import Block, Node, counted
 from ..report.result import Result
 from ..rules.analysis.literals import Absent, Aggregate, Call, Literal, Rule

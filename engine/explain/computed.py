@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...kb.errors import Source
 from ...kb.terms import Key, Term
-from ..base import Base
+from ..core.base import Base
 
 
 class Reasons(NamedTuple):

@@ -7,7 +7,7 @@ from ...kb.clauses import Clause, conjoin, conjuncts, negate, operands, outer_va
 from ...kb.errors import EvaluationError
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, struct, variables
 from ...kb.unify import substitute
-from ..base import Base
+from ..core.base import Base
 from ..rules.analysis.lowering import CONTROL
 from ..rules.builtins.arithmetic import COMPARISONS, evaluate
 from .proof import Condition

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ...kb.clauses import Clause, conjuncts
 from ...kb.terms import Key, Term, args_of, key_of, row_order
 from ...kb.unify import canonical, renaming, substitute
-from ..base import Base
+from ..core.base import Base
 from ..rules.analysis.definitions import Definition, signature
 from ..rules.analysis.lowering import CONTROL
 from .goals import written_rules

@@ -4,7 +4,7 @@ from ...kb.change import Change
 from ...kb.clauses import Statement
 from ...kb.terms import Row
 from ...kb.unify import canonical
-from ..base import Base
+from ..core.base import Base
 from .wording import Template
 
 

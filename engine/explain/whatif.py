@@ -7,8 +7,8 @@ from typing import Any
 from ...kb.errors import Source
 from ...kb.syntax.writer import Writer, write, write_key
 from ...kb.terms import Term
-from ..answers import Answers, ask, shown_variables
-from ..base import Base
+from ..core.answers import Answers, ask, shown_variables
+from ..core.base import Base
 from ..editing import change_of
 from ..report.model import Block, Node, Table
 from ..report.result import Result

@@ -8,7 +8,7 @@ from ...kb.errors import KBError, Source
 from ...kb.limits import deep_recursion
 from ...kb.syntax.writer import write, write_all
 from ...kb.terms import Term, args_of, key_of
-from ..base import Base
+from ..core.base import Base
 from ..report.model import Block, Node
 from ..report.result import Result
 from .asking import answers

@@ -8,7 +8,7 @@ from ...kb.errors import KBError, Source
 from ...kb.limits import deep_recursion
 from ...kb.syntax.writer import Writer, write, write_all, write_key
 from ...kb.terms import Key, Term, args_of, indicated_key, is_ground, key_of, struct
-from ..base import Base
+from ..core.base import Base
 from ..report.model import Block, Node, heading
 from ..report.result import Result
 from .failures.diagnosis import Diagnoser

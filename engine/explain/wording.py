@@ -11,7 +11,7 @@ from ...kb.errors import ReadError, did_you_mean
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var, args_of, key_of, list_items, subterms, variables
 from ...kb.unify import match
-from ..base import Base
+from ..core.base import Base
 from ..rules.builtins.arithmetic import exact
 
 _NUMBER_FORMAT = re.compile(r",?(\.\d[f%])?")

@@ -22,8 +22,8 @@ from ...kb.store import Edit, is_fact
 from ...kb.syntax.reader import read_program
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct
-from ..base import Base
-from ..changes import Changed
+from ..core.base import Base
+from ..core.changes import Changed
 from .loading import rebuild
 from .overlay import Overlay
 from .session import Origins, session

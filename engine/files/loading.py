@@ -15,8 +15,8 @@ from ...kb.relation import Relation
 from ...kb.store import Store
 from ...kb.syntax.reader import read_program
 from ...kb.terms import Term
-from ..base import Base
-from ..changes import Changed
+from ..core.base import Base
+from ..core.changes import Changed
 from ..slips import singletons, unquoted_dates
 from .conflicts import check_conflicts
 from .session import Origins, session

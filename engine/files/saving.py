@@ -11,8 +11,8 @@ from ...kb.formats.files import encoded, file_name, read_text, replace_file
 from ...kb.formats.sources import SUFFIXES
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Term
-from ..answers import ANSWERS_HEADING, RULE_HEADING
-from ..base import Base
+from ..core.answers import ANSWERS_HEADING, RULE_HEADING
+from ..core.base import Base
 from ..report.model import Block, Node, counted
 from ..report.result import Result
 from .session import session

@@ -13,8 +13,8 @@ from pathlib import Path
 from ...kb.formats.sources import Request
 from ...kb.store import Edit
 from ...kb.terms import Key, Row, Term, key_of
-from ..base import MAX_UNDO, Base
-from ..changes import Changed
+from ..core.base import MAX_UNDO, Base
+from ..core.changes import Changed
 from .overlay import Overlay
 
 

@@ -12,7 +12,7 @@ from ...kb.formats.sheet import Sheet, relation_name
 from ...kb.formats.sources import Request
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Key, indicated_key, indicator, make_list, struct
-from ..base import Base
+from ..core.base import Base
 from ..rules.validation import check_head
 
 

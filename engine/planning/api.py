@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, TypeAlias, Union
 from ...kb.errors import KBError
 from ...kb.terms import Struct, Term
 from ..api.facade import Arguments, Facade, flag
-from ..base import Base
-from ..changes import Changed
+from ..core.base import Base
+from ..core.changes import Changed
 
 if TYPE_CHECKING:
     from .plans import Plan

@@ -10,7 +10,7 @@ from ...kb.errors import EvaluationError, Source
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, Var, is_ground, key_of, variables
 from ...kb.unify import substitute, unify
-from ..base import Base
+from ..core.base import Base
 from ..rules.analysis.lowering import CONTROL
 from .effort import Effort
 from .ground import GroundPlan

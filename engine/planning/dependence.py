@@ -10,7 +10,7 @@ from ...kb.errors import EvaluationError, LimitError, Source
 from ...kb.operators import Effect, Operator
 from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ...kb.unify import apart, resolve_row, unify
-from ..base import Base
+from ..core.base import Base
 from ..rules.analysis.lowering import CONTROL
 from .steps import is_computed
 

@@ -6,7 +6,7 @@ from ...kb.operators import Operator, read_operator
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Key, Term, is_ground, is_number, key_of
 from ...kb.unify import Bindings, match
-from ..base import Base
+from ..core.base import Base
 
 
 class Domain:

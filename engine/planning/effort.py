@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from ...kb.errors import LimitError
-from ..base import Base
+from ..core.base import Base
 
 _Found = TypeVar("_Found")
 

@@ -10,7 +10,7 @@ from ...kb.clauses import TRUE, negate
 from ...kb.errors import Source
 from ...kb.operators import Operator
 from ...kb.terms import Term
-from ..base import Base
+from ..core.base import Base
 from .dependence import Dependence, Ungroundable
 from .effort import Effort
 from .grounding.actions import Action, Grounding

@@ -16,9 +16,9 @@ from ...kb.errors import EvaluationError
 from ...kb.operators import Operator
 from ...kb.terms import Key, Row, Term, args_of, is_number, key_of, standard_order, variables
 from ...kb.unify import Bindings
-from ..base import Base
+from ..core.base import Base
+from ..core.sorting import in_order
 from ..rules.builtins.arithmetic import Exact, exact
-from ..sorting import in_order
 from .dependence import Dependence, Ungroundable, connected
 from .effort import Effort
 from .reductions.merging import MergedTask

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...kb.clauses import negate
 from ...kb.terms import Term
-from ..base import Base
+from ..core.base import Base
 from .bitsets import bitset, members
 from .search.task import Task
 from .steps import Transition

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...kb.errors import EvaluationError, LimitError, Source
 from ...kb.terms import Term
-from ..base import Base
+from ..core.base import Base
 from .dependence import Ungroundable
 from .domain import operators
 from .effort import Effort, GaveUp

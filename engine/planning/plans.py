@@ -9,11 +9,11 @@ from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Term, is_number
 from ...kb.unify import Bindings, substitute
 from ...kb.values import to_json
-from ..answers import shown_variables
-from ..base import Base
+from ..core.answers import shown_variables
+from ..core.base import Base
+from ..core.sorting import in_order
 from ..report.model import Block, Node, counted, heading
 from ..report.result import Result
-from ..sorting import in_order
 from .domain import stated_goal
 from .effort import Effort
 from .ground import GroundPlan

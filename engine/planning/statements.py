@@ -10,7 +10,7 @@ from ...kb.pddl.names import Names
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Term, indicator, is_ground, key_of
 from ...kb.unify import rename, unify
-from ..base import Base
+from ..core.base import Base
 from ..rules.validation import check_goal, check_head
 from .domain import Domain
 from .steps import cost_of

@@ -11,9 +11,9 @@ from ...kb.operators import Effect, Operator
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, row_order, variables
 from ...kb.unify import Bindings, substitute
-from ..base import Base
+from ..core.base import Base
+from ..core.sorting import in_order
 from ..rules.builtins.arithmetic import FUNCTIONS, evaluate, rounded, total
-from ..sorting import in_order
 from .domain import operator_of
 
 

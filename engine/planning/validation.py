@@ -12,8 +12,8 @@ from ...kb.pddl.names import Names
 from ...kb.pddl.plans import read_plan
 from ...kb.syntax.writer import write
 from ...kb.terms import Term, key_of, standard_order
-from ..base import Base
-from ..changes import Changed
+from ..core.base import Base
+from ..core.changes import Changed
 from ..report.model import Block, Node, counted
 from ..report.result import Result
 from ..rules.builtins.arithmetic import COMPARISONS

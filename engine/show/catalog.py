@@ -5,7 +5,7 @@ from itertools import islice
 from ...kb.clauses import Statement
 from ...kb.store import declared_keys
 from ...kb.terms import Key, Term, key_of, struct
-from ..base import Base
+from ..core.base import Base
 from ..report.model import counted
 from ..rules.analysis.lowering import CONTROL
 from ..rules.analysis.program import library_rules

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from ...kb.clauses import atoms_in
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Key, Var, key_of
-from ..base import Base
+from ..core.base import Base
 from ..report.listing import Listing
 from ..report.model import Block, Node, counted
 from .catalog import is_hidden

@@ -8,7 +8,7 @@ from ...kb.clauses import Clause, Statement, keys_in
 from ...kb.errors import KBError, Source, did_you_mean
 from ...kb.syntax.writer import write, write_clause, write_key, write_statement, write_text
 from ...kb.terms import Key, Term, indicated_key, key_of
-from ..base import Base
+from ..core.base import Base
 from ..files.session import session
 from ..files.tables import column_names
 from ..report.listing import Listing

@@ -1,7 +1,8 @@
 """Asking, and changing what is known."""
 
-from ...engine import answers, derivation, editing, slips
+from ...engine import derivation, editing, slips
 from ...engine.api.knowledge_base import KnowledgeBase
+from ...engine.core import answers
 from ...engine.files import loading
 from ...engine.report.listing import Listing
 from ...engine.report.model import Node

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ...engine.base import Base
+from ...engine.core.base import Base
 from ...engine.files.saving import check_target, write_file
 from ...engine.report.result import GENERAL_FORMATS, Result, general_format
 from ...kb.clauses import Statement

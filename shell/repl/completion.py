@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ...engine.base import Base
+from ...engine.core.base import Base
 from ...engine.files.tables import column_names
 from ...engine.show import catalog
 from ...engine.show.overview import TOPICS

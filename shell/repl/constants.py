@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from heapq import nsmallest
 from itertools import islice
 
-from ...engine.base import Base
+from ...engine.core.base import Base
 from ...engine.rules.analysis.program import library_rules
 from ...kb.clauses import TRUE, atoms_in
 from ...kb.syntax.writer import write_number, write_text

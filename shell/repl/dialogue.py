@@ -4,7 +4,7 @@ import re
 import sys
 from dataclasses import replace
 
-from ...engine.answers import Answers
+from ...engine.core.answers import Answers
 from ...engine.files import loading
 from ...engine.report.model import Block, Node, counted
 from ...engine.report.result import Result

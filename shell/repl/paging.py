@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from ...engine.answers import Answers, shown_variables
-from ...engine.base import Base
+from ...engine.core.answers import Answers, shown_variables
+from ...engine.core.base import Base
 from ...engine.report.text import Layout
 from ...kb.terms import Row, Term, subterms
 

@@ -1,6 +1,6 @@
 """Telling a pasted piece of a file, whose facts are to be added, from a run of questions."""
 
-from ...engine.base import Base
+from ...engine.core.base import Base
 from ...kb.clauses import TRUE
 from ...kb.errors import ReadError
 from ...kb.syntax.reader import read_program

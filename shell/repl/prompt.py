@@ -14,7 +14,7 @@ from prompt_toolkit.filters import has_completions, is_searching
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
-from ...engine.base import Base
+from ...engine.core.base import Base
 from ...engine.report.width import visible, wrap
 from ..entries import Splitter
 from .completion import hint, suggestions

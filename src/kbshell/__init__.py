@@ -6,10 +6,10 @@
 True
 """
 
-from .engine.answers import Answers
 from .engine.api.facade import KBWarning
 from .engine.api.knowledge_base import File, KnowledgeBase
-from .engine.changes import Changed, Watch
+from .engine.core.answers import Answers
+from .engine.core.changes import Changed, Watch
 from .engine.derivation import Derived
 from .engine.files.saving import Saved
 from .engine.report.result import Result

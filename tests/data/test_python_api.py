@@ -15,7 +15,7 @@ import pytest
 from bases import holding
 
 import kbshell
-from kbshell.engine import answers
+from kbshell.engine.core import answers
 from kbshell.kb.terms import row_order
 from kbshell.shell.commands import COMMANDS
 

@@ -1,6 +1,6 @@
 from kbshell.engine import derivation, editing
-from kbshell.engine.answers import ask
-from kbshell.engine.base import Base
+from kbshell.engine.core.answers import ask
+from kbshell.engine.core.base import Base
 from kbshell.engine.rules import solver
 from kbshell.engine.rules.analysis import ordering
 from kbshell.engine.rules.backward import routines

@@ -3,7 +3,7 @@
 import pytest
 from rule_helpers import base_of, change, force_columns, rows, values
 
-from kbshell.engine.answers import ask
+from kbshell.engine.core.answers import ask
 from kbshell.engine.derivation import derive
 from kbshell.kb import memory
 from kbshell.kb.errors import EvaluationError, KBError, LimitError, ReadError

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from kbshell.engine.base import Base
+from kbshell.engine.core.base import Base
 from kbshell.engine.files import loading
 from kbshell.shell.repl.completion import hint, suggestions
 from kbshell.shell.repl.cursor import cursor_after

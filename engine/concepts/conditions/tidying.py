@@ -7,8 +7,8 @@ from ....kb.clauses import conjoin, conjuncts, negate, outer_variables
 from ....kb.errors import EvaluationError
 from ....kb.terms import Struct, Term, Var, args_of, is_ground, is_number, key_of, make_list, variables
 from ....kb.unify import Bindings, bind, resolve, substitute, unify
-from ...base import Base
 from ...constraints import is_arithmetic, simplify
+from ...core.base import Base
 from ...rules.builtins import BUILTINS
 from .subsumption import Index, condense
 

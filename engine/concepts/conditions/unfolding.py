@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ....kb.clauses import negate
 from ....kb.terms import Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import Bindings, renaming, resolve, substitute, unify
-from ...base import Base
+from ...core.base import Base
 from ...explain.goals import called
 from ...explain.proof import Proof
 

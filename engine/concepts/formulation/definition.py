@@ -21,7 +21,7 @@ from ....kb.terms import (
     variables,
 )
 from ....kb.unify import Bindings, substitute
-from ...base import Base
+from ...core.base import Base
 from ...rules.builtins import YES, Builtin, Mode
 from ..context import ANY_OBJECT, RECOGNIZED
 from .objects import stored_objects

@@ -9,7 +9,7 @@ from ....kb.errors import KBError, Source
 from ....kb.syntax.writer import write
 from ....kb.terms import Term, Var, args_of, is_ground, standard_order, subterms, variables
 from ....kb.unify import resolve, substitute, unify
-from ...base import Base
+from ...core.base import Base
 from ...planning.domain import operators
 from ...planning.effort import GaveUp
 from ...planning.plans import Plan, find_plan

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Sequence
 
 from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, struct
 from ....kb.unify import Bindings
-from ...base import Base
 from ...constraints import is_arithmetic
+from ...core.base import Base
 from ...planning.domain import operator_of
 from ..conditions.naming import capitalized, is_word
 

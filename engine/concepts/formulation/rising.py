@@ -7,7 +7,7 @@ from functools import cache
 from ....kb.clauses import conjoin, conjuncts
 from ....kb.terms import Struct, Term, Var, standard_order, variables
 from ....kb.unify import substitute
-from ...base import Base
+from ...core.base import Base
 from ...explain.proof import in_reading_order
 from ..conditions.naming import capitalized, renamed_apart
 from .definition import Definition

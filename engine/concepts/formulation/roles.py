@@ -8,8 +8,8 @@ from ....kb.clauses import conjoin, outer_variables
 from ....kb.syntax.writer import write_text
 from ....kb.terms import Key, Term, Var, args_of, key_of, variables
 from ....kb.unify import rename, resolve, unify
-from ...base import Base
 from ...constraints import is_arithmetic, project, simplify
+from ...core.base import Base
 from ...explain.goals import written_rules
 from ...explain.proof import in_reading_order
 from ..conditions.tidying import in_binding_order

@@ -9,7 +9,7 @@ from ....kb.errors import KBError
 from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, Var, args_of, key_of, row_order, subterms, variables
 from ....kb.unify import Bindings, substitute
-from ...base import Base
+from ...core.base import Base
 from ...explain.goals import CHOICES, branches
 from ...explain.prover import prove
 from ...planning.steps import first_failure

@@ -6,7 +6,7 @@ from zlib import crc32
 from ....kb.clauses import conjoin
 from ....kb.syntax.writer import write_all
 from ....kb.terms import Term, key_of, subterms
-from ...base import Base
+from ...core.base import Base
 from ...planning.domain import operators
 
 

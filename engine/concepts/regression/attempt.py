@@ -15,8 +15,8 @@ from ....kb.errors import LimitError
 from ....kb.operators import Effect
 from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, struct, variables
 from ....kb.unify import Bindings, match, rename, renaming, resolve, substitute, unify
-from ...base import Base
 from ...constraints import is_arithmetic
+from ...core.base import Base
 from ...explain.goals import CHOICES, branches, visible_variables, written_rules
 from ...explain.proof import Proof, in_reading_order
 from ...planning.steps import is_computed

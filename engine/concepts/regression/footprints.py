@@ -7,7 +7,7 @@ from ....kb.clauses import keys_in
 from ....kb.operators import Effect, Operator
 from ....kb.terms import Key, Row, Struct, Term, Var, key_of, struct
 from ....kb.unify import apart, canonical, rename, resolve, resolve_row, unify
-from ...base import Base
+from ...core.base import Base
 from ...decisions.predicates import MODEL_TABLES, RELATIONS
 from ...explain.goals import called
 from ...planning.domain import operators

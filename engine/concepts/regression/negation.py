@@ -8,7 +8,7 @@ from ....kb.errors import KBError, LimitError
 from ....kb.syntax.writer import write
 from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import Bindings, apart, match, renaming, resolve, substitute, unify, unify_rows
-from ...base import Base
+from ...core.base import Base
 from ...explain.goals import AGGREGATES, CHOICES, branches, called, visible_variables, written_rules
 from ..conditions.tidying import denial, truth_of
 from .footprints import Footprints

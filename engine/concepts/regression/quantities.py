@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from ....kb.clauses import conjuncts
 from ....kb.terms import Key, Term, Var, args_of, key_of, variables
 from ....kb.unify import Bindings, substitute, unify
-from ...base import Base
 from ...constraints import is_arithmetic
+from ...core.base import Base
 
 _ANY_NUMBER = Var()
 

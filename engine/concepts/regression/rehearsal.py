@@ -10,7 +10,7 @@ from ....kb.errors import EvaluationError, Source
 from ....kb.operators import Operator
 from ....kb.terms import Term, is_ground, row_order
 from ....kb.unify import Bindings, substitute
-from ...base import Base
+from ...core.base import Base
 from ...explain.proof import Proof
 from ...explain.prover import prove
 from ...planning.domain import operator_of

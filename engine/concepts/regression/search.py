@@ -5,7 +5,7 @@ from functools import partial
 
 from ....kb.errors import LimitError, Source, located
 from ....kb.unify import substitute
-from ...base import Base
+from ...core.base import Base
 from .attempt import Attempt, Regressed, Task, TooDeep
 from .choices import Choices, DeadEnd, Pick, only_option
 from .footprints import Footprints

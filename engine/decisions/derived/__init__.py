@@ -7,7 +7,7 @@ from functools import partial
 from itertools import combinations
 
 from ....kb.terms import Key, Term
-from ...base import Base
+from ...core.base import Base
 from ...explain.computed import Explainer, Reasons, register
 from ...rules.builtins import Builtin, Mode, Solutions
 from ..predicates import RELATIONS

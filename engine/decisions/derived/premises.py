@@ -7,7 +7,7 @@ import numpy as np
 
 from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, Var
-from ...base import Base
+from ...core.base import Base
 from ...rules.builtins.arithmetic import evaluate
 from ..abstraction import Abstraction
 from ..decimals import as_term, rounded

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 from ....kb.terms import Row, Term
-from ...base import Base
+from ...core.base import Base
 from ..catalog import Catalog, catalog
 from ..decimals import as_term, as_terms, rounded
 from ..model import Names

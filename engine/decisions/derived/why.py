@@ -6,7 +6,7 @@ import numpy as np
 
 from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, args_of, key_of
-from ...base import Base
+from ...core.base import Base
 from ...explain.computed import Reasons
 from ...report.model import counted
 from ..abstraction import Abstraction

@@ -5,7 +5,7 @@ import numpy as np
 from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, Var, args_of, is_ground, key_of, struct
 from ....kb.unify import substitute
-from ...base import Base
+from ...core.base import Base
 from ...explain.computed import Reasons
 from ..abstraction import Abstraction
 from ..catalog import catalog

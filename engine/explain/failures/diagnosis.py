@@ -10,7 +10,7 @@ from ....kb.clauses import Clause, atoms_in, conjoin, conjuncts, operands
 from ....kb.errors import EvaluationError
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, variables
 from ....kb.unify import Bindings, canonical, rename, resolve, substitute, substitute_row, unify
-from ...base import Base
+from ...core.base import Base
 from ..asking import answers
 from ..computed import Explainer, explainer_of
 from ..goals import (

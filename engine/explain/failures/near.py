@@ -22,7 +22,7 @@ from ....kb.terms import (
     standard_order,
     struct,
 )
-from ...base import Base
+from ...core.base import Base
 from ..asking import some_rows
 
 _SHOWN = 2

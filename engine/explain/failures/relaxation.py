@@ -12,9 +12,9 @@ from ....kb.clauses import atoms_in, conjoin, negate
 from ....kb.errors import EvaluationError, LimitError
 from ....kb.terms import Key, Row, Term, Var, key_of, variables
 from ....kb.unify import Bindings, apart, renaming, substitute
-from ...base import Base
+from ...core.base import Base
+from ...core.sorting import in_order
 from ...rules.analysis.lowering import CONTROL
-from ...sorting import in_order
 from ..asking import Question, curbed, would_bind
 from ..goals import (
     AGGREGATES,

@@ -7,8 +7,8 @@ from functools import partial
 from ....kb.errors import EvaluationError
 from ....kb.syntax.writer import write
 from ....kb.terms import Term, key_of
-from ...base import Base
 from ...concepts.context import ANY_OBJECT
+from ...core.base import Base
 from ..asking import answers
 from ..goals import COMPOUNDS, is_hidden
 from ..proof import Condition, Proof, in_reading_order

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from ....kb.clauses import Clause, conjoin
 from ....kb.errors import EvaluationError
 from ....kb.terms import Row, Term, Var, key_of, variables
-from ...base import Base
+from ...core.base import Base
 from ...rules.growth import GrowthError
 from ..asking import Question
 from ..goals import CHOICES, branches, conditions_of, independent_groups, unknowns_of

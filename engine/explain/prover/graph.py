@@ -7,9 +7,9 @@ from ....kb.clauses import TRUE, Clause, conjuncts
 from ....kb.errors import Source
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ....kb.unify import canonical, match, substitute, substitute_row
-from ...base import Base
 from ...concepts.context import participants
-from ...sorting import in_order
+from ...core.base import Base
+from ...core.sorting import in_order
 from ..asking import named
 from ..computed import explainer_of
 from ..goals import AGGREGATES, COMPOUNDS, called, visible_variables

@@ -4,7 +4,7 @@ from collections import Counter
 
 from ....kb.clauses import conjuncts
 from ....kb.terms import Term, key_of
-from ...base import Base
+from ...core.base import Base
 from ...rules.analysis.literals import Component, recursive_calls
 from ..rulebook import Rulebook
 

@@ -15,8 +15,8 @@ from ....kb.errors import EvaluationError
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
 from ....kb.unify import Bindings, apart, canonical, rename, resolve_row, substitute, unify
 from ....kb.values import NULL
-from ...base import Base
 from ...constraints import is_arithmetic
+from ...core.base import Base
 from ...rules.analysis.lowering import CONTROL
 from ...rules.builtins.aggregates import NUMERIC
 from ...rules.growth import GrowthError

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ....kb.clauses import conjuncts
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ....kb.unify import resolve, resolve_row
-from ...base import Base
+from ...core.base import Base
 from ..asking import would_bind
 from ..goals import CHOICES, branches, called, visible_variables
 

@@ -9,8 +9,8 @@ from ....kb.errors import EvaluationError
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, standard_order, variables
 from ....kb.unify import Bindings, canonical, match, substitute, substitute_row
 from ....kb.values import NULL
-from ...base import Base
 from ...constraints import feasible, is_arithmetic
+from ...core.base import Base
 from ..asking import some_rows
 from .abduction import Guess
 from .days import day_of

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from ....kb.clauses import Clause, atoms_in
 from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, subterms
 from ....kb.unify import Bindings
-from ...base import Base
+from ...core.base import Base
 from ...rules.analysis.lowering import CONTROL
 from ..goals import visible_variables
 from ..rulebook import Rulebook

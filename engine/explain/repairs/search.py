@@ -8,8 +8,8 @@ from ....kb.clauses import conjoin, negate
 from ....kb.errors import KBError
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_number, key_of, subterms, variables
 from ....kb.unify import substitute_row
-from ...base import Base
 from ...constraints import is_arithmetic
+from ...core.base import Base
 from .abduction import Abducer, Guess
 from .budget import STEPS_PER_TRIAL, Budget
 from .days import values_at, with_dates

@@ -10,7 +10,7 @@ from functools import reduce
 from ....kb.clauses import conjoin, keys_in, negate
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, occurrences, struct, variables
 from ....kb.unify import Bindings, apart, canonical, rename, resolve, resolve_row, substitute, substitute_row
-from ...base import Base
+from ...core.base import Base
 from ...rules.builtins.aggregates import NUMERIC, fold
 from ...rules.builtins.arithmetic import COMPARISONS, evaluate
 from ..asking import Question

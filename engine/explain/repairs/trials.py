@@ -10,7 +10,7 @@ from ....kb.clauses import atoms_in, conjoin
 from ....kb.errors import KBError
 from ....kb.terms import Term, Var, key_of
 from ....kb.unify import match, substitute
-from ...base import Base
+from ...core.base import Base
 from ..asking import answers, curbed
 from .budget import STEPS_PER_TRIAL, Budget
 from .days import day_of, is_day, values_at

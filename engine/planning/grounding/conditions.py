@@ -14,9 +14,9 @@ from ....kb.errors import Source
 from ....kb.store import Store
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ....kb.unify import substitute
-from ...base import Base
+from ...core.base import Base
+from ...core.sorting import in_order
 from ...rules.query import Query
-from ...sorting import in_order
 from ..dependence import Dependence, Ungroundable
 from .facts import Axiom, Conjunction, Facts, all_of
 

@@ -7,9 +7,9 @@ from ....kb.change import Change, FactTable
 from ....kb.clauses import TRUE, Clause, conjoin, conjuncts
 from ....kb.operators import Effect, Operator
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, key_of, struct, variables
-from ...base import Base
+from ...core.base import Base
+from ...core.sorting import in_order
 from ...rules.query import Query
-from ...sorting import in_order
 from ..dependence import Dependence, Ungroundable
 from ..steps import fact_of
 from .conditions import Compiler, Condition, Instances, ground_rows

@@ -6,7 +6,7 @@ from itertools import repeat
 from math import ceil, inf
 
 from ....kb.terms import Struct, Term, in_standard_order, struct, subterms
-from ...base import Base
+from ...core.base import Base
 from ..grounding.actions import Action
 from .tables import TabledTask
 

@@ -7,7 +7,7 @@ from ....kb.change import Change
 from ....kb.clauses import TRUE, Clause, Statement, conjoin, conjuncts, outer_variables
 from ....kb.operators import Operator
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, indicator, is_ground, key_of, struct, subterms, variables
-from ...base import Base
+from ...core.base import Base
 from ...rules.builtins.arithmetic import COMPARISONS
 from ..dependence import Dependence, Ungroundable, connected
 

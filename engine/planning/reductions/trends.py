@@ -8,8 +8,8 @@ from ....kb.clauses import TRUE, conjoin, conjuncts, negate
 from ....kb.syntax.writer import write
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_number, key_of, variables
 from ....kb.unify import canonical, match, rename
-from ...base import Base
 from ...constraints import bounds, feasible, is_arithmetic
+from ...core.base import Base
 from ...rules.analysis.lowering import CONTROL
 from ..dependence import Dependence, Way
 from ..steps import is_computed

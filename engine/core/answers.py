@@ -4,20 +4,20 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
-from ..kb.clauses import outer_variables
-from ..kb.errors import KBError, Source
-from ..kb.formats.export import all_ground, facts_text, json_objects, spreadsheet_text, term_texts
-from ..kb.limits import deep_recursion
-from ..kb.syntax.writer import Writer, write
-from ..kb.terms import Row, Struct, Term, Var, is_ground, key_of, variables
-from ..kb.unify import substitute
-from ..kb.values import NULL, to_json, to_python
+from ...kb.clauses import outer_variables
+from ...kb.errors import KBError, Source
+from ...kb.formats.export import all_ground, facts_text, json_objects, spreadsheet_text, term_texts
+from ...kb.limits import deep_recursion
+from ...kb.syntax.writer import Writer, write
+from ...kb.terms import Row, Struct, Term, Var, is_ground, key_of, variables
+from ...kb.unify import substitute
+from ...kb.values import NULL, to_json, to_python
+from ..report.model import Block, Node, Table
+from ..report.result import Result
+from ..report.text import plain_lines
+from ..rules.analysis.lowering import CONTROL
+from ..rules.analysis.program import in_library
 from .base import Base
-from .report.model import Block, Node, Table
-from .report.result import Result
-from .report.text import plain_lines
-from .rules.analysis.lowering import CONTROL
-from .rules.analysis.program import in_library
 from .sorting import in_order, sorted_columns
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ class Answers(Result):
         return "\n".join(plain_lines(self._preview()))
 
     def _repr_html_(self) -> str:
-        from .report.html import fragment
+        from ..report.html import fragment
 
         return fragment(self._preview())
 

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
-from ..kb.formats.export import looks_distinct
-from ..kb.terms import Row, Term, in_standard_order, row_order, standard_order
+from ...kb.formats.export import looks_distinct
+from ...kb.terms import Row, Term, in_standard_order, row_order, standard_order
 
 if TYPE_CHECKING:
-    from ..kb.columns.symbols import Column
+    from ...kb.columns.symbols import Column
 
 
 def in_order(rows: Collection[Row]) -> list[Row]:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..kb.relation import Relation
-from ..kb.store import Edit
-from ..kb.syntax.writer import write
-from ..kb.terms import Row, Term, row_order
-from ..kb.unify import substitute
-from .report.model import Block, Node, counted
-from .report.result import Result
-from .rules.query import Query
+from ...kb.relation import Relation
+from ...kb.store import Edit
+from ...kb.syntax.writer import write
+from ...kb.terms import Row, Term, row_order
+from ...kb.unify import substitute
+from ..report.model import Block, Node, counted
+from ..report.result import Result
+from ..rules.query import Query
 
 Callback = Callable[[list[Term], list[Term]], object]  # takes the instances gained, and those lost
 

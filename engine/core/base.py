@@ -6,23 +6,23 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple, TypeVar
 
-from ..kb.change import Change
-from ..kb.clauses import Clause, Statement, atoms_in, conjoin, keys_in, outer_variables
-from ..kb.errors import KBError, LimitError, NeverError, Source, did_you_mean
-from ..kb.interrupts import interrupts_held
-from ..kb.limits import MAX_CALL_DEPTH, deep_recursion
-from ..kb.store import Edit, Store
-from ..kb.syntax.writer import write, write_key
-from ..kb.terms import Key, Row, Term, Var, args_of, is_ground, key_of, struct, subterms
-from ..kb.unify import Bindings, apart, canonical, substitute
+from ...kb.change import Change
+from ...kb.clauses import Clause, Statement, atoms_in, conjoin, keys_in, outer_variables
+from ...kb.errors import KBError, LimitError, NeverError, Source, did_you_mean
+from ...kb.interrupts import interrupts_held
+from ...kb.limits import MAX_CALL_DEPTH, deep_recursion
+from ...kb.store import Edit, Store
+from ...kb.syntax.writer import write, write_key
+from ...kb.terms import Key, Row, Term, Var, args_of, is_ground, key_of, struct, subterms
+from ...kb.unify import Bindings, apart, canonical, substitute
+from ..rules.analysis.lowering import CONTROL
+from ..rules.analysis.program import in_library, library_rules
+from ..rules.builtins import BUILTINS, Builtin
+from ..rules.query import Query
+from ..rules.shapes import shape_of
+from ..rules.solver import Solver
+from ..rules.validation import check_goal, check_head
 from .changes import Changed, Watch
-from .rules.analysis.lowering import CONTROL
-from .rules.analysis.program import in_library, library_rules
-from .rules.builtins import BUILTINS, Builtin
-from .rules.query import Query
-from .rules.shapes import shape_of
-from .rules.solver import Solver
-from .rules.validation import check_goal, check_head
 
 _State = TypeVar("_State")
 

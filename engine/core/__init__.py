@@ -1,0 +1,1 @@
+"""What every feature builds on: asking a knowledge base, and changing it. It knows no feature."""
