@@ -19,16 +19,17 @@ from ...kb.formats.files import replace_file
 from ...kb.formats.saved import item_texts
 from ...kb.formats.sources import Request
 from ...kb.store import Edit, is_fact
-from ...kb.syntax.reader import read_program
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct
 from ..core.base import Base
 from ..core.changes import Changed
 from .loading import rebuild
+from .migration import Warn, read_saved
 from .overlay import Overlay
 from .session import Origins, session
 
-_FORMAT = 2
+_FORMAT = 3
+_TEXT_FORMATS = {2: 1, 3: 2}  # for each format of journal, the saved format of the clauses in it
 
 
 @dataclass
@@ -47,7 +48,7 @@ class Abandoned:
     def loads(self) -> list[list[Request]]:
         return [[Request(Path(file), *rest) for file, *rest in requests] for requests in self.records[0]["loads"]]
 
-    def change(self) -> Change:
+    def change(self, warn: Warn) -> Change:
         """The net effect of its records."""
         came: dict[str, None] = {}
         went = []
@@ -58,8 +59,11 @@ class Abandoned:
                 else:
                     went.append(text)
             came.update(dict.fromkeys(record["added"]))
-        change, gone = (read_program("\n".join(texts), "<recovered>") for texts in (came, went))
-        change.remove, change.withdraw = _clauses(gone), gone.declare
+        version = _TEXT_FORMATS[self.records[0]["format"]]
+        change = read_saved("\n".join(came), "<recovered>", version, warn)
+        gone = read_saved("\n".join(went), "<recovered>", version, lambda *_: None)
+        # The declarations that a migration appends have no place in the text, and were never withdrawn.
+        change.remove, change.withdraw = _clauses(gone), [each for each in gone.declare if each.source]
         return change
 
     def discard(self) -> None:
@@ -88,7 +92,7 @@ class Journal:
             with suppress(OSError, ValueError, LookupError, TypeError), path.open("rb") as file:
                 _lock(file, wait=False)
                 first = json.loads(file.readline())
-                if (first["format"], first["started_on"]) == (_FORMAT, self._started_on):
+                if first["format"] in _TEXT_FORMATS and first["started_on"] == self._started_on:
                     records = [first, *(json.loads(line) for line in file if line.endswith(b"\n"))]
                     found.append(Abandoned(path, datetime.fromtimestamp(path.stat().st_mtime), records))
         return sorted(found, key=lambda each: each.when, reverse=True)
@@ -98,7 +102,7 @@ class Journal:
         with self._base:
             origins = self._session.origins
             change = origins.overlay.change(self._base.store)
-            change.extend(found.change())
+            change.extend(found.change(self._base.warn))
             later = [requests for requests in found.loads if requests not in origins.loads]
             for clause in () if later else filter(is_fact, change.remove):
                 if not self._base.store.has_fact(clause.head):

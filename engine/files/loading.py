@@ -19,6 +19,7 @@ from ..core.base import Base
 from ..core.changes import Changed
 from ..slips import singletons, unquoted_dates
 from .conflicts import check_conflicts
+from .migration import read_saved
 from .session import Origins, session
 from .tables import check_declaration, load_table
 
@@ -122,7 +123,7 @@ class Load:
         self.requests: dict[object, Request] = {}
         self._change = Change()
         self._checksums: dict[Path, str] = {}
-        self._cut_short: list[str] = []
+        self._warnings: list[tuple[str, Source | None]] = []
         for request in requests:
             self._gather(request)
 
@@ -145,8 +146,11 @@ class Load:
         base.warnings += unquoted_dates([*self._change.add, *self._change.declare])  # no plain fact can hold one
         origins.read.update(self.requests)
         session(base).checksums.update(self._checksums)
-        for name in self._cut_short:
-            base.warn("this saved base lacks its last line, so it may have been cut short", Source(name))
+        for message, source in self._warnings:
+            base.warn(message, source)
+
+    def _warn(self, message: str, source: Source | None) -> None:
+        self._warnings.append((message, source))
 
     def _gather(self, request: Request) -> None:
         is_new = request.identity not in self.requests
@@ -158,12 +162,12 @@ class Load:
     def _read_program(self, request: Request) -> None:
         text = read_text(request.path, request.name)
         if saved.is_saved(text):
-            saved.check_version(text, request.name)
             self._checksums[request.path] = saved.stated_checksum(text)
             if saved.is_cut_short(text):
-                self._cut_short.append(request.name)
+                self._warn("this saved base lacks its last line, so it may have been cut short", Source(request.name))
+        version = saved.version_of(text, request.name)
         try:
-            change = read_program(text, request.name)
+            change = read_saved(text, request.name, version, self._warn)
         except ReadError as error:
             if request.suffix not in SUFFIXES:
                 error.message += "; if this is a table, end its name in `.csv` or `.tsv`"

@@ -12,7 +12,7 @@ from ..terms import Key, indicator
 from .export import facts_text
 from .files import encoded
 
-VERSION = 1
+VERSION = 2
 _FIRST_LINE = re.compile(r"% Saved by kbshell, format (\d{1,9})\.")
 _LAST_LINE = "% End of the saved base. Checksum: "
 _CHUNK_ROWS = 100_000
@@ -54,10 +54,13 @@ def is_cut_short(text: str) -> bool:
     return _LAST_LINE not in text
 
 
-def check_version(text: str, file: str) -> None:
-    if (first := _FIRST_LINE.match(text)) and int(first[1]) > VERSION:
-        message = f"this was saved in format {first[1]}, but this kbshell reads only up to {VERSION}; upgrade kbshell"
+def version_of(text: str, file: str) -> int:
+    """The format that a text was saved in. One that a person wrote is read as today's, and a later one is refused."""
+    version = int(first[1]) if (first := _FIRST_LINE.match(text)) else VERSION
+    if version > VERSION:
+        message = f"this was saved in format {version}, but this kbshell reads only up to {VERSION}; upgrade kbshell"
         raise ReadError(message, Source(file, 1))
+    return version
 
 
 def item_texts(clauses: Iterable[Clause], statements: Iterable[Statement] = ()) -> list[str]:

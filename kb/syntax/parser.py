@@ -8,7 +8,7 @@ from ..errors import ReadError, Source, did_you_mean
 from ..limits import MAX_NESTING
 from ..terms import NIL, Struct, Term, Var, make_list
 from .lexer import TOKEN, is_variable_name, number_value, text_value
-from .operators import ALIASES, INFIX, PREFIX
+from .operators import ALIASES, INFIX, PREFIX, InfixTable
 
 Vocabulary: TypeAlias = Mapping[str, Collection[str]]  # statement word: its section keys
 
@@ -16,9 +16,12 @@ Vocabulary: TypeAlias = Mapping[str, Collection[str]]  # statement word: its sec
 class Parser:
     """Reads with one token of lookahead: `kind` and `value`, which lie between `start` and `end`."""
 
-    def __init__(self, text: str, file: str, variables: dict[str, Var] | None = None) -> None:
+    def __init__(
+        self, text: str, file: str, variables: dict[str, Var] | None = None, infix: InfixTable = INFIX
+    ) -> None:
         self.text = text
         self.file = file
+        self._infix = infix
         self.variables = {} if variables is None else variables
         self.kind = self.value = ""
         self.start = self.end = 0
@@ -89,7 +92,7 @@ class Parser:
             return bare
         value = following[following.lastgroup]
         is_call = following.lastgroup == "word" and self.text.startswith("(", following.end())
-        return is_call or ALIASES.get(value, value) not in INFIX
+        return is_call or ALIASES.get(value, value) not in self._infix
 
     def statement(self, word: str, keys: Collection[str], source: Source) -> Statement:
         """The subject and sections that follow a statement's word."""
@@ -124,9 +127,9 @@ class Parser:
     def term(self, limit: int, depth: int = 0) -> Term:
         """A term whose priority is at most `limit`."""
         left, priority = self._operand(limit, depth)
-        while self.value in INFIX and self.kind != "quoted":
+        while self.value in self._infix and self.kind != "quoted":
             name = self.value
-            own, left_limit, right_limit = INFIX[name]
+            own, left_limit, right_limit = self._infix[name]
             if own > limit or priority > left_limit:
                 break
             depth += 1
@@ -171,7 +174,7 @@ class Parser:
             return self.value in "([{"
         if self.kind in ("stop", "end") or self._at_section():
             return False
-        return self.value not in INFIX or self.value in PREFIX or self.text.startswith("(", self.end)
+        return self.value not in self._infix or self.value in PREFIX or self.text.startswith("(", self.end)
 
     def _variable(self, name: str) -> Var:
         start = self.start

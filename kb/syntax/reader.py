@@ -5,6 +5,7 @@ from ..clauses import Statement, items_of
 from ..limits import deep_recursion
 from ..terms import Term, Var, indicated_key, key_of
 from .bulk import FactReader
+from .operators import INFIX, InfixTable
 from .parser import Parser, Vocabulary
 
 STATEMENTS: Vocabulary = {
@@ -30,9 +31,9 @@ STATEMENTS: Vocabulary = {
 _DIRECTIVES = ("dynamic", "discontiguous", "table", "use_module")
 
 
-def read_program(text: str, file: str, last_stop_required: bool = True) -> Change:
+def read_program(text: str, file: str, last_stop_required: bool = True, infix: InfixTable = INFIX) -> Change:
     """All the clauses and statements of a `.kb` text. `:- dynamic p/1` becomes the statement `relation p/1`."""
-    parser, facts, change = Parser(text, file), FactReader(text, file), Change()
+    parser, facts, change = Parser(text, file, infix=infix), FactReader(text, file), Change()
     with deep_recursion:
         while parser.kind != "end":
             if (end := facts.read(parser.start, parser.line_at(parser.start))) > parser.start:

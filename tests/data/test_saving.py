@@ -92,8 +92,8 @@ def test_save_replaces_only_its_own_unchanged_file():
 
 
 def test_a_later_format_is_refused():
-    with pytest.raises(kbshell.ReadError, match="format 2"):
-        kbshell.load(write("all.kb", "% Saved by kbshell, format 2.\n"))
+    with pytest.raises(kbshell.ReadError, match="format 3"):
+        kbshell.load(write("all.kb", "% Saved by kbshell, format 3.\n"))
 
 
 @pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])

@@ -1,0 +1,28 @@
+"""Reads text that was saved in an earlier format, so that it means what it meant when it was written."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from ...kb.change import Change
+from ...kb.errors import Source
+from ...kb.formats.saved import VERSION
+from ...kb.syntax.operators import INFIX, infix_table
+from ...kb.syntax.reader import read_program
+
+Warn: TypeAlias = Callable[[str, Source | None], None]
+
+_FORMAT_1_INFIX = INFIX | infix_table({(500, "yfx"): "xor", (200, "xfy"): ":"})
+
+# Each step takes what was read from format 1, and a function that warns. It replaces clauses and statements where they
+# stand, and appends new statements without a source. A recovery journal gives it only part of a base: the changes.
+_FORMAT_1_STEPS: list[Callable[[Change, Warn], None]] = []
+
+
+def read_saved(text: str, file: str, version: int, warn: Warn) -> Change:
+    """The clauses and statements of a text in the given format, as they would be written today."""
+    if version == VERSION:
+        return read_program(text, file)
+    change = read_program(text, file, infix=_FORMAT_1_INFIX)
+    for step in _FORMAT_1_STEPS:
+        step(change, warn)
+    return change
