@@ -1,14 +1,20 @@
 """Clauses and statements as the user wrote them, and the structure of their goals."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from operator import is_
 
 from .errors import Source
-from .terms import Key, Row, Struct, Term, Var, args_of, key_of, list_items, occurrences
+from .goals import TRUE as TRUE
+from .goals import Goal, goal_of
+from .goals import conjoin as conjoin
+from .goals import conjuncts as conjuncts
+from .goals import negate as negate
+from .goals import operands as operands
+from .goals import outer_variables as outer_variables
+from .terms import Key, Row, Struct, Term, Var, args_of, key_of, list_items
 from .unify import canonical, substitute
-
-TRUE = "true"
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +50,11 @@ class Clause:
     def key(self) -> Key:
         return key_of(self.head)
 
+    @cached_property
+    def goal(self) -> Goal:
+        """The body, with the scope of its variables worked out."""
+        return goal_of(self.body, self.source, head=self.head, outputs=())
+
     @property
     def term(self) -> Term:
         return self.head if self.body == TRUE else Struct(":-", (self.head, self.body))
@@ -54,63 +65,10 @@ class Clause:
         return canonical((self.head, self.body))
 
 
-def operands(term: Term, operator: str) -> list[Term]:
-    """The parts that one binary operator joins, however they are bracketed."""
-    parts, stack = [], [term]
-    while stack:
-        term = stack.pop()
-        if type(term) is Struct and term.name == operator and len(term.args) == 2:
-            stack += term.args[::-1]
-        else:
-            parts.append(term)
-    return parts
-
-
-def conjuncts(goal: Term) -> list[Term]:
-    return [part for part in operands(goal, ",") if part != TRUE]
-
-
-def conjoin(goals: Sequence[Term]) -> Term:
-    result = goals[-1] if goals else TRUE
-    for goal in goals[-2::-1]:
-        result = Struct(",", (goal, result))
-    return result
-
-
-def negate(goal: Term) -> Term:
-    return Struct("not", (goal,))
-
-
 def items_of(term: Term) -> list[Term]:
     """The items of `[a, b]` or of `a, b`."""
     items = list_items(term)
     return operands(term, ",") if items is None else items
-
-
-def outer_variables(goal: Term) -> list[Var]:
-    """The variables that stand outside every negation, aggregate and condition of an if-then-else.
-
-    The others are local, unless the clause's head has them.
-    """
-    visible: list[Term] = []
-    stack = [goal]
-    while stack:
-        match stack.pop():
-            case Struct(";", (Struct("->", (condition, then)), otherwise)):
-                tested = set(occurrences([condition]))
-                stack += (
-                    otherwise,
-                    *reversed([variable for variable in outer_variables(then) if variable not in tested]),
-                )
-            case Struct("," | ";" | "->", (left, right)):
-                stack += (right, left)
-            case Struct("not", (_,)) | Struct("forall", (_, _)):
-                pass
-            case Struct("aggregate_all" | "findall", (_, _, result)):
-                visible.append(result)
-            case other:
-                visible.append(other)
-    return list(dict.fromkeys(occurrences(visible)))
 
 
 def with_defaults(goal: Term) -> Term:

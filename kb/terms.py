@@ -27,6 +27,19 @@ class Var:
         return self.name
 
 
+class InternalName(str):
+    """The name of a predicate or a compound that kbshell makes for itself. No name of the user's is equal to it."""
+
+    __slots__ = ()
+    __hash__ = str.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is InternalName and str.__eq__(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
 class Struct:
     """An immutable compound term. Hash, groundness and depth are worked out on first use, without recursion."""
 
@@ -159,6 +172,11 @@ def has_compound(terms: Iterable[Term]) -> bool:
 def key_of(atom: Term) -> Key:
     """The predicate of an atomic goal."""
     return (atom.name, len(atom.args)) if type(atom) is Struct else (str(atom), 0)
+
+
+def is_internal(key: Key) -> bool:
+    """Whether kbshell made the predicate for itself, so that it is never shown."""
+    return type(key[0]) is InternalName
 
 
 def indicator(key: Key) -> Term:
