@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..kb.syntax.writer import write_key
-from ..kb.terms import Key, Var, struct
+from ..kb.terms import Key, Var, is_internal, struct
 from .core.base import Base
 from .report.model import Block, Node, Table
 from .report.result import Result
@@ -51,7 +51,7 @@ def _is_growing_helper(component: Component) -> bool:
 def derive(base: Base) -> Derived:
     with base:
         solver = base.solver
-        keys = sorted({rule.key for rule in base.store.all_rules() if not rule.key[0].startswith("$")})
+        keys = sorted({rule.key for rule in base.store.all_rules() if not is_internal(rule.key)})
         predicates = [solver.program.predicate(key) for key in keys]
         unlisted = {each for each in predicates if takes_any_list(each)}
         for component in solver.components_under(predicates):

@@ -171,7 +171,7 @@ def has_compound(terms: Iterable[Term]) -> bool:
 
 def key_of(atom: Term) -> Key:
     """The predicate of an atomic goal."""
-    return (atom.name, len(atom.args)) if type(atom) is Struct else (str(atom), 0)
+    return (atom.name, len(atom.args)) if type(atom) is Struct else (atom if isinstance(atom, str) else str(atom), 0)
 
 
 def is_internal(key: Key) -> bool:

@@ -1,11 +1,12 @@
 """What explanations need to know of a concept's rule: its conditions on the other participants, and who those were."""
 
 from ...kb.clauses import Clause, conjuncts
-from ...kb.terms import Var, args_of, key_of
+from ...kb.terms import InternalName, Var, args_of, key_of
 from ...kb.unify import Bindings
 
 RECOGNIZED = ("recognized", 2)
-ANY_OBJECT = ("$object", 1)  # true of everything, so never shown; it lists the objects when no condition does
+# True of everything, so never shown. It lists the objects when no condition does.
+ANY_OBJECT = (InternalName("object"), 1)
 
 
 def context_goals(clause: Clause) -> set[int]:

@@ -13,7 +13,7 @@ from ...kb.interrupts import interrupts_held
 from ...kb.limits import MAX_CALL_DEPTH, deep_recursion
 from ...kb.store import Edit, Store
 from ...kb.syntax.writer import write, write_key
-from ...kb.terms import Key, Row, Term, Var, args_of, is_ground, key_of, struct, subterms
+from ...kb.terms import Key, Row, Term, Var, args_of, is_ground, is_internal, key_of, struct, subterms
 from ...kb.unify import Bindings, apart, canonical, substitute
 from ..rules.analysis.lowering import CONTROL
 from ..rules.analysis.program import in_library, library_rules
@@ -143,7 +143,7 @@ class Base:
 
     def suggestion(self, key: Key) -> str:
         """What an unknown predicate may have been meant as, to append to a message."""
-        own = [each for each in (*self.store.predicates(), *self.solver.program.computed) if each[0][:1] != "$"]
+        own = [each for each in (*self.store.predicates(), *self.solver.program.computed) if not is_internal(each)]
         if others := [write_key(other) for other in [*own, *BUILTINS, *library_rules()] if other[0] == key[0]]:
             return f"; there is {' and '.join(f'`{other}`' for other in dict.fromkeys(others))}"
         return did_you_mean(key[0], [name for name, _ in own]) or did_you_mean(key[0], [name for name, _ in BUILTINS])

@@ -1,6 +1,6 @@
 """The predicates that state a decision model, and those that are computed from it."""
 
-from ...kb.terms import Key
+from ...kb.terms import InternalName, Key
 
 UTILITY = ("utility", 4)  # Model, Action, State, U
 ATTRIBUTE_UTILITY = ("attribute_utility", 5)  # Model, Action, State, Attribute, V
@@ -19,8 +19,8 @@ RELATIONS: dict[Key, int] = {
     ("best_action", 2): 1,
     ("expected_utility", 3): 2,
     ("cell_utility", 4): 3,
-    ("$utility", 4): 3,
-    ("$probability", 3): 2,
+    (InternalName("utility"), 4): 3,
+    (InternalName("probability"), 3): 2,
 }
 OF_ANY_MODEL = ("best_action", "expected_utility", "cell_utility")  # the others are of abstractions only
 

@@ -6,7 +6,7 @@ from ...kb.change import Change
 from ...kb.clauses import Clause, Statement
 from ...kb.errors import KBError, Source, did_you_mean
 from ...kb.syntax.writer import write, write_key
-from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground
+from ...kb.terms import InternalName, Row, Struct, Term, Var, args_of, is_ground
 from ..core.base import Base
 from .predicates import ATTRIBUTE_UTILITY, LARGEST_NUMBER, PROBABILITY, UTILITY
 from .wording import quoting
@@ -141,6 +141,6 @@ def _model_rules(statement: Statement) -> list[Clause]:
     name = statement.sections["name"]
     tables = {"utility": (name, Var("Action"), Var("State"), Var("U")), "probability": (name, Var("State"), Var("P"))}
     return [
-        Clause(Struct(table, args), Struct(f"${table}", args), statement.source, statement)
+        Clause(Struct(table, args), Struct(InternalName(table), args), statement.source, statement)
         for table, args in tables.items()
     ]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ...kb.clauses import Clause, conjoin, conjuncts, negate, operands, outer_variables
 from ...kb.errors import EvaluationError
-from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, struct, variables
+from ...kb.terms import Key, Struct, Term, Var, args_of, is_internal, is_number, key_of, struct, variables
 from ...kb.unify import substitute
 from ..core.base import Base
 from ..rules.analysis.lowering import CONTROL
@@ -31,7 +31,7 @@ def most_general(key: Key) -> Term:
 
 def is_hidden(goal: Term) -> bool:
     """Whether a statement made it for its own use. A rule that only calls such a goal is explained as that goal is."""
-    return key_of(goal)[0].startswith("$")
+    return is_internal(key_of(goal))
 
 
 def is_comparison(goal: Term) -> bool:

@@ -4,7 +4,7 @@ from itertools import islice
 
 from ...kb.clauses import Statement
 from ...kb.store import declared_keys
-from ...kb.terms import Key, Term, key_of, struct
+from ...kb.terms import Key, Term, is_internal, key_of, struct
 from ..core.base import Base
 from ..report.model import counted
 from ..rules.analysis.lowering import CONTROL
@@ -21,22 +21,18 @@ KINDS = {
 }
 
 
-def is_hidden(key: Key) -> bool:
-    return key[0].startswith("$")
-
-
 def predicates(base: Base, start: str = "") -> list[Key]:
     """The user's own, in order: all, or those whose names begin with some lower-case text."""
     keys = {*base.store.predicates(), *declared_keys(base.store.statements("relation"))}
-    return sorted([key for key in keys if key[0].lower().startswith(start) and not is_hidden(key)])
+    return sorted([key for key in keys if key[0].lower().startswith(start) and not is_internal(key)])
 
 
 def computed_predicates(base: Base) -> list[Key]:
-    return sorted(key for key in base.solver.program.computed if not is_hidden(key))
+    return sorted(key for key in base.solver.program.computed if not is_internal(key))
 
 
 def builtins() -> list[Key]:
-    return sorted(key for key in {*BUILTINS, *CONTROL, *library_rules()} if not is_hidden(key))
+    return sorted(key for key in {*BUILTINS, *CONTROL, *library_rules()} if not is_internal(key))
 
 
 def names(base: Base) -> list[str]:
@@ -48,7 +44,7 @@ def contents(base: Base) -> dict[str, int]:
     """How many there are of each kind of thing, by its noun."""
     store = base.store
     counts = {
-        "fact": sum(len(relation) for key, relation in store.relations.items() if not is_hidden(key)),
+        "fact": sum(len(relation) for key, relation in store.relations.items() if not is_internal(key)),
         "rule": sum(rule.owner is None for rule in store.all_rules()),
     }
     counts |= {plural[:-1]: len(store.statements(word)) for plural, word in KINDS.items()}

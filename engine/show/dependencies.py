@@ -5,11 +5,10 @@ from typing import TypeAlias
 
 from ...kb.clauses import atoms_in
 from ...kb.syntax.writer import write_key
-from ...kb.terms import Key, Var, key_of
+from ...kb.terms import Key, Var, is_internal, key_of
 from ..core.base import Base
 from ..report.listing import Listing
 from ..report.model import Block, Node, counted
-from .catalog import is_hidden
 
 Graph: TypeAlias = dict[Key, dict[Key, bool]]  # for each call, whether it is only ever made positively
 
@@ -18,10 +17,10 @@ def calls(base: Base) -> Graph:
     """Builtins are left out."""
     graph: Graph = {}
     for rule in base.store.all_rules():
-        if not is_hidden(rule.key):
+        if not is_internal(rule.key):
             called = graph.setdefault(rule.key, {})
             for atom, positive in atoms_in(rule.body):
-                if type(atom) is not Var and not is_hidden(key := key_of(atom)) and base.kind_of(key) != "builtin":
+                if type(atom) is not Var and not is_internal(key := key_of(atom)) and base.kind_of(key) != "builtin":
                     called[key] = called.get(key, True) and positive
     return graph
 

@@ -7,7 +7,7 @@ from typing import Any
 from ...kb.clauses import Clause, Statement, keys_in
 from ...kb.errors import KBError, Source, did_you_mean
 from ...kb.syntax.writer import write, write_clause, write_key, write_statement, write_text
-from ...kb.terms import Key, Term, indicated_key, key_of
+from ...kb.terms import Key, Term, indicated_key, is_internal, key_of
 from ..core.base import Base
 from ..files.session import session
 from ..files.tables import column_names
@@ -21,7 +21,6 @@ from .catalog import (
     computed_predicates,
     contents,
     first_facts,
-    is_hidden,
     names,
     predicates,
     size_of,
@@ -195,7 +194,7 @@ def _predicate(base: Base, key: Key, users: list[Key]) -> tuple[Node, dict[str, 
 
 def _as_written(rules: list[Clause]) -> list[Clause | Statement]:
     """A rule that a statement made for its own use would mean nothing to a reader, so the statement stands for it."""
-    items = [rule.owner if rule.owner and any(map(is_hidden, keys_in([rule.body]))) else rule for rule in rules]
+    items = [rule.owner if rule.owner and any(map(is_internal, keys_in([rule.body]))) else rule for rule in rules]
     return list(dict.fromkeys(items))
 
 

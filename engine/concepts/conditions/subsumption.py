@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ....kb.clauses import conjuncts, negate
-from ....kb.terms import Struct, Term, Var, args_of, key_of, subterms, variables
+from ....kb.terms import InternalName, Struct, Term, Var, args_of, key_of, subterms, variables
 from ....kb.unify import Bindings, match, substitute
 from ...constraints import feasible, is_arithmetic
 from ...explain.goals import visible_variables
@@ -41,7 +41,7 @@ class Index:
 def with_locals_numbered(condition: Term, outer: Collection[Var]) -> Term:
     """Equal for conditions that differ only in the variables that are local to them."""
     local = [variable for variable in variables(condition) if variable not in outer]
-    return substitute(condition, {variable: Struct("$local", (i,)) for i, variable in enumerate(local)})
+    return substitute(condition, {variable: Struct(InternalName("local"), (i,)) for i, variable in enumerate(local)})
 
 
 def is_ensured(condition: Term, known: Sequence[Term], never: Term) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 
-from ....kb.terms import Row, Term
+from ....kb.terms import InternalName, Row, Term
 from ...core.base import Base
 from ..catalog import Catalog, catalog
 from ..decimals import as_term, as_terms, rounded
@@ -108,6 +108,6 @@ _RELATIONS: dict[str, Callable[..., Rows]] = {
     "best_action": _best_action,
     "expected_utility": _expected_utility,
     "cell_utility": _utility,
-    "$utility": _utility,
-    "$probability": _probability,
+    InternalName("utility"): _utility,
+    InternalName("probability"): _probability,
 }

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ....kb.syntax.writer import write
-from ....kb.terms import Struct, Term, args_of, key_of
+from ....kb.terms import InternalName, Struct, Term, args_of, key_of
 from ...core.base import Base
 from ...explain.computed import Reasons
 from ...report.model import counted
@@ -139,6 +139,6 @@ _WHY: dict[str, Callable[..., Reasons]] = {
     "best_action": _why_best,
     "expected_utility": _why_expected,
     "cell_utility": _why_cell,
-    "$utility": _why_utility,
-    "$probability": _why_probability,
+    InternalName("utility"): _why_utility,
+    InternalName("probability"): _why_probability,
 }

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ....kb.syntax.writer import write
-from ....kb.terms import Struct, Term, Var, args_of, is_ground, key_of, struct
+from ....kb.terms import Struct, Term, Var, args_of, is_ground, is_internal, key_of, struct
 from ....kb.unify import substitute
 from ...core.base import Base
 from ...explain.computed import Reasons
@@ -36,8 +36,8 @@ def whynot(base: Base, goal: Term) -> Reasons:
 
 def _whynot_in(base: Base, abstraction: Abstraction, goal: Term) -> Reasons:
     relation, (name, *args), items = key_of(goal)[0], args_of(goal), abstraction.items
-    if relation.startswith("$"):
-        return _nearest(base, struct(relation[1:], name, *args))
+    if is_internal(key_of(goal)):
+        return _nearest(base, struct(str(relation), name, *args))
     members = [each for each in args[: 1 if relation == "category_span" else 2] if is_ground(each)]
     if strangers := [each for each in members if each not in items.places]:
         return Reasons([goal], f"{write(name)} has no {items.noun} {write(strangers[0])}")

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ....kb.terms import Row, Struct, Term, Var
+from ....kb.terms import InternalName, Row, Struct, Term, Var
 from ....kb.unify import substitute_row
 
-_ANYTHING = "\udc00anything"  # no text can spell a lone surrogate
+_ANYTHING = InternalName("anything")
 
 
 class GenericConstants:

@@ -3,15 +3,27 @@
 from bisect import bisect_left
 from collections.abc import Callable, Collection
 
-from ....kb.terms import Struct, Term, Var, args_of, is_number, key_of, occurrences, standard_order, subterms, variables
+from ....kb.terms import (
+    InternalName,
+    Struct,
+    Term,
+    Var,
+    args_of,
+    is_number,
+    key_of,
+    occurrences,
+    standard_order,
+    subterms,
+    variables,
+)
 from ....kb.unify import Bindings, resolve, substitute, unify
 from ...rules.builtins.arithmetic import COMPARISONS, compare, evaluate
 from .days import DAYS, date_of, day_of, values_at
 from .tweaks import Point
 
 # Both are ground, so that unification takes them for values. No text can spell a lone surrogate.
-_TRACED = "\udc00traced"  # a value, and its formula; a date has that of its day
-_UNKNOWN = "\udc00unknown"  # in a formula: which unknown
+_TRACED = InternalName("traced")  # a value, and its formula; a date has that of its day
+_UNKNOWN = InternalName("unknown")  # in a formula: which unknown
 
 
 class Path:

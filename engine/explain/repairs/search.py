@@ -6,7 +6,19 @@ from functools import partial
 
 from ....kb.clauses import conjoin, negate
 from ....kb.errors import KBError
-from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_number, key_of, subterms, variables
+from ....kb.terms import (
+    Key,
+    Row,
+    Struct,
+    Term,
+    Var,
+    args_of,
+    is_internal,
+    is_number,
+    key_of,
+    subterms,
+    variables,
+)
 from ....kb.unify import substitute_row
 from ...constraints import is_arithmetic
 from ...core.base import Base
@@ -134,7 +146,7 @@ def _has_name(term: Term) -> bool:
 
 def _is_data(base: Base, key: Key) -> bool:
     """The facts beside a recursion that computes, such as `factorial(0, 1)`, are part of its definition."""
-    if base.kind_of(key) not in ("user", "undefined") or key[0].startswith("$"):
+    if base.kind_of(key) not in ("user", "undefined") or is_internal(key):
         return False
     if not base.store.rules(key):
         return True

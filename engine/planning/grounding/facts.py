@@ -5,7 +5,7 @@ from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from ....kb.clauses import negate
-from ....kb.terms import Key, Row, Term, struct
+from ....kb.terms import InternalName, Key, Row, Term, struct
 
 Conjunction: TypeAlias = tuple[int, ...]  # all of these facts; the empty one is true, and None stands for false
 
@@ -28,7 +28,7 @@ class Facts:
 
     def __init__(self, atoms: dict[Key, list[Row]]) -> None:
         self.numbers: dict[Key, dict[Row, int]] = {}
-        self._atoms: list[tuple[str, Row]] = [("$beyond", ())]
+        self._atoms: list[tuple[str, Row]] = [(InternalName("beyond"), ())]
         for key, rows in atoms.items():
             self.numbers[key] = {row: number for number, row in enumerate(rows, len(self._atoms))}
             self._atoms += [(key[0], row) for row in rows]

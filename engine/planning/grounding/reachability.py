@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ....kb.change import Change, FactTable
 from ....kb.clauses import TRUE, Clause, conjoin, conjuncts
 from ....kb.operators import Effect, Operator
-from ....kb.terms import Key, Row, Struct, Term, Var, args_of, key_of, struct, variables
+from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, args_of, key_of, struct, variables
 from ...core.base import Base
 from ...core.sorting import in_order
 from ...rules.query import Query
@@ -75,7 +75,10 @@ class Reachability:
         ):
             for member, kind in ground_rows(self.reached.query(Struct("instance_of", (Var(), Var())))):
                 members.setdefault(kind, []).append(member)
-        return {kind: FactTable(f"$type{number}", [each]) for number, (kind, each) in enumerate(members.items())}
+        return {
+            kind: FactTable(InternalName(f"type{number}"), [each])
+            for number, (kind, each) in enumerate(members.items())
+        }
 
     def _add_steps(self, operator: Operator, change: Change) -> Term:
         """A goal that is true of the operator's reachable steps."""
@@ -91,7 +94,7 @@ class Reachability:
                     facts = dict.fromkeys(Instances(names, rows).of(args_of(effect.atom)))
                     change.add += [Clause(struct(key_of(effect.atom)[0], *row)) for row in facts]
             return static
-        step = self._steps[operator] = struct(f"$step{len(self._steps)}", *names)
+        step = self._steps[operator] = struct(InternalName(f"step{len(self._steps)}"), *names)
         change.add.append(Clause(step, conjoin(goals), operator.source))
         return step
 

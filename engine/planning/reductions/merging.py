@@ -8,7 +8,19 @@ from functools import cache
 
 from ....kb.clauses import Clause, conjoin, conjuncts
 from ....kb.operators import Effect, Operator
-from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of, standard_order, struct, variables
+from ....kb.terms import (
+    InternalName,
+    Row,
+    Struct,
+    Term,
+    Var,
+    args_of,
+    is_ground,
+    key_of,
+    standard_order,
+    struct,
+    variables,
+)
 from ...rules.builtins.arithmetic import Exact
 from ..dependence import Dependence
 from ..effort import Effort
@@ -19,8 +31,8 @@ from ..search.cuts import LandmarkCut, whole_costs
 from ..search.task import Task
 from .tables import TabledTask
 
-_OTHER = "$other"  # every compound term, and every value that is worked out
-_THING = "$thing"
+_OTHER = Struct(InternalName("other"), ())  # every compound term, and every value that is worked out
+_THING = InternalName("thing")
 
 
 class MergedTask:

@@ -6,7 +6,21 @@ from dataclasses import replace
 from ....kb.change import Change
 from ....kb.clauses import TRUE, Clause, Statement, conjoin, conjuncts, outer_variables
 from ....kb.operators import Operator
-from ....kb.terms import Key, Row, Struct, Term, Var, args_of, indicator, is_ground, key_of, struct, subterms, variables
+from ....kb.terms import (
+    InternalName,
+    Key,
+    Row,
+    Struct,
+    Term,
+    Var,
+    args_of,
+    indicator,
+    is_ground,
+    key_of,
+    struct,
+    subterms,
+    variables,
+)
 from ...core.base import Base
 from ...rules.builtins.arithmetic import COMPARISONS
 from ..dependence import Dependence, Ungroundable, connected
@@ -81,7 +95,7 @@ class TabledTask:
         """None if the goal needs inputs."""
         if not set(outputs) <= set(outer_variables(goal)) or (rows := self._dependence.answers(goal, outputs)) is None:
             return None
-        name = f"$static{len(self.tables)}"
+        name = InternalName(f"static{len(self.tables)}")
         self.tables[name, len(outputs)] = rows
         return struct(name, *outputs)
 
