@@ -1,14 +1,20 @@
 """Terms as Python values and as JSON, and back."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date, datetime, time
+from decimal import Decimal
+from fractions import Fraction
+from os import PathLike
 from typing import Any
 
 from .errors import KBError, LimitError
 from .limits import MAX_NESTING
+from .numbers import AMOUNT_PLACES, UNROUNDED, stored
 from .terms import CONS, NIL, Struct, Term, Var, make_list, number, split_list, struct, subterms
 
 NULL = "null"
 JSON_LITERALS = {NULL: None, "true": True, "false": False}
+_MIDNIGHT = "T00:00:00"
 
 
 def from_python(value: Any, depth: int = 0) -> Term:
@@ -41,24 +47,21 @@ def _is_term(part: Any) -> bool:
 
 def _plain(value: Any) -> object:
     """A date, a path, an exact number or something of numpy's, as a built-in value."""
-    from datetime import date, datetime, time
-    from decimal import Decimal
-    from fractions import Fraction
-    from pathlib import PurePath
-    from uuid import UUID
-
     if isinstance(value, datetime):
-        return value.isoformat().removesuffix("T00:00:00")
-    if isinstance(value, UUID | PurePath):
-        return str(value)
+        return value.isoformat().removesuffix(_MIDNIGHT)
+    if isinstance(value, PathLike) or any(kind.__module__ == "uuid" for kind in type(value).__mro__):
+        return str(value)  # importing `uuid` to ask would slow start-up
     if isinstance(value, date | time):
         return value.isoformat()
-    if isinstance(value, Decimal | Fraction):
-        is_finite = isinstance(value, Fraction) or value.is_finite()
-        return int(value) if is_finite and value == int(value) else float(value)
+    if isinstance(value, Decimal):
+        return stored(value) if value.is_finite() else float(value)
+    if isinstance(value, Fraction):
+        scaled = value * 10**AMOUNT_PLACES
+        return UNROUNDED.scaleb(scaled.numerator, -AMOUNT_PLACES) if scaled.denominator == 1 else float(value)
     kind = getattr(getattr(value, "dtype", None), "kind", None)
     if kind == "M":
-        return value.astype("datetime64[us]").tolist()
+        coarse = value.astype("datetime64[us]")  # Python's own have no nanoseconds
+        return str(value) if value.ndim == 0 and coarse < value else coarse.tolist()
     if kind == "f":  # by way of text, so that a single-precision 0.1 is 0.1
         return (value if value.dtype.itemsize == 8 else value.astype(str).astype(float)).tolist()
     if kind is not None and kind != "m":
@@ -68,10 +71,21 @@ def _plain(value: Any) -> object:
 
 def column_from_python(cells: Sequence[Any]) -> Sequence[Term]:
     """A column of a table, in which NaN and its like are empty cells."""
-    if set(map(type, cells)) <= {str, int}:
+    kinds = set(map(type, cells))
+    if kinds <= {str, int}:
         return cells
     # A finite float that is not whole is a term already.
-    return [cell if type(cell) is float and cell % 1 > 0 or type(cell) in (str, int) else _cell(cell) for cell in cells]
+    terms = [
+        cell if type(cell) is float and cell % 1 > 0 or type(cell) in (str, int) else _cell(cell) for cell in cells
+    ]
+    clocks = {kind for kind in kinds if issubclass(kind, datetime) or kind.__name__ == "datetime64"}
+    if clocks and any(type(cell) in clocks and "T" in str(term) for cell, term in zip(cells, terms)):
+        # Beside other times of day, midnight is one of them, and must not stand for the whole day.
+        is_midnight = [
+            type(cell) in clocks and term != NULL and "T" not in str(term) for cell, term in zip(cells, terms)
+        ]
+        return [f"{term}{_MIDNIGHT}" if midnight else term for term, midnight in zip(terms, is_midnight)]
+    return terms
 
 
 def _cell(value: Any) -> Term:

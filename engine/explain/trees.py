@@ -129,7 +129,9 @@ class Trees:
         return line
 
     def _findings(self, miss: Miss, worded: bool) -> list[Node]:
-        return [self._finding(finding, worded) for finding in miss.findings]
+        context = _context(miss.clause)
+        shown = [each for i, each in enumerate(miss.findings) if i not in context or each.outcome != "held"]
+        return [self._finding(finding, worded) for finding in shown]
 
     def _finding(self, finding: Finding, worded: bool) -> Node:
         if finding.failure is not None:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -26,6 +26,7 @@ class Symbols:
         self._floats: Column = np.empty(0)
         self._ranks: Column = np.empty(0)
         self._rows_to_rank = 0
+        self._dates: Column = np.zeros((0, 4), np.int64)  # by code less FIRST_SYMBOL; a row of zeros is not yet read
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -82,6 +83,15 @@ class Symbols:
         if new := self.terms[len(self._floats) :]:
             self._floats = np.append(self._floats, [term if type(term) is float else math.nan for term in new])
         return np.where(symbolic, self._floats.take(column - FIRST_SYMBOL, mode="clip"), column)
+
+    def dates(self, column: Column, read: Callable[[list[Term]], Column]) -> Column:
+        """The row that `read` gives for each of these symbols. None is read twice."""
+        if len(self._dates) < len(self):
+            self._dates = np.concatenate([self._dates, np.zeros((len(self), 4), np.int64)])
+        places = column - FIRST_SYMBOL
+        if len(unread := np.unique(places.compress(self._dates[places, 0] == 0))):
+            self._dates[unread] = read(self.decode(unread + FIRST_SYMBOL))
+        return self._dates.take(places, axis=0)
 
     def ranks(self, columns: Sequence[Column]) -> list[Column] | None:
         """Numbers that order as these texts do. None if some are not text, or sorting every text would not pay yet."""

@@ -15,6 +15,7 @@ import numpy as np
 from ..columns.cells import CellReader, Cells
 from ..columns.symbols import Column
 from ..errors import KBError
+from ..numbers import read_decimal
 from ..terms import Term
 from ..values import column_from_python
 from .dialect import Dialect
@@ -61,7 +62,7 @@ def split_json_lines(text: str, name: str, file: str) -> Sheet | None:
         ends[-1] -= 1
         if len(shape) == len(leads) and (reader.bytes[ends[-1]] == ord(closer)).all():
             values = [_after(lead.removeprefix(",").encode(), reader, each) for lead, each in zip(leads, starts)]
-            columns = [_json_column(reader, *each, float) for each in zip(values, ends)]
+            columns = [_json_column(reader, *each, read_decimal) for each in zip(values, ends)]
             return Sheet(name, columns, file, lines, list(shape) if closer == "}" else None)
     return None
 

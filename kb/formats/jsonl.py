@@ -9,6 +9,7 @@ from typing import Any
 
 from ..errors import KBError, ReadError, Source
 from ..limits import MAX_NESTING
+from ..numbers import InexactNumber, read_decimal
 from ..terms import Struct, Term
 from ..values import column_from_python
 from .sheet import Sheet
@@ -49,7 +50,7 @@ def read_jsonl(text: str, name: str, file: str) -> Sheet | None:
 def _records(texts: list[str], lines: Sequence[int], file: str) -> list[Any]:
     """Reading many lines as one array is several times quicker; reading each alone finds what is wrong."""
     array = f"[{','.join(texts)}]"
-    decode = json.JSONDecoder(object_hook=_compound if '"functor"' in array else None).decode
+    decode = json.JSONDecoder(object_hook=_compound if '"functor"' in array else None, parse_float=read_decimal).decode
     with suppress(ValueError, KBError, RecursionError):
         if _is_shallow(array) and len(records := decode(array)) == len(texts):
             return list(records)
@@ -63,6 +64,8 @@ def _records(texts: list[str], lines: Sequence[int], file: str) -> list[Any]:
             cause = error.msg.lower().removesuffix(" at").removesuffix(" starting")
             message = f"this line is not one whole JSON value: {cause}; write one object or array to a line"
             raise ReadError(message, Source(file, line, error.colno), text) from None
+        except InexactNumber as error:
+            raise ReadError(error.message, Source(file, line, text.find(error.digits) + 1), text) from None
         except (ValueError, KBError, RecursionError):
             raise ReadError("a value on this line is too large", Source(file, line)) from None
     return records

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 from ..errors import EvaluationError, ReadError, Source
 from ..limits import MAX_DIGITS
+from ..numbers import InexactNumber
 from ..syntax.lexer import number_value
 from ..terms import Term
 from ..values import NULL, column_from_python
@@ -76,7 +77,10 @@ class TextTable:
             mark = own if decimal or own in ("", ".") else self._settled_mark("".join(each), own, shown)
             if mark is None:
                 raise self._unclear_mark(column)
-            values = _numeric(each, mark) if mark else _textual(each)
+            try:
+                values = _numeric(each, mark) if mark else _textual(each)
+            except InexactNumber as error:
+                raise ReadError(error.message, Source(self.file, self._first_inexact_line(column, mark))) from None
             if isinstance(column, list):
                 typed.append(values)
             else:
@@ -110,6 +114,14 @@ class TextTable:
         if shown == {"."} or (shown == {","} and self.separator != ","):
             return min(shown)
         return "." if "," not in digits and self.separator != ";" and not shown else None
+
+    def _first_inexact_line(self, column: Iterable[Term], mark: str) -> int:
+        for line, cell in zip(self.lines, column):
+            try:
+                _numeric([str(cell)], mark)
+            except InexactNumber:
+                return line
+        return 0
 
     def _unclear_mark(self, column: Iterable[Term]) -> ReadError:
         line, cell = next((line, cell) for line, cell in zip(self.lines, map(str, column)) if {".", ","} & set(cell))
@@ -152,7 +164,11 @@ def _numeric(column: list[str], mark: str) -> Sequence[Term]:
         if max(map(len, plain)) > 15:  # a double may not hold it exactly
             return [NULL if cell in ("", NULL) else number_value(cell) for cell in plain]
         return column_from_python(list(map(float, ["nan" if cell in ("", NULL) else cell for cell in plain])))
-    except (ValueError, EvaluationError):  # out of range
+    except (ValueError, EvaluationError) as error:
+        if (
+            isinstance(error, InexactNumber) and "e" not in error.digits.lower()
+        ):  # `1e999` is out of range, and may be a code
+            raise
         return _textual(column)
 
 

@@ -7,8 +7,9 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from ..change import FactTable
-from ..terms import NIL, Key, Struct, Term, make_list, number
-from .lexer import number_value
+from ..errors import ReadError, Source
+from ..numbers import InexactNumber, read_decimal
+from ..terms import NIL, Key, Struct, Term, make_list
 
 if TYPE_CHECKING:
     from ..columns.cells import Cells
@@ -43,6 +44,13 @@ class FactReader:
 
     def read(self, start: int, line: int) -> int:
         """Take the plain facts that begin here, if any, and return where they end."""
+        try:
+            return self._read(start, line)
+        except InexactNumber as error:
+            line += self._text.count("\n", start, self._text.find(error.digits, start))
+            raise ReadError(error.message, Source(self._file, line)) from None
+
+    def _read(self, start: int, line: int) -> int:
         first = _NESTED_FACT.match(self._text, start)
         if first and first[2] == "\n" and (end := self._read_uniform(first[1], start, line)):
             return end
@@ -150,7 +158,7 @@ def _assembled(pieces: list[str]) -> Struct | None:
 def _value(cell: str) -> Term:
     if cell[0] in "'\"":
         return cell[1:-1]
-    return int(cell) if "." not in cell else number(float(cell)) if len(cell) < 16 else number_value(cell)
+    return read_decimal(cell) if "." in cell else int(cell)
 
 
 def _values(cells: list[str]) -> Sequence[Term]:

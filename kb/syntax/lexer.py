@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import NamedTuple
 
 from ..limits import MAX_DIGITS
-from ..terms import number
+from ..numbers import read_decimal
 from .operators import ALIASES, INFIX
 
 # A group that repeats possessively is always atomic, `(?>`: before Python 3.11.5, a plain one could match wrongly.
@@ -85,13 +86,5 @@ def number_value(text: str) -> int | float:
         return int(text, 0)
     whole, _, fraction = text.replace("_", "").partition(".")
     if whole.isdigit() and not fraction.strip("0"):
-        return int(whole) if len(whole) < 600 else _long_integer(whole)
-    if (value := float(text)) == float("inf"):
-        raise ValueError("this number is too large for a decimal")
-    return number(value)
-
-
-def _long_integer(digits: str) -> int:
-    from decimal import Decimal  # `int` refuses long text
-
-    return int(Decimal(digits))
+        return int(whole) if len(whole) < 600 else int(Decimal(whole))  # `int` refuses long text
+    return read_decimal(text)

@@ -10,6 +10,9 @@ from kbshell.kb import store
 from kbshell.kb.columns import block, rowset
 from kbshell.kb.syntax.reader import read_program, read_term
 
+# It hands A0 and B0 on as A and B through a list with a free item, so goals that need those run in the interpreter.
+INTERPRETED = "length(L, 2), nth0(0, L, A0-B0), nth0(0, L, A-B)"
+
 
 def base_of(text, derive=False):
     base = Base()

@@ -154,7 +154,7 @@ def test_library(goal, value):
         ("f(1). f(2). p(Y) :- (f(X) -> Y = X ; Y = 0).", "p(Y)", EvaluationError, ["several ways"]),
         ("grade(e).", "grade(G), G > 2", EvaluationError, ["`e` is not a number"]),
         ("", "X is sqr(4)", EvaluationError, ["sqr(4)", "`sqrt`"]),
-        ("d('2024-01-01').", "d(D), D < '2025-01-01'", EvaluationError, ["`@<`"]),
+        ("d(ann).", "d(D), D < bob", EvaluationError, ["`@<`"]),
         ("", "X is sqrt(-1)", EvaluationError, ["undefined"]),
         ("", "between(1, 1000000000000, X), X < 0", LimitError, ["`between`", "`limit:`"]),
         ("", "X is 9 ** 9 ** 9", LimitError, ["digits"]),

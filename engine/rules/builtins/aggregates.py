@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ....kb.dates import read_date
 from ....kb.errors import EvaluationError, ReadError, Source
 from ....kb.syntax.writer import write
-from ....kb.terms import Row, Struct, Term, Var, in_standard_order, is_number, key_of, make_list
-from .arithmetic import BadValue, quotient, rounded, total
+from ....kb.terms import Row, Struct, Term, Var, in_standard_order, is_number, key_of, make_list, row_order
+from .arithmetic import BadValue, not_a_date, quotient, rounded, total
+from .order import extreme_texts
 
 FORMS = "count, sum(E), min(E), max(E), mean(E), min(E, W), max(E, W), bag(T) or set(T)"
 KINDS = {("count", 0), ("sum", 1), ("mean", 1), ("bag", 1), ("set", 1), ("min", 1), ("max", 1), ("min", 2), ("max", 2)}
@@ -38,14 +40,16 @@ def fold(kind: str, rows: Sequence[Row]) -> Term | None:
 
 
 def _extreme(kind: str, rows: Sequence[Row], values: list[Any]) -> Term:
-    """Of numbers, or of texts such as ISO dates. Of tied witnesses, the first in standard order."""
-    kinds = set(map(type, values))
+    """Of numbers, of dates or of other texts. Of tied witnesses, the first in standard order."""
+    kinds, pick = set(map(type, values)), min if kind == "min" else max
     if not kinds <= {int, float} and (kinds != {str} or "null" in values):
-        raise BadValue("null" if "null" in values else next(v for v in values if not is_number(v)), "a number")
-    best: Term = (min if kind == "min" else max)(values)
+        odd = "null" if "null" in values else next(v for v in values if not is_number(v))
+        raise not_a_date(odd) if odd == "null" and any(map(read_date, values)) else BadValue(odd, "a number")
+    best = extreme_texts(kind, values) if str in kinds else {pick(values)}
     if len(rows[0]) == 1:
-        return best
-    return Struct(kind, (best, in_standard_order([row[1] for row in rows if row[0] == best])[0]))
+        return pick(best)
+    witness, value = in_standard_order([row[::-1] for row in rows if row[0] in best], row_order)[0]
+    return Struct(kind, (value, witness))
 
 
 def _only(values: list[Term]) -> Term:

@@ -18,6 +18,7 @@ from ....kb.terms import (
 from .aggregates import fold
 from .arithmetic import BadValue
 from .modes import MAX_ITEMS, Solutions, Table, as_integer, as_list, first_only
+from .order import check_sorted, extreme_term
 
 TABLE = Table()
 
@@ -92,18 +93,24 @@ def _pair(term: Term) -> Row:
     return term.args
 
 
+def _sorted_by(key: Callable[[Term], Term], items: list[Term], reverse: bool = False) -> list[Term]:
+    ordered = sorted(items, key=lambda item: standard_order(key(item)), reverse=reverse)
+    check_sorted([key(item) for item in (reversed(ordered) if reverse else ordered)])
+    return ordered
+
+
 def _sort_by(place: Term, order: Term, whole: Term) -> Term:
-    def key(item: Term) -> tuple[object, ...]:
+    def key(item: Term) -> Term:
         if place and not (isinstance(item, Struct) and 0 < as_integer(place) <= len(item.args)):
             raise BadValue(item, f"a term with an argument {write(place)}")
-        return standard_order(item.args[as_integer(place) - 1] if place and isinstance(item, Struct) else item)
+        return item.args[as_integer(place) - 1] if place and isinstance(item, Struct) else item
 
     if order not in ("@<", "@>", "@=<", "@>="):
         raise BadValue(order, "one of `@<`, `@>`, `@=<` and `@>=`")
     items = as_list(whole)
     if "=" not in str(order):
         items = list({key(item): item for item in reversed(items)}.values())
-    return make_list(sorted(items, key=key, reverse=">" in str(order)))
+    return make_list(_sorted_by(key, items, reverse=">" in str(order)))
 
 
 def _on_lists(name: str, signature: str, function: Callable[..., Iterable[Term]]) -> None:
@@ -133,16 +140,16 @@ TABLE.function(
     "delete", "++-", lambda whole, unwanted: make_list([item for item in as_list(whole) if item != unwanted])
 )
 TABLE.function("sort", "+++-", _sort_by)
-TABLE.function("min_member", "-+", lambda whole: min(as_list(whole), key=standard_order, default=None))
-TABLE.function("max_member", "-+", lambda whole: max(as_list(whole), key=standard_order, default=None))
+TABLE.function("min_member", "-+", lambda whole: extreme_term("min", as_list(whole)))
+TABLE.function("max_member", "-+", lambda whole: extreme_term("max", as_list(whole)))
 for _name, _kind in {"sum_list": "sum", "sumlist": "sum", "max_list": "max", "min_list": "min"}.items():
     TABLE.function(_name, "+-", _folding(_kind))
 _on_lists("reverse", "+-", reversed)
 _on_lists("reverse", "-+", reversed)
 _on_lists("append", "+-", lambda lists: [item for part in lists for item in as_list(part)])
-_on_lists("sort", "+-", lambda items: in_standard_order(set(items)))
-_on_lists("msort", "+-", in_standard_order)
-_on_lists("keysort", "+-", lambda pairs: sorted(pairs, key=lambda pair: standard_order(_pair(pair)[0])))
+_on_lists("sort", "+-", lambda items: check_sorted(in_standard_order(set(items))))
+_on_lists("msort", "+-", lambda items: check_sorted(in_standard_order(items)))
+_on_lists("keysort", "+-", lambda pairs: _sorted_by(lambda pair: _pair(pair)[0], pairs))
 _on_lists("list_to_set", "+-", dict.fromkeys)
 _on_lists("subtract", "++-", lambda a, b: (item for others in [set(b)] for item in a if item not in others))
 _on_lists("intersection", "++-", lambda a, b: filter(set(b).__contains__, a))

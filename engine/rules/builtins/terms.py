@@ -10,11 +10,11 @@ from ....kb.terms import (
     is_number,
     list_items,
     make_list,
-    standard_order,
     struct,
 )
 from .arithmetic import BadValue, evaluate
 from .modes import MAX_ITEMS, Solutions, Table, as_integer, as_list, first_only, within_limit
+from .order import compare_terms, in_order
 
 TABLE = Table()
 
@@ -23,11 +23,9 @@ _MAX_RANGE = 100_000_000  # of `between`
 TABLE.test("==", 2, lambda a, b: a == b)
 for _name in ("\\==", "\\=", "dif"):
     TABLE.test(_name, 2, lambda a, b: a != b)
-TABLE.test("@<", 2, lambda a, b: standard_order(a) < standard_order(b))
-TABLE.test("@>", 2, lambda a, b: standard_order(a) > standard_order(b))
-TABLE.test("@=<", 2, lambda a, b: standard_order(a) <= standard_order(b))
-TABLE.test("@>=", 2, lambda a, b: standard_order(a) >= standard_order(b))
-TABLE.function("compare", "-++", lambda a, b: "=" if a == b else "<" if standard_order(a) < standard_order(b) else ">")
+for _name in ("<", ">", "=<", ">="):
+    TABLE.test(f"@{_name}", 2, in_order(_name))
+TABLE.function("compare", "-++", compare_terms)
 TABLE.test("atom", 1, lambda a: type(a) is str)
 TABLE.test("string", 1, lambda a: type(a) is str)
 TABLE.test("number", 1, is_number)

@@ -1,8 +1,10 @@
 """Builtins on text."""
 
+import re
 from typing import Any
 
 from ....kb.errors import ReadError
+from ....kb.numbers import read_decimal
 from ....kb.syntax.reader import read_term
 from ....kb.terms import (
     Row,
@@ -26,6 +28,8 @@ def _number(text: Term) -> Term | None:
     try:
         value = read_term(as_text(text)) if as_text(text)[-1:].isalnum() and "%" not in as_text(text) else None
     except ReadError:
+        if re.fullmatch(r"-?[0-9]+\.[0-9]+(?:[eE][-+]?[0-9]{1,2})?", as_text(text)):
+            read_decimal(as_text(text))  # raises if it is a number, but one that cannot be stored
         return None
     return value if is_number(value) else None
 

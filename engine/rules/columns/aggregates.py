@@ -55,5 +55,5 @@ def _numeric(kind: str, owners: Column, codes: Column, groups: int, symbols: Sym
     sums = np.zeros(groups, np.int64)
     np.add.at(sums, owners, tops)
     if kind == "sum":
-        return np.ones(groups, bool), as_codes(Fraction(sums, bottom), groups, symbols)
+        return np.ones(groups, bool), as_codes(Fraction(sums, bottom), groups, symbols, is_sum=True)
     return counts > 0, as_codes(Fraction(sums, np.maximum(counts, 1) * bottom), groups, symbols)

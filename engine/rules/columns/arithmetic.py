@@ -10,9 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ....kb.columns.dates import DATE, OTHER, Dates
 from ....kb.columns.symbols import FIRST_SYMBOL, Column, Symbols
+from ....kb.dates import read_date
+from ....kb.numbers import DIGITS
 from ....kb.terms import Struct, Term, Var, is_number
-from ..builtins.arithmetic import COMPARISONS
+from ..builtins.arithmetic import COMPARISONS, must_be_exact
 from .estimates import Declined, estimated_comparison, estimated_values
 
 TERM_TESTS = {
@@ -82,14 +85,15 @@ def _integer_division(combine: Callable[[Any, Any], Any]) -> Callable[[Fraction,
     return apply
 
 
-def _small(a: Fraction) -> Fraction:
-    if not a.whole and max(_size(a.top), _size(a.bottom)) >= _DIGITS:
-        raise Declined
-    return a
-
-
 def _nearest(a: Fraction) -> Fraction:
-    return Fraction(np.sign(a.top) * ((2 * abs(_small(a).top) + a.bottom) // (2 * a.bottom)))
+    return Fraction(np.sign(a.top) * ((_times(abs(a.top), 2) + a.bottom) // _times(a.bottom, 2)))
+
+
+def _round_to(a: Fraction, places: Fraction) -> Fraction:
+    if not (places.whole and isinstance(places.top, int) and 0 <= places.top < DIGITS):
+        raise Declined
+    scale = 10**places.top
+    return Fraction(_nearest(Fraction(_times(a.top, scale), a.bottom)).top, scale)
 
 
 _FUNCTIONS: dict[tuple[str, int], Callable[..., Fraction]] = {
@@ -105,9 +109,12 @@ _FUNCTIONS: dict[tuple[str, int], Callable[..., Fraction]] = {
     ("rem", 2): _integer_division(np.fmod),
     ("-", 1): lambda a: Fraction(-a.top, a.bottom),
     ("abs", 1): lambda a: Fraction(abs(a.top), a.bottom),
-    ("floor", 1): lambda a: Fraction(_small(a).top // a.bottom),
-    ("ceiling", 1): lambda a: Fraction(-(-_small(a).top // a.bottom)),
+    ("floor", 1): lambda a: Fraction(a.top // a.bottom),
+    ("ceiling", 1): lambda a: Fraction(-(-a.top // a.bottom)),
+    ("truncate", 1): lambda a: Fraction(np.sign(a.top) * (abs(a.top) // a.bottom)),
     ("round", 1): _nearest,
+    ("integer", 1): _nearest,
+    ("round", 2): _round_to,
 }
 
 
@@ -141,14 +148,16 @@ def _fraction(term: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Fr
     raise Declined
 
 
-def as_codes(value: Fraction, size: int, symbols: Symbols) -> Column:
+def as_codes(value: Fraction, size: int, symbols: Symbols, is_sum: bool = False) -> Column:
+    """The codes of some values. An amount that is too long to store is declined if it is a sum, and else rounded."""
     tops = np.broadcast_to(value.top, size).astype(np.int64)
     if value.whole:
         return tops
     if _is_short_decimal(value):
         return symbols.encode_floats(tops / value.bottom)  # to which division rounds correctly
     columns = {Var(): tops, Var(): np.broadcast_to(value.bottom, size).astype(np.int64)}
-    return estimated_values(Struct("/", tuple(columns)), columns, symbols)
+    quotient = Struct("/", tuple(columns))
+    return estimated_values(Struct("+", (quotient, 0)) if is_sum else quotient, columns, symbols)
 
 
 def _is_short_decimal(value: Fraction) -> bool:
@@ -160,7 +169,7 @@ def _is_short_decimal(value: Fraction) -> bool:
 
 def evaluate_columns(expression: Term, columns: Mapping[Var, Column], size: int, symbols: Symbols) -> Column:
     try:
-        return as_codes(_fraction(expression, columns, symbols), size, symbols)
+        return as_codes(_fraction(expression, columns, symbols), size, symbols, must_be_exact(expression))
     except Declined:
         return estimated_values(expression, columns, symbols)
 
@@ -175,8 +184,31 @@ def compare_columns(name: str, left: Term, right: Term, columns: Mapping[Var, Co
             raise Declined
         return test(*tops)
     with suppress(Declined):
+        return test(_time_order([left, right], columns, symbols), 0)
+    with suppress(Declined):
         return test(as_floats(left, columns, symbols), as_floats(right, columns, symbols))
     return estimated_comparison(name, left, right, columns, symbols)
+
+
+def _time_order(sides: list[Term], columns: Mapping[Var, Column], symbols: Symbols) -> Column:
+    """For each row a number with the sign of `time_order`, if both sides are dates in every row."""
+    if Struct in map(type, sides):
+        raise Declined
+    codes = [columns[side] if type(side) is Var else np.array([symbols.code(side)]) for side in sides]
+    if not all(read_date(symbols.term(int(column[0]))) for column in codes):  # so that numbers are not read as dates
+        raise Declined
+    order = Dates.of(codes[0], symbols).order(Dates.of(codes[1], symbols))
+    if order is None:
+        raise Declined
+    return order
+
+
+def readable_rows(columns: list[Column], size: int, symbols: Symbols) -> Column:
+    """Which rows hold only numbers and dates, so that arithmetic or a comparison may well not raise on them."""
+    readable = np.ones(size, bool)
+    for column in columns:
+        readable &= ~np.isnan(symbols.floats(column)) | (Dates.of(column, symbols).kind >= DATE)
+    return readable
 
 
 def compare_terms(name: str, sides: list[Column], symbols: Symbols) -> Column:
@@ -185,7 +217,14 @@ def compare_terms(name: str, sides: list[Column], symbols: Symbols) -> Column:
     comparable = sides if by_code else symbols.ranks(sides)
     if comparable is None:
         raise Declined
-    mask: Column = COMPARISONS[TERM_TESTS[name]].test(*comparable)
+    test = COMPARISONS[TERM_TESTS[name]].test
+    mask: Column = test(*comparable)
+    if not by_code:
+        first, second = (Dates.of(side, symbols) for side in sides)
+        if ((first.kind > OTHER) & (second.kind > OTHER)).any():
+            order = first.order(second)
+            if order is None or (test(order, 0) != mask).any():
+                raise Declined  # the builtin says why this is refused
     return mask
 
 

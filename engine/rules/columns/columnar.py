@@ -20,7 +20,7 @@ from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Rule
 from ..analysis.procedures import Invocation, Plan, Step
 from ..compiler.codegen import Resumption, compile_rows
 from .aggregates import fold_columns
-from .arithmetic import TERM_TESTS, compare_columns, compare_terms, evaluate_columns
+from .arithmetic import TERM_TESTS, compare_columns, compare_terms, evaluate_columns, readable_rows
 from .estimates import Declined
 from .frames import ORIGIN, Chunk, Distinct, Frame, Join
 
@@ -63,12 +63,12 @@ class Columnar:
                         yield from self._finish(plan, done, faulty)
 
     def _attempt(self, rule: Rule, step: Step, frame: Frame) -> tuple[Iterator[Frame], Frame | None]:
-        """A step's results, and the rows on which it may raise: if they can be told, those that hold no number."""
+        """A step's results, and the rows on which it may raise: if they can be told, those with no number or date."""
         with suppress(EvaluationError):
             return self._step(rule, step, frame), None
         if isinstance(step.literal, Compare | Evaluate):
             read = [frame.columns[variable] for variable in step.literal.variables if variable in frame.columns]
-            numeric = ~np.isnan(sum(map(self._symbols.floats, read), np.zeros(frame.size)))
+            numeric = readable_rows(read, frame.size, self._symbols)
             if 0 < numeric.sum() < frame.size:
                 with suppress(EvaluationError):
                     frames = self._step(rule, step, frame.where(numeric, frame.columns))

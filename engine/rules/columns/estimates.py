@@ -13,6 +13,7 @@ import numpy as np
 
 from ....kb.columns.symbols import Column, Symbols
 from ....kb.errors import KBError
+from ....kb.numbers import AMOUNT_PLACES, SAFE_WHOLE_DIGITS
 from ....kb.terms import Struct, Term, Var, variables
 from ..builtins.arithmetic import COMPARISONS, CONSTANTS, compare, evaluate
 
@@ -52,16 +53,14 @@ def _as_double(digits: Any, scales: Any) -> Any:
     return digits.astype(np.float64) / scales.astype(np.float64)  # both exact, so this is correctly rounded
 
 
-def _rounding(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda values: function(np.divide(*_digits(values)))
-
-
 def _power(base: Any, exponent: Any) -> Any:
     result = base * base if np.all(exponent == 2) else np.power(base, exponent)
     return np.where((result == 0) & (base != 0) | np.isnan(base + exponent), np.nan, result)
 
 
-_nearest = _rounding(lambda values: np.trunc(values + np.copysign(0.5, values)))
+def _nearest(values: Any) -> Any:
+    return np.trunc(values) + np.trunc(2 * np.modf(values)[0])
+
 
 # Each is monotone between bounds that are close.
 _FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
@@ -77,9 +76,9 @@ _FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
     ("max", 2): np.maximum,
     ("-", 1): np.negative,
     ("float", 1): np.positive,
-    ("floor", 1): _rounding(np.floor),
-    ("ceiling", 1): _rounding(np.ceil),
-    ("truncate", 1): _rounding(np.trunc),
+    ("floor", 1): np.floor,
+    ("ceiling", 1): np.ceil,
+    ("truncate", 1): np.trunc,
     ("round", 1): _nearest,
     ("integer", 1): _nearest,
 }
@@ -153,8 +152,10 @@ def estimated_values(expression: Term, columns: Mapping[Var, Column], symbols: S
     if type(expression) is not Struct:  # a bare number is never rounded
         raise Declined
     estimator = _Estimator([expression], columns, symbols, np.longdouble)
-    low, high = (_as_double(*_digits(end)) for end in estimator.bounds(expression))
-    unsure = np.flatnonzero(low != high)
+    bounds = estimator.bounds(expression)
+    low, high = (_as_double(*_digits(end)) for end in bounds)
+    may_be_amount = np.floor(bounds.high * 10**AMOUNT_PLACES) >= bounds.low * 10**AMOUNT_PLACES
+    unsure = np.flatnonzero((low != high) | may_be_amount & (abs(low) >= 10**SAFE_WHOLE_DIGITS))
     low[unsure] = 0
     codes = symbols.encode_floats(low)
     codes[unsure] = symbols.encode(estimator.exactly(lambda values: evaluate(expression, values), unsure))
