@@ -13,6 +13,7 @@ from .goals import conjuncts as conjuncts
 from .goals import negate as negate
 from .goals import operands as operands
 from .goals import outer_variables as outer_variables
+from .stack import recursive
 from .terms import Key, Row, Struct, Term, Var, args_of, key_of, list_items
 from .unify import canonical, substitute
 
@@ -71,6 +72,7 @@ def items_of(term: Term) -> list[Term]:
     return operands(term, ",") if items is None else items
 
 
+@recursive
 def with_defaults(goal: Term) -> Term:
     """Spell out each `(fee(P, F) -> T ; F = 0)` as `(fee(P, F), T ; not fee(P, _), F = 0)`.
 

@@ -1,26 +1,80 @@
-"""Holding off Ctrl-C and time-outs over the few steps that must happen together."""
+"""Keeping things in order wherever Ctrl-C, or a time-out, lands."""
 
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any, Self
+
+from .errors import KBError, LimitError
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGALRM") if hasattr(signal, name)]
 
 
+class Monitor:
+    """An object that one thread at a time uses, inside `with`. The blocks nest, and `depth` counts them.
+
+    An interrupt can land on entering a method `__exit__`, before any `try`, so no such method could be sure to release
+    the lock. Here a generator holds the lock, and only the `with` statement holds the generator. Python closes it as
+    soon as the statement is over, however that came about. A suspended generator must not be what holds the `with`.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.depth = 0
+        self._untidy = False
+
+    def _tidy(self, interrupted: bool) -> None:
+        """Called when the outermost block ends, or, if an interrupt prevented that, before the next begins."""
+
+    def __enter__(self) -> Self:
+        if self.depth == 1:
+            if self._untidy:
+                self._tidy(interrupted=True)
+            self._untidy = True
+        return self
+
+    @property
+    def __exit__(self) -> Callable[..., None]:
+        """The `with` statement fetches this before it calls `__enter__`."""
+        leave: Any = partial(self._leave)
+        leave.holder = self._hold()
+        try:
+            next(leave.holder)
+        except BaseException:
+            del leave  # or the traceback would keep it
+            raise
+        return leave  # type: ignore[no-any-return]
+
+    def _hold(self) -> Generator[None, None, None]:
+        with self.lock:
+            depth = self.depth
+            try:
+                self.depth = depth + 1
+                yield
+            finally:
+                self.depth = depth
+
+    def _leave(self, kind: type[BaseException] | None, *_: object) -> None:
+        if self.depth == 1:
+            self._tidy(interrupted=kind is not None and not issubclass(kind, KBError))
+            self._untidy = False
+        if kind is RecursionError:
+            raise LimitError("there is too little room on Python's stack; call kbshell from less deep") from None
+        if kind is not None and issubclass(kind, MemoryError):
+            raise LimitError("this needs more memory than there is") from None
+
+
 @contextmanager
 def interrupts_held() -> Iterator[None]:
-    """One that arrives inside is raised at the end. Only the main thread ever gets them."""
+    """An interrupt that arrives inside is raised at the end. Only the main thread ever gets them."""
     arrived: list[int] = []
-    handlers = {}
-    try:
+    with ExitStack() as restore:
         for number in _SIGNALS if threading.current_thread() is threading.main_thread() else ():
             if callable(handler := signal.getsignal(number)):
-                handlers[number] = handler
+                restore.callback(signal.signal, number, handler)
                 signal.signal(number, lambda number, _: arrived.append(number))
         yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
     for number in arrived[:1]:
         signal.raise_signal(number)

@@ -88,15 +88,16 @@ def read_operator(statement: Statement) -> Operator:
 
 
 def _effects(kind: Kind, item: Term, conditions: list[Term]) -> Iterator[Effect]:
-    match item:
-        case Struct("forall" | "->", (condition, inner)):
-            for part in items_of(inner):
-                yield from _effects(kind, part, [*conditions, *conjuncts(condition)])
-        case Struct(",", (_, _)):
-            for part in conjuncts(item):
-                yield from _effects(kind, part, conditions)
-        case _ if item != TRUE:
-            yield Effect(kind, item, conjoin(conditions))
+    pending = [(item, conditions)]
+    while pending:
+        item, conditions = pending.pop()
+        match item:
+            case Struct("forall" | "->", (condition, inner)):
+                pending += [(part, [*conditions, *conjuncts(condition)]) for part in reversed(items_of(inner))]
+            case Struct(",", (_, _)):
+                pending += [(part, conditions) for part in reversed(conjuncts(item))]
+            case _ if item != TRUE:
+                yield Effect(kind, item, conjoin(conditions))
 
 
 def _checked(effect: Effect, scope: set[Var], source: Source | None) -> Effect:

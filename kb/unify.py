@@ -1,6 +1,6 @@
 """Unification and substitution. Bindings are plain dictionaries, and terms are never mutated."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeAlias
 
 from .terms import Row, Struct, Term, Var, is_ground, occurrences, variables
@@ -63,9 +63,7 @@ def resolve(term: Term, bindings: Mapping[Var, Term]) -> Term:
     """Apply the result of unification, following chains of variables."""
     while type(term) is Var and term in bindings:
         term = bindings[term]
-    if type(term) is not Struct or term.ground:
-        return term
-    return Struct(term.name, tuple([resolve(arg, bindings) for arg in term.args]))
+    return term if type(term) is not Struct or term.ground else _rebuilt(term, bindings, again=True)
 
 
 def resolve_row(row: Iterable[Term], bindings: Mapping[Var, Term]) -> Row:
@@ -76,9 +74,32 @@ def substitute(term: Term, values: Mapping[Var, Term]) -> Term:
     """Replace variables all at once: the values are left as they are."""
     if type(term) is Var:
         return values.get(term, term)
-    if type(term) is not Struct or term.ground:
-        return term
-    return Struct(term.name, tuple([substitute(arg, values) for arg in term.args]))
+    return term if type(term) is not Struct or term.ground else _rebuilt(term, values, again=False)
+
+
+def _rebuilt(term: Struct, values: Mapping[Var, Term], again: bool) -> Term:
+    """A compound with values for its variables, and with `again` for those of the values too. It does not recurse."""
+    outer: list[tuple[str, Iterator[Term], list[Term]]] = []
+    name, remaining = term.name, iter(term.args)
+    done: list[Term] = []
+    while True:
+        for arg in remaining:
+            if type(arg) is Var and not again:
+                done.append(values.get(arg, arg))
+                continue
+            while type(arg) is Var and arg in values:
+                arg = values[arg]
+            if type(arg) is Struct and not arg.ground:
+                outer.append((name, remaining, done))
+                name, remaining, done = arg.name, iter(arg.args), []
+                break
+            done.append(arg)
+        else:
+            built = Struct(name, tuple(done))
+            if not outer:
+                return built
+            name, remaining, done = outer.pop()
+            done.append(built)
 
 
 def substitute_row(row: Iterable[Term], values: Mapping[Var, Term]) -> Row:

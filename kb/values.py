@@ -10,6 +10,7 @@ from typing import Any
 from .errors import KBError, LimitError
 from .limits import MAX_NESTING
 from .numbers import AMOUNT_PLACES, UNROUNDED, stored
+from .stack import recursive
 from .terms import CONS, NIL, Struct, Term, Var, make_list, number, split_list, struct, subterms
 
 NULL = "null"
@@ -25,6 +26,11 @@ def from_python(value: Any, depth: int = 0) -> Term:
         return NULL if value is None else str(value).lower()
     if isinstance(value, float):
         return number(float(value))
+    return _compound_from_python(value, depth)
+
+
+@recursive
+def _compound_from_python(value: Any, depth: int) -> Term:
     if depth > MAX_NESTING:
         raise LimitError(f"a term may be nested at most {MAX_NESTING:,} deep")
     if type(value) is Struct and isinstance(value.name, str) and isinstance(value.args, list | tuple):
@@ -103,8 +109,11 @@ def to_python(term: Term) -> Any:
     if type(term) is Struct and (term is NIL or term.name == CONS):
         items, tail = split_list(term)
         if tail is NIL:
-            return [to_python(item) for item in items]
+            return [_nested_to_python(item) if type(item) is Struct else item for item in items]
     return term
+
+
+_nested_to_python = recursive(to_python)
 
 
 def to_json(term: Term, literals: bool = False) -> Any:
@@ -113,6 +122,11 @@ def to_json(term: Term, literals: bool = False) -> Any:
         return {"var": term.name}
     if type(term) is not Struct:
         return JSON_LITERALS.get(term, term) if literals and type(term) is str else term
+    return _compound_to_json(term, literals)
+
+
+@recursive
+def _compound_to_json(term: Struct, literals: bool) -> Any:
     term.check_size()
     items, tail = split_list(term)
     if tail is NIL:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...kb.errors import EvaluationError, KBError, LimitError
+from ...kb.stack import on_host_stack
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Key, Row, Term, Var, is_ground, struct
 from ...kb.values import from_python, to_python
@@ -59,17 +60,20 @@ def _count_inputs(function: Callable[..., Any], name: str) -> int:
 
 
 def _solver_of(function: Callable[..., Any], name: str, outputs: int, calls: Calls) -> Callable[..., list[Row]]:
+    def call(given: Row) -> list[Row]:
+        result = function(*map(to_python, given))
+        if not outputs:
+            return [()] if result else []
+        results = result if isinstance(result, Iterator) else () if result is None else (result,)
+        return list({_row(each, outputs): None for each in results})
+
     def solve(*given: Term) -> list[Row]:
         if calls.running >= _MAX_NESTED_CALLS:
             raise LimitError(f"Python predicates may ask one another at most {_MAX_NESTED_CALLS} deep; see `{name}`")
         calls.running += 1
         try:
-            result = function(*map(to_python, given))
-            if not outputs:
-                return [()] if result else []
-            results = result if isinstance(result, Iterator) else () if result is None else (result,)
-            return list({_row(each, outputs): None for each in results})
-        except (RecursionError, MemoryError, LimitError):
+            return on_host_stack(lambda: call(given))
+        except (MemoryError, LimitError):
             raise
         except Exception as error:
             goal = write(struct(name, *given, *[Var() for _ in range(outputs)]))

@@ -7,6 +7,7 @@ from itertools import count
 from typing import TypeAlias
 
 from ...kb.errors import LimitError
+from ...kb.stack import recursive
 from ...kb.terms import Term
 from .linear import EQUAL, UNEQUAL, Constraint
 from .simplex import Tableau
@@ -63,6 +64,7 @@ class _Region:
         pairs = 0 if sides[EQUAL] else sides["=<"] * sides[">="]
         return pairs, bool(pairs and sides[UNEQUAL])
 
+    @recursive
     def eliminate(self, unknown: Term) -> None:
         units = self._units(unknown)
         for face in list(self._holding[unknown]):
@@ -107,6 +109,7 @@ def _combined(units: list[Constraint], unknown: Term) -> list[Constraint]:
     ]
 
 
+@recursive
 def solvable(constraints: Iterable[Constraint]) -> bool:
     """Whether there is a solution in real numbers. The unknowns that are cheap to eliminate go first."""
     region = _Region(constraints)
@@ -140,6 +143,7 @@ def irredundant(constraints: Iterable[Constraint], given: Sequence[Constraint] =
     return [constraint for i, constraint in enumerate(merged) if i not in implied]
 
 
+@recursive
 def eliminate(constraints: list[Constraint], unwanted: Collection[Term]) -> list[Constraint]:
     """What solvable constraints say about their other unknowns. Only single excluded points may be lost."""
     region = _Region(constraints)

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from ...kb.stack import recursive
 from ...kb.terms import Struct, Term, Var, is_ground, subterms
 from ..rules.builtins.arithmetic import COMPARISONS, FUNCTIONS, BadValue, compare, evaluate, exact
 from .linear import EQUAL, Constraint, Linear, quotient
@@ -96,11 +97,13 @@ class System:
                     self.definitions.append((variable, value))
         return self._values[variable]
 
+    @recursive
     def _value(self, expression: Term) -> Linear:
         """A known value is rounded, as `is` rounds it."""
         form = self._form(expression)
         return form if form.coefficients else _constant(write_form(form))
 
+    @recursive
     def _form(self, term: Term) -> Linear:
         if type(term) is Var:
             return self._variable(term)

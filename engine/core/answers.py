@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 from ...kb.clauses import outer_variables
 from ...kb.errors import KBError, Source
 from ...kb.formats.export import all_ground, facts_text, json_objects, spreadsheet_text, term_texts
-from ...kb.limits import deep_recursion
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Row, Struct, Term, Var, is_ground, key_of, variables
 from ...kb.unify import substitute
@@ -145,8 +144,7 @@ class Answers(Result):
 
     def json_text(self) -> str:
         """`to_json` as text, without a dictionary for each answer."""
-        with deep_recursion:
-            return f'{{"answers": [{self._json_objects(", ")}], "complete": {str(self.complete).lower()}}}'
+        return f'{{"answers": [{self._json_objects(", ")}], "complete": {str(self.complete).lower()}}}'
 
     def _json_objects(self, between: str, literals: bool = False) -> str:
         return json_objects(self.names, self.columns, between, literals) if self.names else "{}" * len(self)

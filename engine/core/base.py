@@ -1,6 +1,5 @@
 """The core that every feature builds on: ask goals, and change what is known, atomically."""
 
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -8,9 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...kb.change import Change
 from ...kb.clauses import Clause, Statement, atoms_in, conjoin, keys_in, outer_variables
-from ...kb.errors import KBError, LimitError, NeverError, Source, did_you_mean
-from ...kb.interrupts import interrupts_held
-from ...kb.limits import MAX_CALL_DEPTH, deep_recursion
+from ...kb.errors import KBError, NeverError, Source, did_you_mean
+from ...kb.interrupts import Monitor, interrupts_held
 from ...kb.store import Edit, Store
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Key, Row, Term, Var, args_of, is_ground, is_internal, key_of, struct, subterms
@@ -35,13 +33,13 @@ class Problem(NamedTuple):
     source: Source | None = None
 
 
-class Base:
-    """Use it inside `with base:`, which holds its lock and makes room for deep recursion. Such blocks nest."""
+class Base(Monitor):
+    """Use it inside `with base:`, which holds its lock. Such blocks nest."""
 
     def __init__(self, store: Store | None = None) -> None:
+        super().__init__()
         self.store = store or Store()
         self.solver = Solver(self.store)
-        self.lock = threading.RLock()
         self.version = 0  # moves on with every edit, a supposed one too, so that caches can tell
         self.revisions: dict[Key, int] = {}  # the version at which each predicate's own clauses last changed
         self.warnings: list[Problem] = []  # for the caller to show and clear
@@ -49,7 +47,6 @@ class Base:
         self.reactions: list[Callable[[Base, list[Edit]], None]] = []  # may add to a change before it is checked
         self.listeners: list[Callable[[list[Edit]], None]] = []  # told of each change, and each undo, once it stands
         self.watches: list[Watch] = []
-        self.depth = 0
         self._edits: list[Edit] | None = None  # of the transaction under way
         self._unsettled = False  # an edit is under way, or was cut short
         self._queries: dict[Row, Query] = {}
@@ -57,28 +54,11 @@ class Base:
         self._extensions: list[Callable[[Base], None]] = []
         self._states: dict[object, Any] = {}
 
-    def __enter__(self) -> "Base":
-        self.lock.acquire()
-        if not self.depth:
-            deep_recursion.__enter__()
-        self.depth += 1
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        try:
-            self.depth -= 1
-            if not self.depth:
-                if self._edits is not None and kind is not None and issubclass(kind, KeyboardInterrupt):
-                    self._abandon(self._edits, 0)  # it landed between a `with` and its context manager
-                    self._edits = None
-                deep_recursion.__exit__()
-                self.solver.settle(interrupted=kind is not None and not issubclass(kind, KBError))
-        finally:
-            self.lock.release()
-        if kind is RecursionError:
-            raise LimitError(f"goals may wait on one another at most {MAX_CALL_DEPTH:,} deep") from None
-        if kind is not None and issubclass(kind, MemoryError):
-            raise LimitError("this needs more memory than there is") from None
+    def _tidy(self, interrupted: bool) -> None:
+        if interrupted and self._edits is not None:  # it landed between a `with` and its context manager
+            self._abandon(self._edits, 0)
+            self._edits = None
+        self.solver.settle(interrupted)
 
     def state(self, make: Callable[["Base"], _State]) -> _State:
         """A feature's own caches for this base, made on first use."""

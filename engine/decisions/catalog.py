@@ -5,6 +5,7 @@ from typing import TypeAlias, TypeVar
 
 from ...kb.clauses import conjoin
 from ...kb.errors import KBError, located
+from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var
 from ..core.base import Base
@@ -66,6 +67,7 @@ class Catalog:
             return None
         return {key: base.revisions.get(key, 0) for key in keys}
 
+    @recursive
     def find(self, name: Term) -> Model | None:
         """A model or an abstraction. Cells may be missing."""
         if name in self.recipes:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ...kb.clauses import Clause
 from ...kb.errors import EvaluationError
+from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, args_of, key_of
 from ..concepts.context import context_goals
@@ -42,6 +43,7 @@ class Trees:
 
     # Proofs
 
+    @recursive
     def proof(self, proof: Proof, worded: bool = False) -> Node:
         self._lines_left -= 1
         sentence = self._sentence(proof.goal, True, worded)
@@ -84,6 +86,7 @@ class Trees:
 
     # Failures
 
+    @recursive
     def failure(self, failure: Failure, goal: Term, worded: bool = False) -> Node:
         """Goals that differ only in the names of their variables share a failure; `goal` says which this is."""
         sentence = self._sentence(goal, False, worded, failure.reason == "missing")
@@ -169,6 +172,7 @@ def _context(rule: Clause | None) -> set[int]:
     return context_goals(rule) if rule else set()
 
 
+@recursive
 def _values(goal: Term) -> str:
     """What the expressions of a comparison, or of an `is` that failed, come to."""
     key, args = key_of(goal), args_of(goal)

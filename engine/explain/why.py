@@ -5,7 +5,6 @@ from itertools import islice
 from typing import Any
 
 from ...kb.errors import KBError, Source
-from ...kb.limits import deep_recursion
 from ...kb.syntax.writer import write, write_all
 from ...kb.terms import Term, args_of, key_of
 from ..core.base import Base
@@ -43,8 +42,7 @@ class Why(Result):
             return [Node(f"there is no proof {self.number}: {self.available:,} found for `{goal}`", "", "bad")]
         if self.proof is None:
             return [Node(f"no: `{goal}` does not hold", "`whynot` says why", "bad")]
-        with deep_recursion:
-            tree = Trees(self.wording, self.absences).proof(self.proof)
+        tree = Trees(self.wording, self.absences).proof(self.proof)
         tree.folded = False
         more = Node(f"there are more answers; `proof: {self.number + 1}` explains the next", style="dim")
         return [tree, more] if self.more_answers else [tree]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...kb.errors import KBError, Source
-from ...kb.limits import deep_recursion
 from ...kb.syntax.writer import Writer, write, write_all, write_key
 from ...kb.terms import Key, Term, args_of, indicated_key, is_ground, key_of, struct
 from ..core.base import Base
@@ -45,8 +44,7 @@ class WhyNot(Result):
     def report(self) -> list[Block]:
         if self.failure is None:
             return [Node(self.wording.true(self.goal) or f"`{write(self.goal)}` holds", "`why` says why", "good")]
-        with deep_recursion:
-            tree = Trees(self.wording).failure(self.failure, self.failure.goal)
+        tree = Trees(self.wording).failure(self.failure, self.failure.goal)
         advice = [] if self.meant is None else [Node(f"did you mean `{write(self.meant)}`?")]
         return [tree, self._repairs() if self.repairs else Node(self._no_repair(), style="dim"), *advice]
 

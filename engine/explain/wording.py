@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ...kb.clauses import Statement, negate
 from ...kb.errors import ReadError, did_you_mean
+from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var, args_of, key_of, list_items, subterms, variables
 from ...kb.unify import match
@@ -86,6 +87,7 @@ def _unknown(variable: Var, word: str, before: str) -> str:
     return f"{word} {noun}" if len(noun) > 2 else f"{word}thing"
 
 
+@recursive
 def _words(value: Term, spec: str = "") -> str:
     if isinstance(value, int | float) and spec:
         with localcontext(rounding=ROUND_HALF_UP):  # as `round` does in rules
@@ -112,12 +114,14 @@ class Wording:
     def __bool__(self) -> bool:
         return bool(self._templates)
 
+    @recursive
     def true(self, goal: Term) -> str | None:
         """That the goal holds, if a template says so."""
         if key_of(goal) == ("not", 1):
             return self.false(args_of(goal)[0])
         return self._fill(goal, "some")
 
+    @recursive
     def false(self, goal: Term, stored: bool = False) -> str | None:
         """That it does not. `stored` says that it would have to be a fact."""
         if key_of(goal) == ("not", 1):

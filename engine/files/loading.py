@@ -12,6 +12,7 @@ from ...kb.formats import saved
 from ...kb.formats.files import read_text
 from ...kb.formats.sources import SUFFIXES, Request, request_for
 from ...kb.relation import Relation
+from ...kb.stack import recursive
 from ...kb.store import Store
 from ...kb.syntax.reader import read_program
 from ...kb.terms import Term
@@ -152,6 +153,7 @@ class Load:
     def _warn(self, message: str, source: Source | None) -> None:
         self._warnings.append((message, source))
 
+    @recursive
     def _gather(self, request: Request) -> None:
         is_new = request.identity not in self.requests
         if is_new or request.options:

@@ -7,6 +7,7 @@ from itertools import product
 
 from ...kb.clauses import conjoin, conjuncts, outer_variables
 from ...kb.errors import EvaluationError, Source
+from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, Var, is_ground, key_of, variables
 from ...kb.unify import substitute, unify
@@ -63,6 +64,7 @@ class _Inquiry:
         self._base, self._planner, self._effort = base, planner, effort
         self._trends = Trends(base, planner.dependence)
 
+    @recursive
     def blocker(self, goals: list[Term], above: list[Term]) -> Blocker:
         """For goals that are known to be out of reach. `above` are the conditions that wait on them."""
         core = self._core(goals)

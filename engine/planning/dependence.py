@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ...kb.clauses import TRUE, Clause, atoms_in, conjoin, conjuncts, keys_in
 from ...kb.errors import EvaluationError, LimitError, Source
 from ...kb.operators import Effect, Operator
+from ...kb.stack import recursive
 from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ...kb.unify import apart, resolve_row, unify
 from ..core.base import Base
@@ -125,6 +126,7 @@ class Dependence:
         key = key_of(goal)
         return not self.dynamic.isdisjoint(keys_in([goal])) if key in CONTROL else key in self.dynamic
 
+    @recursive
     def relaxed(self, goal: Term) -> Term:
         """The goal without its dynamic negations: it holds of all the facts ever reached if it holds in some state."""
         if key_of(goal) not in CONTROL or not self.is_dynamic(goal):
@@ -157,6 +159,7 @@ class Dependence:
         unknown = [arg for arg in args_of(atom) if not is_ground(arg)]
         return not unknown or self.looked_up(goals).issuperset(unknown)
 
+    @recursive
     def looked_up(self, goals: Sequence[Term]) -> set[Term]:
         """The variables that these goals take from facts, or from rules that only pass on what facts hold."""
         found: set[Term] = set()
@@ -172,6 +175,7 @@ class Dependence:
                     found.update(variables(goal))
         return found
 
+    @recursive
     def _is_finite(self, key: Key) -> bool:
         if key not in self._finite:
             finite = self._base.kind_of(key) in ("user", "undefined") or key == ("instance_of", 2)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...kb.errors import KBError, Source
 from ...kb.pddl.names import Names
+from ...kb.stack import recursive
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Term, is_number
 from ...kb.unify import Bindings, substitute
@@ -83,6 +84,7 @@ class Plan(Result):
         return "; no plan exists\n" if self.steps is None else write_plan(self.steps, self.cost or 0, self.names)
 
 
+@recursive
 def _blocker_node(blocker: "Blocker") -> Node:
     way = [] if blocker.way is None else [blocker.way]
     writer = Writer(*way, *blocker.conditions)

@@ -5,7 +5,6 @@ from typing import Any
 
 from ...kb.errors import KBError
 from ...kb.formats.json_text import json_text
-from ...kb.limits import deep_recursion
 from .model import Block
 from .text import plain_lines
 
@@ -29,15 +28,12 @@ class Result(ABC):
         return True
 
     def json_text(self) -> str:
-        with deep_recursion:
-            value = self.to_json()
-        return json_text(value)
+        return json_text(self.to_json())
 
     def export(self, suffix: str) -> str:
         """The text that `to:` writes to a file with this extension."""
         suffix = "." + str(suffix).lower().removeprefix(".")
-        with deep_recursion:
-            text = general_format(self, suffix) if suffix in GENERAL_FORMATS else self.own_format(suffix)
+        text = general_format(self, suffix) if suffix in GENERAL_FORMATS else self.own_format(suffix)
         if text is None:
             raise KBError(f"this result cannot be written as `{suffix}`; use one of {', '.join(GENERAL_FORMATS)}")
         return text

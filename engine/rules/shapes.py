@@ -1,5 +1,6 @@
 """Goals that differ only in their constants have one shape, and share one compiled query."""
 
+from ...kb.stack import recursive
 from ...kb.terms import Struct, Term, Var, key_of
 from ...kb.unify import Bindings
 from .analysis.lowering import CONTROL
@@ -11,6 +12,7 @@ def shape_of(goal: Term, program: Program) -> tuple[Term, Bindings]:
     """The goal with a variable for each constant, and their values. Constants that select among rules stay."""
     values: Bindings = {}
 
+    @recursive
     def lift(term: Term, keep: bool = False, arithmetic: bool = False) -> Term:
         if type(term) is Struct and term.args and (keep or arithmetic or not term.ground):
             return Struct(term.name, tuple([lift(arg, arithmetic=arithmetic) for arg in term.args]))
@@ -19,6 +21,7 @@ def shape_of(goal: Term, program: Program) -> tuple[Term, Bindings]:
         values[variable := Var("Given")] = term
         return variable
 
+    @recursive
     def walk(goal: Term) -> Term:
         match goal:
             case Struct("," | ";" | "->" | "forall" as name, (left, right)):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ...kb.errors import EvaluationError
 from ...kb.limits import DEFAULT_GROWTH
 from ...kb.relation import Relation
+from ...kb.stack import recursive
 from ...kb.store import Edit, Store
 from ...kb.terms import Key
 from .analysis.literals import Component, Predicate
@@ -114,6 +115,7 @@ class Solver:
 
     # Forward chaining
 
+    @recursive
     def derive(self, component: Component, trial: float | None = None) -> None:
         """Derive all the facts of a component, unless they are at hand. A `trial` has only so many steps."""
         if component.members[0].relation is not None:

@@ -7,6 +7,7 @@ both the condition and the else branch bind is an output. The rule reads one cla
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from ..stack import recursive
 from ..terms import Key, Term, Var, is_ground, variables
 from .forms import Aggregate, Atom, Forall, Goal, If, Not, Or, all_of
 
@@ -52,6 +53,7 @@ class Context(NamedTuple):
     later: Sequence[Goal]  # the goals written after it
 
 
+@recursive
 def find_outputs(goals: Sequence[Goal], context: Context) -> None:
     """Settle the inputs and outputs of every if-then-else in a conjunction."""
     equations = [goal for goal in goals if isinstance(goal, Atom) and goal.is_unification]
@@ -159,6 +161,7 @@ def _looked_up(condition: Goal) -> set[Var]:
     return found
 
 
+@recursive
 def _bound_by(goals: Sequence[Goal], known: set[Var]) -> set[Var]:
     """The `known` variables, and those that have values once all the goals hold."""
     bound, count = set(known), -1

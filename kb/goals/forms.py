@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from ..errors import Source
+from ..stack import recursive
 from ..terms import Key, Struct, Term, Var, args_of, key_of, occurrences, variables
 from ..unify import resolve, substitute
 
@@ -41,11 +42,13 @@ class Goal:
     parts: Sequence["Goal"] = ()  # the goals directly inside it
 
     @cached_property
+    @recursive
     def written(self) -> Term:
         """The goal as the user wrote it, for display."""
         return self._join([part.written for part in self.parts])
 
     @cached_property
+    @recursive
     def term(self) -> Term:
         """The goal as a term that keeps its meaning when it is asked alone, or has values put in.
 
@@ -60,6 +63,7 @@ class Goal:
         return variables(self.written)
 
     @cached_property
+    @recursive
     def outer(self) -> list[Var]:
         """The variables that stand outside every negation, aggregate and condition: those that a solution may bind."""
         return variables(*[variable for part in self.parts for variable in part.outer])
@@ -134,6 +138,7 @@ class Goal:
         """The polarity of each part, given its own."""
         return [polarity] * len(self.parts)
 
+    @recursive
     def _rebuilt(self, change: Callable[["Goal"], "Goal"], rewrite: Rewrite) -> Self:
         """A goal of this form, with `change` applied to its parts and `rewrite` to the terms that it holds itself."""
         goal = object.__new__(type(self))
@@ -212,6 +217,7 @@ class Or(Goal):
         self.parts, self.source = parts, source
 
     @property
+    @recursive
     def branches(self) -> Sequence[Goal]:
         return [branch for part in self.parts for branch in part.branches]
 
@@ -246,6 +252,7 @@ class If(Goal):
         return self.parts[2] if len(self.parts) > 2 else None
 
     @cached_property
+    @recursive
     def outer(self) -> list[Var]:
         if self.otherwise is None:
             return variables(*self.condition.outer, *self.then.outer)
@@ -277,12 +284,14 @@ class If(Goal):
         return choice
 
     @property
+    @recursive
     def branches(self) -> Sequence[Goal]:
         """One for each condition of a chain, each beginning with the negations of the conditions before it."""
         others = self.otherwise.branches if self.otherwise else ()
         return [self.expanded.parts[0], *[all_of([self.unless, other], self.source) for other in others]]
 
     @cached_property
+    @recursive
     def term(self) -> Term:
         if self.contextual:
             return self.expanded.term

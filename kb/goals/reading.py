@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from ..errors import Source
+from ..stack import recursive
 from ..terms import Key, Struct, Term, Var, key_of, variables
 from .conditionals import Context, find_outputs
 from .forms import PRIMITIVES, TRUE, Aggregate, And, Atom, Forall, Goal, If, Not, Or, all_of
@@ -35,6 +36,7 @@ def goal_of(
     return goal
 
 
+@recursive
 def _read(term: Term, source: Source | None) -> Goal:
     goal: Goal
     if type(term) is not Struct or (term.name, len(term.args)) not in _CONNECTIVES:
@@ -82,6 +84,7 @@ def _disjuncts(term: Term) -> list[Term]:
     return parts
 
 
+@recursive
 def _share(goals: Sequence[Goal], outside: Collection[Var]) -> None:
     """Give each goal of a conjunction its shared variables. `outside` are those that the conjunction shares."""
     scope = {*outside, *[variable for goal in goals for variable in goal.outer]}

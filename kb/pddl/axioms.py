@@ -5,6 +5,7 @@ the data would make an error, so such a quantifier becomes rules that number its
 """
 
 from ..clauses import Clause, keys_in, negate, operands
+from ..stack import recursive
 from ..terms import Key, Struct, Term, Var, args_of, key_of, make_list, struct, variables
 from ..unify import renaming, substitute
 from .formulas import Formulas, Scope, all_of, any_of, guarded, opposite
@@ -29,6 +30,7 @@ def read_axioms(forms: list[Form], formulas: Formulas, changing: set[Key]) -> li
     return rules
 
 
+@recursive
 def _predicates(item: Item) -> set[str]:
     if isinstance(item, str):
         return set()
@@ -52,6 +54,7 @@ class _Axiom:
         body = guarded(guards, self._goal(form[2], scope, form, True))
         return [Clause(atom, body, form.source), *self._helpers]
 
+    @recursive
     def _goal(self, item: Item, scope: Scope, place: Form, positive: bool) -> Term:
         """A condition or its opposite, with negation pushed inwards as far as the recursive atoms."""
         form = place.form(item, "a condition")

@@ -4,6 +4,7 @@ from functools import reduce
 
 from ..change import Change
 from ..clauses import Clause, Statement, conjoin, conjuncts
+from ..stack import recursive
 from ..terms import Key, Struct, Term, Var, key_of, struct
 from .axioms import read_axioms
 from .formulas import Formulas, Scope, guarded, read_number
@@ -151,6 +152,7 @@ class DomainReader:
         head = struct(str(self.names.actions.add(form.name(form[1]))), *parameters)
         return Statement("operator", head, sections, form.source)
 
+    @recursive
     def _effect(self, form: Form, scope: Scope, effects: _Effects) -> None:
         match form.word:
             case "" if not form:
@@ -191,6 +193,7 @@ class DomainReader:
         self._changing.add(key_of(atom := self.formulas.atom(form, scope)))
         return atom
 
+    @recursive
     def _amount(self, item: Item, scope: Scope, effects: _Effects, place: Form) -> Term:
         if (value := read_number(item)) is not None:
             return value

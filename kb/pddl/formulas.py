@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from ..clauses import TRUE, conjoin, conjuncts, negate
 from ..errors import did_you_mean
+from ..stack import recursive
 from ..syntax.lexer import number_value
 from ..terms import Struct, Term, Var, args_of, key_of, struct
 from .names import Names, Table
@@ -57,6 +58,7 @@ class Formulas:
             guards.append(any_of([Struct("instance_of", (variable, self.kind(kind, form))) for kind in kinds]))
         return inner, declared, guards
 
+    @recursive
     def condition(self, item: Item, scope: Scope, place: Form) -> Term:
         form = place.form(item, "a condition")
         match form.word:

@@ -6,7 +6,6 @@ from pathlib import Path
 from ..change import Change
 from ..clauses import Clause, Statement
 from ..errors import ReadError, Source
-from ..limits import deep_recursion
 from ..store import Store
 from ..terms import Struct, Term, Var, args_of, key_of, struct
 from .domain import DomainReader
@@ -20,24 +19,23 @@ def read_pddl(paths: Sequence[Path], store: Store) -> Change:
     definitions = _definitions(paths)
     stored = {key_of(each.subject or "")[0]: each for each in store.statements("pddl")}
     change, presumed = Change(), dict[str, Form]()
-    with deep_recursion:
-        if "domain" in definitions:
-            name, form = definitions["domain"]
-            if "domain" in stored and _name(stored["domain"]) != name:
-                raise form.error(f"the domain `{_name(stored['domain'])}` is loaded, and there can be only one")
-            reader = DomainReader(form)
-            change, presumed = reader.read(name), reader.formulas.presumed
-            stored["domain"] = change.declare[-1]
-        if "problem" in definitions:
-            name, form = definitions["problem"]
-            if "domain" not in stored:
-                raise form.error("this problem needs its domain; load the two together, or the domain first")
-            names = Names([stored["domain"]])
-            problem = ProblemReader(form, names, presumed)
-            if "problem" in stored:
-                change.remove += _facts_of(stored["problem"], names, store)
-            change.extend(problem.read(name, _name(stored["domain"])))
-            _follow_metric(change, store, names, problem.has_metric)
+    if "domain" in definitions:
+        name, form = definitions["domain"]
+        if "domain" in stored and _name(stored["domain"]) != name:
+            raise form.error(f"the domain `{_name(stored['domain'])}` is loaded, and there can be only one")
+        reader = DomainReader(form)
+        change, presumed = reader.read(name), reader.formulas.presumed
+        stored["domain"] = change.declare[-1]
+    if "problem" in definitions:
+        name, form = definitions["problem"]
+        if "domain" not in stored:
+            raise form.error("this problem needs its domain; load the two together, or the domain first")
+        names = Names([stored["domain"]])
+        problem = ProblemReader(form, names, presumed)
+        if "problem" in stored:
+            change.remove += _facts_of(stored["problem"], names, store)
+        change.extend(problem.read(name, _name(stored["domain"])))
+        _follow_metric(change, store, names, problem.has_metric)
     return change
 
 

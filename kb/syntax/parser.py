@@ -6,11 +6,15 @@ from typing import TypeAlias
 from ..clauses import Statement, conjoin
 from ..errors import ReadError, Source, did_you_mean
 from ..limits import MAX_NESTING
+from ..stack import descend
 from ..terms import NIL, Struct, Term, Var, make_list
 from .lexer import TOKEN, is_variable_name, number_value, text_value
 from .operators import ALIASES, INFIX, PREFIX, InfixTable
 
 Vocabulary: TypeAlias = Mapping[str, Collection[str]]  # statement word: its section keys
+
+_SHALLOW = 8  # terms nested less deeply than this are read with no check for room on the stack
+_FRAMES_PER_LEVEL = 8
 
 
 class Parser:
@@ -126,6 +130,9 @@ class Parser:
 
     def term(self, limit: int, depth: int = 0) -> Term:
         """A term whose priority is at most `limit`."""
+        return self._term(limit, depth) if depth < _SHALLOW else descend(_FRAMES_PER_LEVEL, self._term, limit, depth)
+
+    def _term(self, limit: int, depth: int) -> Term:
         left, priority = self._operand(limit, depth)
         while self.value in self._infix and self.kind != "quoted":
             name = self.value

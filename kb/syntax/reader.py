@@ -2,7 +2,6 @@
 
 from ..change import Change, clause_of
 from ..clauses import Statement, items_of
-from ..limits import deep_recursion
 from ..terms import Term, Var, indicated_key, key_of
 from .bulk import FactReader
 from .operators import INFIX, InfixTable
@@ -34,15 +33,14 @@ _DIRECTIVES = ("dynamic", "discontiguous", "table", "use_module")
 def read_program(text: str, file: str, last_stop_required: bool = True, infix: InfixTable = INFIX) -> Change:
     """All the clauses and statements of a `.kb` text. `:- dynamic p/1` becomes the statement `relation p/1`."""
     parser, facts, change = Parser(text, file, infix=infix), FactReader(text, file), Change()
-    with deep_recursion:
-        while parser.kind != "end":
-            if (end := facts.read(parser.start, parser.line_at(parser.start))) > parser.start:
-                parser.seek(end)
-                continue
-            parser.variables = {}
-            _read_item(parser, change)
-            parser.finish(last_stop_required)
-            parser.advance()
+    while parser.kind != "end":
+        if (end := facts.read(parser.start, parser.line_at(parser.start))) > parser.start:
+            parser.seek(end)
+            continue
+        parser.variables = {}
+        _read_item(parser, change)
+        parser.finish(last_stop_required)
+        parser.advance()
     change.tables = facts.tables()
     return change
 
@@ -92,8 +90,7 @@ def read_command(text: str, vocabulary: Vocabulary, file: str = "<command>") -> 
     if parser.at_statement(vocabulary, bare=True):
         word = parser.value
         parser.advance()
-    with deep_recursion:
-        statement = parser.statement(word, vocabulary[word], source)
+    statement = parser.statement(word, vocabulary[word], source)
     _finish_text(parser)
     return statement
 
@@ -101,8 +98,7 @@ def read_command(text: str, vocabulary: Vocabulary, file: str = "<command>") -> 
 def read_term(text: str, variables: dict[str, Var] | None = None, file: str = "<text>") -> Term:
     """One term. Texts read with the same `variables` share the variables that they name alike."""
     parser = Parser(text, file, variables)
-    with deep_recursion:
-        term = parser.term(1200)
+    term = parser.term(1200)
     _finish_text(parser)
     return term
 

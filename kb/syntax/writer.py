@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from ..clauses import TRUE, Clause, Statement, conjuncts
-from ..limits import deep_recursion
+from ..stack import recursive
 from ..terms import CONS, NIL, Key, Struct, Term, Var, occurrences, split_list
 from .lexer import is_variable_name
 from .operators import INFIX, PREFIX
@@ -70,11 +70,7 @@ class Writer:
         if type(term) is not Struct:
             return self._write(term, limit)
         term.check_size()
-        try:
-            return self._write(term, limit)
-        except RecursionError:
-            with deep_recursion:
-                return self._write(term, limit)
+        return self._compound(term, limit)
 
     def texts(self, terms: "list[Term] | tuple[Term, ...]") -> list[str]:
         return [self.text(term) for term in terms]
@@ -86,6 +82,10 @@ class Writer:
             return self.name(term)
         if not isinstance(term, Struct):
             return write_number(term)
+        return self._compound(term, limit)
+
+    @recursive
+    def _compound(self, term: Struct, limit: int) -> str:
         name, args = term.name, term.args
         if term is NIL or (name == CONS and len(args) == 2):
             items, tail = split_list(term)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ....kb.clauses import conjuncts, negate
+from ....kb.stack import recursive
 from ....kb.terms import InternalName, Struct, Term, Var, args_of, key_of, subterms, variables
 from ....kb.unify import Bindings, match, substitute
 from ...constraints import feasible, is_arithmetic
@@ -105,6 +106,7 @@ class _Condenser:
         known = {v: values.get(v, v) for v in variables(atom) if v in values or v in self._fixed}
         return ((image, found) for image, found in self._index.instances(atom, known) if image in self._alive)
 
+    @recursive
     def _map(
         self, pending: list[Term], images: dict[Term, Term], values: Bindings, unwanted: Term
     ) -> dict[Term, Term] | None:

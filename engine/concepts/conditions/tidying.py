@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ....kb.clauses import conjoin, conjuncts, negate, outer_variables
 from ....kb.errors import EvaluationError
+from ....kb.stack import recursive
 from ....kb.terms import Struct, Term, Var, args_of, is_ground, is_number, key_of, make_list, variables
 from ....kb.unify import Bindings, bind, resolve, substitute, unify
 from ...constraints import is_arithmetic, simplify
@@ -38,6 +39,7 @@ def tidy(base: Base, conditions: Sequence[Term], fixed: Collection[Var]) -> Tidi
             return None if needed is None else Tidied(in_binding_order(needed), bindings)
 
 
+@recursive
 def truth_of(base: Base, condition: Term) -> bool | None:
     """Whether a test holds, if that depends on nothing unknown."""
     match condition:

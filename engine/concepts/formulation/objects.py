@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
+from ....kb.stack import recursive
 from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, struct
 from ....kb.unify import Bindings
 from ...constraints import is_arithmetic
@@ -10,6 +11,7 @@ from ...planning.domain import operator_of
 from ..conditions.naming import capitalized, is_word
 
 
+@recursive
 def in_goal(goal: Term, replacement: Callable[[Term], Term | None]) -> Term:
     """The goal or step, with each part of its arguments that has a replacement replaced."""
     match goal:
@@ -24,6 +26,7 @@ def in_goal(goal: Term, replacement: Callable[[Term], Term | None]) -> Term:
     return goal
 
 
+@recursive
 def _in_term(term: Term, replacement: Callable[[Term], Term | None]) -> Term:
     if (replaced := replacement(term)) is not None:
         return replaced

@@ -6,6 +6,7 @@ from itertools import chain
 
 from ....kb.clauses import conjoin, conjuncts
 from ....kb.errors import KBError
+from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, Var, args_of, key_of, row_order, subterms, variables
 from ....kb.unify import Bindings, substitute
@@ -108,6 +109,7 @@ def _operationalized(base: Base, functional: list[Term], things: Bindings) -> li
     return [*tidied.conditions, *[Struct("=", pair) for pair in tidied.bindings.items() if pair[0] in things]]
 
 
+@recursive
 def _branches_taken(base: Base, conditions: Sequence[Term], values: Bindings) -> list[Term]:
     """The conditions, with the branch that holds of the example in the place of each choice."""
     taken = []

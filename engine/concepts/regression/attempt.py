@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ....kb.clauses import TRUE, Clause, conjoin, conjuncts
 from ....kb.errors import LimitError
 from ....kb.operators import Effect
+from ....kb.stack import recursive
 from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, struct, variables
 from ....kb.unify import Bindings, match, rename, renaming, resolve, substitute, unify
 from ...constraints import is_arithmetic
@@ -138,6 +139,7 @@ class Attempt:
 
     # Conditions
 
+    @recursive
     def _require(self, goal: Term, time: int) -> None:
         parts = [as_condition(self._base, part) for part in conjuncts(goal)]
         self._outer.update(visible_variables(conjoin(parts)))
@@ -156,6 +158,7 @@ class Attempt:
             return 0 if key == ("=", 2) else 2 if key in CHOICES else 3
         return 2 if self._base.store.rules(key) else 1
 
+    @recursive
     def _condition(self, goal: Term, time: int) -> None:
         key = key_of(goal)
         if key == ("=", 2):
@@ -281,6 +284,7 @@ class Attempt:
         """Where the plan fails, the way that a condition holds now may be at odds with what another one needs."""
         return self._pick([True, False])
 
+    @recursive
     def _follow(self, goal: Term, proof: Proof, time: int) -> None:
         resting = self._resting(proof)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ....kb.clauses import keys_in
 from ....kb.operators import Effect, Operator
+from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Struct, Term, Var, key_of, struct
 from ....kb.unify import apart, canonical, rename, resolve, resolve_row, unify
 from ...core.base import Base
@@ -119,6 +120,7 @@ def _open_goal(key: Key) -> Term:
     return struct(key[0], *[Var() for _ in range(key[1])])
 
 
+@recursive
 def _pruned(term: Term, depth: int) -> Term:
     if type(term) is not Struct:
         return term

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ....kb.clauses import TRUE, conjoin, conjuncts, negate
 from ....kb.errors import KBError, LimitError
+from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import Bindings, apart, match, renaming, resolve, substitute, unify, unify_rows
@@ -91,6 +92,7 @@ class Refuter:
         conditions = work()
         return None if conditions is None else self._aside + conditions
 
+    @recursive
     def _refute(self, goals: Sequence[Timed], scope: frozenset[Var], wanted: bool) -> list[Term] | None:
         """`wanted` says whether the goals, under however many negations, count for the plan or against it."""
         terms = [each.goal for each in goals]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ....kb.clauses import conjuncts
+from ....kb.stack import recursive
 from ....kb.terms import Key, Term, Var, args_of, key_of, variables
 from ....kb.unify import Bindings, substitute, unify
 from ...constraints import is_arithmetic
@@ -11,6 +12,7 @@ from ...core.base import Base
 _ANY_NUMBER = Var()
 
 
+@recursive
 def is_formula(base: Base, key: Key, callers: tuple[Key, ...] = ()) -> bool:
     """Whether a predicate is only a name for some arithmetic, as in `less(A, B) :- A < B`."""
     rules = base.store.rules(key)

@@ -2,6 +2,8 @@
 
 from typing import TypeAlias
 
+from ....kb.stack import recursive
+
 Bits: TypeAlias = int
 
 
@@ -23,6 +25,7 @@ def least_cover(neighbours: list[Bits], to_beat: int, steps: int | None) -> tupl
     best: list[Bits] = []
     taken = 0
 
+    @recursive
     def place(rest: Bits) -> None:
         nonlocal best, to_beat, taken
         if len(cliques) >= to_beat or taken == steps:

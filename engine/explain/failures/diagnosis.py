@@ -8,6 +8,7 @@ from itertools import islice
 
 from ....kb.clauses import Clause, atoms_in, conjoin, conjuncts, operands
 from ....kb.errors import EvaluationError
+from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, variables
 from ....kb.unify import Bindings, canonical, rename, resolve, substitute, substitute_row, unify
 from ...core.base import Base
@@ -82,6 +83,7 @@ class Diagnoser:
 
     # One goal
 
+    @recursive
     def _failure(self, written: Term, values: Bindings, fuel: int) -> Failure:
         goal = called(self._base, substitute(written, values))
         identity = canonical((goal,))

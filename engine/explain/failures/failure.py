@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from ....kb.clauses import Clause, atoms_in
+from ....kb.stack import recursive
 from ....kb.terms import Key, Term, key_of
 from ....kb.unify import canonical
 from ..proof import Proof, in_reading_order
@@ -123,6 +124,7 @@ def shortened(root: Failure) -> Failure:
     done: dict[Failure, Failure] = {}
     above: Counter[Key] = Counter()
 
+    @recursive
     def shorten(failure: Failure, width: int) -> Failure:
         if failure not in done:
             key = key_of(failure.goal)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from ....kb.errors import EvaluationError
+from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import Term, key_of
 from ...concepts.context import ANY_OBJECT
@@ -54,6 +55,7 @@ class Prover:
             raise EvaluationError(f"`{write(answer)}` held, but asking again gives no support for it")
         return node
 
+    @recursive
     def _built(self, node: Node, done: dict[Node, Proof], instead: Mapping[Node, Way]) -> Proof:
         """The proof that takes the best way at each node, or the one that `instead` gives."""
         if node in done:
@@ -78,6 +80,7 @@ class Prover:
         return proof
 
 
+@recursive
 def _steps(way: Instance, instead: Mapping[Node, Way]) -> list[tuple[Condition, Node]]:
     """The conditions of an instance and their nodes, with each choice opened."""
     steps = []

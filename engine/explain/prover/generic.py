@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ....kb.stack import recursive
 from ....kb.terms import InternalName, Row, Struct, Term, Var
 from ....kb.unify import substitute_row
 
@@ -18,6 +19,7 @@ class GenericConstants:
             self._variables.setdefault(constant, Var(variable.name))
         return substitute_row(row, constants)
 
+    @recursive
     def thaw(self, term: Term) -> Term:
         if not self._variables or type(term) is not Struct or not term.args:
             return term

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from ....kb.clauses import conjuncts
+from ....kb.stack import recursive
 from ....kb.terms import Term, key_of
 from ...core.base import Base
 from ...rules.analysis.literals import Component, recursive_calls
@@ -44,6 +45,7 @@ class Heights:
     def _component(self, goal: Term) -> Component | None:
         return self._base.solver.program.call(goal).predicate.component if self._rulebook.rules(key_of(goal)) else None
 
+    @recursive
     def _floor(self, component: Component | None) -> int:
         """The least height that the rules allow to any fact of a component."""
         if component is None:

@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from heapq import heapify, heappop, heappush
 from typing import Generic, Protocol, TypeVar
 
+from ....kb.stack import recursive
+
 
 class Way(Protocol):
     """One way to prove a node: it is `step` higher than the highest of its premises."""
@@ -62,6 +64,7 @@ class _Descent:
     def __init__(self, patience: int) -> None:
         self._patience = patience
 
+    @recursive
     def reaches(self, node: Vertex[Way], bound: float) -> bool:
         """Whether the node was settled at a height below the bound."""
         while node.best is None and node.low < bound and self._patience > 0:

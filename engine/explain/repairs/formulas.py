@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Collection
 
+from ....kb.stack import recursive
 from ....kb.terms import (
     InternalName,
     Struct,
@@ -36,6 +37,7 @@ class Path:
         self.conditions: dict[Term, None] = {}
         self._steps: dict[Var, tuple[Term, Callable[[int], Term]]] = {}
 
+    @recursive
     def test(self, name: str, left: Term, right: Term) -> bool:
         left, right = self.computed(left), self.computed(right)
         holds = compare(name, plain(left), plain(right))
@@ -67,6 +69,7 @@ class Path:
         self._point[unknown] = value = evaluate(function(int(evaluate(plain(day_number(date))))))
         return Struct(_TRACED, (value, Struct(_UNKNOWN, (len(self._point) - 1,))))
 
+    @recursive
     def _note(self, name: str, left: Term, right: Term) -> None:
         """A condition on a step becomes one on its date. Unless it is plainly monotonic, the step must not move."""
         if (step := next((each for each in variables(left, right) if each in self._steps), None)) is None:
@@ -89,12 +92,14 @@ class Path:
         if (last := holds(DAYS[-1])) != holds(DAYS[0]):
             self.test(">=", day_number(date), DAYS[bisect_left(DAYS, True, key=lambda day: holds(day) == last)])
 
+    @recursive
     def is_whole(self, value: Term) -> bool:
         holds, formula = type(plain(value)) is int, self._formula(value)
         if is_traced(value):
             self._note("=:=" if holds else "=\\=", Struct("floor", (formula,)), formula)
         return holds
 
+    @recursive
     def computed(self, expression: Term) -> Term:
         """`min`, `max` and `abs` are decided, which keeps the formula linear; and so is whether it has a value."""
         if type(expression) is not Struct or expression.name == _TRACED or not is_traced(expression):
@@ -118,6 +123,7 @@ class Path:
         formula = Struct(expression.name, tuple(args_of(arg)[1] if is_traced(arg) else arg for arg in args))
         return Struct(_TRACED, (evaluate(plain(expression)), formula)) if is_traced(*args) else evaluate(formula)
 
+    @recursive
     def pinned(self, term: Term) -> Term:
         """The term with plain values, which must then stay as they are."""
         for part in subterms(term):
@@ -140,6 +146,7 @@ class Path:
                 return None
         return bindings | met
 
+    @recursive
     def _formula(self, term: Term) -> Term:
         match term:
             case Struct(name, (_, formula)) if name == _TRACED:
@@ -155,6 +162,7 @@ def is_traced(*terms: Term) -> bool:
     return any(type(part) is Struct and part.name == _TRACED for part in subterms(*terms))
 
 
+@recursive
 def plain(term: Term) -> Term:
     """The term with the value of each traced number."""
     if type(term) is not Struct or not term.args:
@@ -172,6 +180,7 @@ def dated(day: Term) -> Term:
     return Struct(_TRACED, (date_of(evaluate(plain(day))), args_of(day)[1]))
 
 
+@recursive
 def opened(term: Term, numbers: dict[Var, Term]) -> Term:
     """The term with a variable for each traced number; the two are added to `numbers`."""
     if type(term) is not Struct or not term.args:
@@ -182,6 +191,7 @@ def opened(term: Term, numbers: dict[Var, Term]) -> Term:
     return Struct(term.name, tuple([opened(arg, numbers) for arg in term.args]))
 
 
+@recursive
 def _fraction(formula: Term) -> tuple[Term, Term]:
     """A numerator and a denominator, so that a bound on a ratio can be multiplied out and be linear."""
     match formula:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from functools import reduce
 
 from ....kb.clauses import conjoin, keys_in, negate
+from ....kb.stack import recursive
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, occurrences, struct, variables
 from ....kb.unify import Bindings, apart, canonical, rename, resolve, resolve_row, substitute, substitute_row
 from ...core.base import Base
@@ -48,6 +49,7 @@ class Tracer:
         self._cyclic: set[Row] = set()
         self.steps = 0
 
+    @recursive
     def trace(self, goal: Term, wanted: Row = ()) -> list[Row]:
         """Note the conditions under which the goal's answers stay as they are. Gives `wanted` for those reached."""
         rows = []
@@ -63,6 +65,7 @@ class Tracer:
             raise Untraceable
         self.steps += steps
 
+    @recursive
     def _solve(self, tasks: Sequence[Task], wanted: Row) -> list[Row]:
         """What is wanted, for each solution."""
         self._spend(1)
@@ -80,6 +83,7 @@ class Tracer:
             rows += self._solve(under(rest, bindings), resolve_row(wanted, bindings))
         return rows
 
+    @recursive
     def _solutions(self, task: Task, read: Sequence[Var]) -> list[Bindings]:
         """They need give values only to the variables that are `read`."""
         goal, key, args = task.goal, key_of(task.goal), args_of(task.goal)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ....kb.clauses import Clause, conjoin, conjuncts, negate, outer_variables
 from ....kb.errors import Source
+from ....kb.stack import recursive
 from ....kb.store import Store
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ....kb.unify import substitute
@@ -133,6 +134,7 @@ class Compiler:
             if (body := definition.holds(row)) is not None:
                 self.facts.axioms[fact].bodies.append(body)
 
+    @recursive
     def part(self, goal: Term, shared: list[Var], source: Source | None) -> tuple[Sides, Sequence[Term]]:
         """One dynamic goal of a conjunction, and the arguments that it is to be given."""
         match goal:
@@ -202,6 +204,7 @@ class _Memo(dict[Row, Conjunction | None]):
         return result
 
 
+@recursive
 def _branches(goal: Term, shared: Collection[Var]) -> list[Term]:
     match goal:
         case Struct(";", (Struct("->", (condition, then)), otherwise)):

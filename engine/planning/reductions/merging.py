@@ -8,6 +8,7 @@ from functools import cache
 
 from ....kb.clauses import Clause, conjoin, conjuncts
 from ....kb.operators import Effect, Operator
+from ....kb.stack import recursive
 from ....kb.terms import (
     InternalName,
     Row,
@@ -89,6 +90,7 @@ class MergedTask:
         cost = 1 if not self._priced else operator.cost if is_ground(operator.cost) else 0
         return replace(operator, head=head, preconditions=conditions, effects=tuple(effects), cost=cost)
 
+    @recursive
     def _body(self, goal: Term, head: Term = "", bound: Iterable[Var] = ()) -> Term:
         """What is left of a goal. A variable of the head that it may no longer bind ranges over everything."""
         things: list[Term] = [Struct(_THING, (each,)) for each in variables(head) if each not in bound]

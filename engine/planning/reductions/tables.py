@@ -6,6 +6,7 @@ from dataclasses import replace
 from ....kb.change import Change
 from ....kb.clauses import TRUE, Clause, Statement, conjoin, conjuncts, outer_variables
 from ....kb.operators import Operator
+from ....kb.stack import recursive
 from ....kb.terms import (
     InternalName,
     Key,
@@ -77,6 +78,7 @@ class TabledTask:
             for rule in self._dependence.rules[key]:
                 self.rules.append(Clause(rule.head, self._tabled(rule.body, [rule.head]), rule.source))
 
+    @recursive
     def _tabled(self, goal: Term, context: Sequence[Term]) -> Term:
         """Static goals that have a variable to themselves make one table, which leaves that variable out."""
         goals = conjuncts(goal)
@@ -99,6 +101,7 @@ class TabledTask:
         self.tables[name, len(outputs)] = rows
         return struct(name, *outputs)
 
+    @recursive
     def _part(self, goal: Term, context: list[Term]) -> Term:
         """A goal that cannot be a table, with the tables inside it or in its rules."""
         key, args = key_of(goal), args_of(goal)

@@ -5,6 +5,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from ....kb.clauses import TRUE, conjoin, conjuncts, negate
+from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_number, key_of, variables
 from ....kb.unify import canonical, match, rename
@@ -47,6 +48,7 @@ class Trends:
         """What holds in every state from which the goal can be reached."""
         return self._invariant(conjuncts(goal), [], iter(range(1, _MAX_GOALS)))
 
+    @recursive
     def _invariant(self, goals: list[Term], above: list[Term], allowance: Iterator[int]) -> Term:
         parts = [limit for _, limit in self.limits(goals)]
         for goal in goals:
@@ -69,6 +71,7 @@ class Trends:
                     within = trend.in_order(_last(trend.quantity), Struct("/", bound.value.as_integer_ratio()))
                     yield trend, rename(conjoin([trend.quantity, within]))
 
+    @recursive
     def _trends_of(self, goal: Term) -> list[Trend]:
         if key_of(goal) not in self._keys or not _is_numeric(_last(goal)):
             return []

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from ....kb.clauses import Clause, Statement, atoms_in, conjoin, conjuncts, negate, operands, outer_variables
 from ....kb.errors import EvaluationError
+from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, key_of, occurrences, struct, variables
 from ....kb.unify import Bindings, bind, substitute, substitute_row
@@ -104,6 +105,7 @@ class Lowering:
         tables = [component.merged for component, positive in self._called(inner) if positive and component.merged]
         return [_refusal(table) for table in tables[:1]]
 
+    @recursive
     def _literal(self, goal: Term, scope: set[Var]) -> Literal:
         match goal:
             case Struct(name, (left, right)) if name in COMPARISONS:
@@ -162,6 +164,7 @@ class Lowering:
             return Aggregate(kind, substitute_row(template, own), call.under(own), tuple(shared), result)
         return Aggregate(kind, template, call, tuple(shared), result)
 
+    @recursive
     def _with_positions(self, goal: Term) -> Term:
         """Make each position of a list under the library's `member` a solution of its own."""
         match goal:
@@ -179,6 +182,7 @@ class Lowering:
             rules += self._rules(tuple(args), [branch], {*args, *_visible(branch)})
         return self._helper(args, goal, rules)
 
+    @recursive
     def _branches(self, goal: Term, outside: set[Var]) -> list[Term]:
         match goal:
             case Struct(";", (Struct("->", (condition, then)), otherwise)):

@@ -8,6 +8,7 @@ from operator import mul
 from weakref import WeakKeyDictionary
 
 from ....kb.relation import Relation
+from ....kb.stack import recursive
 from ....kb.terms import Row, Var, variables
 from ....kb.unify import numbered
 from ..builtins import Mode
@@ -70,6 +71,7 @@ class Planner:
         _drop_procedures(component.members)
         return False
 
+    @recursive
     def _settle(self, procedure: Procedure) -> None:
         safe, open_outputs = procedure.safe, set(procedure.open_outputs)
         for rule, inputs, outputs in procedure.instances(procedure.predicate.rules):
@@ -98,6 +100,7 @@ class Planner:
             procedure.epoch = self.epoch
         return procedure.plans
 
+    @recursive
     def plan(
         self, rule: Rule, inputs: Row, outputs: Row, procedure: Procedure | None = None, costs: bool = True
     ) -> Plan:
@@ -289,6 +292,7 @@ def _is_plain(rule: Rule) -> bool:
     return {variable for literal in rule.body for variable in literal.variables}.issuperset(variables(*rule.head))
 
 
+@recursive
 def _drop_procedures(predicates: list[Predicate]) -> None:
     for predicate in predicates:
         predicate.procedures.clear()

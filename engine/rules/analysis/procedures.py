@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple, TypeAlias
 
 from ....kb.relation import Relation
+from ....kb.stack import recursive
 from ....kb.terms import Row, Struct, Term, Var, variables
 from ....kb.unify import Bindings, bind, numbered, resolve_row
 from ..builtins import Mode
@@ -167,6 +168,7 @@ class PatternMaker:
         inputs = tuple([numbered(2 * i) for i in range(len(self.inputs))])
         return Pattern(tuple(abstracted), inputs, tuple([self._free[variable] for variable in self.outputs]))
 
+    @recursive
     def _abstract(self, term: Term, depth: int, keep: bool = False) -> Term:
         if self.too_deep:
             return term

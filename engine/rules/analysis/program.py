@@ -8,6 +8,7 @@ from pathlib import Path
 from ....kb.clauses import TRUE, Clause, atoms_in, with_defaults
 from ....kb.errors import Source
 from ....kb.relation import Relation
+from ....kb.stack import recursive
 from ....kb.store import Store
 from ....kb.syntax.reader import read_program
 from ....kb.terms import (
@@ -130,6 +131,7 @@ class Program:
                 raise
         return root
 
+    @recursive
     def _visit(self, predicate: Predicate, visits: dict[Predicate, int], stack: list[Predicate]) -> int:
         """Tarjan's algorithm. It is here, and not networkx's, because it must be lazy and cost nothing to import."""
         low = visits[predicate] = len(visits)
@@ -231,6 +233,7 @@ def reading_rule(predicate: Predicate) -> Rule:
     return Rule(args, [Call(predicate, args)], Clause(predicate.goal(args), TRUE))
 
 
+@recursive
 def _recurs_negatively(rule: Rule, component: Component) -> bool:
     for call in recursive_calls(rule, component):
         if call not in rule.body:
@@ -246,6 +249,7 @@ def _only_takes_apart(rules: list[Rule], component: Component) -> bool:
     return has_compound(passed) and not any([_builds(rule, component, in_calls=False) for rule in rules])
 
 
+@recursive
 def _builds(rule: Rule, component: Component, in_calls: bool) -> bool:
     """Whether a recursive rule may pass on a value that no fact held."""
     calls = recursive_calls(rule, component)

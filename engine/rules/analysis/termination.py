@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from ....kb.stack import recursive
 from ....kb.terms import Row, Struct, Term, Var, has_compound, key_of, split_list, subterms, variables
 from ..builtins import Mode
 from .literals import Call, Compare, Evaluate, Predicate, Rule, call_of, recursive_calls
@@ -17,6 +18,7 @@ def outlook(call: Call, bound: Collection[Var]) -> Outlook:
     return Outlook.ENDS if _ends(call, bound, bound) else Outlook.UNKNOWN
 
 
+@recursive
 def _ends(call: Call, ground: Collection[Var], closed: Collection[Var]) -> bool:
     """Whether each recursion under it counts down on something `closed`: ground, or a list of known length."""
     predicate = call.predicate
@@ -75,6 +77,7 @@ def _is_open(term: Term, bound: Collection[Var]) -> bool:
     return type(tail) is Var and tail not in bound
 
 
+@recursive
 def _measures(predicate: Predicate) -> list[set[int]]:
     """Sets of positions that may bound its recursions. A call with all of one set open has endless solutions."""
     if predicate.measures is None:

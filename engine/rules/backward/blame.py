@@ -1,6 +1,7 @@
 """What an error says: in which rule and goal it arose, and which fact supplied a bad value."""
 
 from ....kb.errors import EvaluationError, KBError, Source
+from ....kb.stack import recursive
 from ....kb.store import Store
 from ....kb.syntax.writer import Writer, write
 from ....kb.terms import (
@@ -73,6 +74,7 @@ def unbound(literal: Literal) -> Unbound:
     return Unbound(f"`{goal}` needs a value for {names}, and no other goal gives one")
 
 
+@recursive
 def _supplier(rule: Rule, value: Term, depth: int = 0) -> Term | None:
     """A fact that the rule reads, itself or through other rules, and that holds the value. A stored one if possible."""
     for call in filter(None, map(call_of, rule.body)):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ....kb.clauses import outer_variables
 from ....kb.errors import EvaluationError, KBError
 from ....kb.relation import Relation
+from ....kb.stack import recursive
 from ....kb.terms import (
     Row,
     Var,
@@ -77,6 +78,7 @@ class Interpreter:
 
         return run
 
+    @recursive
     def solve(self, rule: Rule, out: Answers, goal: Any, postponed: Collection[Literal] = ()) -> None:
         """Add the head to `out` for each solution of the body."""
         if not rule.body:
@@ -97,6 +99,7 @@ class Interpreter:
         for bindings in solutions:
             self.solve(rest.under(bindings) if bindings else rest, out, goal)
 
+    @recursive
     def might_hold(self, literals: list[Literal], values: Bindings) -> bool:
         """Whether these goals have a solution, passing over those that cannot be judged."""
         if not literals:
@@ -132,6 +135,7 @@ class Interpreter:
         value = fold(literal.kind, [apart(resolve_row(literal.template, bindings)) for bindings in distinct.values()])
         return _unifiers((literal.result,), [] if value is None else [(value,)])
 
+    @recursive
     def _answers(self, call: Call, step: Step, rest: Rule | None, goal: Any) -> Iterable[Bindings]:
         access, negative = step.access, rest is None
         if call.predicate.builtin is CALL:

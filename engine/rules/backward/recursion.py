@@ -38,6 +38,7 @@ class Recursion:
         self.exists = hidden or (bool(self._sites) and _may_return(procedure, planner))
         own = all(site.call.procedure is procedure and isinstance(site.step.literal, Call) for site in self._sites)
         self._simple = own and not hidden
+        self.is_leaf = all(site.call.procedure is procedure for site in calls) and not any(plan.rest for plan in plans)
 
     @property
     def is_structural(self) -> bool:

@@ -7,6 +7,7 @@ from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 from ....kb.relation import Relation
+from ....kb.stack import LEVELS, recursive
 from ....kb.terms import Row, Term, Var
 from ....kb.unify import substitute_row
 from ..analysis.literals import Predicate
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _FIRST_ALLOWANCE = 50_000  # answers tabled before other ways are tried
 _STEPS_PER_ANSWER = 8  # of growth.py, which on columns take about as long
 _MANY_TABLES = 32
+_FIRST_LEVELS = 6  # of a direct recursion, which fit in the frames that `recursive` allows for one call
 _WIDE = 5_000  # a work list this long is better run on columns
 
 
@@ -80,6 +82,8 @@ class Routine:
             if recursion.is_tail and chainer.tabling.cap is None:
                 body = chainer.body(plans, style._replace(recursion="tail"))
                 (self._use_search if recursion.records_choices else self._use_work_list)(body, style.first_only)
+        if not recursion.is_leaf:
+            self.call = recursive(self.call)
 
     def _use(self, call: Callable[[Row], Collection[Row]]) -> None:
         self.join = lambda key, caller, later, saved: self.call(key)
@@ -102,12 +106,13 @@ class Routine:
         self._use(remembering if _is_worth_remembering(procedure, plans) else lambda key: body(key, {}, None))
 
     def _use_direct(self, recursion: Recursion, style: Style) -> None:
+        levels = LEVELS if recursion.is_leaf else _FIRST_LEVELS
         if self._chainer.solver.profile is None and recursion.has_one_answer:
             single = compile_single(recursion.plans, self._chainer, recursion.procedure)
-            self._use(lambda key: () if (row := single(*key)) is None else (row,))
+            self._use(lambda key: () if (row := single(levels, *key)) is None else (row,))
         else:
             body = self.body = self._chainer.body(recursion.plans, style)
-            self._use(lambda key: body(key, [], None))
+            self._use(lambda key: body(key, [], levels))
 
     def _use_tabling(self, body: Body) -> None:
         self.body = body

@@ -10,8 +10,9 @@ from collections.abc import Callable, Collection
 from itertools import islice
 from typing import Any, Protocol
 
-from ....kb.errors import EvaluationError, KBError
+from ....kb.errors import EvaluationError
 from ....kb.limits import MAX_CALL_DEPTH
+from ....kb.stack import LEVELS, STRIDE, descend, recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import Row, Term
 from ..analysis.literals import Component, Predicate
@@ -60,6 +61,7 @@ class Tabling:
         self._growth_limit = growth_limit
         self.agenda: list[Goal] = []  # goals with answers that some consumer has not seen
         self.deepest = 0
+        self.levels = LEVELS  # calls that may yet nest before there must be a check for room on the stack
         self._descent: Growth | None = None
 
     def complete(self, routine: Table, key: Row) -> Collection[Row]:
@@ -68,7 +70,7 @@ class Tabling:
         if not height:
             self.deepest, self._descent = 0, None
         try:
-            answers = join(routine, key, None, None, ()) if height else _join_with_room(routine, key)
+            answers = join(routine, key, None, None, ())
             if key in routine.pending:
                 raise self._paradox(routine.pending[key])
             return answers
@@ -105,6 +107,7 @@ class Tabling:
         self._descent = self._descent or Growth(component, self._growth_limit())
         self._descent.spend(steps, key)
 
+    @recursive
     def run_consumers(self, leader: Goal, scheduled: int) -> None:
         agenda, component = self.agenda, leader.routine.predicate.component
         growth, waves, unpaid, found = Growth(component, self._growth_limit()), 0, 0.0, 0
@@ -158,10 +161,13 @@ def join(routine: Table, key: Row, caller: Goal | None, later: Any, saved: Row) 
         goal = Goal(routine, key, place)
         stack.append(goal)
         routine.pending[key] = goal
-        try:
+        if levels := tabling.levels:
+            tabling.levels = levels - 1
             routine.body(key, goal.answers, goal)
-        except (KBError, Costly, KeyboardInterrupt) as error:
-            raise error.with_traceback(None) from None  # a million frames of traceback would fill the memory
+        else:
+            tabling.levels = LEVELS
+            descend(STRIDE, routine.body, key, goal.answers, goal)
+        tabling.levels = levels
         if goal.consumers:
             tabling.agenda.append(goal)
             tabling.run_consumers(goal, scheduled)
@@ -184,12 +190,3 @@ def join(routine: Table, key: Row, caller: Goal | None, later: Any, saved: Row) 
         goal.consumers.append([0, later, saved, caller])
         tabling.agenda.append(goal)
     return ()
-
-
-def _join_with_room(routine: Table, key: Row) -> Collection[Row]:
-    return join(routine, key, None, None, ())
-
-
-# CPython keeps frames in small chunks, and maps and unmaps one each time a recursion crosses a boundary, which can take
-# a quarter of its time. One very large frame makes a chunk with as much again to spare; untouched, it costs no memory.
-_join_with_room.__code__ = _join_with_room.__code__.replace(co_stacksize=1 << 20)

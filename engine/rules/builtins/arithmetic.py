@@ -13,6 +13,7 @@ from ....kb.dates import Date, looks_like_date, read_date, time_order
 from ....kb.errors import EvaluationError, did_you_mean
 from ....kb.limits import MAX_DIGITS
 from ....kb.numbers import AMOUNT_PLACES, DIGITS, SAFE_WHOLE_DIGITS, UNROUNDED, InexactNumber, exact, is_amount, stored
+from ....kb.stack import recursive
 from ....kb.syntax.writer import write, write_key
 from ....kb.terms import Struct, Term, Var, key_of, subterms
 from ....kb.unify import substitute
@@ -158,7 +159,7 @@ def _kept(value: Value) -> Exact:
     return value if value.adjusted() >= MAX_DIGITS or is_amount(value) else _KEPT.plus(value)
 
 
-def _work_out(term: Term, values: Mapping[Var, Term]) -> Value:
+def _work_out(term: Term, values: Mapping[Var, Term], depth: int = 1) -> Value:
     """The unrounded value of an expression."""
     if type(term) is Var:
         term = values.get(term, term)
@@ -169,7 +170,8 @@ def _work_out(term: Term, values: Mapping[Var, Term]) -> Value:
     if type(term) is float:
         return Decimal(repr(term))
     if type(term) is Struct and (function := FUNCTIONS.get((term.name, len(term.args)))):
-        arguments = [_work_out(arg, values) for arg in term.args]
+        work_out = _work_out if depth % _UNCHECKED_LEVELS else _work_out_deeply
+        arguments = [work_out(arg, values, depth + 1) for arg in term.args]
         try:
             return function.apply(*arguments)
         except ZeroDivisionError:
@@ -182,6 +184,10 @@ def _work_out(term: Term, values: Mapping[Var, Term]) -> Value:
     if term in CONSTANTS:
         return CONSTANTS[str(term)]
     raise _not_a_number(substitute(term, values))
+
+
+_UNCHECKED_LEVELS = 8  # of an expression, between checks for room on the stack
+_work_out_deeply = recursive(_work_out)
 
 
 def _not_a_number(term: Term) -> BadValue:

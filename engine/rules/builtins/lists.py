@@ -4,6 +4,7 @@ from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 
 from ....kb.errors import LimitError
+from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import (
     NIL,
@@ -82,6 +83,7 @@ def _nth(first: int) -> Callable[[Term, Term], Term | None]:
     return item
 
 
+@recursive
 def _flatten(term: Term) -> list[Term]:
     items = list_items(term)
     return [term] if items is None else [leaf for item in items for leaf in _flatten(item)]

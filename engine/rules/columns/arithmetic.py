@@ -14,6 +14,7 @@ from ....kb.columns.dates import DATE, OTHER, Dates
 from ....kb.columns.symbols import FIRST_SYMBOL, Column, Symbols
 from ....kb.dates import read_date
 from ....kb.numbers import DIGITS
+from ....kb.stack import recursive
 from ....kb.terms import Struct, Term, Var, is_number
 from ..builtins.arithmetic import COMPARISONS, must_be_exact
 from .estimates import Declined, estimated_comparison, estimated_values
@@ -135,6 +136,7 @@ def _scaled(values: Column) -> Fraction:
     raise Declined
 
 
+@recursive
 def _fraction(term: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Fraction:
     if type(term) is Var:
         return as_fraction(columns[term], symbols)

@@ -12,6 +12,7 @@ from ....kb.columns.rowset import RowSet
 from ....kb.columns.symbols import Column
 from ....kb.errors import EvaluationError
 from ....kb.memory import check_room
+from ....kb.stack import recursive
 from ....kb.terms import Row, variables
 from ..analysis.literals import Call
 from ..analysis.procedures import Pattern, Plan, Procedure
@@ -53,6 +54,7 @@ class BulkCalls:
         check_room(sum(len(origins) for origins, _ in chunks), 100 + 60 * len(procedure.pattern.outputs))
         return [row for _, columns in chunks for row in zip(*map(self._symbols.decode, columns))]
 
+    @recursive
     def results(self, procedure: Procedure, inputs: list[Column], size: int) -> list[Chunk]:
         """The distinct results for each of some distinct inputs, by whichever way is cheapest."""
         solver, predicate = self._solver, procedure.predicate
@@ -91,6 +93,7 @@ class BulkCalls:
             ]
         return None
 
+    @recursive
     def on_columns(self, procedure: Procedure, inputs: list[Column], size: int) -> list[Chunk]:
         """The same, for a procedure that does not recur."""
         if self._depth >= _MAX_DEPTH:

@@ -14,6 +14,7 @@ import numpy as np
 from ....kb.columns.symbols import Column, Symbols
 from ....kb.errors import KBError
 from ....kb.numbers import AMOUNT_PLACES, SAFE_WHOLE_DIGITS
+from ....kb.stack import recursive
 from ....kb.terms import Struct, Term, Var, variables
 from ..builtins.arithmetic import COMPARISONS, CONSTANTS, compare, evaluate
 
@@ -96,6 +97,7 @@ class _Estimator:
         if not self._columns:
             raise Declined
 
+    @recursive
     def bounds(self, term: Term) -> _Bounds:
         match term:
             case Var() | int() if self._is_integer_below(term, 2**53):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from ....kb.errors import KBError
 from ....kb.relation import Relation
+from ....kb.stack import LEVELS, STRIDE, descend
 from ....kb.terms import Row, Term, Var, variables
 from ....kb.unify import numbered, substitute_row
 from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Literal
@@ -73,7 +74,7 @@ def compile_body(plans: Sequence[Plan], runtime: Runtime, style: Style) -> Body:
 def compile_single(plans: Sequence[Plan], runtime: Runtime, procedure: Procedure) -> Callable[..., Row | None]:
     """A function from inputs to the one answer, if any. It is for short plans that call only themselves."""
     keys = [f"k{i}" for i in range(len(procedure.pattern.inputs))]
-    function = _Function(", ".join(keys), runtime, Style(procedure, "single"))
+    function = _Function(", ".join(["me", *keys]), runtime, Style(procedure, "single"))
     function.add_plans(plans, keys)
     single: Callable[..., Row | None] = function.finish("None")
     return single
@@ -128,7 +129,7 @@ class _Function(Emitter):
         for i in range(start, len(plan.steps)):
             if self.loops > _MAX_LOOPS or self.indent > _MAX_INDENT:
                 later, saved = self._later(i, ())
-                self.line(f"{later}.run(((),), {saved}, out, me)")
+                self.line(f"{self.constant(descend)}(3, {later}.run, ((),), {saved}, out, me)")
                 self._stop_if_answered()
                 return
             step = plan.steps[i]
@@ -185,7 +186,8 @@ class _Function(Emitter):
         literal = step.literal
         if self._style.recursion == "single" and self._is_own(step):
             assert isinstance(step.access, Invocation)
-            found = self.assign(f"run{self.row(step.access.inputs)}")
+            inputs = ", ".join(map(self.value, step.access.inputs))
+            found = self.assign(self._own_call("run", f"{{}}, {inputs}"))
             self.open(f"if {found} is not None")
             self.match(step.access.outputs, [f"{found}[{i}]" for i in range(len(step.access.outputs))])
         elif isinstance(literal, Call):
@@ -264,7 +266,9 @@ class _Function(Emitter):
     def _invoke(self, step: Step, invocation: Invocation, index: int, failed: str) -> str:
         key = self.row(invocation.inputs)
         if self._style.recursion == "direct" and self._is_own(step):
-            return f"{self.constant(self._runtime.routine(invocation.procedure))}.body({key}, [], None)"
+            return self._own_call(
+                f"{self.constant(self._runtime.routine(invocation.procedure))}.body", f"{key}, [], {{}}"
+            )
         positive = isinstance(step.literal, Call)
         routine = self._runtime.routine(invocation.procedure, not positive)
         if not (positive and self._runtime.suspends(self._style.procedure, invocation.procedure)):
@@ -274,6 +278,11 @@ class _Function(Emitter):
         later, saved = self._later(index + 1, invocation.outputs)
         self.line(f"if {rows} is None: {rows} = {self.constant(routine)}.join({key}, me, {later}, {saved})")
         return rows
+
+    def _own_call(self, function: str, arguments: str) -> str:
+        """A direct recursive call. Its argument `{}`, which is `me`, counts down to a check for room on the stack."""
+        checked = f"{self.constant(descend)}({STRIDE}, {function}, {arguments.format(LEVELS)})"
+        return f"({function}({arguments.format('me - 1')}) if me else {checked})"
 
     def _guarded(self, literal: Literal, expression: str, otherwise: str, failed: str = "") -> str:
         """Evaluate something that may raise. If the goals still to come would fail anyway, it gives `otherwise`."""

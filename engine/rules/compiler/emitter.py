@@ -11,6 +11,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from ....kb.errors import KBError
+from ....kb.stack import recursive
 from ....kb.terms import NIL, Struct, Term, Var
 from ..analysis.procedures import is_bound
 
@@ -70,6 +71,7 @@ class Emitter:
     def is_bound(self, term: Term) -> bool:
         return is_bound(term, self.names)
 
+    @recursive
     def value(self, term: Term) -> str:
         if type(term) is Struct and not term.ground and term not in self.names:
             self.names[term] = self.assign(f"Struct({self.constant(term.name)}, {self.row(term.args)})")

@@ -9,6 +9,7 @@ import numpy as np
 from ....kb.columns.block import Block
 from ....kb.columns.keys import distinct_rows
 from ....kb.relation import Codes, Relation
+from ....kb.stack import recursive
 from ....kb.terms import Row
 from ..analysis.literals import Call, Component, Literal, Predicate, Rule, call_of
 from ..compiler.codegen import compile_rows
@@ -60,6 +61,7 @@ class _StandIns:
         self._original = next(iter(relations)).component
         self._component = Component([], 0, total=True)
 
+    @recursive
     def rule(self, rule: Rule) -> Rule:
         return Rule(rule.head, [self._literal(literal) for literal in rule.body], rule.clause)
 

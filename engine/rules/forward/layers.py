@@ -5,9 +5,9 @@ the cost of `P` waits only for that of each part. Where keys wait for one anothe
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from ....kb.stack import recursive
 from ....kb.terms import Row, Var
 from ....kb.unify import unify_rows
 from ..analysis.literals import Call, Component, Literal, Predicate, Rule, call_of, recursive_calls, shared_variables
@@ -66,24 +66,26 @@ def _key_positions(component: Component, sites: list[_Site]) -> dict[Predicate, 
     return {member: sorted(key) for member, key in positions.items()}
 
 
-def _sites(head: Call, rule: Rule, outer: list[Literal], planner: Planner) -> Iterator[_Site]:
+@recursive
+def _sites(head: Call, rule: Rule, outer: list[Literal], planner: Planner) -> list[_Site]:
     """Those of a rule, or of a helper's rule under the `outer` goals."""
     calls = recursive_calls(rule, head.predicate.component)
     goals = outer + [literal for literal in rule.body if call_of(literal) not in calls]
     steps = planner.plan(Rule((), goals, rule.clause), (), (), costs=False).steps
     conditions = Rule(tuple(v for step in steps for v in step.binds), [step.literal for step in steps], rule.clause)
-    yield _Site([head], conditions)
+    found = [_Site([head], conditions)]
     for literal in rule.body:
         if (call := call_of(literal)) and call in calls:
             shared = shared_variables(literal)
             call = call.under({variable: Var() for variable in call.variables if variable not in shared})
             if not call.predicate.helper:
-                yield _Site([head, call], conditions)
+                found.append(_Site([head, call], conditions))
             for inner in map(Rule.renamed, call.predicate.rules if call.predicate.helper else ()):
                 if (bindings := unify_rows(inner.head, call.args)) is not None:
                     around = [goal.under(bindings) for goal in goals]
                     sites = _sites(head.under(bindings), inner.under(bindings), around, planner)
-                    yield from (site for site in sites if len(site.atoms) > 1)
+                    found += [site for site in sites if len(site.atoms) > 1]
+    return found
 
 
 def _is_cheap(plan: Plan) -> bool:
