@@ -99,8 +99,11 @@ def _check_not_after(first: Term, second: Term) -> None:
 
 def _orders(first: Term, second: Term) -> tuple[int, int]:
     """-1, 0 or 1 by standard order, and the same by time. The two are equal unless dates decide the first."""
-    a, b = standard_order(first), standard_order(second)
-    sign, in_time = (a > b) - (a < b), _time_order(*_deciding_parts(first, second))
+    if type(first) is str and type(second) is str:  # by far the commonest case, and the same result sooner
+        sign, in_time = (first > second) - (first < second), _time_order(first, second)
+    else:
+        a, b = standard_order(first), standard_order(second)
+        sign, in_time = (a > b) - (a < b), _time_order(*_deciding_parts(first, second))
     return sign, sign if in_time is None else in_time
 
 
