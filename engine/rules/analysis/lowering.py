@@ -78,6 +78,7 @@ class Lowering:
                 rules.append(rule.under(bindings) if bindings else rule)
         return rules
 
+    @recursive
     def _body(self, head: Row, goals: list[Term], scope: set[Var], bindings: Bindings) -> list[Literal] | None:
         """None if the goals cannot hold."""
         literals: list[Literal] = []
