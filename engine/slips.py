@@ -9,7 +9,7 @@ from ..kb.syntax.writer import write
 from ..kb.terms import Key, Struct, Term, Var, key_of, occurrences, subterms
 from .concepts.context import RECOGNIZED
 from .core.base import Base, Problem
-from .decisions.predicates import OF_ANY_MODEL, RELATIONS
+from .core.computed import provider_of
 
 
 def singletons(rule: Clause) -> Iterator[Problem]:
@@ -54,12 +54,8 @@ def _look_up(base: Base, key: Key, name: str) -> None:
         if concepts and name not in concepts:
             advice = did_you_mean(name, concepts) or "; `show concepts` lists them"
             raise KBError(f"there is no concept `{write(name)}`{advice}")
-    elif key in RELATIONS and base.kind_of(key) == "computed":
-        from .decisions.catalog import catalog
-
-        known = catalog(base)
-        if name not in known.recipes:
-            (known.model if key[0] in OF_ANY_MODEL else known.abstraction)(name)
+    elif provider := provider_of(base, key):
+        provider.check_name(base, key, name)
 
 
 def _unquoted_date(parts: list[Term], source: Source | None) -> Problem | None:

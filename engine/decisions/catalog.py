@@ -1,6 +1,6 @@
 """The models and abstractions of one knowledge base: made when asked for, and kept while what they rest on stands."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import TypeAlias, TypeVar
 
 from ...kb.clauses import conjoin
@@ -8,7 +8,7 @@ from ...kb.errors import KBError, located
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var
-from ..core.base import Base
+from ..core.base import Base, Problem
 from .abstraction import Abstraction
 from .clustering.fewest import Cover, fewest
 from .clustering.space import Space
@@ -101,6 +101,14 @@ class Catalog:
                 return Abstraction(recipe, self.model(recipe.model), self._cluster_once)
 
         return self._kept(self._abstractions, name, make)
+
+    def problems(self) -> Iterator[Problem]:
+        """Each abstraction whose model is gone or has a gap. Otherwise it would fail only when it is next used."""
+        for recipe in [each for each in self.recipes.values() if each.model not in self.recipes]:
+            try:
+                self.model(recipe.model).part(recipe.actions, recipe.states).whole()
+            except KBError as error:
+                yield Problem(f"the abstraction `{write(recipe.name)}` cannot be made: {error.message}", recipe.source)
 
     def _kept(self, cache: dict[Term, _Made], name: Term, make: Callable[[], _Made]) -> _Made:
         if name not in cache:

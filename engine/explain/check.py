@@ -11,6 +11,7 @@ from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of,
 from ...kb.unify import Bindings, bind, canonical, resolve_row
 from ..constraints import feasible, is_arithmetic
 from ..core.base import Base, Problem
+from ..core.computed import computed_problems
 from ..report.model import Block, Node, counted
 from ..report.result import Result
 from ..rules.analysis.literals import Absent, Aggregate, Call, Literal, Rule
@@ -64,7 +65,7 @@ def check(base: Base) -> Checked:
             *_unbound_inputs(base, rules, used),
             *_contradictions(base, rules + nevers),
             *_violations(base, nevers),
-            *_lost_models(base),
+            *computed_problems(base),
         ]
         return Checked(sorted(dict.fromkeys(problems), key=lambda problem: (problem.source or ("",))[:2]))
 
@@ -246,17 +247,3 @@ def _violations(base: Base, nevers: list[Clause]) -> Iterator[Problem]:
                 yield Problem(f"this `never` is violated: {write(instance)}", never.source)
         except KBError as error:
             yield Problem(error.message, never.source)
-
-
-def _lost_models(base: Base) -> Iterator[Problem]:
-    """An abstraction whose model is gone, or has a gap, fails only when it is next used."""
-    if not base.store.statements("abstract"):
-        return
-    from ..decisions.catalog import catalog
-
-    known = catalog(base)
-    for recipe in [each for each in known.recipes.values() if each.model not in known.recipes]:
-        try:
-            known.model(recipe.model).part(recipe.actions, recipe.states).whole()
-        except KBError as error:
-            yield Problem(f"the abstraction `{write(recipe.name)}` cannot be made: {error.message}", recipe.source)

@@ -9,7 +9,7 @@ from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Struct, Term, Var, key_of, struct
 from ....kb.unify import apart, canonical, rename, resolve, resolve_row, unify
 from ...core.base import Base
-from ...decisions.predicates import MODEL_TABLES, RELATIONS
+from ...core.computed import provider_of
 from ...explain.goals import called
 from ...planning.domain import operators
 
@@ -110,8 +110,8 @@ def _signed_atoms(base: Base, goal: Term, sign: bool) -> Iterator[tuple[Term, bo
                 yield from [(Var(), True), (Var(), False)]
             case Struct("call", _) if base.kind_of(key_of(goal)) == "builtin":
                 pending.append((Var(), sign))
-            case Struct() if key_of(goal) in RELATIONS and base.kind_of(key_of(goal)) == "computed":
-                pending += [(_open_goal(table), sign) for table in MODEL_TABLES for sign in (True, False)]
+            case Struct() if provider := provider_of(base, key_of(goal)):
+                pending += [(_open_goal(table), sign) for table in provider.reads for sign in (True, False)]
             case _:
                 yield goal, sign
 

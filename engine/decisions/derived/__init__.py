@@ -7,10 +7,10 @@ from functools import partial
 from itertools import combinations
 
 from ....kb.terms import Key, Term
-from ...core.base import Base
-from ...explain.computed import Explainer, Reasons, register
+from ...core.base import Base, Problem
+from ...core.computed import PROVIDERS, Provider, Reasons
 from ...rules.builtins import Builtin, Mode, Solutions
-from ..predicates import RELATIONS
+from ..predicates import MODEL_TABLES, OF_ANY_MODEL, RELATIONS
 
 
 def define_relations(base: Base) -> None:
@@ -21,7 +21,6 @@ def define_relations(base: Base) -> None:
             for inputs in combinations(range(keyed), count)
         ]
         base.define(key, Builtin(tuple(modes), kind="computed"))
-        register(base, key, Explainer(partial(_why, base), partial(_whynot, base)))
 
 
 def _solutions(base: Base, key: Key, inputs: tuple[int, ...], *values: Term) -> Solutions:
@@ -49,3 +48,22 @@ def _whynot(base: Base, goal: Term) -> Reasons:
     from .whynot import whynot
 
     return whynot(base, goal)
+
+
+def _check_name(base: Base, key: Key, name: str) -> None:
+    from ..catalog import catalog
+
+    known = catalog(base)
+    if name not in known.recipes:
+        (known.model if key[0] in OF_ANY_MODEL else known.abstraction)(name)
+
+
+def _problems(base: Base) -> list[Problem]:
+    if not base.store.statements("abstract"):
+        return []
+    from ..catalog import catalog
+
+    return list(catalog(base).problems())
+
+
+PROVIDERS.append(Provider(RELATIONS, MODEL_TABLES, _why, _whynot, _check_name, _problems))

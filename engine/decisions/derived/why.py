@@ -7,7 +7,7 @@ import numpy as np
 from ....kb.syntax.writer import write
 from ....kb.terms import InternalName, Struct, Term, args_of, key_of
 from ...core.base import Base
-from ...explain.computed import Reasons
+from ...core.computed import Reasons
 from ...report.model import counted
 from ..abstraction import Abstraction
 from ..catalog import catalog

@@ -6,7 +6,7 @@ from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, Var, args_of, is_ground, is_internal, key_of, struct
 from ....kb.unify import substitute
 from ...core.base import Base
-from ...explain.computed import Reasons
+from ...core.computed import Reasons
 from ..abstraction import Abstraction
 from ..catalog import catalog
 from ..predicates import OF_ANY_MODEL

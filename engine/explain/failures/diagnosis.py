@@ -12,8 +12,8 @@ from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, variables
 from ....kb.unify import Bindings, canonical, rename, resolve, substitute, substitute_row, unify
 from ...core.base import Base
+from ...core.computed import Provider, provider_of
 from ..asking import answers
-from ..computed import Explainer, explainer_of
 from ..goals import (
     AGGREGATES,
     CHOICES,
@@ -138,7 +138,7 @@ class Diagnoser:
             return self._by_counterexamples(goal, fuel)
         if key in AGGREGATES:
             return Failure(goal, "test", instead=[Struct(key[0], (*args[:2], Var()))])
-        if explainer := explainer_of(self._base, key):
+        if explainer := provider_of(self._base, key):
             return self._by_explainer(goal, explainer)
         return Failure(goal, "test", gap=gap(goal) if is_comparison(goal) else 0)
 
@@ -152,8 +152,8 @@ class Diagnoser:
         note = f"the first {_MAX_COUNTEREXAMPLES} cases that fail" if len(cases) > _MAX_COUNTEREXAMPLES else ""
         return Failure(goal, "misses", [Miss(None, list(findings.values()))], note=note)
 
-    def _by_explainer(self, goal: Term, explainer: Explainer) -> Failure:
-        goals, note, _ = explainer.whynot(goal)
+    def _by_explainer(self, goal: Term, explainer: Provider) -> Failure:
+        goals, note, _ = explainer.whynot(self._base, goal)
         findings = [Finding(each, "failed", Failure(each, "test")) for each in goals if not self._base.holds(each)]
         return Failure(goal, "category", [Miss(None, findings)] if findings else [], goals, note=note)
 

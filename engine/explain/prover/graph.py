@@ -9,9 +9,9 @@ from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of, var
 from ....kb.unify import canonical, match, substitute, substitute_row
 from ...concepts.context import participants
 from ...core.base import Base
+from ...core.computed import provider_of
 from ...core.sorting import in_order
 from ..asking import named
-from ..computed import explainer_of
 from ..goals import AGGREGATES, COMPOUNDS, called, visible_variables
 from ..proof import By, Condition
 from ..rulebook import Rulebook
@@ -123,8 +123,8 @@ class Graph:
             return [Given(Label("aggregate"), self._rows(args[1]))]
         if key == ("forall", 2):
             return [Given(Label("aggregate"), self._rows(Struct(",", args)))]
-        if explainer := explainer_of(base, key):
-            goals, note, source = explainer.why(goal)
+        if provider := provider_of(base, key):
+            goals, note, source = provider.why(base, goal)
             return [Given(Label("category", None, source, note), list(map(self._node, goals)))]
         return [Given(Label("builtin", note="Python" if base.kind_of(key) == "python" else ""))]
 

@@ -1,0 +1,44 @@
+"""How a feature that computes relations tells the other features about them, without being imported by them."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ...kb.errors import Source
+from ...kb.terms import Key, Term
+from .base import Base, Problem
+
+
+class Reasons(NamedTuple):
+    goals: Sequence[Term]
+    note: str = ""  # a few words, shown beside the goal that these explain
+    source: Source | None = None
+
+
+class Provider(NamedTuple):
+    """One feature's computed relations.
+
+    `why` is given a true ground goal, and names true goals that it rests on, which are proved in turn. `whynot` is
+    given a false goal, which may hold variables. All the goals that it names are blockers: the true ones are shown as
+    what stands in the way, and the false ones as what failed.
+    """
+
+    keys: Collection[Key]
+    reads: Sequence[Key]  # the predicates that they are computed from
+    why: Callable[[Base, Term], Reasons]
+    whynot: Callable[[Base, Term], Reasons]
+    check_name: Callable[[Base, Key, str], None]  # raises if a goal's first argument is a name that the base lacks
+    problems: Callable[[Base], Iterable[Problem]]  # for `check` to report
+
+
+PROVIDERS: list[Provider] = []
+
+
+def provider_of(base: Base, key: Key) -> Provider | None:
+    """The feature that computes a predicate, unless the user's own clauses have taken its place."""
+    return next((each for each in PROVIDERS if key in each.keys and base.kind_of(key) == "computed"), None)
+
+
+def computed_problems(base: Base) -> Iterator[Problem]:
+    """What keeps any computed relation from being computed."""
+    for provider in PROVIDERS:
+        yield from provider.problems(base)
