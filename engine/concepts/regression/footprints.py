@@ -71,7 +71,7 @@ class Footprints:
         if key not in self._settled:
             used = self._base.dependencies(_open_goal(key))
             self._settled[key] = not any(
-                each in self._causes or each[0] == "call" or each in RELATIONS for each in {key, *used}
+                each in self._causes or each[0] == "call" or provider_of(self._base, each) for each in {key, *used}
             )
         return self._settled[key]
 
