@@ -1,96 +1,135 @@
 """Reasoning about arithmetic goals (comparisons, negated ones, and `is`) whose variables have no values.
 
-Variables range over the real numbers. Linear goals are decided exactly; a non-linear part is kept as an unknown of its
-own, so goals that are called contradictory always are. Arithmetic on what is no number counts as a contradiction.
+Goals that are called contradictory always are, and arithmetic on what is no number counts as a contradiction. Goals
+that share variables form a group, and each group is read as a `system` of `linear` constraints in one of three ways:
 
-`reading` turns goals into `linear` constraints, with `polynomials` for products, and `writing` turns them back.
+    exact       evaluation rounds nothing that matters, so the algebra of real numbers applies
+    rounded     a rounded number, such as a third, is worked with; each expression is then an unknown of its own
+    dates       nothing shows that the values are numbers, so they may be dates and timestamps
+
+A variable is taken to hold a short number (see `digits`) unless its group shows otherwise, or the caller lists it as
+`inexact`. `forms` reads expressions, with `polynomials` for products, and `writing` turns constraints back into goals.
 `elimination` decides and projects them, and leaves what it cannot do cheaply to `simplex`.
 """
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from fractions import Fraction
-from typing import NamedTuple
 
 from ...kb.errors import EvaluationError
 from ...kb.terms import Struct, Term, Var, variables
+from .dates import may_compare_dates, read_dates
+from .digits import is_short_term
 from .elimination import eliminate, irredundant, solvable
+from .exact import ExactSystem, Rounds
 from .linear import EQUAL, UNEQUAL, Constraint
-from .reading import System, is_arithmetic
-from .writing import write_constraint, write_form
+from .ranges import Bound, Range, as_evaluated
+from .rounded import read_rounded
+from .system import System, can_fail, groups, is_arithmetic, is_definition, normalized
+from .writing import write_constraint
 
-__all__ = ["Bound", "Range", "bounds", "feasible", "is_arithmetic", "project", "simplify"]
-
-
-class Bound(NamedTuple):
-    value: Fraction
-    strict: bool
-
-
-class Range(NamedTuple):
-    """The values of one variable. A missing bound is infinite."""
-
-    low: Bound | None
-    high: Bound | None
-    excluded: list[Fraction]
-
-
-def feasible(goals: Iterable[Term]) -> bool:
-    """False if the goals contradict one another."""
-    return _read(goals, ()) is not None
+__all__ = [
+    "Bound",
+    "Range",
+    "bounds",
+    "feasible",
+    "is_arithmetic",
+    "is_short_term",
+    "numeric_variables",
+    "project",
+    "simplify",
+]
 
 
-def simplify(goals: Iterable[Term], keep: Collection[Var] = ()) -> list[Term] | None:
+def feasible(goals: Iterable[Term], inexact: Collection[Var] = ()) -> bool:
+    """False if the goals contradict one another. The `inexact` variables may hold numbers that were rounded."""
+    return _read(goals, (), inexact) is not None
+
+
+def simplify(goals: Iterable[Term], keep: Collection[Var] = (), inexact: Collection[Var] = ()) -> list[Term] | None:
     """Equivalent goals with bounds merged and nothing redundant, or None if they are contradictory.
 
-    A variable that an `is` computes gives way to its value, unless it is in `keep`.
+    A variable that an `is` computes gives way to its value, unless it is in `keep`. An `is` whose result nothing uses
+    goes, unless it could raise an error.
     """
-    if (system := _read(goals, keep)) is None:
+    goals = list(goals)
+    tested = set(variables(*[goal for goal in goals if not is_definition(goal)]))
+    keep = {
+        *keep,
+        *(set(variables(*[goal.args[0] for goal in goals if is_definition(goal) and can_fail(goal)])) - tested),
+    }
+    if (systems := _read(goals, keep, inexact)) is None:
         return None
-    tests = [write_constraint(test) for test in irredundant(system.tests, system.background)]
-    definitions: list[Term] = []
-    used = {*keep, *variables(*tests), *variables(*(write_form(v) for r, v in system.definitions if r in keep))}
-    for result, value in reversed(system.definitions):
-        if result in used:
-            definitions.append(Struct("is", (result, write_form(value))))
-            used.update(variables(definitions[-1]))
-    return definitions[::-1] + tests
+    return [goal for system in systems for goal in _written(system, keep)]
 
 
 def project(goals: Iterable[Term], onto: Collection[Var]) -> list[Term] | None:
-    """The comparisons on some variables under which the others can be chosen, or None if there are no such values.
+    """The comparisons that the goals imply of some of their variables, or None if the goals are contradictory.
 
-    This is exact for linear goals. A non-linear part with one of the other variables is taken to have any value.
+    For exact linear goals they are all that is implied. Any other part with a further variable may have any value.
     """
-    constraints = _projection(goals, onto)
-    return None if constraints is None else [write_constraint(constraint) for constraint in constraints]
+    if (systems := _read(goals, onto, ())) is None:
+        return None
+    found = [write_constraint(each) for system in systems for each in _projection(system, system.constraints, onto)]
+    return found + [goal for system in systems for goal in system.verbatim if set(variables(goal)) <= set(onto)]
 
 
-def bounds(goals: Iterable[Term], variable: Var) -> Range | None:
-    """The range that the linear goals leave to one variable, or None if it is empty."""
-    if (constraints := _projection(goals, {variable})) is None:
+def bounds(goals: Iterable[Term], variable: Var, inexact: Collection[Var] = ()) -> Range | None:
+    """A range that holds every value of one variable that the goals allow, or None if they are contradictory.
+
+    If the goals are linear in that variable and have no other, each value in the range passes them.
+    """
+    goals = list(goals)
+    if (systems := _read(goals, {variable}, inexact)) is None:
         return None
     low, high, excluded = None, None, []
-    for form, relation in [each.unit(variable) for each in constraints if list(each.unknowns) == [variable]]:
-        bound = Bound(Fraction(-form.constant), relation in ("<", ">"))
-        if relation == UNEQUAL:
-            excluded.append(bound.value)
-        low = bound if relation in (">", ">=", EQUAL) else low
-        high = bound if relation in ("<", "=<", EQUAL) else high
-    return Range(low, high, sorted(excluded))
+    for system in systems:
+        constraints = _projection(system, system.constraints + system.consequences, {variable})
+        for form, relation in [each.unit(variable) for each in constraints if list(each.unknowns) == [variable]]:
+            bound = Bound(Fraction(-form.constant), relation in ("<", ">"))
+            if relation == UNEQUAL:
+                excluded.append(bound.value)
+            low = bound if relation in (">", ">=", EQUAL) else low
+            high = bound if relation in ("<", "=<", EQUAL) else high
+    return as_evaluated(Range(low, high, sorted(excluded)), goals, variable)
 
 
-def _read(goals: Iterable[Term], keep: Collection[Var]) -> System | None:
+def numeric_variables(goals: Iterable[Term]) -> set[Var]:
+    """The variables that the goals show to be numbers. Those that are only compared with each other may be dates."""
+    return set(variables(*[goal for group in groups(list(goals)) if not may_compare_dates(group) for goal in group]))
+
+
+def _read(goals: Iterable[Term], keep: Collection[Var], inexact: Collection[Var]) -> list[System] | None:
+    """A system for each group of the goals, or None if one has no solution."""
     try:
-        system = System(goals, keep)
+        if (normal := normalized(goals, keep)) is None:
+            return None
+        systems = [_system(group, keep, inexact) for group in groups(normal)]
     except EvaluationError:
         return None
-    return system if solvable([*system.tests, *system.background]) else None
+    return systems if all(solvable(each.constraints + each.consequences) for each in systems) else None
 
 
-def _projection(goals: Iterable[Term], onto: Collection[Var]) -> list[Constraint] | None:
-    if (system := _read(goals, onto)) is None:
-        return None
-    constraints = [*system.tests, *system.background]
+def _system(goals: list[Struct], keep: Collection[Var], inexact: Collection[Var]) -> System:
+    if may_compare_dates(goals):
+        return read_dates(goals)
+    if not any(variable in inexact for variable in variables(*goals)):
+        with suppress(Rounds):
+            return ExactSystem(goals, keep)
+    return read_rounded(goals, keep)
+
+
+def _written(system: System, keep: Collection[Var]) -> list[Term]:
+    """The goals of a system, without redundant tests and unused definitions."""
+    tests = [*map(write_constraint, irredundant(system.tests, system.background)), *system.verbatim]
+    used = {*variables(*tests), *variables(*[Struct("is", each) for each in system.definitions if each[0] in keep])}
+    pending = dict(system.definitions)
+    while needed := [pending.pop(result) for result in used & pending.keys()]:
+        used.update(variables(*needed))
+    return [*[Struct("is", each) for each in system.definitions if each[0] in used], *tests]
+
+
+def _projection(system: System, constraints: list[Constraint], onto: Collection[Var]) -> list[Constraint]:
     unknowns = {unknown for constraint in constraints for unknown in constraint.unknowns}
     unwanted = {unknown for unknown in unknowns if not all(v in onto for v in variables(unknown))}
     return irredundant(eliminate(constraints, unwanted), system.signs)

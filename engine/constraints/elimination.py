@@ -118,7 +118,9 @@ def solvable(constraints: Iterable[Constraint]) -> bool:
         if made <= _FEW and not is_lossy:
             region.eliminate(unknown)
     core = region.constraints()
-    return not region.is_empty and all(_core_solvable([core[i] for i in group]) for group in _components(core))
+    return not region.is_empty and all(
+        _core_solvable([core[i] for i in group]) for group in components([each.unknowns for each in core])
+    )
 
 
 def _core_solvable(constraints: list[Constraint]) -> bool:
@@ -134,7 +136,7 @@ def irredundant(constraints: Iterable[Constraint], given: Sequence[Constraint] =
     """Solvable constraints, less those that the others and the given ones imply."""
     merged = _Region(constraints).constraints()
     everything, implied = [*merged, *given], set[int]()
-    for group in _components(everything):
+    for group in components([each.unknowns for each in everything]):
         if 1 < len(group) <= MAX_COMPARED:
             for i in reversed(group):
                 others = [everything[j] for j in group if j != i and j not in implied]
@@ -157,18 +159,18 @@ def eliminate(constraints: list[Constraint], unwanted: Collection[Term]) -> list
     return region.constraints()
 
 
-def _components(constraints: list[Constraint]) -> Iterator[list[int]]:
-    """The places of the constraints, in groups that share no unknown."""
+def components(unknowns: Sequence[Collection[Term]]) -> Iterator[list[int]]:
+    """Given the unknowns of each of some constraints, their places in groups that share no unknown."""
     places, seen = defaultdict[Term, set[int]](set), set[int]()
-    for i, constraint in enumerate(constraints):
-        for unknown in constraint.unknowns:
+    for i, own in enumerate(unknowns):
+        for unknown in own:
             places[unknown].add(i)
-    for start in range(len(constraints)):
+    for start in range(len(unknowns)):
         if start not in seen:
             seen.add(start)
             group = [start]
             for i in group:
-                for unknown in constraints[i].unknowns:
+                for unknown in unknowns[i]:
                     group += (new := places.pop(unknown, set()) - seen)
                     seen |= new
             yield sorted(group)

@@ -3,15 +3,17 @@
 from fractions import Fraction
 from math import lcm
 
-from ...kb.terms import Struct, Term, number
+from ...kb.terms import InternalName, Struct, Term, number
 from .linear import Constraint, Linear, Rational, quotient
+
+ROUNDED = InternalName("rounded")  # around an expression, the value that evaluation gives it
 
 
 def decimal(value: Rational) -> int | float | None:
     """The number that is exactly this value, if there is one."""
     if value.denominator == 1:
         return value.numerator
-    if -1e15 < value < 1e15 and Fraction(f"{float(value):.15g}") == value:
+    if -1e15 < value < 1e15 and Fraction(repr(float(value))) == value:
         return number(float(value))
     return None
 
@@ -37,6 +39,8 @@ def write_form(form: Linear) -> Term:
 def _multiple(unknown: Term | None, value: Rational) -> Term:
     if unknown is None:
         return write_value(value)
+    if type(unknown) is Struct and unknown.name == ROUNDED:
+        unknown = unknown.args[0]
     if abs(value) == 1:
         return unknown if value > 0 else Struct("-", (unknown,))
     if (factor := decimal(value)) is not None:
@@ -64,13 +68,15 @@ def write_constraint(constraint: Constraint) -> Term:
 
 
 def _in_simplest_scale(constraint: Constraint) -> Constraint:
-    """A bound has a bare variable. Others are divided through only where that leaves whole coefficients."""
-    first, *others = constraint.unknowns
-    unit = constraint.unit(first)
-    if not others or (_is_decimal(unit.form) and all(v.denominator == 1 for v in unit.form.coefficients.values())):
+    """Divided through by its first coefficient, if that leaves whole coefficients and a constant that is a decimal.
+
+    So `3 * X < 1` stays as it is: evaluation would round the bound of `X < 1 / 3`.
+    """
+    unit = constraint.unit(first := next(iter(constraint.unknowns)))
+    if _is_decimal(unit.form) and all(value.denominator == 1 for value in unit.form.coefficients.values()):
         return unit
     form = constraint.form
-    scale = 1 if _is_decimal(form) else lcm(*[value.denominator for value in form.coefficients.values()])
+    scale = 1 if _is_decimal(form) else lcm(*[v.denominator for v in (*form.coefficients.values(), form.constant)])
     return constraint.times(scale if form.coefficients[first] > 0 else -scale)
 
 
