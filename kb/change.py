@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from .clauses import TRUE, Clause, Statement, with_defaults
+from .clauses import TRUE, Clause, Statement
 from .errors import Source
 from .terms import Key, Struct, Term
 
@@ -52,5 +52,5 @@ class Change:
 
 def clause_of(term: Term, source: Source | None = None) -> Clause:
     if type(term) is Struct and term.name == ":-" and len(term.args) == 2:
-        return Clause(term.args[0], with_defaults(term.args[1]), source)
+        return Clause(term.args[0], term.args[1], source)
     return Clause(term, TRUE, source)

@@ -1,9 +1,8 @@
 """Clauses and statements as the user wrote them, and the structure of their goals."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from operator import is_
 
 from .errors import Source
 from .goals import TRUE as TRUE
@@ -13,9 +12,8 @@ from .goals import conjuncts as conjuncts
 from .goals import negate as negate
 from .goals import operands as operands
 from .goals import outer_variables as outer_variables
-from .stack import recursive
-from .terms import Key, Row, Struct, Term, Var, args_of, key_of, list_items
-from .unify import canonical, substitute
+from .terms import Key, Row, Struct, Term, Var, key_of, list_items, variables
+from .unify import canonical
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +44,7 @@ class Clause:
     body: Term = TRUE
     source: Source | None = None
     owner: Statement | None = None
+    inputs: Sequence[Var] | None = None  # of a query: the head's variables that have values; the others never have
 
     @property
     def key(self) -> Key:
@@ -54,6 +53,8 @@ class Clause:
     @cached_property
     def goal(self) -> Goal:
         """The body, with the scope of its variables worked out."""
+        if self.inputs is not None:
+            return goal_of(self.body, self.source, inputs=self.inputs, outputs=variables(self.head))
         return goal_of(self.body, self.source, head=self.head, outputs=())
 
     @property
@@ -70,40 +71,6 @@ def items_of(term: Term) -> list[Term]:
     """The items of `[a, b]` or of `a, b`."""
     items = list_items(term)
     return operands(term, ",") if items is None else items
-
-
-@recursive
-def with_defaults(goal: Term) -> Term:
-    """Spell out each `(fee(P, F) -> T ; F = 0)` as `(fee(P, F), T ; not fee(P, _), F = 0)`.
-
-    Read like any other if-then-else it would test `not fee(P, 0)`, and give the default beside every real fee.
-    """
-    match goal:
-        case Struct(";", (Struct("->", (condition, then)), otherwise)) if defaults := _defaults(condition, otherwise):
-            missing = negate(substitute(condition, {variable: Var() for variable in defaults}))
-            found = conjoin([*conjuncts(condition), *conjuncts(with_defaults(then))])
-            return Struct(";", (found, conjoin([missing, *conjuncts(otherwise)])))
-        case Struct(",", (_, _)):
-            parts = operands(goal, ",")
-            spelt = [with_defaults(part) for part in parts]
-            return goal if all(map(is_, parts, spelt)) else conjoin(spelt)
-        case Struct(";" | "->" | "not" | "forall" | "aggregate_all" | "findall" as name, args):
-            spelt = [with_defaults(arg) for arg in args]
-            return goal if all(map(is_, args, spelt)) else Struct(name, tuple(spelt))
-    return goal
-
-
-def _defaults(condition: Term, otherwise: Term) -> list[Var]:
-    """The variables that the else branch sets, if it does nothing else and the condition looks each one up."""
-    goals = conjuncts(otherwise)
-    targets = [args_of(goal)[0] for goal in goals if key_of(goal) in (("=", 2), ("is", 2))]
-    calls = [goal for goal in conjuncts(condition) if _is_lookup(key_of(goal)[0])]
-    found = {arg for goal in calls for arg in args_of(goal) if type(arg) is Var}
-    return list(found.intersection(targets)) if len(targets) == len(goals) and found.issuperset(targets) else []
-
-
-def _is_lookup(name: str) -> bool:
-    return name[:1].isalpha() and name not in ("is", "not", "number", "integer", "atom", "between", "dif")
 
 
 def atoms_in(goal: Term) -> Iterator[tuple[Term, bool]]:

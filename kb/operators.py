@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from .clauses import TRUE, Statement, conjoin, conjuncts, items_of, outer_variables
 from .errors import ReadError, Source
+from .goals import goal_of
 from .syntax.writer import write
 from .terms import NIL, Key, Struct, Term, Var, args_of, is_number, key_of, variables
 
@@ -72,14 +73,14 @@ def read_operator(statement: Statement) -> Operator:
     head, source = statement.subject, statement.source
     if head is None or not _is_atom(head):
         raise ReadError("`operator` needs a name and its parameters, as in `operator move(From, To)`", source)
-    preconditions = tuple(goal for item in statement.items("pre") for goal in conjuncts(item))
+    preconditions = tuple(goal.term for goal in goal_of(conjoin(statement.items("pre")), head=head).conjuncts)
     scope = {*variables(head), *outer_variables(conjoin(preconditions))}
     kinds: tuple[Kind, ...] = ("del", "add", "set")
     effects = tuple(
         _checked(effect, scope, source)
         for kind in kinds
         for item in statement.items(kind)
-        for effect in _effects(kind, item, [])
+        for effect in _effects(kind, item)
     )
     cost = statement.sections.get("cost", 1)
     if unbound := [variable for variable in variables(cost) if variable not in scope]:
@@ -87,22 +88,28 @@ def read_operator(statement: Statement) -> Operator:
     return Operator(head, preconditions, effects, cost, statement)
 
 
-def _effects(kind: Kind, item: Term, conditions: list[Term]) -> Iterator[Effect]:
-    pending = [(item, conditions)]
+def conditional_effect(item: Term) -> tuple[Term, Term] | None:
+    """The condition and the effects of `forall(Condition, Effects)` or `(Condition -> Effects)`."""
+    match item:
+        case Struct("forall" | "->", (condition, effects)):
+            return condition, effects
+    return None
+
+
+def _effects(kind: Kind, item: Term) -> Iterator[Effect]:
+    pending: list[tuple[Term, list[Term]]] = [(part, []) for part in reversed(conjuncts(item))]
     while pending:
         item, conditions = pending.pop()
-        match item:
-            case Struct("forall" | "->", (condition, inner)):
-                pending += [(part, [*conditions, *conjuncts(condition)]) for part in reversed(items_of(inner))]
-            case Struct(",", (_, _)):
-                pending += [(part, conditions) for part in reversed(conjuncts(item))]
-            case _ if item != TRUE:
-                yield Effect(kind, item, conjoin(conditions))
+        if (conditional := conditional_effect(item)) is None:
+            yield Effect(kind, item, conjoin(conditions))
+        else:
+            inner = conjuncts(conjoin(items_of(conditional[1])))
+            pending += [(part, [*conditions, *conjuncts(conditional[0])]) for part in reversed(inner)]
 
 
 def _checked(effect: Effect, scope: set[Var], source: Source | None) -> Effect:
     """The effect, with a wildcard in a deleted atom made a condition: it stands for every fact that matches."""
-    kind, atom, condition = effect
+    kind, atom, condition = effect.kind, effect.atom, goal_of(effect.condition, inputs=scope).term
     if key_of(atom) == ("not", 1):
         raise ReadError(f"`{write(atom)}` is not an effect; put what stops being true under `del:`", source)
     if not _is_atom(atom):
@@ -116,7 +123,7 @@ def _checked(effect: Effect, scope: set[Var], source: Source | None) -> Effect:
         if kind != "del" or not variable.name.startswith("_"):
             advice = "make it a parameter, or bind it in `pre:`"
             raise ReadError(f"nothing gives `{variable.name}` in `{kind}: {write(atom)}` a value; {advice}", source)
-    return Effect(kind, atom, conjoin([*conjuncts(condition), atom])) if unbound else effect
+    return Effect(kind, atom, conjoin([*conjuncts(condition), atom]) if unbound else condition)
 
 
 def _is_atom(term: Term) -> bool:

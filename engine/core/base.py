@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from ...kb.change import Change
 from ...kb.clauses import Clause, Statement, atoms_in, conjoin, keys_in, outer_variables
 from ...kb.errors import KBError, NeverError, Source, did_you_mean
+from ...kb.goals import TRUE, Goal, goal_of
 from ...kb.interrupts import Monitor, interrupts_held
 from ...kb.store import Edit, Store
 from ...kb.syntax.writer import write, write_key
@@ -116,8 +117,8 @@ class Base(Monitor):
 
     def check_query(self, goal: Term, source: Source | None = None) -> None:
         """Refuse a goal that a user asks if it has no meaning, or names a predicate that nothing mentions."""
-        check_goal(goal, source, self.solver.program.defines)
-        for key in keys_in([goal]):
+        check_goal(read := goal_of(goal, source), self.solver.program.defines)
+        for key in read.called_keys():
             if self.kind_of(key) == "undefined" and not self._is_mentioned(key):
                 raise KBError(f"nothing is known about `{write_key(key)}`{self.suggestion(key)}", source)
 
@@ -305,14 +306,14 @@ class Base(Monitor):
             reaction(self, list(edits))
 
     def _check(self, edits: list[Edit]) -> None:
-        goals = [(rule.body, rule.source) for edit in edits for rule in edit.rules_added]
-        goals += [(goal, each.source) for edit in edits for each in edit.declared if (goal := _condition(each))]
-        for goal, source in goals:
-            check_goal(goal, source, self.solver.program.defines)
+        goals = [rule.goal for edit in edits for rule in edit.rules_added]
+        goals += [_condition(each) for edit in edits for each in edit.declared]
+        for goal in goals:
+            check_goal(goal, self.solver.program.defines)
         if any(edits) and (violation := self.violation()):
             raise NeverError(write(violation[0]), violation[1].source)
         undefined = {
-            key: source for goal, source in goals[::-1] for key in keys_in([goal]) if self.kind_of(key) == "undefined"
+            key: goal.source for goal in goals[::-1] for key in goal.called_keys() if self.kind_of(key) == "undefined"
         }
         for count, (key, source) in enumerate(reversed(undefined.items())):
             advice = self.suggestion(key) if count < 20 else ""
@@ -330,6 +331,9 @@ class Base(Monitor):
             watch.accept()
 
 
-def _condition(statement: Statement) -> Term | None:
+def _condition(statement: Statement) -> Goal:
     """The goal that a statement asks of the base."""
-    return statement.subject if statement.word in ("never", "goal") else conjoin(statement.items("pre"))
+    subject = statement.subject or TRUE
+    if statement.word in ("never", "goal"):
+        return goal_of(subject, statement.source)
+    return goal_of(conjoin(statement.items("pre")), statement.source, head=subject)

@@ -66,7 +66,7 @@ def whatif(
         unknown = [clause.key for clause in change.add if base.kind_of(clause.key) == "undefined"]
         with base.supposing(change):
             for clause in change.add:
-                check_goal(clause.body, source, base.solver.program.defines)
+                check_goal(clause.goal, base.solver.program.defines)
             after, violation = ask(base, goal, source=source), base.violation()
             used = base.dependencies(goal)
         for key in dict.fromkeys(key for key in unknown if key not in used):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ...kb.change import Change
 from ...kb.clauses import TRUE, Statement
 from ...kb.errors import KBError, ReadError, Source
+from ...kb.goals import goal_of
 from ...kb.operators import Operator
 from ...kb.pddl.names import Names
 from ...kb.syntax.writer import write
@@ -90,4 +91,4 @@ def _declare_names(base: Base, statements: list[Statement], change: Change) -> N
 
 def _check_conditions(base: Base, conditions: list[tuple[Term, Source | None]]) -> None:
     for condition, source in conditions:
-        check_goal(condition, source, base.solver.program.defines)
+        check_goal(goal_of(condition, source), base.solver.program.defines)

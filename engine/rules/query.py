@@ -40,7 +40,7 @@ class Query:
     @property
     def procedure(self) -> Procedure:
         if self._procedure is None or self._procedure.predicate.forgotten:
-            predicate = self.solver.program.anonymous([*self.inputs, *self.outputs], self.goal, self.source)
+            predicate = self.solver.program.anonymous(self.inputs, self.outputs, self.goal, self.source)
             inputs = tuple(numbered(2 * i) for i in range(len(self.inputs)))
             outputs = tuple(numbered(2 * i + 1) for i in range(len(self.outputs)))
             self._procedure = self.solver.planner.procedure(predicate, Pattern(inputs + outputs, inputs, outputs))

@@ -1,9 +1,9 @@
 """Goals that differ only in their constants have one shape, and share one compiled query."""
 
+from ...kb.goals import Atom, rewrite_atoms
 from ...kb.stack import recursive
-from ...kb.terms import Struct, Term, Var, key_of
+from ...kb.terms import Struct, Term, Var
 from ...kb.unify import Bindings
-from .analysis.lowering import CONTROL
 from .analysis.program import Program
 from .builtins.arithmetic import CONSTANTS
 
@@ -21,20 +21,14 @@ def shape_of(goal: Term, program: Program) -> tuple[Term, Bindings]:
         values[variable := Var("Given")] = term
         return variable
 
-    @recursive
-    def walk(goal: Term) -> Term:
-        match goal:
-            case Struct("," | ";" | "->" | "forall" as name, (left, right)):
-                return Struct(name, (walk(left), walk(right)))
-            case Struct("not", (inner,)):
-                return Struct("not", (walk(inner),))
-            case Struct("aggregate_all" | "findall" as name, (form, inner, result)):
-                return Struct(name, (form, walk(inner), result))
-            case Struct(name, args) if key_of(goal) in CONTROL:
-                return Struct(name, tuple([lift(arg, arithmetic=name != "=") for arg in args]))
-            case Struct(name, args) if args:
-                definition = program.definition(key_of(goal))
-                return Struct(name, tuple([lift(arg, definition.selects(i, arg)) for i, arg in enumerate(args)]))
-        return goal
+    def lifted(atom: Atom) -> Term:
+        if type(atom.term) is not Struct or not atom.args:
+            return atom.term
+        if atom.is_primitive:
+            args = [lift(arg, arithmetic=not atom.is_unification) for arg in atom.args]
+        else:
+            definition = program.definition(atom.key)
+            args = [lift(arg, definition.selects(i, arg)) for i, arg in enumerate(atom.args)]
+        return Struct(atom.key[0], tuple(args))
 
-    return walk(goal), values
+    return rewrite_atoms(goal, lifted), values

@@ -1,13 +1,12 @@
 """What is refused as it is loaded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from ...kb.clauses import atoms_in
 from ...kb.errors import LimitError, ReadError, Source
+from ...kb.goals import RESERVED, Aggregate, Atom, Goal, If
 from ...kb.limits import MAX_GOALS
-from ...kb.syntax.writer import write, write_key
-from ...kb.terms import NIL, Key, Struct, Term, Var, args_of, is_number, key_of
-from .analysis.lowering import CONTROL
+from ...kb.syntax.writer import Writer, write, write_key
+from ...kb.terms import NIL, Key, Term, Var, is_number, key_of
 from .builtins.aggregates import check_form
 
 _NO_ORDER = "answers never depend on the order of clauses or goals"
@@ -30,7 +29,7 @@ _ADVICE = {
 }
 _REFUSED = {indicator: advice for indicators, advice in _ADVICE.items() for indicator in indicators.split()}
 
-_RESERVED = CONTROL | {(name, 2) for name in (":-", "\\=", "==", "\\==", "[|]")} | {("!", 0), ("[]", 0)}
+_UNDEFINABLE = RESERVED | {(name, 2) for name in (":-", "\\=", "==", "\\==", "[|]")} | {("!", 0), ("[]", 0)}
 
 
 def check_head(head: Term, source: Source | None) -> None:
@@ -41,28 +40,45 @@ def check_head(head: Term, source: Source | None) -> None:
         raise ReadError("grammar rules (`-->`) are not supported; write the two list arguments out", source)
     if key == (",", 2):
         raise ReadError("a head is one goal; end each fact with a full stop, or write `:-` after the head", source)
-    if key in _RESERVED:
+    if key in _UNDEFINABLE:
         raise ReadError(f"`{write_key(key)}` is part of the language, and cannot be defined", source)
 
 
-def check_goal(goal: Term, source: Source | None, defines: Callable[[Key], bool]) -> None:
+def check_goal(goal: Goal, defines: Callable[[Key], bool]) -> None:
     """Refuse what has no declarative meaning, unless the user has given the name one."""
-    for count, (atom, _) in enumerate(atoms_in(goal)):
-        key = key_of(atom)
-        if count == MAX_GOALS:
-            raise LimitError(f"a rule may have at most {MAX_GOALS:,} goals", source)
-        if is_number(atom) or key in (("[|]", 2), (":-", 2)) or atom is NIL:
-            raise ReadError(f"`{write(atom)}` is not a goal", source)
-        if (indicator := f"{key[0]}/{key[1]}") in _REFUSED and not defines(key):
-            name = "the cut" if atom == "!" else f"`{indicator}`"
+    atoms, source = goal.atoms(), goal.source
+    if len(atoms) > MAX_GOALS:
+        raise LimitError(f"a rule may have at most {MAX_GOALS:,} goals", source)
+    for atom in atoms:
+        if is_number(atom.term) or atom.key in (("[|]", 2), (":-", 2)) or atom.term is NIL:
+            raise ReadError(f"`{write(atom.term)}` is not a goal", source)
+        if (indicator := f"{atom.key[0]}/{atom.key[1]}") in _REFUSED and not defines(atom.key):
+            name = "the cut" if atom.term == "!" else f"`{indicator}`"
             raise ReadError(f"{name} is not supported, as {_REFUSED[indicator]}", source)
-    _check_aggregates(goal, source)
+    for part in goal.walk():
+        if isinstance(part, Aggregate):
+            check_form(part.form, source)
+    check_conditionals(goal, lambda atom: atom.is_primitive)
 
 
-def _check_aggregates(goal: Term, source: Source | None) -> None:
-    pending = [goal]
-    for goal in pending:
-        if type(goal) is Struct and key_of(goal) == ("aggregate_all", 3):
-            check_form(goal.args[0], source)
-        if key_of(goal) in CONTROL:
-            pending += args_of(goal)
+def check_conditionals(goal: Goal, generates: Callable[[Atom], bool]) -> None:
+    """Refuse an if-then-else that could be read two ways. `generates` tells whether an atom binds its variables."""
+    for part in goal.walk():
+        if not isinstance(part, If):
+            continue
+        if part.unclear:
+            raise _unclear(part, part.unclear, "nothing else in the clause binds it")
+        for variable, atom in part.rivals:
+            if generates(atom):
+                raise _unclear(part, [variable], f"`{write(atom.term)}`, written after it, binds it too")
+
+
+def _unclear(goal: If, unclear: Sequence[Var], reason: str) -> ReadError:
+    writer = Writer(goal.written)
+    names = " or ".join(f"`{writer.name(variable)}`" for variable in unclear)
+    return ReadError(
+        f"the clause does not show whether {names} is an input or an output of `({write(goal.written)})`: both "
+        f"branches bind it, and {reason}; bind each input with a goal before the if-then-else, or write "
+        "`(C, T ; not C, E)` with `_` for each output in `not C`",
+        goal.source,
+    )

@@ -21,7 +21,7 @@ from .forms import (
     disjoin,
     negate,
 )
-from .reading import RESERVED, conjuncts, goal_of, operands, outer_variables
+from .reading import RESERVED, conjuncts, goal_of, operands, outer_variables, rewrite_atoms
 
 __all__ = [
     "COMPARISON_NAMES",
@@ -44,4 +44,5 @@ __all__ = [
     "negate",
     "operands",
     "outer_variables",
+    "rewrite_atoms",
 ]

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..stack import recursive
-from ..terms import Key, Term, Var, is_ground, variables
+from ..terms import Key, Term, Var, variables
 from .forms import Aggregate, Atom, Forall, Goal, If, Not, Or, all_of
 
 # The library's tests, which bind nothing.
@@ -49,6 +49,7 @@ class Context(NamedTuple):
     """What the rest of a clause does with the variables of one goal."""
 
     bound: set[Var]  # by the goals written before it, or given with a query
+    given: set[Var]  # the inputs of a query, which stand for constants and are read as constants are
     parameters: set[Var]  # those of the head, which a caller may or may not bind
     later: Sequence[Goal]  # the goals written after it
 
@@ -62,7 +63,7 @@ def find_outputs(goals: Sequence[Goal], context: Context) -> None:
         if not any([type(part) is If for part in goal.walk()]):
             continue
         later = [*goals[i + 1 :], *context.later]
-        here = Context(_bound_by(goals[:i], context.bound), parameters, later)
+        here = Context(_bound_by(goals[:i], context.bound), context.given, parameters, later)
         match goal:
             case If(condition, then, otherwise):
                 _settle(goal, here)
@@ -74,9 +75,9 @@ def find_outputs(goals: Sequence[Goal], context: Context) -> None:
                 for branch in branches:
                     find_outputs(branch.conjuncts, here)
             case Not(inner) | Aggregate(_, inner, _):
-                find_outputs(inner.conjuncts, Context(set(goal.shared), set(), ()))
+                find_outputs(inner.conjuncts, Context(set(goal.shared), context.given, set(), ()))
             case Forall():
-                find_outputs(goal.expanded.goal.conjuncts, Context(set(goal.shared), set(), ()))
+                find_outputs(goal.expanded.goal.conjuncts, Context(set(goal.shared), context.given, set(), ()))
 
 
 def _settle(goal: If, context: Context) -> None:
@@ -89,16 +90,17 @@ def _settle(goal: If, context: Context) -> None:
     looked_up, bound_later = _looked_up(condition), _bound_by(context.later, context.bound)
     # `X = a` in a condition tests X, if anything else may give it a value.
     free = [v for v in both if v not in context.bound and (v in looked_up or v not in known | bound_later)]
-    defaults = _defaults(otherwise, free, known)
-    keys = {variable for variable in condition.variables if variable in goal.shared and variable not in free}
+    defaults = _defaults(otherwise, free, known) if free else set()
+    keys = set(condition.variables).intersection(goal.shared).difference(free, context.given)
+    after_constants = _after_constants(condition, context.given)
     if not keys:  # as in `(fee(P, F) -> true ; std(P, F)), person(P)`
-        keys = {v for v in free if v in bound_later and v not in defaults and not _follows_constant(condition, v)}
+        keys = {v for v in free if v in bound_later and v not in defaults and v not in after_constants}
         free = [variable for variable in free if variable not in keys]
     doubtful = [variable for variable in free if variable in context.parameters and variable not in defaults]
     if doubtful and keys.isdisjoint(context.bound | bound_later):  # only a caller can say what to look up
         if defaults or goal.then.conjuncts:  # it has some other result, so these are what it is asked about
             free = [variable for variable in free if variable not in doubtful]
-        elif len(doubtful) > 1 or not (keys or _follows_constant(condition, doubtful[0])):
+        elif len(doubtful) > 1 or not (keys or doubtful[0] in after_constants):
             goal.unclear = doubtful
     goal.contextual, goal.outputs = bool(both), free
     goal.awaited = [] if _fails(goal.then) else [variable for variable in both if variable not in free]
@@ -136,10 +138,14 @@ def _binders(variable: Var, context: Context) -> list[Atom]:
     ]
 
 
-def _follows_constant(condition: Goal, variable: Var) -> bool:
-    """Whether a constant is the key that it is looked up by, as in `fee(ann, F)`."""
-    calls = [atom.args for atom in condition.atoms() if variable in atom.args and not atom.is_primitive]
-    return any([is_ground(arg) for args in calls for arg in args[: args.index(variable)]])
+def _after_constants(condition: Goal, given: set[Var]) -> list[Var]:
+    """The variables that a condition looks up by a constant, as `fee(ann, F)` does."""
+    found = []
+    for atom in condition.atoms():
+        constant = [given.issuperset(variables(arg)) for arg in atom.args]
+        if any(constant) and not atom.is_primitive:
+            found += variables(*atom.args[constant.index(True) :])
+    return found
 
 
 def _fails(goal: Goal) -> bool:
@@ -164,11 +170,14 @@ def _looked_up(condition: Goal) -> set[Var]:
 @recursive
 def _bound_by(goals: Sequence[Goal], known: set[Var]) -> set[Var]:
     """The `known` variables, and those that have values once all the goals hold."""
-    bound, count = set(known), -1
-    while count < len(bound):
-        count = len(bound)
-        for goal in goals:
-            bound.update(_binds(goal, bound))
+    bound, atoms = set(known), [goal for goal in goals if type(goal) is Atom]
+    for choice in [None, *[goal for goal in goals if type(goal) is not Atom]]:
+        bound.update(_binds(choice, bound) if choice else ())
+        count = -1
+        while count < len(bound):  # one equation may give another its value
+            count = len(bound)
+            for atom in atoms:
+                bound.update(_binds(atom, bound))
     return bound
 
 

@@ -13,6 +13,7 @@ from ..unify import resolve, substitute
 TRUE = "true"
 COMPARISON_NAMES = ("<", ">", "=<", ">=", "=:=", "=\\=")
 PRIMITIVES = {("fail", 0), ("false", 0), *[(name, 2) for name in ("=", "is", *COMPARISON_NAMES)]}
+_DIFFERENCES = (("\\=", 2), ("dif", 2))
 
 Rewrite = Callable[[Term], Term]
 
@@ -45,7 +46,7 @@ class Goal:
     @recursive
     def written(self) -> Term:
         """The goal as the user wrote it, for display."""
-        return self._join([part.written for part in self.parts])
+        return self.joined([part.written for part in self.parts])
 
     @cached_property
     @recursive
@@ -56,7 +57,7 @@ class Goal:
         """
         if all([part.term is part.written for part in self.parts]):
             return self.written
-        return self._join([part.term for part in self.parts])
+        return self.joined([part.term for part in self.parts])
 
     @cached_property
     def variables(self) -> list[Var]:
@@ -125,14 +126,18 @@ class Goal:
 
     def map_atoms(self, replace: Callable[["Atom"], "Goal"]) -> "Goal":
         """The goal with each atom replaced. If the new goals bring variables to share, read its `term` afresh."""
-        return self._rebuilt(lambda part: part.map_atoms(replace), lambda term: term)
+        return self.map_parts(lambda part: part.map_atoms(replace))
+
+    def map_parts(self, change: Callable[["Goal"], "Goal"]) -> Self:
+        """The goal with `change` applied to each goal directly inside it."""
+        return self._rebuilt(change, lambda term: term)
+
+    def joined(self, terms: list[Term]) -> Term:
+        """The term of this form that has these terms for its parts."""
+        raise NotImplementedError
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.written!r})"
-
-    def _join(self, terms: list[Term]) -> Term:
-        """The term of this form with these terms for its parts."""
-        raise NotImplementedError
 
     def _polarities(self, polarity: Polarity) -> list[Polarity]:
         """The polarity of each part, given its own."""
@@ -160,7 +165,15 @@ class Atom(Goal):
 
     @cached_property
     def outer(self) -> list[Var]:
-        return self.variables
+        wildcards = self.wildcards
+        return [variable for variable in self.variables if variable not in wildcards] if wildcards else self.variables
+
+    @property
+    def wildcards(self) -> list[Var]:
+        """Each `_` of a test such as `X \\= f(_)`, which stands for anything and so gets no value."""
+        if self.key not in _DIFFERENCES:
+            return []
+        return [v for v in variables(*[arg for arg in self.args if type(arg) is Struct]) if v.name == "_"]
 
     @property
     def is_primitive(self) -> bool:
@@ -206,7 +219,7 @@ class And(Goal):
     def map_atoms(self, replace: Callable[[Atom], Goal]) -> Goal:
         return all_of([part.map_atoms(replace) for part in self.parts], self.source)
 
-    def _join(self, terms: list[Term]) -> Term:
+    def joined(self, terms: list[Term]) -> Term:
         return conjoin(terms)
 
 
@@ -221,7 +234,7 @@ class Or(Goal):
     def branches(self) -> Sequence[Goal]:
         return [branch for part in self.parts for branch in part.branches]
 
-    def _join(self, terms: list[Term]) -> Term:
+    def joined(self, terms: list[Term]) -> Term:
         return disjoin(terms)
 
 
@@ -293,13 +306,14 @@ class If(Goal):
     @cached_property
     @recursive
     def term(self) -> Term:
-        if self.contextual:
-            return self.expanded.term
-        if all([part.term is part.written for part in self.parts]):
-            return self.written
-        return self._join([part.term for part in self.parts])
+        if not self.contextual:
+            return super().term
+        found, other = [part.term for part in self.expanded.parts]
+        if not set(self.shared).issuperset(self.condition.outer):  # the condition's own variables must stay its own
+            found = self.joined([self.condition.term, self.then.term, "fail"])
+        return disjoin([found, other])
 
-    def _join(self, terms: list[Term]) -> Term:
+    def joined(self, terms: list[Term]) -> Term:
         guarded = Struct("->", (terms[0], terms[1]))
         return Struct(";", (guarded, terms[2])) if len(terms) > 2 else guarded
 
@@ -311,7 +325,7 @@ class If(Goal):
         unless = change(self.unless)
         assert isinstance(unless, Not)
         goal.unless, goal.contextual = unless, self.contextual
-        goal.outputs = variables(*map(rewrite, self.outputs))
+        goal.outputs, goal.awaited = variables(*map(rewrite, self.outputs)), variables(*map(rewrite, self.awaited))
         return goal
 
 
@@ -331,7 +345,7 @@ class Not(Goal):
     def outer(self) -> list[Var]:
         return []
 
-    def _join(self, terms: list[Term]) -> Term:
+    def joined(self, terms: list[Term]) -> Term:
         return negate(terms[0])
 
     def _polarities(self, polarity: Polarity) -> list[Polarity]:
@@ -367,7 +381,7 @@ class Forall(Goal):
         negation.shared = self.shared
         return negation
 
-    def _join(self, terms: list[Term]) -> Term:
+    def joined(self, terms: list[Term]) -> Term:
         return Struct("forall", tuple(terms))
 
     def _polarities(self, polarity: Polarity) -> list[Polarity]:
@@ -392,7 +406,7 @@ class Aggregate(Goal):
     def outer(self) -> list[Var]:
         return variables(self.result)
 
-    def _join(self, terms: list[Term]) -> Term:
+    def joined(self, terms: list[Term]) -> Term:
         if self.findall:
             return Struct("findall", (*args_of(self.form), terms[0], self.result))
         return Struct("aggregate_all", (self.form, terms[0], self.result))

@@ -1,7 +1,7 @@
 """From a term to a goal, with the scope of each variable."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from ..errors import Source
 from ..stack import recursive
@@ -32,7 +32,7 @@ def goal_of(
         parameters = variables(head)
         _share(goal.conjuncts, {*parameters, *inputs, *(goal.outer if outputs is None else outputs)})
         if any([type(part) is If for part in goal.walk()]):
-            find_outputs(goal.conjuncts, Context(set(inputs), set(parameters), ()))
+            find_outputs(goal.conjuncts, Context(set(inputs), set(inputs), set(parameters), ()))
     return goal
 
 
@@ -107,6 +107,16 @@ def _share(goals: Sequence[Goal], outside: Collection[Var]) -> None:
             case Aggregate(form, inner, _):
                 goal.grouping = [variable for variable in variables(inner.written, form) if variable in scope]
                 _share(inner.conjuncts, {*shared, *inner.outer, *variables(form)})
+
+
+def rewrite_atoms(term: Term, rewrite: Callable[[Atom], Term]) -> Term:
+    """A goal's term with each atom rewritten, from left to right. It skips the work of finding scopes."""
+
+    @recursive
+    def rewritten(goal: Goal) -> Term:
+        return rewrite(goal) if type(goal) is Atom else goal.joined([rewritten(part) for part in goal.parts])
+
+    return rewritten(_read(term, None))
 
 
 def outer_variables(term: Term) -> list[Var]:

@@ -9,7 +9,7 @@ own, with only those rules, and with that wrapper taken off. So dependencies fol
 from collections import defaultdict
 from dataclasses import replace
 
-from ....kb.clauses import Clause, atoms_in
+from ....kb.clauses import Clause
 from ....kb.relation import Relation
 from ....kb.terms import CONS, Key, Row, Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import rename, substitute
@@ -28,7 +28,7 @@ def signature(term: Term) -> object:
 
 def _closures(clause: Clause) -> list[int]:
     """The positions of its head that its body calls with further arguments."""
-    calls = [args_of(atom) for atom, _ in atoms_in(clause.body) if key_of(atom)[0] == "call"]
+    calls = [atom.args for atom in clause.goal.atoms() if atom.key[0] == "call"]
     called = {args[0] for args in calls if len(args) > 1 and type(args[0]) is Var}
     return [position for position, arg in enumerate(args_of(clause.head)) if arg in called] if called else []
 

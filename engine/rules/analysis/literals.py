@@ -53,6 +53,7 @@ class Predicate:
     cyclic: bool = False  # a call to it may lead back to it
     constants: set[tuple[int, object]] = field(default_factory=set)  # each position and signature in a head
     ignored: set[int] = field(default_factory=set)  # the positions that no rule looks at, which link no goals
+    awaited: set[int] = field(default_factory=set)  # of an if-then-else: the positions that a call must give values
     measures: list[set[int]] | None = None  # this and the next are what termination.py has worked out
     endings: dict[object, bool] = field(default_factory=dict)
     procedures: dict[object, "Procedure"] = field(default_factory=dict)
@@ -155,20 +156,18 @@ class Absent(_Literal):
 class Aggregate(_Literal):
     """`result` folds the `template` over the distinct solutions of the call, for given values of `shared`."""
 
-    __slots__ = ("kind", "template", "call", "shared", "result", "needs")
+    __slots__ = ("kind", "template", "call", "shared", "result", "needs", "goal")
 
-    def __init__(self, kind: str, template: Row, call: Call, shared: Row, result: Term) -> None:
+    def __init__(self, kind: str, template: Row, call: Call, shared: Row, result: Term, goal: Term) -> None:
         self.kind, self.template, self.call, self.shared, self.result = kind, template, call, shared, result
+        self.goal = goal  # as the user wrote it
         self.needs = tuple(variables(*shared))
         self.variables = tuple(variables(*shared, result))
 
     def under(self, bindings: Mapping[Var, Term]) -> "Aggregate":
         template, shared = resolve_row(self.template, bindings), resolve_row(self.shared, bindings)
-        return Aggregate(self.kind, template, self.call.under(bindings), shared, resolve(self.result, bindings))
-
-    @property
-    def goal(self) -> Term:
-        return Struct("aggregate_all", (struct(self.kind, *self.template), self.call.goal, self.result))
+        result, goal = resolve_row((self.result, self.goal), bindings)
+        return Aggregate(self.kind, template, self.call.under(bindings), shared, result, goal)
 
 
 Literal: TypeAlias = Call | Compare | Evaluate | Absent | Aggregate

@@ -4,30 +4,29 @@ Each `=` is solved here. Whatever is nested (a disjunction, or the goal of a neg
 helper predicate, so the size of the result follows the size of the clause.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from ....kb.clauses import Clause, Statement, atoms_in, conjoin, conjuncts, negate, operands, outer_variables
+from ....kb import goals
+from ....kb.clauses import Clause, Statement
 from ....kb.errors import EvaluationError
+from ....kb.goals import RESERVED, And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
-from ....kb.terms import Key, Row, Struct, Term, Var, args_of, key_of, occurrences, struct, variables
-from ....kb.unify import Bindings, bind, substitute, substitute_row
+from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, args_of, key_of, struct, variables
+from ....kb.unify import bind, renaming, substitute
 from ..builtins import Mode
 from ..builtins.aggregates import COUNTING, NUMERIC, ONLY, check_form
 from ..builtins.arithmetic import COMPARISONS
+from ..validation import check_conditionals
 from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
 
-CONTROL: set[Key] = {
-    *[(name, 2) for name in (",", ";", "->", "=", "is", "forall", *COMPARISONS)],
-    *[("not", 1), ("true", 0), ("fail", 0), ("false", 0), ("aggregate_all", 3), ("findall", 3)],
-}
+CONTROL: set[Key] = RESERVED
 
+# Spreading disjunctions multiplies the rules of a clause, so it stops at this many.
 _MAX_ALTERNATIVES = 32
 
-# Internal goals. A lone surrogate is no character, so no user's name will clash with these.
-POSITIONS = "\udc00nth1"  # `member`, giving each place in the list
-_ONLY = "\udc00only"  # a condition that binds its variables in one way at most
+POSITIONS = InternalName("nth1")  # `member`, giving each place in the list
 
 
 class Lowering:
@@ -40,161 +39,148 @@ class Lowering:
 
     def rules(self, clause: Clause) -> list[Rule]:
         self._clause = clause
+        check_conditionals(clause.goal, self._generates)
         head = args_of(clause.head)
-        scope = {*variables(*head), *outer_variables(clause.body)}
-        return self._rules(head, self._alternatives(clause.body), scope)
+        return [rule for body in self._alternatives(clause.goal) for rule in self._rule(head, body)]
 
-    def _alternatives(self, body: Term) -> list[Term]:
+    def _generates(self, atom: Atom) -> bool:
+        """Whether it is sure to bind its own variables. A rule that needs inputs may only use them."""
+        if atom.is_primitive or atom.key[0] in ("member", "between"):
+            return True
+        return self._resolve(atom.term).predicate.component.total
+
+    def _alternatives(self, body: Goal) -> list[Goal]:
         """Spread the disjunctions that hold recursive calls, so that the forward chainer can reach those."""
-        done: list[Term] = []
+        done: list[Goal] = []
         pending = [body]
         while pending:
-            goals = conjuncts(pending.pop())
-            for i, goal in enumerate(goals):
-                branches = operands(goal, ";")
-                crowded = len(done) + len(pending) + len(branches) > _MAX_ALTERNATIVES
-                if len(branches) > 1 and not crowded and self._recurs(goal) and not any(map(_is_if, branches)):
-                    pending += [conjoin([*goals[:i], branch, *goals[i + 1 :]]) for branch in reversed(branches)]
+            parts = (body := pending.pop()).conjuncts
+            for i, part in enumerate(parts):
+                crowded = len(done) + len(pending) + len(part.parts) > _MAX_ALTERNATIVES
+                if type(part) is Or and not crowded and self._recurs(part):
+                    pending += [all_of([*parts[:i], branch, *parts[i + 1 :]]) for branch in reversed(part.parts)]
                     break
             else:
-                done.append(conjoin(goals))
+                done.append(body)
         return done
 
-    def _recurs(self, goal: Term) -> bool:
+    def _recurs(self, goal: Goal) -> bool:
         return any(component is self._owner.component for component, _ in self._called(goal))
 
-    def _called(self, goal: Term) -> list[tuple[Component, bool]]:
+    def _called(self, goal: Goal) -> list[tuple[Component, bool]]:
         """The component of each call in a goal, and whether the call is positive."""
-        atoms = [(atom, positive) for atom, positive in atoms_in(goal) if key_of(atom) not in CONTROL]
-        return [(self._resolve(atom).predicate.component, positive) for atom, positive in atoms]
+        calls = [(atom, polarity) for atom, polarity in goal.polarities() if not atom.is_primitive]
+        return [(self._resolve(atom.term).predicate.component, polarity.positive) for atom, polarity in calls]
 
-    def _rules(self, head: Row, bodies: list[Term], scope: set[Var]) -> list[Rule]:
-        rules = []
-        for body in bodies:
-            goals, bindings = conjuncts(body), dict[Var, Term]()
-            literals = self._body(head, goals, scope, bindings)
-            if literals is not None:
-                rule = Rule(head, literals, self._clause)
-                rules.append(rule.under(bindings) if bindings else rule)
-        return rules
+    def _rule(self, head: Row, body: Goal, first: Sequence[Literal] = ()) -> list[Rule]:
+        """The one rule with this head and body, after the literals `first`; or none, if the body cannot hold."""
+        literals, bindings = list(first), dict[Var, Term]()
+        for goal in body.conjuncts:
+            if not isinstance(goal, Atom) or not (goal.is_failure or goal.is_unification):
+                literals += [self._literal(goal), *self._refusals(goal)]
+            elif goal.is_failure or not bind(goal.args[:1], goal.args[1:], bindings):
+                return []
+        rule = Rule(head, literals, self._clause)
+        return [rule.under(bindings) if bindings else rule]
 
-    @recursive
-    def _body(self, head: Row, goals: list[Term], scope: set[Var], bindings: Bindings) -> list[Literal] | None:
-        """None if the goals cannot hold."""
-        literals: list[Literal] = []
-        for i, goal in enumerate(goals):
-            match goal:
-                case "fail" | "false":
-                    return None
-                case Struct("=", (left, right)):
-                    if not bind((left,), (right,), bindings):
-                        return None
-                case Struct(";" | "->", (_, _)):
-                    outside = set(variables(*head, *goals[:i], *goals[i + 1 :]))
-                    literals.append(self._choice(goal, scope & outside))
-                case _:
-                    literals += [self._literal(goal, scope), *self._refusals(goal)]
-        return literals
-
-    def _refusals(self, goal: Term) -> list[Literal]:
+    def _refusals(self, goal: Goal) -> list[Literal]:
         """A goal that raises, to stand beside a count or sum that would miss the identical rows of a table."""
-        if key_of(goal) not in (("aggregate_all", 3), ("findall", 3)):
+        if not isinstance(goal, goals.Aggregate) or key_of(goal.form)[0] not in COUNTING:
             return []
-        form, inner, _ = args_of(goal)
-        if key_of(goal)[0] == "aggregate_all" and key_of(form)[0] not in COUNTING:
-            return []
-        tables = [component.merged for component, positive in self._called(inner) if positive and component.merged]
+        tables = [component.merged for component, positive in self._called(goal.goal) if positive and component.merged]
         return [_refusal(table) for table in tables[:1]]
 
     @recursive
-    def _literal(self, goal: Term, scope: set[Var]) -> Literal:
+    def _literal(self, goal: Goal) -> Literal:
         match goal:
-            case Struct(name, (left, right)) if name in COMPARISONS:
-                return Compare(name, left, right)
-            case Struct("is", (result, expression)):
-                return Evaluate(result, expression)
-            case Struct("not", (inner,)):
-                return self._absent(inner, scope)
-            case Struct("\\=" | "dif", (left, right)) if _has_wildcard(left) or _has_wildcard(right):
-                named = {variable for variable in variables(goal) if variable.name != "_"}
-                return self._absent(Struct("=", (left, right)), named)
-            case Struct("forall", (condition, action)):
-                return self._absent(conjoin([condition, negate(action)]), scope)
-            case Struct("findall", (template, inner, result)):
-                return self._aggregate("bag", (template,), inner, result, scope)
-            case Struct("aggregate_all", (form, inner, result)):
-                check_form(form, self._clause.source)
-                return self._aggregate(key_of(form)[0], args_of(form), inner, result, scope)
-            case Struct(name, (handed, condition)) if name == _ONLY:
-                return self._aggregate(ONLY, (handed,), condition, handed, scope - set(variables(handed)))
-        return self._resolve(goal)
+            case Atom() if goal.is_comparison:
+                return Compare(goal.key[0], *goal.args)
+            case Atom() if goal.is_evaluation:
+                return Evaluate(*goal.args)
+            case Atom() if goal.wildcards:
+                return self._absent(Atom(Struct("=", goal.args)), goal.outer)
+            case Not(inner):
+                return self._absent(inner, goal.shared)
+            case Forall():
+                return self._literal(goal.expanded)
+            case goals.Aggregate():
+                return self._aggregate(goal)
+            case Or() | If():
+                return self._choice(goal)
+        return self._resolve(goal.term)
 
-    def _helper(self, args: list[Var], goal: Term, rules: list[Rule]) -> Call:
+    def _helper(self, args: Sequence[Var], goal: Goal, rules: list[Rule]) -> Call:
+        """A call of a new predicate that has these rules, and stands for a goal."""
         helper = Predicate((self._owner.key[0], len(args)), helper=True, library=self._owner.library, rules=rules)
-        helper.clauses = [Clause(struct(helper.key[0], *args), goal, self._clause.source)]
+        helper.clauses = [Clause(struct(helper.key[0], *args), goal.written, self._clause.source)]
         helper.component = component = self._owner.component
         calls = [call for rule in rules for literal in rule.body if (call := call_of(literal))]
         helper.cyclic = any(call.predicate.cyclic and call.predicate.component is component for call in calls)
         return Call(helper, tuple(args))
 
-    def _call(self, goal: Term, args: list[Var], scope: Collection[Var]) -> Call:
+    def _call(self, goal: Goal, args: Sequence[Var]) -> Call:
         """One call that stands for a goal: the goal itself if it is that simple, and else a helper."""
-        if type(goal) is Struct and key_of(goal) not in CONTROL and key_of(goal) not in (("\\=", 2), ("dif", 2)):
-            return self._resolve(goal)
-        return self._helper(args, goal, self._rules(tuple(args), [goal], {*scope, *args, *outer_variables(goal)}))
+        if isinstance(goal, Atom) and type(goal.term) is Struct and not (goal.is_primitive or goal.wildcards):
+            return self._resolve(goal.term)
+        return self._helper(args, goal, self._rule(tuple(args), goal))
 
-    def _absent(self, goal: Term, scope: set[Var]) -> Literal:
-        shared = [variable for variable in variables(goal) if variable in scope]
-        match goal:
-            case Struct(name, (left, right)) if name in COMPARISONS:
-                return Compare(COMPARISONS[name].opposite, left, right)
-        return Absent(self._call(goal, shared, shared), tuple(shared))
+    def _absent(self, goal: Goal, shared: Sequence[Var]) -> Literal:
+        if isinstance(goal, Atom) and goal.is_comparison:
+            return Compare(COMPARISONS[goal.key[0]].opposite, *goal.args)
+        return Absent(self._call(goal, shared), tuple(shared))
 
-    def _aggregate(self, kind: str, template: Row, goal: Term, result: Term, scope: set[Var]) -> Aggregate:
-        goal = self._with_positions(goal)
+    def _aggregate(self, goal: goals.Aggregate) -> Aggregate:
+        check_form(goal.form, self._clause.source)
+        kind, template, inner = key_of(goal.form)[0], args_of(goal.form), self._with_positions(goal.goal)
         if kind in NUMERIC and (kind in ("sum", "mean") or type(template[0]) is not Var):
             value = Var("Value")  # worked out inside the goal, where guards and error reports reach it
-            goal, template = conjoin([goal, Struct("is", (value, template[0]))]), (value, *template[1:])
-        shared = [variable for variable in variables(goal, *template) if variable in scope]
-        args = variables(*shared, *outer_variables(goal), *template)
-        call = self._call(goal, args, shared)
-        if not set(args) <= set(call.variables):
-            call = self._helper(args, goal, [Rule(tuple(args), [call], self._clause)])
-        if kind == ONLY:  # the result names the same variables, which the solutions must not share
-            own: Bindings = {variable: Var(variable.name) for variable in variables(*template)}
-            return Aggregate(kind, substitute_row(template, own), call.under(own), tuple(shared), result)
-        return Aggregate(kind, template, call, tuple(shared), result)
+            inner, template = all_of([inner, Atom(Struct("is", (value, template[0])))]), (value, *template[1:])
+        call = self._solutions(inner, variables(*goal.grouping, *inner.outer, *template))
+        return Aggregate(kind, template, call, tuple(goal.grouping), goal.result, goal.written)
+
+    def _solutions(self, goal: Goal, args: list[Var]) -> Call:
+        """A call that has all of `args`, and one answer for each binding of them under which the goal holds."""
+        call = self._call(goal, args)
+        if set(args) <= set(call.variables):
+            return call
+        return self._helper(args, goal, [Rule(tuple(args), [call], self._clause)])
 
     @recursive
-    def _with_positions(self, goal: Term) -> Term:
+    def _with_positions(self, goal: Goal) -> Goal:
         """Make each position of a list under the library's `member` a solution of its own."""
         match goal:
-            case Struct("," | ";" as name, (left, right)):
-                return Struct(name, (self._with_positions(left), self._with_positions(right)))
-            case Struct("member", (item, items)) if self._resolve(goal).predicate.library:
-                return Struct(POSITIONS, (Var(), items, item))
+            case And() | Or() | If():
+                placed = goal.map_parts(self._with_positions)
+                placed.shared = variables(*goal.shared, *[v for v in placed.outer if v not in goal.variables])
+                placed.written = goal.written
+                return placed
+            case Atom(Struct("member", (item, items))) if self._resolve(goal.term).predicate.library:
+                return Atom(Struct(POSITIONS, (Var(), items, item)))
         return goal
 
-    def _choice(self, goal: Term, outside: set[Var]) -> Call:
+    def _choice(self, goal: Or | If) -> Call:
         """A disjunction or if-then-else, as a helper over the variables that it shares with the rest of the clause."""
-        args = [variable for variable in variables(goal) if variable in outside]
-        rules = []
-        for branch in self._branches(goal, outside):
-            rules += self._rules(tuple(args), [branch], {*args, *_visible(branch)})
-        return self._helper(args, goal, rules)
+        head = tuple(goal.shared)
+        if isinstance(goal, Or):
+            return self._helper(goal.shared, goal, [rule for part in goal.parts for rule in self._rule(head, part)])
+        found, *others = goal.expanded.parts
+        if not goal.handed:
+            rules = self._rule(head, found)
+        else:  # its outputs are found first, since it may hand over one binding for each value of them
+            own = renaming(*[variable for variable in goal.condition.variables if variable not in head])
+            finding = [goal.condition.substitute(own)] if goal.outputs else []
+            rules = self._rule(head, all_of([*finding, goal.then]), [self._only(goal)])
+        call = self._helper(goal.shared, goal, rules + [rule for other in others for rule in self._rule(head, other)])
+        call.predicate.awaited = {head.index(variable) for variable in goal.awaited}
+        return call
 
-    @recursive
-    def _branches(self, goal: Term, outside: set[Var]) -> list[Term]:
-        match goal:
-            case Struct(";", (Struct("->", (condition, then)), otherwise)):
-                own: Bindings = {v: Var(v.name) for v in variables(condition) if v not in outside}
-                failed = negate(substitute(condition, own))
-                return [_guarded(condition, then, outside), conjoin([failed, otherwise])]
-            case Struct("->", (condition, then)):
-                return [_guarded(condition, then, outside)]
-            case Struct(";", (left, right)):
-                return self._branches(left, outside) + self._branches(right, outside)
-        return [goal]
+    def _only(self, goal: If) -> Aggregate:
+        """The condition, as an aggregate that gives the one binding which it hands to the then branch."""
+        condition, handed = goal.condition, conjoin(goal.handed)
+        shared = [variable for variable in condition.variables if variable in goal.shared]
+        call = self._solutions(condition, variables(*shared, *condition.outer))
+        own = renaming(handed)  # the result names the same variables, which the solutions must not share
+        return Aggregate(ONLY, (substitute(handed, own),), call.under(own), tuple(shared), handed, condition.written)
 
 
 def _refusal(table: Statement) -> Call:
@@ -205,24 +191,3 @@ def _refusal(table: Statement) -> Call:
         )
 
     return Call(Predicate.internal(("repeats", 0), Mode((), refuse)), ())
-
-
-def _guarded(condition: Term, then: Term, outside: set[Var]) -> Term:
-    used = set(variables(then))
-    handed = [variable for variable in outer_variables(condition) if variable in used and variable not in outside]
-    if not handed:
-        return conjoin([condition, then])
-    return conjoin([Struct(_ONLY, (handed[0] if len(handed) == 1 else conjoin(handed), condition)), then])
-
-
-def _visible(branch: Term) -> list[Var]:
-    goals = [args_of(goal)[0] if key_of(goal) == (_ONLY, 2) else goal for goal in conjuncts(branch)]
-    return outer_variables(conjoin(goals))
-
-
-def _is_if(goal: Term) -> bool:
-    return key_of(goal) == ("->", 2)
-
-
-def _has_wildcard(term: Term) -> bool:
-    return type(term) is Struct and any(variable.name == "_" for variable in occurrences([term]))

@@ -215,6 +215,8 @@ class Planner:
         if not context.costs and _is_total(predicate):
             return Step(call, Tier.READY, binds=free)
         positions = tuple([i for i, arg in enumerate(call.args) if is_bound(arg, bound)])
+        if not predicate.awaited.issubset(positions):
+            return Step(call, Tier.WAITING)
         wanted = any([variable not in unwanted for variable in free])
         if (relation := predicate.relation) is not None:
             self.planned_sizes.setdefault(relation, len(relation))

@@ -1,17 +1,19 @@
 """The predicates of a knowledge base and their dependencies, analysed on first use and forgotten when they change."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
-from ....kb.clauses import TRUE, Clause, atoms_in, with_defaults
+from ....kb.clauses import TRUE, Clause
 from ....kb.errors import Source
+from ....kb.goals import RESERVED
 from ....kb.relation import Relation
 from ....kb.stack import recursive
 from ....kb.store import Store
 from ....kb.syntax.reader import read_program
 from ....kb.terms import (
+    InternalName,
     Key,
     Row,
     Struct,
@@ -29,7 +31,7 @@ from ....kb.unify import unify_rows
 from ..builtins import BUILTINS, Builtin
 from .definitions import Definition, signature
 from .literals import Call, Compare, Component, Evaluate, Literal, Predicate, Rule, recursive_calls
-from .lowering import CONTROL, POSITIONS, Lowering
+from .lowering import POSITIONS, Lowering
 from .termination import takes_any_list
 
 LIBRARY = "library.kb"
@@ -79,10 +81,12 @@ class Program:
         predicate, args = self._callee(atom, from_library)
         return Call(self._analysed(predicate), args)
 
-    def anonymous(self, args: Iterable[Var], goal: Term, source: Source | None = None) -> Predicate:
-        """A predicate for a query: true of `args` when the goal holds."""
-        head = struct("query", *args)
-        return self._analysed(Predicate(key_of(head), [Clause(head, with_defaults(goal), source)], helper=True))
+    def anonymous(
+        self, inputs: Sequence[Var], outputs: Sequence[Var], goal: Term, source: Source | None = None
+    ) -> Predicate:
+        """A predicate for a query: true of the inputs, followed by the outputs, when the goal holds."""
+        clause = Clause(struct(InternalName("query"), *inputs, *outputs), goal, source, inputs=inputs)
+        return self._analysed(Predicate(clause.key, [clause], helper=True))
 
     def defines(self, key: Key) -> bool:
         """Whether the user's rules mean something of the user's by this name."""
@@ -117,7 +121,7 @@ class Program:
         closure, *extra = args_of(atom) if key_of(atom)[0] == "call" and args_of(atom) else [Var()]
         if isinstance(closure, str | Struct) and not self.defines(key_of(atom)):
             called = struct(key_of(closure)[0], *args_of(closure), *extra)
-            if key_of(called) not in CONTROL:
+            if key_of(called) not in RESERVED:
                 atom, from_library = called, False  # the library only calls what the user hands it
         return self.definition(key_of(atom), from_library).called(args_of(atom))
 
@@ -137,9 +141,7 @@ class Program:
         low = visits[predicate] = len(visits)
         start = len(stack)
         stack.append(predicate)
-        atoms = [
-            atom for clause in predicate.clauses for atom, _ in atoms_in(clause.body) if key_of(atom) not in CONTROL
-        ]
+        atoms = [atom.term for clause in predicate.clauses for atom in clause.goal.atoms() if not atom.is_primitive]
         calls = [self._callee(atom, predicate.library) for atom in atoms]
         calls += [(predicate.facts, ())] if predicate.facts else []
         predicate.uses = list(dict.fromkeys(used for used, _ in calls))

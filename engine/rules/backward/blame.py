@@ -38,8 +38,7 @@ def _place(error: KBError, rule: Rule, literal: Literal, values: Bindings) -> No
     if error.source is None or _in_library(error.source):
         error.source = rule.clause.source
     goal = write(literal.under(values).goal) if _is_worth_quoting(literal) else ""
-    internal = "\\xdc00" in goal  # it holds one of lowering's own goals
-    if 0 < len(goal) < _MAX_QUOTED and not internal and goal not in error.message and "; " not in error.message:
+    if 0 < len(goal) < _MAX_QUOTED and goal not in error.message and "; " not in error.message:
         error.message += f", in `{goal}`"
     if isinstance(error, BadValue) and error.advice:
         error.message += f"; {error.advice}"
@@ -64,7 +63,9 @@ def _is_worth_quoting(literal: Literal) -> bool:
 
 def unbound(literal: Literal) -> Unbound:
     needs = literal.needs if isinstance(literal, Evaluate | Absent | Aggregate) else literal.variables
-    if not isinstance(literal, Compare | Evaluate) and not (isinstance(literal, Absent | Aggregate) and needs):
+    if isinstance(literal, Call) and literal.predicate.awaited:
+        needs = tuple(variables(*[literal.args[i] for i in sorted(literal.predicate.awaited)]))
+    elif not isinstance(literal, Compare | Evaluate) and not (isinstance(literal, Absent | Aggregate) and needs):
         call = call_of(literal)
         assert call and call.predicate.builtin
         wanted = [variables(*[call.args[i] for i in mode.inputs]) for mode in call.predicate.builtin.modes]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ....kb.clauses import outer_variables
 from ....kb.errors import EvaluationError, KBError
+from ....kb.goals import RESERVED
 from ....kb.relation import Relation
 from ....kb.stack import recursive
 from ....kb.terms import (
@@ -25,7 +26,6 @@ from ....kb.terms import (
 )
 from ....kb.unify import Bindings, apart, canonical, resolve_row, substitute_row, unify_rows
 from ..analysis.literals import Absent, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, may_cycle
-from ..analysis.lowering import CONTROL
 from ..analysis.ordering import Context
 from ..analysis.procedures import Invocation, Outlook, Plan, Step, Tier
 from ..analysis.program import CALL
@@ -190,13 +190,14 @@ class Interpreter:
             raise BadValue(closure, "a goal")
         goal = struct(key_of(closure)[0], *args_of(closure), *extra)
         program = self._chainer.solver.program
-        if key_of(goal) not in CONTROL:
+        if key_of(goal) not in RESERVED:
             return program.call(goal)
         shape, values = shape_of(goal, program)
-        shared = variables(*values, *outer_variables(shape))
+        outputs = [variable for variable in outer_variables(shape) if variable not in values]
+        shared = [*values, *outputs]
         key = canonical((shape, *shared))
         if key not in self._goals or self._goals[key].forgotten:
-            self._goals[key] = program.anonymous(shared, shape)
+            self._goals[key] = program.anonymous(list(values), outputs, shape)
         return Call(self._goals[key], substitute_row(shared, values))
 
 
