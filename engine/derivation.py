@@ -32,6 +32,12 @@ class Derived(Result):
         return {"derived": derived, "on_call": list(map(write_key, self.on_call))}
 
 
+def _is_listable(solver: Solver, predicate: Predicate) -> bool:
+    """Whether it needs no inputs. One that uses an inexact mode is listed, but its facts are not kept."""
+    whole = solver.planner.whole(predicate)
+    return predicate.component.total or bool(whole.inexact and whole.safe and not whole.open_outputs)
+
+
 def _lacks_an_input(solver: Solver, predicate: Predicate) -> bool:
     """Whether one of its rules waits for a value that neither a goal nor a caller can give. Running it says which."""
     plain = [rule for rule in predicate.rules if all(_is_settled(call) for call in map(call_of, rule.body))]
@@ -63,7 +69,7 @@ def derive(base: Base) -> Derived:
         for predicate in predicates:
             if predicate.relation is not None:
                 counts[predicate.key] = len(predicate.relation)
-            elif predicate not in unlisted and (predicate.component.total or _lacks_an_input(solver, predicate)):
+            elif predicate not in unlisted and (_is_listable(solver, predicate) or _lacks_an_input(solver, predicate)):
                 goal = struct(predicate.key[0], *(Var() for _ in range(predicate.key[1])))
                 counts[predicate.key] = len(base.query(goal).rows())
         solver.eager = True

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from operator import mul
 from weakref import WeakKeyDictionary
@@ -11,7 +11,8 @@ from ....kb.relation import Relation
 from ....kb.stack import recursive
 from ....kb.terms import Row, Var, variables
 from ....kb.unify import numbered
-from ..builtins import Mode
+from ..builtins import Mode, best_mode
+from .directions import directed
 from .existence import set_apart
 from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
 from .procedures import Invocation, Outlook, Pattern, PatternMaker, Plan, Procedure, Step, Tier, counts_rows, is_bound
@@ -66,19 +67,26 @@ class Planner:
         component.total = True
         rules = [rule for member in component.members for rule in member.rules]
         plans = [self.plan(rule, (), rule.head, costs=False) for rule in rules if not _is_plain(rule)]
-        if all(plan.safe and plan.bound.issuperset(variables(*plan.outputs)) for plan in plans):
+        if all(map(self._gives_all_answers, plans)):
             return True
         _drop_procedures(component.members)
         return False
 
     @recursive
+    def _gives_all_answers(self, plan: Plan) -> bool:
+        """Whether a plan with no inputs gives ground answers, and every one that a call with inputs would accept."""
+        if not plan.safe or not plan.bound.issuperset(variables(*plan.outputs)):
+            return False
+        return not plan.inexact or plan.inexact == self.plan(plan.rule, plan.outputs, (), costs=False).inexact
+
     def _settle(self, procedure: Procedure) -> None:
-        safe, open_outputs = procedure.safe, set(procedure.open_outputs)
+        safe, open_outputs, inexact = procedure.safe, set(procedure.open_outputs), procedure.inexact
         for rule, inputs, outputs in procedure.instances(procedure.predicate.rules):
             plan = self.plan(rule, inputs, outputs, procedure, costs=False)
-            safe = safe and plan.safe
+            safe, inexact = safe and plan.safe, inexact | plan.inexact
             open_outputs.update([i for i, output in enumerate(outputs) if not is_bound(output, plan.bound)])
-        if (procedure.safe and not safe) or not open_outputs <= procedure.open_outputs:
+        if (procedure.safe and not safe) or open_outputs - procedure.open_outputs or inexact - procedure.inexact:
+            procedure.inexact |= inexact
             procedure.safe &= safe
             procedure.open_outputs |= open_outputs
             for reader in list(procedure.readers):
@@ -159,6 +167,8 @@ class Planner:
                 break
             if not plan.rest:
                 plan.steps.append(step)
+            if step.inexact:
+                plan.inexact.add((plan.rule.clause, plan.rule.body.index(step.literal), step.inexact))
             pending.remove(step.literal)
             bound.update(step.binds)
             plan.work = min(plan.work + plan.rows * (step.work + step.fanout), HUGE)
@@ -175,9 +185,12 @@ class Planner:
         return best
 
     def _options(self, pending: list[Literal], bound: Collection[Var], context: Context) -> list[Step]:
+        def by_modes(literal: Literal, reached: Collection[Var]) -> Step:
+            return self._step(literal, reached, replace(context, costs=False))
+
         options, ready = [], 0
         for literal in pending:
-            options.append(step := self._step(literal, bound, context))
+            options.append(step := directed(self._step(literal, bound, context), pending, bound, by_modes))
             if step.tier in (Tier.LATE, Tier.OPEN) and (call := call_of(literal)):
                 step.outlook = outlook(call, bound)
             ready += step.tier == Tier.READY
@@ -225,14 +238,9 @@ class Planner:
             return Step(call, Tier.READY, relation, fanout, 10 * fanout if unconnected else 1, free)
         if predicate.builtin is CALL:
             return Step(call, Tier.WAITING if type(call.args[0]) is Var and 0 not in positions else Tier.OPEN)
-        modes = (
-            [mode for mode in predicate.builtin.modes if set(mode.inputs) <= set(positions)]
-            if predicate.builtin
-            else []
-        )
-        if modes:
-            mode = min(modes, key=lambda mode: mode.fanout)
-            return Step(call, Tier.READY, mode, _builtin_fanout(call, mode) if wanted else 0.5, 2, free)
+        if predicate.builtin and (mode := best_mode(predicate.builtin.modes, positions)):
+            fanout = _builtin_fanout(call, mode) if wanted else 0.5
+            return Step(call, Tier.READY, mode, fanout, 2, free, inexact=None if mode.exact else mode)
         if predicate.builtin and not predicate.rules:
             return Step(call, Tier.WAITING)
         return self._invoke(call, bound, unwanted, context)
@@ -252,6 +260,8 @@ class Planner:
             call, Tier.UNSAFE if not callee.safe else Tier.OPEN if callee.open_outputs else Tier.READY, invocation
         )
         step.binds = binds
+        if callee.inexact:  # a recursive one stands for itself, or the description would grow with each round
+            step.inexact = callee if predicate.cyclic else callee.inexact
         if context.costs and step.tier == Tier.READY:
             self._estimate(step, invocation, context)
         return step

@@ -34,6 +34,7 @@ class Procedure:
     # Modes, which start out hopeful and only get worse.
     safe: bool = True  # no goal in it lacks an input
     open_outputs: frozenset[int] = frozenset()  # those that may hold variables
+    inexact: frozenset[object] = frozenset()  # its goals that give only some of their answers, and how each runs
     readers: dict["Procedure", None] = field(default_factory=dict)
 
     # Plans and estimates for one call, which hold for one epoch of the planner.
@@ -113,6 +114,7 @@ class Step:
     work: float = 1
     binds: Collection[Var] = ()
     outlook: Outlook = Outlook.FINITE
+    inexact: object = None  # set if it gives only some answers; equal for steps that leave out the same ones
     live: tuple[Var, ...] = ()  # the variables that are bound after it, and still needed
     dedupe: bool = False  # whether to drop repeated bindings after it
 
@@ -127,6 +129,7 @@ class Plan:
     outputs: Row
     rest: list[Literal] = field(default_factory=list)
     safe: bool = True
+    inexact: set[object] = field(default_factory=set)
     bound: set[Var] = field(default_factory=set)
     rows: float = 1
     work: float = 1

@@ -4,8 +4,8 @@ A builtin works on ground arguments. Where none of its modes fits, a rule in lib
 """
 
 from . import dates, lists, terms, texts
-from .modes import YES, Builtin, Mode, Solutions
+from .modes import YES, Builtin, Mode, Solutions, best_mode
 
-__all__ = ["BUILTINS", "YES", "Builtin", "Mode", "Solutions"]
+__all__ = ["BUILTINS", "YES", "Builtin", "Mode", "Solutions", "best_mode"]
 
 BUILTINS = terms.TABLE | lists.TABLE | texts.TABLE | dates.TABLE

@@ -7,9 +7,9 @@ from ....kb.dates import unknown_zone
 from ....kb.numbers import UNROUNDED, stored
 from ....kb.terms import Term
 from .arithmetic import BadValue, as_date
-from .modes import Solutions, Table, as_integer
+from .modes import BuiltinTable, Solutions, as_integer
 
-TABLE = Table()
+TABLE = BuiltinTable()
 
 _MONTHS_IN = {"months": 1, "years": 12}
 _SHORTEST_MONTH, _LONGEST_MONTH = 28, 31

@@ -18,10 +18,10 @@ from ....kb.terms import (
 )
 from .aggregates import fold
 from .arithmetic import BadValue
-from .modes import MAX_ITEMS, Solutions, Table, as_integer, as_list, first_only
+from .modes import MAX_ITEMS, BuiltinTable, Solutions, as_integer, as_list, first_only
 from .order import check_sorted, extreme_term
 
-TABLE = Table()
+TABLE = BuiltinTable()
 
 _MAX_PERMUTED = 10
 

@@ -1,18 +1,12 @@
 """What a builtin is: for each way to call it, which arguments it needs, and a function from those to the others."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from ....kb.errors import LimitError
 from ....kb.limits import MAX_LENGTH
 from ....kb.syntax.writer import write
-from ....kb.terms import (
-    Key,
-    Row,
-    Struct,
-    Term,
-    list_items,
-)
+from ....kb.terms import Key, Row, Struct, Term, list_items
 from .arithmetic import BadValue
 
 Solutions: TypeAlias = Iterable[Row]
@@ -20,6 +14,7 @@ Solutions: TypeAlias = Iterable[Row]
 YES: Solutions = ((),)
 
 MAX_ITEMS = 2_000_000  # that are tried of more solutions than could be listed, or that `append` copies
+_TEST_FANOUT = 0.5  # with nothing known about a test, it is taken to pass half the time
 
 
 class Mode(NamedTuple):
@@ -29,6 +24,7 @@ class Mode(NamedTuple):
     run: Callable[..., Solutions]
     fanout: float = 1  # about how many rows a call gives
     lazy: bool = False  # it may give very many, so a query with a limit should take only some
+    exact: bool = True  # it gives every row of the relation that has these inputs; see analysis/directions.py
 
 
 class Builtin(NamedTuple):
@@ -36,23 +32,59 @@ class Builtin(NamedTuple):
 
     modes: tuple[Mode, ...]
     kind: str = "builtin"  # `computed` if it asks the knowledge base; `python` if its answers may change unannounced
+    # Exact modes that never raise, which take the place of the others where other goals can bind every argument.
+    join_modes: tuple[Mode, ...] = ()
 
 
-class Table(dict[Key, Builtin]):
+def best_mode(modes: Iterable[Mode], given: Collection[int]) -> Mode | None:
+    """Of the modes whose inputs are all at given positions, the one with fewest rows; an exact one if there is any."""
+    fitting = [mode for mode in modes if all([position in given for position in mode.inputs])]
+    return min(fitting, key=lambda mode: (not mode.exact, mode.fanout), default=None)
+
+
+class BuiltinTable(dict[Key, Builtin]):
+    """Builtins by name and arity. A signature has a `+` for each input and a `-` for each output."""
+
     def add(
-        self, name: str, signature: str, run: Callable[..., Solutions], fanout: float = 1, lazy: bool = False
+        self,
+        name: str,
+        signature: str,
+        run: Callable[..., Solutions],
+        fanout: float = 1,
+        lazy: bool = False,
+        exact: bool = True,
     ) -> None:
-        """The signature has a `+` for each input and a `-` for each output."""
+        """Add a mode, whose function gives rows of outputs."""
         key = name, len(signature)
-        mode = Mode(tuple(i for i, sign in enumerate(signature) if sign == "+"), run, fanout, lazy)
+        mode = Mode(tuple(i for i, sign in enumerate(signature) if sign == "+"), run, fanout, lazy, exact)
         self[key] = Builtin((*self.get(key, Builtin(())).modes, mode))
 
     def test(self, name: str, arity: int, holds: Callable[..., object]) -> None:
-        self.add(name, "+" * arity, lambda *values: YES if holds(*values) else (), 0.5)
+        """Add a mode with no outputs."""
+        self.add(name, "+" * arity, lambda *values: YES if holds(*values) else (), _TEST_FANOUT)
 
-    def function(self, name: str, signature: str, value: Callable[..., Term | None]) -> None:
-        """One output, and no solution where the value is None."""
-        self.add(name, signature, lambda *values: () if (result := value(*values)) is None else ((result,),))
+    def function(self, name: str, signature: str, value: Callable[..., Term | None], exact: bool = True) -> None:
+        """Add a mode with one output, which has no solution where the value is None."""
+        self.add(name, signature, lambda *args: () if (result := value(*args)) is None else ((result,),), exact=exact)
+
+    def join_either_way(self, name: str, arity: int, complete: Callable[[Row], Solutions] | None = None) -> None:
+        """Let a join run a builtin in any mode added so far. `complete` gives the rows that an inexact one stands for.
+
+        A value of the wrong type then matches nothing, since only one of the directions would meet it.
+        """
+
+        def for_joins(mode: Mode) -> Mode:
+            def run(*inputs: Term) -> Solutions:
+                try:
+                    rows = mode.run(*inputs)
+                except BadValue:
+                    return ()
+                return rows if mode.exact or not complete else [each for row in rows for each in complete(row)]
+
+            return mode._replace(run=run, exact=True)
+
+        modes = self[name, arity].modes
+        self[name, arity] = Builtin(modes, join_modes=tuple(map(for_joins, modes)))
 
 
 def as_list(term: Term) -> list[Term]:

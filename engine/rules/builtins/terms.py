@@ -13,10 +13,10 @@ from ....kb.terms import (
     struct,
 )
 from .arithmetic import BadValue, evaluate
-from .modes import MAX_ITEMS, Solutions, Table, as_integer, as_list, first_only, within_limit
+from .modes import MAX_ITEMS, BuiltinTable, Solutions, as_integer, as_list, first_only, within_limit
 from .order import compare_terms, in_order
 
-TABLE = Table()
+TABLE = BuiltinTable()
 
 _MAX_RANGE = 100_000_000  # of `between`
 

@@ -13,9 +13,9 @@ from ....kb.terms import (
     make_list,
 )
 from .arithmetic import BadValue
-from .modes import Solutions, Table, as_integer, as_list, as_text, within_limit
+from .modes import BuiltinTable, Solutions, as_integer, as_list, as_text, within_limit
 
-TABLE = Table()
+TABLE = BuiltinTable()
 
 
 def _concatenate(*parts: Term, separator: Term = "") -> str:
@@ -111,5 +111,5 @@ TABLE.function("char_code", "+-", lambda letter: ord(letter) if type(letter) is 
 TABLE.function("char_code", "-+", _character)
 TABLE.function("atomic_list_concat", "+-", lambda parts: _concatenate(*as_list(parts)))
 TABLE.function("atomic_list_concat", "++-", lambda parts, separator: _concatenate(*as_list(parts), separator=separator))
-TABLE.add("atomic_list_concat", "-++", lambda separator, whole: [(_split(separator, whole),)], 1.5)
+TABLE.add("atomic_list_concat", "-++", lambda separator, whole: [(_split(separator, whole),)], exact=False)
 TABLE.function("split_string", "+++-", _split_string)
