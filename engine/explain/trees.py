@@ -132,9 +132,7 @@ class Trees:
         return line
 
     def _findings(self, miss: Miss, worded: bool) -> list[Node]:
-        context = _context(miss.clause)
-        shown = [each for i, each in enumerate(miss.findings) if i not in context or each.outcome != "held"]
-        return [self._finding(finding, worded) for finding in shown]
+        return [self._finding(finding, worded) for finding in miss.findings]
 
     def _finding(self, finding: Finding, worded: bool) -> Node:
         if finding.failure is not None:

@@ -50,7 +50,7 @@ def test_a_bound_on_a_ratio_is_a_plain_range(test, where):
 
 def test_a_fraction_is_also_given_roughly():
     shown = str(whynot("pay(a, 1000). ok(H) :- pay(H, P), 600 / P =< 0.35.", "ok(a)"))
-    assert shown.endswith("where P >= 12000 / 7 (about 1714.29)")
+    assert shown.endswith("where P > 12000 / 7 (about 1714.29)")
 
 
 def test_the_subject_is_changed_before_the_threshold():

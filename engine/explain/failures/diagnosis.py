@@ -11,6 +11,7 @@ from ....kb.errors import EvaluationError
 from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, variables
 from ....kb.unify import Bindings, canonical, rename, resolve, substitute, substitute_row, unify
+from ...concepts.context import context_goals
 from ...core.base import Base
 from ...core.computed import Provider, provider_of
 from ..asking import answers
@@ -64,6 +65,8 @@ class Diagnoser:
     def _add_evidence(self, root: Failure) -> None:
         """Proofs and near facts are found last, and so only for what is shown."""
         failures = list(root.failures())
+        for each in failures:
+            each.misses = [miss._replace(findings=self._shown(miss)) for miss in each.misses]
         findings = [finding for each in failures for miss in each.misses for finding in miss.findings]
         for finding in findings:
             finding.proof = self._proof(finding.goal) if finding.supplied else None
@@ -74,6 +77,24 @@ class Diagnoser:
                 found = near_facts(self._base, each.goal)
                 each.near = [near for near in found if (near.slip or near.fact) not in shown]
                 shown.update(near.slip for near in each.near)
+
+    def _shown(self, miss: Miss) -> list[Finding]:
+        """The findings of a miss, with each choice that held opened, and without the context of a concept that held."""
+        context, shown = context_goals(miss.clause) if miss.clause else (), []
+        for place, finding in enumerate(miss.findings):
+            if finding.outcome != "held":
+                shown.append(finding)
+            elif place not in context:
+                shown += [replace(finding, goal=goal) for goal in self._held_parts(finding.goal)]
+        return shown
+
+    def _held_parts(self, goal: Term) -> list[Term]:
+        """A true goal as it is; or, for a choice, the goals of the first branch that holds, with their values."""
+        for branch in branches(goal, ()) if key_of(goal) in CHOICES else ():
+            with suppress(EvaluationError):
+                if (answer := next(answers(self._base, branch), None)) is not None:
+                    return [part for each in conjuncts(answer) for part in self._held_parts(each)]
+        return [goal]
 
     def _proof(self, goal: Term) -> Proof | None:
         """None if it raises an error, which the goal that was asked never got as far as."""

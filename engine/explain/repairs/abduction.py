@@ -10,6 +10,7 @@ from heapq import heappop, heappush
 from itertools import chain, count, islice, zip_longest
 from typing import NamedTuple
 
+from ....kb.budget import Budget
 from ....kb.clauses import conjoin
 from ....kb.errors import EvaluationError
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
@@ -26,8 +27,8 @@ from ..proof import Proof
 from ..prover import Prover
 from ..rulebook import Rulebook
 from .agenda import Mark, Task, branches_of, tasks_of, under
-from .budget import Budget
 from .days import day_of
+from .effort import SMALL_STEP, STEP, charge
 from .reach import Dependencies, Reach
 from .tweaks import Tweak, Tweaks, added, filled, removed
 
@@ -36,7 +37,6 @@ _MAX_VARIED = 12  # and of those, how many are tried with other numbers
 _MAX_RECURSIONS = 12
 _MAX_UPSETS = 24  # of each kind, for one proof
 _LONG, _SAMPLE = 5_000, 20  # of a relation that long, so many rows stand for all
-_SMALL_STEP = 1 / 8
 _MEASURES = ("between", "@<", "@>", "@=<", "@>=", "compare", "days_between", "years_between", "date_parts")
 
 
@@ -83,17 +83,17 @@ class Abducer:
         """Those that change exactly so many facts, as far as the budget goes."""
         self._size, self._budget, ticket = size, budget, count(0, -1)
         queue = [(0, 0, _State(tasks_of(rename(goal)), Guess()))]
-        while queue and budget.steps > 0:
+        while queue and budget.left:
             unsolved = heappop(queue)[2]
-            budget.steps -= max(1, len(unsolved.tasks) * _SMALL_STEP)
+            charge(budget, max(STEP, len(unsolved.tasks) * SMALL_STEP))
             state = unsolved.solved()
             if state is None or not state.owed <= {mark for task in state.tasks for mark in task.within}:
                 continue  # a derivation that uses no change is among the goal's answers already
             if (task := self._next(state)) is not None:
                 rest = state._replace(tasks=[other for other in state.tasks if other is not task])
-                for child in reversed(list(self._expand(task, rest))):
+                for child in reversed(children := list(self._expand(task, rest))):
                     heappush(queue, (child.detours, next(ticket), child))
-                    budget.steps -= _SMALL_STEP
+                charge(budget, len(children) * SMALL_STEP)
             elif len(state.guess.tweaks) == size:
                 yield state.guess._replace(tests=(*state.guess.tests, *(task.goal for task in state.tasks)))
 
@@ -264,7 +264,7 @@ class Abducer:
         known = self._answers_to(goal)
         proof = self._prover.proof(known[0]) if known else None
         nodes = list(proof.nodes()) if proof else []
-        self._budget.steps -= len(nodes) * _SMALL_STEP
+        charge(self._budget, len(nodes) * SMALL_STEP)
         return nodes
 
 

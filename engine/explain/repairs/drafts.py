@@ -1,6 +1,6 @@
 """From a guess to a change that can be tried: which unknowns are numbers or dates, and which facts they replace."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from ...core.base import Base
 from ..asking import some_rows
 from .abduction import Guess
 from .days import day_of
+from .keys import Keys
 from .reach import Dependencies
 from .tweaks import Point, Tweak, Tweaks, added, filled, removed
 
@@ -25,7 +26,7 @@ class Draft(NamedTuple):
     start: Point  # a value for each of its unknowns, to search from
     dates: Collection[Var]  # those whose values are days
     tests: Row  # that they are expected to pass
-    invents: bool  # whether it names a new object
+    invented: Row  # the new objects that it names
     recounts: bool  # whether it changes an aggregate
 
     @property
@@ -34,8 +35,8 @@ class Draft(NamedTuple):
         return canonical((len(add), *add, *sorted(removed(self.tweaks), key=standard_order)))
 
 
-def drafts(base: Base, dependencies: Dependencies, guess: Guess, computes: bool) -> Iterator[Draft]:
-    """What to try. A new number replaces the old, unless only both together will do.
+def drafts(base: Base, dependencies: Dependencies, keys: Keys, guess: Guess, computes: bool) -> Iterator[Draft]:
+    """What to try. A new value replaces the old; only if that fails, and the keys allow it, does it stand beside it.
 
     `computes` says whether the rules do any arithmetic. If not, their numbers are only names.
     """
@@ -45,12 +46,14 @@ def drafts(base: Base, dependencies: Dependencies, guess: Guess, computes: bool)
         return
     if any(is_ground(fact) and base.store.has_fact(fact) for fact in added(guess.tweaks)):
         return
-    kept = (_with_other_columns(base, guess, passing) for passing in (True, False))
+    kept = (_with_other_columns(base, keys, guess, passing) for passing in (True, False))
     for whole in [guess] if guess.totals else dict.fromkeys(kept):
-        yield from _drafts(base, dependencies, guess, whole, computes)
+        yield from _drafts(base, dependencies, keys, guess, whole, computes)
 
 
-def _drafts(base: Base, dependencies: Dependencies, guess: Guess, whole: Guess, computes: bool) -> Iterator[Draft]:
+def _drafts(
+    base: Base, dependencies: Dependencies, keys: Keys, guess: Guess, whole: Guess, computes: bool
+) -> Iterator[Draft]:
     facts = added(whole.tweaks)
     cells = [(arg, (key_of(fact), i)) for fact in facts for i, arg in enumerate(args_of(fact)) if type(arg) is Var]
     ordered = {v: dependencies.ordered[column] for v, column in cells if column in dependencies.ordered}
@@ -75,12 +78,14 @@ def _drafts(base: Base, dependencies: Dependencies, guess: Guess, whole: Guess, 
         replacing.append(Tweak(old, new))
     beside = [Tweak(own.old, tweak.new) for own, tweak in zip(guess.tweaks, replacing)]
     start = {unknown: value for unknown, value in start.items() if unknown not in fixed}
-    for tweaks in dict.fromkeys([filled(tuple(replacing), fixed), filled(tuple(beside), fixed)]):
-        if len(set(added(tweaks))) == len(added(tweaks)):
-            yield Draft(tweaks, start, dates, substitute_row(whole.tests, fixed), bool(objects), bool(guess.totals))
+    instead = _superseding(keys, filled(tuple(replacing), fixed), lambda _: True)
+    for tweaks in dict.fromkeys([instead, _superseding(keys, filled(tuple(beside), fixed), keys.is_single_valued)]):
+        if len(set(added(tweaks))) == len(added(tweaks)) and keys.allow(tweaks):
+            tests = substitute_row(whole.tests, fixed)
+            yield Draft(tweaks, start, dates, tests, tuple(objects.values()), bool(guess.totals))
 
 
-def _with_other_columns(base: Base, guess: Guess, passing: bool) -> Guess:
+def _with_other_columns(base: Base, keys: Keys, guess: Guess, passing: bool) -> Guess:
     """Where a new fact supersedes the row about its subject, what the goal leaves open stays as it is in that row.
 
     With `passing`, so does what meets its tests already, unless it is converted: 20 ounces do not become 20 grams.
@@ -89,7 +94,7 @@ def _with_other_columns(base: Base, guess: Guess, passing: bool) -> Guess:
         (old, new), before, after = guess.tweaks[i], guess.tweaks[:i], guess.tweaks[i + 1 :]
         if old is not None or new is None or key_of(new)[1] < 3 or is_ground(new):
             continue
-        if (old := _row_about(base, new)) is not None and match(new, old) is None:
+        if (old := next(iter(keys.superseded(new)), None)) is not None and match(new, old) is None:
             formulas = [test for test in guess.tests if len(variables(test)) > 1]
             shared, tested = variables(*formulas, *added(before + after)), variables(*guess.tests)
             own = {v: value for v, value in zip(args_of(new), args_of(old)) if type(v) is Var and v not in shared}
@@ -98,13 +103,15 @@ def _with_other_columns(base: Base, guess: Guess, passing: bool) -> Guess:
     return guess
 
 
-def _row_about(base: Base, fact: Term) -> Term | None:
-    """The stored fact with the same first argument, in a relation that has one for each."""
-    key, (subject, *others) = key_of(fact), args_of(fact)
-    relation = base.store.relations.get(key)
-    if not relation or not is_ground(subject) or relation.fanout((0,)) != 1:
-        return None
-    return _only_match(base, Struct(key[0], (subject, *(Var() for _ in others))))
+def _superseding(keys: Keys, tweaks: Tweaks, is_replaced: Callable[[Term], bool]) -> Tweaks:
+    """The change, with each new fact that `is_replaced` picks taking the place of those that have its key."""
+    found = list(tweaks)
+    for i, (old, new) in enumerate(tweaks):
+        if new is not None and old is None and is_replaced(new):
+            rivals = [each for each in keys.superseded(new) if each not in removed(tuple(found))]
+            found[i] = Tweak(next(iter(rivals), None), new)
+            found += [Tweak(each, None) for each in rivals[1:]]
+    return tuple(found)
 
 
 def _only_match(base: Base, pattern: Term) -> Term | None:

@@ -26,6 +26,9 @@ from .tweaks import Point
 _TRACED = InternalName("traced")  # a value, and its formula; a date has that of its day
 _UNKNOWN = InternalName("unknown")  # in a formula: which unknown
 
+EXACT_PLACES = 4  # decimal places, with which an amount is never rounded
+_EXACT_FUNCTIONS = ("+", "-", "*", "//", "div", "mod", "rem", "round", "floor", "ceiling", "truncate")
+
 
 class Path:
     """Each comparison is decided by the values at one point, and noted in `conditions` the way that it came out."""
@@ -35,6 +38,8 @@ class Path:
         values = enumerate(values_at(point, dates).items())
         self.unknowns = {v: Struct(_TRACED, (value, Struct(_UNKNOWN, (i,)))) for i, (v, value) in values}
         self.conditions: dict[Term, None] = {}
+        self.rounded: set[Term] = set()  # those that evaluation may decide otherwise at their very bound
+        self.is_pinned = False  # whether a number went into something that cannot be seen through
         self._steps: dict[Var, tuple[Term, Callable[[int], Term]]] = {}
 
     @recursive
@@ -42,11 +47,14 @@ class Path:
         left, right = self.computed(left), self.computed(right)
         holds = compare(name, plain(left), plain(right))
         if is_traced(left, right):
-            (a, b), (c, d) = _fraction(self._formula(left)), _fraction(self._formula(right))
+            formulas = self._formula(left), self._formula(right)
+            (a, b), (c, d) = map(_fraction, formulas)
             sides = _times(a, d), _times(c, b)
             if evaluate(_times(b, d), self._point) < 0:
                 sides = sides[1], sides[0]
-            self._note(name if holds else COMPARISONS[name].opposite, *sides)
+            self._note(name := name if holds else COMPARISONS[name].opposite, *sides)
+            if Struct in map(type, formulas) and any(map(_rounds, subterms(*formulas))):
+                self.rounded.add(Struct(name, sides))
         return holds
 
     def order(self, name: str, left: Term, right: Term) -> bool:
@@ -129,6 +137,7 @@ class Path:
         for part in subterms(term):
             if type(part) is Struct and part.name == _TRACED:
                 self.order("=:=", part, part.args[0])
+                self.is_pinned = True
         return plain(term)
 
     def unify(self, left: Term, right: Term) -> Bindings | None:
@@ -189,6 +198,13 @@ def opened(term: Term, numbers: dict[Var, Term]) -> Term:
         numbers[stand_in := Var()] = term
         return stand_in
     return Struct(term.name, tuple([opened(arg, numbers) for arg in term.args]))
+
+
+def _rounds(part: Term) -> bool:
+    """Whether a part of a formula may give more digits than are kept: a quotient, a root, or a long decimal."""
+    if type(part) is float:
+        return round(part, EXACT_PLACES) != part
+    return type(part) is Struct and part.name not in _EXACT_FUNCTIONS
 
 
 @recursive

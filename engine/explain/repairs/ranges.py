@@ -5,25 +5,29 @@ outwards from the numbers that the facts have now, and tries one point in each.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
+from ....kb.budget import Budget
 from ....kb.errors import EvaluationError
 from ....kb.terms import Struct, Term, Var, args_of, key_of, number, variables
 from ....kb.unify import substitute
 from ...constraints import Bound, Range, bounds, is_arithmetic, simplify
 from ...constraints.writing import decimal, write_value
 from ...rules.builtins.arithmetic import compare, exact
-from .budget import Budget
+from .formulas import EXACT_PLACES
 from .tweaks import Point
 
 _EFFORT, _FURTHER_EFFORT = 80, 8  # trials, in search of a point that works; and then of one in another range
 _UNTRACED_EFFORT = 10  # what one counts as if its trace was cut short
 _MAX_CELLS = 40  # that a range is extended by
 _FACTORS = (2, 0.5, 4, 0.25, 16, 0.0625, 256, 0)
+_TRUSTED_DIGITS, _ROUNDING_ERROR = 12, Fraction(1, 10**13)  # evaluation keeps 15 digits, and a few roundings add up
+_STRICT = {">=": ">", "=<": "<"}
 _ANY = Range(None, None, [])
 
 
@@ -33,6 +37,8 @@ class Cell:
     works: bool
     conditions: Sequence[Term]
     whole: bool = True  # False if the trace was cut short, and so vouches for the point alone
+    is_pinned: bool = False  # whether a condition keeps a number as it is only because the trace lost sight of it
+    rounded: Collection[Term] = ()  # the conditions that evaluation may decide otherwise at their very bound
     _spans: dict[Term, Range | None] = field(default_factory=dict)
 
     def is_linear(self, unknown: Var) -> bool:
@@ -50,8 +56,9 @@ class Cell:
     def neighbours(self) -> Iterator[Point]:
         for unknown, value in self.point.items():
             values = [other for side in (-1, 1) for other in _beyond(self.edge(unknown, side), side)]
-            if not self.is_linear(unknown):
-                values += [value - 1, value + 1, *(_number(Fraction(value) * Fraction(factor)) for factor in _FACTORS)]
+            is_blind = self.is_pinned or not self.is_linear(unknown)
+            values += [value - 1, value + 1] if is_blind else []
+            values += [_number(Fraction(value) * Fraction(each)) for each in _FACTORS if is_blind or not self.whole]
             yield from ({**self.point, unknown: other} for other in values)
 
     def _along(self, unknown: Var) -> list[Term]:
@@ -78,7 +85,7 @@ def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell],
     queue, tried, ranges = [_passing(start, list(filter(is_arithmetic, tests))), start], [], []
     seen: set[object] = set()
     effort = _EFFORT
-    while queue and effort > 0 and not budget.is_spent:
+    while queue and effort > 0 and budget.left:
         tried.append(point := next((each for each in queue if set(map(type, each.values())) == {int}), queue[0]))
         cell, (unknown, *others) = cells.at(point), point
         if not cell.works:
@@ -86,17 +93,22 @@ def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell],
             identity = frozenset(cell.conditions), None if others else cell.edge(unknown, 1)  # a hole splits a cell
             queue += () if identity in seen else cell.neighbours()
             seen.add(identity)
-        elif others or not _has_range(cell) or not cell.is_linear(unknown):
+        elif others or cell.is_pinned or not _has_range(cell) or not cell.is_linear(unknown):
             cell = cells.loosened(cell)
-            yield Region(cell.point, _plainer(cell.conditions) if _has_range(cell) else None)
+            yield Region(cell.point, cells.where(cell))
             return
         else:
             low, high = (cells.furthest(cell, unknown, side) for side in (-1, 1))
             ranges.append(where := _comparisons(unknown, low, high))
-            yield Region(point, where)
+            if low == high or not cells.has_rounded:
+                yield Region(point, where)
+            else:
+                yield Region(
+                    point, _comparisons(unknown, *(cells.checked(each, unknown, point) for each in (low, high)))
+                )
             effort = min(effort - 1, _FURTHER_EFFORT)
             queue += [{unknown: value} for value in _beyond(low, -1) + _beyond(high, 1)]
-        queue = [each for each in queue if each not in tried and not any(_meets(each, where) for where in ranges)]
+        queue = [each for each in queue if each not in tried and not any(meets(each, where) for where in ranges)]
 
 
 class _Cells:
@@ -108,10 +120,42 @@ class _Cells:
 
     def at(self, point: Point) -> Cell:
         for cell in self._known:
-            if point == cell.point or (cell.whole and _meets(point, cell.conditions)):
+            if point == cell.point or (cell.whole and meets(point, cell.conditions)):
                 return replace(cell, point=point)
         self._known.append(cell := self._trial(point))
         return cell
+
+    @property
+    def has_rounded(self) -> bool:
+        return any(cell.rounded for cell in self._known)
+
+    def checked(self, bound: Bound | None, unknown: Var, point: Point) -> Bound | None:
+        """A bound that came through rounding, included only if a trial at its very value works.
+
+        One that differs from a short number only in the last digits that are kept is taken for that number.
+        """
+        if bound is None:
+            return None
+        short = Fraction(f"{Decimal(bound.value.numerator) / bound.value.denominator:.{_TRUSTED_DIGITS}g}")
+        if (bound.value * 10**EXACT_PLACES).denominator > 1 and abs(short - bound.value) < abs(short) * _ROUNDING_ERROR:
+            bound = Bound(short, False)
+        return Bound(bound.value, bound.strict or not self._trial({**point, unknown: _number(bound.value)}).works)
+
+    def where(self, cell: Cell) -> list[Term] | None:
+        """The conditions of one working cell, made safe against rounding. None if only its point is known to work."""
+        if not _has_range(cell):
+            return None
+        safe = list(cell.conditions)
+        for condition in [each for each in cell.conditions if each in cell.rounded]:
+            (unknown, *others), name = variables(condition), key_of(condition)[0]
+            low, high, _ = (not others and bounds([condition], unknown)) or _ANY
+            if low != high:
+                safe += _comparisons(unknown, *(self.checked(each, unknown, cell.point) for each in (low, high)))
+            elif name in _STRICT:
+                safe.append(Struct(_STRICT[name], args_of(condition)))
+            elif name == "=:=" and others:
+                return None
+        return _plainer(safe)
 
     def loosened(self, cell: Cell) -> Cell:
         """A working cell close by with fewer equations, if there is one: numbers may be equal by chance."""
@@ -134,7 +178,7 @@ class _Cells:
         value = _beyond(edge, side)[0]
         for _ in range(_MAX_CELLS):
             cell = self.at({unknown: value})
-            if not cell.whole or not cell.is_linear(unknown):
+            if not cell.whole or cell.is_pinned or not cell.is_linear(unknown):
                 return None
             back = cell.edge(unknown, -side)
             if back is None or (back.value - edge.value) * side <= 0:
@@ -157,9 +201,10 @@ def _passing(start: Point, tests: list[Term]) -> Point:
     return point
 
 
-def _meets(point: Point, comparisons: Sequence[Term]) -> bool:
+def meets(point: Mapping[Var, Term], comparisons: Sequence[Term]) -> bool:
     with suppress(EvaluationError):
-        return all(compare(key_of(each)[0], args_of(each)[0], args_of(each)[1], point) for each in comparisons)
+        tests = [(key_of(each)[0], args_of(each)) for each in comparisons]
+        return all(len(sides) == 2 and compare(name, sides[0], sides[1], point) for name, sides in tests)
     return False
 
 

@@ -4,23 +4,25 @@ The constants of a changed fact are carried from the bodies of rules to their he
 reach `rich(ann)`, but never `rich(bob)`.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from ....kb.clauses import Clause, atoms_in
+from ....kb.clauses import Clause, atoms_in, conjuncts, keys_in
 from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, subterms
 from ....kb.unify import Bindings
 from ...core.base import Base
 from ...rules.analysis.lowering import CONTROL
-from ..goals import visible_variables
+from ...rules.builtins.arithmetic import FUNCTIONS
+from ..goals import AGGREGATES, is_recursive, visible_variables
 from ..rulebook import Rulebook
 
 Column: TypeAlias = tuple[Key, int]
 Pattern: TypeAlias = tuple[Term | None, ...]  # a constant, or None for anything
 
 _MAX_PATTERNS = 16  # of one predicate; then all of it counts as reached
+_TOTAL_FUNCTIONS = ("+", "-", "*", "min", "max", "abs", "round", "floor", "ceiling")  # defined for every number
 _CALL = ("call", 1)
 _A_DATE = "2000-01-01"
 
@@ -28,7 +30,7 @@ _A_DATE = "2000-01-01"
 class Dependencies:
     """The rules that some goals rest on. Facts may change under it, but rules may not."""
 
-    def __init__(self, base: Base, goals: Collection[Term]) -> None:
+    def __init__(self, base: Base, goals: Sequence[Term]) -> None:
         self._base, self._goals, rulebook = base, goals, base.state(Rulebook)
         self.rules: list[Clause] = []
         self.uses: dict[Key, list[tuple[Term, Term]]] = defaultdict(list)  # each call, and the head of its rule
@@ -43,6 +45,7 @@ class Dependencies:
                     if _key(atom) not in self._keys:
                         self._keys.add(_key(atom))
                         pending.append(_key(atom))
+        self._stored = [key for key in pending if key[1] and key in base.store.relations]
         self._opaque = {(key, (None,) * key[1]) for key in pending if self._may_call_anything(key)}
 
     def reach(self, facts: Iterable[Term]) -> "Reach":
@@ -77,6 +80,32 @@ class Dependencies:
                 found[place] = example
                 read += [(other, example) for other in linked[place]]
         return {place: example for place, example in found.items() if isinstance(place, tuple)}
+
+    @cached_property
+    def many_valued(self) -> set[Key]:
+        """The predicates of which the rules expect several facts about one thing.
+
+        They are gathered by an aggregate or a `forall`, followed by a recursion, or read twice in one conjunction.
+        """
+        found: list[Key] = []
+        for head, body in [("goal", self._goals[0]), *((rule.head, rule.body) for rule in self.rules)]:
+            found += keys_in(part for part in subterms(body) if key_of(part) in (*AGGREGATES, ("forall", 2)))
+            found += keys_in([body]) if is_recursive(self._base, head) else []
+            reads = Counter((key_of(goal), args_of(goal)[:1]) for goal in conjuncts(body))
+            found += [key for (key, _), count in reads.items() if count > 1]
+        return set(found)
+
+    @cached_property
+    def has_partial_functions(self) -> bool:
+        """Whether some rule computes what has no value for some numbers, as a division by a variable does."""
+        parts = subterms(*(rule.body for rule in self.rules))
+        functions = [part for part in parts if key_of(part) in FUNCTIONS and not is_ground(part)]
+        return any(key_of(each)[0] not in _TOTAL_FUNCTIONS and not _has_fixed_divisor(each) for each in functions)
+
+    def facts_about(self, thing: Term) -> list[Term]:
+        """The stored facts that the goals may rest on, and that have a thing as their first argument."""
+        patterns = [Struct(name, (thing, *(Var() for _ in range(1, arity)))) for name, arity in self._stored]
+        return [fact for pattern in patterns for fact in self._base.store.facts(pattern)]
 
     def is_foreign(self, key: Key) -> bool:
         """Whether a `call` has led to it, so that what it rests on is not known."""
@@ -119,6 +148,10 @@ class Reach:
             for pattern in self._patterns.get(key, ()):
                 if (values := _meet(atom, pattern)) is not None:
                     yield values
+
+
+def _has_fixed_divisor(function: Term) -> bool:
+    return key_of(function) == ("/", 2) and is_ground(args_of(function)[1])
 
 
 def _key(atom: Term) -> Key:

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from ....kb.clauses import conjoin, negate
+from ....kb.budget import Budget
+from ....kb.clauses import atoms_in, conjoin, negate
 from ....kb.errors import KBError
 from ....kb.terms import (
     Key,
@@ -22,19 +23,17 @@ from ....kb.terms import (
 from ....kb.unify import substitute_row
 from ...constraints import is_arithmetic
 from ...core.base import Base
+from . import effort
 from .abduction import Abducer, Guess
-from .budget import STEPS_PER_TRIAL, Budget
 from .days import values_at, with_dates
 from .drafts import Draft, drafts
+from .keys import Keys
 from .ranges import Region, regions
 from .shortlist import Shortlist, Success
 from .trials import Trials
-from .tweaks import Repair, Tweaks, added, filled, removed
+from .tweaks import Repair, Tweak, Tweaks, added, filled, removed
 
-MAX_SIZE = 3
-_FURTHER, _FURTHER_IF_LARGE, _FOR_A_LEAD = 1 / 6, 1 / 40, 1 / 20  # shares of the budget
-_STEPS_PER_GUESS = 8  # what drafting it counts as
-_STEPS_TO_GO_ON = 500  # from a change that fell short
+MAX_SIZE = 3  # facts in one repair; the search is exponential in this
 
 
 def find_repairs(base: Base, goal: Term, changing: Collection[Key] | None, leads: Sequence[Term]) -> list[Repair]:
@@ -45,8 +44,10 @@ def find_repairs(base: Base, goal: Term, changing: Collection[Key] | None, leads
 class _Search:
     def __init__(self, base: Base, goal: Term, changing: Collection[Key] | None, leads: Sequence[Term]) -> None:
         self._base, self._goal, self._leads = base, goal, leads
-        self._trials, self._shortlist = Trials(base, goal), Shortlist(goal)
+        self._trials, subjects = Trials(base, goal), _subjects(base, goal, leads)
         self._dependencies = self._trials.dependencies
+        self._keys = Keys(base, self._dependencies, subjects)
+        self._shortlist = Shortlist(subjects, self._dependencies, self._keys)
         self._changeable = set(filter(partial(_is_data, base), self._trials.used) if changing is None else changing)
         self._abducer = Abducer(base, self._dependencies, self._changeable)
         bodies = [goal, *self._trials.nevers, *(rule.body for rule in self._dependencies.rules)]
@@ -57,51 +58,68 @@ class _Search:
     def run(self) -> list[Repair]:
         for size in range(1, MAX_SIZE + 1):
             self._look(size)
-            is_enough = self._shortlist.successes if self._trials.is_large else self._shortlist.is_full
-            if is_enough or self._trials.budget.seconds <= 0:
+            if self._shortlist.successes if self._trials.is_large else self._shortlist.is_full:
                 break
         return [self._named(_repair(success)) for success in self._shortlist.ranked()]
 
     def _look(self, size: int) -> None:
-        """Add the repairs of one size."""
-        budget = self._trials.budget = Budget()
-        further = _FURTHER_IF_LARGE if self._trials.is_large else _FURTHER
-        if has_smaller := bool(self._shortlist.successes):
-            budget.narrow(further / size)
-        for guess, is_derivation in self._guesses(size, budget):
-            budget.steps -= _STEPS_PER_GUESS
-            if self._try(guess, is_derivation, has_smaller):
-                budget.narrow(further)
-            if self._shortlist.is_full or budget.is_spent:
+        """Add the repairs that change `size` facts to the shortlist."""
+        is_large, shortlist = self._trials.is_large, self._shortlist
+        further = effort.ONCE_FOUND_IF_LARGE if is_large else effort.ONCE_FOUND
+        share = further / size if shortlist.near else further if shortlist.successes else 1
+        abduction, self._trials.budget = Budget(effort.ABDUCTION * share), Budget(effort.TRIALS * share)
+        has_smaller = bool(shortlist.successes)
+        for guess, is_derivation in self._guesses(size, abduction):
+            effort.charge(abduction, effort.DRAFT)
+            copying = self._copying(guess)
+            works = (copying and self._try(copying, False, False)) or self._try(guess, is_derivation, has_smaller)
+            if works and (shortlist.near or is_large):
+                effort.narrow(abduction, effort.ABDUCTION * further)
+                effort.narrow(self._trials.budget, effort.TRIALS * further)
+            if shortlist.is_full or not self._trials.budget.left:
                 return
 
     def _guesses(self, size: int, budget: Budget) -> Iterator[tuple[Guess, bool]]:
-        """Each, and whether the search that made it derived the goal itself from it."""
+        """Candidate repairs of `size` facts, each with whether abduction has already proved the goal from it."""
         for lead in self._leads:
-            yield from ((guess, False) for guess in self._abducer.guesses(lead, size, Budget(_FOR_A_LEAD)))
+            for guess in self._abducer.guesses(lead, size, Budget(effort.ABDUCTION * effort.FOR_A_LEAD)):
+                yield guess, False
         yield from ((guess, not guess.tests) for guess in self._abducer.guesses(self._goal, size, budget))
         for tried in [each.tweaks for each in self._failed.values() if len(each.tweaks) < size and not each.start]:
-            if budget.is_spent:
+            if not self._trials.budget.left:
                 return
             touched = {*added(tried), *removed(tried)}
-            for more in self._going_on(tried, size - len(tried), budget):
+            for more in self._going_on(tried, size - len(tried)):
                 if touched.isdisjoint(added(more.tweaks) + removed(more.tweaks)):
                     yield more._replace(tweaks=tried + more.tweaks), False
 
-    def _going_on(self, tried: Tweaks, size: int, budget: Budget) -> list[Guess]:
-        """What else it would take, given a change that was not enough or broke a `never`."""
+    def _going_on(self, tried: Tweaks, size: int) -> list[Guess]:
+        """Guesses at `size` more facts to change, after a change that was not enough or that broke a `never`."""
         with suppress(KBError), self._trials.supposing(tried) as base:
             violation = self._trials.newly_true(base, self._trials.nevers, tried)
             goal = conjoin([self._goal, *([] if violation is None else [negate(violation)])])
-            budget.steps = steps = min(_STEPS_TO_GO_ON, budget.trials * STEPS_PER_TRIAL / 4)
-            guesses = list(Abducer(base, self._dependencies, self._changeable).guesses(goal, size, budget))
-            budget.trials -= (steps - budget.steps) / STEPS_PER_TRIAL
-            return guesses
+            trials = self._trials.budget  # which pays, and keeps most of what it has for trying the guesses
+            budget = trials.portion(min(effort.ABDUCTION * effort.TO_GO_ON, trials.left / 4))
+            return list(Abducer(base, self._dependencies, self._changeable).guesses(goal, size, budget))
         return []
+
+    def _copying(self, guess: Guess) -> Guess | None:
+        """The guess with a new thing like it in the place of each that belongs to another. None if there is none."""
+        tweaks: list[Tweak] = []
+        for old, new in guess.tweaks:
+            facts = [] if new is None else self._keys.borrowed(new)
+            if new is None or not facts or not self._changeable.issuperset(map(key_of, facts)):
+                tweaks.append(Tweak(old, new))
+                continue
+            tweaks.append(Tweak(old, Struct(key_of(new)[0], (args_of(new)[0], copy := Var()))))
+            for fact in facts:
+                others = [Var() if is_number(arg) else arg for arg in args_of(fact)[1:]]  # a number becomes a range
+                tweaks.append(Tweak(None, Struct(key_of(fact)[0], (copy, *others))))
+        return guess._replace(tweaks=tuple(tweaks)) if len(tweaks) > len(guess.tweaks) else None
 
     def _try(self, guess: Guess, is_derivation: bool, has_smaller: bool) -> bool:
         """Its drafts in turn, until one works or is not wanted. False if none was tried and worked."""
-        for draft in drafts(self._base, self._dependencies, guess, self._computes):
+        for draft in drafts(self._base, self._dependencies, self._keys, guess, self._computes):
             if (identity := draft.identity) in self._failed:
                 continue
             if identity in self._worked or not self._shortlist.wants(draft):
@@ -140,6 +158,14 @@ class _Search:
         return Repair(substitute_row(repair.add, names), repair.remove, substitute_row(repair.where, names))
 
 
+def _subjects(base: Base, goal: Term, leads: Sequence[Term]) -> list[Term]:
+    """What a goal is about: the constants that it, or a lead of its own predicate, passes to other than builtins."""
+    goals = conjoin([*(lead for lead in leads if key_of(lead) == key_of(goal)), goal])
+    calls = [atom for atom, _ in atoms_in(goals) if base.kind_of(key_of(atom)) != "builtin"]
+    parts = subterms(*(arg for call in calls for arg in args_of(call)))
+    return list(dict.fromkeys(part for part in parts if type(part) not in (Var, Struct)))
+
+
 def _has_name(term: Term) -> bool:
     return type(term) is Var and not term.name.startswith("_")
 
@@ -155,7 +181,7 @@ def _is_data(base: Base, key: Key) -> bool:
 
 def _repair(success: Success) -> Repair:
     """An unknown stays one only if it has more than one value."""
-    draft, (point, where) = success
+    draft, (point, where), _ = success
     if where == []:
         where = [Struct("number", (unknown,)) for unknown in point if unknown not in draft.dates]
     elif where:

@@ -47,6 +47,7 @@ class Tracer:
         self._columns = {(key_of(fact), i) for fact in moving for i, arg in enumerate(args_of(fact)) if variables(arg)}
         self._answers: dict[Row, list[Term] | None] = {}  # None while they are being found
         self._cyclic: set[Row] = set()
+        self._may_raise = dependencies.has_partial_functions
         self.steps = 0
 
     @recursive
@@ -176,11 +177,12 @@ class Tracer:
 
     def _by_rules(self, goal: Term) -> list[Term]:
         found: list[Term] = []
-        for rule in self._rulebook.unfoldings(goal):
+        pattern = opened(goal, {})  # a head's constant may be the very value that a traced number has
+        for rule in self._rulebook.unfoldings(pattern):
             if (bindings := self.path.unify(goal, rule.head)) is not None:
                 body = under(tasks_of(rule.body, variables(rule.head)), bindings)
                 found += [row[0] for row in self._solve(body, (resolve(goal, bindings),))]
-            if found and is_ground(goal) and not is_recursive(self._base, goal):
+            if found and is_ground(goal) and not self._may_raise and not is_recursive(self._base, pattern):
                 break  # it stays true while this rule holds, whatever the others do
         return found
 

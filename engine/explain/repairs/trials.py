@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import islice
 
+from ....kb.budget import Budget
 from ....kb.change import Change
 from ....kb.clauses import atoms_in, conjoin
 from ....kb.errors import KBError
@@ -12,8 +13,8 @@ from ....kb.terms import Term, Var, key_of
 from ....kb.unify import match, substitute
 from ...core.base import Base
 from ..asking import answers, curbed
-from .budget import STEPS_PER_TRIAL, Budget
 from .days import day_of, is_day, values_at
+from .effort import SLOWEST_TRIAL, STEP, TRIAL, charge
 from .ranges import Cell
 from .reach import Dependencies
 from .tracing import Tracer, Untraceable
@@ -32,6 +33,7 @@ class Trials:
         self.used = base.dependencies(conjoin([goal, *self.nevers]))
         portable = all(base.kind_of(key) not in ("computed", "python") for key in self.used)
         self.is_large = portable and _derived_facts(base) >= LARGE
+        self._rederived = 0 if self.is_large else _derived_facts(base)
         self.budget = Budget()
 
     @cached_property
@@ -46,7 +48,8 @@ class Trials:
 
     @contextmanager
     def supposing(self, tweaks: Tweaks) -> Iterator[Base]:
-        with self.budget.trial(), self._scratch as base, base.supposing(Change.of(added(tweaks), removed(tweaks))):
+        charge(self.budget, min(TRIAL + self._rederived, SLOWEST_TRIAL))
+        with self._scratch as base, base.supposing(Change.of(added(tweaks), removed(tweaks))):
             yield base
 
     def newly_true(self, base: Base, goals: Sequence[Term], tweaks: Tweaks) -> Term | None:
@@ -82,8 +85,9 @@ class Trials:
             for goal in (substitute(self._goal, objects), *self.nevers):
                 tracer.trace(goal)
             whole = True
-        self.budget.trials -= tracer.steps / STEPS_PER_TRIAL
-        return Cell(point, works, list(tracer.path.conditions), whole)
+        charge(self.budget, tracer.steps * STEP)
+        path = tracer.path
+        return Cell(point, works, list(path.conditions), whole, path.is_pinned, path.rounded)
 
     def derivation_will_do(self, tweaks: Tweaks) -> bool:
         """Whether deriving the goal from these new facts and the present answers can stand for a trial.

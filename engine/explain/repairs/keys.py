@@ -1,0 +1,105 @@
+"""Where a relation has room for one value only, so that a repair replaces that value and adds no second.
+
+The keys (functional dependencies) are inferred from the stored facts: if each vessel has one material, then the first
+column of `material/2` is a key.
+"""
+
+from collections.abc import Collection
+from functools import cache
+
+from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of
+from ....kb.unify import match
+from ...core.base import Base
+from ..asking import some_rows
+from .reach import Dependencies
+from .tweaks import Tweaks, added, removed
+
+_MAX_SCANNED = 2_000  # rows; for a longer relation, its own estimate of the rows to a key is used
+_NEARLY_ONE = 1.01  # what that estimate may be, for a key
+_MIN_OWNED = 3  # rows; with fewer it is no sign of ownership that no two subjects have the same thing
+_MIN_PAIRED = 5  # the same if each subject has one thing, which may as well be a grade or a colour
+_MAX_HOLDERS = 20  # of one value, that are looked at to see whether it goes with others
+
+
+class Keys:
+    """The keys of the stored relations, as they bear on repairs to a goal that is about `subjects`."""
+
+    def __init__(self, base: Base, dependencies: Dependencies, subjects: Collection[Term]) -> None:
+        self._base, self._dependencies, self._subjects = base, dependencies, subjects
+        self._is_key = cache(self._are_distinct)
+
+    def superseded(self, fact: Term) -> list[Term]:
+        """The stored facts that have the same key as a new fact."""
+        return [old for slot in self._slots(fact) for old in self._base.store.facts(slot)]
+
+    def is_single_valued(self, fact: Term) -> bool:
+        """Whether a new fact may never stand beside one with the same key.
+
+        It may if the relation has a single row, which shows nothing, or if the rules expect several values.
+        """
+        rows = self._base.store.relations.get(key_of(fact), ())
+        return len(rows) > 1 and key_of(fact) not in self._dependencies.many_valued and bool(self._slots(fact))
+
+    def allow(self, tweaks: Tweaks) -> bool:
+        """Whether a change leaves each single-valued relation with one fact for each key."""
+        for slot in [slot for fact in added(tweaks) if self.is_single_valued(fact) for slot in self._slots(fact)]:
+            kept = [old for old in self._base.store.facts(slot) if old not in removed(tweaks)]
+            if len(kept) + sum(match(slot, new) is not None for new in added(tweaks)) > 1:
+                return False
+        return True
+
+    def borrowed(self, fact: Term) -> list[Term]:
+        """If a new fact gives its subject a thing that belongs to another, the stored facts about that thing.
+
+        That is so in a relation like `has_part(Whole, Part)`, where each part has facts of its own, and one whole.
+        """
+        key, store = key_of(fact), self._base.store
+        if key[1] != 2 or not isinstance(thing := args_of(fact)[1], str) or key not in store.relations:
+            return []
+        least = _MIN_PAIRED if self._is_key(key, (0,)) else _MIN_OWNED
+        if len(store.relations[key]) < least or not self._is_key(key, (1,)) or not store.facts(_pattern(fact, (1,))):
+            return []
+        facts = [each for each in self._dependencies.facts_about(thing) if key_of(each) != key]
+        return [] if any(arg in self._subjects for each in facts for arg in args_of(each)) else facts
+
+    def reclassifies(self, fact: Term) -> bool:
+        """Whether a new fact gives a thing one more value, of a kind that no stored thing has together with another.
+
+        A part may be both flat and sealed; but if nothing that is a handle is anything else, a base cannot be one too.
+        """
+        facts = self._base.store.facts
+        if key_of(fact)[1] != 2 or not is_ground(fact) or not facts(_pattern(fact, (0,))):
+            return False
+        holders = facts(_pattern(fact, (1,)))[:_MAX_HOLDERS]
+        return bool(holders) and all(len(facts(_pattern(each, (0,)))) == 1 for each in holders)
+
+    def _slots(self, fact: Term) -> list[Term]:
+        """For each key of the fact's relation, the pattern that the fact shares with any that it would supersede.
+
+        The key is the fewest leading columns that will do. But if no stored row begins with a subject of the goal, a
+        column in which the fact has one is tried first.
+        """
+        key, args = key_of(fact), args_of(fact)
+        if key not in self._base.store.relations or len(args) < 2:
+            return []
+        own = [(i,) for i, arg in enumerate(args) if arg in self._subjects]
+        if any(key_of(each) == key for subject in self._subjects for each in self._dependencies.facts_about(subject)):
+            own = []
+        leading = [tuple(range(count)) for count in range(1, len(args))]
+        found = [columns for columns in own + leading if self._is_key(key, columns)][:1]
+        if self.borrowed(fact):
+            found.append((1,))
+        return [_pattern(fact, columns) for columns in found if all(is_ground(args[i]) for i in columns)]
+
+    def _are_distinct(self, key: Key, columns: tuple[int, ...]) -> bool:
+        """Whether no two stored rows of a relation agree in these columns."""
+        relation = self._base.store.relations[key]
+        if len(relation) > _MAX_SCANNED:
+            return relation.fanout(columns) < _NEARLY_ONE
+        rows = some_rows(self._base, key, _MAX_SCANNED)
+        return 0 < len(rows) == len({tuple([row[i] for i in columns]) for row in rows})
+
+
+def _pattern(fact: Term, columns: Collection[int]) -> Term:
+    """The fact with variables outside these columns."""
+    return Struct(key_of(fact)[0], tuple([arg if i in columns else Var() for i, arg in enumerate(args_of(fact))]))
