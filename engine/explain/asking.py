@@ -1,17 +1,18 @@
 """What explanations ask of the rule engine."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import contextmanager, suppress
+from itertools import islice, product
 
+from ...kb.errors import EvaluationError
+from ...kb.goals import Aggregate, Atom, Forall, Goal, If, Not, Or, conjuncts, goal_of
 from ...kb.relation import Relation
-from ...kb.terms import Key, Row, Term, Var, args_of, key_of, variables
+from ...kb.terms import Key, Row, Term, Var, variables
 from ...kb.unify import substitute, substitute_row
 from ..core.base import Base
 from ..core.sorting import in_order
-from ..rules.analysis.lowering import CONTROL
 from ..rules.shapes import shape_of
-from .goals import AGGREGATES, NEGATIONS, is_comparison, is_recursive, visible_variables
+from .goals import is_recursive, visible_variables
 
 
 class Question:
@@ -55,6 +56,19 @@ def answers(base: Base, goal: Term) -> Iterator[Term]:
                 yield substitute(goal, dict(zip(outputs, named(row, outputs))))
 
 
+def holding_branches(base: Base, goal: Term) -> Iterator[list[Term]]:
+    """For each way through the choices of a true goal that holds, the goals that are no choices, with values."""
+    form = goal_of(goal)
+    if not isinstance(form, Or | If):
+        yield [goal]
+        return
+    for branch in form.branches:
+        with suppress(EvaluationError):  # the goal holds by another branch
+            for answer in islice(answers(base, branch.term), 1):
+                for choice in product(*(holding_branches(base, part) for part in conjuncts(answer))):
+                    yield [part for parts in choice for part in parts]
+
+
 def some_rows(base: Base, key: Key, count: int) -> list[Row]:
     """A few stored ones, to show what their columns hold."""
     return first_rows(relation, count) if (relation := base.store.relations.get(key)) else []
@@ -74,22 +88,24 @@ def named(row: Row, outputs: Sequence[Var]) -> Row:
 
 
 def would_bind(
-    base: Base, goal: Term, unknowns: Sequence[Var], known: Collection[Var] = (), endless: bool = False
+    base: Base, goal: Goal, unknowns: Sequence[Var], known: Collection[Var] = (), endless: bool = False
 ) -> Sequence[Var] | None:
     """Which of the unknowns the goal gives values to, once `known` have theirs. Its other variables are local.
 
     None if it lacks an input; or if it would have to invent ever longer terms, unless it may be `endless`.
     """
-    key, args = key_of(goal), args_of(goal)
-    if type(goal) is Var:
-        return None
-    if not unknowns or (key not in CONTROL and base.solver.program.call(goal).predicate.component.total):
-        return unknowns
-    if key in NEGATIONS or is_comparison(goal):
-        return None
-    if key in AGGREGATES:
-        return unknowns if set(unknowns).isdisjoint(variables(*args[:2])) else None
-    procedure = Question(base, goal, [v for v in variables(goal) if v in known], unknowns).query.procedure
-    if not procedure.safe or (procedure.open_outputs and not endless and is_recursive(base, goal)):
+    match goal:
+        case Atom(Var()):
+            return None
+        case _ if not unknowns:
+            return unknowns
+        case Atom(term) if not goal.is_primitive and base.solver.program.call(term).predicate.component.total:
+            return unknowns
+        case Not() | Forall() | Atom(is_comparison=True):
+            return None
+        case Aggregate(form, inner, _):
+            return unknowns if set(unknowns).isdisjoint(variables(form, inner.term)) else None
+    procedure = Question(base, goal.term, [v for v in goal.variables if v in known], unknowns).query.procedure
+    if not procedure.safe or (procedure.open_outputs and not endless and is_recursive(base, goal.term)):
         return None
     return [variable for i, variable in enumerate(unknowns) if i not in procedure.open_outputs]

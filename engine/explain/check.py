@@ -4,23 +4,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ...kb.clauses import Clause, atoms_in, conjoin, conjuncts
+from ...kb.clauses import Clause
 from ...kb.errors import KBError, Source
+from ...kb.goals import Aggregate, Atom, Goal, If, Or, all_of, conjoin, goal_of
 from ...kb.syntax.writer import Writer, write, write_key
-from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, struct, variables
+from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, struct
 from ...kb.unify import Bindings, bind, canonical, resolve_row
 from ..constraints import feasible, is_arithmetic
 from ..core.base import Base, Problem
 from ..core.computed import computed_problems
 from ..report.model import Block, Node, counted
 from ..report.result import Result
-from ..rules.analysis.literals import Absent, Aggregate, Call, Literal, Rule
+from ..rules.analysis import literals
+from ..rules.analysis.literals import Absent, Call, Literal, Rule
 from ..rules.analysis.ordering import Context
 from ..rules.analysis.procedures import Tier
 from ..slips import singletons, unquoted_dates
 from .asking import answers
 from .failures.near import is_misspelling, slips
-from .goals import CHOICES, branches, most_general
+from .goals import most_general
 from .rulebook import Rulebook
 
 _MAX_CASES = 64  # of one rule's disjunctions
@@ -75,7 +77,7 @@ def _uses(base: Base, rules: list[Clause]) -> Iterator[_Use]:
     goals += [(conjoin(each.items("pre")), each.source) for each in base.store.statements("operator")]
     goals += [(each.subject or "true", each.source) for word in ("goal", "say") for each in base.store.statements(word)]
     for goal, source in goals:
-        yield from (_Use(atom, source) for atom, _ in atoms_in(goal) if type(atom) is not Var)
+        yield from (_Use(atom.term, source) for atom in goal_of(goal).atoms() if type(atom.term) is not Var)
 
 
 def _compound_facts(base: Base) -> Iterator[Clause]:
@@ -153,7 +155,7 @@ def _unbound_inputs(base: Base, clauses: list[Clause], used: set[Key]) -> Iterat
             stuck += [(rule, *each) for each in waiting[:1] if rule.clause.owner is None]
     at_fault = {rule.clause.key for rule, _, _ in stuck}
     for rule, literal, unbound in stuck:
-        call = literal.call if isinstance(literal, Absent | Aggregate) else literal
+        call = literal.call if isinstance(literal, Absent | literals.Aggregate) else literal
         if isinstance(call, Call) and not call.predicate.helper and call.predicate.key in at_fault - {rule.clause.key}:
             continue
         if unbound or (isinstance(call, Call) and call.predicate.helper):
@@ -187,7 +189,7 @@ def _may_bind(literal: Literal) -> bool:
 
 def _contradictions(base: Base, rules: list[Clause]) -> Iterator[Problem]:
     for rule in rules:
-        cases = _cases(base, conjuncts(rule.body))
+        cases = _cases(base, rule.goal)
         if cases and not any(map(feasible, cases)):
             core = Writer(*cases[0]).texts(_core(cases[0]))
             tests = ", ".join(core)
@@ -204,39 +206,44 @@ def _core(tests: list[Term]) -> list[Term]:
     return tests
 
 
-def _cases(base: Base, goals: list[Term]) -> list[list[Term]]:
+def _cases(base: Base, body: Goal) -> list[list[Term]]:
     """The arithmetic of each way through a body, and of the tests that it calls; nothing if there are too many."""
-    cases, pending = [], [(goals, list[Term](), Bindings())]
-    for goals, tests, bindings in pending:
+    cases, pending = [], [(list(body.conjuncts), list[Term](), Bindings())]
+    for parts, tests, bindings in pending:
         if len(pending) > _MAX_CASES:
             return []
-        for i, goal in enumerate(goals):
+        for i, goal in enumerate(parts):
             if bodies := _opened(base, goal):
-                pending += [([*body, *goals[i + 1 :]], list(tests), dict(bindings)) for body in bodies]
+                pending += [([*each.conjuncts, *parts[i + 1 :]], list(tests), dict(bindings)) for each in bodies]
                 break
-            if key_of(goal) == ("=", 2) and not bind(args_of(goal)[:1], args_of(goal)[1:], bindings):
-                break
-            if key_of(goal) == ("between", 3) and base.kind_of(("between", 3)) == "builtin":
-                low, high, value = args_of(goal)
-                tests += [Struct(">=", (value, low)), *([] if high == "infinite" else [Struct("=<", (value, high))])]
-            if key_of(goal) == ("aggregate_all", 3) and args_of(goal)[0] == "count":
-                tests.append(Struct(">=", (args_of(goal)[2], 0)))
-            tests += [goal] if is_arithmetic(goal) else []
+            match goal:
+                case Atom(is_unification=True, args=args) if not bind(args[:1], args[1:], bindings):
+                    break
+                case Atom(Struct("between", (low, high, value))) if base.kind_of(goal.key) == "builtin":
+                    tests += [
+                        Struct(">=", (value, low)),
+                        *([] if high == "infinite" else [Struct("=<", (value, high))]),
+                    ]
+                case Aggregate("count", _, result):
+                    tests.append(Struct(">=", (result, 0)))
+                case _ if is_arithmetic(goal.term):
+                    tests.append(goal.term)
         else:
             cases.append(list(resolve_row(tests, bindings)))
     return cases
 
 
-def _opened(base: Base, goal: Term) -> list[list[Term]]:
-    if key_of(goal) in CHOICES:
-        return [conjuncts(branch) for branch in branches(goal, variables(goal))]
+def _opened(base: Base, goal: Goal) -> Sequence[Goal]:
+    """The branches of a choice, or the bodies of the rules of a test; nothing for any other goal."""
+    if isinstance(goal, Or | If):
+        return goal.branches
     rulebook = base.state(Rulebook)
-    if not rulebook.rules(key_of(goal)) or key_of(goal) in base.store.relations:
+    if not isinstance(goal, Atom) or not rulebook.rules(goal.key) or goal.key in base.store.relations:
         return []
-    component = base.solver.program.predicate(key_of(goal)).component
+    component = base.solver.program.predicate(goal.key).component
     if component.total or component.recursive:
         return []
-    return [[Struct("=", (rule.head, goal)), *conjuncts(rule.body)] for rule in rulebook.unfoldings(goal)]
+    return [all_of([Atom(Struct("=", (head, goal.term))), body]) for head, body in rulebook.unfoldings(goal.term)]
 
 
 def _violations(base: Base, nevers: list[Clause]) -> Iterator[Problem]:

@@ -1,21 +1,19 @@
-"""The forms that a goal takes, as explanations see them."""
+"""What explanations need to know of a goal, beyond its form."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
-from ...kb.clauses import Clause, conjoin, conjuncts, negate, operands, outer_variables
+from ...kb.clauses import Clause
 from ...kb.errors import EvaluationError
-from ...kb.terms import Key, Struct, Term, Var, args_of, is_internal, is_number, key_of, struct, variables
+from ...kb.goals import RESERVED, Aggregate, And, Forall, Goal, If, Not, Or, conjoin, goal_of, negate
+from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
 from ...kb.unify import substitute
 from ..core.base import Base
-from ..rules.analysis.lowering import CONTROL
-from ..rules.builtins.arithmetic import COMPARISONS, evaluate
+from ..rules.builtins.arithmetic import evaluate
 from .proof import Condition
 
 CHOICES = ((";", 2), ("->", 2))
-COMPOUNDS = ((",", 2), *CHOICES)
 AGGREGATES = (("aggregate_all", 3), ("findall", 3))
-NEGATIONS = (("not", 1), ("forall", 2))
 _DIFFERENCES = (("\\=", 2), ("dif", 2))
 _INSTANCE_OF = ("instance_of", 2)
 
@@ -26,31 +24,32 @@ def written_rules(base: Base, key: Key) -> list[Clause]:
 
 
 def most_general(key: Key) -> Term:
+    """A call of a predicate with a new variable for each argument."""
     return struct(key[0], *(Var() for _ in range(key[1])))
 
 
-def is_hidden(goal: Term) -> bool:
-    """Whether a statement made it for its own use. A rule that only calls such a goal is explained as that goal is."""
-    return is_internal(key_of(goal))
+def is_compound(goal: Goal) -> bool:
+    """Whether it is a conjunction, a disjunction or an if-then-else."""
+    return isinstance(goal, And | Or | If)
 
 
-def is_comparison(goal: Term) -> bool:
-    return type(goal) is Struct and goal.name in COMPARISONS and len(goal.args) == 2
+def negated(negation: Not | Forall) -> Goal:
+    """The goal that a `not` or a `forall` says has no solution."""
+    return negation.goal if isinstance(negation, Not) else negation.expanded.goal
+
+
+def with_open_result(aggregate: Aggregate) -> Aggregate:
+    """The same aggregate with a new variable for its result, to ask what it comes to."""
+    return Aggregate(aggregate.form, aggregate.goal, Var(), findall=aggregate.findall)
 
 
 def gap(comparison: Term, values: Mapping[Var, Term] | None = None) -> float:
-    """How far apart its sides are, as a share of the greater."""
+    """How far apart the sides of a comparison are, as a share of the greater. It is 0 if they are not numbers."""
     try:
         left, right = (evaluate(side, values or {}) for side in args_of(comparison))
         return abs(left - right) / (max(abs(left), abs(right)) or 1)
     except (EvaluationError, OverflowError):
         return 0
-
-
-def negated(negation: Term) -> Term:
-    """The goal that a `not` or a `forall` says has no solution."""
-    first, *action = args_of(negation)
-    return conjoin([first, *map(negate, action)])
 
 
 def branches(choice: Term, outside: Collection[Var]) -> list[Term]:
@@ -77,13 +76,14 @@ def _alternatives(choice: Term) -> list[Term]:
     return [*found, choice]
 
 
-def visible_variables(goal: Term) -> list[Var]:
-    """Those that a solution gives values to. The `_` of `X \\= f(_)` stands for anything, so it gets none."""
-    if key_of(goal) not in CONTROL and key_of(goal) not in _DIFFERENCES:
-        return variables(goal)
-    tests = [part for part in operands(goal, ",") if key_of(part) in _DIFFERENCES]
+def visible_variables(term: Term) -> list[Var]:
+    """The variables that a solution of a goal binds. The `_` of `X \\= f(_)` stands for anything, so it is not one."""
+    if is_ground(term):
+        return []
+    goal = goal_of(term)
+    tests = [part.term for part in goal.conjuncts if key_of(part.term) in _DIFFERENCES]
     wildcards = {variable for variable in variables(*tests) if variable.name == "_"}
-    return [variable for variable in outer_variables(goal) if variable not in wildcards]
+    return [variable for variable in goal.outer if variable not in wildcards]
 
 
 def called(base: Base, goal: Term) -> Term:
@@ -96,18 +96,19 @@ def called(base: Base, goal: Term) -> Term:
     return goal
 
 
-def conditions_of(goal: Term, place: tuple[int, ...] = ()) -> list[Condition]:
-    return [Condition(part, (*place, i)) for i, part in enumerate(conjuncts(goal))]
+def conditions_of(goal: Goal, place: tuple[int, ...] = ()) -> list[Condition]:
+    """The conjuncts of a goal that stands at `place` in a rule's body, each with its own place."""
+    return [Condition(part, (*place, i)) for i, part in enumerate(goal.conjuncts)]
 
 
 def unknowns_of(conditions: Sequence[Condition], inputs: Sequence[Var]) -> list[Var]:
-    """The variables to solve for: not those that belong to a single choice."""
-    counts = Counter(variable for condition in conditions for variable in variables(condition.goal))
+    """The variables to solve some conditions for: those that they bind, except any that only one choice has."""
+    counts = Counter(variable for condition in conditions for variable in condition.form.variables)
     found = [
         variable
-        for goal, _ in conditions
-        for variable in visible_variables(goal)
-        if variable not in inputs and (counts[variable] > 1 or key_of(goal) not in CHOICES)
+        for form, _ in conditions
+        for variable in (form.outer if is_compound(form) else visible_variables(form.term))
+        if variable not in inputs and (counts[variable] > 1 or not is_compound(form))
     ]
     return list(dict.fromkeys(found))
 
@@ -116,7 +117,7 @@ def independent_groups(conditions: Sequence[Condition], unknowns: Collection[Var
     """The conditions that hold unknowns, in groups that share none."""
     groups: list[tuple[set[Var], list[Condition]]] = []
     for condition in conditions:
-        if own := {variable for variable in variables(condition.goal) if variable in unknowns}:
+        if own := {variable for variable in condition.form.variables if variable in unknowns}:
             joined = [group for group in groups if group[0] & own]
             groups = [group for group in groups if not group[0] & own]
             members = [member for _, others in joined for member in others]
@@ -125,4 +126,5 @@ def independent_groups(conditions: Sequence[Condition], unknowns: Collection[Var
 
 
 def is_recursive(base: Base, goal: Term) -> bool:
-    return type(goal) is not Var and key_of(goal) not in CONTROL and base.solver.program.call(goal).predicate.cyclic
+    """Whether a goal is a call that may lead to another of its own predicate."""
+    return type(goal) is not Var and key_of(goal) not in RESERVED and base.solver.program.call(goal).predicate.cyclic

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from ...kb.clauses import Clause
 from ...kb.errors import Source
+from ...kb.goals import Goal
 from ...kb.terms import Term
 
 By: TypeAlias = Literal["fact", "rule", "builtin", "absence", "aggregate", "category"]
@@ -16,8 +17,12 @@ _Node = TypeVar("_Node")
 class Condition(NamedTuple):
     """A goal of a rule's body, in the clause's own variables."""
 
-    goal: Term
+    form: Goal
     place: tuple[int, ...]  # among the body's conjuncts, then among those of each branch that it is in
+
+    @property
+    def goal(self) -> Term:
+        return self.form.term
 
 
 @dataclass(eq=False, repr=False, slots=True)

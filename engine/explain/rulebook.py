@@ -1,14 +1,14 @@
 """The rules as they were written, in standard order, so that the order of a file decides nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from ...kb.clauses import Clause, conjuncts
+from ...kb.clauses import Clause
+from ...kb.goals import RESERVED, Goal, conjuncts
 from ...kb.terms import Key, Term, args_of, key_of, row_order
 from ...kb.unify import canonical, renaming, substitute
 from ..core.base import Base
 from ..rules.analysis.definitions import Definition, signature
-from ..rules.analysis.lowering import CONTROL
 from .goals import written_rules
 
 
@@ -37,25 +37,36 @@ class _Rules:
 
 
 class Rulebook:
-    def __init__(self, base: Base) -> None:
-        self._base = base
+    def __init__(self, base: Base, rules_of: Callable[[Base, Key], list[Clause]] = written_rules) -> None:
+        self._base, self._rules_of = base, rules_of
         self._known: dict[Key, _Rules] = {}
 
     def rules(self, key: Key) -> Sequence[Clause]:
-        return () if key in CONTROL else self._of(key).all
+        return () if key in RESERVED else self._of(key).all
 
     def fitting(self, goal: Term) -> Sequence[Clause]:
         """The rules whose heads may unify with a goal."""
-        return () if key_of(goal) in CONTROL else self._of(key_of(goal)).fitting(goal)
+        return () if key_of(goal) in RESERVED else self._of(key_of(goal)).fitting(goal)
 
-    def unfoldings(self, goal: Term) -> Iterator[Clause]:
-        """The same, each with variables of its own."""
+    def unfoldings(self, goal: Term) -> Iterator[tuple[Term, Goal]]:
+        """The head and body of each rule that may fit a goal, with new variables."""
         for rule in self.fitting(goal):
-            fresh = renaming(rule.head, rule.body)
-            yield Clause(substitute(rule.head, fresh), substitute(rule.body, fresh))
+            fresh = renaming(rule.head, rule.goal.term)
+            yield substitute(rule.head, fresh), rule.goal.substitute(fresh)
 
     def _of(self, key: Key) -> _Rules:
         definition, rules = self._base.solver.program.definition(key), self._known.get(key)
         if rules is None or rules.definition is not definition:
-            rules = self._known[key] = _Rules(definition, written_rules(self._base, key))
+            rules = self._known[key] = _Rules(definition, self._rules_of(self._base, key))
         return rules
+
+
+def rulebook_for_repairs(base: Base) -> Rulebook:
+    """A rulebook that also has the library's rules that call a goal, such as those of `maplist`."""
+
+    def rules_of(base: Base, key: Key) -> list[Clause]:
+        rules = base.rules_of(key)
+        calls_a_goal = any(name == "call" for rule in rules for name, _ in rule.goal.called_keys())
+        return rules if calls_a_goal else written_rules(base, key)
+
+    return Rulebook(base, rules_of)

@@ -6,14 +6,15 @@ from contextlib import suppress
 
 from ...kb.clauses import Clause
 from ...kb.errors import EvaluationError
+from ...kb.goals import And, Atom, Not, goal_of
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write
-from ...kb.terms import Struct, Term, args_of, key_of
+from ...kb.terms import Struct, Term
 from ..concepts.context import context_goals
 from ..report.model import Node, counted
 from ..rules.builtins.arithmetic import evaluate
 from .failures.failure import Failure, Finding, Miss
-from .goals import COMPOUNDS, is_comparison
+from .goals import is_compound
 from .proof import Proof
 from .wording import Wording, builtin_words
 
@@ -105,7 +106,7 @@ class Trees:
         elif failure.reason == "exception" and sentence and node.children[0].text.startswith(sentence):
             (node,) = node.children  # in words, both lines would say the same
             node.style, node.edge = "bad", FAILED
-        elif sentence and failure.misses and key_of(goal) not in COMPOUNDS:
+        elif sentence and failure.misses and not is_compound(goal_of(goal)):
             node.text += ", because"
         return node
 
@@ -155,7 +156,7 @@ class Trees:
         return own or (builtin_words(goal, holds, self._wording.value) if worded else None)
 
     def _is_worded(self, goal: Term, sentence: str | None) -> bool:
-        return bool(sentence) or (bool(self._wording) and key_of(goal) == (",", 2))
+        return bool(sentence) or (bool(self._wording) and isinstance(goal_of(goal), And))
 
 
 def _note(*parts: str) -> str:
@@ -173,12 +174,12 @@ def _context(rule: Clause | None) -> set[int]:
 @recursive
 def _values(goal: Term) -> str:
     """What the expressions of a comparison, or of an `is` that failed, come to."""
-    key, args = key_of(goal), args_of(goal)
-    if key == ("not", 1):
-        return f"not {inner}" if is_comparison(args[0]) and (inner := _values(args[0])) else ""
     with suppress(EvaluationError):  # `inf` has no value
-        if key == ("is", 2) and evaluate(args[1]) != args[0]:
-            return f"it comes to {write(evaluate(args[1]))}"
-        if is_comparison(goal) and Struct in map(type, args):
-            return write(Struct(key[0], tuple(map(evaluate, args))))
+        match goal_of(goal):
+            case Not(Atom(term, is_comparison=True)) if inner := _values(term):
+                return f"not {inner}"
+            case Atom(is_evaluation=True, args=(result, expression)) if evaluate(expression) != result:
+                return f"it comes to {write(evaluate(expression))}"
+            case Atom(is_comparison=True, key=(name, _), args=args) if Struct in map(type, args):
+                return write(Struct(name, tuple(map(evaluate, args))))
     return ""

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from ...kb.errors import KBError, Source
+from ...kb.goals import goal_of
 from ...kb.syntax.writer import write, write_all
 from ...kb.terms import Term, args_of, key_of
 from ..core.base import Base
@@ -13,7 +14,7 @@ from ..report.result import Result
 from .asking import answers
 from .failures.diagnosis import Diagnoser
 from .failures.failure import Failure
-from .goals import COMPOUNDS, visible_variables, written_rules
+from .goals import is_compound, visible_variables, written_rules
 from .proof import Proof
 from .prover import Prover
 from .trees import Trees
@@ -72,19 +73,22 @@ def why(base: Base, goal: Term, number: Term = 1, words: bool = True, source: So
         raise KBError("`proof:` takes a whole number, 1 or more", source)
     with base:
         base.check_query(goal, source)
-        prover, wording = Prover(base), Wording.of(base, words)
-        choices = list(islice(prover.proofs(goal), number))
+        prover, wording, asked = Prover(base), Wording.of(base, words), goal_of(goal).term
+        choices = list(islice(prover.proofs(asked), number))
         if len(choices) < number:
             return Why(goal, None, wording, number=number, available=len(choices))
         proof = choices[-1]()
-        more = bool(visible_variables(goal)) and len(list(islice(answers(base, goal), number + 1))) > number
+        more = bool(visible_variables(goal)) and len(list(islice(answers(base, asked), number + 1))) > number
         return Why(goal, proof, wording, _absences(base, prover, proof), number, more_answers=more)
 
 
 def _absences(base: Base, prover: Prover, proof: Proof) -> dict[Proof, Failure]:
-    """The negations that there is more to say about than that a fact is missing."""
-    negations = [node for node in proof.nodes() if node.by == "absence"]
-    keys = {node: key_of(args_of(node.goal)[0]) for node in negations}
-    derived = [node for node, key in keys.items() if node is proof or key in COMPOUNDS or written_rules(base, key)]
+    """Why each negated goal in a proof is false, where there is more to say than that a fact is missing."""
+    negated = {node: args_of(node.goal)[0] for node in proof.nodes() if node.by == "absence"}
+    derived = [
+        node
+        for node, goal in negated.items()
+        if node is proof or written_rules(base, key_of(goal)) or is_compound(goal_of(goal))
+    ]
     diagnoser = Diagnoser(base, prover)
-    return {node: diagnoser.diagnose(args_of(node.goal)[0]) for node in derived[:_MAX_ABSENCES]}
+    return {node: diagnoser.diagnose(negated[node]) for node in derived[:_MAX_ABSENCES]}

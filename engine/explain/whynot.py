@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...kb.errors import KBError, Source
+from ...kb.goals import goal_of
 from ...kb.syntax.writer import Writer, write, write_all, write_key
 from ...kb.terms import Key, Term, args_of, indicated_key, is_ground, key_of, struct
 from ..core.base import Base
@@ -80,7 +81,7 @@ def whynot(
         if base.holds(goal):
             return WhyNot(goal, wording)
         failure = Diagnoser(base, Prover(base), keys or ()).diagnose(goal)
-        repairs = find_repairs(base, goal, keys, _leads(failure))
+        repairs = find_repairs(base, goal_of(goal), keys, _leads(failure))
         return WhyNot(goal, wording, failure, repairs, keys, _meant(goal, failure))
 
 

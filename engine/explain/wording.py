@@ -6,11 +6,12 @@ from decimal import ROUND_HALF_UP, Decimal, localcontext
 from string import Formatter
 from typing import NamedTuple
 
-from ...kb.clauses import Statement, negate
+from ...kb.clauses import Statement
 from ...kb.errors import ReadError, did_you_mean
+from ...kb.goals import Aggregate, Forall, If, Not, Or, goal_of, negate
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write
-from ...kb.terms import Key, Struct, Term, Var, args_of, key_of, list_items, subterms, variables
+from ...kb.terms import Key, Struct, Term, Var, key_of, list_items, subterms, variables
 from ...kb.unify import match
 from ..core.base import Base
 from ..rules.builtins.arithmetic import exact
@@ -47,7 +48,7 @@ class Template(NamedTuple):
     @classmethod
     def read(cls, statement: Statement) -> "Template":
         pattern, text = statement.subject, statement.sections.get("as")
-        atom = args_of(pattern)[0] if pattern is not None and key_of(pattern) == ("not", 1) else pattern
+        atom = goal.goal.term if pattern is not None and isinstance(goal := goal_of(pattern), Not) else pattern
         if pattern is None or not isinstance(atom, str | Struct) or not isinstance(text, str):
             raise ReadError('write a goal and its wording: say light(X) as: "{X} is light"', statement.source)
         named = {each.name: each for each in variables(pattern) if each.name != "_"}
@@ -117,15 +118,15 @@ class Wording:
     @recursive
     def true(self, goal: Term) -> str | None:
         """That the goal holds, if a template says so."""
-        if key_of(goal) == ("not", 1):
-            return self.false(args_of(goal)[0])
+        if isinstance(form := goal_of(goal), Not):
+            return self.false(form.goal.term)
         return self._fill(goal, "some")
 
     @recursive
     def false(self, goal: Term, stored: bool = False) -> str | None:
         """That it does not. `stored` says that it would have to be a fact."""
-        if key_of(goal) == ("not", 1):
-            return self.true(args_of(goal)[0])
+        if isinstance(form := goal_of(goal), Not):
+            return self.true(form.goal.term)
         omitted = self.omitted(negate(goal) if self._fill(negate(goal), "any") else goal)
         if key_of(goal) in self._stored and any(type(value) is not Var for value in omitted):
             return None  # the words would also deny the facts that have other values there
@@ -158,23 +159,24 @@ def _generality(template: Template) -> tuple[int, int]:
 
 def builtin_words(goal: Term, holds: bool, text: Callable[[Term], str]) -> str | None:
     """A sentence for a goal of the language, to go among worded ones. `text` writes its values."""
+    match goal_of(goal):
+        case Not(inner):
+            return builtin_words(inner.term, not holds, text)
+        case Aggregate(form, _, result) if holds and key_of(form)[0] in _AGGREGATES:
+            return f"{_AGGREGATES[key_of(form)[0]]} {text(result)}"
+        case Forall():
+            return "every case meets the condition" if holds else "not every case meets the condition"
+        case Or() | If() if not holds:
+            return "none of the alternatives holds"
     match goal:
-        case Struct("not", (inner,)):
-            return builtin_words(inner, not holds, text)
         case Struct("is", (result, expression)):
             return f"{write(expression)} {'comes' if holds else 'does not come'} to {text(result)}"
         case Struct(name, (left, right)) if name in _COMPARISONS:
             return f"{text(left)} {_COMPARISONS[name][not holds]} {text(right)}"
-        case Struct("aggregate_all", (form, _, result)) if holds and key_of(form)[0] in _AGGREGATES:
-            return f"{_AGGREGATES[key_of(form)[0]]} {text(result)}"
         case Struct(name, (start, end, span)) if holds and name in _DATES:
             return f"there are {text(span)} {_DATES[name]} from {text(start)} to {text(end)}"
         case Struct("number" | "integer" as kind, (value,)):
             return f"{text(value)} is {'' if holds else 'not '}a {'whole ' if kind == 'integer' else ''}number"
         case Struct("between", (low, high, value)):
             return f"{text(value)} is {'' if holds else 'not '}from {text(low)} to {text(high)}"
-        case Struct("forall", (_, _)):
-            return "every case meets the condition" if holds else "not every case meets the condition"
-        case Struct(";", (_, _)) if not holds:
-            return "none of the alternatives holds"
     return None

@@ -48,9 +48,9 @@ def test_a_bound_on_a_ratio_is_a_plain_range(test, where):
     assert repairs(f"pay(a, 1000). ok(H) :- pay(H, P), {test}.", "ok(a)") == [(["pay(a, P)"], ["pay(a, 1000)"], where)]
 
 
-def test_a_fraction_is_also_given_roughly():
+def test_a_bound_that_is_a_fraction_lies_where_evaluation_turns():
     shown = str(whynot("pay(a, 1000). ok(H) :- pay(H, P), 600 / P =< 0.35.", "ok(a)"))
-    assert shown.endswith("where P > 12000 / 7 (about 1714.29)")
+    assert shown.endswith("where P > 1714.28571428571")
 
 
 def test_the_subject_is_changed_before_the_threshold():

@@ -6,27 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from ....kb.clauses import Clause, atoms_in, conjoin, conjuncts, operands
+from ....kb.clauses import Clause
 from ....kb.errors import EvaluationError
+from ....kb.goals import Aggregate, And, Atom, Forall, Goal, If, Not, Or, conjuncts, goal_of
 from ....kb.stack import recursive
-from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, variables
+from ....kb.terms import Key, Row, Term, Var, args_of, is_ground, is_internal, is_number, key_of, variables
 from ....kb.unify import Bindings, canonical, rename, resolve, substitute, substitute_row, unify
 from ...concepts.context import context_goals
 from ...core.base import Base
 from ...core.computed import Provider, provider_of
-from ..asking import answers
-from ..goals import (
-    AGGREGATES,
-    CHOICES,
-    COMPOUNDS,
-    branches,
-    called,
-    conditions_of,
-    gap,
-    is_comparison,
-    is_hidden,
-    negated,
-)
+from ..asking import answers, holding_branches
+from ..goals import called, conditions_of, gap, negated, with_open_result
 from ..proof import Condition, Proof
 from ..prover import Prover
 from ..rulebook import Rulebook
@@ -52,13 +42,13 @@ class Diagnoser:
         self._base, self._prover, self._rulebook = base, prover, base.state(Rulebook)
         self._changing = changing
         self._known: dict[Row, Failure | None] = {}  # None while it is being looked into
-        self._stages: dict[Row, list[list[Group]]] = {}
+        self._stages: dict[Row, tuple[list[Condition], list[list[Group]]]] = {}
         self._open: Counter[Key] = Counter()
         self._forks_left = _MAX_FORKS
 
     def diagnose(self, goal: Term) -> Failure:
         """The goal must be false."""
-        failure = shortened(self._failure(goal, {}, _FUEL))
+        failure = shortened(self._failure(goal_of(goal), {}, _FUEL))
         self._add_evidence(failure)
         return failure
 
@@ -85,16 +75,11 @@ class Diagnoser:
             if finding.outcome != "held":
                 shown.append(finding)
             elif place not in context:
-                shown += [replace(finding, goal=goal) for goal in self._held_parts(finding.goal)]
+                shown += [
+                    replace(finding, goal=goal)
+                    for goal in next(holding_branches(self._base, finding.goal), [finding.goal])
+                ]
         return shown
-
-    def _held_parts(self, goal: Term) -> list[Term]:
-        """A true goal as it is; or, for a choice, the goals of the first branch that holds, with their values."""
-        for branch in branches(goal, ()) if key_of(goal) in CHOICES else ():
-            with suppress(EvaluationError):
-                if (answer := next(answers(self._base, branch), None)) is not None:
-                    return [part for each in conjuncts(answer) for part in self._held_parts(each)]
-        return [goal]
 
     def _proof(self, goal: Term) -> Proof | None:
         """None if it raises an error, which the goal that was asked never got as far as."""
@@ -105,28 +90,44 @@ class Diagnoser:
     # One goal
 
     @recursive
-    def _failure(self, written: Term, values: Bindings, fuel: int) -> Failure:
-        goal = called(self._base, substitute(written, values))
-        identity = canonical((goal,))
+    def _failure(self, written: Goal, values: Bindings, fuel: int) -> Failure:
+        """Why a goal is false once its variables have `values`."""
+        goal = substitute(written.term, values)
+        if (inner := called(self._base, goal)) is not goal:
+            return self._failure(goal_of(inner), {}, fuel)
+        identity, key = canonical((goal,)), key_of(goal)
         if identity in self._known:
             return self._known[identity] or Failure(goal, "circular")
-        key = key_of(goal)
         has_rules = bool(self._rulebook.rules(key))
         if has_rules and (self._forks_left <= 0 or (fuel <= 0 and self._open[key])):
             return Failure(goal, "unexplored")
         self._known[identity] = None
         self._open[key] += 1
-        if key in COMPOUNDS:
-            failure = self._by_branches(goal, written if key_of(written) == key else goal, values, fuel)
-        elif has_rules:
-            failure = self._by_rules(goal, fuel)
-        elif self._base.kind_of(key) in ("user", "undefined"):
-            failure = Failure(goal, "missing")
-        else:
-            failure = self._by_builtin(goal, fuel)
+        failure = self._by_rules(goal, fuel) if has_rules else self._by_form(goal, written, values, fuel)
         self._open[key] -= 1
         self._known[identity] = failure
         return failure
+
+    def _by_form(self, goal: Term, written: Goal, values: Bindings, fuel: int) -> Failure:
+        """The failure of a goal that has no rules. It is `written` with `values` put in."""
+        match written:
+            case And() | Or() | If():
+                known = {variable: values[variable] for variable in written.variables if variable in values}
+                bodies = [body for body in written.branches if not _gives_another_result(body, written, known)]
+                return _ranked(goal, [self._miss(goal, None, body, known, fuel) for body in bodies or written.branches])
+            case Not():
+                return Failure(goal, "exception", instead=args_of(goal))
+            case Forall():
+                return self._by_counterexamples(goal, substitute(negated(written).term, values), fuel)
+            case Aggregate():
+                return Failure(goal, "test", instead=[substitute(with_open_result(written).term, values)])
+            case Atom(is_comparison=True):
+                return Failure(goal, "test", gap=gap(goal))
+            case Atom(Var()) if type(goal) is not Var:
+                return self._by_form(goal, goal_of(goal), {}, fuel)
+        if provider := provider_of(self._base, key_of(goal)):
+            return self._by_provider(goal, provider)
+        return Failure(goal, "missing" if self._base.kind_of(key_of(goal)) in ("user", "undefined") else "test")
 
     def _by_rules(self, goal: Term, fuel: int) -> Failure:
         own = rename(goal)
@@ -140,65 +141,50 @@ class Diagnoser:
         misses = []
         for rule, bindings in fitting:
             values = {variable: resolve(variable, bindings) for variable in variables(rule.head)}
-            misses.append(self._miss(resolve(own, bindings), rule, rule.body, values, fuel))
-        if len(misses) == 1 and len(misses[0].findings) == 1 and is_hidden(misses[0].findings[0].goal):
+            misses.append(self._miss(resolve(own, bindings), rule, rule.goal, values, fuel))
+        if len(misses) == 1 and len(misses[0].findings) == 1 and is_internal(key_of(misses[0].findings[0].goal)):
             return replace(misses[0].failures[0], goal=goal)
         return _ranked(goal, misses)
 
-    def _by_branches(self, goal: Term, written: Term, values: Bindings, fuel: int) -> Failure:
-        known = {variable: values[variable] for variable in variables(written) if variable in values}
-        bodies = branches(written, known) if key_of(goal) in CHOICES else [written]
-        bodies = [body for body in bodies if not _gives_another_result(body, written, known)] or bodies
-        return _ranked(goal, [self._miss(goal, None, body, known, fuel) for body in bodies])
-
-    def _by_builtin(self, goal: Term, fuel: int) -> Failure:
-        key, args = key_of(goal), args_of(goal)
-        if key == ("not", 1):
-            return Failure(goal, "exception", instead=args)
-        if key == ("forall", 2):
-            return self._by_counterexamples(goal, fuel)
-        if key in AGGREGATES:
-            return Failure(goal, "test", instead=[Struct(key[0], (*args[:2], Var()))])
-        if explainer := provider_of(self._base, key):
-            return self._by_explainer(goal, explainer)
-        return Failure(goal, "test", gap=gap(goal) if is_comparison(goal) else 0)
-
-    def _by_counterexamples(self, goal: Term, fuel: int) -> Failure:
-        cases = list(islice(answers(self._base, negated(goal)), _MAX_COUNTEREXAMPLES + 1))
+    def _by_counterexamples(self, goal: Term, counterexample: Term, fuel: int) -> Failure:
+        """The failure of a `forall`, given the goal `Condition, not Action` that finds the cases which break it."""
+        cases = list(islice(answers(self._base, counterexample), _MAX_COUNTEREXAMPLES + 1))
         findings: dict[Term, Finding] = {}
         for *held, last in map(conjuncts, cases[:_MAX_COUNTEREXAMPLES]):
             if (failed := args_of(last)[0]) not in findings:
                 findings |= {part: Finding(part, "held") for part in held}
-                findings[failed] = Finding(failed, "failed", self._failure(failed, {}, fuel))
+                findings[failed] = Finding(failed, "failed", self._failure(goal_of(failed), {}, fuel))
         note = f"the first {_MAX_COUNTEREXAMPLES} cases that fail" if len(cases) > _MAX_COUNTEREXAMPLES else ""
         return Failure(goal, "misses", [Miss(None, list(findings.values()))], note=note)
 
-    def _by_explainer(self, goal: Term, explainer: Provider) -> Failure:
-        goals, note, _ = explainer.whynot(self._base, goal)
+    def _by_provider(self, goal: Term, provider: Provider) -> Failure:
+        goals, note, _ = provider.whynot(self._base, goal)
         findings = [Finding(each, "failed", Failure(each, "test")) for each in goals if not self._base.holds(each)]
         return Failure(goal, "category", [Miss(None, findings)] if findings else [], goals, note=note)
 
     # One body
 
-    def _miss(self, goal: Term, rule: Clause | None, body: Term, values: Bindings, fuel: int) -> Miss:
+    def _miss(self, goal: Term, rule: Clause | None, body: Goal, values: Bindings, fuel: int) -> Miss:
         given = {variable: value for variable, value in values.items() if is_ground(value)}
         if len(given) < len(values):
-            body = substitute(body, {variable: value for variable, value in values.items() if variable not in given})
-        if (identity := (body, *given)) not in self._stages:
-            self._stages[identity] = stages_of(self._base, body, list(given), self._may_go_on_for_ever)
-        for groups in self._stages[identity]:
+            body = body.substitute({variable: value for variable, value in values.items() if variable not in given})
+        if (identity := (body.term, *given)) not in self._stages:
+            conditions = conditions_of(body)
+            self._stages[identity] = conditions, stages_of(self._base, conditions, list(given), self._may_not_end)
+        conditions, stages = self._stages[identity]
+        for groups in stages:
             nearest = [self._nearest(group, given, fuel) for group in groups]
             found = {condition: finding for each, _ in nearest for condition, finding in each.items()}
             if any(finding.failure for finding in found.values()):
                 break
         values = given | {variable: value for _, each in nearest for variable, value in each.items()}
-        findings = [found.get(c) or Finding(substitute(c.goal, values), "untried") for c in conditions_of(body)]
+        findings = [found.get(c) or Finding(substitute(c.goal, values), "untried") for c in conditions]
         objects = {v: value for v, value in values.items() if v not in given and not is_number(value)}
         return Miss(rule, findings, None if (lead := substitute(goal, objects)) == goal else lead)
 
-    def _may_go_on_for_ever(self, goal: Term) -> bool:
+    def _may_not_end(self, goal: Goal) -> bool:
         """Whether it goes on with a recursion that builds new values, which the rest of its body must stop."""
-        calls = [atom for atom, _ in atoms_in(goal) if self._rulebook.rules(key_of(atom))]
+        calls = [atom.term for atom in goal.atoms() if self._rulebook.rules(atom.key)]
         components = [self._base.solver.program.call(atom).predicate.component for atom in calls]
         growing = [each for each in components if each.growing or each.dismantling]
         return any(self._open[member.key] for each in growing for member in each.members)
@@ -223,11 +209,11 @@ class Diagnoser:
     ) -> tuple[list[Failure], Bindings]:
         """Of rival values, those under which the conditions fail for the fewest causes further down."""
         if len(rivals) == 1:
-            return [self._failure(each.goal, rivals[0], fuel) for each in failed], rivals[0]
+            return [self._failure(each.form, rivals[0], fuel) for each in failed], rivals[0]
         recurs = any(self._open[key_of(each.goal)] for each in failed)
         tried = []
         for values in rivals:
-            failures = [self._failure(each.goal, values, fuel - recurs * _STEP_AT_FORK) for each in failed]
+            failures = [self._failure(each.form, values, fuel - recurs * _STEP_AT_FORK) for each in failed]
             distance = Miss(None, [Finding(each.goal, "failed", each) for each in failures]).distance
             tried.append((distance, failures, values))
             is_best = not distance.dead_end and distance.causes == len(failed)
@@ -241,10 +227,12 @@ def _ranked(goal: Term, misses: list[Miss]) -> Failure:
     return Failure(goal, "misses", misses if len(misses) == 1 else sorted(misses, key=lambda miss: miss.distance))
 
 
-def _gives_another_result(branch: Term, choice: Term, known: Bindings) -> bool:
-    """In `(A >= 65 -> T = senior ; T = adult)`, the second branch is no way for `T` to be `senior`."""
-    conditions = [args_of(each)[0] for each in operands(choice, ";") if key_of(each) == ("->", 2)]
-    tests = conjuncts(conjoin(conditions))
-    results = [each for each in conjuncts(branch) if key_of(each) == ("=", 2) and each not in tests]
-    sides = [substitute_row(args_of(each), known) for each in results]
-    return bool(conditions) and any(unify(left, right) is None for left, right in sides)
+def _gives_another_result(branch: Goal, choice: Goal, known: Bindings) -> bool:
+    """Whether a branch of an if-then-else sets a result to another value than the one that is asked for.
+
+    In `(A >= 65 -> T = senior ; T = adult)`, the second branch is no way for `T` to be `senior`.
+    """
+    tests = [test for part in choice.walk() if isinstance(part, If) for test in part.condition.conjuncts]
+    results = [each for each in branch.conjuncts if isinstance(each, Atom) and each.is_unification]
+    sides = [substitute_row(each.args, known) for each in results if each not in tests]
+    return bool(tests) and not isinstance(choice, And) and any(unify(left, right) is None for left, right in sides)

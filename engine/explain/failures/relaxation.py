@@ -8,25 +8,14 @@ from heapq import nsmallest
 from itertools import combinations
 from math import comb
 
-from ....kb.clauses import atoms_in, conjoin, negate
 from ....kb.errors import EvaluationError, LimitError
+from ....kb.goals import Aggregate, Atom, Goal, conjoin, negate
 from ....kb.terms import Key, Row, Term, Var, key_of, variables
 from ....kb.unify import Bindings, apart, renaming, substitute
 from ...core.base import Base
 from ...core.sorting import in_order
-from ...rules.analysis.lowering import CONTROL
 from ..asking import Question, curbed, would_bind
-from ..goals import (
-    AGGREGATES,
-    COMPOUNDS,
-    NEGATIONS,
-    conditions_of,
-    gap,
-    independent_groups,
-    is_comparison,
-    is_recursive,
-    unknowns_of,
-)
+from ..goals import gap, independent_groups, is_recursive, unknowns_of
 from ..proof import Condition
 
 _MAX_SUBSETS = 40  # of one size; with more, conditions are kept greedily instead
@@ -64,7 +53,7 @@ class Relaxation:
 
     def closest(self, rows: Collection[Row], given: Bindings, count: int) -> list[Row]:
         """Some of its rows: those that bring the sides of its failed comparisons closest, then in standard order."""
-        comparisons = [each.goal for each in self.failed if is_comparison(each.goal)]
+        comparisons = [each.goal for each in self.failed if _is_comparison(each.form)]
         if len(rows) == 1 or not comparisons:
             return in_order(rows)[:count]
         places = {i: output for i, output in enumerate(self.outputs) if output in variables(*comparisons)}
@@ -82,11 +71,11 @@ class Relaxation:
     @cached_property
     def suppliers(self) -> list[Condition]:
         """The held conditions whose values reach a failed test, directly or through builtins."""
-        base, failed = self.group.base, [each.goal for each in self.failed]
-        tests = [atom for goal in failed for atom, _ in atoms_in(goal) if _needs_inputs(base, atom)]
-        tested = set(variables(*tests, *(goal for goal in failed if key_of(goal) in AGGREGATES)))
-        held = [each.goal for each in self.held if tested and not is_comparison(each.goal)]
-        steps = [set(variables(goal)) for goal in held if _needs_inputs(base, goal)]
+        base, failed = self.group.base, [each.form for each in self.failed]
+        tests = [atom for goal in failed for atom in goal.atoms() if _needs_inputs(base, atom)]
+        tested = {v for goal in (*tests, *(each for each in failed if type(each) is Aggregate)) for v in goal.variables}
+        held = [each.form for each in self.held if tested and not _is_comparison(each.form)]
+        steps = [set(goal.variables) for goal in held if _needs_inputs(base, goal)]
         for _ in steps:
             tested.update(*[step for step in steps if step & tested])
         return [each for each in self.held if not tested.isdisjoint(self.group.unknowns_in([each]))]
@@ -210,29 +199,34 @@ class Group:
     def _binds(self, condition: Condition, bound: Collection[Var], endless: bool = False) -> Sequence[Var] | None:
         free = [unknown for unknown in self._unknowns[condition] if unknown not in bound]
         if (mode := (condition.place, endless, *free)) not in self._modes:
-            self._modes[mode] = would_bind(self.base, condition.goal, free, {*self.inputs, *bound}, endless)
+            self._modes[mode] = would_bind(self.base, condition.form, free, {*self.inputs, *bound}, endless)
         return self._modes[mode]
 
 
-def stages_of(base: Base, body: Term, inputs: Sequence[Var], is_risky: Callable[[Term], bool]) -> list[list[Group]]:
+def stages_of(
+    base: Base, conditions: list[Condition], inputs: Sequence[Var], is_risky: Callable[[Goal], bool]
+) -> list[list[Group]]:
     """The groups of a body. If it has risky conditions, those of the part that runs without them come first."""
-    conditions = conditions_of(body)
     unknowns = set(unknowns_of(conditions, inputs))
 
     def groups(members: list[Condition]) -> list[Group]:
         alone = [[each] for each in members if unknowns.isdisjoint(variables(each.goal))]
         return [Group(base, group, inputs, unknowns) for group in alone + independent_groups(members, unknowns)]
 
-    if len(safe := [each for each in conditions if not is_risky(each.goal)]) == len(conditions):
+    if len(safe := [each for each in conditions if not is_risky(each.form)]) == len(conditions):
         return [groups(conditions)]
     return [groups(Group(base, safe, inputs, unknowns).runnable(safe)[0]), groups(conditions)]
 
 
-def _needs_inputs(base: Base, goal: Term) -> bool:
-    """Whether it is a test or a function, and not a lookup."""
-    if (key := key_of(goal)) in CONTROL:
-        return key not in COMPOUNDS + NEGATIONS + AGGREGATES
-    return type(goal) is not Var and not base.solver.program.call(goal).predicate.component.total
+def _is_comparison(goal: Goal) -> bool:
+    return isinstance(goal, Atom) and goal.is_comparison
+
+
+def _needs_inputs(base: Base, goal: Goal) -> bool:
+    """Whether a goal is a test or a function, and not a lookup."""
+    if not isinstance(goal, Atom) or type(goal.term) is Var:
+        return False
+    return goal.is_primitive or not base.solver.program.call(goal.term).predicate.component.total
 
 
 def _has_one_solution(base: Base, goal: Term) -> bool:

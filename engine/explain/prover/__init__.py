@@ -5,13 +5,14 @@ from dataclasses import replace
 from functools import partial
 
 from ....kb.errors import EvaluationError
+from ....kb.goals import goal_of
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
-from ....kb.terms import Term, key_of
+from ....kb.terms import Term, is_internal, key_of
 from ...concepts.context import ANY_OBJECT
 from ...core.base import Base
 from ..asking import answers
-from ..goals import COMPOUNDS, is_hidden
+from ..goals import is_compound
 from ..proof import Condition, Proof, in_reading_order
 from .graph import STORED, Graph, Instance, Node, Way
 from .shallowest import settle
@@ -20,7 +21,7 @@ from .shallowest import settle
 def prove(base: Base, goal: Term) -> Proof | None:
     """A shallowest proof of the goal's first answer in standard order."""
     with base:
-        return Prover(base).proof(goal)
+        return Prover(base).proof(goal_of(goal).term)
 
 
 class Prover:
@@ -70,11 +71,11 @@ class Prover:
             steps = sorted(_steps(way, instead), key=lambda step: step[0].place)
             proof.conditions = [condition for condition, _ in steps]
             proof.premises = [self._built(premise, done, instead) for _, premise in steps]
-            if clause and len(steps) == 1 and is_hidden(proof.premises[0].goal):
+            if clause and len(steps) == 1 and is_internal(key_of(proof.premises[0].goal)):
                 proof = replace(proof.premises[0], goal=proof.goal)
         elif way.premises:
             rows = [self._built(premise, done, instead) for premise in way.premises]
-            opened = [part for row in rows for part in (row.premises if key_of(row.goal) in COMPOUNDS else [row])]
+            opened = [part for row in rows for part in (row.premises if is_compound(goal_of(row.goal)) else [row])]
             proof.premises = list(dict.fromkeys(opened))
         done[node] = proof
         return proof

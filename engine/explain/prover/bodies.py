@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ....kb.clauses import Clause, conjoin
+from ....kb.clauses import Clause
 from ....kb.errors import EvaluationError
-from ....kb.terms import Row, Term, Var, key_of, variables
+from ....kb.goals import Goal, conjoin
+from ....kb.terms import Row, Var, variables
 from ...core.base import Base
 from ...rules.growth import GrowthError
 from ..asking import Question
-from ..goals import CHOICES, branches, conditions_of, independent_groups, unknowns_of
+from ..goals import conditions_of, independent_groups, is_compound, unknowns_of
 from ..proof import Condition
 
 
@@ -35,7 +36,7 @@ class Body:
         self._question = Question(base, conjoin([each.goal for each in conditions]), self.inputs, self.outputs)
 
     @classmethod
-    def of(cls, base: Base, goal: Term, inputs: Sequence[Var] = (), place: tuple[int, ...] = ()) -> "Body":
+    def of(cls, base: Base, goal: Goal, inputs: Sequence[Var] = (), place: tuple[int, ...] = ()) -> "Body":
         return cls(base, conditions_of(goal, place), inputs)
 
     @cached_property
@@ -44,12 +45,12 @@ class Body:
         others = [condition for condition in self._conditions if condition not in grouped]
         return [
             *(Choice(self.inputs, (Body(self._base, group, self.inputs),)) for group in self._apart),
-            *(self._choice(each) if key_of(each.goal) in CHOICES else each for each in others),
+            *(self._choice(each) if is_compound(each.form) else each for each in others),
         ]
 
     def _choice(self, condition: Condition) -> Choice:
-        inputs = tuple(variable for variable in variables(condition.goal) if variable in self.inputs + self.outputs)
-        bodies = [Body.of(self._base, branch, inputs, condition.place) for branch in branches(condition.goal, inputs)]
+        inputs = tuple(variable for variable in condition.form.variables if variable in self.inputs + self.outputs)
+        bodies = [Body.of(self._base, branch, inputs, condition.place) for branch in condition.form.branches]
         return Choice(inputs, tuple(bodies))
 
     @property
@@ -77,5 +78,5 @@ class Bodies:
 
     def of(self, rule: Clause) -> Body:
         if (body := self._bodies.get(rule)) is None:
-            body = self._bodies[rule] = Body.of(self._base, rule.body, variables(rule.head))
+            body = self._bodies[rule] = Body.of(self._base, rule.goal, variables(rule.head))
         return body

@@ -1,18 +1,20 @@
 """Every way to prove each true goal, as an AND/OR graph that is made only as far as the search goes."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
-from ....kb.clauses import TRUE, Clause, conjuncts
+from ....kb.clauses import Clause
 from ....kb.errors import Source
+from ....kb.goals import TRUE, Aggregate, And, Forall, Goal, If, Not, Or, all_of, goal_of
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ....kb.unify import canonical, match, substitute, substitute_row
 from ...concepts.context import participants
 from ...core.base import Base
 from ...core.computed import provider_of
 from ...core.sorting import in_order
-from ..asking import named
-from ..goals import AGGREGATES, COMPOUNDS, called, visible_variables
+from ..asking import holding_branches, named
+from ..goals import called, is_compound, visible_variables
 from ..proof import By, Condition
 from ..rulebook import Rulebook
 from .bodies import Bodies, Body, Choice
@@ -115,14 +117,13 @@ class Graph:
             return [way for body in node.choice.bodies for way in self._instances(_SEVERAL, body, args)]
         if base.store.defines(key) or self._rulebook.rules(key):
             return self._by_rules(goal, node.best is STORED)
-        if key in COMPOUNDS:
-            return self._instances(_SEVERAL, Body.of(base, goal), ())
-        if key == ("not", 1):
-            return [Given(Label("absence", note="" if base.kind_of(key_of(args[0])) == "builtin" else "absent"))]
-        if key in AGGREGATES:
-            return [Given(Label("aggregate"), self._rows(args[1]))]
-        if key == ("forall", 2):
-            return [Given(Label("aggregate"), self._rows(Struct(",", args)))]
+        match form := goal_of(goal):
+            case And() | Or() | If():
+                return self._instances(_SEVERAL, Body.of(base, form), ())
+            case Not(inner):
+                return [Given(Label("absence", note="" if base.kind_of(key_of(inner.term)) == "builtin" else "absent"))]
+            case Aggregate() | Forall():
+                return [Given(Label("aggregate"), self._rows(all_of(form.parts)))]
         if provider := provider_of(base, key):
             goals, note, source = provider.why(base, goal)
             return [Given(Label("category", None, source, note), list(map(self._node, goals)))]
@@ -159,11 +160,14 @@ class Graph:
             rows.sort(key=lambda row: sum(row[i] != thing for i, thing in usual))
         return [Instance(self, label, body, key + row) for row in rows]
 
-    def _rows(self, goal: Term) -> list[Node]:
-        """What the solutions of an aggregate's goal rest on."""
-        outputs, parts = visible_variables(goal), conjuncts(goal)
-        query, key = self._base.prepare(goal, outputs)
+    def _rows(self, goal: Goal) -> list[Node]:
+        """The true goals that an aggregate rests on: the conjuncts of each solution, with each branch that held."""
+        outputs = visible_variables(goal.term)
+        query, key = self._base.prepare(goal.term, outputs)
         most = 1 if self._max_rows and len(self._nodes) > _MANY_NODES else self._max_rows
-        rows = [dict(zip(outputs, row)) for row in in_order(query.rows(key))[:most]]
-        goals = dict.fromkeys([substitute(part, values) for values in rows for part in parts])
-        return [self._node(each) if key_of(each) in COMPOUNDS else self.answer(each) for each in goals]
+        found: list[Term] = []
+        for row in in_order(query.rows(key))[:most]:
+            for part in goal.conjuncts:
+                term = substitute(part.term, dict(zip(outputs, row)))
+                found += chain(*holding_branches(self._base, term)) if is_compound(part) else [term]
+        return list(map(self.answer, dict.fromkeys(found)))

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from ....kb.clauses import conjuncts
 from ....kb.stack import recursive
 from ....kb.terms import Term, key_of
 from ...core.base import Base
@@ -54,7 +53,7 @@ class Heights:
             self._floors[component] = 0
             heights = [0 for member in component.members if member.facts]
             for rule in [rule for member in component.members for rule in member.clauses]:
-                below = [self._component(goal) for goal in conjuncts(rule.body)]
+                below = [self._component(goal.term) for goal in rule.goal.conjuncts]
                 if component not in below:
                     heights.append(max([1 + self._floor(each) for each in below], default=0))
             self._floors[component] = min(heights, default=0)

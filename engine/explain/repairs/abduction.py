@@ -11,22 +11,21 @@ from itertools import chain, count, islice, zip_longest
 from typing import NamedTuple
 
 from ....kb.budget import Budget
-from ....kb.clauses import conjoin
 from ....kb.errors import EvaluationError
+from ....kb.goals import RESERVED, Aggregate, Atom, Forall, Goal, Not, conjoin, goal_of
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
 from ....kb.unify import Bindings, apart, canonical, rename, resolve_row, substitute, unify
 from ....kb.values import NULL
 from ...constraints import is_arithmetic
 from ...core.base import Base
-from ...rules.analysis.lowering import CONTROL
 from ...rules.builtins.aggregates import NUMERIC
 from ...rules.growth import GrowthError
 from ..asking import answers, first_rows
-from ..goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, is_recursive, most_general, negated
+from ..goals import is_compound, is_recursive, most_general, negated, with_open_result
 from ..proof import Proof
 from ..prover import Prover
-from ..rulebook import Rulebook
-from .agenda import Mark, Task, branches_of, tasks_of, under
+from ..rulebook import rulebook_for_repairs
+from .agenda import Task, Unfolding, tasks_of, under
 from .days import day_of
 from .effort import SMALL_STEP, STEP, charge
 from .reach import Dependencies, Reach
@@ -37,6 +36,8 @@ _MAX_VARIED = 12  # and of those, how many are tried with other numbers
 _MAX_RECURSIONS = 12
 _MAX_UPSETS = 24  # of each kind, for one proof
 _LONG, _SAMPLE = 5_000, 20  # of a relation that long, so many rows stand for all
+_EARLY_ANSWERS = 4  # of one goal, that are followed up at once; later ones count as detours
+_LAST = (2, 0)  # the rank of a task that is run only when no other can be
 _MEASURES = ("between", "@<", "@>", "@=<", "@>=", "compare", "days_between", "years_between", "date_parts")
 
 
@@ -53,7 +54,7 @@ class Guess(NamedTuple):
 class _State(NamedTuple):
     tasks: Sequence[Task]
     guess: Guess
-    owed: frozenset[Mark] = frozenset()  # goals that were unfolded, and have not yet used a change
+    owed: frozenset[Unfolding] = frozenset()  # goals that were unfolded, and have not yet used a change
     equation: tuple[Term, Term] | None = None  # still to be solved, since most states are never taken up
     detours: int = 0  # the search takes recursion and late answers last
 
@@ -75,14 +76,14 @@ class Abducer:
 
     def __init__(self, base: Base, dependencies: Dependencies, changeable: Collection[Key]) -> None:
         self._base, self._dependencies, self._changeable = base, dependencies, changeable
-        self._rulebook, self._prover = base.state(Rulebook), Prover(base, max_rows=_MAX_ANSWERS)
+        self._rulebook, self._prover = base.state(rulebook_for_repairs), Prover(base, max_rows=_MAX_ANSWERS)
         self._answers: dict[Row, list[Term]] = {}
         self._size, self._budget = 0, Budget()  # of the search under way
 
     def guesses(self, goal: Term, size: int, budget: Budget) -> Iterator[Guess]:
         """Those that change exactly so many facts, as far as the budget goes."""
         self._size, self._budget, ticket = size, budget, count(0, -1)
-        queue = [(0, 0, _State(tasks_of(rename(goal)), Guess()))]
+        queue = [(0, 0, _State(tasks_of(goal_of(rename(goal))), Guess()))]
         while queue and budget.left:
             unsolved = heappop(queue)[2]
             charge(budget, max(STEP, len(unsolved.tasks) * SMALL_STEP))
@@ -91,47 +92,48 @@ class Abducer:
                 continue  # a derivation that uses no change is among the goal's answers already
             if (task := self._next(state)) is not None:
                 rest = state._replace(tasks=[other for other in state.tasks if other is not task])
-                for child in reversed(children := list(self._expand(task, rest))):
+                for child in reversed(children := list(self._expand(task.direct(self._base), rest))):
                     heappush(queue, (child.detours, next(ticket), child))
                 charge(budget, len(children) * SMALL_STEP)
             elif len(state.guess.tweaks) == size:
-                yield state.guess._replace(tests=(*state.guess.tests, *(task.goal for task in state.tasks)))
+                yield state.guess._replace(tests=(*state.guess.tests, *(task.goal.term for task in state.tasks)))
 
     def _next(self, state: _State) -> Task | None:
-        """Tests before lookups, and lookups before rules. None if all that are left are waiting."""
-        ranked = []
+        """The task to run next: tests before lookups, and lookups before rules. None if all are waiting for values."""
+        ranked: list[tuple[tuple[int, int], Task]] = []
         for task in state.tasks:
-            goal, key = task.goal, key_of(task.goal)
-            opens = key in COMPOUNDS or bool(self._rulebook.rules(key))
+            goal, key = task.goal.term, key_of(task.goal.term)
+            opens = is_compound(task.goal) or bool(self._rulebook.rules(key))
             if not task.is_ready(self._base):
-                ranked += [(4, task)] if opens else []
+                ranked += [(_LAST, task)] if opens else []
             elif key == ("between", 3) and not is_ground(goal):  # a range, if a fact is assumed for it
-                ranked += [] if args_of(goal)[2] in variables(*added(state.guess.tweaks)) else [(4, task)]
+                ranked += [] if args_of(goal)[2] in variables(*added(state.guess.tweaks)) else [(_LAST, task)]
             elif is_ground(goal) or (not opens and self._base.kind_of(key) == "builtin"):
                 return task
             else:
-                ranked.append((2 * opens + (not any(map(is_ground, args_of(goal)))), task))
+                ranked.append(((opens, not any(map(is_ground, args_of(goal)))), task))
         return min(ranked, key=lambda each: each[0])[1] if ranked else None
 
     def _expand(self, task: Task, state: _State) -> Iterator[_State]:
-        task = task._replace(goal=called(self._base, task.goal))
-        goal, key, ready, gone = task.goal, key_of(task.goal), task.is_ready(self._base), removed(state.guess.tweaks)
-        known = self._answers_to(goal) if ready else []
-        standing = [each for each in known if each not in gone]
+        """The states that follow from running a task: first by its answers as they are, and then by changing facts."""
+        goal, ready, gone = task.goal, task.is_ready(self._base), removed(state.guess.tweaks)
+        known = self._answers_to(goal.term) if ready else []
+        standing, binds = [each for each in known if each not in gone], not isinstance(goal, Not | Forall)
         for i, answer in enumerate(_distinct(standing, task, state)):
-            equation = None if key in NEGATIONS or is_ground(goal) else (apart((answer,))[0], goal)
-            yield _State(state.tasks, state.guess, state.owed, equation, state.detours + (i // 4).bit_length())
-        if standing and (key in NEGATIONS or all(map(is_ground, task.shared))):
+            equation = (apart((answer,))[0], goal.term) if binds and not is_ground(goal.term) else None
+            detours = state.detours + (i // _EARLY_ANSWERS).bit_length()
+            yield _State(state.tasks, state.guess, state.owed, equation, detours)
+        if standing and not (binds and goal.shared):
             return
-        if key in NEGATIONS:
-            yield from self._upset(negated(goal), task, state)
-        elif key in AGGREGATES:
-            yield from self._recount(task, state)
-        else:
-            if key in self._changeable:
+        match goal:
+            case Not() | Forall():
+                yield from self._upset(negated(goal), task, state)
+            case Aggregate():
+                yield from self._recount(goal, task, state)
+            case Atom(key=key) if key in self._changeable:
                 yield from self._vary(task, state, known[:_MAX_VARIED])
                 yield from self._assume(task, state, bool(standing))
-            yield from self._unfold(task, state, ready)
+        yield from self._unfold(task, state, ready)
 
     def _answers_to(self, goal: Term) -> list[Term]:
         if (identity := canonical((goal,))) not in self._answers:
@@ -143,7 +145,7 @@ class Abducer:
 
     def _sample(self, goal: Term) -> list[Term]:
         """A few answers, if the goal asks for all of a long relation."""
-        if is_ground(goal) or key_of(goal) in CONTROL:
+        if is_ground(goal) or key_of(goal) in RESERVED:
             return []
         call = self._base.solver.program.call(goal)
         relation = call.predicate.relation
@@ -166,14 +168,15 @@ class Abducer:
     def _vary(self, task: Task, state: _State, facts: list[Term]) -> Iterator[_State]:
         """Keep a fact, but leave open those of its numbers that other goals test and none looks up: each, then all."""
         base = self._base
-        lookups = [each.goal for each in state.tasks if base.store.defines(key_of(each.goal)) and each.is_ready(base)]
-        tested = set(variables(*(other.goal for other in state.tasks))).difference(variables(*lookups))
-        unknowns = {i: arg for i, arg in enumerate(args_of(task.goal)) if type(arg) is Var and arg in tested}
+        others = [each.goal.term for each in state.tasks]
+        lookups = [g for g, each in zip(others, state.tasks) if base.store.defines(key_of(g)) and each.is_ready(base)]
+        tested = set(variables(*others)).difference(variables(*lookups))
+        unknowns = {i: arg for i, arg in enumerate(args_of(task.goal.term)) if type(arg) is Var and arg in tested}
         for fact in filter(base.store.has_fact, facts):
             alone = [{i: unknown} for i, unknown in unknowns.items() if self._can_move(fact, i)]
             for columns in [*alone, unknowns] if len(alone) > 1 else [unknowns]:
                 for varied, changed in self._open(fact, columns, task, state):
-                    yield changed._replace(equation=(varied, task.goal))
+                    yield changed._replace(equation=(varied, task.goal.term))
 
     def _can_move(self, fact: Term, column: int) -> bool:
         value = args_of(fact)[column]
@@ -196,7 +199,7 @@ class Abducer:
             yield varied, state.paid(task, Tweak(fact, varied))
 
     def _assume(self, task: Task, state: _State, has_answers: bool) -> Iterator[_State]:
-        goal, tweaks = task.goal, state.guess.tweaks
+        goal, tweaks = task.goal.term, state.guess.tweaks
         if any(rule.owner and unify(rule.head, goal) is not None for rule in self._rulebook.fitting(goal)):
             return  # a statement's relation takes no facts
         for assumed in added(tweaks):
@@ -207,51 +210,51 @@ class Abducer:
             yield state.paid(task, Tweak(None, goal), detours=detours)
 
     def _unfold(self, task: Task, state: _State, ready: bool) -> Iterator[_State]:
-        goal, key = task.goal, key_of(task.goal)
-        if key not in COMPOUNDS and not self._rulebook.rules(key):
+        """A state for each branch of a choice, or each rule that fits a call, if a change could alter its answers."""
+        goal, key = task.goal.term, key_of(task.goal.term)
+        if not is_compound(task.goal) and not self._rulebook.rules(key):
             return
-        if ready and not (self._possible_reach if self._has_room(state) else self._reach(state)).touches(goal):
+        if ready and not (self._possible_reach if self._has_room(state) else self._reach(state)).touches(task.goal):
             return
         recursions = {mark: mark.recursive_goal for mark in task.within if mark.recursive_goal is not None}
         earlier = [each for each in recursions.values() if key_of(each) == key]
         if (variant := canonical((goal,))[0]) in earlier or len(earlier) >= _MAX_RECURSIONS:
             return
-        mark = Mark(variant if is_recursive(self._base, goal) else None)
+        mark = Unfolding(variant if is_recursive(self._base, goal) else None)
         within = (*(recursions if ready else task.within), mark)
         owed = state.owed.difference(task.within) | {mark} if ready else state.owed  # its debt covers those above it
         state = state._replace(owed=owed, detours=state.detours + bool(earlier))
-        if key in COMPOUNDS:
-            yield from (state._replace(tasks=[*body, *state.tasks]) for body in branches_of(task, within))
-        for rule in self._rulebook.unfoldings(goal):
-            body = tasks_of(rule.body, variables(rule.head), within)
-            yield state._replace(tasks=[*body, *state.tasks], equation=(rule.head, goal))
+        for branch in task.goal.branches if is_compound(task.goal) else ():
+            yield state._replace(tasks=[*tasks_of(branch, within), *state.tasks])
+        for head, body in self._rulebook.unfoldings(goal):
+            yield state._replace(tasks=[*tasks_of(body, within), *state.tasks], equation=(head, goal))
 
-    # Making a goal false, or an aggregate another
+    # Making a goal false, or changing what an aggregate comes to
 
-    def _recount(self, task: Task, state: _State) -> Iterator[_State]:
-        """Leave the result open, and change what is behind it."""
-        *question, result = args_of(task.goal)
-        free = Struct(key_of(task.goal)[0], (*question, Var()))
-        if now := self._answers_to(free):
-            totals = (*state.guess.totals, Struct("=", (result, args_of(now[0])[2])))
+    def _recount(self, aggregate: Aggregate, task: Task, state: _State) -> Iterator[_State]:
+        """States that leave the result of an aggregate open, and change the rows behind it."""
+        free = with_open_result(aggregate)
+        if now := self._answers_to(free.term):
+            totals = (*state.guess.totals, Struct("=", (aggregate.result, args_of(now[0])[2])))
             yield from self._upset(free, task, state._replace(guess=state.guess._replace(totals=totals)))
         else:
-            yield _requiring(_another_row(free), task, state)
+            yield _requiring(_opposite(free), task, state)
 
-    def _upset(self, goal: Term, task: Task, state: _State) -> Iterator[_State]:
-        """Break the first proof of a true goal. If it has others, they come to light when this is tried."""
+    def _upset(self, goal: Goal, task: Task, state: _State) -> Iterator[_State]:
+        """States that break the first proof of a true goal. If it has others, they come to light in the trial."""
         if self._reach(state).touches(goal):
             yield state.paid(task)
-        nodes = self._proof_nodes(goal)
+        nodes = self._proof_nodes(goal.term)
+        steps = [goal_of(node.goal) for node in nodes if node.by != "fact"]
         facts = [each.goal for each in nodes if each.by == "fact" and not each.clause]
         facts = [fact for fact in facts if key_of(fact) in self._changeable]
-        cells = [(fact, i) for fact in facts for i in range(key_of(fact)[1])] if any(map(_computes, nodes)) else []
+        cells = [(fact, i) for fact in facts for i in range(key_of(fact)[1])] if any(map(_computes, steps)) else []
         kinds = [(changed for fact, i in cells for changed in self._free(fact, i, task, state))]
         if self._has_room(state):
             gone = removed(state.guess.tweaks)
-            steps = [node for node in nodes if key_of(node.goal) in NEGATIONS + AGGREGATES]
+            closed = [step for step in steps if isinstance(step, Not | Forall | Aggregate)]
             kinds.append(state.paid(task, Tweak(fact, None)) for fact in facts if fact not in gone)
-            kinds.append(_requiring(_opposite(step.goal), task, state, step is not nodes[0]) for step in steps)
+            kinds.append(_requiring(_opposite(step), task, state, step is not steps[0]) for step in closed)
         yield from filter(None, chain.from_iterable(islice(zip_longest(*kinds), _MAX_UPSETS)))  # the kinds take turns
 
     def _free(self, fact: Term, column: int, task: Task, state: _State) -> Iterator[_State]:
@@ -272,8 +275,8 @@ def _distinct(answers: list[Term], task: Task, state: _State) -> Collection[Term
     """One of those that differ only in arguments that nothing else reads."""
     if len(answers) < 2:
         return answers
-    read = set(variables(*(each.goal for each in state.tasks), *added(state.guess.tweaks), *state.guess.tests))
-    places = [i for i, arg in enumerate(args_of(task.goal)) if not read.isdisjoint(variables(arg))]
+    read = set(variables(*(each.goal.term for each in state.tasks), *added(state.guess.tweaks), *state.guess.tests))
+    places = [i for i, arg in enumerate(args_of(task.goal.term)) if not read.isdisjoint(variables(arg))]
     found: dict[Row, Term] = {}
     for answer in answers:
         found.setdefault(tuple([args_of(answer)[i] for i in places]), answer)
@@ -281,25 +284,25 @@ def _distinct(answers: list[Term], task: Task, state: _State) -> Collection[Term
 
 
 def _requiring(goal: Term, task: Task, state: _State, detours: int = 0) -> _State:
-    """Go on to make a goal true in a way that it is not yet."""
-    mark = Mark()
-    tasks = [*tasks_of(goal, (), (*task.within, mark)), *state.tasks]
+    """The state that goes on to make a goal true in a way that it is not yet."""
+    mark = Unfolding()
+    tasks = [*tasks_of(goal_of(goal), (*task.within, mark)), *state.tasks]
     return _State(tasks, state.guess, state.owed | {mark}, None, state.detours + detours)
 
 
-def _opposite(step: Term) -> Term:
-    """A goal whose becoming true, in a new way, would upset a negation or an aggregate."""
-    return rename(negated(step)) if key_of(step) in NEGATIONS else _another_row(step)
+def _opposite(step: Not | Forall | Aggregate) -> Term:
+    """A goal whose becoming true in a new way would upset a negation or an aggregate.
+
+    For an aggregate it is one more row, with a test that marks whatever is added up as a number.
+    """
+    if not isinstance(step, Aggregate):
+        return rename(negated(step).term)
+    amounts = variables(*args_of(step.form)[:1]) if key_of(step.form)[0] in NUMERIC else []
+    return rename(conjoin([step.goal.term, *(Struct("number", (amount,)) for amount in amounts)]))
 
 
-def _another_row(aggregate: Term) -> Term:
-    """Its goal, with a test that marks whatever it adds up as a number."""
-    form, goal, _ = args_of(rename(aggregate))
-    amounts = variables(*args_of(form)[:1]) if key_of(form)[0] in NUMERIC else []
-    return conjoin([goal, *(Struct("number", (amount,)) for amount in amounts)])
-
-
-def _computes(node: Proof) -> bool:
-    if key_of(node.goal) in AGGREGATES:
-        return args_of(node.goal)[0] != "count"
-    return is_arithmetic(node.goal) or key_of(node.goal)[0] in _MEASURES
+def _computes(goal: Goal) -> bool:
+    """Whether a step of a proof may come out otherwise when a number or a date moves."""
+    if isinstance(goal, Aggregate):
+        return goal.form != "count"
+    return is_arithmetic(goal.term) or key_of(goal.term)[0] in _MEASURES

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from ....kb.clauses import conjoin
 from ....kb.errors import EvaluationError
+from ....kb.goals import conjoin
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, standard_order, variables
 from ....kb.unify import Bindings, canonical, match, substitute, substitute_row
 from ....kb.values import NULL

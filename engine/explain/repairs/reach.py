@@ -9,44 +9,43 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from ....kb.clauses import Clause, atoms_in, conjuncts, keys_in
+from ....kb.goals import RESERVED, Aggregate, Atom, Forall, Goal, If, all_of
 from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, subterms
 from ....kb.unify import Bindings
 from ...core.base import Base
-from ...rules.analysis.lowering import CONTROL
 from ...rules.builtins.arithmetic import FUNCTIONS
-from ..goals import AGGREGATES, is_recursive, visible_variables
-from ..rulebook import Rulebook
+from ..goals import is_recursive, visible_variables
+from ..rulebook import rulebook_for_repairs
 
 Column: TypeAlias = tuple[Key, int]
 Pattern: TypeAlias = tuple[Term | None, ...]  # a constant, or None for anything
 
 _MAX_PATTERNS = 16  # of one predicate; then all of it counts as reached
 _TOTAL_FUNCTIONS = ("+", "-", "*", "min", "max", "abs", "round", "floor", "ceiling")  # defined for every number
-_CALL = ("call", 1)
 _A_DATE = "2000-01-01"
 
 
 class Dependencies:
     """The rules that some goals rest on. Facts may change under it, but rules may not."""
 
-    def __init__(self, base: Base, goals: Sequence[Term]) -> None:
-        self._base, self._goals, rulebook = base, goals, base.state(Rulebook)
-        self.rules: list[Clause] = []
+    def __init__(self, base: Base, goals: Sequence[Goal]) -> None:
+        self._base, self._goals, rulebook = base, goals, base.state(rulebook_for_repairs)
+        direct = [atom.key for goal in goals for atom in goal.atoms()]
+        keys = list(dict.fromkeys([*direct, *sorted(base.dependencies(all_of(goals).term))]))
+        self.rules = [rule for key in keys for rule in rulebook.rules(key)]
         self.uses: dict[Key, list[tuple[Term, Term]]] = defaultdict(list)  # each call, and the head of its rule
+        for rule in self.rules:
+            for atom in _calls(rule.goal):
+                self.uses[atom.key].append((atom.term, rule.head))
+        self.keys = set(keys)
+        self._stored = [key for key in keys if key[1] and key in base.store.relations]
+        self._opaque = {(key, (None,) * key[1]) for key in (*keys, *self.uses) if self._may_call_anything(key)}
         self._reaches: dict[frozenset[tuple[Key, Pattern]], Reach] = {}
-        pending = list({_key(atom): None for goal in goals for atom, _ in atoms_in(goal)})
-        self._keys = set(pending)
-        for key in pending:
-            self.rules += rulebook.rules(key)
-            for rule in rulebook.rules(key):
-                for atom, _ in atoms_in(rule.body):
-                    self.uses[_key(atom)].append((atom, rule.head))
-                    if _key(atom) not in self._keys:
-                        self._keys.add(_key(atom))
-                        pending.append(_key(atom))
-        self._stored = [key for key in pending if key[1] and key in base.store.relations]
-        self._opaque = {(key, (None,) * key[1]) for key in pending if self._may_call_anything(key)}
+
+    @cached_property
+    def parts(self) -> list[Goal]:
+        """Every goal inside the goals and the bodies of their rules."""
+        return [part for goal in (*self._goals, *(rule.goal for rule in self.rules)) for part in goal.walk()]
 
     def reach(self, facts: Iterable[Term]) -> "Reach":
         """The facts may hold variables."""
@@ -60,16 +59,18 @@ class Dependencies:
         """The columns that a test of order or a date builtin reads, each with a value of the kind that it expects."""
         read: list[tuple[Term | Column, Term]] = []
         links: list[tuple[Term | Column, Term]] = []
-        for part in subterms(*self._goals, *(rule.term for rule in self.rules)):
+        for part in [*self.parts, *(Atom(rule.head) for rule in self.rules)]:
             match part:
-                case Struct("@<" | "@>" | "@=<" | "@>=", (a, b)) | Struct("compare", (_, a, b)):
+                case Atom(Struct("@<" | "@>" | "@=<" | "@>=", (a, b)) | Struct("compare", (_, a, b))):
                     read += [(a, b if is_ground(b) else _A_DATE), (b, a if is_ground(a) else _A_DATE)]
-                case Struct("days_between" | "years_between", (*dates, _)) | Struct("date_parts", (*dates, _, _, _)):
+                case Atom(
+                    Struct("days_between" | "years_between", (*dates, _)) | Struct("date_parts", (*dates, _, _, _))
+                ):
                     read += [(each, _A_DATE) for each in dates]
-                case Struct("=", (a, b)) | Struct("aggregate_all", (Struct("min" | "max", (a, *_)), _, b)):
+                case Atom(Struct("=", (a, b))) | Aggregate(Struct("min" | "max", (a, *_)), _, b):
                     links.append((a, b))
-                case Struct(_, args) if key_of(part) in self._keys and self._base.kind_of(key_of(part)) != "builtin":
-                    links += [((key_of(part), i), arg) for i, arg in enumerate(args)]
+                case Atom(key=key, args=args) if self._base.kind_of(key) != "builtin":
+                    links += [((key, i), arg) for i, arg in enumerate(args)]
         linked: dict[Term | Column, list[Term | Column]] = defaultdict(list)
         for one, other in links if read else ():
             linked[one].append(other)
@@ -87,11 +88,10 @@ class Dependencies:
 
         They are gathered by an aggregate or a `forall`, followed by a recursion, or read twice in one conjunction.
         """
-        found: list[Key] = []
-        for head, body in [("goal", self._goals[0]), *((rule.head, rule.body) for rule in self.rules)]:
-            found += keys_in(part for part in subterms(body) if key_of(part) in (*AGGREGATES, ("forall", 2)))
-            found += keys_in([body]) if is_recursive(self._base, head) else []
-            reads = Counter((key_of(goal), args_of(goal)[:1]) for goal in conjuncts(body))
+        found = [key for part in self.parts if isinstance(part, Aggregate | Forall) for key in part.called_keys()]
+        found += [key for rule in self.rules if is_recursive(self._base, rule.head) for key in rule.goal.called_keys()]
+        for body in [self._goals[0], *(rule.goal for rule in self.rules)]:
+            reads = Counter((goal.key, goal.args[:1]) for goal in body.conjuncts if isinstance(goal, Atom))
             found += [key for (key, _), count in reads.items() if count > 1]
         return set(found)
 
@@ -109,11 +109,11 @@ class Dependencies:
 
     def is_foreign(self, key: Key) -> bool:
         """Whether a `call` has led to it, so that what it rests on is not known."""
-        return key not in self._keys and (self._base.kind_of(key) != "builtin" or self._may_call_anything(key))
+        return key not in self.keys and (self._base.kind_of(key) != "builtin" or self._may_call_anything(key))
 
     def _may_call_anything(self, key: Key) -> bool:
         kind = self._base.kind_of(key)
-        calls = kind == "builtin" and key not in CONTROL and self._base.solver.program.predicate(key).component.dynamic
+        calls = kind == "builtin" and key not in RESERVED and self._base.solver.program.predicate(key).component.dynamic
         return calls or kind == "computed"
 
 
@@ -131,22 +131,22 @@ class Reach:
                 if (values := _meet(atom, pattern)) is not None:
                     pending.append((key_of(head), _pattern(head, values)))
 
-    def touches(self, goal: Term) -> bool:
+    def touches(self, goal: Goal) -> bool:
         """Whether its answers may change."""
         return next(self._meetings(goal), None) is not None
 
-    def cases(self, goal: Term) -> list[Bindings]:
+    def cases(self, goal: Goal) -> list[Bindings]:
         """Values for some of its variables: the only answers that may come or go are those that have one of these."""
-        visible = visible_variables(goal)
+        visible = visible_variables(goal.term)
         found = {tuple((v, values[v]) for v in visible if v in values): None for values in self._meetings(goal)}
         return [{}] if () in found else list(map(dict, found))
 
-    def _meetings(self, goal: Term) -> Iterator[Bindings]:
-        for atom, _ in atoms_in(goal) if self._patterns else ():
-            if self._dependencies.is_foreign(key := _key(atom)):
+    def _meetings(self, goal: Goal) -> Iterator[Bindings]:
+        for atom in _calls(goal) if self._patterns else ():
+            if self._dependencies.is_foreign(atom.key):
                 yield {}
-            for pattern in self._patterns.get(key, ()):
-                if (values := _meet(atom, pattern)) is not None:
+            for pattern in self._patterns.get(atom.key, ()):
+                if (values := _meet(atom.term, pattern)) is not None:
                     yield values
 
 
@@ -154,8 +154,9 @@ def _has_fixed_divisor(function: Term) -> bool:
     return key_of(function) == ("/", 2) and is_ground(args_of(function)[1])
 
 
-def _key(atom: Term) -> Key:
-    return _CALL if type(atom) is Var else key_of(atom)
+def _calls(goal: Goal) -> list[Atom]:
+    """The atoms of a goal. The condition of an if-then-else is there twice: the else branch asks it for any outputs."""
+    return [*goal.atoms(), *(atom for part in goal.walk() if isinstance(part, If) for atom in part.unless.atoms())]
 
 
 def _pattern(atom: Term, values: Bindings) -> Pattern:

@@ -5,21 +5,9 @@ from contextlib import suppress
 from functools import partial
 
 from ....kb.budget import Budget
-from ....kb.clauses import atoms_in, conjoin, negate
 from ....kb.errors import KBError
-from ....kb.terms import (
-    Key,
-    Row,
-    Struct,
-    Term,
-    Var,
-    args_of,
-    is_internal,
-    is_number,
-    key_of,
-    subterms,
-    variables,
-)
+from ....kb.goals import Goal, conjoin, goal_of, negate
+from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_internal, is_number, key_of, subterms, variables
 from ....kb.unify import substitute_row
 from ...constraints import is_arithmetic
 from ...core.base import Base
@@ -36,22 +24,23 @@ from .tweaks import Repair, Tweak, Tweaks, added, filled, removed
 MAX_SIZE = 3  # facts in one repair; the search is exponential in this
 
 
-def find_repairs(base: Base, goal: Term, changing: Collection[Key] | None, leads: Sequence[Term]) -> list[Repair]:
+def find_repairs(base: Base, goal: Goal, changing: Collection[Key] | None, leads: Sequence[Term]) -> list[Repair]:
     """`leads` are false goals to start from, which the search might not come to by itself."""
     return _Search(base, goal, changing, leads).run()
 
 
 class _Search:
-    def __init__(self, base: Base, goal: Term, changing: Collection[Key] | None, leads: Sequence[Term]) -> None:
-        self._base, self._goal, self._leads = base, goal, leads
-        self._trials, subjects = Trials(base, goal), _subjects(base, goal, leads)
+    def __init__(self, base: Base, goal: Goal, changing: Collection[Key] | None, leads: Sequence[Term]) -> None:
+        self._base, self._goal, self._leads = base, goal.term, leads
+        self._trials, subjects = Trials(base, goal), _subjects(base, goal.term, leads)
         self._dependencies = self._trials.dependencies
         self._keys = Keys(base, self._dependencies, subjects)
         self._shortlist = Shortlist(subjects, self._dependencies, self._keys)
-        self._changeable = set(filter(partial(_is_data, base), self._trials.used) if changing is None else changing)
+        self._changeable = set(
+            filter(partial(_is_data, base), self._dependencies.keys) if changing is None else changing
+        )
         self._abducer = Abducer(base, self._dependencies, self._changeable)
-        bodies = [goal, *self._trials.nevers, *(rule.body for rule in self._dependencies.rules)]
-        self._computes = any(map(is_arithmetic, subterms(*bodies)))
+        self._computes = any(is_arithmetic(part.term) for part in self._dependencies.parts)
         self._failed: dict[Row, Draft] = {}
         self._worked: set[Row] = set()
 
@@ -161,7 +150,7 @@ class _Search:
 def _subjects(base: Base, goal: Term, leads: Sequence[Term]) -> list[Term]:
     """What a goal is about: the constants that it, or a lead of its own predicate, passes to other than builtins."""
     goals = conjoin([*(lead for lead in leads if key_of(lead) == key_of(goal)), goal])
-    calls = [atom for atom, _ in atoms_in(goals) if base.kind_of(key_of(atom)) != "builtin"]
+    calls = [atom.term for atom in goal_of(goals).atoms() if base.kind_of(atom.key) != "builtin"]
     parts = subterms(*(arg for call in calls for arg in args_of(call)))
     return list(dict.fromkeys(part for part in parts if type(part) not in (Var, Struct)))
 

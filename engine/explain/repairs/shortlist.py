@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from ....kb.clauses import conjoin
+from ....kb.goals import conjoin
 from ....kb.terms import Key, Term, args_of, is_ground, key_of
 from ....kb.unify import match
 from .days import day_of

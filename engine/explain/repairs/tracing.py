@@ -7,17 +7,30 @@ engine answers the rest.
 from collections.abc import Collection, Sequence
 from functools import reduce
 
-from ....kb.clauses import conjoin, keys_in, negate
+from ....kb.goals import Aggregate, And, Forall, Goal, If, Not, Or, conjoin, negate
 from ....kb.stack import recursive
-from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, occurrences, struct, variables
+from ....kb.terms import (
+    Row,
+    Struct,
+    Term,
+    Var,
+    args_of,
+    is_ground,
+    is_number,
+    key_of,
+    list_items,
+    occurrences,
+    struct,
+    variables,
+)
 from ....kb.unify import Bindings, apart, canonical, rename, resolve, resolve_row, substitute, substitute_row
 from ...core.base import Base
 from ...rules.builtins.aggregates import NUMERIC, fold
 from ...rules.builtins.arithmetic import COMPARISONS, evaluate
 from ..asking import Question
-from ..goals import AGGREGATES, COMPOUNDS, NEGATIONS, called, is_recursive, negated, visible_variables
-from ..rulebook import Rulebook
-from .agenda import Task, branches_of, tasks_of, under
+from ..goals import is_recursive, negated, visible_variables
+from ..rulebook import rulebook_for_repairs
+from .agenda import Task, tasks_of, under
 from .days import ORDERS, date_of, day_of
 from .formulas import Path, dated, day_number, is_traced, opened, plain
 from .reach import Dependencies
@@ -37,7 +50,7 @@ class Tracer:
     def __init__(
         self, base: Base, dependencies: Dependencies, tweaks: Tweaks, point: Point, dates: Collection[Var]
     ) -> None:
-        self._base, self._rulebook, self.path = base, base.state(Rulebook), Path(point, dates)
+        self._base, self._rulebook, self.path = base, base.state(rulebook_for_repairs), Path(point, dates)
         moving = [fact for fact in added(tweaks) if not is_ground(fact)]
         self._reach = dependencies.reach(moving)
         self._traced = substitute_row(moving, self.path.unknowns)
@@ -51,15 +64,15 @@ class Tracer:
         self.steps = 0
 
     @recursive
-    def trace(self, goal: Term, wanted: Row = ()) -> list[Row]:
-        """Note the conditions under which the goal's answers stay as they are. Gives `wanted` for those reached."""
+    def trace(self, goal: Goal, wanted: Row = ()) -> list[Row]:
+        """Note the conditions under which a goal keeps its answers. Gives `wanted` for each answer that may change."""
         rows = []
         for case in self._cases(goal):
-            rows += self._solve(tasks_of(substitute(goal, case)), substitute_row(wanted, case))
+            rows += self._solve(tasks_of(goal.substitute(case)), substitute_row(wanted, case))
         return list(dict.fromkeys(rows))
 
-    def _cases(self, goal: Term) -> list[Bindings]:
-        return [{}] if is_traced(goal) else self._reach.cases(goal)
+    def _cases(self, goal: Goal) -> list[Bindings]:
+        return [{}] if is_traced(goal.term) else self._reach.cases(goal)
 
     def _spend(self, steps: int) -> None:
         if self.steps + steps > _MAX_STEPS or len(self.path.conditions) > _MAX_CONDITIONS:
@@ -72,12 +85,12 @@ class Tracer:
         self._spend(1)
         if not tasks:
             return [wanted]
-        by_values = sorted(tasks, key=lambda task: (not is_ground(task.goal), not any(map(is_ground, task.shared))))
+        by_values = sorted(tasks, key=lambda task: _looseness(task.goal.term))
         if (task := next((task for task in by_values if task.is_ready(self._base)), None)) is None:
             raise Untraceable
         rest, rows = [other for other in tasks if other is not task], []
-        read = variables(*wanted, *(other.goal for other in rest))
-        solutions = self._solutions(task._replace(goal=called(self._base, task.goal)), read)
+        read = variables(*wanted, *(other.goal.term for other in rest))
+        solutions = self._solutions(task.direct(self._base).goal, read)
         if len(solutions) > 1:
             solutions = list({resolve_row(read, each): each for each in solutions}.values())
         for bindings in solutions:
@@ -85,25 +98,25 @@ class Tracer:
         return rows
 
     @recursive
-    def _solutions(self, task: Task, read: Sequence[Var]) -> list[Bindings]:
-        """They need give values only to the variables that are `read`."""
-        goal, key, args = task.goal, key_of(task.goal), args_of(task.goal)
-        if not is_traced(goal) and (not self._reach.touches(goal) or self._skips_numbers(goal, read)):
-            return self._asked(goal, read)
-        if key in COMPOUNDS:
-            names = tuple(visible_variables(goal))
-            rows = [row for body in branches_of(task) for row in self._solve(body, names)]
-            return [_bindings(names, row) for row in dict.fromkeys(rows)]
-        if key in NEGATIONS:
-            return [] if self.trace(negated(goal)) else self._asked(plain(goal))
-        if key in AGGREGATES:
-            form = Struct("bag", args[:1]) if key[0] == "findall" else args[0]
-            return self._unifiers(args[2], self._aggregate(form, args[1]))
+    def _solutions(self, goal: Goal, read: Sequence[Var]) -> list[Bindings]:
+        """The solutions of one goal, as values for at least the variables in `read`, which later goals use."""
+        term, key = goal.term, key_of(goal.term)
+        if not is_traced(term) and (not self._reach.touches(goal) or self._skips_numbers(term, read)):
+            return self._asked(term, read)
+        match goal:
+            case And() | Or() | If():
+                names = tuple(visible_variables(term))
+                rows = [row for branch in goal.branches for row in self._solve(tasks_of(branch), names)]
+                return [_bindings(names, row) for row in dict.fromkeys(rows)]
+            case Not() | Forall():
+                return [] if self.trace(negated(goal)) else self._asked(plain(term))
+            case Aggregate(form, inner, result):
+                return self._unifiers(result, self._aggregate(form, inner))
         if (kind := self._base.kind_of(key)) in ("user", "undefined") or self._rulebook.rules(key):
-            return self._unifiers(goal, self._derived(goal))
+            return self._unifiers(term, self._derived(term))
         if kind != "python" and self._reach.touches(goal):
-            raise Untraceable  # a category; or a library rule, such as `maplist`, that calls the user's
-        return self._builtin(goal)
+            raise Untraceable  # a category, or a library predicate that calls the user's in a way of its own
+        return self._builtin(term)
 
     def _skips_numbers(self, goal: Term, read: Sequence[Var]) -> bool:
         """Whether it looks up stored facts, and does not care what is in the columns that move."""
@@ -141,6 +154,8 @@ class Tracer:
             case Struct("between", (low, high, value)) if is_number(plain(value)):
                 inside = path.test(">=", value, low) and (high in ("inf", "infinite") or path.test("=<", value, high))
                 return [{}] if inside and all(map(path.is_whole, (value, *filter(is_traced, (low, high))))) else []
+            case Struct("member" | "memberchk", (value, items)) if (listed := list_items(items)) is not None:
+                return [bindings for item in listed if (bindings := path.unify(value, item)) is not None]
             case Struct("integer", (value,)):
                 return [{}] if path.is_whole(value) else []
         return self._asked(path.pinned(goal))
@@ -178,27 +193,27 @@ class Tracer:
     def _by_rules(self, goal: Term) -> list[Term]:
         found: list[Term] = []
         pattern = opened(goal, {})  # a head's constant may be the very value that a traced number has
-        for rule in self._rulebook.unfoldings(pattern):
-            if (bindings := self.path.unify(goal, rule.head)) is not None:
-                body = under(tasks_of(rule.body, variables(rule.head)), bindings)
-                found += [row[0] for row in self._solve(body, (resolve(goal, bindings),))]
+        for head, body in self._rulebook.unfoldings(pattern):
+            if (bindings := self.path.unify(goal, head)) is not None:
+                tasks = under(tasks_of(body), bindings)
+                found += [row[0] for row in self._solve(tasks, (resolve(goal, bindings),))]
             if found and is_ground(goal) and not self._may_raise and not is_recursive(self._base, pattern):
                 break  # it stays true while this rule holds, whatever the others do
         return found
 
-    def _aggregate(self, form: Term, goal: Term) -> list[Term]:
+    def _aggregate(self, form: Term, inner: Goal) -> list[Term]:
         """Its result, if it has one: a formula of the rows that were reached, and of the others' own aggregate."""
-        kind, template = key_of(form)[0], args_of(form)
-        rows = self.trace(goal, (*template, *visible_variables(goal)))
+        kind, template, goal = key_of(form)[0], args_of(form), inner.term
+        rows = self.trace(inner, (*template, *visible_variables(goal)))
         if kind not in ("min", "max"):
             rows = self._distinct(rows)
         values = [self.path.computed(row[0]) for row in rows] if kind in NUMERIC and len(template) == 1 else []
         if not is_traced(*values):
             self.path.pinned(Struct("", tuple(part for row in rows for part in row[: len(template)])))
             return self._result(form, goal)
-        if ("member", 2) in keys_in([goal]):
+        if ("member", 2) in inner.called_keys():
             raise Untraceable  # each position of the list counts
-        reached = [conjoin([Struct("=", pair) for pair in case.items()]) for case in self._cases(goal)]
+        reached = [conjoin([Struct("=", pair) for pair in case.items()]) for case in self._cases(inner)]
         step = "sum" if kind == "mean" else kind
         others = self._result(Struct(step, template), conjoin([goal, *map(negate, reached)]))
         if day_of(plain(values[0])):
@@ -232,6 +247,11 @@ class Tracer:
     def _unifiers(self, pattern: Term, answers: Sequence[Term]) -> list[Bindings]:
         self._spend(len(answers) // 2)
         return [bindings for answer in answers if (bindings := self.path.unify(rename(answer), pattern)) is not None]
+
+
+def _looseness(goal: Term) -> tuple[bool, bool]:
+    """A sort key that puts ground goals first, and then those that have some value to look up."""
+    return not is_ground(goal), not any(map(is_ground, args_of(goal)))
 
 
 def _bindings(names: Sequence[Var], row: Row) -> Bindings:

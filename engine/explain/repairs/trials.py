@@ -7,9 +7,9 @@ from itertools import islice
 
 from ....kb.budget import Budget
 from ....kb.change import Change
-from ....kb.clauses import atoms_in, conjoin
 from ....kb.errors import KBError
-from ....kb.terms import Term, Var, key_of
+from ....kb.goals import Goal, goal_of
+from ....kb.terms import Term, Var
 from ....kb.unify import match, substitute
 from ...core.base import Base
 from ..asking import answers, curbed
@@ -26,12 +26,11 @@ LARGE = 20_000  # derived facts
 class Trials:
     """A change makes the base bring all that is derived up to date. If that is much, trials run on a bare copy."""
 
-    def __init__(self, base: Base, goal: Term) -> None:
+    def __init__(self, base: Base, goal: Goal) -> None:
         self._base, self._goal = base, goal
-        self.nevers = [statement.subject or "true" for statement in base.store.statements("never")]
+        self.nevers = [goal_of(statement.subject or "true") for statement in base.store.statements("never")]
         self.dependencies = Dependencies(base, [goal, *self.nevers])
-        self.used = base.dependencies(conjoin([goal, *self.nevers]))
-        portable = all(base.kind_of(key) not in ("computed", "python") for key in self.used)
+        portable = all(base.kind_of(key) not in ("computed", "python") for key in self.dependencies.keys)
         self.is_large = portable and _derived_facts(base) >= LARGE
         self._rederived = 0 if self.is_large else _derived_facts(base)
         self.budget = Budget()
@@ -52,10 +51,10 @@ class Trials:
         with self._scratch as base, base.supposing(Change.of(added(tweaks), removed(tweaks))):
             yield base
 
-    def newly_true(self, base: Base, goals: Sequence[Term], tweaks: Tweaks) -> Term | None:
+    def newly_true(self, base: Base, goals: Sequence[Goal], tweaks: Tweaks) -> Term | None:
         """An answer to one of some goals that had none before the supposed change. Only what that reaches is asked."""
         reach = self.dependencies.reach(added(tweaks) + removed(tweaks))
-        reached = [substitute(goal, case) for goal in goals for case in reach.cases(goal)]
+        reached = [substitute(goal.term, case) for goal in goals for case in reach.cases(goal)]
         found = [answer for goal in reached for answer in islice(answers(base, goal), 1)]  # all, as one may raise
         return found[0] if found else None
 
@@ -78,11 +77,11 @@ class Trials:
             answer = self.newly_true(base, [self._goal], tweaks)
             works = answer is not None and self.newly_true(base, self.nevers, tweaks) is None
             # One answer is enough for the goal to hold, so the trace keeps to the objects of that.
-            values = {} if answer is None else match(self._goal, answer) or {}
+            values = {} if answer is None else match(self._goal.term, answer) or {}
             objects = {
                 variable: value for variable, value in values.items() if isinstance(value, str) and not day_of(value)
             }
-            for goal in (substitute(self._goal, objects), *self.nevers):
+            for goal in (self._goal.substitute(objects), *self.nevers):
                 tracer.trace(goal)
             whole = True
         charge(self.budget, tracer.steps * STEP)
@@ -102,14 +101,13 @@ class Trials:
     def _is_datalog(self) -> bool:
         """Whether the goal rests on joins alone, so that more facts take no answer away, raise no error, and end."""
         base = self._base
-        bodies = [self._goal, *(rule.body for rule in Dependencies(base, [self._goal]).rules)]
+        bodies = [self._goal, *(rule.goal for rule in Dependencies(base, [self._goal]).rules)]
         return all(
-            positive
-            and base.kind_of(key_of(atom)) in ("user", "undefined")
-            and not base.solver.program.call(atom).predicate.component.unbounded
+            polarity.positive
+            and base.kind_of(atom.key) in ("user", "undefined")
+            and not base.solver.program.call(atom.term).predicate.component.unbounded
             for body in bodies
-            for atom, positive in atoms_in(body)
-            if atom != "true"
+            for atom, polarity in body.polarities()
         )
 
 
