@@ -9,9 +9,9 @@ from typing import TextIO
 from ..engine.report.model import Node, Style
 from ..engine.report.result import Result
 from ..engine.report.text import Layout, unpainted
-from ..kb.errors import KBError, Source
+from ..kb.errors import KBError, NeverError, Source
+from ..kb.formats.json_text import json_text
 from .render.diagnostics import error_lines, warning_lines
-from .render.json import error_json
 from .runner import PROMPT, Runner
 
 _CODES = {"heading": "1", "good": "32", "bad": "31", "dim": "2", "warning": "33", "link": "36"}
@@ -48,6 +48,15 @@ def say(text: str, style: Style = "dim") -> None:
     write_lines(layout_for(sys.stdout).lines([Node(text, style=style)]), sys.stdout)
 
 
+def _error_json(error: KBError) -> str:
+    value = {"error": error.message}
+    if error.source:
+        value["source"] = error.source.exact
+    if isinstance(error, NeverError):
+        value["violates"] = error.violates
+    return json_text(value)
+
+
 class Output:
     def __init__(self, runner: Runner, as_json: bool) -> None:
         self._runner = runner
@@ -62,7 +71,7 @@ class Output:
     def error(self, error: KBError) -> None:
         self.warnings()
         if self.as_json:
-            write_lines([error_json(error)], sys.stdout)
+            write_lines([_error_json(error)], sys.stdout)
             return
         runner, source = self._runner, error.source
         excerpt = error.excerpt or (runner.line_at(source) if source else None)

@@ -25,7 +25,7 @@ from .settings import Settings, Timeout, time_limit
 PROMPT = "<prompt>"
 
 VOCABULARY = {word: [*keys, "to"] for word, keys in STATEMENTS.items()} | {
-    word: [*command.keys, "to"] for word, command in COMMANDS.items()
+    word: [*command.keys, "to"] for word, command in COMMANDS.items() if command.run
 }
 
 _DIRECTIVE = ":-"  # the word given to one, whose subject is its text
@@ -83,7 +83,7 @@ class Runner:
             raise ReadError(error.message, _placed(error.source, entry)) from None
         statement = replace(statement, source=_placed(statement.source, entry))
         if statement.word in COMMANDS and statement.subject is not None and not COMMANDS[statement.word].takes_subject:
-            usage = COMMANDS[statement.word].usage
+            usage = COMMANDS[statement.word].arguments
             raise KBError(f"`{statement.word}` takes {f'only {usage}' if usage else 'nothing more'}", statement.source)
         return self._understood(statement) if statement.word == "query" else statement
 
@@ -133,8 +133,8 @@ class Runner:
             return result
 
     def _carry_out(self, statement: Statement) -> Result:
-        if statement.word in COMMANDS:
-            return COMMANDS[statement.word].run(self.kb, statement)
+        if statement.word in COMMANDS and (run := COMMANDS[statement.word].run):
+            return run(self.kb, statement)
         if statement.word == _DIRECTIVE:
             return loading.tell(self.base, str(statement.subject), self.origin)
         return loading.declare(self.base, statement)

@@ -7,7 +7,7 @@ from itertools import repeat
 from typing import TypeAlias
 
 from .model import Block, Node, Table, labels_of
-from .width import visible, width, widths, wrap
+from .width import is_narrow, visible, width, wrap
 
 Paint: TypeAlias = Callable[[str, str], str]  # takes text and the name of a style
 
@@ -125,8 +125,8 @@ class _Column:
         self._justify = str.rjust if whole and is_numeric(self.cells) else str.ljust
         if self._justify is str.rjust and "." in whole:
             self.cells = _at_the_point(self.cells)
-        self._is_ascii = whole.isascii()
-        self._widths = widths(self.cells)
+        self._is_narrow = is_narrow(whole)
+        self._widths = list(map(len if self._is_narrow else width, self.cells))
         self.longest = max(width(self.name), max(self._widths, default=0), 1)
         self.width = self.longest
         if self.longest > _MAX_ALIGNED:
@@ -146,7 +146,7 @@ class _Column:
         return self._justify(text, self.width + len(text) - width(text))
 
     def padded(self) -> Iterator[str]:
-        if self._is_ascii:
+        if self._is_narrow:
             return map(self._justify, self.cells, repeat(self.width))
         lengths = [self.width + len(cell) - columns for cell, columns in zip(self.cells, self._widths)]
         return map(self._justify, self.cells, lengths)

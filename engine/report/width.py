@@ -2,6 +2,8 @@
 
 import unicodedata
 
+_NARROW = frozenset(map(chr, range(128))) | frozenset("─│┌┐└┘├┤┬┴┼┊≡✓✗▸¬·…⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")  # with kbshell's own marks
+
 
 def visible(text: str) -> str:
     """The text with its control characters spelled out."""
@@ -15,27 +17,18 @@ def _spelled(character: str) -> str:
     return character.encode("unicode_escape").decode()
 
 
-class _Blanks(dict[int, str]):
-    """For each character, as many spaces as it takes columns. `str.translate` then measures text quickly."""
-
-    def __missing__(self, code: int) -> str:
-        character = chr(code)
-        is_mark = unicodedata.category(character) in ("Mn", "Me", "Cf")
-        self[code] = "" if is_mark else "  " if unicodedata.east_asian_width(character) in "WF" else " "
-        return self[code]
-
-
-_BLANKS = _Blanks({ord("\n"): "\n"})
-
-
 def width(text: str) -> int:
-    return len(text if text.isascii() else text.translate(_BLANKS))
+    """How many columns a `visible` text takes."""
+    if is_narrow(text):
+        return len(text)
+    from wcwidth import wcswidth  # its tables take longer to import than most commands take to run
+
+    return max(wcswidth(text), 0)
 
 
-def widths(texts: list[str]) -> list[int]:
-    """Of many texts that are `visible` already."""
-    whole = "\n".join(texts)
-    return list(map(len, texts if whole.isascii() else whole.translate(_BLANKS).split("\n")))
+def is_narrow(text: str) -> bool:
+    """Whether it is plain that each character takes one column."""
+    return text.isascii() or _NARROW.issuperset(text)
 
 
 def wrap(text: str, columns: int) -> list[str]:

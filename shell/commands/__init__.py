@@ -1,6 +1,6 @@
-"""The command table. Importing a module here registers its commands."""
+"""The command table. To add a command, write its function under `@GROUP.command(...)` in the module of its group."""
 
-from . import concepts, data, decisions, explain, general, planning, rules
+from . import knowledge, reasoning, session  # importing them fills the table, in the order that `help` lists
 from .table import COMMANDS
 
-__all__ = ["COMMANDS", "concepts", "data", "decisions", "explain", "general", "planning", "rules"]
+__all__ = ["COMMANDS", "knowledge", "reasoning", "session"]

@@ -1,7 +1,7 @@
 """One table of commands, which reading, dispatch, completion and help all share."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from ...engine.api.knowledge_base import KnowledgeBase
 from ...engine.report.result import Result
@@ -12,39 +12,50 @@ from ...kb.terms import Term
 Handler = Callable[[KnowledgeBase, Statement], Result]
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
+    group: str
     word: str
-    usage: str  # what follows the word
+    usage: str
     summary: str
-    run: Handler
-    keys: Mapping[str, str] = field(default_factory=dict)  # each section, and what it means; `to:` is added to all
+    keys: Mapping[str, str] = {}  # each section, and what it means; `to:` is added to all
     example: tuple[str, ...] = ()  # a shipped file, and then commands that run on it
+    remark: str = ""  # a further line for its help page
+    run: Handler | None = None  # None for a word that the table only describes
+
+    @property
+    def arguments(self) -> str:
+        """Its usage after the word."""
+        return self.usage.removeprefix(self.word).strip()
 
     @property
     def takes_subject(self) -> bool:
-        """Whether its usage starts with anything but a section."""
-        return bool(self.usage) and not self.usage.split()[0].endswith(":")
+        """Whether anything but a section follows the word."""
+        return bool(self.arguments) and not self.arguments.split()[0].endswith(":")
 
 
 COMMANDS: dict[str, Command] = {}
 
 
-def command(
-    word: str, usage: str, summary: str, keys: Mapping[str, str] | None = None, example: tuple[str, ...] = ()
-) -> Callable[[Handler], Handler]:
-    def register(run: Handler) -> Handler:
-        COMMANDS[word] = Command(word, usage, summary, run, keys or {}, example)
-        return run
+class CommandGroup(NamedTuple):
+    """Commands that `help` lists together. Both methods take the fields of `Command`, from `word` on."""
 
-    return register
+    name: str
+
+    def describe(self, word: str, *fields: Any, **named: Any) -> None:
+        """Enter a word that has a help page but no function here: a statement, or one that the prompt handles."""
+        COMMANDS[word] = Command(self.name, word, *fields, **named)
+
+    def command(self, word: str, arguments: str, *fields: Any, **named: Any) -> Callable[[Handler], None]:
+        """A decorator that enters a function as a command. `arguments` is its usage after the word."""
+        usage = arguments if word == "query" else f"{word} {arguments}".strip()
+        return lambda run: self.describe(word, usage, *fields, **named, run=run)
 
 
 def subject(statement: Statement) -> Term:
     """What a command is about, where it needs something."""
     if statement.subject is None:
         word = statement.word
-        raise KBError(f"`{word}` needs more; write `{word} {COMMANDS[word].usage}`", statement.source)
+        raise KBError(f"`{word}` needs more; write `{COMMANDS[word].usage}`", statement.source)
     return statement.subject
 
 

@@ -19,7 +19,6 @@ from ...kb.syntax.reader import read_term
 from ...kb.syntax.writer import write, write_key, write_text
 from ...kb.terms import Key, Struct, Term, Var, indicator, key_of, struct
 from ..commands import COMMANDS
-from ..manual import PAGES
 from ..runner import VOCABULARY
 from .constants import MAX_SUGGESTIONS, values_at
 from .cursor import Call, Cursor
@@ -65,7 +64,7 @@ def hint(base: Base, cursor: Cursor) -> str:
     """The arguments of the predicate at the cursor, or else the usage of the command."""
     if cursor.call and (keys := _keys_called(base, cursor.call)):
         return "  or  ".join(_head(base, key) for key in keys)
-    return PAGES[cursor.word].usage if cursor.word in PAGES and cursor.word != "query" else ""
+    return COMMANDS[cursor.word].usage if cursor.word in COMMANDS and cursor.word != "query" else ""
 
 
 class _Candidates:
@@ -90,10 +89,10 @@ class _Candidates:
         base, cursor = self._base, self._cursor
         match cursor.word:
             case "":
-                words = [word for word in PAGES if word not in ("query", "to")]
-                return chain((Suggestion(f"{word} ", PAGES[word].summary) for word in words), self._goals())
+                words = [word for word in COMMANDS if word not in ("query", "to")]
+                return chain((Suggestion(f"{word} ", COMMANDS[word].summary) for word in words), self._goals())
             case "help":
-                return [Suggestion(word, page.summary) for word, page in PAGES.items()]
+                return [Suggestion(word, page.summary) for word, page in COMMANDS.items()]
             case "show":
                 names = sorted({*catalog.names(base), *(key[0] for key in catalog.predicates(base, cursor.typed))})
                 topics = [Suggestion(topic, "topic") for topic in TOPICS]
@@ -194,7 +193,10 @@ def _opening(key: Key, note: str) -> Suggestion:
 
 
 def _sections(cursor: Cursor) -> list[Suggestion]:
-    meanings = {"to": "also write the result to this file", **(PAGES[cursor.word].keys if cursor.word in PAGES else {})}
+    meanings = {
+        "to": "also write the result to this file",
+        **(COMMANDS[cursor.word].keys if cursor.word in COMMANDS else {}),
+    }
     keys = [key for key in VOCABULARY[cursor.word] if key in meanings and key not in cursor.sections]
     return [Suggestion(f"{key}: ", meanings[key]) for key in keys]
 

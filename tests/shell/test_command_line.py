@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from kbshell.shell.cli import run
+from kbshell.shell.commands import COMMANDS
 from kbshell.shell.entries import Splitter
-from kbshell.shell.manual import PAGES
 
 
 @pytest.fixture(autouse=True)
@@ -23,9 +23,9 @@ def kbshell(*arguments, typed=b""):
     return subprocess.run(["kbshell", *arguments], input=typed, capture_output=True, timeout=60)
 
 
-@pytest.mark.parametrize("word", [word for word in PAGES if word not in ("open", "more")])
+@pytest.mark.parametrize("word", [word for word in COMMANDS if word not in ("open", "more")])
 def test_the_example_in_help_runs(word, capsys):
-    file, *commands = PAGES[word].example
+    file, *commands = COMMANDS[word].example
     status = run([file, *(f"-e{command}" for command in commands)])
     assert status in (0, 1), capsys.readouterr().err
     assert word == "query" or any(word in command for command in commands)

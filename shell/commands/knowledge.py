@@ -1,4 +1,4 @@
-"""Asking, and changing what is known."""
+"""The commands that ask about what is known, and those that change it."""
 
 from ...engine import derivation, editing, slips
 from ...engine.api.knowledge_base import KnowledgeBase
@@ -11,10 +11,14 @@ from ...kb.clauses import Statement, operands
 from ...kb.errors import KBError
 from ...kb.syntax.writer import write
 from ...kb.unify import canonical
-from .table import command, subject
+from .table import CommandGroup, flag, subject
+
+ASK, CHANGE = CommandGroup("ask"), CommandGroup("change")
+
+_WORDS = "`false` shows goals as terms, without `say` templates"
 
 
-@command(
+@ASK.command(
     "query",
     "GOAL",
     "Find the answers to a goal",
@@ -29,22 +33,78 @@ def query(kb: KnowledgeBase, statement: Statement) -> Result:
     return found
 
 
-@command(
+@ASK.command(
+    "why",
+    "GOAL [proof: N] [words: false]",
+    "Show a shallowest proof of a goal",
+    {"proof": "which proof to show; 2 is the next", "words": _WORDS},
+    ("cup", "why light(mug2)"),
+)
+def why(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.explain.why import why
+
+    number = statement.sections.get("proof", 1)
+    return why(kb.base, subject(statement), number, flag(statement, "words", True), statement.source)
+
+
+@ASK.command(
+    "whynot",
+    "GOAL [changing: [p/2, ...]] [words: false]",
+    "Show what blocks a goal, and what would make it true",
+    {"changing": "the only predicates that a repair may change", "words": _WORDS},
+    ("cup", "whynot light(stein1)"),
+)
+def whynot(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.explain.whynot import whynot
+
+    changing = statement.items("changing") if "changing" in statement.sections else None
+    return whynot(kb.base, subject(statement), changing, flag(statement, "words", True), statement.source)
+
+
+@ASK.command(
+    "whatif",
+    "GOAL [add: ...] [del: ...]",
+    "Answer a goal as if a change had been made",
+    {"add": "clauses to suppose", "del": "patterns of those to leave out"},
+    ("cup", "whatif light(X) del: weight(stein1, _, _) add: weight(stein1, 12, oz)"),
+)
+def whatif(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.explain.whatif import whatif
+
+    return whatif(kb.base, subject(statement), statement.items("add"), statement.items("del"), statement.source)
+
+
+@ASK.command("check", "", "Look for mistakes in the rules", example=("cup", "check"))
+def check(kb: KnowledgeBase, statement: Statement) -> Result:
+    return kb.check()
+
+
+@ASK.command("profile", "GOAL", "Time a goal, rule by rule", example=("cup", "profile can(What)"))
+def profile(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine import profiling
+
+    return profiling.profile(kb.base, subject(statement))
+
+
+@CHANGE.command(
     "assert",
     "CLAUSE",
     "Add a fact or a rule",
     example=("cup", "assert weight(mug3, 7, oz)", "assert heavy(X) :- weight(X, W, oz), W >= 16", "heavy(X)"),
+    remark="A rule needs no `assert` before it.",
 )
 def assert_(kb: KnowledgeBase, statement: Statement) -> Result:
     return editing.change(kb.base, add=operands(subject(statement), ","), source=statement.source)
 
 
-@command("retract", "PATTERN", "Remove the facts or rules that match", example=("cup", "retract weight(mug1, _, _)"))
+@CHANGE.command(
+    "retract", "PATTERN", "Remove the facts or rules that match", example=("cup", "retract weight(mug1, _, _)")
+)
 def retract(kb: KnowledgeBase, statement: Statement) -> Result:
     return editing.change(kb.base, remove=[subject(statement)], source=statement.source)
 
 
-@command(
+@CHANGE.command(
     "change",
     "[add: ...] [del: ...]",
     "Remove and add in one step",
@@ -55,17 +115,17 @@ def change(kb: KnowledgeBase, statement: Statement) -> Result:
     return editing.change(kb.base, statement.items("add"), statement.items("del"), statement.source)
 
 
-@command("undo", "", "Take back the last change", example=("cup", "retract weight(_, _, _)", "undo"))
+@CHANGE.command("undo", "", "Take back the last change", example=("cup", "retract weight(_, _, _)", "undo"))
 def undo(kb: KnowledgeBase, statement: Statement) -> Result:
     return loading.undo(kb.base)
 
 
-@command("derive", "", "Derive everything that follows, and keep it up to date", example=("cup", "derive"))
+@CHANGE.command("derive", "", "Derive everything that follows, and keep it up to date", example=("cup", "derive"))
 def derive(kb: KnowledgeBase, statement: Statement) -> Result:
     return derivation.derive(kb.base)
 
 
-@command(
+@CHANGE.command(
     "watch",
     "GOAL",
     "Report the answers that each change gains and loses",
@@ -76,7 +136,9 @@ def watch(kb: KnowledgeBase, statement: Statement) -> Result:
     return answers.ask(kb.base, subject(statement))
 
 
-@command("unwatch", "[GOAL]", "Stop watching a goal, or all of them", example=("cup", "watch open(X)", "unwatch"))
+@CHANGE.command(
+    "unwatch", "[GOAL]", "Stop watching a goal, or all of them", example=("cup", "watch open(X)", "unwatch")
+)
 def unwatch(kb: KnowledgeBase, statement: Statement) -> Result:
     goal, watches = statement.subject, kb.base.watches
     ended = [each for each in watches if goal is None or canonical((each.goal,)) == canonical((goal,))]
@@ -86,10 +148,3 @@ def unwatch(kb: KnowledgeBase, statement: Statement) -> Result:
     goals = [write(each.goal) for each in ended]
     lines = [f"no longer watching {goal}" for goal in goals] or ["nothing was being watched"]
     return Listing([Node(line, style="dim") for line in lines], {"unwatched": goals})
-
-
-@command("profile", "GOAL", "Time a goal, rule by rule", example=("cup", "profile can(What)"))
-def profile(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine import profiling
-
-    return profiling.profile(kb.base, subject(statement))

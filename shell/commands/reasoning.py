@@ -1,0 +1,156 @@
+"""The commands that plan, learn concepts and decide."""
+
+from ...engine.api.knowledge_base import KnowledgeBase
+from ...engine.report.result import Result
+from ...kb.clauses import Statement
+from ...kb.errors import KBError
+from .table import CommandGroup, flag, subject
+
+PLAN, LEARN, DECIDE = CommandGroup("plan"), CommandGroup("learn"), CommandGroup("decide")
+
+
+@PLAN.command(
+    "plan",
+    "[GOAL] [optimal: true] [effort: N]",
+    "Find steps that reach a goal, or the PDDL problem's",
+    {"optimal": "true for a cheapest plan", "effort": "search this many times as long before giving up"},
+    ("blocks", "plan on(a, b), on(b, c) optimal: true"),
+)
+def plan(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.planning.plans import find_plan
+
+    effort = statement.sections.get("effort", 1)
+    return find_plan(kb.base, statement.subject, flag(statement, "optimal"), statement.source, effort)
+
+
+@PLAN.command(
+    "validate",
+    '[GOAL] plan: [STEP, ...] or "FILE.plan"',
+    "Check a plan, and name the first step that fails",
+    {"plan": "a list of steps, or a plan file"},
+    ("blocks", "validate on_table(c) plan: [unstack(c, a), put_down(c)]"),
+)
+def validate(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.planning import validation
+
+    if "plan" not in statement.sections:
+        raise KBError('`validate` needs `plan: [STEP, ...]` or `plan: "FILE.plan"`', statement.source)
+    steps = validation.steps_of(kb.base, statement.sections["plan"], statement.source)
+    return validation.validate(kb.base, statement.subject, steps, statement.source)
+
+
+@PLAN.command(
+    "do",
+    'STEP or [STEP, ...] or "FILE.plan"',
+    "Take steps, all or none, as one change",
+    example=("blocks", "do [unstack(c, a), put_down(c)]"),
+)
+def do(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.planning import validation
+
+    return validation.do(kb.base, validation.steps_of(kb.base, subject(statement)), statement.source)
+
+
+@PLAN.command(
+    "regress",
+    "[GOAL] [plan: [STEP, ...]] [steps: true]",
+    "Find what must hold for a plan to achieve a goal",
+    {
+        "plan": "a list of steps, or a plan file; by default one is found",
+        "steps": "true to show each step's conditions",
+    },
+    ("cup", "regress holding(robbie, mug1) plan: [grasp(robbie, mug1), pickup(robbie, mug1)]"),
+)
+def regress(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.concepts.regress import preconditions
+    from ...engine.planning.validation import steps_of
+
+    sections, source = statement.sections, statement.source
+    steps = steps_of(kb.base, sections["plan"], source) if "plan" in sections else None
+    return preconditions(kb.base, statement.subject, steps, flag(statement, "steps"), source)
+
+
+@LEARN.command(
+    "formulate",
+    "GOAL [name: N] [target: T] [example: E, ...] [plan: [STEP, ...]] [lasting: [p/1, ...]]",
+    "Define the kind of object that would serve a purpose",
+    {
+        "name": "the predicate to define; by default the next free conceptN",
+        "target": "the variable or object that the concept is about; by default the goal's variable",
+        "example": "objects that serve, each of which gives one definition",
+        "plan": "the steps to reason from, or a list of plans; by default a cheapest one",
+        "lasting": "predicates to keep in the definition although operators change them",
+    },
+    ("cup", "formulate displayed(robbie, X) name: ornament example: vase1"),
+)
+def formulate(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.concepts.story import formulated
+
+    if not kb.base.store.statements("goal"):
+        subject(statement)
+    return formulated(kb.base, statement)
+
+
+@LEARN.command(
+    "generalize", "GOAL", "Turn the proof of an example into a general rule", example=("cup", "generalize vessel(mug1)")
+)
+def generalize(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.concepts import generalize
+
+    return generalize.generalize(kb.base, subject(statement), statement.source)
+
+
+@DECIDE.command(
+    "abstract",
+    "MODEL [name: N] [over: states | actions] [tolerance: T | distance: D | groups: K | cost: C]",
+    "Group a model's states or actions by their utilities",
+    {
+        "name": "what rules and commands call it; it replaces an abstraction of that name",
+        "over": "states (the default) or actions",
+        "tolerance": "the largest utility span of a category; 0 by default",
+        "distance": "cut the tree at this distance instead",
+        "groups": "cut the tree into this many categories instead",
+        "cost": "the price of one category of states: cut where detail stops paying for itself",
+        "metric": "euclidean (the default) or span; for actions also weighted or expected_span",
+        "linkage": "complete (the default), single, or fewest for the fewest categories within the tolerance",
+        "states": "consider only these states",
+        "actions": "consider only these actions",
+    },
+    ("robot", "abstract robot over: actions groups: 2"),
+)
+def abstract(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.decisions import show
+
+    subject(statement)
+    return show.abstract(kb.base, statement)
+
+
+@DECIDE.command(
+    "decide",
+    "MODEL [given: [State = P, ...]] [evidence: [...]]",
+    "Find the action of greatest expected utility",
+    {
+        "given": "probabilities of the base states, in place of the model's; those left out are 0",
+        "evidence": "findings that are present, and `not Finding` for those that are absent",
+    },
+    ("robot", "decide zones given: [office = 0.7, closet = 0.3]"),
+)
+def decide(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.decisions import decide
+
+    given = statement.items("given") if "given" in statement.sections else None
+    return decide.decide(kb.base, subject(statement), given, statement.items("evidence"), statement.source)
+
+
+@DECIDE.command(
+    "sweep",
+    "ABSTRACTION attribute: A [steps: N]",
+    "See where categories change as one weight moves",
+    {"attribute": "the one whose weight moves; the others keep their proportions", "steps": "100 by default"},
+    ("robot", "sweep zones attribute: quiet"),
+)
+def sweep(kb: KnowledgeBase, statement: Statement) -> Result:
+    from ...engine.decisions import sweep
+
+    attribute, steps = statement.sections.get("attribute"), statement.sections.get("steps")
+    return sweep.sweep(kb.base, subject(statement), attribute, steps, statement.source)
