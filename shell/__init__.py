@@ -1,1 +1,1 @@
-"""How it is asked and shown."""
+"""The command line and the interactive prompt, over one table of commands."""

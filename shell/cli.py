@@ -17,13 +17,14 @@ from .settings import MAX_TIMEOUT
 
 FOUND, NOT_FOUND, ERROR = 0, 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
+_COLLECTION_THRESHOLDS = 200_000, 50, 100  # far above Python's own: the heap is mostly rows, which hold no cycles
 
 
 def main() -> NoReturn:
     """Run as a process of its own, which may be tuned for the job."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting a pool of threads takes longer than most commands
     gc.freeze()
-    gc.set_threshold(200_000, 50, 100)  # the heap is mostly rows, which hold no cycles
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # it was closed before the start
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115

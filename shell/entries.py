@@ -57,7 +57,7 @@ class Splitter:
         return "a full stop or a blank line" if self._is_statement else ""
 
     def feed(self, line: str) -> Iterator[Entry]:
-        """`line` comes without its line end."""
+        """Take one line, without its line end, and give the commands that are now known to have ended."""
         self._next_line += 1
         self._held.append(line)
         if self._in_comment and "*/" not in line:

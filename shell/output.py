@@ -15,7 +15,8 @@ from .render.diagnostics import error_lines, warning_lines
 from .runner import PROMPT, Runner
 
 _CODES = {"heading": "1", "good": "32", "bad": "31", "dim": "2", "warning": "33", "link": "36"}
-_MAX_WARNINGS = 50
+_MAX_WARNINGS = 50  # for one command; more would scroll its result away
+_LINES_PER_WRITE = 4096  # one write for each line is slow, and one for all doubles the memory
 
 
 def _ansi(text: str, style: str) -> str:
@@ -23,13 +24,13 @@ def _ansi(text: str, style: str) -> str:
 
 
 def screen(stream: TextIO) -> os.terminal_size:
-    """A stream that is no terminal, or one that reports no size, is taken to be 80 by 24."""
+    """The size of a stream's terminal, or 80 by 24 if it is no terminal or reports none."""
     columns, lines = os.get_terminal_size(stream.fileno()) if stream.isatty() else (0, 0)
     return os.terminal_size((columns or 80, lines or 24))
 
 
 def layout_for(stream: TextIO) -> Layout:
-    """Only a terminal gets colour and wrapped lines."""
+    """How to lay out text for a stream. Only a terminal gets colour and wrapped lines."""
     if not stream.isatty():
         return Layout()
     is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
@@ -38,13 +39,13 @@ def layout_for(stream: TextIO) -> Layout:
 
 def write_lines(lines: Iterable[str], stream: TextIO) -> None:
     lines = iter(lines)
-    while chunk := list(islice(lines, 4096)):
+    while chunk := list(islice(lines, _LINES_PER_WRITE)):
         stream.write("\n".join(chunk) + "\n")
     stream.flush()
 
 
 def say(text: str, style: Style = "dim") -> None:
-    """A remark of the shell's own, at the prompt."""
+    """Print a remark of the shell's own, at the prompt."""
     write_lines(layout_for(sys.stdout).lines([Node(text, style=style)]), sys.stdout)
 
 
@@ -91,5 +92,5 @@ class Output:
         write_lines(lines, sys.stderr)
 
     def _is_obvious(self, source: Source | None) -> bool:
-        """The line that was just typed is still on the screen, so it is named only to point at a part of it."""
+        """Whether a source is the whole line that was just typed, which is still on the screen."""
         return source == Source(PROMPT, len(self._runner.lines), 1)

@@ -11,11 +11,11 @@ from ..engine.core.base import Base
 from ..engine.report.width import visible, wrap
 
 _DELAY = 0.5  # seconds of silence, so that quick commands never flicker
-_INTERVAL = 0.1
+_INTERVAL = 0.1  # seconds between frames of the spinner
 
 
 class Progress:
-    """Only a terminal gets it, and it is wiped before anything else is written. One thread serves every command."""
+    """Shows the line while a `with` block runs, if standard error is a terminal. One thread serves every command."""
 
     def __init__(self, base: Base) -> None:
         self._base = base

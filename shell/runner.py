@@ -36,7 +36,7 @@ _HABITS = {"exit": "quit", "halt": "quit", "listing": "show", "consult": "load",
 
 
 class Runner:
-    """`origin` names the input, as in `<stdin>`. Its lines are numbered from the start, and kept for error messages."""
+    """Reads and runs the commands of one input, such as `<stdin>`, whose lines it keeps for error messages."""
 
     def __init__(self, origin: str) -> None:
         self.kb = KnowledgeBase()
@@ -88,7 +88,7 @@ class Runner:
         return self._understood(statement) if statement.word == "query" else statement
 
     def _understood(self, query: Statement) -> Statement:
-        """A rule on its own is asserted, and a goal that names no predicate may have been meant as a command."""
+        """The command that a query was meant as: a rule on its own is asserted, and `exit` is `quit`."""
         match query.subject:
             case Struct(":-", (_, _)) if "limit" not in query.sections:
                 return replace(query, word="assert")

@@ -29,11 +29,15 @@ class Category(NamedTuple):
 
 
 class Abstraction:
-    """`source` is the part of the model that the recipe takes. Categories are in the standard order of their names."""
+    """The categories that a recipe makes of a model, in the standard order of their names.
+
+    `source` is the part of the model that the recipe takes. Its `items` are grouped by their utilities in each of the
+    `coordinates`: states by their utility under each action, or the other way round.
+    """
 
     def __init__(self, recipe: Recipe, model: Model, cluster: Cluster) -> None:
         self.recipe = recipe
-        self.source = source = model.part(recipe.actions, recipe.states).whole()
+        self.source = source = model.part(recipe.actions, recipe.states).complete()
         self.items, self.coordinates = source.states, source.actions
         if recipe.over == "actions":
             self.items, self.coordinates = self.coordinates, self.items
@@ -44,7 +48,7 @@ class Abstraction:
         self.space = Space(points, recipe.metric, source.probabilities if recipe.metric in WEIGHING else None)
         self.clustering = found = cluster(self.space, recipe)
         self.tree = found if isinstance(found, Tree) else None
-        self.made = np.empty(0, bool) if self.tree is None else self._cut(self.tree)  # for each merge
+        self.made = np.empty(0, bool) if self.tree is None else self._cut(self.tree)
         labels = found.labels(self.made) if isinstance(found, Tree) else found.labels
         leaders = Groups(labels).first_best(*self._merits())
         self.groups = Groups(leaders.argsort().argsort()[labels])
@@ -52,7 +56,7 @@ class Abstraction:
         self.names = self.items.at(self.leaders, recipe.name)
 
     def _cut(self, tree: Tree) -> NDArray[np.bool_]:
-        """A span never shrinks towards the root, so the merges within a tolerance form the largest subtrees in it."""
+        """For each merge, whether the recipe makes it. Spans grow towards the root, so the made ones form subtrees."""
         cut, level = self.recipe.cut, self.recipe.level
         if cut in ("tolerance", "distance"):
             return (tree.spans if cut == "tolerance" else tree.distances) <= float(level)
@@ -60,14 +64,14 @@ class Abstraction:
         return np.arange(tree.leaves - 1) < count
 
     def _merges_worth_making(self, tree: Tree, cost: float) -> int:
-        """Of levels that come to the same total, the coarsest."""
+        """The number of merges at which the cost of categories plus the utility lost is least; of ties, the most."""
         given_up = self.value_given_up(tree)
         totals = cost * np.arange(tree.leaves, 0, -1) + given_up
         magnitude = np.abs(self.source.utilities.max(axis=0)) @ self.source.probabilities + totals.min()
         return int(np.flatnonzero(totals <= totals.min() + slack(magnitude))[-1])
 
     def value_given_up(self, tree: Tree) -> Floats:
-        """After each number of merges: the expected utility of acting on the state, less that on its category."""
+        """For each number of merges, the expected utility lost by acting on the category in place of the state."""
         stakes = dict(enumerate(self.space.points * self.source.probabilities[:, None]))
         losses = [0.0]
         for node, (left, right) in enumerate(tree.children, tree.leaves):
@@ -77,7 +81,7 @@ class Abstraction:
         return np.cumsum(losses)
 
     def _merits(self) -> tuple[Floats, Floats]:
-        """What a category is named for, with its slack: a state's probability, or an action's expected utility."""
+        """Each item's claim to name its category (probability or expected utility), and the slack that makes a tie."""
         chances, utilities = self.source.probabilities, self.source.utilities
         if self.recipe.over == "states":
             return chances, slack(chances)
@@ -95,6 +99,7 @@ class Abstraction:
 
     @cached_property
     def model(self) -> Model:
+        """The smaller model. A category of states has their mean utility, and one of actions that of its best."""
         source, name, labels = self.source, self.recipe.name, self.groups.labels
         detail, others = source.detail, self.coordinates.at(np.arange(len(self.coordinates)), name)
         if self.recipe.over == "actions":

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from ...kb.clauses import Statement, negate
+from ...kb.clauses import Statement
+from ...kb.goals import negate
 from ...kb.terms import Struct, Term, Var, list_items, make_list
 from ...kb.values import from_python
 from ..api.facade import Arguments, Facade, flag
@@ -74,7 +75,7 @@ class Deciding(Facade):
         return decide(self.base, from_python(model), beliefs, findings)
 
     def _findings(self, item: Term) -> list[Term]:
-        """Text that is no finding's own name may be `not FINDING`, or a list."""
+        """The findings that one item of evidence names. Text that is no finding may be `not FINDING`, or a list."""
         if isinstance(item, str) and item.startswith(("not ", "[")):
             with self.base as base:
                 if not base.holds(Struct(LIKELIHOOD[0], (Var(), item, Var(), Var()))):
@@ -90,12 +91,12 @@ class Deciding(Facade):
 
 
 def _values(items: object) -> list[Term]:
-    """Of several values, or of one alone."""
+    """The terms for a collection of Python values, or for one value alone."""
     return list(map(from_python, items if isinstance(items, Iterable) and not isinstance(items, str) else [items]))
 
 
 def _beliefs(given: object) -> list[Term]:
-    """Each as `State = P`. What is no pair is left for `decide` to refuse."""
+    """The items of `given:` as terms `State = P`. What is no pair is left for `decide` to refuse."""
     if isinstance(given, str):
         return Arguments().items(given)
     items = _values(given.items() if isinstance(given, Mapping) else given)

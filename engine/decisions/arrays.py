@@ -45,6 +45,7 @@ class Groups:
 
 
 def allocate(count: int, dtype: DTypeLike, purpose: str) -> NDArray[Any]:
+    """An array of `count` unset items. Raises LimitError, naming the purpose, if memory would not hold it."""
     size = count * np.dtype(dtype).itemsize
     if fits(size):
         with suppress(MemoryError):

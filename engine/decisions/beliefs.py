@@ -11,14 +11,14 @@ from ..rules.builtins.arithmetic import evaluate
 from .arrays import Floats
 from .catalog import Catalog
 from .decimals import difference
-from .model import Model, Names
+from .model import Axis, Model
 from .predicates import LIKELIHOOD
 from .reading import distribution, read_likelihoods
 from .wording import quoting
 
 
 def beliefs(known: Catalog, model: Model, given: Sequence[Term] | None, evidence: Sequence[Term]) -> Floats:
-    """One for each state of the base model that this one covers."""
+    """The probability of each base state that the model covers, after `given:` and `evidence:`."""
     detailed = model.detail.model
     states, every_state = detailed.states, known.model(detailed.name).states
     prior = detailed.probabilities if given is None else _given(given, states, every_state, model.name)
@@ -41,7 +41,7 @@ def beliefs(known: Catalog, model: Model, given: Sequence[Term] | None, evidence
     return posterior / float(posterior.sum())
 
 
-def _given(given: Sequence[Term], states: Names, every_state: Names, model: Term) -> Floats:
+def _given(given: Sequence[Term], states: Axis, every_state: Axis, model: Term) -> Floats:
     stated: dict[Term, float] = {}
     for item in given:
         if not (type(item) is Struct and item.name == "=" and len(item.args) == 2 and item.ground):
@@ -59,7 +59,7 @@ def _given(given: Sequence[Term], states: Names, every_state: Names, model: Term
 
 
 def _findings(evidence: Sequence[Term]) -> dict[Term, bool]:
-    """Whether each is present."""
+    """For each finding in the evidence, whether it is present."""
     findings: dict[Term, bool] = {}
     for item in evidence:
         match item:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import TypeAlias, TypeVar
 
-from ...kb.clauses import conjoin
 from ...kb.errors import KBError, located
+from ...kb.goals import conjoin
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var
@@ -15,17 +15,18 @@ from .clustering.space import Space
 from .clustering.tree import Tree, build_tree
 from .model import Model
 from .predicates import ATTRIBUTE_UTILITY, MODEL_TABLES, RELATIONS
-from .reading import Table, model_names, read_model
+from .reading import Facts, model_names, read_model
 from .statements import Recipe, check_name_is_free, recipe_of, stored
 from .wording import suggestion
 
 _Made = TypeVar("_Made")
 _Revisions: TypeAlias = dict[Key, int] | None
 
-_CLUSTERINGS_KEPT = 32
+_CLUSTERINGS_KEPT = 32  # beyond those in use: enough to undo a run of trials without clustering again
 
 
 def catalog(base: Base) -> "Catalog":
+    """The base's catalog, cleared of whatever its latest changes have outdated."""
     return base.state(Catalog).current()
 
 
@@ -33,7 +34,7 @@ class Catalog:
     def __init__(self, base: Base) -> None:
         self.base = base
         self.recipes: dict[Term, Recipe] = {}
-        self._parts: dict[Term, Table] = {}  # attributes' values, which outlast a change of weights
+        self._parts: dict[Term, Facts] = {}  # attributes' values, which outlast a change of weights
         self._models: dict[Term, Model | None] = {}
         self._abstractions: dict[Term, Abstraction] = {}
         # By content, so that they outlast another cut, an undo, and a change to another model.
@@ -60,7 +61,7 @@ class Catalog:
         return self
 
     def _revisions_under(self, tables: Collection[Key], trusted: Collection[Key]) -> _Revisions:
-        """When each predicate under these last changed. None if one is computed, and may ask for others."""
+        """The revision of each predicate that the tables depend on, or None if one may read others unseen."""
         base = self.base
         keys = base.dependencies(conjoin([Struct(name, (Var(),) * arity) for name, arity in tables]))
         if any(key[0] == "call" or base.kind_of(key) in ("computed", "python") for key in keys.difference(trusted)):
@@ -69,13 +70,13 @@ class Catalog:
 
     @recursive
     def find(self, name: Term) -> Model | None:
-        """A model or an abstraction. Cells may be missing."""
+        """The model or abstraction of this name, if there is one. Some of its cells may be missing."""
         if name in self.recipes:
             return self.abstraction(name).model
         return self._kept(self._models, name, lambda: self._read(name))
 
     def _read(self, name: Term) -> Model | None:
-        parts = self._parts[name] if name in self._parts else Table(self.base, ATTRIBUTE_UTILITY, name)
+        parts = self._parts[name] if name in self._parts else Facts(self.base, ATTRIBUTE_UTILITY, name)
         self._parts[name] = parts
         return read_model(self.base, name, parts)
 
@@ -106,11 +107,12 @@ class Catalog:
         """Each abstraction whose model is gone or has a gap. Otherwise it would fail only when it is next used."""
         for recipe in [each for each in self.recipes.values() if each.model not in self.recipes]:
             try:
-                self.model(recipe.model).part(recipe.actions, recipe.states).whole()
+                self.model(recipe.model).part(recipe.actions, recipe.states).complete()
             except KBError as error:
                 yield Problem(f"the abstraction `{write(recipe.name)}` cannot be made: {error.message}", recipe.source)
 
     def _kept(self, cache: dict[Term, _Made], name: Term, make: Callable[[], _Made]) -> _Made:
+        """The cache's entry, made if need be. Raises if making it needs that very entry."""
         if name not in cache:
             if name in self._making:
                 cycle = " needs ".join(f"`{write(each)}`" for each in [*self._making[self._making.index(name) :], name])

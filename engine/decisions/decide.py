@@ -16,18 +16,18 @@ from .arrays import Floats, Groups
 from .beliefs import beliefs
 from .catalog import catalog
 from .decimals import as_term, as_terms, difference, rounded, slack, weighted_sum
-from .model import Choice, Model
+from .model import Model, Preference
 from .statements import model_name
 from .wording import MAX_ROWS, figure, json_name, remainder, spreadsheet
 
 Number = int | float
 
-_LIKELY_STATES = 5
+_LIKELY_STATES = 5  # so many, with their probabilities, fit one line
 
 
 @dataclass(repr=False)
 class Decision(Result):
-    """The fields from `bounds` on are for a decision on an abstraction."""
+    """The best action, and what each is worth. The fields from `bounds` on are for a decision on an abstraction."""
 
     model: Term
     action: Term
@@ -100,7 +100,7 @@ def decide(
 ) -> Decision:
     with base, located(source):
         known = catalog(base)
-        model = known.model(model_name(name)).whole()
+        model = known.model(model_name(name)).complete()
         detailed = beliefs(known, model, given, evidence)
         chances = Groups(model.detail.state_of).reduce(np.add, detailed)  # equation 12
         choice = model.choose(chances)
@@ -117,8 +117,8 @@ def decide(
         return decision
 
 
-def _bound(decision: Decision, model: Model, choice: Choice, chances: Floats) -> None:
-    """Equations 15 and 17. The proof of the loss bound is in docs/decisions.md."""
+def _bound(decision: Decision, model: Model, choice: Preference, chances: Floats) -> None:
+    """Fill in the bounds, the dominant action and the bound on the loss (equations 15 and 17; docs/decisions.md)."""
     detailed, actions, states = model.detail.model, Groups(model.detail.action_of), Groups(model.detail.state_of)
     worst, best = (states.reduce(extreme, detailed.utilities, 1) for extreme in (np.minimum, np.maximum))
     least, most = actions.reduce(np.minimum, worst), actions.reduce(np.maximum, best)
@@ -137,6 +137,7 @@ def _bound(decision: Decision, model: Model, choice: Choice, chances: Floats) ->
 
 
 def _regret(decision: Decision, detailed: Model, chances: Floats) -> None:
+    """Fill in what deciding on the detailed model would pick, and how much more that would be worth."""
     ideal = detailed.choose(chances)
     regret = as_term(difference(ideal.expected[ideal.best], ideal.expected[detailed.actions.place(decision.action)]))
     decision.detailed_action = detailed.actions[ideal.best]

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...kb.numbers import DIGITS
 from ...kb.terms import number
 from .arrays import Floats
 
-DIGITS = 15
 _POWERS = np.array([float(10**places) for places in range(23)])  # those that a double holds exactly
 _TIE = 2e-14  # a sum is nearer to its value on paper than this share of its terms
+_SAMPLE = 500  # values that are tried first, so that a scale which does not fit costs little
 
 
 def tidy(values: ArrayLike, magnitude: ArrayLike) -> Floats:
@@ -39,8 +40,8 @@ def product(left: ArrayLike, right: ArrayLike) -> Floats:
 
 
 def weighted_sum(values: Floats, weights: Floats) -> Floats:
-    """Along the last axis, which is made contiguous: only then does numpy add pairwise, and keep the last digits."""
-    terms = np.multiply(values, weights, order="C")
+    """The sum of values times weights along the last axis."""
+    terms = np.multiply(values, weights, order="C")  # only so does numpy add pairwise, and keep the last digits
     return tidy(terms.sum(axis=-1), np.abs(terms).sum(axis=-1))
 
 
@@ -51,7 +52,7 @@ def slack(magnitude: ArrayLike) -> Floats:
 
 def whole_units(values: Floats) -> tuple[Floats, float] | None:
     """The values as whole numbers, and what they were multiplied by, if they are short enough decimals."""
-    sample, largest = values.ravel()[:: values.size // 500 + 1], max(values.max(), -values.min())
+    sample, largest = values.ravel()[:: values.size // _SAMPLE + 1], max(values.max(), -values.min())
     for scale in _POWERS[largest * _POWERS < 10.0**DIGITS]:
         if all(np.array_equal(np.rint(part * scale) / scale, part) for part in (sample, values)):
             return np.rint(values * scale), float(scale)

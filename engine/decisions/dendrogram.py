@@ -11,8 +11,8 @@ from .arrays import Floats
 from .clustering.tree import Tree
 from .wording import MAX_ROWS, figure, short_name
 
-_COLUMNS = 32
-_FOLDED_ROWS = 40
+_COLUMNS = 32  # of the drawing; with its labels and figures it fits a screen of 80
+_FOLDED_ROWS = 40  # of a tree too large to draw whole: about a screenful
 
 _LEFT, _RIGHT, _UP, _DOWN = 1, 2, 4, 8
 _STROKES = " ───│┘└┴│┐┌┬│┤├┼"  # by the sum of the directions that a character reaches in
@@ -65,12 +65,9 @@ def scale_of(abstraction: Abstraction, tree: Tree) -> Scale:
     recipe, made = abstraction.recipe, abstraction.made
     if recipe.cut == "tolerance":
         return Scale("span", tree.spans, float(recipe.level))
-    if recipe.cut == "distance":
-        return Scale("distance", tree.distances, float(recipe.level))
     below = tree.distances[made].max(initial=0)
-    return Scale(
-        "distance", tree.distances, (below + tree.distances[~made].min(initial=tree.distances.max(initial=0))) / 2
-    )
+    above = tree.distances[~made].min(initial=tree.distances.max(initial=0))
+    return Scale("distance", tree.distances, float(recipe.level) if recipe.cut == "distance" else (below + above) / 2)
 
 
 def _label(abstraction: Abstraction, tree: Tree, node: int) -> str:
@@ -82,7 +79,7 @@ def _label(abstraction: Abstraction, tree: Tree, node: int) -> str:
 
 
 def dendrogram(abstraction: Abstraction, tree: Tree) -> list[Block]:
-    """Beside each row stand the span and the distance of the merge that ends it."""
+    """The tree as a table. Beside each row stand the span and the distance of the merge that ends it."""
     folded = tree.leaves > MAX_ROWS
     nodes, branches = outline(abstraction, tree, _FOLDED_ROWS if folded else tree.leaves)
     columns, cut = _columns(abstraction, tree, [branch.merge for branch in branches])
@@ -98,7 +95,7 @@ def dendrogram(abstraction: Abstraction, tree: Tree) -> list[Block]:
 
 
 def _strokes(rows: int, branches: list[Branch], columns: list[int]) -> list[list[str]]:
-    """Each row's line runs on until it turns up to join an earlier one."""
+    """The characters of the drawing, by row. Each row's line runs on until it turns up to join an earlier one."""
     grid = [[_LEFT | _RIGHT] * (_COLUMNS + 3) for _ in range(rows)]
     for branch, column in zip(branches, columns):
         grid[branch.joining_row][column:] = [_LEFT] + [0] * (_COLUMNS + 2 - column)

@@ -14,9 +14,11 @@ from .arrays import Floats, Groups, Indexes
 from .decimals import slack, weighted_sum
 from .wording import suggestion
 
+_MAX_SUGGESTED = 10_000  # names that are compared with a misspelt one; more would take seconds
 
-class Names(list[Term]):
-    """The actions, states or attributes of a model."""
+
+class Axis(list[Term]):
+    """The names of a model's actions, states or attributes, in the order of its arrays."""
 
     def __init__(self, terms: Sequence[Term], noun: str, model: Term) -> None:
         super().__init__(terms)
@@ -32,26 +34,26 @@ class Names(list[Term]):
         return self.places[term]
 
     def suggestion(self, term: Term) -> str:
-        return suggestion(term, self[:10_000])
+        return suggestion(term, self[:_MAX_SUGGESTED])
 
     def select(self, terms: Row | None) -> Indexes:
-        """The places of some of them, or of all, in order."""
+        """The places of the given names, or of all if none are given, in ascending order."""
         return np.arange(len(self)) if terms is None else np.array(sorted(set(map(self.place, terms))))
 
-    def at(self, places: Indexes, model: Term | None = None) -> "Names":
-        return Names([self[place] for place in places.tolist()], self.noun, self.model if model is None else model)
+    def at(self, places: Indexes, model: Term | None = None) -> "Axis":
+        return Axis([self[place] for place in places.tolist()], self.noun, self.model if model is None else model)
 
 
 @dataclass(frozen=True, eq=False)
 class Attributes:
     """The parts of an additive multiattribute utility."""
 
-    names: Names
+    names: Axis
     values: Floats  # by action, state and attribute; NaN where there is none
     weights: Floats
 
     def weighted(self, otherwise: Floats) -> Floats:
-        """Each cell's weighted sum. One that has no attributes at all keeps its other value."""
+        """Each cell's weighted sum of attributes, or its value in `otherwise` if it has no attributes at all."""
         return np.where(np.isnan(self.values).all(axis=-1), otherwise, weighted_sum(self.values, self.weights))
 
 
@@ -64,7 +66,7 @@ class Detail:
     state_of: Indexes
 
 
-class Choice(NamedTuple):
+class Preference(NamedTuple):
     expected: Floats  # the utility of each action
     best: int
 
@@ -72,8 +74,8 @@ class Choice(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Model:
     name: Term
-    actions: Names
-    states: Names
+    actions: Axis
+    states: Axis
     utilities: Floats  # by action and state; NaN where a cell is missing
     probabilities: Floats
     attributes: Attributes | None = None
@@ -83,15 +85,17 @@ class Model:
     def detail(self) -> Detail:
         return self.under or Detail(self, np.arange(len(self.actions)), np.arange(len(self.states)))
 
-    def choose(self, probabilities: Floats) -> Choice:
-        """Equations 1 and 2, which for an abstraction are equation 13."""
+    def choose(self, probabilities: Floats) -> Preference:
+        """Each action's expected utility at these probabilities, and the best action (equations 1, 2 and 13)."""
         expected = weighted_sum(self.utilities, probabilities)
         together = Groups(np.zeros(len(expected), np.intp))
-        return Choice(expected, int(together.first_best(expected, slack(np.abs(self.utilities) @ probabilities))[0]))
+        return Preference(
+            expected, int(together.first_best(expected, slack(np.abs(self.utilities) @ probabilities))[0])
+        )
 
     @cached_property
-    def choice(self) -> Choice:
-        """At the model's own probabilities."""
+    def choice(self) -> Preference:
+        """What `choose` gives at the model's own probabilities."""
         return self.choose(self.probabilities)
 
     def part(self, actions: Row | None, states: Row | None) -> "Model":
@@ -120,8 +124,8 @@ class Model:
         attributes = replace(self.attributes, weights=weights)
         return replace(self, utilities=attributes.weighted(self.utilities), attributes=attributes)
 
-    def whole(self) -> "Model":
-        """Itself, once it is known to have every cell."""
+    def complete(self) -> "Model":
+        """The same model. Raises if one of its cells is missing."""
         if self._gaps.size:
             row, column = divmod(int(self._gaps[0]), len(self.states))
             attribute = None

@@ -13,15 +13,16 @@ from ...kb.unify import substitute
 from ..core.base import Base
 from .arrays import Floats, Indexes, allocate
 from .decimals import as_term, tidy
-from .model import Attributes, Model, Names, missing_cell
+from .model import Attributes, Axis, Model, missing_cell
 from .predicates import ATTRIBUTE_UTILITY, LARGEST_NUMBER, LIKELIHOOD, PROBABILITY, UTILITY, WEIGHT
 from .wording import suggestion
 
-_SUM_SLACK = 1e-9
+_SUM_SLACK = 1e-9  # by which probabilities may miss 1, as thirds written to ten places do
+_AGREEMENT = 1e-12  # the share by which a stated utility may differ from the weighted sum of its attributes
 _SPARSE_CELLS = 1_000_000  # a model with more missing cells than this, and than it has, is not laid out
 
 
-class Table:
+class Facts:
     """The rows of one predicate that start with some given arguments: columns of names, and then one of numbers."""
 
     def __init__(self, base: Base, key: Key, *given: Term) -> None:
@@ -58,7 +59,7 @@ class Table:
         for row in np.flatnonzero((self.values < 0) | (self.values > 1)):
             raise self.error("a probability must be from 0 to 1", row)
 
-    def cells(self, *axes: Names) -> Indexes:
+    def cells(self, *axes: Axis) -> Indexes:
         """Each row's place in a grid with an axis for each leading column, of which the first runs fastest."""
         cells = np.zeros(len(self), np.intp)
         for column, axis in reversed(list(enumerate(axes))):
@@ -70,7 +71,7 @@ class Table:
             cells += np.array([axis.places[name] for name in self.names[column]], np.intp).take(self._places[column])
         return cells
 
-    def grid(self, *axes: Names) -> Floats:
+    def grid(self, *axes: Axis) -> Floats:
         """The numbers, laid out so that a state's utilities lie together. A cell that no row fills is NaN."""
         shape, cells = tuple(map(len, axes)), self.cells(*axes)
         flat: Floats = allocate(math.prod(shape), np.float64, f"the table `{self._name}`")
@@ -95,9 +96,12 @@ class Table:
         return np.argmax(self._places[column] == self.names[column].index(name))
 
 
-def read_model(base: Base, name: Term, parts: Table) -> Model | None:
-    """`parts` are its attributes' values. Cells may be missing, since an abstraction may leave them out."""
-    plain = Table(base, UTILITY, name)
+def read_model(base: Base, name: Term, parts: Facts) -> Model | None:
+    """The model of this name, or None if it has no utilities. `parts` are the values of its attributes.
+
+    Cells may be missing, since an abstraction may leave them out.
+    """
+    plain = Facts(base, UTILITY, name)
     if not plain and not parts:
         return None
     actions = _names(plain.names[0] + parts.names[0], "action", name)
@@ -109,17 +113,18 @@ def read_model(base: Base, name: Term, parts: Table) -> Model | None:
         attributes = Attributes(names, parts.grid(actions, states, names), _weights(base, names))
         utilities = attributes.weighted(utilities)
         weighted = utilities.ravel("F")[plain.cells(actions, states)]
-        for row in np.flatnonzero(np.abs(weighted - plain.values) > 1e-12 * np.abs(plain.values)):
+        for row in np.flatnonzero(np.abs(weighted - plain.values) > _AGREEMENT * np.abs(plain.values)):
             problem = f"its attributes weigh {as_term(weighted[row])}, not what is stated"
             raise plain.error(f"one cell has two values: {problem}", row)
     return Model(name, actions, states, utilities, _probabilities(base, states), attributes)
 
 
-def _names(terms: list[Term], noun: str, model: Term) -> Names:
-    return Names(in_standard_order(set(terms)), noun, model)
+def _names(terms: list[Term], noun: str, model: Term) -> Axis:
+    return Axis(in_standard_order(set(terms)), noun, model)
 
 
-def _refuse_sparse(tables: list[Table], actions: Names, states: Names) -> None:
+def _refuse_sparse(tables: list[Facts], actions: Axis, states: Axis) -> None:
+    """Raise for the first missing cell if most are missing, before a huge grid is laid out for them."""
     size = len(actions) * len(states)
     if size > 2 * sum(map(len, tables)) + _SPARSE_CELLS:
         columns, rows = divmod(np.concatenate([table.cells(actions, states) for table in tables]), len(actions))
@@ -128,16 +133,16 @@ def _refuse_sparse(tables: list[Table], actions: Names, states: Names) -> None:
         raise missing_cell(actions.model, actions[action], states[state], None, size - len(filled))
 
 
-def _weights(base: Base, attributes: Names) -> Floats:
-    weights = Table(base, WEIGHT, attributes.model).grid(attributes)
+def _weights(base: Base, attributes: Axis) -> Floats:
+    weights = Facts(base, WEIGHT, attributes.model).grid(attributes)
     for place in np.flatnonzero(np.isnan(weights)):
         wanted = Struct(WEIGHT[0], (attributes.model, attributes[place], Var("W")))
         raise KBError(f"the attribute `{write(attributes[place])}` has no weight; add `{write(wanted)}`")
     return weights
 
 
-def _probabilities(base: Base, states: Names) -> Floats:
-    table = Table(base, PROBABILITY, states.model)
+def _probabilities(base: Base, states: Axis) -> Floats:
+    table = Facts(base, PROBABILITY, states.model)
     if not table:
         return np.full(len(states), 1 / len(states))
     table.check_probabilities()
@@ -147,25 +152,25 @@ def _probabilities(base: Base, states: Names) -> Floats:
 
 
 def distribution(probabilities: Floats, what: str, advice: str = "") -> Floats:
-    """They must sum to 1, but for the last digits of thirds and the like."""
+    """The probabilities scaled to a sum of exactly 1. Raises, calling them `what`, unless they nearly have it."""
     total = as_term(tidy(probabilities.sum(), 10))
     if abs(total - 1) > _SUM_SLACK:
         raise KBError(f"{what} sum to {total}, not 1{advice}")
     return probabilities / total
 
 
-def read_likelihoods(base: Base, model: Term, finding: Term, states: Names) -> Floats:
+def read_likelihoods(base: Base, model: Term, finding: Term, states: Axis) -> Floats:
     """The chance of a finding in each state, or NaN where none is given."""
-    table = Table(base, LIKELIHOOD, model, finding)
+    table = Facts(base, LIKELIHOOD, model, finding)
     if not table:
-        advice = suggestion(finding, Table(base, LIKELIHOOD, model).names[0])
+        advice = suggestion(finding, Facts(base, LIKELIHOOD, model).names[0])
         raise KBError(f"`{write(model)}` has no `likelihood` for the finding `{write(finding)}`{advice}")
     table.check_probabilities()
     return table.grid(states)
 
 
 def model_names(base: Base) -> list[Term]:
-    """Those of the base models. The user's clauses are asked one by one, so that no abstraction is computed."""
+    """The names of the base models. The user's clauses are asked one by one, so that no abstraction is computed."""
     names: set[Term] = set()
     for key in (UTILITY, ATTRIBUTE_UTILITY):
         for block in base.store.relations[key].columns() if key in base.store.relations else ():
@@ -173,6 +178,6 @@ def model_names(base: Base) -> list[Term]:
         for rule in base.store.rules(key):
             if rule.owner is None:
                 name = args_of(rule.head)[0]
-                answers = [{}] if is_ground(name) else base.solve(rule.body)
+                answers = [{}] if is_ground(name) else base.solve(rule.goal.term)
                 names.update(substitute(name, answer) for answer in answers)
     return in_standard_order([name for name in names if is_ground(name)])

@@ -23,8 +23,8 @@ from .statements import declare, stored
 from .wording import MAX_ROWS, figure, json_name, listed, remainder, short_name, spreadsheet
 
 _ALL_LISTED = 200  # in a larger model, each category lists the members that fit a line
-_LINE = 48
-_MAX_COLUMNS = 10  # of a grid
+_LINE = 48  # characters, which leaves room for the other columns on a screen of 80
+_MAX_COLUMNS = 10  # of a grid, which fit a wide screen
 _LARGEST_SHOWN = 16  # of more categories than a table holds
 
 
@@ -157,7 +157,7 @@ def abstract(base: Base, statement: Statement) -> Categories:
 
 
 def _named(base: Base, statement: Statement) -> Statement:
-    """Without a name it is the first `abstractionN` that is free, or that already stands for the same."""
+    """The statement with a name: its own, or the first `abstractionN` that is free or already stands for the same."""
     if "name" in statement.sections:
         return statement
     known = stored(base)
@@ -170,4 +170,4 @@ def show(base: Base, name: Term) -> Categories | Grid | None:
         known = catalog(base)
         if name in known.recipes:
             return Categories(known.abstraction(name))
-        return Grid(model.whole()) if (model := known.find(name)) else None
+        return Grid(model.complete()) if (model := known.find(name)) else None

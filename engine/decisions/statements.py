@@ -14,7 +14,7 @@ from .wording import quoting
 CUTS = ("tolerance", "distance", "groups", "cost")
 WEIGHING = ("weighted", "expected_span")  # the metrics that weigh each state by its probability
 
-_CHOICES = {  # the first of each is the default
+CHOICES = {  # the first of each is the default
     "over": ("states", "actions"),
     "metric": ("euclidean", "span", "weighted", "expected_span"),
     "linkage": ("complete", "single", "fewest"),
@@ -44,7 +44,7 @@ def recipe_of(statement: Statement) -> Recipe:
         raise KBError("`abstract` in a file needs `name:`, so that rules and commands can refer to it", source)
     if not isinstance(name, str):
         raise KBError(f"`name:` takes a plain name, not `{write(name)}`", source)
-    over, metric, linkage = (_choice(statement, key) for key in _CHOICES)
+    over, metric, linkage = (_choice(statement, key) for key in CHOICES)
     cut, level = _cut(statement)
     if over == "states" and metric in WEIGHING:
         raise KBError(f"`metric: {metric}` compares actions, not states; add `over: actions`", source)
@@ -65,7 +65,7 @@ def model_name(term: Term | None, source: Source | None = None) -> Term:
 
 
 def _choice(statement: Statement, key: str) -> str:
-    choices = _CHOICES[key]
+    choices = CHOICES[key]
     value = statement.sections.get(key, choices[0])
     if value not in choices:
         listed = f"{', '.join(choices[:-1])} or {choices[-1]}"
@@ -104,7 +104,7 @@ def stored(base: Base) -> dict[Term, Statement]:
 
 
 def declare(base: Base, statements: list[Statement]) -> None:
-    """Each takes the place of an earlier abstraction with its name."""
+    """Store `abstract` statements. Each takes the place of an earlier abstraction with its name."""
     fresh: dict[str, Statement] = {}
     for statement in statements:
         recipe = recipe_of(statement)
@@ -127,7 +127,7 @@ def _check_no_cycle(recipe: Recipe, known: dict[Term, Statement]) -> None:
 
 
 def check_name_is_free(base: Base, recipe: Recipe) -> None:
-    """An abstraction's tables are computed, so no clause of the user's may add to them."""
+    """Raise if the user has utilities or probabilities under the recipe's name: an abstraction's are computed."""
     for key in (UTILITY, ATTRIBUTE_UTILITY, PROBABILITY):
         heads = [rule.head for rule in base.store.rules(key) if rule.owner is None]
         pattern = Struct(key[0], (recipe.name, *[Var() for _ in range(key[1] - 1)]))
@@ -137,7 +137,7 @@ def check_name_is_free(base: Base, recipe: Recipe) -> None:
 
 
 def _model_rules(statement: Statement) -> list[Clause]:
-    """An abstraction is a model too, so rules can read its tables as they read any other."""
+    """The rules by which `utility/4` and `probability/3` give an abstraction's tables, as they do any model's."""
     name = statement.sections["name"]
     tables = {"utility": (name, Var("Action"), Var("State"), Var("U")), "probability": (name, Var("State"), Var("P"))}
     return [

@@ -22,12 +22,11 @@ from .wording import figure, json_name, listed, spreadsheet
 
 DEFAULT_STEPS = 100
 MAX_STEPS = 100_000
-_GROUPS_LISTED = 8
-_LISTED = 100  # characters of one list
+_GROUPS_LISTED, _LISTED = 8, 100  # groups in a row of the table, and characters in a group: a row stays a few lines
 
 
-class Range(NamedTuple):
-    """The first and last samples with one grouping. Names are as at the first, and each span is the widest it gets."""
+class Stretch(NamedTuple):
+    """A run of weights with one grouping. Names are as at its start, and each span is the widest that it gets."""
 
     start: int | float
     end: int | float
@@ -40,7 +39,7 @@ class Sweep(Result):
     attribute: Term
     steps: int
     weight: float | None  # the attribute's own, if the weights as they stand are among those swept
-    ranges: list[Range]
+    ranges: list[Stretch]
 
     @property
     def title(self) -> str:
@@ -70,7 +69,7 @@ class Sweep(Result):
 
 
 def _shared(categories: list[Category]) -> str:
-    """The categories with more than one member."""
+    """The categories with more than one member, largest first, as text."""
     groups = sorted((each.members for each in categories if len(each.members) > 1), key=len, reverse=True)
     more = [f"and {len(groups) - _GROUPS_LISTED:,} more"] if len(groups) > _GROUPS_LISTED else []
     return " ".join([*(f"{{{listed(members, _LISTED)}}}" for members in groups[:_GROUPS_LISTED]), *more]) or "none"
@@ -94,7 +93,7 @@ def sweep(
             raise KBError(f"`sweep` needs `attribute:`, one of {listed(root.attributes.names, _LISTED)}")
         place, weights = root.attributes.names.place(attribute), root.attributes.weights
         others = _proportions(weights, place)
-        ranges: list[Range] = []
+        ranges: list[Stretch] = []
         for step in range(steps + 1):
             weight = rounded(step / steps)
             model = root.reweighed(np.insert(product(others, difference(1, weight)), place, weight))
@@ -113,10 +112,11 @@ def _proportions(weights: Floats, place: int) -> Floats:
     return others / float(np.abs(others).sum())
 
 
-def _extend(ranges: list[Range], weight: int | float, categories: list[Category]) -> None:
+def _extend(ranges: list[Stretch], weight: int | float, categories: list[Category]) -> None:
+    """Add a sampled weight to the last stretch if it has the same grouping, and else start a new one."""
     spans = {tuple(members): span for _, members, span in categories}
     if not ranges or spans.keys() != {tuple(each.members) for each in ranges[-1].categories}:
-        ranges.append(Range(weight, weight, categories))
+        ranges.append(Stretch(weight, weight, categories))
     else:
         widest = [each._replace(span=max(each.span, spans[tuple(each.members)])) for each in ranges[-1].categories]
-        ranges[-1] = Range(ranges[-1].start, weight, widest)
+        ranges[-1] = Stretch(ranges[-1].start, weight, widest)

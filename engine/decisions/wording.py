@@ -9,16 +9,16 @@ from ...kb.terms import Row, Struct, Term, variables
 from ..report.model import Node, counted
 
 MAX_ROWS = 64  # of a table or a dendrogram; the paper's largest model has 60 states
-_MAX_NAME = 28
+_MAX_NAME = 28  # characters of a label, which leaves a dendrogram room on a screen of 80
 
 
 def figure(value: float) -> str:
-    """Six significant digits, but all of the whole part."""
+    """A number as text, to six significant digits but with all of its whole part."""
     return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
 
 
 def json_name(term: Term) -> Term:
-    """A compound is written as text, so that it can be a key too."""
+    """A name as a JSON value. A compound is written as text, so that it can be a key too."""
     return write(term) if type(term) is Struct else term
 
 
@@ -41,7 +41,7 @@ def short_name(term: Term) -> str:
 
 
 def listed(terms: Sequence[Term], room: float) -> str:
-    """As many as fit in so many characters, and how many do not."""
+    """The terms with commas between, as many as fit in `room` characters, and then how many are left out."""
     texts: list[str] = []
     for term in terms:
         text = write(term, 999)

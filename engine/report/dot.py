@@ -6,7 +6,7 @@ from .model import Block, Node, Table, nodes_in
 from .text import plain_lines
 from .width import visible, wrap
 
-_LABEL_COLUMNS = 48
+_LABEL_COLUMNS = 48  # wider boxes make a graph too wide to read
 _MAX_STRING = 2_000  # characters; Graphviz refuses a very long string, but joins short ones with `+`
 _LOOKS = {
     "": "",
@@ -42,7 +42,7 @@ def _lines(node: Node) -> list[str]:
 
 
 def _label(lines: Iterable[str]) -> str:
-    """Left-justified lines. Graphviz would expand `\\N` and `&amp;` in a label, so those are escaped too."""
+    """A quoted label of left-justified lines. Graphviz would expand `\\N` and `&amp;`, so those are escaped too."""
     strings = []
     for line in lines:
         strings += [_escaped(line[start : start + _MAX_STRING]) for start in range(0, len(line) or 1, _MAX_STRING)]

@@ -11,7 +11,7 @@ from .width import visible
 
 _MAX_DEPTH = 30  # browsers flatten elements nested some 500 deep, so a deeper branch starts again at the margin
 _OPEN_NODES = 2_000  # a browser is slow to lay out more than this at once
-_NOTEBOOK_ROWS = 60
+_NOTEBOOK_ROWS = 60  # of a table, as in pandas
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en">
@@ -40,7 +40,7 @@ def page(blocks: list[Block], title: str) -> str:
 
 
 def fragment(blocks: list[Block]) -> str:
-    """Long tables are cut short. Anchors get a random prefix, since many fragments share one notebook."""
+    """HTML for a notebook, with long tables cut short. Anchors get a random prefix, as many share one page."""
     body = _Markup(blocks, f"kb{token_hex(4)}-", _NOTEBOOK_ROWS).text()
     return f'<div class="kbshell"><style>{_style()}</style>\n{body}</div>'
 

@@ -31,7 +31,7 @@ class Table:
     drawing: int | None = None  # a column that holds a picture, which a narrow screen squeezes and never wraps
 
     def columns(self) -> list[list[str]]:
-        """Rows that are really kept as columns offer those, which saves turning a long table twice."""
+        """The cells by column. Rows that are really kept as columns offer those, which saves turning them twice."""
         return getattr(self.rows, "columns", None) or [[row[i] for row in self.rows] for i in range(len(self.header))]
 
 

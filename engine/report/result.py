@@ -12,7 +12,7 @@ GENERAL_FORMATS = (".txt", ".json", ".html", ".dot")
 
 
 class Result(ABC):
-    """Dataclasses that derive from this pass `repr=False`, so that they print as their report."""
+    """What a command gives. A dataclass that derives from this passes `repr=False`, so that it prints as its report."""
 
     @abstractmethod
     def report(self) -> list[Block]:

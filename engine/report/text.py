@@ -1,5 +1,6 @@
 """Reports as lines of text."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from .width import is_narrow, visible, width, wrap
 Paint: TypeAlias = Callable[[str, str], str]  # takes text and the name of a style
 
 _MAX_INDENT = 72  # a deeper branch starts again at the margin, so that output grows no faster than the tree
-_MIN_COLUMN = 8
+_MIN_COLUMN = 8  # characters; text wrapped any narrower cannot be read
 _MAX_ALIGNED = 200  # one huge cell does not widen all the others
 _NUMBERS = re.compile(r"(?>(?:-?\d[\d,]*+(?:\.\d++)?(?:e[-+]?\d++)?%?)?\n)*+")
 
@@ -32,7 +33,7 @@ class Layout:
     folds: Mapping[Node, str] = field(default_factory=dict)  # nodes whose children are hidden, and what to say instead
 
     def lines(self, blocks: list[Block], labels: Mapping[Node, int] | None = None) -> Iterator[str]:
-        """`labels` are those of the whole report, if the blocks are only a part of it."""
+        """The blocks as lines. `labels` are those of the whole report, if the blocks are only a part of it."""
         labels = labels_of(blocks) if labels is None else labels
         for block in blocks:
             yield from self._table(block) if isinstance(block, Table) else self._tree(block, labels)
@@ -64,22 +65,21 @@ class Layout:
                     stack.append((child, indent + branch, indent + below))
 
     def _node(self, node: Node, remark: str, lead: str, hanging: str) -> Iterator[str]:
-        """The text, and after it the note and the remark: on its last line if they fit, and else below."""
+        """The lines of one node. Its note and the remark follow on the last line if they fit, and else below."""
         paint = self.paint
-        room = max(self.columns - len(hanging), _MIN_COLUMN) if self.columns else None
+        room = max(self.columns - len(hanging), _MIN_COLUMN) if self.columns else math.inf
         text = visible(node.line)
-        first_fits = room is None or width(text) <= room + len(hanging) - len(lead)
-        pieces = [text] if first_fits or room is None else wrap(text, room)
+        pieces = [text] if width(text) <= room + len(hanging) - len(lead) else wrap(text, int(room))
         lines = [paint(hanging if i else lead, "dim") + paint(piece, node.style) for i, piece in enumerate(pieces)]
         used = len(lead if len(pieces) == 1 else hanging) + width(pieces[-1])
         for extra, style in ((node.note and f"[{visible(node.note)}]", "dim"), (remark, "link")):
             if not extra:
                 continue
-            if room is None or used + 2 + width(extra) <= room + len(hanging):
+            if used + 2 + width(extra) <= room + len(hanging):
                 lines[-1] += "  " + paint(extra, style)
                 used += 2 + width(extra)
             else:
-                pieces = wrap(extra, room)
+                pieces = wrap(extra, int(room))
                 lines += [paint(hanging, "dim") + paint(piece, style) for piece in pieces]
                 used = len(hanging) + width(pieces[-1])
         yield from lines
@@ -87,7 +87,7 @@ class Layout:
     # Tables
 
     def _table(self, table: Table) -> Iterator[str]:
-        """Cells are measured and padded a column at a time, which keeps a million rows out of Python loops."""
+        """The lines of a table. It is padded a column at a time, which keeps a million rows out of Python loops."""
         columns = list(map(_Column, table.header, table.columns()))
         if table.drawing is not None and self.columns:
             excess = sum(column.longest + 2 for column in columns) - 2 - self.columns
@@ -134,7 +134,7 @@ class _Column:
         self.wraps = False
 
     def squeezed(self, excess: int) -> "_Column":
-        """A drawing, less up to so many of the places where it has only blanks and horizontal lines."""
+        """This drawing, up to `excess` characters narrower. Only places with blanks and horizontal lines go."""
         lines = [line.ljust(self.longest) for line in (self.name, *self.cells)]
         spare = [i for i, slice_ in enumerate(zip(*lines)) if {*slice_} <= {" ", "─"}]
         count = min(excess, len(spare))
@@ -158,7 +158,7 @@ def is_numeric(cells: Sequence[str]) -> bool:
 
 
 def _at_the_point(numbers: list[str]) -> list[str]:
-    """Padded on the right, so that aligning them there lines up their decimal points."""
+    """The numbers padded on the right, so that aligning them there lines up their decimal points."""
     tails = [len(number.lstrip("-0123456789,")) for number in numbers]
     longest = max(tails)
     return [number + " " * (longest - tail) for number, tail in zip(numbers, tails)]

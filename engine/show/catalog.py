@@ -3,11 +3,11 @@
 from itertools import islice
 
 from ...kb.clauses import Statement
+from ...kb.goals import RESERVED
 from ...kb.store import declared_keys
 from ...kb.terms import Key, Term, is_internal, key_of, struct
 from ..core.base import Base
 from ..report.model import counted
-from ..rules.analysis.lowering import CONTROL
 from ..rules.analysis.program import library_rules
 from ..rules.builtins import BUILTINS
 
@@ -22,7 +22,7 @@ KINDS = {
 
 
 def predicates(base: Base, start: str = "") -> list[Key]:
-    """The user's own, in order: all, or those whose names begin with some lower-case text."""
+    """The user's predicates in order: all, or those whose names begin with some lower-case text."""
     keys = {*base.store.predicates(), *declared_keys(base.store.statements("relation"))}
     return sorted([key for key in keys if key[0].lower().startswith(start) and not is_internal(key)])
 
@@ -32,11 +32,11 @@ def computed_predicates(base: Base) -> list[Key]:
 
 
 def builtins() -> list[Key]:
-    return sorted(key for key in {*BUILTINS, *CONTROL, *library_rules()} if not is_internal(key))
+    return sorted(key for key in {*BUILTINS, *RESERVED, *library_rules()} if not is_internal(key))
 
 
 def names(base: Base) -> list[str]:
-    """Those of the operators, concepts and abstractions."""
+    """The names of the operators, concepts and abstractions."""
     return [name for word in ("operator", "concept", "abstract") for name in by_name(base, word)]
 
 
@@ -61,7 +61,7 @@ def size_of(base: Base, key: Key) -> str:
 
 
 def first_facts(base: Base, key: Key, count: int) -> list[Term]:
-    """Without making a row of every fact in a long table."""
+    """Up to `count` stored facts of a predicate, found without making a row of every fact in a long table."""
     if (relation := base.store.relations.get(key)) is None:
         return []
     blocks = relation.columns() if relation.blocks else ()
@@ -74,5 +74,5 @@ def name_of(statement: Statement) -> str:
 
 
 def by_name(base: Base, word: str) -> dict[str, Statement]:
-    """A concept with several definitions has a statement for each."""
+    """The statements with this word, by name. Of a concept with several definitions, the last."""
     return {name_of(each): each for each in base.store.statements(word)}

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from ...kb.clauses import atoms_in
 from ...kb.syntax.writer import write_key
-from ...kb.terms import Key, Var, is_internal, key_of
+from ...kb.terms import Key, is_internal
 from ..core.base import Base
 from ..report.listing import Listing
 from ..report.model import Block, Node, counted
@@ -14,14 +13,14 @@ Graph: TypeAlias = dict[Key, dict[Key, bool]]  # for each call, whether it is on
 
 
 def calls(base: Base) -> Graph:
-    """Builtins are left out."""
+    """For each predicate with rules, those that they call, apart from builtins."""
     graph: Graph = {}
     for rule in base.store.all_rules():
         if not is_internal(rule.key):
             called = graph.setdefault(rule.key, {})
-            for atom, positive in atoms_in(rule.body):
-                if type(atom) is not Var and not is_internal(key := key_of(atom)) and base.kind_of(key) != "builtin":
-                    called[key] = called.get(key, True) and positive
+            for atom, polarity in rule.goal.polarities():
+                if not is_internal(atom.key) and base.kind_of(atom.key) != "builtin":
+                    called[atom.key] = called.get(atom.key, True) and polarity.positive
     return graph
 
 
@@ -42,7 +41,7 @@ def dependencies(base: Base, roots: Iterable[Key] | None = None) -> Listing:
 
 
 def _tree(base: Base, graph: Graph, root: Key, nodes: dict[Key, Node]) -> Node:
-    """Breadth first, so that a predicate is opened as near the root as it occurs."""
+    """The tree of calls from a root. It grows breadth first, so a predicate is opened where it is nearest the root."""
     nodes[root] = _node(base, root)
     queue = [root]
     for caller in queue:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
-from ...kb.clauses import Clause, Statement, keys_in
+from ...kb.clauses import Clause, Statement
 from ...kb.errors import KBError, Source, did_you_mean
 from ...kb.syntax.writer import write, write_clause, write_key, write_statement, write_text
 from ...kb.terms import Key, Term, indicated_key, is_internal, key_of
@@ -28,14 +28,14 @@ from .catalog import (
 )
 from .dependencies import calls, dependencies
 
-_SHOWN = 20  # of a predicate's facts, and of its users
+_SHOWN = 20  # of a predicate's facts, and of its users: about a screenful
 
 # The module that shows a statement's name in full.
 _STORIES = {"concept": "..concepts.story", "abstract": "..decisions.show"}
 
 
 def show(base: Base, subject: Term | None = None, of: Term | None = None, source: Source | None = None) -> Result:
-    """`of` narrows the dependencies to those of one predicate."""
+    """An overview, or a topic or name in full. `of` narrows the dependencies to those of one predicate."""
     with base:
         if of is not None:
             if subject != "dependencies":
@@ -117,7 +117,7 @@ def _statements(topic: str) -> Callable[[Base], Listing]:
 
 
 def _concepts(base: Base) -> Listing:
-    """By name and purpose alone, since a concept's statement holds all of its stages."""
+    """The concepts by name and purpose alone, since a concept's statement holds all of its stages."""
     records = [
         {"name": name, "goal": write(each.sections.get("goal", "true")), "source": str(each.source or "")}
         for name, each in by_name(base, "concept").items()
@@ -156,7 +156,7 @@ TOPICS: dict[str, Callable[[Base], Listing]] = {
 
 
 def _is_named(key: Key, subject: Term) -> bool:
-    """By `name`, `name/arity`, or a goal that calls it."""
+    """Whether the subject names a predicate: as `name`, as `name/arity`, or by a goal that calls it."""
     return key[0] == subject or key == (indicated_key(subject) or key_of(subject))
 
 
@@ -193,8 +193,8 @@ def _predicate(base: Base, key: Key, users: list[Key]) -> tuple[Node, dict[str, 
 
 
 def _as_written(rules: list[Clause]) -> list[Clause | Statement]:
-    """A rule that a statement made for its own use would mean nothing to a reader, so the statement stands for it."""
-    items = [rule.owner if rule.owner and any(map(is_internal, keys_in([rule.body]))) else rule for rule in rules]
+    """The rules, with a statement in the place of any that it made for its own use, which a reader never wrote."""
+    items = [rule.owner if rule.owner and any(map(is_internal, rule.goal.called_keys())) else rule for rule in rules]
     return list(dict.fromkeys(items))
 
 

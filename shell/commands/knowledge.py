@@ -7,8 +7,9 @@ from ...engine.files import loading
 from ...engine.report.listing import Listing
 from ...engine.report.model import Node
 from ...engine.report.result import Result
-from ...kb.clauses import Statement, operands
+from ...kb.clauses import Statement
 from ...kb.errors import KBError
+from ...kb.goals import operands
 from ...kb.syntax.writer import write
 from ...kb.unify import canonical
 from .table import CommandGroup, flag, subject

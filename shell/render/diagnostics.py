@@ -8,12 +8,12 @@ from ...engine.report.width import visible, width, wrap
 from ...kb.errors import KBError, ReadError, Source
 from ...kb.syntax.lexer import tokens
 
-_LONGEST_EXCERPT = 160
+_LONGEST_EXCERPT = 160  # characters, where there is no screen to fit
 _REMEDY = re.compile(r"`[^`]*`|(?<!\w)'[^']*'|(?<=\S)(; )")  # messages give it after a semicolon, outside any quotes
 
 
 def error_lines(error: KBError, excerpt: str | None, layout: Layout, placed: bool = True) -> Iterator[str]:
-    """Unless `placed`, the source is left out."""
+    """The lines that report an error. Unless `placed`, its source and excerpt are left out."""
     paint, source = layout.paint, error.source
     problem, *remedies = _parts(error.message)
     yield from _labelled("error", "bad", problem, layout, "heading")

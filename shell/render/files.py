@@ -15,7 +15,7 @@ _PLOTS = (".png", ".svg", ".pdf")
 
 
 class Destination:
-    """Made before its command runs, so that a mistake in the name is caught before any long work."""
+    """The file that `to:` names. It is made before its command runs, so that a bad name is caught before long work."""
 
     def __init__(self, base: Base, name: Term, source: Source | None) -> None:
         self._base, self._source = base, source

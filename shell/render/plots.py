@@ -5,7 +5,7 @@ from colorsys import hsv_to_rgb
 from io import BytesIO
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -28,7 +28,10 @@ if TYPE_CHECKING:
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7b61c9", "#9a8f00")
 _ALONE, _ABOVE_CUT = "#e4e4e4", "#777777"
 _PAPER = {"facecolor": "white", "edgecolor": "none", "pad": 0.3}  # behind a label, so that no line runs through it
-_MAX_BRANCHES = 1500
+_MARKER: dict[str, Any] = {"color": "#c00000", "linestyle": "--", "linewidth": 1}  # for a cut, or the present weight
+_MAX_BRANCHES = 1500  # that are drawn; more would be finer than a pixel
+_MAX_VECTOR_CELLS = 5000  # more make a file that is slow to open, so they are drawn as an image
+_MAX_OUTLINED = 30  # ranges of a sweep; narrower ones would be all outline
 _MAX_NUMBERED = 24  # rows or columns of a picture that has its figures written in
 
 
@@ -57,6 +60,7 @@ def save_plot(result: Result, path: Path) -> None:
 
 
 def _height(rows: int) -> float:
+    """The height of a picture in inches. Rows get less room as they grow many, and none once they are unnamed."""
     return 2.2 + min(0.36 * rows, 0.12 * rows + 3, 0.16 * MAX_ROWS) if rows <= MAX_ROWS else 8
 
 
@@ -108,7 +112,7 @@ def _draw_utilities(axes: "Axes", abstraction: Abstraction, order: list[int]) ->
 
 
 def _draw_tree(axes: "Axes", abstraction: Abstraction, tree: Tree) -> None:
-    """Each category has a colour. Of a very large tree only the top is drawn, since the rest is finer than a pixel."""
+    """Draw the tree with a colour for each category; of a very large one, only the top."""
     from matplotlib.collections import LineCollection
 
     scale, (nodes, branches) = scale_of(abstraction, tree), outline(abstraction, tree, _MAX_BRANCHES)
@@ -129,7 +133,7 @@ def _draw_tree(axes: "Axes", abstraction: Abstraction, tree: Tree) -> None:
             )
     axes.add_collection(LineCollection(lines, colors=colours, linewidths=1.6 if tree.leaves <= MAX_ROWS else 0.6))
     tallest = float(scale.heights.max()) or 1.0
-    axes.axvline(min(scale.cut, 1.06 * tallest), color="#c00000", linestyle="--", linewidth=1)
+    axes.axvline(min(scale.cut, 1.06 * tallest), **_MARKER)
     axes.set_xlim(-0.01 * tallest, 1.12 * tallest)
     labelled = ", each merge labelled with its span" if scale.name != "span" and tree.leaves <= _MAX_NUMBERED else ""
     axes.set_xlabel(f"{scale.name}{labelled}; the dashed line is the cut")
@@ -155,8 +159,8 @@ def _draw_sweep(sheet: "Figure", sweep: Sweep) -> None:
     counts.locator_params("y", integer=True, min_n_ticks=1, nbins=4)
     counts.spines[["top", "right"]].set_visible(False)
     palette = ListedColormap([_ALONE, *_palette(int(shades.max()) + 1)])
-    rows, is_large = np.arange(len(members) + 1) - 0.5, shades.size > 5000
-    lines = "white" if len(members) <= MAX_ROWS and len(edges) <= 30 else "none"
+    rows, is_large = np.arange(len(members) + 1) - 0.5, shades.size > _MAX_VECTOR_CELLS
+    lines = "white" if len(members) <= MAX_ROWS and len(edges) <= _MAX_OUTLINED else "none"
     limits = {"vmin": -1.5, "vmax": palette.N - 1.5}
     bands.pcolormesh(edges, rows, shades[order], cmap=palette, edgecolors=lines, rasterized=is_large, **limits)
     _name_rows(bands, [members[place] for place in order], "member")
@@ -164,7 +168,7 @@ def _draw_sweep(sheet: "Figure", sweep: Sweep) -> None:
     if sweep.weight is not None:
         now = f"; the dashed line is {figure(sweep.weight)}, as it stands"
         for axes in (counts, bands):
-            axes.axvline(sweep.weight, color="#c00000", linestyle="--", linewidth=1)
+            axes.axvline(sweep.weight, **_MARKER)
     bands.set_xlabel(f"weight of {short_name(sweep.attribute)}{now}")
     bands.set_xlim(0, 1)
 

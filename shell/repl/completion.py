@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...engine.core.base import Base
+from ...engine.decisions.predicates import ATTRIBUTE_UTILITY, LIKELIHOOD, UTILITY, WEIGHT
+from ...engine.decisions.statements import CHOICES
 from ...engine.files.tables import column_names
 from ...engine.show import catalog
 from ...engine.show.overview import TOPICS
@@ -21,27 +23,25 @@ from ...kb.terms import Key, Struct, Term, Var, indicator, key_of, struct
 from ..commands import COMMANDS
 from ..runner import VOCABULARY
 from .constants import MAX_SUGGESTIONS, values_at
-from .cursor import Call, Cursor
+from .cursor import Cursor, OpenBracket
 
-_MAX_GUESSES = 16
+_MAX_GUESSES = 16  # goals that unfinished calls are completed to, at one key press
+_MORE_ARGUMENTS = 4  # that an unfinished compound is guessed to have, at most
 _QUOTES = "'\""
 _TAKE_GOALS = ("", "not", "findall", "forall", "aggregate_all", "call")
 _CHOICES = {
     **dict.fromkeys(("optimal", "words", "replace", "header"), ("true", "false")),
-    "over": ("states", "actions"),
-    "metric": ("euclidean", "span", "weighted", "expected_span"),
-    "linkage": ("complete", "single", "fewest"),
+    **CHOICES,
     "repeats": ("merge", "number"),
 }
 # Where a decision model's own names are found: a predicate, and the argument.
-_MODELS = [(("utility", 4), 0), (("attribute_utility", 5), 0)]
-_STATES = [(("utility", 4), 2), (("attribute_utility", 5), 2)]
+_MODELS, _ACTIONS, _STATES = ([(UTILITY, place), (ATTRIBUTE_UTILITY, place)] for place in range(3))
 _MODEL_PARTS = {
-    "actions": [(("utility", 4), 1), (("attribute_utility", 5), 1)],
+    "actions": _ACTIONS,
     "states": _STATES,
     "given": _STATES,
-    "attribute": [(("attribute_weight", 3), 1)],
-    "evidence": [(("likelihood", 4), 1)],
+    "attribute": [(WEIGHT, 1)],
+    "evidence": [(LIKELIHOOD, 1)],
 }
 
 
@@ -51,7 +51,7 @@ class Suggestion(NamedTuple):
 
 
 def suggestions(base: Base, cursor: Cursor, thorough: bool = True) -> list[Suggestion]:
-    """Those that begin with what is typed. Unless `thorough`, none that would be slow to find."""
+    """The completions that begin with what is typed. Unless `thorough`, none that would be slow to find."""
     if cursor.in_comment:
         return []
     with base:
@@ -140,8 +140,7 @@ class _Candidates:
         return [Suggestion(write_key(key)) for key in catalog.predicates(self._base, self._cursor.typed)]
 
     def _models(self) -> list[str]:
-        abstractions = [catalog.name_of(each) for each in self._base.store.statements("abstract")]
-        return [*map(write_text, abstractions), *self._columns(_MODELS)]
+        return [*map(write_text, catalog.by_name(self._base, "abstract")), *self._columns(_MODELS)]
 
     def _columns(self, places: list[tuple[Key, int]]) -> list[str]:
         values: set[str] = set()
@@ -152,7 +151,7 @@ class _Candidates:
             )
         return sorted(values)
 
-    def _arguments(self, calls: list[Call]) -> list[str]:
+    def _arguments(self, calls: list[OpenBracket]) -> list[str]:
         """The values that go with the arguments before; or, if none do, as in a new fact, all that stand there."""
         keys = _keys_called(self._base, calls[0])
         if len(calls[0].arguments) == 1 and any(self._base.kind_of(key) == "computed" for key in keys):
@@ -170,7 +169,7 @@ def _operators(base: Base) -> dict[Key, Term]:
     return {key_of(each.subject): each.subject for each in base.store.statements("operator") if each.subject}
 
 
-def _keys_called(base: Base, call: Call) -> list[Key]:
+def _keys_called(base: Base, call: OpenBracket) -> list[Key]:
     name = _constant([call.name])
     own = catalog.predicates(base, str(name).lower())
     known = [*own, *catalog.computed_predicates(base), *_operators(base), *catalog.builtins()]
@@ -201,11 +200,11 @@ def _sections(cursor: Cursor) -> list[Suggestion]:
     return [Suggestion(f"{key}: ", meanings[key]) for key in keys]
 
 
-def _goals_around(wanted: Var, calls: list[Call], arities: Iterable[int], narrow: bool) -> Iterator[Term]:
+def _goals_around(wanted: Var, calls: list[OpenBracket], arities: Iterable[int], narrow: bool) -> Iterator[Term]:
     """The goals that these unfinished calls could become. The arity of an inner one can only be guessed."""
     call, *inner = calls
     before = [_constant(argument) if narrow else Var() for argument in call.arguments[:-1]]
-    guesses = range(len(inner[0].arguments), len(inner[0].arguments) + 4) if inner else ()
+    guesses = range(len(inner[0].arguments), len(inner[0].arguments) + _MORE_ARGUMENTS) if inner else ()
     for argument in _goals_around(wanted, inner, guesses, narrow) if inner else [wanted]:
         for arity in arities:
             if arity > len(before):

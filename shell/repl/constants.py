@@ -6,15 +6,16 @@ from itertools import islice
 
 from ...engine.core.base import Base
 from ...engine.rules.analysis.program import library_rules
-from ...kb.clauses import TRUE, atoms_in
+from ...kb.goals import TRUE, goal_of
 from ...kb.syntax.writer import write_number, write_text
 from ...kb.terms import CONS, Row, Term, Var, args_of, key_of, variables
 from ...kb.unify import apart, canonical, resolve, unify, unify_rows
 
+# These keep the search within the time between two key presses.
 MAX_SUGGESTIONS = 200
 _MAX_GOALS = 100  # followed through rules
 _MAX_RULES = 200  # tried for each of them
-_QUICK_FACTS = 30_000
+_QUICK_FACTS = 30_000  # a larger relation is read only when Tab is pressed
 
 
 def values_at(base: Base, goal: Term, wanted: Var, typed: str, thorough: bool) -> set[str]:
@@ -32,7 +33,9 @@ def values_at(base: Base, goal: Term, wanted: Var, typed: str, thorough: bool) -
         for head, body in map(apart, islice(_definitions(base, goal), _MAX_RULES)):
             if (bindings := unify(head, goal)) is not None:
                 values.append(value := resolve(wanted, bindings))
-                atoms = [resolve(atom, bindings) for atom, positive in atoms_in(body) if positive]
+                atoms = [
+                    resolve(atom.term, bindings) for atom, polarity in goal_of(body).polarities() if polarity.positive
+                ]
                 queue += [(atom, value) for atom in atoms if type(value) is Var and value in variables(atom)]
     names = {value for value in values if type(value) is str and value.lower().startswith(typed)}
     others = {_text(value) for value in {value for value in values if type(value) is not str}} - {""}

@@ -8,7 +8,7 @@ from ..runner import VOCABULARY
 
 
 @dataclass
-class Call:
+class OpenBracket:
     """An open bracket: the name that touches it, if any, and the tokens of each argument so far."""
 
     name: str
@@ -20,7 +20,7 @@ class Cursor:
     prefix: str = ""  # the part of a name that is typed, with its opening quote if it has one
     word: str = ""  # of the command; empty while the first word is being typed
     sections: list[str] = field(default_factory=list)  # the keys so far
-    calls: list[Call] = field(default_factory=list)  # outermost first
+    calls: list[OpenBracket] = field(default_factory=list)  # outermost first
     variables: list[str] = field(default_factory=list)
     wants_term: bool = True  # as opposed to an operator or a section key
     at_subject: bool = False  # straight after the command's word
@@ -32,7 +32,7 @@ class Cursor:
         return self.prefix.lstrip("'\"").lower()
 
     @property
-    def call(self) -> Call | None:
+    def call(self) -> OpenBracket | None:
         """The innermost call, looking through lists and grouping brackets."""
         return next((call for call in reversed(self.calls) if call.name), None)
 
@@ -66,7 +66,7 @@ def _advance(cursor: Cursor, previous: Token, token: Token) -> None:
     named = previous.kind in ("word", "quoted") and previous.start + len(previous.text) == token.start
     cursor.wants_term = text in INFIX or text in PREFIX or text in ("(", "[", "{", "|")
     if text in ("(", "[", "{"):
-        cursor.calls.append(Call(previous.text if named and text == "(" else ""))
+        cursor.calls.append(OpenBracket(previous.text if named and text == "(" else ""))
     elif text == ":" and named and not cursor.calls:
         cursor.sections.append(previous.text)
     elif text == "," and cursor.calls:

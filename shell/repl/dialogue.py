@@ -16,11 +16,12 @@ from ..entries import Splitter
 from ..output import Output, layout_for, say, screen, write_lines
 from ..runner import Runner
 from .folding import Folding
-from .paging import FIRST_ANSWERS, Pages, Stream, may_not_end
+from .paging import FIRST_ANSWERS, EndlessPages, Pages, may_not_end
 from .pasting import is_program
 
 _REPORT_LINES = 150  # an explanation is read as a whole, so it may scroll further than a table before it pauses
-_CHUNK_LINES = 10_000
+_CHUNK_LINES = 10_000  # that `more all` lays out at once
+_MIN_PAGE = 5  # lines, however small the screen; fewer answers than this need no count either
 _OPEN = re.compile(r"\s*open\s+([0-9]{1,9}|all)\s*\.?\s*")
 _MORE = re.compile(r"\s*more(\s+all)?\s*\.?\s*")
 
@@ -29,7 +30,7 @@ class Dialogue:
     def __init__(self, runner: Runner, output: Output) -> None:
         self._runner, self._output = runner, output
         self._folding = Folding([])
-        self._rest: Pages | Stream | None = None  # of the last result, if it did not fit
+        self._rest: Pages | EndlessPages | None = None  # of the last result, if it did not fit
         self.leaving = False
 
     def enter(self, text: str) -> None:
@@ -85,9 +86,10 @@ class Dialogue:
             self.show(first)
         else:
             self._output.warnings()
-            self._turn(Stream(first, ask, layout_for(sys.stdout)))
+            self._turn(EndlessPages(first, ask, layout_for(sys.stdout)))
 
     def _streams(self, statement: Statement) -> bool:
+        """Whether a statement is a query whose answers may have no end, and so are sought a page at a time."""
         goal, base = statement.subject, self._runner.base
         if statement.word != "query" or goal is None:
             return False
@@ -113,7 +115,7 @@ class Dialogue:
         folds = folding.folds(blocks)
         self._folding = folding if folds else self._folding
         if isinstance(result, Answers):
-            total = counted(len(result), "answer") if len(result) > 5 and result.complete else ""
+            total = counted(len(result), "answer") if len(result) > _MIN_PAGE and result.complete else ""
             self._turn(Pages(layout_for(sys.stdout).lines(blocks), total))
         else:
             self._display(blocks, folds, folding)
@@ -134,7 +136,7 @@ class Dialogue:
         layout = replace(layout_for(sys.stdout), folds=folds)
         self._turn(Pages(layout.lines(blocks, folding.labels)), at_least=_REPORT_LINES)
 
-    def _turn(self, pages: Pages | Stream, everything: bool = False, at_least: int = 5) -> None:
+    def _turn(self, pages: Pages | EndlessPages, everything: bool = False, at_least: int = _MIN_PAGE) -> None:
         """Show the next page."""
         self._rest = None
         room = screen(sys.stdout).lines * 3 // 4 - 4  # the prompt keeps up to a quarter of the screen for its menu

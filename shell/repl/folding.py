@@ -4,8 +4,8 @@ from collections import deque
 
 from ...engine.report.model import Block, Node, counted, labels_of, nodes_in
 
-_MAX_LINES = 60
-_MAX_DEPTH = 8
+_MAX_LINES = 60  # that start open: about a tall screen
+_MAX_DEPTH = 8  # deeper than this, a reader has lost the thread
 _TWIG = 8  # lines; so few are not worth folding for their depth alone
 
 
@@ -35,7 +35,7 @@ class Folding:
         return folds
 
     def _choose(self, roots: list[Node], opened: Node | None) -> tuple[set[Node], set[Node]]:
-        """Open level by level while the lines fit. Roots and headings open whatever their size."""
+        """The nodes to show and those to fold. Levels open while their lines fit; roots and headings always do."""
         shown, hidden = set(roots), set()
         room = _MAX_LINES
         queue = deque((root, 0) for root in roots)

@@ -34,7 +34,7 @@ _FIRST_STEPS = [
 
 
 def interact(runner: Runner, output: Output) -> None:
-    """If results are piped elsewhere, the prompt is drawn on standard error."""
+    """Run the prompt until the user leaves. If results are piped elsewhere, it is drawn on standard error."""
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a parent may have left Ctrl-C ignored
     with create_app_session(output=create_output(always_prefer_tty=True)):
         _Repl(runner, output).run()
@@ -80,7 +80,7 @@ class _Repl:
             say("")
 
     def _state_folder(self) -> Path | None:
-        """Private to the user, since history and recovery files hold their data."""
+        """The folder for history and recovery files, or None if it cannot be made. Only the user may read it."""
         folder = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "kbshell")
         try:
             folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -152,5 +152,5 @@ class _Repl:
 
 
 def _choice(answer: str, *choices: str) -> str | None:
-    """Any beginning of a choice picks it, and an empty answer picks the first."""
+    """The choice that an answer is the beginning of, if any. An empty answer picks the first."""
     return next((choice for choice in choices if choice.startswith(answer.strip().lower())), None)

@@ -9,6 +9,7 @@ from ...engine.report.text import Layout
 from ...kb.terms import Row, Term, subterms
 
 FIRST_ANSWERS = 1_000  # a goal that could be endless, but has no more answers than this, is shown like any other
+_GROWTH = 4  # of the limit each time that it is asked again, so that the repeated work stays a small share
 
 
 class Pages:
@@ -20,7 +21,7 @@ class Pages:
         self._ahead: list[str] = []
 
     def take(self, count: int) -> list[str]:
-        """It looks a little ahead, so that one last line never gets a page to itself."""
+        """The next `count` lines, or one more where a last line would otherwise get a page to itself."""
         lines = self._ahead + list(islice(self._lines, count + 2 - len(self._ahead)))
         lines, self._ahead = (lines, []) if len(lines) <= count + 1 else (lines[:count], lines[count:])
         return lines
@@ -30,7 +31,7 @@ class Pages:
         return not self._ahead
 
 
-class Stream:
+class EndlessPages:
     """The answers to a goal that may have no end of them. As they run out it is asked again, with a higher limit."""
 
     def __init__(self, first: Answers, ask: Callable[[int], Answers], layout: Layout) -> None:
@@ -40,7 +41,7 @@ class Stream:
 
     def take(self, count: int) -> list[str]:
         if not self._waiting:
-            self._answers = self._ask(4 * len(self._shown))
+            self._answers = self._ask(_GROWTH * len(self._shown))
             self._waiting = _simplest_first([row for row in self._answers.rows if row not in self._shown])
         rows = self._waiting[: max(count - 2, 1)]  # each page is a table of its own, under two lines of header
         del self._waiting[: len(rows)]
@@ -57,7 +58,7 @@ class Stream:
 
 
 def _simplest_first(rows: list[Row]) -> list[Row]:
-    """In standard order, `[0, 0, 0, ...]` would come before `[1]`."""
+    """The rows by the size of their terms. In standard order, `[0, 0, 0, ...]` would come before `[1]`."""
     return sorted(rows, key=lambda row: sum(1 for _ in subterms(*row)))
 
 

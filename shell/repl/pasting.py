@@ -1,15 +1,15 @@
 """Telling a pasted piece of a file, whose facts are to be added, from a run of questions."""
 
 from ...engine.core.base import Base
-from ...kb.clauses import TRUE
 from ...kb.errors import ReadError
+from ...kb.goals import TRUE
 from ...kb.syntax.reader import read_program
 from ...kb.terms import is_ground
 from ..runner import VOCABULARY
 
 
 def is_program(base: Base, text: str) -> bool:
-    """It must read as a file, define something new, and hold nothing that looks like a question."""
+    """Whether a text reads as a file, defines something new, and holds nothing that looks like a question."""
     try:
         change = read_program(text, "")
     except ReadError:

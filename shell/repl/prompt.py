@@ -23,12 +23,12 @@ from .highlighting import STYLE, Highlighter
 
 _INDENT = "    "
 _MAX_ADVISED = 5_000  # characters; a longer text was pasted, and reading it at every key would make typing lag
-_MAX_RECALLED = 50_000  # characters
-_MAX_HISTORY = 5_000  # entries
+_MAX_RECALLED, _MAX_HISTORY = 50_000, 5_000  # characters and entries: the editor searches its history at each key
+_MENU_LINES = 6  # kept free under the prompt, but never more than a quarter of the screen
 
 
 class Prompt:
-    """`status` gives the status line for when there is nothing to say about the text."""
+    """Reads commands from the terminal. `status` gives the status line when there is nothing to say about the text."""
 
     def __init__(self, base: Base, status: Callable[[], str], history: Path | None) -> None:
         self._base = base
@@ -43,7 +43,7 @@ class Prompt:
             lexer=Highlighter(),
             style=STYLE,
             completer=_Menu(base),
-            reserve_space_for_menu=min(6, get_app_session().output.get_size().rows // 4),
+            reserve_space_for_menu=min(_MENU_LINES, get_app_session().output.get_size().rows // 4),
             history=kept,
             auto_suggest=AutoSuggestFromHistory(),
             bottom_toolbar=self._status_line,
@@ -53,7 +53,7 @@ class Prompt:
         )
 
     def read(self) -> str:
-        """Raises KeyboardInterrupt for Ctrl-C, and EOFError for Ctrl-D."""
+        """The next text that is entered. Raises KeyboardInterrupt for Ctrl-C, and EOFError for Ctrl-D."""
         self._idle = self._status()
         return self._editor.prompt()
 
@@ -68,7 +68,7 @@ class Prompt:
 
 
 class _History(FileHistory):
-    """The editor copies all of it for each prompt and searches it at each key, so it is kept short."""
+    """The history file, without its oldest and its longest entries."""
 
     def load_history_strings(self) -> Iterable[str]:
         return islice(super().load_history_strings(), _MAX_HISTORY)
@@ -84,7 +84,7 @@ class _Menu(Completer):
         self._base = base
 
     def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
-        """Tab always asks. While typing, the menu opens only on a name, or straight after a bracket."""
+        """The items of the menu. Without Tab, it opens only on a name, or straight after a bracket."""
         text, asked = document.text_before_cursor, event.completion_requested
         if not asked and (len(text) > _MAX_ADVISED or document.current_char.isalnum()):
             return

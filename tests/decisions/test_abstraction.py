@@ -11,6 +11,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 import kbshell
 from kbshell.engine.decisions.clustering.cliques import least_cover, members_of
+from kbshell.kb.budget import Budget
 
 METRICS = {"euclidean": "euclidean", "span": "chebyshev", "weighted": "euclidean", "expected_span": "chebyshev"}
 
@@ -137,7 +138,7 @@ def test_the_clique_search_equals_an_integer_program(seed):
         cliques += [clique | 1 << point for clique in cliques if not clique & ~own]
     covers = LinearConstraint([[clique >> point & 1 for clique in cliques] for point in range(14)], lb=1)
     least = milp(np.ones(len(cliques)), constraints=covers, integrality=1, bounds=Bounds(0, 1)).fun
-    found, finished = least_cover(neighbours, 15, None)
+    found, finished = least_cover(neighbours, 15, Budget())
     assert finished and len(found) == round(least) and set(found) <= set(cliques)
     assert sorted(point for clique in found for point in members_of(clique)) == list(range(14))
 

@@ -195,6 +195,15 @@ def test_parts_and_weekdays():
     assert found == [(str(day), day.isoweekday(), 2024) for day in days]
 
 
+@pytest.mark.parametrize("others", [0, 50])
+@pytest.mark.parametrize("link", ["days_between(A, B, 1)", "days_between(B, A, -1)", "date_parts(B, 2024, 3, 2)"])
+def test_a_timestamp_is_found_whichever_table_is_larger(link, others):
+    base = KnowledgeBase()
+    base.add_rows("sent", ["2024-03-01T09:30", *(f"{1900 + i}-01-01" for i in range(50 - others))])
+    base.add_rows("visit", ["2024-03-02T14:00", *(f"{2100 + i}-01-01" for i in range(others))])
+    assert {answer["B"] for answer in base.ask(f"sent(A), {link}, visit(B)")} == {"2024-03-02T14:00"}
+
+
 def test_midnight_among_other_times_from_python():
     base, times = KnowledgeBase(), [datetime(2024, 3, 1), datetime(2024, 3, 1, 10)]
     base.add_rows("plain", times)

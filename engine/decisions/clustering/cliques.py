@@ -2,9 +2,13 @@
 
 from typing import TypeAlias
 
+from ....kb.budget import Budget
 from ....kb.stack import recursive
 
 Bits: TypeAlias = int
+
+STEP_WORK = 10  # the budget's units for placing one point
+_STARTS = 16  # points from which a greedy independent set is sought; each costs a pass over the graph
 
 
 def members_of(bits: Bits) -> list[int]:
@@ -15,25 +19,24 @@ def members_of(bits: Bits) -> list[int]:
     return members[::-1]
 
 
-def least_cover(neighbours: list[Bits], to_beat: int, steps: int | None) -> tuple[list[Bits], bool]:
+def least_cover(neighbours: list[Bits], to_beat: int, budget: Budget) -> tuple[list[Bits], bool]:
     """The best cover by fewer than `to_beat` cliques, if any is found, and whether the search ran to its end.
 
     Each point is its own neighbour. The point with the fewest cliques to join is placed next, as in DSATUR.
     """
-    seeds = _strangers(neighbours)
+    seeds = _independent_set(neighbours)
     cliques, fits = [1 << seed for seed in seeds], [neighbours[seed] for seed in seeds]  # fits: who may join each
     best: list[Bits] = []
-    taken = 0
 
     @recursive
     def place(rest: Bits) -> None:
-        nonlocal best, to_beat, taken
-        if len(cliques) >= to_beat or taken == steps:
+        nonlocal best, to_beat
+        if len(cliques) >= to_beat:
             return
         if not rest:
             best, to_beat = list(cliques), len(cliques)
             return
-        taken += 1
+        budget.spend(STEP_WORK)
         bit = _in_fewest(rest, fits)
         own = neighbours[bit.bit_length() - 1]
         for i, fit in enumerate(fits):
@@ -48,12 +51,14 @@ def least_cover(neighbours: list[Bits], to_beat: int, steps: int | None) -> tupl
         place(rest ^ bit)
         del cliques[-1], fits[-1]
 
-    place((1 << len(neighbours)) - 1 - sum(cliques))
-    return best, taken != steps
+    with budget.until_spent():
+        place((1 << len(neighbours)) - 1 - sum(cliques))
+        return best, True
+    return best, False
 
 
-def _strangers(neighbours: list[Bits]) -> list[int]:
-    """Many points of which no two are neighbours. Each needs a clique of its own."""
+def _independent_set(neighbours: list[Bits]) -> list[int]:
+    """A large set of points of which no two are neighbours, so that each needs a clique of its own."""
 
     def starting_with(point: int) -> list[int]:
         found, rest = [point], ((1 << len(neighbours)) - 1) & ~neighbours[point]
@@ -62,7 +67,7 @@ def _strangers(neighbours: list[Bits]) -> list[int]:
             rest &= ~neighbours[found[-1]]
         return found
 
-    return max(map(starting_with, range(min(len(neighbours), 16))), key=len)
+    return max(map(starting_with, range(min(len(neighbours), _STARTS))), key=len)
 
 
 def _in_fewest(points: Bits, sets: list[Bits]) -> Bits:

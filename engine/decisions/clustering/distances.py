@@ -7,9 +7,14 @@ import numpy as np
 from ..arrays import Floats
 from ..decimals import whole_units
 
-_BLOCK_CELLS = 1 << 21
+_BLOCK_CELLS = 1 << 21  # distances that are computed at once, which take 16 MB
+_MIN_ROWS, _MAX_ROWS = 32, 256  # of a block: fewer waste the matrix product, and more waste work above the diagonal
+_STRIP_BYTES = 300_000  # so many stay in the processor's cache
+_SAMPLE = 100  # points whose median serves as the centre
+_TINY_WIDTH, _ENLARGEMENT = 1e-50, 2.0**500  # the squares of closer points could underflow, unless they are scaled
 _CANCELLED = 1e-4  # a squared distance below this share of a squared length has lost too many digits
-_MANY_POINTS = 256
+_MANY_POINTS = 256  # from here, converting to narrow integers repays its cost
+_FEW_COORDINATES = 8  # below this, numpy beats scipy at any size
 _CALL_WORK, _IMPORT_WORK = 5_000, 2e7  # in subtractions: what a few numpy calls cost, and well under importing scipy
 
 
@@ -24,7 +29,9 @@ class Distances:
         self.count, self.euclidean = len(points), euclidean
         widths = points.max(axis=0) - points.min(axis=0)
         units = whole_units(points)
-        self._points, self._scale = units or _enlarged(points, widths.max())
+        self._points, self._scale = units or (points, 1.0)
+        if units is None and widths.max() < _TINY_WIDTH:
+            self._points, self._scale = points * _ENLARGEMENT, _ENLARGEMENT  # a power of two, which loses nothing
         widths = widths * self._scale
         largest = (widths**2).sum() if euclidean else widths.max()
         self.exact = units is not None and largest < 2**51
@@ -37,13 +44,13 @@ class Distances:
         return (np.sqrt(values) if self.euclidean else values) / self._scale
 
     def blocks(self) -> Iterator[tuple[int, Floats]]:
-        """Runs of rows, each after its first row's number. A run has the columns up to its last row."""
-        height = min(max(_BLOCK_CELLS // self.count, 32), 256)
+        """The lower triangle in blocks of rows: the number of each block's first row, and its distances."""
+        height = min(max(_BLOCK_CELLS // self.count, _MIN_ROWS), _MAX_ROWS)
         runs = [(start, min(start + height, self.count)) for start in range(0, self.count, height)]
         return self._squares(runs) if self.euclidean else self._spans(runs)
 
     def _squares(self, runs: list[tuple[int, int]]) -> Iterator[tuple[int, Floats]]:
-        sample = np.sort(self._points[:: self.count // 100 + 1], axis=0)
+        sample = np.sort(self._points[:: self.count // _SAMPLE + 1], axis=0)
         extended = _extended(self._points, centre=sample[len(sample) // 2])
         for start, stop in runs:
             block = _squared_distances(extended[start:stop], extended[:stop])
@@ -68,12 +75,12 @@ class Distances:
                 doubtful[cells] &= ~settled
 
     def _spans(self, runs: list[tuple[int, int]]) -> Iterator[tuple[int, Floats]]:
-        """numpy takes a coordinate at a time, which beats scipy's loop for narrow integers or few coordinates."""
+        """Blocks of spans. numpy, a coordinate at a time, beats scipy for narrow integers or few coordinates."""
         points, (count, coordinates) = self._points, self._points.shape
         width = np.ptp(points, axis=0).max()
         if self.exact and width < 2**31 and count >= _MANY_POINTS:
             columns = (points - points.min(axis=0)).T.astype(np.int16 if width < 2**15 else np.int32, order="C")
-        elif coordinates < 8 or coordinates * (count**2 + _CALL_WORK) < _IMPORT_WORK:
+        elif coordinates < _FEW_COORDINATES or coordinates * (count**2 + _CALL_WORK) < _IMPORT_WORK:
             columns = np.ascontiguousarray(points.T)
         else:
             from scipy.spatial.distance import cdist
@@ -82,13 +89,8 @@ class Distances:
         return ((start, _largest_differences(columns[:, :stop], start)) for start, stop in runs)
 
 
-def _enlarged(points: Floats, width: float) -> tuple[Floats, float]:
-    """Points so close that their squares would underflow are scaled by a power of two, which loses nothing."""
-    return (points * 2.0**500, 2.0**500) if width < 1e-50 else (points, 1.0)
-
-
 def _extended(points: Floats, centre: Floats) -> Floats:
-    """Each point from the centre, then its squared length, then 1."""
+    """A row for each point: its coordinates from the centre, then its squared length, then 1."""
     extended = np.ones((len(points), points.shape[1] + 2))
     moved = np.subtract(points, centre, out=extended[:, :-2])
     extended[:, -2] = np.einsum("ij,ij->i", moved, moved)
@@ -101,10 +103,10 @@ def _squared_distances(few: Floats, many: Floats) -> Floats:
 
 
 def _largest_differences(columns: Floats, start: int) -> Floats:
-    """From each point after `start` to every point, in strips that stay in the processor's cache."""
+    """The span from each point after `start` to every point. `columns` has a row for each coordinate."""
     stop = columns.shape[1]
     block = np.zeros((stop - start, stop), columns.dtype)
-    height = max(300_000 // (stop * columns.itemsize), 1)
+    height = max(_STRIP_BYTES // (stop * columns.itemsize), 1)
     for first in range(start, stop, height):
         strip = block[first - start : first - start + height]
         gaps = np.empty_like(strip)

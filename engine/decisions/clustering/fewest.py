@@ -11,9 +11,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ....kb.budget import Budget
 from ..arrays import Groups, Indexes, allocate
 from ..decimals import rounded, slack
-from .cliques import Bits, least_cover, members_of
+from .cliques import STEP_WORK, Bits, least_cover, members_of
 from .space import Space
 from .tree import Progress, build_tree
 
@@ -23,9 +24,10 @@ Cliques: TypeAlias = list[list[int]]
 ALWAYS_EXACT = 40  # points in one part of the graph
 _SEARCHED = 200  # a larger part is left to the heuristic
 _SEARCH_STEPS = 60_000  # shared among the parts; counting steps, not seconds, keeps the result the same everywhere
-_GREEDY_STEPS = 200_000
-_MAX_ROUNDS = 200
-_MAX_WITNESSES = 40
+_GREEDY_STEPS, _MAX_ROUNDS = 200_000, 200  # points refitted in all, and rounds: about as long as the search takes
+_MAX_WITNESSES = 40  # failed tries to find a point that dominates another, which keeps a pass linear in the points
+_WORTH_ANOTHER_PASS = 0.99  # a pass that leaves more than this share of the points has found nearly all there is
+_PAIRS_AT_ONCE = 4096  # of those that are measured again, each of which copies two points
 
 
 class Cover(NamedTuple):
@@ -57,7 +59,7 @@ def fewest(space: Space, tolerance: float, progress: Progress) -> Cover:
 
 
 def _tree_cuts(space: Space, tolerance: float, progress: Progress) -> Iterator[Indexes]:
-    """What each tree with the same meaning of span would give, so that the heuristic never does worse."""
+    """The labels from each tree with the same meaning of span, so that the heuristic never does worse than a tree."""
     metrics = [space.metric] if space.metric == "expected_span" else dict.fromkeys(["span", "euclidean", space.metric])
     for metric in metrics:
         measured = replace(space, metric=metric, probabilities=space.probabilities if metric == space.metric else None)
@@ -67,6 +69,7 @@ def _tree_cuts(space: Space, tolerance: float, progress: Progress) -> Iterator[I
 
 
 def _compatible(space: Space, tolerance: float, progress: Progress) -> Graph:
+    """For each pair of points, whether their span is within the tolerance."""
     points, count = space.points, len(space.points)
     graph: Graph = allocate(count**2, np.bool_, f"comparing every pair of {count:,}").reshape(count, count)
     distances, factor = (space if space.metric == "expected_span" else Space(points, "span", None)).distances()
@@ -79,8 +82,8 @@ def _compatible(space: Space, tolerance: float, progress: Progress) -> Graph:
         if distances.exact:
             close[rows, columns] = rounded(spans[rows, columns]) <= tolerance
         else:
-            for at in range(0, len(rows), 4096):
-                row, column = rows[at : at + 4096], columns[at : at + 4096]
+            for at in range(0, len(rows), _PAIRS_AT_ONCE):
+                row, column = rows[at : at + _PAIRS_AT_ONCE], columns[at : at + _PAIRS_AT_ONCE]
                 one, other = points[start + row], points[column]
                 close[row, column] = space.spans(np.maximum(one, other), np.minimum(one, other)) <= tolerance
         stop = start + len(block)
@@ -93,9 +96,12 @@ def _bitsets(graph: Graph) -> list[Bits]:
 
 
 def _without_followers(neighbours: list[Bits]) -> tuple[Bits, list[tuple[int, int]]]:
-    """A point that fits with all that another fits with can always join that one's category, so it is set aside."""
+    """The points that must be covered, and pairs of a follower and its leader.
+
+    A follower fits with all that its leader fits with, so it can always join the leader's category afterwards.
+    """
     core, followers, before = (1 << len(neighbours)) - 1, [], 2 * len(neighbours)
-    while core.bit_count() < 0.99 * before:
+    while core.bit_count() < _WORTH_ANOTHER_PASS * before:
         before = core.bit_count()
         for leader in members_of(core):
             own = neighbours[leader] & core
@@ -125,6 +131,7 @@ def _components(neighbours: list[Bits], rest: Bits) -> Iterator[Bits]:
 
 
 def _cover(graph: Graph, part: Indexes, hard_parts: int) -> tuple[Cliques, bool]:
+    """Cliques that cover one component, and whether they are proved fewest. `hard_parts` share the work allowed."""
     if len(part) == 1:
         return [part.tolist()], True
     part = part[np.argsort([np.count_nonzero(graph[point]) for point in part], kind="stable")]  # the choosiest first
@@ -134,15 +141,15 @@ def _cover(graph: Graph, part: Indexes, hard_parts: int) -> tuple[Cliques, bool]
     if len(part) > _SEARCHED:
         return cliques, False
     neighbours = _bitsets(graph[np.ix_(part, part)])
-    steps = None if len(part) <= ALWAYS_EXACT else _SEARCH_STEPS // hard_parts
-    better, exact = least_cover(neighbours, len(cliques), steps)
+    budget = Budget() if len(part) <= ALWAYS_EXACT else Budget(_SEARCH_STEPS // hard_parts * STEP_WORK)
+    better, exact = least_cover(neighbours, len(cliques), budget)
     if better:  # fitted again, since a search that was cut short may leave two cliques that could be one
         cliques = _first_fit(graph, part[[point for clique in better for point in members_of(clique)]])
     return cliques, exact
 
 
 def _first_fit(graph: Graph, order: Indexes) -> Cliques:
-    """Each point in turn joins the first clique that it fits."""
+    """The cliques that result when each point in turn joins the first one that it fits."""
     cliques, placed = [], np.zeros(len(graph), bool)
     while len(order):
         clique, candidates = [], order

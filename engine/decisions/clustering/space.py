@@ -21,7 +21,7 @@ class Space:
 
     @cached_property
     def digest(self) -> tuple[object, ...]:
-        """Equal for equal spaces."""
+        """A key that is equal for equal spaces."""
         arrays = [array for array in (self.points, self.probabilities) if array is not None]
         return self.metric, self.points.shape, *(sha256(np.ascontiguousarray(each).data).digest() for each in arrays)
 
@@ -30,7 +30,7 @@ class Space:
         return self.probabilities if self.metric == "expected_span" else None
 
     def distances(self) -> tuple[Distances, float]:
-        """With a factor for all of them. Equal probabilities stay out of the points, whose digits they would spoil."""
+        """The distances, and a factor for them: equal probabilities stay out, as they would spoil exact digits."""
         points, weights, factor = self.points, self.probabilities, 1.0
         if weights is not None and (weights == weights[0]).all():
             factor = float(weights[0])
@@ -45,11 +45,11 @@ class Space:
         return found
 
     def span_along(self, coordinates: Indexes, high: Floats, low: Floats) -> Floats:
-        """Equations 3, 5 and 7."""
+        """The spans between greatest and least utilities in the given coordinates (equations 3, 5 and 7)."""
         spans = difference(high, low)
         return spans if self.span_weights is None else product(spans, self.span_weights[coordinates])
 
     def spans(self, high: Floats, low: Floats) -> Floats:
-        """Equations 4 and 6, for boxes given as a row of greatest and a row of least utilities each."""
+        """The span of each box, which is a row of greatest and a row of least utilities (equations 4 and 6)."""
         boxes, coordinates = np.arange(len(high)), self.widest(high, low)
         return self.span_along(coordinates, high[boxes, coordinates], low[boxes, coordinates])

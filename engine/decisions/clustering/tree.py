@@ -16,7 +16,9 @@ from .space import Space
 Progress = Callable[[str], None]
 _Merges = tuple[list[tuple[int, int]], list[float]]  # a point from each side, and the distances, in any order
 
-_ROWS_KEPT = 4
+_ROWS_KEPT = 4  # at the end of the chain of nearest neighbours; each must be updated at every merge
+_MERGES_PER_REPORT = 256  # so that writing the progress line costs nothing to speak of
+_SUMMING_ERROR = 100  # a sum of many squares is good to two digits fewer than its terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,7 @@ class Tree:
 
     @cached_property
     def order(self) -> Indexes:
-        """The leaves, laid out."""
+        """The leaves, in the order in which no branches cross."""
         return np.argsort(self.starts[: self.leaves])
 
     @cached_property
@@ -71,7 +73,7 @@ class Tree:
         return int(self.seams[start:stop].max())
 
     def joins(self, leaf: int) -> Indexes:
-        """That merge for one leaf and each of the leaves, or -1 for itself."""
+        """For each leaf, the first merge that holds both it and the given one; -1 for the given one itself."""
         at = self.starts[leaf]
         before, after = np.maximum.accumulate(self.seams[:at][::-1]), np.maximum.accumulate(self.seams[at:])
         found: Indexes = np.concatenate([before[::-1], [-1], after])[self.starts[: self.leaves]]
@@ -91,7 +93,7 @@ def build_tree(space: Space, linkage: str, progress: Progress) -> Tree:
     spans, magnitudes = _spans(space, children)
     actual = distances.actual(np.array(heights)[order]) * factor
     # An inexact distance is no better than its utilities, and a sum of many squares is a little worse.
-    actual = tidy(actual, actual if distances.exact else np.maximum(100 * actual, magnitudes))
+    actual = tidy(actual, actual if distances.exact else np.maximum(_SUMMING_ERROR * actual, magnitudes))
     return Tree(children, np.maximum.accumulate(actual), spans)
 
 
@@ -123,7 +125,7 @@ class _Triangle:
 
     def drop(self, place: int) -> None:
         self.alive, self._offsets = _without(self.alive, place), _without(self._offsets, place)
-        if not len(self.alive) % 256:
+        if not len(self.alive) % _MERGES_PER_REPORT:
             self._progress(f"merging: {len(self.alive):,} groups left")
 
 
@@ -181,7 +183,7 @@ def _complete(triangle: _Triangle) -> _Merges:
 
 
 def _numbered(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Merges of any two of their points as merges of nodes, by union and find."""
+    """The two nodes of each merge, given one point from each side, by union and find."""
     parents = list(range(len(pairs) + 1))
 
     def root(node: int) -> int:

@@ -12,11 +12,13 @@ from ...core.computed import PROVIDERS, Provider, Reasons
 from ...rules.builtins import Builtin, Mode, Solutions
 from ..predicates import MODEL_TABLES, OF_ANY_MODEL, RELATIONS
 
+_FANOUT = 8  # rows that a join should expect for each name not given: a typical count of actions or members
+
 
 def define_relations(base: Base) -> None:
     for key, keyed in RELATIONS.items():
         modes = [
-            Mode(inputs, partial(_solutions, base, key, inputs), 8 ** (keyed - count), _is_lazy(key, inputs))
+            Mode(inputs, partial(_solutions, base, key, inputs), _FANOUT ** (keyed - count), _is_lazy(key, inputs))
             for count in range(keyed, -1, -1)
             for inputs in combinations(range(keyed), count)
         ]
@@ -34,7 +36,7 @@ def _solutions(base: Base, key: Key, inputs: tuple[int, ...], *values: Term) -> 
 
 
 def _is_lazy(key: Key, inputs: tuple[int, ...]) -> bool:
-    """Every pair of a large abstraction's members is too many to list for a query that wants a few."""
+    """Whether a mode gives its rows one at a time, as it must where they may be every pair of many members."""
     return RELATIONS[key] - len(inputs) > 1
 
 

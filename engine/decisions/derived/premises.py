@@ -25,7 +25,7 @@ def cell(base: Base, model: Model, action: Term, state: Term) -> Struct:
 
 
 def parts(base: Base, model: Model, action: Term, state: Term) -> list[Term]:
-    """A cell's attributes, their weights and the weighted sum; or its plain utility."""
+    """The goals behind a cell: its attributes, their weights and the weighted sum; or else its plain utility."""
     goals: list[Term] = []
     total: Term | None = None
     for attribute in model.attributes.names if model.attributes else ():
@@ -38,16 +38,17 @@ def parts(base: Base, model: Model, action: Term, state: Term) -> list[Term]:
 
 
 def probability(base: Base, model: Model, state: Term) -> list[Term]:
-    """Nothing, where the model gives none."""
+    """The goal that gives a state's probability, or no goal if the model gives none."""
     return [*_stated(base, PROBABILITY[0], model.name, state)]
 
 
 def worked(expression: Term) -> Term:
+    """The true goal `Value is Expression`."""
     return Struct("is", (evaluate(expression), expression))
 
 
 def _stated(base: Base, table: str, *names: Term) -> list[Struct]:
-    """The row with these names, if there is one."""
+    """The true goals of a predicate that start with these arguments and have one more."""
     value = Var()
     return [Struct(table, (*names, answer[value])) for answer in base.solve(Struct(table, (*names, value)))]
 
@@ -71,7 +72,7 @@ class Gap(NamedTuple):
         return cell(base, abstraction.source, *(names if abstraction.recipe.over == "states" else names[::-1]))
 
     def goals(self, base: Base) -> list[Term]:
-        """The cells, and the subtraction."""
+        """The goals that show the span: the two cells, and the subtraction."""
         high, low = self.cell(base, self.high), self.cell(base, self.low)
         width: Term = Struct("-", (high.args[-1], low.args[-1]))
         goals: list[Term] = [high, low]
@@ -95,7 +96,7 @@ class Gap(NamedTuple):
 
 
 def gap(abstraction: Abstraction, members: Sequence[int], preferred: Sequence[int] = ()) -> Gap:
-    """Where cells tie, a preferred member's is taken. Where nothing differs, the greatest utility stands for all."""
+    """The widest gap among some members. Ties go to the preferred ones; if all are alike, to the greatest utility."""
     space, order = abstraction.space, list(dict.fromkeys([*preferred, *members]))
     points = space.points[order]
     high, low = points.max(axis=0), points.min(axis=0)

@@ -7,7 +7,7 @@ from ....kb.terms import InternalName, Row, Term
 from ...core.base import Base
 from ..catalog import Catalog, catalog
 from ..decimals import as_term, as_terms, rounded
-from ..model import Names
+from ..model import Axis
 from ..predicates import OF_ANY_MODEL
 
 Given = Term | None
@@ -15,11 +15,11 @@ Rows = Iterator[Row]
 
 
 def rows(base: Base, relation: str, name: Given, *given: Given) -> Rows:
-    """The models are read and clustered at once, so that their faults are met here, and not while rows are taken."""
+    """The rows of a relation, lazily. Its models are read at once, so that their faults are raised here."""
     known = catalog(base)
     if relation in OF_ANY_MODEL:
         models = map(known.find, known.names() if name is None else [name])
-        names = [(model if relation == "cell_utility" else model.whole()).name for model in models if model]
+        names = [(model if relation == "cell_utility" else model.complete()).name for model in models if model]
     else:
         names = list(known.recipes) if name is None else [name] if name in known.recipes else []
         for each in names:
@@ -27,7 +27,7 @@ def rows(base: Base, relation: str, name: Given, *given: Given) -> Rows:
     return ((each, *row) for each in names for row in _RELATIONS[relation](known, each, *given))
 
 
-def _places(names: Names, given: Given) -> Sequence[int]:
+def _places(names: Axis, given: Given) -> Sequence[int]:
     return range(len(names)) if given is None else [names.places[given]] if given in names.places else []
 
 

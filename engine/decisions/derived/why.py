@@ -17,7 +17,7 @@ from ..predicates import OF_ANY_MODEL, RELATIONS
 from ..wording import figure
 from .premises import cell, gap, parts, probability
 
-_MAX_TERMS = 12  # of a sum that a proof shows
+_MAX_TERMS = 12  # of a sum that a proof shows; with two goals each, they fill a screen
 
 
 def why(base: Base, goal: Term) -> Reasons:
@@ -30,7 +30,7 @@ def why(base: Base, goal: Term) -> Reasons:
 
 
 def _why_together(base: Base, abstraction: Abstraction, one: Term, other: Term) -> Reasons:
-    """For two members of a category, of which one may be its name."""
+    """Why two members share a category. The first may be the one that it is named after."""
     recipe, asked = abstraction.recipe, [abstraction.items.place(each) for each in (one, other)]
     label = abstraction.groups.labels[asked[0]]
     name, members, span = abstraction.categories[label]
@@ -55,9 +55,8 @@ def level_test(abstraction: Abstraction, one: int, other: int) -> tuple[Term, st
         distance = as_term(tree.distances[merge])
         return Struct("=<", (distance, recipe.level)), f"they join at distance {figure(distance)}"
     left, kept = tree.leaves - merge - 1, len(abstraction.groups)
-    return Struct(
-        ">=", (left, kept)
-    ), f"they join at the level of {counted(left, 'group')}, and the cut leaves {kept:,}"
+    words = f"they join at the level of {counted(left, 'group')}, and the cut leaves {kept:,}"
+    return Struct(">=", (left, kept)), words
 
 
 def _why_span(base: Base, abstraction: Abstraction, category: Term, _: Term) -> Reasons:

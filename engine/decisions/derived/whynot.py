@@ -53,14 +53,14 @@ def _whynot_in(base: Base, abstraction: Abstraction, goal: Term) -> Reasons:
 
 
 def _nearest(base: Base, goal: Term) -> Reasons:
-    """What holds instead, with another last argument."""
+    """The one goal that holds with another last argument, if there is just one; or else the goal itself."""
     instead = struct(key_of(goal)[0], *args_of(goal)[:-1], Var())
     found = [substitute(instead, answer) for answer in base.solve(instead, limit=2)]
     return Reasons(found, "it has another value") if len(found) == 1 else Reasons([goal])
 
 
 def _apart(base: Base, abstraction: Abstraction, one: int, other: int) -> Reasons:
-    """Either the two are too far apart, or putting them together would bring in others that are."""
+    """Why two members are in different categories: they are too far apart, or would bring in others that are."""
     recipe, items, labels = abstraction.recipe, abstraction.items, abstraction.groups.labels
     own, by_tolerance = gap(abstraction, [one, other]), recipe.cut == "tolerance"
     # With no tolerance to go by, they are close if they are no further apart than the members of their categories.

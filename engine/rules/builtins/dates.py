@@ -82,9 +82,10 @@ def _seconds_between(start: Term, end: Term) -> Term:
     return stored(Decimal(first.nanoseconds_until(last)).scaleb(-9, UNROUNDED))
 
 
+# A mode that gives a date is inexact where a timestamp of that day, or another spelling, would do as well.
 TABLE.function("days_between", "++-", lambda start, end: as_date(end).day - as_date(start).day)
-TABLE.function("days_between", "+-+", _later_day)
-TABLE.function("days_between", "-++", lambda end, days: _later_day(end, -as_integer(days)))
+TABLE.function("days_between", "+-+", _later_day, exact=False)
+TABLE.function("days_between", "-++", lambda end, days: _later_day(end, -as_integer(days)), exact=False)
 TABLE.function("years_between", "++-", _years_between)
 TABLE.function("seconds_between", "++-", _seconds_between)
 TABLE.function("date_add", "+++-", _date_add)
@@ -92,4 +93,4 @@ TABLE.function("date_add", "+-++", _count)
 TABLE.add("date_add", "-+++", _starts)
 TABLE.function("weekday", "+-", lambda day: _day(day).isoweekday())
 TABLE.add("date_parts", "+---", lambda day: [_day(day).timetuple()[:3]])
-TABLE.add("date_parts", "-+++", lambda *parts: [(str(day),)] if (day := _from_parts(*parts)) else [])
+TABLE.function("date_parts", "-+++", lambda *parts: str(day) if (day := _from_parts(*parts)) else None, exact=False)

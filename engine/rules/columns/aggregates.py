@@ -8,7 +8,7 @@ import numpy as np
 from ....kb.columns.symbols import FIRST_SYMBOL, Column, Symbols
 from ....kb.terms import Row, Var
 from ..builtins.aggregates import fold
-from .arithmetic import Fraction, as_codes, as_floats, as_fraction
+from .arithmetic import Ratios, as_codes, as_floats, as_fraction
 from .estimates import Declined
 
 Solutions = Iterable[tuple[Column, list[Column]]]  # chunks: each solution's group, and its template's values
@@ -55,5 +55,5 @@ def _numeric(kind: str, owners: Column, codes: Column, groups: int, symbols: Sym
     sums = np.zeros(groups, np.int64)
     np.add.at(sums, owners, tops)
     if kind == "sum":
-        return np.ones(groups, bool), as_codes(Fraction(sums, bottom), groups, symbols, is_sum=True)
-    return counts > 0, as_codes(Fraction(sums, np.maximum(counts, 1) * bottom), groups, symbols)
+        return np.ones(groups, bool), as_codes(Ratios(sums, bottom), groups, symbols, is_sum=True)
+    return counts > 0, as_codes(Ratios(sums, np.maximum(counts, 1) * bottom), groups, symbols)

@@ -29,7 +29,7 @@ _DIGITS = 10**14  # a fraction of smaller parts than this is not changed by roun
 _PLACES = (1, 2, 3, 4, 6, 9)
 
 
-class Fraction(NamedTuple):
+class Ratios(NamedTuple):
     """The denominator is positive. Either part is a column or a Python integer."""
 
     top: Any
@@ -52,105 +52,105 @@ def _times(a: Any, b: Any) -> Any:
     return a * b
 
 
-def _aligned(a: Fraction, b: Fraction) -> tuple[Any, Any, Any]:
+def _aligned(a: Ratios, b: Ratios) -> tuple[Any, Any, Any]:
     """Both numerators over a common denominator, and that denominator."""
     common = math.gcd(a.bottom, b.bottom) if isinstance(a.bottom, int) and isinstance(b.bottom, int) else 1
     for_a, for_b = b.bottom // common, a.bottom // common
     return _times(a.top, for_a), _times(b.top, for_b), _times(a.bottom, for_a)
 
 
-def _over_common(combine: Callable[[Any, Any], Any]) -> Callable[[Fraction, Fraction], Fraction]:
-    def apply(a: Fraction, b: Fraction) -> Fraction:
+def _over_common(combine: Callable[[Any, Any], Any]) -> Callable[[Ratios, Ratios], Ratios]:
+    def apply(a: Ratios, b: Ratios) -> Ratios:
         left, right, bottom = _aligned(a, b)
         top = combine(left, right)
         if _size(top) >= FIRST_SYMBOL:
             raise Declined
-        return Fraction(top, bottom)
+        return Ratios(top, bottom)
 
     return apply
 
 
-def _divide(a: Fraction, b: Fraction) -> Fraction:
+def _divide(a: Ratios, b: Ratios) -> Ratios:
     if not np.all(b.top):
         raise Declined
     sign = (1 if b.top > 0 else -1) if isinstance(b.top, int) else np.sign(b.top)
-    return Fraction(_times(a.top, b.bottom) * sign, _times(abs(b.top), a.bottom))
+    return Ratios(_times(a.top, b.bottom) * sign, _times(abs(b.top), a.bottom))
 
 
-def _integer_division(combine: Callable[[Any, Any], Any]) -> Callable[[Fraction, Fraction], Fraction]:
-    def apply(a: Fraction, b: Fraction) -> Fraction:
+def _integer_division(combine: Callable[[Any, Any], Any]) -> Callable[[Ratios, Ratios], Ratios]:
+    def apply(a: Ratios, b: Ratios) -> Ratios:
         if not (a.whole and b.whole and np.all(b.top)):
             raise Declined
-        return Fraction(combine(a.top, b.top))
+        return Ratios(combine(a.top, b.top))
 
     return apply
 
 
-def _nearest(a: Fraction) -> Fraction:
-    return Fraction(np.sign(a.top) * ((_times(abs(a.top), 2) + a.bottom) // _times(a.bottom, 2)))
+def _nearest(a: Ratios) -> Ratios:
+    return Ratios(np.sign(a.top) * ((_times(abs(a.top), 2) + a.bottom) // _times(a.bottom, 2)))
 
 
-def _round_to(a: Fraction, places: Fraction) -> Fraction:
+def _round_to(a: Ratios, places: Ratios) -> Ratios:
     if not (places.whole and isinstance(places.top, int) and 0 <= places.top < DIGITS):
         raise Declined
     scale = 10**places.top
-    return Fraction(_nearest(Fraction(_times(a.top, scale), a.bottom)).top, scale)
+    return Ratios(_nearest(Ratios(_times(a.top, scale), a.bottom)).top, scale)
 
 
-_FUNCTIONS: dict[tuple[str, int], Callable[..., Fraction]] = {
+_FUNCTIONS: dict[tuple[str, int], Callable[..., Ratios]] = {
     ("+", 2): _over_common(lambda a, b: a + b),
     ("-", 2): _over_common(lambda a, b: a - b),
     ("min", 2): _over_common(np.minimum),
     ("max", 2): _over_common(np.maximum),
-    ("*", 2): lambda a, b: Fraction(_times(a.top, b.top), _times(a.bottom, b.bottom)),
+    ("*", 2): lambda a, b: Ratios(_times(a.top, b.top), _times(a.bottom, b.bottom)),
     ("/", 2): _divide,
     ("mod", 2): _integer_division(lambda a, b: a % b),
     ("div", 2): _integer_division(lambda a, b: a // b),
     ("//", 2): _integer_division(lambda a, b: (a - np.fmod(a, b)) // b),
     ("rem", 2): _integer_division(np.fmod),
-    ("-", 1): lambda a: Fraction(-a.top, a.bottom),
-    ("abs", 1): lambda a: Fraction(abs(a.top), a.bottom),
-    ("floor", 1): lambda a: Fraction(a.top // a.bottom),
-    ("ceiling", 1): lambda a: Fraction(-(-a.top // a.bottom)),
-    ("truncate", 1): lambda a: Fraction(np.sign(a.top) * (abs(a.top) // a.bottom)),
+    ("-", 1): lambda a: Ratios(-a.top, a.bottom),
+    ("abs", 1): lambda a: Ratios(abs(a.top), a.bottom),
+    ("floor", 1): lambda a: Ratios(a.top // a.bottom),
+    ("ceiling", 1): lambda a: Ratios(-(-a.top // a.bottom)),
+    ("truncate", 1): lambda a: Ratios(np.sign(a.top) * (abs(a.top) // a.bottom)),
     ("round", 1): _nearest,
     ("integer", 1): _nearest,
     ("round", 2): _round_to,
 }
 
 
-def as_fraction(column: Column, symbols: Symbols) -> Fraction:
+def as_fraction(column: Column, symbols: Symbols) -> Ratios:
     """The numbers that some codes stand for, if they all have few enough digits."""
     if column.max() < FIRST_SYMBOL:
-        return Fraction(column)
+        return Ratios(column)
     return _scaled(symbols.floats(column))
 
 
-def _scaled(values: Column) -> Fraction:
+def _scaled(values: Column) -> Ratios:
     for places in _PLACES:
         tops = np.rint(values * 10.0**places)
         if not np.abs(tops).max() < _DIGITS:  # also for NaN, which marks what is no number
             break
         if (tops / 10.0**places == values).all():
-            return Fraction(tops.astype(np.int64), 10**places)
+            return Ratios(tops.astype(np.int64), 10**places)
     raise Declined
 
 
 @recursive
-def _fraction(term: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Fraction:
+def _fraction(term: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Ratios:
     if type(term) is Var:
         return as_fraction(columns[term], symbols)
     if type(term) is int and abs(term) < FIRST_SYMBOL:
-        return Fraction(term)
+        return Ratios(term)
     if type(term) is float:
         tops, bottom = _scaled(np.array([term]))
-        return Fraction(int(tops[0]), bottom)
+        return Ratios(int(tops[0]), bottom)
     if type(term) is Struct and (function := _FUNCTIONS.get((term.name, len(term.args)))):
         return function(*[_fraction(arg, columns, symbols) for arg in term.args])
     raise Declined
 
 
-def as_codes(value: Fraction, size: int, symbols: Symbols, is_sum: bool = False) -> Column:
+def as_codes(value: Ratios, size: int, symbols: Symbols, is_sum: bool = False) -> Column:
     """The codes of some values. An amount that is too long to store is declined if it is a sum, and else rounded."""
     tops = np.broadcast_to(value.top, size).astype(np.int64)
     if value.whole:
@@ -162,7 +162,7 @@ def as_codes(value: Fraction, size: int, symbols: Symbols, is_sum: bool = False)
     return estimated_values(Struct("+", (quotient, 0)) if is_sum else quotient, columns, symbols)
 
 
-def _is_short_decimal(value: Fraction) -> bool:
+def _is_short_decimal(value: Ratios) -> bool:
     if not isinstance(value.bottom, int) or 10**15 % value.bottom:
         return False
     power: int = next(10**places for places in range(16) if 10**places % value.bottom == 0)
