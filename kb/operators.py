@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
-from .clauses import TRUE, Statement, conjoin, conjuncts, items_of, outer_variables
+from .clauses import Statement, items_of
 from .errors import ReadError, Source
-from .goals import goal_of
+from .goals import TRUE, Goal, conjoin, conjuncts, goal_of, outer_variables
 from .syntax.writer import write
 from .terms import NIL, Key, Struct, Term, Var, args_of, is_number, key_of, variables
+from .unify import substitute
 
 Kind: TypeAlias = Literal["add", "del", "set"]
 
@@ -53,6 +54,15 @@ class Operator:
         return conjoin(self.preconditions)
 
     @cached_property
+    def goal(self) -> Goal:
+        """The precondition, with the scope of its variables worked out."""
+        return goal_of(self.precondition, self.source, head=self.head, outputs=self.deciding)
+
+    def condition_of(self, effect: Effect) -> Goal:
+        """The condition of one of its effects, to which the precondition gives values."""
+        return goal_of(effect.condition, self.source, inputs=self.scope, outputs=variables(effect.atom))
+
+    @cached_property
     def parameters(self) -> list[Var]:
         return variables(self.head)
 
@@ -75,12 +85,14 @@ def read_operator(statement: Statement) -> Operator:
         raise ReadError("`operator` needs a name and its parameters, as in `operator move(From, To)`", source)
     preconditions = tuple(goal.term for goal in goal_of(conjoin(statement.items("pre")), head=head).conjuncts)
     scope = {*variables(head), *outer_variables(conjoin(preconditions))}
+    # A variable that is local to a negation in `pre:` is not the one of the same name in an effect.
+    apart = {variable: Var(variable.name) for variable in variables(*preconditions) if variable not in scope}
     kinds: tuple[Kind, ...] = ("del", "add", "set")
     effects = tuple(
         _checked(effect, scope, source)
         for kind in kinds
         for item in statement.items(kind)
-        for effect in _effects(kind, item)
+        for effect in _effects(kind, substitute(item, apart))
     )
     cost = statement.sections.get("cost", 1)
     if unbound := [variable for variable in variables(cost) if variable not in scope]:

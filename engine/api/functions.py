@@ -40,9 +40,8 @@ def define_function(base: Base, function: Callable[..., Any], name: str | None, 
         check_head(struct(name, *[0] * key[1]), None)
         if base.kind_of(key) == "computed" or base.store.defines(key):
             raise KBError(f"`{write_key(key)}` is already defined; give the function another name with `name=`")
-        calls = base.state(Calls)
         fanout = 10 if inspect.isgeneratorfunction(function) else 1 if outputs else 0.5
-        mode = Mode(tuple(range(inputs)), _solver_of(function, name, outputs, calls), fanout)
+        mode = Mode(tuple(range(inputs)), _solver_of(function, name, outputs, base), fanout)
         base.define(key, Builtin((mode,), kind="python"))
         base.version += 1
     return key
@@ -59,7 +58,9 @@ def _count_inputs(function: Callable[..., Any], name: str) -> int:
     return sum(each.kind <= each.POSITIONAL_OR_KEYWORD and each.default is each.empty for each in parameters)
 
 
-def _solver_of(function: Callable[..., Any], name: str, outputs: int, calls: Calls) -> Callable[..., list[Row]]:
+def _solver_of(function: Callable[..., Any], name: str, outputs: int, base: Base) -> Callable[..., list[Row]]:
+    calls = base.state(Calls)
+
     def call(given: Row) -> list[Row]:
         result = function(*map(to_python, given))
         if not outputs:
@@ -70,6 +71,7 @@ def _solver_of(function: Callable[..., Any], name: str, outputs: int, calls: Cal
     def solve(*given: Term) -> list[Row]:
         if calls.running >= _MAX_NESTED_CALLS:
             raise LimitError(f"Python predicates may ask one another at most {_MAX_NESTED_CALLS} deep; see `{name}`")
+        entries = base.entries
         calls.running += 1
         try:
             return on_host_stack(lambda: call(given))
@@ -81,6 +83,7 @@ def _solver_of(function: Callable[..., Any], name: str, outputs: int, calls: Cal
             raise EvaluationError(f"the Python function for `{goal}` failed: {cause}") from error
         finally:
             calls.running -= 1
+            base.python_asks += base.entries != entries
 
     return solve
 

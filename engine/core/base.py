@@ -48,6 +48,7 @@ class Base(Monitor):
         self.reactions: list[Callable[[Base, list[Edit]], None]] = []  # may add to a change before it is checked
         self.listeners: list[Callable[[list[Edit]], None]] = []  # told of each change, and each undo, once it stands
         self.watches: list[Watch] = []
+        self.python_asks = 0  # how many calls of Python predicates have asked the base
         self._edits: list[Edit] | None = None  # of the transaction under way
         self._unsettled = False  # an edit is under way, or was cut short
         self._queries: dict[Row, Query] = {}

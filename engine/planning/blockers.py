@@ -5,23 +5,24 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 
-from ...kb.clauses import conjoin, conjuncts, outer_variables
+from ...kb.budget import Budget, OutOfWork
 from ...kb.errors import EvaluationError, Source
+from ...kb.goals import Atom, Goal, Not, all_of
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write
-from ...kb.terms import Struct, Term, Var, is_ground, key_of, variables
-from ...kb.unify import substitute, unify
+from ...kb.terms import Term
+from ...kb.unify import unify
 from ..core.base import Base
-from ..rules.analysis.lowering import CONTROL
-from .effort import Effort
+from .effort import SearchBudget
 from .ground import GroundPlan
 from .planner import Planner
 from .reductions.trends import Trends
 from .steps import Failure, Simulation
 
-_TOTAL_WORK = 2_000_000
-_SEARCH_WORK = 200_000
-_MAX_DEPTH = 4
+_TOTAL_WORK = 2_000_000  # the verdict is already known, so its reason gets a second or two
+_SEARCH_WORK = 200_000  # of that, for any one set of conditions
+_ASKING_WORK = 1_000  # to ground a set of conditions, even if no search follows
+_MAX_DEPTH = 4  # of the tree of causes, and the ways shown for one condition: it should fit a screen
 _MAX_WAYS = 3
 
 
@@ -29,26 +30,26 @@ _MAX_WAYS = 3
 class Blocker:
     """Conditions that no state has together. `way` is the step or rule that needs them, if they are not the goal's."""
 
-    conditions: list[Term]
+    conditions: Sequence[Goal]
     reason: str  # empty if the causes say it all
     way: Term | None = None
     source: Source | None = None
     causes: list["Blocker"] = field(default_factory=list)
 
 
-def find_blocker(base: Base, goal: Term, planner: Planner) -> Blocker:
+def find_blocker(base: Base, goal: Goal, planner: Planner) -> Blocker:
     """The part of an unreachable goal that is at fault, and what keeps it out of reach."""
-    effort, goals = Effort(base), conjuncts(goal)
+    goals = goal.conjuncts
     if planner.nevers:
-        careless = Planner(base, goal)
-        with suppress(EvaluationError), effort.at_most(_TOTAL_WORK):
-            if (found := careless.search(goal, False, effort)) is not None:
+        careless = Planner(base, goal, (), planner.dependence.python_is_opaque)
+        with suppress(EvaluationError, OutOfWork):
+            if (found := careless.search(goal, False, SearchBudget(base).portion(_TOTAL_WORK))) is not None:
                 return _broken_never(base, goals, found.steps if isinstance(found, GroundPlan) else found)
             planner = careless
-    return _Inquiry(base, planner, Effort(base)).blocker(goals, [])
+    return _Inquiry(base, planner, SearchBudget(base).portion(_TOTAL_WORK)).blocker(goals, [])
 
 
-def _broken_never(base: Base, goals: list[Term], steps: list[Term]) -> Blocker:
+def _broken_never(base: Base, goals: Sequence[Goal], steps: list[Term]) -> Blocker:
     blocker = Blocker(goals, "every way there breaks a `never`")
     with Simulation(base) as simulation:
         for step in steps:
@@ -60,12 +61,12 @@ def _broken_never(base: Base, goals: list[Term], steps: list[Term]) -> Blocker:
 
 
 class _Inquiry:
-    def __init__(self, base: Base, planner: Planner, effort: Effort) -> None:
-        self._base, self._planner, self._effort = base, planner, effort
+    def __init__(self, base: Base, planner: Planner, budget: Budget) -> None:
+        self._base, self._planner, self._budget = base, planner, budget
         self._trends = Trends(base, planner.dependence)
 
     @recursive
-    def blocker(self, goals: list[Term], above: list[Term]) -> Blocker:
+    def blocker(self, goals: Sequence[Goal], above: list[Goal]) -> Blocker:
         """For goals that are known to be out of reach. `above` are the conditions that wait on them."""
         core = self._core(goals)
         if len(core) > 1 and (rest := self._with_static_values(core)) is not None:
@@ -76,58 +77,54 @@ class _Inquiry:
         (goal,) = core
         if not self._planner.dependence.is_dynamic(goal):
             return Blocker(core, "it is false now, and no operator can change that")
-        if any(unify(goal, waiting) is not None for waiting in above):
+        if any(unify(goal.term, waiting.term) is not None for waiting in above):
             return Blocker(core, "it is needed to bring itself about")
         ways = list(self._planner.dependence.ways(goal))
         if not ways:
-            verb = {("not", 1): "undoes"}.get(key_of(goal), "adds")
-            plain = key_of(goal) not in CONTROL or (verb == "undoes" and self._is_stored(goal))
-            return Blocker(core, f"it is false now, and no operator {verb} it" if plain else "no steps make it true")
+            verb, atom = ("undoes", goal.goal) if isinstance(goal, Not) else ("adds", goal)
+            reason = f"it is false now, and no operator {verb} it" if self._is_stored(atom) else "no steps make it true"
+            return Blocker(core, reason)
         passed = [trend for trend, limit in limits.items() if not self._base.holds(limit)]
         blocker = Blocker(core, str(passed[0]) if passed else "no steps make it true")
         for way, conditions, _, source in ways[:_MAX_WAYS] if len(above) < _MAX_DEPTH else ():
-            if conditions and self._is_impossible(conditions, _SEARCH_WORK):
+            if self._is_impossible(conditions, _SEARCH_WORK):
                 blocker.causes.append(cause := self.blocker(conditions, [*above, goal]))
                 cause.way, cause.source, blocker.reason = way, source, ""
         return blocker
 
-    def _with_static_values(self, goals: list[Term]) -> list[Term] | None:
+    def _with_static_values(self, goals: Sequence[Goal]) -> list[Goal] | None:
         """The other goals with values filled in, if one of them is static and has a single solution."""
-        dependence = self._planner.dependence
+        is_dynamic = self._planner.dependence.is_dynamic
         for goal in goals:
-            if self._base.kind_of(key_of(goal)) == "user" and not dependence.is_dynamic(goal):
+            if type(goal) is Atom and self._base.kind_of(goal.key) == "user" and not is_dynamic(goal):
                 with suppress(EvaluationError):
-                    if len(solutions := self._base.solve(goal, limit=2)) == 1:
-                        return [substitute(other, solutions[0]) for other in goals if other is not goal]
+                    if len(solutions := self._base.solve(goal.term, limit=2)) == 1:
+                        return [other.substitute(solutions[0]) for other in goals if other is not goal]
         return None
 
-    def _is_stored(self, negation: Term) -> bool:
-        assert type(negation) is Struct
-        return self._planner.dependence.rules.get(key_of(negation.args[0])) == []
+    def _is_stored(self, goal: Goal) -> bool:
+        dependence = self._planner.dependence
+        return type(goal) is Atom and dependence.rules.get(goal.key) == [] and goal.key not in dependence.opaque
 
-    def _core(self, goals: list[Term]) -> list[Term]:
+    def _core(self, goals: Sequence[Goal]) -> Sequence[Goal]:
         """As few of the goals as can be shown to be out of reach. The earlier ones are preferred."""
-        visible = set(outer_variables(conjoin(goals)))
-        alone = [goal for goal in goals if _stands_alone([goal], visible)] if len(goals) > 1 else []
-        for work, goal in product((0, _SEARCH_WORK), sorted(alone, key=self._planner.dependence.is_dynamic)):
+        alone = sorted(goals, key=self._planner.dependence.is_dynamic) if len(goals) > 1 else []
+        for work, goal in product((0, _SEARCH_WORK), alone):
             if self._is_impossible([goal], work):
                 return [goal]
         for goal in goals[::-1]:
             rest = [other for other in goals if other is not goal]
-            if rest and _stands_alone(rest, visible) and self._is_impossible(rest, _SEARCH_WORK):
+            if self._is_impossible(rest, _SEARCH_WORK):
                 goals = rest
         return goals
 
-    def _is_impossible(self, goals: Sequence[Term], work: int) -> bool:
-        if self._effort.work < _TOTAL_WORK:
-            self._effort.spend(1_000)
-            with suppress(EvaluationError), self._effort.at_most(work):
-                if not any(map(self._planner.dependence.is_dynamic, goals)):
-                    return not self._base.holds(conjoin(goals))
-                return self._planner.search(conjoin(goals), False, self._effort) is None
+    def _is_impossible(self, goals: Sequence[Goal], work: int) -> bool:
+        """Whether so much work shows that the goals never hold together. They must bind their own inputs."""
+        together = all_of(goals)
+        if goals and self._budget.left and all(set(together.outer).issuperset(goal.shared) for goal in goals):
+            with suppress(EvaluationError, OutOfWork):
+                self._budget.spend(_ASKING_WORK)
+                if not self._planner.dependence.is_dynamic(together):
+                    return not self._base.holds(together.term)
+                return self._planner.search(together, False, self._budget.portion(work)) is None
         return False
-
-
-def _stands_alone(goals: list[Term], visible: set[Var]) -> bool:
-    """Whether no variable would become local to a negation, for want of the goals that bind it."""
-    return all(map(is_ground, goals)) or visible.intersection(variables(*goals)) <= set(outer_variables(conjoin(goals)))

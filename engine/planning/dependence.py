@@ -5,15 +5,17 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from ...kb.clauses import TRUE, Clause, atoms_in, conjoin, conjuncts, keys_in
+from ...kb.clauses import Clause
 from ...kb.errors import EvaluationError, LimitError, Source
+from ...kb.goals import TRUE, Aggregate, And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin, goal_of
 from ...kb.operators import Effect, Operator
 from ...kb.stack import recursive
-from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, variables
-from ...kb.unify import apart, resolve_row, unify
+from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, struct, variables
+from ...kb.unify import apart, renaming, resolve_row, unify
 from ..core.base import Base
-from ..rules.analysis.lowering import CONTROL
 from .steps import is_computed
+
+TYPING = ("instance_of", 2)
 
 _MAX_ANSWERS = 200_000
 
@@ -26,7 +28,7 @@ class Way(NamedTuple):
     """A step or a rule's head, what it needs, and the atom that it then makes true or false."""
 
     head: Term
-    conditions: list[Term]
+    conditions: Sequence[Goal]
     made: Term
     source: Source | None
 
@@ -34,9 +36,13 @@ class Way(NamedTuple):
 class Dependence:
     """A fluent is a predicate in an effect. A dynamic predicate is a fluent, or rests on one; the rest are static."""
 
-    def __init__(self, base: Base, operators: Sequence[Operator], goals: Sequence[Term]) -> None:
-        self._base = base
+    def __init__(
+        self, base: Base, operators: Sequence[Operator], goals: Sequence[Goal], python_is_opaque: bool = False
+    ) -> None:
+        self._base, self._all_operators, self._goals = base, operators, goals
+        self.python_is_opaque = python_is_opaque
         self.rules: dict[Key, list[Clause]] = {}  # of each relevant predicate
+        self.opaque: set[Key] = set()  # those that may ask anything, so that everything is relevant
         self._uses: dict[Key, list[Key]] = {}
         self._users: dict[Key, list[Key]] = {}
         self._finite: dict[Key, bool] = {}
@@ -44,64 +50,75 @@ class Dependence:
         for operator in operators:
             for effect in operator.effects:
                 self._changers.setdefault(key_of(effect.atom), []).append((operator, effect))
-        self.opaque = False  # something is asked whose own dependencies are unknown, so everything is relevant
         self.operators = self._relevant_operators(operators, goals)
         self.fluents = {key_of(effect.atom) for operator in self.operators for effect in self.effects(operator)}
-        self.dynamic = self.resting_on(self.fluents)
+        self.dynamic = self.resting_on(self.fluents | self.opaque)
 
-    def _relevant_operators(self, operators: Sequence[Operator], goals: Sequence[Term]) -> list[Operator]:
-        pending, found = self._called(goals), set()
+    def with_clashes(self) -> "Dependence":
+        """This, and also what decides whether a relevant step would set one thing to two values."""
+        conditions = [
+            each.condition_of(effect) for each in self.operators for effect in each.effects if effect.kind == "set"
+        ]
+        if self.rules.keys() >= set(_called(conditions)):
+            return self
+        goals = [*self._goals, *conditions]
+        return Dependence(self._base, self._all_operators, goals, self.python_is_opaque).with_clashes()
+
+    def _relevant_operators(self, operators: Sequence[Operator], goals: Sequence[Goal]) -> list[Operator]:
+        pending, found = _called(goals), set()
         for key in pending:
             if key in self.rules:
                 continue
             pending += self._visit(key)
             for operator, effect in self._changers.get(key, ()):
-                pending += self._called([effect.condition, *(() if operator in found else operator.preconditions)])
+                pending += () if effect.condition == TRUE else operator.condition_of(effect).called_keys()
+                pending += () if operator in found else operator.goal.called_keys()
                 found.add(operator)
-        if self.opaque:
-            for key in self._changers.keys() - self.rules.keys():
-                self.rules[key] = []
-        return [operator for operator in operators if self.opaque or operator in found]
+        return [operator for operator in operators if operator in found]
 
     def _visit(self, key: Key) -> list[Key]:
+        """Note a predicate as relevant, and give those that it may ask."""
         kind = self._base.kind_of(key)
-        self.opaque |= kind == "computed" or (kind == "builtin" and key[0] == "call")
-        self.rules[key] = self._base.rules_of(key)
-        self._uses[key] = self._called([rule.body for rule in self.rules[key]])
+        is_library = kind == "builtin" and key != TYPING  # its rules ask the library's names, not the user's
+        self.rules[key] = [] if is_library else self._base.rules_of(key)
+        self._uses[key] = _called([rule.goal for rule in self.rules[key]])
         for used in self._uses[key]:
             self._users.setdefault(used, []).append(key)
+        if kind == "computed" or (kind == "python" and self.python_is_opaque) or (is_library and self._calls(key)):
+            self.opaque.add(key)
+            return list(self._changers)
         return self._uses[key]
 
-    def _called(self, goals: Iterable[Term]) -> list[Key]:
-        atoms = [atom for goal in goals if goal != TRUE for atom, _ in atoms_in(goal)]
-        self.opaque |= Var in map(type, atoms)
-        return [key for atom in atoms if (key := key_of(atom)) not in CONTROL]
+    def _calls(self, key: Key) -> bool:
+        """Whether a predicate of the library takes a goal as an argument."""
+        below = self._base.dependencies(struct(key[0], *[Var() for _ in range(key[1])]))
+        return any(name == "call" for name, _ in below)
 
     def effects(self, operator: Operator) -> list[Effect]:
         """Those that matter."""
         return [effect for effect in operator.effects if key_of(effect.atom) in self.rules]
 
-    def ways(self, goal: Term) -> Iterator[Way]:
+    def ways(self, goal: Goal) -> Iterator[Way]:
         """Each effect or rule that could make an atom, or the negation of one, true."""
-        negated = key_of(goal) == ("not", 1)
-        atom = args_of(goal)[0] if negated else goal
+        negated = isinstance(goal, Not)
+        atom = goal.parts[0].term if negated else goal.term
         options = [
-            (operator.head, (operator.precondition, effect.condition), effect.atom, effect.pattern, operator.source)
+            (operator.head, [operator.precondition, effect.condition], effect.atom, effect.pattern, operator.source)
             for operator, effect in self._changers.get(key_of(atom), ())
             if effect.kind != ("add" if negated else "del")
         ]
         for rule in () if negated else self.rules.get(key_of(atom), ()):
-            options.append((rule.head, (rule.body, TRUE), rule.head, rule.head, rule.source))
+            options.append((rule.head, [rule.goal.term], rule.head, rule.head, rule.source))
         for head, conditions, made, pattern, source in options:
             pattern, *parts = apart((pattern, head, conjoin(conditions), made))
             if (bindings := unify(pattern, atom)) is not None:
                 head, body, made = resolve_row(parts, bindings)
-                yield Way(head, conjuncts(body), made, source)
+                yield Way(head, goal_of(body, head=head).conjuncts, made, source)
 
-    def answers(self, static: Term, outputs: Sequence[Var]) -> list[Row] | None:
+    def answers(self, static: Goal, outputs: Sequence[Var]) -> list[Row] | None:
         """All the rows of a static goal. None if it needs inputs, or has too many."""
         with suppress(EvaluationError, LimitError):
-            query, below = self._base.query(static, (), outputs), _closure(keys_in([static]), self._uses)
+            query, below = self._base.query(static.term, (), outputs), _closure(static.called_keys(), self._uses)
             if not (query.is_vast and any(key in _closure(self._uses.get(key, ()), self._uses) for key in below)):
                 rows, complete = query.some((), _MAX_ANSWERS)  # which could not cut a recursion short
                 return list(rows) if complete else None
@@ -117,31 +134,27 @@ class Dependence:
         if key not in below:
             return 0
         cycle = below & self.resting_on([key])
-        atoms = [each for rule in self.rules[key] for each in atoms_in(rule.body)]
-        if any(key_of(atom) in cycle and not positive for atom, positive in atoms):
+        atoms = [each for rule in self.rules[key] for each in rule.goal.polarities()]
+        if any(atom.key in cycle and not polarity.positive for atom, polarity in atoms):
             raise Ungroundable
         return len(below)
 
-    def is_dynamic(self, goal: Term) -> bool:
-        key = key_of(goal)
-        return not self.dynamic.isdisjoint(keys_in([goal])) if key in CONTROL else key in self.dynamic
+    def is_dynamic(self, goal: Goal) -> bool:
+        return goal.key in self.dynamic if type(goal) is Atom else not self.dynamic.isdisjoint(goal.called_keys())
 
     @recursive
-    def relaxed(self, goal: Term) -> Term:
+    def relaxed(self, goal: Goal) -> Goal:
         """The goal without its dynamic negations: it holds of all the facts ever reached if it holds in some state."""
-        if key_of(goal) not in CONTROL or not self.is_dynamic(goal):
-            return goal
         match goal:
-            case Struct("," | "->", sides):
-                return conjoin([each for side in sides for p in conjuncts(side) for each in conjuncts(self.relaxed(p))])
-            case Struct(";", (left, right)):
-                return Struct(";", (self._relaxed_branch(left), self._relaxed_branch(right)))
-            case Struct("not" | "forall", _):
-                return TRUE
-        raise Ungroundable  # an aggregate over what changes
-
-    def _relaxed_branch(self, goal: Term) -> Term:
-        return self.relaxed(conjoin(args_of(goal)) if key_of(goal) == ("->", 2) else goal)
+            case And(parts):
+                return all_of(map(self.relaxed, parts))
+            case Or() | If() if self.is_dynamic(goal):
+                return Or(list(map(self.relaxed, branches(goal))))
+            case Not() | Forall() if self.is_dynamic(goal):
+                return And(())
+            case Aggregate() if self.is_dynamic(goal):
+                raise Ungroundable
+        return goal
 
     @cached_property
     def inventive(self) -> set[Effect]:
@@ -153,51 +166,58 @@ class Dependence:
             return False
         if effect.kind == "set" and is_computed(args_of(effect.atom)[-1]):
             return True
-        return not self._passes_on(effect.atom, [*operator.preconditions, *conjuncts(effect.condition)])
+        return not self._passes_on(effect.atom, [operator.goal, operator.condition_of(effect)])
 
-    def _passes_on(self, atom: Term, goals: Sequence[Term]) -> bool:
+    def _passes_on(self, atom: Term, goals: Sequence[Goal]) -> bool:
+        """Whether every argument of the atom is a constant, or a value that the goals take from some fact."""
         unknown = [arg for arg in args_of(atom) if not is_ground(arg)]
-        return not unknown or self.looked_up(goals).issuperset(unknown)
+        return not unknown or self.looked_up(all_of(goals)).issuperset(unknown)
 
     @recursive
-    def looked_up(self, goals: Sequence[Term]) -> set[Term]:
-        """The variables that these goals take from facts, or from rules that only pass on what facts hold."""
-        found: set[Term] = set()
-        for goal in goals:
-            match goal:
-                case Struct(";", (left, right)):
-                    found |= self.looked_up(conjuncts(left)) & self.looked_up(conjuncts(right))
-                case Struct("between", (int(), int(), value)) | Struct("member", (value, Struct(ground=True))) if (
-                    key_of(goal) not in self.dynamic
-                ):
-                    found.update(variables(value))
-                case _ if key_of(goal) in self.rules and self._is_finite(key_of(goal)):
-                    found.update(variables(goal))
-        return found
+    def looked_up(self, goal: Goal) -> set[Term]:
+        """The variables that a goal takes from facts, or from rules that only pass on what facts hold."""
+        match goal:
+            case And(parts):
+                return set[Term]().union(*map(self.looked_up, parts))
+            case Or() | If():
+                return set.intersection(*map(self.looked_up, goal.branches))
+            case Atom() if goal.key in self.rules and self._is_finite(goal.key):
+                return set(goal.variables)
+            case Atom(Struct("between", (int(), int(), value)) | Struct("member", (value, Struct(ground=True)))):
+                return set(variables(value) if self._base.kind_of(goal.key) == "builtin" else ())
+        return set()
 
-    @recursive
     def _is_finite(self, key: Key) -> bool:
         if key not in self._finite:
-            finite = self._base.kind_of(key) in ("user", "undefined") or key == ("instance_of", 2)
+            finite = self._base.kind_of(key) in ("user", "undefined") or key == TYPING
             if finite and self.rules[key]:
                 component = self._base.solver.program.predicate(key).component
                 finite = component.total and not component.growing
             self._finite[key] = finite  # which a recursive call then takes for granted
             if finite and key in self.dynamic:
-                self._finite[key] = all(self._passes_on(rule.head, conjuncts(rule.body)) for rule in self.rules[key])
+                self._finite[key] = all(self._passes_on(rule.head, [rule.goal]) for rule in self.rules[key])
         return self._finite[key]
 
 
-def connected(goals: Iterable[Term], ignoring: Collection[Var] = ()) -> list[list[Term]]:
+def branches(goal: Goal) -> Sequence[Goal]:
+    """The alternatives of a disjunction or if-then-else, whose local variables no other goal can take for its own."""
+    return (goal.substitute(renaming(*local)) if (local := goal.local) else goal).branches
+
+
+def connected(goals: Iterable[Goal], ignoring: Collection[Var] = ()) -> list[list[Goal]]:
     """The goals in groups that share no variable."""
-    groups: list[list[Term]] = []
+    groups: list[list[Goal]] = []
     for goal in goals:
-        own = set(variables(goal)).difference(ignoring)
-        tied = [group for group in groups if own.intersection(variables(*group))] if own else []
+        own = set(goal.shared).difference(ignoring)
+        tied = [group for group in groups if any(own.intersection(each.shared) for each in group)] if own else []
         if tied:
             groups = [group for group in groups if group not in tied]
         groups.append([*[each for group in tied for each in group], goal])
     return groups
+
+
+def _called(goals: Iterable[Goal]) -> list[Key]:
+    return [key for goal in goals for key in goal.called_keys()]
 
 
 def _closure(keys: Iterable[Key], edges: Mapping[Key, list[Key]]) -> set[Key]:

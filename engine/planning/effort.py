@@ -1,70 +1,61 @@
-"""How much a search has done: its progress, and the point at which it gives up."""
+"""The budget that `effort:` sets for a search, and the progress that the search shows."""
 
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator
 from typing import TypeVar
 
+from ...kb.budget import Budget, OutOfWork
 from ...kb.errors import LimitError
 from ..core.base import Base
 
 _Found = TypeVar("_Found")
 
-_WORK = 150_000_000
-_OPEN_ENDED_WORK = 8_000_000  # where there may be no end of states
+_WORK = 150_000_000  # a few minutes
+_OPEN_ENDED_WORK = 8_000_000  # about ten seconds, for a search that might otherwise never end
 _STATES = 5_000_000  # which take about 2 GB
-_TURN = 2_000
-_REPORT_EVERY = 50_000
+_TURN = 2_000  # long enough that switching between searches costs nothing
 
 
 class GaveUp(LimitError):
     """The search ended with neither a plan nor a proof that there is none."""
 
 
-class Effort:
-    """Work is counted, not timed, so that results repeat. A unit is very roughly a microsecond."""
+class SearchBudget(Budget):
+    """All that one `plan` may spend: `effort` times the usual work, and as many times the usual states."""
 
-    def __init__(self, base: Base, scale: float = 1) -> None:
-        self._solver = base.solver
-        self._scale = scale
-        self.limit = int(_WORK * scale)
-        self.work = self.states = 0
-        self.note = ""  # how near the search has come
-        self._next_report = 0
+    def __init__(self, base: Base, effort: float = 1) -> None:
+        super().__init__(_WORK * effort)
+        self.base, self.effort, self.states = base, effort, 0
 
-    def spend(self, work: int, states: int = 0) -> None:
-        self.work += work
-        self.states += states
-        if self.work > self.limit or self.states > _STATES * self._scale:
-            advice = "a plan may still exist, and `effort: 10` searches ten times as long"
-            raise GaveUp(f"the search gave up after {self.states:,} states; {advice}")
-        if self.work >= self._next_report:
-            self._next_report = self.work + _REPORT_EVERY
-            self._solver.progress = f"planning: {self.states:,} states{self.note}"
 
-    def turn(self, search: Generator[int, None, _Found]) -> tuple[int, bool, _Found | None]:
-        """Let a search go on for a moment. Gives the work that it did, whether it ended, and what it found."""
-        work = 0
-        try:
-            while work < _TURN:
-                work += next(search)
-        except StopIteration as end:
-            return work, True, end.value
-        self.spend(work)
-        return work, False, None
+def _whole(budget: Budget) -> SearchBudget:
+    while not isinstance(budget, SearchBudget):
+        assert budget.within is not None
+        budget = budget.within
+    return budget
 
-    def tighten(self) -> None:
-        """Give up sooner, as the search might otherwise never end."""
-        self.limit = min(self.limit, int(_OPEN_ENDED_WORK * self._scale))
 
-    @contextmanager
-    def at_most(self, work: int) -> Iterator[None]:
-        """A block that is left quietly once it has done this much more."""
-        outer = self.limit
-        self.limit = min(outer, self.work + work)
-        try:
-            yield
-        except GaveUp:
-            if self.work > outer:
-                raise
-        finally:
-            self.limit = outer
+def open_ended(budget: Budget) -> Budget:
+    """The smaller portion of `budget` that a search gets where there may be no end of states."""
+    whole = _whole(budget)
+    return budget.portion(_OPEN_ENDED_WORK * whole.effort - whole.spent)
+
+
+def show_progress(budget: Budget, states: int, note: str = "") -> None:
+    """Show how many states a search holds, and how near it has come. Raises `OutOfWork` if they are too many."""
+    whole = _whole(budget)
+    whole.states = max(whole.states, states)
+    whole.base.solver.progress = f"planning: {whole.states:,} states{note}"
+    if states > _STATES * whole.effort:
+        raise OutOfWork(whole)
+
+
+def take_turn(search: Generator[int, None, _Found], budget: Budget) -> tuple[int, bool, _Found | None]:
+    """Let a search go on for a moment. Gives the work that it did, whether it ended, and what it found."""
+    work = 0
+    try:
+        while work < _TURN:
+            work += next(search)
+    except StopIteration as end:
+        return work, True, end.value
+    budget.spend(work)
+    return work, False, None

@@ -2,28 +2,31 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from fractions import Fraction
 from functools import cache, cached_property
 from math import inf
 from typing import NamedTuple
 
-from ...kb.clauses import TRUE, negate
-from ...kb.errors import Source
-from ...kb.operators import Operator
+from ...kb.budget import Budget
+from ...kb.goals import TRUE, Goal, goal_of, negate
 from ...kb.terms import Term
 from ..core.base import Base
 from .dependence import Dependence, Ungroundable
-from .effort import Effort
+from .effort import open_ended
 from .grounding.actions import Action, Grounding
-from .grounding.facts import BEYOND, Conjunction, all_of
+from .grounding.facts import BEYOND, Conjunction, merged
 from .grounding.reachability import Reachability
 from .search.satisficing import some_plan
 from .search.shortening import shortened
 from .search.task import DEAD, Task
-from .steps import total_cost
+from .steps import exact_cost
 
-_SIZES = (64, 256, 1_024, 4_096, 16_384, 65_536)  # of the growing part of a grounding that has no end in sight
-_WORK_PER_ACTION = 200  # that a search of such a grounding may do, before a larger one is considered
-_HOPELESS_WORK = 1_000_000
+_GROWTH = 4  # of the size of a grounding, or of the work on it, from one try to the next; so the last try dominates
+_SIZES = [64 * _GROWTH**power for power in range(6)]  # steps that make new values; past 65,536 lifted search is better
+_WORK_PER_ACTION = 200  # that a search of a partial grounding may do, before a larger one is considered
+_LEAST_WORK = 20_000  # and besides that, as grounding again costs this much even for a small task
+_SETUP_WORK = 5  # for each action, to make a task's tables
+_HOPELESS_WORK = 1_000_000  # on showing that the numbers are not what is in the way; a second or so
 
 
 class GroundPlan(NamedTuple):
@@ -36,53 +39,46 @@ class GroundPlan(NamedTuple):
         return [self.task.actions[action].step for action in self.actions]
 
     @property
-    def cost(self) -> int | float:
-        return total_cost([self.task.actions[action].cost for action in self.actions])
+    def costs(self) -> list[int | float]:
+        return [self.task.actions[action].cost for action in self.actions]
 
 
 class GroundPlanner:
     """Plans for a goal, or for any condition that bears on it. No state on the way may make one of `nevers` true."""
 
-    def __init__(
-        self,
-        base: Base,
-        operators: Sequence[Operator],
-        goal: Term,
-        nevers: Sequence[Term] = (),
-        source: Source | None = None,
-    ) -> None:
-        self._base, self._nevers, self._source = base, nevers, source
-        self.dependence = Dependence(base, operators, [goal, *nevers])
+    def __init__(self, base: Base, dependence: Dependence, nevers: Sequence[Goal] = ()) -> None:
+        self._base, self.dependence, self._nevers = base, dependence, nevers
         self._grounding: Grounding | None = None
         self._sizes = iter(_SIZES)
 
-    def search(self, goal: Term, optimal: bool, effort: Effort) -> GroundPlan | None:
+    def search(self, goal: Goal, optimal: bool, budget: Budget) -> GroundPlan | None:
         """None if there is no plan. Raises `Ungroundable` if that cannot be settled here."""
         grounding, doubted = self._grounding or self._ground(), False
         nevers = self._nevers if grounding.closed else self.forbidden(goal)
         while True:
-            attempt = _Attempt(grounding, grounding.condition(goal, self._source), nevers, effort)
+            attempt = _Attempt(grounding, grounding.condition(goal), nevers)
             if grounding.closed:
-                return attempt.solve(optimal)
-            effort.tighten()
+                return attempt.solve(optimal, budget)
+            budget = open_ended(budget)
             with suppress(_Unsettled):
-                return attempt.solve_within(optimal)
-            if not doubted and self._is_hopeless(goal, effort):
+                return attempt.solve_within(optimal, budget)
+            if not doubted and self._is_hopeless(goal, budget):
                 return None
+            budget.spend(_SETUP_WORK * len(grounding.actions))
             grounding, doubted = self._ground(), True
 
-    def forbidden(self, goal: Term) -> Sequence[Term]:
+    def forbidden(self, goal: Goal) -> Sequence[Goal]:
         """The `nevers`, and that a number has gone past the point of no return."""
         if not self.dependence.inventive:
             return self._nevers
         from .reductions.trends import Trends
 
         invariant = Trends(self._base, self.dependence).invariant(goal)
-        return self._nevers if invariant == TRUE else [*self._nevers, negate(invariant)]
+        return self._nevers if invariant == TRUE else [*self._nevers, goal_of(negate(invariant))]
 
-    def is_unreached(self, goal: Term) -> bool:
+    def is_unreached(self, goal: Goal) -> bool:
         """Whether it would be out of reach even if nothing were deleted, and no negation mattered."""
-        return self._reachability.closed and not self._reachability.reached.holds(self.dependence.relaxed(goal))
+        return self._reachability.closed and not self._reachability.reached.holds(self.dependence.relaxed(goal).term)
 
     @cached_property
     def _reachability(self) -> Reachability:
@@ -99,13 +95,14 @@ class GroundPlanner:
                 return self._grounding
         raise Ungroundable
 
-    def _is_hopeless(self, goal: Term, effort: Effort) -> bool:
+    def _is_hopeless(self, goal: Goal, budget: Budget) -> bool:
         """Whether it would be out of reach whatever the numbers."""
         from .reductions.forgetting import without_new_values
 
         operators, goal = without_new_values(self.dependence, goal)
-        with suppress(Ungroundable), effort.at_most(_HOPELESS_WORK):
-            return GroundPlanner(self._base, operators, goal).search(goal, False, effort) is None
+        with suppress(Ungroundable), budget.portion(_HOPELESS_WORK).until_spent() as portion:
+            planner = GroundPlanner(self._base, Dependence(self._base, operators, [goal]))
+            return planner.search(goal, False, portion) is None
         return False
 
 
@@ -116,52 +113,60 @@ class _Unsettled(Exception):
 class _Attempt:
     """The searches for one goal in one grounding."""
 
-    def __init__(self, grounding: Grounding, goal: Conjunction | None, nevers: Sequence[Term], effort: Effort) -> None:
-        self._grounding, self._goal, self._effort = grounding, goal, effort
-        self._invariant = all_of([grounding.condition(negate(never)) for never in nevers])
+    def __init__(self, grounding: Grounding, goal: Conjunction | None, nevers: Sequence[Goal]) -> None:
+        self._grounding, self._goal = grounding, goal
+        self._invariant = merged([grounding.condition(goal_of(negate(never.term), never.source)) for never in nevers])
 
-    def solve(self, optimal: bool) -> GroundPlan | None:
-        return self._search(self._task(self._goal, self._grounding.actions), optimal)
+    def solve(self, optimal: bool, budget: Budget) -> GroundPlan | None:
+        return self._search(self._task(self._grounding.actions, self._goal, self._invariant, budget), budget, optimal)
 
-    def solve_within(self, optimal: bool) -> GroundPlan | None:
+    def solve_within(self, optimal: bool, budget: Budget) -> GroundPlan | None:
         """A plan within what is grounded is a plan. It is the cheapest, or there is none, if no way leads beyond."""
-        effort, actions = self._effort, self._grounding.actions
+        actions, facts = self._grounding.actions, self._grounding.facts
         inside = [action for action in actions if BEYOND not in action.add]
-        within, beyond = self._task(self._goal, inside), cache(lambda: self._task((BEYOND,), actions))
-        work = _WORK_PER_ACTION * (len(inside) + 100)
+        may_leave = any(BEYOND in outcome.add for action in inside for outcome in action.outcomes)
+        staying = merged([self._invariant, (facts.atom_count + BEYOND,) if may_leave else ()])
+        within = self._task(inside, self._goal, staying, budget)
+        # A state that is beyond lacks its new values, so it cannot be held to the invariant.
+        beyond = cache(lambda: self._task(actions, (BEYOND,), facts.any_of([self._invariant, (BEYOND,)]), budget))
+        work = _LEAST_WORK + _WORK_PER_ACTION * len(inside)
         while True:
             exhausted = False
-            with effort.at_most(work):
-                if found := self._search(within):
+            with budget.portion(work).until_spent() as portion:
+                if found := self._search(within, portion):
                     break
                 exhausted = True
-            with effort.at_most(work):
-                if self._search(beyond()):
+            with budget.portion(work).until_spent() as portion:
+                if self._search(beyond(), portion):
                     raise _Unsettled
-                return None if exhausted else self._search(within, optimal)
-            work *= 4
-        best = self._search(within, optimal=True) if optimal else found
-        if optimal and best and self._search(beyond(), optimal=True, below=best.cost):
+                return None if exhausted else self._search(within, portion, optimal)
+            work *= _GROWTH
+        best = self._search(within, budget, optimal=True) if optimal else found
+        if optimal and best and self._search(beyond(), budget, optimal=True, below=sum(map(exact_cost, best.costs))):
             raise _Unsettled
         return best
 
-    def _task(self, goal: Conjunction | None, actions: list[Action]) -> Task | None:
-        """None if it plainly has no plan."""
-        if goal is None or self._invariant is None:
+    def _task(
+        self, actions: list[Action], goal: Conjunction | None, invariant: Conjunction | None, budget: Budget
+    ) -> Task | None:
+        """The task of reaching `goal` by these actions, or None if it plainly has no plan."""
+        if goal is None or invariant is None:
             return None
-        task = Task(self._grounding.facts, actions, self._grounding.initial, goal, self._invariant)
+        task = Task(self._grounding.facts, actions, self._grounding.initial, goal, invariant)
         if not task.possible or task.initial == DEAD:
             return None
-        self._effort.spend(5 * len(actions))
+        budget.spend(_SETUP_WORK * len(actions))
         return task
 
-    def _search(self, task: Task | None, optimal: bool = False, below: float = inf) -> GroundPlan | None:
+    def _search(
+        self, task: Task | None, budget: Budget, optimal: bool = False, below: Fraction | float = inf
+    ) -> GroundPlan | None:
         if task is None:
             return None
         if optimal:
             from .search.optimal import cheapest_plan
 
-            plan = cheapest_plan(task, self._effort, below)
+            plan = cheapest_plan(task, budget, below)
         else:
-            plan = some_plan(task, self._effort)
+            plan = some_plan(task, budget)
         return None if plan is None else GroundPlan(task, shortened(task, plan), self._grounding.doubtful)

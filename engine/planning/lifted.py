@@ -5,25 +5,26 @@ It is slow beside the ground searches, but takes any knowledge base: endless num
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from fractions import Fraction
 from heapq import heappop, heappush
 from itertools import count
 from math import inf
 from typing import NamedTuple
 
+from ...kb.budget import Budget
 from ...kb.change import Change
-from ...kb.clauses import atoms_in, conjoin, conjuncts
 from ...kb.errors import EvaluationError
+from ...kb.goals import Goal, all_of
 from ...kb.operators import Operator
 from ...kb.terms import Key, Row, Term, args_of, is_number, key_of, standard_order, variables
 from ...kb.unify import Bindings
 from ..core.base import Base
 from ..core.sorting import in_order
-from ..rules.builtins.arithmetic import Exact, exact
 from .dependence import Dependence, Ungroundable, connected
-from .effort import Effort
+from .effort import show_progress
 from .reductions.merging import MergedTask
 from .reductions.tables import TabledTask
-from .steps import ClashError, Transition, transition
+from .steps import ClashError, Transition, exact_cost, transition
 
 _STATE_WORK = 60  # microseconds, roughly, to enter a state
 _STEP_WORK = 40  # and to work out one step
@@ -33,7 +34,7 @@ _NOT_APT = 128  # for a step that changes no fact that is about the goal's objec
 
 class _Node(NamedTuple):
     state: frozenset[Term]  # the facts in which it differs from the present
-    cost: Exact
+    cost: int | Fraction
     path: "_Path"
 
 
@@ -68,8 +69,8 @@ class _Promise:
     So an endless supply of promising states cannot starve the others.
     """
 
-    def __init__(self, dependence: Dependence, goal: Term) -> None:
-        self._objects = {arg for atom, _ in atoms_in(goal) for arg in args_of(atom)}
+    def __init__(self, dependence: Dependence, goal: Goal) -> None:
+        self._objects = {arg for atom in goal.atoms() for arg in atom.args}
         self._quantities = {key_of(effect.atom) for effect in dependence.inventive}
         self._seen: dict[int, set[Term]] = {}
         self._ranges: dict[tuple[int, Key, Row, int], tuple[float, float]] = {}
@@ -101,22 +102,22 @@ class LiftedSearch:
     """A* if `optimal`, and else the most promising first. No state on the way may make one of the `nevers` true."""
 
     def __init__(
-        self, base: Base, dependence: Dependence, goal: Term, nevers: Sequence[Term], optimal: bool, effort: Effort
+        self, base: Base, dependence: Dependence, goal: Goal, nevers: Sequence[Goal], optimal: bool, budget: Budget
     ) -> None:
-        self._base, self._operators, self._optimal, self._effort = base, dependence.operators, optimal, effort
-        self._nevers = [base.query(never) for never in nevers]
-        self._parts = list(map(conjoin, connected(conjuncts(goal))))
+        self._base, self._operators, self._optimal, self._budget = base, dependence.operators, optimal, budget
+        self._nevers = [base.query(never.term, source=never.source) for never in nevers]
+        self._parts = [all_of(group).term for group in connected(goal.conjuncts)]
         self._promise = _Promise(dependence, goal)
-        self._estimate: Callable[[frozenset[Term]], Exact | None] = lambda _: 0
+        self._estimate: Callable[[frozenset[Term]], int | Fraction | None] = lambda _: 0
         with suppress(Ungroundable):
-            self._estimate = MergedTask(TabledTask(base, dependence, [goal]), optimal, effort).estimate
-        self._closed: dict[frozenset[Term], tuple[Exact, _Path]] = {}
+            self._estimate = MergedTask(TabledTask(base, dependence, [goal]), optimal, budget).estimate
+        self._closed: dict[frozenset[Term], tuple[int | Fraction, _Path]] = {}
 
     def run(self) -> list[Term] | None:
         base, order = self._base, count()
         if self._estimate(frozenset()) is None:
             return None
-        queue: list[tuple[Exact, _Path | int, _Node]] = [(0, 0, _Node(frozenset(), 0, _Path()))]
+        queue: list[tuple[int | Fraction, _Path | int, _Node]] = [(0, 0, _Node(frozenset(), 0, _Path()))]
         for never in self._nevers:
             never.keep()
         with ExitStack() as lasting:
@@ -124,7 +125,8 @@ class LiftedSearch:
                 if self._is_stale(node := heappop(queue)[2]):
                     continue
                 self._closed[node.state] = node.cost, node.path
-                self._effort.spend(_STATE_WORK + 5 * len(node.state), states=1)
+                self._budget.spend(_STATE_WORK + 5 * len(node.state))
+                show_progress(self._budget, len(self._closed))
                 with base.supposing(self._change_to(node.state, lasting)):
                     if any(never.rows() for never in self._nevers):
                         continue
@@ -155,11 +157,11 @@ class LiftedSearch:
     def _children(self, node: _Node) -> Iterator[_Node]:
         has_fact = self._base.store.has_fact
         steps = [step for operator in self._operators for step in self._transitions(operator)]
-        self._effort.spend(_STEP_WORK * len(steps))
+        self._budget.spend(_STEP_WORK * len(steps))
         for rank, step in enumerate(sorted(steps, key=lambda each: standard_order(each.step))):
             flipped = [fact for fact in step.added if not has_fact(fact)] + list(filter(has_fact, step.deleted))
             state = node.state.symmetric_difference(flipped)
-            yield _Node(state, node.cost + exact(step.cost), _Path(node.path, step.step, rank))
+            yield _Node(state, node.cost + exact_cost(step.cost), _Path(node.path, step.step, rank))
 
     def _transitions(self, operator: Operator) -> list[Transition]:
         query = self._base.query(operator.precondition, (), operator.deciding, operator.source)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ...kb.clauses import negate
+from ...kb.goals import negate
 from ...kb.terms import Term
 from ..core.base import Base
 from .bitsets import bitset, members

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from ...kb.errors import EvaluationError, LimitError, Source
+from ...kb.budget import Budget, OutOfWork
+from ...kb.errors import EvaluationError, LimitError
+from ...kb.goals import Goal
 from ...kb.terms import Term
 from ..core.base import Base
-from .dependence import Ungroundable
+from .dependence import Dependence, Ungroundable
 from .domain import operators
-from .effort import Effort, GaveUp
+from .effort import open_ended
 from .ground import GroundPlan, GroundPlanner
 
 _MANY_FACTS = 1_000  # with more, like objects are looked for before the whole task is grounded
@@ -17,29 +19,34 @@ _SAMPLE_WORK = 500_000  # after which a sample is taken to be too small for any 
 class Planner:
     """Plans for a goal, or for any condition that bears on it. No state on the way may make one of `nevers` true."""
 
-    def __init__(self, base: Base, goal: Term, nevers: Sequence[Term] = (), source: Source | None = None) -> None:
-        self._base, self.nevers, self._source = base, nevers, source
-        self._whole = GroundPlanner(base, operators(base), goal, nevers, source)
-        self.dependence = self._whole.dependence
+    def __init__(self, base: Base, goal: Goal, nevers: Sequence[Goal], python_is_opaque: bool) -> None:
+        self._base, self.nevers = base, nevers
+        self.dependence = Dependence(base, operators(base), [goal, *nevers], python_is_opaque)
+        self._whole = GroundPlanner(base, self.dependence, nevers)
 
-    def search(self, goal: Term, optimal: bool, effort: Effort) -> GroundPlan | list[Term] | None:
+    def search(self, goal: Goal, optimal: bool, budget: Budget) -> GroundPlan | list[Term] | None:
         """None if there is no plan."""
         methods, relations = [self._whole.search, self._search_samples], self._base.store.relations
         if sum(len(relations.get(key, ())) for key in self.dependence.rules) > _MANY_FACTS:
             methods.reverse()
         for method in methods:
             try:
-                return method(goal, optimal, effort)
-            except GaveUp:
+                return method(goal, optimal, budget)
+            except OutOfWork:
                 raise
             except (Ungroundable, EvaluationError, LimitError):
                 pass  # the relaxation joins facts that no state has together, so its errors may be no one's
+        return self.search_lifted(goal, optimal, budget)
+
+    def search_lifted(self, goal: Goal, optimal: bool, budget: Budget) -> list[Term] | None:
+        """The same, by asking the rule engine about each state. This alone knows every step that cannot be taken."""
         from .lifted import LiftedSearch
 
-        effort.tighten()
-        return LiftedSearch(self._base, self.dependence, goal, self._whole.forbidden(goal), optimal, effort).run()
+        dependence = self.dependence.with_clashes()
+        forbidden = self._whole.forbidden(goal)
+        return LiftedSearch(self._base, dependence, goal, forbidden, optimal, open_ended(budget)).run()
 
-    def _search_samples(self, goal: Term, optimal: bool, effort: Effort) -> GroundPlan | None:
+    def _search_samples(self, goal: Goal, optimal: bool, budget: Budget) -> GroundPlan | None:
         """Where many objects are alike, plan with a few of each class, and with more until that is enough."""
         from .reductions.symmetry import Symmetry
         from .reductions.tables import TabledTask
@@ -49,12 +56,13 @@ class Planner:
         size: float = task.width + 2
         found = None
         while symmetry.is_worthwhile(size):
-            planner = GroundPlanner(symmetry.sample(int(size)), task.operators, goal, nevers, self._source)
+            sample = symmetry.sample(int(size))
+            planner = GroundPlanner(sample, Dependence(sample, task.operators, task.goals), nevers)
             if not found:
-                with effort.at_most(_SAMPLE_WORK):
-                    found = planner.search(goal, False, effort)
+                with budget.portion(_SAMPLE_WORK).until_spent() as portion:
+                    found = planner.search(goal, False, portion)
             if found and optimal:
-                found = planner.search(goal, True, effort)
+                found = planner.search(goal, True, budget)
             if not found and planner.is_unreached(goal):
                 return None
             needed = symmetry.size_for(found.task.actions, found.actions, optimal) if found else 2 * size

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from ...kb.budget import OutOfWork
 from ...kb.errors import KBError, Source
+from ...kb.goals import Goal, goal_of
 from ...kb.pddl.names import Names
-from ...kb.stack import recursive
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Term, is_number
 from ...kb.unify import Bindings, substitute
@@ -16,11 +17,11 @@ from ..core.sorting import in_order
 from ..report.model import Block, Node, counted, heading
 from ..report.result import Result
 from .domain import stated_goal
-from .effort import Effort
+from .effort import GaveUp, SearchBudget
 from .ground import GroundPlan
 from .links import Link, Role, causal_links, ground_roles, made_true, proof_leaves
 from .planner import Planner
-from .steps import Simulation, Transition, attempt, total_cost
+from .steps import ClashError, Simulation, Transition, attempt, total_cost
 
 if TYPE_CHECKING:
     from .blockers import Blocker
@@ -84,11 +85,14 @@ class Plan(Result):
         return "; no plan exists\n" if self.steps is None else write_plan(self.steps, self.cost or 0, self.names)
 
 
-@recursive
+def _written(blocker: "Blocker") -> list[Term]:
+    return [goal.written for goal in blocker.conditions]
+
+
 def _blocker_node(blocker: "Blocker") -> Node:
     way = [] if blocker.way is None else [blocker.way]
-    writer = Writer(*way, *blocker.conditions)
-    conditions = ", ".join(writer.texts(blocker.conditions))
+    writer = Writer(*way, *_written(blocker))
+    conditions = ", ".join(writer.texts(_written(blocker)))
     if not way:
         text = f"{conditions} {'are' if len(blocker.conditions) > 1 else 'is'} out of reach"
     else:
@@ -103,10 +107,10 @@ def _blocker_json(blocker: "Blocker") -> dict[str, Any]:
     for each in pending:
         pending += each.causes
         leaves += [] if each.causes else [each]
-    writer = Writer(*[condition for each in pending for condition in each.conditions])
-    blockers = [text for leaf in leaves for text in writer.texts(leaf.conditions)]
+    writer = Writer(*[condition for each in pending for condition in _written(each)])
+    blockers = [text for leaf in leaves for text in writer.texts(_written(leaf))]
     return {
-        "unreachable": writer.texts(blocker.conditions),
+        "unreachable": writer.texts(_written(blocker)),
         "blockers": list(dict.fromkeys(blockers)),
         "reason": leaves[0].reason,
     }
@@ -121,28 +125,53 @@ def find_plan(
     with base:
         goal = stated_goal(base, source) if goal is None else goal
         base.check_query(goal, source)
-        nevers = [statement.subject or "true" for statement in base.store.statements("never")]
-        planner = Planner(base, goal, nevers, source)
-        found = planner.search(goal, optimal, Effort(base, effort))
-        if found is None:
-            from .blockers import find_blocker
+        # A Python predicate that never asks the base gives the same answers in every state. Only running it shows that.
+        asks = base.python_asks
+        try:
+            plan = _search(base, goal_of(goal, source, outputs=()), optimal, effort, python_is_opaque=False)
+            if base.python_asks == asks:
+                return plan
+        except KBError:
+            if base.python_asks == asks:
+                raise
+        return _search(base, goal_of(goal, source, outputs=()), optimal, effort, python_is_opaque=True)
 
-            return Plan(None, blocker=find_blocker(base, goal, planner))
-        plan = _from_ground(base, goal, found) if isinstance(found, GroundPlan) else _replayed(base, goal, found, True)
-        plan.optimal, plan.names = optimal, Names(base.store.statements("pddl"))
-        return plan
+
+def _search(base: Base, goal: Goal, optimal: bool, effort: float, python_is_opaque: bool) -> Plan:
+    nevers = [goal_of(each.subject or "true", each.source, outputs=()) for each in base.store.statements("never")]
+    planner, budget = Planner(base, goal, nevers, python_is_opaque), SearchBudget(base, effort)
+    try:
+        try:
+            plan = _checked(base, goal, planner.search(goal, optimal, budget))
+        except ClashError:  # the ground task allows a step whose `set:` effects clash only in some states
+            plan = _checked(base, goal, planner.search_lifted(goal, optimal, budget))
+    except OutOfWork:
+        advice = "a plan may still exist, and `effort: 10` searches ten times as long"
+        raise GaveUp(f"the search gave up after {budget.states:,} states; {advice}") from None
+    if plan is None:
+        from .blockers import find_blocker
+
+        return Plan(None, blocker=find_blocker(base, goal, planner))
+    plan.optimal, plan.names = optimal, Names(base.store.statements("pddl"))
+    return plan
 
 
-def _from_ground(base: Base, goal: Term, found: GroundPlan) -> Plan:
-    if found.doubtful or shown_variables(goal):
+def _checked(base: Base, goal: Goal, found: GroundPlan | list[Term] | None) -> Plan | None:
+    if found is None:
+        return None
+    return _from_ground(base, goal, found) if isinstance(found, GroundPlan) else _replayed(base, goal, found, True)
+
+
+def _from_ground(base: Base, goal: Goal, found: GroundPlan) -> Plan:
+    if found.doubtful or shown_variables(goal.written):
         plan = _replayed(base, goal, found.steps, False)
     else:
-        plan = Plan(found.steps, found.cost)
+        plan = Plan(found.steps, total_cost(found.costs))
     plan.links = causal_links(ground_roles(found.task, found.actions))
     return plan
 
 
-def _replayed(base: Base, goal: Term, steps: list[Term], with_links: bool) -> Plan:
+def _replayed(base: Base, goal: Goal, steps: list[Term], with_links: bool) -> Plan:
     """Take the steps in the rule engine, which refuses one that has two outcomes, and knows the goal's values."""
     costs, roles = [], []
     with Simulation(base) as simulation:
@@ -154,8 +183,8 @@ def _replayed(base: Base, goal: Term, steps: list[Term], with_links: bool) -> Pl
                 roles.append(Role(needs, made_true(base, transition)))
             simulation.advance(transition)
             costs.append(transition.cost)
-        shown = shown_variables(goal)
-        bindings = dict(zip(shown, in_order(base.query(goal, (), shown).rows())[0]))
+        shown = shown_variables(goal.written)
+        bindings = dict(zip(shown, in_order(base.query(goal.written, (), shown).rows())[0]))
         if with_links:
-            roles.append(Role(proof_leaves(base, substitute(goal, bindings))))
+            roles.append(Role(proof_leaves(base, substitute(goal_of(goal.written).term, bindings))))
     return Plan(steps, total_cost(costs), bindings, causal_links(roles))

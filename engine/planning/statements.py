@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from ...kb.change import Change
-from ...kb.clauses import TRUE, Statement
+from ...kb.clauses import Statement
 from ...kb.errors import KBError, ReadError, Source
-from ...kb.goals import goal_of
+from ...kb.goals import TRUE, goal_of
 from ...kb.operators import Operator
 from ...kb.pddl.names import Names
 from ...kb.syntax.writer import write

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from fractions import Fraction
 from typing import NamedTuple
 
 from ...kb.change import Change
-from ...kb.clauses import TRUE, conjoin, outer_variables
 from ...kb.errors import EvaluationError, Source
+from ...kb.goals import TRUE, conjoin, outer_variables
 from ...kb.operators import Effect, Operator
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, row_order, variables
@@ -161,6 +162,11 @@ def cost_of(operator: Operator, values: Mapping[Var, Term]) -> int | float:
         step = write(substitute(operator.head, values))
         raise EvaluationError(f"`{step}` costs {write(cost)}; a cost cannot be negative", operator.source)
     return cost
+
+
+def exact_cost(cost: int | float) -> int | Fraction:
+    """A cost as the decimal that it is written as, so that sums and comparisons of costs lose nothing."""
+    return cost if isinstance(cost, int) else Fraction(repr(cost))
 
 
 def total_cost(costs: Iterable[int | float]) -> int | float:

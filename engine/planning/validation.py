@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ...kb.change import Change
-from ...kb.clauses import Clause, conjuncts, items_of
+from ...kb.clauses import Clause, items_of
 from ...kb.errors import KBError, NeverError, Source
+from ...kb.goals import COMPARISON_NAMES, conjuncts, goal_of
 from ...kb.pddl.names import Names
 from ...kb.pddl.plans import read_plan
 from ...kb.syntax.writer import write
@@ -16,7 +17,6 @@ from ..core.base import Base
 from ..core.changes import Changed
 from ..report.model import Block, Node, counted
 from ..report.result import Result
-from ..rules.builtins.arithmetic import COMPARISONS
 from .domain import Domain, operator_of, stated_goal
 from .steps import Failure, Simulation, Transition, attempt, first_failure, total_cost
 
@@ -54,7 +54,7 @@ class Validation(Result):
     def problem(self) -> str:
         assert self.failure is not None
         (condition, _, never, written), taken = self.failure, len(self.transitions)
-        if written is None or written == condition or key_of(condition)[0] not in COMPARISONS:
+        if written is None or written == condition or key_of(condition)[0] not in COMPARISON_NAMES:
             need = f"`{write(condition)}`, which does not hold"
         else:
             need = f"`{write(written)}`, which is `{write(condition)}`"
@@ -125,7 +125,7 @@ def validate(base: Base, goal: Term | None, steps: Sequence[Term], source: Sourc
                     return result
                 result.transitions.append(outcome)
             if not base.holds(goal, source):
-                result.failure = first_failure(base, conjuncts(goal), None)
+                result.failure = first_failure(base, conjuncts(goal_of(goal).term), None)
         return result
 
 

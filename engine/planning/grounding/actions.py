@@ -5,8 +5,7 @@ from itertools import repeat
 from operator import attrgetter
 from typing import NamedTuple
 
-from ....kb.clauses import TRUE
-from ....kb.errors import Source
+from ....kb.goals import TRUE, Goal, goal_of
 from ....kb.operators import Effect, Operator
 from ....kb.store import Store
 from ....kb.terms import Key, Row, Term, Var, args_of, is_ground, key_of, standard_order, variables
@@ -51,7 +50,6 @@ class Grounding:
         self._compiler.start(reachability.atoms())
         self.facts = self._compiler.facts
         self.closed = reachability.closed
-        self.doubtful = False  # a step may turn out to have more than one outcome
         self._groups: dict[Key, dict[Row, int]] = {}
         self.initial = bitset(
             numbers[row]
@@ -67,9 +65,14 @@ class Grounding:
             self.actions.sort(key=lambda action: standard_order(action.step))
         self._compiler.finish()
 
-    def condition(self, goal: Term, source: Source | None = None) -> Conjunction | None:
+    @property
+    def doubtful(self) -> bool:
+        """Whether only the rule engine can tell that each step of a plan can be taken, and has one outcome."""
+        return self._compiler.doubtful
+
+    def condition(self, goal: Goal) -> Conjunction | None:
         """The facts that must hold for a goal to."""
-        facts = Condition(self._compiler, goal, (), (), source).holds()
+        facts = Condition(self._compiler, goal).holds()
         self._compiler.finish()
         return facts
 
@@ -82,12 +85,12 @@ class Grounding:
             raise Ungroundable
         instances, effects = Instances(names, rows), self._reachability.dependence.effects(operator)
         repeated = len(names) > len(operator.parameters) and len(set(instances.of(operator.parameters))) < len(rows)
-        self.doubtful |= repeated or any(effect.kind == "set" for effect in operator.effects)
+        unseen = [effect for effect in operator.effects if effect.condition != TRUE and effect not in effects]
+        self._compiler.doubtful |= repeated or bool(unseen) or any(effect.kind == "set" for effect in operator.effects)
         adds, deletes = self._changes(operator, [each for each in effects if each.condition == TRUE], names, rows)
         outcomes = self._outcomes(operator, [each for each in effects if each.condition != TRUE], names, rows)
         columns = (rows, precondition.residues(rows), adds, deletes, outcomes, _costs(operator, instances))
-        actions = [Action(operator, *fields) for fields in zip(*columns) if fields[1] is not None]
-        return actions if self.closed else list(map(_within_reach, actions))
+        return [Action(operator, *fields) for fields in zip(*columns) if fields[1] is not None]
 
     def _changes(
         self, operator: Operator, effects: list[Effect], names: Sequence[Var], rows: Sequence[Row]
@@ -130,7 +133,8 @@ class Grounding:
         for goal, group in by_condition.items():
             atoms = [effect.atom for effect in group]
             inputs = [variable for variable in variables(goal, *atoms) if variable in operator.deciding]
-            condition = Condition(self._compiler, goal, inputs, variables(*atoms), operator.source)
+            scoped = goal_of(goal, operator.source, inputs=inputs, outputs=variables(*atoms))
+            condition = Condition(self._compiler, scoped, inputs, variables(*atoms))
             keys = list(Instances(names, rows).of(inputs))
             found: dict[Row, list[Outcome]] = {key: [] for key in keys}
             solutions = [row for key in found for row in condition.rows(key)]
@@ -162,9 +166,3 @@ def _costs(operator: Operator, instances: Instances) -> Iterable[int | float]:
     rows = list(instances.of(names))
     costs = {row: cost_of(operator, dict(zip(names, row))) for row in set(rows)}
     return map(costs.__getitem__, rows)
-
-
-def _within_reach(action: Action) -> Action:
-    if BEYOND in action.add or any(BEYOND in outcome.add for outcome in action.outcomes):
-        return action._replace(add=(BEYOND,), delete=0, outcomes=())
-    return action

@@ -5,21 +5,21 @@ solution what is left is a conjunction of numbered facts. Negation is pushed inw
 relaxation behind the heuristics sees what it takes to make a derived condition false.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
-from ....kb.clauses import Clause, conjoin, conjuncts, negate, outer_variables
-from ....kb.errors import Source
+from ....kb.clauses import Clause
+from ....kb.goals import TRUE, Atom, Forall, Goal, If, Not, all_of
 from ....kb.stack import recursive
 from ....kb.store import Store
-from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, variables
+from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, variables
 from ....kb.unify import substitute
 from ...core.base import Base
 from ...core.sorting import in_order
 from ...rules.query import Query
-from ..dependence import Dependence, Ungroundable
-from .facts import Axiom, Conjunction, Facts, all_of
+from ..dependence import Dependence, Ungroundable, branches
+from .facts import Axiom, Conjunction, Facts, merged
 
 
 class Sides(NamedTuple):
@@ -53,44 +53,35 @@ class Condition:
     """A conjunction of goals. Its rows hold the `inputs`, the `wanted` variables, and those of its dynamic parts."""
 
     def __init__(
-        self, compiler: "Compiler", goal: Term, inputs: Sequence[Var], wanted: Sequence[Var], source: Source | None
+        self, compiler: "Compiler", goal: Goal, inputs: Sequence[Var] = (), wanted: Sequence[Var] = ()
     ) -> None:
-        self._compiler, self._inputs, self._source = compiler, inputs, source
-        dependence, goals = compiler.dependence, conjuncts(goal)
-        visible = {*inputs, *wanted, *outer_variables(goal)}
-        self._parts: list[tuple[Term, Sequence[Term]]] = []
-        static = []
-        for i, part in enumerate(goals):
-            if not dependence.is_dynamic(part):
-                static.append(part)
-            elif key_of(part) in ((";", 2), ("->", 2)):
-                outside = visible.intersection(variables(*inputs, *wanted, *goals[:i], *goals[i + 1 :]))
-                self._parts.append((part, [variable for variable in variables(part) if variable in outside]))
-            else:
-                self._parts.append((part, [variable for variable in variables(part) if variable in visible]))
-        self.variables = variables(*inputs, *wanted, *[variable for _, shared in self._parts for variable in shared])
-        self.relaxed = dependence.relaxed(goal)
-        self._asked = conjoin(static) if visible.issubset(inputs) else self.relaxed
+        self._compiler, self._inputs, self._source = compiler, inputs, goal.source
+        is_dynamic = compiler.dependence.is_dynamic
+        self._parts = list(filter(is_dynamic, goal.conjuncts))
+        self.variables = variables(*inputs, *wanted, *[variable for part in self._parts for variable in part.shared])
+        self.relaxed = self._asked = compiler.dependence.relaxed(goal)
+        if set(inputs).issuperset([*wanted, *goal.outer]):  # the dynamic parts have no values to find
+            self._asked = all_of([part for part in goal.conjuncts if not is_dynamic(part)])
         self._query: Query | None = None
         self._sides: list[tuple[Sides, Sequence[Term]]] | None = None
 
     def rows(self, key: Row = ()) -> list[Row]:
-        """In standard order, so that nothing depends on the order of the facts."""
-        reached = self._compiler.reached
+        """Its solutions for these inputs, in standard order, so that nothing depends on the order of the facts."""
+        reached, asked = self._compiler.reached, self._asked
         if not self.variables:  # no code is compiled for each of the thousands of actions of a ground domain
-            goals = conjuncts(self._asked)
-            return [()] if all(map(reached.holds, goals if is_ground(self._asked) else [self._asked])) else []
-        if self._asked == "true" and len(key) == len(self.variables):
+            parts = [asked] if asked.variables else asked.conjuncts
+            return [()] if all(reached.holds(part.term) for part in parts) else []
+        if asked.term == TRUE and len(key) == len(self.variables):
             return [key]
         if self._query is None:
-            self._query = reached.query(self._asked, self._inputs, self.variables[len(key) :], self._source)
+            self._query = reached.query(asked.term, self._inputs, self.variables[len(key) :], self._source)
         return [key + row for row in ground_rows(self._query, key)]
 
     def residues(self, rows: Sequence[Row]) -> list[Conjunction | None]:
         """For each row, the facts that must hold."""
         instances = Instances(self.variables, rows)
         columns = [map(sides.holds, instances.of(args)) for sides, args in self._compiled()]
-        return list(map(all_of, zip(*columns))) if columns else [()] * len(rows)
+        return list(map(merged, zip(*columns))) if columns else [()] * len(rows)
 
     def holds(self, key: Row = ()) -> Conjunction | None:
         return self._compiler.facts.any_of(self.residues(self.rows(key)))
@@ -99,11 +90,11 @@ class Condition:
         rows = self.rows(key)
         instances = Instances(self.variables, rows)
         columns = [map(sides.fails, instances.of(args)) for sides, args in self._compiled()]
-        return all_of(list(map(self._compiler.facts.any_of, zip(*columns) if columns else [()] * len(rows))))
+        return merged(list(map(self._compiler.facts.any_of, zip(*columns) if columns else [()] * len(rows))))
 
     def _compiled(self) -> list[tuple[Sides, Sequence[Term]]]:
         if self._sides is None:
-            self._sides = [self._compiler.part(goal, variables(*shared), self._source) for goal, shared in self._parts]
+            self._sides = list(map(self._compiler.part, self._parts))
         return self._sides
 
 
@@ -119,6 +110,7 @@ class Compiler:
 
     def __init__(self, dependence: Dependence, store: Store, reached: Base) -> None:
         self.dependence, self._store, self.reached = dependence, store, reached
+        self.doubtful = False  # the rule engine may refuse what is allowed here, so a plan must be tried there
         self.start({})
 
     def start(self, atoms: dict[Key, list[Row]]) -> None:
@@ -135,31 +127,31 @@ class Compiler:
                 self.facts.axioms[fact].bodies.append(body)
 
     @recursive
-    def part(self, goal: Term, shared: list[Var], source: Source | None) -> tuple[Sides, Sequence[Term]]:
+    def part(self, goal: Goal) -> tuple[Sides, Sequence[Term]]:
         """One dynamic goal of a conjunction, and the arguments that it is to be given."""
         match goal:
-            case Struct("not", (inner,)):
-                if key_of(inner) in self.dependence.dynamic and len(variables(inner)) == len(shared):
-                    sides, args = self.part(inner, shared, source)
+            case Atom():
+                if goal.key not in self._predicates:
+                    self._predicates[goal.key] = self._predicate(goal.key)
+                return self._predicates[goal.key], goal.args
+            case Not(inner):
+                if type(inner) is Atom and not goal.local:
+                    sides, args = self.part(inner)
                 else:
-                    sides, args = self._union([self._nested(inner, shared, source)]), shared
+                    sides, args = self._union([self._nested(inner, goal.shared)]), goal.shared
                 return Sides(sides.fails, sides.holds), args
-            case Struct("forall", (condition, action)):
-                return self.part(negate(conjoin([condition, negate(action)])), shared, source)
-            case Struct(";" | "->", (_, _)):
-                return self._union([self._nested(each, shared, source) for each in _branches(goal, shared)]), shared
-        key = key_of(goal)
-        if key not in self._predicates:
-            self._predicates[key] = self._predicate(key)
-        return self._predicates[key], args_of(goal)
+            case Forall():
+                return self.part(goal.expanded)
+        self.doubtful |= any(type(part) is If and part.handed for part in goal.walk())
+        return self._union([self._nested(branch, goal.shared) for branch in branches(goal)]), goal.shared
 
-    def _nested(self, goal: Term, inputs: list[Var], source: Source | None) -> Sides:
-        condition = Condition(self, goal, inputs, (), source)
+    def _nested(self, goal: Goal, inputs: list[Var]) -> Sides:
+        condition = Condition(self, goal, inputs)
         return Sides(condition.holds, condition.fails)
 
     def _union(self, options: list[Sides]) -> Sides:
         holds = _Memo(lambda row: self.facts.any_of([option.holds(row) for option in options]))
-        fails = _Memo(lambda row: all_of([option.fails(row) for option in options]))
+        fails = _Memo(lambda row: merged([option.fails(row) for option in options]))
         return Sides(holds.__getitem__, fails.__getitem__)
 
     def _predicate(self, key: Key) -> Sides:
@@ -179,8 +171,8 @@ class Compiler:
 
     def _rule(self, clause: Clause) -> Sides:
         inputs = [Var() for _ in args_of(clause.head)]
-        matches = [Struct("=", pair) for pair in zip(inputs, args_of(clause.head))]
-        return self._nested(conjoin([*matches, clause.body]), inputs, clause.source)
+        matches = [Atom(Struct("=", pair)) for pair in zip(inputs, args_of(clause.head))]
+        return self._nested(all_of([*matches, clause.goal], clause.source), inputs)
 
     def _recursive(self, definition: Sides, stratum: int) -> Sides:
         """Negation cannot be pushed through a cycle, so here it is a fact of its own, in the next stratum."""
@@ -199,19 +191,7 @@ class _Memo(dict[Row, Conjunction | None]):
     def __init__(self, compute: Callable[[Row], Conjunction | None]) -> None:
         self._compute = compute
 
+    @recursive
     def __missing__(self, row: Row) -> Conjunction | None:
         result = self[row] = self._compute(row)
         return result
-
-
-@recursive
-def _branches(goal: Term, shared: Collection[Var]) -> list[Term]:
-    match goal:
-        case Struct(";", (Struct("->", (condition, then)), otherwise)):
-            own = {variable: Var(variable.name) for variable in variables(condition) if variable not in shared}
-            return [conjoin([condition, then]), conjoin([negate(substitute(condition, own)), otherwise])]
-        case Struct("->", (condition, then)):
-            return [conjoin([condition, then])]
-        case Struct(";", (left, right)):
-            return _branches(left, shared) + _branches(right, shared)
-    return [goal]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
-from ....kb.clauses import negate
+from ....kb.goals import negate
 from ....kb.terms import InternalName, Key, Row, Term, struct
 
 Conjunction: TypeAlias = tuple[int, ...]  # all of these facts; the empty one is true, and None stands for false
@@ -56,5 +56,6 @@ class Facts:
         return self._disjunctions[identity]
 
 
-def all_of(parts: Sequence[Conjunction | None]) -> Conjunction | None:
+def merged(parts: Sequence[Conjunction | None]) -> Conjunction | None:
+    """The conjunction of several conjunctions."""
     return None if None in parts else tuple(chain.from_iterable(parts))  # type: ignore[arg-type]

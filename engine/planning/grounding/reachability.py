@@ -4,20 +4,20 @@ from math import inf
 from typing import NamedTuple
 
 from ....kb.change import Change, FactTable
-from ....kb.clauses import TRUE, Clause, conjoin, conjuncts
+from ....kb.clauses import Clause
+from ....kb.goals import TRUE, Atom, Goal, all_of, conjoin
 from ....kb.operators import Effect, Operator
 from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, args_of, key_of, struct, variables
 from ...core.base import Base
 from ...core.sorting import in_order
 from ...rules.query import Query
-from ..dependence import Dependence, Ungroundable
+from ..dependence import TYPING, Dependence, Ungroundable
 from ..steps import fact_of
 from .conditions import Compiler, Condition, Instances, ground_rows
 
 MAX_ACTIONS = 1_000_000
 _MAX_GENERATIONS = 2_000
 _FEW_STEPS = 4_000
-_TYPING = ("instance_of", 2)
 
 
 class _Inventor(NamedTuple):
@@ -51,7 +51,7 @@ class Reachability:
         self.reached.apply(Change(tables=list(self._types.values()), withdraw=base.store.statements("never")))
         change = Change()
         for clause in [rule for key in sorted(dependence.dynamic) for rule in dependence.rules[key]]:
-            if (body := dependence.relaxed(clause.body)) != clause.body:
+            if (body := dependence.relaxed(clause.goal).term) != clause.goal.term:
                 change.remove.append(clause)
                 change.add.append(Clause(clause.head, body, clause.source))
         for operator in dependence.operators:
@@ -63,16 +63,12 @@ class Reachability:
         return not self._waiting
 
     def precondition(self, operator: Operator) -> Condition:
-        return Condition(self.compiler, operator.precondition, (), operator.deciding, operator.source)
+        return Condition(self.compiler, operator.goal, (), operator.deciding)
 
     def _type_tables(self) -> dict[Term, FactTable]:
         """Each type as a relation of its own, whose size the engine then knows when it orders a join."""
         dependence, members = self.dependence, dict[Term, list[Term]]()
-        if (
-            _TYPING in dependence.rules
-            and _TYPING not in dependence.dynamic
-            and self.reached.kind_of(_TYPING) != "user"
-        ):
+        if TYPING in dependence.rules and TYPING not in dependence.dynamic and self.reached.kind_of(TYPING) != "user":
             for member, kind in ground_rows(self.reached.query(Struct("instance_of", (Var(), Var())))):
                 members.setdefault(kind, []).append(member)
         return {
@@ -85,41 +81,42 @@ class Reachability:
         if not operator.scope:
             return TRUE
         precondition = self.precondition(operator)
-        names, goals = precondition.variables, list(map(self._typed, conjuncts(precondition.relaxed)))
-        static = conjoin([goal for goal in goals if not self.dependence.is_dynamic(goal)])
-        if not self.dependence.inventive and self._most_solutions(static, variables(*names, *goals)) <= _FEW_STEPS:
-            rows = self._listed[operator] = ground_rows(*self.reached.prepare(static, names))
+        names, goals = precondition.variables, list(map(self._typed, precondition.relaxed.conjuncts))
+        static = all_of([goal for goal in goals if not self.dependence.is_dynamic(goal)])
+        if (
+            not self.dependence.inventive
+            and self._most_solutions(static, [*names, *precondition.relaxed.variables]) <= _FEW_STEPS
+        ):
+            rows = self._listed[operator] = ground_rows(*self.reached.prepare(static.term, names))
             for effect in self.dependence.effects(operator):
                 if effect.kind != "del" and effect.condition == TRUE:
                     facts = dict.fromkeys(Instances(names, rows).of(args_of(effect.atom)))
                     change.add += [Clause(struct(key_of(effect.atom)[0], *row)) for row in facts]
-            return static
+            return static.term
         step = self._steps[operator] = struct(InternalName(f"step{len(self._steps)}"), *names)
-        change.add.append(Clause(step, conjoin(goals), operator.source))
+        change.add.append(Clause(step, all_of(goals).term, operator.source))
         return step
 
-    def _typed(self, goal: Term) -> Term:
-        table = self._types.get(args_of(goal)[1]) if key_of(goal) == _TYPING else None
-        return Struct(table.name, args_of(goal)[:1]) if table else goal
+    def _typed(self, goal: Goal) -> Goal:
+        if type(goal) is Atom and goal.key == TYPING and (table := self._types.get(goal.args[1])):
+            return Atom(Struct(table.name, goal.args[:1]))
+        return goal
 
-    def _most_solutions(self, static: Term, names: list[Var]) -> float:
+    def _most_solutions(self, static: Goal, names: list[Var]) -> float:
         """A bound from the sizes of stored relations that between them bind all these variables."""
         relations, most, unbound = self.reached.store.relations, 1, set(names)
-        sizes = {
-            goal: len(relations[key])
-            for goal in conjuncts(static)
-            if (key := key_of(goal)) in relations and not self.dependence.rules.get(key) and args_of(goal)
-        }
-        for goal in sorted(sizes, key=lambda goal: sizes[goal] ** (1 / len(args_of(goal)))):
-            if not unbound.isdisjoint(args_of(goal)):
-                most, unbound = most * sizes[goal], unbound.difference(args_of(goal))
+        stored = [goal for goal in static.conjuncts if type(goal) is Atom and goal.args and goal.key in relations]
+        sizes = {atom: len(relations[atom.key]) for atom in stored if not self.dependence.rules.get(atom.key)}
+        for atom in sorted(sizes, key=lambda atom: sizes[atom] ** (1 / len(atom.args))):
+            if not unbound.isdisjoint(atom.args):
+                most, unbound = most * sizes[atom], unbound.difference(atom.args)
         return inf if unbound else most
 
     def _add_effects(self, operator: Operator, step: Term, change: Change) -> None:
         for effect in self.dependence.effects(operator):
             if effect.kind == "del" or (operator in self._listed and effect.condition == TRUE):
                 continue
-            body = conjoin([*conjuncts(step), *conjuncts(self.dependence.relaxed(effect.condition))])
+            body = conjoin([step, self.dependence.relaxed(operator.condition_of(effect)).term])
             if effect in self.dependence.inventive:
                 query = self.reached.query(body, (), variables(effect.atom), operator.source)
                 self._inventors.append(_Inventor(operator, effect, query, set()))
@@ -145,7 +142,8 @@ class Reachability:
         for operator, effect, query, done in self._inventors:
             query.keep()
             rows = query.rows()
-            instances += len(self._kept(self._steps[operator]).rows() if operator in self._steps else rows)
+            steps = self._kept(self._steps[operator]).rows() if operator in self._steps else ()
+            instances += max(len(steps), len(rows))
             for row in set(rows) - done if len(rows) > len(done) else ():
                 fact = fact_of(operator, effect, dict(zip(query.outputs, row)))
                 if not self.reached.store.has_fact(fact):

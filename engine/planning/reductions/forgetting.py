@@ -1,21 +1,20 @@
 """A finite task that has a plan whenever an endless one has, to show that there is none."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from ....kb.clauses import conjoin, conjuncts, keys_in, outer_variables
+from ....kb.goals import Goal, all_of
 from ....kb.operators import Effect, Operator
-from ....kb.terms import Key, Term, Var, key_of, struct, variables
+from ....kb.terms import Key, Var, key_of, struct, variables
 from ..dependence import Dependence
 
 
-def without_new_values(dependence: Dependence, goal: Term) -> tuple[list[Operator], Term]:
+def without_new_values(dependence: Dependence, goal: Goal) -> tuple[list[Operator], Goal]:
     """Operators and goal with no mention of the predicates that may take endless values, or of what those decide."""
     effects = [(operator, effect) for operator in dependence.operators for effect in dependence.effects(operator)]
     forgotten = {key_of(effect.atom) for effect in dependence.inventive}
     while True:
         unknown = dependence.resting_on(forgotten)
-        kept = {each: _known(dependence, each.preconditions, each.scope, unknown) for each in dependence.operators}
+        kept = {each: _known(dependence, each.goal, unknown) for each in dependence.operators}
         undecided = {key_of(e.atom) for operator, e in effects if not _is_decided(e, operator, kept[operator], unknown)}
         if undecided <= forgotten:
             break
@@ -23,23 +22,32 @@ def without_new_values(dependence: Dependence, goal: Term) -> tuple[list[Operato
     operators = [
         replace(
             operator,
-            head=struct(f"step{number}", *outer_variables(conjoin(goals))),
-            preconditions=tuple(goals),
+            head=struct(f"step{number}", *_shared(known)),
+            preconditions=(known.term,),
             effects=tuple(effect for effect in dependence.effects(operator) if key_of(effect.atom) not in forgotten),
             cost=1,
         )
-        for number, (operator, goals) in enumerate(kept.items())
+        for number, (operator, known) in enumerate(kept.items())
     ]
-    return operators, conjoin(_known(dependence, conjuncts(goal), outer_variables(goal), unknown))
+    return operators, _known(dependence, goal, unknown)
 
 
-def _known(dependence: Dependence, goals: Sequence[Term], scope: list[Var], unknown: set[Key]) -> list[Term]:
-    """The goals that rest on nothing unknown, and still have their inputs."""
-    goals = [goal for goal in goals if unknown.isdisjoint(keys_in([goal]))]
-    lost = set(scope) - dependence.looked_up(goals)
-    return [goal for goal in goals if lost.isdisjoint(variables(goal))]
+def _known(dependence: Dependence, goal: Goal, unknown: set[Key]) -> Goal:
+    """The conjunction of those parts of a goal that rest on nothing unknown, and still have their inputs."""
+    parts = [part for part in goal.conjuncts if unknown.isdisjoint(part.called_keys())]
+    while True:  # a part that is left out may be the one that bound the inputs of another
+        bound = dependence.looked_up(all_of(parts))
+        kept = [part for part in parts if bound.issuperset(part.shared)]
+        if len(kept) == len(parts):
+            return all_of(kept)
+        parts = kept
 
 
-def _is_decided(effect: Effect, operator: Operator, kept: list[Term], unknown: set[Key]) -> bool:
-    lost = set(operator.scope) - set(outer_variables(conjoin(kept)))
-    return unknown.isdisjoint(keys_in([effect.condition])) and lost.isdisjoint(variables(effect.atom, effect.condition))
+def _shared(goal: Goal) -> list[Var]:
+    return variables(*[variable for part in goal.conjuncts for variable in part.shared])
+
+
+def _is_decided(effect: Effect, operator: Operator, known: Goal, unknown: set[Key]) -> bool:
+    """Whether the known part of the precondition is enough to tell what an effect does."""
+    lost, condition = set(operator.scope) - set(_shared(known)), operator.condition_of(effect)
+    return unknown.isdisjoint(condition.called_keys()) and lost.isdisjoint(variables(effect.atom, effect.condition))

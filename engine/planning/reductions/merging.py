@@ -3,10 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from decimal import Decimal
+from fractions import Fraction
 from functools import cache
 
-from ....kb.clauses import Clause, conjoin, conjuncts
+from ....kb.budget import Budget
+from ....kb.clauses import Clause
+from ....kb.goals import TRUE, Atom, Goal, Or, conjoin, disjoin, goal_of
 from ....kb.operators import Effect, Operator
 from ....kb.stack import recursive
 from ....kb.terms import (
@@ -22,9 +24,8 @@ from ....kb.terms import (
     struct,
     variables,
 )
-from ...rules.builtins.arithmetic import Exact
 from ..dependence import Dependence
-from ..effort import Effort
+from ..effort import take_turn
 from ..grounding.actions import Grounding
 from ..grounding.facts import BEYOND
 from ..grounding.reachability import Reachability
@@ -42,13 +43,13 @@ class MergedTask:
     Every plan of the real task is then one here too, so no estimate is too high. Unless `priced`, it counts steps.
     """
 
-    def __init__(self, task: TabledTask, priced: bool, effort: Effort) -> None:
-        self._tables, self._priced, self._effort = task.tables, priced, effort
+    def __init__(self, task: TabledTask, priced: bool, budget: Budget) -> None:
+        self._tables, self._priced, self._budget = task.tables, priced, budget
         self._images = _images(task)
         self._counts = Counter([struct(key[0], *self._row(row)) for key, rows in task.tables.items() for row in rows])
         things = [Struct(_THING, (image,)) for image in {_OTHER, *self._images.values()}]
-        rules = [Clause(head := self._atom(rule.head), self._body(rule.body, head)) for rule in task.rules]
-        base, goal = task.base_with([*self._counts, *things], rules), self._body(task.goals[0])
+        rules = [Clause(head := self._atom(rule.head), self._body(rule.goal, head)) for rule in task.rules]
+        base, goal = task.base_with([*self._counts, *things], rules), goal_of(self._body(task.goals[0]), outputs=())
         operators = [self._operator(number, operator) for number, operator in enumerate(task.operators)]
         grounding = Grounding(Reachability(base, Dependence(base, operators, [goal])), base.store)
         self._numbers, self._initial = grounding.facts.numbers, grounding.initial
@@ -58,7 +59,7 @@ class MergedTask:
         self._cuts = LandmarkCut(ground, costs)
         self._estimate = cache(self._cut_total)
 
-    def estimate(self, flipped: Iterable[Term]) -> Exact | None:
+    def estimate(self, flipped: Iterable[Term]) -> Fraction | None:
         """Of the state that differs from the present in these facts. None if the goal is out of its reach."""
         counts: dict[Term, int] = {}
         for fact in flipped:
@@ -71,38 +72,37 @@ class MergedTask:
             state = state | bit if count else state & ~bit
         return self._estimate(state)
 
-    def _cut_total(self, state: int) -> Exact | None:
+    def _cut_total(self, state: int) -> Fraction | None:
         cutting, ended, landmarks = self._cuts.landmarks(state, []), False, None
         while not ended:
-            work, ended, landmarks = self._effort.turn(cutting)
-        self._effort.spend(work)
-        return None if landmarks is None else Decimal(sum(each.cost for each in landmarks)) / self._unit
+            work, ended, landmarks = take_turn(cutting, self._budget)
+        self._budget.spend(work)
+        return None if landmarks is None else Fraction(sum(each.cost for each in landmarks), self._unit)
 
     def _operator(self, number: int, operator: Operator) -> Operator:
         adding = [effect for effect in operator.effects if effect.kind != "del" and key_of(effect.atom) in self._tables]
         effects = [
-            Effect("add", atom := self._atom(effect.atom), self._body(effect.condition, atom, operator.scope))
+            Effect(
+                "add", atom := self._atom(effect.atom), self._body(operator.condition_of(effect), atom, operator.scope)
+            )
             for effect in adding
         ]
         mentioned = variables(*[term for _, *terms in effects for term in terms])
         head = struct(f"step{number}", *[variable for variable in mentioned if variable in operator.scope])
-        conditions = tuple(conjuncts(self._body(operator.precondition, head)))
+        conditions = (self._body(operator.goal, head),)
         cost = 1 if not self._priced else operator.cost if is_ground(operator.cost) else 0
         return replace(operator, head=head, preconditions=conditions, effects=tuple(effects), cost=cost)
 
     @recursive
-    def _body(self, goal: Term, head: Term = "", bound: Iterable[Var] = ()) -> Term:
+    def _body(self, goal: Goal, head: Term = TRUE, bound: Iterable[Var] = ()) -> Term:
         """What is left of a goal. A variable of the head that it may no longer bind ranges over everything."""
         things: list[Term] = [Struct(_THING, (each,)) for each in variables(head) if each not in bound]
         parts: list[Term] = []
-        for part in conjuncts(goal):
-            match part:
-                case Struct(";", (left, right)):
-                    parts.append(Struct(";", (self._body(left), self._body(right))))
-                case Struct("->", sides):
-                    parts += conjuncts(self._body(conjoin(sides)))
-                case _ if key_of(part) in self._tables:
-                    parts.append(self._atom(part))
+        for part in goal.conjuncts:
+            if type(part) is Or:
+                parts.append(disjoin(list(map(self._body, part.branches))))
+            elif type(part) is Atom and part.key in self._tables:
+                parts.append(self._atom(part.term))
         return conjoin([*parts, *things])
 
     def _atom(self, atom: Term) -> Term:

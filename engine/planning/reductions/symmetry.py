@@ -48,12 +48,14 @@ class Symmetry:
     def size_for(self, actions: Sequence[Action], plan: Sequence[int], optimal: bool) -> float:
         """From this size on, a sample's plan is one for the whole; or the sample has the like of every cheaper one."""
         if not optimal:
-            return self._task.width + self._most_of_a_class({thing for step in plan for thing in actions[step].values})
+            return self._task.width + self._most_of_a_class(
+                subterms(*[thing for step in plan for thing in actions[step].values])
+            )
         cost = sum(actions[step].cost for step in plan)
-        kinds = {(self._most_of_a_class(set(action.values)), action.cost) for action in actions}
+        kinds = {(self._most_of_a_class(subterms(*action.values)), action.cost) for action in actions}
         touched = [ceil(count * cost / price) if price else inf for count, price in kinds if count]
         return self._task.width + max(touched, default=0)
 
     def _most_of_a_class(self, things: Iterable[Term]) -> int:
-        counts = Counter([self._class_of[thing] for thing in things if thing in self._class_of])
+        counts = Counter([self._class_of[thing] for thing in set(things) if thing in self._class_of])
         return max(counts.values(), default=0)

@@ -4,31 +4,16 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from ....kb.change import Change
-from ....kb.clauses import TRUE, Clause, Statement, conjoin, conjuncts, outer_variables
+from ....kb.clauses import Clause, Statement
+from ....kb.dates import read_date
+from ....kb.goals import Atom, Forall, Goal, If, Not, Or, all_of, conjoin, disjoin, goal_of, negate
 from ....kb.operators import Operator
 from ....kb.stack import recursive
-from ....kb.terms import (
-    InternalName,
-    Key,
-    Row,
-    Struct,
-    Term,
-    Var,
-    args_of,
-    indicator,
-    is_ground,
-    key_of,
-    struct,
-    subterms,
-    variables,
-)
+from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, indicator, is_ground, struct, subterms, variables
 from ...core.base import Base
-from ...rules.builtins.arithmetic import COMPARISONS
-from ..dependence import Dependence, Ungroundable, connected
+from ..dependence import Dependence, Ungroundable, branches, connected
 
-_CONNECTIVES = {(",", 2), (";", 2), ("->", 2), ("not", 1), ("forall", 2)}
-_EQUALITIES = {("=", 2), ("\\=", 2), ("==", 2), ("\\==", 2), ("dif", 2), ("true", 0), ("fail", 0), ("false", 0)}
-_ARITHMETIC = {(name, 2) for name in ("is", *COMPARISONS)}
+_EQUALITIES = {("=", 2), ("\\=", 2), ("==", 2), ("\\==", 2), ("dif", 2), ("fail", 0), ("false", 0)}
 
 
 class TabledTask:
@@ -37,7 +22,7 @@ class TabledTask:
     So two vessels have like rows if the operators' conditions say the same of both, whatever else is known about them.
     """
 
-    def __init__(self, base: Base, dependence: Dependence, goals: Sequence[Term]) -> None:
+    def __init__(self, base: Base, dependence: Dependence, goals: Sequence[Goal]) -> None:
         if dependence.opaque:
             raise Ungroundable
         self._base, self._dependence = base, dependence
@@ -48,14 +33,20 @@ class TabledTask:
         for key in sorted(dependence.dynamic):
             self._copy(key)
         self.operators = list(map(self._operator, dependence.operators))
-        self.goals = [self._tabled(goal, ()) for goal in goals]
-        texts = [*self.goals, *[rule.term for rule in self.rules], *map(_text_of, self.operators)]
+        self.goals = [goal_of(self._tabled(goal, ()), goal.source, outputs=()) for goal in goals]
+        texts = [
+            *[each.term for each in self.goals],
+            *[rule.term for rule in self.rules],
+            *map(_text_of, self.operators),
+        ]
         self.named = set(subterms(*texts))
         self.width = max(len(variables(text)) for text in texts)  # the most objects that one condition can be about
 
     def is_object(self, term: Term) -> bool:
-        """A number is one only if nothing calculates."""
-        return type(term) is str or not (self._calculates or isinstance(term, Struct | Var))
+        """Whether a term is only a name. A number or date is, if nothing calculates or compares."""
+        if type(term) is str:
+            return not (self._calculates and read_date(term))
+        return not (self._calculates or isinstance(term, Struct | Var))
 
     def base_with(self, facts: Iterable[Term], rules: Sequence[Clause]) -> Base:
         base = Base()
@@ -64,11 +55,14 @@ class TabledTask:
         return base
 
     def _operator(self, operator: Operator) -> Operator:
-        relevant = [effect for effect in self._dependence.effects(operator) if effect.condition != TRUE]
-        tabled = {effect: self._tabled(effect.condition, [effect.atom, *operator.scope]) for effect in relevant}
+        tabled = {
+            effect: self._tabled(operator.condition_of(effect), variables(effect.atom, *operator.scope))
+            for effect in self._dependence.effects(operator)
+        }
         effects = [effect._replace(condition=tabled.get(effect, effect.condition)) for effect in operator.effects]
-        precondition = self._tabled(operator.precondition, operator.deciding)
-        return replace(operator, preconditions=tuple(conjuncts(precondition)), effects=tuple(effects))
+        return replace(
+            operator, preconditions=(self._tabled(operator.goal, operator.deciding),), effects=tuple(effects)
+        )
 
     def _copy(self, key: Key) -> None:
         """Take over a predicate with its rules."""
@@ -76,45 +70,49 @@ class TabledTask:
             relation = self._base.store.relations.get(key)
             self.tables[key] = dict.fromkeys(relation.scan() if relation else ())
             for rule in self._dependence.rules[key]:
-                self.rules.append(Clause(rule.head, self._tabled(rule.body, [rule.head]), rule.source))
+                self.rules.append(Clause(rule.head, self._tabled(rule.goal, variables(rule.head)), rule.source))
 
     @recursive
-    def _tabled(self, goal: Term, context: Sequence[Term]) -> Term:
-        """Static goals that have a variable to themselves make one table, which leaves that variable out."""
-        goals = conjuncts(goal)
-        static = [each for each in goals if not self._dependence.is_dynamic(each) and key_of(each) != ("->", 2)]
-        rest = [each for each in goals if each not in static]
-        shared, tables = set(variables(*context, *rest)), []
+    def _tabled(self, goal: Goal, outside: Sequence[Var]) -> Term:
+        """The goal with tables for its static parts. A variable that only they use stays out of the tables."""
+        rest = list(filter(self._dependence.is_dynamic, goal.conjuncts))
+        static = [part for part in goal.conjuncts if part not in rest]
+        shared, tables = {*outside, *[variable for part in rest for variable in part.shared]}, []
         for group in connected(static, ignoring=shared):
-            if table := self._table(conjoin(group), [each for each in variables(*group) if each in shared]):
+            outputs = variables(*[variable for part in group for variable in part.shared if variable in shared])
+            if table := self._table(all_of(group), outputs):
                 tables.append(table)
             else:
                 rest += group
-        parts = [self._part(each, [*context, *[other for other in goals if other is not each]]) for each in rest]
-        return conjoin([*tables, *parts])
+        return conjoin([*tables, *map(self._part, rest)])
 
-    def _table(self, goal: Term, outputs: list[Var]) -> Term | None:
-        """None if the goal needs inputs."""
-        if not set(outputs) <= set(outer_variables(goal)) or (rows := self._dependence.answers(goal, outputs)) is None:
+    def _table(self, goal: Goal, outputs: list[Var]) -> Term | None:
+        """The atom of a new table of a static goal's answers, or None if the goal needs inputs."""
+        if not set(outputs) <= set(goal.outer) or (rows := self._dependence.answers(goal, outputs)) is None:
             return None
         name = InternalName(f"static{len(self.tables)}")
         self.tables[name, len(outputs)] = rows
         return struct(name, *outputs)
 
     @recursive
-    def _part(self, goal: Term, context: list[Term]) -> Term:
+    def _part(self, goal: Goal) -> Term:
         """A goal that cannot be a table, with the tables inside it or in its rules."""
-        key, args = key_of(goal), args_of(goal)
-        if key in _CONNECTIVES:
-            sides = [self._tabled(arg, [*context, *args[:i], *args[i + 1 :]]) for i, arg in enumerate(args)]
-            return Struct(key[0], tuple(sides))
-        if self._base.kind_of(key) in ("user", "undefined") or key in self._dependence.dynamic:
-            self._copy(key)
-        elif key in _ARITHMETIC:
-            self._calculates = True
-        elif key not in _EQUALITIES:
-            self.impartial = False
-        return goal
+        match goal:
+            case Or() | If():
+                return disjoin([self._tabled(branch, goal.shared) for branch in branches(goal)])
+            case Not(inner):
+                return negate(self._tabled(inner, goal.shared))
+            case Forall():
+                return self._part(goal.expanded)
+            case Atom() if (
+                self._base.kind_of(goal.key) in ("user", "undefined") or goal.key in self._dependence.dynamic
+            ):
+                self._copy(goal.key)
+            case Atom() if goal.is_comparison or goal.is_evaluation:
+                self._calculates = True
+            case _:
+                self.impartial &= type(goal) is Atom and goal.key in _EQUALITIES
+        return goal.term
 
 
 def _text_of(operator: Operator) -> Term:

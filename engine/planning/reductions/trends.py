@@ -1,21 +1,22 @@
 """Numbers that steps move only one way, or never past some value. They show where an endless search is in vain."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from fractions import Fraction
 from typing import NamedTuple
 
-from ....kb.clauses import TRUE, conjoin, conjuncts, negate
+from ....kb.goals import TRUE, Atom, Goal, conjoin, disjoin, negate
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
-from ....kb.terms import Row, Struct, Term, Var, args_of, is_number, key_of, variables
+from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_number, key_of, variables
 from ....kb.unify import canonical, match, rename
 from ...constraints import bounds, feasible, is_arithmetic
 from ...core.base import Base
-from ...rules.analysis.lowering import CONTROL
 from ..dependence import Dependence, Way
 from ..steps import is_computed
 
-_MAX_GOALS = 200  # that are traced back to the ways of making them true
+_MAX_GOALS = 200  # that are traced back to the ways of making them true; the invariant is asked of every state
+_ORDERS = (("=<", 2), (">=", 2))
+_MARGIN = Fraction(1, 10**13)  # a number that is past a bound by less than this part of it may be rounded back to it
 
 
 class Trend(NamedTuple):
@@ -44,38 +45,46 @@ class Trends:
         self._keys = {key for effect in dependence.inventive if not dependence.rules[key := key_of(effect.atom)]}
         self._trends: dict[Row, list[Trend]] = {}
 
-    def invariant(self, goal: Term) -> Term:
+    def invariant(self, goal: Goal) -> Term:
         """What holds in every state from which the goal can be reached."""
-        return self._invariant(conjuncts(goal), [], iter(range(1, _MAX_GOALS)))
+        return self._invariant(goal.conjuncts, set(), iter(range(1, _MAX_GOALS)))
 
     @recursive
-    def _invariant(self, goals: list[Term], above: list[Term], allowance: Iterator[int]) -> Term:
+    def _invariant(self, goals: Sequence[Goal], above: set[Key], allowance: Iterator[int]) -> Term:
         parts = [limit for _, limit in self.limits(goals)]
-        for goal in goals:
-            if key_of(goal) in self._dependence.dynamic - set(map(key_of, above)) and next(allowance, 0):
-                needs = [way.conditions for way in self._dependence.ways(goal)]
-                ways = [self._invariant(conditions, [*above, goal], allowance) for conditions in needs]
-                if ways and TRUE not in ways:  # it holds already, or some way to it is still open
-                    parts.append(reduce(lambda left, right: Struct(";", (left, right)), ways, rename(goal)))
+        for atom in _atoms(goals):
+            if atom.key in self._dependence.dynamic - above and next(allowance, 0):
+                needs = [way.conditions for way in self._dependence.ways(atom)]
+                ways = [self._invariant(conditions, {*above, atom.key}, allowance) for conditions in needs]
+                if ways and TRUE not in ways and (stored := self._stored(atom)) is not None:
+                    parts.append(disjoin([*stored, *ways]))  # it holds already, or some way to it is still open
         return conjoin(parts)
 
-    def limits(self, goals: Sequence[Term]) -> Iterator[tuple[Trend, Term]]:
+    def _stored(self, atom: Atom) -> list[Term] | None:
+        """The goal that an atom is stored, or no goal if it never is. None if asking would also run its rules."""
+        if not self._dependence.rules[atom.key]:
+            return None if atom.key in self._dependence.opaque else [rename(atom.term)]
+        return None if atom.key in self._dependence.fluents or atom.key in self._base.store.relations else []
+
+    def limits(self, goals: Sequence[Goal]) -> Iterator[tuple[Trend, Term]]:
         """Each trend that can keep a number from what these goals allow, and the goal that it has not done so yet."""
-        for goal in goals:
-            for trend in self._trends_of(goal):
+        for atom in _atoms(goals):
+            for trend in self._trends_of(atom):
                 value = Var()
-                allowed = bounds([*self._known(goals), Struct("=:=", (value, _last(goal)))], value)
+                known = [*self._known(goals), Struct("=:=", (value, atom.args[-1]))]
+                allowed = bounds(known, value, inexact=variables(*known))
                 if allowed is None:
                     yield trend, "fail"
                 elif trend.steady and (bound := allowed.high if trend.upward else allowed.low):
-                    within = trend.in_order(_last(trend.quantity), Struct("/", bound.value.as_integer_ratio()))
+                    limit = bound.value + abs(bound.value) * (_MARGIN if trend.upward else -_MARGIN)
+                    within = trend.in_order(_last(trend.quantity), Struct("/", limit.as_integer_ratio()))
                     yield trend, rename(conjoin([trend.quantity, within]))
 
     @recursive
-    def _trends_of(self, goal: Term) -> list[Trend]:
-        if key_of(goal) not in self._keys or not _is_numeric(_last(goal)):
+    def _trends_of(self, atom: Atom) -> list[Trend]:
+        if atom.key not in self._keys or not atom.args or not _is_numeric(atom.args[-1]):
             return []
-        quantity = Struct(key_of(goal)[0], (*args_of(rename(goal))[:-1], Var()))
+        quantity = Struct(atom.key[0], (*args_of(rename(atom.term))[:-1], Var()))
         if (identity := canonical((quantity,))) not in self._trends:
             self._trends[identity] = []  # while this is being worked out, nothing relies on it
             self._trends[identity] = list(self._discover(quantity))
@@ -83,41 +92,58 @@ class Trends:
 
     def _discover(self, quantity: Struct) -> Iterator[Trend]:
         if values := _numbers(list(map(_last, self._base.store.facts(quantity)))):
-            ways = list(self._dependence.ways(quantity))
+            ways = list(self._dependence.ways(Atom(quantity)))
             for upward, first in ((True, min), (False, max)):
                 guesses = [Trend(quantity, upward, first(values), steady=True)]
                 guesses += [Trend(quantity, upward, first(0, *values), steady=False)]
+                guesses = [trend for trend in guesses if _is_rounded(trend.start)]
                 yield from [trend for trend in guesses if all(self._keeps(way, trend) for way in ways)][:1]
 
     def _keeps(self, way: Way, trend: Trend) -> bool:
         """The step of the induction: if the trend has held so far, this effect keeps to it."""
-        olds = [_last(goal) for goal in way.conditions if match(trend.quantity, goal) is not None]
+        olds = [atom.args[-1] for atom in _atoms(way.conditions) if match(trend.quantity, atom.term) is not None]
         olds, new = list(filter(_is_numeric, olds)), _last(way.made)
         known = [*self._known(way.conditions), *[trend.in_order(trend.start, old) for old in olds]]
-        breaches = [negate(trend.in_order(old, new)) for old in (olds if trend.steady else [trend.start])]
-        return not feasible([*known, *breaches] if _is_numeric(new) or is_computed(new) else known)
+        if _is_numeric(new) or is_computed(new):
+            known += [negate(trend.in_order(old, new)) for old in (olds if trend.steady else [trend.start])]
+        return not feasible(known, inexact=variables(*known))
 
-    def _known(self, goals: Sequence[Term]) -> list[Term]:
+    def _known(self, goals: Sequence[Goal]) -> list[Term]:
         """The arithmetic among these goals, and the ranges that the others keep their variables within."""
-        known = list(filter(is_arithmetic, goals))
-        for goal in goals:
-            known += [trend.in_order(trend.start, _last(goal)) for trend in self._trends_of(goal)]
-            if key_of(goal) not in CONTROL and not self._dependence.is_dynamic(goal):
-                known += self._ranges(goal)
+        known = [goal.term for goal in goals if is_arithmetic(goal.term)]
+        for atom in _atoms(goals):
+            known += [trend.in_order(trend.start, atom.args[-1]) for trend in self._trends_of(atom)]
+            if not atom.is_primitive and not self._dependence.is_dynamic(atom):
+                known += self._ranges(atom, goals)
         return known
 
-    def _ranges(self, goal: Term) -> Iterator[Term]:
-        """Of a static goal. One with no answers gives a contradiction."""
-        rows = self._dependence.answers(goal, outputs := variables(goal))
+    def _ranges(self, static: Atom, goals: Sequence[Goal]) -> Iterator[Term]:
+        """The bounds that a static goal's answers put on its variables, and on what the goals compare those with.
+
+        A goal with no answers gives a contradiction.
+        """
+        rows = self._dependence.answers(static, static.variables)
         if rows == []:
             yield Struct("<", (0, 0))
-        for variable, column in zip(outputs, zip(*rows or ())):
+        orders = [atom.args[:: 1 if atom.key[0] == "=<" else -1] for atom in _atoms(goals) if atom.key in _ORDERS]
+        for variable, column in zip(static.variables, zip(*rows or ())):
             if values := _numbers(column):
-                yield from (Struct(">=", (variable, min(values))), Struct("=<", (variable, max(values))))
+                for lesser, greater in [(variable, variable), *orders]:
+                    yield from [Struct(">=", (greater, min(values)))] if lesser is variable else ()
+                    yield from [Struct("=<", (lesser, max(values)))] if greater is variable else ()
+
+
+def _atoms(goals: Sequence[Goal]) -> list[Atom]:
+    return [goal for goal in goals if type(goal) is Atom]
 
 
 def _last(atom: Term) -> Term:
     return args_of(atom)[-1]
+
+
+def _is_rounded(value: int | float) -> bool:
+    """Whether rounding to 15 digits leaves a number as it is."""
+    return abs(value) < 10**15 and float(f"{value:.15g}") == value
 
 
 def _is_numeric(term: Term) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Generator
 from math import inf, lcm
 from typing import NamedTuple
 
-from ...rules.builtins.arithmetic import exact
 from ..bitsets import bitset, members
+from ..steps import exact_cost
 from .task import Task
 
 
@@ -18,7 +18,7 @@ class Landmark(NamedTuple):
 
 def whole_costs(task: Task) -> tuple[list[int], int]:
     """Each action's cost as a whole number, so that sums are exact; and the number that stands for a cost of 1."""
-    ratios = {cost: exact(cost).as_integer_ratio() for cost in {action.cost for action in task.actions}}
+    ratios = {cost: exact_cost(cost).as_integer_ratio() for cost in {action.cost for action in task.actions}}
     unit = lcm(*[denominator for _, denominator in ratios.values()])
     return [ratios[action.cost][0] * unit // ratios[action.cost][1] for action in task.actions], unit
 

@@ -6,8 +6,8 @@ from math import inf
 from operator import and_
 from typing import NamedTuple
 
+from ....kb.budget import Budget
 from ..bitsets import bitset, members
-from ..effort import Effort
 from .task import Task
 
 _MAX_FACTS = 10_000
@@ -29,7 +29,7 @@ def pruning_due(task: Task) -> float:
     return inf if task.conditional or facts > _MAX_FACTS else _PATIENCE * usual
 
 
-def prune(task: Task, effort: Effort) -> bool:
+def prune(task: Task, budget: Budget) -> bool:
     """Rule out the actions and states that lie on no plan. False if no dead end was found.
 
     A table has a row for each fact: those that can hold beside it. One is filled from the initial state, and one back
@@ -42,10 +42,10 @@ def prune(task: Task, effort: Effort) -> bool:
     }
     backward = [literals] * literals.bit_length()
     while True:
-        forward, contexts = _spread(task.initial & literals, moves, backward, effort)
+        forward, contexts = _spread(task.initial & literals, moves, backward, budget)
         reached = bitset([fact for fact, row in enumerate(forward) if row])
         undoing = {action: _reversed(moves[action], contexts[action]) for action in reversed(contexts)}
-        backward, contexts = _spread(_beside(forward, members(task.goal & literals), reached), undoing, forward, effort)
+        backward, contexts = _spread(_beside(forward, members(task.goal & literals), reached), undoing, forward, budget)
         moves = {action: moves[action] for action in reversed(contexts)}
         if backward == forward:
             break
@@ -56,7 +56,7 @@ def prune(task: Task, effort: Effort) -> bool:
 
 
 def _spread(
-    start: int, moves: dict[int, _Move], allowed: list[int], effort: Effort
+    start: int, moves: dict[int, _Move], allowed: list[int], budget: Budget
 ) -> tuple[list[int], dict[int, int]]:
     """The table that the moves lead to; and for each one that can be made, the facts that can hold before it."""
     table = [start & row if start >> fact & 1 else 0 for fact, row in enumerate(allowed)]
@@ -76,7 +76,7 @@ def _spread(
                         pairs += new.bit_count()
                         for other in members(new):
                             table[other] |= bit
-        effort.spend(len(listed) + pairs // 4)
+        budget.spend(len(listed) + pairs // 4)
     return table, contexts
 
 

@@ -1,14 +1,15 @@
 """Finding a cheapest plan, by A* with landmark cuts."""
 
 from collections.abc import Generator, Iterator
+from fractions import Fraction
 from heapq import heappop, heappush
 from itertools import count
-from math import inf
+from math import ceil, inf
 from typing import NamedTuple
 
-from ...rules.builtins.arithmetic import exact
+from ....kb.budget import Budget
 from ..bitsets import members
-from ..effort import Effort
+from ..effort import show_progress, take_turn
 from .cuts import Landmark, LandmarkCut, whole_costs
 from .mutexes import prune, pruning_due
 from .task import DEAD, Paths, Search, Task
@@ -26,24 +27,24 @@ class _Estimate(NamedTuple):
 _NOTHING = _Estimate(0, [])
 
 
-def cheapest_plan(task: Task, effort: Effort, below: float = inf) -> list[int] | None:
+def cheapest_plan(task: Task, budget: Budget, below: Fraction | float = inf) -> list[int] | None:
     """None if no plan costs less than `below`. A blind search runs too: it is the quicker where states are few."""
     costs, unit = whole_costs(task)
-    limit = below if below == inf else float(exact(below) * unit)
+    limit = inf if below == inf else ceil(below * unit)
     searches = [_AStar(task, costs, LandmarkCut(task, costs, limit), limit), _AStar(task, costs, None, limit)]
     runs, spent = [search.run() for search in searches], [0, 0]
     due = pruning_due(task)
     while True:
         if sum(spent) >= due:
             due = inf
-            prune(task, effort)
+            prune(task, budget)
         turn = int(_BLIND_SHARE * spent[1] < spent[0] and len(searches[1].distances) < _BLIND_STATES)
-        work, ended, plan = effort.turn(runs[turn])
+        work, ended, plan = take_turn(runs[turn], budget)
         if ended:
             return searches[turn].first_of(plan, max(_TIE_WORK, sum(spent) // 4)) if plan and below == inf else plan
         spent[turn] += work
-        effort.states = max(effort.states, sum(len(search.distances) for search in searches))
-        effort.note = f", a plan costs at least {max(search.bound for search in searches) / unit:g}"
+        states, least = sum(len(search.distances) for search in searches), max(search.bound for search in searches)
+        show_progress(budget, states, f", a plan costs at least {least / unit:g}")
 
 
 class _AStar:

@@ -2,7 +2,8 @@
 
 from math import inf
 
-from ..effort import Effort
+from ....kb.budget import Budget
+from ..effort import show_progress, take_turn
 from .greedy import GreedySearch
 from .mutexes import prune, pruning_due
 from .task import Task
@@ -11,7 +12,7 @@ from .width import WidthSearch
 _HEAD_START = 4_000  # of the greedy search, whose plans are the better on easy tasks
 
 
-def some_plan(task: Task, effort: Effort) -> list[int] | None:
+def some_plan(task: Task, budget: Budget) -> list[int] | None:
     """Each search is complete, so the first to end settles it. A turn that gets nearer to the goal is free.
 
     If neither gets on, the task is searched for dead ends, and both start again without those.
@@ -23,13 +24,13 @@ def some_plan(task: Task, effort: Effort) -> list[int] | None:
         while True:
             if sum(spent) >= due:
                 due = inf
-                if prune(task, effort):
+                if prune(task, budget):
                     break
             turn = spent.index(min(spent))
             before = searches[turn].best
-            work, ended, plan = effort.turn(runs[turn])
+            work, ended, plan = take_turn(runs[turn], budget)
             if ended:
                 return plan
             spent[turn] += work if searches[turn].best == before else 0
-            effort.states = max(effort.states, len(greedy.paths) + len(width.paths))
-            effort.note = f", about {greedy.best[0]:,} steps from the goal"
+            states = len(greedy.paths) + len(width.paths)
+            show_progress(budget, states, f", about {greedy.best[0]:,} steps from the goal")
