@@ -8,26 +8,7 @@ from ...kb.limits import MAX_GOALS
 from ...kb.syntax.writer import Writer, write, write_key
 from ...kb.terms import NIL, Key, Term, Var, is_number, key_of
 from .builtins.aggregates import check_form
-
-_NO_ORDER = "answers never depend on the order of clauses or goals"
-
-# Prolog's predicates that have no declarative meaning, and what to write instead.
-_ADVICE = {
-    "!/0": f"{_NO_ORDER}; write `(C -> T ; E)`, or add `not C` to the later clause",
-    "*->/2": f"{_NO_ORDER}; write `(C, T ; not C, E)`",
-    "once/1": f"{_NO_ORDER}; pick one with `aggregate_all(min(X), Goal, Least)`",
-    "ignore/1": f"{_NO_ORDER}; write `(G ; not G)`",
-    "var/1 nonvar/1 ground/1": "goals wait for their inputs; leave it out",
-    "setof/3": "it groups by what is unbound; write `aggregate_all(set(T), Goal, List)`",
-    "bagof/3": "it groups by what is unbound; write `findall(T, Goal, List)`",
-    "catch/3 throw/1": "an error stops the command; guard the goal with a test, or forbid the case with `never`",
-    "assert/1 asserta/1 assertz/1 retract/1 retractall/1 abolish/1 nb_setval/2 nb_getval/2 b_setval/2 b_getval/2 "
-    "halt/0 halt/1": "rules have no effects; use the `assert` and `retract` commands, or an operator",
-    "write/1 write/2 writeln/1 writeln/2 writeq/1 write_canonical/1 write_term/2 print/1 print_message/2 format/1 "
-    "format/2 format/3 nl/0 nl/1 tab/1 put_char/1 get_char/1 read/1 read_term/2 read_term/3 read_line_to_string/2 "
-    "open/3": "rules do no input or output; make the value an argument, and ask for it",
-}
-_REFUSED = {indicator: advice for indicators, advice in _ADVICE.items() for indicator in indicators.split()}
+from .builtins.unsupported import refusal_at_load
 
 _UNDEFINABLE = RESERVED | {(name, 2) for name in (":-", "\\=", "==", "\\==", "[|]")} | {("!", 0), ("[]", 0)}
 
@@ -52,9 +33,8 @@ def check_goal(goal: Goal, defines: Callable[[Key], bool]) -> None:
     for atom in atoms:
         if is_number(atom.term) or atom.key in (("[|]", 2), (":-", 2)) or atom.term is NIL:
             raise ReadError(f"`{write(atom.term)}` is not a goal", source)
-        if (indicator := f"{atom.key[0]}/{atom.key[1]}") in _REFUSED and not defines(atom.key):
-            name = "the cut" if atom.term == "!" else f"`{indicator}`"
-            raise ReadError(f"{name} is not supported, as {_REFUSED[indicator]}", source)
+        if (reason := refusal_at_load(atom.term)) and not defines(atom.key):
+            raise ReadError(reason, source)
     for part in goal.walk():
         if isinstance(part, Aggregate):
             check_form(part.form, source)

@@ -11,6 +11,10 @@ from .operators import ALIASES, INFIX
 
 # A group that repeats possessively is always atomic, `(?>`: before Python 3.11.5, a plain one could match wrongly.
 LAYOUT = r"(?>\s++|%[^\n]*+|/\*(?s:.*?)\*/)*+"
+NUMBER = (
+    r"0'(?:\\.|''|[^\\'\n])|0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+"
+    r"|[0-9]++(?>_[0-9]++)*+(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?"
+)
 # An operator ends before a sign or a `\+`, as people write `X>-1` and `p:-\+q`.
 _OPERATOR = "|".join(re.escape(name) for name in (*INFIX, *ALIASES) if name != ":" and not name.isalpha())
 _TOUCHING = rf"(?:{_OPERATOR})(?=(?:-|\\\+\s?)[\w(])"
@@ -18,8 +22,7 @@ TOKEN = re.compile(
     rf"""{LAYOUT}(?:
       (?P<word>[^\W\d]\w*+)
     | (?P<punctuation>[()\[\]{{}},|])
-    | (?P<number>0'(?:\\.|''|[^\\'\n])|0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+
-                 |[0-9]++(?>_[0-9]++)*+(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?)
+    | (?P<number>{NUMBER})
     | (?P<stop>\.(?=\s|%|/\*|\Z))
     | (?P<quoted>'(?>[^'\\\n]++|''|\\(?:x[0-9a-fA-F]+\\|[0-7]+\\|(?s:.)))*+'
                 |"(?>[^"\\\n]++|""|\\(?:x[0-9a-fA-F]+\\|[0-7]+\\|(?s:.)))*+")

@@ -2,11 +2,13 @@
 
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 
 from ....kb.errors import LimitError
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import (
+    CONS,
     NIL,
     Row,
     Struct,
@@ -14,6 +16,7 @@ from ....kb.terms import (
     in_standard_order,
     list_items,
     make_list,
+    split_list,
     standard_order,
 )
 from .aggregates import fold
@@ -23,7 +26,20 @@ from .order import check_sorted, extreme_term
 
 TABLE = BuiltinTable()
 
-_MAX_PERMUTED = 10
+_MAX_PERMUTED = 10  # a list with more items has more orders than could be listed
+
+
+def _leading(whole: Term) -> list[Term]:
+    """The items that a list starts with, whatever it ends in. The rules in library.kb find just these too."""
+    return split_list(whole)[0]
+
+
+def _tails(whole: Term) -> list[Term]:
+    """The list itself, and what follows each of its items."""
+    tails = [whole]
+    while type(whole) is Struct and whole.name == CONS and len(whole.args) == 2:
+        tails.append(whole := whole.args[1])
+    return tails
 
 
 def _joined(front: Term, back: Term) -> Term | None:
@@ -34,23 +50,22 @@ def _joined(front: Term, back: Term) -> Term | None:
 
 
 def _splits(whole: Term) -> Solutions:
-    items, rest = list_items(whole) or [], whole
-    splits: list[Row] = [(NIL, rest)]
-    for i in range(len(items)):
-        assert isinstance(rest, Struct)
-        rest = rest.args[1]
-        splits.append((make_list(items[: i + 1]), rest))
-    return splits
+    items = _leading(whole)
+    return [(make_list(items[:i]), tail) for i, tail in enumerate(_tails(whole))]
 
 
 def _selections(whole: Term) -> Solutions:
-    items, rest, found = as_list(whole), whole, []
-    for i, item in enumerate(items):
-        assert isinstance(rest, Struct)
-        rest = rest.args[1]
-        if not i or item != items[i - 1]:  # taking either of two equal neighbours leaves the same list
-            found.append((item, make_list(items[:i], rest)))
-    return found
+    items, tails = _leading(whole), _tails(whole)
+    places = [i for i, item in enumerate(items) if not i or item != items[i - 1]]  # equal neighbours leave one list
+    return [(items[i], make_list(items[:i], tails[i + 1])) for i in places]
+
+
+def _without_first(unwanted: Term, whole: Term) -> Term | None:
+    items = as_list(whole)
+    if unwanted not in items:
+        return None
+    items.remove(unwanted)
+    return make_list(items)
 
 
 def _permutations(whole: Term) -> Solutions:
@@ -76,17 +91,19 @@ def _orders(items: list[Term]) -> Iterator[list[Term]]:
 
 
 def _nth(first: int) -> Callable[[Term, Term], Term | None]:
+    """A place that is no integer matches nothing, as it would if the places were listed and then looked up."""
+
     def item(place: Term, whole: Term) -> Term | None:
-        items, i = as_list(whole), as_integer(place) - first
-        return items[i] if 0 <= i < len(items) else None
+        items = _leading(whole)
+        return items[place - first] if type(place) is int and 0 <= place - first < len(items) else None
 
     return item
 
 
 @recursive
 def _flatten(term: Term) -> list[Term]:
-    items = list_items(term)
-    return [term] if items is None else [leaf for item in items for leaf in _flatten(item)]
+    items, tail = split_list(term)
+    return [leaf for item in items for leaf in _flatten(item)] + ([] if tail is NIL else [tail])
 
 
 def _pair(term: Term) -> Row:
@@ -115,6 +132,24 @@ def _sort_by(place: Term, order: Term, whole: Term) -> Term:
     return make_list(_sorted_by(key, items, reverse=">" in str(order)))
 
 
+def _keysort(pairs: list[Term]) -> list[Term]:
+    return _sorted_by(lambda pair: _pair(pair)[0], pairs)
+
+
+def _grouped(pairs: list[Term]) -> Iterator[Term]:
+    for key, group in groupby(map(_pair, pairs), key=lambda pair: pair[0]):
+        yield Struct("-", (key, make_list([value for _, value in group])))
+
+
+def _ordered_set(items: Iterable[Term]) -> Iterable[Term]:
+    return check_sorted(in_standard_order(set(items)))
+
+
+def _subtract(items: list[Term], others: list[Term]) -> list[Term]:
+    unwanted = set(others)
+    return [item for item in items if item not in unwanted]
+
+
 def _on_lists(name: str, signature: str, function: Callable[..., Iterable[Term]]) -> None:
     TABLE.function(name, signature, lambda *lists: make_list(list(function(*map(as_list, lists)))))
 
@@ -124,23 +159,25 @@ def _folding(kind: str) -> Callable[[Term], Term | None]:
 
 
 for _name in ("member", "memberchk"):
-    TABLE.test(_name, 2, lambda item, whole: item in (list_items(whole) or ()))
-    TABLE.add(_name, "-+", lambda whole: dict.fromkeys(zip(list_items(whole) or ())), 10)
+    TABLE.test(_name, 2, lambda item, whole: item in _leading(whole))
+    TABLE.add(_name, "-+", lambda whole: dict.fromkeys(zip(_leading(whole))), 10)
 TABLE.function("length", "+-", lambda whole: len(as_list(whole)))
+TABLE.function("proper_length", "+-", lambda whole: None if list_items(whole) is None else len(as_list(whole)))
 TABLE.function("append", "++-", _joined)
 TABLE.add("append", "--+", _splits, 10)
 TABLE.add("select", "-+-", _selections, 10)
+TABLE.function("selectchk", "++-", _without_first)
 TABLE.add("permutation", "+-", _permutations, 1000, lazy=True)
+TABLE.add("permutation", "-+", _permutations, 1000, lazy=True)
 TABLE.test("permutation", 2, lambda a, b: in_standard_order(as_list(a)) == in_standard_order(as_list(b)))
+TABLE.join_either_way("permutation", 2)
 TABLE.function("nth0", "++-", _nth(0))
 TABLE.function("nth1", "++-", _nth(1))
-TABLE.add("nth0", "-+-", lambda whole: list(enumerate(list_items(whole) or ())), 10)
-TABLE.add("nth1", "-+-", lambda whole: list(enumerate(list_items(whole) or (), 1)), 10)
+TABLE.add("nth0", "-+-", lambda whole: list(enumerate(_leading(whole))), 10)
+TABLE.add("nth1", "-+-", lambda whole: list(enumerate(_leading(whole), 1)), 10)
 TABLE.function("last", "+-", lambda whole: next(reversed(as_list(whole)), None))
 TABLE.function("flatten", "+-", lambda whole: make_list(_flatten(whole)))
-TABLE.function(
-    "delete", "++-", lambda whole, unwanted: make_list([item for item in as_list(whole) if item != unwanted])
-)
+TABLE.function("delete", "++-", lambda whole, unwanted: make_list(_subtract(as_list(whole), [unwanted])))
 TABLE.function("sort", "+++-", _sort_by)
 TABLE.function("min_member", "-+", lambda whole: extreme_term("min", as_list(whole)))
 TABLE.function("max_member", "-+", lambda whole: extreme_term("max", as_list(whole)))
@@ -148,15 +185,19 @@ for _name, _kind in {"sum_list": "sum", "sumlist": "sum", "max_list": "max", "mi
     TABLE.function(_name, "+-", _folding(_kind))
 _on_lists("reverse", "+-", reversed)
 _on_lists("reverse", "-+", reversed)
+TABLE.join_either_way("reverse", 2)
 _on_lists("append", "+-", lambda lists: [item for part in lists for item in as_list(part)])
-_on_lists("sort", "+-", lambda items: check_sorted(in_standard_order(set(items))))
+_on_lists("sort", "+-", _ordered_set)
 _on_lists("msort", "+-", lambda items: check_sorted(in_standard_order(items)))
-_on_lists("keysort", "+-", lambda pairs: _sorted_by(lambda pair: _pair(pair)[0], pairs))
+_on_lists("keysort", "+-", _keysort)
 _on_lists("list_to_set", "+-", dict.fromkeys)
-_on_lists("subtract", "++-", lambda a, b: (item for others in [set(b)] for item in a if item not in others))
+_on_lists("clumped", "+-", lambda items: [Struct("-", (item, len(list(run)))) for item, run in groupby(items)])
+_on_lists("subtract", "++-", _subtract)
 _on_lists("intersection", "++-", lambda a, b: filter(set(b).__contains__, a))
-_on_lists("union", "++-", lambda a, b: [item for others in [set(b)] for item in a if item not in others] + b)
+_on_lists("union", "++-", lambda a, b: _subtract(a, b) + b)
 _on_lists("pairs_keys", "+-", lambda pairs: [_pair(pair)[0] for pair in pairs])
 _on_lists("pairs_values", "+-", lambda pairs: [_pair(pair)[1] for pair in pairs])
+_on_lists("transpose_pairs", "+-", lambda pairs: _keysort([Struct("-", _pair(pair)[::-1]) for pair in pairs]))
+_on_lists("group_pairs_by_key", "+-", _grouped)
 TABLE.test("subset", 2, lambda a, b: set(as_list(a)) <= set(as_list(b)))
-TABLE.test("is_set", 1, lambda whole: len(set(as_list(whole))) == len(as_list(whole)))
+TABLE.test("is_set", 1, lambda whole: (items := list_items(whole)) is not None and len(set(items)) == len(items))

@@ -106,6 +106,12 @@ def as_text(term: Term) -> str:
     return term if type(term) is str else write(term)
 
 
+def as_character(term: Term) -> str:
+    if type(term) is not str or len(term) != 1:
+        raise BadValue(term, "a character")
+    return term
+
+
 def within_limit(length: int) -> int:
     if length > MAX_LENGTH:
         raise LimitError(f"a list or text may have at most {MAX_LENGTH:,} items")
