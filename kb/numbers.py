@@ -20,7 +20,7 @@ UNROUNDED = Context(prec=MAX_DIGITS + 400, Emax=MAX_DIGITS, traps=[DivisionByZer
 
 
 class InexactNumber(EvaluationError, ValueError):
-    """A decimal with more digits than can be stored."""
+    """An amount with more digits than can be stored."""
 
     def __init__(self, digits: str) -> None:
         super().__init__(
@@ -51,10 +51,10 @@ def stored(value: Decimal) -> int | float:
 
 
 def read_decimal(text: str) -> int | float:
-    """The term for a decimal in Python's or JSON's spelling. Raises InexactNumber if it cannot be stored."""
+    """The term for a decimal in Python's or JSON's spelling. Raises ValueError if it cannot be stored."""
     nearest = float(text)
     if abs(nearest) < _SAFE_SIZE:
         return number(nearest)
     if math.isinf(nearest):
-        raise InexactNumber(text)
+        raise ValueError("this number is too large for a decimal")
     return stored(Decimal(text))

@@ -15,7 +15,7 @@ import numpy as np
 from ..columns.cells import CellReader, Cells
 from ..columns.symbols import Column
 from ..errors import KBError
-from ..numbers import read_decimal
+from ..numbers import DIGITS, read_decimal
 from ..terms import Term
 from ..values import column_from_python
 from .dialect import Dialect
@@ -199,7 +199,8 @@ def _after(lead: bytes, reader: CellReader, starts: Column) -> Column:
 
 def _json_column(reader: CellReader, starts: Column, ends: Column, parse_float: Callable[[str], float]) -> Cells:
     def decode(texts: list[str]) -> Sequence[Term]:
-        return column_from_python(json.loads(f"[{','.join(texts)}]", parse_float=parse_float))
+        is_safe = parse_float is read_decimal and max(map(len, texts)) <= DIGITS  # `float` is quicker, and exact here
+        return column_from_python(json.loads(f"[{','.join(texts)}]", parse_float=float if is_safe else parse_float))
 
     first = reader.bytes[starts]
     if ((starts >= ends) | (first <= ord(" ")) | (first == ord("[")) | (first == ord("{"))).any():

@@ -164,11 +164,9 @@ def _numeric(column: list[str], mark: str) -> Sequence[Term]:
         if max(map(len, plain)) > 15:  # a double may not hold it exactly
             return [NULL if cell in ("", NULL) else number_value(cell) for cell in plain]
         return column_from_python(list(map(float, ["nan" if cell in ("", NULL) else cell for cell in plain])))
-    except (ValueError, EvaluationError) as error:
-        if (
-            isinstance(error, InexactNumber) and "e" not in error.digits.lower()
-        ):  # `1e999` is out of range, and may be a code
-            raise
+    except InexactNumber:
+        raise
+    except (ValueError, EvaluationError):  # out of range
         return _textual(column)
 
 

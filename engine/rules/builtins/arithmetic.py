@@ -27,6 +27,7 @@ Exact: TypeAlias = int | Decimal
 _KEPT = Context(prec=DIGITS, rounding=ROUND_HALF_UP)
 # An approximation with more whole digits has too few places left to show whether it is an amount.
 _MAX_APPROXIMATE_AMOUNT_DIGITS = 40
+_UNCHECKED_LEVELS = 8  # of an expression, between checks for room on the stack
 _SELECTING = ("+", "-", "abs", "float", "min", "max")  # as functions, these give an argument or its negative
 
 
@@ -61,6 +62,7 @@ def evaluate(expression: Term, values: Mapping[Var, Term] | None = None) -> int 
         return quotient(value, 1)
 
 
+@recursive
 def must_be_exact(expression: Term) -> bool:
     """Whether an amount that it gives is refused if it is too long to store. That of a product is rounded instead."""
     match expression:
@@ -92,7 +94,7 @@ def total(values: Iterable[Term]) -> Exact:
         elif type(value) is str:
             raise _not_a_number(value)
         else:
-            rest = UNROUNDED.add(rest or 0, as_decimal(_work_out(value, {})))
+            rest = UNROUNDED.add(rest or 0, exact(value) if type(value) is float else as_decimal(_work_out(value, {})))
     return whole if rest is None else UNROUNDED.add(rest, whole)
 
 
@@ -186,7 +188,6 @@ def _work_out(term: Term, values: Mapping[Var, Term], depth: int = 1) -> Value:
     raise _not_a_number(substitute(term, values))
 
 
-_UNCHECKED_LEVELS = 8  # of an expression, between checks for room on the stack
 _work_out_deeply = recursive(_work_out)
 
 

@@ -25,12 +25,12 @@ TERM_TESTS = {
     **{f"@{name}": name for name in ("<", ">", "=<", ">=")},
 }
 
-_DIGITS = 10**14  # a fraction of smaller parts than this is not changed by rounding to 15 digits
-_PLACES = (1, 2, 3, 4, 6, 9)
+_SAFE_SIZE = 10 ** (DIGITS - 1)  # two different integers below this stay different when rounded to 15 digits
+_PLACES = (1, 2, 3, 4, 6, 9)  # the decimal places that a column is tried with; each try is a pass over it
 
 
 class Ratios(NamedTuple):
-    """The denominator is positive. Either part is a column or a Python integer."""
+    """A fraction for each row. Each part is a column or one Python integer, and the denominator is positive."""
 
     top: Any
     bottom: Any = 1
@@ -129,7 +129,7 @@ def as_fraction(column: Column, symbols: Symbols) -> Ratios:
 def _scaled(values: Column) -> Ratios:
     for places in _PLACES:
         tops = np.rint(values * 10.0**places)
-        if not np.abs(tops).max() < _DIGITS:  # also for NaN, which marks what is no number
+        if not np.abs(tops).max() < _SAFE_SIZE:  # also for NaN, which marks what is no number
             break
         if (tops / 10.0**places == values).all():
             return Ratios(tops.astype(np.int64), 10**places)
@@ -163,13 +163,14 @@ def as_codes(value: Ratios, size: int, symbols: Symbols, is_sum: bool = False) -
 
 
 def _is_short_decimal(value: Ratios) -> bool:
-    if not isinstance(value.bottom, int) or 10**15 % value.bottom:
-        return False
-    power: int = next(10**places for places in range(16) if 10**places % value.bottom == 0)
-    return _size(value.top) * (power // value.bottom) < 10**15
+    """Whether every value is a decimal of at most 15 digits, which needs no rounding."""
+    powers = (10**places for places in range(DIGITS + 1) if isinstance(value.bottom, int))
+    power = next((power for power in powers if power % value.bottom == 0), None)
+    return power is not None and bool(_size(value.top) * (power // value.bottom) < 10**DIGITS)
 
 
 def evaluate_columns(expression: Term, columns: Mapping[Var, Column], size: int, symbols: Symbols) -> Column:
+    """The codes of an expression's value in each row. Raises Declined if it has to be done a row at a time."""
     try:
         return as_codes(_fraction(expression, columns, symbols), size, symbols, must_be_exact(expression))
     except Declined:
@@ -177,12 +178,12 @@ def evaluate_columns(expression: Term, columns: Mapping[Var, Column], size: int,
 
 
 def compare_columns(name: str, left: Term, right: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Any:
-    """A mask, or one truth value for every row."""
+    """Whether a comparison holds: a mask, or one truth value for all the rows."""
     test = COMPARISONS[name].test
     with suppress(Declined):
         a, b = _fraction(left, columns, symbols), _fraction(right, columns, symbols)
         tops = _aligned(a, b)[:2]
-        if not (a.whole and b.whole) and max(map(_size, tops)) >= _DIGITS:
+        if not (a.whole and b.whole) and max(map(_size, tops)) >= _SAFE_SIZE:
             raise Declined
         return test(*tops)
     with suppress(Declined):
@@ -214,7 +215,7 @@ def readable_rows(columns: list[Column], size: int, symbols: Symbols) -> Column:
 
 
 def compare_terms(name: str, sides: list[Column], symbols: Symbols) -> Column:
-    """Equality or standard order, where the codes or the ranks of texts can tell."""
+    """For each row, whether a test of equality or standard order holds, if codes or the ranks of texts can tell."""
     by_code = not name.startswith("@") or max(side.max() for side in sides) < FIRST_SYMBOL
     comparable = sides if by_code else symbols.ranks(sides)
     if comparable is None:
@@ -231,7 +232,7 @@ def compare_terms(name: str, sides: list[Column], symbols: Symbols) -> Column:
 
 
 def as_floats(term: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Any:
-    """Bare numbers compare as the doubles that they are, however many digits they have."""
+    """The values of a bare number or variable as doubles, which order as they do however many digits they have."""
     if type(term) is not Var and not (is_number(term) and abs(term) < 2**53):  # type: ignore[arg-type]
         raise Declined
     values = symbols.floats(columns[term]) if type(term) is Var else np.float64(term)  # type: ignore[arg-type]

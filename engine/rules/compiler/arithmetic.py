@@ -9,7 +9,7 @@ from ..analysis.literals import Compare, Evaluate
 from ..builtins.arithmetic import COMPARISONS, FUNCTIONS, compare, evaluate
 from .emitter import Emitter
 
-_MAX_PARTS = 40
+_MAX_PARTS = 40  # of an expression that is written inline; Python's parser limits how deep it may nest
 _WORD = 1 << 256  # a larger product goes the slow way, which keeps to the limit on digits
 
 
