@@ -38,19 +38,25 @@ def check_goal(goal: Goal, defines: Callable[[Key], bool]) -> None:
     for part in goal.walk():
         if isinstance(part, Aggregate):
             check_form(part.form, source)
-    check_conditionals(goal, lambda atom: atom.is_primitive)
+    check_conditionals(goal, lambda atom, variable: None)
 
 
-def check_conditionals(goal: Goal, generates: Callable[[Atom], bool]) -> None:
-    """Refuse an if-then-else that could be read two ways. `generates` tells whether an atom binds its variables."""
+def check_conditionals(goal: Goal, binds: Callable[[Atom, Var], bool | None]) -> None:
+    """Refuse an if-then-else that could be read two ways.
+
+    `binds` tells whether a call can find values for one of its variables, or gives None if that is not known.
+    """
     for part in goal.walk():
         if not isinstance(part, If):
             continue
         if part.unclear:
             raise _unclear(part, part.unclear, "nothing else in the clause binds it")
         for variable, atom in part.rivals:
-            if generates(atom):
+            if atom.is_primitive or binds(atom, variable):
                 raise _unclear(part, [variable], f"`{write(atom.term)}`, written after it, binds it too")
+        for variable, atom in part.lookups:
+            if not atom.is_primitive and binds(atom, variable) is False:
+                raise _unclear(part, [variable], f"`{write(atom.term)}` needs a value for it")
 
 
 def _unclear(goal: If, unclear: Sequence[Var], reason: str) -> ReadError:
@@ -58,7 +64,7 @@ def _unclear(goal: If, unclear: Sequence[Var], reason: str) -> ReadError:
     names = " or ".join(f"`{writer.name(variable)}`" for variable in unclear)
     return ReadError(
         f"the clause does not show whether {names} is an input or an output of `({write(goal.written)})`: both "
-        f"branches bind it, and {reason}; bind each input with a goal before the if-then-else, or write "
+        f"branches have it, and {reason}; bind each input with a goal before the if-then-else, or write "
         "`(C, T ; not C, E)` with `_` for each output in `not C`",
         goal.source,
     )

@@ -4,6 +4,7 @@
 and `conditionals.py` tells the inputs of an if-then-else from its outputs.
 """
 
+from .conditionals import needed_variables
 from .forms import (
     COMPARISON_NAMES,
     TRUE,
@@ -41,6 +42,7 @@ __all__ = [
     "conjuncts",
     "disjoin",
     "goal_of",
+    "needed_variables",
     "negate",
     "operands",
     "outer_variables",

@@ -11,47 +11,39 @@ from ..stack import recursive
 from ..terms import Key, Term, Var, variables
 from .forms import Aggregate, Atom, Forall, Goal, If, Not, Or, all_of
 
-# The library's tests, which bind nothing.
-_TESTS = {
-    *[(name, 2) for name in ("\\=", "dif", "==", "\\==", "@<", "@>", "@=<", "@>=", "subset")],
-    *[
-        (name, 1)
-        for name in [
-            "atom",
-            "string",
-            "number",
-            "integer",
-            "float",
-            "atomic",
-            "compound",
-            "callable",
-            "is_list",
-            "is_set",
-        ]
-    ],
-}
-# The library's predicates that work from some of their arguments, with the positions of those.
+_TESTS = {(name, 2) for name in ("\\=", "dif", "==", "\\==", "@<", "@>", "@=<", "@>=")}  # these bind nothing
+# The positions that library predicates work from. A user may give such a name another meaning, so this only ever
+# makes an input of a variable that something else may bind.
 _NEEDED: dict[Key, tuple[int, ...]] = {
+    **{(name, 1): (0,) for name in ("atom", "string", "number", "integer", "float", "atomic", "compound", "is_list")},
+    **{(name, 2): (0,) for name in ("length", "last", "sort", "msort", "sum_list", "max_list", "min_list")},
     **{(name, 2): (1,) for name in ("member", "memberchk", "max_member", "min_member")},
-    **{
-        (name, 2): (0,)
-        for name in ["length", "last", "sort", "msort", "sum_list", "max_list", "min_list", "atom_length"]
-    },
     **{(name, 3): (1,) for name in ("nth0", "nth1", "select", "arg")},
-    **{(name, 3): (0, 1) for name in ["between", "delete", "subtract", "union", "intersection", "years_between"]},
+    **{(name, 3): (0, 1) for name in ("between", "delete", "subtract", "union", "intersection")},
+    ("subset", 2): (0, 1),
     ("nextto", 3): (2,),
     ("sub_atom", 5): (0,),
-    ("sub_string", 5): (0,),
 }
+
+
+def needed_variables(atom: Atom) -> list[Var] | None:
+    """The variables that an atom needs values for, if it calls the library. None if that is not known."""
+    return variables(*[atom.args[i] for i in _NEEDED[atom.key]]) if atom.key in _NEEDED else None
 
 
 class Context(NamedTuple):
     """What the rest of a clause does with the variables of one goal."""
 
     bound: set[Var]  # by the goals written before it, or given with a query
+    bound_anywhere: set[Var]  # those, and the variables that later goals bind
     given: set[Var]  # the inputs of a query, which stand for constants and are read as constants are
     parameters: set[Var]  # those of the head, which a caller may or may not bind
     later: Sequence[Goal]  # the goals written after it
+
+    @classmethod
+    def of(cls, bound: Collection[Var], given: Collection[Var], parameters: Collection[Var] = ()) -> "Context":
+        """The context of a whole body, or of the goal inside a negation or an aggregate."""
+        return cls(set(bound), set(bound), set(given), set(parameters), ())
 
 
 @recursive
@@ -63,67 +55,92 @@ def find_outputs(goals: Sequence[Goal], context: Context) -> None:
         if not any([type(part) is If for part in goal.walk()]):
             continue
         later = [*goals[i + 1 :], *context.later]
-        here = Context(_bound_by(goals[:i], context.bound), context.given, parameters, later)
+        others = _bound_with([*goals[:i], *later], context.bound, parameters)
+        earlier = _bound_with(goals[:i], context.bound, parameters | _bound_by(later, context.bound))
+        here = Context(earlier, others, context.given, parameters, later)
         match goal:
             case If(condition, then, otherwise):
                 _settle(goal, here)
                 inputs = set(condition.variables).intersection(goal.shared).difference(goal.outputs)
-                here = here._replace(bound=here.bound | inputs)
+                here = here._replace(bound=earlier | inputs)
                 find_outputs([*condition.conjuncts, *then.conjuncts], here)
                 find_outputs(otherwise.conjuncts if otherwise else (), here)
             case Or(branches):
                 for branch in branches:
                     find_outputs(branch.conjuncts, here)
             case Not(inner) | Aggregate(_, inner, _):
-                find_outputs(inner.conjuncts, Context(set(goal.shared), context.given, set(), ()))
+                find_outputs(inner.conjuncts, Context.of(goal.shared, context.given))
             case Forall():
-                find_outputs(goal.expanded.goal.conjuncts, Context(set(goal.shared), context.given, set(), ()))
+                find_outputs(goal.expanded.goal.conjuncts, Context.of(goal.shared, context.given))
 
 
 def _settle(goal: If, context: Context) -> None:
     """Sort the variables that both the condition and the else branch can bind. Any other is an input."""
-    condition, otherwise, known = goal.condition, goal.otherwise, context.bound | context.parameters
+    condition, otherwise, bound_later = goal.condition, goal.otherwise, context.bound_anywhere
+    known = bound_later | context.parameters
+    findable = [variable for variable in goal.shared if _can_bind(condition, variable, known)]
     if otherwise is None or _fails(otherwise):
-        goal.outputs = [v for v in goal.shared if v not in context.bound and _can_bind(condition, v, known)]
+        goal.outputs = [variable for variable in findable if variable not in context.bound]
         return
-    both = [v for v in goal.shared if _can_bind(condition, v, known) and _can_bind(otherwise, v, known)]
-    looked_up, bound_later = _looked_up(condition), _bound_by(context.later, context.bound)
-    # `X = a` in a condition tests X, if anything else may give it a value.
-    free = [v for v in both if v not in context.bound and (v in looked_up or v not in known | bound_later)]
-    defaults = _defaults(otherwise, free, known) if free else set()
-    keys = set(condition.variables).intersection(goal.shared).difference(free, context.given)
+    both = [variable for variable in findable if _can_bind(otherwise, variable, known)]
+    looked_up = _looked_up(condition)  # by contrast, `X = a` only tests X, if anything else may give it a value
+    candidates = [v for v in both if v not in context.bound and (v in looked_up or v not in known)]
+    if candidates:
+        known -= _results(goal, context.bound)
+        candidates = [variable for variable in candidates if _can_bind(otherwise, variable, known)]
+        _choose_outputs(goal, candidates, _defaults(otherwise, candidates, known), context)
+    goal.contextual = bool(both)
+    goal.awaited = [] if _fails(goal.then) else [variable for variable in both if variable not in goal.outputs]
+    goal.rivals = [(v, atom) for v in goal.outputs if v in bound_later for atom in _binders(v, context)]
+
+
+def _results(goal: If, bound: set[Var]) -> set[Var]:
+    """What the then branch gives. The else branch of `(alias(X, Y) -> Name = Y ; Name = X)` cannot get X from that."""
+    then, own = goal.then, set(goal.shared).difference(goal.condition.variables)
+    assigned = [atom.args[0] for atom in then.atoms() if atom.is_unification]
+    found = {variable for variable in own - bound if _fails(then) or _can_bind(then, variable, set(goal.variables))}
+    return found | own.intersection(assigned)
+
+
+def _choose_outputs(goal: If, candidates: list[Var], defaults: set[Var], context: Context) -> None:
+    """Of the variables that both branches bind and no earlier goal does, keep those that nothing shows to be inputs."""
+    condition, only_looks_up = goal.condition, not goal.then.conjuncts
+    bound = context.bound_anywhere
+    needed = {variable for atom in condition.atoms() for variable in needed_variables(atom) or ()}
+    needed = (needed & (context.parameters | bound)) - (defaults if only_looks_up else set())
+    outputs = [variable for variable in candidates if variable not in needed]
+    keys = set(condition.variables).intersection(goal.shared).difference(outputs, context.given)
     after_constants = _after_constants(condition, context.given)
-    if not keys:  # as in `(fee(P, F) -> true ; std(P, F)), person(P)`
-        keys = {v for v in free if v in bound_later and v not in defaults and v not in after_constants}
-        free = [variable for variable in free if variable not in keys]
-    doubtful = [variable for variable in free if variable in context.parameters and variable not in defaults]
-    if doubtful and keys.isdisjoint(context.bound | bound_later):  # only a caller can say what to look up
-        if defaults or goal.then.conjuncts:  # it has some other result, so these are what it is asked about
-            free = [variable for variable in free if variable not in doubtful]
+
+    # What later goals bind is an input too, unless that would leave a lookup by some key with nothing to find.
+    later = [variable for variable in outputs if variable in bound and variable not in defaults]
+    if len(later) < len(outputs) or not (keys or after_constants.intersection(later)):
+        keys, outputs = keys.union(later), [variable for variable in outputs if variable not in later]
+
+    doubtful = [variable for variable in outputs if variable in context.parameters and variable not in defaults]
+    if doubtful and keys.isdisjoint(bound):  # only a caller can say what to look up
+        if defaults or not only_looks_up:  # it has another result, so these are what it is asked about
+            outputs = [variable for variable in outputs if variable not in doubtful]
         elif len(doubtful) > 1 or not (keys or doubtful[0] in after_constants):
             goal.unclear = doubtful
-    goal.contextual, goal.outputs = bool(both), free
-    goal.awaited = [] if _fails(goal.then) else [variable for variable in both if variable not in free]
-    goal.rivals = [(v, atom) for v in free if v in bound_later for atom in _binders(v, context)]
+    goal.outputs = outputs
+    goal.lookups = [(v, atom) for atom in condition.atoms() for v in doubtful if v in outputs and v in atom.args]
 
 
-def _defaults(otherwise: Goal, free: list[Var], known: set[Var]) -> set[Var]:
-    """The variables among `free` that an else branch sets to a value, as `F = 0` and `F is 2 * G` do."""
-    found: set[Term] = set()
-    for goal in otherwise.walk():
-        if isinstance(goal, Aggregate):
-            found.add(goal.result)
+def _defaults(otherwise: Goal, candidates: list[Var], known: set[Var]) -> set[Var]:
+    """The candidates that an else branch sets to a value, as `F = 0` and `F is 2 * G` do."""
+    found: set[Term] = {goal.result for goal in otherwise.walk() if isinstance(goal, Aggregate)}
     for atom, polarity in otherwise.polarities():
         if polarity.positive and atom.is_evaluation:
             found.add(atom.args[0])
         elif polarity.positive and atom.is_unification:
             left, right = atom.args
-            if left in free and right in free:  # `(parent(X, Top) -> true ; Top = X)`
-                found.update([left] if left is free[-1] else [])
+            if left in candidates and right in candidates:  # `(parent(X, Top) -> true ; Top = X)`
+                found.update([left] if left is candidates[-1] else [])
             else:  # `L = [H | T]` takes L apart, unless H and T are known
                 sides = [(left, right), (right, left)]
                 found.update([a for a, b in sides if type(b) is Var or known.issuperset(variables(b))])
-    return {variable for variable in free if variable in found}
+    return {variable for variable in candidates if variable in found}
 
 
 def _binders(variable: Var, context: Context) -> list[Atom]:
@@ -138,13 +155,13 @@ def _binders(variable: Var, context: Context) -> list[Atom]:
     ]
 
 
-def _after_constants(condition: Goal, given: set[Var]) -> list[Var]:
+def _after_constants(condition: Goal, given: set[Var]) -> set[Var]:
     """The variables that a condition looks up by a constant, as `fee(ann, F)` does."""
-    found = []
+    found: set[Var] = set()
     for atom in condition.atoms():
         constant = [given.issuperset(variables(arg)) for arg in atom.args]
         if any(constant) and not atom.is_primitive:
-            found += variables(*atom.args[constant.index(True) :])
+            found.update(variables(*atom.args[constant.index(True) :]))
     return found
 
 
@@ -165,6 +182,12 @@ def _looked_up(condition: Goal) -> set[Var]:
         if not found.isdisjoint(equation.variables):
             found.update(equation.variables)
     return found
+
+
+def _bound_with(goals: Sequence[Goal], known: set[Var], sources: set[Var]) -> set[Var]:
+    """The `known` variables and those that the goals bind, alone or by working from values for the `sources`."""
+    helped = _bound_by(goals, _bound_by(goals, known | sources))  # twice, as one choice may wait for the next
+    return _bound_by(goals, known) | (helped - sources)
 
 
 @recursive
@@ -189,8 +212,7 @@ def _binds(goal: Goal, known: set[Var]) -> Collection[Var]:
         case Atom() if goal.is_evaluation:
             return variables(goal.args[0])
         case Atom() if not goal.is_primitive and goal.key not in _TESTS:
-            needed = (0,) if goal.key[0] == "call" else _NEEDED.get(goal.key, ())
-            return variables(*[arg for i, arg in enumerate(goal.args) if i not in needed])
+            return variables(*goal.args[1:]) if goal.key[0] == "call" else goal.variables
         case Aggregate():
             return goal.outer
         case Or() | If():

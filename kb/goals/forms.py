@@ -247,6 +247,7 @@ class If(Goal):
     awaited: Sequence[Var] = ()  # inputs that the else branch could bind, but only the caller may
     unclear: Sequence[Var] = ()  # variables that the clause shows to be neither; such a goal is refused
     rivals: Sequence[tuple[Var, Atom]] = ()  # later atoms that mention an output, and must not be able to bind it
+    lookups: Sequence[tuple[Var, Atom]] = ()  # atoms of the condition that must be able to bind an output
     contextual = False  # whether it could be read another way apart from its clause
 
     def __init__(self, parts: Sequence[Goal], source: Source | None = None) -> None:
@@ -269,8 +270,8 @@ class If(Goal):
     def outer(self) -> list[Var]:
         if self.otherwise is None:
             return variables(*self.condition.outer, *self.then.outer)
-        untested = [variable for variable in self.then.outer if variable not in self.condition.variables]
-        return variables(*untested, *self.otherwise.outer)
+        outer = set(self.then.outer).difference(self.condition.variables).union(self.otherwise.outer)
+        return [variable for variable in self.variables if variable in outer]
 
     @property
     def handed(self) -> list[Var]:

@@ -32,7 +32,7 @@ def goal_of(
         parameters = variables(head)
         _share(goal.conjuncts, {*parameters, *inputs, *(goal.outer if outputs is None else outputs)})
         if any([type(part) is If for part in goal.walk()]):
-            find_outputs(goal.conjuncts, Context(set(inputs), set(inputs), set(parameters), ()))
+            find_outputs(goal.conjuncts, Context.of(inputs, inputs, parameters))
     return goal
 
 

@@ -10,16 +10,17 @@ from typing import NoReturn
 from ....kb import goals
 from ....kb.clauses import Clause, Statement
 from ....kb.errors import EvaluationError
-from ....kb.goals import RESERVED, And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin
+from ....kb.goals import RESERVED, And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin, needed_variables
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
-from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, args_of, key_of, struct, variables
+from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, args_of, has_compound, key_of, struct, variables
 from ....kb.unify import bind, renaming, substitute
 from ..builtins import Mode
 from ..builtins.aggregates import COUNTING, NUMERIC, ONLY, check_form
 from ..builtins.arithmetic import COMPARISONS
 from ..validation import check_conditionals
 from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
+from .termination import takes_any_list
 
 CONTROL: set[Key] = RESERVED
 
@@ -39,15 +40,18 @@ class Lowering:
 
     def rules(self, clause: Clause) -> list[Rule]:
         self._clause = clause
-        check_conditionals(clause.goal, self._generates)
+        check_conditionals(clause.goal, self._binds)
         head = args_of(clause.head)
         return [rule for body in self._alternatives(clause.goal) for rule in self._rule(head, body)]
 
-    def _generates(self, atom: Atom) -> bool:
-        """Whether it is sure to bind its own variables. A rule that needs inputs may only use them."""
-        if atom.is_primitive or atom.key[0] in ("member", "between"):
-            return True
-        return self._resolve(atom.term).predicate.component.total
+    def _binds(self, atom: Atom, variable: Var) -> bool | None:
+        """Whether an atom can find values for one of its variables, or None if its definition does not show."""
+        call = self._resolve(atom.term)
+        predicate = call.predicate
+        if predicate.library and (needed := needed_variables(atom)) is not None:
+            return variable not in needed
+        heads = [arg for rule in predicate.rules for arg, given in zip(rule.head, call.args) if given is variable]
+        return False if has_compound(heads) and takes_any_list(predicate) else predicate.component.total or None
 
     def _alternatives(self, body: Goal) -> list[Goal]:
         """Spread the disjunctions that hold recursive calls, so that the forward chainer can reach those."""
