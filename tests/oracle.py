@@ -79,6 +79,8 @@ class _RuleMaker:
         kinds = [self.negation, self.test, self.aggregate]
         kinds += [] if self.plain else [self.disjunction, self.choice, self.computation, self.on_call, self.forall]
         goals += [rng.choice(kinds)() for _ in range(rng.choice([0, 1, 1, 2]))]
+        if not self.plain and rng.random() < 0.3:
+            goals += self.fallback()
         return atom(name, [self.known() for _ in range(self.own[name])]), goals
 
     def fresh(self):
@@ -144,6 +146,19 @@ class _RuleMaker:
         self.bound.append(result)
         return f"({condition} -> {result} = {first} ; {result} = {second})"
 
+    def fallback(self):
+        """A chain of lookups by one key, and perhaps a test of the result. No join reads it: that would bind it too."""
+        rng, key, result = self.rng, self.known(), self.fresh()
+        tables = [name for name, arity in self.below.items() if arity == 2]
+        *conditions, last = [atom(rng.choice(tables), [key, result]) for _ in range(rng.choice([2, 2, 3]))]
+        default = self.known()
+        last = rng.choice([last, last, f"{result} = {default}", f"{default} = {result}"][: 4 if default != key else 2])
+        if len(conditions) > 1 and rng.random() < 0.4:
+            conditions = [f"({conditions[0]} -> true ; {conditions[1]})"]
+        chain = f"({' ; '.join([*(f'{condition} -> true' for condition in conditions), last])})"
+        self.bound += [result] * 3
+        return [rng.choice([chain, chain, f"call({chain})"]), *[self.test() for _ in range(rng.randint(0, 1))]]
+
     def computation(self):
         if self.constants is TEXTS:
             return self.test()
@@ -184,11 +199,18 @@ def solutions(goal, bindings, facts):
         return [second for first in solutions(args[0], bindings, facts) for second in solutions(args[1], first, facts)]
     if name == ";" and _name(args[0]) == "->":
         condition, then = args[0].args
-        return solutions(then if solutions(condition, bindings, facts) else args[1], bindings, facts)
+        found = solutions(condition, bindings, facts)
+        if not found:
+            return solutions(args[1], bindings, facts)
+        return [second for first in found for second in solutions(then, first, facts)]
+    if name in ("call", "true"):
+        return solutions(args[0], bindings, facts) if args else [bindings]
     if name == ";":
         return [bindings] if solutions(args[0], bindings, facts) or solutions(args[1], bindings, facts) else []
     if name == "aggregate_all":
         return _aggregate(*args, bindings, facts)
+    if name == "=" and isinstance(values[1], Var):
+        return _matches(args[1:], [(values[0],)], bindings)
     if name in ("=", "is"):
         return _matches(args[:1], [(values[1] if name == "=" else _term(_value(args[1], bindings)),)], bindings)
     if name in facts:

@@ -10,11 +10,15 @@ import pytest
 from oracle import NUMBERS, STORED, atom, model, random_fact, random_program
 from rule_helpers import base_of, change, force_columns, rows
 
-from kbshell.engine import editing
+from kbshell.engine import derivation, editing
 from kbshell.kb.syntax.reader import read_term
 from kbshell.kb.syntax.writer import write
 
 SEEDS = range(int(os.environ.get("KBSHELL_SEEDS", 50)))
+ODD_NAMES = [
+    *("'$rate'", "'$object'", "'$step0'", "query", "only", "nth1", "append", "object", "repeats", "answer"),
+    *("'two words'", "'Upper'", "'_'", "'é'", "'a/2'", "lambda", "'__class__'", "count", "bag"),
+]
 
 
 @pytest.fixture(params=["rows", "columns", "small chunks"])
@@ -98,6 +102,46 @@ def test_one_wrapper_around_every_predicate(storage, derive):
             assert {write(fact) for (fact,) in rows(base, "holds(X)")} == expected, seed
             program.facts.append(random_fact(rng, program.constants))
             change(base, program.facts[-1:])
+
+
+def test_facts_that_no_rule_can_use_change_no_answer():
+    """They do change the sizes of the relations, and so the order of the joins."""
+    for seed in SEEDS[:25]:
+        rng = random.Random(seed)
+        program = random_program(rng)
+        print(seed, text := program.text())
+        base = base_of(re.sub(r"\b([a-d])(\(|/\d)", _with_room_for_strangers, text), derive=seed % 2)
+        for name in rng.sample(list(STORED), 2):
+            change(base, [atom(name, [f"stranger{i % 9}", *[str(i)] * STORED[name]]) for i in range(200)])
+            assert_agrees(base, program, rng)
+
+
+def _with_room_for_strangers(found):
+    """A stored predicate gets a first argument, which is `ours` in all the program's own facts and goals."""
+    name, rest = found.groups()
+    return f"{name}(ours, " if rest == "(" else f"{name}/{STORED[name] + 1}"
+
+
+@pytest.mark.parametrize("derive", [False, True], ids=["backward", "forward"])
+def test_the_spelling_of_a_name_changes_no_answer(derive):
+    for seed in SEEDS[:25]:
+        rng = random.Random(seed)
+        program = random_program(rng)
+        names = dict(zip(STORED | program.derived, rng.sample(ODD_NAMES, len(ODD_NAMES))))
+        print(seed, text := renamed(program.text(rng), names))
+        base, expected = base_of(text), model(program)
+        if derive:
+            derived = derivation.derive(base)
+            assert {name for name, _ in [*derived.counts, *derived.on_call]} >= {
+                read_term(names[name]) for name in program.derived
+            }
+        for name, arity in program.derived.items():
+            assert rows(base, open_goal(names[name], arity)) == expected[name], name
+
+
+def renamed(text, names):
+    """With these names for its predicates, and for two variables the names that the engine gives its own."""
+    return re.sub(r"\w+", lambda word: (names | {"V1": "Value", "V2": "Given"}).get(word[0], word[0]), text)
 
 
 def test_against_clingo():
