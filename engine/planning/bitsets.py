@@ -5,7 +5,9 @@ from functools import reduce
 from itertools import compress
 from operator import getitem, or_
 
-_TABLE_BYTES = 200_000_000  # the unions that one `Image` keeps
+_TABLE_BYTES = 200_000_000  # of unions that one `Image` keeps before it forgets them all
+_ENTRY_BYTES = 80  # that a dictionary entry and the header of its integer take
+_FEW_MEMBERS = 8  # with more, filling a byte array is quicker than shifting a long integer for each
 
 
 def bitset(numbers: Iterable[int]) -> int:
@@ -16,7 +18,7 @@ def bitset(numbers: Iterable[int]) -> int:
 
 
 def members(bits: int) -> list[int]:
-    """In ascending order."""
+    """The numbers in a bitset, in ascending order."""
     found = []
     while bits:
         found.append(top := bits.bit_length() - 1)
@@ -31,7 +33,7 @@ def transposed(rows: Sequence[Iterable[int]], width: int) -> list[int]:
     for index, row in enumerate(rows):
         for number in row:
             holders[number].append(index)
-    return [bitset(indexes) if len(indexes) < 8 else _long_bitset(indexes) for indexes in holders]
+    return [bitset(indexes) if len(indexes) < _FEW_MEMBERS else _long_bitset(indexes) for indexes in holders]
 
 
 def _long_bitset(ascending: list[int]) -> int:
@@ -42,7 +44,7 @@ def _long_bitset(ascending: list[int]) -> int:
 
 
 def union_within(wanted: int, chosen: int, rows: Sequence[int], columns: Sequence[int]) -> int:
-    """The wanted part of the union of some rows, by rows or by columns as is shorter. Used once, it beats `Image`."""
+    """The `wanted` members of the union of the `chosen` rows. For a single use it is quicker than an `Image`."""
     if chosen.bit_count() < wanted.bit_count():
         return wanted & reduce(or_, map(rows.__getitem__, members(chosen)), 0)
     return bitset([number for number in members(wanted) if columns[number] & chosen])
@@ -59,16 +61,11 @@ class Image:
         self.rows = rows
         self.stored = 0
         self._size = (len(rows) + 7) // 8
-        self._tables = [_Unions(self, 8 * index) for index in range(self._size)]
+        self.tables = [_Unions(self, 8 * index) for index in range(self._size)]
 
     def __call__(self, bits: int) -> int:
         data = bits.to_bytes(self._size, "little")
-        return reduce(or_, map(getitem, compress(self._tables, data), data.translate(None, b"\0")), 0)
-
-    def forget(self) -> None:
-        self.stored = 0
-        for table in self._tables:
-            table.clear()
+        return reduce(or_, map(getitem, compress(self.tables, data), data.translate(None, b"\0")), 0)
 
 
 class _Unions(dict[int, int]):
@@ -82,8 +79,10 @@ class _Unions(dict[int, int]):
         union = image.rows[self._first + top]
         if rest := byte ^ 1 << top:
             union |= self[rest]
-            image.stored += union.bit_length() // 8 + 80
+            image.stored += union.bit_length() // 8 + _ENTRY_BYTES
             if image.stored > _TABLE_BYTES:
-                image.forget()
+                image.stored = 0
+                for table in image.tables:
+                    table.clear()
         self[byte] = union
         return union

@@ -15,9 +15,9 @@ from ...kb.unify import unify
 from ..core.base import Base
 from .effort import SearchBudget
 from .ground import GroundPlan
-from .planner import Planner
+from .planner import GoalPlanner
 from .reductions.trends import Trends
-from .steps import Failure, Simulation
+from .steps import Simulation, StepFailure
 
 _TOTAL_WORK = 2_000_000  # the verdict is already known, so its reason gets a second or two
 _SEARCH_WORK = 200_000  # of that, for any one set of conditions
@@ -37,15 +37,15 @@ class Blocker:
     causes: list["Blocker"] = field(default_factory=list)
 
 
-def find_blocker(base: Base, goal: Goal, planner: Planner) -> Blocker:
+def find_blocker(base: Base, goal: Goal, planner: GoalPlanner) -> Blocker:
     """The part of an unreachable goal that is at fault, and what keeps it out of reach."""
     goals = goal.conjuncts
     if planner.nevers:
-        careless = Planner(base, goal, (), planner.dependence.python_is_opaque)
+        unconstrained = GoalPlanner(base, goal, (), planner.relevance.python_is_opaque)
         with suppress(EvaluationError, OutOfWork):
-            if (found := careless.search(goal, False, SearchBudget(base).portion(_TOTAL_WORK))) is not None:
+            if (found := unconstrained.search(goal, False, SearchBudget(base).portion(_TOTAL_WORK))) is not None:
                 return _broken_never(base, goals, found.steps if isinstance(found, GroundPlan) else found)
-            planner = careless
+            planner = unconstrained
     return _Inquiry(base, planner, SearchBudget(base).portion(_TOTAL_WORK)).blocker(goals, [])
 
 
@@ -53,7 +53,7 @@ def _broken_never(base: Base, goals: Sequence[Goal], steps: list[Term]) -> Block
     blocker = Blocker(goals, "every way there breaks a `never`")
     with Simulation(base) as simulation:
         for step in steps:
-            if isinstance(failure := simulation.take(step), Failure):
+            if isinstance(failure := simulation.take(step), StepFailure):
                 reason = f"it would make `{write(failure.condition)}` true"
                 blocker.causes.append(Blocker([], reason, step, failure.source))
                 break
@@ -61,13 +61,13 @@ def _broken_never(base: Base, goals: Sequence[Goal], steps: list[Term]) -> Block
 
 
 class _Inquiry:
-    def __init__(self, base: Base, planner: Planner, budget: Budget) -> None:
+    def __init__(self, base: Base, planner: GoalPlanner, budget: Budget) -> None:
         self._base, self._planner, self._budget = base, planner, budget
-        self._trends = Trends(base, planner.dependence)
+        self._trends = Trends(base, planner.relevance)
 
     @recursive
     def blocker(self, goals: Sequence[Goal], above: list[Goal]) -> Blocker:
-        """For goals that are known to be out of reach. `above` are the conditions that wait on them."""
+        """The reason why `goals`, which are known to be out of reach, are so. `above` are those that wait on them."""
         core = self._core(goals)
         if len(core) > 1 and (rest := self._with_static_values(core)) is not None:
             return self.blocker(rest, above)
@@ -75,11 +75,11 @@ class _Inquiry:
         if len(core) > 1:
             return Blocker(core, "; ".join(["they never hold together", *map(str, limits)]))
         (goal,) = core
-        if not self._planner.dependence.is_dynamic(goal):
+        if not self._planner.relevance.is_dynamic(goal):
             return Blocker(core, "it is false now, and no operator can change that")
         if any(unify(goal.term, waiting.term) is not None for waiting in above):
             return Blocker(core, "it is needed to bring itself about")
-        ways = list(self._planner.dependence.ways(goal))
+        ways = list(self._planner.relevance.achievers(goal))
         if not ways:
             verb, atom = ("undoes", goal.goal) if isinstance(goal, Not) else ("adds", goal)
             reason = f"it is false now, and no operator {verb} it" if self._is_stored(atom) else "no steps make it true"
@@ -94,7 +94,7 @@ class _Inquiry:
 
     def _with_static_values(self, goals: Sequence[Goal]) -> list[Goal] | None:
         """The other goals with values filled in, if one of them is static and has a single solution."""
-        is_dynamic = self._planner.dependence.is_dynamic
+        is_dynamic = self._planner.relevance.is_dynamic
         for goal in goals:
             if type(goal) is Atom and self._base.kind_of(goal.key) == "user" and not is_dynamic(goal):
                 with suppress(EvaluationError):
@@ -103,12 +103,12 @@ class _Inquiry:
         return None
 
     def _is_stored(self, goal: Goal) -> bool:
-        dependence = self._planner.dependence
-        return type(goal) is Atom and dependence.rules.get(goal.key) == [] and goal.key not in dependence.opaque
+        relevance = self._planner.relevance
+        return type(goal) is Atom and relevance.rules.get(goal.key) == [] and goal.key not in relevance.opaque
 
     def _core(self, goals: Sequence[Goal]) -> Sequence[Goal]:
         """As few of the goals as can be shown to be out of reach. The earlier ones are preferred."""
-        alone = sorted(goals, key=self._planner.dependence.is_dynamic) if len(goals) > 1 else []
+        alone = sorted(goals, key=self._planner.relevance.is_dynamic) if len(goals) > 1 else []
         for work, goal in product((0, _SEARCH_WORK), alone):
             if self._is_impossible([goal], work):
                 return [goal]
@@ -124,7 +124,7 @@ class _Inquiry:
         if goals and self._budget.left and all(set(together.outer).issuperset(goal.shared) for goal in goals):
             with suppress(EvaluationError, OutOfWork):
                 self._budget.spend(_ASKING_WORK)
-                if not self._planner.dependence.is_dynamic(together):
+                if not self._planner.relevance.is_dynamic(together):
                     return not self._base.holds(together.term)
                 return self._planner.search(together, False, self._budget.portion(work)) is None
         return False

@@ -10,7 +10,7 @@ from ..core.base import Base
 
 
 class Domain:
-    """Reads each operator statement once."""
+    """The operators of a base, each read from its statement only once."""
 
     def __init__(self, base: Base) -> None:
         self._base = base

@@ -11,14 +11,15 @@ from ...kb.budget import Budget
 from ...kb.goals import TRUE, Goal, goal_of, negate
 from ...kb.terms import Term
 from ..core.base import Base
-from .dependence import Dependence, Ungroundable
 from .effort import open_ended
 from .grounding.actions import Action, Grounding
 from .grounding.facts import BEYOND, Conjunction, merged
 from .grounding.reachability import Reachability
+from .relevance import Relevance, Ungroundable
+from .search.optimal import cheapest_plan
 from .search.satisficing import some_plan
 from .search.shortening import shortened
-from .search.task import DEAD, Task
+from .search.task import DEAD, GroundTask
 from .steps import exact_cost
 
 _GROWTH = 4  # of the size of a grounding, or of the work on it, from one try to the next; so the last try dominates
@@ -30,9 +31,9 @@ _HOPELESS_WORK = 1_000_000  # on showing that the numbers are not what is in the
 
 
 class GroundPlan(NamedTuple):
-    task: Task
+    task: GroundTask
     actions: list[int]
-    doubtful: bool  # only the rule engine can tell whether each step has one outcome
+    needs_replay: bool  # only the rule engine can tell whether each step can be taken, and has one outcome
 
     @property
     def steps(self) -> list[Term]:
@@ -46,17 +47,17 @@ class GroundPlan(NamedTuple):
 class GroundPlanner:
     """Plans for a goal, or for any condition that bears on it. No state on the way may make one of `nevers` true."""
 
-    def __init__(self, base: Base, dependence: Dependence, nevers: Sequence[Goal] = ()) -> None:
-        self._base, self.dependence, self._nevers = base, dependence, nevers
+    def __init__(self, base: Base, relevance: Relevance, nevers: Sequence[Goal] = ()) -> None:
+        self._base, self.relevance, self._nevers = base, relevance, nevers
         self._grounding: Grounding | None = None
         self._sizes = iter(_SIZES)
 
     def search(self, goal: Goal, optimal: bool, budget: Budget) -> GroundPlan | None:
-        """None if there is no plan. Raises `Ungroundable` if that cannot be settled here."""
+        """A plan for the goal, or None if there is none. Raises `Ungroundable` if that cannot be settled here."""
         grounding, doubted = self._grounding or self._ground(), False
         nevers = self._nevers if grounding.closed else self.forbidden(goal)
         while True:
-            attempt = _Attempt(grounding, grounding.condition(goal), nevers)
+            attempt = _GroundSearch(grounding, grounding.condition(goal), nevers)
             if grounding.closed:
                 return attempt.solve(optimal, budget)
             budget = open_ended(budget)
@@ -68,21 +69,21 @@ class GroundPlanner:
             grounding, doubted = self._ground(), True
 
     def forbidden(self, goal: Goal) -> Sequence[Goal]:
-        """The `nevers`, and that a number has gone past the point of no return."""
-        if not self.dependence.inventive:
+        """The conditions that no state on the way to the goal has: the `nevers`, and a number gone too far."""
+        if not self.relevance.inventive:
             return self._nevers
         from .reductions.trends import Trends
 
-        invariant = Trends(self._base, self.dependence).invariant(goal)
+        invariant = Trends(self._base, self.relevance).invariant(goal)
         return self._nevers if invariant == TRUE else [*self._nevers, goal_of(negate(invariant))]
 
     def is_unreached(self, goal: Goal) -> bool:
-        """Whether it would be out of reach even if nothing were deleted, and no negation mattered."""
-        return self._reachability.closed and not self._reachability.reached.holds(self.dependence.relaxed(goal).term)
+        """Whether a goal would be out of reach even if nothing were deleted, and no negation mattered."""
+        return self._reachability.closed and not self._reachability.reached.holds(self.relevance.relaxed(goal).term)
 
     @cached_property
     def _reachability(self) -> Reachability:
-        return Reachability(self._base, self.dependence)
+        return Reachability(self._base, self.relevance)
 
     def _ground(self) -> Grounding:
         """The first grounding, or a larger one than the last. Once this has failed, it is not tried again."""
@@ -96,12 +97,12 @@ class GroundPlanner:
         raise Ungroundable
 
     def _is_hopeless(self, goal: Goal, budget: Budget) -> bool:
-        """Whether it would be out of reach whatever the numbers."""
+        """Whether a goal would be out of reach whatever the numbers."""
         from .reductions.forgetting import without_new_values
 
-        operators, goal = without_new_values(self.dependence, goal)
+        operators, goal = without_new_values(self.relevance, goal)
         with suppress(Ungroundable), budget.portion(_HOPELESS_WORK).until_spent() as portion:
-            planner = GroundPlanner(self._base, Dependence(self._base, operators, [goal]))
+            planner = GroundPlanner(self._base, Relevance(self._base, operators, [goal]))
             return planner.search(goal, False, portion) is None
         return False
 
@@ -110,7 +111,7 @@ class _Unsettled(Exception):
     """What has been grounded so far holds neither a plan nor a proof that there is none."""
 
 
-class _Attempt:
+class _GroundSearch:
     """The searches for one goal in one grounding."""
 
     def __init__(self, grounding: Grounding, goal: Conjunction | None, nevers: Sequence[Goal]) -> None:
@@ -121,7 +122,10 @@ class _Attempt:
         return self._search(self._task(self._grounding.actions, self._goal, self._invariant, budget), budget, optimal)
 
     def solve_within(self, optimal: bool, budget: Budget) -> GroundPlan | None:
-        """A plan within what is grounded is a plan. It is the cheapest, or there is none, if no way leads beyond."""
+        """A plan within a partial grounding, or None if there is no plan at all. Raises `_Unsettled` if it takes more.
+
+        That there is no plan, or no cheaper one, is proved only if no steps, or no cheaper steps, lead beyond it.
+        """
         actions, facts = self._grounding.actions, self._grounding.facts
         inside = [action for action in actions if BEYOND not in action.add]
         may_leave = any(BEYOND in outcome.add for action in inside for outcome in action.outcomes)
@@ -148,25 +152,20 @@ class _Attempt:
 
     def _task(
         self, actions: list[Action], goal: Conjunction | None, invariant: Conjunction | None, budget: Budget
-    ) -> Task | None:
+    ) -> GroundTask | None:
         """The task of reaching `goal` by these actions, or None if it plainly has no plan."""
         if goal is None or invariant is None:
             return None
-        task = Task(self._grounding.facts, actions, self._grounding.initial, goal, invariant)
+        task = GroundTask(self._grounding.facts, actions, self._grounding.initial, goal, invariant)
         if not task.possible or task.initial == DEAD:
             return None
         budget.spend(_SETUP_WORK * len(actions))
         return task
 
     def _search(
-        self, task: Task | None, budget: Budget, optimal: bool = False, below: Fraction | float = inf
+        self, task: GroundTask | None, budget: Budget, optimal: bool = False, below: Fraction | float = inf
     ) -> GroundPlan | None:
         if task is None:
             return None
-        if optimal:
-            from .search.optimal import cheapest_plan
-
-            plan = cheapest_plan(task, budget, below)
-        else:
-            plan = some_plan(task, budget)
-        return None if plan is None else GroundPlan(task, shortened(task, plan), self._grounding.doubtful)
+        plan = cheapest_plan(task, budget, below) if optimal else some_plan(task, budget)
+        return None if plan is None else GroundPlan(task, shortened(task, plan), self._grounding.needs_replay)

@@ -20,34 +20,37 @@ from ...kb.terms import Key, Row, Term, args_of, is_number, key_of, standard_ord
 from ...kb.unify import Bindings
 from ..core.base import Base
 from ..core.sorting import in_order
-from .dependence import Dependence, Ungroundable, connected
 from .effort import show_progress
 from .reductions.merging import MergedTask
 from .reductions.tables import TabledTask
+from .relevance import Relevance, Ungroundable, connected
 from .steps import ClashError, Transition, exact_cost, transition
 
 _STATE_WORK = 60  # microseconds, roughly, to enter a state
+_FACT_WORK = 5  # and for each fact in which it differs from the present
 _STEP_WORK = 40  # and to work out one step
-_NOT_NOVEL = 16
-_NOT_APT = 128  # for a step that changes no fact that is about the goal's objects alone
+# Plain search takes the shallowest state first, with its depth multiplied by these.
+_NOT_NOVEL = 16  # if it has nothing that other states have not had
+_NOT_APT = 128  # if its step changes no fact that is about the goal's objects alone
+_PER_UNMET = 4  # for each part of the goal that does not hold, and each step that the heuristic still expects
 
 
-class _Node(NamedTuple):
+class _SearchNode(NamedTuple):
     state: frozenset[Term]  # the facts in which it differs from the present
     cost: int | Fraction
-    path: "_Path"
+    path: "_StepSequence"
 
 
-class _Path:
+class _StepSequence:
     """A sequence of steps that shares its start with others, and compares in standard order."""
 
     __slots__ = ("before", "step", "rank", "length")
 
-    def __init__(self, before: "_Path | None" = None, step: Term = "", rank: int = 0) -> None:
+    def __init__(self, before: "_StepSequence | None" = None, step: Term = "", rank: int = 0) -> None:
         self.before, self.step, self.rank = before, step, rank
         self.length: int = before.length + 1 if before else 0
 
-    def __lt__(self, other: "_Path") -> bool:
+    def __lt__(self, other: "_StepSequence") -> bool:
         left, right = self, other
         while left.length != right.length:
             left, right = (left.before or left, right) if left.length > right.length else (left, right.before or right)
@@ -63,28 +66,29 @@ class _Path:
         return steps[::-1]
 
 
-class _Promise:
-    """What to try first. Each way in which a state falls short multiplies its depth.
+class _NoveltyRank:
+    """The order of a search that need not be optimal. Each way in which a state falls short multiplies its depth.
 
     So an endless supply of promising states cannot starve the others.
     """
 
-    def __init__(self, dependence: Dependence, goal: Goal) -> None:
+    def __init__(self, relevance: Relevance, goal: Goal) -> None:
         self._objects = {arg for atom in goal.atoms() for arg in atom.args}
-        self._quantities = {key_of(effect.atom) for effect in dependence.inventive}
+        self._quantities = {key_of(effect.atom) for effect in relevance.inventive}
         self._seen: dict[int, set[Term]] = {}
         self._ranges: dict[tuple[int, Key, Row, int], tuple[float, float]] = {}
 
-    def rank(self, parent: _Node, node: _Node, unmet: int) -> int:
-        """Lower is sooner. A state is novel among those that had as many goals and steps left."""
+    def rank(self, parent: _SearchNode, node: _SearchNode, unmet: int) -> int:
+        """The place of a state in the queue, lowest first. Its novelty is among the states with the same `unmet`."""
         seen = self._seen.setdefault(unmet, set())
         novel = sum(self._is_novel(fact, unmet) for fact in node.state - seen)
         seen |= node.state
         apt = any(args and self._objects.issuperset(args) for args in map(args_of, node.state - parent.state))
-        return (node.path.length + 1) * (1 if novel else _NOT_NOVEL) * (1 if apt else _NOT_APT) << 2 * unmet
+        penalty: int = (1 if novel else _NOT_NOVEL) * (1 if apt else _NOT_APT) * _PER_UNMET**unmet
+        return (node.path.length + 1) * penalty
 
     def _is_novel(self, fact: Term, unmet: int) -> bool:
-        """Of a new fact. New numbers never run out, so only the highest or lowest yet counts."""
+        """Whether a fact not seen before counts as novel. Numbers never run out, so only a record high or low does."""
         key, args = key_of(fact), args_of(fact)
         things = tuple([arg for arg in args if not is_number(arg)])
         if key not in self._quantities or things == args:
@@ -102,22 +106,24 @@ class LiftedSearch:
     """A* if `optimal`, and else the most promising first. No state on the way may make one of the `nevers` true."""
 
     def __init__(
-        self, base: Base, dependence: Dependence, goal: Goal, nevers: Sequence[Goal], optimal: bool, budget: Budget
+        self, base: Base, relevance: Relevance, goal: Goal, nevers: Sequence[Goal], optimal: bool, budget: Budget
     ) -> None:
-        self._base, self._operators, self._optimal, self._budget = base, dependence.operators, optimal, budget
+        self._base, self._operators, self._optimal, self._budget = base, relevance.operators, optimal, budget
         self._nevers = [base.query(never.term, source=never.source) for never in nevers]
         self._parts = [all_of(group).term for group in connected(goal.conjuncts)]
-        self._promise = _Promise(dependence, goal)
+        self._novelty = _NoveltyRank(relevance, goal)
         self._estimate: Callable[[frozenset[Term]], int | Fraction | None] = lambda _: 0
         with suppress(Ungroundable):
-            self._estimate = MergedTask(TabledTask(base, dependence, [goal]), optimal, budget).estimate
-        self._closed: dict[frozenset[Term], tuple[int | Fraction, _Path]] = {}
+            self._estimate = MergedTask(TabledTask(base, relevance, [goal]), optimal, budget).estimate
+        self._closed: dict[frozenset[Term], tuple[int | Fraction, _StepSequence]] = {}
 
     def run(self) -> list[Term] | None:
         base, order = self._base, count()
         if self._estimate(frozenset()) is None:
             return None
-        queue: list[tuple[int | Fraction, _Path | int, _Node]] = [(0, 0, _Node(frozenset(), 0, _Path()))]
+        queue: list[tuple[int | Fraction, _StepSequence | int, _SearchNode]] = [
+            (0, 0, _SearchNode(frozenset(), 0, _StepSequence()))
+        ]
         for never in self._nevers:
             never.keep()
         with ExitStack() as lasting:
@@ -125,7 +131,7 @@ class LiftedSearch:
                 if self._is_stale(node := heappop(queue)[2]):
                     continue
                 self._closed[node.state] = node.cost, node.path
-                self._budget.spend(_STATE_WORK + 5 * len(node.state))
+                self._budget.spend(_STATE_WORK + _FACT_WORK * len(node.state))
                 show_progress(self._budget, len(self._closed))
                 with base.supposing(self._change_to(node.state, lasting)):
                     if any(never.rows() for never in self._nevers):
@@ -138,11 +144,11 @@ class LiftedSearch:
                         if self._optimal:
                             heappush(queue, (child.cost + left, child.path, child))
                         else:
-                            heappush(queue, (self._promise.rank(node, child, unmet + int(left)), next(order), child))
+                            heappush(queue, (self._novelty.rank(node, child, unmet + int(left)), next(order), child))
         return None
 
-    def _is_stale(self, node: _Node) -> bool:
-        """A* may meet a state again by a better way, as landmark cuts can fall by more than a step costs."""
+    def _is_stale(self, node: _SearchNode) -> bool:
+        """Whether a state has been expanded. A* reopens one on a better path, as landmark cuts are not consistent."""
         return node.state in self._closed and not (self._optimal and (node.cost, node.path) < self._closed[node.state])
 
     def _change_to(self, state: frozenset[Term], lasting: ExitStack) -> Change:
@@ -154,14 +160,14 @@ class LiftedSearch:
         present = {fact for fact in state if store.has_fact(fact)}
         return Change.of(state - present, present)
 
-    def _children(self, node: _Node) -> Iterator[_Node]:
+    def _children(self, node: _SearchNode) -> Iterator[_SearchNode]:
         has_fact = self._base.store.has_fact
         steps = [step for operator in self._operators for step in self._transitions(operator)]
         self._budget.spend(_STEP_WORK * len(steps))
         for rank, step in enumerate(sorted(steps, key=lambda each: standard_order(each.step))):
             flipped = [fact for fact in step.added if not has_fact(fact)] + list(filter(has_fact, step.deleted))
             state = node.state.symmetric_difference(flipped)
-            yield _Node(state, node.cost + exact_cost(step.cost), _Path(node.path, step.step, rank))
+            yield _SearchNode(state, node.cost + exact_cost(step.cost), _StepSequence(node.path, step.step, rank))
 
     def _transitions(self, operator: Operator) -> list[Transition]:
         query = self._base.query(operator.precondition, (), operator.deciding, operator.source)

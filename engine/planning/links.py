@@ -7,12 +7,12 @@ from ...kb.goals import negate
 from ...kb.terms import Term
 from ..core.base import Base
 from .bitsets import bitset, members
-from .search.task import Task
+from .search.task import GroundTask
 from .steps import Transition
 
 
 class Link(NamedTuple):
-    """Steps count from 1, and the goal comes after the last."""
+    """A condition that one step makes true for a later one. Steps count from 1, and the goal comes after the last."""
 
     provider: int
     condition: Term
@@ -34,8 +34,8 @@ def causal_links(roles: Sequence[Role]) -> list[Link]:
     return links
 
 
-def ground_roles(task: Task, plan: Sequence[int]) -> list[Role]:
-    """Of each step, and then of the goal."""
+def ground_roles(task: GroundTask, plan: Sequence[int]) -> list[Role]:
+    """The role of each step of a ground plan, and then that of the goal."""
     states, literal = task.states(plan), task.facts.literal
     literals = (1 << 2 * task.facts.atom_count) - 1
     roles, changed = [], 0
@@ -50,7 +50,7 @@ def ground_roles(task: Task, plan: Sequence[int]) -> list[Role]:
     return [*roles, Role(map(literal, members(_supports(task, task.goal, states[-1]) & changed)))]
 
 
-def _supports(task: Task, facts: int, state: int) -> int:
+def _supports(task: GroundTask, facts: int, state: int) -> int:
     """These facts, and all that the derived ones among them rest on."""
     first, seen = 2 * task.facts.atom_count, 0
     while derived := (facts & ~seen) >> first << first:
@@ -69,7 +69,7 @@ def proof_leaves(base: Base, goal: Term) -> list[Term]:
 
 
 def made_true(base: Base, transition: Transition) -> list[Term]:
-    """What a step that is about to be taken changes."""
+    """The facts and negations that a step, which is about to be taken, makes true."""
     has_fact = base.store.has_fact
     return [fact for fact in transition.added if not has_fact(fact)] + [
         *map(negate, filter(has_fact, transition.deleted))

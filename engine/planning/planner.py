@@ -7,27 +7,29 @@ from ...kb.errors import EvaluationError, LimitError
 from ...kb.goals import Goal
 from ...kb.terms import Term
 from ..core.base import Base
-from .dependence import Dependence, Ungroundable
 from .domain import operators
 from .effort import open_ended
 from .ground import GroundPlan, GroundPlanner
+from .lifted import LiftedSearch
+from .relevance import Relevance, Ungroundable
 
 _MANY_FACTS = 1_000  # with more, like objects are looked for before the whole task is grounded
+_SPARE = 2  # objects of each class that the first sample has for steps to use; most plans need no more
 _SAMPLE_WORK = 500_000  # after which a sample is taken to be too small for any plan
 
 
-class Planner:
+class GoalPlanner:
     """Plans for a goal, or for any condition that bears on it. No state on the way may make one of `nevers` true."""
 
     def __init__(self, base: Base, goal: Goal, nevers: Sequence[Goal], python_is_opaque: bool) -> None:
         self._base, self.nevers = base, nevers
-        self.dependence = Dependence(base, operators(base), [goal, *nevers], python_is_opaque)
-        self._whole = GroundPlanner(base, self.dependence, nevers)
+        self.relevance = Relevance(base, operators(base), [goal, *nevers], python_is_opaque)
+        self._whole = GroundPlanner(base, self.relevance, nevers)
 
     def search(self, goal: Goal, optimal: bool, budget: Budget) -> GroundPlan | list[Term] | None:
-        """None if there is no plan."""
+        """A ground plan, or the steps that lifted search found, or None if there is no plan."""
         methods, relations = [self._whole.search, self._search_samples], self._base.store.relations
-        if sum(len(relations.get(key, ())) for key in self.dependence.rules) > _MANY_FACTS:
+        if sum(len(relations.get(key, ())) for key in self.relevance.rules) > _MANY_FACTS:
             methods.reverse()
         for method in methods:
             try:
@@ -35,29 +37,27 @@ class Planner:
             except OutOfWork:
                 raise
             except (Ungroundable, EvaluationError, LimitError):
-                pass  # the relaxation joins facts that no state has together, so its errors may be no one's
+                pass  # the relaxation joins facts that no state has together, so no real step may meet this error
         return self.search_lifted(goal, optimal, budget)
 
     def search_lifted(self, goal: Goal, optimal: bool, budget: Budget) -> list[Term] | None:
         """The same, by asking the rule engine about each state. This alone knows every step that cannot be taken."""
-        from .lifted import LiftedSearch
-
-        dependence = self.dependence.with_clashes()
+        relevance = self.relevance.with_clashes()
         forbidden = self._whole.forbidden(goal)
-        return LiftedSearch(self._base, dependence, goal, forbidden, optimal, open_ended(budget)).run()
+        return LiftedSearch(self._base, relevance, goal, forbidden, optimal, open_ended(budget)).run()
 
     def _search_samples(self, goal: Goal, optimal: bool, budget: Budget) -> GroundPlan | None:
         """Where many objects are alike, plan with a few of each class, and with more until that is enough."""
         from .reductions.symmetry import Symmetry
         from .reductions.tables import TabledTask
 
-        task = TabledTask(self._base, self.dependence, [goal, *self.nevers])
+        task = TabledTask(self._base, self.relevance, [goal, *self.nevers])
         symmetry, (goal, *nevers) = Symmetry(task), task.goals
-        size: float = task.width + 2
+        size: float = task.width + _SPARE
         found = None
         while symmetry.is_worthwhile(size):
             sample = symmetry.sample(int(size))
-            planner = GroundPlanner(sample, Dependence(sample, task.operators, task.goals), nevers)
+            planner = GroundPlanner(sample, Relevance(sample, task.operators, task.goals), nevers)
             if not found:
                 with budget.portion(_SAMPLE_WORK).until_spent() as portion:
                     found = planner.search(goal, False, portion)
@@ -67,6 +67,6 @@ class Planner:
                 return None
             needed = symmetry.size_for(found.task.actions, found.actions, optimal) if found else 2 * size
             if found and needed <= size:
-                return found._replace(doubtful=True)
+                return found._replace(needs_replay=True)
             size, found = (needed, found) if optimal else (max(needed, 2 * size), None)
         raise Ungroundable

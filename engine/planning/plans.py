@@ -1,12 +1,13 @@
 """`plan`: a plan for a goal, or the reason that there is none."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...kb.budget import OutOfWork
 from ...kb.errors import KBError, Source
 from ...kb.goals import Goal, goal_of
 from ...kb.pddl.names import Names
+from ...kb.pddl.plans import write_plan
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Term, is_number
 from ...kb.unify import Bindings, substitute
@@ -16,15 +17,15 @@ from ..core.base import Base
 from ..core.sorting import in_order
 from ..report.model import Block, Node, counted, heading
 from ..report.result import Result
+from .blockers import Blocker, find_blocker
 from .domain import stated_goal
 from .effort import GaveUp, SearchBudget
 from .ground import GroundPlan
 from .links import Link, Role, causal_links, ground_roles, made_true, proof_leaves
-from .planner import Planner
+from .planner import GoalPlanner
 from .steps import ClashError, Simulation, Transition, attempt, total_cost
 
-if TYPE_CHECKING:
-    from .blockers import Blocker
+_MAX_EFFORT = 1e9  # far more than could ever be spent; it keeps the limits finite
 
 
 @dataclass(repr=False)
@@ -36,7 +37,7 @@ class Plan(Result):
     bindings: Bindings = field(default_factory=dict)  # of the goal's variables, after the last step
     links: list[Link] = field(default_factory=list)
     optimal: bool = False
-    blocker: "Blocker | None" = None
+    blocker: Blocker | None = None
     names: Names = field(default_factory=Names)
 
     @property
@@ -78,18 +79,16 @@ class Plan(Result):
         return result
 
     def own_format(self, suffix: str) -> str | None:
-        from ...kb.pddl.plans import write_plan
-
         if suffix != ".plan":
             return None
         return "; no plan exists\n" if self.steps is None else write_plan(self.steps, self.cost or 0, self.names)
 
 
-def _written(blocker: "Blocker") -> list[Term]:
+def _written(blocker: Blocker) -> list[Term]:
     return [goal.written for goal in blocker.conditions]
 
 
-def _blocker_node(blocker: "Blocker") -> Node:
+def _blocker_node(blocker: Blocker) -> Node:
     way = [] if blocker.way is None else [blocker.way]
     writer = Writer(*way, *_written(blocker))
     conditions = ", ".join(writer.texts(_written(blocker)))
@@ -101,7 +100,7 @@ def _blocker_node(blocker: "Blocker") -> Node:
     return Node(text, str(blocker.source or ""), children=[_blocker_node(cause) for cause in blocker.causes])
 
 
-def _blocker_json(blocker: "Blocker") -> dict[str, Any]:
+def _blocker_json(blocker: Blocker) -> dict[str, Any]:
     """The goals that are out of reach, and the conditions at the root of that."""
     pending, leaves = [blocker], []
     for each in pending:
@@ -119,8 +118,8 @@ def _blocker_json(blocker: "Blocker") -> dict[str, Any]:
 def find_plan(
     base: Base, goal: Term | None = None, optimal: bool = False, source: Source | None = None, effort: Any = 1
 ) -> Plan:
-    """With no goal, the stated one. Raises `GaveUp` after `effort` times the usual amount of search."""
-    if not is_number(effort) or not 0 < effort <= 1e9:
+    """A plan for `goal`, or for the stated goal. Raises `GaveUp` after `effort` times the usual amount of search."""
+    if not is_number(effort) or not 0 < effort <= _MAX_EFFORT:
         raise KBError("`effort:` takes a positive number: how many times the usual search to allow", source)
     with base:
         goal = stated_goal(base, source) if goal is None else goal
@@ -139,7 +138,7 @@ def find_plan(
 
 def _search(base: Base, goal: Goal, optimal: bool, effort: float, python_is_opaque: bool) -> Plan:
     nevers = [goal_of(each.subject or "true", each.source, outputs=()) for each in base.store.statements("never")]
-    planner, budget = Planner(base, goal, nevers, python_is_opaque), SearchBudget(base, effort)
+    planner, budget = GoalPlanner(base, goal, nevers, python_is_opaque), SearchBudget(base, effort)
     try:
         try:
             plan = _checked(base, goal, planner.search(goal, optimal, budget))
@@ -149,8 +148,6 @@ def _search(base: Base, goal: Goal, optimal: bool, effort: float, python_is_opaq
         advice = "a plan may still exist, and `effort: 10` searches ten times as long"
         raise GaveUp(f"the search gave up after {budget.states:,} states; {advice}") from None
     if plan is None:
-        from .blockers import find_blocker
-
         return Plan(None, blocker=find_blocker(base, goal, planner))
     plan.optimal, plan.names = optimal, Names(base.store.statements("pddl"))
     return plan
@@ -163,7 +160,7 @@ def _checked(base: Base, goal: Goal, found: GroundPlan | list[Term] | None) -> P
 
 
 def _from_ground(base: Base, goal: Goal, found: GroundPlan) -> Plan:
-    if found.doubtful or shown_variables(goal.written):
+    if found.needs_replay or shown_variables(goal.written):
         plan = _replayed(base, goal, found.steps, False)
     else:
         plan = Plan(found.steps, total_cost(found.costs))

@@ -46,7 +46,7 @@ class Transition(NamedTuple):
         return Change.of(self.added, self.deleted, self.operator.source)
 
 
-class Failure(NamedTuple):
+class StepFailure(NamedTuple):
     """A condition that does not hold, with its values filled in; or the instance of a `never` that does."""
 
     condition: Term
@@ -62,19 +62,19 @@ class Simulation(ExitStack):
         super().__init__()
         self._base, self._source = base, source
 
-    def take(self, step: Term) -> Transition | Failure:
+    def take(self, step: Term) -> Transition | StepFailure:
         outcome = attempt(self._base, step, self._source)
-        if isinstance(outcome, Failure):
+        if isinstance(outcome, StepFailure):
             return outcome
         self.advance(outcome)
         violation = self._base.violation()
-        return Failure(violation[0], violation[1].source, never=True) if violation else outcome
+        return StepFailure(violation[0], violation[1].source, never=True) if violation else outcome
 
     def advance(self, transition: Transition) -> None:
         self.enter_context(self._base.supposing(transition.change))
 
 
-def attempt(base: Base, step: Term, source: Source | None = None) -> Transition | Failure:
+def attempt(base: Base, step: Term, source: Source | None = None) -> Transition | StepFailure:
     """What a ground step would do now. Its bindings are the first, in standard order, to meet the preconditions."""
     operator, given = operator_of(base, step, source)
     hidden = operator.scope[len(operator.parameters) :]
@@ -122,7 +122,7 @@ def _outcome(base: Base, operator: Operator, bindings: Bindings) -> Transition:
 
 
 def clash_in(facts: Iterable[Term]) -> tuple[Term, Term] | None:
-    """Two of these that differ only in their last argument."""
+    """Two of the facts that differ only in their last argument, if there are any."""
     assigned: dict[tuple[str, Row], Term] = {}
     for fact in facts:
         if (other := assigned.setdefault((key_of(fact)[0], args_of(fact)[:-1]), fact)) != fact:
@@ -182,7 +182,7 @@ def _value(operator: Operator, expression: Term) -> int | float:
         raise EvaluationError(f"in `{write(operator.head)}`: {error.message}", operator.source) from None
 
 
-def first_failure(base: Base, goals: Sequence[Term], source: Source | None) -> Failure:
+def first_failure(base: Base, goals: Sequence[Term], source: Source | None) -> StepFailure:
     """Of goals that have no solution together, the first that fails after those before it.
 
     They are taken as written, except that one waits until its inputs are bound.
@@ -204,11 +204,11 @@ def first_failure(base: Base, goals: Sequence[Term], source: Source | None) -> F
             met.append(goal)
             solutions = found
     first = min(solutions, key=lambda solution: row_order(solution.values()))
-    return Failure(substitute(pending[0], first), source, written=pending[0])
+    return StepFailure(substitute(pending[0], first), source, written=pending[0])
 
 
 def _solutions(base: Base, met: list[Term], goal: Term, visible: set[Var]) -> list[Bindings] | None:
-    """None if the goal cannot be asked yet."""
+    """The solutions of a goal beside those already `met`, or None if it cannot be asked until others have been."""
     together = goal if is_ground(goal) else conjoin([*met, goal])
     if not visible.intersection(variables(goal)) <= set(outer_variables(together)):
         return None

@@ -1,4 +1,4 @@
-"""`validate` and `do`: taking given steps, in thought or in earnest."""
+"""`validate` and `do`: taking given steps, on a supposed state or on the base itself."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,16 +18,16 @@ from ..core.changes import Changed
 from ..report.model import Block, Node, counted
 from ..report.result import Result
 from .domain import Domain, operator_of, stated_goal
-from .steps import Failure, Simulation, Transition, attempt, first_failure, total_cost
+from .steps import Simulation, StepFailure, Transition, attempt, first_failure, total_cost
 
-_MAX_SHOWN = 20
+_MAX_SHOWN = 20  # facts that `do` lists; more would not fit a screen
 
 
 @dataclass(repr=False)
 class Validation(Result):
     steps: Sequence[Term]
     transitions: list[Transition] = field(default_factory=list)  # of the steps that could be taken
-    failure: Failure | None = None
+    failure: StepFailure | None = None
 
     @property
     def valid(self) -> bool:
@@ -112,7 +112,7 @@ def _meant(base: Base, meanings: list[Term], place: Source, simulation: Simulati
 
 
 def validate(base: Base, goal: Term | None, steps: Sequence[Term], source: Source | None = None) -> Validation:
-    """With no goal, the stated one if there is one; and else only whether the steps can be taken."""
+    """Whether the steps can be taken and reach `goal`. Without one, the stated goal is used, if there is any."""
     with base:
         if goal is None:
             goal = stated_goal(base) if base.store.statements("goal") else "true"
@@ -120,7 +120,7 @@ def validate(base: Base, goal: Term | None, steps: Sequence[Term], source: Sourc
         result = Validation(steps)
         with Simulation(base, source) as simulation:
             for step in steps:
-                if isinstance(outcome := simulation.take(step), Failure):
+                if isinstance(outcome := simulation.take(step), StepFailure):
                     result.failure = outcome
                     return result
                 result.transitions.append(outcome)

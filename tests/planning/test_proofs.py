@@ -51,6 +51,11 @@ LEAST_COSTS = {
         "booked",
         1,
     ),
+    "a builtin that cannot list its answers": (
+        "now(none). operator wait set: now('2024-01-04T09:00:00').",
+        "now(T), T \\= none, days_between('2024-01-01', T, 3), aggregate_all(count, now(_), 1)",
+        1,
+    ),
     "effects that clash": (ORDERS + "order(bob, 7).", "done", 5),
     "effects that agree": (ORDERS + "order(bob, 5).", "done", 1),
     "a clash that a step removes": (ORDERS + "order(bob, 7). operator cancel del: order(bob, 7).", "done", 2),

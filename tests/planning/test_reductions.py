@@ -32,7 +32,7 @@ def counted_calls(monkeypatch, owner, name):
 
 def test_pruning_by_pairs_loses_no_plan(monkeypatch):
     monkeypatch.setattr(mutexes, "_PATIENCE", 0)
-    restrictions = counted_calls(monkeypatch, task.Task, "restrict")
+    restrictions = counted_calls(monkeypatch, task.GroundTask, "restrict")
     for rng in map(random.Random, range(120)):
 
         def some(count, rng=rng):

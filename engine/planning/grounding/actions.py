@@ -11,9 +11,9 @@ from ....kb.store import Store
 from ....kb.terms import Key, Row, Term, Var, args_of, is_ground, key_of, standard_order, variables
 from ....kb.unify import substitute
 from ..bitsets import bitset
-from ..dependence import Ungroundable
+from ..relevance import Ungroundable
 from ..steps import clash_in, cost_of, fact_of, is_computed
-from .conditions import Condition, Instances
+from .conditions import GroundCondition, Instances
 from .facts import BEYOND, Conjunction
 from .reachability import MAX_ACTIONS, Reachability
 
@@ -57,7 +57,7 @@ class Grounding:
             if key in store.relations
             for row in store.relations[key].scan()
         )
-        operators = sorted(reachability.dependence.operators, key=lambda operator: operator.key[::-1])
+        operators = sorted(reachability.relevance.operators, key=lambda operator: operator.key[::-1])
         self.actions: list[Action] = []
         for operator in operators:
             self.actions += self._actions(operator)
@@ -66,13 +66,13 @@ class Grounding:
         self._compiler.finish()
 
     @property
-    def doubtful(self) -> bool:
+    def needs_replay(self) -> bool:
         """Whether only the rule engine can tell that each step of a plan can be taken, and has one outcome."""
-        return self._compiler.doubtful
+        return self._compiler.needs_replay
 
     def condition(self, goal: Goal) -> Conjunction | None:
         """The facts that must hold for a goal to."""
-        facts = Condition(self._compiler, goal).holds()
+        facts = GroundCondition(self._compiler, goal).holds()
         self._compiler.finish()
         return facts
 
@@ -83,10 +83,12 @@ class Grounding:
             return []
         if (len(self.actions) + len(rows)) * max(self.facts.atom_count, _MAX_BITS // MAX_ACTIONS) > _MAX_BITS:
             raise Ungroundable
-        instances, effects = Instances(names, rows), self._reachability.dependence.effects(operator)
+        instances, effects = Instances(names, rows), self._reachability.relevance.effects(operator)
         repeated = len(names) > len(operator.parameters) and len(set(instances.of(operator.parameters))) < len(rows)
         unseen = [effect for effect in operator.effects if effect.condition != TRUE and effect not in effects]
-        self._compiler.doubtful |= repeated or bool(unseen) or any(effect.kind == "set" for effect in operator.effects)
+        self._compiler.needs_replay |= (
+            repeated or bool(unseen) or any(effect.kind == "set" for effect in operator.effects)
+        )
         adds, deletes = self._changes(operator, [each for each in effects if each.condition == TRUE], names, rows)
         outcomes = self._outcomes(operator, [each for each in effects if each.condition != TRUE], names, rows)
         columns = (rows, precondition.residues(rows), adds, deletes, outcomes, _costs(operator, instances))
@@ -113,7 +115,7 @@ class Grounding:
         return zip(*adds) if adds else repeat((), len(rows)), deletes
 
     def _group(self, key: Key) -> dict[Row, int]:
-        """The atoms that differ only in their last argument, which `set` replaces."""
+        """For each row of leading arguments, a bitset of the atoms that have them, all of which a `set` replaces."""
         if key not in self._groups:
             members: dict[Row, list[int]] = {}
             for row, number in self.facts.numbers[key].items():
@@ -134,7 +136,7 @@ class Grounding:
             atoms = [effect.atom for effect in group]
             inputs = [variable for variable in variables(goal, *atoms) if variable in operator.deciding]
             scoped = goal_of(goal, operator.source, inputs=inputs, outputs=variables(*atoms))
-            condition = Condition(self._compiler, scoped, inputs, variables(*atoms))
+            condition = GroundCondition(self._compiler, scoped, inputs, variables(*atoms))
             keys = list(Instances(names, rows).of(inputs))
             found: dict[Row, list[Outcome]] = {key: [] for key in keys}
             solutions = [row for key in found for row in condition.rows(key)]

@@ -18,8 +18,8 @@ from ....kb.unify import substitute
 from ...core.base import Base
 from ...core.sorting import in_order
 from ...rules.query import Query
-from ..dependence import Dependence, Ungroundable, branches
-from .facts import Axiom, Conjunction, Facts, merged
+from ..relevance import Relevance, Ungroundable, branches
+from .facts import Conjunction, GroundAxiom, NumberedFacts, merged
 
 
 class Sides(NamedTuple):
@@ -49,17 +49,17 @@ class Instances:
         return [substitute(arg, dict(zip(self._names, row))) for row in self._rows]
 
 
-class Condition:
+class GroundCondition:
     """A conjunction of goals. Its rows hold the `inputs`, the `wanted` variables, and those of its dynamic parts."""
 
     def __init__(
-        self, compiler: "Compiler", goal: Goal, inputs: Sequence[Var] = (), wanted: Sequence[Var] = ()
+        self, compiler: "ConditionCompiler", goal: Goal, inputs: Sequence[Var] = (), wanted: Sequence[Var] = ()
     ) -> None:
         self._compiler, self._inputs, self._source = compiler, inputs, goal.source
-        is_dynamic = compiler.dependence.is_dynamic
+        is_dynamic = compiler.relevance.is_dynamic
         self._parts = list(filter(is_dynamic, goal.conjuncts))
         self.variables = variables(*inputs, *wanted, *[variable for part in self._parts for variable in part.shared])
-        self.relaxed = self._asked = compiler.dependence.relaxed(goal)
+        self.relaxed = self._asked = compiler.relevance.relaxed(goal)
         if set(inputs).issuperset([*wanted, *goal.outer]):  # the dynamic parts have no values to find
             self._asked = all_of([part for part in goal.conjuncts if not is_dynamic(part)])
         self._query: Query | None = None
@@ -78,7 +78,7 @@ class Condition:
         return [key + row for row in ground_rows(self._query, key)]
 
     def residues(self, rows: Sequence[Row]) -> list[Conjunction | None]:
-        """For each row, the facts that must hold."""
+        """For each row, the numbered facts that must hold for it to be a solution, or None if it never is."""
         instances = Instances(self.variables, rows)
         columns = [map(sides.holds, instances.of(args)) for sides, args in self._compiled()]
         return list(map(merged, zip(*columns))) if columns else [()] * len(rows)
@@ -105,17 +105,17 @@ def ground_rows(query: Query, key: Row = ()) -> list[Row]:
     return in_order(rows)
 
 
-class Compiler:
+class ConditionCompiler:
     """Turns conditions into `facts`. `reached` is a base in which every fact that a plan could bring about holds."""
 
-    def __init__(self, dependence: Dependence, store: Store, reached: Base) -> None:
-        self.dependence, self._store, self.reached = dependence, store, reached
-        self.doubtful = False  # the rule engine may refuse what is allowed here, so a plan must be tried there
+    def __init__(self, relevance: Relevance, store: Store, reached: Base) -> None:
+        self.relevance, self._store, self.reached = relevance, store, reached
+        self.needs_replay = False  # the rule engine may refuse what is allowed here, so a plan must be tried there
         self.start({})
 
     def start(self, atoms: dict[Key, list[Row]]) -> None:
         """Begin again, with these as the atoms. Conditions that were already worked out are of no further use."""
-        self.facts = Facts(atoms)
+        self.facts = NumberedFacts(atoms)
         self._predicates: dict[Key, Sides] = {}
         self._undefined: list[tuple[int, Sides, Row]] = []
 
@@ -142,11 +142,11 @@ class Compiler:
                 return Sides(sides.fails, sides.holds), args
             case Forall():
                 return self.part(goal.expanded)
-        self.doubtful |= any(type(part) is If and part.handed for part in goal.walk())
+        self.needs_replay |= any(type(part) is If and part.handed for part in goal.walk())
         return self._union([self._nested(branch, goal.shared) for branch in branches(goal)]), goal.shared
 
     def _nested(self, goal: Goal, inputs: list[Var]) -> Sides:
-        condition = Condition(self, goal, inputs)
+        condition = GroundCondition(self, goal, inputs)
         return Sides(condition.holds, condition.fails)
 
     def _union(self, options: list[Sides]) -> Sides:
@@ -155,14 +155,14 @@ class Compiler:
         return Sides(holds.__getitem__, fails.__getitem__)
 
     def _predicate(self, key: Key) -> Sides:
-        if not (rules := self.dependence.rules[key]):
+        if not (rules := self.relevance.rules[key]):
             return self._stored(key)
         definition = self._union([self._stored(key), *map(self._rule, rules)])
-        level = self.dependence.recursion_level(key)
+        level = self.relevance.recursion_level(key)
         return self._recursive(definition, 2 * level) if level else definition
 
     def _stored(self, key: Key) -> Sides:
-        if key not in self.dependence.fluents:
+        if key not in self.relevance.fluents:
             stored = self._store.relations.get(key, ())
             return Sides(lambda row: () if row in stored else None, lambda row: None if row in stored else ())
         numbers, offset = self.facts.numbers[key], self.facts.atom_count
@@ -178,12 +178,12 @@ class Compiler:
         """Negation cannot be pushed through a cycle, so here it is a fact of its own, in the next stratum."""
 
         def name(row: Row) -> Conjunction:
-            fact = self.facts.derive(Axiom(stratum, []))
+            fact = self.facts.derive(GroundAxiom(stratum, []))
             self._undefined.append((fact, definition, row))
             return (fact,)
 
         holds = _Memo(name)
-        fails = _Memo(lambda row: (self.facts.derive(Axiom(stratum + 1, [], *holds[row] or ())),))
+        fails = _Memo(lambda row: (self.facts.derive(GroundAxiom(stratum + 1, [], *holds[row] or ())),))
         return Sides(holds.__getitem__, fails.__getitem__)
 
 

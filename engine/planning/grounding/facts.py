@@ -12,7 +12,7 @@ Conjunction: TypeAlias = tuple[int, ...]  # all of these facts; the empty one is
 BEYOND = 0  # the atom that stands for every value past those that have been grounded
 
 
-class Axiom(NamedTuple):
+class GroundAxiom(NamedTuple):
     """A derived fact holds when one of its bodies does; or, if it has `unless`, when that fact does not.
 
     Strata are worked out in ascending order. Those with an even number above 0 are recursive.
@@ -23,7 +23,7 @@ class Axiom(NamedTuple):
     unless: int | None = None
 
 
-class Facts:
+class NumberedFacts:
     """Atom `i` is fact `i`, its negation is fact `atom_count + i`, and the derived facts follow."""
 
     def __init__(self, atoms: dict[Key, list[Row]]) -> None:
@@ -33,7 +33,7 @@ class Facts:
             self.numbers[key] = {row: number for number, row in enumerate(rows, len(self._atoms))}
             self._atoms += [(key[0], row) for row in rows]
         self.atom_count = len(self._atoms)
-        self.axioms: dict[int, Axiom] = {}
+        self.axioms: dict[int, GroundAxiom] = {}
         self._disjunctions: dict[frozenset[Conjunction], Conjunction] = {}
 
     def literal(self, fact: int) -> Term:
@@ -41,7 +41,7 @@ class Facts:
         name, row = self._atoms[fact % self.atom_count]
         return struct(name, *row) if fact < self.atom_count else negate(struct(name, *row))
 
-    def derive(self, axiom: Axiom) -> int:
+    def derive(self, axiom: GroundAxiom) -> int:
         fact = 2 * self.atom_count + len(self.axioms)
         self.axioms[fact] = axiom
         return fact
@@ -52,7 +52,7 @@ class Facts:
             return min(bodies, default=None)
         if (identity := frozenset(bodies)) not in self._disjunctions:
             strata = [self.axioms[fact].stratum for body in bodies for fact in body if fact in self.axioms]
-            self._disjunctions[identity] = (self.derive(Axiom(max(strata, default=0), bodies)),)
+            self._disjunctions[identity] = (self.derive(GroundAxiom(max(strata, default=0), bodies)),)
         return self._disjunctions[identity]
 
 

@@ -11,13 +11,13 @@ from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, args_of, key
 from ...core.base import Base
 from ...core.sorting import in_order
 from ...rules.query import Query
-from ..dependence import TYPING, Dependence, Ungroundable
+from ..relevance import TYPING, Relevance, Ungroundable
 from ..steps import fact_of
-from .conditions import Compiler, Condition, Instances, ground_rows
+from .conditions import ConditionCompiler, GroundCondition, Instances, ground_rows
 
-MAX_ACTIONS = 1_000_000
-_MAX_GENERATIONS = 2_000
-_FEW_STEPS = 4_000
+MAX_ACTIONS = 1_000_000  # more would take minutes to ground, and gigabytes
+_MAX_GENERATIONS = 2_000  # of new values; each is a change to the rule engine, so lifted search is quicker past this
+_FEW_STEPS = 4_000  # listing so many steps of an operator costs about as much as compiling its joins
 
 
 class _Inventor(NamedTuple):
@@ -37,11 +37,11 @@ class Reachability:
     so `grow` adds its facts a generation at a time, until there are no more and the result is `closed`.
     """
 
-    def __init__(self, base: Base, dependence: Dependence) -> None:
-        if dependence.opaque:
+    def __init__(self, base: Base, relevance: Relevance) -> None:
+        if relevance.opaque:
             raise Ungroundable
-        self.dependence, self.reached = dependence, base.fork()
-        self.compiler = Compiler(dependence, base.store, self.reached)
+        self.relevance, self.reached = relevance, base.fork()
+        self.compiler = ConditionCompiler(relevance, base.store, self.reached)
         self._steps: dict[Operator, Term] = {}
         self._listed: dict[Operator, list[Row]] = {}
         self._inventors: list[_Inventor] = []
@@ -50,11 +50,11 @@ class Reachability:
         self._types = self._type_tables()
         self.reached.apply(Change(tables=list(self._types.values()), withdraw=base.store.statements("never")))
         change = Change()
-        for clause in [rule for key in sorted(dependence.dynamic) for rule in dependence.rules[key]]:
-            if (body := dependence.relaxed(clause.goal).term) != clause.goal.term:
+        for clause in [rule for key in sorted(relevance.dynamic) for rule in relevance.rules[key]]:
+            if (body := relevance.relaxed(clause.goal).term) != clause.goal.term:
                 change.remove.append(clause)
                 change.add.append(Clause(clause.head, body, clause.source))
-        for operator in dependence.operators:
+        for operator in relevance.operators:
             self._add_effects(operator, self._add_steps(operator, change), change)
         self.reached.apply(change)
 
@@ -62,13 +62,13 @@ class Reachability:
     def closed(self) -> bool:
         return not self._waiting
 
-    def precondition(self, operator: Operator) -> Condition:
-        return Condition(self.compiler, operator.goal, (), operator.deciding)
+    def precondition(self, operator: Operator) -> GroundCondition:
+        return GroundCondition(self.compiler, operator.goal, (), operator.deciding)
 
     def _type_tables(self) -> dict[Term, FactTable]:
         """Each type as a relation of its own, whose size the engine then knows when it orders a join."""
-        dependence, members = self.dependence, dict[Term, list[Term]]()
-        if TYPING in dependence.rules and TYPING not in dependence.dynamic and self.reached.kind_of(TYPING) != "user":
+        relevance, members = self.relevance, dict[Term, list[Term]]()
+        if TYPING in relevance.rules and TYPING not in relevance.dynamic and self.reached.kind_of(TYPING) != "user":
             for member, kind in ground_rows(self.reached.query(Struct("instance_of", (Var(), Var())))):
                 members.setdefault(kind, []).append(member)
         return {
@@ -82,13 +82,13 @@ class Reachability:
             return TRUE
         precondition = self.precondition(operator)
         names, goals = precondition.variables, list(map(self._typed, precondition.relaxed.conjuncts))
-        static = all_of([goal for goal in goals if not self.dependence.is_dynamic(goal)])
+        static = all_of([goal for goal in goals if not self.relevance.is_dynamic(goal)])
         if (
-            not self.dependence.inventive
+            not self.relevance.inventive
             and self._most_solutions(static, [*names, *precondition.relaxed.variables]) <= _FEW_STEPS
         ):
             rows = self._listed[operator] = ground_rows(*self.reached.prepare(static.term, names))
-            for effect in self.dependence.effects(operator):
+            for effect in self.relevance.effects(operator):
                 if effect.kind != "del" and effect.condition == TRUE:
                     facts = dict.fromkeys(Instances(names, rows).of(args_of(effect.atom)))
                     change.add += [Clause(struct(key_of(effect.atom)[0], *row)) for row in facts]
@@ -103,21 +103,21 @@ class Reachability:
         return goal
 
     def _most_solutions(self, static: Goal, names: list[Var]) -> float:
-        """A bound from the sizes of stored relations that between them bind all these variables."""
+        """A bound on a goal's solutions, from the sizes of the stored relations in it that bind all these variables."""
         relations, most, unbound = self.reached.store.relations, 1, set(names)
         stored = [goal for goal in static.conjuncts if type(goal) is Atom and goal.args and goal.key in relations]
-        sizes = {atom: len(relations[atom.key]) for atom in stored if not self.dependence.rules.get(atom.key)}
+        sizes = {atom: len(relations[atom.key]) for atom in stored if not self.relevance.rules.get(atom.key)}
         for atom in sorted(sizes, key=lambda atom: sizes[atom] ** (1 / len(atom.args))):
             if not unbound.isdisjoint(atom.args):
                 most, unbound = most * sizes[atom], unbound.difference(atom.args)
         return inf if unbound else most
 
     def _add_effects(self, operator: Operator, step: Term, change: Change) -> None:
-        for effect in self.dependence.effects(operator):
+        for effect in self.relevance.effects(operator):
             if effect.kind == "del" or (operator in self._listed and effect.condition == TRUE):
                 continue
-            body = conjoin([step, self.dependence.relaxed(operator.condition_of(effect)).term])
-            if effect in self.dependence.inventive:
+            body = conjoin([step, self.relevance.relaxed(operator.condition_of(effect)).term])
+            if effect in self.relevance.inventive:
                 query = self.reached.query(body, (), variables(effect.atom), operator.source)
                 self._inventors.append(_Inventor(operator, effect, query, set()))
             else:
@@ -156,14 +156,14 @@ class Reachability:
         query.keep()
         return query
 
-    def steps(self, operator: Operator, precondition: Condition) -> list[Row]:
+    def steps(self, operator: Operator, precondition: GroundCondition) -> list[Row]:
         """The rows of an operator's precondition."""
         if operator in self._steps:
             return self._rows(self._steps[operator])
         return self._listed[operator] if operator in self._listed else precondition.rows()
 
     def atoms(self) -> dict[Key, list[Row]]:
-        patterns = [struct(name, *[Var() for _ in range(arity)]) for name, arity in sorted(self.dependence.fluents)]
+        patterns = [struct(name, *[Var() for _ in range(arity)]) for name, arity in sorted(self.relevance.fluents)]
         return {key_of(pattern): self._rows(pattern) for pattern in patterns}
 
     def _rows(self, pattern: Term) -> list[Row]:

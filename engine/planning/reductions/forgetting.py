@@ -5,16 +5,16 @@ from dataclasses import replace
 from ....kb.goals import Goal, all_of
 from ....kb.operators import Effect, Operator
 from ....kb.terms import Key, Var, key_of, struct, variables
-from ..dependence import Dependence
+from ..relevance import Relevance
 
 
-def without_new_values(dependence: Dependence, goal: Goal) -> tuple[list[Operator], Goal]:
+def without_new_values(relevance: Relevance, goal: Goal) -> tuple[list[Operator], Goal]:
     """Operators and goal with no mention of the predicates that may take endless values, or of what those decide."""
-    effects = [(operator, effect) for operator in dependence.operators for effect in dependence.effects(operator)]
-    forgotten = {key_of(effect.atom) for effect in dependence.inventive}
+    effects = [(operator, effect) for operator in relevance.operators for effect in relevance.effects(operator)]
+    forgotten = {key_of(effect.atom) for effect in relevance.inventive}
     while True:
-        unknown = dependence.resting_on(forgotten)
-        kept = {each: _known(dependence, each.goal, unknown) for each in dependence.operators}
+        unknown = relevance.resting_on(forgotten)
+        kept = {each: _known(relevance, each.goal, unknown) for each in relevance.operators}
         undecided = {key_of(e.atom) for operator, e in effects if not _is_decided(e, operator, kept[operator], unknown)}
         if undecided <= forgotten:
             break
@@ -24,19 +24,19 @@ def without_new_values(dependence: Dependence, goal: Goal) -> tuple[list[Operato
             operator,
             head=struct(f"step{number}", *_shared(known)),
             preconditions=(known.term,),
-            effects=tuple(effect for effect in dependence.effects(operator) if key_of(effect.atom) not in forgotten),
+            effects=tuple(effect for effect in relevance.effects(operator) if key_of(effect.atom) not in forgotten),
             cost=1,
         )
         for number, (operator, known) in enumerate(kept.items())
     ]
-    return operators, _known(dependence, goal, unknown)
+    return operators, _known(relevance, goal, unknown)
 
 
-def _known(dependence: Dependence, goal: Goal, unknown: set[Key]) -> Goal:
+def _known(relevance: Relevance, goal: Goal, unknown: set[Key]) -> Goal:
     """The conjunction of those parts of a goal that rest on nothing unknown, and still have their inputs."""
     parts = [part for part in goal.conjuncts if unknown.isdisjoint(part.called_keys())]
     while True:  # a part that is left out may be the one that bound the inputs of another
-        bound = dependence.looked_up(all_of(parts))
+        bound = relevance.looked_up(all_of(parts))
         kept = [part for part in parts if bound.issuperset(part.shared)]
         if len(kept) == len(parts):
             return all_of(kept)

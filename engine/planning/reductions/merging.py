@@ -24,13 +24,13 @@ from ....kb.terms import (
     struct,
     variables,
 )
-from ..dependence import Dependence
 from ..effort import take_turn
 from ..grounding.actions import Grounding
 from ..grounding.facts import BEYOND
 from ..grounding.reachability import Reachability
+from ..relevance import Relevance
 from ..search.cuts import LandmarkCut, whole_costs
-from ..search.task import Task
+from ..search.task import GroundTask
 from .tables import TabledTask
 
 _OTHER = Struct(InternalName("other"), ())  # every compound term, and every value that is worked out
@@ -51,16 +51,18 @@ class MergedTask:
         rules = [Clause(head := self._atom(rule.head), self._body(rule.goal, head)) for rule in task.rules]
         base, goal = task.base_with([*self._counts, *things], rules), goal_of(self._body(task.goals[0]), outputs=())
         operators = [self._operator(number, operator) for number, operator in enumerate(task.operators)]
-        grounding = Grounding(Reachability(base, Dependence(base, operators, [goal])), base.store)
+        grounding = Grounding(Reachability(base, Relevance(base, operators, [goal])), base.store)
         self._numbers, self._initial = grounding.facts.numbers, grounding.initial
         wanted = grounding.condition(goal)
-        ground = Task(grounding.facts, grounding.actions, self._initial, (BEYOND,) if wanted is None else wanted, ())
+        ground = GroundTask(
+            grounding.facts, grounding.actions, self._initial, (BEYOND,) if wanted is None else wanted, ()
+        )
         costs, self._unit = whole_costs(ground)
         self._cuts = LandmarkCut(ground, costs)
         self._estimate = cache(self._cut_total)
 
     def estimate(self, flipped: Iterable[Term]) -> Fraction | None:
-        """Of the state that differs from the present in these facts. None if the goal is out of its reach."""
+        """A lower bound on the cost left in the state with these facts flipped. None if the goal is out of reach."""
         counts: dict[Term, int] = {}
         for fact in flipped:
             if key_of(fact) in self._numbers:
@@ -95,7 +97,7 @@ class MergedTask:
 
     @recursive
     def _body(self, goal: Goal, head: Term = TRUE, bound: Iterable[Var] = ()) -> Term:
-        """What is left of a goal. A variable of the head that it may no longer bind ranges over everything."""
+        """The positive atoms of a goal, merged. A variable of the head, unless `bound`, ranges over everything."""
         things: list[Term] = [Struct(_THING, (each,)) for each in variables(head) if each not in bound]
         parts: list[Term] = []
         for part in goal.conjuncts:

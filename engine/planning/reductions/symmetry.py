@@ -10,7 +10,7 @@ from ...core.base import Base
 from ..grounding.actions import Action
 from .tables import TabledTask
 
-_WORTHWHILE = 3  # times as many objects as a sample would have
+_WORTHWHILE = 3  # the task must have this many times the objects of a sample, or grounding it whole is as quick
 
 
 class Symmetry:
@@ -22,7 +22,7 @@ class Symmetry:
     def __init__(self, task: TabledTask) -> None:
         self._task = task
         places: dict[Term, list[object]] = defaultdict(list)
-        for key, rows in task.tables.items() if task.impartial else ():
+        for key, rows in task.tables.items() if task.is_generic else ():
             columns = list(zip(*rows))
             for place, column in enumerate(columns):
                 for thing, row in zip(column, zip(repeat((key, place)), *columns[:place], *columns[place + 1 :])):
@@ -46,7 +46,7 @@ class Symmetry:
         return self._task.base_with(facts, self._task.rules)
 
     def size_for(self, actions: Sequence[Action], plan: Sequence[int], optimal: bool) -> float:
-        """From this size on, a sample's plan is one for the whole; or the sample has the like of every cheaper one."""
+        """The least sample that shows a plan to hold for the whole task; or, if `optimal`, to be cheapest there."""
         if not optimal:
             return self._task.width + self._most_of_a_class(
                 subterms(*[thing for step in plan for thing in actions[step].values])

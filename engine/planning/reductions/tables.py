@@ -11,7 +11,7 @@ from ....kb.operators import Operator
 from ....kb.stack import recursive
 from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, indicator, is_ground, struct, subterms, variables
 from ...core.base import Base
-from ..dependence import Dependence, Ungroundable, branches, connected
+from ..relevance import Relevance, Ungroundable, branches, connected
 
 _EQUALITIES = {("=", 2), ("\\=", 2), ("==", 2), ("\\==", 2), ("dif", 2), ("fail", 0), ("false", 0)}
 
@@ -22,17 +22,17 @@ class TabledTask:
     So two vessels have like rows if the operators' conditions say the same of both, whatever else is known about them.
     """
 
-    def __init__(self, base: Base, dependence: Dependence, goals: Sequence[Goal]) -> None:
-        if dependence.opaque:
+    def __init__(self, base: Base, relevance: Relevance, goals: Sequence[Goal]) -> None:
+        if relevance.opaque:
             raise Ungroundable
-        self._base, self._dependence = base, dependence
+        self._base, self._relevance = base, relevance
         self.tables: dict[Key, Collection[Row]] = {}
         self.rules: list[Clause] = []
-        self.impartial = True  # no condition counts objects, or looks into their names
-        self._calculates = bool(dependence.inventive) or not all(is_ground(each.cost) for each in dependence.operators)
-        for key in sorted(dependence.dynamic):
+        self.is_generic = True  # no condition counts objects, or looks into their names
+        self._calculates = bool(relevance.inventive) or not all(is_ground(each.cost) for each in relevance.operators)
+        for key in sorted(relevance.dynamic):
             self._copy(key)
-        self.operators = list(map(self._operator, dependence.operators))
+        self.operators = list(map(self._operator, relevance.operators))
         self.goals = [goal_of(self._tabled(goal, ()), goal.source, outputs=()) for goal in goals]
         texts = [
             *[each.term for each in self.goals],
@@ -57,7 +57,7 @@ class TabledTask:
     def _operator(self, operator: Operator) -> Operator:
         tabled = {
             effect: self._tabled(operator.condition_of(effect), variables(effect.atom, *operator.scope))
-            for effect in self._dependence.effects(operator)
+            for effect in self._relevance.effects(operator)
         }
         effects = [effect._replace(condition=tabled.get(effect, effect.condition)) for effect in operator.effects]
         return replace(
@@ -65,17 +65,17 @@ class TabledTask:
         )
 
     def _copy(self, key: Key) -> None:
-        """Take over a predicate with its rules."""
+        """Give the task a predicate's stored facts and its rules."""
         if key not in self.tables:
             relation = self._base.store.relations.get(key)
             self.tables[key] = dict.fromkeys(relation.scan() if relation else ())
-            for rule in self._dependence.rules[key]:
+            for rule in self._relevance.rules[key]:
                 self.rules.append(Clause(rule.head, self._tabled(rule.goal, variables(rule.head)), rule.source))
 
     @recursive
     def _tabled(self, goal: Goal, outside: Sequence[Var]) -> Term:
         """The goal with tables for its static parts. A variable that only they use stays out of the tables."""
-        rest = list(filter(self._dependence.is_dynamic, goal.conjuncts))
+        rest = list(filter(self._relevance.is_dynamic, goal.conjuncts))
         static = [part for part in goal.conjuncts if part not in rest]
         shared, tables = {*outside, *[variable for part in rest for variable in part.shared]}, []
         for group in connected(static, ignoring=shared):
@@ -88,7 +88,7 @@ class TabledTask:
 
     def _table(self, goal: Goal, outputs: list[Var]) -> Term | None:
         """The atom of a new table of a static goal's answers, or None if the goal needs inputs."""
-        if not set(outputs) <= set(goal.outer) or (rows := self._dependence.answers(goal, outputs)) is None:
+        if not set(outputs) <= set(goal.outer) or (rows := self._relevance.answers(goal, outputs)) is None:
             return None
         name = InternalName(f"static{len(self.tables)}")
         self.tables[name, len(outputs)] = rows
@@ -104,14 +104,12 @@ class TabledTask:
                 return negate(self._tabled(inner, goal.shared))
             case Forall():
                 return self._part(goal.expanded)
-            case Atom() if (
-                self._base.kind_of(goal.key) in ("user", "undefined") or goal.key in self._dependence.dynamic
-            ):
+            case Atom() if self._base.kind_of(goal.key) in ("user", "undefined") or goal.key in self._relevance.dynamic:
                 self._copy(goal.key)
             case Atom() if goal.is_comparison or goal.is_evaluation:
                 self._calculates = True
             case _:
-                self.impartial &= type(goal) is Atom and goal.key in _EQUALITIES
+                self.is_generic &= type(goal) is Atom and goal.key in _EQUALITIES
         return goal.term
 
 

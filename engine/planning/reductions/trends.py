@@ -1,4 +1,4 @@
-"""Numbers that steps move only one way, or never past some value. They show where an endless search is in vain."""
+"""Monotonicity invariants: numbers that steps move only one way, or never past zero. They prune an endless search."""
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -11,7 +11,7 @@ from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_number, key_of
 from ....kb.unify import canonical, match, rename
 from ...constraints import bounds, feasible, is_arithmetic
 from ...core.base import Base
-from ..dependence import Dependence, Way
+from ..relevance import Achiever, Relevance
 from ..steps import is_computed
 
 _MAX_GOALS = 200  # that are traced back to the ways of making them true; the invariant is asked of every state
@@ -40,9 +40,9 @@ class Trend(NamedTuple):
 
 
 class Trends:
-    def __init__(self, base: Base, dependence: Dependence) -> None:
-        self._base, self._dependence = base, dependence
-        self._keys = {key for effect in dependence.inventive if not dependence.rules[key := key_of(effect.atom)]}
+    def __init__(self, base: Base, relevance: Relevance) -> None:
+        self._base, self._relevance = base, relevance
+        self._keys = {key for effect in relevance.inventive if not relevance.rules[key := key_of(effect.atom)]}
         self._trends: dict[Row, list[Trend]] = {}
 
     def invariant(self, goal: Goal) -> Term:
@@ -53,8 +53,8 @@ class Trends:
     def _invariant(self, goals: Sequence[Goal], above: set[Key], allowance: Iterator[int]) -> Term:
         parts = [limit for _, limit in self.limits(goals)]
         for atom in _atoms(goals):
-            if atom.key in self._dependence.dynamic - above and next(allowance, 0):
-                needs = [way.conditions for way in self._dependence.ways(atom)]
+            if atom.key in self._relevance.dynamic - above and next(allowance, 0):
+                needs = [way.conditions for way in self._relevance.achievers(atom)]
                 ways = [self._invariant(conditions, {*above, atom.key}, allowance) for conditions in needs]
                 if ways and TRUE not in ways and (stored := self._stored(atom)) is not None:
                     parts.append(disjoin([*stored, *ways]))  # it holds already, or some way to it is still open
@@ -62,9 +62,9 @@ class Trends:
 
     def _stored(self, atom: Atom) -> list[Term] | None:
         """The goal that an atom is stored, or no goal if it never is. None if asking would also run its rules."""
-        if not self._dependence.rules[atom.key]:
-            return None if atom.key in self._dependence.opaque else [rename(atom.term)]
-        return None if atom.key in self._dependence.fluents or atom.key in self._base.store.relations else []
+        if not self._relevance.rules[atom.key]:
+            return None if atom.key in self._relevance.opaque else [rename(atom.term)]
+        return None if atom.key in self._relevance.fluents or atom.key in self._base.store.relations else []
 
     def limits(self, goals: Sequence[Goal]) -> Iterator[tuple[Trend, Term]]:
         """Each trend that can keep a number from what these goals allow, and the goal that it has not done so yet."""
@@ -92,15 +92,15 @@ class Trends:
 
     def _discover(self, quantity: Struct) -> Iterator[Trend]:
         if values := _numbers(list(map(_last, self._base.store.facts(quantity)))):
-            ways = list(self._dependence.ways(Atom(quantity)))
+            ways = list(self._relevance.achievers(Atom(quantity)))
             for upward, first in ((True, min), (False, max)):
                 guesses = [Trend(quantity, upward, first(values), steady=True)]
                 guesses += [Trend(quantity, upward, first(0, *values), steady=False)]
                 guesses = [trend for trend in guesses if _is_rounded(trend.start)]
                 yield from [trend for trend in guesses if all(self._keeps(way, trend) for way in ways)][:1]
 
-    def _keeps(self, way: Way, trend: Trend) -> bool:
-        """The step of the induction: if the trend has held so far, this effect keeps to it."""
+    def _keeps(self, way: Achiever, trend: Trend) -> bool:
+        """Whether an effect keeps to a trend that has held so far: the step of the induction."""
         olds = [atom.args[-1] for atom in _atoms(way.conditions) if match(trend.quantity, atom.term) is not None]
         olds, new = list(filter(_is_numeric, olds)), _last(way.made)
         known = [*self._known(way.conditions), *[trend.in_order(trend.start, old) for old in olds]]
@@ -113,7 +113,7 @@ class Trends:
         known = [goal.term for goal in goals if is_arithmetic(goal.term)]
         for atom in _atoms(goals):
             known += [trend.in_order(trend.start, atom.args[-1]) for trend in self._trends_of(atom)]
-            if not atom.is_primitive and not self._dependence.is_dynamic(atom):
+            if not atom.is_primitive and not self._relevance.is_dynamic(atom):
                 known += self._ranges(atom, goals)
         return known
 
@@ -122,7 +122,7 @@ class Trends:
 
         A goal with no answers gives a contradiction.
         """
-        rows = self._dependence.answers(static, static.variables)
+        rows = self._relevance.answers(static, static.variables)
         if rows == []:
             yield Struct("<", (0, 0))
         orders = [atom.args[:: 1 if atom.key[0] == "=<" else -1] for atom in _atoms(goals) if atom.key in _ORDERS]
@@ -151,6 +151,6 @@ def _is_numeric(term: Term) -> bool:
 
 
 def _numbers(terms: Sequence[Term]) -> list[int | float]:
-    """None of them, unless they are all numbers."""
+    """The terms if they are all numbers, and else an empty list."""
     numbers = [term for term in terms if isinstance(term, int | float)]
     return numbers if len(numbers) == len(terms) else []

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from ..bitsets import bitset, members
 from ..steps import exact_cost
-from .task import Task
+from .task import GroundTask
+
+_STATE_WORK = 5  # microseconds, roughly, to start on a state
 
 
 class Landmark(NamedTuple):
@@ -16,7 +18,7 @@ class Landmark(NamedTuple):
     cost: int
 
 
-def whole_costs(task: Task) -> tuple[list[int], int]:
+def whole_costs(task: GroundTask) -> tuple[list[int], int]:
     """Each action's cost as a whole number, so that sums are exact; and the number that stands for a cost of 1."""
     ratios = {cost: exact_cost(cost).as_integer_ratio() for cost in {action.cost for action in task.actions}}
     unit = lcm(*[denominator for _, denominator in ratios.values()])
@@ -24,9 +26,9 @@ def whole_costs(task: Task) -> tuple[list[int], int]:
 
 
 class LandmarkCut:
-    """`enough` is an estimate that rules a state out, so that there is no need to go on."""
+    """Finds the landmarks of a state. One whose estimate reaches `enough` is treated as a dead end."""
 
-    def __init__(self, task: Task, costs: list[int], enough: float = inf) -> None:
+    def __init__(self, task: GroundTask, costs: list[int], enough: float = inf) -> None:
         self._enough = enough
         self._relaxation = relaxation = task.relaxation
         by_cost: dict[int, list[int]] = {}
@@ -39,11 +41,11 @@ class LandmarkCut:
             self._kin[owner] = self._kin.get(owner, 1 << owner) | 1 << unit
 
     def landmarks(self, state: int, inherited: list[Landmark]) -> Generator[int, None, list[Landmark] | None]:
-        """The inherited ones, and further cuts until the goal costs nothing; or None. Yields the work of each cut."""
+        """Yields the work of each cut. Returns the inherited landmarks and the new ones, or None at a dead end."""
         relaxation, landmarks, remaining = self._relaxation, list(inherited), dict(self._by_cost)
         for landmark in inherited:
             _charge(remaining, landmark)
-        relaxation.work = 5 + len(inherited)
+        relaxation.work = _STATE_WORK + len(inherited)
         while layers := self._explore(state, free := remaining.get(0, 0)):
             if (len(layers) - 1) * min(filter(None, remaining)) >= self._enough:
                 return None
@@ -114,7 +116,7 @@ class LandmarkCut:
 
 
 def _charge(remaining: dict[int, int], landmark: Landmark) -> None:
-    """`remaining` has the units by what is left of their cost."""
+    """Take a landmark's cost off each of its units. `remaining` holds the units by what is left of their cost."""
     cut, paid = landmark
     for cost, units in [(cost, charged) for cost, units in remaining.items() if (charged := units & cut)]:
         if left := remaining[cost] ^ units:

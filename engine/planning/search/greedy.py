@@ -7,14 +7,16 @@ from typing import TypeAlias
 
 from ..bitsets import bitset
 from .landmarks import LandmarkCount
-from .task import DEAD, Paths, Search, Task
+from .task import DEAD, GroundTask, Paths, Search
 
 _BOOST = 1_000  # turns that the preferred actions get after each step nearer to the goal
 _PATIENCE = 6_000  # there is no lookahead while this much work may do, as plans are shorter without
 _STALE = 1 << 30  # added to the estimate of a state that has no fact that is new among those of its estimate
 _STALL = 15_000  # this much work without progress brings in the landmarks
+_STATE_WORK = 8  # microseconds, roughly, to queue a state
+_TESTS_PER_WORK = 4  # of an action against a state, in a microsecond
 
-_Node: TypeAlias = tuple[int, int]  # a state, and the length of its relaxed plan
+_Estimated: TypeAlias = tuple[int, int]  # a state, and the length of its relaxed plan
 
 
 class GreedySearch:
@@ -26,7 +28,7 @@ class GreedySearch:
     Once it stalls, the count of landmarks takes every other turn at choosing the next state.
     """
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: GroundTask) -> None:
         self._task, self._relaxation = task, task.relaxation
         self.paths = Paths(task.initial)
         self._landmarks: LandmarkCount | None = None
@@ -37,7 +39,7 @@ class GreedySearch:
 
     @property
     def best(self) -> list[int]:
-        """The least estimates so far."""
+        """The least estimate so far by each heuristic."""
         return [guide.best for guide in self._guides]
 
     def run(self) -> Search:
@@ -45,7 +47,7 @@ class GreedySearch:
         state, before = task.initial, _STALE
         while not task.is_goal(state):
             self._closed.add(state)
-            relaxation.work = 8
+            relaxation.work = _STATE_WORK
             if (units := relaxation.plan(state)) is not None:
                 plan = relaxation.actions_of(units)
                 walk = relaxation.work * len(plan)  # to estimate each state along it, or to find the landmarks
@@ -78,7 +80,7 @@ class GreedySearch:
                 guide.best, self._progressed = estimate, self._work
                 self._credit += _BOOST
 
-    def _next(self) -> tuple[_Node, int] | None:
+    def _next(self) -> tuple[_Estimated, int] | None:
         guide = next(self._turns) if self._landmarks else self._guides[0]
         preferred = guide.preferred.pop() if self._credit > 0 else None
         self._credit += -1 if preferred else 1
@@ -95,7 +97,7 @@ class GreedySearch:
                     state = after
                 else:
                     waiting.append(action)
-            relaxation.work += len(plan) // 4
+            relaxation.work += len(plan) // _TESTS_PER_WORK
             if len(waiting) == len(plan):
                 if (after := self._stand_in(state, waiting)) == DEAD:
                     break
@@ -104,7 +106,7 @@ class GreedySearch:
         return state
 
     def _spoils(self, state: int, action: int, others: list[int]) -> bool:
-        """Whether it would rule out one of the others that could go first, as driving off rules out loading."""
+        """Whether an action would rule out one of the others that could go first, as driving off rules out loading."""
         pre, made_false = self._task.pre, self._task.made_false
         lost = made_false(action)
         return any(
@@ -119,7 +121,7 @@ class GreedySearch:
         for action in waiting:
             wanted |= task.pre[action]
         wanted &= ~state
-        relaxation.work += len(waiting) // 4
+        relaxation.work += len(waiting) // _TESTS_PER_WORK
         for action in waiting:
             facts = relaxation.add[action] & wanted
             others = facts and relaxation.achievers.rows[facts.bit_length() - 1] & applicable
@@ -129,7 +131,7 @@ class GreedySearch:
         return DEAD
 
     def _advance(self, state: int, action: int) -> int:
-        """DEAD if the action would undo a goal, which is not for a blind rush to decide."""
+        """The state after an action of the lookahead, or DEAD if it would undo a goal, which only search may do."""
         after = self._task.successor(state, action)
         self._relaxation.work += self._task.step_work
         if after == DEAD or self._task.goal & state & ~after:
@@ -152,16 +154,16 @@ class _Queue:
 
     def __init__(self) -> None:
         self._levels: list[int] = []
-        self._entries: dict[int, deque[tuple[_Node, int]]] = {}
+        self._entries: dict[int, deque[tuple[_Estimated, int]]] = {}
 
-    def push(self, level: int, node: _Node, actions: int) -> None:
+    def push(self, level: int, node: _Estimated, actions: int) -> None:
         if actions:
             if level not in self._entries:
                 self._entries[level] = deque()
                 heappush(self._levels, level)
             self._entries[level].append((node, actions))
 
-    def pop(self) -> tuple[_Node, int] | None:
+    def pop(self) -> tuple[_Estimated, int] | None:
         if not self._levels:
             return None
         entries = self._entries[self._levels[0]]

@@ -1,13 +1,13 @@
 """The landmark-count heuristic of Richter and Westphal: how many facts that every plan needs are still to come."""
 
 from ..bitsets import Image, bitset, members
-from .task import DEAD, Paths, Task
+from .task import DEAD, GroundTask, Paths
 
 
 class LandmarkCount:
     """A fact is a landmark if not even a relaxed plan can do without it."""
 
-    def __init__(self, task: Task, paths: Paths) -> None:
+    def __init__(self, task: GroundTask, paths: Paths) -> None:
         self._goal, self._paths = task.goal, paths
         relaxation = task.relaxation
         route = relaxation.route(relaxation.plan(task.initial) or [])
@@ -22,7 +22,7 @@ class LandmarkCount:
         self._waiting = {DEAD: bitset(needs)}  # for each state, the landmarks that the path to it has not passed
 
     def estimate(self, state: int) -> int:
-        """Those not passed, and those that are needed again."""
+        """The number of landmarks that the path to a state has not passed, or that are needed again."""
         path = [state]
         while path[-1] not in self._waiting:
             path.append(self._paths[path[-1]][0])

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from ....kb.budget import Budget
 from ..bitsets import bitset, members
-from .task import Task
+from .task import GroundTask
 
-_MAX_FACTS = 10_000
-_PATIENCE = 3
+_MAX_FACTS = 10_000  # the tables hold a bit for each pair
+_PATIENCE = 3  # search gets this many times the usual work of pruning first, so that easy tasks lose little
+# That usual work, in microseconds: a fixed part, a part for each action, and a part for each pair of facts.
+_FIXED_WORK, _ACTION_WORK, _PAIR_WORK = 3_000, 25, 1 / 3
 
 
 class _Move(NamedTuple):
@@ -22,14 +24,14 @@ class _Move(NamedTuple):
     gives: int
 
 
-def pruning_due(task: Task) -> float:
+def pruning_due(task: GroundTask) -> float:
     """After how much fruitless search `prune` is worth its time: a few times what it usually takes."""
     facts = task.literals.bit_count()
-    usual = 3_000 + 25 * len(task.actions) + facts**2 // 3
+    usual = _FIXED_WORK + _ACTION_WORK * len(task.actions) + _PAIR_WORK * facts**2
     return inf if task.conditional or facts > _MAX_FACTS else _PATIENCE * usual
 
 
-def prune(task: Task, budget: Budget) -> bool:
+def prune(task: GroundTask, budget: Budget) -> bool:
     """Rule out the actions and states that lie on no plan. False if no dead end was found.
 
     A table has a row for each fact: those that can hold beside it. One is filled from the initial state, and one back
@@ -76,12 +78,12 @@ def _spread(
                         pairs += new.bit_count()
                         for other in members(new):
                             table[other] |= bit
-        budget.spend(len(listed) + pairs // 4)
+        budget.spend(len(listed) + _PAIR_WORK * pairs)
     return table, contexts
 
 
 def _reversed(move: _Move, context: int) -> _Move:
-    """A fact that it changes without asking for may have held before, unless its preconditions exclude that."""
+    """A move taken backwards. A fact that it changes but does not need may have held before, if `context` has it."""
     needs, keeps, gives = move
     return _Move(gives | needs & keeps, context & keeps & ~gives, needs | context & (gives | ~keeps))
 

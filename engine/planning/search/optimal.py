@@ -12,11 +12,13 @@ from ..bitsets import members
 from ..effort import show_progress, take_turn
 from .cuts import Landmark, LandmarkCut, whole_costs
 from .mutexes import prune, pruning_due
-from .task import DEAD, Paths, Search, Task
+from .task import DEAD, GroundTask, Paths, Search
 
 _BLIND_SHARE = 4  # the informed search does this much work for each unit of the blind one's
 _BLIND_STATES = 1_000_000  # after which the blind one stops, as it fills memory fast
 _TIE_WORK = 300_000  # the least that may be spent on finding the first of the cheapest plans
+_TIE_SHARE = 4  # after a long search, it may take one part in this many of the work done
+_STATE_WORK = 2  # microseconds, roughly, to expand a state, apart from its actions
 
 
 class _Estimate(NamedTuple):
@@ -27,8 +29,11 @@ class _Estimate(NamedTuple):
 _NOTHING = _Estimate(0, [])
 
 
-def cheapest_plan(task: Task, budget: Budget, below: Fraction | float = inf) -> list[int] | None:
-    """None if no plan costs less than `below`. A blind search runs too: it is the quicker where states are few."""
+def cheapest_plan(task: GroundTask, budget: Budget, below: Fraction | float = inf) -> list[int] | None:
+    """The actions of a cheapest plan, or None if no plan costs less than `below`.
+
+    A blind search runs beside the informed one, as it is the quicker where states are few.
+    """
     costs, unit = whole_costs(task)
     limit = inf if below == inf else ceil(below * unit)
     searches = [_AStar(task, costs, LandmarkCut(task, costs, limit), limit), _AStar(task, costs, None, limit)]
@@ -41,7 +46,11 @@ def cheapest_plan(task: Task, budget: Budget, below: Fraction | float = inf) -> 
         turn = int(_BLIND_SHARE * spent[1] < spent[0] and len(searches[1].distances) < _BLIND_STATES)
         work, ended, plan = take_turn(runs[turn], budget)
         if ended:
-            return searches[turn].first_of(plan, max(_TIE_WORK, sum(spent) // 4)) if plan and below == inf else plan
+            return (
+                searches[turn].first_of(plan, max(_TIE_WORK, sum(spent) // _TIE_SHARE))
+                if plan and below == inf
+                else plan
+            )
         spent[turn] += work
         states, least = sum(len(search.distances) for search in searches), max(search.bound for search in searches)
         show_progress(budget, states, f", a plan costs at least {least / unit:g}")
@@ -50,7 +59,7 @@ def cheapest_plan(task: Task, budget: Budget, below: Fraction | float = inf) -> 
 class _AStar:
     """A state inherits the landmarks that its action is not in, and queues under those until it first comes up."""
 
-    def __init__(self, task: Task, costs: list[int], heuristic: LandmarkCut | None, limit: float) -> None:
+    def __init__(self, task: GroundTask, costs: list[int], heuristic: LandmarkCut | None, limit: float) -> None:
         self._task, self._costs, self._heuristic, self._limit = task, costs, heuristic, limit
         self._estimates: dict[int, _Estimate | None] = {DEAD: None}
         self.distances = {task.initial: 0}
@@ -81,7 +90,7 @@ class _AStar:
         return None
 
     def first_of(self, plan: list[int], work: int) -> list[int]:
-        """The first in standard order of the plans as cheap as this; or this, if that takes more than so much work."""
+        """The first in standard order of the plans as cheap as `plan`; or `plan`, if that takes more than `work`."""
         task, distances = self._task, self.distances
         bound = sum(self._costs[action] for action in plan)
         tried = {task.initial: 0}
@@ -122,7 +131,7 @@ class _AStar:
     def _children(self, state: int, estimate: _Estimate) -> Iterator[tuple[int, int, int, int]]:
         """Each action in standard order, the state after it, its cost, and a bound on what is left from there."""
         task = self._task
-        task.relaxation.work = 2
+        task.relaxation.work = _STATE_WORK
         applicable = task.applicable(state)
         left = dict.fromkeys(members(applicable), estimate.cost)
         for units, cost in estimate.landmarks:

@@ -6,20 +6,22 @@ from operator import or_
 
 from ..bitsets import Image, bitset, members, transposed, union_within
 from ..grounding.actions import Action
-from ..grounding.facts import Facts
+from ..grounding.facts import NumberedFacts
 
 _SPARSE = 16  # units are tried one by one if that is this many times less work than a whole layer
-_CANDIDATES = 4  # achievers of a fact that are compared
+_CANDIDATES = 4  # achievers of a fact that are compared, as each costs a little time
+# The work of one layer, in microseconds: a fixed part, and parts for each fact, each unit and each pair of the two.
+_LAYER_WORK, _FACT_WORK, _UNIT_WORK, _PAIR_WORK = 2, 0.004, 0.008, 0.000_004
 
 
-class Relaxation:
+class DeleteRelaxation:
     """A list of units, each with preconditions and added facts; deleting an atom adds its negation.
 
     The actions come first, under their own numbers, then the conditional effects, and then the axioms. A whole layer of
     the planning graph is two `Image` calls: the units that lack nothing, and the facts that those add.
     """
 
-    def __init__(self, facts: Facts, actions: Sequence[Action], goal: int, invariant: int) -> None:
+    def __init__(self, facts: NumberedFacts, actions: Sequence[Action], goal: int, invariant: int) -> None:
         self.goal = goal
         self.owners = list(range(len(actions)))  # the action of each unit that is no axiom
         pres, adds = [action.pre for action in actions], [action.add for action in actions]
@@ -52,7 +54,8 @@ class Relaxation:
         self.work = 0
         self._invariant = invariant
         self._monotone = len(self.owners) == len(actions) and not unless
-        self.layer_work = 2 + (self.needed.bit_count() * (len(pres) + 1000) + len(pres) * 2000) // 250_000
+        count, units = self.needed.bit_count(), len(pres)
+        self.layer_work = int(_LAYER_WORK + _FACT_WORK * count + _UNIT_WORK * units + _PAIR_WORK * count * units)
 
     def prune(self, initial: int) -> bool:
         """Keep the units that can be reached and can help, and the facts that those need. False if there is no plan.
@@ -95,7 +98,7 @@ class Relaxation:
         return facts
 
     def plan(self, state: int, banned: int = 0) -> list[int] | None:
-        """The units of a relaxed plan, last first, as in FF. None if the goal cannot be reached even so."""
+        """The units of a relaxed plan, last first, as FF finds it. None if the goal cannot be reached even so."""
         goal, ready, added, idle = self.goal, self._ready, self.added, self.useful ^ self.useful & banned
         missing, new = self.needed & ~state, 0
         layers: list[tuple[int, int]] = []
@@ -132,6 +135,6 @@ class Relaxation:
         return reduce(or_, map(self.pre.__getitem__, plan), self.goal)
 
     def actions_of(self, plan: list[int]) -> list[int]:
-        """The distinct actions of a relaxed plan, first first."""
+        """The distinct actions of a relaxed plan, in the order in which they would be taken."""
         owners, count = self.owners, len(self.owners)
         return list(dict.fromkeys([owners[unit] for unit in reversed(plan) if unit < count]))

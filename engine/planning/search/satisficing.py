@@ -6,16 +6,17 @@ from ....kb.budget import Budget
 from ..effort import show_progress, take_turn
 from .greedy import GreedySearch
 from .mutexes import prune, pruning_due
-from .task import Task
+from .task import GroundTask
 from .width import WidthSearch
 
 _HEAD_START = 4_000  # of the greedy search, whose plans are the better on easy tasks
 
 
-def some_plan(task: Task, budget: Budget) -> list[int] | None:
-    """Each search is complete, so the first to end settles it. A turn that gets nearer to the goal is free.
+def some_plan(task: GroundTask, budget: Budget) -> list[int] | None:
+    """The actions of some plan, or None if there is none. Each search is complete, so the first to end settles it.
 
-    If neither gets on, the task is searched for dead ends, and both start again without those.
+    A turn that gets nearer to the goal is free. If neither gets on, the task is searched for dead ends, and both
+    start again without those.
     """
     due = pruning_due(task)
     while True:

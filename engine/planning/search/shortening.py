@@ -1,11 +1,12 @@
 """Removing the steps that a plan does not need."""
 
-from .task import DEAD, Task
+from .task import DEAD, GroundTask
 
 _MAX_WORK = 30_000  # steps tried, as each removal replays the rest of the plan
+_STEP_WORK = 3  # a step that is taken counts as this many that are only tried
 
 
-def shortened(task: Task, plan: list[int]) -> list[int]:
+def shortened(task: GroundTask, plan: list[int]) -> list[int]:
     """Drop each step in turn, with the later ones that then cannot be taken, if the goal is still reached."""
     pre, successor = task.pre, task.successor
     states, position, work = task.states(plan), 0, 0
@@ -16,7 +17,7 @@ def shortened(task: Task, plan: list[int]) -> list[int]:
                 if (state := successor(state, action)) == DEAD:
                     break
                 rest.append(action)
-        work += len(plan) - position + 3 * task.step_work * len(rest)
+        work += len(plan) - position + _STEP_WORK * task.step_work * len(rest)
         if state != DEAD and task.is_goal(state):
             plan = plan[:position] + rest
             states = task.states(plan)

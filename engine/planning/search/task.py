@@ -6,11 +6,12 @@ from typing import NamedTuple, TypeAlias
 
 from ..bitsets import bitset
 from ..grounding.actions import Action
-from ..grounding.facts import Conjunction, Facts
-from .relaxation import Relaxation
+from ..grounding.facts import Conjunction, NumberedFacts
+from .relaxation import DeleteRelaxation
 
 DEAD = -1  # in place of a state that breaks a `never`, or is known to lead nowhere
 _REMEMBERED = 50_000  # states whose derived facts are kept, as most successors have been met before
+_BODIES_PER_WORK, _BITS_PER_WORK = 25, 1_000  # axiom bodies tested, or bits of a state copied, in a microsecond
 
 Search: TypeAlias = Generator[int, None, list[int] | None]  # yields its work; ends with a plan, or None if none exists
 
@@ -35,14 +36,14 @@ class _Stratum(NamedTuple):
     rules: list[tuple[int, list[int]]]  # each fact, and its bodies
 
 
-class Task:
+class GroundTask:
     """A state holds the atoms, negations and derived facts that something useful asks for."""
 
     def __init__(
-        self, facts: Facts, actions: Sequence[Action], initial: int, goal: Conjunction, invariant: Conjunction
+        self, facts: NumberedFacts, actions: Sequence[Action], initial: int, goal: Conjunction, invariant: Conjunction
     ) -> None:
         self.facts, self.actions, self.goal = facts, actions, bitset(goal)
-        self.relaxation = relaxation = Relaxation(facts, actions, self.goal, bitset(invariant))
+        self.relaxation = relaxation = DeleteRelaxation(facts, actions, self.goal, bitset(invariant))
         self.pre, self._add = relaxation.pre, relaxation.add
         self._delete = [action.delete for action in actions]
         self._outcomes = {
@@ -77,7 +78,7 @@ class Task:
                     stratum.negations.append((1 << fact, 1 << unless))
         self._strata = [strata[level] for level in sorted(strata)]
         bodies = sum(len(bodies) for stratum in self._strata for _, bodies in stratum.rules)
-        self.step_work = 1 + bodies // 25 + needed.bit_length() // 1000 + bool(self._outcomes)
+        self.step_work = 1 + bodies // _BODIES_PER_WORK + needed.bit_length() // _BITS_PER_WORK + bool(self._outcomes)
 
     def applicable(self, state: int) -> int:
         return self.relaxation.enabled(state) & self._choices
@@ -97,7 +98,7 @@ class Task:
         return DEAD if state & self._fatal[action] else state
 
     def made_true(self, action: int) -> int:
-        """The literals that hold after it, conditional effects aside."""
+        """The literals that hold after an action, conditional effects aside."""
         return self._add[action] & self.literals
 
     def made_false(self, action: int) -> int:

@@ -6,10 +6,13 @@ from itertools import count
 from typing import NamedTuple
 
 from ..bitsets import Image, members, transposed
-from .task import Paths, Search, Task
+from .task import GroundTask, Paths, Search
 
 _ALL = 0  # in a novelty table, the key of all the facts seen; a fact's own key is its number plus 1
 _GREED = 3  # the weight of the route that is left, against the steps taken
+_REDO = 2  # a goal that is reached too early counts as this many left: it must be undone, and done again
+_NEW_FACT, _NEW_PAIR, _NOT_NEW = 1, 2, 3  # the novelty of a state
+_STATE_WORK = 4  # microseconds, roughly, to expand a state, apart from its actions
 
 
 class _Stage(NamedTuple):
@@ -26,12 +29,12 @@ class WidthSearch:
     equals, the one with fewest goals left, and then the least distance as in weighted A*.
     """
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: GroundTask) -> None:
         self._task, self._relaxation = task, task.relaxation
         self.paths = Paths(task.initial)
         self._tables: dict[tuple[int, int], dict[int, int]] = {}
         self._order = count()
-        self.best = 3 * task.goal.bit_count()  # the fewest goals left so far
+        self.best = (1 + _REDO) * task.goal.bit_count()  # the fewest goals left so far
         # novelty, goals left, distance, depth, age, state, its stage, the route passed, and the goals just reached
         self._queue: list[tuple[int, int, int, int, int, int, _Stage, int, int]] = []
 
@@ -43,11 +46,11 @@ class WidthSearch:
             queue.append((0, self.best, 0, 0, 0, task.initial, stage, 0, 0))
         while queue:
             novelty, left, _, depth, _, state, stage, passed, reached = heappop(queue)
-            relaxation.work = 4
+            relaxation.work = _STATE_WORK
             if reached:
                 stage = self._stage(state, reached, stage.premature & state)
                 if stage is not None and (early := (stage.premature & reached).bit_count()):
-                    heappush(queue, (novelty, left + 2 * early, 0, depth, next(self._order), state, stage, 0, 0))
+                    heappush(queue, (novelty, left + _REDO * early, 0, depth, next(self._order), state, stage, 0, 0))
                     stage = None
             if stage is not None:
                 self.best = min(self.best, left)
@@ -57,7 +60,7 @@ class WidthSearch:
         return None
 
     def _stage(self, state: int, reached: int, premature: int) -> _Stage | None:
-        """None at a dead end. Goals are premature if even a relaxed plan needs an action that deletes one."""
+        """The stage that starts here, or None at a dead end. A goal is premature if every relaxed plan deletes it."""
         relaxation = self._relaxation
         banned = self._deleters(reached)
         units = relaxation.plan(state, banned)
@@ -84,20 +87,20 @@ class WidthSearch:
             paths[child] = state, action
             if not (lacking := goal ^ goal & child):
                 return child
-            left = lacking.bit_count() + 2 * (premature & child).bit_count()
+            left = lacking.bit_count() + _REDO * (premature & child).bit_count()
             new = child ^ child & state
             reached = new & goal
             own = 0 if reached else passed | child & route
             progress = own.bit_count()
             seen = tables.get((left, progress)) or tables.setdefault((left, progress), {_ALL: 0})
-            novelty = 3
+            novelty = _NOT_NEW
             while new:  # only the pairs with a fact that the action adds are looked at
                 key = new.bit_length()
                 new ^= 1 << key - 1
                 if (partners := seen.get(key, 0)) & child != child:
-                    seen[key], novelty = partners | child, 2
+                    seen[key], novelty = partners | child, _NEW_PAIR
             if seen[_ALL] & child != child:
-                seen[_ALL], novelty = seen[_ALL] | child, 1
+                seen[_ALL], novelty = seen[_ALL] | child, _NEW_FACT
             distance = 0 if reached else depth + _GREED * (length - progress)
             heappush(queue, (novelty, left, distance, depth, next(order), child, stage, own, reached))
         return None

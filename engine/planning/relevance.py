@@ -1,4 +1,4 @@
-"""Which operators and predicates bear on a goal, and which of those predicates a plan can change."""
+"""Relevance analysis: which operators and predicates bear on a goal, and which of those a plan can change."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -17,14 +17,14 @@ from .steps import is_computed
 
 TYPING = ("instance_of", 2)
 
-_MAX_ANSWERS = 200_000
+_MAX_ANSWERS = 200_000  # of a static goal that is made a table; listing more would take seconds
 
 
 class Ungroundable(Exception):
     """The task has no propositional form, or too large a one. It is searched as it stands."""
 
 
-class Way(NamedTuple):
+class Achiever(NamedTuple):
     """A step or a rule's head, what it needs, and the atom that it then makes true or false."""
 
     head: Term
@@ -33,7 +33,7 @@ class Way(NamedTuple):
     source: Source | None
 
 
-class Dependence:
+class Relevance:
     """A fluent is a predicate in an effect. A dynamic predicate is a fluent, or rests on one; the rest are static."""
 
     def __init__(
@@ -54,15 +54,15 @@ class Dependence:
         self.fluents = {key_of(effect.atom) for operator in self.operators for effect in self.effects(operator)}
         self.dynamic = self.resting_on(self.fluents | self.opaque)
 
-    def with_clashes(self) -> "Dependence":
-        """This, and also what decides whether a relevant step would set one thing to two values."""
+    def with_clashes(self) -> "Relevance":
+        """The same analysis, widened to whatever decides if a relevant step would set one thing to two values."""
         conditions = [
             each.condition_of(effect) for each in self.operators for effect in each.effects if effect.kind == "set"
         ]
         if self.rules.keys() >= set(_called(conditions)):
             return self
         goals = [*self._goals, *conditions]
-        return Dependence(self._base, self._all_operators, goals, self.python_is_opaque).with_clashes()
+        return Relevance(self._base, self._all_operators, goals, self.python_is_opaque).with_clashes()
 
     def _relevant_operators(self, operators: Sequence[Operator], goals: Sequence[Goal]) -> list[Operator]:
         pending, found = _called(goals), set()
@@ -95,10 +95,10 @@ class Dependence:
         return any(name == "call" for name, _ in below)
 
     def effects(self, operator: Operator) -> list[Effect]:
-        """Those that matter."""
+        """The effects of an operator on the relevant predicates."""
         return [effect for effect in operator.effects if key_of(effect.atom) in self.rules]
 
-    def ways(self, goal: Goal) -> Iterator[Way]:
+    def achievers(self, goal: Goal) -> Iterator[Achiever]:
         """Each effect or rule that could make an atom, or the negation of one, true."""
         negated = isinstance(goal, Not)
         atom = goal.parts[0].term if negated else goal.term
@@ -113,13 +113,14 @@ class Dependence:
             pattern, *parts = apart((pattern, head, conjoin(conditions), made))
             if (bindings := unify(pattern, atom)) is not None:
                 head, body, made = resolve_row(parts, bindings)
-                yield Way(head, goal_of(body, head=head).conjuncts, made, source)
+                yield Achiever(head, goal_of(body, head=head).conjuncts, made, source)
 
     def answers(self, static: Goal, outputs: Sequence[Var]) -> list[Row] | None:
-        """All the rows of a static goal. None if it needs inputs, or has too many."""
+        """All the rows of a static goal. None if it needs inputs to give them all, or has too many."""
         with suppress(EvaluationError, LimitError):
             query, below = self._base.query(static.term, (), outputs), _closure(static.called_keys(), self._uses)
-            if not (query.is_vast and any(key in _closure(self._uses.get(key, ()), self._uses) for key in below)):
+            recurs = any(key in _closure(self._uses.get(key, ()), self._uses) for key in below)
+            if not (query.planned().inexact or (query.is_vast and recurs)):
                 rows, complete = query.some((), _MAX_ANSWERS)  # which could not cut a recursion short
                 return list(rows) if complete else None
         return None
