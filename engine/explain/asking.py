@@ -5,14 +5,14 @@ from contextlib import contextmanager, suppress
 from itertools import islice, product
 
 from ...kb.errors import EvaluationError
-from ...kb.goals import Aggregate, Atom, Forall, Goal, If, Not, Or, conjuncts, goal_of
+from ...kb.goals import Aggregate, Atom, Forall, Goal, If, Not, Or, conjuncts, goal_of, outer_variables
 from ...kb.relation import Relation
 from ...kb.terms import Key, Row, Term, Var, variables
 from ...kb.unify import substitute, substitute_row
 from ..core.base import Base
 from ..core.sorting import in_order
 from ..rules.shapes import shape_of
-from .goals import is_recursive, visible_variables
+from .goals import is_recursive
 
 
 class Question:
@@ -44,7 +44,7 @@ def curbed(base: Base) -> Iterator[None]:
 
 def answers(base: Base, goal: Term) -> Iterator[Term]:
     """The true instances of a goal, in standard order; or, if they are endless, in batches that are."""
-    outputs = visible_variables(goal)
+    outputs = outer_variables(goal)
     query, key = base.prepare(goal, outputs)
     seen: set[Row] = set()
     complete = False

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from ...kb.clauses import Clause
+from ...kb.dates import read_date
 from ...kb.errors import EvaluationError
-from ...kb.goals import RESERVED, Aggregate, And, Forall, Goal, If, Not, Or, conjoin, goal_of, negate
-from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
-from ...kb.unify import substitute
+from ...kb.goals import RESERVED, Aggregate, And, Forall, Goal, If, Not, Or, conjoin, negate, outer_variables
+from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, struct, variables
+from ...kb.unify import substitute, substitute_row
 from ..core.base import Base
 from ..rules.builtins.arithmetic import evaluate
 from .proof import Condition
 
 CHOICES = ((";", 2), ("->", 2))
 AGGREGATES = (("aggregate_all", 3), ("findall", 3))
-_DIFFERENCES = (("\\=", 2), ("dif", 2))
 _INSTANCE_OF = ("instance_of", 2)
 
 
@@ -44,9 +44,10 @@ def with_open_result(aggregate: Aggregate) -> Aggregate:
 
 
 def gap(comparison: Term, values: Mapping[Var, Term] | None = None) -> float:
-    """How far apart the sides of a comparison are, as a share of the greater. It is 0 if they are not numbers."""
+    """How far apart the sides of a comparison are, as a share of the greater. It is 0 if they have no values."""
     try:
-        left, right = (evaluate(side, values or {}) for side in args_of(comparison))
+        sides = substitute_row(args_of(comparison), values or {})
+        left, right = (date.day if (date := read_date(side)) else evaluate(side) for side in sides)
         return abs(left - right) / (max(abs(left), abs(right)) or 1)
     except (EvaluationError, OverflowError):
         return 0
@@ -78,12 +79,7 @@ def _alternatives(choice: Term) -> list[Term]:
 
 def visible_variables(term: Term) -> list[Var]:
     """The variables that a solution of a goal binds. The `_` of `X \\= f(_)` stands for anything, so it is not one."""
-    if is_ground(term):
-        return []
-    goal = goal_of(term)
-    tests = [part.term for part in goal.conjuncts if key_of(part.term) in _DIFFERENCES]
-    wildcards = {variable for variable in variables(*tests) if variable.name == "_"}
-    return [variable for variable in goal.outer if variable not in wildcards]
+    return outer_variables(term)
 
 
 def called(base: Base, goal: Term) -> Term:
@@ -107,7 +103,7 @@ def unknowns_of(conditions: Sequence[Condition], inputs: Sequence[Var]) -> list[
     found = [
         variable
         for form, _ in conditions
-        for variable in (form.outer if is_compound(form) else visible_variables(form.term))
+        for variable in form.outer
         if variable not in inputs and (counts[variable] > 1 or not is_compound(form))
     ]
     return list(dict.fromkeys(found))

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from ...kb.errors import KBError, Source
-from ...kb.goals import goal_of
+from ...kb.goals import goal_of, outer_variables
 from ...kb.syntax.writer import write, write_all
 from ...kb.terms import Term, args_of, key_of
 from ..core.base import Base
@@ -14,7 +14,7 @@ from ..report.result import Result
 from .asking import answers
 from .failures.diagnosis import Diagnoser
 from .failures.failure import Failure
-from .goals import is_compound, visible_variables, written_rules
+from .goals import is_compound, written_rules
 from .proof import Proof
 from .prover import Prover
 from .trees import Trees
@@ -78,7 +78,7 @@ def why(base: Base, goal: Term, number: Term = 1, words: bool = True, source: So
         if len(choices) < number:
             return Why(goal, None, wording, number=number, available=len(choices))
         proof = choices[-1]()
-        more = bool(visible_variables(goal)) and len(list(islice(answers(base, asked), number + 1))) > number
+        more = bool(outer_variables(goal)) and len(list(islice(answers(base, asked), number + 1))) > number
         return Why(goal, proof, wording, _absences(base, prover, proof), number, more_answers=more)
 
 

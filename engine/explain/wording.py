@@ -7,6 +7,7 @@ from string import Formatter
 from typing import NamedTuple
 
 from ...kb.clauses import Statement
+from ...kb.dates import read_date
 from ...kb.errors import ReadError, did_you_mean
 from ...kb.goals import Aggregate, Forall, If, Not, Or, goal_of, negate
 from ...kb.stack import recursive
@@ -172,6 +173,7 @@ def builtin_words(goal: Term, holds: bool, text: Callable[[Term], str]) -> str |
         case Struct("is", (result, expression)):
             return f"{write(expression)} {'comes' if holds else 'does not come'} to {text(result)}"
         case Struct(name, (left, right)) if name in _COMPARISONS:
+            name = f"@{name}" if read_date(right) and f"@{name}" in _COMPARISONS else name
             return f"{text(left)} {_COMPARISONS[name][not holds]} {text(right)}"
         case Struct(name, (start, end, span)) if holds and name in _DATES:
             return f"there are {text(span)} {_DATES[name]} from {text(start)} to {text(end)}"

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from ....kb.clauses import Clause
 from ....kb.errors import Source
-from ....kb.goals import TRUE, Aggregate, And, Forall, Goal, If, Not, Or, all_of, goal_of
+from ....kb.goals import TRUE, Aggregate, And, Forall, Goal, If, Not, Or, all_of, goal_of, outer_variables
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ....kb.unify import canonical, match, substitute, substitute_row
 from ...concepts.context import participants
@@ -14,7 +14,7 @@ from ...core.base import Base
 from ...core.computed import provider_of
 from ...core.sorting import in_order
 from ..asking import holding_branches, named
-from ..goals import called, is_compound, visible_variables
+from ..goals import called, is_compound
 from ..proof import By, Condition
 from ..rulebook import Rulebook
 from .bodies import Bodies, Body, Choice
@@ -89,7 +89,7 @@ class Graph:
 
     def answer(self, goal: Term) -> Node:
         """The node of an answer, which may hold variables."""
-        return self._node(goal if is_ground(goal) else self.generic.freeze((goal,), visible_variables(goal))[0])
+        return self._node(goal if is_ground(goal) else self.generic.freeze((goal,), outer_variables(goal))[0])
 
     def part(self, part: Condition | Choice, values: Mapping[Var, Term]) -> Node:
         if isinstance(part, Condition):
@@ -162,7 +162,7 @@ class Graph:
 
     def _rows(self, goal: Goal) -> list[Node]:
         """The true goals that an aggregate rests on: the conjuncts of each solution, with each branch that held."""
-        outputs = visible_variables(goal.term)
+        outputs = outer_variables(goal.term)
         query, key = self._base.prepare(goal.term, outputs)
         most = 1 if self._max_rows and len(self._nodes) > _MANY_NODES else self._max_rows
         found: list[Term] = []

@@ -26,7 +26,7 @@ from ..proof import Proof
 from ..prover import Prover
 from ..rulebook import rulebook_for_repairs
 from .agenda import Task, Unfolding, tasks_of, under
-from .days import day_of
+from .days import DATE_POSITIONS, day_of
 from .effort import SMALL_STEP, STEP, charge
 from .reach import Dependencies, Reach
 from .tweaks import Tweak, Tweaks, added, filled, removed
@@ -38,7 +38,7 @@ _MAX_UPSETS = 24  # of each kind, for one proof
 _LONG, _SAMPLE = 5_000, 20  # of a relation that long, so many rows stand for all
 _EARLY_ANSWERS = 4  # of one goal, that are followed up at once; later ones count as detours
 _LAST = (2, 0)  # the rank of a task that is run only when no other can be
-_MEASURES = ("between", "@<", "@>", "@=<", "@>=", "compare", "days_between", "years_between", "date_parts")
+_MEASURES = ("between", "@<", "@>", "@=<", "@>=", "compare", *(name for name, _ in DATE_POSITIONS))
 
 
 class Guess(NamedTuple):
@@ -173,14 +173,10 @@ class Abducer:
         tested = set(variables(*others)).difference(variables(*lookups))
         unknowns = {i: arg for i, arg in enumerate(args_of(task.goal.term)) if type(arg) is Var and arg in tested}
         for fact in filter(base.store.has_fact, facts):
-            alone = [{i: unknown} for i, unknown in unknowns.items() if self._can_move(fact, i)]
+            alone = [{i: unknown} for i, unknown in unknowns.items() if _can_move(args_of(fact)[i])]
             for columns in [*alone, unknowns] if len(alone) > 1 else [unknowns]:
                 for varied, changed in self._open(fact, columns, task, state):
                     yield changed._replace(equation=(varied, task.goal.term))
-
-    def _can_move(self, fact: Term, column: int) -> bool:
-        value = args_of(fact)[column]
-        return is_number(value) or (bool(day_of(value)) and (key_of(fact), column) in self._dependencies.ordered)
 
     def _open(self, fact: Term, unknowns: dict[int, Var], task: Task, state: _State) -> Iterator[tuple[Term, _State]]:
         """Put unknowns for some numbers, dates or empty cells of a fact. That is free if it has others already."""
@@ -189,7 +185,7 @@ class Abducer:
         if current is None:
             return
         cells = enumerate(args_of(current))
-        args = [unknowns.get(i, a) if a == NULL or self._can_move(current, i) else a for i, a in cells]
+        args = [unknowns.get(i, a) if a == NULL or _can_move(a) else a for i, a in cells]
         if (varied := struct(key_of(fact)[0], *args)) == current:
             return
         if current is not fact:
@@ -281,6 +277,10 @@ def _distinct(answers: list[Term], task: Task, state: _State) -> Collection[Term
     for answer in answers:
         found.setdefault(tuple([args_of(answer)[i] for i in places]), answer)
     return found.values()
+
+
+def _can_move(value: Term) -> bool:
+    return is_number(value) or bool(day_of(value))
 
 
 def _requiring(goal: Term, task: Task, state: _State, detours: int = 0) -> _State:

@@ -7,7 +7,7 @@ from ....kb.goals import Atom, Goal, goal_of
 from ....kb.terms import Struct, Term, Var, is_ground
 from ...core.base import Base
 from ..asking import would_bind
-from ..goals import called, visible_variables
+from ..goals import called
 
 
 class Unfolding:
@@ -31,7 +31,7 @@ class Task(NamedTuple):
         if is_ground(self.goal.term):
             return True
         goal = self.direct(base).goal
-        return would_bind(base, goal, visible_variables(goal.term) if type(goal) is Atom else goal.shared) is not None
+        return would_bind(base, goal, goal.shared) is not None
 
 
 def tasks_of(body: Goal, within: tuple[Unfolding, ...] = ()) -> list[Task]:

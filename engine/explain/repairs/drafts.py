@@ -1,7 +1,7 @@
 """From a guess to a change that can be tried: which unknowns are numbers or dates, and which facts they replace."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 from ....kb.errors import EvaluationError
@@ -85,6 +85,20 @@ def _drafts(
             yield Draft(tweaks, start, dates, tests, tuple(objects.values()), bool(guess.totals))
 
 
+def generalized(draft: Draft, other: Draft) -> Draft | None:
+    """A draft with an unknown where two ground drafts have different numbers, or None if they differ in more."""
+    if draft.start or other.start or len(draft.tweaks) != 1 or removed(draft.tweaks) != removed(other.tweaks):
+        return None
+    match added(draft.tweaks) + added(other.tweaks):
+        case Struct(name, args) as fact, second if key_of(fact) == key_of(second):
+            pairs = list(zip(args, args_of(second)))
+            opened = tuple([a if a == b else Var() for a, b in pairs])
+            start = {v: a for v, a in zip(opened, args) if type(v) is Var and isinstance(a, int | float)}
+            if len(start) == len(variables(*opened)) == 1:
+                return draft._replace(tweaks=(Tweak(draft.tweaks[0].old, Struct(name, opened)),), start=start)
+    return None
+
+
 def _with_other_columns(base: Base, keys: Keys, guess: Guess, passing: bool) -> Guess:
     """Where a new fact supersedes the row about its subject, what the goal leaves open stays as it is in that row.
 
@@ -160,9 +174,10 @@ def _samples(base: Base, tweaks: Tweaks) -> Bindings:
 def _objects(
     base: Base, guess: Guess, unknowns: Sequence[Var], samples: Bindings, ordered: Mapping[Var, Term]
 ) -> Bindings | None:
-    """A value for each that makes its facts new: a new name, or a number in a column of numbers.
+    """A value for each unknown that makes its facts new: a new name, or a number in a column of numbers.
 
-    A name would decide a test of order by its spelling, so text that there is already must do for that.
+    For an unknown that is tested, a stored value that passes comes first. A new name would decide a test of order by
+    its spelling, so the result is None if no stored value passes such a test.
     """
     facts = added(guess.tweaks)
     taken = {arg for fact in facts for arg in args_of(fact)}
@@ -171,12 +186,13 @@ def _objects(
         own, noun = [fact for fact in facts if unknown in variables(fact)], unknown.name.strip("_").lower()
         stem = f"new_{noun}" if len(noun) > 2 else "new"
         choices: Iterator[Term] = count(1) if is_number(samples.get(unknown)) else (f"{stem}{n}" for n in count(1))
-        if unknown in ordered:
+        is_tested = unknown in variables(*guess.tests)
+        if unknown in ordered or (is_tested and not guess.totals and len(own) == 1):
             rows = [(fact, row) for fact in own for row in some_rows(base, key_of(fact), _CANDIDATES)]
             known = {value for fact, row in rows for arg, value in zip(args_of(fact), row) if arg is unknown}
-            texts = [each for each in (ordered[unknown], *sorted(known, key=standard_order)) if not day_of(each)]
-            is_free = unknown not in variables(*guess.tests)
-            choices = (each for each in texts if is_free or _passes(base, guess.tests, unknown, each))
+            texts = [*([ordered[unknown]] if unknown in ordered else []), *sorted(known, key=standard_order)]
+            passing = (x for x in texts if not day_of(x) and (not is_tested or _passes(base, guess.tests, unknown, x)))
+            choices = passing if unknown in ordered else chain(passing, choices)
         for name in choices:
             if name not in taken and not any(base.store.facts(substitute(fact, {unknown: name})) for fact in own):
                 names[unknown] = name

@@ -26,6 +26,7 @@ from .tweaks import Point
 _TRACED = InternalName("traced")  # a value, and its formula; a date has that of its day
 _UNKNOWN = InternalName("unknown")  # in a formula: which unknown
 
+_PROBED = DAYS[100_000:-100_000]  # short of the ends of the calendar, from which adding to a date is an error
 EXACT_PLACES = 4  # decimal places, with which an amount is never rounded
 _EXACT_FUNCTIONS = ("+", "-", "*", "//", "div", "mod", "rem", "round", "floor", "ceiling", "truncate")
 
@@ -44,6 +45,9 @@ class Path:
 
     @recursive
     def test(self, name: str, left: Term, right: Term) -> bool:
+        """Whether a comparison of two expressions or two dates holds at the point."""
+        if is_traced(left, right) and day_of(plain(left)) and day_of(plain(right)):
+            left, right = day_number(left), day_number(right)
         left, right = self.computed(left), self.computed(right)
         holds = compare(name, plain(left), plain(right))
         if is_traced(left, right):
@@ -63,8 +67,11 @@ class Path:
         if is_number(a) and is_number(b):
             return self.test(name, left, right)
         if all((day := day_of(each)) and date_of(day) == each for each in (a, b)):
-            return self.test(name, day_number(left), day_number(right))
-        if type(a) is type(b) is Struct:
+            return self.test(name, left, right)
+        if day_of(a) and day_of(b):  # on the timestamp's own day the two orders differ, which may be an error
+            self.test("<", left, right)
+            self.test(">", left, right)
+        elif type(a) is type(b) is Struct:
             self.pinned(Struct("", (left, right)))
         elif isinstance(a, str) and isinstance(b, str) and is_traced(left, right):
             moving = left if is_traced(left) else right
@@ -97,8 +104,8 @@ class Path:
 
     def _turn(self, date: Term, holds: Callable[[int], bool]) -> None:
         """Note on which side a date lies of the one day when a test starts or stops holding."""
-        if (last := holds(DAYS[-1])) != holds(DAYS[0]):
-            self.test(">=", day_number(date), DAYS[bisect_left(DAYS, True, key=lambda day: holds(day) == last)])
+        if (last := holds(_PROBED[-1])) != holds(_PROBED[0]):
+            self.test(">=", day_number(date), _PROBED[bisect_left(_PROBED, True, key=lambda day: holds(day) == last)])
 
     @recursive
     def is_whole(self, value: Term) -> bool:

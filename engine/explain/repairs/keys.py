@@ -83,7 +83,8 @@ class Keys:
         if key not in self._base.store.relations or len(args) < 2:
             return []
         own = [(i,) for i, arg in enumerate(args) if arg in self._subjects]
-        if any(key_of(each) == key for subject in self._subjects for each in self._dependencies.facts_about(subject)):
+        about_subjects = [each for subject in self._subjects for each in self._dependencies.facts_about(subject)]
+        if len(self._base.store.relations[key]) == 1 or key in map(key_of, about_subjects):
             own = []
         leading = [tuple(range(count)) for count in range(1, len(args))]
         found = [columns for columns in own + leading if self._is_key(key, columns)][:1]

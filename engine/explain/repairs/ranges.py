@@ -22,10 +22,12 @@ from ...rules.builtins.arithmetic import compare, exact
 from .formulas import EXACT_PLACES
 from .tweaks import Point
 
-_EFFORT, _FURTHER_EFFORT = 80, 8  # trials, in search of a point that works; and then of one in another range
-_UNTRACED_EFFORT = 10  # what one counts as if its trace was cut short
-_MAX_CELLS = 40  # that a range is extended by
-_FACTORS = (2, 0.5, 4, 0.25, 16, 0.0625, 256, 0)
+_EFFORT = 80  # failing points that are tried in search of one that works
+_FURTHER_EFFORT = 14  # and then in search of another range: enough to step over a few holes
+_UNTRACED_EFFORT = 10  # what a point counts as if its trace was cut short, as its neighbours are only guesses
+_MAX_CELLS = 40  # that a range is extended by, and halvings of the distance between two points
+_BLIND_STEPS = (-1, 1, -2, 2, -3, 3)  # tried where the conditions show no way on; they reach every day of the week
+_FACTORS = (2, 0.5, 4, 0.25, 16, 0.0625, 256, 0)  # and then these, to find the order of magnitude
 _TRUSTED_DIGITS, _ROUNDING_ERROR = 12, Fraction(1, 10**13)  # evaluation keeps 15 digits, and a few roundings add up
 _STRICT = {">=": ">", "=<": "<"}
 _ANY = Range(None, None, [])
@@ -57,7 +59,7 @@ class Cell:
         for unknown, value in self.point.items():
             values = [other for side in (-1, 1) for other in _beyond(self.edge(unknown, side), side)]
             is_blind = self.is_pinned or not self.is_linear(unknown)
-            values += [value - 1, value + 1] if is_blind else []
+            values += [value + step for step in _BLIND_STEPS if is_blind]
             values += [_number(Fraction(value) * Fraction(each)) for each in _FACTORS if is_blind or not self.whole]
             yield from ({**self.point, unknown: other} for other in values)
 
@@ -93,8 +95,8 @@ def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell],
             identity = frozenset(cell.conditions), None if others else cell.edge(unknown, 1)  # a hole splits a cell
             queue += () if identity in seen else cell.neighbours()
             seen.add(identity)
-        elif others or cell.is_pinned or not _has_range(cell) or not cell.is_linear(unknown):
-            cell = cells.loosened(cell)
+        elif others or not _has_range(cell) or not cell.is_linear(unknown):
+            cell = cells.loosened(cell) if _has_range(cell) else cells.nearest(cell, start)
             yield Region(cell.point, cells.where(cell))
             return
         else:
@@ -159,9 +161,20 @@ class _Cells:
 
     def loosened(self, cell: Cell) -> Cell:
         """A working cell close by with fewer equations, if there is one: numbers may be equal by chance."""
-        for point in cell.neighbours() if _equations(cell) and _has_range(cell) else ():
+        for point in cell.neighbours() if _equations(cell) else ():
             if (other := self.at(point)).works and other.whole and _equations(other) < _equations(cell):
                 return self.loosened(other)
+        return cell
+
+    def nearest(self, cell: Cell, start: Point) -> Cell:
+        """A working cell whose whole number is as close to the start as halving finds, if the trace was no guide."""
+        unknown, *others = start
+        failing = round(start[unknown])
+        for _ in range(_MAX_CELLS if not others and (cell.is_pinned or not cell.whole) else 0):
+            if abs(cell.point[unknown] - failing) < 2:
+                break
+            middle = self.at({unknown: (round(cell.point[unknown]) + failing) // 2})
+            cell, failing = (middle, failing) if middle.works else (cell, round(middle.point[unknown]))
         return cell
 
     def furthest(self, cell: Cell, unknown: Var, side: int) -> Bound | None:
@@ -203,15 +216,14 @@ def _passing(start: Point, tests: list[Term]) -> Point:
 
 def meets(point: Mapping[Var, Term], comparisons: Sequence[Term]) -> bool:
     with suppress(EvaluationError):
-        tests = [(key_of(each)[0], args_of(each)) for each in comparisons]
-        return all(len(sides) == 2 and compare(name, sides[0], sides[1], point) for name, sides in tests)
+        return all(compare(key_of(each)[0], args_of(each)[0], args_of(each)[1], point) for each in comparisons)
     return False
 
 
 def _has_range(cell: Cell) -> bool:
-    """Not if its numbers are only used as names, which are equal or not."""
+    """Whether a cell's conditions give a range: not if its one number is pinned, or its numbers are only names."""
     names = [key_of(each)[0] in ("=:=", "=\\=") and Struct not in map(type, args_of(each)) for each in cell.conditions]
-    return cell.whole and not (names and all(names))
+    return cell.whole and not (names and all(names)) and not (cell.is_pinned and len(cell.point) == 1)
 
 
 def _equations(cell: Cell) -> int:
@@ -241,7 +253,7 @@ def _beyond(edge: Bound | None, side: int) -> list[int | float]:
     if edge is None:
         return []
     if edge.strict and (on := decimal(edge.value)) is not None:
-        return [on]
+        return [on, _number(edge.value + side)] if on else [on]  # the edge itself may be a hole; a sign is kept
     whole = math.floor(edge.value) + 1 if side > 0 else math.ceil(edge.value) - 1
     return [whole, _between(edge.value, edge.value + Fraction(side, 500))]
 

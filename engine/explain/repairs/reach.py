@@ -9,20 +9,23 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from ....kb.goals import RESERVED, Aggregate, Atom, Forall, Goal, If, all_of
+from ....kb.goals import RESERVED, Aggregate, Atom, Forall, Goal, If, all_of, outer_variables
 from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, subterms
 from ....kb.unify import Bindings
 from ...core.base import Base
 from ...rules.builtins.arithmetic import FUNCTIONS
-from ..goals import is_recursive, visible_variables
+from ..asking import some_rows
+from ..goals import is_recursive
 from ..rulebook import rulebook_for_repairs
+from .days import DATE_POSITIONS, day_of
 
 Column: TypeAlias = tuple[Key, int]
 Pattern: TypeAlias = tuple[Term | None, ...]  # a constant, or None for anything
 
 _MAX_PATTERNS = 16  # of one predicate; then all of it counts as reached
 _TOTAL_FUNCTIONS = ("+", "-", "*", "min", "max", "abs", "round", "floor", "ceiling")  # defined for every number
-_A_DATE = "2000-01-01"
+_A_DATE = "2000-01-01"  # to search from, where the rules and facts give none
+_SAMPLED_ROWS = 3  # of a relation, to see which columns hold dates; the first may have an empty cell
 
 
 class Dependencies:
@@ -56,30 +59,36 @@ class Dependencies:
 
     @cached_property
     def ordered(self) -> dict[Column, Term]:
-        """The columns that a test of order or a date builtin reads, each with a value of the kind that it expects."""
-        read: list[tuple[Term | Column, Term]] = []
-        links: list[tuple[Term | Column, Term]] = []
+        """The columns that hold dates, or that a test of standard order reads, each with a value of the kind expected.
+
+        The kind spreads from where it shows to every variable and column that is joined or compared with that place.
+        """
+        shown: list[tuple[Term | Column, Term]] = []
+        linked: dict[Term | Column, list[Term | Column]] = defaultdict(list)
         for part in [*self.parts, *(Atom(rule.head) for rule in self.rules)]:
+            links: list[tuple[Term | Column, Term]] = []
             match part:
                 case Atom(Struct("@<" | "@>" | "@=<" | "@>=", (a, b)) | Struct("compare", (_, a, b))):
-                    read += [(a, b if is_ground(b) else _A_DATE), (b, a if is_ground(a) else _A_DATE)]
-                case Atom(
-                    Struct("days_between" | "years_between", (*dates, _)) | Struct("date_parts", (*dates, _, _, _))
-                ):
-                    read += [(each, _A_DATE) for each in dates]
-                case Atom(Struct("=", (a, b))) | Aggregate(Struct("min" | "max", (a, *_)), _, b):
-                    links.append((a, b))
+                    shown += [(a, b if is_ground(b) else _A_DATE), (b, a if is_ground(a) else _A_DATE)]
+                case Atom(key=key, args=args) if key in DATE_POSITIONS:
+                    shown += [(args[i], _A_DATE) for i in DATE_POSITIONS[key]]
+                case Atom(args=(a, b)) if part.is_comparison or part.is_unification:
+                    shown += [(one, other) for one, other in ((a, b), (b, a)) if day_of(other)]
+                    links = [(a, b)]
+                case Aggregate(Struct("min" | "max", (a, *_)), _, b):
+                    links = [(a, b)]
                 case Atom(key=key, args=args) if self._base.kind_of(key) != "builtin":
-                    links += [((key, i), arg) for i, arg in enumerate(args)]
-        linked: dict[Term | Column, list[Term | Column]] = defaultdict(list)
-        for one, other in links if read else ():
-            linked[one].append(other)
-            linked[other].append(one)
+                    links = [((key, i), arg) for i, arg in enumerate(args)]
+            for one, other in links:
+                linked[one].append(other)
+                linked[other].append(one)
+        rows = [(key, row) for key in self._stored for row in some_rows(self._base, key, _SAMPLED_ROWS)]
+        shown += [((key, i), value) for key, row in rows for i, value in enumerate(row) if day_of(value)]
         found: dict[Term | Column, Term] = {}
-        for place, example in read:
+        for place, example in shown:
             if type(place) in (Var, tuple) and place not in found:
                 found[place] = example
-                read += [(other, example) for other in linked[place]]
+                shown += [(other, example) for other in linked[place]]
         return {place: example for place, example in found.items() if isinstance(place, tuple)}
 
     @cached_property
@@ -137,7 +146,7 @@ class Reach:
 
     def cases(self, goal: Goal) -> list[Bindings]:
         """Values for some of its variables: the only answers that may come or go are those that have one of these."""
-        visible = visible_variables(goal.term)
+        visible = outer_variables(goal.term)
         found = {tuple((v, values[v]) for v in visible if v in values): None for values in self._meetings(goal)}
         return [{}] if () in found else list(map(dict, found))
 

@@ -14,7 +14,7 @@ from ...core.base import Base
 from . import effort
 from .abduction import Abducer, Guess
 from .days import values_at, with_dates
-from .drafts import Draft, drafts
+from .drafts import Draft, drafts, generalized
 from .keys import Keys
 from .ranges import Region, regions
 from .shortlist import Shortlist, Success
@@ -49,7 +49,8 @@ class _Search:
             self._look(size)
             if self._shortlist.successes if self._trials.is_large else self._shortlist.is_full:
                 break
-        return [self._named(_repair(success)) for success in self._shortlist.ranked()]
+        as_text = any(key_of(part.term)[0] in ("@<", "@>", "@=<", "@>=") for part in self._dependencies.parts)
+        return [self._named(_repair(success, as_text)) for success in self._shortlist.ranked()]
 
     def _look(self, size: int) -> None:
         """Add the repairs that change `size` facts to the shortlist."""
@@ -117,9 +118,17 @@ class _Search:
                 self._worked.add(identity)
                 spare = [each for each in found if has_smaller and self._has_spare(draft, each)]
                 self._shortlist.add(draft, [each for each in found if each not in spare])
+                self._merge_points(draft)
                 return True
             self._failed[identity] = draft
         return False
+
+    def _merge_points(self, draft: Draft) -> None:
+        """If an earlier repair differs from this one in a single number, look for a range that has them both."""
+        wider = (generalized(draft, each.draft) for each in self._shortlist.successes)
+        if self._computes and (merged := next(filter(None, wider), None)) and merged.identity not in self._worked:
+            self._worked.add(merged.identity)
+            self._shortlist.add(merged, [each for each in self._regions(merged, False) if each.where is not None])
 
     def _regions(self, draft: Draft, is_derivation: bool) -> list[Region]:
         """The numbers with which it works."""
@@ -168,14 +177,14 @@ def _is_data(base: Base, key: Key) -> bool:
     return key in base.store.relations and not base.solver.program.predicate(key).component.growing
 
 
-def _repair(success: Success) -> Repair:
+def _repair(success: Success, as_text: bool) -> Repair:
     """An unknown stays one only if it has more than one value."""
     draft, (point, where), _ = success
     if where == []:
         where = [Struct("number", (unknown,)) for unknown in point if unknown not in draft.dates]
     elif where:
         only = {variables(each)[0]: point[variables(each)[0]] for each in where if _is_value(each)}
-        where = with_dates([each for each in substitute_row(where, only) if variables(each)], draft.dates)
+        where = with_dates([each for each in substitute_row(where, only) if variables(each)], draft.dates, as_text)
     where = sorted(where or [], key=lambda each: (len(variables(each)), list(point).index(variables(each)[0])))
     values = {v: value for v, value in values_at(point, draft.dates).items() if v not in variables(*where)}
     return Repair(added(filled(draft.tweaks, values)), tuple(dict.fromkeys(removed(draft.tweaks))), tuple(where))

@@ -142,7 +142,8 @@ def _covers(one: Success, other: Success) -> bool:
     if one.region.where is None or other.draft.start:
         return False
     values = match(conjoin(added(one.draft.tweaks)), conjoin(added(other.draft.tweaks)))
-    return values is not None and meets({v: day_of(x) or x for v, x in values.items()}, one.region.where)
+    comparisons = [each for each in one.region.where if key_of(each)[1] == 2]  # without `integer/1`
+    return values is not None and meets({v: day_of(x) or x for v, x in values.items()}, comparisons)
 
 
 def _needs_negative_amount(success: Success) -> bool:

@@ -7,7 +7,7 @@ engine answers the rest.
 from collections.abc import Collection, Sequence
 from functools import reduce
 
-from ....kb.goals import Aggregate, And, Forall, Goal, If, Not, Or, conjoin, negate
+from ....kb.goals import Aggregate, And, Forall, Goal, If, Not, Or, conjoin, negate, outer_variables
 from ....kb.stack import recursive
 from ....kb.terms import (
     Row,
@@ -28,7 +28,7 @@ from ...core.base import Base
 from ...rules.builtins.aggregates import NUMERIC, fold
 from ...rules.builtins.arithmetic import COMPARISONS, evaluate
 from ..asking import Question
-from ..goals import is_recursive, negated, visible_variables
+from ..goals import is_recursive, negated
 from ..rulebook import rulebook_for_repairs
 from .agenda import Task, tasks_of, under
 from .days import ORDERS, date_of, day_of
@@ -105,7 +105,7 @@ class Tracer:
             return self._asked(term, read)
         match goal:
             case And() | Or() | If():
-                names = tuple(visible_variables(term))
+                names = tuple(outer_variables(term))
                 rows = [row for branch in goal.branches for row in self._solve(tasks_of(branch), names)]
                 return [_bindings(names, row) for row in dict.fromkeys(rows)]
             case Not() | Forall():
@@ -143,6 +143,8 @@ class Tracer:
                 return self._step(goal, start if is_traced(start) else end, years)
             case Struct("date_parts", (date, year, Var(name="_"), Var(name="_"))) if is_traced(date):
                 return self._step(goal, date, year)
+            case Struct("date_add", (date, int(), str(), later)) if is_traced(date) and later is not date:
+                return self._step(goal, date, later)
             case Struct("is", (result, expression)):
                 return self._unifiers(result, [path.computed(expression)])
             case Struct("=", (left, right)):
@@ -161,11 +163,17 @@ class Tracer:
         return self._asked(path.pinned(goal))
 
     def _step(self, goal: Term, date: Term, result: Term) -> list[Bindings]:
-        """For a builtin that counts years."""
+        """The solutions of a builtin whose `result`, a number or another date, only rises or only falls with `date`."""
         name, args, day, count = key_of(goal)[0], args_of(goal), Var(), Var()
         asked = Struct(name, tuple([day if arg is date else count if arg is result else arg for arg in args]))
         question = Question(self._base, asked, [day], [count])
-        return self._unifiers(result, [self.path.step(date, lambda n: next(iter(question.rows((date_of(n),))))[0])])
+
+        def result_on(day: int) -> Term:
+            ((value,),) = question.rows((date_of(day),))
+            return day_of(value) or value
+
+        value = self.path.step(date, result_on)
+        return self._unifiers(result, [dated(value) if name == "date_add" else value])
 
     def _derived(self, goal: Term) -> list[Term]:
         """Inside a cycle the engine's answers will do, if it turns out that they carry no formula."""
@@ -204,7 +212,7 @@ class Tracer:
     def _aggregate(self, form: Term, inner: Goal) -> list[Term]:
         """Its result, if it has one: a formula of the rows that were reached, and of the others' own aggregate."""
         kind, template, goal = key_of(form)[0], args_of(form), inner.term
-        rows = self.trace(inner, (*template, *visible_variables(goal)))
+        rows = self.trace(inner, (*template, *outer_variables(goal)))
         if kind not in ("min", "max"):
             rows = self._distinct(rows)
         values = [self.path.computed(row[0]) for row in rows] if kind in NUMERIC and len(template) == 1 else []
@@ -218,7 +226,7 @@ class Tracer:
         others = self._result(Struct(step, template), conjoin([goal, *map(negate, reached)]))
         if day_of(plain(values[0])):
             name = "<" if kind == "min" else ">"
-            return [reduce(lambda a, b: a if self.path.order(name, a, b) else b, values + others)]
+            return [reduce(lambda a, b: a if self.path.test(name, a, b) else b, values + others)]
         rest = fold(step, [(evaluate(value),) for value in values + others if not is_traced(value)])
         total, *more = [*([] if rest is None else [rest]), *filter(is_traced, values)]
         for value in more:
@@ -238,7 +246,7 @@ class Tracer:
         return [each[result] for each in self._asked(plain(Struct("aggregate_all", (form, goal, result))))]
 
     def _asked(self, goal: Term, read: Sequence[Var] | None = None) -> list[Bindings]:
-        names = tuple([each for each in visible_variables(goal) if read is None or each in read])
+        names = tuple([each for each in outer_variables(goal) if read is None or each in read])
         query, key = self._base.prepare(goal, names)
         rows = query.some(key, _MAX_STEPS)[0] if names else query.rows(key)
         self._spend(len(rows))
