@@ -12,7 +12,7 @@ from ...kb.unify import substitute, substitute_row
 from ..core.base import Base
 from ..core.sorting import in_order
 from ..rules.shapes import shape_of
-from .goals import is_recursive
+from .goals import called, is_recursive
 
 
 class Question:
@@ -58,7 +58,7 @@ def answers(base: Base, goal: Term) -> Iterator[Term]:
 
 def holding_branches(base: Base, goal: Term) -> Iterator[list[Term]]:
     """For each way through the choices of a true goal that holds, the goals that are no choices, with values."""
-    form = goal_of(goal)
+    form = goal_of(goal := called(base, goal))
     if not isinstance(form, Or | If):
         yield [goal]
         return

@@ -78,15 +78,14 @@ class Region(NamedTuple):
     where: list[Term] | None  # conditions under which every point does; None if only that one is known to
 
 
-def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell], budget: Budget) -> Iterator[Region]:
-    """Each range of one unknown that works; or, of several or a non-linear one, the first cell that does.
+def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell], budget: Budget) -> list[Region]:
+    """Each range of one unknown that works; or, of several unknowns or a non-linear one, the first cell that does.
 
-    `tests` are goals that the numbers are expected to have to pass.
+    The search begins near `start`, at a point that passes `tests`, the goals that the numbers are expected to meet.
     """
-    cells = _Cells(trial)
-    queue, tried, ranges = [_passing(start, list(filter(is_arithmetic, tests))), start], [], []
+    cells, effort = _Cells(trial), _EFFORT
+    queue, tried, found = [_passing(start, list(filter(is_arithmetic, tests))), start], [], list[Region]()
     seen: set[object] = set()
-    effort = _EFFORT
     while queue and effort > 0 and budget.left:
         tried.append(point := next((each for each in queue if set(map(type, each.values())) == {int}), queue[0]))
         cell, (unknown, *others) = cells.at(point), point
@@ -97,20 +96,17 @@ def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell],
             seen.add(identity)
         elif others or not _has_range(cell) or not cell.is_linear(unknown):
             cell = cells.loosened(cell) if _has_range(cell) else cells.nearest(cell, start)
-            yield Region(cell.point, cells.where(cell))
-            return
+            return [*found, Region(cell.point, cells.where(cell))]
         else:
             low, high = (cells.furthest(cell, unknown, side) for side in (-1, 1))
-            ranges.append(where := _comparisons(unknown, low, high))
-            if low == high or not cells.has_rounded:
-                yield Region(point, where)
-            else:
-                yield Region(
-                    point, _comparisons(unknown, *(cells.checked(each, unknown, point) for each in (low, high)))
-                )
+            if low != high and cells.has_rounded:
+                low, high = (cells.checked(each, unknown, point) for each in (low, high))
+            where = _comparisons(unknown, low, high)
+            found = [*(each for each in found if not meets(each.point, where)), Region(point, where)]
             effort = min(effort - 1, _FURTHER_EFFORT)
             queue += [{unknown: value} for value in _beyond(low, -1) + _beyond(high, 1)]
-        queue = [each for each in queue if each not in tried and not any(meets(each, where) for where in ranges)]
+        queue = [each for each in queue if each not in tried and not any(meets(each, r.where or ()) for r in found)]
+    return found
 
 
 class _Cells:

@@ -40,7 +40,8 @@ class _Search:
             filter(partial(_is_data, base), self._dependencies.keys) if changing is None else changing
         )
         self._abducer = Abducer(base, self._dependencies, self._changeable)
-        self._computes = any(is_arithmetic(part.term) for part in self._dependencies.parts)
+        terms = [part.term for part in self._dependencies.parts]
+        self._computes = any(is_arithmetic(term) or key_of(term) == ("between", 3) for term in terms)
         self._failed: dict[Row, Draft] = {}
         self._worked: set[Row] = set()
 
@@ -135,7 +136,7 @@ class _Search:
         trials = self._trials
         if draft.start:
             trial = partial(trials.cell, draft.tweaks, draft.dates)
-            return list(regions(draft.start, draft.tests, trial, trials.budget))
+            return regions(draft.start, draft.tests, trial, trials.budget)
         if (is_derivation and trials.derivation_will_do(draft.tweaks)) or trials.works(draft.tweaks):
             return [Region({}, None)]
         return []
