@@ -7,7 +7,7 @@ engine answers the rest.
 from collections.abc import Collection, Sequence
 from functools import reduce
 
-from ....kb.goals import Aggregate, And, Forall, Goal, If, Not, Or, conjoin, negate, outer_variables
+from ....kb.goals import Aggregate, And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin, negate, outer_variables
 from ....kb.stack import recursive
 from ....kb.terms import (
     Row,
@@ -26,7 +26,7 @@ from ....kb.terms import (
 from ....kb.unify import Bindings, apart, canonical, rename, resolve, resolve_row, substitute, substitute_row
 from ...core.base import Base
 from ...rules.builtins.aggregates import NUMERIC, fold
-from ...rules.builtins.arithmetic import COMPARISONS, evaluate
+from ...rules.builtins.arithmetic import COMPARISONS, compare, evaluate
 from ..asking import Question
 from ..goals import is_recursive, negated
 from ..rulebook import rulebook_for_repairs
@@ -209,21 +209,18 @@ class Tracer:
                 break  # it stays true while this rule holds, whatever the others do
         return found
 
-    def _aggregate(self, form: Term, inner: Goal) -> list[Term]:
-        """Its result, if it has one: a formula of the rows that were reached, and of the others' own aggregate."""
-        kind, template, goal = key_of(form)[0], args_of(form), inner.term
-        rows = self.trace(inner, (*template, *outer_variables(goal)))
-        if kind not in ("min", "max"):
-            rows = self._distinct(rows)
+    def _aggregate(self, form: Term, goal: Goal) -> list[Term]:
+        """The result of an aggregate, if it has one: a formula of the rows that may change, and the others' result."""
+        kind, template = key_of(form)[0], args_of(form)
+        bodies = _counted_apart(goal) if kind in ("sum", "mean") else [goal]
+        rows = [row for body in bodies for row in self._rows(kind, template, body)]
         values = [self.path.computed(row[0]) for row in rows] if kind in NUMERIC and len(template) == 1 else []
+        results = self._result(form, goal.term)
         if not is_traced(*values):
             self.path.pinned(Struct("", tuple(part for row in rows for part in row[: len(template)])))
-            return self._result(form, goal)
-        if ("member", 2) in inner.called_keys():
-            raise Untraceable  # each position of the list counts
-        reached = [conjoin([Struct("=", pair) for pair in case.items()]) for case in self._cases(inner)]
+            return results
         step = "sum" if kind == "mean" else kind
-        others = self._result(Struct(step, template), conjoin([goal, *map(negate, reached)]))
+        others = [each for body in bodies for each in self._result(Struct(step, template), self._unreached(body))]
         if day_of(plain(values[0])):
             name = "<" if kind == "min" else ">"
             return [reduce(lambda a, b: a if self.path.test(name, a, b) else b, values + others)]
@@ -231,7 +228,23 @@ class Tracer:
         total, *more = [*([] if rest is None else [rest]), *filter(is_traced, values)]
         for value in more:
             total = Struct("+" if step == "sum" else step, (total, value))
-        return [self.path.computed(Struct("/", (total, *self._result("count", goal))) if kind == "mean" else total)]
+        if kind == "mean":
+            total = Struct("/", (total, sum(evaluate(self._result("count", body.term)[0]) for body in bodies)))
+        if not compare("=:=", plain(total), results[0]):
+            raise Untraceable  # the rule engine counts some row more than once, as it does each position of a list
+        return [self.path.computed(total)]
+
+    def _rows(self, kind: str, template: Row, goal: Goal) -> list[Row]:
+        """The solutions of an aggregate's goal that may change, each as its template and then its variables."""
+        if kind in ("sum", "mean") and ("member", 2) in goal.called_keys() and is_traced(goal.term):
+            raise Untraceable  # each position of the list counts
+        rows = self.trace(goal, (*template, *goal.outer))
+        return rows if kind in ("min", "max") else self._distinct(rows)
+
+    def _unreached(self, goal: Goal) -> Term:
+        """The goal, kept to those of its solutions that cannot change."""
+        reached = [conjoin([Struct("=", pair) for pair in case.items()]) for case in self._cases(goal)]
+        return conjoin([goal.term, *map(negate, reached)])
 
     def _distinct(self, rows: list[Row]) -> list[Row]:
         """A row that moves onto another is one with it, which changes a count or a sum."""
@@ -255,6 +268,17 @@ class Tracer:
     def _unifiers(self, pattern: Term, answers: Sequence[Term]) -> list[Bindings]:
         self._spend(len(answers) // 2)
         return [bindings for answer in answers if (bindings := self.path.unify(rename(answer), pattern)) is not None]
+
+
+def _counted_apart(goal: Goal) -> list[Goal]:
+    """The goal of a total, once for each branch of the choices that find values, since each of those counts."""
+    parts = goal.conjuncts
+    for i, part in enumerate(parts):
+        lookups = [each for each in parts if each is not part and not (isinstance(each, Atom) and each.is_primitive)]
+        if isinstance(part, Or | If) and not set(part.outer) <= set(all_of(lookups).outer):
+            opened = [all_of([*parts[:i], branch, *parts[i + 1 :]]) for branch in part.branches]
+            return [each for body in opened for each in _counted_apart(body)]
+    return [goal]
 
 
 def _looseness(goal: Term) -> tuple[bool, bool]:
