@@ -109,16 +109,22 @@ def _orders(first: Term, second: Term) -> tuple[int, int]:
 
 def _deciding_parts(first: Term, second: Term) -> tuple[Term, Term]:
     """The leftmost parts in which two terms differ."""
-    while type(first) is Struct and type(second) is Struct and first.name == second.name:
-        differing = [pair for pair in zip(first.args, second.args) if pair[0] != pair[1]]
-        if not differing or len(first.args) != len(second.args):
+    while type(first) is Struct and type(second) is Struct:
+        if first.name != second.name or len(first.args) != len(second.args):
             break
-        first, second = differing[0]
+        for a, b in zip(first.args, second.args):
+            if a != b:
+                first, second = a, b
+                break
+        else:
+            break
     return first, second
 
 
 def _time_order(first: Term, second: Term) -> int | None:
     """Their order in time, or None if they are not dates. It is an error if only one is, and the other stands in."""
+    if type(first) is not str and type(second) is not str:
+        return None
     a, b = read_date(first), read_date(second)
     if a and b:
         return time_order(a, b)

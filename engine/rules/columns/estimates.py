@@ -156,8 +156,9 @@ def estimated_values(expression: Term, columns: Mapping[Var, Column], symbols: S
     estimator = _Estimator([expression], columns, symbols, np.longdouble)
     bounds = estimator.bounds(expression)
     low, high = (_as_double(*_digits(end)) for end in bounds)
-    may_be_amount = np.floor(bounds.high * 10**AMOUNT_PLACES) >= bounds.low * 10**AMOUNT_PLACES
-    unsure = np.flatnonzero((low != high) | may_be_amount & (abs(low) >= 10**SAFE_WHOLE_DIGITS))
+    large = np.flatnonzero(abs(low) >= 10**SAFE_WHOLE_DIGITS)  # an amount so large is not rounded to 15 digits
+    least, most = (end[large] * 10**AMOUNT_PLACES for end in bounds)
+    unsure = np.union1d(np.flatnonzero(low != high), large[np.floor(most) >= least])
     low[unsure] = 0
     codes = symbols.encode_floats(low)
     codes[unsure] = symbols.encode(estimator.exactly(lambda values: evaluate(expression, values), unsure))
