@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from types import FrameType
 from typing import Any, Self
 
 from .errors import KBError, LimitError
@@ -71,12 +72,14 @@ class Monitor:
 @contextmanager
 def interrupts_held() -> Iterator[None]:
     """An interrupt that arrives inside is raised at the end. Only the main thread ever gets them."""
-    arrived: list[int] = []
+    arrived: dict[int, FrameType | None] = {}
+    handlers = {}
     with ExitStack() as restore:
         for number in _SIGNALS if threading.current_thread() is threading.main_thread() else ():
             if callable(handler := signal.getsignal(number)):
+                handlers[int(number)] = handler
                 restore.callback(signal.signal, number, handler)
-                signal.signal(number, lambda number, _: arrived.append(number))
+                signal.signal(number, arrived.__setitem__)
         yield
-    for number in arrived[:1]:
-        signal.raise_signal(number)
+    for number, frame in arrived.items():
+        handlers[number](number, frame)  # sent again, it would wake an event loop twice

@@ -12,6 +12,7 @@ from .unify import unify_rows
 
 if TYPE_CHECKING:
     from .columns.block import Block
+    from .columns.collection import Collector
     from .columns.symbols import Symbols
 
 _SAMPLE = 1000
@@ -26,6 +27,17 @@ class Codes:
         from .columns.symbols import Symbols
 
         return Symbols()
+
+    @cached_property
+    def _collector(self) -> "Collector":
+        from .columns.collection import Collector
+
+        return Collector(self.symbols)
+
+    def collect_garbage(self, version: int) -> None:
+        """Between commands, drop the symbols that have gone out of use. `version` moves on whenever facts change."""
+        if "symbols" in vars(self):
+            self._collector.collect_if_due(version)
 
 
 class Contents(NamedTuple):

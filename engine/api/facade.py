@@ -1,9 +1,10 @@
 """What the parts of `KnowledgeBase` have in common."""
 
+import sys
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial, wraps
+from typing import Concatenate, ParamSpec, TypeVar
 
 from ...kb.clauses import items_of
 from ...kb.errors import KBError, did_you_mean
@@ -14,6 +15,10 @@ from ...kb.values import from_python
 from ..core.base import Base, Problem
 from ..files.session import session
 from .functions import Calls
+
+_Facade = TypeVar("_Facade", bound="Facade")
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
 
 
 class KBWarning(UserWarning):
@@ -85,26 +90,40 @@ def _check_parameters(names: Iterable[str], variables: dict[str, Var]) -> None:
 
 
 class Facade:
-    """Each feature adds its methods in a subclass, whose module imports nothing heavy until one is called."""
+    """The base, and what every method needs. Each feature's methods are in a subclass."""
 
     def __init__(self) -> None:
         self.base = Base()
         session(self.base)  # so that it sees every change
 
-    @contextmanager
-    def _changing(self) -> Iterator[Base]:
-        """For a method that changes the base: holds the lock, and then issues its warnings as Python's own."""
+
+def changing(
+    method: Callable[Concatenate[_Facade, _Parameters], _Result],
+) -> Callable[Concatenate[_Facade, _Parameters], _Result]:
+    """Mark a method that may change the base or warn. It runs under the lock, and never inside a Python predicate."""
+
+    @wraps(method)
+    def run(self: _Facade, /, *args: _Parameters.args, **named: _Parameters.kwargs) -> _Result:
         with self.base as base:
             base.state(Calls).check_none()
+            outer = base.issue_warnings
             try:
-                yield base
-                problems = list(base.warnings)
+                base.issue_warnings = partial(issue, base.warnings)
+                result = method(self, *args, **named)
+                base.issue_warnings()
+                return result
             finally:
+                base.issue_warnings = outer
                 base.warnings.clear()
-        issue(problems, stacklevel=5)
+
+    return run
 
 
-def issue(problems: Iterable[Problem], stacklevel: int) -> None:
-    """As Python's own warnings."""
-    for message, source in problems:
-        warnings.warn(f"{source}: {message}" if source else message, KBWarning, stacklevel=stacklevel)
+def issue(problems: list[Problem]) -> None:
+    """Empty the list into Python's own warnings, each at the line of the host's that called kbshell."""
+    while problems:
+        message, source = problems.pop(0)
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("kbshell", "contextlib"):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(f"{source}: {message}" if source else message, KBWarning, stacklevel=level)

@@ -5,24 +5,26 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
 from ...kb.errors import KBError
+from ...kb.formats.frames import is_frame, read_rows
 from ...kb.formats.sources import wanted_instead
 from ...kb.terms import Struct, Term
 from ...kb.values import from_python
 from .. import derivation, editing
-from ..concepts.api import Formulating
 from ..core.answers import Answers
 from ..core.changes import Callback, Changed, Watch
-from ..decisions.api import Deciding
 from ..derivation import Derived
-from ..explain.api import Explaining
 from ..files import loading, saving, tables
 from ..files.saving import Saved
 from ..files.session import session
-from ..planning.api import Planning
 from ..report.result import Result
 from ..show.catalog import summary
-from .facade import Arguments, flag, one_term
+from . import features, statements  # noqa: F401 (importing it fills the table)
+from .deciding import Deciding
+from .explaining import Explaining
+from .facade import Arguments, changing, flag, one_term
+from .formulating import Formulating
 from .functions import define_function
+from .planning import Planning
 from .prepared import Prepared, inputs
 
 File: TypeAlias = str | os.PathLike[str]
@@ -44,8 +46,11 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         super().__init__()
         self._prepared: dict[tuple[object, ...], Prepared] = {}
         if files:
-            with self._changing() as base:
-                loading.start(base, list(map(_file_name, files)), _options(options))
+            self._start(files, options)
+
+    @changing
+    def _start(self, files: Iterable[File], options: dict[str, object]) -> None:
+        loading.start(self.base, list(map(_file_name, files)), _options(options))
 
     def __repr__(self) -> str:
         with self.base:
@@ -81,16 +86,12 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
 
     def show(self, subject: Text | None = None, /, of: Text | None = None) -> Result:
         """A predicate, operator, concept, abstraction or topic; with no subject, what the base holds."""
-        from ..show.overview import show
-
         arguments = Arguments()
-        return show(self.base, subject and arguments.term(subject), of and arguments.term(of))
+        return features.show(self.base, subject and arguments.term(subject), of and arguments.term(of))
 
     def profile(self, goal: Text, /, **parameters: object) -> Result:
         """Ask a goal, and report where the time went."""
-        from ..profiling import profile
-
-        return profile(self.base, one_term(goal, parameters))
+        return features.profile(self.base, one_term(goal, parameters))
 
     def set(self, *, growth: int) -> None:
         """Change the number of steps allowed to a recursion that builds new terms or numbers."""
@@ -101,30 +102,30 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
 
     # Changing
 
+    @changing
     def add(self, text: Text, /, **parameters: object) -> Changed:
         """Add clauses and statements; or with parameters, one clause."""
-        with self._changing() as base:
-            if isinstance(text, str) and not parameters:
-                return loading.tell(base, text)
-            return editing.change(base, [one_term(text, parameters)])
+        if isinstance(text, str) and not parameters:
+            return loading.tell(self.base, text)
+        return editing.change(self.base, [one_term(text, parameters)])
 
+    @changing
     def add_rows(self, name: str, rows: Any, /, repeats: Repeats | None = None) -> Changed:
         """Add a fact for each row of an iterable, a numpy array or a data frame."""
-        from ...kb.formats.frames import is_frame, read_rows
-
         for key, value in (("name", name), ("repeats", repeats or "merge")):
             if wanted := wanted_instead(key, value):
                 raise KBError(f"`{key}` takes {wanted}")
-        with self._changing() as base, base.transaction() as changed:
+        with self.base.transaction() as changed:
             if (sheet := read_rows(name, rows)) is not None:
-                tables.add_sheet(base, sheet, repeats, plain_facts=not is_frame(rows))
+                tables.add_sheet(self.base, sheet, repeats, plain_facts=not is_frame(rows))
         return changed
 
+    @changing
     def retract(self, pattern: Text, /, **parameters: object) -> Changed:
         """Remove the facts that match; or the rules, if it is written `Head :- Body`."""
-        with self._changing() as base:
-            return editing.change(base, remove=[one_term(pattern, parameters)])
+        return editing.change(self.base, remove=[one_term(pattern, parameters)])
 
+    @changing
     def change(
         self, /, add: Text | Iterable[Text] = (), remove: Text | Iterable[Text] = (), **parameters: object
     ) -> Changed:
@@ -132,13 +133,12 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         arguments = Arguments(parameters)
         added, removed = arguments.items(add), arguments.items(remove)
         arguments.check_used()
-        with self._changing() as base:
-            return editing.change(base, added, removed)
+        return editing.change(self.base, added, removed)
 
+    @changing
     def undo(self) -> Changed:
         """Take back the last change."""
-        with self._changing() as base:
-            return loading.undo(base)
+        return loading.undo(self.base)
 
     def watch(self, goal: Text, callback: Callback | None = None, /, **parameters: object) -> Watch:
         """From now on, each change reports the goal's instances gained and lost, and calls `callback(gained, lost)`."""
@@ -151,6 +151,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
             if watch not in self.base.watches:
                 raise KBError("`unwatch` takes what `watch` returned, once")
             self.base.watches.remove(watch)
+            watch.stop()
 
     @overload
     def predicate(self, function: _Function, /, *, name: str | None = None, outputs: int = 0) -> _Function: ...
@@ -158,6 +159,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
     @overload
     def predicate(self, /, *, name: str | None = None, outputs: int = 0) -> Callable[[_Function], _Function]: ...
 
+    @changing
     def predicate(self, function: Any = None, /, *, name: str | None = None, outputs: int = 0) -> Any:
         """Make a function a predicate; also a decorator. With no outputs it is a test.
 
@@ -165,12 +167,12 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         """
         if function is None:
             return lambda function: self.predicate(function, name=name, outputs=outputs)
-        with self._changing() as base:
-            define_function(base, function, name, outputs)
+        define_function(self.base, function, name, outputs)
         return function
 
     # Files
 
+    @changing
     def load(
         self,
         *files: File,
@@ -188,18 +190,17 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         """Load files, as one change. The options are those of the `load` statement."""
         given = {"name": name, "repeats": repeats, "header": header, "separator": separator, "decimal": decimal}
         given |= {"footer": footer, "missing": missing, "table": table, "utility": utility, "attribute": attribute}
-        with self._changing() as base:
-            return loading.load(base, list(map(_file_name, files)), _options(given))
+        return loading.load(self.base, list(map(_file_name, files)), _options(given))
 
+    @changing
     def reload(self, *, force: bool = False) -> Changed:
         """Read every loaded file afresh, and keep the changes made on top. Only `force` lets the two conflict."""
-        with self._changing() as base:
-            return loading.reload(base, flag("force", force))
+        return loading.reload(self.base, flag("force", force))
 
+    @changing
     def save(self, file: File | None = None, /, replace: bool = False) -> Saved:
         """Write the whole base. Without `replace`, only a saved base that nobody has changed is written over."""
-        with self._changing() as base:
-            return saving.save(base, None if file is None else _file_name(file), flag("replace", replace))
+        return saving.save(self.base, None if file is None else _file_name(file), flag("replace", replace))
 
     @property
     def unsaved(self) -> bool:

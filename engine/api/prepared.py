@@ -29,7 +29,7 @@ class Prepared:
         self._base, self._question = base, Question(goal, outputs, inputs)
         self._names = tuple(variable.name for variable in outputs)
         self._compile()
-        issue(in_query(base, goal), stacklevel=5)
+        issue(list(in_query(base, goal)))
 
     def _compile(self) -> None:
         base, (goal, outputs, inputs) = self._base, self._question

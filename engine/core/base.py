@@ -40,10 +40,12 @@ class Base(Monitor):
     def __init__(self, store: Store | None = None) -> None:
         super().__init__()
         self.store = store or Store()
+        self._is_fork = store is not None
         self.solver = Solver(self.store)
         self.version = 0  # moves on with every edit, a supposed one too, so that caches can tell
         self.revisions: dict[Key, int] = {}  # the version at which each predicate's own clauses last changed
         self.warnings: list[Problem] = []  # for the caller to show and clear
+        self.issue_warnings: Callable[[], None] = lambda: None  # called before a change stands, which it may prevent
         self.history: deque[list[Edit]] = deque(maxlen=MAX_UNDO)
         self.reactions: list[Callable[[Base, list[Edit]], None]] = []  # may add to a change before it is checked
         self.listeners: list[Callable[[list[Edit]], None]] = []  # told of each change, and each undo, once it stands
@@ -61,6 +63,8 @@ class Base(Monitor):
             self._abandon(self._edits, 0)
             self._edits = None
         self.solver.settle(interrupted)
+        if not self._is_fork:  # which shares its symbols with a base that may be in the middle of a query
+            self.store.codes.collect_garbage(self.version)
 
     def state(self, make: Callable[["Base"], _State]) -> _State:
         """A feature's own caches for this base, made on first use."""
@@ -323,6 +327,7 @@ class Base(Monitor):
     def _commit(self, changed: Changed, afterwards: ExitStack) -> None:
         """From here on the change stands, and no interrupt comes between it and those who must hear of it."""
         changed.follow(self.watches)
+        self.issue_warnings()
         for watch in reversed(self.watches):
             afterwards.callback(watch.notify)
         afterwards.enter_context(interrupts_held())

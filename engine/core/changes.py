@@ -50,6 +50,11 @@ class Watch:
         if self._relation is not None:
             self._relation.log = []
 
+    def stop(self) -> None:
+        """Let go of the answers, so that changes no longer maintain them or log their rows."""
+        self._query.release()
+        self._relation, self._answers = None, set()
+
     def notify(self) -> None:
         if self.callback and (self._gained or self._lost):
             self.callback(self._instances(self._gained), self._instances(self._lost))

@@ -5,6 +5,7 @@ from itertools import filterfalse
 
 import numpy as np
 
+from ...kb.columns.block import Block
 from ...kb.columns.keys import group, sorted_distinct
 from ...kb.errors import KBError
 from ...kb.syntax.writer import write
@@ -30,12 +31,13 @@ class Facts:
         self._symbols = base.store.codes.symbols
         outputs = [Var() for _ in range(key[1] - len(given))]
         query, inputs = base.prepare(Struct(key[0], (*given, *outputs)), outputs)
-        *self._places, self._numbers = query.columns(inputs)
+        *self._places, numbers = query.columns(inputs)
+        self._numbers = Block([numbers], numbers, self._symbols)  # only a block keeps its codes between commands
         self.names: list[list[Term]] = []  # the distinct ones of each column, among which each row has its place
         for column, codes in enumerate(self._places):
             [distinct], self._places[column] = group([codes]) if len(codes) else ([codes], codes)
             self.names.append(self._symbols.decode(distinct))
-        self.values: Floats = self._symbols.floats(self._numbers)
+        self.values: Floats = self._symbols.floats(numbers)
         self._check()
 
     def __len__(self) -> int:
@@ -43,7 +45,7 @@ class Facts:
 
     def _check(self) -> None:
         for row in np.flatnonzero(np.isnan(self.values)):
-            value = self._symbols.term(int(self._numbers[row]))
+            value = self._symbols.term(int(self._numbers.columns[0][row]))
             if not isinstance(value, int):
                 empty = " (an empty cell)" if value == "null" else ""
                 raise self.error(f"`{write(value)}`{empty} is not a number", row)
@@ -90,7 +92,7 @@ class Facts:
 
     def _fact(self, row: int | np.intp) -> Term:
         names = [names[places[row]] for names, places in zip(self.names, self._places)]
-        return Struct(self._name, (*self._given, *names, self._symbols.term(int(self._numbers[row]))))
+        return Struct(self._name, (*self._given, *names, self._symbols.term(int(self._numbers.columns[0][row]))))
 
     def _row_with(self, column: int, name: Term) -> np.intp:
         return np.argmax(self._places[column] == self.names[column].index(name))

@@ -1,16 +1,17 @@
 """Keeps a base's unsaved changes on disk, so that they outlive a crash.
 
-A journal is JSON Lines. The first has the loads and all that was changed on top of them, and each further one a change.
+A journal is JSON Lines. The first record has all that was changed on top of the loaded files, and each further one a
+change. Every record names those files, so that it can be used whichever others are damaged.
 """
 
 import json
 import os
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 from ...kb.change import Change
 from ...kb.clauses import Clause
@@ -23,6 +24,7 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Struct
 from ..core.base import Base
 from ..core.changes import Changed
+from ..report.model import counted
 from .loading import rebuild
 from .migration import Warn, read_saved
 from .overlay import Overlay
@@ -32,42 +34,43 @@ _FORMAT = 3
 _TEXT_FORMATS = {2: 1, 3: 2}  # for each format of journal, the saved format of the clauses in it
 
 
+Record: TypeAlias = dict[str, Any]
+
+
 @dataclass
 class Abandoned:
     """The journal of a process that ended without saving or discarding its changes."""
 
     path: Path
     when: datetime
-    records: list[dict[str, Any]]
+    loads: list[list[Request]]
+    version: int  # the saved format of its clauses
+    effect: dict[str, bool]  # the text of each clause or statement that changed, and whether it came or went
+    damaged: int  # how many lines could not be read
 
     @property
     def changes(self) -> int:
-        return int(self.records[-1]["changes"])
-
-    @property
-    def loads(self) -> list[list[Request]]:
-        return [[Request(Path(file), *rest) for file, *rest in requests] for requests in self.records[0]["loads"]]
+        return len(self.effect)
 
     def change(self, warn: Warn) -> Change:
-        """The net effect of its records."""
-        came: dict[str, None] = {}
-        went = []
-        for record in self.records:
-            for text in record["removed"]:
-                if text in came:
-                    del came[text]
-                else:
-                    went.append(text)
-            came.update(dict.fromkeys(record["added"]))
-        version = _TEXT_FORMATS[self.records[0]["format"]]
-        change = read_saved("\n".join(came), "<recovered>", version, warn)
-        gone = read_saved("\n".join(went), "<recovered>", version, lambda *_: None)
+        """The net effect of its sound records."""
+        came, went = ("\n".join(text for text in self.effect if self.effect[text] is side) for side in (True, False))
+        change = read_saved(came, "<recovered>", self.version, warn)
+        gone = read_saved(went, "<recovered>", self.version, lambda *_: None)
         # The declarations that a migration appends have no place in the text, and were never withdrawn.
         change.remove, change.withdraw = _clauses(gone), [each for each in gone.declare if each.source]
         return change
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
+
+
+class _Save(NamedTuple):
+    """A file that the base was saved to, and the loads and the changes on top of them that it holds."""
+
+    path: Path
+    loads: list[list[Request]]
+    effect: dict[str, bool]
 
 
 class Journal:
@@ -81,20 +84,22 @@ class Journal:
         self._file: BinaryIO | None = None
         self._origins: Origins | None = None  # those that the file's first line describes
         self._failing = False
+        self._last_save: _Save | None = None
+        self._heading: Record = {}  # what every record repeats
         base.listeners.append(self._update)
-        self._session.save_listeners.append(lambda: self._update([]))
+        self._session.save_listeners.append(self._note_save)
 
     def abandoned(self) -> list[Abandoned]:
-        """Those that began with the same files, or with none in the same folder. The newest is first."""
+        """The journals of sessions that began with the same files as this one, or last saved to its one file.
+
+        With no files, they are those that began with none in the same folder. The newest is first.
+        """
         found = []
         for path in set(self._path.parent.glob("*.journal")) - {self._path}:
-            # One that is in use, or is no journal, is left alone.
-            with suppress(OSError, ValueError, LookupError, TypeError), path.open("rb") as file:
-                _lock(file, wait=False)
-                first = json.loads(file.readline())
-                if first["format"] in _TEXT_FORMATS and first["started_on"] == self._started_on:
-                    records = [first, *(json.loads(line) for line in file if line.endswith(b"\n"))]
-                    found.append(Abandoned(path, datetime.fromtimestamp(path.stat().st_mtime), records))
+            with suppress(OSError), path.open("rb") as file:
+                _lock(file, wait=False)  # one that is in use is left alone
+                if journal := _read(path, file.readlines(), self._started_on):
+                    found.append(journal)
         return sorted(found, key=lambda each: each.when, reverse=True)
 
     def recover(self, found: Abandoned) -> Changed:
@@ -110,7 +115,11 @@ class Journal:
                     self._base.warn(f"`{write(clause.head)}` had been removed, and is no longer in the files; {advice}")
                     break
             changed = rebuild(self._base, origins.loads + later, change, force=True)
-        if not self._failing:
+        if found.damaged:
+            kept = found.path if self._failing else found.path.replace(found.path.with_suffix(".damaged"))
+            lines = counted(found.damaged, "damaged line")
+            self._base.warn(f"the changes on {lines} of the journal were not recovered; it is kept as `{kept}`")
+        elif not self._failing:
             found.discard()
         return changed
 
@@ -131,6 +140,11 @@ class Journal:
             with suppress(OSError):
                 file.close()
 
+    def _note_save(self, path: Path) -> None:
+        origins = self._session.origins
+        self._last_save = _Save(path, origins.loads, _effect([self._record(origins.overlay)]))
+        self._update([])
+
     def _update(self, edits: list[Edit]) -> None:
         if not self._session.unsaved:
             self.discard()
@@ -150,27 +164,75 @@ class Journal:
     def _start_afresh(self) -> None:
         self._close()
         origins = self._origins = self._session.origins
-        loads = [[(str(path), name, options) for path, name, options in requests] for requests in origins.loads]
+        self._heading = {"format": _FORMAT, "started_on": self._started_on, "loads": _as_json(origins.loads)}
+        record, save = self._record(origins.overlay), self._last_save
+        if save and origins.loads[: len(save.loads)] == save.loads:  # or else the file holds a load that was undone
+            self._heading |= {"saved_to": [str(save.path)], "loads_saved": len(save.loads)}
+            record["since_save"] = _difference(save.effect, _effect([record]))
         self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        line = self._line(origins.overlay, format=_FORMAT, started_on=self._started_on, loads=loads)
-        replace_file(self._path, [line])
+        replace_file(self._path, [self._line(record)])
         self._file = self._path.open("ab")
         _lock(self._file, wait=True)
 
     def _append(self, file: BinaryIO, edits: list[Edit]) -> None:
         latest = Overlay()
         latest.note(edits)
-        file.write(self._line(latest))
+        file.write(self._line(self._record(latest)))
         file.flush()
 
-    def _line(self, overlay: Overlay, **more: object) -> bytes:
+    def _record(self, overlay: Overlay) -> Record:
         change = overlay.change(self._base.store)
-        record = {
-            "changes": len(self._session.origins.overlay),
-            "added": item_texts(_clauses(change), change.declare),
-            "removed": item_texts(change.remove, change.withdraw),
-        }
-        return f"{json.dumps(more | record)}\n".encode()
+        added, removed = item_texts(_clauses(change), change.declare), item_texts(change.remove, change.withdraw)
+        return {"added": added, "removed": removed}
+
+    def _line(self, record: Record) -> bytes:
+        return f"{json.dumps(self._heading | record)}\n".encode()
+
+
+def _read(path: Path, lines: list[bytes], files: list[str]) -> Abandoned | None:
+    """What the sound lines of a journal say to a session that began with these files, if they are meant for it."""
+    found: Abandoned | None = None
+    records, heading = [], dict[str, Any]()
+    for line in lines:
+        with suppress(ValueError, LookupError, TypeError, KBError):
+            record = json.loads(line)
+            fields = heading | record  # in a journal of format 2, only the first line has a heading
+            version, loads = _TEXT_FORMATS[fields["format"]], fields["loads"]
+            if files == fields.get("saved_to"):
+                record, loads = record.get("since_save", record), loads[fields["loads_saved"] :]
+            elif files != fields["started_on"]:
+                continue
+            read_saved("\n".join([*record["added"], *record["removed"]]), "", version, lambda *_: None)
+            requests = [[Request(Path(file), *rest) for file, *rest in load] for load in loads]
+            found = found or Abandoned(path, datetime.fromtimestamp(path.stat().st_mtime), requests, version, {}, 0)
+            heading = heading or {key: fields[key] for key in ("format", "started_on", "loads")}
+            records.append(record)
+    whole = sum(line.endswith(b"\n") for line in lines)  # a line that the crash cut short was never a change that stood
+    return found and replace(found, effect=_effect(records), damaged=max(whole - len(records), 0))
+
+
+def _effect(records: list[Record]) -> dict[str, bool]:
+    """For each text that these records change on balance, whether it came or went."""
+    effect: dict[str, bool] = {}
+    had_gone: set[str] = set()  # such a text may be in the files, so removing it again does not just cancel adding it
+    for record in records:
+        for text in record["removed"]:
+            if not effect.pop(text, False) or text in had_gone:
+                effect[text] = False
+                had_gone.add(text)
+        effect.update(dict.fromkeys(record["added"], True))
+    return effect
+
+
+def _difference(old: dict[str, bool], new: dict[str, bool]) -> Record:
+    """The record that leads from one effect on the loaded files to another."""
+    changed = {text: not came for text, came in old.items() if text not in new}
+    changed |= {text: came for text, came in new.items() if old.get(text) is not came}
+    return {"added": [text for text in changed if changed[text]], "removed": [t for t in changed if not changed[t]]}
+
+
+def _as_json(loads: list[list[Request]]) -> list[list[object]]:
+    return [[(str(path), name, options) for path, name, options in requests] for requests in loads]
 
 
 def _clauses(change: Change) -> list[Clause]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 from ...kb.change import Change
@@ -18,19 +17,12 @@ from ...kb.syntax.reader import read_program
 from ...kb.terms import Term
 from ..core.base import Base
 from ..core.changes import Changed
+from ..core.statements import STATEMENT_GROUPS
 from ..slips import singletons, unquoted_dates
 from .conflicts import check_conflicts
 from .migration import read_saved
 from .session import Origins, session
-from .tables import check_declaration, load_table
-
-# The package whose `statements.declare(base, statements)` takes each word, in the order that they are run.
-_DECLARERS = {
-    ("operator", "goal", "pddl"): "planning",
-    ("say",): "explain",
-    ("abstract",): "decisions",
-    ("operational", "concept", "formulate"): "concepts",
-}
+from .tables import load_table
 
 
 def start(base: Base, files: Sequence[str], options: Mapping[str, Term] | None = None) -> Changed:
@@ -103,18 +95,19 @@ def rebuild(
 
 def install(base: Base, change: Change) -> Changed:
     """Apply what was read: the clauses first, and then the statements that build on them."""
-    plain = [statement for statement in change.declare if statement.word in ("never", "relation")]
-    for statement in plain:
-        if statement.word == "relation":
-            check_declaration(statement)
-        elif statement.subject is None:
-            raise ReadError("`never` needs the goal that must not hold", statement.source)
     with base.transaction() as changed:
-        base.apply(replace(change, declare=plain))
-        for words, package in _DECLARERS.items():
-            if own := [statement for statement in change.declare if statement.word in words]:
-                import_module(f"..{package}.statements", __package__).declare(base, own)
+        base.apply(replace(change, declare=[]))
+        for group in STATEMENT_GROUPS:
+            if own := [statement for statement in change.declare if statement.word in group.keys]:
+                group.declare(base, own)
     return changed
+
+
+def declare_nevers(base: Base, statements: list[Statement]) -> None:
+    for statement in statements:
+        if statement.subject is None:
+            raise ReadError("`never` needs the goal that must not hold", statement.source)
+    base.apply(Change(declare=statements))
 
 
 class Load:
@@ -195,10 +188,9 @@ def _take_loads(change: Change) -> list[Statement]:
 
 def _tell(base: Base, change: Change) -> Changed:
     requests = [request for statement in _take_loads(change) for request in _requests(statement)]
-    changed = _load(base, requests, change) if requests else install(base, change)
     base.warnings += unquoted_dates([*change.add, *change.declare])
     base.warnings += [problem for clause in change.add if clause.body == TRUE for problem in singletons(clause)]
-    return changed
+    return _load(base, requests, change) if requests else install(base, change)
 
 
 def _load(base: Base, requests: list[Request], typed: Change) -> Changed:

@@ -22,9 +22,6 @@ class Side:
     rules: dict[Row, Clause] = field(default_factory=dict)
     statements: dict[Row, Statement] = field(default_factory=dict)
 
-    def __len__(self) -> int:
-        return sum(map(len, self.facts.values())) + len(self.rules) + len(self.statements)
-
     def clauses(self, store: Store) -> list[Clause]:
         facts = [
             Clause(struct(key[0], *row), source=store.source_at(max(stamp, 0)))
@@ -41,18 +38,14 @@ class Overlay:
     came: Side = field(default_factory=Side)
     went: Side = field(default_factory=Side)
     bulk: dict[Key, int] = field(default_factory=dict)  # how many rows came in long tables, which are not copied here
-
-    def __len__(self) -> int:
-        came, went = self.came, self.went
-        both = sum(len(rows.keys() & went.facts.get(key, {}).keys()) for key, rows in came.facts.items())
-        return len(came) + len(went) - both - len(came.rules.keys() & went.rules.keys()) + sum(self.bulk.values())
+    marks: list[object] = field(default_factory=list)  # one for each such table, to tell it from another as long
 
     def copy(self) -> "Overlay":
         came, went = (
             Side({key: dict(rows) for key, rows in side.facts.items()}, dict(side.rules), dict(side.statements))
             for side in (self.came, self.went)
         )
-        return Overlay(came, went, dict(self.bulk))
+        return Overlay(came, went, dict(self.bulk), list(self.marks))
 
     def note(self, edits: list[Edit]) -> None:
         for edit in edits:
@@ -73,10 +66,21 @@ class Overlay:
         if edit.withdrawn or edit.declared:
             _move({each.identity: each for each in edit.withdrawn}, came.statements, went.statements)
             _move({each.identity: each for each in edit.declared}, went.statements, came.statements)
+        if edit.replaced:
+            self.marks = [*self.marks, object()] if edit.table_rows > 0 else self.marks[:-1]
         for key in edit.replaced:
             self.bulk[key] = self.bulk.get(key, 0) + edit.table_rows
             if not self.bulk[key]:
                 del self.bulk[key]
+
+    def forget(self, edits: list[Edit]) -> None:
+        """These edits can no longer be undone, so the rows that they removed from long tables need no record."""
+        for key, delta in [item for edit in edits for item in edit.facts.items()]:
+            if delta.removed and key in self.bulk and (gone := self.went.facts.get(key)):
+                for row in delta.removed:
+                    if gone.get(row) == 0:  # it came from no file
+                        del gone[row]
+                self.marks[:1] = [object()]
 
     def follow_load(self, store: Store) -> None:
         """A load may have brought back some of what went; and it may hold some of what came, unseen."""

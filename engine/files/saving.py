@@ -7,8 +7,8 @@ from typing import Any
 
 from ...kb.errors import KBError, ReadError, Source
 from ...kb.formats import saved
-from ...kb.formats.files import encoded, file_name, read_text, replace_file
-from ...kb.formats.sources import SUFFIXES
+from ...kb.formats.files import encoded, exclusive, file_name, read_text, replace_file
+from ...kb.formats.sources import SUFFIXES, Request
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Term
 from ..core.answers import ANSWERS_HEADING, RULE_HEADING
@@ -44,22 +44,29 @@ def save(base: Base, file: Term | None = None, replace: bool = False, source: So
         if SUFFIXES.get(path.suffix.lower(), "program") != "program":
             raise KBError(f"`save` writes `.kb` text, so `{path}` would not load; end the name in `.kb`", source)
         real = Path(os.path.realpath(path))
-        if not replace and (objection := _objection(path, own.checksums.get(real))):
-            advice = "choose another name, or add `replace: true` to write over it"
-            raise KBError(f"`{path}` {objection}; {advice}", source)
+        loaded = own.loaded_from(path)
         text = saved.SavedText(store)
-        replace_file(path, text, source)
-        if loaded := own.loaded_from(path):
-            if any(request.path != loaded.path for requests in own.origins.loads for request in requests):
-                base.warn(f"`{path}` now holds what the other files gave too, so `reload` will read it alone")
+        with exclusive(path, source):
+            if not replace and (objection := _objection(path, own.checksums.get(real))):
+                advice = "choose another name, or add `replace: true` to write over it"
+                raise KBError(f"`{path}` {objection}; {advice}", source)
+            _warn_of_saving(base, path, loaded)
+            replace_file(path, text, source)
+        if loaded:
             own.rest_on(loaded)
         own.mark_saved(real, text.checksum)
-        for key, builtin in base.solver.program.computed.items():
-            if builtin.kind == "python":
-                base.warn(f"`{write_key(key)}` is a Python function, so register it again after loading `{path}`")
         rules = sum(rule.owner is None for rule in store.all_rules())
         statements = sum(statement.word != "relation" for statement in store.statements())
         return Saved(str(path), sum(map(len, store.relations.values())) + rules, statements)
+
+
+def _warn_of_saving(base: Base, path: Path, loaded: Request | None) -> None:
+    if loaded and any(request.path != loaded.path for requests in session(base).origins.loads for request in requests):
+        base.warn(f"`{path}` now holds what the other files gave too, so `reload` will read it alone")
+    for key, builtin in base.solver.program.computed.items():
+        if builtin.kind == "python":
+            base.warn(f"`{write_key(key)}` is a Python function, so register it again after loading `{path}`")
+    base.issue_warnings()
 
 
 def _objection(path: Path, checksum: str | None) -> str | None:

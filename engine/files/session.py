@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ...kb.formats.sources import Request
 from ...kb.store import Edit
@@ -16,6 +17,9 @@ from ...kb.terms import Key, Row, Term, key_of
 from ..core.base import MAX_UNDO, Base
 from ..core.changes import Changed
 from .overlay import Overlay
+
+_MIN_UNDO_FACTS = 200_000  # removed facts that `undo` can bring back however small the base is: about 40 MB
+_SMALL_STEP = _MIN_UNDO_FACTS // MAX_UNDO  # a history of steps that remove no more than this is within that limit
 
 
 @dataclass
@@ -28,6 +32,14 @@ class Origins:
     reread: Changed | None = None  # the net effect of reading them all afresh, if that is how these came about
 
 
+class _Step(NamedTuple):
+    """One change that `undo` can take back."""
+
+    edits: list[Edit]
+    before: Origins | None  # if it was a load
+    removed: int  # how many facts it keeps in memory only for that
+
+
 class Session:
     """Follows each change to a base, and each undo. Get it with `session(base)`."""
 
@@ -35,10 +47,10 @@ class Session:
         self.origins = Origins()
         self.checksums: dict[Path, str] = {}  # of saved bases, as they were last read or written here
         self.patterns: dict[Key, dict[Row, Sequence[Term]]] = {}  # what each of the files' facts was retracted by
-        self.save_listeners: list[Callable[[], None]] = []
+        self.save_listeners: list[Callable[[Path], None]] = []
         self._base = base
         self._last_saved: Path | None = None
-        self._before: deque[Origins | None] = deque(maxlen=MAX_UNDO)  # for each step of history that was a load
+        self._steps: deque[_Step] = deque()  # one for each step of the base's history
         self._coming: Origins | None = None  # those of the load that is under way
         self._stays_saved = False  # whether that load leaves nothing unsaved
         base.listeners.append(self._follow)
@@ -69,26 +81,38 @@ class Session:
     def note_patterns(self, patterns: Sequence[Term], edit: Edit) -> None:
         """Keep what a user asked to remove, so that `reload` can tell if a file has gained facts that match it."""
         for key, delta in edit.facts.items():
-            gone, own = self.origins.overlay.went.facts.get(key, ()), tuple(p for p in patterns if key_of(p) == key)
-            self.patterns.setdefault(key, {}).update({row: own for row in delta.removed if row in gone})
+            gone, own = self.origins.overlay.went.facts.get(key, {}), tuple(p for p in patterns if key_of(p) == key)
+            self.patterns.setdefault(key, {}).update({row: own for row in delta.removed if gone.get(row)})
 
     def mark_saved(self, path: Path, checksum: str) -> None:
         self._last_saved, self.checksums[path] = path, checksum
         self.origins.saved = self.origins.overlay.copy()
         for listener in self.save_listeners:
-            listener()
+            listener(path)
 
     def rest_on(self, file: Request) -> None:
         """This loaded file now holds the whole base, so it takes the place of every load. Those cannot be undone."""
         self.origins = Origins([[file]], self.origins.read)
-        while any(self._before):
-            self._before.popleft()
-        while len(self._base.history) > len(self._before):
-            self._base.history.popleft()
+        while any(step.before for step in self._steps):
+            self._forget_oldest_step()
 
     def forget_history(self) -> None:
-        self._base.history.clear()
-        self._before.clear()
+        while self._steps:
+            self._forget_oldest_step()
+
+    def _forget_oldest_step(self) -> None:
+        self.origins.overlay.forget(self._steps.popleft().edits)
+        while len(self._base.history) > len(self._steps):
+            self._base.history.popleft()
+
+    def _limit_history(self) -> None:
+        """Apart from its largest step, it may hold as many removed facts as the base has facts."""
+        if len(self._steps) > MAX_UNDO:
+            self._forget_oldest_step()
+        if self._steps[-1].removed > _SMALL_STEP:
+            allowed = max(_MIN_UNDO_FACTS, sum(map(len, self._base.store.relations.values())))
+            while sum(sizes := [step.removed for step in self._steps]) - max(sizes) > allowed:
+                self._forget_oldest_step()
 
     @contextmanager
     def loading(self, origins: Origins, only_files: bool) -> Iterator[Changed]:
@@ -111,13 +135,15 @@ class Session:
         history = self._base.history
         is_undo = not history or history[-1] is not edits
         if not is_undo:
-            self._before.append(self._coming and self.origins)
+            self._steps.append(_Step(edits, self._coming and self.origins, sum(edit.removed for edit in edits)))
         if self._coming:
             self._adopt(self._coming)
-        elif is_undo and self._before and (earlier := self._before.pop()):
+        elif is_undo and self._steps and (earlier := self._steps.pop().before):
             self.origins = earlier
         else:
             self.origins.overlay.note(edits)
+        if not is_undo:
+            self._limit_history()
 
 
 def session(base: Base) -> Session:

@@ -124,6 +124,12 @@ def column_names(base: Base, key: Key) -> list[str] | None:
     return [str(name) for name in headers[-1]] if headers else None
 
 
+def declare_relations(base: Base, statements: list[Statement]) -> None:
+    for statement in statements:
+        check_declaration(statement)
+    base.apply(Change(declare=statements))
+
+
 def check_declaration(statement: Statement) -> None:
     key, columns = indicated_key(statement.subject or ""), statement.items("columns")
     if key is None or key[1] > 100_000:

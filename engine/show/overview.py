@@ -1,7 +1,6 @@
 """`show`: what a knowledge base holds, as a whole, by kind, or under one name."""
 
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from typing import Any
 
 from ...kb.clauses import Clause, Statement
@@ -9,6 +8,7 @@ from ...kb.errors import KBError, Source, did_you_mean
 from ...kb.syntax.writer import write, write_clause, write_key, write_statement, write_text
 from ...kb.terms import Key, Term, indicated_key, is_internal, key_of
 from ..core.base import Base
+from ..core.statements import STATEMENT_GROUPS
 from ..files.session import session
 from ..files.tables import column_names
 from ..report.listing import Listing
@@ -30,9 +30,6 @@ from .dependencies import calls, dependencies
 
 _SHOWN = 20  # of a predicate's facts, and of its users: about a screenful
 
-# The module that shows a statement's name in full.
-_STORIES = {"concept": "..concepts.story", "abstract": "..decisions.show"}
-
 
 def show(base: Base, subject: Term | None = None, of: Term | None = None, source: Source | None = None) -> Result:
     """An overview, or a topic or name in full. `of` narrows the dependencies to those of one predicate."""
@@ -46,7 +43,7 @@ def show(base: Base, subject: Term | None = None, of: Term | None = None, source
         if subject is None:
             return _overview(base)
         if isinstance(subject, str):
-            for word in _STORIES:
+            for word in ("concept", "abstract"):
                 if subject in by_name(base, word) and (story := _story(base, word, subject)) is not None:
                     return story
             if subject in TOPICS:
@@ -59,8 +56,8 @@ def show(base: Base, subject: Term | None = None, of: Term | None = None, source
 
 
 def _story(base: Base, word: str, name: str) -> Result | None:
-    story: Result | None = import_module(_STORIES[word], __package__).show(base, name)
-    return story
+    describe = next(group.show for group in STATEMENT_GROUPS if word in group.keys)
+    return describe(base, name) if describe else None
 
 
 def _overview(base: Base) -> Listing:

@@ -20,7 +20,7 @@ class JoinIndex:
     """The rows of a block grouped by some columns: group `g` is `order[offsets[g] : offsets[g + 1]]`."""
 
     def __init__(self, block: "Block", positions: tuple[int, ...]) -> None:
-        self._block = block
+        self._columns = block.columns
         self._ordered: dict[int, Column] = {}
         columns = [block.columns[i] for i in positions]
         self._packing = Packing(ranges_of(columns))
@@ -51,7 +51,7 @@ class JoinIndex:
 
     def ordered(self, position: int) -> Column:
         if position not in self._ordered:
-            self._ordered[position] = self._block.columns[position].take(self.order)
+            self._ordered[position] = self._columns[position].take(self.order)
         return self._ordered[position]
 
     def groups(self, columns: Sequence[Column]) -> Column:
@@ -97,11 +97,17 @@ class Block:
     """Distinct rows, each with a stamp. `runs` are the ends of stretches known to be sorted, if it consists of such."""
 
     def __init__(self, columns: Sequence[Column], stamps: Column, symbols: Symbols, runs: Sequence[int] = ()) -> None:
-        self.columns = list(columns)
         self.stamps = stamps
         self.symbols = symbols
         self.runs = runs if len(runs) <= _MAX_SORTED_RUNS else ()
         self.size = len(stamps)
+        self.recode(columns)
+        symbols.add_holder(self)
+
+    def recode(self, columns: Sequence[Column]) -> None:
+        """Hold the same rows under new codes that keep their order, and drop all that was built on the old."""
+        self.columns = list(columns)
+        vars(self).pop("_views", None)
         self._indexes: dict[tuple[int, ...], JoinIndex] = {}
         self._selections: dict[object, Block] = {}
         self._scans: dict[tuple[int, int], Sequence[int]] = {}

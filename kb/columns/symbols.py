@@ -2,9 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count, islice
 from typing import Any, TypeAlias
+from weakref import ref
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,19 +15,33 @@ from ..terms import Term
 Column: TypeAlias = NDArray[Any]
 
 FIRST_SYMBOL = 1 << 62
+_FEW_HOLDERS = 64  # so many references to blocks that have gone are not worth looking for
 
 
 class Symbols:
-    """The dictionary that the columns of one knowledge base share. It only grows."""
+    """The dictionary that the columns of one knowledge base share. collection.py drops what none holds."""
 
     def __init__(self) -> None:
-        self._numbers: defaultdict[Term, int] = defaultdict()
+        self.holders: list[ref[Any]] = []  # the blocks: codes kept anywhere else are good only until the command ends
+        self._prune_at = _FEW_HOLDERS
+        self.reset(())
+
+    def reset(self, terms: Iterable[Term]) -> None:
+        """Hold just these symbols, numbered in this order."""
+        self._numbers: defaultdict[Term, int] = defaultdict(None, zip(terms, count()))
         self._numbers.default_factory = self._numbers.__len__
         self._terms: list[Term] = []
         self._floats: Column = np.empty(0)
         self._ranks: Column = np.empty(0)
         self._rows_to_rank = 0
         self._dates: Column = np.zeros((0, 4), np.int64)  # by code less FIRST_SYMBOL; a row of zeros is not yet read
+
+    def add_holder(self, block: object) -> None:
+        """The references have no callbacks, as an interrupt that landed in one would be lost."""
+        self.holders.append(ref(block))
+        if len(self.holders) > self._prune_at:
+            self.holders = [holder for holder in self.holders if holder() is not None]
+            self._prune_at = 2 * len(self.holders) + _FEW_HOLDERS
 
     def __len__(self) -> int:
         return len(self._numbers)

@@ -6,8 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.util import find_spec, module_from_spec
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import ReadError, Source
 from .sources import Request
@@ -18,6 +19,18 @@ QUOTED = r'"(?>[^"]++|"")*+"'
 _SEPARATORS = ",;\t|"
 _FIRST_LINES = re.compile(r"(?>.*+\n?){0,5000}+")  # enough for the sample, though cells hold line ends
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?(?=\n)')  # a first line that Excel understands
+
+
+def _own_csv_module() -> Any:
+    """A second instance of the module behind `csv`, whose limit on a cell's length can be lifted for kbshell alone."""
+    spec = find_spec("_csv")
+    assert spec and spec.loader
+    spec.loader.exec_module(module := module_from_spec(spec))
+    module.field_size_limit(2**31 - 1)
+    return module
+
+
+_CSV = _own_csv_module()
 
 
 class Record(NamedTuple):
@@ -40,8 +53,7 @@ class Dialect(NamedTuple):
 
     def rows(self, text: str, start: Source) -> Iterator[tuple[int, int, list[str]]]:
         """The first and last line of each row, and its cells."""
-        csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-        reader = csv.reader(
+        reader = _CSV.reader(
             io.StringIO(text),
             delimiter=self.separator,
             quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
@@ -53,7 +65,7 @@ class Dialect(NamedTuple):
             for cells in reader:
                 yield line, (end := above + reader.line_num), cells
                 line = end + 1
-        except csv.Error:
+        except _CSV.Error:
             advice = 'close it at the end of the cell, and write a quote inside it as `""`'
             message = f"a quoted cell in this row does not end properly; {advice}"
             raise ReadError(message, Source(start.file, line)) from None

@@ -1,8 +1,8 @@
 """Reading text files, and replacing files so that they are never seen half written."""
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import KBError, ReadError, Source
@@ -46,6 +46,25 @@ def replace_file(path: Path, chunks: Iterable[bytes], source: Source | None = No
             _sync_folder(target.parent)
         finally:
             draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise KBError(f"`{path}` cannot be written: {_reason(error)}", source) from None
+
+
+@contextmanager
+def exclusive(path: Path, source: Source | None = None) -> Iterator[None]:
+    """Wait until no other kbshell, in any process, is inside for this file. It leaves no lock file behind."""
+    from filelock import FileLock
+
+    target = Path(os.path.realpath(path))
+    marker = target.parent / f".{target.name[:50]}.lock"
+    try:
+        target.parent.stat()  # filelock would make a folder that is missing
+        with FileLock(marker):
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    marker.unlink()  # safe while it is held: filelock starts again if the file that it locked has gone
     except OSError as error:
         raise KBError(f"`{path}` cannot be written: {_reason(error)}", source) from None
 

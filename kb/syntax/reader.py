@@ -1,5 +1,7 @@
 """Programs, commands and single terms from text."""
 
+from collections.abc import Collection
+
 from ..change import Change, clause_of
 from ..clauses import Statement, items_of
 from ..terms import Term, Var, indicated_key, key_of
@@ -7,25 +9,7 @@ from .bulk import FactReader
 from .operators import INFIX, InfixTable
 from .parser import Parser, Vocabulary
 
-STATEMENTS: Vocabulary = {
-    "operator": ("pre", "add", "del", "set", "cost", "ignored_cost"),
-    "goal": (),
-    "pddl": ("types", "objects", "predicates", "functions", "actions"),
-    "formulate": ("name", "target", "example", "plan", "lasting"),
-    "concept": (
-        *("goal", "target", "lasting", "example", "plan", "objects"),
-        *("regressed", "functional", "context", "structural", "assumptions", "unsupported", "theory"),
-    ),
-    "abstract": ("name", "over", "tolerance", "distance", "groups", "cost", "metric", "linkage", "states", "actions"),
-    "never": (),
-    "say": ("as",),
-    "operational": (),
-    "load": (
-        *("name", "repeats", "utility", "attribute", "table"),
-        *("separator", "decimal", "header", "footer", "missing"),
-    ),
-    "relation": ("columns", "repeats"),
-}
+STATEMENTS: dict[str, Collection[str]] = {}  # each statement's word and section keys; the engine's table fills it
 
 _DIRECTIVES = ("dynamic", "discontiguous", "table", "use_module")
 

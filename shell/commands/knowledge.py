@@ -1,6 +1,7 @@
 """The commands that ask about what is known, and those that change it."""
 
 from ...engine import derivation, editing, slips
+from ...engine.api import features
 from ...engine.api.knowledge_base import KnowledgeBase
 from ...engine.core import answers
 from ...engine.files import loading
@@ -42,10 +43,8 @@ def query(kb: KnowledgeBase, statement: Statement) -> Result:
     ("cup", "why light(mug2)"),
 )
 def why(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.explain.why import why
-
     number = statement.sections.get("proof", 1)
-    return why(kb.base, subject(statement), number, flag(statement, "words", True), statement.source)
+    return features.why(kb.base, subject(statement), number, flag(statement, "words", True), statement.source)
 
 
 @ASK.command(
@@ -56,10 +55,8 @@ def why(kb: KnowledgeBase, statement: Statement) -> Result:
     ("cup", "whynot light(stein1)"),
 )
 def whynot(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.explain.whynot import whynot
-
     changing = statement.items("changing") if "changing" in statement.sections else None
-    return whynot(kb.base, subject(statement), changing, flag(statement, "words", True), statement.source)
+    return features.whynot(kb.base, subject(statement), changing, flag(statement, "words", True), statement.source)
 
 
 @ASK.command(
@@ -70,9 +67,9 @@ def whynot(kb: KnowledgeBase, statement: Statement) -> Result:
     ("cup", "whatif light(X) del: weight(stein1, _, _) add: weight(stein1, 12, oz)"),
 )
 def whatif(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.explain.whatif import whatif
-
-    return whatif(kb.base, subject(statement), statement.items("add"), statement.items("del"), statement.source)
+    return features.whatif(
+        kb.base, subject(statement), statement.items("add"), statement.items("del"), statement.source
+    )
 
 
 @ASK.command("check", "", "Look for mistakes in the rules", example=("cup", "check"))
@@ -82,9 +79,7 @@ def check(kb: KnowledgeBase, statement: Statement) -> Result:
 
 @ASK.command("profile", "GOAL", "Time a goal, rule by rule", example=("cup", "profile can(What)"))
 def profile(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine import profiling
-
-    return profiling.profile(kb.base, subject(statement))
+    return features.profile(kb.base, subject(statement))
 
 
 @CHANGE.command(

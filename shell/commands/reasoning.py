@@ -1,5 +1,6 @@
 """The commands that plan, learn concepts and decide."""
 
+from ...engine.api import features
 from ...engine.api.knowledge_base import KnowledgeBase
 from ...engine.report.result import Result
 from ...kb.clauses import Statement
@@ -17,10 +18,8 @@ PLAN, LEARN, DECIDE = CommandGroup("plan"), CommandGroup("learn"), CommandGroup(
     ("blocks", "plan on(a, b), on(b, c) optimal: true"),
 )
 def plan(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.planning.plans import find_plan
-
     effort = statement.sections.get("effort", 1)
-    return find_plan(kb.base, statement.subject, flag(statement, "optimal"), statement.source, effort)
+    return features.find_plan(kb.base, statement.subject, flag(statement, "optimal"), statement.source, effort)
 
 
 @PLAN.command(
@@ -31,12 +30,10 @@ def plan(kb: KnowledgeBase, statement: Statement) -> Result:
     ("blocks", "validate on_table(c) plan: [unstack(c, a), put_down(c)]"),
 )
 def validate(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.planning import validation
-
     if "plan" not in statement.sections:
         raise KBError('`validate` needs `plan: [STEP, ...]` or `plan: "FILE.plan"`', statement.source)
-    steps = validation.steps_of(kb.base, statement.sections["plan"], statement.source)
-    return validation.validate(kb.base, statement.subject, steps, statement.source)
+    steps = features.steps_of(kb.base, statement.sections["plan"], statement.source)
+    return features.validate(kb.base, statement.subject, steps, statement.source)
 
 
 @PLAN.command(
@@ -46,9 +43,7 @@ def validate(kb: KnowledgeBase, statement: Statement) -> Result:
     example=("blocks", "do [unstack(c, a), put_down(c)]"),
 )
 def do(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.planning import validation
-
-    return validation.do(kb.base, validation.steps_of(kb.base, subject(statement)), statement.source)
+    return features.do(kb.base, features.steps_of(kb.base, subject(statement)), statement.source)
 
 
 @PLAN.command(
@@ -62,12 +57,9 @@ def do(kb: KnowledgeBase, statement: Statement) -> Result:
     ("cup", "regress holding(robbie, mug1) plan: [grasp(robbie, mug1), pickup(robbie, mug1)]"),
 )
 def regress(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.concepts.regress import preconditions
-    from ...engine.planning.validation import steps_of
-
     sections, source = statement.sections, statement.source
-    steps = steps_of(kb.base, sections["plan"], source) if "plan" in sections else None
-    return preconditions(kb.base, statement.subject, steps, flag(statement, "steps"), source)
+    steps = features.steps_of(kb.base, sections["plan"], source) if "plan" in sections else None
+    return features.preconditions(kb.base, statement.subject, steps, flag(statement, "steps"), source)
 
 
 @LEARN.command(
@@ -84,20 +76,16 @@ def regress(kb: KnowledgeBase, statement: Statement) -> Result:
     ("cup", "formulate displayed(robbie, X) name: ornament example: vase1"),
 )
 def formulate(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.concepts.story import formulated
-
     if not kb.base.store.statements("goal"):
         subject(statement)
-    return formulated(kb.base, statement)
+    return features.formulated(kb.base, statement)
 
 
 @LEARN.command(
     "generalize", "GOAL", "Turn the proof of an example into a general rule", example=("cup", "generalize vessel(mug1)")
 )
 def generalize(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.concepts import generalize
-
-    return generalize.generalize(kb.base, subject(statement), statement.source)
+    return features.generalize(kb.base, subject(statement), statement.source)
 
 
 @DECIDE.command(
@@ -119,10 +107,8 @@ def generalize(kb: KnowledgeBase, statement: Statement) -> Result:
     ("robot", "abstract robot over: actions groups: 2"),
 )
 def abstract(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.decisions import show
-
     subject(statement)
-    return show.abstract(kb.base, statement)
+    return features.abstract(kb.base, statement)
 
 
 @DECIDE.command(
@@ -136,10 +122,8 @@ def abstract(kb: KnowledgeBase, statement: Statement) -> Result:
     ("robot", "decide zones given: [office = 0.7, closet = 0.3]"),
 )
 def decide(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.decisions import decide
-
     given = statement.items("given") if "given" in statement.sections else None
-    return decide.decide(kb.base, subject(statement), given, statement.items("evidence"), statement.source)
+    return features.decide(kb.base, subject(statement), given, statement.items("evidence"), statement.source)
 
 
 @DECIDE.command(
@@ -150,7 +134,5 @@ def decide(kb: KnowledgeBase, statement: Statement) -> Result:
     ("robot", "sweep zones attribute: quiet"),
 )
 def sweep(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.decisions import sweep
-
     attribute, steps = statement.sections.get("attribute"), statement.sections.get("steps")
-    return sweep.sweep(kb.base, subject(statement), attribute, steps, statement.source)
+    return features.sweep(kb.base, subject(statement), attribute, steps, statement.source)

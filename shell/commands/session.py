@@ -1,5 +1,6 @@
 """The commands for files and for the shell itself, and the help on statements."""
 
+from ...engine.api import features
 from ...engine.api.knowledge_base import KnowledgeBase
 from ...engine.files import loading, saving
 from ...engine.report.listing import Listing
@@ -121,9 +122,7 @@ DECLARE.describe(
     "watches, builtins.",
 )
 def show(kb: KnowledgeBase, statement: Statement) -> Result:
-    from ...engine.show import overview
-
-    return overview.show(kb.base, statement.subject, statement.sections.get("of"), statement.source)
+    return features.show(kb.base, statement.subject, statement.sections.get("of"), statement.source)
 
 
 @SHELL.command(

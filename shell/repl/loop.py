@@ -113,6 +113,8 @@ class _Repl:
         for found in self._journal.abandoned():
             changes = counted(found.changes, "unsaved change")
             say(f"An earlier session left {changes}, the last at {found.when:%Y-%m-%d %H:%M}.", "warning")
+            if found.damaged:
+                say(f"Its journal also has {counted(found.damaged, 'damaged line')}, which cannot be read.", "warning")
             answer = ask_line("Recover? [Y]es, [n]ot now, [d]iscard: ")
             match _choice(answer, "yes", "no", "not now", "discard"):
                 case "yes":

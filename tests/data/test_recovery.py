@@ -86,3 +86,52 @@ def test_a_journal_always_holds_the_base(seed):
             journal.recover(*journal.abandoned())
             journal.discard()
             assert contents(again) == contents(kb)
+
+
+def recovered(*files):
+    """A new base on these files with a copy of the journals in `state` recovered, and its warnings."""
+    shutil.rmtree("copy", ignore_errors=True)
+    shutil.copytree("state", "copy")
+    kb = kbshell.load(*files)
+    journal = Journal(kb.base, Path("copy"))
+    journal.recover(*journal.abandoned())
+    return kb, [problem.message for problem in kb.base.warnings]
+
+
+@pytest.mark.parametrize("line", range(3))
+@pytest.mark.parametrize(
+    "damage",
+    [lambda text: b"\0\xff" * 9, lambda text: text[:30], lambda text: b"[7]", lambda text: text.replace(b").", b"(.")],
+)
+def test_a_damaged_line_does_not_hide_the_others(line, damage):
+    kb = kbshell.load(write("a.kb", "p(9)."))
+    Journal(kb.base, Path("state"))
+    for number in range(3):
+        kb.add(f"p({number})")
+    [path] = Path("state").iterdir()
+    lines = path.read_bytes().splitlines()
+    lines[line] = damage(lines[line])
+    path.write_bytes(b"\n".join([*lines, b""]))
+    again, [warning] = recovered("a.kb")
+    assert values(again, "p(X)") == sorted({0, 1, 2, 9} - {line})
+    assert "1 damaged line" in warning and Path(warning.split("`")[1]).read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_changes_are_recovered_on_the_file_last_saved_too(seed):
+    draw = random.Random(seed)
+    kb = kbshell.load(write("a.kb", "p(0). p(1). q(X) :- p(X), X > 0."))
+    Journal(kb.base, Path("state"))
+    steps = [
+        lambda n: kb.add(f"p({n})"),
+        lambda n: kb.retract(f"p({n})"),
+        lambda n: kb.add(f"q(X) :- p(X), X > {n}."),
+        lambda n: kb.retract(f"q(X) :- p(X), X > {n}"),
+        lambda n: kb.load(write(f"more{n}.kb", f"r({n}).")),
+    ]
+    for _ in range(3):
+        kb.save("all.kb")
+        for _ in range(6):
+            draw.choice(steps)(draw.randrange(3))
+            if kb.unsaved:
+                assert contents(recovered("all.kb")[0]) == contents(recovered("a.kb")[0]) == contents(kb)

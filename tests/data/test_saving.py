@@ -2,6 +2,8 @@
 
 import os
 import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -153,3 +155,32 @@ def test_unsaved_is_the_net_effect_since_the_last_save():
     for step, unsaved in steps:
         step()
         assert kb.unsaved == unsaved
+
+
+def test_of_saves_at_the_same_moment_one_is_refused():
+    kbshell.load(write("first.kb", "p(0).")).save("all.kb")
+    bases = [kbshell.load("all.kb") for _ in range(6)]
+    together = threading.Barrier(len(bases))
+
+    def save(number):
+        bases[number].add_rows("p", [(number + 1,)])
+        together.wait()
+        try:
+            return bases[number].save()
+        except kbshell.KBError as error:
+            assert "saved from elsewhere" in error.message
+            return None
+
+    with ThreadPoolExecutor(len(bases)) as pool:
+        [winner] = [number + 1 for number, saved in enumerate(pool.map(save, range(len(bases)))) if saved]
+    assert values(kbshell.load("all.kb"), "p(X)") == [0, winner]
+    assert sorted(os.listdir()) == ["all.kb", "first.kb"]
+
+
+def test_a_long_table_in_the_place_of_a_saved_one_is_unsaved():
+    kb = kbshell.KnowledgeBase()
+    kb.add_rows("p", [(n,) for n in range(20_000)])
+    kb.save("all.kb")
+    kb.undo()
+    kb.add_rows("p", [(-n,) for n in range(20_000)])
+    assert kb.unsaved

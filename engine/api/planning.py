@@ -2,63 +2,51 @@
 
 from collections.abc import Sequence
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, TypeAlias, Union
+from typing import TypeAlias, Union
 
 from ...kb.errors import KBError
 from ...kb.terms import Struct, Term
-from ..api.facade import Arguments, Facade, flag
 from ..core.base import Base
 from ..core.changes import Changed
+from . import features
+from .facade import Arguments, Facade, changing, flag
 
-if TYPE_CHECKING:
-    from .plans import Plan
-    from .validation import Validation
-
-Steps: TypeAlias = Union["Plan", str, Struct, PathLike[str], Sequence[Term]]
+Steps: TypeAlias = Union["features.Plan", str, Struct, PathLike[str], Sequence[Term]]
 
 
 class Planning(Facade):
     def plan(
         self, goal: str | None = None, *, optimal: bool = False, effort: float = 1, **parameters: object
-    ) -> "Plan":
+    ) -> "features.Plan":
         """A plan for a goal, or for the PDDL problem's. The result is false if there is none."""
-        from .plans import find_plan
-
         arguments = Arguments(parameters)
         wanted = None if goal is None else arguments.term(goal)
         arguments.check_used()
-        return find_plan(self.base, wanted, flag("optimal", optimal), effort=effort)
+        return features.find_plan(self.base, wanted, flag("optimal", optimal), effort=effort)
 
-    def validate(self, goal: str | None = None, *, plan: Steps, **parameters: object) -> "Validation":
+    def validate(self, goal: str | None = None, *, plan: Steps, **parameters: object) -> "features.Validation":
         """Whether a plan can be carried out and reaches the goal; if not, the first step and condition that fail."""
-        from .validation import validate
-
         arguments = Arguments(parameters)
         wanted, steps = None if goal is None else arguments.term(goal), read_steps(self.base, plan, arguments)
         arguments.check_used()
-        return validate(self.base, wanted, steps)
+        return features.validate(self.base, wanted, steps)
 
-    def do(self, steps: Steps, **parameters: object) -> Changed:
+    @changing
+    def do(self, /, steps: Steps, **parameters: object) -> Changed:
         """Take a step, or those of a plan, as one change."""
-        from .validation import do
-
         arguments = Arguments(parameters)
         given = read_steps(self.base, steps, arguments)
         arguments.check_used()
-        with self._changing() as base:
-            return do(base, given)
+        return features.do(self.base, given)
 
 
 def read_steps(base: Base, steps: Steps, arguments: Arguments) -> list[Term]:
     """From a plan, a plan file, a list of steps, or the text of a step or list."""
-    from .plans import Plan
-    from .validation import steps_of
-
-    if isinstance(steps, Plan):
+    if isinstance(steps, features.Plan):
         if steps.steps is None:
             raise KBError("no plan was found, so there are no steps to take")
         return steps.steps
     if isinstance(steps, PathLike) or (isinstance(steps, str) and steps.endswith(".plan")):
         with base:
-            return steps_of(base, fspath(steps))
+            return features.steps_of(base, fspath(steps))
     return arguments.items(steps)

@@ -1,19 +1,14 @@
 """The methods of `KnowledgeBase` that regress, generalize and formulate."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from ...kb.clauses import Statement
 from ...kb.store import Edit
 from ...kb.terms import Term, make_list
-from ..api.facade import Arguments, Facade, flag, one_term
 from ..core.base import Base
-from ..planning.api import Steps, read_steps
-
-if TYPE_CHECKING:
-    from .generalize import Generalization
-    from .regress import Preconditions
-    from .story import Concept
+from . import features
+from .facade import Arguments, Facade, changing, flag, one_term
+from .planning import Steps, read_steps
 
 
 class Formulating(Facade):
@@ -23,24 +18,22 @@ class Formulating(Facade):
 
     def regress(
         self, goal: str | None = None, *, plan: Steps | None = None, steps: bool = False, **parameters: object
-    ) -> "Preconditions":
+    ) -> "features.Preconditions":
         """The conditions under which a plan achieves a goal; with `steps`, also those before each step."""
-        from .regress import preconditions
-
         arguments = Arguments(parameters)
         wanted = None if goal is None else arguments.term(goal)
         given = None if plan is None else read_steps(self.base, plan, arguments)
         arguments.check_used()
-        return preconditions(self.base, wanted, given, flag("steps", steps))
+        return features.preconditions(self.base, wanted, given, flag("steps", steps))
 
-    def generalize(self, goal: str, **parameters: object) -> "Generalization":
+    def generalize(self, goal: str, **parameters: object) -> "features.Generalization":
         """The general rule that the goal's proof shows. The result is false if the goal does not hold."""
-        from .generalize import generalize
+        return features.generalize(self.base, one_term(goal, parameters))
 
-        return generalize(self.base, one_term(goal, parameters))
-
+    @changing
     def formulate(
         self,
+        /,
         goal: str | None = None,
         *,
         name: str | None = None,
@@ -49,10 +42,8 @@ class Formulating(Facade):
         plan: Steps | None = None,
         lasting: str | Sequence[str] = (),
         **parameters: object,
-    ) -> "Concept":
+    ) -> "features.Concept":
         """Define the kind of object that would serve for a goal, as a predicate of that name."""
-        from .story import formulated
-
         arguments = Arguments(parameters)
         wanted = None if goal is None else arguments.term(goal)
         sections = {
@@ -64,13 +55,10 @@ class Formulating(Facade):
         }
         arguments.check_used()
         given = {key: value for key, value in sections.items() if value is not None}
-        with self._changing() as base:
-            return formulated(base, Statement("formulate", wanted, given))
+        return features.formulated(self.base, Statement("formulate", wanted, given))
 
 
 def _keep_concepts_current(base: Base, edits: list[Edit]) -> None:
     changes_theory = any(edit.rules_added or edit.rules_removed or edit.declared or edit.withdrawn for edit in edits)
     if changes_theory and base.store.statements("concept"):
-        from .statements import refresh
-
-        refresh(base)
+        features.refresh_concepts(base)

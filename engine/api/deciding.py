@@ -1,20 +1,15 @@
 """The methods of `KnowledgeBase` for decision models."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
 
 from ...kb.clauses import Statement
 from ...kb.goals import negate
 from ...kb.terms import Struct, Term, Var, list_items, make_list
 from ...kb.values import from_python
-from ..api.facade import Arguments, Facade, flag
-from .derived import define_relations
-from .predicates import LIKELIHOOD
-
-if TYPE_CHECKING:
-    from .decide import Decision
-    from .show import Categories
-    from .sweep import Sweep
+from ..decisions.derived import define_relations
+from ..decisions.predicates import LIKELIHOOD
+from . import features
+from .facade import Arguments, Facade, changing, flag
 
 
 class Deciding(Facade):
@@ -24,6 +19,7 @@ class Deciding(Facade):
         super().__init__()
         self.base.extend(define_relations)
 
+    @changing
     def abstract(
         self,
         model: Term,
@@ -39,17 +35,14 @@ class Deciding(Facade):
         linkage: str | None = None,
         states: Iterable[object] | None = None,
         actions: Iterable[object] | None = None,
-    ) -> "Categories":
+    ) -> "features.Categories":
         """Group a model's states or actions by utility, and keep the categories as derived facts."""
-        from .show import abstract
-
         cuts = {"tolerance": tolerance, "distance": distance, "groups": groups, "cost": cost}
         options = {"name": name, "over": over, **cuts, "metric": metric, "linkage": linkage}
         sections = {key: from_python(value) for key, value in options.items() if value is not None}
         subsets = {"states": states, "actions": actions}
         sections |= {key: make_list(_values(items)) for key, items in subsets.items() if items is not None}
-        with self._changing() as base:
-            return abstract(base, Statement("abstract", from_python(model), sections))
+        return features.abstract(self.base, Statement("abstract", from_python(model), sections))
 
     def decide(
         self,
@@ -58,13 +51,11 @@ class Deciding(Facade):
         *,
         given: Mapping[Term, float] | Iterable[tuple[Term, float]] | str | None = None,
         evidence: Iterable[object] | Mapping[Term, bool] = (),
-    ) -> "Decision":
+    ) -> "features.Decision":
         """The best action. `evidence` lists findings, or maps each to whether it is present.
 
         Either section may also be one text, as the command writes it.
         """
-        from .decide import decide
-
         beliefs = None if given is None else _beliefs(given)
         if isinstance(evidence, Mapping):
             findings = [
@@ -72,7 +63,7 @@ class Deciding(Facade):
             ]
         else:
             findings = [finding for item in _values(evidence) for finding in self._findings(item)]
-        return decide(self.base, from_python(model), beliefs, findings)
+        return features.decide(self.base, from_python(model), beliefs, findings)
 
     def _findings(self, item: Term) -> list[Term]:
         """The findings that one item of evidence names. Text that is no finding may be `not FINDING`, or a list."""
@@ -82,12 +73,10 @@ class Deciding(Facade):
                     return Arguments().items(item) if item[0] == "[" else [negate(item.removeprefix("not "))]
         return [item]
 
-    def sweep(self, abstraction: str, /, attribute: Term, *, steps: int | None = None) -> "Sweep":
+    def sweep(self, abstraction: str, /, attribute: Term, *, steps: int | None = None) -> "features.Sweep":
         """How an abstraction's categories change as one attribute's weight goes from 0 to 1."""
-        from .sweep import sweep
-
         count = None if steps is None else from_python(steps)
-        return sweep(self.base, from_python(abstraction), from_python(attribute), count)
+        return features.sweep(self.base, from_python(abstraction), from_python(attribute), count)
 
 
 def _values(items: object) -> list[Term]:

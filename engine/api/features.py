@@ -1,0 +1,33 @@
+"""The way in to every feature. Importing them all would double the start-up time, so each waits until it is used.
+
+The imports below are the only list of them. Write `features.why(...)`: importing a name from here loads it at once.
+"""
+
+from typing import TYPE_CHECKING
+
+from ...kb.deferred import deferred_imports
+
+if TYPE_CHECKING:
+    from ..concepts.generalize import Generalization, generalize
+    from ..concepts.regress import Preconditions, preconditions
+    from ..concepts.statements import declare as declare_concepts
+    from ..concepts.statements import refresh as refresh_concepts
+    from ..concepts.story import Concept, formulated
+    from ..concepts.story import show as show_concept
+    from ..decisions.decide import Decision, decide
+    from ..decisions.show import Categories, abstract
+    from ..decisions.show import show as show_abstraction
+    from ..decisions.statements import declare as declare_abstractions
+    from ..decisions.sweep import Sweep, sweep
+    from ..explain.check import Checked, check
+    from ..explain.statements import declare as declare_wordings
+    from ..explain.whatif import WhatIf, whatif
+    from ..explain.why import Why, why
+    from ..explain.whynot import WhyNot, whynot
+    from ..planning.plans import Plan, find_plan
+    from ..planning.statements import declare as declare_operators
+    from ..planning.validation import Validation, do, steps_of, validate
+    from ..profiling import profile
+    from ..show.overview import show
+else:
+    __getattr__ = deferred_imports(__name__)

@@ -1,0 +1,39 @@
+"""The table of statements. A file's clauses are added first, and then its statements, in this order."""
+
+from ..core.statements import StatementGroup, define_statements
+from ..files import loading, tables
+from . import features
+
+# Each lambda puts off importing its feature.
+define_statements(
+    StatementGroup(
+        {"load": "name repeats utility attribute table separator decimal header footer missing"},
+        lambda base, statements: None,  # each is carried out as it is read
+    ),
+    StatementGroup({"relation": "columns repeats"}, tables.declare_relations),
+    StatementGroup({"never": ""}, loading.declare_nevers),
+    StatementGroup(
+        {
+            "operator": "pre add del set cost ignored_cost",
+            "goal": "",
+            "pddl": "types objects predicates functions actions",
+        },
+        lambda base, statements: features.declare_operators(base, statements),
+    ),
+    StatementGroup({"say": "as"}, lambda base, statements: features.declare_wordings(base, statements)),
+    StatementGroup(
+        {"abstract": "name over tolerance distance groups cost metric linkage states actions"},
+        lambda base, statements: features.declare_abstractions(base, statements),
+        lambda base, name: features.show_abstraction(base, name),
+    ),
+    StatementGroup(
+        {
+            "operational": "",
+            "formulate": "name target example plan lasting",
+            "concept": "goal target lasting example plan objects "
+            "regressed functional context structural assumptions unsupported theory",
+        },
+        lambda base, statements: features.declare_concepts(base, statements),
+        lambda base, name: features.show_concept(base, name),
+    ),
+)
