@@ -5,6 +5,9 @@ from typing import TypeAlias
 
 InfixTable: TypeAlias = Mapping[str, tuple[int, int, int]]
 
+CLAUSE = 1200  # the highest priority, which any term may have
+ARGUMENT = 999  # the highest priority of a term that stands between commas without brackets
+
 
 def infix_table(declarations: Mapping[tuple[int, str], str]) -> dict[str, tuple[int, int, int]]:
     """For each declared name: its priority, and the highest priorities that its left and right operands may have."""

@@ -9,7 +9,7 @@ from ..limits import MAX_NESTING
 from ..stack import descend
 from ..terms import NIL, Struct, Term, Var, make_list
 from .lexer import TOKEN, is_variable_name, number_value, text_value
-from .operators import ALIASES, INFIX, PREFIX, InfixTable
+from .operators import ALIASES, ARGUMENT, CLAUSE, INFIX, PREFIX, InfixTable
 
 Vocabulary: TypeAlias = Mapping[str, Collection[str]]  # statement word: its section keys
 
@@ -30,8 +30,8 @@ class Parser:
         self.kind = self.value = ""
         self.start = self.end = 0
         self._previous_end = 0
-        self._brackets = 0
-        self._in_statement = False
+        self._brackets: list[bool] = []  # for each open one, whether a comma in it separates items
+        self._keys: Collection[str] | None = None  # the section keys of the statement that is being read
         self._line, self._line_counted_to = 1, 0
         self.advance()
 
@@ -100,8 +100,8 @@ class Parser:
 
     def statement(self, word: str, keys: Collection[str], source: Source) -> Statement:
         """The subject and sections that follow a statement's word."""
-        self._in_statement = True
-        subject = None if self.kind in ("stop", "end") or self._at_section() else self.term(1200)
+        self._keys = keys
+        subject = None if self.kind in ("stop", "end") or self._at_section() else self.term(CLAUSE)
         sections: dict[str, Term] = {}
         while self._at_section():
             key = self.value
@@ -112,19 +112,23 @@ class Parser:
             if key in sections:
                 raise self.error(f"the section `{key}:` is given twice")
             self.seek(self.end + 1)
-            sections[key] = self.term(1200)
-        self._in_statement = False
+            sections[key] = self.term(CLAUSE)
+        self._keys = None
         return Statement(word, subject, sections, source)
 
     def _at_section(self) -> bool:
         return (
-            self._in_statement
+            self._keys is not None
             and not self._brackets
             and self.kind == "word"
             and self.text.startswith(":", self.end)
             and not self.text.startswith(":-", self.end)
             and not is_variable_name(self.value)
         )
+
+    def _at_section_for_term(self) -> bool:
+        """Whether a section starts where a term could. A word that is no key, as in `X = shop:tea`, starts a term."""
+        return self._at_section() and (self.value in (self._keys or ()) or self.text.startswith(": ", self.end))
 
     # Terms
 
@@ -137,11 +141,12 @@ class Parser:
         while self.value in self._infix and self.kind != "quoted":
             name = self.value
             own, left_limit, right_limit = self._infix[name]
-            if own > limit or priority > left_limit:
+            if own > limit or priority > left_limit or (name == "," and self._brackets and self._brackets[-1]):
                 break
             depth += 1
             if name == ",":
-                left = conjoin([left, *self._more_items(depth)])
+                self.advance()
+                left = conjoin([left, *self._items(ARGUMENT, depth)])
             else:
                 self.advance()
                 left = Struct(name, (left, self.term(right_limit, depth)))
@@ -158,15 +163,15 @@ class Parser:
             return self._literal(), 0
         if kind == "punctuation" and value in "([{":
             return self._bracketed(value, depth + 1), 0
-        if kind not in ("word", "quoted", "symbol") or self._at_section():
+        if kind not in ("word", "quoted", "symbol") or self._at_section_for_term():
             raise self.unexpected("a term")
         name = str(self._literal()) if kind == "quoted" else value
         if kind != "quoted":
             self.advance()
         touching = self.start == self._previous_end
         if touching and self.at("("):
-            self._open()
-            args = [self.term(999, depth + 1), *self._more_items(depth + 1)]
+            self._open(has_items=True)
+            args = self._items(CLAUSE, depth + 1)
             self._close(")", "`,` or `)`")
             return Struct(name, tuple(args)), 0
         if kind != "quoted" and name in PREFIX and self._at_operand():
@@ -179,7 +184,7 @@ class Parser:
     def _at_operand(self) -> bool:
         if self.kind == "punctuation":
             return self.value in "([{"
-        if self.kind in ("stop", "end") or self._at_section():
+        if self.kind in ("stop", "end") or self._at_section_for_term():
             return False
         return self.value not in self._infix or self.value in PREFIX or self.text.startswith("(", self.end)
 
@@ -200,37 +205,38 @@ class Parser:
         self.advance()
         return value
 
-    def _more_items(self, depth: int) -> list[Term]:
-        items = []
+    def _items(self, limit: int, depth: int) -> list[Term]:
+        """One or more terms with commas between them."""
+        items = [self.term(limit, depth)]
         while self.value == ",":
             self.advance()
-            items.append(self.term(999, depth))
+            items.append(self.term(limit, depth))
         return items
 
     def _bracketed(self, opener: str, depth: int) -> Term:
-        self._open()
+        self._open(has_items=opener == "[")
         if opener == "[":
-            items = [] if self.at("]") else [self.term(999, depth), *self._more_items(depth)]
+            items = [] if self.at("]") else self._items(CLAUSE, depth)
             tail: Term = NIL
             if items and self.at("|"):
                 self.advance()
-                tail = self.term(999, depth)
+                tail = self.term(CLAUSE, depth)
             self._close("]", "`,`, `|` or `]`")
             return make_list(items, tail)
         if opener == "(":
-            inner = self.term(1200, depth)
+            inner = self.term(CLAUSE, depth)
             self._close(")", "an operator or `)`")
             return inner
-        inner = "{}" if self.at("}") else Struct("{}", (self.term(1200, depth),))
+        inner = "{}" if self.at("}") else Struct("{}", (self.term(CLAUSE, depth),))
         self._close("}", "an operator or `}`")
         return inner
 
-    def _open(self) -> None:
-        self._brackets += 1
+    def _open(self, has_items: bool) -> None:
+        self._brackets.append(has_items)
         self.advance()
 
     def _close(self, closer: str, wanted: str) -> None:
         if not self.at(closer):
             raise self.unexpected(wanted)
-        self._brackets -= 1
+        self._brackets.pop()
         self.advance()

@@ -6,7 +6,7 @@ from ..change import Change, clause_of
 from ..clauses import Statement, items_of
 from ..terms import Term, Var, indicated_key, key_of
 from .bulk import FactReader
-from .operators import INFIX, InfixTable
+from .operators import CLAUSE, INFIX, InfixTable
 from .parser import Parser, Vocabulary
 
 STATEMENTS: dict[str, Collection[str]] = {}  # each statement's word and section keys; the engine's table fills it
@@ -41,7 +41,7 @@ def _read_item(parser: Parser, change: Change) -> None:
         parser.advance()
         change.declare.append(parser.statement(word, STATEMENTS[word], source))
     else:
-        change.add.append(clause_of(parser.term(1200), source))
+        change.add.append(clause_of(parser.term(CLAUSE), source))
 
 
 def _read_directive(parser: Parser) -> list[Term]:
@@ -51,10 +51,10 @@ def _read_directive(parser: Parser) -> list[Term]:
         advice = f"the accepted ones are {', '.join(_DIRECTIVES)}, and a constraint is written `never GOAL.`"
         raise parser.error(f"the directive `{word}` is not supported; {advice}")
     parser.advance()
-    items = items_of(parser.term(1200))
+    items = items_of(parser.term(CLAUSE))
     if parser.at("as"):  # a tabling strategy, which the engine chooses for itself
         parser.advance()
-        parser.term(1200)
+        parser.term(CLAUSE)
     if word == "use_module":
         if not items or key_of(items[0]) != ("library", 1):
             raise parser.error('only `use_module(library(...))` is accepted; write `load "file".` instead', start)
@@ -82,7 +82,7 @@ def read_command(text: str, vocabulary: Vocabulary, file: str = "<command>") -> 
 def read_term(text: str, variables: dict[str, Var] | None = None, file: str = "<text>") -> Term:
     """One term. Texts read with the same `variables` share the variables that they name alike."""
     parser = Parser(text, file, variables)
-    term = parser.term(1200)
+    term = parser.term(CLAUSE)
     _finish_text(parser)
     return term
 

@@ -7,7 +7,7 @@ from ..clauses import TRUE, Clause, Statement, conjuncts
 from ..stack import recursive
 from ..terms import CONS, NIL, Key, Struct, Term, Var, occurrences, split_list
 from .lexer import is_variable_name
-from .operators import INFIX, PREFIX
+from .operators import ARGUMENT, CLAUSE, INFIX, PREFIX
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
@@ -65,7 +65,7 @@ class Writer:
         self._taken.add(name)
         return name
 
-    def text(self, term: Term, limit: int = 999) -> str:
+    def text(self, term: Term, limit: int = ARGUMENT) -> str:
         """The term, bracketed if its priority is above `limit`. By default it can be one of a list or conjunction."""
         if type(term) is not Struct:
             return self._write(term, limit)
@@ -89,14 +89,14 @@ class Writer:
         name, args = term.name, term.args
         if term is NIL or (name == CONS and len(args) == 2):
             items, tail = split_list(term)
-            rest = "" if tail is NIL else " | " + self._write(tail, 999)
-            return f"[{', '.join([self._write(item, 999) for item in items])}{rest}]"
+            rest = "" if tail is NIL else " | " + self._write(tail, ARGUMENT)
+            return f"[{', '.join([self._write(item, ARGUMENT) for item in items])}{rest}]"
         if len(args) == 2 and name in INFIX:
             priority, text = INFIX[name][0], self._infix(term)
         elif len(args) == 1 and name in PREFIX:
             priority, text = PREFIX[name], self._prefix(name, args[0])
         else:
-            return f"{write_text(name)}({', '.join([self._write(arg, 999) for arg in args])})"
+            return f"{write_text(name)}({', '.join([self._write(arg, ARGUMENT) for arg in args])})"
         return f"({text})" if priority > limit else text
 
     def _operand(self, term: Term, limit: int) -> str:
@@ -112,7 +112,7 @@ class Writer:
             while isinstance(last := rest.args[1], Struct) and last.name == "," and len(last.args) == 2:
                 parts.append(rest.args[0])
                 rest = last
-            return ", ".join([self._operand(part, 999) for part in (*parts, *rest.args)])
+            return ", ".join([self._operand(part, ARGUMENT) for part in (*parts, *rest.args)])
         left, right = self._operand(term.args[0], left_limit), self._operand(term.args[1], right_limit)
         tight = name in ("-", "/") and isinstance(term.args[0], str) and (right[0].isalnum() or right[0] == "'")
         return f"{left}{name}{right}" if tight else f"{left} {name} {right}"
@@ -123,10 +123,10 @@ class Writer:
             return f"not {text}"
         if text[0].isalpha() or text[0] in "_'[":
             return name + text
-        return f"{name}({self._write(operand, 999)})"
+        return f"{name}({self._write(operand, ARGUMENT)})"
 
 
-def write(term: Term, limit: int = 1200) -> str:
+def write(term: Term, limit: int = CLAUSE) -> str:
     """One term on its own."""
     return Writer(term).text(term, limit)
 
@@ -153,7 +153,7 @@ def write_statement(statement: Statement) -> str:
     writer = Writer(*subject, *statement.sections.values())
 
     def part(term: Term) -> str:
-        text = writer.text(term, 1200)
+        text = writer.text(term, CLAUSE)
         # A leading sign would read as an infix operator after the statement's word.
         return f"({text})" if term in subject and text[0] in "-+" else text
 

@@ -49,6 +49,10 @@ def test_what_is_written_reads_back(term):
         ("'it''s\\x41\\'", '"it\'sA"'),
         ("a:-\\+b,c>-1,d=<-e,f is 2*-(3),g->-1", "a :- not b, c > -1, d =< -e, f is 2 * -(3), g -> -1"),
         ("a:-b", "a :- b"),
+        ("shop:tea-3:x = y", "=(:(shop, :(-(tea, 3), x)), y)"),
+        ("1 + 2 xor 3 * 4 \\/ 5", "\\/(+(1, *(xor(2, 3), 4)), 5)"),
+        ("[- 2 ** 2, -2 ** 2, 2 ^ 3 ^ 4, -a * b]", "[-(**(2, 2)), **(-2, 2), ^(2, ^(3, 4)), *(-(a), b)]"),
+        ("f(a ; b, c :- d, [e -> f, g | h ; i], (j, k))", "f((a ; b), (c :- d), [(e -> f), g | (h ; i)], ','(j, k))"),
         ("1 - 2 - 3 * -4", "-(-(1, 2), *(3, -4))"),
     ],
 )
@@ -88,6 +92,15 @@ def test_statement_words_are_not_reserved():
     assert [read_command(text, vocabulary).word for text in ("plan", "plan(X) limit: 1", "plan not a")] == [
         "plan", "query", "plan"
     ]  # fmt: skip
+
+
+def test_a_colon_starts_a_section_only_after_a_key_or_before_a_space():
+    vocabulary = {"query": ["limit"]}
+    command = read_command("x = shop:tea-3, not a:b limit:2", vocabulary)
+    assert (command.subject, command.sections) == (read_term("x = :(shop, tea-3), not(:(a, b))"), {"limit": 2})
+    for text, words in [("x = limit:2", "expected a term"), ("x limt:2", "did you mean `limit`")]:
+        with pytest.raises(ReadError, match=words):
+            read_command(text, vocabulary)
 
 
 def test_the_bulk_reader_agrees_with_the_parser():

@@ -38,22 +38,35 @@ def directed(step: Step, pending: list[Literal], bound: Collection[Var], step_of
 
 
 def _must_wait(step: Step, pending: list[Literal], bound: Collection[Var], step_of: _StepOf) -> bool:
-    """Whether an inexact step would run differently after the other goals. Inexact ones take turns in standard order.
+    """Whether an inexact step would run differently after the other goals.
 
     It waits for a goal that may not end only if that is written first, since it may be what makes that goal end.
     """
     reached = set(bound)
     earlier = [goal for goal in pending[: pending.index(step.literal)] if not _is_endless(goal, bound)]
+    if any(_is_opaque(step_of(goal, bound)) and set(goal.variables) & set(step.binds) for goal in earlier):
+        return True
     others = [literal for literal in pending if literal is not step.literal]
     while True:
         inexact = _run_exact(others, reached, step_of, may_not_end=earlier)
         if step_of(step.literal, reached).inexact != step.inexact:
             return True
-        first = min([step, *inexact], key=lambda each: standard_order(each.literal.goal))
+        first = min([step, *inexact], key=_turn)
         if first is step or not set(first.binds).isdisjoint(step.binds):
             return first is not step
         others.remove(first.literal)
         reached.update(first.binds)
+
+
+def _turn(step: Step) -> tuple[object, ...]:
+    """The order of inexact steps, whatever order they are written in. First are those that miss only numbers."""
+    builtin = step.literal.predicate.builtin if isinstance(step.literal, Call) else None
+    return not (builtin and builtin.join_modes), standard_order(step.literal.goal)
+
+
+def _is_opaque(step: Step) -> bool:
+    """Whether only running the goal will show what it binds, as with a closure that comes from a fact."""
+    return step.tier == Tier.OPEN and step.access is None
 
 
 def _run_exact(goals: list[Literal], reached: set[Var], step_of: _StepOf, may_not_end: list[Literal]) -> list[Step]:
