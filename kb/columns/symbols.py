@@ -24,12 +24,14 @@ class Symbols:
     def __init__(self) -> None:
         self.holders: list[ref[Any]] = []  # the blocks: codes kept anywhere else are good only until the command ends
         self._prune_at = _FEW_HOLDERS
+        self._numbers: defaultdict[Term, int] = defaultdict()
+        self._numbers.default_factory = self._numbers.__len__
         self.reset(())
 
     def reset(self, terms: Iterable[Term]) -> None:
         """Hold just these symbols, numbered in this order."""
-        self._numbers: defaultdict[Term, int] = defaultdict(None, zip(terms, count()))
-        self._numbers.default_factory = self._numbers.__len__
+        self._numbers.clear()
+        self._numbers.update(zip(terms, count()))
         self._terms: list[Term] = []
         self._floats: Column = np.empty(0)
         self._ranks: Column = np.empty(0)
