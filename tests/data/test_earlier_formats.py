@@ -38,3 +38,13 @@ def test_a_journal_is_recovered_with_the_earlier_priorities():
     journal = Journal(kb.base, Path("state"))
     journal.recover(*journal.abandoned())
     assert values(kb, "left(shop, X, _)") == ["milk"]
+
+
+def test_the_conditions_of_operators_keep_their_earlier_scopes():
+    kb = kbshell.load(FOLDER / "conditionals.kb")
+    assert sorted(kb.plan("billed(a), charged(a, 3)").to_json()["plan"]) == ["all", "bill(a)"]
+
+
+def test_an_if_then_else_that_means_the_same_is_left_as_it_was():
+    kbshell.load(FOLDER / "conditionals.kb").save("all.kb")
+    assert "X > 0 -> S = pos ; S = neg" in Path("all.kb").read_text()
