@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..stack import recursive
 from ..terms import Key, Term, Var, variables
-from .forms import Aggregate, Atom, Forall, Goal, If, Not, Or, all_of
+from .forms import Aggregate, Atom, Forall, Goal, If, Or
 
 _TESTS = {(name, 2) for name in ("\\=", "dif", "==", "\\==", "@<", "@>", "@=<", "@>=")}  # these bind nothing
 # The positions that library predicates work from. A user may give such a name another meaning, so this only ever
@@ -46,32 +46,39 @@ class Context(NamedTuple):
         return cls(set(bound), set(bound), set(given), set(parameters), ())
 
 
+def find_outputs(goal: Goal, context: Context) -> None:
+    """Settle the inputs and outputs of every if-then-else in a goal."""
+    if _is_in_question(goal):
+        _find_outputs(goal.conjuncts, context)
+
+
+def _is_in_question(goal: Goal) -> bool:
+    """Whether it holds an if-then-else that may have outputs. Most conditions only test what they share."""
+    conditionals = (part for part in goal.walk() if type(part) is If)
+    return any(_can_bind(each.condition, v, set(each.variables)) for each in conditionals for v in each.shared)
+
+
 @recursive
-def find_outputs(goals: Sequence[Goal], context: Context) -> None:
-    """Settle the inputs and outputs of every if-then-else in a conjunction."""
+def _find_outputs(goals: Sequence[Goal], context: Context) -> None:
     equations = [goal for goal in goals if isinstance(goal, Atom) and goal.is_unification]
     parameters = _bound_by(equations, context.parameters) if context.parameters else set()
     for i, goal in enumerate(goals):
-        if not any([type(part) is If for part in goal.walk()]):
+        if not _is_in_question(goal):
             continue
         later = [*goals[i + 1 :], *context.later]
-        others = _bound_with([*goals[:i], *later], context.bound, parameters)
+        anywhere = _bound_with([*goals[:i], *later], context.bound, parameters)
         earlier = _bound_with(goals[:i], context.bound, parameters | _bound_by(later, context.bound))
-        here = Context(earlier, others, context.given, parameters, later)
-        match goal:
-            case If(condition, then, otherwise):
-                _settle(goal, here)
-                inputs = set(condition.variables).intersection(goal.shared).difference(goal.outputs)
-                here = here._replace(bound=earlier | inputs)
-                find_outputs([*condition.conjuncts, *then.conjuncts], here)
-                find_outputs(otherwise.conjuncts if otherwise else (), here)
-            case Or(branches):
-                for branch in branches:
-                    find_outputs(branch.conjuncts, here)
-            case Not(inner) | Aggregate(_, inner, _):
-                find_outputs(inner.conjuncts, Context.of(goal.shared, context.given))
-            case Forall():
-                find_outputs(goal.expanded.goal.conjuncts, Context.of(goal.shared, context.given))
+        here = Context(earlier, anywhere, context.given, parameters, later)
+        if isinstance(goal, If):
+            _settle(goal, here)
+            inputs = set(goal.condition.variables).intersection(goal.shared).difference(goal.outputs)
+            here = here._replace(bound=earlier | inputs, bound_anywhere=anywhere | inputs)
+        if isinstance(goal, Or | If):
+            for branch in goal.alternatives:
+                _find_outputs(branch, here)
+        else:
+            inner = goal.expanded.goal if isinstance(goal, Forall) else goal.parts[0]
+            _find_outputs(inner.conjuncts, Context.of(goal.shared, context.given))
 
 
 def _settle(goal: If, context: Context) -> None:
@@ -79,7 +86,7 @@ def _settle(goal: If, context: Context) -> None:
     condition, otherwise, bound_later = goal.condition, goal.otherwise, context.bound_anywhere
     known = bound_later | context.parameters
     findable = [variable for variable in goal.shared if _can_bind(condition, variable, known)]
-    if otherwise is None or _fails(otherwise):
+    if otherwise is None or _fails(otherwise.conjuncts):
         goal.outputs = [variable for variable in findable if variable not in context.bound]
         return
     both = [variable for variable in findable if _can_bind(otherwise, variable, known)]
@@ -90,7 +97,9 @@ def _settle(goal: If, context: Context) -> None:
         candidates = [variable for variable in candidates if _can_bind(otherwise, variable, known)]
         _choose_outputs(goal, candidates, _defaults(otherwise, candidates, known), context)
     goal.contextual = bool(both)
-    goal.awaited = [] if _fails(goal.then) else [variable for variable in both if variable not in goal.outputs]
+    goal.awaited = (
+        [] if _fails(goal.then.conjuncts) else [variable for variable in both if variable not in goal.outputs]
+    )
     goal.rivals = [(v, atom) for v in goal.outputs if v in bound_later for atom in _binders(v, context)]
 
 
@@ -98,7 +107,9 @@ def _results(goal: If, bound: set[Var]) -> set[Var]:
     """What the then branch gives. The else branch of `(alias(X, Y) -> Name = Y ; Name = X)` cannot get X from that."""
     then, own = goal.then, set(goal.shared).difference(goal.condition.variables)
     assigned = [atom.args[0] for atom in then.atoms() if atom.is_unification]
-    found = {variable for variable in own - bound if _fails(then) or _can_bind(then, variable, set(goal.variables))}
+    found = {
+        variable for variable in own - bound if _fails(then.conjuncts) or _can_bind(then, variable, set(goal.variables))
+    }
     return found | own.intersection(assigned)
 
 
@@ -165,8 +176,8 @@ def _after_constants(condition: Goal, given: set[Var]) -> set[Var]:
     return found
 
 
-def _fails(goal: Goal) -> bool:
-    return any([isinstance(part, Atom) and part.is_failure for part in goal.conjuncts])
+def _fails(goals: Sequence[Goal]) -> bool:
+    return any([isinstance(part, Atom) and part.is_failure for part in goals])
 
 
 def _can_bind(goal: Goal, variable: Var, known: set[Var]) -> bool:
@@ -216,8 +227,6 @@ def _binds(goal: Goal, known: set[Var]) -> Collection[Var]:
         case Aggregate():
             return goal.outer
         case Or() | If():
-            branches = [[goal.condition, goal.then], goal.parts[2:]] if isinstance(goal, If) else zip(goal.parts)
-            bodies = [all_of(branch) for branch in branches if branch]
-            each = [_bound_by(body.conjuncts, known) for body in bodies if not _fails(body)]
+            each = [_bound_by(branch, known) for branch in goal.alternatives if not _fails(branch)]
             return set(goal.shared).intersection(*each) if each else ()
     return ()

@@ -67,7 +67,7 @@ class Goal:
     @recursive
     def outer(self) -> list[Var]:
         """The variables that stand outside every negation, aggregate and condition: those that a solution may bind."""
-        return variables(*[variable for part in self.parts for variable in part.outer])
+        return list({variable: None for part in self.parts for variable in part.outer})
 
     @cached_property
     def shared(self) -> list[Var]:
@@ -163,10 +163,10 @@ class Atom(Goal):
         self.source = source
         self.key, self.args = (("call", 1), (term,)) if type(term) is Var else (key_of(term), args_of(term))
 
-    @cached_property
+    @property
     def outer(self) -> list[Var]:
-        wildcards = self.wildcards
-        return [variable for variable in self.variables if variable not in wildcards] if wildcards else self.variables
+        found = variables(self.term)
+        return [variable for variable in found if variable not in self.wildcards] if self.key in _DIFFERENCES else found
 
     @property
     def wildcards(self) -> list[Var]:
@@ -230,6 +230,11 @@ class Or(Goal):
         self.parts, self.source = parts, source
 
     @property
+    def alternatives(self) -> list[Sequence[Goal]]:
+        """The conjunctions between which it chooses."""
+        return [part.conjuncts for part in self.parts]
+
+    @property
     @recursive
     def branches(self) -> Sequence[Goal]:
         return [branch for part in self.parts for branch in part.branches]
@@ -272,6 +277,11 @@ class If(Goal):
             return variables(*self.condition.outer, *self.then.outer)
         outer = set(self.then.outer).difference(self.condition.variables).union(self.otherwise.outer)
         return [variable for variable in self.variables if variable in outer]
+
+    @property
+    def alternatives(self) -> list[Sequence[Goal]]:
+        """The conjunctions between which it chooses: the condition with the then branch, and any else branch."""
+        return [[*self.condition.conjuncts, *self.then.conjuncts], *[part.conjuncts for part in self.parts[2:]]]
 
     @property
     def handed(self) -> list[Var]:
@@ -342,7 +352,7 @@ class Not(Goal):
     def goal(self) -> Goal:
         return self.parts[0]
 
-    @cached_property
+    @property
     def outer(self) -> list[Var]:
         return []
 
@@ -369,7 +379,7 @@ class Forall(Goal):
     def action(self) -> Goal:
         return self.parts[1]
 
-    @cached_property
+    @property
     def outer(self) -> list[Var]:
         return []
 

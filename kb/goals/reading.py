@@ -5,11 +5,16 @@ from collections.abc import Callable, Collection, Sequence
 
 from ..errors import Source
 from ..stack import recursive
-from ..terms import Key, Struct, Term, Var, key_of, variables
+from ..terms import Key, Struct, Term, Var, key_of, subterms, variables
 from .conditionals import Context, find_outputs
 from .forms import PRIMITIVES, TRUE, Aggregate, And, Atom, Forall, Goal, If, Not, Or, all_of
 
-_CONNECTIVES = {(",", 2), (";", 2), ("->", 2), ("not", 1), ("forall", 2), ("aggregate_all", 3), ("findall", 3)}
+# Each connective, with the positions of its arguments that are goals.
+_CONNECTIVES: dict[Key, tuple[int, ...]] = {
+    **{(name, 2): (0, 1) for name in (",", ";", "->", "forall")},
+    **{(name, 3): (1,) for name in ("aggregate_all", "findall")},
+    ("not", 1): (0,),
+}
 
 RESERVED: set[Key] = {(TRUE, 0), *PRIMITIVES, *_CONNECTIVES}  # the goals that are part of the language
 
@@ -28,20 +33,37 @@ def goal_of(
     whose values are wanted: by default all of its outer variables, as in a query.
     """
     goal = _read(term, source)
-    if not all([type(part) is Atom for part in goal.conjuncts]):
+    if not _is_flat(goal):
         parameters = variables(head)
         _share(goal.conjuncts, {*parameters, *inputs, *(goal.outer if outputs is None else outputs)})
-        if any([type(part) is If for part in goal.walk()]):
-            find_outputs(goal.conjuncts, Context.of(inputs, inputs, parameters))
+        find_outputs(goal, Context.of(inputs, inputs, parameters))
     return goal
 
 
-@recursive
+def _is_flat(goal: Goal) -> bool:
+    """Whether it is only atoms, which have no scopes to work out."""
+    return type(goal) is Atom or (type(goal) is And and all([type(part) is Atom for part in goal.parts]))
+
+
 def _read(term: Term, source: Source | None) -> Goal:
+    if type(term) is Struct and _goal_positions(term):
+        return _read_compound(term, source)
+    return And((), source) if term == TRUE else Atom(term, source)
+
+
+def _goal_positions(term: Struct) -> tuple[int, ...]:
+    """Which arguments are goals. `call(G)` is read as G if that holds an if-then-else, which needs its clause."""
+    if term.name == "call" and len(term.args) == 1 and ("->", 2) in map(key_of, subterms(term)):
+        return (0,)
+    return _CONNECTIVES.get((term.name, len(term.args)), ())
+
+
+@recursive
+def _read_compound(term: Struct, source: Source | None) -> Goal:
     goal: Goal
-    if type(term) is not Struct or (term.name, len(term.args)) not in _CONNECTIVES:
-        return And((), source) if term == TRUE else _called_conditional(term, source) or Atom(term, source)
     match term:
+        case Struct("call", (inner,)):
+            return _read(inner, source)
         case Struct(",", _):
             goal = all_of([_read(part, source) for part in conjuncts(term)], source)
             if type(goal) is not And:
@@ -64,14 +86,6 @@ def _read(term: Term, source: Source | None) -> Goal:
     return goal
 
 
-def _called_conditional(term: Term, source: Source | None) -> Goal | None:
-    """The goal of `call(G)`, if it holds an if-then-else, whose scope only the clause around it can show."""
-    if type(term) is not Struct or term.name != "call" or len(term.args) != 1:
-        return None
-    goal = _read(term.args[0], source)
-    return goal if any([type(part) is If for part in goal.walk()]) else None
-
-
 def _disjuncts(term: Term) -> list[Term]:
     """The alternatives that `;` joins. An if-then-else is one of them."""
     parts, stack = [], [term]
@@ -87,19 +101,15 @@ def _disjuncts(term: Term) -> list[Term]:
 @recursive
 def _share(goals: Sequence[Goal], outside: Collection[Var]) -> None:
     """Give each goal of a conjunction its shared variables. `outside` are those that the conjunction shares."""
+    nested = [goal for goal in goals if type(goal) is not Atom]
+    if not nested:
+        return
     scope = {*outside, *[variable for goal in goals for variable in goal.outer]}
-    mentions = Counter([variable for goal in goals for variable in goal.variables])
-    for goal in goals:
-        if type(goal) is Atom:
-            continue
+    is_chosen = any([type(goal) is Or or type(goal) is If for goal in nested])
+    mentions = Counter([variable for goal in goals for variable in goal.variables]) if is_chosen else {}
+    for goal in nested:
         goal.shared = shared = [variable for variable in goal.variables if variable in scope]
         match goal:
-            case Or() | If():
-                goal.shared = shared = [v for v in shared if v in outside or mentions[v] > 1]
-                if isinstance(goal, If):
-                    _share([*goal.condition.conjuncts, *goal.then.conjuncts], shared)
-                for branch in goal.parts[2:] if isinstance(goal, If) else goal.parts:
-                    _share(branch.conjuncts, shared)
             case Not(inner):
                 _share(inner.conjuncts, shared)
             case Forall():
@@ -107,16 +117,19 @@ def _share(goals: Sequence[Goal], outside: Collection[Var]) -> None:
             case Aggregate(form, inner, _):
                 goal.grouping = [variable for variable in variables(inner.written, form) if variable in scope]
                 _share(inner.conjuncts, {*shared, *inner.outer, *variables(form)})
+            case Or() | If():  # a variable that only one choice has is local to each of its branches
+                goal.shared = shared = [v for v in shared if v in outside or mentions[v] > 1]
+                for branch in goal.alternatives:
+                    _share(branch, shared)
 
 
+@recursive
 def rewrite_atoms(term: Term, rewrite: Callable[[Atom], Term]) -> Term:
-    """A goal's term with each atom rewritten, from left to right. It skips the work of finding scopes."""
-
-    @recursive
-    def rewritten(goal: Goal) -> Term:
-        return rewrite(goal) if type(goal) is Atom else goal.joined([rewritten(part) for part in goal.parts])
-
-    return rewritten(_read(term, None))
+    """A goal's term with each atom rewritten, from left to right. It is much quicker than making a `Goal`."""
+    if type(term) is not Struct or not (positions := _goal_positions(term)):
+        return term if term == TRUE else rewrite(Atom(term))
+    args = [rewrite_atoms(arg, rewrite) if i in positions else arg for i, arg in enumerate(term.args)]
+    return Struct(term.name, tuple(args))
 
 
 def outer_variables(term: Term) -> list[Var]:
