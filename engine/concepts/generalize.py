@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ...kb.clauses import Clause, conjoin
+from ...kb.clauses import Clause
 from ...kb.errors import KBError, Source
+from ...kb.goals import conjoin
 from ...kb.syntax.lexer import is_variable_name
 from ...kb.syntax.writer import write, write_all, write_clause
 from ...kb.terms import Term, Var, args_of, indicated_key, key_of, struct, variables
@@ -17,7 +18,7 @@ from ..report.model import Block, Node
 from ..report.result import Result
 from .conditions.naming import telling_names
 from .conditions.tidying import Tidied, tidy
-from .conditions.unfolding import Leaf, unfold
+from .conditions.unfolding import Leaf, example_values, unfold
 
 
 @dataclass(repr=False)
@@ -65,8 +66,7 @@ def generalize(base: Base, goal: Term, source: Source | None = None) -> Generali
         is_operational = operational(base)
         leaves, bindings = unfold(base, [root], lambda leaf: leaf.proof is not proof and is_operational(leaf))
         head, found = resolve(root.goal, bindings), [leaf.goal for leaf in leaves]
-        # Exact arithmetic can contradict a proof that rests on rounding, whose conditions then stay as they are.
-        conditions, solved = tidy(base, found, variables(head)) or Tidied(found, {})
+        conditions, solved = tidy(base, found, variables(head), example_values(leaves)) or Tidied(found, {})
         head = resolve(head, solved)
         names = telling_names([*conditions, head], _written_names(head, conditions, proof.clause))
         return Generalization(proof.goal, substitute(head, names), [substitute(each, names) for each in conditions])

@@ -15,7 +15,7 @@ from ..report.model import Block, Node, counted, heading
 from ..report.result import Result
 from .conditions.naming import telling_names
 from .formulation.examples import plan_for
-from .regression.attempt import Regressed, Task
+from .regression.attempt import Regressed, RegressionTask
 from .regression.search import regress
 
 MAX_STEPS_SHOWN = 200  # each has its own conditions, so their total grows with the square of this
@@ -68,7 +68,7 @@ def preconditions(
         if by_step and len(steps) > MAX_STEPS_SHOWN:
             raise LimitError(f"`steps: true` is for plans of at most {MAX_STEPS_SHOWN} steps; leave it out", source)
         starts = range(len(steps) + 1 if by_step else 1)
-        stages = [_named(each, goal) for each in regress(base, Task(goal, steps), starts, source)]
+        stages = [_named(each, goal) for each in regress(base, RegressionTask(goal, steps), starts, source)]
         return Preconditions(goal, steps, stages[0], stages if by_step else None)
 
 

@@ -10,14 +10,14 @@ from ...kb.terms import Term, indicator, key_of
 from ..core.base import Base
 from ..planning.domain import operators
 from .formulate import check_name, formulate
-from .formulation.definition import Definition, definitions_of, predicates_in, read_definition, store
+from .formulation.definition import ConceptDefinition, definitions_of, predicates_in, read_definition, store
 from .formulation.stages import redefine
 from .formulation.theory import Theory
 
 
 def declare(base: Base, statements: list[Statement]) -> None:
     _declare_operational(base, [statement for statement in statements if statement.word == "operational"])
-    saved: dict[str, list[Definition]] = {}
+    saved: dict[str, list[ConceptDefinition]] = {}
     for definition in [read_definition(statement) for statement in statements if statement.word == "concept"]:
         saved.setdefault(definition.purpose.name, []).append(definition)
     for name, definitions in saved.items():
@@ -72,7 +72,7 @@ def refresh(base: Base) -> None:
             break
 
 
-def _refresh(base: Base, definitions: list[Definition]) -> bool:
+def _refresh(base: Base, definitions: list[ConceptDefinition]) -> bool:
     current = [each if _is_current(base, each) else redefine(base, each) for each in definitions]
     for old, new in zip(definitions, current):
         if new.unsupported and new.unsupported != old.unsupported:
@@ -85,5 +85,5 @@ def _refresh(base: Base, definitions: list[Definition]) -> bool:
     return changed
 
 
-def _is_current(base: Base, definition: Definition) -> bool:
+def _is_current(base: Base, definition: ConceptDefinition) -> bool:
     return definition.theory == Theory(base, definition.purpose.name, definition.purpose.goal, definition.plan).checksum

@@ -19,7 +19,7 @@ from ..report.model import Block, Node, Table, counted, heading
 from ..report.result import Result
 from .context import RECOGNIZED
 from .formulate import formulate
-from .formulation.definition import STAGES, Definition, definitions_of
+from .formulation.definition import STAGES, ConceptDefinition, definitions_of
 from .formulation.examples import most_like
 from .formulation.objects import facts_about
 from .formulation.rising import risen
@@ -52,7 +52,7 @@ class Outsider(NamedTuple):
 
 @dataclass(repr=False)
 class Concept(Result):
-    definitions: list[Definition]  # with the goal's objects risen to types
+    definitions: list[ConceptDefinition]  # with the goal's objects risen to types
     verdicts: list[list[Verdict]]  # for each definition
     members: list[Term]
     ready: list[Term]  # the members for which a plan would work now
@@ -104,7 +104,7 @@ class Concept(Result):
         }
 
 
-def _stages(definition: Definition, verdicts: Sequence[Verdict]) -> list[Block]:
+def _stages(definition: ConceptDefinition, verdicts: Sequence[Verdict]) -> list[Block]:
     steps = _numbered(definition.plan) or [Node("the goal holds already", style="dim")]
     blocks: list[Block] = [heading(f"plan for {write(definition.example)}", steps)]
     if definition.unsupported:
@@ -125,7 +125,7 @@ def _stages(definition: Definition, verdicts: Sequence[Verdict]) -> list[Block]:
     return blocks
 
 
-def _definition_json(definition: Definition, verdicts: Sequence[Verdict]) -> dict[str, Any]:
+def _definition_json(definition: ConceptDefinition, verdicts: Sequence[Verdict]) -> dict[str, Any]:
     return {
         "example": write(definition.example),
         "plan": _texts(definition.plan),
@@ -161,7 +161,7 @@ def show(base: Base, name: str) -> Concept | None:
         return concept
 
 
-def _concept(base: Base, definitions: list[Definition]) -> Concept:
+def _concept(base: Base, definitions: list[ConceptDefinition]) -> Concept:
     name, anything = definitions[0].purpose.name, Var()
     recognized = _answers(base, Struct(RECOGNIZED[0], (name, anything)), anything)
     # Facts may have given an example back what it lacked when the theory changed.
@@ -177,14 +177,14 @@ def _concept(base: Base, definitions: list[Definition]) -> Concept:
     )
 
 
-def _verdicts(base: Base, stored: Definition, displayed: Definition) -> list[Verdict]:
+def _verdicts(base: Base, stored: ConceptDefinition, displayed: ConceptDefinition) -> list[Verdict]:
     if not stored.stages:
         return []
     verdicts = analyze(base, stored.stages["regressed"], stored.cast, stored.purpose.lasting).verdicts
     return [verdict._replace(condition=shown) for verdict, shown in zip(verdicts, displayed.stages["regressed"])]
 
 
-def _ready(base: Base, definition: Definition) -> list[Term]:
+def _ready(base: Base, definition: ConceptDefinition) -> list[Term]:
     """The members that meet all the regressed conditions. An object that none of them binds is the example's."""
     target, conditions = definition.purpose.target, definition.stages["regressed"]
     outer = {*definition.cast.objects, *outer_variables(conjoin(conditions))}
@@ -199,7 +199,7 @@ def _answers(base: Base, goal: Term, variable: Var) -> list[Term]:
     return [thing for (thing,) in in_order(query.rows(key))]
 
 
-def _outsider(base: Base, definition: Definition, members: Sequence[Term]) -> Outsider | None:
+def _outsider(base: Base, definition: ConceptDefinition, members: Sequence[Term]) -> Outsider | None:
     goal, target = definition.purpose.goal, definition.purpose.target
     if target in variables(goal):
         outside = negate(Struct(definition.purpose.name, (target,)))

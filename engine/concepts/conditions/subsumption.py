@@ -2,19 +2,21 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from ....kb.clauses import conjuncts, negate
+from ....kb.budget import Budget
+from ....kb.goals import Atom, conjuncts, negate, outer_variables
 from ....kb.stack import recursive
 from ....kb.terms import InternalName, Struct, Term, Var, args_of, key_of, subterms, variables
 from ....kb.unify import Bindings, match, substitute
 from ...constraints import feasible, is_arithmetic
-from ...explain.goals import visible_variables
+from .standardizing import negated_goals
 
-# The search is exponential at worst. Past this many tries, what is left stays, which is sound.
-_TRIES_PER_CONDITION = 50
-_TRIES = 20_000
+# The search is exponential at worst. Past this many tries at matching, what is left stays, which is sound.
+TRIES_PER_CONDITION = 50
+TRIES_FOR_ANY_CONDITIONS = 20_000
+TRIES_PER_COMPARISON = 10  # what each comparison adds to the cost of deciding whether they imply another
 
 
-class Index:
+class ConditionIndex:
     """Conditions, found by their predicate and by any constant or variable in them."""
 
     def __init__(self, conditions: Sequence[Term]) -> None:
@@ -47,11 +49,11 @@ def with_locals_numbered(condition: Term, outer: Collection[Var]) -> Term:
 
 def is_ensured(condition: Term, known: Sequence[Term], never: Term) -> bool:
     """Whether it is a negation that cannot fail, beside the known conditions, unless a `never` is broken."""
-    if key_of(condition) != ("not", 1) or len(visible_variables(never)) < len(variables(never)):
+    if (denied := negated_goals(condition)) is None or len(outer_variables(never)) < len(variables(never)):
         return False
-    true = [*known, *conjuncts(args_of(condition)[0])]
+    true = [*known, *denied]
     mirrored = [Struct("\\=", args_of(goal)[::-1]) for goal in true if key_of(goal) == ("\\=", 2)]
-    return Index([*true, *mirrored]).covers(conjuncts(never), {})
+    return ConditionIndex([*true, *mirrored]).covers(conjuncts(never), {})
 
 
 def condense(conditions: Sequence[Term], fixed: Collection[Var], outer: Collection[Var]) -> list[Term]:
@@ -69,25 +71,28 @@ class _Condenser:
         self._alive = dict.fromkeys(conditions)
         self._tests = [condition for condition in conditions if is_arithmetic(condition)]
         self._atoms = [condition for condition in conditions if not is_arithmetic(condition)]
-        self._index = Index(self._atoms)
+        self._index = ConditionIndex(self._atoms)
         self._fixed = set(fixed)
-        self._tries = _TRIES + _TRIES_PER_CONDITION * len(conditions)
+        self._budget = Budget(TRIES_FOR_ANY_CONDITIONS + TRIES_PER_CONDITION * len(conditions))
         self._using: dict[Var, list[Term]] = {}
         for condition in conditions:
             self._note(condition)
 
     def run(self) -> list[Term]:
         self._pin()
-        for atom in reversed(self._atoms):
-            if atom in self._alive and (images := self._map([atom], {}, {}, atom)):
-                for condition in images.keys() - set(images.values()):
-                    del self._alive[condition]
-                for image in images.values():
-                    if image not in self._alive:
-                        self._alive[image] = None
-                        self._note(image)
-                        self._tests.append(image)
+        with self._budget.until_spent():
+            for atom in reversed(self._atoms):
+                if atom in self._alive and (images := self._map([atom], {}, {}, atom)):
+                    self._replace(images)
         return list(self._alive)
+
+    def _replace(self, images: dict[Term, Term]) -> None:
+        for condition in images.keys() - set(images.values()):
+            del self._alive[condition]
+        for test in [image for image in images.values() if image not in self._alive]:
+            self._alive[test] = None
+            self._note(test)
+            self._tests.append(test)
 
     def _note(self, condition: Term) -> None:
         for variable in variables(condition):
@@ -117,9 +122,7 @@ class _Condenser:
             tests = {test: substitute(test, values) for test in pending}
             return images | tests if all(map(self._implied, tests.values())) else None
         for image, found in self._images(atom, values):
-            self._tries -= 1
-            if self._tries < 0:
-                break
+            self._budget.spend(1)
             moved = [
                 other for v, value in found.items() if value is not v and v not in values for other in self._using[v]
             ]
@@ -132,7 +135,7 @@ class _Condenser:
     def _implied(self, test: Term) -> bool:
         if test in self._alive:
             return True
-        self._tries -= 10 * len(self._tests)
+        self._budget.spend(TRIES_PER_COMPARISON * len(self._tests))
         others = [other for other in self._tests if other in self._alive]
-        comparable = key_of(test) not in (("is", 2), ("not", 1)) and feasible([test])
+        comparable = Atom(test).is_comparison and feasible([test])
         return comparable and not feasible([*others, negate(test)])

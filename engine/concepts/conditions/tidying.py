@@ -1,17 +1,18 @@
 """Tidying a conjunction of conditions: what is settled goes, bounds merge, and a contradiction is found."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from ....kb.clauses import conjoin, conjuncts, negate, outer_variables
 from ....kb.errors import EvaluationError
+from ....kb.goals import TRUE, Atom, Not, conjoin, goal_of, negate, outer_variables
 from ....kb.stack import recursive
 from ....kb.terms import Struct, Term, Var, args_of, is_ground, is_number, key_of, make_list, variables
 from ....kb.unify import Bindings, bind, resolve, substitute, unify
-from ...constraints import is_arithmetic, simplify
+from ...constraints import is_arithmetic, is_short_term, numeric_variables, simplify
 from ...core.base import Base
 from ...rules.builtins import BUILTINS
-from .subsumption import Index, condense
+from .standardizing import denied_by, negated_goals
+from .subsumption import ConditionIndex, condense, with_locals_numbered
 
 
 class Tidied(NamedTuple):
@@ -19,36 +20,50 @@ class Tidied(NamedTuple):
     bindings: Bindings  # the variables that turned out to have one value
 
 
-def tidy(base: Base, conditions: Sequence[Term], fixed: Collection[Var]) -> Tidied | None:
-    """Conditions that say the same of the fixed variables, or None if they cannot hold."""
+def tidy(
+    base: Base,
+    conditions: Sequence[Term],
+    fixed: Collection[Var],
+    example: Mapping[Var, Term],
+    outer: Collection[Var] = (),
+) -> Tidied | None:
+    """Conditions that say the same of the fixed variables, or None if they cannot hold.
+
+    The `example` gives values for variables, which show those that hold rounded numbers. The `outer` variables are
+    local to no negation, even if the condition that binds them is not among these.
+    """
     bindings: Bindings = {}
     current = list(conditions)
+    computed = {args_of(condition)[0] for condition in conditions if Atom(condition).is_evaluation}
+    inexact = {
+        v for v, value in example.items() if type(value) is float and not is_short_term(value) and v not in computed
+    }
     while True:
         kept = set(variables(*[resolve(variable, bindings) for variable in fixed]))
-        simpler = _simplified(base, [resolve(condition, bindings) for condition in current], kept)
+        simpler = _simplified(base, [resolve(condition, bindings) for condition in current], kept, inexact)
         if simpler is None:
             return None
         if solved := _solved(simpler):
             bindings |= solved
             current = simpler
             continue
-        outer = {*kept, *outer_variables(conjoin(simpler))}
-        current = condense(simpler, kept, outer)
+        shared = {*kept, *outer, *outer_variables(conjoin(simpler))}
+        current = condense(simpler, kept, shared)
         if len(current) == len(simpler):
-            needed = _needed_negations(current, outer)
+            needed = _needed_negations(current, shared)
             return None if needed is None else Tidied(in_binding_order(needed), bindings)
 
 
 @recursive
 def truth_of(base: Base, condition: Term) -> bool | None:
-    """Whether a test holds, if that depends on nothing unknown."""
-    match condition:
-        case "true" | "fail" | "false":
-            return condition == "true"
-        case Struct("=" | "\\=" as name, (left, right)):
+    """Whether a test holds, if that depends on nothing unknown. One that raises an error is neither true nor false."""
+    match goal_of(condition):
+        case Atom(Struct("=" | "\\=" as name, (left, right))):
             return name == "=" if left == right else name != "=" if unify(left, right) is None else None
-        case Struct("not", (inner,)):
-            return None if (truth := truth_of(base, inner)) is None else not truth
+        case Not(inner):
+            return None if (truth := truth_of(base, inner.term)) is None else not truth
+        case goal if condition == TRUE or (isinstance(goal, Atom) and goal.is_failure):
+            return condition == TRUE
     is_test = is_arithmetic(condition) or (
         key_of(condition) in BUILTINS and base.kind_of(key_of(condition)) == "builtin"
     )
@@ -57,7 +72,7 @@ def truth_of(base: Base, condition: Term) -> bool | None:
     try:
         return base.holds(condition)
     except EvaluationError:
-        return False
+        return None
 
 
 def differ(pairs: Sequence[tuple[Term, Term]]) -> Term:
@@ -65,8 +80,9 @@ def differ(pairs: Sequence[tuple[Term, Term]]) -> Term:
     return Struct("\\=", pairs[0] if len(pairs) == 1 else tuple([make_list(side) for side in zip(*pairs)]))
 
 
-def _simplified(base: Base, conditions: list[Term], kept: set[Var]) -> list[Term] | None:
-    numeric = set(variables(*filter(is_arithmetic, conditions)))
+def _simplified(base: Base, conditions: list[Term], kept: set[Var], inexact: set[Var]) -> list[Term] | None:
+    """The conditions without settled tests and repeated inequalities, and with their arithmetic simplified."""
+    numeric = numeric_variables(filter(is_arithmetic, conditions))
     tests, others, inequalities = list[Term](), list[Term](), set[object]()
     for condition in dict.fromkeys(conditions):
         if (truth := truth_of(base, condition)) is not None:
@@ -84,11 +100,12 @@ def _simplified(base: Base, conditions: list[Term], kept: set[Var]) -> list[Term
         else:
             others.append(condition)
     others = [other for other in others if not _follows(other, inequalities)]
-    simple = simplify(tests, {*kept, *variables(*others)})
+    simple = simplify(tests, {*kept, *variables(*others)}, inexact)
     return None if simple is None else others + simple
 
 
 def _pairs(inequality: Term) -> list[tuple[Term, Term]]:
+    """The variables and values of which at least one pair must differ for an inequality to hold."""
     left, right = args_of(inequality)
     unifier = unify(left, right) or {}
     return [(variable, resolve(variable, unifier)) for variable in unifier]
@@ -115,19 +132,24 @@ def _solved(conditions: list[Term]) -> Bindings:
 
 def _needed_negations(conditions: list[Term], outer: set[Var]) -> list[Term] | None:
     """Without the negations that a wider one implies; None if the other conditions break one."""
-    denied = {each: conjuncts(args_of(each)[0]) for each in conditions if key_of(each) == ("not", 1)}
+    denied: dict[Term, list[Term]] = {}
+    for condition in conditions:
+        if parts := negated_goals(condition):  # what is local to one of its parts may be matched only with its like
+            free = {*outer.intersection(variables(condition)), *outer_variables(conjoin(parts))}
+            denied[condition] = [with_locals_numbered(part, free) for part in parts]
     owners: dict[Term, list[Term]] = {}
     for negation, parts in denied.items():
         for part in parts:
             owners.setdefault(part, []).append(negation)
-    asserted, inside, needless = Index(conditions if denied else []), Index(list(owners)), set[Term]()
+    asserted = ConditionIndex([with_locals_numbered(condition, outer) for condition in conditions if denied])
+    inside, needless = ConditionIndex(list(owners)), set[Term]()
     for negation, parts in denied.items():
         known: Bindings = {variable: variable for variable in variables(negation) if variable in outer}
         if asserted.covers(parts, known):
             return None
         if negation not in needless:
             narrower = {other for part, _ in inside.instances(parts[0], known) for other in owners[part]} - {negation}
-            needless.update(other for other in narrower if Index(denied[other]).covers(parts, known))
+            needless.update(other for other in narrower if ConditionIndex(denied[other]).covers(parts, known))
     return [condition for condition in conditions if condition not in needless]
 
 
@@ -153,17 +175,15 @@ def denial(conditions: Sequence[Term], local: Collection[Var]) -> Term:
     """The plainest condition that says that these do not all hold, for any values of the local variables."""
     if all(key_of(each) == ("=", 2) for each in conditions) and not any(v in local for v in variables(*conditions)):
         return differ([(args_of(each)[0], args_of(each)[1]) for each in conditions])
-    match conditions:
-        case [Struct("not", (inner,))] if not any(v in local for v in variables(inner)):
-            return inner
-    return negate(conjoin(conditions))
+    goal = goal_of(conjoin(conditions))
+    denied = None if any(variable in local for variable in goal.variables) else denied_by(goal)
+    return negate(goal.term) if denied is None else denied
 
 
 def for_distinct_objects(base: Base, condition: Term, objects: Bindings) -> Term:
     """A plainer condition, which implies this one and differs only where two of a plan's objects are the same."""
-    if key_of(condition) != ("not", 1) or not objects:
+    if not objects or (parts := negated_goals(condition)) is None:
         return condition
-    parts = conjuncts(args_of(condition)[0])
     truths = {part: truth_of(base, substitute(part, objects)) for part in parts}
     unequal = [part for part in parts if key_of(part) == ("=", 2) and truths[part] is False]
     if unequal and all(variable in objects for variable in variables(*unequal)):

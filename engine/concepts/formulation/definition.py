@@ -42,7 +42,7 @@ class Purpose:
 
 
 @dataclass(frozen=True)
-class Definition:
+class ConceptDefinition:
     purpose: Purpose
     example: Term
     plan: Sequence[Term]
@@ -79,11 +79,11 @@ def binds_target(base: Base, conditions: Sequence[Term], cast: Cast) -> bool:
     return cast.target in runnable(base, conditions, cast.given, outer)[1]
 
 
-def definitions_of(base: Base, name: Term) -> list[Definition]:
+def definitions_of(base: Base, name: Term) -> list[ConceptDefinition]:
     return [read_definition(each) for each in base.store.statements("concept") if each.subject == name]
 
 
-def store(base: Base, definitions: Sequence[Definition]) -> None:
+def store(base: Base, definitions: Sequence[ConceptDefinition]) -> None:
     """Make these all the definitions of their concept."""
     name = definitions[0].purpose.name
     change = Change(withdraw=[each for each in base.store.statements("concept") if each.subject == name])
@@ -102,7 +102,7 @@ def store(base: Base, definitions: Sequence[Definition]) -> None:
     base.apply(change)
 
 
-def _statement(definition: Definition) -> Statement:
+def _statement(definition: ConceptDefinition) -> Statement:
     purpose = definition.purpose
     sections: dict[str, Term] = {"goal": purpose.goal, "target": purpose.target}
     if purpose.lasting:
@@ -122,7 +122,7 @@ def _with_own_blanks(condition: Term) -> Term:
     return substitute(condition, {variable: Var() for variable in variables(condition) if variable.name == "_"})
 
 
-def read_definition(statement: Statement) -> Definition:
+def read_definition(statement: Statement) -> ConceptDefinition:
     name, sections, source = statement.subject, statement.sections, statement.source
     stages = {stage: statement.items(stage) for stage in STAGES if stage in sections}
     missing = [key for key in ("goal", "target", "example", "plan", *(STAGES if stages else ())) if key not in sections]
@@ -142,7 +142,9 @@ def read_definition(statement: Statement) -> Definition:
     lasting = predicates_in(statement.items("lasting"), "lasting:", source)
     purpose = Purpose(name, sections["goal"], target, lasting, source)
     theory, unsupported = str(sections.get("theory", "")), str(sections.get("unsupported", ""))
-    return Definition(purpose, sections["example"], statement.items("plan"), theory, objects, stages, unsupported)
+    return ConceptDefinition(
+        purpose, sections["example"], statement.items("plan"), theory, objects, stages, unsupported
+    )
 
 
 def predicates_in(items: Iterable[Term], word: str, source: Source | None) -> list[Key]:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 from ....kb.change import Change
-from ....kb.clauses import TRUE
 from ....kb.errors import KBError, Source
+from ....kb.goals import TRUE
 from ....kb.syntax.writer import write
 from ....kb.terms import Term, Var, args_of, is_ground, standard_order, subterms, variables
 from ....kb.unify import resolve, substitute, unify

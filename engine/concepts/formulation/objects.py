@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
+from ....kb.goals import Atom, rewrite_atoms
 from ....kb.stack import recursive
 from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, struct
 from ....kb.unify import Bindings
@@ -11,26 +12,23 @@ from ...planning.domain import operator_of
 from ..conditions.naming import capitalized, is_word
 
 
-@recursive
 def in_goal(goal: Term, replacement: Callable[[Term], Term | None]) -> Term:
-    """The goal or step, with each part of its arguments that has a replacement replaced."""
-    match goal:
-        case Struct("," | ";" | "->" | "forall" as name, (left, right)):
-            return Struct(name, (in_goal(left, replacement), in_goal(right, replacement)))
-        case Struct("not", (inner,)):
-            return Struct("not", (in_goal(inner, replacement),))
-        case Struct("aggregate_all" | "findall" as name, (form, inner, result)):
-            return Struct(name, (form, in_goal(inner, replacement), result))
-        case Struct(name, args) if not is_arithmetic(goal):
-            return Struct(name, tuple([_in_term(arg, replacement) for arg in args]))
-    return goal
+    """The goal or step, with each part of its arguments that has a replacement replaced. Arithmetic stays as it is."""
+
+    def replaced(atom: Atom) -> Term:
+        if type(atom.term) is not Struct or is_arithmetic(atom.term):
+            return atom.term
+        return Struct(atom.term.name, tuple([_in_term(arg, replacement) for arg in atom.args]))
+
+    return rewrite_atoms(goal, replaced)
 
 
 @recursive
 def _in_term(term: Term, replacement: Callable[[Term], Term | None]) -> Term:
     if (replaced := replacement(term)) is not None:
         return replaced
-    return Struct(term.name, tuple([_in_term(arg, replacement) for arg in term.args])) if type(term) is Struct else term
+    args = [_in_term(arg, replacement) for arg in args_of(term)]
+    return struct(key_of(term)[0], *args) if args else term
 
 
 def swapped(goal: Term, old: Term, new: Term) -> Term:

@@ -10,11 +10,11 @@ from ....kb.unify import substitute
 from ...core.base import Base
 from ...explain.proof import in_reading_order
 from ..conditions.naming import capitalized, renamed_apart
-from .definition import Definition
+from .definition import ConceptDefinition
 from .roles import Cast, about_target
 
 
-def risen(base: Base, definition: Definition) -> Definition:
+def risen(base: Base, definition: ConceptDefinition) -> ConceptDefinition:
     """The definition with each of the goal's objects either a typed variable or itself."""
     given = definition.given
     types = {variable: kind for variable in given if (kind := _widest_type(base, definition, variable)) is not None}
@@ -30,7 +30,7 @@ def risen(base: Base, definition: Definition) -> Definition:
     return replace(definition, objects=objects, stages=stages)
 
 
-def _widest_type(base: Base, definition: Definition, variable: Var) -> Term | None:
+def _widest_type(base: Base, definition: ConceptDefinition, variable: Var) -> Term | None:
     given = definition.given
     instances = {
         kind: _values(base, Struct("instance_of", (Var(), kind)))
@@ -47,7 +47,7 @@ def _widest_type(base: Base, definition: Definition, variable: Var) -> Term | No
     return next((kind for kind in sorted(instances, key=narrowness) if all(map(keeps_members, instances[kind]))), None)
 
 
-def _members_test(base: Base, definition: Definition, variable: Var) -> Callable[[Term], bool]:
+def _members_test(base: Base, definition: ConceptDefinition, variable: Var) -> Callable[[Term], bool]:
     """Whether the concept has members, and has the same ones with another object as this variable."""
     given, target = definition.given, definition.purpose.target
     body = definition.body(base, "functional", "context")

@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
-from ....kb.clauses import conjoin, outer_variables
+from ....kb.goals import conjoin, goal_of, outer_variables
 from ....kb.syntax.writer import write_text
-from ....kb.terms import Key, Term, Var, args_of, key_of, variables
-from ....kb.unify import rename, resolve, unify
+from ....kb.terms import Key, Term, Var, key_of, variables
+from ....kb.unify import resolve, unify
 from ...constraints import is_arithmetic, project, simplify
 from ...core.base import Base
 from ...explain.goals import written_rules
 from ...explain.proof import in_reading_order
+from ..conditions.standardizing import denied_by, negated_goals, renamed_rule
 from ..conditions.tidying import in_binding_order
-from ..regression.footprints import Cause, Footprints
-from ..regression.negation import denied_by
+from ..regression.read_sets import Cause, ReadSets
 
 _VERBS = {"add": "adds", "del": "deletes", "set": "sets"}
 
@@ -40,9 +40,9 @@ class Cast(NamedTuple):
 
 
 def analyze(base: Base, conditions: Sequence[Term], cast: Cast, lasting: Collection[Key]) -> Roles:
-    footprints, reasons, kept = Footprints(base), {}, []
+    read_sets, reasons, kept = ReadSets(base), {}, []
     for condition in conditions:
-        stays, reasons[condition] = _judge(base, footprints, condition, cast.target, lasting)
+        stays, reasons[condition] = _judge(base, read_sets, condition, cast.target, lasting)
         kept += [condition] if stays else []
     outer = {*cast.objects, *outer_variables(conjoin(conditions))}
     usable, bound = runnable(base, kept, {cast.target, *cast.given}, outer)
@@ -57,34 +57,32 @@ def analyze(base: Base, conditions: Sequence[Term], cast: Cast, lasting: Collect
     return Roles(functional, context, [Verdict(each, roles.get(each, "dropped"), reasons[each]) for each in conditions])
 
 
-def _judge(
-    base: Base, footprints: Footprints, condition: Term, target: Var, lasting: Collection[Key]
-) -> tuple[bool, str]:
+def _judge(base: Base, read_sets: ReadSets, condition: Term, target: Var, lasting: Collection[Key]) -> tuple[bool, str]:
     """Whether a condition lasts, and why."""
-    maker, breaker = (_cause(base, footprints, condition, makes, lasting) for makes in (True, False))
+    maker, breaker = (_cause(base, read_sets, condition, makes, lasting) for makes in (True, False))
     if maker:
         return False, _deed(maker, condition)
     if breaker and target in variables(condition):
         return True, f"{_deed(breaker, condition)}, and nothing undoes that"
     if breaker:
         return False, _deed(breaker, condition)
-    declared = any(_cause(base, footprints, condition, makes, ()) for makes in (True, False))
+    declared = any(_cause(base, read_sets, condition, makes, ()) for makes in (True, False))
     return True, "declared lasting" if declared else "no operator changes it"
 
 
-def _cause(base: Base, footprints: Footprints, condition: Term, makes: bool, lasting: Collection[Key]) -> Cause | None:
+def _cause(base: Base, read_sets: ReadSets, condition: Term, makes: bool, lasting: Collection[Key]) -> Cause | None:
     """A derived condition lasts if one of its rules needs nothing that changes."""
     key = key_of(condition)
-    if key in lasting or (key == ("not", 1) and key_of(args_of(condition)[0]) in lasting):
+    if key in lasting or key_of(conjoin(negated_goals(condition) or [])) in lasting:
         return None
     if not (rules := written_rules(base, key)):
-        return footprints.cause(condition, makes, lasting)
-    if direct := footprints.direct_cause(condition, makes):
+        return read_sets.cause(condition, makes, lasting)
+    if direct := read_sets.direct_cause(condition, makes):
         return direct
     causes = []
-    for head, body in [args_of(rename(conjoin([rule.head, rule.body]))) for rule in rules]:
+    for head, body in map(renamed_rule, rules):
         if (unifier := unify(head, condition)) is not None:
-            causes.append(footprints.cause(resolve(body, unifier), makes, lasting))
+            causes.append(read_sets.cause(resolve(body, unifier), makes, lasting))
     return causes[0] if causes and all(causes) and not base.store.facts(condition) else None
 
 
@@ -117,7 +115,7 @@ def _outputs(base: Base, condition: Term, bound: set[Var], outer: Collection[Var
     key = key_of(condition)
     if not missing or (base.kind_of(key) in ("user", "undefined") and not base.store.rules(key)):
         return missing
-    if denied_by(condition) is not None or not set(missing) <= set(outer_variables(condition)):
+    if denied_by(goal_of(condition)) is not None or not set(missing) <= set(outer_variables(condition)):
         return None
     procedure = base.query(condition, [variable for variable in shared if variable in bound], missing).procedure
     return [v for i, v in enumerate(missing) if i not in procedure.open_outputs] if procedure.safe else None

@@ -4,30 +4,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
-from ....kb.clauses import conjoin, conjuncts
 from ....kb.errors import KBError
+from ....kb.goals import Goal, conjoin, goal_of
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, Var, args_of, key_of, row_order, subterms, variables
 from ....kb.unify import Bindings, substitute
 from ...core.base import Base
-from ...explain.goals import CHOICES, branches
 from ...explain.prover import prove
 from ...planning.steps import first_failure
 from ..conditions.naming import telling_names
 from ..conditions.tidying import tidy, truth_of
-from ..conditions.unfolding import Leaf, unfold
+from ..conditions.unfolding import Leaf, example_values, unfold
 from ..generalize import operational
-from ..regression.attempt import Task
+from ..regression.attempt import RegressionTask
 from ..regression.negation import oriented
 from ..regression.search import regress
-from .definition import STAGES, Definition, Purpose
+from .definition import STAGES, ConceptDefinition, Purpose
 from .objects import lift, participant_names
 from .roles import Cast, about_target, analyze
 from .theory import Theory
 
 
-def define(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -> Definition:
+def define(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -> ConceptDefinition:
     """The definition that one example and its plan give. The plan need not work in the present state."""
     theory = Theory(base, purpose.name, purpose.goal, steps)
     conditions, target, things = _regressed(base, purpose, example, steps, theory)
@@ -43,7 +42,7 @@ def define(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -
     called = participant_names(base, steps, [things[variable] for variable in others])
     chosen = {target: purpose.target.name} | dict(zip(others, called))
     names = telling_names(list(dict.fromkeys(chain(*stages))), chosen) | {target: purpose.target}
-    return Definition(
+    return ConceptDefinition(
         purpose,
         example,
         list(steps),
@@ -53,7 +52,7 @@ def define(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -
     )
 
 
-def redefine(base: Base, old: Definition) -> Definition:
+def redefine(base: Base, old: ConceptDefinition) -> ConceptDefinition:
     """The same example and plan under the rules and operators as they are now."""
     purpose = old.purpose
     try:
@@ -74,8 +73,8 @@ def _regressed(
 ) -> tuple[list[Term], Var, Bindings]:
     """The regressed conditions, the target's variable in them, and the object that each variable stands for."""
     target = purpose.target
-    goal, lifted, objects = lift(purpose.goal, steps, target, example, theory.constants)
-    [regressed] = regress(base, Task(goal, lifted, objects, purpose.lasting), source=purpose.source)
+    goal, lifted, objects = lift(goal_of(purpose.goal).term, steps, target, example, theory.constants)
+    [regressed] = regress(base, RegressionTask(goal, lifted, objects, purpose.lasting), source=purpose.source)
     if regressed is None:
         instance = substitute(purpose.goal, {target: example})
         raise KBError(f"the plan cannot achieve `{write(instance)}` from any state", purpose.source)
@@ -91,7 +90,7 @@ def _operationalized(base: Base, functional: list[Term], things: Bindings) -> li
     answers = base.solve(substitute(conjoin(functional), things))
     values = things | min(answers, key=lambda answer: row_order(answer.values()), default={})
     roots, whole = [], []
-    for condition in _branches_taken(base, functional, values):
+    for condition in _branches_taken(base, goal_of(conjoin(functional), inputs=things), values):
         if base.store.rules(key_of(condition)) and (proof := prove(base, substitute(condition, values))):
             roots.append(Leaf(condition, proof))
         else:
@@ -103,20 +102,22 @@ def _operationalized(base: Base, functional: list[Term], things: Bindings) -> li
     fixed: Bindings = {
         left: right for left, right in map(args_of, equations) if type(left) is Var and left not in things
     }
-    tidied = tidy(base, [substitute(condition, fixed) for condition in found], things.keys())
+    tidied = tidy(
+        base, [substitute(condition, fixed) for condition in found], things.keys(), values | example_values(leaves)
+    )
     if tidied is None:
         return functional
     return [*tidied.conditions, *[Struct("=", pair) for pair in tidied.bindings.items() if pair[0] in things]]
 
 
 @recursive
-def _branches_taken(base: Base, conditions: Sequence[Term], values: Bindings) -> list[Term]:
-    """The conditions, with the branch that holds of the example in the place of each choice."""
+def _branches_taken(base: Base, goal: Goal, values: Bindings) -> list[Term]:
+    """The conjuncts of a goal, with the branch that holds of the example in the place of each choice."""
     taken = []
-    for condition in conditions:
-        options = branches(condition, values) if key_of(condition) in CHOICES else []
-        branch = next((option for option in options if base.holds(substitute(option, values))), None)
-        taken += [condition] if branch is None else _branches_taken(base, conjuncts(branch), values)
+    for part in goal.conjuncts:
+        options = [option for option in part.branches if option is not part]
+        branch = next((option for option in options if base.holds(substitute(option.term, values))), None)
+        taken += [part.term] if branch is None else _branches_taken(base, branch, values)
     return taken
 
 

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from zlib import crc32
 
-from ....kb.clauses import conjoin
+from ....kb.goals import conjoin
 from ....kb.syntax.writer import write_all
-from ....kb.terms import Term, key_of, subterms
+from ....kb.terms import Term, Var, key_of, subterms
 from ...core.base import Base
 from ...planning.domain import operators
+from .objects import swapped
 
 
 class Theory:
     """Every operator, since any can make a condition transient; and the rules beneath the goal and the plan's steps."""
 
     def __init__(self, base: Base, concept: str, goal: Term, steps: Sequence[Term]) -> None:
-        self._operators = operators(base)
+        self._base, self._goal, self._operators = base, goal, operators(base)
         self._statements = [
             each for word in ("operator", "operational", "never") for each in base.store.statements(word)
         ]
@@ -34,7 +35,10 @@ class Theory:
 
     @property
     def constants(self) -> set[Term]:
-        """What the operators and the user's rules name."""
+        """What the operators and the user's rules name, and the predicates that the goal passes to a `call`."""
         terms = [rule.term for rule in self._rules if rule.owner is None]
         terms += [term for operator in self._operators for term in operator.statement.identity[1:]]
+        used = self._base.dependencies(self._goal)
+        names = {name for name, _ in used}.intersection(subterms(self._goal))
+        terms += [name for name in names if not used <= self._base.dependencies(swapped(self._goal, name, Var()))]
         return {part for part in subterms(*terms) if type(part) is str}

@@ -7,35 +7,42 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import combinations
 from typing import NamedTuple
 
-from ....kb.clauses import TRUE, Clause, conjoin, conjuncts
+from ....kb.clauses import Clause
 from ....kb.errors import LimitError
-from ....kb.operators import Effect
+from ....kb.goals import TRUE, And, Goal, If, Or, conjoin, conjuncts, goal_of, outer_variables
 from ....kb.stack import recursive
-from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, struct, variables
-from ....kb.unify import Bindings, match, rename, renaming, resolve, substitute, unify
+from ....kb.syntax.writer import write
+from ....kb.terms import Key, Term, Var, args_of, is_ground, key_of, list_items, make_list, variables
+from ....kb.unify import Bindings, match, rename, resolve, substitute, unify
 from ...constraints import is_arithmetic
 from ...core.base import Base
-from ...explain.goals import CHOICES, branches, visible_variables, written_rules
+from ...explain.goals import written_rules
 from ...explain.proof import Proof, in_reading_order
-from ...planning.steps import is_computed
-from ..conditions.naming import capitalized
+from ..conditions.standardizing import (
+    as_condition,
+    denied_by,
+    library_unfolding,
+    list_walked_by,
+    renamed_rule,
+    standardized,
+)
 from ..conditions.subsumption import is_ensured, with_locals_numbered
 from ..conditions.tidying import for_distinct_objects, tidy, truth_of
-from ..conditions.unfolding import Leaf, as_condition, unfold
-from .choices import DeadEnd, Pick, Waived
-from .footprints import Footprints
+from ..conditions.unfolding import Leaf, example_values, unfold
+from .choices import Choices, DeadEnd, Undecided
+from .effects import StepInstance
 from .history import Event, History
-from .negation import Refuter, Timed, Unregressable, covers, denied_by
+from .negation import Refuter, Timed, Unregressable
 from .quantities import is_formula, same_quantities
-from .rehearsal import Rehearsal, Rehearsed
+from .read_sets import ReadSets
+from .trajectory import TakenStep, Trajectory
 
-MAX_GUESSED_DEPTH = 12  # of rules unfolded with no proof to follow
+MAX_GUESSED_DEPTH = 12  # of rules unfolded with no proof to follow; a recursive one could be unfolded without end
 
 
-class Task(NamedTuple):
+class RegressionTask(NamedTuple):
     """A goal and a plan in which variables may stand for objects."""
 
     goal: Term
@@ -49,143 +56,142 @@ class Regressed(NamedTuple):
     objects: Bindings  # what each of the task's object variables has become
 
 
-class TooDeep(LimitError):
-    """Guessing at rules may never end."""
+class Inconclusive(LimitError):
+    """An attempt has failed in a way that does not show the plan to be impossible."""
 
 
 class Attempt:
-    def __init__(self, base: Base, task: Task, rehearsal: Rehearsal, footprints: Footprints, pick: Pick) -> None:
-        self._base, self._task, self._rehearsal, self._footprints = base, task, rehearsal, footprints
-        self._pick = pick
+    def __init__(
+        self, base: Base, task: RegressionTask, trajectory: Trajectory, read_sets: ReadSets, choices: Choices
+    ) -> None:
+        self._base, self._task, self._trajectory, self._read_sets = base, task, trajectory, read_sets
+        self._choices = choices
         self._bindings: Bindings = {}
         self._objects: Bindings = dict(task.objects)  # these are given, and distinct
-        self._values: Bindings = dict(task.objects)  # as in the rehearsal
-        self._outer = set(task.objects)
+        self._values: Bindings = dict(task.objects)  # as on the trajectory
+        self._outer = set(task.objects)  # the variables that stand for one thing throughout
         self._quantities: set[Var] = set()  # the values of changeable facts
         self._conditions: list[Term] = []
+        self._steps: list[StepInstance] = []
         self._read: dict[Term, Term] = {}  # the condition that first asked for each fact of the first state
+        self._merges_reads: bool | None = None  # None until there are two reads that could be of one fact
         self._denied_at: dict[Term, int] = {}  # when each goal was last required not to hold
         self._history = History(self._bindings)
-        self._refuter = Refuter(base, self._history, footprints, self._outer)
-        self._deleted = {fact for step in rehearsal.steps for fact in step.deleted}
+        self._refuter = Refuter(base, self._history, read_sets, self._outer)
         self._now = 0
         self._guesses = 0
 
     def run(self, start: int) -> Regressed:
-        self._now = start
-        for step, rehearsed in zip(self._task.steps[start:], self._rehearsal.steps[start:]):
-            self._step(step, rehearsed)
-            self._now += 1
-        self._observe(self._task.goal, self._now)
-        self._require(self._task.goal, self._now)
-        conditions = [self._current(condition) for condition in self._conditions]
-        for left, right in same_quantities(self._base, conditions, self._objects, self._values):
-            self._equate(left, right)
+        """The conditions before the step at `start`. `DeadEnd` proves that no state allows the choices made."""
+        try:
+            self._now = start
+            for step, taken in zip(self._task.steps[start:], self._trajectory.steps[start:]):
+                self._step(step, taken)
+                self._now += 1
+            self._observe(self._task.goal, self._now)
+            self._require(standardized(goal_of(self._task.goal, inputs=self._task.objects)), self._now)
+            conditions = [self._current(condition) for condition in self._conditions]
+            for one, other in same_quantities(self._base, conditions, self._objects, self._values):
+                self._merge_reads(one, other)
+            return self._with_one_outcome(self._tidied())
+        except DeadEnd:
+            if self._refuter.approximated is None:
+                raise
+            raise Unregressable(self._instance(self._refuter.approximated)) from None
+
+    def _tidied(self) -> Regressed:
         objects = {variable: self._current(variable) for variable in self._task.objects}
-        tidied = tidy(self._base, [self._current(each) for each in conditions], variables(*objects.values()))
+        conditions, outer = map(self._current, self._conditions), variables(*map(self._current, self._outer))
+        tidied = tidy(self._base, list(conditions), variables(*objects.values()), self._values, outer)
         if tidied is None:
             raise DeadEnd
         return Regressed(tidied.conditions, {key: resolve(value, tidied.bindings) for key, value in objects.items()})
 
     # Steps
 
-    def _step(self, step: Term, rehearsed: Rehearsed) -> None:
-        operator = rehearsed.operator
-        fresh = {each: Var(each.name) for each in variables(operator.head, *operator.statement.sections.values())}
-        self._values |= {fresh[variable]: value for variable, value in rehearsed.values.items()}
-        self._outer.update(fresh[variable] for variable in operator.parameters)
-        self._equate(substitute(operator.head, fresh), step)
-        self._require(precondition := substitute(operator.precondition, fresh), self._now)
-        effects = [Effect(kind, substitute(a, fresh), substitute(c, fresh)) for kind, a, c in operator.effects]
-        self._keep_sets_apart([effect for effect in effects if effect.kind == "set"])
-        events = [event for effect in effects for event in self._events(effect)]
-        events.sort(key=lambda event: event.kind == "add")
-        self._history.record(*events)
+    def _step(self, step: Term, taken: TakenStep) -> None:
+        self._steps.append(instance := StepInstance(taken.operator, self._now))
+        self._values |= {instance.renaming[v]: value for v, value in taken.values.items() if v in instance.renaming}
+        self._equate(instance.head, step)
+        for one, other in instance.repeated_reads(self._current(instance.precondition)):
+            self._equate(one, other)
+        self._require(instance.precondition, self._now)
+        self._add(instance.computations)
+        self._quantities.update(variables(*[args_of(each)[0] for each in instance.computations]))
+        for clash in instance.clashes():
+            self._add(self._refuter.refute([Timed(self._current(clash), self._now)]))
+        self._history.record(*instance.events)
         for statement in self._base.store.statements("never"):
-            self._respect(rename(statement.subject or TRUE), precondition, events)
+            self._respect(rename(standardized(goal_of(statement.subject or TRUE))), instance)
 
-    def _events(self, effect: Effect) -> Iterator[Event]:
-        kind, atom, guard = effect
-        own = tuple([variable for variable in variables(atom, guard) if variable not in self._outer])
-        if kind != "set":
-            yield Event(self._now, kind, atom, TRUE if kind == "del" and guard == atom else guard, own)
-            return
-        name, (*others, value), old = key_of(atom)[0], args_of(atom), Var()
-        yield Event(self._now, "del", struct(name, *others, old), guard, (*own, old))
-        if is_computed(value):
-            value, computation = (result := Var(capitalized(name) or "Value")), Struct("is", (result, value))
-            if guard == TRUE:
-                self._outer.add(result)
-                self._quantities.add(result)
-                self._conditions.append(computation)
-            else:
-                guard, own = conjoin([guard, computation]), (*own, result)
-        yield Event(self._now, "add", struct(name, *others, value), guard, own)
-
-    def _keep_sets_apart(self, effects: list[Effect]) -> None:
-        """A step may not set one fact twice."""
-        for one, other in combinations(effects, 2):
-            if self._current(one.atom) != self._current(other.atom):
-                clash = conjoin([Struct("=", (one.pattern, other.pattern)), one.condition, other.condition])
-                self._add(self._refuter.refute([Timed(self._current(clash), self._now)]))
-
-    def _respect(self, never: Term, precondition: Term, events: list[Event]) -> None:
-        """It did not hold before the step. Often that is enough, as when the step moves a thing that has one place."""
-        span, known = (self._now, self._now + 1), conjuncts(self._current(precondition))
-        (step_alone := History(self._bindings)).record(*events)
-        needed = Refuter(self._base, step_alone, self._footprints, self._outer).stays_false(never, *span)
+    def _respect(self, never: Term, step: StepInstance) -> None:
+        """Keep a `never` false. That it was so before the step is often enough, as when a thing only moves."""
+        span, known = (self._now, self._now + 1), conjuncts(self._current(step.precondition))
+        (step_alone := History(self._bindings)).record(*step.events)
+        needed = Refuter(self._base, step_alone, self._read_sets, self._outer).stays_false(never, *span)
         if needed is None or not all(is_ensured(condition, known, never) for condition in needed):
             self._add(self._refuter.stays_false(never, *span))
+
+    def _with_one_outcome(self, regressed: Regressed) -> Regressed:
+        """A step is presumed to have one outcome. Where several values are in sight, that becomes a condition."""
+        steps = self._trajectory.steps
+        doubtful = [each for each in self._steps if self._merges_reads is False or steps[each.time].is_ambiguous]
+        try:
+            for step in doubtful:
+                self._add(self._refuter.refute([Timed(self._current(step.ambiguity()), step.time)]))
+            return self._tidied() if doubtful else regressed
+        except DeadEnd:
+            advice = "make what its precondition looks up a parameter"
+            raise Inconclusive(f"regression gave up: a step of the plan has more than one outcome; {advice}") from None
 
     # Conditions
 
     @recursive
     def _require(self, goal: Term, time: int) -> None:
-        parts = [as_condition(self._base, part) for part in conjuncts(goal)]
-        self._outer.update(visible_variables(conjoin(parts)))
+        """Add the conditions on the first state under which a standardized goal holds after `time` steps."""
+        parts = [goal_of(as_condition(self._base, part)) for part in conjuncts(goal)]
+        self._outer.update([variable for part in parts for variable in part.outer])
         start, added = len(self._conditions), {}  # so that they end up in the written order
-        for place in sorted(range(len(parts)), key=lambda place: self._patience(parts[place])):
-            with suppress(Waived):
-                self._condition(as_condition(self._base, self._current(parts[place])), time)
+        for place in sorted(range(len(parts)), key=lambda place: self._rank(parts[place])):
+            with suppress(Undecided):
+                self._condition(parts[place].term, time)
             added[place] = self._conditions[start:]
             del self._conditions[start:]
         self._conditions += [condition for place in sorted(added) for condition in added[place]]
 
-    def _patience(self, goal: Term) -> int:
-        """Facts go first and tests last, so that each finds its variables as far bound as they can be."""
-        key = key_of(goal)
+    def _rank(self, goal: Goal) -> int:
+        """Equations and facts go first and tests last, so that each finds its variables as far bound as they can be."""
+        key = key_of(goal.term)
         if self._base.kind_of(key) == "builtin":
-            return 0 if key == ("=", 2) else 2 if key in CHOICES else 3
+            return 0 if key == ("=", 2) else 2 if isinstance(goal, Or | If) else 3
         return 2 if self._base.store.rules(key) else 1
 
     @recursive
-    def _condition(self, goal: Term, time: int) -> None:
-        key = key_of(goal)
-        if key == ("=", 2):
-            self._equate(*args_of(goal))
-        elif key == (",", 2):
-            self._require(goal, time)
-        elif (truth := truth_of(self._base, goal)) is not None:
+    def _condition(self, term: Term, time: int) -> None:
+        goal = goal_of(term := as_condition(self._base, self._current(term)))
+        if key_of(term) == ("=", 2):
+            self._equate(*args_of(term))
+        elif isinstance(goal, And):
+            self._require(term, time)
+        elif (truth := truth_of(self._base, term)) is not None:
             self._add([] if truth else None)
-        elif is_arithmetic(goal) or not (self._footprints.readings(goal) or self._is_formula(goal)):
-            self._conditions.append(goal)
-        elif key in CHOICES:
-            self._branch(goal, time)
+        elif is_arithmetic(term) or not (self._read_sets.readings(term) or self._is_formula(term)):
+            self._conditions.append(term)
+        elif isinstance(goal, Or | If):
+            branches = [branch.term for branch in goal.branches]
+            branches.sort(key=lambda branch: self._trajectory.solution(self._instance(branch), time) is None)
+            self._observe(branch := self._choices.pick(branches), time)
+            self._require(branch, time)
         elif (denied := denied_by(goal)) is not None:
-            self._absent(goal, denied, time)
-        elif written_rules(self._base, key):
-            self._derived(goal, time)
-        elif self._base.kind_of(key) == "user":
-            self._stored(goal, time)
+            self._absent(term, denied, time)
+        elif written_rules(self._base, key_of(term)):
+            self._derived(term, time)
+        elif self._base.kind_of(key_of(term)) == "user":
+            self._stored(term, time)
+        elif (items := list_walked_by(self._base, term)) is not None and self._refuter.touches(term, time):
+            self._over_list(term, items, time)
         else:
-            self._unchanged(goal, time)
-
-    def _branch(self, choice: Term, time: int) -> None:
-        options = branches(choice, self._outer)
-        options.sort(key=lambda option: self._rehearsal.solution(self._instance(option), time) is None)
-        branch = self._pick(options)
-        self._observe(branch, time)
-        self._require(branch, time)
+            self._unchanged(term, time)
 
     def _absent(self, goal: Term, denied: Term, time: int) -> None:
         if not self._refuter.touches(goal, time):
@@ -201,7 +207,19 @@ class Attempt:
             own = tuple([variable for variable in variables(denied) if variable not in self._outer])
             self._history.record(Event(time, "absent", denied, TRUE, own))
 
+    def _over_list(self, goal: Term, items: Term, time: int) -> None:
+        """For `maplist` and its kin. A list of unknown length is taken to be as long as it is on the trajectory."""
+        if list_items(items) is None and (known := list_items(self._instance(items))) is not None:
+            self._refuter.approximated = goal
+            self._equate(items, make_list([Var("Item") for _ in known]))
+        if (unfolding := library_unfolding(self._base, self._current(goal))) is None:
+            self._unchanged(goal, time)
+        else:
+            self._observe(goal, time)
+            self._require(unfolding, time)
+
     def _unchanged(self, goal: Term, time: int) -> None:
+        """For a goal that cannot be traced: it must hold at the start, and no effect may make it false."""
         needed = self._refuter.sameness(goal, time)
         if any(truth_of(self._base, self._instance(condition)) is False for condition in needed):
             raise Unregressable(self._instance(goal))
@@ -209,69 +227,68 @@ class Attempt:
 
     def _stored(self, atom: Term, time: int) -> None:
         self._quantities.update(variable for variable in variables(atom) if variable not in self._objects)
-        supplier = self._pick(self._suppliers(atom, time))
+        supplier = self._choices.pick(self._suppliers(atom, time))
         if supplier is not None:
-            self._outer.update(visible_variables(conjoin([supplier.atom, supplier.guard])))
             self._equate(atom, supplier.atom)
             self._observe(supplier.guard, supplier.time)
             self._require(supplier.guard, supplier.time)
         elif written_rules(self._base, key_of(atom)):
             self._unchanged(atom, time)
         else:
-            self._initially(atom)
+            earlier = self._read.setdefault(self._instance(atom), atom)
+            if earlier is not atom and len(self._base.store.facts(substitute(atom, self._objects))) < 2:
+                self._merge_reads(atom, earlier)
+            self._conditions.append(atom)
         self._add(self._refuter.survival(self._current(atom), supplier.time + 1 if supplier else 0, time))
 
-    def _initially(self, atom: Term) -> None:
-        """Steps that read the one fact of its kind, such as where someone is, read it into the same variables."""
-        earlier = self._read.setdefault(self._instance(atom), atom)
-        if earlier is not atom and len(self._base.store.facts(substitute(atom, self._objects))) < 2:
-            self._equate(atom, earlier)
-        self._conditions.append(atom)
+    def _merge_reads(self, one: Term, other: Term) -> None:
+        """Presume that two reads of the one fact of its kind, such as where someone is, are of the same fact."""
+        if self._merges_reads is None and self._current(one) != self._current(other):
+            self._merges_reads = self._choices.presume()
+        if self._merges_reads:
+            self._equate(one, other)
 
     def _suppliers(self, atom: Term, time: int) -> Iterator[Event | None]:
-        """The additions that could supply a fact, and None for the first state; the rehearsal's own comes first."""
+        """The additions that could supply a fact, and None for the first state. The trajectory's own comes first."""
         wanted, likeliest = substitute(atom, self._objects), self._instance(atom)
         others: list[Event | None] = []
-        supplied_at = None
         for event in self._history.between(atom, 0, time, "del", "add", latest_first=True):
             if unify(substitute(event.atom, self._objects), wanted) is None:
                 continue
-            if event.kind == "add":
-                if self._supplies(event, likeliest):
-                    supplied_at = event.time
-                    yield event
-                else:
-                    others.append(event)
-            # A step that replaced the fact with the one wanted left no older value to choose.
-            if covers(event, atom) or (event.kind == "del" and event.time == supplied_at and event.guard == TRUE):
+            if event.kind == "add" and self._supplies(event, likeliest):
+                yield event
+            elif event.kind == "add":
+                others.append(event)
+            if event.covers(atom):
                 yield from others
                 return
-        is_missing = others and self._rehearsal.solution(likeliest, time) is None
+        is_missing = others and self._trajectory.solution(likeliest, time) is None
         yield from [*others, None] if is_missing else [None, *others]
 
     def _supplies(self, event: Event, fact: Term) -> bool:
         unifier = unify(self._instance(event.atom), fact)
         if unifier is None or event.guard == TRUE:
             return unifier is not None
-        return self._rehearsal.solution(resolve(self._instance(event.guard), unifier), event.time) is not None
+        return self._trajectory.solution(resolve(self._instance(event.guard), unifier), event.time) is not None
 
     # Derived conditions
 
     def _derived(self, goal: Term, time: int) -> None:
         """Follow its proof. Failing that, try each rule; or, shown here by None, take it as a stored fact."""
-        is_touched = self._refuter.touches(goal, time)
-        proof = self._rehearsal.proof(self._instance(goal), time) if is_touched or self._trusts_proofs else None
+        is_touched, is_stored = self._refuter.touches(goal, time), bool(self._base.store.facts(goal))
+        proof = self._trajectory.proof(self._instance(goal), time) if is_touched or self._trusts_proofs else None
         rules = [rule for rule in written_rules(self._base, key_of(goal)) if unify(rename(rule.head), goal) is not None]
         options: list[Proof | Clause | None] = [proof] if proof else []
         if is_touched:
-            options += sorted(rules, key=lambda rule: not any(self._refuter.threats(rule.body, time, makes=True)))
-            options += [None] if self._footprints.direct_cause(goal, True) else []
-        elif not proof and len(rules) == 1 and self._is_transient(goal) and not self._base.store.facts(goal):
-            options = [rules[0]] if self._guesses < MAX_GUESSED_DEPTH else []
+            options += sorted(rules, key=lambda rule: not any(self._refuter.threats(rule.goal.term, time, makes=True)))
+            options += [None] if is_stored or self._read_sets.direct_cause(goal, True) else []
+        elif not proof and len(rules) == 1 and self._is_transient(goal) and not is_stored:
+            may_be_added = self._read_sets.direct_cause(goal, True)
+            options = [rules[0]] if self._guesses < MAX_GUESSED_DEPTH and not may_be_added else []
         if not options:
             self._conditions.append(goal)
             return
-        match self._pick(options):
+        match self._choices.pick(options):
             case Proof() as proof:
                 self._follow(goal, proof, time)
             case Clause() as rule:
@@ -282,39 +299,35 @@ class Attempt:
     @cached_property
     def _trusts_proofs(self) -> bool:
         """Where the plan fails, the way that a condition holds now may be at odds with what another one needs."""
-        return self._pick([True, False])
+        return self._choices.presume()
 
     @recursive
     def _follow(self, goal: Term, proof: Proof, time: int) -> None:
-        resting = self._resting(proof)
+        """Unfold a goal along its proof, as far as that rests on facts that change, and regress the leaves."""
+        changeable = self._changeable_nodes(proof)
 
         def stops(leaf: Leaf) -> bool:
-            is_open = leaf.proof in resting and key_of(leaf.goal) not in self._task.lasting
+            is_open = leaf.proof in changeable and key_of(leaf.goal) not in self._task.lasting
             return not (is_open or self._is_formula(leaf.goal) or any(self._refuter.threats(leaf.goal, time, False)))
 
         leaves, bindings = unfold(self._base, [Leaf(goal, proof)], stops)
-        self._outer.update(visible_variables(conjoin([resolve(goal, bindings), *[leaf.goal for leaf in leaves]])))
+        self._outer.update(outer_variables(conjoin([leaf.goal for leaf in leaves])))
         self._equate(goal, resolve(goal, bindings))
-        for part, why in leaves:
-            found = match(self._current(part), why.goal) or {}
-            self._values |= {v: value for v, value in found.items() if v not in self._values and is_ground(value)}
+        found = example_values([Leaf(self._current(part), why) for part, why in leaves])
+        self._values |= {variable: value for variable, value in found.items() if variable not in self._values}
         for part, why in sorted(leaves, key=lambda leaf: leaf.proof.by != "fact"):
-            if why.clause is not None:
+            if why.clause is not None and stops(Leaf(part, why)):
                 self._conditions.append(part)
             elif why.by != "fact":
-                self._condition(self._current(part), time)
-            elif self._footprints.direct_cause(why.goal, True) or self._footprints.direct_cause(why.goal, False):
+                self._condition(part, time)
+            elif self._read_sets.direct_cause(why.goal, True) or self._read_sets.direct_cause(why.goal, False):
                 self._stored(self._current(part), time)
             else:
-                self._given_fact(self._current(part), why.goal, time)
+                if any(self._refuter.threats(self._current(part), time, makes=False)):
+                    self._equate(part, why.goal)  # an effect could undo another instance, but not this very fact
+                self._conditions.append(part)
 
-    def _given_fact(self, atom: Term, fact: Term, time: int) -> None:
-        """If an effect could undo another instance of the atom, it is this very fact that is relied on."""
-        if any(self._refuter.threats(atom, time, makes=False)):
-            self._equate(atom, fact)
-        self._conditions.append(atom)
-
-    def _resting(self, proof: Proof) -> set[Proof | None]:
+    def _changeable_nodes(self, proof: Proof) -> set[Proof | None]:
         """The nodes that rest on a fact that an operator adds or the plan deletes, or on the absence of one."""
         users = defaultdict[Proof | None, list[Proof]](list)  # None stands for whatever can change
         for node in proof.nodes():
@@ -324,22 +337,23 @@ class Attempt:
 
     def _can_change(self, node: Proof) -> bool:
         if node.by == "fact" and key_of(node.goal) not in self._task.lasting:
-            return node.goal in self._deleted or self._footprints.direct_cause(node.goal, True) is not None
-        is_whole = node.by in ("absence", "aggregate")
+            return node.goal in self._trajectory.deleted or self._read_sets.direct_cause(node.goal, True) is not None
+        is_whole = node.by not in ("fact", "rule")
         return is_whole and (self._is_transient(node.goal) or self._refuter.touches(node.goal, self._now))
 
     def _guess(self, goal: Term, rule: Clause, time: int) -> None:
+        """Regress a goal through one of its rules, with no proof to follow."""
         if self._guesses >= MAX_GUESSED_DEPTH:
-            raise TooDeep(f"regression gave up: the plan does not make `{goal}` true here, and its rules go too deep")
-        fresh = renaming(rule.term)
-        self._outer.update(variables(head := substitute(rule.head, fresh)))
+            problem = f"the plan does not make `{write(goal)}` true here, and its rules go too deep"
+            raise Inconclusive(f"regression gave up: {problem}")
+        head, body = renamed_rule(rule)
         self._equate(head, goal)
         self._guesses += 1
-        self._require(substitute(rule.body, fresh), time)
+        self._require(body, time)
         self._guesses -= 1
 
     def _is_transient(self, goal: Term) -> bool:
-        return self._is_formula(goal) or self._footprints.cause(goal, True, self._task.lasting) is not None
+        return self._is_formula(goal) or self._read_sets.cause(goal, True, self._task.lasting) is not None
 
     def _is_formula(self, goal: Term) -> bool:
         return not self._quantities.isdisjoint(variables(goal)) and is_formula(self._base, key_of(goal))
@@ -350,11 +364,12 @@ class Attempt:
         return resolve(term, self._bindings)
 
     def _instance(self, term: Term) -> Term:
+        """The term with the values that its variables have on the trajectory."""
         return substitute(self._current(term), self._values)
 
     def _observe(self, goal: Term, time: int) -> None:
         if not is_ground(instance := self._instance(goal)):
-            self._values |= self._rehearsal.solution(instance, time) or {}
+            self._values |= self._trajectory.solution(instance, time) or {}
 
     def _equate(self, left: Term, right: Term) -> None:
         left, right = self._current(left), self._current(right)
@@ -362,6 +377,7 @@ class Attempt:
         if unifier is None or unify(substitute(left, self._objects), substitute(right, self._objects)) is None:
             raise DeadEnd
         self._bindings |= unifier
+        self._outer.update(variables(left, right))
         for variable in unifier:
             value = self._current(variable)
             for known in (self._values, self._objects):
@@ -371,7 +387,12 @@ class Attempt:
                 self._quantities.update(variables(value))
 
     def _add(self, conditions: list[Term] | None) -> None:
+        """Add conditions on the first state. None stands for one that cannot hold."""
         if conditions is None:
             raise DeadEnd
-        self._conditions += [for_distinct_objects(self._base, each, self._objects) for each in conditions]
-        self._outer.update(visible_variables(conjoin(conditions)))
+        self._outer.update(outer_variables(conjoin(conditions)))
+        for condition in conditions:
+            if key_of(condition) == ("=", 2):
+                self._equate(*args_of(condition))
+            else:
+                self._conditions.append(for_distinct_objects(self._base, condition, self._objects))

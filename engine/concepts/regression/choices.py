@@ -2,20 +2,16 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 _Option = TypeVar("_Option")
-
-
-class Pick(Protocol):
-    def __call__(self, options: Iterable[_Option]) -> _Option: ...
 
 
 class DeadEnd(Exception):
     """The choices made so far lead nowhere."""
 
 
-class Waived(Exception):
+class Undecided(Exception):
     """There is a choice to be made, and this try does without whatever needs one."""
 
 
@@ -27,12 +23,17 @@ class Choices:
         self._taken: list[tuple[int, bool]] = []
 
     def pick(self, options: Iterable[_Option]) -> _Option:
+        """The option for this try. Raises `DeadEnd` if there is none."""
         place = self._replay[len(self._taken)] if len(self._taken) < len(self._replay) else 0
         ahead = list(islice(options, place, place + 2))
         if not ahead:
             raise DeadEnd
         self._taken.append((place, len(ahead) > 1))
         return ahead[0]
+
+    def presume(self) -> bool:
+        """Whether to rely on something that is usual but not certain. If that leads nowhere, a later try does not."""
+        return self.pick([True, False])
 
     def advance(self) -> bool:
         """Prepare the next try. False if every one has been made."""
@@ -44,9 +45,14 @@ class Choices:
         return bool(self._replay)
 
 
-def only_option(options: Iterable[_Option]) -> _Option:
-    """In the place of `Choices.pick`. A dead end that is met without making any choice is met by every try."""
-    ahead = list(islice(options, 2))
-    if len(ahead) != 1:
-        raise Waived if ahead else DeadEnd
-    return ahead[0]
+class NoChoices(Choices):
+    """For a try that chooses and presumes nothing. A dead end that it meets is met by every try."""
+
+    def pick(self, options: Iterable[_Option]) -> _Option:
+        ahead = list(islice(options, 2))
+        if len(ahead) != 1:
+            raise Undecided if ahead else DeadEnd
+        return ahead[0]
+
+    def presume(self) -> bool:
+        return False

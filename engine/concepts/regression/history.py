@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from heapq import merge
 from typing import Literal, NamedTuple, TypeAlias
 
-from ....kb.clauses import TRUE
-from ....kb.terms import Struct, Term, Var, args_of, key_of
-from ....kb.unify import Bindings, resolve, substitute, unify
+from ....kb.goals import TRUE
+from ....kb.terms import Struct, Term, Var, args_of, key_of, variables
+from ....kb.unify import Bindings, match, resolve, substitute, unify
 
 # An `absent` event changes nothing: it notes facts that a condition has ruled out, so that no search goes further back.
 Kind: TypeAlias = Literal["absent", "del", "add"]
@@ -19,6 +19,11 @@ class Event(NamedTuple):
     atom: Term
     guard: Term = TRUE
     own: tuple[Var, ...] = ()  # it happens for all values of these that meet the guard
+
+    def covers(self, atom: Term) -> bool:
+        """Whether it is sure to settle every instance of the atom."""
+        fixed: Bindings = {variable: variable for variable in variables(self.atom) if variable not in self.own}
+        return self.guard == TRUE and match(self.atom, atom, fixed) is not None
 
 
 class History:
@@ -56,6 +61,7 @@ class History:
                 yield event
 
     def _candidates(self, kind: Kind, atom: Term) -> list[list[int]]:
+        """The places of the events that may unify with an atom, by whichever of its arguments leaves the fewest."""
         key = key_of(atom)
         choices: list[list[object]] = [[None if type(atom) is Var else key]]
         for i, arg in enumerate(args_of(atom)):
@@ -72,6 +78,7 @@ class History:
 
 
 def _mark(arg: Term) -> object:
+    """What an argument is indexed by: a constant, a compound's name and arity, or None for a variable."""
     if type(arg) is Struct:
         return key_of(arg)
     return None if type(arg) is Var else arg

@@ -3,26 +3,26 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from ....kb.clauses import TRUE, conjoin, conjuncts, negate
+from ....kb.budget import Budget
 from ....kb.errors import KBError, LimitError
+from ....kb.goals import Aggregate, And, Atom, If, Or, conjoin, conjuncts, goal_of, outer_variables
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, variables
-from ....kb.unify import Bindings, apart, match, renaming, resolve, substitute, unify, unify_rows
+from ....kb.unify import Bindings, apart, renaming, resolve, substitute, unify, unify_rows
 from ...core.base import Base
-from ...explain.goals import AGGREGATES, CHOICES, branches, called, visible_variables, written_rules
+from ...explain.goals import called, is_recursive, written_rules
+from ..conditions.standardizing import denied_by, library_unfolding, renamed_rule
 from ..conditions.tidying import denial, truth_of
-from .footprints import Footprints
-from .history import Event, History, Kind
+from .history import History, Kind
+from .read_sets import ReadSets
 
-MAX_WAYS = 100_000  # that one negated condition is followed along
-
-_WAITING = (("not", 1), ("\\=", 2), ("forall", 2), *AGGREGATES)
+MAX_WAYS = 100_000  # that one negated condition is followed along; this many take some seconds
 
 
 class Unregressable(KBError):
     def __init__(self, goal: Term) -> None:
-        what = "an aggregate" if key_of(goal) in AGGREGATES else "recursive or computed"
+        what = "an aggregate" if isinstance(goal_of(goal), Aggregate) else "recursive or computed"
         super().__init__(
             f"`{write(goal)}` cannot be regressed: it is {what}, and the plan changes what it rests on; "
             "keep its value in a fact that the operators update"
@@ -38,6 +38,8 @@ class Timed(NamedTuple):
 
 
 class _Way(NamedTuple):
+    """One way in which some goals could hold, as far as it has been traced back."""
+
     pending: list[Timed]
     found: list[Term]  # conditions on the first state
     local: frozenset[Var]
@@ -46,19 +48,20 @@ class _Way(NamedTuple):
 class Refuter:
     """`outer` holds the variables that stand for one thing throughout. Any other is local to its negation."""
 
-    def __init__(self, base: Base, history: History, footprints: Footprints, outer: Collection[Var]) -> None:
-        self._base, self._history, self._footprints, self._outer = base, history, footprints, outer
+    def __init__(self, base: Base, history: History, read_sets: ReadSets, outer: Collection[Var]) -> None:
+        self._base, self._history, self._read_sets, self._outer = base, history, read_sets, outer
         self._aside: list[Term] = []  # conditions that keep the effects away from goals that cannot be traced
-        self._ways_left = 0
+        self._budget = Budget()
+        self.approximated: Term | None = None  # a goal whose conditions may be stronger than they need be
 
     def refute(self, goals: Sequence[Timed]) -> list[Term] | None:
         """Conditions on the first state under which the goals have no solution; None if they are sure to have one."""
-        return self._whole(lambda: self._refute(goals, frozenset(), wanted=False))
+        return self._whole(goals[-1].goal, lambda: self._refute(goals, frozenset(), wanted=False))
 
     def stays_false(self, goal: Term, since: int, time: int) -> list[Term] | None:
         """The same for a goal that had no solution at an earlier time, and so can gain one only through an effect."""
         conditions = []
-        for threat in self.threats(goal, time, True, since, tuple(visible_variables(goal))):
+        for threat in self.threats(goal, time, True, since, tuple(outer_variables(goal))):
             if (needed := self.refute([*threat, Timed(goal, time)])) is None:
                 return None
             conditions += needed
@@ -66,17 +69,16 @@ class Refuter:
 
     def survival(self, atom: Term, since: int, time: int) -> list[Term] | None:
         """Conditions under which no step in that span deletes a fact."""
-        return self._whole(lambda: self._survival(atom, since, time, frozenset(), wanted=True))
+        return self._whole(atom, lambda: self._survival(atom, since, time, frozenset(), wanted=True))
 
     def sameness(self, goal: Term, time: int) -> list[Term]:
         """Conditions under which the steps so far leave alone all that a true goal rests on."""
-        self._aside, self._ways_left = [], MAX_WAYS
-        self._keep_apart(goal, time, wanted=True)
+        self._whole(goal, lambda: self._keep_apart(goal, time, wanted=True))
         return self._aside
 
     def threats(self, goal: Term, time: int, makes: bool, since: int = 0, asked: Row = ()) -> Iterator[list[Timed]]:
         """For each effect that could make a goal true, or false, the goals under which it does bear on it."""
-        for reading in self._footprints.readings(goal, asked):
+        for reading in self._read_sets.readings(goal, asked):
             atom, *row = apart((reading.atom, *reading.row))
             if (unifier := unify_rows(tuple(row), asked)) is not None:
                 kind: Kind = "add" if makes == reading.helps else "del"
@@ -87,23 +89,24 @@ class Refuter:
     def touches(self, goal: Term, time: int) -> bool:
         return any(any(self.threats(goal, time, makes)) for makes in (True, False))
 
-    def _whole(self, work: Callable[[], list[Term] | None]) -> list[Term] | None:
-        self._aside, self._ways_left = [], MAX_WAYS
-        conditions = work()
-        return None if conditions is None else self._aside + conditions
+    def _whole(self, goal: Term, work: Callable[[], list[Term] | None]) -> list[Term] | None:
+        """The conditions that some work on a goal gives, with those that it sets aside, within `MAX_WAYS`."""
+        self._aside = []
+        with Budget(MAX_WAYS).until_spent() as self._budget:
+            conditions = work()
+            return None if conditions is None else self._aside + conditions
+        raise LimitError(f"the plan bears on `{write(goal)}` in more than {MAX_WAYS:,} ways")
 
     @recursive
     def _refute(self, goals: Sequence[Timed], scope: frozenset[Var], wanted: bool) -> list[Term] | None:
         """`wanted` says whether the goals, under however many negations, count for the plan or against it."""
         terms = [each.goal for each in goals]
-        fresh: Bindings = {v: Var(v.name) for v in variables(*terms) if v not in self._outer and v not in scope}
+        fresh = self._new_locals(conjoin(terms), scope)
         pending = [Timed(part, time) for goal, time, _ in goals for part in conjuncts(substitute(goal, fresh))]
-        local = frozenset(variables(*fresh.values())) & frozenset(visible_variables(conjoin([p.goal for p in pending])))
+        local = frozenset(variables(*fresh.values())) & frozenset(outer_variables(conjoin([p.goal for p in pending])))
         ways, conditions = [_Way(pending, [], local)], []
         while ways:
-            self._ways_left -= 1
-            if self._ways_left < 0:
-                raise LimitError(f"the plan bears on `{write(conjoin(terms))}` in more than {MAX_WAYS:,} ways")
+            self._budget.spend(1)
             way = ways.pop()
             if way.pending:
                 ways += reversed(list(self._advance(way, scope, wanted)))
@@ -112,8 +115,12 @@ class Refuter:
             if False not in truths.values():
                 if all(truths.values()):
                     return None
-                conditions += conjuncts(denial([each for each, truth in truths.items() if not truth], way.local))
+                denied = denial([each for each, truth in truths.items() if not truth], way.local)
+                conditions += conjuncts(substitute(denied, self._new_locals(denied, scope)))
         return conditions
+
+    def _new_locals(self, goal: Term, scope: frozenset[Var]) -> Bindings:
+        return renaming(*[each for each in variables(goal) if each not in self._outer and each not in scope])
 
     def _advance(self, way: _Way, scope: frozenset[Var], wanted: bool) -> Iterator[_Way]:
         """The ways that one more goal leads to. Tests wait until the others have given what values they can."""
@@ -121,19 +128,19 @@ class Refuter:
         goal, time, since = way.pending[place]
         way = way._replace(pending=way.pending[:place] + way.pending[place + 1 :])
         goal, inner = called(self._base, goal), scope | way.local
-        key = key_of(goal)
+        form = goal_of(goal)
         if since is not None:
             yield from _with(way, self._survival(goal, since, time, inner, wanted))
-        elif key == ("=", 2):
+        elif key_of(goal) == ("=", 2):
             yield from _equated(way, *args_of(goal))
-        elif (denied := denied_by(goal)) is not None:
+        elif (denied := denied_by(form)) is not None:
             yield from _with(way, self._refute([Timed(denied, time)], inner, not wanted))
         elif not self.touches(goal, time):
             yield from _with(way, [goal])
-        elif key in (*CHOICES, (",", 2)):
-            outside = {*inner, *(variable for variable in variables(goal) if variable in self._outer)}
-            for branch in branches(goal, outside) if key in CHOICES else [goal]:
-                yield self._then(way, scope, [Timed(branch, time)])
+        elif isinstance(form, And | Or | If):
+            yield from [self._then(way, scope, [Timed(branch.term, time)]) for branch in form.branches]
+        elif (unfolding := library_unfolding(self._base, goal)) is not None:
+            yield self._then(way, scope, [Timed(unfolding, time)])
         elif self._is_traceable(goal):
             yield from self._atom(way, scope, goal, time)
         else:
@@ -146,15 +153,15 @@ class Refuter:
         if self._base.kind_of(key) != "user":
             return False
         rules = written_rules(self._base, key)
-        if rules and self._footprints.direct_cause(goal, True):
+        if rules and self._read_sets.direct_cause(goal, True):
             return False
-        return not rules or not self._base.solver.program.call(goal).predicate.component.recursive
+        return not rules or not is_recursive(self._base, goal)
 
     def _atom(self, way: _Way, scope: frozenset[Var], atom: Term, time: int) -> Iterator[_Way]:
+        """A way through each of the atom's rules and facts; or through each addition of it, and the first state."""
         if rules := written_rules(self._base, key_of(atom)):
             for rule in rules:
-                fresh = renaming(rule.term)
-                head, body = substitute(rule.head, fresh), substitute(rule.body, fresh)
+                head, body = renamed_rule(rule)
                 yield self._then(way, scope, [Timed(Struct("=", (head, atom)), time), Timed(body, time)])
             for fact in self._base.store.facts(atom):
                 yield self._then(way, scope, [Timed(Struct("=", (atom, fact)), time), Timed(atom, time, 0)])
@@ -163,13 +170,14 @@ class Refuter:
             if event.kind == "add":
                 goals = [Timed(Struct("=", (atom, event.atom)), time), Timed(event.guard, event.time)]
                 yield self._then(way, scope, [*goals, Timed(atom, time, event.time + 1)])
-            if covers(event, atom):
+            if event.covers(atom):
                 return
         yield _Way([*way.pending, Timed(atom, time, 0)], [*way.found, atom], way.local)
 
     def _then(self, way: _Way, scope: frozenset[Var], goals: list[Timed]) -> _Way:
+        """The way with more goals to trace, whose new variables are local to it."""
         parts = [Timed(part, time, since) for goal, time, since in goals for part in conjuncts(goal)]
-        new = [v for v in visible_variables(conjoin([part.goal for part in parts])) if v not in self._outer]
+        new = [v for v in outer_variables(conjoin([part.goal for part in parts])) if v not in self._outer]
         return _Way(parts + way.pending, way.found, way.local | (frozenset(new) - scope))
 
     def _survival(self, atom: Term, since: int, time: int, scope: frozenset[Var], wanted: bool) -> list[Term] | None:
@@ -183,6 +191,7 @@ class Refuter:
 
     def _keep_apart(self, goal: Term, time: int, wanted: bool) -> None:
         """A goal that cannot be traced is left as it is, which is sound while no effect can turn it the wrong way."""
+        self.approximated = goal if self.touches(goal, time) else self.approximated
         asked = tuple([variable for variable in variables(goal) if variable in self._outer])
         for threat in self.threats(goal, time, makes=not wanted, asked=asked):
             if (needed := self._refute(threat, frozenset(), wanted=False)) is None:
@@ -190,27 +199,11 @@ class Refuter:
             self._aside += needed
 
 
-def denied_by(goal: Term) -> Term | None:
-    """What must have no solution for this goal to hold, if it is that kind of goal."""
-    match goal:
-        case Struct("not", (inner,)):
-            return inner
-        case Struct("\\=", (left, right)):
-            return Struct("=", (left, right))
-        case Struct("forall", (condition, action)):
-            return conjoin([condition, negate(action)])
-    return None
-
-
-def covers(event: Event, atom: Term) -> bool:
-    """Whether the event is sure to settle every instance of the atom."""
-    fixed: Bindings = {variable: variable for variable in variables(event.atom) if variable not in event.own}
-    return event.guard == TRUE and match(event.atom, atom, fixed) is not None
-
-
 def _urgency(timed: Timed) -> int:
+    """Equations go first; negations, aggregates and the survival of facts go last."""
     key = key_of(timed.goal)
-    return 2 if timed.since is not None or key in _WAITING else 0 if key == ("=", 2) else 1
+    waits = timed.since is not None or key == ("\\=", 2) or not isinstance(goal_of(timed.goal), Atom | And | Or | If)
+    return 2 if waits else 0 if key == ("=", 2) else 1
 
 
 def _with(way: _Way, conditions: list[Term] | None) -> Iterator[_Way]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ....kb.clauses import conjuncts
 from ....kb.stack import recursive
 from ....kb.terms import Key, Term, Var, args_of, key_of, variables
 from ....kb.unify import Bindings, substitute, unify
@@ -18,16 +17,16 @@ def is_formula(base: Base, key: Key, callers: tuple[Key, ...] = ()) -> bool:
     rules = base.store.rules(key)
     if len(rules) != 1 or key in callers or base.store.relations.get(key):
         return False
-    goals = conjuncts(rules[0].body)
+    goals = [goal.term for goal in rules[0].goal.conjuncts]
     return all(is_arithmetic(goal) or is_formula(base, key_of(goal), (*callers, key)) for goal in goals)
 
 
 def same_quantities(
     base: Base, conditions: Sequence[Term], objects: Mapping[Var, Term], values: Mapping[Var, Term]
 ) -> Iterator[tuple[Term, Term]]:
-    """Pairs of conditions that read the same quantity, as two steps read one `capacity(urn, C)`.
+    """Pairs of conditions that probably read the same number, as two steps read one `capacity(urn, C)`.
 
-    Making them one is always sound. It is done unless the base shows that there can be several such numbers.
+    A pair is left out if the base holds several such numbers, or if `values` gives the two different ones.
     """
     numeric = set(variables(*filter(is_arithmetic, conditions))) - objects.keys()
     blank: Bindings = dict.fromkeys(numeric, _ANY_NUMBER)

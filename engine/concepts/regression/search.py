@@ -3,45 +3,50 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from ....kb.budget import Budget
 from ....kb.errors import LimitError, Source, located
 from ....kb.unify import substitute
 from ...core.base import Base
-from .attempt import Attempt, Regressed, Task, TooDeep
-from .choices import Choices, DeadEnd, Pick, only_option
-from .footprints import Footprints
+from .attempt import Attempt, Inconclusive, Regressed, RegressionTask
+from .choices import Choices, DeadEnd, NoChoices
 from .negation import Unregressable
-from .rehearsal import rehearsing
+from .read_sets import ReadSets
+from .trajectory import following
 
-MAX_RETRIED_STEPS = 20_000  # regressed again after a choice that led nowhere
-MAX_DOUBTFUL_TRIES = 20  # once some way has met a condition that cannot be regressed, as most others then will
+MAX_RETRIED_STEPS = 20_000  # regressed again after a choice that led nowhere; this many take some seconds
+STEPS_PER_TRY = 10  # what the goal and the tidying of one try cost, in steps
+MAX_INCONCLUSIVE_TRIES = 20  # once some way has met a condition that cannot be regressed, most others will too
 
 
 def regress(
-    base: Base, task: Task, starts: Iterable[int] = (0,), source: Source | None = None
+    base: Base, task: RegressionTask, starts: Iterable[int] = (0,), source: Source | None = None
 ) -> list[Regressed | None]:
     """The conditions before each of the steps at `starts`; None where the rest of the plan cannot achieve the goal."""
-    steps = [substitute(step, task.objects) for step in task.steps]
-    with located(source), rehearsing(base, steps, source) as rehearsal:
-        attempt = partial(Attempt, base, task, rehearsal, Footprints(base))
-        return [_search(attempt, start, MAX_RETRIED_STEPS // (len(steps) + 10)) for start in starts]
+    goal, *steps = [substitute(term, task.objects) for term in (task.goal, *task.steps)]
+    asks = base.python_asks
+    with located(source), following(base, goal, steps, source) as trajectory:
+        attempt = partial(Attempt, base, task, trajectory, ReadSets(base, base.python_asks > asks))
+        return [_search(attempt, start, len(steps) + STEPS_PER_TRY) for start in starts]
 
 
-def _search(attempt: Callable[[Pick], Attempt], start: int, retries: int) -> Regressed | None:
+def _search(attempt: Callable[[Choices], Attempt], start: int, cost_of_try: int) -> Regressed | None:
     """Depth-first search over the choices. A plan that works in the present state needs only the first try."""
-    choices, doubt = Choices(), None
-    for tries in range(1 + retries):
-        try:
-            return attempt(choices.pick).run(start)
-        except DeadEnd:
-            pass
-        except (Unregressable, TooDeep) as error:
-            doubt = doubt or error
-        if not choices.advance() or (doubt and tries >= MAX_DOUBTFUL_TRIES):
-            if doubt:
-                raise doubt
-            return None
-        if not tries and _is_hopeless(attempt(only_option), start):
-            return None
+    choices, doubt, tries = Choices(), None, 0
+    with Budget(MAX_RETRIED_STEPS).until_spent() as budget:
+        while not (doubt and tries > MAX_INCONCLUSIVE_TRIES):
+            try:
+                return attempt(choices).run(start)
+            except DeadEnd:
+                pass
+            except (Unregressable, Inconclusive) as error:
+                doubt = doubt or error
+            if not choices.advance():
+                if doubt:
+                    break
+                return None
+            if (tries := tries + 1) == 1 and _is_hopeless(attempt(NoChoices()), start):
+                return None
+            budget.spend(cost_of_try)
     raise doubt or LimitError("regression gave up: the plan fails here, and there are too many ways to make it work")
 
 

@@ -5,11 +5,11 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from ....kb.change import Change
-from ....kb.clauses import TRUE
 from ....kb.errors import EvaluationError, Source
+from ....kb.goals import TRUE, conjuncts
 from ....kb.operators import Operator
-from ....kb.terms import Term, is_ground, row_order
-from ....kb.unify import Bindings, substitute
+from ....kb.terms import Row, Term, is_ground, row_order
+from ....kb.unify import Bindings, substitute, substitute_row
 from ...core.base import Base
 from ...explain.proof import Proof
 from ...explain.prover import prove
@@ -17,35 +17,47 @@ from ...planning.domain import operator_of
 from ...planning.steps import Transition, attempt, fact_of, transition
 
 
-class Rehearsed(NamedTuple):
+class TakenStep(NamedTuple):
     operator: Operator
     values: Bindings  # of the operator's variables, as far as they are known
     added: frozenset[Term]  # only what really changed
     deleted: frozenset[Term]
+    is_ambiguous: bool  # whether it could not be taken because its precondition is met with several values
 
 
-class Rehearsal:
+class Trajectory:
     """A step whose preconditions fail is taken all the same, since the plan may be meant for another state."""
 
     def __init__(self, base: Base) -> None:
-        self.steps: list[Rehearsed] = []
+        self.steps: list[TakenStep] = []
+        self.deleted: set[Term] = set()  # by any step
         self._base = base
         self._time = 0
 
     def take(self, step: Term, source: Source | None) -> None:
         operator, values = operator_of(self._base, step, source)
-        outcome = None
+        outcome, ways = None, set[Row]()
         with suppress(EvaluationError):
             outcome = attempt(self._base, step, source)
+        if outcome is None:
+            with suppress(EvaluationError):
+                answers = self._base.solve(substitute(operator.precondition, values))
+                ways = {substitute_row(operator.deciding, answer) for answer in answers}
         if isinstance(outcome, Transition):
             values, added, deleted = outcome.bindings, outcome.added, outcome.deleted
         else:
-            for goal in operator.preconditions:
-                values |= self.solution(substitute(goal, values), self._time) or {}
+            values = self.meet(operator.precondition, values)
             added, deleted = self._forced(operator, values)
         stored = {fact for fact in added | deleted if self._base.store.has_fact(fact)}
-        self.steps.append(Rehearsed(operator, values, added - stored, (deleted - added) & stored))
+        self.steps.append(TakenStep(operator, values, added - stored, (deleted - added) & stored, len(ways) > 1))
+        self.deleted |= self.steps[-1].deleted
         self._go_to(len(self.steps))
+
+    def meet(self, goal: Term, values: Bindings) -> Bindings:
+        """The values, with those of the first answer to each conjunct in turn that has one after the last step."""
+        for part in conjuncts(goal):
+            values = values | (self.solution(substitute(part, values), len(self.steps)) or {})
+        return values
 
     def solution(self, goal: Term, time: int) -> Bindings | None:
         """The goal's first answer after so many steps."""
@@ -88,10 +100,13 @@ class Rehearsal:
 
 
 @contextmanager
-def rehearsing(base: Base, steps: Sequence[Term], source: Source | None) -> Iterator[Rehearsal]:
+def following(base: Base, goal: Term, steps: Sequence[Term], source: Source | None) -> Iterator[Trajectory]:
     """Inside, the base is in whichever state of the plan was last asked about."""
     with base.supposing(Change()):
-        rehearsal = Rehearsal(base)
+        trajectory = Trajectory(base)
         for step in steps:
-            rehearsal.take(step, source)
-        yield rehearsal
+            trajectory.take(step, source)
+        # Asking these shows whether a Python predicate under them asks the base.
+        for each in [goal, *[never.subject or TRUE for never in base.store.statements("never")]]:
+            trajectory.meet(each, {})
+        yield trajectory

@@ -1,19 +1,22 @@
-"""Which changeable facts a goal rests on, and which operators can make it true or false."""
+"""Read sets: which changeable facts a goal rests on, and which operators can make it true or false."""
 
 from collections.abc import Collection, Iterator
+from itertools import product
 from typing import NamedTuple
 
-from ....kb.clauses import keys_in
+from ....kb.goals import goal_of
 from ....kb.operators import Effect, Operator
 from ....kb.stack import recursive
-from ....kb.terms import Key, Row, Struct, Term, Var, key_of, struct
+from ....kb.terms import Key, Row, Struct, Term, Var, key_of
 from ....kb.unify import apart, canonical, rename, resolve, resolve_row, unify
 from ...core.base import Base
 from ...core.computed import provider_of
-from ...explain.goals import called
+from ...explain.goals import called, most_general
 from ...planning.domain import operators
 
-_DEEPEST = 4  # below this depth a call's arguments are forgotten, so that there are finitely many calls
+MAX_ARGUMENT_DEPTH = 4  # below this depth a call's arguments are forgotten, so that there are finitely many calls
+
+_EITHER_WAY = (True, False)
 
 
 class Reading(NamedTuple):
@@ -31,22 +34,20 @@ class Cause(NamedTuple):
     effect: Effect
 
 
-class Footprints:
-    """Good while the rules and operators stay as they are."""
+class ReadSets:
+    """Valid while the rules and operators stay as they are. If `python_asks_base`, Python may read any fact."""
 
-    def __init__(self, base: Base) -> None:
-        self._base = base
+    def __init__(self, base: Base, python_asks_base: bool = False) -> None:
+        self._base, self._python_asks_base = base, python_asks_base
         self._causes: dict[Key, list[Cause]] = {}
         self._readings: dict[Row, list[Reading]] = {}
-        self._settled: dict[Key, bool] = {}
+        self._static: dict[Key, bool] = {}
         for operator in operators(base):
             for effect in operator.effects:
                 self._causes.setdefault(key_of(effect.atom), []).append(Cause(operator, effect))
 
     def readings(self, goal: Term, asked: Row = ()) -> list[Reading]:
         """What the goal consults of the predicates that operators change, following rules by unification."""
-        if type(goal) is not Var and all(map(self._is_settled, keys_in([goal]))):
-            return []
         identity = canonical((goal, *asked))
         if identity not in self._readings:
             self._readings[identity] = list(self._walk(identity[0], identity[1:]))
@@ -66,58 +67,48 @@ class Footprints:
                     return cause
         return None
 
-    def _is_settled(self, key: Key) -> bool:
+    def _is_static(self, key: Key) -> bool:
         """Whether it is plain from the names alone that no operator bears on a predicate."""
-        if key not in self._settled:
-            used = self._base.dependencies(_open_goal(key))
-            self._settled[key] = not any(
-                each in self._causes or each[0] == "call" or provider_of(self._base, each) for each in {key, *used}
-            )
-        return self._settled[key]
+        if key not in self._static:
+            used = {key, *self._base.dependencies(most_general(key))}
+            self._static[key] = not any(each in self._causes or self._hidden_reads(each) for each in used)
+        return self._static[key]
+
+    def _hidden_reads(self, key: Key) -> list[Term]:
+        """The facts that a predicate reads where no rule shows it. A variable stands for any fact."""
+        if provider := provider_of(self._base, key):
+            return [most_general(table) for table in provider.reads]
+        kind = self._base.kind_of(key)
+        return [Var()] if (kind, key[0]) == ("builtin", "call") or (kind == "python" and self._python_asks_base) else []
 
     def _walk(self, goal: Term, asked: Row) -> Iterator[Reading]:
         pending, seen = [(goal, asked, True)], set[object]()
         for body, row, sign in pending:
-            for atom, helps in _signed_atoms(self._base, body, sign):
-                atom, *values = apart(tuple([_pruned(term, _DEEPEST) for term in (atom, *row)]))
-                identity = canonical((atom, *values)), helps
-                if identity in seen or (type(atom) is not Var and self._is_settled(key_of(atom))):
+            for atom, helps in self._signed_atoms(body, sign):
+                atom, *values = apart(tuple([_pruned(term, MAX_ARGUMENT_DEPTH) for term in (atom, *row)]))
+                if (identity := (canonical((atom, *values)), helps)) in seen:
                     continue
                 seen.add(identity)
                 if type(atom) is Var or key_of(atom) in self._causes:
                     yield Reading(atom, tuple(values), helps)
-                for rule in self._base.rules_of(key_of(atom)):
+                for rule in [] if type(atom) is Var else self._base.rules_of(key_of(atom)):
                     if (unifier := unify(rule.head, atom)) is not None:
-                        pending.append((resolve(rule.body, unifier), resolve_row(values, unifier), helps))
+                        pending.append((resolve(rule.goal.term, unifier), resolve_row(values, unifier), helps))
 
-
-def _signed_atoms(base: Base, goal: Term, sign: bool) -> Iterator[tuple[Term, bool]]:
-    """Each atomic goal, with True if it helps and False if it hinders. One that can do either comes twice."""
-    pending = [(goal, sign)]
-    for goal, sign in pending:
-        match goal := called(base, goal):
-            case Struct("," | ";", (left, right)):
-                pending += [(left, sign), (right, sign)]
-            case Struct("->", (condition, then)):
-                pending += [(condition, True), (condition, False), (then, sign)]
-            case Struct("not", (inner,)):
-                pending.append((inner, not sign))
-            case Struct("forall", (condition, action)):
-                pending += [(condition, not sign), (action, sign)]
-            case Struct("aggregate_all" | "findall", (_, inner, _)):
-                pending += [(inner, True), (inner, False)]
-            case Var():
-                yield from [(Var(), True), (Var(), False)]
-            case Struct("call", _) if base.kind_of(key_of(goal)) == "builtin":
-                pending.append((Var(), sign))
-            case Struct() if provider := provider_of(base, key_of(goal)):
-                pending += [(_open_goal(table), sign) for table in provider.reads for sign in (True, False)]
-            case _:
-                yield goal, sign
-
-
-def _open_goal(key: Key) -> Term:
-    return struct(key[0], *[Var() for _ in range(key[1])])
+    def _signed_atoms(self, goal: Term, sign: bool) -> Iterator[tuple[Term, bool]]:
+        """Each atom that is not static, with True if it helps and False if it hinders. It may come with both."""
+        pending = [(goal, sign)]
+        for goal, sign in pending:
+            for atom, polarity in goal_of(goal).polarities():
+                signs = [sign == (polarity.sign > 0)] if polarity.sign else _EITHER_WAY
+                if atom.is_primitive or self._is_static(atom.key):
+                    continue
+                if (callee := called(self._base, atom.term)) is not atom.term:
+                    pending += [(callee, each) for each in signs]
+                elif hidden := self._hidden_reads(atom.key):
+                    yield from product(hidden, _EITHER_WAY)
+                else:
+                    yield from [(atom.term, each) for each in signs]
 
 
 @recursive

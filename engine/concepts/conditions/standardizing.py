@@ -1,0 +1,78 @@
+"""Goals in a form that keeps its meaning when it is moved out of its clause and put beside other conditions."""
+
+from ....kb.clauses import Clause
+from ....kb.goals import Aggregate, And, Atom, Forall, Goal, If, Not, Or, conjoin, disjoin, goal_of, negate
+from ....kb.stack import recursive
+from ....kb.terms import Struct, Term, Var, args_of, key_of, list_items, variables
+from ....kb.unify import renaming, substitute, unify
+from ...core.base import Base
+from ...explain.goals import called, negated
+
+
+@recursive
+def standardized(goal: Goal) -> Term:
+    """The goal with its local variables standardized apart, and each if-then-else spelt out as a disjunction.
+
+    No two negations, aggregates or branches then have a local variable in common, so none can capture another's.
+    """
+    match goal:
+        case If():
+            return standardized(goal.expanded)
+        case Or():
+            return disjoin([_with_new_locals(standardized(branch), goal) for branch in goal.parts])
+        case And():
+            return conjoin([standardized(part) for part in goal.parts])
+        case Not() | Forall():
+            return _with_new_locals(goal.joined([standardized(part) for part in goal.parts]), goal)
+        case Aggregate():
+            return _with_new_locals(goal.term, goal)
+    return goal.term
+
+
+def _with_new_locals(term: Term, goal: Goal) -> Term:
+    return substitute(term, renaming(*[variable for variable in variables(term) if variable not in goal.shared]))
+
+
+def as_condition(base: Base, goal: Term) -> Term:
+    """The goal that a `call` stands for, with `X \\= f(_)` as a negation, whose meaning does not rest on a name."""
+    goal = called(base, Struct("call", (goal,)) if type(goal) is Var else goal)
+    return negate(Struct("=", args_of(goal))) if Atom(goal).wildcards else goal
+
+
+def denied_by(goal: Goal) -> Term | None:
+    """What must have no solution for a `not`, a `forall` or a `\\=` to hold. None for any other goal."""
+    if isinstance(goal, Not | Forall):
+        return negated(goal).term
+    return Struct("=", goal.args) if isinstance(goal, Atom) and goal.key == ("\\=", 2) else None
+
+
+def negated_goals(condition: Term) -> list[Term] | None:
+    """The conjuncts under a `not`. None for any other condition."""
+    goal = goal_of(condition)
+    return [part.term for part in goal.goal.conjuncts] if isinstance(goal, Not) else None
+
+
+def list_walked_by(base: Base, goal: Term) -> Term | None:
+    """The list over which a library predicate such as `maplist` or `include` calls a goal. None for any other goal."""
+    key = key_of(goal)
+    rules = base.rules_of(key) if base.kind_of(key) == "builtin" and key[1] > 1 else []
+    only_library = all(base.kind_of(used) == "builtin" for rule in rules for used in rule.goal.called_keys())
+    return args_of(goal)[1] if rules and only_library else None
+
+
+def library_unfolding(base: Base, goal: Term) -> Term | None:
+    """A goal such as `maplist(done, [a, b])` as the bodies of its rules. None unless the list's length is known."""
+    if (items := list_walked_by(base, goal)) is None or list_items(items) is None:
+        return None
+    cases = []
+    for rule in base.rules_of(key_of(goal)):
+        head, body = renamed_rule(rule)
+        cases += [] if unify(head, goal) is None else [conjoin([Struct("=", (head, goal)), body])]
+    return disjoin(cases)
+
+
+def renamed_rule(rule: Clause) -> tuple[Term, Term]:
+    """The head and the standardized body of a rule, with new variables."""
+    fresh = renaming(rule.term)
+    body = standardized(rule.goal)
+    return substitute(rule.head, fresh), substitute(body, renaming(body) | fresh)

@@ -1,0 +1,83 @@
+"""A step's precondition and effects in variables of its own, and the goals under which it has no one outcome."""
+
+from collections.abc import Iterator
+from itertools import combinations_with_replacement, permutations
+
+from ....kb.goals import TRUE, conjoin, conjuncts
+from ....kb.operators import Effect, Operator
+from ....kb.terms import Struct, Term, Var, args_of, key_of, make_list, struct, variables
+from ....kb.unify import Bindings, match, renaming, substitute
+from ...planning.steps import is_computed
+from ..conditions.naming import capitalized
+from ..conditions.standardizing import standardized
+from .history import Event
+
+
+class StepInstance:
+    """An operator, renamed apart for the step that is taken after `time` others."""
+
+    def __init__(self, operator: Operator, time: int) -> None:
+        self._operator, self.time = operator, time
+        self.renaming = {variable: Var(variable.name) for variable in operator.scope}
+        self.head = substitute(operator.head, self.renaming)
+        self.precondition = substitute(standardized(operator.goal), self.renaming)
+        self.computations: list[Term] = []  # an `is` for each value that it is sure to set
+        self._assignments: dict[Event, bool] = {}  # with whether the instances of each can have different values
+        events = [event for effect in operator.effects for event in self._events(effect)]
+        self.events = sorted(events, key=lambda event: event.kind == "add")
+
+    def clashes(self) -> Iterator[Term]:
+        """Goals that hold if the step sets one thing to two values. Two settings that agree are no clash."""
+        for one, other in combinations_with_replacement(self._assignments, 2):
+            if key_of(one.atom) == key_of(other.atom) and (one is not other or self._assignments[one]):
+                fresh = renaming(*other.own)
+                (*thing, value), (*same, rival) = args_of(one.atom), args_of(substitute(other.atom, fresh))
+                tests = [Struct("=", (make_list(thing), make_list(same))), Struct("\\=", (value, rival))]
+                yield conjoin([*tests, one.guard, substitute(other.guard, fresh)])
+
+    def ambiguity(self) -> Term:
+        """A goal that holds if the precondition can also be met with other values for the effects to use."""
+        operator = self._operator
+        deciding = make_list([self.renaming[variable] for variable in operator.deciding[len(operator.parameters) :]])
+        other = {
+            variable: Var(variable.name) for variable in variables(self.precondition) if variable not in self._given
+        }
+        return conjoin([substitute(self.precondition, other), Struct("\\=", (substitute(deciding, other), deciding))])
+
+    def repeated_reads(self, precondition: Term) -> Iterator[tuple[Term, Term]]:
+        """Pairs of the precondition's goals, as they now stand, of which the first may as well be the second.
+
+        The precondition can always be met in that way too, and every way must give the step the same outcome.
+        """
+        goals = conjuncts(precondition)
+        hidden = set(self.renaming.values()) - self._given
+        fixed: Bindings = {variable: variable for variable in variables(precondition) if variable not in hidden}
+        for one, other in permutations(goals, 2):
+            values = match(one, other, fixed) if one != other and key_of(one) == key_of(other) else None
+            if values and all(substitute(goal, values) in goals for goal in goals):
+                yield one, other
+                return
+
+    @property
+    def _given(self) -> set[Var]:
+        return set(variables(self.head))
+
+    def _events(self, effect: Effect) -> Iterator[Event]:
+        """A `set` deletes the old value and adds the new one."""
+        kind, atom = effect.kind, substitute(effect.atom, self.renaming)
+        guard = substitute(standardized(self._operator.condition_of(effect)), self.renaming)
+        own = tuple([variable for variable in variables(atom, guard) if variable not in self.renaming.values()])
+        if kind != "set":
+            yield Event(self.time, kind, atom, TRUE if kind == "del" and guard == atom else guard, own)
+            return
+        name, (*others, value), old = key_of(atom)[0], args_of(atom), Var()
+        yield Event(self.time, "del", struct(name, *others, old), guard, (*own, old))
+        varies = not set(own).isdisjoint(variables(value))
+        if is_computed(value):
+            value, computation = (result := Var(capitalized(name) or "Value")), Struct("is", (result, value))
+            if guard == TRUE:
+                self.computations.append(computation)
+            else:
+                guard, own = conjoin([guard, computation]), (*own, result)
+        yield (assignment := Event(self.time, "add", struct(name, *others, value), guard, own))
+        self._assignments[assignment] = varies
