@@ -125,7 +125,9 @@ def _choose_outputs(goal: If, candidates: list[Var], defaults: set[Var], context
 
     # What later goals bind is an input too, unless that would leave a lookup by some key with nothing to find.
     later = [variable for variable in outputs if variable in bound and variable not in defaults]
-    if len(later) < len(outputs) or not (keys or after_constants.intersection(later)):
+    is_keyed = bool(keys) or not after_constants.isdisjoint(later)
+    is_lookup = only_looks_up or not keys.isdisjoint(bound) or context.parameters.isdisjoint(later)
+    if len(later) < len(outputs) or not (is_keyed and is_lookup):
         keys, outputs = keys.union(later), [variable for variable in outputs if variable not in later]
 
     doubtful = [variable for variable in outputs if variable in context.parameters and variable not in defaults]
