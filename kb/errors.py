@@ -1,8 +1,8 @@
 """The one family of exceptions, and the places that they point to."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 
 class Source(NamedTuple):
@@ -19,6 +19,9 @@ class Source(NamedTuple):
     def exact(self) -> str:
         """`file:line:column`, as far as it is known."""
         return f"{self}:{self.column or 1}" if self.line else self.file
+
+
+Warn: TypeAlias = Callable[[str, Source | None], None]  # takes a warning and its place
 
 
 class KBError(Exception):

@@ -2,6 +2,7 @@
 
 MAX_NESTING = 5_000  # of a term; a list's length and a conjunction's do not count
 MAX_GOALS = 10_000  # in one rule
+MAX_QUOTED = 40  # characters of a token or cell that an error repeats, so that the message fits a line
 MAX_DIGITS = 100_000  # of an integer
 MAX_LENGTH = 10_000_000  # of a list or text that one builtin makes
 MAX_ROWS = 1_000_000_000  # of one relation: its indexes number rows in 31 bits, and numpy would wrap silently

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
 from ...kb.errors import KBError
+from ...kb.formats.catalog import LOAD_OPTIONS
 from ...kb.formats.frames import is_frame, read_rows
-from ...kb.formats.sources import wanted_instead
 from ...kb.terms import Struct, Term
 from ...kb.values import from_python
 from .. import derivation, editing
@@ -113,8 +113,8 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
     def add_rows(self, name: str, rows: Any, /, repeats: Repeats | None = None) -> Changed:
         """Add a fact for each row of an iterable, a numpy array or a data frame."""
         for key, value in (("name", name), ("repeats", repeats or "merge")):
-            if wanted := wanted_instead(key, value):
-                raise KBError(f"`{key}` takes {wanted}")
+            if not LOAD_OPTIONS[key].fits(value):
+                raise KBError(f"`{key}` takes {LOAD_OPTIONS[key].wanted}")
         with self.base.transaction() as changed:
             if (sheet := read_rows(name, rows)) is not None:
                 tables.add_sheet(self.base, sheet, repeats, plain_facts=not is_frame(rows))

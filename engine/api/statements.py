@@ -1,5 +1,6 @@
 """The table of statements. A file's clauses are added first, and then its statements, in this order."""
 
+from ...kb.formats.catalog import LOAD_OPTIONS
 from ..core.statements import StatementGroup, define_statements
 from ..files import loading, tables
 from . import features
@@ -7,7 +8,7 @@ from . import features
 # Each lambda puts off importing its feature.
 define_statements(
     StatementGroup(
-        {"load": "name repeats utility attribute table separator decimal header footer missing"},
+        {"load": " ".join(LOAD_OPTIONS)},
         lambda base, statements: None,  # each is carried out as it is read
     ),
     StatementGroup({"relation": "columns repeats"}, tables.declare_relations),

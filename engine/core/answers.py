@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from ...kb.clauses import outer_variables
 from ...kb.errors import KBError, Source
-from ...kb.formats.export import all_ground, facts_text, json_objects, spreadsheet_text, term_texts
+from ...kb.formats.catalog import rows_text
+from ...kb.formats.export import all_ground, facts_text, json_objects, term_texts
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Row, Struct, Term, Var, is_ground, key_of, variables
 from ...kb.unify import substitute
@@ -144,19 +145,17 @@ class Answers(Result):
 
     def json_text(self) -> str:
         """`to_json` as text, without a dictionary for each answer."""
-        return f'{{"answers": [{self._json_objects(", ")}], "complete": {str(self.complete).lower()}}}'
-
-    def _json_objects(self, between: str, literals: bool = False) -> str:
-        return json_objects(self.names, self.columns, between, literals) if self.names else "{}" * len(self)
+        objects = json_objects(self.names, self.columns, ", ") if self.names else "{}" * len(self)
+        return f'{{"answers": [{objects}], "complete": {str(self.complete).lower()}}}'
 
     def own_format(self, suffix: str) -> str | None:
         """The answers as a file that loads again, if that suffix names such a format."""
-        if suffix == ".jsonl":
-            return self._json_objects("\n", literals=True) + "\n" * self.found
+        if suffix == ".jsonl" and not self.names:
+            return "{}\n" * len(self)
         if suffix == ".kb":
             return self._facts()
         header, columns = (self.names, self.columns) if self.names else (["holds"], [[str(self.found).lower()]])
-        return spreadsheet_text(header, columns, suffix)
+        return rows_text(header, columns, suffix)
 
     def _facts(self) -> str:
         """Instances of the goal if it is one call whose variables are all shown, and else facts named `answer`."""

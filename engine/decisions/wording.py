@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from ...kb.errors import did_you_mean
-from ...kb.formats.export import spreadsheet_text
+from ...kb.formats.catalog import rows_text
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Struct, Term, variables
 from ..report.model import Node, counted
@@ -59,4 +59,4 @@ def remainder(count: int, noun: str, advice: str, plural: str = "") -> list[Node
 
 
 def spreadsheet(header: Sequence[str], rows: Iterable[Row], suffix: str) -> str | None:
-    return spreadsheet_text(header, list(zip(*rows)), suffix)
+    return rows_text(header, list(zip(*rows)), suffix)

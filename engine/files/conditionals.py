@@ -1,18 +1,17 @@
 """If-then-else as format 1 read it: every variable that a condition shared was its input, except for a default."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from ...kb.change import Change
 from ...kb.clauses import Statement, items_of
-from ...kb.errors import Source
+from ...kb.errors import Warn
 from ...kb.goals import TRUE, Atom, Goal, If, conjoin, goal_of
 from ...kb.operators import conditional_effect
 from ...kb.stack import recursive
 from ...kb.terms import Struct, Term, Var, key_of, make_list, variables
 
 
-def spell_out_conditionals(change: Change, warn: Callable[[str, Source | None], None]) -> None:
+def spell_out_conditionals(change: Change, warn: Warn) -> None:
     """Write with `;` and `not` each if-then-else that would now be read another way, or refused."""
     for i, clause in enumerate(change.add):
         if clause.body != TRUE:

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 from ...kb.change import Change
 from ...kb.clauses import Clause
-from ...kb.errors import KBError
+from ...kb.errors import KBError, Warn
 from ...kb.formats.files import replace_file
 from ...kb.formats.saved import item_texts
 from ...kb.formats.sources import Request
@@ -26,7 +26,7 @@ from ..core.base import Base
 from ..core.changes import Changed
 from ..report.model import counted
 from .loading import rebuild
-from .migration import Warn, read_saved
+from .migration import read_saved
 from .overlay import Overlay
 from .session import Origins, session
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...kb.change import Change
 from ...kb.clauses import Statement
-from ...kb.errors import Source
+from ...kb.errors import Source, Warn
 from ...kb.goals import TRUE, Atom, conjoin, disjoin, rewrite_atoms
 from ...kb.store import declared_keys
 from ...kb.syntax.writer import write, write_key
@@ -21,7 +21,7 @@ _ADDED = (
 )
 
 
-def keep_library_meaning(change: Change, warn: Callable[[str, Source | None], None]) -> None:
+def keep_library_meaning(change: Change, warn: Warn) -> None:
     """Rewrite the calls whose meaning has changed, and declare the standard names that used to be empty."""
     own = {*(each.key for each in change.add), *(table.key for table in change.tables)}
     own.update(declared_keys([each for each in change.declare if each.word == "relation"]))

@@ -9,7 +9,7 @@ from ...kb.clauses import TRUE, Statement, items_of
 from ...kb.errors import KBError, ReadError, Source
 from ...kb.formats import saved
 from ...kb.formats.files import read_text
-from ...kb.formats.sources import SUFFIXES, Request, request_for
+from ...kb.formats.sources import Request, request_for
 from ...kb.relation import Relation
 from ...kb.stack import recursive
 from ...kb.store import Store
@@ -131,7 +131,7 @@ class Load:
                     load_table(base, each, origins.headers, parts if each is request else ())
                     origins.read[each.identity] = each
         change = Change()
-        if pddl := [request.shown_path for request in self.requests.values() if request.format == "pddl"]:
+        if pddl := [request.shown_path for request in self.requests.values() if request.format.holds == "pddl"]:
             from ...kb.pddl.reader import read_pddl
 
             change = read_pddl(pddl, base.store)
@@ -151,7 +151,7 @@ class Load:
         is_new = request.identity not in self.requests
         if is_new or request.options:
             self.requests[request.identity] = request
-        if is_new and request.format == "program":
+        if is_new and request.format.holds in ("program", None):
             self._read_program(request)
 
     def _read_program(self, request: Request) -> None:
@@ -164,7 +164,7 @@ class Load:
         try:
             change = read_saved(text, request.name, version, self._warn)
         except ReadError as error:
-            if request.suffix not in SUFFIXES:
+            if request.format.holds is None:
                 error.message += "; if this is a table, end its name in `.csv` or `.tsv`"
             raise
         for statement in _take_loads(change):
@@ -218,7 +218,7 @@ def _load(base: Base, requests: list[Request], typed: Change) -> Changed:
 
 
 def _is_read(table: Request, origins: Origins) -> bool:
-    databases = origins.read.values() if table.format == "sqlite" else ()
+    databases = origins.read.values() if table.format.holds == "database" else ()
     return table.identity in origins.read or any(each.is_part_of(table) or table.is_part_of(each) for each in databases)
 
 

@@ -1,17 +1,14 @@
 """Reads text that was saved in an earlier format, so that it means what it meant when it was written."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 from ...kb.change import Change
-from ...kb.errors import Source
+from ...kb.errors import Warn
 from ...kb.formats.saved import VERSION
 from ...kb.syntax.operators import INFIX, infix_table
 from ...kb.syntax.reader import read_program
 from .conditionals import spell_out_conditionals
 from .library_calls import keep_library_meaning
-
-Warn: TypeAlias = Callable[[str, Source | None], None]
 
 _FORMAT_1_INFIX = INFIX | infix_table({(500, "yfx"): "xor", (200, "xfy"): ":"})
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from ...kb.errors import KBError, ReadError, Source
 from ...kb.formats import saved
+from ...kb.formats.catalog import format_of
 from ...kb.formats.files import encoded, exclusive, file_name, read_text, replace_file
-from ...kb.formats.sources import SUFFIXES, Request
+from ...kb.formats.sources import Request
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Term
 from ..core.answers import ANSWERS_HEADING, RULE_HEADING
@@ -41,7 +42,7 @@ def save(base: Base, file: Term | None = None, replace: bool = False, source: So
         path = Path(file_name(own.saved_to if file is None else file, source))
         if file is not None and not path.suffix and not os.path.isdir(path):
             path = path.with_name(f"{path.name}.kb")
-        if SUFFIXES.get(path.suffix.lower(), "program") != "program":
+        if format_of(path.suffix).holds not in ("program", None):
             raise KBError(f"`save` writes `.kb` text, so `{path}` would not load; end the name in `.kb`", source)
         real = Path(os.path.realpath(path))
         loaded = own.loaded_from(path)
@@ -93,7 +94,7 @@ def check_target(base: Base, file: Term, source: Source | None = None) -> Path:
     path = Path(file_name(file, source))
     if session(base).loaded_from(path):
         raise KBError(f"`{path}` is loaded, so writing this there would lose it; choose another name", source)
-    if SUFFIXES.get(path.suffix.lower()) in ("program", "pddl", "sqlite"):
+    if format_of(path.suffix).holds in ("program", "pddl", "database"):
         text = _existing_text(path)
         if text is None or (text and not text.startswith((ANSWERS_HEADING, RULE_HEADING))):
             raise KBError(f"`{path}` holds something other than answers; choose another name", source)

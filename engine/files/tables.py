@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from ...kb.change import Change
 from ...kb.clauses import Statement
 from ...kb.errors import ReadError, Source
-from ...kb.formats.files import read_text
 from ...kb.formats.sheet import Sheet, relation_name
 from ...kb.formats.sources import Request
 from ...kb.syntax.writer import write_key
@@ -19,14 +17,10 @@ from ..rules.validation import check_head
 def load_table(base: Base, request: Request, headers: dict[object, list[str]], apart: Sequence[Request]) -> None:
     """Add the facts of a file's tables, but for those that are loaded `apart`. `headers` keeps their first order."""
     options = {key: str(value) for key, value in request.options.items()}
+    sheets = request.read_sheets(base.warn)
     if "utility" in options:
-        from ...kb.formats.delimited import read_delimited
-        from ...kb.formats.grid import read_grid
-
-        grid = read_grid(read_delimited(request), options["utility"], options.get("attribute"), options.get("decimal"))
-        base.apply(Change(tables=[grid]))
+        base.apply(Change(tables=list(sheets)))
         return
-    sheets = _read_sheets(base, request, options)
     if not sheets:
         base.warn("this file has no rows, so it defines nothing", Source(request.name))
     if "name" in options and len(sheets) > 1:
@@ -44,26 +38,6 @@ def load_table(base: Base, request: Request, headers: dict[object, list[str]], a
             headers[place] = sheet.header or header
         sheet.name = options.get("name", sheet.name)
         add_sheet(base, sheet, options.get("repeats"))
-
-
-def _read_sheets(base: Base, request: Request, options: dict[str, str]) -> list[Sheet]:
-    name = relation_name(Path(request.name).stem)
-    if request.format == "sqlite":
-        from ...kb.formats.sqlite import read_sqlite
-
-        return read_sqlite(request.path, request.name, options.get("table"))
-    if request.format == "jsonl":
-        from ...kb.formats.jsonl import read_jsonl
-
-        sheet = read_jsonl(read_text(request.path, request.name), name, request.name)
-        return [] if sheet is None else [sheet]
-    from ...kb.formats.delimited import read_delimited
-
-    table = read_delimited(request)
-    columns = table.typed(options.get("decimal"))
-    for message, source in table.spoilers(columns):
-        base.warn(message, source)
-    return [Sheet(name, columns, request.name, table.lines, table.header)] if columns else []
 
 
 def add_sheet(base: Base, sheet: Sheet, repeats: str | None, plain_facts: bool = False) -> None:

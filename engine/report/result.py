@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from ...kb.errors import KBError
+from ...kb.formats.catalog import FORMATS
 from ...kb.formats.json_text import json_text
 from .model import Block
 from .text import plain_lines
 
-GENERAL_FORMATS = (".txt", ".json", ".html", ".dot")
+GENERAL_FORMATS = [suffix for suffix, each in FORMATS.items() if each.output == "report"]
 
 
 class Result(ABC):

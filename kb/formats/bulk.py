@@ -27,7 +27,7 @@ _MEMBER = re.compile(r'([\[{,] ?(?>"[^"]*+": ?)?+)(?>"[^"]*+"|[^,]*+)')  # the g
 
 
 class _Irregular(ValueError):
-    pass
+    """The text has to be read a row at a time."""
 
 
 class _Rows(NamedTuple):
@@ -53,7 +53,7 @@ def split_rows(body: str, dialect: Dialect, width: int, first_line: int) -> tupl
 
 
 def split_json_lines(text: str, name: str, file: str) -> Sheet | None:
-    """Flat objects or arrays, all laid out alike."""
+    """The table of a JSON Lines text whose lines are flat objects or arrays, all laid out alike."""
     text = _with_plain_quotes(text)
     leads, closer = _MEMBER.findall(text, 0, text.find("\n")), "]" if text.startswith("[") else "}"
     with suppress(ValueError, KBError):
@@ -68,7 +68,7 @@ def split_json_lines(text: str, name: str, file: str) -> Sheet | None:
 
 
 def split_array(text: str) -> Cells | None:
-    """A JSON array of texts, integers and nulls, written without spaces."""
+    """The column in a JSON array of texts, integers and nulls that is written without spaces."""
 
     def refuse(decimal: str) -> float:
         raise _Irregular
@@ -84,7 +84,7 @@ def split_array(text: str) -> Cells | None:
 
 
 def _rows(text: str, separator: str, quoted: bool, width: int, first_line: int) -> _Rows:
-    """Each must have this width, or nothing but separators."""
+    """Where each cell of a text lies. Every row must have this width, or nothing but separators."""
     reader = _reader(text if text.endswith("\n") else text + "\n")
     ends = _marks(reader, separator, quoted)
     starts, lasts = _starts(ends), np.flatnonzero(reader.bytes[ends] == ord("\n"))
@@ -131,7 +131,7 @@ def _marks(reader: CellReader, separator: str, quoted: bool) -> Column:
 
 
 def _strings(reader: CellReader, starts: Column, ends: Column) -> Cells | None:
-    """What is between the quotes, if every cell has them and needs no other decoding."""
+    """The cells without their quotes, if every cell has them and needs no other decoding."""
     if not ((reader.bytes[starts] == ord('"')) & (reader.bytes[ends - 1] == ord('"'))).all():
         return None
     cells = reader.texts(starts + 1, ends - 1, lambda texts: texts)
@@ -170,7 +170,7 @@ def _unquoted(texts: list[str]) -> list[str]:
 
 
 def _has_empty_row(columns: list[Cells]) -> bool:
-    """One of blank cells, which `_rows` could not see."""
+    """Whether some row has only blank cells, which `_rows` cannot tell from the separators alone."""
     empty = np.ones(len(columns[0]), bool)
     for column in columns:
         if column.terms is None or all(texts := _stripped(cast(list[str], column.terms))):
@@ -188,7 +188,7 @@ def _with_plain_quotes(text: str) -> str:
 
 
 def _after(lead: bytes, reader: CellReader, starts: Column) -> Column:
-    """The place after these bytes, with which every cell must start."""
+    """Where each cell goes on after `lead`, with which every one must start."""
     if not lead:
         return starts
     windows = np.lib.stride_tricks.sliding_window_view(reader.bytes, len(lead)).view(f"S{len(lead)}")

@@ -4,31 +4,38 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..errors import ReadError, Source
+from ..errors import ReadError, Source, Warn
 from .dialect import QUOTED, Dialect, find_dialect
 from .files import read_text
+from .grid import read_grid
 from .header import find_header, table_width
+from .sheet import Sheet
 from .sources import Request
 from .texts import TextTable, is_number, unguarded
 
-_LONG_TEXT = 500_000  # from here, splitting with numpy repays importing it
-_MAX_SPLIT_WIDTH = 1000  # numpy has a cost for each column
+_LONG_TEXT = 500_000  # characters; from here, splitting with numpy repays importing it
+_MAX_SPLIT_WIDTH = 1000  # columns; numpy has a fixed cost for each, so a wider table is quicker without it
 _TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 
 
-def read_delimited(request: Request) -> TextTable:
-    """The header and the columns, still as text. A cell that `missing:` names is empty."""
-    table = _read_table(request)
-    if "missing" in request.options:
-        marks = {mark.strip() for mark in str(request.options["missing"]).split(",")}
+def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
+    """The file's table, or with `utility:` the facts of its grid. A cell that `missing:` names is empty."""
+    table, decimal = _read_table(request), request.option("decimal")
+    if (missing := request.option("missing")) is not None:
+        marks = {mark.strip() for mark in missing.split(",")}
         table.columns = [["" if cell in marks else cell for cell in map(str, column)] for column in table.columns]
-    return table
+    if model := request.option("utility"):
+        return [read_grid(table, model, request.option("attribute"), decimal)]
+    columns = table.typed(decimal)
+    table.warn_of_text_among_numbers(columns, warn)
+    return [Sheet(request.relation, columns, request.name, table.lines, table.header)] if columns else []
 
 
 def _read_table(request: Request) -> TextTable:
+    """The header and the columns, still as text."""
     file, options = request.name, request.options
     text, dialect = find_dialect(read_text(request.path, file), request)
-    text = _without_footer(text, int(str(options.get("footer", 0))), dialect.separator)
+    text = _without_footer(text, int(request.option("footer") or 0), dialect.separator)
     records = dialect.sample(text)
     if (place := find_header(records, request)) is None:
         lines, columns = _read_columns(text, dialect, table_width(records), Source(file, 1))
@@ -46,7 +53,7 @@ def _read_table(request: Request) -> TextTable:
 
 
 def _without_footer(text: str, count: int, separator: str) -> str:
-    """Without its last lines, not counting empty ones."""
+    """The text without its last `count` lines, not counting empty ones."""
     end = len(text)
     while count and end:
         start = text.rfind("\n", 0, end - 1) + 1
@@ -84,7 +91,7 @@ def _read_columns(body: str, dialect: Dialect, width: int, start: Source) -> tup
 
 
 def _fitted(row: list[str], width: int, source: Source) -> list[str]:
-    """Without the empty cells beyond the table."""
+    """The row cut to the table's width. It is an error if that drops a value, or if the row is too short."""
     if len(row) < width:
         advice = "fill it out, or leave out notes at the end with `footer: N`"
     elif "".join(row[width:]).strip():
@@ -95,7 +102,7 @@ def _fitted(row: list[str], width: int, source: Source) -> list[str]:
 
 
 def _trimmed(cells: list[str], text: str) -> list[str]:
-    """Without the spaces around them, unless the text has those within quotes. The `csv` module does not say."""
+    """The cells without surrounding spaces, except those that the text has in quotes, which `csv` does not report."""
     trimmed = list(map(str.strip, cells))
     if trimmed == cells:
         return cells

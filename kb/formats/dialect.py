@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ..errors import ReadError, Source
 from .sources import Request
 
-SAMPLE_ROWS = 100
+SAMPLE_ROWS = 100  # the first rows, from which the separator and the header are worked out
 QUOTED = r'"(?>[^"]++|"")*+"'
 
 _SEPARATORS = ",;\t|"
@@ -43,7 +43,7 @@ class Record(NamedTuple):
 
     @property
     def width(self) -> int:
-        """As far as its last cell that is not empty."""
+        """How many cells it has, up to the last that is not empty."""
         return max((i + 1 for i, cell in enumerate(self.cells) if cell), default=0)
 
 
@@ -82,7 +82,7 @@ class Dialect(NamedTuple):
 
 
 def find_dialect(text: str, request: Request) -> tuple[str, Dialect]:
-    """With the text as that dialect is to read it."""
+    """The text, without any `sep=` line or spaces after closing quotes, and the dialect to read it in."""
     separator = request.options.get("separator")
     if declared := _DECLARED_SEPARATOR.match(text):
         separator, text = declared[1], text[declared.end() :]
@@ -94,7 +94,7 @@ def find_dialect(text: str, request: Request) -> tuple[str, Dialect]:
 
 
 def _find_separator(text: str, file: str) -> str:
-    """The one that gives the most rows the same number of cells."""
+    """The separator that gives the most rows the same number of cells."""
     scores = {separator: _regularity(Dialect(separator).sample(text)) for separator in _SEPARATORS if separator in text}
     best = [separator for separator, score in scores.items() if score == max(scores.values()) and score[0]]
     if len(best) > 1:

@@ -9,7 +9,7 @@ from json.encoder import encode_basestring
 from typing import Any
 
 from ..clauses import Clause
-from ..syntax.operators import INFIX, PREFIX
+from ..syntax.operators import ARGUMENT, INFIX, PREFIX
 from ..syntax.writer import write, write_clause, write_number, write_text
 from ..terms import CONS, Struct, Term, Var, is_ground
 from ..values import JSON_LITERALS, NULL, to_json
@@ -18,8 +18,8 @@ from .texts import guarded, is_number
 
 Columns = Sequence[Sequence[Term]]
 
-_SAMPLE = 1000
-# Lines that `.kb` text, and a CSV file, take as they are.
+_SAMPLE = 1000  # terms from the start of a column, and as many from the rest, that show whether its terms repeat
+# Columns, with a text to a line, that need no quotes in `.kb` text, and none in a CSV file.
 _BARE_ATOMS = re.compile(r"(?>[a-z][a-zA-Z0-9_]*+\n)*+")
 _BARE_CELLS = re.compile(rf'(?>(?!{NULL}\n)[^\W\d][^,;|\t"\r\n]*+(?<!\s)\n)*+')
 _NEEDS_QUOTES = re.compile(r'[,;|\t"\r\n]|^\s|\s$')
@@ -28,7 +28,7 @@ _NEEDS_QUOTES = re.compile(r'[,;|\t"\r\n]|^\s|\s$')
 def _written(
     column: Sequence[Any], text: Callable[[str], str], compound: Callable[[Term], str], bare: re.Pattern[str] | None
 ) -> list[str]:
-    """A column of one kind is written without asking what each term is."""
+    """Each term as text, by the function for its type. A column of texts that `bare` matches is kept as it is."""
     kinds = set(map(type, column))
     if kinds <= {int, float}:
         with suppress(ValueError):  # `repr` refuses long integers
@@ -42,14 +42,14 @@ def _written(
 
 
 def looks_distinct(column: Sequence[Term]) -> bool:
-    """Whether it has so few repeats that finding them would cost more than it saves."""
+    """Whether a column has so few repeats that finding them would cost more than it saves."""
     sample = [*column[:_SAMPLE], *column[_SAMPLE :: len(column) // _SAMPLE + 1]]
     return len(set(sample)) == len(sample)
 
 
 def term_texts(column: Sequence[Term]) -> list[str]:
     """Each term as an argument is written. Variables are named within each term alone."""
-    return _written(column, write_text, lambda term: write(term, 999), _BARE_ATOMS)
+    return _written(column, write_text, lambda term: write(term, ARGUMENT), _BARE_ATOMS)
 
 
 def all_ground(columns: Columns) -> bool:
@@ -57,29 +57,21 @@ def all_ground(columns: Columns) -> bool:
 
 
 def _filled(pieces: Sequence[str], columns: Sequence[Iterable[str]]) -> Iterator[str]:
-    """For each row, its cells set between these pieces."""
+    """The text of each row, in which its cells alternate with the fixed pieces."""
     parts = [part for piece, column in zip(pieces, columns) for part in (repeat(piece), column)]
     return map("".join, zip(*parts, repeat(pieces[-1])))
 
 
 def facts_text(name: str, columns: Columns) -> str:
-    """A fact to a line. There is at least one column."""
+    """The rows of one or more columns as `.kb` text, with a fact to a line."""
     if name in (*INFIX, *PREFIX, CONS) or not all_ground(columns):
         return "".join(write_clause(Clause(Struct(name, row))) + "\n" for row in zip(*columns))
     pieces = [f"{write_text(name)}(", *[", "] * (len(columns) - 1), ").\n"]
     return "".join(_filled(pieces, [term_texts(column) for column in columns]))
 
 
-def spreadsheet_text(header: Sequence[str], columns: Columns, suffix: str) -> str | None:
-    """A CSV or TSV file, if the suffix names one. A byte-order mark tells a spreadsheet that it is UTF-8."""
-    if suffix not in (".csv", ".tsv"):
-        return None
-    text = _delimited_text(header, columns, "," if suffix == ".csv" else "\t")
-    return text if text.isascii() else "\ufeff" + text
-
-
-def _delimited_text(header: Sequence[str], columns: Columns, separator: str) -> str:
-    """`null` is an empty cell. Text that a spreadsheet would run as a formula has an apostrophe before it."""
+def delimited_text(header: Sequence[str], columns: Columns, separator: str) -> str:
+    """A CSV or TSV file, in which `null` is an empty cell and no text can run as a spreadsheet's formula."""
     empty = "" if len(columns) > 1 else NULL  # an empty line is no row
 
     def cell(text: str) -> str:
@@ -90,11 +82,17 @@ def _delimited_text(header: Sequence[str], columns: Columns, separator: str) -> 
         return '"' + text.replace('"', '""') + '"' if quoted else text
 
     cells = [_written(column, cell, lambda term: cell(write(term)), _BARE_CELLS) for column in columns]
-    return "\n".join([separator.join(map(cell, header)), *map(separator.join, zip(*cells)), ""])
+    text = "\n".join([separator.join(map(cell, header)), *map(separator.join, zip(*cells)), ""])
+    return text if text.isascii() else "\ufeff" + text  # the byte-order mark tells a spreadsheet that it is UTF-8
 
 
-def json_objects(keys: Sequence[str], columns: Columns, between: str, literals: bool) -> str:
-    """An object for each row. There is at least one column. `literals` is as for `to_json`."""
+def json_lines(header: Sequence[str], columns: Columns) -> str:
+    """A JSON Lines file, with an object for each row."""
+    return json_objects(header, columns, "\n", literals=True) + "\n" if columns and columns[0] else ""
+
+
+def json_objects(keys: Sequence[str], columns: Columns, between: str, literals: bool = False) -> str:
+    """A JSON object for each row of one or more columns, joined by `between`. `literals` is as for `to_json`."""
     text = (lambda atom: atom if atom in JSON_LITERALS else encode_basestring(atom)) if literals else encode_basestring
     pieces = [f"{', ' if i else '{'}{encode_basestring(key)}: " for i, key in enumerate(keys)]
     cells = [_written(column, text, lambda term: json_text(to_json(term, literals)), None) for column in columns]

@@ -18,7 +18,7 @@ def is_frame(rows: object) -> bool:
 
 
 def read_rows(name: str, rows: Any) -> Sheet | None:
-    """None if there is no telling how many columns there are."""
+    """The table that a Python value holds, or None if it is empty and so does not show how many columns it has."""
     header, columns = _frame(rows) if is_frame(rows) else _array(rows) if hasattr(rows, "ndim") else _rows(rows)
     return Sheet(name, [_terms(column) for column in columns], header=header) if columns else None
 
@@ -35,7 +35,7 @@ def _frame(frame: Any) -> tuple[list[str] | None, list[Any]]:
 
 
 def _values(column: Any, kind: object, as_list: Callable[[], list[Any]]) -> Any:
-    """A list would widen short floats, and an array would turn integers with gaps into floats."""
+    """A column as a list, since an array turns integers with gaps into floats; but short floats stay an array."""
     if not _SHORT_FLOAT.fullmatch(str(kind)):
         return as_list()
     import numpy as np
@@ -69,7 +69,7 @@ def _rows(given: object) -> tuple[list[str] | None, list[Any]]:
 
 
 def _is_row(value: object) -> bool:
-    """Anything else is the one cell of a row."""
+    """Whether a value is a row of cells, as opposed to the one cell of a row."""
     return (isinstance(value, Sequence) and not isinstance(value, str | bytes)) or getattr(value, "ndim", 0) > 0
 
 
@@ -81,12 +81,14 @@ def _terms(column: Any) -> Sequence[Term]:
     if dtype is None:
         return column_from_python(column)
     is_whole = dtype.kind == "i" and len(column) and not hasattr(column, "filled")  # which a masked array has
-    if is_whole and max(-int(column.min()), int(column.max())) < 2**62:
+    if is_whole:
         import numpy as np
 
         from ..columns.cells import Cells
+        from ..columns.symbols import FIRST_SYMBOL
 
-        return Cells(np.array(column, np.int64))
+        if max(-int(column.min()), int(column.max())) < FIRST_SYMBOL:  # such integers are their own codes
+            return Cells(np.array(column, np.int64))
     if dtype.kind == "f" and dtype.itemsize != 8:  # by way of text, so that a single-precision 0.1 is 0.1
         column = column.astype(str).astype(float)
     return column_from_python(list(column) if dtype.kind in "Mm" else column.tolist())

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..change import FactTable
 from ..errors import ReadError, Source
 from ..terms import Term
 from ..values import NULL
+from .sheet import Sheet
 from .texts import TextTable, is_number
 
 
-def read_grid(table: TextTable, model: Term, attribute: Term | None, decimal: str | None) -> FactTable:
+def read_grid(table: TextTable, model: Term, attribute: Term | None, decimal: str | None) -> Sheet:
     """Facts of `utility/4`, or with an attribute of `attribute_utility/5`. An empty cell gives no fact."""
     if not table.header or len(table.header) < 2 or "" in table.header[1:]:
         message = "a utility grid needs a header that names a state over every column but the first"
@@ -31,7 +31,7 @@ def read_grid(table: TextTable, model: Term, attribute: Term | None, decimal: st
         lines = [lines[i] for i in given]
     attributes = [] if attribute is None else [[attribute] * len(values)]
     columns = [[model] * len(values), actions, states, *attributes, values]
-    return FactTable("attribute_utility" if attributes else "utility", columns, table.file, lines)
+    return Sheet("attribute_utility" if attributes else "utility", columns, table.file, lines)
 
 
 def _labels(table: TextTable, texts: list[str]) -> list[Term]:

@@ -9,18 +9,18 @@ from .sources import Request
 from .texts import looks_like_value
 
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_MAX_NOTES = 5
+_MAX_NOTES = 5  # rows of titles and notes that are looked through for a header below them
 
 
 def table_width(records: list[Record]) -> int:
-    """The last column in use among the rows of the commonest length."""
+    """How many columns the table has: up to the last one in use, among the rows of the commonest length."""
     lengths = Counter(len(record.cells) for record in records)
     usual = max(lengths, key=lambda length: (lengths[length], length), default=0)
     return max((record.width for record in records if len(record.cells) == usual), default=0)
 
 
 def find_header(records: list[Record], request: Request) -> int | None:
-    """Its place among the records, or None if the file has no header."""
+    """The header's place among the records, or None if the file has no header."""
     option = request.options.get("header", "false" if request.suffix == ".facts" else None)
     if option == "false":
         return None
@@ -52,13 +52,13 @@ def _likely_header(records: list[Record], request: Request) -> int:
 
 
 def _names_most_columns(record: Record, width: int) -> bool:
-    """A row index above its column may go without a name."""
+    """Whether a record has enough filled cells to be the header. A column of row numbers may lack a name."""
     named = sum(map(bool, record.cells))
     return len(record.cells) >= width and (record.width >= width and (named > 1 or width <= 2) or 2 * named > width + 1)
 
 
 def _is_title(above: list[Record], head: Record) -> bool:
-    """As opposed to a header that is too short for its rows."""
+    """Whether the records above the likely header are a title, and not a header that is too short for its rows."""
     padded = all(sum(map(bool, record.cells)) == 1 < len(record.cells) for record in above)
     comments = all(record.cells[0].startswith("#") for record in above)
     return padded or comments or _has_gap(above[-1], head)
@@ -79,7 +79,7 @@ def _has_gap(first: Record, second: Record) -> bool:
 
 
 def _heads(record: Record, below: list[Record]) -> bool:
-    """Whether it is all names, and one of them stands over a column of numbers or dates."""
+    """Whether a record is all names, and one of them stands over a column of numbers or dates."""
     columns = (_column(below, i) for i, cell in enumerate(record.cells) if cell)
     has_values = any(column and all(map(looks_like_value, column)) for column in columns)
     return has_values and not any(map(looks_like_value, record.cells))

@@ -4,9 +4,10 @@ import json
 import re
 from typing import Any
 
+from ..stack import recursive
 from ..syntax.writer import write_number
 
-_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")  # for a terminal, or a reader of lines
+_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 
 
@@ -18,31 +19,16 @@ def json_text(value: Any) -> str:
 
 
 def safe_json(text: str) -> str:
+    """The same JSON, with escapes for the characters that could disturb a terminal or a reader of lines."""
     if text.isascii() and "\x7f" not in text:
         return text
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-class _Raw(str):
-    """Punctuation waiting on the stack, as opposed to a text that is still to be encoded."""
-
-
+@recursive
 def _piece_by_piece(value: Any) -> str:
-    parts, stack = [], [value]
-    while stack:
-        match stack.pop():
-            case _Raw() as punctuation:
-                parts.append(str(punctuation))
-            case dict() as members:
-                parts.append("{")
-                stack.append(_Raw("}"))
-                for i, (key, item) in reversed(list(enumerate(members.items()))):
-                    stack += (item, _Raw(f"{', ' if i else ''}{json.dumps(str(key))}: "))
-            case list() | tuple() as items:
-                parts.append("[")
-                stack.append(_Raw("]"))
-                for i, item in reversed(list(enumerate(items))):
-                    stack += (item, _Raw(", " if i else ""))
-            case scalar:
-                parts.append(write_number(scalar) if type(scalar) is int else json.dumps(scalar))
-    return "".join(parts)
+    if isinstance(value, dict):
+        return "{" + ", ".join([f"{json.dumps(str(key))}: {_piece_by_piece(value[key])}" for key in value]) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join([_piece_by_piece(item) for item in value]) + "]"
+    return write_number(value) if type(value) is int else json.dumps(value)

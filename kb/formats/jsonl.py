@@ -7,32 +7,35 @@ from contextlib import suppress
 from itertools import accumulate, chain, repeat
 from typing import Any
 
-from ..errors import KBError, ReadError, Source
+from ..errors import KBError, ReadError, Source, Warn
 from ..limits import MAX_NESTING
 from ..numbers import InexactNumber, read_decimal
 from ..terms import Struct, Term
 from ..values import column_from_python
+from .files import read_text
 from .sheet import Sheet
+from .sources import Request
 
-_BATCH_LINES = 250
-_LONG_TEXT = 2_000_000  # from here, splitting with numpy repays importing it
+_BATCH_LINES = 250  # decoded as one array; few enough that their brackets seldom need counting for depth
+_LONG_TEXT = 2_000_000  # characters; from here, splitting with numpy repays importing it
 _ALL_BUT_BRACKETS = re.compile(r'"(?>[^"\\]++|\\.)*+"?|[^"\[\]{}]++')
 
 
-def read_jsonl(text: str, name: str, file: str) -> Sheet | None:
-    """The keys of objects are columns, in the order that they first appear. None if there are no rows."""
+def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
+    """The file's table, if it has rows. The keys of objects are columns, in the order that they first appear."""
+    text, name, file = read_text(request.path, request.name), request.relation, request.name
     if len(text) > _LONG_TEXT:
         from .bulk import split_json_lines
 
         if sheet := split_json_lines(text, name, file):
-            return sheet
+            return [sheet]
     texts = text.rstrip().split("\n")
     lines: Sequence[int] = range(1, len(texts) + 1)
     if not all(map(str.strip, texts)):
         lines = [line for line, each in enumerate(texts, 1) if each.strip()]
         texts = [texts[line - 1] for line in lines]
     if not texts:
-        return None
+        return []
     batches = [slice(start, start + _BATCH_LINES) for start in range(0, len(texts), _BATCH_LINES)]
     records = [record for batch in batches for record in _records(texts[batch], lines[batch], file)]
     shapes = {len(record) if type(record) is list else type(record) for record in records}
@@ -44,11 +47,11 @@ def read_jsonl(text: str, name: str, file: str) -> Sheet | None:
     columns = list(zip(*records)) if header is None else [list(map(dict.get, records, repeat(key))) for key in header]
     if not columns:
         raise ReadError("these rows have no values", Source(file, lines[0]))
-    return Sheet(name, [_terms(column, lines, file) for column in columns], file, lines, header)
+    return [Sheet(name, [_terms(column, lines, file) for column in columns], file, lines, header)]
 
 
 def _records(texts: list[str], lines: Sequence[int], file: str) -> list[Any]:
-    """Reading many lines as one array is several times quicker; reading each alone finds what is wrong."""
+    """The JSON value of each line. All are tried as one array, which is quicker, and singly to locate an error."""
     array = f"[{','.join(texts)}]"
     decode = json.JSONDecoder(object_hook=_compound if '"functor"' in array else None, parse_float=read_decimal).decode
     with suppress(ValueError, KBError, RecursionError):
@@ -72,7 +75,7 @@ def _records(texts: list[str], lines: Sequence[int], file: str) -> list[Any]:
 
 
 def _is_shallow(text: str) -> bool:
-    """The decoder recurses in C, where too deep a value would end the process."""
+    """Whether JSON is within the nesting limit. The decoder recurses in C, where going deeper ends the process."""
     if text.count("[") + text.count("{") <= MAX_NESTING:
         return True
     brackets = _ALL_BUT_BRACKETS.sub("", text)
@@ -80,7 +83,7 @@ def _is_shallow(text: str) -> bool:
 
 
 def _compound(value: dict[str, Any]) -> object:
-    """A compound term as answers are written, so that they read back."""
+    """A compound term, if the object has the form that answers give one; otherwise the object itself."""
     match value:
         case {"functor": str(name), "args": [_, *_] as args} if len(value) == 2:
             return Struct(name, tuple(args))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from ..clauses import Clause, Statement
 from ..errors import ReadError, Source
@@ -15,25 +16,29 @@ from .files import encoded
 VERSION = 2
 _FIRST_LINE = re.compile(r"% Saved by kbshell, format (\d{1,9})\.")
 _LAST_LINE = "% End of the saved base. Checksum: "
-_CHUNK_ROWS = 100_000
+_CHUNK_ROWS = 100_000  # facts that are turned into text at once: a few megabytes
 
 
 class SavedText:
-    """The text in pieces, so that a large store is never all in memory twice."""
+    """A store's saved text as an iterable of pieces, so that a large store is never all in memory twice."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self.checksum = ""  # known once the last piece is given
 
     def __iter__(self) -> Iterator[bytes]:
-        from hashlib import sha256
-
-        digest = sha256()
+        digest = _sha256()
         for text in _parts(self._store):
             digest.update(chunk := encoded(text))
             yield chunk
         self.checksum = digest.hexdigest()
         yield f"{_LAST_LINE}{self.checksum}\n".encode()
+
+
+def _sha256(data: bytes = b"") -> Any:
+    from hashlib import sha256  # it loads OpenSSL, which a command that saves nothing should not wait for
+
+    return sha256(data)
 
 
 def is_saved(text: str) -> bool:
@@ -45,9 +50,8 @@ def stated_checksum(text: str) -> str:
 
 
 def is_unedited(text: str) -> bool:
-    from hashlib import sha256
-
-    return sha256(text[: text.rfind(_LAST_LINE)].encode()).hexdigest() == stated_checksum(text)
+    checksum: str = _sha256(text[: text.rfind(_LAST_LINE)].encode()).hexdigest()
+    return checksum == stated_checksum(text)
 
 
 def is_cut_short(text: str) -> bool:

@@ -2,39 +2,17 @@
 
 import os
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import ReadError, Source, did_you_mean
+from ..errors import ReadError, Source, Warn, did_you_mean
 from ..terms import Term
+from .catalog import LOAD_OPTIONS, FileFormat, format_of
 from .files import file_name
+from .sheet import Sheet, relation_name
 
 SHIPPED = Path(__file__).resolve().parents[2] / "knowledge"
-
-SUFFIXES = {
-    **dict.fromkeys((".kb", ".pl"), "program"),
-    ".pddl": "pddl",
-    **dict.fromkeys((".csv", ".tsv", ".facts"), "delimited"),
-    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
-    **dict.fromkeys((".sqlite", ".sqlite3", ".db"), "sqlite"),
-}
-
-_UNREAD = {
-    **dict.fromkeys((".xlsx", ".xls", ".ods", ".numbers"), "save the sheet as CSV"),
-    **dict.fromkeys((".gz", ".zip", ".bz2", ".xz", ".zst"), "unpack it first"),
-    ".json": "write one object to a line, in a `.jsonl` file",
-    ".parquet": "read it into a data frame, and pass that to `add_rows`",
-}
-
-_OPTIONS = {
-    "program": (),
-    "pddl": (),
-    "delimited": ("name", "repeats", "utility", "attribute", "separator", "decimal", "header", "footer", "missing"),
-    "jsonl": ("name", "repeats"),
-    "sqlite": ("name", "repeats", "table"),
-}
-
-_CHOICES = {"repeats": ("merge", "number"), "decimal": (".", ",")}
 
 
 class Request(NamedTuple):
@@ -49,16 +27,28 @@ class Request(NamedTuple):
         return Path(self.name).suffix.lower()
 
     @property
-    def format(self) -> str:
-        return SUFFIXES.get(self.suffix, "program")
+    def format(self) -> FileFormat:
+        return format_of(self.suffix)
 
     @property
     def is_table(self) -> bool:
-        return self.format not in ("program", "pddl")
+        return bool(self.format.reader)
+
+    @property
+    def relation(self) -> str:
+        """The name of the relation that a table becomes by default."""
+        return relation_name(Path(self.name).stem)
+
+    def option(self, key: str) -> str | None:
+        return str(self.options[key]) if key in self.options else None
+
+    def read_sheets(self, warn: Warn) -> list[Sheet]:
+        """The tables in the file, as its format reads them."""
+        return list(import_module(f".{self.format.reader}", __package__).read_sheets(self, warn))
 
     @property
     def shown_path(self) -> Path:
-        """The name, while that still leads to the file."""
+        """The path for messages: the name as it was given, or the absolute path if that now leads elsewhere."""
         return Path(self.name) if Path(self.name).resolve() == self.path else self.path
 
     @property
@@ -73,6 +63,7 @@ class Request(NamedTuple):
 
 
 def shipped() -> list[str]:
+    """The names of the example bases that come with kbshell."""
     return sorted(path.stem for path in SHIPPED.glob("*.kb"))
 
 
@@ -88,7 +79,7 @@ def request_for(
             raise ReadError(_missing(path, name), source)
         name = file.removesuffix(".kb") + ".kb"
         path = SHIPPED / name
-    if advice := _UNREAD.get(path.suffix.lower()):
+    if advice := format_of(path.suffix).advice:
         raise ReadError(f"`{name}` is in a format that cannot be loaded; {advice}", source)
     request = Request(path.resolve() if path.is_file() else path, name, options)
     _check_options(request, source)
@@ -99,36 +90,18 @@ def _missing(path: Path, name: str) -> str:
     if os.path.isdir(path):
         return f"`{name}` is a folder; name the files in it"
     listed = os.listdir(path.parent) if os.path.isdir(path.parent) and os.access(path.parent, os.R_OK) else []
-    beside = [each for each in listed if Path(each).suffix.lower() in SUFFIXES]
+    beside = [each for each in listed if format_of(Path(each).suffix).holds]
     return f"there is no file `{name}`{did_you_mean(path.name, beside + shipped())}"
 
 
 def _check_options(request: Request, source: Source | None) -> None:
     options = request.options
     for key, value in options.items():
-        if key not in _OPTIONS[request.format]:
+        if key not in request.format.options:
             raise ReadError(f"`{key}:` does not apply to `{request.name}`", source)
-        if wanted := wanted_instead(key, value):
-            raise ReadError(f"`{key}:` takes {wanted}", source)
+        if not LOAD_OPTIONS[key].fits(value):
+            raise ReadError(f"`{key}:` takes {LOAD_OPTIONS[key].wanted}", source)
     if "attribute" in options and "utility" not in options:
         raise ReadError("`attribute:` needs `utility:`, which names the model", source)
     if "utility" in options and (clash := {"name", "repeats"} & options.keys()):
         raise ReadError(f"`{min(clash)}:` does not apply to a utility grid", source)
-
-
-def wanted_instead(key: str, value: Term) -> str | None:
-    """What an option takes, if this value is not that."""
-    if key in _CHOICES:
-        choices = [f"`{choice}`" if choice.isalpha() else f'`"{choice}"`' for choice in _CHOICES[key]]
-        return None if value in _CHOICES[key] else " or ".join(choices)
-    if key == "header":
-        fits = value in ("true", "false") or (type(value) is int and value > 0)
-        return None if fits else "`true`, `false`, or the number of the header's line"
-    if key == "footer":
-        return None if type(value) is int and value >= 0 else "the number of lines to leave out at the end"
-    if key == "missing":
-        return None if type(value) is str else 'the marks for no value in quotes, such as `"NA"` or `"NA, -"`'
-    if key == "separator":
-        fits = value == "tab" or (type(value) is str and len(value) == 1 and value not in '"\n\r\0')
-        return None if fits else 'one character in quotes, such as `";"`, or `tab`'
-    return None if type(value) is str and value else "a name"

@@ -4,23 +4,26 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from itertools import chain
-from pathlib import Path
 
-from ..errors import KBError, ReadError, Source, did_you_mean
+from ..errors import KBError, ReadError, Source, Warn, did_you_mean
 from ..store import COLUMN_ROWS
 from ..terms import Term
 from ..values import column_from_python
 from .sheet import Sheet, relation_name
+from .sources import Request
+
+_SAMPLE = 100  # rows that are looked at for decimals, before a long table is read by columns
 
 # A virtual table, such as a full-text index, has no page of its own. Like a view, it is read only when it is named.
 _LISTING = r"""select name, rootpage > 0 from sqlite_master
     where type in ('table', 'view') and name not like 'sqlite\_%' escape '\'"""
 
 
-def read_sqlite(path: Path, file: str, table: str | None) -> list[Sheet]:
+def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
     """Every table, or the one table or view that is named. Values keep the types that they are stored with."""
+    file, table = request.name, request.option("table")
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
+        with closing(sqlite3.connect(f"{request.path.as_uri()}?mode=ro", uri=True)) as database:
             database.execute("pragma trusted_schema = off")
             database.execute("begin")  # so that all the tables are of one moment
             is_stored = dict(database.execute(_LISTING).fetchall())
@@ -50,8 +53,11 @@ def _by_rows(cursor: sqlite3.Cursor, width: int) -> list[Sequence[Term]]:
 
 
 def _by_columns(database: sqlite3.Connection, table: str, header: list[str]) -> Sequence[Sequence[Term]] | None:
-    """SQLite writes a long column as JSON thrice as fast as it hands it over, but rounds decimals and mangles blobs."""
-    sample = database.execute(f"select * from {table} limit 100 offset {COLUMN_ROWS}").fetchall()
+    """The columns of a long table by way of SQLite's JSON, which is three times as fast as fetching rows.
+
+    None if the table is short, or has decimals or blobs, which JSON would alter.
+    """
+    sample = database.execute(f"select * from {table} limit {_SAMPLE} offset {COLUMN_ROWS}").fetchall()
     if not sample or float in map(type, chain.from_iterable(sample)):
         return None
     from .bulk import split_array

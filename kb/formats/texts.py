@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, cast
 
-from ..errors import EvaluationError, ReadError, Source
-from ..limits import MAX_DIGITS
-from ..numbers import InexactNumber
+from ..errors import EvaluationError, ReadError, Source, Warn
+from ..limits import MAX_DIGITS, MAX_QUOTED
+from ..numbers import DIGITS, InexactNumber
 from ..syntax.lexer import number_value
 from ..terms import Term
 from ..values import NULL, column_from_python
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from ..columns.cells import Cells
 
 _GROUPING = "\u00a0\u202f\u2009'’"  # between thousands, with either decimal mark
-_SAMPLE = 100
+_SAMPLE = 100  # the first cells of a column, which show whether it is mostly numbers
+_MAX_PLACES = 400  # decimal places, which is more than the smallest double needs
+_MAX_WHOLE_DIGITS = MAX_DIGITS - 1000  # leaves room for a sign, the decimal places and an exponent
 _MINUS = "\u2212"
 _OTHER_MARK = {".": ",", ",": "."}
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")  # how a cell starts if a spreadsheet may run it
@@ -33,21 +35,22 @@ def guarded(text: str) -> str:
 
 
 def unguarded(text: str) -> str:
+    """Text without the apostrophe that `guarded` adds."""
     return text[1:] if text[:1] == "'" and _FORMULA.match(text) else text
 
 
 def _number(mark: str) -> str:
-    """A number with this decimal mark. Leading zeros make a code, and `+` with many digits a telephone number."""
+    """A pattern for numbers with this decimal mark. It leaves out codes like `007`, and `+` telephone numbers."""
     grouped = rf"[1-9][0-9]{{0,2}}(?>[{_OTHER_MARK[mark]}{_GROUPING}][0-9]{{3}})++"
-    whole = rf"(?:[1-9][0-9]{{0,{MAX_DIGITS - 1000}}}+|0)"
-    fraction = rf"[{mark}][0-9]{{1,400}}+"
+    whole = rf"(?:[1-9][0-9]{{0,{_MAX_WHOLE_DIGITS}}}+|0)"
+    fraction = rf"[{mark}][0-9]{{1,{_MAX_PLACES}}}+"
     exponent = r"(?:[eE][-+]?[012]?[0-9]{1,2})?"
     return rf"(?:[-{_MINUS}]|\+(?![0-9]{{7}}))?(?:(?:{whole}|{grouped})(?:{fraction})?|{fraction}){exponent}"
 
 
 @cache
 def _numbers(mark: str) -> re.Pattern[str]:
-    """Numbers and empty cells, each followed by a line end."""
+    """A pattern for a column of numbers and empty cells, each followed by a line end."""
     return re.compile(rf"(?>(?:{_number(mark)}|{NULL})?\n)*+")
 
 
@@ -87,8 +90,8 @@ class TextTable:
                 typed.append(column if column.terms is None else type(column)(column.numbers, values))
         return typed
 
-    def spoilers(self, typed: list[Sequence[Term]]) -> Iterator[tuple[str, Source]]:
-        """A warning for each column that is text, though it is mostly numbers, or all numbers and marks like `NA`."""
+    def warn_of_text_among_numbers(self, typed: list[Sequence[Term]], warn: Warn) -> None:
+        """Warn of each column that is text, though it is mostly numbers, or all numbers and marks like `NA`."""
         for place, column in enumerate(typed):
             sample = [cell for cell in column[:_SAMPLE] if cell != NULL]
             if not all(type(cell) is str for cell in sample):
@@ -100,13 +103,16 @@ class TextTable:
             line, cell = next(((line, cell) for line, cell in cells if not is_number(cell)), (0, ""))
             if not cell.isdigit():  # codes, such as `007`
                 name = f"`{self.header[place]}`" if self.header else place + 1
-                cause = f"`{cell[:40]}` is no number" if cell else "its decimal marks are not all as expected"
-                option = json.dumps(", ".join(marks) or cell[:40], ensure_ascii=False)
+                cause = f"`{cell[:MAX_QUOTED]}` is no number" if cell else "its decimal marks are not all as expected"
+                option = json.dumps(", ".join(marks) or cell[:MAX_QUOTED], ensure_ascii=False)
                 advice = f"; if that stands for no value, load the file with `missing: {option}`" if cell else ""
-                yield f"column {name} is read as text, since {cause}{advice}", Source(self.file, line)
+                warn(f"column {name} is read as text, since {cause}{advice}", Source(self.file, line))
 
     def _settled_mark(self, digits: str, marks: str, shown: set[str]) -> str | None:
-        """`1,234` can be read two ways; and where commas separate cells, `1,5` may well be a list."""
+        """A column's decimal mark, given the `marks` that fit it and those `shown` by other columns; None if unclear.
+
+        `1,234` can be read two ways; and where commas separate cells, `1,5` may well be a list.
+        """
         if "," not in digits and "." not in digits:
             return "."
         if marks == ",":
@@ -134,7 +140,7 @@ def _texts_in(column: "list[str] | Cells") -> list[str]:
 
 
 def _gap_marks(column: list[str]) -> list[str]:
-    """Its marks for no value, if all its other cells are numbers, and there are some."""
+    """A column's marks for no value, such as `NA`, if it has other cells and all of those are numbers."""
     others = (cell for cell in column if cell and cell.lower() not in _GAPS)
     if not is_number(next(others, "")) or not all(map(is_number, set(others))):
         return []
@@ -161,7 +167,7 @@ def _numeric(column: list[str], mark: str) -> Sequence[Term]:
         text = "\n".join(column)
         plain = column if text == (translated := text.translate(str.maketrans(table))) else translated.split("\n")
     try:
-        if max(map(len, plain)) > 15:  # a double may not hold it exactly
+        if max(map(len, plain)) > DIGITS:  # a double may not hold it exactly
             return [NULL if cell in ("", NULL) else number_value(cell) for cell in plain]
         return column_from_python(list(map(float, ["nan" if cell in ("", NULL) else cell for cell in plain])))
     except InexactNumber:

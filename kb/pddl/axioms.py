@@ -4,11 +4,12 @@ A derived predicate is a least fixpoint, and may recurse through `forall`. Our `
 the data would make an error, so such a quantifier becomes rules that number its cases and go through them in turn.
 """
 
-from ..clauses import Clause, keys_in, negate, operands
+from ..clauses import Clause
+from ..goals import Not, disjoin, goal_of, negate, operands
 from ..stack import recursive
 from ..terms import Key, Struct, Term, Var, args_of, key_of, make_list, struct, variables
 from ..unify import renaming, substitute
-from .formulas import Formulas, Scope, all_of, any_of, guarded, opposite
+from .formulas import Formulas, Scope, flat_conjunction, guarded, opposite
 from .syntax import Form, Item
 
 _CONNECTIVES = ("and", "or", "not", "imply", "exists", "forall")
@@ -76,7 +77,7 @@ class _Axiom:
                 parts = [self._goal(premise, scope, form, not positive), self._goal(conclusion, scope, form, positive)]
             case _:
                 parts = [self._goal(part, scope, form, positive) for part in form[1:]]
-        return all_of(parts) if (form.word == "and") == positive else any_of(parts)
+        return flat_conjunction(parts) if (form.word == "and") == positive else disjoin(parts)
 
     def _variables(self, form: Form, scope: Scope, start: int = 0) -> tuple[dict[str, Var], list[Var], list[Term]]:
         inner, declared, guards = self._formulas.variables(form, scope, start)
@@ -92,7 +93,7 @@ class _Axiom:
         If steps could change `needs`, every object would be a case, and `needs` would be tested beside `ready`.
         """
         options = operands(body, ";")
-        fixed = [option for option in options if self._changing.isdisjoint(keys_in([option]))]
+        fixed = [option for option in options if self._changing.isdisjoint(goal_of(option).called_keys())]
         number, following, cases = Var("N"), Var("M"), Var("Cases")
         given = [variable for variable in variables(*fixed) if variable in outer]
         case, onwards = self._helper("case", *given, number, *own), self._helper("from", *outer, number)
@@ -100,21 +101,16 @@ class _Axiom:
 
         def holds_from(first: Term) -> Term:
             values = {number: first} | {variable: Var() for variable in own}
-            return substitute(any_of([onwards, negate(case)]), values)
+            return substitute(disjoin([onwards, negate(case)]), values)
 
-        wanted = guarded(self._types_of(own), all_of(list(map(_counterexample, fixed))))
+        wanted = guarded(self._types_of(own), flat_conjunction(list(map(_counterexample, fixed))))
         listing = substitute(Struct("findall", (make_list(own), wanted, cases)), renaming(*own))
         numbering = [*self._types_of(given), listing, Struct("nth1", (number, cases, make_list(own)))]
-        test = any_of([option for option in options if option not in fixed])
+        test = disjoin([option for option in options if option not in fixed])
         count = Struct("is", (following, Struct("+", (number, 1))))
-        step = [
-            *self._types_of([each for each in outer if each not in given]),
-            case,
-            test,
-            count,
-            holds_from(following),
-        ]
-        self._helpers += [Clause(case, all_of(numbering), form.source), Clause(onwards, all_of(step), form.source)]
+        others = self._types_of([each for each in outer if each not in given])
+        rules = {case: numbering, onwards: [*others, case, test, count, holds_from(following)]}
+        self._helpers += [Clause(head, flat_conjunction(body), form.source) for head, body in rules.items()]
         return holds_from(1)
 
     def _types_of(self, declared: list[Var]) -> list[Term]:
@@ -126,5 +122,5 @@ class _Axiom:
 
 
 def _counterexample(goal: Term) -> Term:
-    """What holds where the goal does not. Without the double negation, it can find the instances itself."""
-    return args_of(goal)[0] if key_of(goal) == ("not", 1) else opposite(goal)
+    """The negation of a goal. A double negation is dropped, so that the result can bind its variables."""
+    return read.parts[0].written if isinstance(read := goal_of(goal), Not) else opposite(goal)

@@ -1,9 +1,11 @@
 """A PDDL domain as operators, rules and types."""
 
+from dataclasses import dataclass, field
 from functools import reduce
 
 from ..change import Change
-from ..clauses import Clause, Statement, conjoin, conjuncts
+from ..clauses import Clause, Statement
+from ..goals import conjoin, conjuncts
 from ..stack import recursive
 from ..terms import Key, Struct, Term, Var, key_of, struct
 from .axioms import read_axioms
@@ -52,14 +54,14 @@ def read_objects(forms: list[Form], formulas: Formulas) -> list[Clause]:
     return facts
 
 
+@dataclass
 class _Effects:
     """The effects under one condition."""
 
-    def __init__(self) -> None:
-        self.add: list[Term] = []
-        self.delete: list[Term] = []
-        self.costs: list[Term] = []
-        self.values: list[Term] = []  # goals that look up the functions in the costs
+    add: list[Term] = field(default_factory=list)
+    delete: list[Term] = field(default_factory=list)
+    costs: list[Term] = field(default_factory=list)
+    values: list[Term] = field(default_factory=list)  # goals that look up the functions in the costs
 
 
 class DomainReader:
@@ -119,7 +121,7 @@ class DomainReader:
                 self._declare(function, is_function=True)
 
     def _declare(self, form: Form, is_function: bool) -> None:
-        """A function is a relation whose last argument is its value."""
+        """Declare a predicate, or a function as a relation whose last argument is its value."""
         table = self.names.functions if is_function else self.names.predicates
         arity = len(form.typed(1)) + is_function
         if not form.word[:1].isalnum():

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from functools import reduce
 from typing import TypeAlias
 
-from ..clauses import TRUE, conjoin, conjuncts, negate
 from ..errors import did_you_mean
+from ..goals import TRUE, conjoin, conjuncts, disjoin, negate
 from ..stack import recursive
 from ..syntax.lexer import number_value
 from ..terms import Struct, Term, Var, args_of, key_of, struct
-from .names import Names, Table
+from .names import Names, NameTable
 from .syntax import Form, Item
 
 Scope: TypeAlias = Mapping[str, Var]
@@ -32,7 +31,7 @@ def read_number(item: Item) -> int | float | None:
 
 
 class Formulas:
-    """In a domain, an object need not have been declared yet: `presumed` has those, for the problem to declare."""
+    """Translates conditions. `presumed` has the objects that a domain uses undeclared, for the problem to declare."""
 
     def __init__(self, names: Names, in_domain: bool) -> None:
         self.names = names
@@ -55,7 +54,7 @@ class Formulas:
             stem = re.sub(r"[^a-z0-9]", "_", name[1:])
             variable = inner[name] = Var(stem.capitalize() if stem[:1].isalpha() else f"V{stem}")
             declared.append(variable)
-            guards.append(any_of([Struct("instance_of", (variable, self.kind(kind, form))) for kind in kinds]))
+            guards.append(disjoin([Struct("instance_of", (variable, self.kind(kind, form))) for kind in kinds]))
         return inner, declared, guards
 
     @recursive
@@ -65,14 +64,14 @@ class Formulas:
             case "" if not form:
                 return TRUE
             case "and":
-                return all_of([self.condition(part, scope, form) for part in form[1:]])
+                return flat_conjunction([self.condition(part, scope, form) for part in form[1:]])
             case "or":
-                return any_of([self.condition(part, scope, form) for part in form[1:]])
+                return disjoin([self.condition(part, scope, form) for part in form[1:]])
             case "not":
                 return opposite(self.condition(form.operands(1)[0], scope, form))
             case "imply":
                 premise, conclusion = [self.condition(part, scope, form) for part in form.operands(2)]
-                return any_of([opposite(premise), conclusion])
+                return disjoin([opposite(premise), conclusion])
             case "exists" | "forall":
                 return self._quantified(form, scope)
             case "=":
@@ -101,7 +100,7 @@ class Formulas:
         """The atom which says that a function has a value."""
         return self._call(form, scope, self.names.functions, "function", value)
 
-    def _call(self, form: Form, scope: Scope, table: Table, what: str, *extra: Term) -> Term:
+    def _call(self, form: Form, scope: Scope, table: NameTable, what: str, *extra: Term) -> Term:
         key = table.keys.get(form.word)
         if key is None:
             if not form.word:
@@ -133,13 +132,10 @@ def guarded(guards: list[Term], goal: Term) -> Term:
     return conjoin([*needed, *goals])
 
 
-def all_of(goals: list[Term]) -> Term:
+def flat_conjunction(goals: list[Term]) -> Term:
     return conjoin([part for goal in goals for part in conjuncts(goal)])
 
 
-def any_of(goals: list[Term]) -> Term:
-    return reduce(lambda rest, goal: Struct(";", (goal, rest)), reversed(goals)) if goals else "fail"
-
-
 def opposite(goal: Term) -> Term:
+    """The negation of a goal, which for `=` is `\\=`."""
     return Struct("\\=", args_of(goal)) if key_of(goal) == ("=", 2) else negate(goal)

@@ -5,17 +5,14 @@ from itertools import chain, count
 
 from ..clauses import Statement
 from ..errors import ReadError, Source
+from ..goals import RESERVED
 from ..syntax.writer import write
 from ..terms import Key, Struct, Term, indicated_key, indicator, make_list
 
 SECTIONS = ("types", "objects", "predicates", "functions", "actions")
 
 # What the language, or the translation of types, gives a meaning to. A library predicate is simply replaced.
-_RESERVED: set[Key] = {
-    *[(name, 0) for name in ("true", "fail", "false")],
-    *[(name, 2) for name in ("is", "forall", "dif", "isa", "subtype", "instance_of")],
-    *[("not", 1), ("findall", 3), ("aggregate_all", 3), ("nth1", 3)],
-}
+_RESERVED = {*RESERVED, ("nth1", 3), *[(name, 2) for name in ("dif", "isa", "subtype", "instance_of")]}
 
 
 def plain(original: str) -> str:
@@ -23,8 +20,8 @@ def plain(original: str) -> str:
     return original.replace("-", "_")
 
 
-class Table:
-    """The names of one kind of thing. Ours is text, or `name/arity` for a predicate."""
+class NameTable:
+    """Maps the PDDL names of one kind of thing to ours, and back. Ours is text, or `name/arity` for a predicate."""
 
     def __init__(self, taken: set[Term] | None = None) -> None:
         self.ours: dict[str, Term] = {}
@@ -33,11 +30,12 @@ class Table:
         self._taken = set() if taken is None else taken
 
     def add(self, original: str, arity: int | None = None) -> Term:
-        """Give it a name of ours that nothing else has."""
+        """Record a PDDL name, and give our name for it, which nothing else has."""
         self.record(ours := self.reserve(original, arity), original)
         return ours
 
     def reserve(self, wanted: str, arity: int | None) -> Term:
+        """Take the first free name of ours that is spelt like this one, with a number after it if need be."""
         stem = plain(wanted)
         for name in chain([stem], (f"{stem}_{number}" for number in count(2))):
             ours = name if arity is None else indicator((name, arity))
@@ -62,8 +60,8 @@ class Names:
 
     def __init__(self, statements: Iterable[Statement] = ()) -> None:
         relations = {indicator(key) for key in _RESERVED}
-        self.types, self.objects, self.actions = Table(), Table(), Table()
-        self.predicates, self.functions = Table(relations), Table(relations)
+        self.types, self.objects, self.actions = NameTable(), NameTable(), NameTable()
+        self.predicates, self.functions = NameTable(relations), NameTable(relations)
         self._tables = dict(zip(SECTIONS, (self.types, self.objects, self.predicates, self.functions, self.actions)))
         for statement in statements:
             for section, table in self._tables.items():
@@ -72,7 +70,7 @@ class Names:
         self._stated = {section: len(table.originals) for section, table in self._tables.items()}
 
     def statement(self, subject: Term, source: Source | None) -> Statement:
-        """A statement of the names that no statement has yet."""
+        """A `pddl` statement of the names that have been added since the last one."""
         sections = {}
         for section, table in self._tables.items():
             if entries := list(table.originals.items())[self._stated[section] :]:

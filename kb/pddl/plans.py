@@ -9,7 +9,7 @@ from ..formats.files import read_text
 from ..syntax.reader import read_term
 from ..syntax.writer import write
 from ..terms import Term, args_of, key_of, struct
-from .names import Names, Table, plain
+from .names import Names, NameTable, plain
 
 _PIECE = re.compile(r"'(?:\\.|[^'\\\n])*'|[^\s()\[\]';]+|\s+|.")
 _IGNORED = re.compile(r"\s+|;.*|[\d.]+\s*:|\[[\d.]+\]")  # between steps: comments, times and durations
@@ -24,12 +24,12 @@ def write_plan(steps: Sequence[Term], cost: int | float, names: Names) -> str:
     return "".join(lines) + f"; cost = {write(cost)}\n"
 
 
-def _write(term: Term, table: Table) -> str:
+def _write(term: Term, table: NameTable) -> str:
     return table.originals.get(term) or write(term, 0)
 
 
 def read_plan(path: Path, names: Names) -> Iterator[tuple[list[Term], Source]]:
-    """What each step may mean, and its place. It has one meaning, unless the domain gives two actions one name."""
+    """For each step, its place and the terms that it may stand for: one, unless two actions share a name."""
     actions: dict[str, list[Term]] = {}
     for ours, original in names.actions.originals.items():
         actions.setdefault(original, []).append(ours)
@@ -47,7 +47,7 @@ def read_plan(path: Path, names: Names) -> Iterator[tuple[list[Term], Source]]:
 
 
 def _words(text: str, start: int, source: Source) -> tuple[list[str], int]:
-    """Those of the step that starts here, and where it ends. An argument of a `.kb` operator can be any term."""
+    """The words of the step that starts here, and where it ends. An argument of a `.kb` operator is any term."""
     words, depth = [""], 1
     for piece in _PIECE.finditer(text, start + 1) if text[start] == "(" else ():
         depth += (piece[0] in ("(", "[")) - (piece[0] in (")", "]"))

@@ -12,7 +12,7 @@ _SECTIONS = (":domain", ":requirements", ":objects", ":init", ":goal", ":metric"
 
 
 class ProblemReader:
-    """`presumed` are the objects that the domain mentions without declaring them."""
+    """Translates a problem. `presumed` are the objects that the domain mentions without declaring them."""
 
     def __init__(self, definition: Form, names: Names, presumed: dict[str, Form]) -> None:
         self._definition = definition

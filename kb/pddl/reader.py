@@ -62,7 +62,7 @@ def _name(statement: Statement) -> Term:
 
 
 def _facts_of(problem: Statement, names: Names, store: Store) -> list[Clause]:
-    """A problem's objects, and the state that it has come to."""
+    """The stored facts that belong to a loaded problem: the types of its objects, and the present state."""
     keys = [*names.predicates.keys.values(), *names.functions.keys.values()]
     patterns = [struct(name, *[Var() for _ in range(arity)]) for name, arity in keys]
     patterns += [Struct("isa", (ours, Var())) for ours in Names([problem]).objects.originals]
@@ -70,7 +70,10 @@ def _facts_of(problem: Statement, names: Names, store: Store) -> list[Clause]:
 
 
 def _follow_metric(change: Change, store: Store, names: Names, has_metric: bool) -> None:
-    """Under a metric a step without a cost is free. With none each step costs 1, and the costs are set aside."""
+    """Set the operators' costs to suit a problem.
+
+    Under a metric, a step without a cost is free. With no metric each step costs 1, and the costs are set aside.
+    """
     fresh = [statement for statement in change.declare if statement.word == "operator"]
     change.declare = [statement for statement in change.declare if statement.word != "operator"]
     for operator in fresh or store.statements("operator"):

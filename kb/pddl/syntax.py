@@ -6,7 +6,7 @@ from typing import TypeAlias, Union
 
 from ..errors import ReadError, Source
 
-MAX_DEPTH = 500
+MAX_DEPTH = 500  # of brackets; far beyond real domains, and the goals that it makes stay within a term's limit
 
 Item: TypeAlias = Union[str, "Form"]
 
@@ -25,14 +25,14 @@ class Form(list[Item]):
 
     @property
     def word(self) -> str:
-        """What it starts with, if that is a word."""
+        """Its first item if that is a word, and otherwise empty text."""
         return self[0] if self and isinstance(self[0], str) else ""
 
     def error(self, message: str) -> ReadError:
         return ReadError(message, self.source)
 
-    def unsupported(self, feature: str, word: str = "") -> ReadError:
-        return self.error(f"{feature} (`{word or self.word}`) are not supported")
+    def unsupported(self, feature: str) -> ReadError:
+        return self.error(f"{feature} (`{self.word}`) are not supported")
 
     def form(self, item: Item, wanted: str) -> "Form":
         """One of its items, which must be bracketed."""

@@ -15,10 +15,16 @@ if TYPE_CHECKING:
     from ..columns.cells import Cells
 
 _RUN = 4096  # facts that are read before looking again for a faster way
+_UNIFORM_BYTES = 400_000  # a shorter run of facts of one shape does not repay importing numpy
+_SHORTEST_UNIFORM = _UNIFORM_BYTES // 8  # bytes of such a run, if an irregular fact interrupts it
+_PROBE_BYTES = 1000  # several lines, searched further on for a sign that the run gets there
+_MAX_DIGITS = 300  # on either side of the point, so that `float` cannot overflow; the parser reads longer numbers
+_MAX_OPENED, _MAX_ITEMS = 8, 500  # brackets in a row, and values in a fact, so that a failed match costs little
+
 _NAME = r"[a-z]\w*+"
-_NUMBER = r"-?[0-9]{1,300}+(?>\.[0-9]{1,300}+)?+"
+_NUMBER = rf"-?[0-9]{{1,{_MAX_DIGITS}}}+(?>\.[0-9]{{1,{_MAX_DIGITS}}}+)?+"
 _VALUE = rf"""(?:{_NAME}|{_NUMBER}|'[^'\\\n]*+'|"[^"\\\n]*+")"""
-# One that holds nothing which could be taken for the end of a cell.
+# A value that holds nothing which could be taken for the end of a cell.
 _PLAIN_VALUE = rf"""(?:[a-z][a-zA-Z0-9_]*+|{_NUMBER}|'[^'\\\n\0,()]*+'|"[^"\\\n\0,()]*+")"""
 _ARGUMENTS = rf"{_VALUE}(?>, *+{_VALUE})*+"
 _LAYOUT = r"\s(?>\s++|%[^\n]*+)*+"
@@ -26,15 +32,14 @@ _FACT = re.compile(rf"({_NAME})\(({_ARGUMENTS})\)\.({_LAYOUT})")
 _MIXED_RUN = re.compile(rf"(?>(?!not\(){_NAME}\({_ARGUMENTS}\)\.{_LAYOUT}){{1,{_RUN}}}+")
 _VALUES = re.compile(_VALUE)
 # Values, each with the brackets that open before it and close after it. Whether those match is checked later.
-_ITEM = rf"(?>{_NAME}\(|\[(?!\])){{0,8}}+(?:{_VALUE}|\[\])[)\]]*+"
-_NESTED_FACT = re.compile(rf"(?={_NAME}\()({_ITEM}(?>, *+{_ITEM}){{0,500}}+)\.({_LAYOUT})")
+_ITEM = rf"(?>{_NAME}\(|\[(?!\])){{0,{_MAX_OPENED}}}+(?:{_VALUE}|\[\])[)\]]*+"
+_NESTED_FACT = re.compile(rf"(?={_NAME}\()({_ITEM}(?>, *+{_ITEM}){{0,{_MAX_ITEMS}}}+)\.({_LAYOUT})")
 _PIECES = re.compile(rf"{_NAME}\(|{_VALUE}|\[[-\w., ]*+\]|[\[\])]")  # a list of names and numbers is one piece
 _LEAF = re.compile(rf"(?<=[(, ]){_VALUE}(?!\()")
-_UNIFORM_BYTES = 400_000  # a shorter run does not repay importing numpy
 
 
 class FactReader:
-    """Gathers the tables of a file."""
+    """Gathers the plain facts of a file into a table for each predicate."""
 
     def __init__(self, text: str, file: str) -> None:
         self._text = text
@@ -64,15 +69,15 @@ class FactReader:
         return short + self._long
 
     def _read_uniform(self, first: str, start: int, line: int) -> int | None:
-        """Many facts, a line each, that differ from the first only in their values."""
+        """Take a long run of facts, a line each, that differ from the first only in their values. Gives its end."""
         opener = first[: first.index("(") + 1]
-        if f"\n{opener}" not in self._text[start + _UNIFORM_BYTES : start + _UNIFORM_BYTES + 1000]:
+        if f"\n{opener}" not in self._text[start + _UNIFORM_BYTES : start + _UNIFORM_BYTES + _PROBE_BYTES]:
             return None
         sample, gaps = _assembled(_PIECES.findall(first)), _LEAF.split(f"{first}.\n")
         if sample is None or sample.name == "not" or "[" in "".join(gaps):
             return None
         run = re.compile(f"(?>{_PLAIN_VALUE.join(map(re.escape, gaps))})*+").match(self._text, start)
-        if not run or run.end() - start < _UNIFORM_BYTES // 8:
+        if not run or run.end() - start < _SHORTEST_UNIFORM:
             return None
         leaves = _leaves(run[0], gaps)
         columns = [_column(arg, leaves) for arg in sample.args]
@@ -95,7 +100,7 @@ class FactReader:
                 column += _values(cells[i :: key[1]])
 
     def _read_nested(self, start: int, line: int) -> int:
-        """Facts with lists or compounds in them."""
+        """Take a run of facts that have lists or compounds in them. Gives its end."""
         for _ in range(_RUN):
             found = _NESTED_FACT.match(self._text, start)
             fact = found and _assembled(_PIECES.findall(found[1]))
@@ -113,7 +118,7 @@ class FactReader:
 
 
 def _leaves(block: str, gaps: list[str]) -> "Iterator[Cells]":
-    """A column for each value of lines that have these gaps around their values."""
+    """A column for each value in a block of lines, all of which have the text of `gaps` around their values."""
     import numpy as np
 
     from ..columns.cells import CellReader
@@ -136,7 +141,7 @@ def _column(sample: Term, leaves: "Iterator[Cells]") -> "Cells":
 
 
 def _assembled(pieces: list[str]) -> Struct | None:
-    """The one compound that these make, or None if their brackets say otherwise."""
+    """The compound that a fact's values and brackets make, or None if the brackets do not match."""
     items: list[Term] = []
     opened: list[tuple[str, list[Term]]] = []
     for piece in pieces:

@@ -1,13 +1,16 @@
 """Tokens, and the values of quoted text and numbers."""
 
 import re
+import sys
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from ..limits import MAX_DIGITS
+from ..limits import MAX_DIGITS, MAX_QUOTED
 from ..numbers import read_decimal
 from .operators import ALIASES, INFIX
+
+_SHORT_DIGITS = 600  # a host may set `int` to refuse text from 640 digits
 
 # A group that repeats possessively is always atomic, `(?>`: before Python 3.11.5, a plain one could match wrongly.
 LAYOUT = r"(?>\s++|%[^\n]*+|/\*(?s:.*?)\*/)*+"
@@ -72,8 +75,8 @@ def _unescape(found: re.Match[str]) -> str:
             raise ValueError(f"unknown escape `{found[0]}`; write a backslash as `\\\\`")
         return _LETTERS[found[5]]
     code = int(found[group], 8 if group == 2 else 16)
-    if code > 0x10FFFF:
-        raise ValueError(f"`{found[0][:20]}` is no character")
+    if code > sys.maxunicode:
+        raise ValueError(f"`{found[0][:MAX_QUOTED]}` is no character")
     return chr(code)
 
 
@@ -89,5 +92,5 @@ def number_value(text: str) -> int | float:
         return int(text, 0)
     whole, _, fraction = text.replace("_", "").partition(".")
     if whole.isdigit() and not fraction.strip("0"):
-        return int(whole) if len(whole) < 600 else int(Decimal(whole))  # `int` refuses long text
+        return int(whole) if len(whole) < _SHORT_DIGITS else int(Decimal(whole))
     return read_decimal(text)

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from ..clauses import Statement, conjoin
 from ..errors import ReadError, Source, did_you_mean
-from ..limits import MAX_NESTING
+from ..limits import MAX_NESTING, MAX_QUOTED
 from ..stack import descend
 from ..terms import NIL, Struct, Term, Var, make_list
 from .lexer import TOKEN, is_variable_name, number_value, text_value
@@ -69,7 +69,7 @@ class Parser:
     def unexpected(self, wanted: str) -> ReadError:
         if self.kind == "unclosed":
             return self.error(f"this {'comment' if self.value == '/*' else 'quotation'} is never closed")
-        found = {"end": "the end of the text", "stop": "a full stop"}.get(self.kind, f"`{self.value[:40]}`")
+        found = {"end": "the end of the text", "stop": "a full stop"}.get(self.kind, f"`{self.value[:MAX_QUOTED]}`")
         if self.kind == "stray" and not self.value.isascii():
             found += f" (U+{ord(self.value):04X})"
         if self.kind == "symbol" and self.value == ".":

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from decimal import Decimal
 
 from ..clauses import TRUE, Clause, Statement, conjuncts
 from ..stack import recursive
@@ -11,7 +12,8 @@ from .operators import ARGUMENT, CLAUSE, INFIX, PREFIX
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
-_LINE_WIDTH = 100
+_LINE_WIDTH = 100  # a longer clause or statement is written on several lines
+_SHORT_BITS = 2000  # about 600 digits; a host may set `str` to refuse integers from 640
 
 
 def write_text(text: str) -> str:
@@ -24,9 +26,7 @@ def write_text(text: str) -> str:
 
 
 def write_number(value: int | float) -> str:
-    if isinstance(value, int) and value.bit_length() > 2000:
-        from decimal import Decimal  # `str` refuses long integers
-
+    if isinstance(value, int) and value.bit_length() > _SHORT_BITS:
         return str(Decimal(value))
     return repr(value)
 
@@ -127,7 +127,7 @@ class Writer:
 
 
 def write(term: Term, limit: int = CLAUSE) -> str:
-    """One term on its own."""
+    """A term as text, with its variables named without regard to any other term."""
     return Writer(term).text(term, limit)
 
 

@@ -8,24 +8,14 @@ from ...engine.report.model import Table
 from ...engine.report.result import Result
 from ...kb.clauses import Statement, items_of
 from ...kb.errors import KBError
+from ...kb.formats.catalog import LOAD_OPTIONS
 from ..settings import MAX_TIMEOUT, Settings
 from . import manual
 from .table import CommandGroup, flag, subject
 
 FILES, DECLARE, SHELL = CommandGroup("files"), CommandGroup("declare"), CommandGroup("shell")
 
-_LOAD_KEYS = {
-    "name": "the relation that a table becomes; by default it is named after the file",
-    "repeats": "what identical rows are: `merge` makes them one fact, and `number` puts the row's number first",
-    "header": "`false` if the first row is data, `true` if it is the header, or the header's line",
-    "footer": "how many lines at the end are totals or notes, and not rows",
-    "separator": 'what stands between cells, such as ";" or `tab`',
-    "decimal": 'the decimal mark: "." or ","',
-    "missing": 'the cells that stand for no value, such as "NA" or "NA, -"',
-    "table": "the one table or view to take from a database",
-    "utility": "read a grid of actions by states as this model's utilities",
-    "attribute": "the attribute that such a grid scores",
-}
+_LOAD_KEYS = {key: option.help for key, option in LOAD_OPTIONS.items()}
 _SETTINGS = {
     "growth": "the steps allowed to a recursion that builds new terms or numbers",
     "timeout": "the seconds allowed to each command; 0 is no limit",

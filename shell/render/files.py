@@ -7,11 +7,9 @@ from ...engine.files.saving import check_target, write_file
 from ...engine.report.result import GENERAL_FORMATS, Result, general_format
 from ...kb.clauses import Statement
 from ...kb.errors import KBError, Source, located
+from ...kb.formats.catalog import FORMATS
 from ...kb.syntax.writer import write_statement
 from ...kb.terms import Term
-
-_SPECIAL = (".csv", ".tsv", ".jsonl", ".kb", ".plan")  # which only some results export
-_PLOTS = (".png", ".svg", ".pdf")
 
 
 class Destination:
@@ -21,11 +19,11 @@ class Destination:
         self._base, self._source = base, source
         self._path = check_target(base, name, source)
         self._suffix = self._path.suffix.lower()
-        if self._suffix not in (known := (*GENERAL_FORMATS, *_SPECIAL, *_PLOTS)):
+        if self._suffix not in (known := [suffix for suffix, each in FORMATS.items() if each.output]):
             raise KBError(f"`{self._path.name}` names no format; end it in one of {', '.join(known)}", source)
 
     def write(self, result: Result, statement: Statement) -> None:
-        if self._suffix in _PLOTS:
+        if FORMATS[self._suffix].output == "plot":
             from .plots import save_plot
 
             save_plot(result, self._path)

@@ -15,7 +15,8 @@ from ...engine.files.tables import column_names
 from ...engine.show import catalog
 from ...engine.show.overview import TOPICS
 from ...kb.errors import ReadError
-from ...kb.formats.sources import SUFFIXES, shipped
+from ...kb.formats.catalog import format_of
+from ...kb.formats.sources import shipped
 from ...kb.syntax.lexer import is_variable_name
 from ...kb.syntax.reader import read_term
 from ...kb.syntax.writer import write, write_key, write_text
@@ -229,7 +230,7 @@ def _files(cursor: Cursor) -> Iterator[Suggestion]:
             text = quote + folder + slash + re.sub(rf"[\\{quote}]", r"\\\g<0>", path.name)
             if path.is_dir():
                 yield Suggestion(f"{text}/")
-            elif not loads or path.suffix.lower() in SUFFIXES:
+            elif not loads or format_of(path.suffix).holds:
                 yield Suggestion(text + quote)
     if loads and not slash:
         yield from (Suggestion(f"{quote}{name}{quote}", "shipped") for name in shipped())
