@@ -9,10 +9,11 @@ from .errors import LimitError
 from .limits import MAX_ROWS
 
 _SHARE = 0.75  # of all the memory that one result may take
-_ALWAYS_FITS = 1 << 26
+_ALWAYS_FITS = 1 << 26  # bytes: so little that asking the system would cost more than it could save
 
 
 def fits(size: float) -> bool:
+    """Whether one result may take this many bytes."""
     return size < _ALWAYS_FITS or size < _SHARE * _installed()
 
 

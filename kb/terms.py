@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias, TypeVar, Union
+from decimal import Decimal
+from typing import Any, ClassVar, TypeAlias, TypeVar, Union
 
 from .errors import EvaluationError, LimitError
 from .limits import MAX_LENGTH, MAX_NESTING
@@ -13,6 +14,7 @@ Key: TypeAlias = tuple[str, int]  # a predicate: name and arity
 _Item = TypeVar("_Item")
 
 CONS = "[|]"
+EXACT_FLOATS = 1e15  # below this, a whole float is the integer that its digits spell
 
 
 class Var:
@@ -45,6 +47,7 @@ class Struct:
 
     __slots__ = ("name", "args", "_hash", "_ground", "_depth", "_size")
     __match_args__ = ("name", "args")
+    to_text: ClassVar[Callable[["Struct"], str]]  # set by syntax/writer.py, which this module cannot import
     _ground: bool
     _depth: int
     _size: int
@@ -81,9 +84,7 @@ class Struct:
         return (make_list, (items, tail)) if items else (Struct, (self.name, self.args))
 
     def __repr__(self) -> str:
-        from .syntax.writer import write
-
-        return write(self)
+        return Struct.to_text(self)
 
     @property
     def ground(self) -> bool:
@@ -99,13 +100,14 @@ class Struct:
         return self._depth
 
     def check_size(self) -> None:
-        """Refuse a term that could not be written out. Rules can build one cheaply, from parts that it shares."""
+        """Raise `LimitError` if it is too large to write out. Rules can build such a term cheaply, by sharing parts."""
         if self.depth > MAX_NESTING:
             raise LimitError(f"a term may be nested at most {MAX_NESTING:,} deep")
         if self._size > 2 * MAX_LENGTH:
             raise LimitError(f"a term may have at most {2 * MAX_LENGTH:,} parts")
 
     def _survey(self) -> int:
+        """Work out the hash, groundness, depth and size of this term and its parts. Returns the hash."""
         stack = [self]
         while stack:
             term = stack[-1]
@@ -146,10 +148,8 @@ def struct(name: str, *args: Term) -> Term:
 def number(value: float) -> int | float:
     """The term for a float: numbers equal in value are one term, so a whole one is an integer."""
     if value.is_integer():
-        if abs(value) < 1e15:
+        if abs(value) < EXACT_FLOATS:
             return int(value)
-        from decimal import Decimal
-
         return int(Decimal(repr(value)))
     if not math.isfinite(value):
         raise EvaluationError(f"`{value}` is not a number that can be stored")
@@ -165,7 +165,7 @@ def is_ground(term: Term) -> bool:
 
 
 def has_compound(terms: Iterable[Term]) -> bool:
-    """Whether one of them is a compound with variables, which has to be built or taken apart."""
+    """Whether one of the terms is a compound with variables, which has to be built or taken apart."""
     return any(type(term) is Struct and not term.ground for term in terms)
 
 
@@ -263,7 +263,7 @@ def standard_order(term: Term) -> tuple[object, ...]:
 
 
 def in_standard_order(items: Collection[_Item], key: Callable[[Any], Any] = standard_order) -> list[_Item]:
-    """Terms, or with `row_order` rows."""
+    """The terms, sorted in the standard order. To sort rows, give `row_order` as the key."""
     try:
         return sorted(items)  # type: ignore[type-var]  # the same order, much faster, on all text or all numbers
     except TypeError:

@@ -18,7 +18,10 @@ def walk(term: Term, bindings: Mapping[Var, Term]) -> Term:
 
 
 def unify(left: Term, right: Term, bindings: Mapping[Var, Term] | None = None) -> Bindings | None:
-    """A copy of the bindings, extended so that `resolve` makes both terms equal. A left variable yields to a right."""
+    """A copy of the bindings, extended so that `resolve` makes both terms equal. None if there is none.
+
+    Where two variables meet, the left one is bound to the right one.
+    """
     return unify_rows((left,), (right,), bindings)
 
 
@@ -28,7 +31,7 @@ def unify_rows(left: Row, right: Row, bindings: Mapping[Var, Term] | None = None
 
 
 def bind(left: Row, right: Row, bindings: Bindings) -> bool:
-    """Unify in place, with the occurs check. After a failure the bindings are of no use."""
+    """Unify two rows, with the occurs check, adding to `bindings`. If it returns False, those must be discarded."""
     pairs = list(zip(left, right))
     for a, b in pairs:
         a, b = walk(a, bindings), walk(b, bindings)
@@ -131,7 +134,7 @@ def rename(term: Term) -> Term:
 
 
 def apart(row: Row) -> Row:
-    """The row with variables of its own."""
+    """The row with each variable replaced by a fresh one, so that it shares none with any other term."""
     return row if all(map(is_ground, row)) else substitute_row(row, renaming(*row))
 
 

@@ -20,6 +20,7 @@ from ..kb.terms import Struct, Term, key_of
 from .commands import COMMANDS
 from .entries import Entry
 from .progress import Progress
+from .render.files import Destination
 from .settings import Settings, Timeout, time_limit
 
 PROMPT = "<prompt>"
@@ -116,8 +117,6 @@ class Runner:
         with self.working(statement.source):
             if "to" not in statement.sections:
                 return self._carry_out(statement)
-            from .render.files import Destination
-
             sections = dict(statement.sections)
             destination = Destination(self.base, sections.pop("to"), statement.source)
             statement = replace(statement, sections=sections)

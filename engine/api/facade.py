@@ -22,7 +22,7 @@ _Result = TypeVar("_Result")
 
 
 class KBWarning(UserWarning):
-    """Something that is allowed but probably a slip, such as a rule that calls an undefined predicate."""
+    """Something that is allowed but probably a mistake, such as a rule that calls an undefined predicate."""
 
 
 class Arguments:
@@ -44,12 +44,12 @@ class Arguments:
         return items_of(self.term(texts))
 
     def check_used(self) -> None:
-        """Once all the texts are read: a parameter that none of them names is a slip, which would widen the goal."""
+        """Once all the texts are read, refuse a parameter that none names: misspelt, it would widen the goal."""
         _check_parameters(self._values, self._variables)
 
 
 def one_term(text: str | Term, parameters: dict[str, object]) -> Term:
-    """For a call that has only one text. One with parameters is likely to come again, so it is read only once."""
+    """The term of a call's only text, with its parameters put in. A text with parameters is parsed only once."""
     if not parameters or not isinstance(text, str):
         return template(text, tuple(parameters))[0]
     term, variables = _kept_template(text, tuple(parameters))

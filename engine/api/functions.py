@@ -48,7 +48,7 @@ def define_function(base: Base, function: Callable[..., Any], name: str | None, 
 
 
 def _count_inputs(function: Callable[..., Any], name: str) -> int:
-    """Its positional parameters that have no default."""
+    """How many positional parameters with no default a function has."""
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):

@@ -32,7 +32,7 @@ Text: TypeAlias = str | Struct  # `.kb` text, or a term from a result
 Repeats: TypeAlias = Literal["merge", "number"]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_MAX_PREPARED = 1024
+_MAX_PREPARED = 1024  # goals kept ready: more than a program spells out, unless it formats values into them
 
 
 class KnowledgeBase(Explaining, Formulating, Planning, Deciding):

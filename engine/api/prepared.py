@@ -17,11 +17,11 @@ from ..slips import in_query
 from .facade import issue, template
 
 _PATIENCE = 100_000  # steps of a growing recursion, after which its answers are streamed
-_FIRST_BATCH = 16
+_FIRST_BATCH = 16  # answers that a stream finds first; each later batch is four times as many
 
 
 class Prepared:
-    """Use it inside `with base:`."""
+    """A goal that has been read once, to be asked with any values for its parameters. Use it inside `with base:`."""
 
     def __init__(self, base: Base, text: str | Term, parameters: tuple[str, ...], verdict_only: bool) -> None:
         goal, inputs = template(text, parameters)

@@ -9,26 +9,29 @@ from ...kb.relation import Relation
 from ...kb.store import Store
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Row, Term, args_of, struct
-from .overlay import PINNED
+from .net_change import PINNED
 from .session import Session
 
 
 def check_conflicts(
     files: Store, on_top: Change, before: Session, relations: Mapping[Key, Relation], rules: set[object]
 ) -> None:
-    """`files` holds what the files give now; `relations` and `rules` (as identities) are those of the base before."""
-    overlay, removing = before.origins.overlay, {clause.head for clause in on_top.remove}
-    for key, gone in overlay.went.facts.items():
+    """Raise an error if a file has edited a fact or rule that was also removed or replaced on top of it.
+
+    `files` holds what the files give now; `relations` and `rules` (as identities) are those of the base before.
+    """
+    net, removing = before.origins.on_top, {clause.head for clause in on_top.remove}
+    for key, gone in net.went.facts.items():
         if key in files.relations:
-            known, came = relations.get(key, ()), overlay.came.facts.get(key, {})
+            known, came = relations.get(key, ()), net.came.facts.get(key, {})
             removed = [row for row, stamp in gone.items() if stamp != PINNED and struct(key[0], *row) in removing]
             for old, news in _rivals(files.relations[key], removed, came, before.patterns.get(key, {})):
                 if fresh := [row for row in news if row not in known and row not in gone]:
                     new = struct(key[0], *max(fresh, key=lambda row: sum(a == b for a, b in zip(row, old))))
                     raise _conflict(struct(key[0], *old), Clause(new, source=files.source_of(new)))
-    for identity, rule in overlay.went.rules.items():
+    for identity, rule in net.went.rules.items():
         now = {each.identity: each for each in files.rules(rule.key) if each.owner is None}
-        edited = [now[each] for each in now if each not in rules and each not in overlay.went.rules]
+        edited = [now[each] for each in now if each not in rules and each not in net.went.rules]
         if edited and rule.source and identity not in now:
             raise _conflict(rule.term, edited[0])
 
@@ -36,10 +39,10 @@ def check_conflicts(
 def _rivals(
     now: Relation, removed: list[Row], came: dict[Row, int], patterns: Mapping[Row, Sequence[Term]]
 ) -> Iterator[tuple[Row, Sequence[Row]]]:
-    """Removed rows, each with those that it conflicts with if they are new.
+    """Each removed row, with the rows of `now` that could be the file's edit of it.
 
-    A pattern says which those are. But if another fact or a step took its place, and the file has dropped it too,
-    nothing says which row it was edited into.
+    Those are the rows that match the pattern that it was removed by. If a step or another fact replaced it, and the
+    file no longer has it either, any row could be.
     """
     is_replaced = any(row not in now for row in came)
     for row in {id(patterns[row]): row for row in removed if row in patterns}.values():  # one for each command

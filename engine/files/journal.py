@@ -27,12 +27,14 @@ from ..core.changes import Changed
 from ..report.model import counted
 from .loading import rebuild
 from .migration import read_saved
-from .overlay import Overlay
+from .net_change import NetChange
 from .session import Origins, session
+
+if sys.platform != "win32":
+    import fcntl
 
 _FORMAT = 3
 _TEXT_FORMATS = {2: 1, 3: 2}  # for each format of journal, the saved format of the clauses in it
-
 
 Record: TypeAlias = dict[str, Any]
 
@@ -74,7 +76,10 @@ class _Save(NamedTuple):
 
 
 class Journal:
-    """Make it once the first files are loaded. Its file exists, and is locked, while there are unsaved changes."""
+    """Records each change to a base in a file of `folder`, which exists and is locked while there are unsaved changes.
+
+    Make it once the first files are loaded.
+    """
 
     def __init__(self, base: Base, folder: Path) -> None:
         self._base, self._session = base, session(base)
@@ -103,10 +108,10 @@ class Journal:
         return sorted(found, key=lambda each: each.when, reverse=True)
 
     def recover(self, found: Abandoned) -> Changed:
-        """Load its files as they are now, and make its changes again. They are then this journal's to keep."""
+        """Load an abandoned journal's files as they are now, and make its changes again, which this one then keeps."""
         with self._base:
             origins = self._session.origins
-            change = origins.overlay.change(self._base.store)
+            change = origins.on_top.change(self._base.store)
             change.extend(found.change(self._base.warn))
             later = [requests for requests in found.loads if requests not in origins.loads]
             for clause in () if later else filter(is_fact, change.remove):
@@ -124,7 +129,7 @@ class Journal:
         return changed
 
     def sync(self) -> None:
-        """Each change outlives the process at once. After this, those so far outlive a power cut too."""
+        """Force the journal to disk. Until then its latest changes would survive a crash, but not a power cut."""
         if self._file:
             with suppress(OSError):
                 os.fsync(self._file.fileno())
@@ -142,7 +147,7 @@ class Journal:
 
     def _note_save(self, path: Path) -> None:
         origins = self._session.origins
-        self._last_save = _Save(path, origins.loads, _effect([self._record(origins.overlay)]))
+        self._last_save = _Save(path, origins.loads, _effect([self._record(origins.on_top)]))
         self._update([])
 
     def _update(self, edits: list[Edit]) -> None:
@@ -165,7 +170,7 @@ class Journal:
         self._close()
         origins = self._origins = self._session.origins
         self._heading = {"format": _FORMAT, "started_on": self._started_on, "loads": _as_json(origins.loads)}
-        record, save = self._record(origins.overlay), self._last_save
+        record, save = self._record(origins.on_top), self._last_save
         if save and origins.loads[: len(save.loads)] == save.loads:  # or else the file holds a load that was undone
             self._heading |= {"saved_to": [str(save.path)], "loads_saved": len(save.loads)}
             record["since_save"] = _difference(save.effect, _effect([record]))
@@ -175,13 +180,13 @@ class Journal:
         _lock(self._file, wait=True)
 
     def _append(self, file: BinaryIO, edits: list[Edit]) -> None:
-        latest = Overlay()
+        latest = NetChange()
         latest.note(edits)
         file.write(self._line(self._record(latest)))
         file.flush()
 
-    def _record(self, overlay: Overlay) -> Record:
-        change = overlay.change(self._base.store)
+    def _record(self, on_top: NetChange) -> Record:
+        change = on_top.change(self._base.store)
         added, removed = item_texts(_clauses(change), change.declare), item_texts(change.remove, change.withdraw)
         return {"added": added, "removed": removed}
 
@@ -236,13 +241,11 @@ def _as_json(loads: list[list[Request]]) -> list[list[object]]:
 
 
 def _clauses(change: Change) -> list[Clause]:
-    """Those that it adds, singly or in tables."""
+    """The clauses that a change adds, singly or in tables."""
     return change.add + [Clause(Struct(table.name, row)) for table in change.tables for row in zip(*table.columns)]
 
 
 def _lock(file: BinaryIO, wait: bool) -> None:
-    """The lock ends with its process, whose number may well be used again. Windows has no such lock."""
+    """Mark a journal as in use until its process ends. Raises `OSError` if it is, unless `wait`. Not on Windows."""
     if sys.platform != "win32":
-        import fcntl
-
         fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)

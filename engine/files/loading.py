@@ -52,7 +52,7 @@ def reload(base: Base, force: bool = False) -> Changed:
     """Read every loaded file afresh, and keep the changes made on top of them. Only `force` lets the two conflict."""
     with base:
         origins = session(base).origins
-        return rebuild(base, origins.loads, origins.overlay.change(base.store), only_files=True, force=force)
+        return rebuild(base, origins.loads, origins.on_top.change(base.store), only_files=True, force=force)
 
 
 def undo(base: Base) -> Changed:
@@ -82,7 +82,7 @@ def rebuild(
             step.run(base, origins, latest)
         if not force:
             check_conflicts(store, on_top, session(base), relations, rules)
-        origins.overlay.note(install(base, on_top).edits)
+        origins.on_top.note(install(base, on_top).edits)
     facts_added = sum(_count_new(relation, relations.get(key)) for key, relation in store.relations.items())
     facts_kept = sum(map(len, store.relations.values())) - facts_added
     rules_now = _rule_identities(store)
@@ -201,7 +201,7 @@ def _load(base: Base, requests: list[Request], typed: Change) -> Changed:
         loads = before.loads if before.loads[-1:] == [requests] else [*before.loads, requests]
         if any(_is_read(request, before) for request in load.requests.values() if request.is_table):
             # Its rows may be read differently this time, so they take the place of the earlier ones.
-            on_top = before.overlay.change(base.store)
+            on_top = before.on_top.change(base.store)
             names = {request.name for request in load.requests.values()}
             kept = [each for each in on_top.remove if not (each.source and each.source.file in names)]
             if len(kept) < len(on_top.remove):
@@ -209,11 +209,11 @@ def _load(base: Base, requests: list[Request], typed: Change) -> Changed:
             on_top.remove = kept
             on_top.extend(typed)
             return rebuild(base, loads, on_top, only_files)
-        origins = Origins(loads, dict(before.read), before.overlay.copy(), headers=dict(before.headers))
+        origins = Origins(loads, dict(before.read), before.on_top.copy(), headers=dict(before.headers))
         with own.loading(origins, only_files) as changed:
             load.run(base, origins, load.requests)
-            origins.overlay.follow_load(base.store)
-            origins.overlay.note(install(base, typed).edits)
+            origins.on_top.follow_load(base.store)
+            origins.on_top.note(install(base, typed).edits)
         return changed
 
 

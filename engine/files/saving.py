@@ -71,6 +71,7 @@ def _warn_of_saving(base: Base, path: Path, loaded: Request | None) -> None:
 
 
 def _objection(path: Path, checksum: str | None) -> str | None:
+    """Why a file must not be saved over, or None. `checksum` is the one that it had when last read or written here."""
     text = _existing_text(path)
     if text == "":
         return None
@@ -82,7 +83,7 @@ def _objection(path: Path, checksum: str | None) -> str | None:
 
 
 def _existing_text(path: Path) -> str | None:
-    """None for what cannot be read as text."""
+    """The text of a file: empty if there is no such file, and None if it cannot be read as text."""
     try:
         return read_text(path, str(path)) if os.path.isfile(path) else ""
     except ReadError:

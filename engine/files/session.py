@@ -16,7 +16,7 @@ from ...kb.store import Edit
 from ...kb.terms import Key, Row, Term, key_of
 from ..core.base import MAX_UNDO, Base
 from ..core.changes import Changed
-from .overlay import Overlay
+from .net_change import NetChange
 
 _MIN_UNDO_FACTS = 200_000  # removed facts that `undo` can bring back however small the base is: about 40 MB
 _SMALL_STEP = _MIN_UNDO_FACTS // MAX_UNDO  # a history of steps that remove no more than this is within that limit
@@ -24,10 +24,12 @@ _SMALL_STEP = _MIN_UNDO_FACTS // MAX_UNDO  # a history of steps that remove no m
 
 @dataclass
 class Origins:
+    """The loads and changes that account for a base's contents."""
+
     loads: list[list[Request]] = field(default_factory=list)  # what each load asked for
     read: dict[object, Request] = field(default_factory=dict)  # every file that they led to, by identity
-    overlay: Overlay = field(default_factory=Overlay)
-    saved: Overlay = field(default_factory=Overlay)  # the overlay when a file last had all of it
+    on_top: NetChange = field(default_factory=NetChange)
+    saved: NetChange = field(default_factory=NetChange)  # `on_top` as it was at the last save
     headers: dict[object, list[str]] = field(default_factory=dict)  # of each table, in the order that it first had
     reread: Changed | None = None  # the net effect of reading them all afresh, if that is how these came about
 
@@ -58,7 +60,7 @@ class Session:
     @property
     def unsaved(self) -> bool:
         """Whether the base holds changes that no file has."""
-        return self.origins.overlay != self.origins.saved
+        return self.origins.on_top != self.origins.saved
 
     @property
     def files(self) -> list[str]:
@@ -81,17 +83,17 @@ class Session:
     def note_patterns(self, patterns: Sequence[Term], edit: Edit) -> None:
         """Keep what a user asked to remove, so that `reload` can tell if a file has gained facts that match it."""
         for key, delta in edit.facts.items():
-            gone, own = self.origins.overlay.went.facts.get(key, {}), tuple(p for p in patterns if key_of(p) == key)
+            gone, own = self.origins.on_top.went.facts.get(key, {}), tuple(p for p in patterns if key_of(p) == key)
             self.patterns.setdefault(key, {}).update({row: own for row in delta.removed if gone.get(row)})
 
     def mark_saved(self, path: Path, checksum: str) -> None:
         self._last_saved, self.checksums[path] = path, checksum
-        self.origins.saved = self.origins.overlay.copy()
+        self.origins.saved = self.origins.on_top.copy()
         for listener in self.save_listeners:
             listener(path)
 
     def rest_on(self, file: Request) -> None:
-        """This loaded file now holds the whole base, so it takes the place of every load. Those cannot be undone."""
+        """After a save over a loaded file, make that file the only load. The earlier loads can no longer be undone."""
         self.origins = Origins([[file]], self.origins.read)
         while any(step.before for step in self._steps):
             self._forget_oldest_step()
@@ -101,12 +103,12 @@ class Session:
             self._forget_oldest_step()
 
     def _forget_oldest_step(self) -> None:
-        self.origins.overlay.forget(self._steps.popleft().edits)
+        self.origins.on_top.forget(self._steps.popleft().edits)
         while len(self._base.history) > len(self._steps):
             self._base.history.popleft()
 
     def _limit_history(self) -> None:
-        """Apart from its largest step, it may hold as many removed facts as the base has facts."""
+        """Forget old steps until, apart from the largest, they hold no more removed facts than the base has facts."""
         if len(self._steps) > MAX_UNDO:
             self._forget_oldest_step()
         if self._steps[-1].removed > _SMALL_STEP:
@@ -116,7 +118,7 @@ class Session:
 
     @contextmanager
     def loading(self, origins: Origins, only_files: bool) -> Iterator[Changed]:
-        """A transaction whose edits are not noted: if it stands, these origins account for the base."""
+        """A transaction for a load. Its edits are no changes on top: if it stands, `origins` replace the session's."""
         self._coming, self._stays_saved = origins, only_files and not self.unsaved
         try:
             with self._base.transaction() as changed:
@@ -129,7 +131,7 @@ class Session:
     def _adopt(self, origins: Origins) -> None:
         self.origins, self._coming = origins, None
         if self._stays_saved:
-            origins.saved = origins.overlay.copy()
+            origins.saved = origins.on_top.copy()
 
     def _follow(self, edits: list[Edit]) -> None:
         history = self._base.history
@@ -141,7 +143,7 @@ class Session:
         elif is_undo and self._steps and (earlier := self._steps.pop().before):
             self.origins = earlier
         else:
-            self.origins.overlay.note(edits)
+            self.origins.on_top.note(edits)
         if not is_undo:
             self._limit_history()
 

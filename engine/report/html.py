@@ -1,9 +1,9 @@
 """Reports as HTML: a self-contained page, or a fragment for a notebook. Trees fold without any script."""
 
+import os
 from collections.abc import Iterator
 from html import escape
 from pathlib import Path
-from secrets import token_hex
 
 from .model import Block, Node, Table, counted, labels_of
 from .text import is_numeric
@@ -41,7 +41,7 @@ def page(blocks: list[Block], title: str) -> str:
 
 def fragment(blocks: list[Block]) -> str:
     """HTML for a notebook, with long tables cut short. Anchors get a random prefix, as many share one page."""
-    body = _Markup(blocks, f"kb{token_hex(4)}-", _NOTEBOOK_ROWS).text()
+    body = _Markup(blocks, f"kb{os.urandom(4).hex()}-", _NOTEBOOK_ROWS).text()
     return f'<div class="kbshell"><style>{_style()}</style>\n{body}</div>'
 
 

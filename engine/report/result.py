@@ -6,6 +6,8 @@ from typing import Any
 from ...kb.errors import KBError
 from ...kb.formats.catalog import FORMATS
 from ...kb.formats.json_text import json_text
+from .dot import dot_lines
+from .html import fragment, page
 from .model import Block
 from .text import plain_lines
 
@@ -51,19 +53,13 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         """What Jupyter shows."""
-        from .html import fragment
-
         return fragment(self.report())
 
 
 def general_format(result: Result, suffix: str, title: str = "kbshell") -> str:
     """The result in one of the formats that every result has."""
     if suffix == ".html":
-        from .html import page
-
         return page(result.report(), title)
     if suffix == ".dot":
-        from .dot import dot_lines
-
         return "\n".join(dot_lines(result.report())) + "\n"
     return f"{result.json_text() if suffix == '.json' else result}\n"

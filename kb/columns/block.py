@@ -11,9 +11,21 @@ from .keys import HashTable, Packing, group, may_repeat, ranges_of
 from .symbols import FIRST_SYMBOL, Column, Symbols
 
 CHUNK_ROWS = 1 << 16  # joins work in pieces that stay in the processor's cache
-_MAX_SORTED_RUNS = 256
-_MAX_SELECTIONS = 64
-_MERGE_RATIO = 3
+_MAX_SORTED_RUNS = 256  # with more than this, bisecting each is slower than a scan
+_MAX_SELECTIONS = 64  # subsets of its rows that a block remembers
+_MERGE_RATIO = 3  # each block of a relation is kept this many times as long as those after it together
+_FEW_TO_DECODE = 24  # up to so many rows, Python decodes them quicker than numpy does
+_FEW_TO_FILTER = 64  # and likewise tests them
+_GOLDEN_SECTION = 0.6180339887498949  # its multiples are spread evenly, and fall in step with no pattern
+
+# Costs of a lookup without an index, where putting one row in an index costs 1.
+_BISECTION_COST = 100  # for each sorted run
+_SCAN_COST, _ROWS_SCANNED_PER_UNIT = 200, 256
+_FILTER_COST = 2  # for each row that matches on the first column
+_HASHING_COST = 16  # for each row of an index on several columns
+
+# An index has a place for every possible key if that makes at most so many a row, or more while it stays in the cache.
+_DENSE_SLOTS, _CACHED_DENSE_SLOTS, _CACHED_SLOTS = 8, 256, 1 << 21
 
 
 class JoinIndex:
@@ -130,7 +142,7 @@ class Block:
         return cls(columns, stamps, blocks[0].symbols, runs if all(block.runs for block in blocks) else ())
 
     def after(self, earlier: Sequence["Block"]) -> list["Block"]:
-        """These blocks and this one, with the last few joined, so that they stay few and few rows are copied."""
+        """The blocks of a relation that had `earlier` and gains this one. The last few merge, as in an LSM tree."""
         kept, merged = list(earlier), [self]
         while kept and kept[-1].size < _MERGE_RATIO * sum(block.size for block in merged):
             merged.insert(0, kept.pop())
@@ -176,7 +188,7 @@ class Block:
         return self.select(keep)
 
     def new_rows(self, others: Sequence["Block"]) -> "Block":
-        """Drop repeats, keeping the first of each, and the rows that the other blocks have."""
+        """A block of the first occurrence of each of its rows, leaving out those that the other blocks have."""
         keep = np.ones(self.size, bool)
         if may_repeat(self.columns):
             distinct, places = group(self.columns)
@@ -201,8 +213,8 @@ class Block:
         return list(zip(*[self.symbols.decode(column) for column in self.columns]))
 
     def sample(self, count: int) -> list[tuple[int, ...]]:
-        """Some rows, as codes, spread so as not to fall in step with a pattern."""
-        chosen = (np.arange(count) * 0.6180339887498949 % 1 * self.size).astype(np.int64)
+        """Up to `count` rows, as codes, from all over the block."""
+        chosen = (np.arange(count) * _GOLDEN_SECTION % 1 * self.size).astype(np.int64)
         return list(zip(*[column[chosen if count < self.size else slice(None)].tolist() for column in self.columns]))
 
     # One row at a time. Memory views are much quicker than numpy at that.
@@ -212,7 +224,7 @@ class Block:
         return [column.data for column in self.columns]
 
     def rows_at(self, numbers: Sequence[int]) -> list[Row]:
-        if len(numbers) > 24:
+        if len(numbers) > _FEW_TO_DECODE:
             return list(zip(*[self.symbols.decode(column.take(numbers)) for column in self.columns]))
         terms, views = self.symbols.terms, self._views
         return [
@@ -221,21 +233,22 @@ class Block:
         ]
 
     def numbers(self, positions: tuple[int, ...], codes: list[int]) -> Sequence[int]:
-        """The rows with these codes. It searches without an index until the searches have cost as much as one."""
+        """The numbers of the rows with these codes. An index is built once searches have cost as much as it would."""
         index = self._indexes.get(positions)
         if index is not None:
             return index.numbers(codes)
         bisecting = bool(self.runs) and positions[0] == 0
         spent = self._searched.get(positions, 0)
         if spent < self.size:
-            self._searched[positions] = spent + (100 * len(self.runs) if bisecting else 200 + self.size // 256)
+            cost = _BISECTION_COST * len(self.runs) if bisecting else _SCAN_COST + self.size // _ROWS_SCANNED_PER_UNIT
+            self._searched[positions] = spent + cost
             if bisecting:
                 return self._bisect(positions, codes)
             return self._narrowed(self._scan(positions[0], codes[0]), positions, codes)
         # An index on the first column is far quicker to build than a hash table, and will do for a long while.
-        if len(positions) > 1 and spent < 16 * self.size and not self._is_dense(positions):
+        if len(positions) > 1 and spent < _HASHING_COST * self.size and not self._is_dense(positions):
             found = self.index(positions[:1]).numbers(codes[:1])
-            self._searched[positions] = spent + 2 * len(found)
+            self._searched[positions] = spent + _FILTER_COST * len(found)
             return self._narrowed(found, positions, codes)
         return self.index(positions).numbers(codes)
 
@@ -252,9 +265,9 @@ class Block:
     def _narrowed(
         self, found: Sequence[int], positions: tuple[int, ...], codes: list[int], first: int = 1
     ) -> Sequence[int]:
-        """Those of some rows that have the codes from `first` on."""
+        """The row numbers in `found` that also match the positions and codes from `first` on."""
         for position, code in zip(positions[first:], codes[first:]):
-            if len(found) > 64:
+            if len(found) > _FEW_TO_FILTER:
                 numbers = np.asarray(found)
                 found = numbers[self.columns[position].take(numbers) == code].tolist()
             else:
@@ -275,4 +288,4 @@ class Block:
 
 def _fits_offsets(packing: Packing, size: int) -> bool:
     """Whether a place for every possible key is affordable."""
-    return 1 << packing.bits <= max(8 * size, min(256 * size, 1 << 21))
+    return 1 << packing.bits <= max(_DENSE_SLOTS * size, min(_CACHED_DENSE_SLOTS * size, _CACHED_SLOTS))

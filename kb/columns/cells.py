@@ -10,8 +10,8 @@ from .keys import group, may_repeat
 from .symbols import Column, Symbols
 
 _MAX_WORDS = 8  # a column with a cell longer than this many 8-byte words is read a cell at a time
-_MAX_DIGITS = 16
-_ZEROS = 0x3030303030303030
+_MAX_DIGITS = 16  # two words of them, which always fit a code
+_ZEROS = 0x3030303030303030  # the character `0` in every byte
 _LOW_BYTES = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
 
 

@@ -7,9 +7,13 @@ import numpy as np
 
 from .symbols import Column
 
-_MULTIPLIER = 0x9E3779B97F4A7C15
-_PIECE = 1 << 17
+_MULTIPLIER = 0x9E3779B97F4A7C15  # 2^64 over the golden ratio, for Fibonacci hashing
+_MIXING_SHIFT = 29  # folds a hash's high bits, which are the best mixed, into its low ones
 _WORD = (1 << 64) - 1
+_PIECE = 1 << 17  # rows added to a hash table at once, so that one with few distinct rows stays small
+_MOSTLY_NEW = 0.9  # if this share of the first piece is distinct, room is made for all the rest at once
+_GLANCE = 4096  # rows that are checked for repeats first, since a column that has any usually shows them early
+_DIRECT_SLOTS = 16  # up to this many possible keys a row, marking them in an array is quicker than hashing
 
 
 class Packing:
@@ -65,7 +69,7 @@ def ranges_of(columns: Sequence[Column]) -> list[tuple[int, int]]:
 
 
 def sorted_distinct(keys: Column) -> Column:
-    """Sorts in place. Several times faster than `np.unique`."""
+    """The distinct keys, in order. It sorts its argument in place, and is several times faster than `np.unique`."""
     keys.sort()
     first = np.empty(len(keys), bool)
     first[:1] = True
@@ -76,7 +80,7 @@ def sorted_distinct(keys: Column) -> Column:
 def _hashes(columns: Sequence[Column]) -> Column:
     mixed = columns[0].view(np.uint64) * np.uint64(_MULTIPLIER)
     for column in columns[1:]:
-        mixed ^= mixed >> np.uint64(29)
+        mixed ^= mixed >> np.uint64(_MIXING_SHIFT)
         mixed += column.view(np.uint64)
         mixed *= np.uint64(_MULTIPLIER)
     return mixed
@@ -84,7 +88,7 @@ def _hashes(columns: Sequence[Column]) -> Column:
 
 def may_repeat(columns: Sequence[Column]) -> bool:
     """False if the rows are certainly distinct, which is much quicker to learn than which of them are not."""
-    parts = ([column[:4096] for column in columns], columns)
+    parts = ([column[:_GLANCE] for column in columns], columns)
     return any(len(sorted_distinct(_hashes(part))) < len(part[0]) for part in parts)
 
 
@@ -103,8 +107,8 @@ class HashTable:
     def add(self, columns: Sequence[Column]) -> Column:
         """The number of each row. New rows take the next numbers."""
         pieces, count, before = [], len(columns[0]), self.size
-        for start in range(0, count, _PIECE):  # in pieces, so that a table of few distinct rows stays small
-            if start == _PIECE and self.size - before > 0.9 * _PIECE:
+        for start in range(0, count, _PIECE):
+            if start == _PIECE and self.size - before > _MOSTLY_NEW * _PIECE:
                 self._reserve(before + count)
             pieces.append(self._add([column[start : start + _PIECE] for column in columns]))
         return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty(0, np.int64), *pieces])
@@ -134,7 +138,7 @@ class HashTable:
         slots, columns = self._views
         mixed = 0
         for code in codes:
-            mixed = ((mixed ^ (mixed >> 29)) + code) * _MULTIPLIER & _WORD
+            mixed = ((mixed ^ (mixed >> _MIXING_SHIFT)) + code) * _MULTIPLIER & _WORD
         slot = mixed >> (64 - self._bits)
         while (number := slots[slot]) >= 0:
             if [column[number] for column in columns] == codes:
@@ -182,7 +186,7 @@ class HashTable:
 def group(columns: Sequence[Column]) -> tuple[list[Column], Column]:
     """The distinct rows, and for each given row its place among them."""
     packing = Packing(ranges_of(columns))
-    if packing.bits < 40 and 1 << packing.bits <= 16 * len(columns[0]):
+    if 1 << packing.bits <= _DIRECT_SLOTS * len(columns[0]):
         keys = packing.pack(columns)
         present = np.zeros(1 << packing.bits, bool)
         present[keys] = True

@@ -9,9 +9,9 @@ from .keys import HashTable, Packing, ranges_of, sorted_distinct
 from .symbols import Column
 
 _MAP_BITS = 25  # up to here, a byte for every possible row is cheaper than sorting
-_BUFFER_ROWS = 1 << 22
-_MERGE_RATIO = 8
-_STRETCH = 512
+_BUFFER_ROWS = 1 << 22  # keys that may wait unsorted, repeats and all: 32 MB
+_MERGE_RATIO = 8  # each sorted run is kept this many times as long as the next, so that there are few to search
+_STRETCH = 512  # keys that are searched for together, in a part of a run that fits the processor's cache
 
 
 class RowSet:
@@ -34,7 +34,7 @@ class RowSet:
 
     @property
     def size(self) -> int:
-        """How many new rows it holds, as far as it has looked."""
+        """How many rows the next `take` will return, not counting those that are still buffered."""
         return sum(map(len, self._fresh)) if self._table is None else self._table.size - self._taken
 
     @property
@@ -125,7 +125,7 @@ def _places(run: Column, keys: Column) -> Column:
 
 
 def _union(new: tuple[int, int], old: tuple[int, int]) -> tuple[int, int]:
-    """A range that holds both. One that keeps falling is given room to fall further, so that it moves seldom."""
+    """A range that holds both. If its low end has fallen it gets a margin, so that keys are seldom packed again."""
     low, high = min(new[0], old[0]), max(new[1], old[1])
     if low < old[0]:
         low = max(low - (high - low) // 4, 0 if low >= 0 else -(1 << 62))

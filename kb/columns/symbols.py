@@ -10,11 +10,12 @@ from weakref import ref
 import numpy as np
 from numpy.typing import NDArray
 
-from ..terms import Term
+from ..terms import EXACT_FLOATS, Term
 
 Column: TypeAlias = NDArray[Any]
 
 FIRST_SYMBOL = 1 << 62
+_SORTS_PER_ROW = 4  # comparing one row of texts in Python costs about as much as sorting this many symbols
 _FEW_HOLDERS = 64  # so many references to blocks that have gone are not worth looking for
 
 
@@ -79,7 +80,7 @@ class Symbols:
             return np.fromiter(map(self._numbers.__getitem__, terms), np.int64, len(terms)) + FIRST_SYMBOL
         if len(kinds) == 1 and min(terms) > -FIRST_SYMBOL and max(terms) < FIRST_SYMBOL:
             return np.fromiter(terms, np.int64, len(terms))
-        if kinds == {int, float} and min(terms) > -1e15 and max(terms) < 1e15:
+        if kinds == {int, float} and min(terms) > -EXACT_FLOATS and max(terms) < EXACT_FLOATS:
             return self.encode_floats(np.array(terms, np.float64))
         return np.fromiter(map(self.code, terms), np.int64, len(terms))
 
@@ -116,7 +117,7 @@ class Symbols:
         if min(column.min() for column in columns) < FIRST_SYMBOL:
             return None
         if max(column.max() for column in columns) >= FIRST_SYMBOL + len(self._ranks):
-            if self._rows_to_rank < len(self) / 4:
+            if self._rows_to_rank < len(self) / _SORTS_PER_ROW:
                 return None
             terms, self._rows_to_rank = self.terms, 0
             texts = sorted([i for i, term in enumerate(terms) if type(term) is str], key=terms.__getitem__)  # type: ignore[arg-type]

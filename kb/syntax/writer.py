@@ -131,6 +131,9 @@ def write(term: Term, limit: int = CLAUSE) -> str:
     return Writer(term).text(term, limit)
 
 
+Struct.to_text = write
+
+
 def write_all(terms: "list[Term] | tuple[Term, ...]") -> list[str]:
     """Several terms whose variables are named consistently."""
     return Writer(*terms).texts(terms)

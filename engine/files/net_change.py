@@ -11,12 +11,12 @@ from ...kb.terms import Key, Row, struct
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 
-PINNED = -1  # a stamp that no stored fact has, so that nothing cancels it
+PINNED = -1  # the stamp of a removal that no later addition cancels, since no stored fact has this stamp
 
 
 @dataclass
 class Side:
-    """What came, or what went."""
+    """The facts, rules and statements that were added, or those that were removed."""
 
     facts: dict[Key, dict[Row, int]] = field(default_factory=dict)  # with their stamps
     rules: dict[Row, Clause] = field(default_factory=dict)
@@ -32,7 +32,7 @@ class Side:
 
 
 @dataclass
-class Overlay:
+class NetChange:
     """The net effect of the changes that were not loads. One that takes back another leaves no trace."""
 
     came: Side = field(default_factory=Side)
@@ -40,12 +40,12 @@ class Overlay:
     bulk: dict[Key, int] = field(default_factory=dict)  # how many rows came in long tables, which are not copied here
     marks: list[object] = field(default_factory=list)  # one for each such table, to tell it from another as long
 
-    def copy(self) -> "Overlay":
+    def copy(self) -> "NetChange":
         came, went = (
             Side({key: dict(rows) for key, rows in side.facts.items()}, dict(side.rules), dict(side.statements))
             for side in (self.came, self.went)
         )
-        return Overlay(came, went, dict(self.bulk), list(self.marks))
+        return NetChange(came, went, dict(self.bulk), list(self.marks))
 
     def note(self, edits: list[Edit]) -> None:
         for edit in edits:
@@ -83,7 +83,7 @@ class Overlay:
                 self.marks[:1] = [object()]
 
     def follow_load(self, store: Store) -> None:
-        """A load may have brought back some of what went; and it may hold some of what came, unseen."""
+        """Take account of a load into `store`: its files may restore what was removed, or repeat what was added."""
         went = self.went
         for key, rows in list(went.facts.items()):
             went.facts[key] = {row: stamp for row, stamp in rows.items() if row not in store.relations.get(key, ())}
@@ -100,7 +100,7 @@ class Overlay:
         went.rules.update({identity: Clause(rule.head, rule.body) for identity, rule in self.came.rules.items()})
 
     def change(self, store: Store) -> Change:
-        """The change that has this effect. The store is the one that it was noted in."""
+        """A `Change` that would have this effect again. `store` is the one whose edits were noted."""
         came, went, tables = self.came, self.went, []
         for key in self.bulk:
             stamped = store.relations[key].stamped()
@@ -111,6 +111,7 @@ class Overlay:
 
 
 def _move(items: dict[_Key, _Value], opposite: dict[_Key, _Value], own: dict[_Key, _Value]) -> None:
+    """Put the items in `own`, except for those that cancel an entry of `opposite`."""
     if not opposite:
         own.update(items)
         return
@@ -122,4 +123,5 @@ def _move(items: dict[_Key, _Value], opposite: dict[_Key, _Value], own: dict[_Ke
 
 
 def _is_typed(store: Store, stamp: int) -> bool:
+    """Whether a fact with this stamp was typed or given as text, and so comes from no file."""
     return str(store.source_at(stamp)).startswith("<")
