@@ -64,7 +64,9 @@ class Monitor:
             self._tidy(interrupted=kind is not None and not issubclass(kind, KBError))
             self._untidy = False
         if kind is RecursionError:
-            raise LimitError("there is too little room on Python's stack; call kbshell from less deep") from None
+            raise LimitError(
+                "Python's recursion limit was reached; call kbshell from less deep, or raise the limit"
+            ) from None
         if kind is not None and issubclass(kind, MemoryError):
             raise LimitError("this needs more memory than there is") from None
 

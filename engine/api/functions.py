@@ -13,7 +13,8 @@ from ..core.base import Base
 from ..rules.builtins import Builtin, Mode
 from ..rules.validation import check_head
 
-_MAX_NESTED_CALLS = 200
+_MAX_NESTED_CALLS = 200  # each takes C stack, which could overflow if the host has raised its recursion limit
+_GENERATOR_ROWS, _TEST_ROWS = 10, 0.5  # guesses at the solutions of one call, for ordering joins
 
 
 class Calls:
@@ -40,7 +41,7 @@ def define_function(base: Base, function: Callable[..., Any], name: str | None, 
         check_head(struct(name, *[0] * key[1]), None)
         if base.kind_of(key) == "computed" or base.store.defines(key):
             raise KBError(f"`{write_key(key)}` is already defined; give the function another name with `name=`")
-        fanout = 10 if inspect.isgeneratorfunction(function) else 1 if outputs else 0.5
+        fanout = _GENERATOR_ROWS if inspect.isgeneratorfunction(function) else 1 if outputs else _TEST_ROWS
         mode = Mode(tuple(range(inputs)), _solver_of(function, name, outputs, base), fanout)
         base.define(key, Builtin((mode,), kind="python"))
         base.version += 1

@@ -9,7 +9,6 @@ from ...kb.relation import Relation
 from ...kb.store import Store
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Row, Term, args_of, struct
-from .net_change import PINNED
 from .session import Session
 
 
@@ -24,7 +23,8 @@ def check_conflicts(
     for key, gone in net.went.facts.items():
         if key in files.relations:
             known, came = relations.get(key, ()), net.came.facts.get(key, {})
-            removed = [row for row, stamp in gone.items() if stamp != PINNED and struct(key[0], *row) in removing]
+            # Only a row that was read from a file has a positive stamp.
+            removed = [row for row, stamp in gone.items() if stamp > 0 and struct(key[0], *row) in removing]
             for old, news in _rivals(files.relations[key], removed, came, before.patterns.get(key, {})):
                 if fresh := [row for row in news if row not in known and row not in gone]:
                     new = struct(key[0], *max(fresh, key=lambda row: sum(a == b for a, b in zip(row, old))))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ...kb import pddl
 from ...kb.change import Change
 from ...kb.clauses import TRUE, Statement, items_of
 from ...kb.errors import KBError, ReadError, Source
@@ -131,10 +132,8 @@ class Load:
                     load_table(base, each, origins.headers, parts if each is request else ())
                     origins.read[each.identity] = each
         change = Change()
-        if pddl := [request.shown_path for request in self.requests.values() if request.format.holds == "pddl"]:
-            from ...kb.pddl.reader import read_pddl
-
-            change = read_pddl(pddl, base.store)
+        if paths := [request.shown_path for request in self.requests.values() if request.format.holds == "pddl"]:
+            change = pddl.read_pddl(paths, base.store)
         change.extend(self._change)
         install(base, change)
         base.warnings += unquoted_dates([*self._change.add, *self._change.declare])  # no plain fact can hold one
