@@ -14,6 +14,7 @@ Solutions: TypeAlias = Iterable[Row]
 YES: Solutions = ((),)
 
 MAX_ITEMS = 2_000_000  # that are tried of more solutions than could be listed, or that `append` copies
+_COMPLETED_ROWS = 2  # for each row of an inexact mode: a text, and the number that is spelt like it
 _TEST_FANOUT = 0.5  # with nothing known about a test, it is taken to pass half the time
 
 
@@ -81,7 +82,7 @@ class BuiltinTable(dict[Key, Builtin]):
                     return ()
                 return rows if mode.exact or not complete else [each for row in rows for each in complete(row)]
 
-            return mode._replace(run=run, exact=True)
+            return mode._replace(run=run, exact=True, fanout=mode.fanout * (1 if mode.exact else _COMPLETED_ROWS))
 
         modes = self[name, arity].modes
         self[name, arity] = Builtin(modes, join_modes=tuple(map(for_joins, modes)))

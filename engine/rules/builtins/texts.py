@@ -4,8 +4,9 @@ So running one backwards is inexact: of `1` and `'1'`, which both make `a1`, it 
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from itertools import product
 
 from ....kb.errors import EvaluationError
@@ -40,14 +41,15 @@ def _number(text: str) -> Term | None:
 
 def _same_spelling(row: Row) -> Solutions:
     """Every row that is spelt like a row of texts: in each place, the text or the number that is written so."""
+    return product(*map(_values_spelt, row))
 
-    def values(text: str) -> Iterator[Term]:
-        yield text
+
+def _values_spelt(text: Term) -> Row:
+    if type(text) is str and text[-1:].isdigit():
         with suppress(EvaluationError):
             if (number := _number(text)) is not None and as_text(number) == text:
-                yield number
-
-    return product(*[values(as_text(text)) for text in row])
+                return text, number
+    return (text,)
 
 
 def _makes_text(name: str, signature: str, value: Callable[..., Term | None]) -> None:
@@ -87,12 +89,15 @@ def _split(separator: Term, whole: Term) -> Term:
 
 
 def _split_string(whole: Term, separators: Term, padding: Term) -> Term:
-    """A separator that is also padding takes the padding after it along, so a run of such separators is one."""
     pad, marks = as_text(padding), as_text(separators)
     text = as_text(whole).strip(pad)
-    ends = [re.escape(mark) + (f"[{re.escape(pad)}]*" if mark in pad else "") for mark in marks]
-    parts = re.split("|".join(ends), text) if marks else [text]
-    return make_list([part.strip(pad) for part in parts])
+    return make_list([part.strip(pad) for part in (_part_ends(marks, pad).split(text) if marks else [text])])
+
+
+@lru_cache
+def _part_ends(marks: str, pad: str) -> re.Pattern[str]:
+    """A separator that is also padding takes the padding after it along, so a run of such separators is one."""
+    return re.compile("|".join(re.escape(mark) + (f"[{re.escape(pad)}]*" if mark in pad else "") for mark in marks))
 
 
 for _name in ("atom_concat", "string_concat", "text_concat"):
