@@ -5,7 +5,6 @@ from heapq import nsmallest
 from itertools import islice
 
 from ...engine.core.base import Base
-from ...engine.rules.analysis.program import library_rules
 from ...kb.goals import TRUE, goal_of
 from ...kb.syntax.writer import write_number, write_text
 from ...kb.terms import CONS, Row, Term, Var, args_of, key_of, variables
@@ -57,7 +56,7 @@ def _stored(base: Base, goal: Term, wanted: Var, thorough: bool) -> list[Term]:
 def _definitions(base: Base, goal: Term) -> Iterator[Row]:
     """The head and body of each rule for a goal, or the head and preconditions of each operator for an action."""
     key = key_of(goal)
-    for rule in base.store.rules(key) or library_rules().get(key, []):
+    for rule in base.rules_of(key):
         yield rule.head, rule.body
     for operator in base.store.statements("operator"):
         if operator.subject is not None and key_of(operator.subject) == key:

@@ -26,7 +26,7 @@ def rows(found):
 
 def test_every_command_is_a_method():
     renamed = {"query": "ask", "assert": "add"}
-    words = set(COMMANDS) - {"help", "quit"}
+    words = {word for word, command in COMMANDS.items() if command.run} - {"help", "quit"}
     assert {word for word in words if not hasattr(kbshell.KnowledgeBase, renamed.get(word, word))} == set()
 
 

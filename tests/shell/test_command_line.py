@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from kbshell.engine.show.overview import TOPICS
 from kbshell.shell.cli import run
 from kbshell.shell.commands import COMMANDS
 from kbshell.shell.entries import Splitter
@@ -29,6 +30,10 @@ def test_the_example_in_help_runs(word, capsys):
     status = run([file, *(f"-e{command}" for command in commands)])
     assert status in (0, 1), capsys.readouterr().err
     assert word == "query" or any(word in command for command in commands)
+
+
+def test_help_names_every_topic_of_show():
+    assert COMMANDS["show"].remark == f"The topics are {', '.join(TOPICS)}."
 
 
 def test_results_and_warnings_go_apart():

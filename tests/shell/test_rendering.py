@@ -67,6 +67,12 @@ def test_output_grows_linearly_with_depth(form):
     assert len(large) < 12 * len(small) and "bottom" in large
 
 
+def test_columns_line_up_with_wide_joined_and_combining_characters():
+    names = {"東京": 4, "e\u0301": 1, "👨\u200d👩\u200d👧": 2, "ann": 3}
+    lines = plain_lines([Table(["", ""], [[name, "x"] for name in names])])
+    assert list(lines) == [f"{name}{' ' * (6 - columns)}x" for name, columns in names.items()]
+
+
 def test_a_deep_page_stays_shallow_and_its_links_lead_somewhere():
     blocks = chain(1_000)
     blocks[0].children.append(Node("again", same_as=list(nodes_in(blocks))[30]))
