@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..kb.change import Change, clause_of
-from ..kb.clauses import TRUE, Clause, Statement, outer_variables
+from ..kb.clauses import TRUE, Clause, Statement
 from ..kb.errors import KBError, Source
 from ..kb.store import is_fact
 from ..kb.syntax.writer import write
@@ -14,7 +14,6 @@ from .core.base import Base
 from .core.changes import Callback, Changed, Watch
 from .files.session import session
 from .rules.analysis.program import in_library
-from .rules.query import Query
 from .rules.validation import check_head
 from .slips import singletons, unquoted_dates
 
@@ -67,5 +66,5 @@ def watch(base: Base, goal: Term, callback: Callback | None = None, source: Sour
         same = [other for other in base.watches if not other.callback and write(other.goal) == write(goal)]
         if same and callback is None:
             return same[0]
-        base.watches.append(Watch(goal, Query(base.solver, goal, (), outer_variables(goal), None), callback))
+        base.watches.append(Watch(goal, base.query(goal), callback))
         return base.watches[-1]

@@ -12,10 +12,7 @@ from .core.answers import shown_variables
 from .core.base import Base
 from .report.model import Block, Node, counted, heading
 from .report.result import Result
-from .rules.analysis.procedures import Plan
-from .rules.profile import Profile, RuleCost
-from .rules.query import Query
-from .rules.solver import Solver
+from .rules import Plan, Profile, RuleCost
 
 _RULES_SHOWN = 20
 
@@ -41,6 +38,7 @@ class Profiled(Result):
     answers: int
     seconds: float
     rules: list[RuleProfile]  # slowest first
+    strategies: dict[str, list[str]]  # for each way that a predicate was called, those that answered it, in order
 
     def report(self) -> list[Block]:
         lines = [
@@ -53,28 +51,29 @@ class Profiled(Result):
         ]
         if hidden := len(self.rules[_RULES_SHOWN:]):
             lines.append(Node(f"and {counted(hidden, 'quicker rule')}", style="dim"))
-        return [heading(f"{counted(self.answers, 'answer')} in {self.seconds * 1000:,.1f} ms", lines)]
+        chosen = [Node(f"{call}: {'; then '.join(names)}") for call, names in self.strategies.items()]
+        summary = heading(f"{counted(self.answers, 'answer')} in {self.seconds * 1000:,.1f} ms", lines)
+        return [summary, heading("strategies", chosen[:_RULES_SHOWN])]
 
     def to_json(self) -> dict[str, Any]:
         rules = [
             vars(rule) | {"source": rule.source and str(rule.source), "orders": list(map(vars, rule.orders))}
             for rule in self.rules
         ]
-        return {"count": self.answers, "seconds": self.seconds, "rules": rules}
+        return {"count": self.answers, "seconds": self.seconds, "rules": rules, "strategies": self.strategies}
 
 
 def profile(base: Base, goal: Term, source: Source | None = None) -> Profiled:
     """Run a goal from cold: nothing that was derived or tabled before helps it."""
     with base:
         base.check_query(goal, source)
-        solver = Solver(base.store)
-        solver.program.computed, solver.growth_limit = base.solver.program.computed, base.solver.growth_limit
-        solver.profile = measured = Profile()
+        measured = Profile()
+        query = base.cold(measured).query(goal, (), shown_variables(goal))
         start = perf_counter()
-        answers = len(Query(solver, goal, (), shown_variables(goal), None).rows())
+        answers = len(query.rows())
         seconds = perf_counter() - start
         rules = [_rule(clause, cost) for clause, cost in measured.rules.items() if clause.body != TRUE]
-        return Profiled(answers, seconds, sorted(rules, key=lambda rule: -rule.seconds))
+        return Profiled(answers, seconds, sorted(rules, key=lambda rule: -rule.seconds), measured.strategies)
 
 
 def _rule(clause: Clause, cost: RuleCost) -> RuleProfile:

@@ -42,7 +42,11 @@ class Budget:
         if self.within is not None:
             self.within.spend(work)
         if self.spent > self.limit:
-            raise OutOfWork(self)
+            raise self.refusal()
+
+    def refusal(self) -> LimitError:
+        """The error for running out."""
+        return OutOfWork(self)
 
     def portion(self, limit: float) -> "Budget":
         """A budget for one part of the task, which may spend at most `limit` of this one."""

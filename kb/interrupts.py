@@ -24,14 +24,12 @@ class Monitor:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.depth = 0
-        self.entries = 0  # how many blocks have begun
         self._untidy = False
 
     def _tidy(self, interrupted: bool) -> None:
         """Called when the outermost block ends, or, if an interrupt prevented that, before the next begins."""
 
     def __enter__(self) -> Self:
-        self.entries += 1
         if self.depth == 1:
             if self._untidy:
                 self._tidy(interrupted=True)

@@ -15,12 +15,21 @@ if TYPE_CHECKING:
     from .columns.collection import Collector
     from .columns.symbols import Symbols
 
-_SAMPLE = 1000
+_SAMPLE = 1000  # rows looked at to estimate the number of distinct keys
+_MAX_EXACT_COUNT = 50 * _SAMPLE  # up to here, counting the keys of every row takes only milliseconds
 _MAX_THAW = 4_000_000  # more rows than this stay in columns, which take a tenth of the memory
+_ROWS_PER_SEARCH = 8  # one slow lookup costs about as much as moving this many rows into a dictionary
+_SEARCHES_PER_CHECK = 1024  # how often the cost of slow lookups is compared with that of moving the rows
+_LARGE_BUCKET = 64  # rows with one key, past which removing one from a list is slower than from a dictionary
 
 
 class Codes:
     """Holds the symbols that relations share, so that numpy is imported only when a column is first made."""
+
+    @property
+    def in_use(self) -> bool:
+        """Whether any column has been made."""
+        return "symbols" in vars(self)
 
     @cached_property
     def symbols(self) -> "Symbols":
@@ -36,7 +45,7 @@ class Codes:
 
     def collect_garbage(self, version: int) -> None:
         """Between commands, drop the symbols that have gone out of use. `version` moves on whenever facts change."""
-        if "symbols" in vars(self):
+        if self.in_use:
             self._collector.collect_if_due(version)
 
 
@@ -54,7 +63,7 @@ class _LargeBucket(dict[Row, None]):
 class Index(dict[Any, Collection[Row]]):
     """The rows for each key: a term if there is one position, else a tuple. Look up with `[]`.
 
-    It is filled on first use. While the relation has blocks it stays empty, and each lookup asks them.
+    It is filled on first use. While the relation is split it stays empty, and each lookup also searches the rest.
     """
 
     __slots__ = ("_relation", "_positions", "_key", "_buckets")
@@ -71,7 +80,7 @@ class Index(dict[Any, Collection[Row]]):
         relation = self._relation
         if self._buckets is None:
             self._fill()
-        if not relation.blocks:
+        if not relation.is_split:
             return self.get(key, ())
         found = list(self._buckets.get(key, ())) if self._buckets else []
         return found + relation.search(self._positions, key if len(self._positions) > 1 else (key,))
@@ -84,9 +93,9 @@ class Index(dict[Any, Collection[Row]]):
                 buckets[key].append(row)
             else:
                 buckets[key] = [row]
-        if not self._relation.blocks:
+        if not self._relation.is_split:
             self.update(buckets)
-        self._buckets = buckets if self._relation.blocks else self
+        self._buckets = buckets if self._relation.is_split else self
 
     def reset(self) -> None:
         self._buckets = None
@@ -100,7 +109,7 @@ class Index(dict[Any, Collection[Row]]):
         if self._buckets is not None:
             key = self._key(row)
             bucket = self._buckets[key]
-            if len(bucket) > 64 and type(bucket) is list:
+            if len(bucket) > _LARGE_BUCKET and type(bucket) is list:
                 bucket = self._buckets[key] = _LargeBucket.fromkeys(bucket)
             bucket.remove(row)
             if not bucket:
@@ -117,8 +126,9 @@ class Relation:
         self.arity = arity
         self.rows: dict[Row, int] = {}
         self.blocks: dict[Block, set[int]] = {}  # each with the numbers of its deleted rows
+        self.is_split = False  # whether some rows may be held outside `rows`
         self.log: list[Row] | None = None  # when a list, it collects each row that comes or goes
-        self._codes = codes
+        self.codes = codes
         self._all = tuple(range(arity))
         self._indexes: dict[tuple[int, ...], Index] = {}
         self._columns: list[Block] | None = None
@@ -131,7 +141,7 @@ class Relation:
         return len(self.rows) + sum(block.size - len(deleted) for block, deleted in self.blocks.items())
 
     def __contains__(self, row: Row) -> bool:
-        return row in self.rows or (bool(self.blocks) and self.stamp(row) is not None)
+        return row in self.rows or (self.is_split and self.stamp(row) is not None)
 
     # Reading rows
 
@@ -148,6 +158,13 @@ class Relation:
             live = block.without(deleted) if deleted else block
             rows.update(zip(live.rows(), live.stamps.tolist()))
         return rows | self.rows
+
+    def first_rows(self, count: int) -> list[Row]:
+        """Up to `count` of its rows, without making a tuple of every one."""
+        rows = list(islice(self.rows, count))
+        for block in self.columns() if self.blocks and len(rows) < count else ():
+            rows += block.rows_at(range(min(count, block.size)))
+        return rows[:count]
 
     def stamp(self, row: Row) -> int | None:
         stamp = self.rows.get(row)
@@ -174,14 +191,14 @@ class Relation:
         return [row for row in rows if unify_rows(pattern, row) is not None]
 
     def search(self, positions: tuple[int, ...], key: Sequence[Term]) -> list[Row]:
-        """The rows in blocks that have this key."""
+        """The rows with this key among those that are held outside `rows`."""
         found: list[Row] = []
         for block, numbers in self._locate(positions, key):
             found += block.rows_at(numbers)
         return found
 
     def _locate(self, positions: tuple[int, ...], key: Sequence[Term]) -> "list[tuple[Block, Sequence[int]]]":
-        codes: list[Any] = list(map(self._codes.symbols.find, key))
+        codes: list[Any] = list(map(self.codes.symbols.find, key))
         found = []
         if None not in codes:
             for block, deleted in self.blocks.items():
@@ -190,15 +207,16 @@ class Relation:
                     numbers = [n for n in numbers if n not in deleted]
                 if numbers:
                     found.append((block, numbers))
-        self._searches += 1
-        if not self._searches & 1023 and len(self) < min(8 * self._searches, _MAX_THAW):
-            self._thaw()
+        self._count_search()
         return found
 
-    def _thaw(self) -> None:
-        """Move to rows, once single lookups in the blocks have cost about as much as the move."""
-        columns = None if self.rows else self.columns()
-        self.contents = Contents(self.stamped(), {})
+    def _count_search(self) -> None:
+        """Move every row into `rows`, once single lookups elsewhere have cost about as much as the move."""
+        self._searches += 1
+        if self._searches % _SEARCHES_PER_CHECK or len(self) >= min(_ROWS_PER_SEARCH * self._searches, _MAX_THAW):
+            return
+        columns = self._columns if self.rows or not self.blocks else self.columns()
+        self.set_contents(Contents(self.stamped(), {}))
         self._columns = columns
 
     # Changing rows
@@ -215,8 +233,8 @@ class Relation:
     def add_new(self, rows: Iterable[Row], stamp: int) -> list[Row]:
         """Add those of some distinct rows that are absent, and return them."""
         own = self.rows
-        new = [row for row in rows if row not in self] if self.blocks else [row for row in rows if row not in own]
-        if self._indexes or self.blocks or self.rows is not own:
+        new = [row for row in rows if row not in self] if self.is_split else [row for row in rows if row not in own]
+        if self._indexes or self.is_split or self.rows is not own:
             for row in new:
                 self.add(row, stamp)
         else:
@@ -250,25 +268,29 @@ class Relation:
         for index in self._indexes.values():
             index.reset()
 
-    @property
     def contents(self) -> Contents:
-        """Its rows and blocks, not copied. Indexes and compiled rules outlive a change of contents."""
+        """Its rows and blocks, not copied."""
         return Contents(self.rows, self.blocks)
 
-    @contents.setter
-    def contents(self, contents: Contents) -> None:
+    def set_contents(self, contents: Contents) -> None:
+        """Replace every row. Indexes and compiled rules outlive this."""
         self.reset_indexes()
         self.rows, self.blocks = contents
+        self.is_split = bool(self.blocks)
         self._searches = 0
 
-    def copy_of_contents(self) -> Contents:
-        return Contents(dict(self.rows), {block: set(deleted) for block, deleted in self.blocks.items()})
+    def copy(self) -> "Relation":
+        """An independent relation with the same rows. Blocks never change, so it shares them."""
+        twin = Relation(self.arity, self.codes)
+        twin.set_contents(Contents(dict(self.rows), {block: set(gone) for block, gone in self.blocks.items()}))
+        twin._statistics = self._statistics
+        return twin
 
     # Columns
 
     @property
     def symbols(self) -> "Symbols":
-        return self._codes.symbols
+        return self.codes.symbols
 
     def columns(self) -> "list[Block]":
         """Every row, in blocks that are not empty."""
@@ -277,15 +299,15 @@ class Relation:
 
             blocks = [block.without(deleted) if deleted else block for block, deleted in self.blocks.items()]
             if self.rows:
-                blocks.append(Block.of(self.rows, self._codes.symbols))
+                blocks.append(Block.of(self.rows, self.codes.symbols))
             self._columns = [block for block in blocks if block.size]
         return self._columns
 
     def hold(self, blocks: "Iterable[Block]") -> None:
         """Replace the contents with these disjoint blocks."""
-        self.contents = Contents({}, {block: set() for block in blocks if block.size})
+        self.set_contents(Contents({}, {block: set() for block in blocks if block.size}))
         if self.blocks and not self.arity:  # with no column to search, the one possible row is kept as a row
-            self.contents = Contents({(): int(next(iter(self.blocks)).stamps[0])}, {})
+            self.set_contents(Contents({(): int(next(iter(self.blocks)).stamps[0])}, {}))
 
     # Statistics
 
@@ -305,7 +327,7 @@ class Relation:
         sample: Iterable[Sequence[Term]]
         if 2 * len(self.rows) < size:
             sample = max(self.blocks, key=lambda block: block.size).sample(_SAMPLE)
-        elif len(self.rows) > 50 * _SAMPLE:
+        elif len(self.rows) > _MAX_EXACT_COUNT:
             sample = islice(self.rows, 0, None, len(self.rows) // _SAMPLE | 1)
         else:
             sample = self.rows

@@ -1,6 +1,7 @@
 """Everything that is known: facts, rules and statements. Each edit is recorded, so that it can be reverted."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from .change import Change, FactTable
 from .clauses import TRUE, Clause, Statement
 from .errors import Source
+from .overlay import overlay_of
 from .relation import Codes, Contents, Relation
 from .terms import Key, Row, Term, args_of, indicated_key, is_ground, key_of, struct
 
@@ -54,19 +56,29 @@ class Edit:
         return sum(len(delta.removed) for delta in self.facts.values()) + rules + max(-self.table_rows, 0)
 
     @property
+    def changes_theory(self) -> bool:
+        """Whether a rule or a statement came or went."""
+        return bool(self.rules_added or self.rules_removed or self.declared or self.withdrawn)
+
+    @property
+    def rewritten(self) -> set[Key]:
+        """The predicates whose rules or declarations changed."""
+        rules, statements = self.rules_added + self.rules_removed, self.declared + self.withdrawn
+        return {*(rule.key for rule in rules), *declared_keys(statements)}
+
+    @property
+    def reloaded(self) -> set[Key]:
+        """The relations whose rows changed in ways that `facts` does not list."""
+        restored = [key for key in self.introduced if key not in self.facts]
+        return {*self.replaced, *restored, *(key for key, relation in self.dropped.items() if len(relation))}
+
+    @property
     def redefined(self) -> set[Key]:
         """The predicates that changed by more than a few facts."""
-        rules, statements = self.rules_added + self.rules_removed, self.declared + self.withdrawn
-        return {
-            *self.replaced,
-            *self.introduced,
-            *self.dropped,
-            *(rule.key for rule in rules),
-            *declared_keys(statements),
-        }
+        return {*self.replaced, *self.introduced, *self.dropped, *self.rewritten}
 
     def __bool__(self) -> bool:
-        return bool(self.facts or self.redefined or self.declared or self.withdrawn)
+        return bool(self.facts or self.redefined or self.changes_theory)
 
 
 def is_fact(clause: Clause) -> bool:
@@ -94,16 +106,30 @@ class Store:
         self._statements: dict[str, dict[Row, Statement]] = {}
         self._files: list[str] = [""]
         self._declared: dict[Key, list[Statement]] | None = None
+        self._borrowed: dict[Key, Relation] = {}  # the relations of the store that this one overlays
+        self._borrows_theory = False
+        self.is_overlay = False
+
+    def overlay(self) -> "Store":
+        """A store that shares everything with this one until it is edited. It is valid while this one is unchanged."""
+        twin = copy(self)
+        twin.relations, twin._files = dict(self.relations), list(self._files)
+        twin._borrowed, twin._borrows_theory, twin.is_overlay = self.relations, True, True
+        return twin
 
     def copy(self) -> "Store":
-        twin = Store(self.codes)
-        twin._rules = {key: dict(rules) for key, rules in self._rules.items()}
-        twin._statements = {word: dict(statements) for word, statements in self._statements.items()}
-        twin._files = list(self._files)
-        for key, relation in self.relations.items():
-            twin.relations[key] = Relation(key[1], self.codes)
-            twin.relations[key].contents = relation.copy_of_contents()
+        """A store with the same contents, which no later edit of this one affects."""
+        twin = self.overlay()
+        twin.relations = {key: relation.copy() for key, relation in self.relations.items()}
+        twin._borrowed, twin.is_overlay = {}, False
+        twin._own_theory()
         return twin
+
+    def _own_theory(self) -> None:
+        if self._borrows_theory:
+            self._rules = {key: dict(rules) for key, rules in self._rules.items()}
+            self._statements = {word: dict(statements) for word, statements in self._statements.items()}
+            self._declared, self._borrows_theory = None, False
 
     # Reading
 
@@ -190,7 +216,7 @@ class Store:
             old = relation.columns()
             new = parts[0].joined(parts).new_rows(old)
             if new.size:
-                edit.replaced[key] = relation.contents
+                edit.replaced[key] = relation.contents()
                 edit.table_rows += new.size
                 relation.hold(new.after(old))
 
@@ -202,8 +228,8 @@ class Store:
             self.relations[key] = relation
         for key, contents in edit.replaced.items():
             if key in self.relations:
-                inverse.replaced[key] = self.relations[key].contents
-                self.relations[key].contents = contents
+                inverse.replaced[key] = self.relations[key].contents()
+                self.relations[key].set_contents(contents)
         for key, delta in edit.facts.items():
             self._edit_facts(key, delta.removed, delta.added, inverse)
         for key in edit.introduced:
@@ -228,9 +254,12 @@ class Store:
         return facts
 
     def _relation(self, key: Key, edit: Edit) -> Relation:
+        """The relation to write to: a new one, or an overlay if it still belongs to another store."""
         if key not in self.relations:
             edit.introduced.append(key)
             self.relations[key] = Relation(key[1], self.codes)
+        elif self.relations[key] is self._borrowed.get(key):
+            self.relations[key] = overlay_of(self.relations[key])
         return self.relations[key]
 
     def _edit_facts(self, key: Key, add: dict[Row, int], remove: dict[Row, int], edit: Edit) -> None:
@@ -259,6 +288,8 @@ class Store:
         return [rule for rule in self.all_rules() if rule.owner and rule.owner.identity in owners] if owners else []
 
     def _edit_rules(self, add: list[Clause], remove: list[Clause], edit: Edit) -> None:
+        if add or remove:
+            self._own_theory()
         for rule in remove:
             rules, identity = self._rules.get(rule.key, {}), (rule.identity, rule.owner)
             if identity in rules:
@@ -272,6 +303,8 @@ class Store:
                 self._rules.setdefault(rule.key, {})[identity] = rule
 
     def _edit_statements(self, declare: list[Statement], withdraw: list[Statement], edit: Edit) -> None:
+        if declare or withdraw:
+            self._own_theory()
         declared, self._declared = self._declared, None
         for statement in withdraw:
             known = self._statements.get(statement.word, {})

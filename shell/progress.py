@@ -44,7 +44,7 @@ class Progress:
             sleep(_INTERVAL)
             with self._drawing:
                 if (since := self._since) and (seconds := monotonic() - since) > _DELAY:
-                    doing = visible(self._base.solver.progress) or "working"
+                    doing = visible(self._base.controls.progress) or "working"
                     room = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 3
                     self._rewrite(wrap(f"{spinner} {seconds:.1f} s  {doing}  (Ctrl-C stops)", max(room, 1))[0])
 

@@ -42,7 +42,7 @@ class Runner:
     def __init__(self, origin: str) -> None:
         self.kb = KnowledgeBase()
         self.base = self.kb.base
-        self.settings = self.base.state(Settings)
+        self.settings = self.base.root.state(Settings)
         self.origin = origin
         self.lines: list[str] = []
         self._progress = Progress(self.base)

@@ -10,7 +10,7 @@ MAX_TIMEOUT = 100_000_000  # seconds; the system's timer takes little more
 
 
 class Settings:
-    """The shell's settings for one base, which `base.state(Settings)` gives."""
+    """The shell's settings for one base, which `base.root.state(Settings)` gives."""
 
     def __init__(self, base: Base) -> None:
         self.timeout: float = 0  # seconds for each command; 0 is no limit

@@ -17,7 +17,7 @@ class Deciding(Facade):
 
     def __init__(self) -> None:
         super().__init__()
-        self.base.extend(define_relations)
+        define_relations(self.base)
 
     @changing
     def abstract(

@@ -93,8 +93,12 @@ class Facade:
     """The base, and what every method needs. Each feature's methods are in a subclass."""
 
     def __init__(self) -> None:
-        self.base = Base()
+        self._calls = Base().state(Calls)
         session(self.base)  # so that it sees every change
+
+    @property
+    def base(self) -> Base:
+        return self._calls.snapshot()
 
 
 def changing(
@@ -105,7 +109,7 @@ def changing(
     @wraps(method)
     def run(self: _Facade, /, *args: _Parameters.args, **named: _Parameters.kwargs) -> _Result:
         with self.base as base:
-            base.state(Calls).check_none()
+            base.root.state(Calls).check_none()
             outer = base.issue_warnings
             try:
                 base.issue_warnings = partial(issue, base.warnings)

@@ -1,6 +1,7 @@
 """Python functions as predicates."""
 
 import inspect
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,10 +19,20 @@ _GENERATOR_ROWS, _TEST_ROWS = 10, 0.5  # guesses at the solutions of one call, f
 
 
 class Calls:
-    """Counts the functions that are running. They may ask the base, but not change it under their caller."""
+    """The functions that are running. They may ask the snapshot that called them, but not change anything."""
 
     def __init__(self, base: Base) -> None:
+        self._base = base
         self.running = 0
+        self.caller: tuple[int, Base] | None = None  # the thread and the snapshot of the innermost
+
+    def snapshot(self) -> Base:
+        """What `KnowledgeBase` is to ask: the base, or inside a function, the state that is being supposed."""
+        caller = self.caller
+        if caller is None or caller[0] != threading.get_ident():
+            return self._base
+        self._base.controls.python_asks += 1
+        return caller[1]
 
     def check_none(self) -> None:
         if self.running:
@@ -44,7 +55,6 @@ def define_function(base: Base, function: Callable[..., Any], name: str | None, 
         fanout = _GENERATOR_ROWS if inspect.isgeneratorfunction(function) else 1 if outputs else _TEST_ROWS
         mode = Mode(tuple(range(inputs)), _solver_of(function, name, outputs, base), fanout)
         base.define(key, Builtin((mode,), kind="python"))
-        base.version += 1
     return key
 
 
@@ -60,7 +70,7 @@ def _count_inputs(function: Callable[..., Any], name: str) -> int:
 
 
 def _solver_of(function: Callable[..., Any], name: str, outputs: int, base: Base) -> Callable[..., list[Row]]:
-    calls = base.state(Calls)
+    calls = base.root.state(Calls)
 
     def call(given: Row) -> list[Row]:
         result = function(*map(to_python, given))
@@ -69,12 +79,13 @@ def _solver_of(function: Callable[..., Any], name: str, outputs: int, base: Base
         results = result if isinstance(result, Iterator) else () if result is None else (result,)
         return list({_row(each, outputs): None for each in results})
 
-    def solve(*given: Term) -> list[Row]:
+    def solve(snapshot: Base, *given: Term) -> list[Row]:
         if calls.running >= _MAX_NESTED_CALLS:
             raise LimitError(f"Python predicates may ask one another at most {_MAX_NESTED_CALLS} deep; see `{name}`")
-        entries = base.entries
+        outer = calls.caller
         calls.running += 1
         try:
+            calls.caller = threading.get_ident(), snapshot
             return on_host_stack(lambda: call(given))
         except (MemoryError, LimitError):
             raise
@@ -84,7 +95,7 @@ def _solver_of(function: Callable[..., Any], name: str, outputs: int, base: Base
             raise EvaluationError(f"the Python function for `{goal}` failed: {cause}") from error
         finally:
             calls.running -= 1
-            base.python_asks += base.entries != entries
+            calls.caller = outer
 
     return solve
 

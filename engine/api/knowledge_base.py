@@ -11,6 +11,7 @@ from ...kb.terms import Struct, Term
 from ...kb.values import from_python
 from .. import derivation, editing
 from ..core.answers import Answers
+from ..core.base import Base
 from ..core.changes import Callback, Changed, Watch
 from ..derivation import Derived
 from ..files import loading, saving, tables
@@ -44,7 +45,6 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
 
     def __init__(self, *files: File, **options: object) -> None:
         super().__init__()
-        self._prepared: dict[tuple[object, ...], Prepared] = {}
         if files:
             self._start(files, options)
 
@@ -60,24 +60,25 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
 
     def ask(self, goal: Text, /, limit: int | None = None, **parameters: object) -> Answers:
         """The answers as they stand now, each a dictionary by variable name."""
-        with self.base:
-            return self._prepare(goal, parameters, False).answers(inputs(parameters), limit)
+        with self.base as base:
+            return self._prepare(base, goal, parameters, False).answers(inputs(parameters), limit)
 
     def holds(self, goal: Text, /, **parameters: object) -> bool:
         """Whether the goal has an answer."""
-        with self.base:
-            return self._prepare(goal, parameters, True).holds(inputs(parameters))
+        with self.base as base:
+            return self._prepare(base, goal, parameters, True).holds(inputs(parameters))
 
-    def _prepare(self, goal: Text, parameters: dict[str, object], verdict_only: bool) -> Prepared:
-        key = (goal, verdict_only, *parameters)
+    @staticmethod
+    def _prepare(base: Base, goal: Text, parameters: dict[str, object], verdict_only: bool) -> Prepared:
+        key, known = (goal, verdict_only, *parameters), base.state(_prepared_goals)
         try:
-            return self._prepared[key]
+            return known[key]
         except (KeyError, TypeError):
             pass
-        prepared = Prepared(self.base, goal, tuple(parameters), verdict_only)
-        if len(self._prepared) >= _MAX_PREPARED:
-            del self._prepared[next(iter(self._prepared))]
-        self._prepared[key] = prepared
+        prepared = Prepared(base, goal, tuple(parameters), verdict_only)
+        if len(known) >= _MAX_PREPARED:
+            del known[next(iter(known))]
+        known[key] = prepared
         return prepared
 
     def derive(self) -> Derived:
@@ -98,7 +99,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         if type(growth) is not int or growth < 1:
             raise KBError("`growth` takes a whole number of steps, 1 or more")
         with self.base:
-            self.base.solver.growth_limit = growth
+            self.base.controls.growth_limit = growth
 
     # Changing
 
@@ -211,6 +212,10 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
 
 def _options(given: Mapping[str, object]) -> dict[str, Term]:
     return {key: from_python(value) for key, value in given.items() if value is not None}
+
+
+def _prepared_goals(_: Base) -> dict[tuple[object, ...], Prepared]:
+    return {}
 
 
 def _file_name(file: File) -> str:

@@ -34,22 +34,22 @@ class Prepared:
     def _compile(self) -> None:
         base, (goal, outputs, inputs) = self._base, self._question
         base.check_query(goal)
-        shape, constants = shape_of(goal, base.solver.program)
+        shape, constants = shape_of(goal, base.program)
         self._query = base.query(shape, [*inputs, *constants], outputs)
         self._constants = tuple(constants.values())
-        self._procedure = self._query.procedure
+        self._program = base.program
 
     def answers(self, given: Row, limit: int | None = None) -> Answers:
         if limit is not None:
             return ask(self._base, self._goal(given), limit)
-        if self._procedure.predicate.forgotten:  # a rule that it rests on has changed
+        if self._program is not self._base.program:  # the rules have changed
             self._compile()
         if self._names and self._query.planned().streams:
             return self._patiently(given)
         return self._all(given)
 
     def holds(self, given: Row) -> bool:
-        if self._procedure.predicate.forgotten:
+        if self._program is not self._base.program:
             self._compile()
         return bool(self._query.rows(given + self._constants))
 
@@ -61,14 +61,14 @@ class Prepared:
 
     def _patiently(self, given: Row) -> Answers:
         """All the answers if they come soon enough, and else a stream of them."""
-        solver = self._base.solver
-        usual, solver.growth_limit = solver.growth_limit, min(solver.growth_limit, _PATIENCE)
+        controls = self._base.controls
+        usual, controls.growth_limit = controls.growth_limit, min(controls.growth_limit, _PATIENCE)
         try:
             return self._all(given)
         except LimitError:
-            solver.clear_tables()
+            pass
         finally:
-            solver.growth_limit = usual
+            controls.growth_limit = usual
         return Stream(self._base, Question(self._goal(given), self._question.outputs))
 
 
@@ -88,7 +88,7 @@ class Stream(Answers):
         self.complete = True
         self._question: Question = question
         self._given = ()
-        self._base, self._version, self._as_asked = base, base.version, base.fork()
+        self._base, self._version, self._as_asked = base, base.version, base.copy()
 
     @contextmanager
     def _asking(self) -> Iterator[Base]:

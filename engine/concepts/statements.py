@@ -43,10 +43,10 @@ def _in_order_of_need(base: Base, goals: Mapping[Term, Term]) -> list[Term]:
 
     concepts = {(name, 1): goal for name, goal in goals.items()}
     needs: nx.DiGraph[object] = nx.empty_graph(concepts, nx.DiGraph)
-    needs.add_edges_from((key, used) for key, goal in concepts.items() for used in base.dependencies(goal))
+    needs.add_edges_from((key, used) for key, goal in concepts.items() for used in base.program.dependencies(goal))
     for operator in operators(base):
         for effect in operator.effects:
-            uses = base.dependencies(conjoin([operator.precondition, effect.condition]))
+            uses = base.program.dependencies(conjoin([operator.precondition, effect.condition]))
             needs.add_edges_from((key_of(effect.atom), used) for used in uses)
     return sorted(goals, key=lambda name: len(nx.descendants(needs, (name, 1)) & concepts.keys()))
 

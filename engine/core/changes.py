@@ -11,7 +11,7 @@ from ...kb.terms import Row, Term, row_order
 from ...kb.unify import substitute
 from ..report.model import Block, Node, counted
 from ..report.result import Result
-from ..rules.query import Query
+from ..rules import Query
 
 Callback = Callable[[list[Term], list[Term]], object]  # takes the instances gained, and those lost
 
@@ -46,7 +46,7 @@ class Watch:
         """The change that was last compared stands."""
         self._answers.update(self._gained)
         self._answers.difference_update(self._lost)
-        self._relation = self._query.predicate.relation
+        self._relation = self._query.kept
         if self._relation is not None:
             self._relation.log = []
 

@@ -42,6 +42,8 @@ class Catalog:
         self._making: list[Term] = []
         self._revisions: tuple[_Revisions, _Revisions] = None, None
         self._checked = False
+        if base is not base.root:  # an overlay starts from the base's, and `current` drops what its change outdates
+            vars(self).update(vars(base.root.state(Catalog)), base=base, _making=[], _checked=False)
 
     def clear(self) -> None:
         """The solver calls this whenever its own tables may be out of date."""
@@ -56,14 +58,14 @@ class Catalog:
             if of_models is None or of_models != self._revisions[1]:
                 self._models, self._abstractions = {}, {}
                 self.recipes = {name: recipe_of(statement) for name, statement in stored(self.base).items()}
-            self.base.solver.filled.append(self)
+            self.base.clear_with_tables(self)
             self._revisions, self._checked = (of_parts, of_models), True
         return self
 
     def _revisions_under(self, tables: Collection[Key], trusted: Collection[Key]) -> _Revisions:
         """The revision of each predicate that the tables depend on, or None if one may read others unseen."""
         base = self.base
-        keys = base.dependencies(conjoin([Struct(name, (Var(),) * arity) for name, arity in tables]))
+        keys = base.program.dependencies(conjoin([Struct(name, (Var(),) * arity) for name, arity in tables]))
         if any(key[0] == "call" or base.kind_of(key) in ("computed", "python") for key in keys.difference(trusted)):
             return None
         return {key: base.revisions.get(key, 0) for key in keys}
@@ -139,4 +141,4 @@ class Catalog:
         return found
 
     def _report(self, progress: str) -> None:
-        self.base.solver.progress = progress
+        self.base.controls.progress = progress

@@ -100,7 +100,7 @@ def sweep(
             for recipe in recipes[:-1]:
                 model = Abstraction(recipe, model, known.cluster).model
             _extend(ranges, as_term(weight), Abstraction(recipes[-1], model, known.cluster).categories)
-            base.solver.progress = f"sweeping: step {step:,} of {steps:,}"
+            base.controls.progress = f"sweeping: step {step:,} of {steps:,}"
         on_the_way = weights[place] >= 0 and math.isclose(np.abs(weights).sum(), 1)
         return Sweep(name, attribute, steps, float(weights[place]) if on_the_way else None, ranges)
 

@@ -6,7 +6,6 @@ from itertools import islice, product
 
 from ...kb.errors import EvaluationError
 from ...kb.goals import Aggregate, Atom, Forall, Goal, If, Not, Or, conjuncts, goal_of, outer_variables
-from ...kb.relation import Relation
 from ...kb.terms import Key, Row, Term, Var, variables
 from ...kb.unify import substitute, substitute_row
 from ..core.base import Base
@@ -19,7 +18,7 @@ class Question:
     """A goal to ask for many values of its inputs. It shares its code with those that differ only in constants."""
 
     def __init__(self, base: Base, goal: Term, inputs: Sequence[Var], outputs: Sequence[Var]) -> None:
-        shape, constants = shape_of(goal, base.solver.program)
+        shape, constants = shape_of(goal, base.program)
         self.query = base.query(shape, (*inputs, *constants), outputs)
         self._constants = tuple(constants.values())
 
@@ -34,12 +33,12 @@ class Question:
 @contextmanager
 def curbed(base: Base) -> Iterator[None]:
     """For a question of our own making, which may have lost the guard that ends a recursion: give up on it sooner."""
-    limit = base.solver.growth_limit
+    limit = base.controls.growth_limit
     try:
-        base.solver.growth_limit = limit // 10 + 1
+        base.controls.growth_limit = limit // 10 + 1
         yield
     finally:
-        base.solver.growth_limit = limit
+        base.controls.growth_limit = limit
 
 
 def answers(base: Base, goal: Term) -> Iterator[Term]:
@@ -71,14 +70,7 @@ def holding_branches(base: Base, goal: Term) -> Iterator[list[Term]]:
 
 def some_rows(base: Base, key: Key, count: int) -> list[Row]:
     """A few stored ones, to show what their columns hold."""
-    return first_rows(relation, count) if (relation := base.store.relations.get(key)) else []
-
-
-def first_rows(relation: Relation, count: int) -> list[Row]:
-    if relation.rows:
-        return list(islice(relation.rows, count))
-    block = relation.columns()[0]
-    return block.rows_at(range(min(count, block.size)))
+    return relation.first_rows(count) if (relation := base.store.relations.get(key)) else []
 
 
 def named(row: Row, outputs: Sequence[Var]) -> Row:
@@ -99,7 +91,7 @@ def would_bind(
             return None
         case _ if not unknowns:
             return unknowns
-        case Atom(term) if not goal.is_primitive and base.solver.program.call(term).predicate.component.total:
+        case Atom(term) if not goal.is_primitive and base.program.component(term).range_restricted:
             return unknowns
         case Not() | Forall() | Atom(is_comparison=True):
             return None

@@ -17,7 +17,7 @@ from ..report.model import Block, Node, counted
 from ..report.result import Result
 from ..rules.analysis import literals
 from ..rules.analysis.literals import Absent, Call, Literal, Rule
-from ..rules.analysis.ordering import Context
+from ..rules.analysis.ordering import MODES, Situation
 from ..rules.analysis.procedures import Tier
 from ..slips import singletons, unquoted_dates
 from .asking import answers
@@ -147,8 +147,8 @@ def _unbound_inputs(base: Base, clauses: list[Clause], used: set[Key]) -> Iterat
     """What lacks an input however the rule is called; and a negation that only a caller could bind, with no caller."""
     stuck: list[tuple[Rule, Literal, list[Var]]] = []
     for key in dict.fromkeys(clause.key for clause in clauses):
-        predicate = base.solver.program.predicate(key)
-        for rule in () if predicate.component.total else predicate.rules:
+        predicate = base.program.predicate(key)
+        for rule in () if predicate.component.range_restricted else predicate.rules:
             waiting = _waiting(base, rule, rule.head)
             if not waiting and key not in used:
                 waiting = [each for each in _waiting(base, rule, ()) if isinstance(each[0], Absent)]
@@ -166,12 +166,10 @@ def _unbound_inputs(base: Base, clauses: list[Clause], used: set[Key]) -> Iterat
 
 
 def _waiting(base: Base, rule: Rule, given: Sequence[Term]) -> list[tuple[Literal, list[Var]]]:
-    planner = base.solver.planner
-    plan = planner.plan(rule, tuple(given), (), costs=False)
+    plan = MODES.plan(rule, tuple(given), ())
     if plan.safe:
         return []
-    context = Context(costs=False)
-    stuck = [each for each in plan.rest if planner.choose([each], plan.bound, context).tier >= Tier.UNSAFE]
+    stuck = [each for each in plan.rest if MODES.choose([each], plan.bound, Situation()).tier >= Tier.UNSAFE]
     late = {v for each in plan.rest if each not in stuck and _may_bind(each) for v in each.variables} - plan.bound
     inputs = [(each, [v for v in getattr(each, "needs", each.variables) if v not in plan.bound]) for each in stuck]
     made = {v for each, needs in inputs for v in each.variables if v not in needs} - plan.bound
@@ -181,7 +179,7 @@ def _waiting(base: Base, rule: Rule, given: Sequence[Term]) -> list[tuple[Litera
 
 def _may_bind(literal: Literal) -> bool:
     """Whether only running it tells what it binds. A disjunction that leaves a variable open does so in plain sight."""
-    return not (isinstance(literal, Call) and literal.predicate.helper and not literal.predicate.component.dynamic)
+    return not (isinstance(literal, Call) and literal.predicate.helper and not literal.predicate.component.higher_order)
 
 
 # Meaning
@@ -237,11 +235,11 @@ def _opened(base: Base, goal: Goal) -> Sequence[Goal]:
     """The branches of a choice, or the bodies of the rules of a test; nothing for any other goal."""
     if isinstance(goal, Or | If):
         return goal.branches
-    rulebook = base.state(Rulebook)
+    rulebook = base.theory.state(Rulebook)
     if not isinstance(goal, Atom) or not rulebook.rules(goal.key) or goal.key in base.store.relations:
         return []
-    component = base.solver.program.predicate(goal.key).component
-    if component.total or component.recursive:
+    component = base.program.predicate(goal.key).component
+    if component.range_restricted or component.recursive:
         return []
     return [all_of([Atom(Struct("=", (head, goal.term))), body]) for head, body in rulebook.unfoldings(goal.term)]
 

@@ -123,4 +123,4 @@ def independent_groups(conditions: Sequence[Condition], unknowns: Collection[Var
 
 def is_recursive(base: Base, goal: Term) -> bool:
     """Whether a goal is a call that may lead to another of its own predicate."""
-    return type(goal) is not Var and key_of(goal) not in RESERVED and base.solver.program.call(goal).predicate.cyclic
+    return type(goal) is not Var and key_of(goal) not in RESERVED and base.program.call(goal).predicate.cyclic

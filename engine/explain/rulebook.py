@@ -55,7 +55,7 @@ class Rulebook:
             yield substitute(rule.head, fresh), rule.goal.substitute(fresh)
 
     def _of(self, key: Key) -> _Rules:
-        definition, rules = self._base.solver.program.definition(key), self._known.get(key)
+        definition, rules = self._base.program.definition(key), self._known.get(key)
         if rules is None or rules.definition is not definition:
             rules = self._known[key] = _Rules(definition, self._rules_of(self._base, key))
         return rules

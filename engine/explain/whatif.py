@@ -66,9 +66,9 @@ def whatif(
         unknown = [clause.key for clause in change.add if base.kind_of(clause.key) == "undefined"]
         with base.supposing(change):
             for clause in change.add:
-                check_goal(clause.goal, base.solver.program.defines)
+                check_goal(clause.goal, base.program.defines)
             after, violation = ask(base, goal, source=source), base.violation()
-            used = base.dependencies(goal)
+            used = base.program.dependencies(goal)
         for key in dict.fromkeys(key for key in unknown if key not in used):
             base.warn(f"the goal does not rest on `{write_key(key)}`, which is new{base.suggestion(key)}", source)
         query, inputs = base.prepare(goal, shown_variables(goal))

@@ -64,7 +64,7 @@ def save(base: Base, file: Term | None = None, replace: bool = False, source: So
 def _warn_of_saving(base: Base, path: Path, loaded: Request | None) -> None:
     if loaded and any(request.path != loaded.path for requests in session(base).origins.loads for request in requests):
         base.warn(f"`{path}` now holds what the other files gave too, so `reload` will read it alone")
-    for key, builtin in base.solver.program.computed.items():
+    for key, builtin in base.program.computed.items():
         if builtin.kind == "python":
             base.warn(f"`{write_key(key)}` is a Python function, so register it again after loading `{path}`")
     base.issue_warnings()

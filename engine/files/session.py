@@ -149,4 +149,4 @@ class Session:
 
 
 def session(base: Base) -> Session:
-    return base.state(Session)
+    return base.root.state(Session)

@@ -35,12 +35,12 @@ class Domain:
 
 
 def operators(base: Base) -> list[Operator]:
-    return [operator for group in base.state(Domain).by_key().values() for operator in group]
+    return [operator for group in base.theory.state(Domain).by_key().values() for operator in group]
 
 
 def operator_of(base: Base, step: Term, source: Source | None = None) -> tuple[Operator, Bindings]:
     """The operator that a ground step is an instance of, and the values of its parameters."""
-    by_key, key = base.state(Domain).by_key(), key_of(step)
+    by_key, key = base.theory.state(Domain).by_key(), key_of(step)
     if not is_ground(step):
         raise KBError(f"the step `{write(step)}` has a variable; give each parameter a value", source)
     if is_number(step):

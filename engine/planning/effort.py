@@ -44,7 +44,7 @@ def show_progress(budget: Budget, states: int, note: str = "") -> None:
     """Show how many states a search holds, and how near it has come. Raises `OutOfWork` if they are too many."""
     whole = _whole(budget)
     whole.states = max(whole.states, states)
-    whole.base.solver.progress = f"planning: {whole.states:,} states{note}"
+    whole.base.controls.progress = f"planning: {whole.states:,} states{note}"
     if states > _STATES * whole.effort:
         raise OutOfWork(whole)
 

@@ -87,7 +87,7 @@ class GroundPlanner:
 
     def _ground(self) -> Grounding:
         """The first grounding, or a larger one than the last. Once this has failed, it is not tried again."""
-        self._base.solver.progress = "planning: grounding the operators"
+        self._base.controls.progress = "planning: grounding the operators"
         is_first, sizes = self._grounding is None, self._sizes
         self._grounding, self._sizes = None, iter(())
         for size in sizes:

@@ -125,13 +125,13 @@ def find_plan(
         goal = stated_goal(base, source) if goal is None else goal
         base.check_query(goal, source)
         # A Python predicate that never asks the base gives the same answers in every state. Only running it shows that.
-        asks = base.python_asks
+        asks = base.controls.python_asks
         try:
             plan = _search(base, goal_of(goal, source, outputs=()), optimal, effort, python_is_opaque=False)
-            if base.python_asks == asks:
+            if base.controls.python_asks == asks:
                 return plan
         except KBError:
-            if base.python_asks == asks:
+            if base.controls.python_asks == asks:
                 raise
         return _search(base, goal_of(goal, source, outputs=()), optimal, effort, python_is_opaque=True)
 

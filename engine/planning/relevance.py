@@ -91,7 +91,7 @@ class Relevance:
 
     def _calls(self, key: Key) -> bool:
         """Whether a predicate of the library takes a goal as an argument."""
-        below = self._base.dependencies(struct(key[0], *[Var() for _ in range(key[1])]))
+        below = self._base.program.dependencies(struct(key[0], *[Var() for _ in range(key[1])]))
         return any(name == "call" for name, _ in below)
 
     def effects(self, operator: Operator) -> list[Effect]:
@@ -120,7 +120,7 @@ class Relevance:
         with suppress(EvaluationError, LimitError):
             query, below = self._base.query(static.term, (), outputs), _closure(static.called_keys(), self._uses)
             recurs = any(key in _closure(self._uses.get(key, ()), self._uses) for key in below)
-            if not (query.planned().inexact or (query.is_vast and recurs)):
+            if not (query.procedure.inexact or (query.is_vast and recurs)):
                 rows, complete = query.some((), _MAX_ANSWERS)  # which could not cut a recursion short
                 return list(rows) if complete else None
         return None
@@ -192,8 +192,8 @@ class Relevance:
         if key not in self._finite:
             finite = self._base.kind_of(key) in ("user", "undefined") or key == TYPING
             if finite and self.rules[key]:
-                component = self._base.solver.program.predicate(key).component
-                finite = component.total and not component.growing
+                component = self._base.program.predicate(key).component
+                finite = component.range_restricted and not component.growing
             self._finite[key] = finite  # which a recursive call then takes for granted
             if finite and key in self.dynamic:
                 self._finite[key] = all(self._passes_on(rule.head, [rule.goal]) for rule in self.rules[key])

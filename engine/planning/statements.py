@@ -19,7 +19,7 @@ from .steps import cost_of
 
 def declare(base: Base, statements: list[Statement]) -> None:
     """Store operators, goals and PDDL names. One that is declared again, in a later load, replaces the earlier one."""
-    domain, change = base.state(Domain), Change()
+    domain, change = base.theory.state(Domain), Change()
     new = [domain.read(statement) for statement in statements if statement.word == "operator"]
     _declare_operators(base, new, change)
     goals = [statement for statement in statements if statement.word == "goal"]
@@ -34,7 +34,7 @@ def declare(base: Base, statements: list[Statement]) -> None:
 
 
 def _declare_operators(base: Base, new: list[Operator], change: Change) -> None:
-    stored = base.state(Domain).by_key()
+    stored = base.theory.state(Domain).by_key()
     seen: dict[Key, list[Operator]] = {}
     fluents: dict[Key, Source | None] = {}
     for operator in new:
@@ -91,4 +91,4 @@ def _declare_names(base: Base, statements: list[Statement], change: Change) -> N
 
 def _check_conditions(base: Base, conditions: list[tuple[Term, Source | None]]) -> None:
     for condition, source in conditions:
-        check_goal(goal_of(condition, source), base.solver.program.defines)
+        check_goal(goal_of(condition, source), base.program.defines)

@@ -89,7 +89,7 @@ class Done(Changed):
 
 def steps_of(base: Base, plan: Term, source: Source | None = None) -> list[Term]:
     """The steps that a user means by a list, by one step, or by the name of a plan file."""
-    is_file = isinstance(plan, str) and not plan.isidentifier() and (plan, 0) not in base.state(Domain).by_key()
+    is_file = isinstance(plan, str) and not plan.isidentifier() and (plan, 0) not in base.theory.state(Domain).by_key()
     if not is_file:
         return items_of(plan)
     placed = list(read_plan(Path(str(plan)).expanduser(), Names(base.store.statements("pddl"))))
@@ -103,7 +103,7 @@ def steps_of(base: Base, plan: Term, source: Source | None = None) -> list[Term]
 
 def _meant(base: Base, meanings: list[Term], place: Source, simulation: Simulation) -> Term:
     """Of steps that a plan file names alike, the first that can be taken now."""
-    meanings = [step for step in meanings if key_of(step) in base.state(Domain).by_key()] or meanings
+    meanings = [step for step in meanings if key_of(step) in base.theory.state(Domain).by_key()] or meanings
     for step in meanings:
         if isinstance(outcome := attempt(base, step, place), Transition):
             simulation.advance(outcome)

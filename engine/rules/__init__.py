@@ -1,12 +1,66 @@
-"""The rule engine: one analysis, and two chainers that execute its plans.
+"""The rule engine. This module is the only way in: nothing outside the package imports any other.
 
+    analysis/   from clauses to a `Program`: dependencies, strata, adornments and termination
+    planner     from a rule to a plan, by the sizes of the relations in a `database`
+    compiler/   a plan as Python code, which runs a row at a time
+    columns/    a plan on numpy columns
+    backward/   top-down evaluation: answering a call
+    forward/    bottom-up evaluation: deriving whole relations, and maintaining them
     builtins/   arithmetic, aggregates and the library
-    analysis/   from clauses to plans
-    compiler/   a plan as Python code
-    columns/    a plan on columns
-    backward/   answering a call
-    forward/    deriving everything, and following changes
 
-The `solver` holds all of these for one store, and chooses between them. A `query` is the way in: goals of one shape
-(`shapes`) share one. `validation` refuses what has no meaning, and `growth` stops what has no end.
+A `Solver` holds all of these for one snapshot, and a `Query` asks it. `validation` refuses what has no meaning, and
+`growth` stops what has no end.
 """
+
+from .analysis.definitions import Definition, signature
+from .analysis.literals import Component
+from .analysis.procedures import Plan
+from .analysis.program import Program, QueryForm, in_library, library_rules
+from .builtins import BUILTINS, YES, Builtin, Mode, Solutions
+from .builtins.aggregates import NUMERIC, fold
+from .builtins.arithmetic import COMPARISONS, FUNCTIONS, BadValue, Exact, compare, evaluate, exact, rounded, total
+from .evaluator import Controls
+from .growth import GrowthError
+from .materialization import materialize
+from .profile import Profile, RuleCost
+from .query import Query
+from .shapes import shape_of
+from .solver import Solver
+from .validation import check_goal, check_head
+
+__all__ = [
+    "BUILTINS",
+    "BadValue",
+    "Builtin",
+    "COMPARISONS",
+    "Component",
+    "Controls",
+    "Definition",
+    "Exact",
+    "FUNCTIONS",
+    "GrowthError",
+    "Mode",
+    "NUMERIC",
+    "Plan",
+    "Profile",
+    "Program",
+    "Query",
+    "QueryForm",
+    "RuleCost",
+    "Solutions",
+    "Solver",
+    "YES",
+    "check_goal",
+    "check_head",
+    "compare",
+    "evaluate",
+    "exact",
+    "fold",
+    "in_library",
+    "library_rules",
+    "materialize",
+    "rounded",
+    "shape_of",
+    "signature",
+    "total",
+]

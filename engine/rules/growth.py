@@ -1,39 +1,53 @@
-"""The limit on recursions that keep building new terms or numbers."""
+"""The limit on recursions that keep building new terms or numbers, which every executor charges alike."""
 
+import math
+
+from ...kb.budget import Budget
 from ...kb.errors import LimitError
 from ...kb.limits import MAX_NESTING
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Row, Struct, Term, subterms
 from .analysis.literals import Component, recursive_calls
 
+FACTS_PER_STEP = 4  # `set growth:` counts steps, and a step is one round of a recursion or this many of its facts
+
+# A fact with large values counts as several, so that the limit bounds memory too.
+_BITS_PER_FACT = 512
+_LETTERS_PER_FACT = 128
+_FACTS_PER_OBJECT = 1.5  # a decimal or a compound, which is an object of its own even in a column
+_FACTS_PER_OPEN_PART = 8  # a term with variables is copied at every step, while a ground one shares its parts
+
 
 class GrowthError(LimitError):
     """A recursion that may never end."""
 
 
-class Growth:
-    """Counts the steps of one fixpoint. A step is a round of the recursion; facts count as fractions of one.
+class Growth(Budget):
+    """The budget of one evaluation of a recursion. It has a limit only if the recursion builds new values."""
 
-    The limit holds only for a recursion that builds new values, unless this is a `trial`.
-    """
+    __slots__ = ("_component",)
 
-    def __init__(self, component: Component, limit: float, trial: bool = False) -> None:
+    def __init__(self, component: Component, steps: float, within: Budget | None) -> None:
+        super().__init__(FACTS_PER_STEP * steps if component.growing else math.inf, within=within)
         self._component = component
-        self._limit = limit
-        self._counts = component.growing or trial
-        self._spent = 0.0
 
-    def spend(self, steps: float, sample: Row = ()) -> None:
-        """Steps that make large values count for more, so that memory is bounded too."""
-        if self._counts:
+    def charge(self, facts: float, rounds: float = 0, sample: Row = ()) -> None:
+        """Spend for new facts and for rounds. `sample` is one of the latest facts, and shows how large they are."""
+        work = facts + FACTS_PER_STEP * rounds
+        if self._component.growing:
             if any(type(term) is Struct and term.depth > MAX_NESTING for term in sample):
                 raise endless(self._component, f"its terms are nested more than {MAX_NESTING:,} deep")
-            self._spent += steps * (1 + sum([_weight(term) for term in sample]))
-            if self._spent > self._limit:
-                raise endless(self._component, f"it passed the limit of {self._limit:,} steps (`set growth: N`)")
+            work *= 1 + sum([_weight(term) for term in sample])
+        self.spend(work)
+
+    def refusal(self) -> LimitError:
+        return endless(
+            self._component, f"it passed the limit of {self.limit / FACTS_PER_STEP:,.0f} steps (`set growth: N`)"
+        )
 
 
 def endless(component: Component, reason: str) -> GrowthError:
+    """The error that names the recursive rule of a component."""
     rules = [rule for member in component.members for rule in member.rules if recursive_calls(rule, component)]
     key, source = (rules[0].clause.key, rules[0].clause.source) if rules else (component.members[0].key, None)
     advice = "add a bound to the rule, or ask with `limit:`"
@@ -41,12 +55,13 @@ def endless(component: Component, reason: str) -> GrowthError:
 
 
 def _weight(term: Term) -> float:
+    """How many more facts the memory of one value is worth."""
     if type(term) is int:
-        return term.bit_length() / 512
+        return term.bit_length() // _BITS_PER_FACT
     if type(term) is str:
-        return len(term) / 256
+        return len(term) // _LETTERS_PER_FACT
     if type(term) is not Struct:
-        return 0
-    if not term.ground:  # it is copied at every step, while a ground one shares its parts with those before it
-        return 5 * sum(1 for _ in subterms(term))
-    return 0.5 + sum([_weight(arg) for arg in term.args if type(arg) is not Struct])
+        return _FACTS_PER_OBJECT if type(term) is float else 0
+    if not term.ground:
+        return _FACTS_PER_OPEN_PART * sum(1 for _ in subterms(term))
+    return _FACTS_PER_OBJECT + sum([_weight(arg) for arg in term.args if type(arg) is not Struct])

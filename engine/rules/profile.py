@@ -6,7 +6,10 @@ from time import perf_counter
 from typing import Any
 
 from ...kb.clauses import Clause
-from .analysis.procedures import Plan
+from ...kb.syntax.writer import write
+from ...kb.terms import variables
+from ...kb.unify import Bindings, substitute_row
+from .analysis.procedures import Plan, Procedure
 
 
 @dataclass
@@ -19,8 +22,18 @@ class RuleCost:
 class Profile:
     def __init__(self) -> None:
         self.rules: dict[Clause, RuleCost] = {}
+        self.strategies: dict[str, list[str]] = {}
         self._running: list[RuleCost] = []
         self._since = perf_counter()
+
+    def note(self, procedure: Procedure, strategy: str) -> None:
+        """Record a strategy under the procedure's adornment, as in `path(+, -)`, where `+` is an input."""
+        predicate, (args, inputs, _) = procedure.predicate, procedure.pattern
+        if predicate.is_query or not predicate.helper:
+            marks: Bindings = {variable: "+" if variable in inputs else "-" for variable in variables(*args)}
+            call = "the query" if predicate.is_query else write(predicate.goal(substitute_row(args, marks)))
+            if strategy not in self.strategies.setdefault(call, []):
+                self.strategies[call].append(strategy)
 
     def measure(self, plan: Plan, function: Callable[..., Any]) -> Callable[..., Any]:
         """Wrap a compiled plan, whose last two arguments are its answers and its goal."""

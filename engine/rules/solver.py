@@ -1,248 +1,212 @@
-"""The rule engine of one store: its analysis, both chainers, and the facts derived so far."""
+"""The rule engine of one snapshot: it holds both chainers, derives relations, and follows changes."""
 
-import sys
-from collections import deque
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
+from ...kb.budget import Budget
 from ...kb.errors import EvaluationError
-from ...kb.limits import DEFAULT_GROWTH
 from ...kb.relation import Relation
 from ...kb.stack import recursive
 from ...kb.store import Edit, Store
 from ...kb.terms import Key
 from .analysis.literals import Component, Predicate
-from .analysis.ordering import Planner
-from .analysis.procedures import Plan, Procedure
+from .analysis.ordering import MODES
 from .analysis.program import Program
 from .backward.chainer import Backward
-from .compiler.codegen import Body
-from .forward.fixpoint import ROUND_WORK, Fixpoint
-from .forward.layers import layers_of
-from .growth import Growth, GrowthError
+from .backward.strategy import Strategy
+from .builtins import Builtin
+from .database import Database
+from .evaluator import Controls, Evaluator, in_stratum_order
+from .forward.local_strata import local_strata
+from .forward.propagation import propagate
+from .forward.seminaive import SemiNaive
+from .growth import GrowthError
+from .profile import Profile
 
 if TYPE_CHECKING:
     from .columns.bulk_calls import BulkCalls
-    from .forward.maintenance import Maintainer, Update
-    from .profile import Profile
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _MAX_NESTED = 8  # past so many derivations waiting on one another, the rest are done bottom-up
-_BULK_WORK = 5_000
-_BULK_INPUT = 100  # below this many rows in any relation, a large estimate is only a deep rule set
-_IMPORT_WORK = 300_000  # what compiled code gets through while numpy is imported
-_QUERIES_PER_TABLE = 20_000  # tables are emptied this often, so that a long run of queries stays small
+_COMMANDS_PER_TABLE = 20_000  # tables are emptied this often, so that a long run of queries stays small
 
 
-class Solver:
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self.planner = Planner()
-        self.program = Program(store, self.planner.is_total)
-        self.growth_limit = DEFAULT_GROWTH
+class Solver(Evaluator):
+    backward: Backward
+    plain: Backward
+
+    def __init__(self, program: Program, database: Database, controls: Controls, snapshot: object) -> None:
+        super().__init__(program, database, controls, snapshot)
         self.eager = False  # after `derive`: what a derived relation rests on is derived too, to follow changes
-        self.progress = ""
-        self.profile: Profile | None = None
-        self.filled: list[Any] = []  # the tables that hold answers
-        self._failed: set[Component] = set()
-        self._queries = self._deriving = 0
-        self._impure = False
-        # The latest edits and what they did to derived facts, for as long as nothing new has been derived.
-        self._followed: deque[tuple[Edit, list[Update]]] = deque(maxlen=8)
-        self._start_afresh()
+        self._commands = self._deriving = 0
+        self.relink()
 
-    def _start_afresh(self) -> None:
-        """Drop all compiled code, which was made for other rules or for data of another size."""
+    @classmethod
+    def of(cls, store: Store, snapshot: object) -> "Solver":
+        return cls(Program(store), Database(store), Controls(), snapshot)
+
+    def overlay(self, store: Store, snapshot: object) -> "Solver":
+        """The solver for an overlay of its store that has not been edited yet."""
+        twin = Solver(self.program, self.database.overlay(store), self.controls, snapshot)
+        twin.eager, twin.origin, twin.changed = self.eager, self.origin or self, self.changed | 1
+        return twin
+
+    def relink(self) -> None:
         self.clear_tables()
-        self.backward = Backward(self, bulk=True)
-        self.plain = Backward(self, bulk=False)
-        self._maintainers: dict[Component, Maintainer] = {}
-        self.__dict__.pop("bulk", None)
-        self._epoch = self.planner.epoch
+        self.backward, self.plain = Backward(self, bulk=True), Backward(self, bulk=False)
+        self._bulk: BulkCalls | None = None
+        self._outdated = False
 
-    @cached_property
+    def _replan(self) -> None:
+        """Relations have come or gone. Routines that are running are still right, so they stay until `settle`."""
+        self.planner.reset()
+        self._outdated = True
+
+    @property
     def bulk(self) -> "BulkCalls":
-        from .columns.bulk_calls import BulkCalls
+        if self._bulk is None:
+            from .columns.bulk_calls import BulkCalls  # imports numpy
 
-        return BulkCalls(self)
-
-    def clear_tables(self) -> None:
-        while self.filled:
-            self.filled[-1].clear()
-            self.filled.pop()
+            self._bulk = BulkCalls(self)
+        return self._bulk
 
     def settle(self, interrupted: bool = False) -> None:
-        """Tidy up between queries, when nothing is running."""
-        self._queries += 1
-        self.progress = ""
-        if interrupted or self._epoch != self.planner.epoch:
-            self._start_afresh()
-        elif self._impure or not self._queries % _QUERIES_PER_TABLE:
+        """Tidy up between commands, when nothing is running."""
+        self._commands += 1
+        self.controls.progress = ""
+        if interrupted:
+            self.controls.budget = Budget()
+        if interrupted or self._outdated:
+            self.relink()
+        elif self.program.calls_python or not self._commands % _COMMANDS_PER_TABLE:
             self.clear_tables()
-
-    def measured(self, plan: Plan, function: _Function) -> _Function:
-        return function if self.profile is None else self.profile.measure(plan, function)  # type: ignore[return-value]
-
-    # Choosing between rows and columns, and between asking and deriving
-
-    def is_bulk(self, work: float) -> bool:
-        return work > (_BULK_WORK if "numpy" in sys.modules else _IMPORT_WORK)
-
-    def bulk_body(self, procedure: Procedure) -> Body | None:
-        """A body that runs on columns, if one call is that much work."""
-        work = procedure.work / (4 if procedure.pattern.inputs else 1) - ROUND_WORK * (len(procedure.plans) - 1) / 2
-        if not self.is_bulk(work) or procedure.endless or procedure.stops_early or procedure.largest < _BULK_INPUT:
-            return None
-        return lambda key, out, goal: self.bulk.rows(procedure, key)
-
-    def worth_deriving(self, procedure: Procedure, calls: int) -> bool:
-        """Whether so many calls would cost about as much as deriving all of the predicate."""
-        predicate, component = procedure.predicate, procedure.predicate.component
-        if predicate.helper or predicate.relation is not None or component in self._failed:
-            return False
-        if not component.forward and not component.layered:
-            return False
-        if procedure.whole:
-            return True
-        self.planner.plans(whole := self.planner.whole(predicate))
-        self.planner.plans(procedure)
-        if component.recursive:
-            return (component.layered or not component.growing) and calls >= max(32, whole.largest / 200)
-        return not whole.endless and 3 * calls * procedure.work >= whole.work
 
     # Forward chaining
 
     @recursive
-    def derive(self, component: Component, trial: float | None = None) -> None:
-        """Derive all the facts of a component, unless they are at hand. A `trial` has only so many steps."""
-        if component.members[0].relation is not None:
+    def derive(self, component: Component) -> None:
+        if self.database.has_derived(component):
             return
-        if component.layered:
-            self._derive_layers(component)
-            return
+        if origin := self.origin_for(component):
+            origin.derive(component)
+            if origin.database.has_derived(component):
+                self.database.borrow(origin.database, component)
+                self._replan()
+        elif component.by_local_strata:
+            self._derive_by_local_strata(component)
+        else:
+            self._derive_below(component)
+            self._derive_semi_naively(component)
+        if self.profile is not None and self.database.has_derived(component):
+            strategy = Strategy.LOCAL_STRATA if component.by_local_strata else Strategy.SEMI_NAIVE
+            for member in component.members:
+                self.note(MODES.whole(member), strategy.value)
+
+    def _derive_below(self, component: Component) -> None:
         if self.eager or self._deriving > _MAX_NESTED:
             for below in self.components_under(component.members)[:-1]:
-                if below.forward and not below.growing and (self.eager or not below.recursive):
+                if below.bottom_up and not below.growing and (self.eager or not below.recursive):
                     self.try_to_derive(below)
-        growth = Growth(component, trial or self.growth_limit, trial is not None)
-        relations = {member: Relation(member.arity, self.store.codes) for member in component.members}
-        self.planner.epoch += 1
+
+    def _derive_semi_naively(self, component: Component) -> None:
         self._deriving += 1
-        self._followed.clear()
         try:
-            for member, relation in relations.items():
-                member.relation = relation
-            Fixpoint(self, relations, component, growth).run()
+            self.database.derived.update({each: Relation(each.arity, self.store.codes) for each in component.members})
+            SemiNaive(self, component).run()
         except BaseException:
-            for member in relations:
-                member.relation = None
+            self.database.drop(component.members)
             raise
         finally:
             self._deriving -= 1
-            self.planner.epoch += 1
-        component.levels_exact = True
+            self._replan()
 
-    def _derive_layers(self, component: Component) -> None:
+    def _derive_by_local_strata(self, component: Component) -> None:
         """If that cannot be done, it is left to tabling, which can tell a paradox and place an error."""
-        if component not in self._failed:
-            self._failed.add(component)
+        if component not in self.database.failed:
             with suppress(EvaluationError):
-                if layers := layers_of(self, component):
-                    from .forward.layered import derive_layers
+                if strata := local_strata(self, component):
+                    from .forward.by_local_strata import derive_strata  # imports numpy
 
-                    for member, relation in derive_layers(self, layers).items():
-                        member.relation = relation
-                    self.planner.epoch += 1
-                    self._followed.clear()
+                    self.database.derived.update(derive_strata(self, strata))
+                    self._replan()
+                    return
+            self.database.failed.add(component)
 
-    def try_to_derive(self, component: Component) -> None:
-        """Derive it unless that raises: the query may never touch the facts that are at fault."""
-        if component not in self._failed:
-            try:
-                self.derive(component)
-            except EvaluationError:
-                self._failed.add(component)
-
-    def derives_within(self, component: Component, steps: float) -> bool:
-        """Try deriving all of it, in place of a bound query that has turned out to need much of it."""
-        try:
-            self.derive(component, trial=steps)
-        except (EvaluationError, GrowthError):
+    def try_to_derive(self, component: Component, work: float | None = None) -> bool:
+        """An error is not raised, because the query may never touch the facts that are at fault."""
+        if component in self.database.failed:
             return False
-        return True
+        budget = self.controls.budget.portion(work or math.inf)
+        try:
+            with budget.until_spent(), self.controls.charging(budget):
+                self.derive(component)
+        except EvaluationError:
+            self.database.failed.add(component)
+        except GrowthError:
+            if work is None:
+                raise
+        return self.database.has_derived(component)
 
-    def derive_wanted(self, plans: Iterable[Plan]) -> bool:
-        """Derive the recursions that these plans need whole. False if there are none."""
-        wanted = {component for plan in plans for call in plan.invocations for component in call.procedure.wants}
-        for component in sorted(wanted, key=lambda component: component.rank):
-            self.try_to_derive(component)
-        return bool(wanted)
+    def discard(self, predicates: Iterable[Predicate]) -> None:
+        if self.database.drop(self.program.dependents(predicates)):
+            self.planner.reset()
+            self.relink()
 
     def components_under(self, predicates: Iterable[Predicate]) -> list[Component]:
-        """Theirs, and all that those rest on and are not derived yet, lowest first."""
+        """The components that must be derived to answer `predicates`, their own included, dependencies first."""
         pending = list(seen := dict.fromkeys(predicates))
         for predicate in pending:
-            new = [used for used in predicate.uses if used not in seen and used.relation is None]
+            new = [used for used in predicate.uses if used not in seen and self.database.relation(used) is None]
             seen.update(dict.fromkeys(new))
             pending += new
-        return sorted({predicate.component for predicate in seen}, key=lambda component: component.rank)
+        return in_stratum_order({predicate.component for predicate in seen})
 
     # Change
 
-    def define(self, key: Key, builtin: Any) -> None:
-        self.program.computed[key] = builtin
-        self._impure = self._impure or builtin.kind == "python"
-        self.redefine([key])
+    def define(self, computed: Mapping[Key, Builtin]) -> None:
+        """Add computed relations."""
+        self._use(self.program.changed(self.store, computed, computed))
 
-    def redefine(self, keys: Iterable[Key]) -> None:
-        if self.program.redefine(keys):
-            self._start_afresh()
-        self.clear_tables()
-
-    def forget(self, predicates: Iterable[Predicate]) -> None:
-        self.program.forget(predicates)
-        self.planner.epoch += 1
+    def start_cold(self, profile: Profile | None) -> None:
+        """Make a new overlay do all of its own work, with nothing derived."""
+        self.origin, self.changed, self.eager, self.profile = None, 0, False, profile
+        self.database.drop(list(self.database.derived))
 
     def forget_all(self) -> None:
-        self._followed.clear()
-        self.program.redefine([key for key, _ in self.program.definitions])
-        self.planner.epoch += 1
+        """Trust nothing that was analysed, derived or indexed, as an interrupt may have landed anywhere."""
+        self._use(Program(self.store).changed(self.store, (), self.program.computed))
+        self.origin = None
         for relation in self.store.relations.values():
             relation.reset_indexes()
 
-    def maintainer(self, component: Component) -> "Maintainer":
-        if component not in self._maintainers:
-            from .forward.maintenance import Maintainer
+    def _use(self, program: Program) -> None:
+        self.program = program
+        self.database.drop([predicate for predicate in self.database.derived if predicate not in program.users])
+        self.planner.reset()
+        self.relink()
 
-            self._maintainers[component] = Maintainer(self, component)
-        return self._maintainers[component]
+    def follow(self, edit: Edit) -> None:
+        """Catch up with an edit that the store already has."""
+        self.clear_tables()
+        self.database.failed.clear()
+        self._follow_definitions(edit)
+        if self.origin is not None:
+            self.changed |= self.program.bits([*edit.facts, *edit.redefined])
+        reloaded = [predicate for key in edit.reloaded if (predicate := self.program.stored(key))]
+        changed = {predicate: delta for key, delta in edit.facts.items() if (predicate := self.program.stored(key))}
+        self.discard(reloaded)
+        if any(map(self.planner.has_outgrown, [*reloaded, *changed])):
+            self._replan()
+        if self._outdated or edit.redefined or self.store.is_overlay:
+            self.relink()
+        if self.database.derived:
+            propagate(self, changed)
 
-    def follow(self, edit: Edit, reverting: Edit | None = None) -> None:
-        """Catch up with an edit that the store already has, and which may be the inverse of an earlier one."""
-        self._failed.clear()
-        self.redefine(edit.redefined)
-        if self._epoch != self.planner.epoch:
-            self._start_afresh()
-        definitions = [(self.program.definitions.get((key, False)), delta) for key, delta in edit.facts.items()]
-        stored = [(definition.stored(), delta) for definition, delta in definitions if definition]
-        changed = {predicate: delta for predicate, delta in stored if predicate.users}
-        if self._followed and self._followed[-1][0] is reverting:
-            for update in self._followed.pop()[1]:
-                update.take_back()
-        elif changed:
-            from .forward.maintenance import maintain
-
-            if reverting is not None:
-                self._followed.clear()
-            self._followed.append((edit, maintain(self, changed)))
-        for key in edit.facts.keys() & self.store.relations.keys():
-            relation = self.store.relations[key]
-            planned = self.planner.planned_sizes.get(relation, len(relation))
-            if not planned / 4 - 4 <= len(relation) <= 4 * planned + 4:
-                self.planner.planned_sizes.clear()
-                self.planner.epoch += 1
-        if self._epoch != self.planner.epoch:
-            self._start_afresh()
+    def _follow_definitions(self, edit: Edit) -> None:
+        filled = {key for key in (*edit.introduced, *edit.dropped) if self.program.depends_on_having_facts(key)}
+        if self.store.is_overlay and not edit.changes_theory and not edit.dropped:
+            if filled:
+                self._use(self.program.with_facts_for(self.store, frozenset(filled)))
+        elif filled or edit.changes_theory:
+            self._use(self.program.changed(self.store, filled | edit.rewritten))

@@ -28,7 +28,7 @@ def predicates(base: Base, start: str = "") -> list[Key]:
 
 
 def computed_predicates(base: Base) -> list[Key]:
-    return sorted(key for key in base.solver.program.computed if not is_internal(key))
+    return sorted(key for key in base.program.computed if not is_internal(key))
 
 
 def builtins() -> list[Key]:

@@ -119,14 +119,14 @@ def show(kb: KnowledgeBase, statement: Statement) -> Result:
     "set", "[growth: N] [timeout: SECONDS]", "Show or change the limits", _SETTINGS, ("cup", "set timeout: 30")
 )
 def set_(kb: KnowledgeBase, statement: Statement) -> Result:
-    solver, settings = kb.base.solver, kb.base.state(Settings)
-    growth = statement.sections.get("growth", solver.growth_limit)
+    controls, settings = kb.base.controls, kb.base.root.state(Settings)
+    growth = statement.sections.get("growth", controls.growth_limit)
     timeout = statement.sections.get("timeout", settings.timeout)
     if not isinstance(growth, int) or growth < 1:
         raise KBError("`growth:` takes a whole number of steps, 1 or more", statement.source)
     if not isinstance(timeout, int | float) or not 0 <= timeout <= MAX_TIMEOUT:
         raise KBError(f"`timeout:` takes a number of seconds up to {MAX_TIMEOUT:,}, or 0 for none", statement.source)
-    solver.growth_limit, settings.timeout = growth, timeout
+    controls.growth_limit, settings.timeout = growth, timeout
     values = {"growth": growth, "timeout": timeout}
     rows = [[name, f"{value:,}", _SETTINGS[name]] for name, value in values.items()]
     return Listing([Table(["setting", "value", "meaning"], rows)], values)

@@ -1,11 +1,13 @@
+import math
+
 from kbshell.engine import derivation, editing
 from kbshell.engine.core.answers import ask
 from kbshell.engine.core.base import Base
-from kbshell.engine.rules import solver
+from kbshell.engine.rules import evaluator, planner
 from kbshell.engine.rules.analysis import ordering
-from kbshell.engine.rules.backward import routines
+from kbshell.engine.rules.backward import routines, strategy
 from kbshell.engine.rules.columns import bulk_calls, columnar, frames
-from kbshell.engine.rules.forward import fixpoint
+from kbshell.engine.rules.forward import local_strata, seminaive
 from kbshell.kb import store
 from kbshell.kb.columns import block, rowset
 from kbshell.kb.syntax.reader import read_program, read_term
@@ -37,16 +39,19 @@ def change(base, add=(), remove=()):
 
 def force_columns(monkeypatch, small_chunks=False):
     """Make even the smallest job run as the largest do."""
-    monkeypatch.setattr(solver, "_BULK_WORK", -1)
-    monkeypatch.setattr(solver, "_BULK_INPUT", 0)
-    monkeypatch.setattr(fixpoint, "ROUND_WORK", 0.01)
+    monkeypatch.setattr(evaluator, "_IMPORT_WORK", -1)
+    monkeypatch.setattr(strategy, "_BULK_WORK", -math.inf)
+    monkeypatch.setattr(local_strata, "_MIN_WORK", 0)
+    monkeypatch.setattr(strategy, "_BULK_INPUT", 0)
+    monkeypatch.setattr(seminaive, "ROUND_WORK", 0.01)
     monkeypatch.setattr(bulk_calls, "_FEW_ROWS", 0)
     monkeypatch.setattr(store, "COLUMN_ROWS", 3)
     if small_chunks:
         monkeypatch.setattr(routines, "_FIRST_ALLOWANCE", 0.5)
         monkeypatch.setattr(routines, "_MANY_TABLES", 1)
         monkeypatch.setattr(routines, "_WIDE", 1)
-        monkeypatch.setattr(ordering, "_MANY", 0)
+        for module in (ordering, planner):
+            monkeypatch.setattr(module, "MANY_ROWS", 0)
         for module in (block, columnar, frames):
             monkeypatch.setattr(module, "CHUNK_ROWS", 3)
         monkeypatch.setattr(rowset, "_MAP_BITS", 3)

@@ -54,6 +54,6 @@ def test_refusals(case):
     for goal, (kind, *phrases) in queries_of(case, refused=True):
         with pytest.raises(getattr(errors, kind)) as raised:
             base = base_of(CASES[case])
-            base.solver.growth_limit = GROWTH
+            base.controls.growth_limit = GROWTH
             ask(base, read_term(goal))
         assert all(phrase in str(raised.value) for phrase in phrases), raised.value

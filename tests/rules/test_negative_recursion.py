@@ -8,7 +8,7 @@ import pytest
 from oracle import Program, model
 from rule_helpers import base_of, change, force_columns, rows, values
 
-from kbshell.engine.rules.forward import layered
+from kbshell.engine.rules.forward import by_local_strata
 from kbshell.kb.errors import EvaluationError
 
 SEEDS = range(int(os.environ.get("KBSHELL_SEEDS", 50)) // 2)
@@ -54,9 +54,9 @@ def test_answers_are_those_of_the_unrolled_rules(how, monkeypatch):
     derived = []
     if how != "tabled":
         force_columns(monkeypatch)
-        monkeypatch.setattr(layered, "ROUND_WORK", 1e9 if "rows" in how else 0)
-        derive = layered.derive_layers
-        monkeypatch.setattr(layered, "derive_layers", lambda *args: derived.append(1) or derive(*args))
+        monkeypatch.setattr(by_local_strata, "_MIN_COLUMN_WORK", 1e9 if "rows" in how else 0)
+        derive = by_local_strata.derive_strata
+        monkeypatch.setattr(by_local_strata, "derive_strata", lambda *args: derived.append(1) or derive(*args))
     for seed in SEEDS:
         rng = random.Random(seed)
         rules, facts = rng.sample(RULES, 5), {random_fact(rng): None for _ in range(16)}

@@ -69,7 +69,7 @@ class ConceptDefinition:
         conditions, target = self.conditions(*stages), self.purpose.target
         if self.stages and not binds_target(base, conditions, self.cast):
             if base.kind_of(ANY_OBJECT) == "undefined":
-                base.extend(_define_objects)
+                _define_objects(base)
             conditions.append(Struct(ANY_OBJECT[0], (target,)))
         return conjoin(conditions)
 
@@ -157,5 +157,5 @@ def predicates_in(items: Iterable[Term], word: str, source: Source | None) -> li
 
 
 def _define_objects(base: Base) -> None:
-    modes = Mode((0,), lambda _: YES), Mode((), lambda: stored_objects(base), 1000)
+    modes = Mode((0,), lambda snapshot, value: YES), Mode((), stored_objects, 1000)
     base.define(ANY_OBJECT, Builtin(modes, "computed"))

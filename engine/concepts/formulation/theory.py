@@ -24,7 +24,7 @@ class Theory:
         for operator in self._operators:
             if operator.key in taken:
                 goals += [operator.precondition, *[effect.condition for effect in operator.effects]]
-        rules = [rule for key in base.dependencies(conjoin(goals)) for rule in base.store.rules(key)]
+        rules = [rule for key in base.program.dependencies(conjoin(goals)) for rule in base.store.rules(key)]
         self._rules = [rule for rule in rules if rule.owner is None or rule.owner.subject != concept]
 
     @property
@@ -38,7 +38,8 @@ class Theory:
         """What the operators and the user's rules name, and the predicates that the goal passes to a `call`."""
         terms = [rule.term for rule in self._rules if rule.owner is None]
         terms += [term for operator in self._operators for term in operator.statement.identity[1:]]
-        used = self._base.dependencies(self._goal)
+        dependencies = self._base.program.dependencies
+        used = dependencies(self._goal)
         names = {name for name, _ in used}.intersection(subterms(self._goal))
-        terms += [name for name in names if not used <= self._base.dependencies(swapped(self._goal, name, Var()))]
+        terms += [name for name in names if not used <= dependencies(swapped(self._goal, name, Var()))]
         return {part for part in subterms(*terms) if type(part) is str}

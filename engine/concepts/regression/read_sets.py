@@ -70,7 +70,7 @@ class ReadSets:
     def _is_static(self, key: Key) -> bool:
         """Whether it is plain from the names alone that no operator bears on a predicate."""
         if key not in self._static:
-            used = {key, *self._base.dependencies(most_general(key))}
+            used = {key, *self._base.program.dependencies(most_general(key))}
             self._static[key] = not any(each in self._causes or self._hidden_reads(each) for each in used)
         return self._static[key]
 

@@ -23,9 +23,9 @@ def regress(
 ) -> list[Regressed | None]:
     """The conditions before each of the steps at `starts`; None where the rest of the plan cannot achieve the goal."""
     goal, *steps = [substitute(term, task.objects) for term in (task.goal, *task.steps)]
-    asks = base.python_asks
+    asks = base.controls.python_asks
     with located(source), following(base, goal, steps, source) as trajectory:
-        attempt = partial(Attempt, base, task, trajectory, ReadSets(base, base.python_asks > asks))
+        attempt = partial(Attempt, base, task, trajectory, ReadSets(base, base.controls.python_asks > asks))
         return [_search(attempt, start, len(steps) + STEPS_PER_TRY) for start in starts]
 
 

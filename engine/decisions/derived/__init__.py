@@ -18,14 +18,14 @@ _FANOUT = 8  # rows that a join should expect for each name not given: a typical
 def define_relations(base: Base) -> None:
     for key, keyed in RELATIONS.items():
         modes = [
-            Mode(inputs, partial(_solutions, base, key, inputs), _FANOUT ** (keyed - count), _is_lazy(key, inputs))
+            Mode(inputs, partial(_solutions, key, inputs), _FANOUT ** (keyed - count), _is_lazy(key, inputs))
             for count in range(keyed, -1, -1)
             for inputs in combinations(range(keyed), count)
         ]
         base.define(key, Builtin(tuple(modes), kind="computed"))
 
 
-def _solutions(base: Base, key: Key, inputs: tuple[int, ...], *values: Term) -> Solutions:
+def _solutions(key: Key, inputs: tuple[int, ...], base: Base, *values: Term) -> Solutions:
     from .rows import rows
 
     given = dict(zip(inputs, values))

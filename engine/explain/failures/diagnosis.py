@@ -39,7 +39,7 @@ class Diagnoser:
     """Good for one state of the base."""
 
     def __init__(self, base: Base, prover: Prover, changing: Collection[Key] = ()) -> None:
-        self._base, self._prover, self._rulebook = base, prover, base.state(Rulebook)
+        self._base, self._prover, self._rulebook = base, prover, base.theory.state(Rulebook)
         self._changing = changing
         self._known: dict[Row, Failure | None] = {}  # None while it is being looked into
         self._stages: dict[Row, tuple[list[Condition], list[list[Group]]]] = {}
@@ -185,8 +185,8 @@ class Diagnoser:
     def _may_not_end(self, goal: Goal) -> bool:
         """Whether it goes on with a recursion that builds new values, which the rest of its body must stop."""
         calls = [atom.term for atom in goal.atoms() if self._rulebook.rules(atom.key)]
-        components = [self._base.solver.program.call(atom).predicate.component for atom in calls]
-        growing = [each for each in components if each.growing or each.dismantling]
+        components = [self._base.program.component(atom) for atom in calls]
+        growing = [each for each in components if each.growing or each.bottom_up_only]
         return any(self._open[member.key] for each in growing for member in each.members)
 
     def _nearest(self, group: Group, given: Bindings, fuel: int) -> tuple[dict[Condition, Finding], Bindings]:

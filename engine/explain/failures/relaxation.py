@@ -136,7 +136,9 @@ class Group:
             return 3 if condition in self._parameters else 1 if self.base.store.rules(key) else 2
 
         failed = relaxation.failed
-        fixed = sum(self.base.dependencies(each.goal).isdisjoint(changing) for each in failed) if changing else 0
+        fixed = (
+            sum(self.base.program.dependencies(each.goal).isdisjoint(changing) for each in failed) if changing else 0
+        )
         return fixed, sum(map(firmness, failed)), -sum(condition.place[-1] for condition in failed)
 
     def _about_the_goal(self, failed: Sequence[Condition]) -> list[Condition]:
@@ -226,7 +228,7 @@ def _needs_inputs(base: Base, goal: Goal) -> bool:
     """Whether a goal is a test or a function, and not a lookup."""
     if not isinstance(goal, Atom) or type(goal.term) is Var:
         return False
-    return goal.is_primitive or not base.solver.program.call(goal.term).predicate.component.total
+    return goal.is_primitive or not base.program.component(goal.term).range_restricted
 
 
 def _has_one_solution(base: Base, goal: Term) -> bool:

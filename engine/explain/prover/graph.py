@@ -82,7 +82,7 @@ class Node(Vertex[Way]):
 class Graph:
     def __init__(self, base: Base, max_rows: int | None) -> None:
         self._base, self._max_rows = base, max_rows
-        self._rulebook, self._bodies, self._heights = base.state(Rulebook), base.state(Bodies), Heights(base)
+        self._rulebook, self._bodies, self._heights = base.theory.state(Rulebook), base.state(Bodies), Heights(base)
         self._usual: dict[Var, Term] = {}  # of equally shallow proofs of a concept, its own plan's reads best
         self._nodes: dict[object, Node] = {}
         self.generic = GenericConstants()

@@ -13,7 +13,7 @@ _MAX_BLIND_WAYS = 2_000
 
 class Heights:
     def __init__(self, base: Base) -> None:
-        self._base, self._rulebook = base, base.state(Rulebook)
+        self._base, self._rulebook = base, base.theory.state(Rulebook)
         self._floors: dict[Component, int] = {}
         self._ways_seen: Counter[Component] = Counter()
 
@@ -21,7 +21,7 @@ class Heights:
         """For a true goal that is no stored fact."""
         if (component := self._component(goal)) is None:
             return 0
-        return self._floor(component) + (self._base.level(goal) if component.levels_exact else 0)
+        return self._floor(component) + self._base.level(goal)
 
     def sharpen(self, goal: Term, ways: int) -> bool:
         """Note that the search has met so many more ways to prove a goal, and say whether the bounds are now better.
@@ -31,18 +31,15 @@ class Heights:
         if (component := self._component(goal)) is None or self._ways_seen[component] > _MAX_BLIND_WAYS:
             return False
         self._ways_seen[component] += ways
-        if self._ways_seen[component] <= _MAX_BLIND_WAYS or not component.forward or component.growing:
+        if self._ways_seen[component] <= _MAX_BLIND_WAYS or not component.bottom_up or component.growing:
             return False
         if all(len(recursive_calls(rule, component)) < 2 for member in component.members for rule in member.rules):
             return False
-        solver = self._base.solver
-        if not component.levels_exact:
-            solver.forget(component.members)
-        solver.try_to_derive(solver.program.call(goal).predicate.component)
+        self._base.derive(component, exact_levels=True)
         return True
 
     def _component(self, goal: Term) -> Component | None:
-        return self._base.solver.program.call(goal).predicate.component if self._rulebook.rules(key_of(goal)) else None
+        return self._base.program.component(goal) if self._rulebook.rules(key_of(goal)) else None
 
     @recursive
     def _floor(self, component: Component | None) -> int:

@@ -20,7 +20,7 @@ from ...constraints import is_arithmetic
 from ...core.base import Base
 from ...rules.builtins.aggregates import NUMERIC
 from ...rules.growth import GrowthError
-from ..asking import answers, first_rows
+from ..asking import answers
 from ..goals import is_compound, is_recursive, most_general, negated, with_open_result
 from ..proof import Proof
 from ..prover import Prover
@@ -76,7 +76,7 @@ class Abducer:
 
     def __init__(self, base: Base, dependencies: Dependencies, changeable: Collection[Key]) -> None:
         self._base, self._dependencies, self._changeable = base, dependencies, changeable
-        self._rulebook, self._prover = base.state(rulebook_for_repairs), Prover(base, max_rows=_MAX_ANSWERS)
+        self._rulebook, self._prover = base.theory.state(rulebook_for_repairs), Prover(base, max_rows=_MAX_ANSWERS)
         self._answers: dict[Row, list[Term]] = {}
         self._size, self._budget = 0, Budget()  # of the search under way
 
@@ -147,11 +147,10 @@ class Abducer:
         """A few answers, if the goal asks for all of a long relation."""
         if is_ground(goal) or key_of(goal) in RESERVED:
             return []
-        call = self._base.solver.program.call(goal)
-        relation = call.predicate.relation
-        if relation is None or len(relation) < _LONG or call.args != call.variables:
+        relation, args = self._base.relation(goal)
+        if relation is None or len(relation) < _LONG or list(args) != variables(*args):
             return []
-        return [substitute(goal, dict(zip(call.variables, row))) for row in first_rows(relation, _SAMPLE)]
+        return [substitute(goal, dict(zip(variables(*args), row))) for row in relation.first_rows(_SAMPLE)]
 
     def _has_room(self, state: _State) -> bool:
         return len(state.guess.tweaks) < self._size

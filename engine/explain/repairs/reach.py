@@ -32,9 +32,9 @@ class Dependencies:
     """The rules that some goals rest on. Facts may change under it, but rules may not."""
 
     def __init__(self, base: Base, goals: Sequence[Goal]) -> None:
-        self._base, self._goals, rulebook = base, goals, base.state(rulebook_for_repairs)
+        self._base, self._goals, rulebook = base, goals, base.theory.state(rulebook_for_repairs)
         direct = [atom.key for goal in goals for atom in goal.atoms()]
-        keys = list(dict.fromkeys([*direct, *sorted(base.dependencies(all_of(goals).term))]))
+        keys = list(dict.fromkeys([*direct, *sorted(base.program.dependencies(all_of(goals).term))]))
         self.rules = [rule for key in keys for rule in rulebook.rules(key)]
         self.uses: dict[Key, list[tuple[Term, Term]]] = defaultdict(list)  # each call, and the head of its rule
         for rule in self.rules:
@@ -122,7 +122,7 @@ class Dependencies:
 
     def _may_call_anything(self, key: Key) -> bool:
         kind = self._base.kind_of(key)
-        calls = kind == "builtin" and key not in RESERVED and self._base.solver.program.predicate(key).component.dynamic
+        calls = kind == "builtin" and key not in RESERVED and self._base.program.predicate(key).component.higher_order
         return calls or kind == "computed"
 
 

@@ -175,7 +175,7 @@ def _is_data(base: Base, key: Key) -> bool:
         return False
     if not base.store.rules(key):
         return True
-    return key in base.store.relations and not base.solver.program.predicate(key).component.growing
+    return key in base.store.relations and not base.program.predicate(key).component.growing
 
 
 def _repair(success: Success, as_text: bool) -> Repair:

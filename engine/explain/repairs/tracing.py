@@ -50,7 +50,7 @@ class Tracer:
     def __init__(
         self, base: Base, dependencies: Dependencies, tweaks: Tweaks, point: Point, dates: Collection[Var]
     ) -> None:
-        self._base, self._rulebook, self.path = base, base.state(rulebook_for_repairs), Path(point, dates)
+        self._base, self._rulebook, self.path = base, base.theory.state(rulebook_for_repairs), Path(point, dates)
         moving = [fact for fact in added(tweaks) if not is_ground(fact)]
         self._reach = dependencies.reach(moving)
         self._traced = substitute_row(moving, self.path.unknowns)

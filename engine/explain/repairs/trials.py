@@ -31,8 +31,8 @@ class Trials:
         self.nevers = [goal_of(statement.subject or "true") for statement in base.store.statements("never")]
         self.dependencies = Dependencies(base, [goal, *self.nevers])
         portable = all(base.kind_of(key) not in ("computed", "python") for key in self.dependencies.keys)
-        self.is_large = portable and _derived_facts(base) >= LARGE
-        self._rederived = 0 if self.is_large else _derived_facts(base)
+        self.is_large = portable and base.derived_facts >= LARGE
+        self._rederived = 0 if self.is_large else base.derived_facts
         self.budget = Budget()
 
     @cached_property
@@ -42,7 +42,7 @@ class Trials:
         copies = self._base.state(_copies)
         if self._base.version not in copies:
             copies.clear()
-            copies[self._base.version] = self._base.fork()
+            copies[self._base.version] = self._base.copy()
         return copies[self._base.version]
 
     @contextmanager
@@ -105,7 +105,7 @@ class Trials:
         return all(
             polarity.positive
             and base.kind_of(atom.key) in ("user", "undefined")
-            and not base.solver.program.call(atom.term).predicate.component.unbounded
+            and not base.program.component(atom.term).unbounded
             for body in bodies
             for atom, polarity in body.polarities()
         )
@@ -114,9 +114,3 @@ class Trials:
 def _copies(_: Base) -> dict[int, Base]:
     """The fork for the base's latest version, which later questions use again."""
     return {}
-
-
-def _derived_facts(base: Base) -> int:
-    definitions = base.solver.program.definitions.values()
-    predicates = [predicate for definition in definitions for predicate in definition.predicates.values()]
-    return sum(len(each.relation or ()) for each in predicates if each.rules and not each.forgotten)

@@ -40,7 +40,7 @@ class Reachability:
     def __init__(self, base: Base, relevance: Relevance) -> None:
         if relevance.opaque:
             raise Ungroundable
-        self.relevance, self.reached = relevance, base.fork()
+        self.relevance, self.reached = relevance, base.cold()
         self.compiler = ConditionCompiler(relevance, base.store, self.reached)
         self._steps: dict[Operator, Term] = {}
         self._listed: dict[Operator, list[Row]] = {}
@@ -168,12 +168,11 @@ class Reachability:
 
     def _rows(self, pattern: Term) -> list[Row]:
         """All the facts of one predicate."""
-        solver = self.reached.solver
-        predicate = solver.program.predicate(key_of(pattern))
-        if predicate.component.forward:
-            solver.derive(predicate.component)
-        if predicate.relation is None:
+        if (component := self.reached.program.component(pattern)).bottom_up:
+            self.reached.derive(component)
+        relation, _ = self.reached.relation(pattern)
+        if relation is None:
             return ground_rows(self.reached.query(pattern))
-        if len(predicate.relation) > MAX_ACTIONS:
+        if len(relation) > MAX_ACTIONS:
             raise Ungroundable
-        return in_order(predicate.relation.scan())
+        return in_order(relation.scan())

@@ -18,7 +18,7 @@ def set_apart(
         if (
             len(group) > 1
             and free.isdisjoint(wanted)
-            and not any(each.cyclic or each.component.dynamic for each in calls)
+            and not any(each.cyclic or each.component.higher_order for each in calls)
         ):
             result[result.index(group[0])] = _test(group, bound, clause)
             result = [literal for literal in result if literal not in group]

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ....kb.clauses import Clause, Statement, negate
-from ....kb.relation import Relation
 from ....kb.terms import Key, Row, Struct, Term, Var, struct, variables
 from ....kb.unify import resolve, resolve_row, substitute, substitute_row
 from ..builtins import Builtin, Mode
@@ -13,51 +12,56 @@ from ..builtins import Builtin, Mode
 if TYPE_CHECKING:
     from .procedures import Procedure
 
+CALL = Builtin((), "call")  # stands for `call/N`, which the interpreter runs
+EVERYTHING = -1  # as a set of sources: every bit is set
+
 
 @dataclass(eq=False)
 class Component:
-    """Predicates that depend on one another. Most are alone in theirs."""
+    """A strongly connected component: predicates that depend on one another. Most are alone in theirs."""
 
     members: list["Predicate"]
-    rank: int  # higher than that of everything it depends on
+    rank: int  # its stratum: higher than that of everything it depends on
     recursive: bool = False
-    negative: bool = False  # the recursion passes through a negation or an aggregate
     growing: bool = False  # the recursion may build new terms or numbers, and so may never end
-    dismantling: bool = False  # only its calls grow, so it ends when derived whole, though perhaps not when asked
-    unbounded: bool = False  # it, or something that it rests on, is growing
-    volatile: bool = False  # it rests on a computed relation or on `call`, so its dependencies are not all known
-    dynamic: bool = False  # it rests on `call`, so it may turn out to be recursive
-    total: bool = False  # it needs no inputs, and every answer is ground
-    forward: bool = False  # it can be derived bottom-up, as a whole
-    layered: bool = False  # it is negative, and may still be derived whole if its facts fall into layers
+    stratified: bool = True  # no recursion in it passes through a negation or an aggregate
+    unbounded: bool = False  # it, or something that it depends on, is growing
+    opaque: bool = False  # it depends on a computed relation or on `call`, so its dependencies are not all known
+    higher_order: bool = False  # it depends on `call`, so it may turn out to be recursive
+    range_restricted: bool = False  # it needs no inputs, and every answer is ground
+    bottom_up: bool = False  # semi-naive evaluation can derive all of its facts
+    bottom_up_only: bool = False  # its facts are finite, but top-down calls to it may grow without end
+    by_local_strata: bool = False  # it is not stratified, but can be derived whole if its facts are locally stratified
     merged: Statement | None = None  # a table under it had identical rows, and its `load` did not say what they mean
-    levels_exact: bool = True  # no maintenance has touched the stamps of its derived facts
+    sources: int = EVERYTHING  # a bit for each name that it depends on; see `Program.bits`
+    compiled: dict[object, Any] = field(default_factory=dict)  # the joins that derive and maintain it, once made
 
 
 @dataclass(eq=False, repr=False)
 class Predicate:
+    """What the rules say about one predicate. Its facts are not here, but in each snapshot's `Database`."""
+
     key: Key  # as the user knows it
     clauses: list[Clause] = field(default_factory=list)
     builtin: Builtin | None = None
     library: bool = False
-    helper: bool = False  # made for a query, or for part of a rule's body
-    template: Row | None = None  # of a part: the name's arguments, whose variables are the part's own
+    stored: bool = False  # it stands for the stored facts of its name, and has no rules
+    helper: bool = False  # an auxiliary predicate, made for a query or for part of a rule's body
+    template: Row | None = None  # of a specialization: the name's arguments, whose variables are its own arguments
     facts: "Predicate | None" = None  # the stored facts that belong to it beside its rules
     rules: list["Rule"] = field(default_factory=list)
-    relation: Relation | None = None  # all of its facts, where they are at hand: stored, or already derived
     arity: int = field(init=False)
     component: Component = field(init=False)
     uses: list["Predicate"] = field(default_factory=list)
-    # Each with the positions and values that all its calls have, which a changed fact must have too to concern it.
-    users: dict["Predicate", frozenset[tuple[int, Term]]] = field(default_factory=dict)
     cyclic: bool = False  # a call to it may lead back to it
     constants: set[tuple[int, object]] = field(default_factory=set)  # each position and signature in a head
     ignored: set[int] = field(default_factory=set)  # the positions that no rule looks at, which link no goals
     awaited: set[int] = field(default_factory=set)  # of an if-then-else: the positions that a call must give values
-    measures: list[set[int]] | None = None  # this and the next are what termination.py has worked out
-    endings: dict[object, bool] = field(default_factory=dict)
-    procedures: dict[object, "Procedure"] = field(default_factory=dict)
-    forgotten: bool = False
+
+    # What follows from its rules alone, kept once it has been worked out.
+    measures: list[set[int]] | None = None  # see termination.py
+    endings: dict[object, bool] = field(default_factory=dict)  # the same
+    procedures: dict[object, "Procedure"] = field(default_factory=dict)  # by adornment
 
     def __post_init__(self) -> None:
         self.arity = self.key[1]
@@ -66,7 +70,7 @@ class Predicate:
     def internal(cls, key: Key, mode: Mode) -> "Predicate":
         """A builtin that the analysis itself puts into a rule."""
         predicate = cls(key, builtin=Builtin((mode,)), library=True)
-        predicate.component = Component([predicate], 0)
+        predicate.component = Component([predicate], 0, sources=0)
         return predicate
 
     @property
@@ -200,12 +204,18 @@ class Rule:
         return self.under({variable: Var(variable.name) for variable in found})
 
 
+def reading_rule(predicate: Predicate) -> Rule:
+    """The rule that just reads a predicate's relation."""
+    args = tuple(Var() for _ in range(predicate.arity))
+    return Rule(args, [Call(predicate, args)], Clause(predicate.goal(args)))
+
+
 def recursive_calls(rule: Rule, component: Component) -> list[Call]:
     calls = [call for literal in rule.body if (call := call_of(literal))]
     return [call for call in calls if call.predicate.cyclic and call.predicate.component is component]
 
 
 def may_cycle(caller: Predicate, callee: Predicate) -> bool:
-    if caller.component.dynamic and callee.component.dynamic:
+    if caller.component.higher_order and callee.component.higher_order:
         return True
     return callee.cyclic and callee.component is caller.component

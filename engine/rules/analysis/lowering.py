@@ -51,7 +51,9 @@ class Lowering:
         if predicate.library and (needed := needed_variables(atom)) is not None:
             return variable not in needed
         heads = [arg for rule in predicate.rules for arg, given in zip(rule.head, call.args) if given is variable]
-        return False if has_compound(heads) and takes_any_list(predicate) else predicate.component.total or None
+        return (
+            False if has_compound(heads) and takes_any_list(predicate) else predicate.component.range_restricted or None
+        )
 
     def _alternatives(self, body: Goal) -> list[Goal]:
         """Spread the disjunctions that hold recursive calls, so that the forward chainer can reach those."""

@@ -1,165 +1,118 @@
-"""Modes and join order: when each goal can run, and in which order they should."""
+"""Adornment: when each goal can run, and what it then binds. This depends on the rules alone, never on the facts.
 
-from collections import Counter
+`planner.py` builds on it, and uses the sizes of relations to choose among the goals that can run.
+"""
+
 from collections.abc import Collection
-from dataclasses import dataclass, replace
-from itertools import accumulate
-from operator import mul
-from weakref import WeakKeyDictionary
+from dataclasses import dataclass
 
-from ....kb.relation import Relation
 from ....kb.stack import recursive
 from ....kb.terms import Row, Var, variables
 from ....kb.unify import numbered
 from ..builtins import Mode, best_mode
 from .directions import directed
-from .existence import set_apart
-from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
-from .procedures import Invocation, Outlook, Pattern, PatternMaker, Plan, Procedure, Step, Tier, counts_rows, is_bound
-from .program import CALL, reading_rule
-from .summaries import HUGE, mark_liveness, summarize
-from .termination import descends, generalized_left_recursion, outlook
+from .literals import CALL, Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
+from .procedures import (
+    MANY_ROWS,
+    Invocation,
+    Outlook,
+    Pattern,
+    PatternMaker,
+    Plan,
+    Procedure,
+    Step,
+    Tier,
+    counts_rows,
+    is_bound,
+)
+from .summaries import HUGE, TEST_FANOUT
+from .termination import generalized_left_recursion, outlook
 
-_WINDOW = 24  # in a longer body, only so many runnable goals are compared at each step
-_STARTS = 3  # how many first goals are tried
-_MAX_PROCEDURES = 256  # of one predicate; a call in yet another pattern is interpreted
-_MANY = 64
-_RECURSIVE_FANOUT = 10
-_WHOLE_RECURSION = 1e6
+_MAX_PROCEDURES = 256  # of one predicate; a call with yet another adornment is interpreted
+
+# Work is estimated in lookups of one row in a relation.
+_ARITHMETIC_WORK = 0.2
+_BUILTIN_WORK = 2
+_WORK_PER_ROW = 10  # when goals are ranked, this much work counts like one more row of output
 
 
 @dataclass
-class Context:
-    """Where goals are being ordered."""
+class Situation:
+    """Where goals are being ordered: in which procedure, given which inputs."""
 
     unwanted: Collection[Var] = ()  # variables that only one goal mentions
-    costs: bool = True  # without them, only modes count
     procedure: Procedure | None = None
     inputs: Row = ()
 
 
-class Planner:
-    def __init__(self) -> None:
-        self.epoch = 0  # moves on when plans should be made afresh
-        self.planned_sizes: WeakKeyDictionary[Relation, int] = WeakKeyDictionary()
-        self._planning: set[Procedure] = set()
+class Ordering:
+    """Puts goals in an order in which each has its inputs, taking the first that can run."""
 
-    # Modes
+    window = 1  # how many goals that can run are compared at each step
+
+    # Procedures
 
     def procedure(self, predicate: Predicate, pattern: Pattern) -> Procedure:
+        """The predicate with one adornment. It knows whether its goals all get their inputs, and what stays unbound."""
         procedure = predicate.procedures.get(pattern)
         if procedure is None:
             procedure = predicate.procedures[pattern] = Procedure(predicate, pattern)
-            if not _is_total(predicate):
+            if not _is_range_restricted(predicate):
                 try:
-                    self._settle(procedure)
+                    _settle(procedure)
                 except BaseException:
                     del predicate.procedures[pattern]
                     raise
         return procedure
 
     def whole(self, predicate: Predicate) -> Procedure:
+        """The procedure that asks for every fact of a predicate."""
         outputs = tuple([numbered(2 * i + 1) for i in range(predicate.arity)])
         return self.procedure(predicate, Pattern(outputs, (), outputs))
 
-    def is_total(self, component: Component) -> bool:
-        """Assumes so of the component's own members, and sees whether every rule then bears it out."""
-        component.total = True
+    def is_range_restricted(self, component: Component) -> bool:
+        """Whether it needs no inputs and gives ground answers. That is assumed of its members, and then checked."""
+        component.range_restricted = True
         rules = [rule for member in component.members for rule in member.rules]
-        plans = [self.plan(rule, (), rule.head, costs=False) for rule in rules if not _is_plain(rule)]
+        plans = [self.plan(rule, (), rule.head) for rule in rules if not _is_plain_join(rule)]
         if all(map(self._gives_all_answers, plans)):
             return True
         _drop_procedures(component.members)
         return False
 
-    @recursive
     def _gives_all_answers(self, plan: Plan) -> bool:
         """Whether a plan with no inputs gives ground answers, and every one that a call with inputs would accept."""
         if not plan.safe or not plan.bound.issuperset(variables(*plan.outputs)):
             return False
-        return not plan.inexact or plan.inexact == self.plan(plan.rule, plan.outputs, (), costs=False).inexact
-
-    def _settle(self, procedure: Procedure) -> None:
-        safe, open_outputs, inexact = procedure.safe, set(procedure.open_outputs), procedure.inexact
-        for rule, inputs, outputs in procedure.instances(procedure.predicate.rules):
-            plan = self.plan(rule, inputs, outputs, procedure, costs=False)
-            safe, inexact = safe and plan.safe, inexact | plan.inexact
-            open_outputs.update([i for i, output in enumerate(outputs) if not is_bound(output, plan.bound)])
-        if (procedure.safe and not safe) or open_outputs - procedure.open_outputs or inexact - procedure.inexact:
-            procedure.inexact |= inexact
-            procedure.safe &= safe
-            procedure.open_outputs |= open_outputs
-            for reader in list(procedure.readers):
-                self._settle(reader)
+        return not plan.inexact or plan.inexact == self.plan(plan.rule, plan.outputs, ()).inexact
 
     # Plans
 
-    def plans(self, procedure: Procedure) -> list[Plan]:
-        """The plans of a procedure, made for the data as it is now. Its estimates are then current too."""
-        if procedure.epoch != self.epoch:
-            predicate = procedure.predicate
-            rules = predicate.rules if predicate.relation is None else [reading_rule(predicate)]
-            self._planning.add(procedure)
-            try:
-                plans = [self.plan(rule, ins, outs, procedure) for rule, ins, outs in procedure.instances(rules)]
-            finally:
-                self._planning.discard(procedure)
-            summarize(procedure, plans)
-            procedure.epoch = self.epoch
-        return procedure.plans
-
     @recursive
-    def plan(
-        self, rule: Rule, inputs: Row, outputs: Row, procedure: Procedure | None = None, costs: bool = True
-    ) -> Plan:
+    def plan(self, rule: Rule, inputs: Row, outputs: Row, procedure: Procedure | None = None) -> Plan:
         """Order a rule's body, given values for the variables of `inputs`."""
-        if procedure and (plan := self._left_recursive(rule, outputs, Context((), costs, procedure, inputs))):
-            return plan
-        given, needed = set(variables(*inputs)), set(variables(*inputs, *outputs))
-        if costs and len(rule.body) > 2 and not (procedure and _is_test(procedure.predicate)):
-            rule = Rule(rule.head, set_apart(rule.body, given, needed, rule.clause), rule.clause)
-        counts = Counter([variable for literal in rule.body for variable in literal.variables])
-        context = Context({v for v, n in counts.items() if n == 1 and v not in needed}, costs, procedure, inputs)
-        best = self._complete(Plan(rule, inputs, [], outputs), [], context)
-        if costs and best.work > 1000 and len(rule.body) > 1:
-            starts = self._options(rule.body, given, context)
-            for first in sorted(starts, key=_rank)[1:_STARTS]:
-                if first.tier == Tier.READY:
-                    other = self._complete(Plan(rule, inputs, [], outputs), [first], context)
-                    best = other if other.work < 0.7 * best.work else best
-        if costs:
-            best = self._stopping_early(best, context)
-            mark_liveness(best, many_inputs=procedure is None)
-        return best
+        situation = Situation((), procedure, inputs)
+        return self._left_recursive(rule, outputs, situation) or self._ordered(rule, outputs, situation)
 
-    def _left_recursive(self, rule: Rule, outputs: Row, context: Context) -> Plan | None:
-        assert context.procedure
-        predicate, given = context.procedure.predicate, set(variables(*context.inputs))
-        general = generalized_left_recursion(rule, predicate, given) if predicate.component.growing else None
-        if general is None or (first := self._step(general.body[0], given, context)).tier > Tier.LATE:
+    def _ordered(self, rule: Rule, outputs: Row, situation: Situation) -> Plan:
+        situation.unwanted = unwanted_variables(rule, {*variables(*situation.inputs, *outputs)})
+        return self._complete(Plan(rule, situation.inputs, [], outputs), [], situation)
+
+    def _left_recursive(self, rule: Rule, outputs: Row, situation: Situation) -> Plan | None:
+        if situation.procedure is None or not situation.procedure.predicate.component.growing:
             return None
-        plan = self._complete(Plan(general, context.inputs, [], outputs), [first], context)
-        mark_liveness(plan, many_inputs=False)
-        return plan
+        given = set(variables(*situation.inputs))
+        general = generalized_left_recursion(rule, situation.procedure.predicate, given)
+        if general is None or (first := self._step(general.body[0], given, situation)).tier > Tier.LATE:
+            return None
+        return self._complete(Plan(general, situation.inputs, [], outputs), [first], situation)
 
-    def _stopping_early(self, plan: Plan, context: Context) -> Plan:
-        """Once the outputs are bound, one solution of the other goals is enough; that matters where there are many."""
-        bound, wanted, done = set(variables(*plan.inputs)), set(variables(*plan.outputs)), 0
-        while done < len(plan.steps) and not wanted <= bound:
-            bound.update(plan.steps[done].binds)
-            done += 1
-        later = plan.steps[done:]
-        if not done or plan.rest or len(later) < 2 or max(accumulate([step.fanout for step in later], mul)) < _MANY:
-            return plan
-        rest = set_apart([step.literal for step in later], bound, (), plan.rule.clause)
-        rule = Rule(plan.rule.head, [*(step.literal for step in plan.steps[:done]), *rest], plan.rule.clause)
-        return self._complete(Plan(rule, plan.inputs, [], plan.outputs), plan.steps[:done], context)
-
-    def _complete(self, plan: Plan, first: list[Step], context: Context) -> Plan:
+    def _complete(self, plan: Plan, first: list[Step], situation: Situation) -> Plan:
+        """Fill an empty plan with the `first` steps, and then with the best next one each time."""
         pending, bound, given = list(plan.rule.body), plan.bound, iter(first)
         bound.update(variables(*plan.inputs))
         while pending:
-            step = next(given, None) or self.choose(pending, bound, context)
+            step = next(given, None) or self.choose(pending, bound, situation)
             if step.tier >= Tier.OPEN and not plan.rest:
                 plan.rest = list(pending)
             if step.tier >= Tier.UNSAFE:
@@ -175,43 +128,47 @@ class Planner:
             plan.rows = min(plan.rows * step.fanout, HUGE)
         return plan
 
-    def choose(self, pending: list[Literal], bound: Collection[Var], context: Context) -> Step:
+    def choose(self, pending: list[Literal], bound: Collection[Var], situation: Situation) -> Step:
         """The goal to run next."""
-        options = self._options(pending, bound, context)
-        best = min(options, key=_rank)
-        if best.tier == Tier.READY and best.fanout > _MANY and len(best.binds) == len(best.literal.variables):
+        options = self._options(pending, bound, situation)
+        best = min(options, key=rank)
+        if best.tier == Tier.READY and best.fanout > MANY_ROWS and len(best.binds) == len(best.literal.variables):
             place = options.index(best)
             return next((step for i, step in enumerate(options) if _spares(step, best, bound, i < place)), best)
         return best
 
-    def _options(self, pending: list[Literal], bound: Collection[Var], context: Context) -> list[Step]:
+    def _options(self, pending: list[Literal], bound: Collection[Var], situation: Situation) -> list[Step]:
         def by_modes(literal: Literal, reached: Collection[Var]) -> Step:
-            return self._step(literal, reached, replace(context, costs=False))
+            return MODES._step(literal, reached, situation)
 
         options, ready = [], 0
         for literal in pending:
-            options.append(step := directed(self._step(literal, bound, context), pending, bound, by_modes))
+            options.append(step := directed(self._step(literal, bound, situation), pending, bound, by_modes))
             if step.tier in (Tier.LATE, Tier.OPEN) and (call := call_of(literal)):
                 step.outlook = outlook(call, bound)
             ready += step.tier == Tier.READY
-            if ready >= (_WINDOW if context.costs else 1):
+            if ready >= self.window:
                 break
         return options
 
-    def _step(self, literal: Literal, bound: Collection[Var], context: Context) -> Step:
+    # Steps
+
+    def _step(self, literal: Literal, bound: Collection[Var], situation: Situation) -> Step:
         if isinstance(literal, Call):
-            return self._call(literal, bound, context.unwanted, context)
+            return self._call(literal, bound, situation.unwanted, situation)
         needs = literal.variables if isinstance(literal, Compare) else literal.needs
         if not all([variable in bound for variable in needs]):
             return Step(literal, Tier.WAITING)
         binds = [variable for variable in literal.variables if variable not in bound]
         if isinstance(literal, Compare | Evaluate):
-            return Step(literal, Tier.READY, None, 1 if binds else 0.5, 0.2, binds)
-        return self._nested(literal, bound, binds, context)
+            return Step(literal, Tier.READY, None, 1 if binds else TEST_FANOUT, _ARITHMETIC_WORK, binds)
+        return self._nested(literal, bound, binds, situation)
 
-    def _nested(self, literal: Absent | Aggregate, bound: Collection[Var], binds: list[Var], context: Context) -> Step:
+    def _nested(
+        self, literal: Absent | Aggregate, bound: Collection[Var], binds: list[Var], situation: Situation
+    ) -> Step:
         call = literal.call
-        inner = self._call(call, bound, call.variables if isinstance(literal, Absent) else (), context)
+        inner = self._call(call, bound, call.variables if isinstance(literal, Absent) else (), situation)
         tier = inner.tier
         if tier == Tier.OPEN and inner.access is not None:  # what stays open is local, unless the template has it
             template = variables(*literal.template) if isinstance(literal, Aggregate) else ()
@@ -220,86 +177,101 @@ class Planner:
             binds = []
         walks = isinstance(literal, Aggregate) and not counts_rows(literal, inner.access, bound)
         work = inner.work + (inner.fanout if walks else 0)
-        return Step(literal, tier, inner.access, 1 if binds else 0.5, work, binds)
+        return Step(literal, tier, inner.access, 1 if binds else TEST_FANOUT, work, binds, callee=inner.callee)
 
-    def _call(self, call: Call, bound: Collection[Var], unwanted: Collection[Var], context: Context) -> Step:
+    def _call(self, call: Call, bound: Collection[Var], unwanted: Collection[Var], situation: Situation) -> Step:
         predicate = call.predicate
         free = [variable for variable in call.variables if variable not in bound]
-        if not context.costs and _is_total(predicate):
-            return Step(call, Tier.READY, binds=free)
+        wanted = any([variable not in unwanted for variable in free])
+        if step := self._read(call, bound, free, wanted):
+            return step
         positions = tuple([i for i, arg in enumerate(call.args) if is_bound(arg, bound)])
         if not predicate.awaited.issubset(positions):
             return Step(call, Tier.WAITING)
-        wanted = any([variable not in unwanted for variable in free])
-        if (relation := predicate.relation) is not None:
-            self.planned_sizes.setdefault(relation, len(relation))
-            fanout = relation.fanout(positions) if wanted else min(len(relation), 0.5)
-            unconnected = fanout > 1 and bool(bound) and len(free) == len(call.variables)
-            return Step(call, Tier.READY, relation, fanout, 10 * fanout if unconnected else 1, free)
         if predicate.builtin is CALL:
-            return Step(call, Tier.WAITING if type(call.args[0]) is Var and 0 not in positions else Tier.OPEN)
-        if predicate.builtin and (mode := best_mode(predicate.builtin.modes, positions)):
-            fanout = _builtin_fanout(call, mode) if wanted else 0.5
-            return Step(call, Tier.READY, mode, fanout, 2, free, inexact=None if mode.exact else mode)
-        if predicate.builtin and not predicate.rules:
-            return Step(call, Tier.WAITING)
-        return self._invoke(call, bound, unwanted, context)
+            return Step(call, Tier.WAITING if type(call.args[0]) is Var and call.args[0] in free else Tier.OPEN)
+        if predicate.builtin:
+            if mode := best_mode(predicate.builtin.modes, positions):
+                fanout = _builtin_fanout(call, mode) if wanted else TEST_FANOUT
+                return Step(call, Tier.READY, mode, fanout, _BUILTIN_WORK, free, inexact=None if mode.exact else mode)
+            if not predicate.rules:
+                return Step(call, Tier.WAITING)
+        return self._invoke(call, bound, unwanted, situation)
 
-    def _invoke(self, call: Call, bound: Collection[Var], unwanted: Collection[Var], context: Context) -> Step:
+    def _read(self, call: Call, bound: Collection[Var], free: list[Var], wanted: bool) -> Step | None:
+        """The step for a call whose rules need not be looked into, or None."""
+        return Step(call, Tier.READY, binds=free) if _is_range_restricted(call.predicate) else None
+
+    def _invoke(self, call: Call, bound: Collection[Var], unwanted: Collection[Var], situation: Situation) -> Step:
         predicate, maker = call.predicate, PatternMaker(bound, unwanted)
         pattern = maker.pattern(predicate, call.args)
         crowded = len(predicate.procedures) >= _MAX_PROCEDURES and pattern not in predicate.procedures
         if maker.too_deep or (crowded and maker.outputs):
-            return Step(call, Tier.OPEN, binds=call.variables if _is_total(predicate) else ())
+            return Step(call, Tier.OPEN, binds=call.variables if _is_range_restricted(predicate) else ())
         callee = self.procedure(predicate, pattern)
-        if context.procedure is not None and not context.costs:
-            callee.readers[context.procedure] = None
         invocation = Invocation(callee, tuple(maker.inputs), tuple(maker.outputs))
+        tier = Tier.UNSAFE if not callee.safe else Tier.OPEN if callee.open_outputs else Tier.READY
         binds = [variable for i, variable in enumerate(maker.outputs) if i not in callee.open_outputs]
-        step = Step(
-            call, Tier.UNSAFE if not callee.safe else Tier.OPEN if callee.open_outputs else Tier.READY, invocation
-        )
-        step.binds = binds
+        step = Step(call, tier, invocation, binds=binds)
         if callee.inexact:  # a recursive one stands for itself, or the description would grow with each round
             step.inexact = callee if predicate.cyclic else callee.inexact
-        if context.costs and step.tier == Tier.READY:
-            self._estimate(step, invocation, context)
+        self._note(step, invocation, situation)
         return step
 
-    def _estimate(self, step: Step, invocation: Invocation, context: Context) -> None:
-        callee = invocation.procedure
-        component = callee.predicate.component
-        if callee in self._planning or (callee.predicate.cyclic and _within(context, component)):
-            step.fanout = (
-                0.9 if not invocation.outputs else _RECURSIVE_FANOUT if invocation.inputs else _WHOLE_RECURSION
-            )
-            step.work = _RECURSIVE_FANOUT
-            again = callee is context.procedure and invocation.inputs == context.inputs
-            late = component.negative or (component.growing and not again and not descends(invocation, context.inputs))
-        else:
-            self.plans(callee)
-            step.fanout, step.work, late = callee.rows, callee.work, callee.endless
-        if late:
-            step.tier = Tier.LATE
+    def _note(self, step: Step, invocation: Invocation, situation: Situation) -> None:
+        """Take note of a call to a procedure: if that turns out to bind less, the caller must be looked at again."""
+        if situation.procedure is not None:
+            invocation.procedure.readers[situation.procedure] = None
 
 
-def _within(context: Context, component: Component) -> bool:
-    return context.procedure is not None and context.procedure.predicate.component is component
+MODES = Ordering()
 
 
-def _is_total(predicate: Predicate) -> bool:
+def unwanted_variables(rule: Rule, needed: Collection[Var]) -> set[Var]:
+    """The variables that only one goal of the rule mentions, and that are not `needed` outside it."""
+    seen, repeated = set[Var](), set(needed)
+    for literal in rule.body:
+        repeated.update(seen.intersection(literal.variables))
+        seen.update(literal.variables)
+    return seen - repeated
+
+
+def rank(step: Step) -> tuple[float, ...]:
+    """A sort key: filters first, by what they save for what they cost; then whatever multiplies the rows least."""
+    if step.tier == Tier.READY:
+        return step.tier, (step.fanout - 1) / step.work if step.fanout < 1 else step.fanout + step.work / _WORK_PER_ROW
+    if step.tier > Tier.OPEN:
+        return (step.tier,)
+    # Of those that may not end, tests go before generators. Ties go as written, which is what Prolog programs expect.
+    slower = step.outlook == Outlook.ENDS and step.tier == Tier.OPEN
+    binds = not isinstance(step.access, Invocation) or bool(step.access.outputs)
+    return Tier.LATE, step.outlook, slower, binds, not isinstance(step.literal, Call)
+
+
+@recursive
+def _settle(procedure: Procedure) -> None:
+    """Work out a procedure's modes from its rules, and again for its callers if they are worse than was assumed."""
+    safe, open_outputs, inexact = procedure.safe, set(procedure.open_outputs), procedure.inexact
+    for rule, inputs, outputs in procedure.instances(procedure.predicate.rules):
+        plan = MODES.plan(rule, inputs, outputs, procedure)
+        safe, inexact = safe and plan.safe, inexact | plan.inexact
+        open_outputs.update([i for i, output in enumerate(outputs) if not is_bound(output, plan.bound)])
+    if (procedure.safe and not safe) or open_outputs - procedure.open_outputs or inexact - procedure.inexact:
+        procedure.inexact |= inexact
+        procedure.safe &= safe
+        procedure.open_outputs |= open_outputs
+        for reader in list(procedure.readers):
+            _settle(reader)
+
+
+def _is_range_restricted(predicate: Predicate) -> bool:
     """A helper in a rule's body shares the rule's component, but has modes of its own."""
-    return predicate.component.total and (not predicate.helper or predicate.is_query)
+    return predicate.component.range_restricted and (not predicate.helper or predicate.is_query)
 
 
-def _is_test(predicate: Predicate) -> bool:
-    """Whether `set_apart` made it."""
-    return not predicate.component.members
-
-
-def _is_plain(rule: Rule) -> bool:
-    """Whether it is safe at a glance: a join of total predicates that binds its head."""
-    if not all([type(literal) is Call and _is_total(literal.predicate) for literal in rule.body]):
+def _is_plain_join(rule: Rule) -> bool:
+    """Whether the rule is safe at a glance: a join of range-restricted predicates that binds its head."""
+    if not all([type(literal) is Call and _is_range_restricted(literal.predicate) for literal in rule.body]):
         return False
     return {variable for literal in rule.body for variable in literal.variables}.issuperset(variables(*rule.head))
 
@@ -319,18 +291,6 @@ def _builtin_fanout(call: Call, mode: Mode) -> float:
         case (_, "inf" | "infinite", _) if call.predicate.key == ("between", 3):
             return HUGE
     return mode.fanout
-
-
-def _rank(step: Step) -> tuple[float, ...]:
-    """Filters first, by what they save for what they cost; then whatever multiplies the rows least."""
-    if step.tier == Tier.READY:
-        return step.tier, (step.fanout - 1) / step.work if step.fanout < 1 else step.fanout + step.work / 10
-    if step.tier > Tier.OPEN:
-        return (step.tier,)
-    # Of those that may not end, tests go before generators. Ties go as written, which is what Prolog programs expect.
-    slower = step.outlook == Outlook.ENDS and step.tier == Tier.OPEN
-    binds = not isinstance(step.access, Invocation) or bool(step.access.outputs)
-    return Tier.LATE, step.outlook, slower, binds, not isinstance(step.literal, Call)
 
 
 def _spares(late: Step, generator: Step, bound: Collection[Var], written_first: bool) -> bool:

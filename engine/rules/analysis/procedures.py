@@ -3,17 +3,17 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from ....kb.relation import Relation
 from ....kb.stack import recursive
 from ....kb.terms import Row, Struct, Term, Var, variables
-from ....kb.unify import Bindings, bind, numbered, resolve_row
+from ....kb.unify import Bindings, bind, numbered, resolve_row, substitute_row
 from ..builtins import Mode
 from .definitions import signature
 from .literals import Aggregate, Component, Literal, Predicate, Rule
 
-_MAX_PATTERN_DEPTH = 3
+_MAX_PATTERN_DEPTH = 3  # a call with free variables nested deeper is interpreted, so that adornments stay few
+MANY_ROWS = 64  # from here, it pays to stop at the first solution or to avoid a cross product
 
 
 class Pattern(NamedTuple):
@@ -37,15 +37,7 @@ class Procedure:
     inexact: frozenset[object] = frozenset()  # its goals that give only some of their answers, and how each runs
     readers: dict["Procedure", None] = field(default_factory=dict)
 
-    # Plans and estimates for one call, which hold for one epoch of the planner.
-    epoch: int = -1
-    plans: list["Plan"] = field(default_factory=list)
-    rows: float = 1
-    work: float = 1
-    largest: int = 0  # the size of the largest relation that it reads
-    endless: bool = False
-    lazy: bool = False  # it calls a builtin that may give very many rows
-    wants: frozenset[Component] = frozenset()  # recursions that it needs whole, and so should be derived first
+    versions: list[Any] = field(default_factory=list)  # its plans for data of different sizes, which the planner keeps
 
     def instances(self, rules: list[Rule]) -> list[tuple[Rule, Row, Row]]:
         """Each rule whose head fits, with what its inputs and outputs are there."""
@@ -61,15 +53,11 @@ class Procedure:
                 found.append((rule if untouched else rule.under(bindings), inputs, outputs))
         return found
 
-    @property
-    def streams(self) -> bool:
-        """Whether a few of its answers can be had only by cutting its recursions or builtins short."""
-        return self.endless or self.lazy
-
-    @property
-    def stops_early(self) -> bool:
-        """Whether it is a test with many solutions, which compiled code gains on by stopping at the first."""
-        return not self.pattern.outputs and any(plan.rows > 64 for plan in self.plans)
+    def goal(self, key: Row) -> Term:
+        """The call with these inputs, as the user would write it."""
+        args, inputs, outputs = self.pattern
+        values = dict(zip((*inputs, *outputs), (*key, *(Var() for _ in outputs))))
+        return self.predicate.goal(substitute_row(args, values))
 
     @property
     def whole(self) -> bool:
@@ -83,7 +71,14 @@ class Invocation(NamedTuple):
     outputs: tuple[Var, ...]
 
 
-Access: TypeAlias = Relation | Mode | Invocation | None
+class Scan(NamedTuple):
+    """Reading a relation that is at hand, stored or derived. `size` is the rows that it had when the plan was made."""
+
+    predicate: Predicate
+    size: int
+
+
+Access: TypeAlias = Scan | Mode | Invocation | None
 
 
 class Tier(IntEnum):
@@ -115,6 +110,7 @@ class Step:
     binds: Collection[Var] = ()
     outlook: Outlook = Outlook.FINITE
     inexact: object = None  # set if it gives only some answers; equal for steps that leave out the same ones
+    callee: "Planned | None" = None  # the estimates that were used for its call, unless that is recursive
     live: tuple[Var, ...] = ()  # the variables that are bound after it, and still needed
     dedupe: bool = False  # whether to drop repeated bindings after it
 
@@ -133,10 +129,36 @@ class Plan:
     bound: set[Var] = field(default_factory=set)
     rows: float = 1
     work: float = 1
+    compiled: dict[object, Any] = field(default_factory=dict, init=False)  # its generated code, once made
 
     @property
     def invocations(self) -> list[Invocation]:
         return [step.access for step in self.steps if isinstance(step.access, Invocation)]
+
+
+@dataclass(eq=False)
+class Planned:
+    """A procedure's plans for data of about one size, and the estimates for one call that its callers plan with."""
+
+    procedure: Procedure
+    plans: list[Plan]
+    rows: float = 1
+    work: float = 1
+    largest: int = 0  # the size of the largest relation that it reads
+    endless: bool = False  # it may never run out of answers
+    lazy: bool = False  # it calls a builtin that may give very many rows
+    wants: frozenset[Component] = frozenset()  # recursions that it needs whole, and so should be derived first
+    compiled: dict[object, Any] = field(default_factory=dict)  # its generated code and strategy, once made
+
+    @property
+    def streams(self) -> bool:
+        """Whether a few of its answers can be had only by cutting its recursions or builtins short."""
+        return self.endless or self.lazy
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether it is a test with many solutions, which compiled code gains on by stopping at the first."""
+        return not self.procedure.pattern.outputs and any(plan.rows > MANY_ROWS for plan in self.plans)
 
 
 def is_bound(term: Term, bound: Collection[Term]) -> bool:
@@ -151,7 +173,7 @@ def counts_rows(aggregate: Aggregate, access: Access, bound: Collection[Var]) ->
     """Whether it is just the size of a relation, or of one key's rows."""
     free = [arg for arg in aggregate.call.args if not is_bound(arg, bound)]
     plain = bool(free) and len(set(free)) == len(free) and all(type(arg) is Var for arg in free)
-    return aggregate.kind == "count" and isinstance(access, Relation) and plain
+    return aggregate.kind == "count" and isinstance(access, Scan) and plain
 
 
 class PatternMaker:

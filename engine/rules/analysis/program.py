@@ -1,14 +1,17 @@
-"""The predicates of a knowledge base and their dependencies, analysed on first use and forgotten when they change."""
+"""The predicates of a knowledge base and their dependencies: the one analysis of its rules."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from functools import cache, reduce
+from itertools import count
+from operator import or_
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
-from ....kb.clauses import TRUE, Clause
+from ....kb.clauses import Clause
 from ....kb.errors import Source
-from ....kb.goals import RESERVED
-from ....kb.relation import Relation
+from ....kb.goals import RESERVED, goal_of
 from ....kb.stack import recursive
 from ....kb.store import Store
 from ....kb.syntax.reader import read_program
@@ -20,23 +23,26 @@ from ....kb.terms import (
     Term,
     Var,
     args_of,
-    has_compound,
     is_ground,
     key_of,
     occurrences,
     struct,
     variables,
 )
-from ....kb.unify import unify_rows
+from ....kb.unify import canonical, unify_rows
 from ..builtins import BUILTINS, Builtin
+from .components import classify
 from .definitions import Definition, signature
-from .literals import Call, Compare, Component, Evaluate, Literal, Predicate, Rule, recursive_calls
+from .literals import CALL, Call, Component, Predicate, Rule, reading_rule
 from .lowering import POSITIONS, Lowering
-from .termination import takes_any_list
 
 LIBRARY = "library.kb"
-CALL = Builtin((), "call")
-_USERS_OWN = (("isa", 2), ("subtype", 2))
+_USERS_OWN = (("isa", 2), ("subtype", 2))  # the library's rules call the user's predicates of these names
+_SOURCE_BITS = 4096  # so a component's sources take at most half a kilobyte
+_MAX_QUERIES = 4096  # analysed queries that are kept, so that a long run of different ones stays small
+_MAX_VARIANTS = 64  # programs kept by `with_facts_for`, for the same reason
+
+Constants: TypeAlias = frozenset[tuple[int, Term]]  # positions and values of a call's ground arguments
 
 
 @cache
@@ -53,67 +59,160 @@ def in_library(key: Key) -> bool:
     return key in BUILTINS or (key[0] == "call" and key[1] > 0) or key in library_rules()
 
 
+class QueryForm(NamedTuple):
+    """A query apart from any snapshot. Those with the same `identity` share their analysis and compiled code."""
+
+    goal: Term
+    inputs: tuple[Var, ...]
+    outputs: tuple[Var, ...]
+    source: Source | None
+    identity: Row
+
+    @classmethod
+    def of(cls, goal: Term, inputs: Sequence[Var], outputs: Sequence[Var], source: Source | None) -> "QueryForm":
+        identity = canonical((goal, len(inputs), *inputs, *outputs, str(source)))
+        return cls(goal, tuple(inputs), tuple(outputs), source, identity)
+
+
 class Program:
-    """`is_total` tells whether a component needs no inputs; it comes from the mode analysis."""
+    """The analysis of one set of rules: dependencies, strata, adornments and termination.
 
-    def __init__(self, store: Store, is_total: Callable[[Component], bool]) -> None:
-        self.store = store
+    A predicate is analysed when a goal first reaches it, and what has been found never changes. Other rules have
+    another program, made by `changed`, which shares the analysis of every predicate that the change does not reach.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.store = store  # only its rules and declarations are read, and which names have facts
         self.computed: dict[Key, Builtin] = {}
-        self.definitions: dict[tuple[Key, bool], Definition] = {}  # by name, and whether it is the library's
-        self._is_total = is_total
-        self._ranks = 0
+        # For each analysed predicate, those that call it, each with the constants that all of its calls have.
+        self.users: dict[Predicate, dict[Predicate, Constants]] = {}
+        self._own_users: set[Predicate] = set()  # the entries above that are not shared with another program
+        self._definitions: dict[tuple[Key, bool], Definition] = {}  # by name, and whether it is the library's
+        self._predicates: dict[Definition, dict[object, Predicate]] = {}  # by selector, or `facts`, or `general`
+        self._own_predicates: set[Definition] = set()
+        self._queries: dict[Row, Predicate] = {}
+        self._variants: dict[frozenset[Key], Program] = {}
+        self._bits: dict[Key, int] = {}
+        self._ranks = count(1)
+        self.calls_python = False  # a Python predicate's answers may change unannounced
 
-    def definition(self, key: Key, from_library: bool = False) -> Definition:
-        """What a name means in the user's rules, or in the library's."""
-        if key[0] == POSITIONS:
-            key, from_library = ("nth1", 3), True
-        if not from_library and (key, False) in self.definitions:
-            return self.definitions[key, False]
-        library = key not in _USERS_OWN if from_library else not self.defines(key) and in_library(key)
-        if (key, library) not in self.definitions:
-            self.definitions[key, library] = _library_definition(key) if library else self._user_definition(key)
-        return self.definitions[key, library]
-
-    def predicate(self, key: Key) -> Predicate:
-        return self._analysed(self.definition(key).whole())
-
-    def call(self, atom: Term, from_library: bool = False) -> Call:
-        predicate, args = self._callee(atom, from_library)
-        return Call(self._analysed(predicate), args)
-
-    def anonymous(
-        self, inputs: Sequence[Var], outputs: Sequence[Var], goal: Term, source: Source | None = None
-    ) -> Predicate:
-        """A predicate for a query: true of the inputs, followed by the outputs, when the goal holds."""
-        clause = Clause(struct(InternalName("query"), *inputs, *outputs), goal, source, inputs=inputs)
-        return self._analysed(Predicate(clause.key, [clause], helper=True))
+    # Names
 
     def defines(self, key: Key) -> bool:
         """Whether the user's rules mean something of the user's by this name."""
         return self.store.defines(key) or key in self.computed or self.store.declares(key)
 
-    def forget(self, predicates: Iterable[Predicate]) -> bool:
-        """Drop the analysis and derived facts of these, and of all that use them. False if there were none."""
-        pending = [predicate for predicate in predicates if not predicate.forgotten]
-        for predicate in pending:
-            if not predicate.forgotten:
-                predicate.forgotten = True
-                pending += predicate.users
-                for used in predicate.uses:
-                    used.users.pop(predicate, None)
-        return bool(pending)
-
-    def redefine(self, keys: Iterable[Key]) -> bool:
-        old = [self.definitions.pop((key, library), None) for key in keys for library in (False, True)]
-        return self.forget([predicate for each in old if each for predicate in each.predicates.values()])
+    def definition(self, key: Key, from_library: bool = False) -> Definition:
+        """What a name means in the user's rules, or in the library's."""
+        if key[0] == POSITIONS:
+            key, from_library = ("nth1", 3), True
+        if not from_library and (key, False) in self._definitions:
+            return self._definitions[key, False]
+        library = key not in _USERS_OWN if from_library else not self.defines(key) and in_library(key)
+        if (key, library) not in self._definitions:
+            self._definitions[key, library] = _library_definition(key) if library else self._user_definition(key)
+        return self._definitions[key, library]
 
     def _user_definition(self, key: Key) -> Definition:
-        clauses, computed = self.store.rules(key), None if self.store.defines(key) else self.computed.get(key)
-        definition = Definition(key, clauses, computed, library=False)
-        definition.facts = self.store.relations.get(
-            key, None if clauses or computed else Relation(key[1], self.store.codes)
-        )
-        return definition
+        computed = None if self.store.defines(key) else self.computed.get(key)
+        return Definition(key, self.store.rules(key), computed, library=False, has_facts=key in self.store.relations)
+
+    def bits(self, keys: Iterable[Key]) -> int:
+        """A set of names as bits, to test against `Component.sources`. Past thousands of names, some share a bit."""
+        mask = 0
+        for key in keys:
+            mask |= 1 << self._bits.setdefault(key, 1 + len(self._bits) % _SOURCE_BITS)
+        return mask
+
+    # Predicates
+
+    def predicate(self, key: Key) -> Predicate:
+        """The analysed predicate for every fact of a name."""
+        return self._analysed(self._general(self.definition(key)))
+
+    def call(self, atom: Term, from_library: bool = False) -> Call:
+        """The analysed predicate that an atomic goal calls, with the arguments that it takes."""
+        predicate, args = self._callee(atom, from_library)
+        return Call(self._analysed(predicate), args)
+
+    def component(self, atom: Term) -> Component:
+        """The component that an atomic goal calls. Its properties say how the goal recurs, and whether it ends."""
+        return self.call(atom).predicate.component
+
+    def dependencies(self, goal: Term) -> set[Key]:
+        """Every predicate that a goal calls, however indirectly. What computed relations ask is not known."""
+        pending = [self.call(atom.term).predicate for atom in goal_of(goal).atoms() if not atom.is_primitive]
+        seen = set(pending)
+        for predicate in pending:
+            pending += (new := [used for used in predicate.uses if used not in seen])
+            seen.update(new)
+        return {predicate.key for predicate in seen}
+
+    def query(self, form: QueryForm) -> Predicate:
+        """A predicate that is true of a query's inputs, followed by its outputs, when its goal holds."""
+        goal, inputs, outputs, source, identity = form
+        if self._queries.get(identity) not in self.users:
+            clause = Clause(struct(InternalName("query"), *inputs, *outputs), goal, source, inputs=inputs)
+            self._queries[identity] = self._analysed(Predicate(clause.key, [clause], helper=True))
+            if len(self._queries) > _MAX_QUERIES:
+                self._forget([self._queries.pop(next(iter(self._queries)))])
+        return self._queries[identity]
+
+    def stored(self, key: Key) -> Predicate | None:
+        """The predicate for a name's stored facts, if a goal has reached it."""
+        definition = self._definitions.get((key, False))
+        return None if definition is None else self._known(definition, "facts")
+
+    def dependents(self, predicates: Iterable[Predicate]) -> list[Predicate]:
+        """These predicates, and every analysed one that depends on them."""
+        found = list(seen := dict.fromkeys(predicates))
+        for predicate in found:
+            found += (new := [user for user in self.users.get(predicate, ()) if user not in seen])
+            seen.update(dict.fromkeys(new))
+        return found
+
+    # Other programs
+
+    def changed(self, store: Store, keys: Iterable[Key], computed: Mapping[Key, Builtin] | None = None) -> "Program":
+        """The program for a store in which the names in `keys` are defined otherwise, with more computed relations."""
+        twin = copy(self)
+        twin.store, twin.computed, twin._variants = store, {**self.computed, **(computed or {})}, {}
+        twin.calls_python = any(builtin.kind == "python" for builtin in twin.computed.values())
+        twin.users, twin._queries = dict(self.users), dict(self._queries)
+        twin._definitions, twin._predicates = dict(self._definitions), dict(self._predicates)
+        for program in (self, twin):
+            program._own_users, program._own_predicates = set(), set()
+        old = [twin._definitions.pop((key, library), None) for key in keys for library in (False, True)]
+        twin._forget([predicate for each in old if each for predicate in twin._predicates.pop(each, {}).values()])
+        return twin
+
+    def with_facts_for(self, store: Store, keys: frozenset[Key]) -> "Program":
+        """The same, where those names only gained their first facts. Searches suppose that often, so it is kept."""
+        if keys not in self._variants:
+            if len(self._variants) >= _MAX_VARIANTS:
+                del self._variants[next(iter(self._variants))]
+            self._variants[keys] = self.changed(store.overlay(), keys)
+        return self._variants[keys]
+
+    def depends_on_having_facts(self, key: Key) -> bool:
+        """Whether a name's analysis differs once it has a stored relation. For a declared table it does not."""
+        return not self.store.declares(key) or bool(self.store.rules(key)) or key in self.computed
+
+    def _forget(self, predicates: Iterable[Predicate]) -> None:
+        for predicate in self.dependents(predicates):
+            self.users.pop(predicate, None)
+            self._own_users.discard(predicate)
+            for used in predicate.uses:
+                if used in self.users:
+                    self._users_to_edit(used).pop(predicate, None)
+
+    def _users_to_edit(self, predicate: Predicate) -> dict[Predicate, Constants]:
+        if predicate not in self._own_users:
+            self.users[predicate] = dict(self.users.get(predicate, ()))
+            self._own_users.add(predicate)
+        return self.users[predicate]
+
+    # Finding the predicate for a call
 
     def _callee(self, atom: Term, from_library: bool) -> tuple[Predicate, Row]:
         if type(atom) is Var:
@@ -123,15 +222,48 @@ class Program:
             called = struct(key_of(closure)[0], *args_of(closure), *extra)
             if key_of(called) not in RESERVED:
                 atom, from_library = called, False  # the library only calls what the user hands it
-        return self.definition(key_of(atom), from_library).called(args_of(atom))
+        definition, args = self.definition(key_of(atom), from_library), args_of(atom)
+        if (position := definition.selecting_position(args)) is None:
+            return self._general(definition), args
+        selector = position, signature(args[position])
+        predicate = self._known(definition, selector)
+        predicate = predicate or self._add(definition, selector, definition.specialized(position, args[position]))
+        return predicate, (*args[:position], *args_of(args[position]), *args[position + 1 :])
+
+    def _general(self, definition: Definition) -> Predicate:
+        if definition.is_stored:
+            return self._facts(definition)
+        return self._known(definition, "general") or self._add(definition, "general", definition.general())
+
+    def _facts(self, definition: Definition) -> Predicate:
+        return self._known(definition, "facts") or self._add(
+            definition, "facts", Predicate(definition.key, stored=True)
+        )
+
+    def _known(self, definition: Definition, name: object) -> Predicate | None:
+        predicate = self._predicates.get(definition, {}).get(name)
+        return predicate if predicate in self.users else None
+
+    def _add(self, definition: Definition, name: object, predicate: Predicate) -> Predicate:
+        if definition.has_facts and not predicate.stored:
+            predicate.facts = self._facts(definition)
+        if definition not in self._own_predicates:
+            self._predicates[definition] = dict(self._predicates.get(definition, ()))
+            self._own_predicates.add(definition)
+        self._predicates[definition][name] = predicate
+        self._users_to_edit(predicate)
+        return predicate
+
+    # Strongly connected components
 
     def _analysed(self, root: Predicate) -> Predicate:
         if not hasattr(root, "component"):
             visits: dict[Predicate, int] = {}
             try:
+                self._users_to_edit(root)
                 self._visit(root, visits, [])
             except BaseException:
-                self.forget(visits)
+                self._forget([*visits, *(each for each in self.users if not hasattr(each, "component"))])
                 raise
         return root
 
@@ -146,8 +278,11 @@ class Program:
         calls += [(predicate.facts, ())] if predicate.facts else []
         predicate.uses = list(dict.fromkeys(used for used, _ in calls))
         for used, args in calls:
-            constants = frozenset([(i, arg) for i, arg in enumerate(args) if is_ground(arg)])
-            used.users[predicate] = constants & used.users.get(predicate, constants)
+            users, constants = (
+                self._users_to_edit(used),
+                frozenset([(i, a) for i, a in enumerate(args) if is_ground(a)]),
+            )
+            users[predicate] = constants & users.get(predicate, constants)
         for used in predicate.uses:
             if not hasattr(used, "component"):
                 low = min(low, visits[used] if used in visits else self._visit(used, visits, stack))
@@ -157,39 +292,26 @@ class Program:
         return low
 
     def _form_component(self, members: list[Predicate]) -> None:
-        component = Component(members, 0, recursive=len(members) > 1 or members[0] in members[0].users)
+        component = Component(members, 0, recursive=len(members) > 1 or members[0] in members[0].uses)
         for member in members:
             member.component, member.cyclic = component, component.recursive
         for member in members:
             self._lower(member)
-        self._ranks += 1
-        component.rank = self._ranks
-        below = [used.component for member in members for used in member.uses]
-        builtin = members[0].builtin
-        component.dynamic = builtin is CALL or any(other.dynamic for other in below)
-        component.volatile = bool(builtin and builtin.kind != "builtin") or any(other.volatile for other in below)
+        component.rank = next(self._ranks)
+        below = [used.component for member in members for used in member.uses if used.component is not component]
         declarations = [each for member in members if not member.helper for each in self.store.declarations(member.key)]
         merged = [each for each in declarations if each.sections.get("repeats") == "unresolved"]
         component.merged = next(filter(None, [*merged, *(other.merged for other in below)]), None)
-        rules = [rule for member in members for rule in member.rules]
-        if component.recursive:
-            component.negative = any([_recurs_negatively(rule, component) for rule in rules])
-            component.growing = any([_builds(rule, component, in_calls=True) for rule in rules])
-        unbounded_below = any(other.unbounded for other in below)
-        component.unbounded = component.growing or component.dynamic or unbounded_below
-        component.total = builtin is None and self._is_total(component)
-        nested = any(call.predicate.helper for rule in rules for call in recursive_calls(rule, component))
-        derivable = component.total and not component.volatile and not any(map(takes_any_list, members))
-        component.forward = derivable and bool(rules) and not (component.negative or nested)
-        component.layered = derivable and component.negative
-        if component.forward and not unbounded_below and _only_takes_apart(rules, component):
-            component.dismantling, component.growing, component.unbounded = True, False, False
+        classify(component)
+        if not component.opaque:
+            own = self.bits([member.key for member in members if not member.helper])
+            component.sources = reduce(or_, [other.sources for other in below], own)
 
     def _lower(self, predicate: Predicate) -> None:
         def resolve(atom: Term) -> Call:
             call = self.call(atom, predicate.library)
-            if predicate not in call.predicate.users:  # a call that lowering itself introduced
-                call.predicate.users[predicate] = frozenset()
+            if predicate not in self.users[call.predicate]:  # a call that lowering itself introduced
+                self._users_to_edit(call.predicate)[predicate] = frozenset()
                 predicate.uses.append(call.predicate)
             ignored = () if call.predicate.component is predicate.component else call.predicate.ignored
             return (
@@ -212,7 +334,8 @@ class Program:
 
 
 def _library_definition(key: Key) -> Definition:
-    return Definition(key, library_rules().get(key, []), CALL if key[0] == "call" else BUILTINS.get(key), library=True)
+    builtin = CALL if key[0] == "call" else BUILTINS.get(key)
+    return Definition(key, library_rules().get(key, []), builtin, library=True, has_facts=False)
 
 
 def _ignored(rule: Rule) -> set[int]:
@@ -227,56 +350,3 @@ def _unwrapped(rules: list[Rule], template: Row) -> list[Rule]:
     head = tuple(variables(*template))
     fitting = [(rule, unify_rows(template, rule.head)) for rule in rules]
     return [Rule(head, rule.body, rule.clause).under(bindings) for rule, bindings in fitting if bindings is not None]
-
-
-def reading_rule(predicate: Predicate) -> Rule:
-    """The rule that just reads a predicate's relation."""
-    args = tuple(Var() for _ in range(predicate.arity))
-    return Rule(args, [Call(predicate, args)], Clause(predicate.goal(args), TRUE))
-
-
-@recursive
-def _recurs_negatively(rule: Rule, component: Component) -> bool:
-    for call in recursive_calls(rule, component):
-        if call not in rule.body:
-            return True
-        if call.predicate.helper and any([_recurs_negatively(inner, component) for inner in call.predicate.rules]):
-            return True
-    return False
-
-
-def _only_takes_apart(rules: list[Rule], component: Component) -> bool:
-    """Whether it is like `holds(Q) :- holds(implies(P, Q)), holds(P)`, whose facts hold no new terms."""
-    passed = [arg for rule in rules for call in recursive_calls(rule, component) for arg in call.args]
-    return has_compound(passed) and not any([_builds(rule, component, in_calls=False) for rule in rules])
-
-
-@recursive
-def _builds(rule: Rule, component: Component, in_calls: bool) -> bool:
-    """Whether a recursive rule may pass on a value that no fact held."""
-    calls = recursive_calls(rule, component)
-    if not calls:
-        return False
-    passed = [*rule.head, *(arg for call in calls for arg in call.args if in_calls)]
-    if has_compound(passed):
-        return True
-    nested = [inner for call in calls if call.predicate.helper for inner in call.predicate.rules]
-    if any([_builds(inner, component, in_calls) for inner in nested]):
-        return True
-    found = {v for literal in rule.body if _only_finds(literal) and literal not in calls for v in literal.variables}
-    made = {v for literal in rule.body if not _only_finds(literal) and literal not in calls for v in _made(literal)}
-    return any(arg in made and arg not in found for arg in passed)
-
-
-def _only_finds(literal: Literal) -> bool:
-    return isinstance(literal, Call) and not literal.predicate.helper and literal.predicate.component.total
-
-
-def _made(literal: Literal) -> Iterable[Var]:
-    if isinstance(literal, Call):
-        builtin = literal.predicate.builtin
-        only_tests = builtin and builtin.modes and all(len(mode.inputs) == len(literal.args) for mode in builtin.modes)
-        return () if only_tests else literal.variables
-    if isinstance(literal, Compare):
-        return ()
-    return literal.variables if isinstance(literal, Evaluate) else set(literal.variables) - set(literal.needs)

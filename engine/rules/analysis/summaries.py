@@ -1,39 +1,40 @@
 """What follows from the order of a plan's steps: its costs, and the variables that each step must pass on."""
 
-from ....kb.relation import Relation
 from ....kb.terms import Var, variables
 from ..builtins import Mode
-from .procedures import Plan, Procedure
+from .procedures import Invocation, Plan, Planned, Procedure, Scan
 from .termination import descends
 
 HUGE = 1e15  # estimates stop here
+TEST_FANOUT = 0.5  # the share of rows that a goal which binds nothing is taken to let through
+_DEDUPE_FANOUT = 8  # repeated bindings are dropped only ahead of this much more work, which repays the set
 
 
-def summarize(procedure: Procedure, plans: list[Plan]) -> None:
-    """Give a procedure its plans, and the estimates that its callers plan with."""
+def summarize(procedure: Procedure, plans: list[Plan], derived: bool) -> Planned:
+    """A procedure's plans with their estimates. `derived` says that they only read the predicate's own relation."""
     predicate, component = procedure.predicate, procedure.predicate.component
     steps = [step for plan in plans for step in plan.steps]
-    calls = [call.procedure for plan in plans for call in plan.invocations]
-    below = [callee for callee in calls if callee.predicate.component is not component or not callee.predicate.cyclic]
-    procedure.plans = plans
-    procedure.rows = min(sum(plan.rows for plan in plans), HUGE if procedure.pattern.outputs else 0.5)
-    procedure.work = min(1 + sum(plan.work for plan in plans), HUGE)
-    procedure.endless = any(callee.endless for callee in below) or any(plan.rest for plan in plans)
-    procedure.lazy = any(callee.lazy for callee in below) or any(
-        isinstance(step.access, Mode) and step.access.lazy for step in steps
-    )
-    sizes = [len(step.access) for step in steps if isinstance(step.access, Relation)]
-    procedure.largest = max([0, *sizes, *(callee.largest for callee in calls)])
-    procedure.wants = frozenset().union(*[callee.wants for callee in below])
-    if predicate.cyclic and predicate.relation is None:
-        shrinking = all(
-            call.procedure in below or (call.procedure is procedure and descends(call, plan.inputs))
-            for plan in plans
-            for call in plan.invocations
-        )
-        procedure.endless |= component.growing and not shrinking
-        if component.dismantling or (procedure.whole and (component.forward or component.layered)):
-            procedure.wants = frozenset([component])
+    below = [step.callee for step in steps if step.callee]
+    planned = Planned(procedure, plans)
+    planned.rows = min(sum(plan.rows for plan in plans), HUGE if procedure.pattern.outputs else TEST_FANOUT)
+    planned.work = min(1 + sum(plan.work for plan in plans), HUGE)
+    planned.endless = any(callee.endless for callee in below) or any(plan.rest for plan in plans)
+    modes = [step.access for step in steps if isinstance(step.access, Mode)]
+    planned.lazy = any(callee.lazy for callee in below) or any(mode.lazy for mode in modes)
+    sizes = [step.access.size for step in steps if isinstance(step.access, Scan)]
+    planned.largest = max([0, *sizes, *(callee.largest for callee in below)])
+    planned.wants = frozenset().union(*[callee.wants for callee in below])
+    if predicate.cyclic and not derived:
+        planned.endless |= component.growing and not all([_only_descends(plan, procedure) for plan in plans])
+        if component.bottom_up_only or (procedure.whole and (component.bottom_up or component.by_local_strata)):
+            planned.wants = frozenset([component])
+    return planned
+
+
+def _only_descends(plan: Plan, procedure: Procedure) -> bool:
+    """Whether each of its recursive calls is to the same procedure, on a part of one of the inputs."""
+    calls = [step.access for step in plan.steps if isinstance(step.access, Invocation) and not step.callee]
+    return all(call.procedure is procedure and descends(call, plan.inputs) for call in calls)
 
 
 def mark_liveness(plan: Plan, many_inputs: bool) -> None:
@@ -51,5 +52,5 @@ def mark_liveness(plan: Plan, many_inputs: bool) -> None:
         varying.update(step.binds if step.fanout > 1 else ())
         repeats = repeats or any([variable in varying and variable not in need for variable in (*live, *step.binds)])
         step.live = live = tuple([variable for variable in (*live, *step.binds) if variable in need])
-        if repeats and fanout >= 8:
+        if repeats and fanout >= _DEDUPE_FANOUT:
             step.dedupe, repeats = True, False

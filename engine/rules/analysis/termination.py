@@ -25,7 +25,7 @@ def _ends(call: Call, ground: Collection[Var], closed: Collection[Var]) -> bool:
     given = tuple([(is_bound(arg, ground), is_bound(split_list(arg)[1], closed)) for arg in call.args])
     if given not in predicate.endings:
         counts_down = not predicate.cyclic or any(given[i][1] for i in _shrinking(predicate))
-        known = counts_down and not predicate.component.dynamic
+        known = counts_down and not predicate.component.higher_order
         predicate.endings[given] = known and all([_body_ends(rule, predicate, given) for rule in predicate.rules])
     return predicate.endings[given]
 

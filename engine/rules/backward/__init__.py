@@ -1,5 +1,6 @@
-"""The backward chainer, which works out only what a call needs.
+"""The backward chainer, which works top-down and so derives only what a call needs.
 
-The `chainer` makes a routine of each procedure. `routines` picks the cheapest way that the shape of its `recursion`
-allows, and `tabling` is the way that always works. The `interpreter` runs what holds variables.
+The `chainer` makes a routine for each procedure. `strategy` chooses its kind from the shape of its `recursion`, and
+`routines` has one class for each kind. `tabling` (SLG resolution) always works; `magic` hands a costly call to the
+forward chainer by magic sets. The `interpreter` runs goals whose arguments hold variables, and `blame` words errors.
 """

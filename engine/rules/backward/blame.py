@@ -2,7 +2,6 @@
 
 from ....kb.errors import EvaluationError, KBError, Source
 from ....kb.stack import recursive
-from ....kb.store import Store
 from ....kb.syntax.writer import Writer, write
 from ....kb.terms import (
     Struct,
@@ -15,6 +14,7 @@ from ....kb.unify import Bindings, unify_rows
 from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Literal, Rule, call_of
 from ..analysis.program import LIBRARY
 from ..builtins.arithmetic import BadValue
+from ..database import Database
 
 _MAX_TRACE = 4  # how far a bad value is followed back through rules
 _MAX_QUOTED = 200
@@ -24,11 +24,11 @@ class Unbound(EvaluationError):
     """A goal lacks an input."""
 
 
-def located(store: Store, error: KBError, rule: Rule, literal: Literal, values: Bindings) -> KBError:
+def located(database: Database, error: KBError, rule: Rule, literal: Literal, values: Bindings) -> KBError:
     if not _in_library(rule.clause.source) and not error.placed:
         _place(error, rule, literal, values)
     if isinstance(error, BadValue) and error.value is not None:
-        _trace(error, _supplier(rule.under(values), error.value), store)
+        _trace(error, _supplier(database, rule.under(values), error.value), database)
     error.args = (error.message,)
     return error
 
@@ -44,9 +44,9 @@ def _place(error: KBError, rule: Rule, literal: Literal, values: Bindings) -> No
         error.message += f"; {error.advice}"
 
 
-def _trace(error: BadValue, fact: Term | None, store: Store) -> None:
+def _trace(error: BadValue, fact: Term | None, database: Database) -> None:
     if fact is not None:
-        source = store.source_of(fact)
+        source = database.store.source_of(fact)
         error.message += f"; the value comes from `{write(fact)}`" + (f" ({source})" if source else "")
         error.value = None
 
@@ -76,19 +76,19 @@ def unbound(literal: Literal) -> Unbound:
 
 
 @recursive
-def _supplier(rule: Rule, value: Term, depth: int = 0) -> Term | None:
+def _supplier(database: Database, rule: Rule, value: Term, depth: int = 0) -> Term | None:
     """A fact that the rule reads, itself or through other rules, and that holds the value. A stored one if possible."""
     for call in filter(None, map(call_of, rule.body)):
-        predicate = call.predicate
-        rows = () if predicate.relation is None else predicate.relation.matching(call.args)
+        predicate, relation = call.predicate, database.relation(call.predicate)
+        rows = () if relation is None else relation.matching(call.args)
         row = next(
             (row for row in rows if value in row or (Struct in map(type, row) and value in subterms(*row))), None
         )
-        if depth < _MAX_TRACE and (row is not None or predicate.relation is None):
+        if depth < _MAX_TRACE and (row is not None or relation is None):
             for inner in map(Rule.renamed, predicate.rules[:_MAX_TRACE]):
                 bindings = unify_rows(inner.head, call.args if row is None else row)
                 if bindings is not None and (
-                    fact := _supplier(inner.under(bindings), value, depth + 1 + predicate.cyclic)
+                    fact := _supplier(database, inner.under(bindings), value, depth + 1 + predicate.cyclic)
                 ):
                     return fact
         if row is not None:

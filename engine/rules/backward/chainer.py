@@ -1,92 +1,83 @@
-"""The backward chainer: each procedure becomes a routine, compiled when it is first called."""
+"""The backward chainer of one snapshot: a routine for each procedure, made when it is first called."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ....kb.errors import EvaluationError, KBError
+from ....kb.relation import Relation
 from ....kb.terms import Row, Struct, Term, Var
-from ..analysis.literals import Literal, Predicate, may_cycle
-from ..analysis.procedures import Plan, Procedure
+from ..analysis.literals import Literal, Predicate
+from ..analysis.procedures import Plan, Planned, Procedure
 from ..builtins import Mode
-from ..compiler.codegen import Answers, Body, Style, compile_body
+from ..compiler.codegen import Answers, Body, Style, compile_body, compiled
+from ..compiler.emitter import Code
+from ..evaluator import Evaluator
 from .blame import located
 from .interpreter import Interpreter
-from .routines import Routine
+from .recursion import Recursion
+from .routines import ROUTINES
+from .strategy import choose_strategy
 from .tabling import Tabling
 
-if TYPE_CHECKING:
-    from ..solver import Solver
+_MANY_PLANS = 8  # with more rules, a call looks up those that fit its constants, and compiles only them
 
-_MANY_PLANS = 8
+
+class _Routines(dict[Procedure, Any]):
+    """The routine for each procedure, made on first use."""
+
+    def __init__(self, make: Callable[[Procedure], Any]) -> None:
+        self._make = make
+
+    def __missing__(self, procedure: Procedure) -> Any:
+        routine = self[procedure] = self._make(procedure)
+        return routine
 
 
 class Backward:
-    """A set of routines and their tables. With `bulk`, they may work on columns and derive whole relations."""
+    """A set of routines and their tables.
 
-    def __init__(self, solver: "Solver", bulk: bool, cap: int | None = None) -> None:
-        self.solver = solver
-        self.bulk = bulk
-        self.tabling = Tabling(solver.filled, lambda: solver.growth_limit, cap)
+    With `bulk`, they may work on columns and derive whole relations. With a `cap`, they cut recursions short.
+    """
+
+    def __init__(self, solver: Evaluator, bulk: bool, cap: int | None = None) -> None:
+        self.solver, self.bulk = solver, bulk
+        self.tabling = Tabling(solver.tables, solver.controls, cap)
         self.interpreter = Interpreter(self)
-        self._routines: dict[Procedure | Predicate, Routine] = {}
-        self._excusing: set[tuple[object, ...]] = set()
+        self.routines: dict[Procedure, Any] = _Routines(self.routine)
+        self.complete_routines = self.routines if cap is None else solver.backward.routines
+        self._functions: dict[Code, Any] = {}
+        self._checking_guards: set[tuple[object, ...]] = set()
 
-    def routine(self, procedure: Procedure, negative: bool = False) -> Routine:
-        if negative and self.tabling.cap is not None:  # negating a truncated table would be unsound
-            return self.solver.backward.routine(procedure)
-        if procedure not in self._routines:
-            self._routines[procedure] = Routine(self, procedure.predicate, procedure)
-        return self._routines[procedure]
+    def routine(self, procedure: Procedure) -> Any:
+        """A new routine. An overlay shares its origin's, tables and all, where the change does not reach it."""
+        solver, capped = self.solver, self.tabling.cap is not None
+        if not capped and (origin := solver.origin_for(procedure.predicate.component)):
+            return (origin.backward if self.bulk else origin.plain).routines[procedure]
+        planned = solver.ready(procedure, self.bulk)
+        recursion = Recursion(planned, solver.planner)
+        strategy = choose_strategy(planned, recursion, self.bulk, capped)
+        solver.note(procedure, strategy.value)
+        return ROUTINES[strategy](self, recursion, strategy)
 
-    def open_routine(self, predicate: Predicate, negative: bool) -> Routine:
-        """For calls with variables too deep in their arguments to compile for."""
-        if negative and self.tabling.cap is not None:
-            return self.solver.backward.open_routine(predicate, False)
-        if predicate not in self._routines:
-            self._routines[predicate] = Routine(self, predicate, None)
-        return self._routines[predicate]
+    def body(self, planned: Planned, style: Style) -> Body:
+        """A function that runs all of a procedure's plans on one row of inputs."""
+        if len(planned.plans) > _MANY_PLANS or self.solver.profile is not None:
+            return self._dispatch(planned, style)
+        body: Body = self.link(compiled(planned, style, lambda: compile_body(planned.plans, style)))
+        return body
 
-    def plans(self, procedure: Procedure) -> list[Plan]:
-        """Its plans, once the recursions that it needs whole have been derived."""
-        solver = self.solver
-        plans = solver.planner.plans(procedure)
-        wanted = [component for component in procedure.wants if self.bulk or component.dismantling]
-        for component in sorted(wanted, key=lambda component: component.rank):
-            if component is procedure.predicate.component:
-                solver.derive(component)
-            elif not (component.growing and procedure.pattern.inputs):
-                solver.try_to_derive(component)
-            plans = solver.planner.plans(procedure)
-        return plans
-
-    def body(self, plans: list[Plan], style: Style, lazily: Routine | None = None) -> Body:
-        """With `lazily`, that routine's body is compiled only when it is first run."""
-        if lazily is not None:
-
-            def first(key: Row, out: Answers, goal: Any) -> Answers:
-                lazily.body = self.body(plans, style)
-                return lazily.body(key, out, goal)
-
-            return first
-        if len(plans) <= _MANY_PLANS and self.solver.profile is None:
-            return compile_body(plans, self, style)
-        return self._dispatch(plans, style)
-
-    def _dispatch(self, plans: list[Plan], style: Style) -> Body:
+    def _dispatch(self, planned: Planned, style: Style) -> Body:
         """Compile each plan when it is first needed, and try only those whose head has the right constant."""
-        inputs = [plan.inputs for plan in plans]
-        constants = [[None if isinstance(term, Var | Struct) else term for term in column] for column in zip(*inputs)]
-        place = max(range(len(constants)), key=lambda i: len(set(constants[i])), default=None)
-        groups: dict[Term | None, list[Plan]] = {None: []}
-        for i, plan in enumerate(plans):
-            groups.setdefault(None if place is None else constants[place][i], []).append(plan)
+        place, groups = compiled(planned, "dispatch", lambda: _by_constant(planned.plans))
         bodies: dict[Plan, Body] = {}
 
         def run(key: Row, out: Answers, goal: Any) -> Answers:
             for plan in groups[None] if place is None else [*groups.get(key[place], ()), *groups[None]]:
                 if plan not in bodies:
-                    bodies[plan] = self.solver.measured(plan, compile_body([plan], self, style))
+                    body = self.link(compiled(plan, style, partial(compile_body, [plan], style)))
+                    bodies[plan] = body if self.solver.profile is None else self.solver.profile.measure(plan, body)
                 if bodies[plan](key, out, goal) and style.first_only:
                     break
             return out
@@ -95,16 +86,24 @@ class Backward:
 
     # What generated code calls
 
-    def suspends(self, caller: Procedure | None, callee: Procedure) -> bool:
-        return caller is not None and may_cycle(caller.predicate, callee.predicate)
+    def link(self, code: Code) -> Any:
+        """Compiled code as a function on this snapshot."""
+        if code not in self._functions:
+            self._functions[code] = code.function(self)
+        return self._functions[code]
 
-    def builtin(self, mode: Mode, negative: bool) -> Callable[..., Iterable[Row]]:
-        cap = self.tabling.cap
+    def relation(self, predicate: Predicate) -> Relation:
+        return self.solver.database[predicate]
+
+    def builtin(self, predicate: Predicate, mode: Mode, negative: bool) -> Callable[..., Iterable[Row]]:
+        """The function for one mode of a builtin. A computed relation is given the snapshot to ask, as well."""
+        is_computed = predicate.builtin is not None and predicate.builtin.kind != "builtin"
+        run, cap = partial(mode.run, self.solver.snapshot) if is_computed else mode.run, self.tabling.cap
         if cap is None or negative or not mode.lazy:
-            return mode.run
+            return run
 
         def capped(*inputs: Term) -> list[Row]:
-            rows = list(islice(mode.run(*inputs), cap + 1))
+            rows = list(islice(run(*inputs), cap + 1))
             self.tabling.truncated |= len(rows) > cap
             return rows
 
@@ -113,19 +112,30 @@ class Backward:
     def interpret(self, plan: Plan, values: dict[Var, Term], out: Answers, goal: Any) -> None:
         self.interpreter.resume(plan, values, out, goal)
 
-    def excuse(self, error: KBError, plan: Plan, literal: Literal, values: dict[Var, Term]) -> None:
+    def raise_unless_guarded(self, error: KBError, plan: Plan, literal: Literal, values: dict[Var, Term]) -> None:
         """Raise the error, unless the goals after the one that met it would fail anyway."""
         if not isinstance(error, EvaluationError) or self._might_go_on(plan, literal, values):
-            placed = located(self.solver.store, error, plan.rule, literal, values)
+            placed = located(self.solver.database, error, plan.rule, literal, values)
             raise placed.with_traceback(None) from error.__cause__
 
     def _might_go_on(self, plan: Plan, literal: Literal, values: dict[Var, Term]) -> bool:
         case = literal, *values.values()
-        if case in self._excusing:  # those goals led round a cycle, back to the same error
+        if case in self._checking_guards:  # those goals led round a cycle, back to the same error
             return True
         done = [step.literal for step in plan.steps].index(literal) + 1
-        self._excusing.add(case)
+        self._checking_guards.add(case)
         try:
             return self.interpreter.might_hold([*(step.literal for step in plan.steps[done:]), *plan.rest], values)
         finally:
-            self._excusing.remove(case)
+            self._checking_guards.remove(case)
+
+
+def _by_constant(plans: list[Plan]) -> tuple[int | None, dict[Term | None, list[Plan]]]:
+    """The input whose constants tell the plans apart best, and the plans for each. None has those with no constant."""
+    inputs = [plan.inputs for plan in plans]
+    constants = [[None if isinstance(term, Var | Struct) else term for term in column] for column in zip(*inputs)]
+    place = max(range(len(constants)), key=lambda i: len(set(constants[i])), default=None)
+    groups: dict[Term | None, list[Plan]] = {None: []}
+    for i, plan in enumerate(plans):
+        groups.setdefault(None if place is None else constants[place][i], []).append(plan)
+    return place, groups

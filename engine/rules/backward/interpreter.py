@@ -1,6 +1,6 @@
 """Runs goals whose arguments hold variables, choosing each next goal by what is bound by then.
 
-Compiled plans hand over to it when an answer may be open. It also decides whether an error is excused by a guard.
+Compiled plans hand over to it when an answer may be open. It also decides whether an error is covered by a guard.
 """
 
 from collections import Counter
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from ....kb.clauses import outer_variables
 from ....kb.errors import EvaluationError, KBError
 from ....kb.goals import RESERVED
-from ....kb.relation import Relation
 from ....kb.stack import recursive
 from ....kb.terms import (
     Row,
@@ -24,26 +23,28 @@ from ....kb.terms import (
     struct,
     variables,
 )
-from ....kb.unify import Bindings, apart, canonical, resolve_row, substitute_row, unify_rows
-from ..analysis.literals import Absent, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, may_cycle
-from ..analysis.ordering import Context
+from ....kb.unify import Bindings, apart, canonical, resolve_row, unify_rows
+from ..analysis.literals import CALL, Absent, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, may_cycle
+from ..analysis.ordering import Situation
 from ..analysis.procedures import Invocation, Outlook, Plan, Step, Tier
-from ..analysis.program import CALL
+from ..analysis.program import QueryForm
 from ..builtins import Mode
 from ..builtins.aggregates import fold
 from ..builtins.arithmetic import BadValue, compare, evaluate
 from ..builtins.modes import within_limit
-from ..compiler.codegen import Answers, Body
+from ..compiler.codegen import Answers
+from ..growth import FACTS_PER_STEP
 from ..shapes import shape_of
 from .blame import Unbound, located, unbound
+from .tabling import TabledCalls
 
 if TYPE_CHECKING:
     from .chainer import Backward
-    from .routines import Routine
 
 
 _CALL_STEPS = 60  # of growth.py, which take about as long as one interpreted call
-_FIRST_TRIAL = 20_000
+_FIRST_TRIAL = 20_000  # steps allowed for deriving a whole relation in place of such calls, beside what they have cost
+_TRIAL_CALLS = (1, 1000, 10_000)  # the calls at which that is tried
 
 
 class _Waiting:
@@ -60,14 +61,17 @@ class _Waiting:
 class Interpreter:
     def __init__(self, chainer: "Backward") -> None:
         self._chainer = chainer
-        self._goals: dict[Row, Predicate] = {}
+        self._open: dict[Predicate, TabledCalls] = {}
         self._calls: Counter[Component] = Counter()
 
     def resume(self, plan: Plan, values: Bindings, out: Answers, goal: Any) -> None:
         self.solve(Rule(plan.outputs, plan.rest, plan.rule.clause).under(values), out, goal)
 
-    def open_body(self, predicate: Predicate) -> Body:
-        """Its answers are values for the variables of its key."""
+    def _open_calls(self, predicate: Predicate) -> TabledCalls:
+        """The tabled calls to a predicate whose variables lie too deep in their arguments to compile for.
+
+        The key of such a call is its arguments, and its answers are values for their variables.
+        """
 
         def run(key: Row, out: Answers, goal: Any) -> Answers:
             key = apart(key)
@@ -76,7 +80,9 @@ class Interpreter:
                     self.solve(Rule(tuple(variables(*key)), rule.body, rule.clause).under(bindings), out, goal)
             return out
 
-        return run
+        if predicate not in self._open:
+            self._open[predicate] = TabledCalls(self._chainer.tabling, predicate, predicate.goal, run)
+        return self._open[predicate]
 
     @recursive
     def solve(self, rule: Rule, out: Answers, goal: Any, postponed: Collection[Literal] = ()) -> None:
@@ -93,8 +99,8 @@ class Interpreter:
                 # Only running it showed that it lacks an input, which another goal may give.
                 self.solve(rule, out, goal, [*postponed, step.literal])
             elif step.tier == Tier.WAITING or not isinstance(error, EvaluationError) or self.might_hold(rest.body, {}):
-                store = self._chainer.solver.store
-                raise located(store, error, rule, step.literal, {}).with_traceback(None) from error.__cause__
+                database = self._chainer.solver.database
+                raise located(database, error, rule, step.literal, {}).with_traceback(None) from error.__cause__
             return
         for bindings in solutions:
             self.solve(rest.under(bindings) if bindings else rest, out, goal)
@@ -115,7 +121,7 @@ class Interpreter:
         return False
 
     def _next(self, literals: list[Literal]) -> tuple[Step, list[Literal]]:
-        step = self._chainer.solver.planner.choose(literals, (), Context())
+        step = self._chainer.solver.planner.choose(literals, (), Situation())
         return step, [literal for literal in literals if literal is not step.literal]
 
     def _solutions(self, step: Step, rest: Rule | None, goal: Any) -> Iterable[Bindings]:
@@ -140,46 +146,54 @@ class Interpreter:
         access, negative = step.access, rest is None
         if call.predicate.builtin is CALL:
             called = self._called(call)
-            inner = self._chainer.solver.planner.choose([called], (), Context())
+            inner = self._chainer.solver.planner.choose([called], (), Situation())
             if inner.tier == Tier.WAITING:
                 raise unbound(called)
             return self._answers(called, inner, rest, goal)
         if not isinstance(access, Mode) and call.predicate.library and (rows := _by_spine(call)) is not None:
             return [found for row in rows if (found := unify_rows(row, call.args)) is not None]
         if step.outlook > Outlook.ENDS and call.predicate.component.growing and has_compound(call.args):
-            derived = self._derived_instead(call.predicate, goal)
-            access = access if derived is None else derived
-        if isinstance(access, Relation):
-            return _unifiers(call.args, access.matching(call.args))
+            self._count_growing_call(call.predicate.component, goal)
+        chainer = self._chainer
+        if (relation := chainer.solver.database.relation(call.predicate)) is not None:
+            return _unifiers(call.args, relation.matching(call.args))
         if isinstance(access, Mode):
             outputs = tuple([arg for i, arg in enumerate(call.args) if i not in access.inputs])
-            return _unifiers(outputs, self._chainer.builtin(access, negative)(*[call.args[i] for i in access.inputs]))
+            run = chainer.builtin(call.predicate, access, negative)
+            return _unifiers(outputs, run(*[call.args[i] for i in access.inputs]))
         if isinstance(access, Invocation):
-            return self._ask(
-                self._chainer.routine(access.procedure, negative), access.inputs, access.outputs, rest, goal
-            )
-        routine = self._chainer.open_routine(call.predicate, negative)
-        return self._ask(routine, canonical(call.args), call.variables, rest, goal)
+            routine = (chainer.complete_routines if negative else chainer.routines)[access.procedure]
+            return self._ask(routine, call.predicate, access.inputs, access.outputs, rest, goal)
+        owner = self._uncapped() if negative else self  # negating a table that was cut short would be unsound
+        return self._ask(
+            owner._open_calls(call.predicate), call.predicate, canonical(call.args), call.variables, rest, goal
+        )
 
-    def _derived_instead(self, predicate: Predicate, goal: Any) -> Relation | None:
-        """Count a call that may lead to ever larger ones. Its facts may be few for all that, so now and then see."""
-        component = predicate.component
+    def _uncapped(self) -> "Interpreter":
+        uncapped: Any = self._chainer.solver.backward
+        return self if self._chainer.tabling.cap is None else uncapped.interpreter
+
+    def _count_growing_call(self, component: Component, goal: Any) -> None:
+        """Charge for a call that may lead to ever larger ones. The facts may be few even so: try deriving them."""
         if goal is not None:
             self._chainer.tabling.spend(component, _CALL_STEPS)
         self._calls[component] += 1
-        if component.forward and self._calls[component] in (1, 1000, 10_000):
-            self._chainer.solver.derives_within(component, _FIRST_TRIAL + _CALL_STEPS * self._calls[component])
-        return predicate.relation
+        if component.bottom_up and self._calls[component] in _TRIAL_CALLS:
+            steps = _FIRST_TRIAL + _CALL_STEPS * self._calls[component]
+            self._chainer.solver.try_to_derive(component, FACTS_PER_STEP * steps)
 
-    def _ask(self, routine: "Routine", key: Row, outputs: Row, rest: Rule | None, goal: Any) -> Iterable[Bindings]:
-        if rest is None or goal is None or not may_cycle(goal.routine.predicate, routine.predicate):
+    def _ask(
+        self, routine: Any, callee: Predicate, key: Row, outputs: Row, rest: Rule | None, goal: Any
+    ) -> Iterable[Bindings]:
+        if rest is None or goal is None or not may_cycle(goal.calls.predicate, callee):
             return _unifiers(outputs, routine.call(key))
         if (rows := routine.table.get(key)) is None:
-            height, scheduled = len(routine.tabling.stack), len(routine.tabling.agenda)
+            tabling = self._chainer.tabling
+            height, scheduled = len(tabling.stack), len(tabling.agenda)
             try:
                 rows = routine.join(key, goal, _Waiting(self, outputs, rest), ())
             except EvaluationError:  # the caller may go on
-                routine.tabling.abandon(height, scheduled)
+                tabling.abandon(height, scheduled)
                 raise
         return _unifiers(outputs, rows)
 
@@ -194,11 +208,8 @@ class Interpreter:
             return program.call(goal)
         shape, values = shape_of(goal, program)
         outputs = [variable for variable in outer_variables(shape) if variable not in values]
-        shared = [*values, *outputs]
-        key = canonical((shape, *shared))
-        if key not in self._goals or self._goals[key].forgotten:
-            self._goals[key] = program.anonymous(list(values), outputs, shape)
-        return Call(self._goals[key], substitute_row(shared, values))
+        predicate = program.query(QueryForm.of(shape, list(values), outputs, None))
+        return Call(predicate, (*values.values(), *outputs))
 
 
 def _by_spine(call: Call) -> list[Row] | None:
@@ -223,4 +234,4 @@ def _unifiers(pattern: Row, rows: Iterable[Row]) -> Iterable[Bindings]:
 
 
 def _endless(step: Step) -> bool:
-    return isinstance(step.access, Invocation) and step.access.procedure.endless and bool(step.access.outputs)
+    return isinstance(step.access, Invocation) and bool(step.callee and step.callee.endless and step.access.outputs)

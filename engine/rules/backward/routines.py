@@ -1,195 +1,209 @@
-"""A procedure as it runs: in the cheapest way that still ends on cycles and never repeats much work."""
+"""A routine answers the calls to one procedure in one snapshot. There is a kind for each strategy."""
 
 import math
 from collections import deque
 from collections.abc import Callable, Collection
-from types import MethodType
 from typing import TYPE_CHECKING, Any
 
-from ....kb.relation import Relation
+from ....kb.budget import Budget, OutOfWork
 from ....kb.stack import LEVELS, recursive
-from ....kb.terms import Row, Term, Var
-from ....kb.unify import substitute_row
-from ..analysis.literals import Predicate
-from ..analysis.procedures import Plan, Procedure
-from ..compiler.codegen import Body, Style, compile_single
-from ..growth import Growth
+from ....kb.terms import Row
+from ..analysis.procedures import Planned
+from ..compiler.codegen import Body, Style, compile_single, compiled
+from .magic import answers_by_magic_sets
 from .recursion import Recursion
-from .tabling import Costly, Goal, join
+from .strategy import Strategy, column_work, is_worth_memoizing
+from .tabling import Subgoal, TabledCalls
 
 if TYPE_CHECKING:
     from .chainer import Backward
 
-_FIRST_ALLOWANCE = 50_000  # answers tabled before other ways are tried
-_STEPS_PER_ANSWER = 8  # of growth.py, which on columns take about as long
-_MANY_TABLES = 32
+Answer = Callable[[Row], Collection[Row]]  # from a row of inputs to all the rows of outputs
+
+_FIRST_ALLOWANCE = 50_000  # answers tabled before bottom-up evaluation is tried
+_BOTTOM_UP_SPEED = 64  # facts derived on columns in the time that tabling takes for one answer
+_ALLOWANCE_FACTOR = 8  # after a failed try; so all the tries together cost little more than the last
+_MANY_TABLES = 32  # with fewer calls tabled, deriving the whole relation is unlikely to be quicker
 _FIRST_LEVELS = 6  # of a direct recursion, which fit in the frames that `recursive` allows for one call
 _WIDE = 5_000  # a work list this long is better run on columns
+_BATCH = 32  # calls taken from a work list between charges to the budget
+_REPEATS = 3  # a work list gives way to tabling once it has made each call this often,
+_FEW_CALLS = 100  # and this many more
 
 
 class Routine:
-    """`call` gives all the rows for some inputs. `join` is for recursive callers, who may have to wait for them."""
+    """`call` gives all the rows for some inputs. `join` is for recursive callers, which tabling may suspend."""
 
-    def __init__(self, chainer: "Backward", predicate: Predicate, procedure: Procedure | None) -> None:
-        self.predicate = predicate
+    def __init__(self, answer: Answer, is_leaf: bool) -> None:
+        self.call = answer if is_leaf else recursive(answer)
         self.table: dict[Row, Collection[Row]] = {}
-        self.pending: dict[Row, Goal] = {}
-        self.tabling = chainer.tabling
-        self.body: Body
-        self.call: Callable[[Row], Collection[Row]] = self._first_call
-        self.join: Callable[[Row, Goal, Any, Row], Collection[Row]] = self._first_join
-        self._chainer = chainer
-        self._procedure = procedure  # None when the inputs are the arguments themselves, variables and all
-        self._linear: Recursion | None = None  # set if one call can be handed to the forward chainer
-        self._allowance = self._granted = float(_FIRST_ALLOWANCE)
 
-    def goal(self, key: Row) -> Term:
-        if self._procedure is None:
-            return self.predicate.goal(key)
-        pattern = self._procedure.pattern
-        values = dict(zip((*pattern.inputs, *pattern.outputs), (*key, *(Var() for _ in pattern.outputs))))
-        return self.predicate.goal(substitute_row(pattern.args, values))
+    def join(self, key: Row, caller: Subgoal | None, later: Any, saved: Row) -> Collection[Row]:
+        return self.call(key)
+
+
+class JoinRoutine(Routine):
+    """A procedure that does not recur: its rules run once for each call, or once for each distinct call."""
+
+    def __init__(self, chainer: "Backward", recursion: Recursion, strategy: Strategy) -> None:
+        planned, solver = recursion.planned, chainer.solver
+        style = Style(first_only=_needs_one_answer(planned))
+        body = _on_columns(chainer, planned, style) if strategy is Strategy.COLUMNS else chainer.body(planned, style)
+
+        def memoized(key: Row) -> Collection[Row]:
+            if (rows := self.table.get(key)) is None:
+                rows = tuple(body(key, {}, None))
+                if not self.table:
+                    solver.tables.append(self.table)
+                self.table[key] = rows
+            return rows
+
+        remembers = strategy is Strategy.MEMOIZED or (strategy is Strategy.COLUMNS and is_worth_memoizing(planned))
+        super().__init__(memoized if remembers else lambda key: body(key, {}, None), recursion.is_leaf)
+
+
+def _on_columns(chainer: "Backward", planned: Planned, style: Style) -> Body:
+    solver, work = chainer.solver, column_work(planned)
+
+    def body(key: Row, out: Any, goal: Any) -> Any:
+        if solver.is_bulk(work):
+            return solver.bulk.rows(planned.procedure, key)
+        return chainer.body(planned, style)(key, out, goal)
+
+    return body
+
+
+class StructuralRoutine(Routine):
+    """A recursion on a part of its input. It must end and cannot meet a call twice, so it is a plain Python call."""
+
+    def __init__(self, chainer: "Backward", recursion: Recursion, strategy: Strategy) -> None:
+        planned, levels = recursion.planned, LEVELS if recursion.is_leaf else _FIRST_LEVELS
+        if chainer.solver.profile is None and recursion.has_one_answer:
+            single = chainer.link(compiled(planned, "single", lambda: compile_single(planned.plans, planned.procedure)))
+            super().__init__(lambda key: () if (row := single(levels, *key)) is None else (row,), recursion.is_leaf)
+        else:
+            body = self.body = chainer.body(planned, Style(planned.procedure, "direct", _needs_one_answer(planned)))
+            super().__init__(lambda key: body(key, [], levels), recursion.is_leaf)
+
+
+class TabledRoutine(TabledCalls):
+    """SLG resolution, which always works. Each time that it has cost much, bottom-up evaluation is given a try."""
+
+    def __init__(self, chainer: "Backward", recursion: Recursion, strategy: Strategy) -> None:
+        planned, procedure = recursion.planned, recursion.procedure
+        self._chainer, self._recursion = chainer, recursion
+        self._style = Style(procedure, first_only=_needs_one_answer(planned))
+        super().__init__(chainer.tabling, procedure.predicate, procedure.goal, self._first_run)
+        closed = chainer.bulk and procedure.safe and not procedure.open_outputs
+        self._is_linear = closed and (recursion.is_left or recursion.is_tail)
+        self._granted = self._allowance = float(_FIRST_ALLOWANCE)
+        self._derived: Routine | None = None  # reads the whole relation, once that has been derived
+
+    def _first_run(self, key: Row, out: Any, goal: Any) -> Any:
+        """The body is compiled only now, as a work list seldom needs it."""
+        self.body = self._chainer.body(self._recursion.planned, self._style)
+        return self.body(key, out, goal)
 
     @property
     def has_cheaper_way(self) -> bool:
-        """Whether, once tabling has cost much, there is something else to try."""
-        return self._linear is not None or len(self.table) + len(self.pending) > _MANY_TABLES
+        return self._is_linear or len(self.table) + len(self.pending) > _MANY_TABLES
 
-    def _first_call(self, key: Row) -> Collection[Row]:
-        self._prepare()
-        return self.call(key)
+    @recursive
+    def call(self, key: Row) -> Collection[Row]:
+        if self._derived is not None:
+            return self._derived.call(key)
+        rows = self.table.get(key)
+        while rows is None:
+            rows = self._within_allowance(key)
+            if rows is None:
+                rows = self._bottom_up(key)
+        return rows
 
-    def _first_join(self, key: Row, caller: Goal, later: Any, saved: Row) -> Collection[Row]:
-        self._prepare()
-        return self.join(key, caller, later, saved)
-
-    def _prepare(self) -> None:
-        chainer, procedure = self._chainer, self._procedure
-        if procedure is None:
-            self._use_tabling(chainer.interpreter.open_body(self.predicate))
-            return
-        plans = chainer.plans(procedure)
-        recursion = Recursion(procedure, plans, chainer.solver.planner)
-        style = Style(procedure, first_only=not procedure.pattern.outputs and not self.predicate.component.negative)
-        if not recursion.exists:
-            self._use_plain(procedure, plans, style._replace(procedure=None))
-        elif recursion.is_structural:
-            self._use_direct(recursion, style._replace(recursion="direct"))
-        else:
-            self._use_tabling(chainer.body(plans, style, lazily=self))
-            closed = chainer.bulk and procedure.safe and not procedure.open_outputs
-            self._linear = recursion if closed and (recursion.is_left or recursion.is_tail) else None
-            if recursion.is_tail and chainer.tabling.cap is None:
-                body = chainer.body(plans, style._replace(recursion="tail"))
-                (self._use_search if recursion.records_choices else self._use_work_list)(body, style.first_only)
-        if not recursion.is_leaf:
-            self.call = recursive(self.call)
-
-    def _use(self, call: Callable[[Row], Collection[Row]]) -> None:
-        self.join = lambda key, caller, later, saved: self.call(key)
-        self.call = call
-
-    def _remember(self, key: Row, rows: Collection[Row]) -> Collection[Row]:
+    def _within_allowance(self, key: Row) -> Collection[Row] | None:
+        """The answers by tabling; or None, if this and the calls before it have used up the allowance."""
+        stack, component = self.tabling.stack, self.predicate.component
+        inside = bool(stack) and stack[-1].calls.predicate.component is component
+        may_switch = not inside and (self._is_linear or (self._chainer.bulk and component.bottom_up))
         if not self.table:
-            self._chainer.solver.filled.append(self.table)
-        self.table[key] = kept = tuple(rows)
-        return kept
+            self._allowance = self._granted
+        allowance = Budget(self._allowance if may_switch else math.inf, within=self._chainer.solver.controls.budget)
+        try:
+            return self.tabling.complete(self, key, allowance)
+        except OutOfWork as error:
+            if error.budget is not allowance:
+                raise
+            return None
+        finally:
+            self._allowance -= allowance.spent
 
-    def _use_plain(self, procedure: Procedure, plans: list[Plan], style: Style) -> None:
-        chainer, table = self._chainer, self.table
-        body = (chainer.solver.bulk_body(procedure) if chainer.bulk else None) or chainer.body(plans, style)
+    def _bottom_up(self, key: Row) -> Collection[Row] | None:
+        """The answers by magic sets or from the whole relation; or None, and then tabling has a larger allowance."""
+        chainer, component = self._chainer, self.predicate.component
+        if self._is_linear and self._recursion.is_left and len(self.table) <= _MANY_TABLES:
+            return self.remember(key, self._by_magic_sets(key))
+        if component.bottom_up and chainer.solver.try_to_derive(component, _BOTTOM_UP_SPEED * self._granted):
+            derived: Routine = chainer.routine(self._recursion.procedure)
+            self._derived = chainer.routines[self._recursion.procedure] = derived
+            return derived.call(key)
+        self._allowance = self._granted = _ALLOWANCE_FACTOR * self._granted
+        return None
 
-        def remembering(key: Row) -> Collection[Row]:
-            rows = table.get(key)
-            return self._remember(key, body(key, {}, None)) if rows is None else rows
+    def _by_magic_sets(self, key: Row) -> Collection[Row]:
+        self._chainer.solver.note(self._recursion.procedure, Strategy.MAGIC_SETS.value)
+        return answers_by_magic_sets(self._chainer.solver, self._recursion, key)
 
-        self._use(remembering if _is_worth_remembering(procedure, plans) else lambda key: body(key, {}, None))
 
-    def _use_direct(self, recursion: Recursion, style: Style) -> None:
-        levels = LEVELS if recursion.is_leaf else _FIRST_LEVELS
-        if self._chainer.solver.profile is None and recursion.has_one_answer:
-            single = compile_single(recursion.plans, self._chainer, recursion.procedure)
-            self._use(lambda key: () if (row := single(levels, *key)) is None else (row,))
-        else:
-            body = self.body = self._chainer.body(recursion.plans, style)
-            self._use(lambda key: body(key, [], levels))
+class SearchRoutine(TabledRoutine):
+    """A tail recursion that never meets a call twice. Calls take turns, so one endless branch cannot hide an answer."""
 
-    def _use_tabling(self, body: Body) -> None:
-        self.body = body
-        self.join = MethodType(join, self)
-        self.call = self._tabled_call
-
-    def _tabled_call(self, key: Row) -> Collection[Row]:
-        """Table what the call needs; but each time that has cost much, see whether the forward chainer does better."""
-        rows, tabling, component = self.table.get(key), self.tabling, self.predicate.component
-        if rows is not None:
-            return rows
-        inside = bool(tabling.stack) and tabling.stack[-1].routine.predicate.component is component
-        may_switch = not inside and (self._linear or (self._chainer.bulk and component.forward and self._procedure))
-        while True:
-            if not self.table:
-                self._allowance = self._granted
-            outer, tabling.allowance = tabling.allowance, self._allowance if may_switch else math.inf
-            try:
-                return tabling.complete(self, key)
-            except Costly:
-                pass
-            finally:
-                self._allowance, tabling.allowance = tabling.allowance, outer
-            if self._linear and self._linear.is_left and len(self.table) <= _MANY_TABLES:
-                return self._remember(key, self._linear.derive(self._chainer.solver, key))
-            if component.forward and self._chainer.solver.derives_within(component, _STEPS_PER_ANSWER * self._granted):
-                return self._first_call(key)
-            self._allowance = self._granted = 8 * self._granted
-
-    def _use_search(self, body: Body, first_only: bool) -> None:
-        """A work list with nothing to remember, taken in turns so that one endless branch cannot hide an answer."""
-
-        def call(key: Row) -> Collection[Row]:
-            growth = Growth(self.predicate.component, self._chainer.solver.growth_limit)
-            out: dict[Row, None] = {}
-            keys = deque([key])
-            while keys and not (first_only and out):
-                waiting = max(len(keys) - 64, 0)
-                for _ in range(len(keys) - waiting):
-                    body(key := keys.popleft(), out, keys)
-                growth.spend(len(keys) - waiting, key)
-            return out
-
-        self.call = call
-
-    def _use_work_list(self, body: Body, first_only: bool) -> None:
-        """When the recursion only passes answers through, walk the calls and keep one table, not one for each.
-
-        That shares nothing between calls, so it gives way to tabling once it has begun to repeat itself.
-        """
-        solver = self._chainer.solver
-        visited: set[Row] = set()
-        walked = 0
-
-        def call(key: Row) -> Collection[Row]:
-            nonlocal walked
-            if not visited:
-                solver.filled.append(visited)
-                walked = 0
-            if key in self.table or walked > 3 * len(visited) + 100:
-                return self._tabled_call(key)
-            rows, seen = self._walk(body, key, first_only)
-            visited.update(seen)
-            walked += len(seen)
-            return self._remember(key, rows)
-
-        self.call = call
-
-    def _walk(self, body: Body, start: Row, first_only: bool) -> tuple[Collection[Row], set[Row]]:
-        """The answers, and the calls that were made for them."""
-        solver, table = self._chainer.solver, self.table
-        growth = Growth(self.predicate.component, solver.growth_limit)
+    @recursive
+    def call(self, key: Row) -> Collection[Row]:
+        body = self._chainer.body(self._recursion.planned, self._style._replace(recursion="tail"))
+        growth = self._chainer.solver.growth(self.predicate.component)
         out: dict[Row, None] = {}
-        seen, keys = set[Row](), [start]
-        while keys and not (first_only and out):
-            if len(keys) > _WIDE and self._linear and not self.predicate.component.growing:
-                return self._linear.derive(solver, start), seen
+        keys = deque([key])
+        while keys and not (self._style.first_only and out):
+            waiting = max(len(keys) - 2 * _BATCH, 0)
+            for _ in range(len(keys) - waiting):
+                body(key := keys.popleft(), out, keys)
+            growth.charge(0, len(keys) - waiting, key)
+        return out
+
+
+class WorkListRoutine(TabledRoutine):
+    """A tail recursion only passes answers through, so it walks its calls and keeps one table, not one for each.
+
+    That shares nothing between calls, so it gives way to tabling once it has begun to repeat itself.
+    """
+
+    def __init__(self, chainer: "Backward", recursion: Recursion, strategy: Strategy) -> None:
+        super().__init__(chainer, recursion, strategy)
+        self._step = chainer.body(recursion.planned, self._style._replace(recursion="tail"))
+        self._visited: set[Row] = set()  # by all the walks since the tables were last emptied
+        self._walked = 0
+
+    @recursive
+    def call(self, key: Row) -> Collection[Row]:
+        if not self._visited:
+            self.tabling.tables.append(self._visited)
+            self._walked = 0
+        if key in self.table or self._walked > _REPEATS * len(self._visited) + _FEW_CALLS:
+            return super().call(key)
+        seen: set[Row] = set()
+        rows = self._walk(key, seen)
+        self._visited.update(seen)
+        self._walked += len(seen)
+        return self.remember(key, rows)
+
+    def _walk(self, start: Row, seen: set[Row]) -> Collection[Row]:
+        """The answers to a call. `seen` collects the calls that were made for them."""
+        table, step, component = self.table, self._step, self.predicate.component
+        growth = self._chainer.solver.growth(component)
+        out: dict[Row, None] = {}
+        keys = [start]
+        while keys and not (self._style.first_only and out):
+            if len(keys) > _WIDE and self._is_linear and not component.growing:
+                return self._by_magic_sets(start)
             following: list[Row] = []
             for key in keys:
                 if key not in seen:
@@ -197,22 +211,24 @@ class Routine:
                     if key in table:
                         out.update(dict.fromkeys(table[key]))
                     else:
-                        body(key, out, following)
-                    if not len(seen) & 31:
-                        growth.spend(32, key)
+                        step(key, out, following)
+                    if not len(seen) % _BATCH:
+                        growth.charge(0, _BATCH, key)
             keys = following
-        return out, seen
+        return out
 
 
-def _is_worth_remembering(procedure: Procedure, plans: list[Plan]) -> bool:
-    """Not for a query, a few lookups, or work on lists, whose inputs cost more to hash than to use."""
-    predicate = procedure.predicate
-    if _works_on_terms(predicate) or predicate.is_query:
-        return False
-    reads = any(isinstance(step.access, Relation) for plan in plans for step in plan.steps)
-    callees = [call.procedure.predicate for plan in plans for call in plan.invocations]
-    return (reads and procedure.work > 8) or not all(map(_works_on_terms, callees))
+def _needs_one_answer(planned: Planned) -> bool:
+    """Whether it is a test. One that recurs through negation must still run to its end, to find any paradox."""
+    return not planned.procedure.pattern.outputs and planned.procedure.predicate.component.stratified
 
 
-def _works_on_terms(predicate: Predicate) -> bool:
-    return predicate.cyclic and predicate.component.growing
+ROUTINES: dict[Strategy, Callable[["Backward", Recursion, Strategy], Any]] = {
+    Strategy.JOINS: JoinRoutine,
+    Strategy.MEMOIZED: JoinRoutine,
+    Strategy.COLUMNS: JoinRoutine,
+    Strategy.STRUCTURAL: StructuralRoutine,
+    Strategy.SEARCH: SearchRoutine,
+    Strategy.WORK_LIST: WorkListRoutine,
+    Strategy.TABLED: TabledRoutine,
+}

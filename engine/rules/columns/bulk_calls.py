@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,23 +14,26 @@ from ....kb.memory import check_room
 from ....kb.stack import recursive
 from ....kb.terms import Row, variables
 from ..analysis.literals import Call
-from ..analysis.procedures import Pattern, Plan, Procedure
-from ..forward.fixpoint import bytes_per_fact
+from ..analysis.procedures import Pattern, Plan, Planned, Procedure
+from ..evaluator import Evaluator
+from ..forward.seminaive import bytes_per_fact
 from .columnar import Columnar
 from .frames import Chunk
 
-if TYPE_CHECKING:
-    from ..solver import Solver
-
 _MAX_DEPTH = 40  # of procedures within procedures, which here use the C stack
-_FEW_ROWS = 64
+_FEW_ROWS = 64  # with less work than this for each rule, compiled code is quicker
+_SMALL_BATCHES = 4  # after so many batches of few calls in one query, routines do better, as they remember answers
+_LARGE_BATCHES = 2000  # the same, for larger batches
+_DERIVING_GAIN = 3  # deriving a relation whole takes about a third of the work of asking for each of its facts
+_MIN_RECURSIVE_CALLS = 32  # fewer calls to a recursion are tabled one by one
+_ROWS_PER_RECURSIVE_CALL = 200  # and so are fewer than one for this many rows of its largest relation
 _SCAN = 1000  # the work of a call that is more than some lookups
-_JOINING_GAIN = 8
+_JOINING_GAIN = 8  # estimates are rough, so finding all solutions must promise to be this much cheaper
 
 
 class BulkCalls:
-    def __init__(self, solver: "Solver") -> None:
-        self.columnar = Columnar(solver, self)
+    def __init__(self, solver: Evaluator) -> None:
+        self.run = Columnar(solver, self).run
         self._solver = solver
         self._symbols = solver.store.codes.symbols
         self._batches: Counter[Procedure] = Counter()
@@ -48,6 +50,8 @@ class BulkCalls:
 
     def rows(self, procedure: Procedure, key: Row) -> list[Row]:
         """One call, answered in rows."""
+        if not self._depth:
+            self._batches.clear()
         chunks = self.on_columns(procedure, [self._symbols.encode([term]) for term in key], 1)
         if not procedure.pattern.outputs:
             return [()] if chunks else []
@@ -60,29 +64,46 @@ class BulkCalls:
         solver, predicate = self._solver, procedure.predicate
         self._batches[procedure] += 1
         self._calls[procedure] += size
-        if self._depth < _MAX_DEPTH and solver.worth_deriving(procedure, self._calls[procedure]):
+        if self._depth < _MAX_DEPTH and self._is_worth_deriving(procedure):
             with self.deeper():
                 (solver.derive if procedure.whole else solver.try_to_derive)(predicate.component)
-        solver.planner.plans(procedure)
-        if (chunks := self._by_joining(procedure, inputs, size)) is not None:
+        planned = solver.planner.planned(procedure)
+        if (chunks := self._by_joining(planned, inputs, size)) is not None:
             return chunks
-        repeated = self._batches[procedure] > (4 if size < _FEW_ROWS else 2000)  # routines remember their answers
-        light = size * procedure.work < _FEW_ROWS * len(procedure.plans) or procedure.stops_early
-        if predicate.relation is None and (predicate.cyclic or predicate.component.dynamic or repeated or light):
+        repeated = self._batches[procedure] > (_SMALL_BATCHES if size < _FEW_ROWS else _LARGE_BATCHES)
+        light = size * planned.work < _FEW_ROWS * len(planned.plans) or planned.stops_early
+        by_rows = predicate.cyclic or predicate.component.higher_order or repeated or light
+        if by_rows and solver.database.relation(predicate) is None:
             return self._one_by_one(procedure, inputs, size)
         return self.on_columns(procedure, inputs, size)
 
-    def _by_joining(self, procedure: Procedure, inputs: list[Column], size: int) -> list[Chunk] | None:
+    def _is_worth_deriving(self, procedure: Procedure) -> bool:
+        """Whether the calls so far have cost about as much as deriving all of the predicate would."""
+        predicate, component, planner = procedure.predicate, procedure.predicate.component, self._solver.planner
+        database, calls = self._solver.database, self._calls[procedure]
+        if predicate.helper or database.relation(predicate) is not None or component in database.failed:
+            return False
+        if not component.bottom_up and not component.by_local_strata:
+            return False
+        if procedure.whole:
+            return True
+        whole = planner.planned(planner.whole(predicate))
+        if component.recursive:
+            ends = component.by_local_strata or not component.growing
+            return ends and calls >= max(_MIN_RECURSIVE_CALLS, whole.largest / _ROWS_PER_RECURSIVE_CALL)
+        return not whole.endless and _DERIVING_GAIN * calls * planner.planned(procedure).work >= whole.work
+
+    def _by_joining(self, planned: Planned, inputs: list[Column], size: int) -> list[Chunk] | None:
         """Where each call to a helper would scan much the same rows, find all its solutions once, and look them up."""
-        predicate, (args, given, outputs), planner = procedure.predicate, procedure.pattern, self._solver.planner
-        scans = predicate.helper and given and procedure.work > _SCAN
-        if not scans or predicate.cyclic or predicate.component.dynamic:
+        predicate, planner = planned.procedure.predicate, self._solver.planner
+        args, given, outputs = planned.procedure.pattern
+        scans = predicate.helper and given and planned.work > _SCAN
+        if not scans or predicate.cyclic or predicate.component.higher_order:
             return None
         whole = planner.procedure(predicate, Pattern(args, (), given + outputs))
         if not whole.safe or whole.open_outputs:
             return None
-        planner.plans(whole)
-        if whole.streams or _JOINING_GAIN * whole.work > size * procedure.work:
+        if planner.planned(whole).streams or _JOINING_GAIN * planner.planned(whole).work > size * planned.work:
             return None
         with suppress(EvaluationError):  # it may lie in rows that no call asks for
             index = Block(inputs, inputs[0], self._symbols).index(tuple(range(len(inputs))))
@@ -98,9 +119,9 @@ class BulkCalls:
         """The same, for a procedure that does not recur."""
         if self._depth >= _MAX_DEPTH:
             return self._one_by_one(procedure, inputs, size)
-        plans = self._solver.backward.plans(procedure)
+        plans = self._solver.ready(procedure).plans
         with self.deeper():
-            chunks = (chunk for plan in plans for chunk in self.columnar.run(plan, inputs, size, with_origin=size > 1))
+            chunks = (chunk for plan in plans for chunk in self.run(plan, inputs, size, with_origin=size > 1))
             if len(plans) == 1 and _is_injective(plans[0]):
                 return list(_within_memory(chunks))
             if size == 1 and not procedure.pattern.outputs:
@@ -114,7 +135,7 @@ class BulkCalls:
         return [(origins, columns)] if len(origins) else []
 
     def _one_by_one(self, procedure: Procedure, inputs: list[Column], size: int) -> list[Chunk]:
-        routine = (self._solver.backward if self._depth < _MAX_DEPTH else self._solver.plain).routine(procedure)
+        routine = (self._solver.backward if self._depth < _MAX_DEPTH else self._solver.plain).routines[procedure]
         keys = zip(*map(self._symbols.decode, inputs)) if inputs else [()]
         with self.deeper():
             found = [dict.fromkeys(routine.call(key)) for key in keys]

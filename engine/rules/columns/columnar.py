@@ -14,28 +14,27 @@ import numpy as np
 from ....kb.columns.block import CHUNK_ROWS
 from ....kb.columns.symbols import Column
 from ....kb.errors import EvaluationError
-from ....kb.relation import Relation
 from ....kb.terms import Row, Var, has_compound, variables
 from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Rule
-from ..analysis.procedures import Invocation, Plan, Step
-from ..compiler.codegen import Resumption, compile_rows
+from ..analysis.procedures import Invocation, Plan, Scan, Step
+from ..compiler.codegen import compile_rows
+from ..evaluator import Evaluator
 from .aggregates import fold_columns
 from .arithmetic import TERM_TESTS, compare_columns, compare_terms, evaluate_columns, readable_rows
 from .estimates import Declined
 from .frames import ORIGIN, Chunk, Distinct, Frame, Join
 
 if TYPE_CHECKING:
-    from ..solver import Solver
     from .bulk_calls import BulkCalls
 
 _OPENING_GAIN = 50  # taking all of a relation's compounds apart pays once so small a share of them is read
 
 
 class Columnar:
-    def __init__(self, solver: "Solver", calls: "BulkCalls") -> None:
+    def __init__(self, solver: Evaluator, calls: "BulkCalls") -> None:
         self._solver, self._calls = solver, calls
         self._symbols = solver.store.codes.symbols
-        self._compiled: dict[object, Resumption] = {}
+        self._plans: dict[object, Plan] = {}  # for the parts that run as compiled code
 
     # Plans
 
@@ -59,7 +58,7 @@ class Columnar:
                 elif frame.size:
                     frames, faulty = self._attempt(plan.rule, plan.steps[done], frame)
                     stack.append(frames)
-                    if faulty is not None:  # compiled code knows whether a guard excuses it, and where it arose
+                    if faulty is not None:  # compiled code knows whether a guard covers it, and where it arose
                         yield from self._finish(plan, done, faulty)
 
     def _attempt(self, rule: Rule, step: Step, frame: Frame) -> tuple[Iterator[Frame], Frame | None]:
@@ -89,14 +88,14 @@ class Columnar:
 
     def _by_rows(self, plan: Plan, name: object, inputs: Sequence[Column], size: int) -> Iterator[Chunk]:
         """Run a plan as compiled code, on the distinct rows of its inputs. The code is kept under `name`."""
-        if (name, plan.inputs) not in self._compiled:
+        if (name, plan.inputs) not in self._plans:
             steps = [replace(step, dedupe=False) for step in plan.steps]
             numbered = replace(plan, inputs=(ORIGIN, *plan.inputs), steps=steps, outputs=(ORIGIN, *plan.outputs))
-            self._compiled[name, plan.inputs] = compile_rows(numbered, self._solver.backward)
+            self._plans[name, plan.inputs] = numbered
         distinct = Distinct.of(inputs, size)
         rows = zip(range(distinct.size), *map(self._symbols.decode, distinct.columns))
         with self._calls.deeper():
-            found = self._compiled[name, plan.inputs](rows, (), {}, None)
+            found = self._solver.backward.link(compile_rows(self._plans[name, plan.inputs]))(rows, (), {}, None)
         columns = [self._symbols.encode(column) for column in zip(*found)]
         return distinct.spread([(columns[0], columns[1:])] if found else [], self._symbols)
 
@@ -177,11 +176,11 @@ class Columnar:
         if call.predicate.library and call.predicate.key[0] in TERM_TESTS and not has_compound(call.args):
             sides = [frame.column(arg, self._symbols) for arg in call.args]
             return compare_terms(call.predicate.key[0], sides, self._symbols)
-        return _join(call, step, frame).matched()
+        return self._join(call, step, frame).matched()
 
     def _solutions(self, call: Call, step: Step, frame: Frame, wanted: Sequence[Var]) -> Iterator[Chunk]:
         if not isinstance(step.access, Invocation):
-            return _join(call, step, frame).chunks(wanted)
+            return self._join(call, step, frame).chunks(wanted)
         distinct, chunks = self._invoke(step.access, frame)
         places = [step.access.outputs.index(variable) for variable in wanted]
         return distinct.spread([(rows, [columns[i] for i in places]) for rows, columns in chunks], self._symbols)
@@ -192,10 +191,10 @@ class Columnar:
         distinct = Distinct.of([frame.column(term, self._symbols) for term in invocation.inputs], frame.size)
         return distinct, self._calls.results(invocation.procedure, distinct.columns, distinct.size)
 
-
-def _join(call: Call, step: Step, frame: Frame) -> Join:
-    if not isinstance(step.access, Relation):
-        raise Declined
-    if has_compound(call.args) and _OPENING_GAIN * frame.size * step.fanout < len(step.access):
-        raise Declined
-    return Join(frame, step.access, call.args)
+    def _join(self, call: Call, step: Step, frame: Frame) -> Join:
+        if not isinstance(step.access, Scan):
+            raise Declined
+        relation = self._solver.database[call.predicate]
+        if has_compound(call.args) and _OPENING_GAIN * frame.size * step.fanout < len(relation):
+            raise Declined
+        return Join(frame, relation, call.args)

@@ -1,6 +1,7 @@
 """Arithmetic in generated code: Python's own on integers, and the builtin `evaluate` on anything else."""
 
 from collections.abc import Callable
+from typing import Any
 
 from ....kb.errors import KBError
 from ....kb.terms import Row, Struct, Term, Var, subterms, variables
@@ -13,21 +14,21 @@ _MAX_PARTS = 40  # of an expression that is written inline; Python's parser limi
 _WORD = 1 << 256  # a larger product goes the slow way, which keeps to the limit on digits
 
 
-def arithmetic(code: Emitter, literal: Compare | Evaluate, excuse: Callable[[KBError, Bindings], None]) -> str:
-    """An expression for a comparison's truth or an expression's value; it is None after an error that is excused."""
+def arithmetic(code: Emitter, literal: Compare | Evaluate, on_error: Callable[[Any, KBError, Bindings], None]) -> str:
+    """Code for a comparison's truth or an expression's value, which is None after an error that a guard covers."""
     bound = code.bound
 
-    def slowly(row: Row) -> Term | None:
+    def slowly(runtime: Any, row: Row) -> Term | None:
         values = dict(zip(bound, row))
         try:
             if isinstance(literal, Compare):
                 return compare(literal.name, literal.left, literal.right, values)
             return evaluate(literal.expression, values)
         except KBError as error:
-            excuse(error, values)
+            on_error(runtime, error, values)
             return None
 
-    slow = f"{code.constant(slowly)}({code.row(bound)})"
+    slow = f"{code.constant(slowly)}(runtime, {code.row(bound)})"
     sides = (literal.left, literal.right) if isinstance(literal, Compare) else (literal.expression,)
     parts = list(subterms(*sides))
     bare = len(parts) == len(sides)  # decimals can be compared as they are, but not worked on

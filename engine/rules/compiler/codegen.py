@@ -1,27 +1,29 @@
 """Plans as Python functions over ground values."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from functools import cache, partial
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from ....kb.errors import KBError
 from ....kb.relation import Relation
 from ....kb.stack import LEVELS, STRIDE, descend
 from ....kb.terms import Row, Term, Var, variables
 from ....kb.unify import numbered, substitute_row
-from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Literal
-from ..analysis.procedures import Invocation, Plan, Procedure, Step, counts_rows
+from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Literal, Predicate, may_cycle
+from ..analysis.procedures import Invocation, Plan, Planned, Procedure, Scan, Step, counts_rows
 from ..builtins import Mode
 from ..builtins.aggregates import fold
 from .arithmetic import arithmetic
-from .emitter import Emitter, as_tuple
+from .emitter import Code, Emitter, as_tuple
 
 Answers: TypeAlias = Any  # a dictionary with rows as keys, or a list of rows
 Body: TypeAlias = Callable[[Row, Answers, Any], Answers]  # inputs, where to put answers, the calling goal
 Resumption: TypeAlias = Callable[[Iterable[Row], Row, Answers, Any], Answers]  # rows, saved variables, and the same
 
+_Made = TypeVar("_Made")
+
 _MAX_LOOPS = 14  # Python allows 20 nested blocks
-_MAX_INDENT = 80
+_MAX_INDENT = 80  # and 100 levels of indentation
 _ANSWER = {"direct": "out.append({})", "single": "return {}"}
 
 
@@ -51,69 +53,76 @@ class Until(dict[Row, None]):
 
 
 class Runtime(Protocol):
-    """What generated code calls."""
+    """What generated code is given: one snapshot's relations, and the routines that answer calls in it."""
 
-    def routine(self, procedure: Procedure, negative: bool = False) -> Any: ...
-    def builtin(self, mode: Mode, negative: bool) -> Callable[..., Iterable[Row]]: ...
-    def suspends(self, caller: Procedure | None, callee: Procedure) -> bool: ...
+    routines: dict[Procedure, Any]
+    complete_routines: dict[Procedure, Any]  # for negations and aggregates, which need every answer
+
+    def link(self, code: Code) -> Any: ...
+    def relation(self, predicate: Predicate) -> Relation: ...
+    def builtin(self, predicate: Predicate, mode: Mode, negative: bool) -> Callable[..., Iterable[Row]]: ...
     def interpret(self, plan: Plan, values: dict[Var, Term], out: Answers, goal: Any) -> None: ...
-    def excuse(self, error: KBError, plan: Plan, literal: Literal, values: dict[Var, Term]) -> None: ...
+    def raise_unless_guarded(self, error: KBError, plan: Plan, literal: Literal, values: dict[Var, Term]) -> None: ...
 
 
-def compile_body(plans: Sequence[Plan], runtime: Runtime, style: Style) -> Body:
-    """A function that runs all these plans on one row of inputs."""
-    function = _Function("key, out, me", runtime, style)
+def compile_body(plans: Sequence[Plan], style: Style) -> Code:
+    """A `Body` that runs all these plans on one row of inputs."""
+    function = _Function("key, out, me", style)
     keys = [function.fresh() for _ in plans[0].inputs] if plans else []
     if keys:
         function.line(f"{as_tuple(keys)} = key")
     function.add_plans(plans, keys)
-    body: Body = function.finish("out")
-    return body
+    return function.finish("out")
 
 
-def compile_single(plans: Sequence[Plan], runtime: Runtime, procedure: Procedure) -> Callable[..., Row | None]:
+def compile_single(plans: Sequence[Plan], procedure: Procedure) -> Code:
     """A function from inputs to the one answer, if any. It is for short plans that call only themselves."""
     keys = [f"k{i}" for i in range(len(procedure.pattern.inputs))]
-    function = _Function(", ".join(["me", *keys]), runtime, Style(procedure, "single"))
+    function = _Function(", ".join(["me", *keys]), Style(procedure, "single"))
     function.add_plans(plans, keys)
-    single: Callable[..., Row | None] = function.finish("None")
-    return single
+    return function.finish("None")
 
 
-def compile_rows(plan: Plan, runtime: Runtime) -> Resumption:
-    """A function that runs a plan on each of many rows of inputs."""
-    return _resumption(plan, 0, plan.inputs, (), runtime, Style())
+def compile_rows(plan: Plan) -> Code:
+    """A `Resumption` that runs a plan on each of many rows of inputs."""
+    return compiled(plan, "rows", lambda: _resumption(plan, 0, plan.inputs, (), Style()))
 
 
-def _resumption(
-    plan: Plan, start: int, pattern: Row, saved: Sequence[Var], runtime: Runtime, style: Style
-) -> Resumption:
-    function = _Function("rows, saved, out, me", runtime, style)
+def compiled(owner: Plan | Planned, name: object, make: Callable[[], _Made]) -> _Made:
+    """What `make` gives, kept under a name for as long as the plans that it was made from."""
+    if name not in owner.compiled:
+        owner.compiled[name] = make()
+    made: _Made = owner.compiled[name]
+    return made
+
+
+def _resumption(plan: Plan, start: int, pattern: Row, saved: Sequence[Var], style: Style) -> Code:
+    function = _Function("rows, saved, out, me", style)
     function.begin(plan)
     if saved:
         function.names.update({variable: function.fresh() for variable in saved})
         function.line(f"{function.row(saved)} = saved")
     function.loop(pattern, "rows")
     function.steps(start)
-    resumption: Resumption = function.finish("out")
-    return resumption
+    return function.finish("out")
 
 
-class Later:
-    """A function that is compiled if it is ever needed."""
+class _Continuation:
+    """The rest of a plan as a function, `run`, which is compiled only if it is ever needed."""
 
-    def __init__(self, make: Callable[[], Resumption]) -> None:
-        self._make = make
+    def __init__(self, make: Callable[[], Code], runtime: Runtime) -> None:
+        self._make, self._runtime = make, runtime
 
-    @cached_property
-    def run(self) -> Resumption:
-        return self._make()
+    def __getattr__(self, name: str) -> Resumption:
+        run: Resumption = self._runtime.link(self._make())
+        setattr(self, name, run)
+        return run
 
 
 class _Function(Emitter):
-    def __init__(self, parameters: str, runtime: Runtime, style: Style) -> None:
+    def __init__(self, parameters: str, style: Style) -> None:
         super().__init__(parameters)
-        self._runtime, self._style = runtime, style
+        self._style = style
 
     def begin(self, plan: Plan) -> None:
         self._plan, self.names, self.indent, self.loops = plan, {}, 1, 0
@@ -145,11 +154,13 @@ class _Function(Emitter):
         self._answer()
 
     def _answer(self) -> None:
-        plan, runtime = self._plan, self._runtime
+        plan = self._plan
         if plan.rest:
             bound = self.bound
-            rest = self.constant(lambda row, out, goal: runtime.interpret(plan, dict(zip(bound, row)), out, goal))
-            self.line(f"{rest}({self.row(bound)}, out, me)")
+            rest = self.constant(
+                lambda runtime, row, out, goal: runtime.interpret(plan, dict(zip(bound, row)), out, goal)
+            )
+            self.line(f"{rest}(runtime, {self.row(bound)}, out, me)")
             self._stop_if_answered()
             return
         free = [variable for variable in variables(*plan.outputs) if variable not in self.names]
@@ -175,9 +186,8 @@ class _Function(Emitter):
         }
         needed.update(variables(*plan.outputs))
         saved = [variable for variable in self.bound if variable in needed]
-        return self.constant(
-            Later(partial(_resumption, plan, start, pattern, saved, self._runtime, self._style))
-        ), self.row(saved)
+        make = cache(partial(_resumption, plan, start, pattern, saved, self._style))
+        return self.linked(partial(_Continuation, make)), self.row(saved)
 
     def _is_own(self, step: Step) -> bool:
         return isinstance(step.access, Invocation) and step.access.procedure is self._style.procedure
@@ -193,19 +203,15 @@ class _Function(Emitter):
         elif isinstance(literal, Call):
             self._call(step, literal, index, wanted=any(variable in step.live for variable in step.binds))
         elif isinstance(literal, Compare):
-            self.open(f"if {arithmetic(self, literal, self._excuse(literal))}")
+            self.open(f"if {arithmetic(self, literal, self._on_error(literal))}")
         elif isinstance(literal, Evaluate):
-            value = self.assign(arithmetic(self, literal, self._excuse(literal)))
+            value = self.assign(arithmetic(self, literal, self._on_error(literal)))
             self.open(f"if {value} is not None")
             self.match([literal.result], [value])
         elif isinstance(literal, Aggregate) and counts_rows(literal, step.access, self.bound):
-            assert isinstance(step.access, Relation)
-            patterns = [None if self.is_bound(arg) else arg for arg in literal.call.args]
-            rows = (
-                self._lookup(step.access, literal.call.args, patterns)
-                if None in patterns
-                else self.constant(step.access)
-            )
+            predicate, args = literal.call.predicate, literal.call.args
+            patterns = [None if self.is_bound(arg) else arg for arg in args]
+            rows = self._lookup(predicate, args, patterns) if None in patterns else self._relation(predicate)
             self.match([literal.result], [self.assign(f"len({rows})")])
         else:
             self._nested(step, literal, index)
@@ -234,12 +240,12 @@ class _Function(Emitter):
         """Go on for each solution; or just once, if none of their values are `wanted`."""
         access, negative = step.access, step.literal is not call
         patterns: list[Term | None]
-        if isinstance(access, Relation):
+        if isinstance(access, Scan):
             patterns = [None if self.is_bound(arg) else arg for arg in call.args]
-            rows = self._lookup(access, call.args, patterns)
+            rows = self._lookup(call.predicate, call.args, patterns)
         elif isinstance(access, Mode):
             patterns = [arg for i, arg in enumerate(call.args) if i not in access.inputs]
-            function = self.constant(self._runtime.builtin(access, negative))
+            function = self.linked(lambda runtime: runtime.builtin(call.predicate, access, negative))
             rows = self._guarded(step.literal, function + self.row(call.args[i] for i in access.inputs), "()", failed)
         else:
             assert isinstance(access, Invocation)
@@ -253,30 +259,33 @@ class _Function(Emitter):
         else:
             self.loop(patterns, rows)
 
-    def _lookup(self, relation: Relation, args: Row, patterns: list[Term | None]) -> str:
+    def _lookup(self, predicate: Predicate, args: Row, patterns: list[Term | None]) -> str:
+        """An expression for the rows that fit the bound arguments; if all are bound, for whether there is one."""
         positions = tuple(i for i, pattern in enumerate(patterns) if pattern is None)
         if len(positions) == len(args):
-            name, row = self.constant(relation), self.assign(self.row(args))
-            return f"{row} in {name}.rows or {name}.blocks and {row} in {name}"
+            name, row = self._relation(predicate), self.assign(self.row(args))
+            return f"{row} in {name}.rows or {name}.is_split and {row} in {name}"
         if not positions:
-            return f"{self.constant(relation)}.scan()"
+            return f"{self._relation(predicate)}.scan()"
         key = self.value(args[positions[0]]) if len(positions) == 1 else self.row(args[i] for i in positions)
-        return f"{self.constant(relation.index(positions))}[{key}]"
+        return f"{self.linked(lambda runtime: runtime.relation(predicate).index(positions))}[{key}]"
+
+    def _relation(self, predicate: Predicate) -> str:
+        return self.linked(lambda runtime: runtime.relation(predicate))
 
     def _invoke(self, step: Step, invocation: Invocation, index: int, failed: str) -> str:
-        key = self.row(invocation.inputs)
+        """An expression for the rows of a call. A call that may be on a cycle waits for them instead."""
+        key, caller, callee = self.row(invocation.inputs), self._style.procedure, invocation.procedure
         if self._style.recursion == "direct" and self._is_own(step):
-            return self._own_call(
-                f"{self.constant(self._runtime.routine(invocation.procedure))}.body", f"{key}, [], {{}}"
-            )
+            return self._own_call(f"routines[{self.constant(callee)}].body", f"{key}, [], {{}}")
         positive = isinstance(step.literal, Call)
-        routine = self._runtime.routine(invocation.procedure, not positive)
-        if not (positive and self._runtime.suspends(self._style.procedure, invocation.procedure)):
-            return self._guarded(step.literal, f"{self.constant(routine)}.call({key})", "()", failed)
-        key = self.assign(key)
-        rows = self.assign(f"{self.constant(routine.table)}.get({key})")
+        routine = f"{'routines' if positive else 'runtime.complete_routines'}[{self.constant(callee)}]"
+        if not (positive and caller and may_cycle(caller.predicate, callee.predicate)):
+            return self._guarded(step.literal, f"{routine}.call({key})", "()", failed)
+        key, routine = self.assign(key), self.assign(routine)
+        rows = self.assign(f"{routine}.table.get({key})")
         later, saved = self._later(index + 1, invocation.outputs)
-        self.line(f"if {rows} is None: {rows} = {self.constant(routine)}.join({key}, me, {later}, {saved})")
+        self.line(f"if {rows} is None: {rows} = {routine}.join({key}, me, {later}, {saved})")
         return rows
 
     def _own_call(self, function: str, arguments: str) -> str:
@@ -286,14 +295,13 @@ class _Function(Emitter):
 
     def _guarded(self, literal: Literal, expression: str, otherwise: str, failed: str = "") -> str:
         """Evaluate something that may raise. If the goals still to come would fail anyway, it gives `otherwise`."""
-        judge, bound, name = self._excuse(literal), self.bound, self.fresh()
-        excuse = self.constant(lambda error, row: judge(error, dict(zip(bound, row))))
+        on_error, bound, name = self._on_error(literal), self.bound, self.fresh()
+        handler = self.constant(lambda runtime, error, row: on_error(runtime, error, dict(zip(bound, row))))
+        handling = f"{handler}(runtime, error, {self.row(bound)}); {name} = {otherwise}; {failed or 'pass'}"
         self.line(f"try: {name} = {expression}")
-        self.line(
-            f"except KBError as error: {excuse}(error, {self.row(bound)}); {name} = {otherwise}; {failed or 'pass'}"
-        )
+        self.line(f"except KBError as error: {handling}")
         return name
 
-    def _excuse(self, literal: Literal) -> Callable[[KBError, dict[Var, Term]], None]:
-        plan, runtime = self._plan, self._runtime
-        return lambda error, values: runtime.excuse(error, plan, literal, values)
+    def _on_error(self, literal: Literal) -> Callable[[Runtime, KBError, dict[Var, Term]], None]:
+        plan = self._plan
+        return lambda runtime, error, values: runtime.raise_unless_guarded(error, plan, literal, values)

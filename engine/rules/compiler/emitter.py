@@ -5,7 +5,7 @@ as a value in the function's globals, never as code.
 """
 
 import builtins
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any
@@ -22,6 +22,20 @@ def _code(source: str) -> CodeType:
     return next(item for item in compile(source, "<rule>", "exec").co_consts if isinstance(item, CodeType))
 
 
+class Code:
+    """A generated function that holds no facts. Given a snapshot's runtime, it becomes a function on that snapshot."""
+
+    def __init__(self, code: CodeType, constants: dict[str, Any], links: dict[str, Callable[[Any], object]]) -> None:
+        self._code, self._constants, self._links = code, constants, links
+
+    def function(self, runtime: Any) -> Any:
+        names = {**self._constants, "runtime": runtime, "routines": runtime.routines}
+        for name, link in self._links.items():
+            names[name] = link(runtime)
+        function = names["run"] = FunctionType(self._code.replace(), names)  # a copy, as code caches its globals
+        return function
+
+
 def as_tuple(parts: Sequence[str]) -> str:
     return f"({', '.join(parts)},)" if parts else "()"
 
@@ -34,12 +48,11 @@ class Emitter:
         self.names: dict[Term, str] = {}  # of bound variables, and of the compounds at hand
         self._lines = [f"def run({parameters}):"]
         self._globals: dict[str, Any] = {"__builtins__": builtins, "Struct": Struct, "NIL": NIL, "KBError": KBError}
+        self._links: dict[str, Callable[[Any], object]] = {}
         self._count = 0
 
-    def finish(self, result: str) -> Any:
-        code = _code("\n".join([*self._lines, f" return {result}"]))
-        self._globals["run"] = FunctionType(code.replace(), self._globals)  # a copy, as code caches its globals
-        return self._globals["run"]
+    def finish(self, result: str) -> Code:
+        return Code(_code("\n".join([*self._lines, f" return {result}"])), self._globals, self._links)
 
     def line(self, text: str) -> None:
         self._lines.append(" " * self.indent + text)
@@ -62,6 +75,11 @@ class Emitter:
 
     def constant(self, value: object) -> str:
         self._globals[name := f"c{len(self._globals)}"] = value
+        return name
+
+    def linked(self, find: Callable[[Any], object]) -> str:
+        """A name for something of the snapshot's, such as an index, which `find` gets from the runtime."""
+        self._links[name := f"s{len(self._links)}"] = find
         return name
 
     @property

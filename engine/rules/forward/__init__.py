@@ -1,5 +1,6 @@
-"""The forward chainer, which derives all the facts of a component, and keeps them true.
+"""The forward chainer, which derives all the facts of a component bottom-up, and keeps them true.
 
-`fixpoint` derives a positive recursion. One through negation or aggregates is put into `layers`, and derived by
-`layered`. `maintenance` follows each change, with the `triggers` of the goals that it cannot join directly.
+`seminaive` derives a stratified recursion. One through negation or aggregates is put into `local_strata`, and derived
+`by_local_strata`. `propagation` carries each change up the strata, and `maintenance` applies it to one component by
+delete and rederive, with the `triggers` of the goals that it cannot join directly.
 """

@@ -1,7 +1,7 @@
-"""Which facts of a recursion through negation or aggregates wait for which, and so the order to derive them in.
+"""Local stratification: which facts of a recursion through negation or aggregates wait for which.
 
 The goals beside a recursive call usually fix some of its arguments, its *key*: `part(P, Q, N), cost(Q, K)` says that
-the cost of `P` waits only for that of each part. Where keys wait for one another in no cycle, they fall into layers.
+the cost of `P` waits only for that of each part. Where keys wait for one another in no cycle, they fall into strata.
 """
 
 from collections import defaultdict
@@ -11,19 +11,20 @@ from ....kb.stack import recursive
 from ....kb.terms import Row, Var
 from ....kb.unify import unify_rows
 from ..analysis.literals import Call, Component, Literal, Predicate, Rule, call_of, recursive_calls, shared_variables
-from ..analysis.ordering import Planner
+from ..analysis.ordering import MODES
 from ..analysis.procedures import Plan, Tier, is_bound
+from ..evaluator import Evaluator
 
 if TYPE_CHECKING:
     from ....kb.columns.symbols import Column
-    from ..solver import Solver
 
+_MIN_WORK = 5_000  # with less, tabling is quicker than setting up columns
 _MAX_SPREAD = 50  # waits for each row that is read; with more, a recursive goal may be what keeps the join small
 
 
-class Layers(NamedTuple):
+class LocalStrata(NamedTuple):
     positions: dict[Predicate, list[int]]  # of each member's key
-    keys: list[dict[Predicate, list[Row]]]  # lowest layer first
+    keys: list[dict[Predicate, list[Row]]]  # lowest stratum first
     size: int
 
 
@@ -34,10 +35,10 @@ class _Site(NamedTuple):
     conditions: Rule  # its head is the variables that those goals bind
 
 
-def layers_of(solver: "Solver", component: Component) -> Layers | None:
-    """None if the keys are few, or may have a cycle."""
+def local_strata(solver: Evaluator, component: Component) -> LocalStrata | None:
+    """The keys of a component in the order to derive them in; or None if they are few, or may have a cycle."""
     rules = [(Call(member, rule.head), rule) for member in component.members for rule in member.rules]
-    sites = [site for head, rule in rules for site in _sites(head, rule, [], solver.planner)]
+    sites = [site for head, rule in rules for site in _sites(head, rule, [])]
     positions = _key_positions(component, sites)
     if not all(positions.values()):
         return None
@@ -48,17 +49,18 @@ def layers_of(solver: "Solver", component: Component) -> Layers | None:
         return numbers[atom.predicate], *key, *[0] * (width - len(key))
 
     plans = [solver.planner.plan(rule, (), sum(map(node, atoms), ())) for atoms, rule in sites]
-    if not solver.is_bulk(sum(plan.work for plan in plans)) or not all(map(_is_cheap, plans)):
+    work = sum(plan.work for plan in plans)
+    if work < _MIN_WORK or not all(map(_is_cheap, plans)) or not solver.is_bulk(work):
         return None
     nodes, waiting, awaited = _graph(solver, plans, 1 + width)
-    order = _in_layers(len(nodes), waiting, awaited)
+    order = _in_strata(len(nodes), waiting, awaited)
     if order is None:
         return None
-    return Layers(positions, [_by_member(nodes, layer, positions) for layer in order], len(nodes))
+    return LocalStrata(positions, [_by_member(nodes, stratum, positions) for stratum in order], len(nodes))
 
 
 def _key_positions(component: Component, sites: list[_Site]) -> dict[Predicate, list[int]]:
-    """For each member, those that have a value at every site."""
+    """For each member, the positions that have a value at every site."""
     positions = {member: set(range(member.arity)) for member in component.members}
     for atoms, conditions in sites:
         for atom in atoms:
@@ -67,11 +69,11 @@ def _key_positions(component: Component, sites: list[_Site]) -> dict[Predicate, 
 
 
 @recursive
-def _sites(head: Call, rule: Rule, outer: list[Literal], planner: Planner) -> list[_Site]:
-    """Those of a rule, or of a helper's rule under the `outer` goals."""
+def _sites(head: Call, rule: Rule, outer: list[Literal]) -> list[_Site]:
+    """The sites of a rule, or of a helper's rule under the `outer` goals."""
     calls = recursive_calls(rule, head.predicate.component)
     goals = outer + [literal for literal in rule.body if call_of(literal) not in calls]
-    steps = planner.plan(Rule((), goals, rule.clause), (), (), costs=False).steps
+    steps = MODES.plan(Rule((), goals, rule.clause), (), ()).steps
     conditions = Rule(tuple(v for step in steps for v in step.binds), [step.literal for step in steps], rule.clause)
     found = [_Site([head], conditions)]
     for literal in rule.body:
@@ -83,7 +85,7 @@ def _sites(head: Call, rule: Rule, outer: list[Literal], planner: Planner) -> li
             for inner in map(Rule.renamed, call.predicate.rules if call.predicate.helper else ()):
                 if (bindings := unify_rows(inner.head, call.args)) is not None:
                     around = [goal.under(bindings) for goal in goals]
-                    sites = _sites(head.under(bindings), inner.under(bindings), around, planner)
+                    sites = _sites(head.under(bindings), inner.under(bindings), around)
                     found += [site for site in sites if len(site.atoms) > 1]
     return found
 
@@ -93,7 +95,7 @@ def _is_cheap(plan: Plan) -> bool:
     return all(step.tier == Tier.READY for step in plan.steps) and plan.rows <= _MAX_SPREAD * read
 
 
-def _graph(solver: "Solver", plans: list[Plan], width: int) -> "tuple[list[Row], Column, Column]":
+def _graph(solver: Evaluator, plans: list[Plan], width: int) -> "tuple[list[Row], Column, Column]":
     """Each member's number with a key; and for each wait, the places among those of both its ends."""
     import numpy as np
 
@@ -102,7 +104,7 @@ def _graph(solver: "Solver", plans: list[Plan], width: int) -> "tuple[list[Row],
     table = HashTable(width)
     waiting, awaited = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
     for plan in plans:
-        for _, columns in solver.bulk.columnar.run(plan, [], 1):
+        for _, columns in solver.bulk.run(plan, [], 1):
             heads = table.add(columns[:width])
             if columns[width:]:
                 waiting.append(heads)
@@ -111,27 +113,29 @@ def _graph(solver: "Solver", plans: list[Plan], width: int) -> "tuple[list[Row],
     return nodes, np.concatenate(waiting), np.concatenate(awaited)
 
 
-def _in_layers(size: int, waiting: "Column", awaited: "Column") -> list[list[int]] | None:
+def _in_strata(size: int, waiting: "Column", awaited: "Column") -> list[list[int]] | None:
     """Kahn's algorithm, on flat lists: networkx would take ten times as long as deriving the facts."""
     import numpy as np
 
     users = waiting.take(awaited.argsort()).tolist()
     starts = [0, *np.bincount(awaited, minlength=size).cumsum().tolist()]
     waits = np.bincount(waiting, minlength=size).tolist()
-    layers = [[node for node in range(size) if not waits[node]]]
-    while layers[-1]:
-        layers.append(ready := [])
-        for node in layers[-2]:
+    strata = [[node for node in range(size) if not waits[node]]]
+    while strata[-1]:
+        strata.append(ready := [])
+        for node in strata[-2]:
             for user in users[starts[node] : starts[node + 1]]:
                 waits[user] -= 1
                 if not waits[user]:
                     ready.append(user)
-    return None if any(waits) else layers[:-1]
+    return None if any(waits) else strata[:-1]
 
 
-def _by_member(nodes: list[Row], layer: list[int], positions: dict[Predicate, list[int]]) -> dict[Predicate, list[Row]]:
+def _by_member(
+    nodes: list[Row], stratum: list[int], positions: dict[Predicate, list[int]]
+) -> dict[Predicate, list[Row]]:
     rows = defaultdict(list)
-    for place in layer:
+    for place in stratum:
         rows[nodes[place][0]].append(nodes[place])
     members = enumerate(positions.items())
     return {member: [row[1 : 1 + len(key)] for row in rows[i]] for i, (member, key) in members if i in rows}

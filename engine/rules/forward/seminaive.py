@@ -1,10 +1,9 @@
-"""The forward chainer: derives all the facts of one component, semi-naively.
+"""Semi-naive evaluation: derives all the facts of one component, bottom-up.
 
 Each round joins only what the last one found. Small rounds run as compiled code and large ones on columns. A fact's
 stamp is its round, which is the height of its shallowest proof within the component.
 """
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ....kb.memory import check_room
@@ -12,21 +11,22 @@ from ....kb.relation import Relation
 from ....kb.terms import Row
 from ..analysis.literals import Call, Component, Predicate, Rule, recursive_calls
 from ..analysis.procedures import Plan
-from ..compiler.codegen import Resumption, compile_rows
-from ..growth import Growth
+from ..compiler.codegen import Resumption
+from ..evaluator import Evaluator
+from ..planner import Join
 
 if TYPE_CHECKING:
     from ....kb.columns.block import Block
     from ....kb.columns.rowset import RowSet
-    from ..solver import Solver
 
 ROUND_WORK = 600  # a round on columns costs at least as much as this many steps of compiled code
-_BATCH = 16  # rounds between looks at their size
 _ROW_WORK = 0.1  # and moving between the two costs this much for each fact so far
+_BATCH = 16  # rounds between looks at their size
+_REPEAT_COST = 0.01  # of a fact, for each derivation on columns; so a recursion that mostly repeats itself ends too
 
 
 def bytes_per_fact(arity: int) -> int:
-    """At the peak of a derivation on columns."""
+    """The memory that a fact takes at the peak of a derivation on columns: two copies of its codes and its stamp."""
     return 16 + 16 * arity
 
 
@@ -35,95 +35,89 @@ def delta_rule(rule: Rule, call: Call) -> Rule:
     return Rule(rule.head, [literal for literal in rule.body if literal is not call], rule.clause)
 
 
-def _starts(rule: Rule, component: Component) -> Sequence[Call | None]:
-    return recursive_calls(rule, component) or (None,)
+class _DeltaJoin(Join):
+    """A rule for `target`, with the new facts of `source` at one of its recursive calls; or a rule that has none."""
+
+    def __init__(self, target: Predicate, rule: Rule, call: Call | None) -> None:
+        super().__init__(delta_rule(rule, call) if call else rule, call.args if call else (), rule.head)
+        self.target, self.source = target, call.predicate if call else None
+        self.reads = [other.predicate for other in recursive_calls(self.rule, target.component)]
 
 
-class _Join:
-    """A rule, with the new facts of `source` at one of its recursive calls; or one that has none."""
-
-    def __init__(self, solver: "Solver", target: Predicate, rule: Rule, call: Call | None) -> None:
-        self._solver = solver
-        self._rule, self._inputs = (delta_rule(rule, call), call.args) if call else (rule, ())
-        self.target = target
-        self.source = call.predicate if call else None
-        self.reads = [other.predicate for other in recursive_calls(self._rule, target.component)]
-        self.replan()
-
-    def replan(self) -> None:
-        self.plan: Plan = self._solver.planner.plan(self._rule, self._inputs, self._rule.head)
-        self.run: Resumption = self._first_run
-        self._sizes = [len(each.relation or ()) for each in self.reads]
-
-    @property
-    def is_outgrown(self) -> bool:
-        return any(len(each.relation or ()) > 4 * size + 16 for each, size in zip(self.reads, self._sizes))
-
-    def _first_run(self, *arguments: Any) -> Any:
-        self.run = self._solver.measured(self.plan, compile_rows(self.plan, self._solver.backward))
-        return self.run(*arguments)
+def _delta_joins(component: Component) -> list[_DeltaJoin]:
+    if "joins" not in component.compiled:
+        component.compiled["joins"] = [
+            _DeltaJoin(member, rule, call)
+            for member in component.members
+            for rule in member.rules
+            for call in (*recursive_calls(rule, component),) or (None,)
+        ]
+    joins: list[_DeltaJoin] = component.compiled["joins"]
+    return joins
 
 
-class Fixpoint:
-    def __init__(
-        self, solver: "Solver", relations: dict[Predicate, Relation], component: Component, growth: Growth
-    ) -> None:
-        self._solver, self._relations, self._component = solver, relations, component
-        self._growth = growth
+class SemiNaive:
+    """Fills the relations of a component's members, which must be in the database, and empty."""
+
+    def __init__(self, solver: Evaluator, component: Component) -> None:
+        self._solver, self._component, self._growth = solver, component, solver.growth(component)
+        self._relations = {member: solver.database[member] for member in component.members}
         self._round = self._facts = self._planned_at = 0
-        self._joins: dict[Predicate | None, list[_Join]] = {}  # by whose new facts they take; None starts it all
-        self._read: set[Predicate] = set()  # those that joins read whole, beside their new facts
-        self._spent = 0.0  # on rounds as compiled code
+        self._joins: dict[Predicate | None, list[_DeltaJoin]] = {}  # by whose new facts they take; None starts it all
+        for join in _delta_joins(component):
+            self._joins.setdefault(join.source, []).append(join)
+        self._read = {member for join in _delta_joins(component) for member in join.reads}  # whole, beside new facts
+        self._plans: dict[_DeltaJoin, Plan] = {}
+        self._functions: dict[_DeltaJoin, Resumption] = {}
 
     def run(self) -> None:
-        every = [
-            _Join(self._solver, member, rule, call)
-            for member in self._component.members
-            for rule in member.rules
-            for call in _starts(rule, self._component)
-        ]
-        for join in every:
-            self._joins.setdefault(join.source, []).append(join)
-        self._read = {member for join in every for member in join.reads}
-        if self._solver.derive_wanted([join.plan for join in every]):
-            for join in every:
-                join.replan()
+        self._plan(_delta_joins(self._component))
+        if self._solver.derive_wanted(self._plans.values()):
+            self._plan(_delta_joins(self._component))
         delta: dict[Any, Any] = {None: [()]}
         while delta:
             delta = self._on_columns(delta) if self._prefers_columns(delta) else self._on_rows(delta)
 
+    def _plan(self, joins: list[_DeltaJoin]) -> None:
+        for join in joins:
+            self._plans[join] = self._solver.planner.join_plan(join)
+            self._functions.pop(join, None)
+
     def _work(self, sizes: dict[Any, int]) -> float:
-        """Of a round, less what its joins after the first would cost on columns for nothing."""
-        works = [size * join.plan.work for source, size in sizes.items() for join in self._joins.get(source, ())]
+        """The work of a round, less what its joins after the first would cost on columns for nothing."""
+        plans = self._plans
+        works = [size * plans[join].work for source, size in sizes.items() for join in self._joins.get(source, ())]
         return max(sum(works) - ROUND_WORK * (len(works) - 1) / 2, *works) if works else 0
 
     def _prefers_columns(self, delta: dict[Any, Any]) -> bool:
         work = self._work({source: len(rows) for source, rows in delta.items()})
-        self._spent += _BATCH * work if self._round > _BATCH else work
-        return work > 2 * ROUND_WORK + _ROW_WORK * self._facts / _BATCH and self._solver.is_bulk(self._spent)
+        if work <= 2 * ROUND_WORK + _ROW_WORK * self._facts / _BATCH:
+            return False
+        return self._solver.is_bulk(_BATCH * work if self._round > _BATCH else work)
 
     def _next_round(self, found: int) -> None:
+        """Count a round. Each time that the facts have doubled, the joins that read them may need another plan."""
         self._round += 1
         self._facts += found
-        if self._read and self._facts > 2 * self._planned_at + 16:
+        if self._read and self._facts > 2 * self._planned_at + _BATCH:
             self._planned_at = self._facts
-            for joins in self._joins.values():
-                for join in joins:
-                    if join.is_outgrown:
-                        join.replan()
+            self._plan([join for join in self._plans if join.reads])
 
     def _report(self) -> None:
         name, arity = self._component.members[0].key
-        self._solver.progress = f"deriving {name}/{arity}: round {self._round:,}, {self._facts:,} facts"
+        self._solver.controls.progress = f"deriving {name}/{arity}: round {self._round:,}, {self._facts:,} facts"
 
     def _on_rows(self, delta: dict[Any, Any]) -> dict[Any, Any]:
         """Rounds as compiled code, until it is time to look again at how large they are."""
-        relations, joins, first, start = self._relations, self._joins, self._round, self._facts
+        relations, joins, functions = self._relations, self._joins, self._functions
+        first, start = self._round, self._facts
         for _ in range(_BATCH if first > _BATCH else 1):
             found: dict[Predicate, dict[Row, None]] = {}
             for source, rows in delta.items():
                 for join in joins.get(source, ()):
-                    join.run(rows, (), found.setdefault(join.target, {}), None)
+                    if join not in functions:
+                        functions[join] = self._solver.on_rows(self._plans[join])
+                    functions[join](rows, (), found.setdefault(join.target, {}), None)
             delta, count = {}, 0
             for target, rows in found.items():
                 if new := relations[target].add_new(rows, self._round):
@@ -132,9 +126,8 @@ class Fixpoint:
             self._next_round(count)
             if not 0 < count < ROUND_WORK:
                 break
-        if delta and self._component.recursive:
-            self._growth.spend(self._round - first + 0.4 * (self._facts - start), next(iter(delta.values()))[-1])
-            self._report()
+        self._growth.charge(self._facts - start, self._round - first, next(iter(delta.values()))[-1] if delta else ())
+        self._report()
         return delta
 
     def _on_columns(self, rows: dict[Any, Any]) -> dict[Any, Any]:
@@ -143,36 +136,37 @@ class Fixpoint:
 
         symbols = self._solver.store.codes.symbols
         delta = {source: Block.of(dict.fromkeys(new, 0), symbols) for source, new in rows.items()}
-        stores = {member: _Columns(relation) for member, relation in self._relations.items()}
+        stores = {member: _GrowingRelation(relation) for member, relation in self._relations.items()}
         wasted = 0.0
         while delta and wasted < ROUND_WORK + _ROW_WORK * self._facts:
             joins = [(join, block) for source, block in delta.items() for join in self._joins.get(source, ())]
             for join, block in joins:
-                self._offer(join.plan, block, stores[join.target].rows)
+                self._offer(self._plans[join], block, stores[join.target].rows)
             targets = dict.fromkeys(join.target for join, _ in joins)
             blocks = {target: stores[target].take(self._round, target in self._read) for target in targets}
-            self._next_round(sum(block.size for block in blocks.values()))
+            new = [block for block in blocks.values() if block.size]
+            self._next_round(count := sum(block.size for block in new))
+            self._growth.charge(
+                count, 1, new[0].rows_at([new[0].size - 1])[0] if new and self._component.growing else ()
+            )
             delta = {target: block for target, block in blocks.items() if block.size and target in self._joins}
             wasted = max(0, wasted + ROUND_WORK - self._work({target: block.size for target, block in delta.items()}))
-            if delta:
-                self._growth.spend(
-                    30 + sum(block.size for block in delta.values()) / 16, next(iter(delta.values())).rows_at([0])[0]
-                )
         for store in stores.values():
             store.finish()
         return {member: block.rows() for member, block in delta.items()}
 
     def _offer(self, plan: Plan, delta: "Block", found: "RowSet") -> None:
-        rows, symbols = found.size, len(delta.symbols)
-        for origins, columns in self._solver.bulk.columnar.run(plan, delta.columns, delta.size):
+        """Run one join of a round on columns. A round that is already past a limit is not finished."""
+        for origins, columns in self._solver.bulk.run(plan, delta.columns, delta.size):
             found.offer(columns or [origins])
-            self._growth.spend(len(origins) / 400 + (found.size - rows) / 16 + 2 * (len(delta.symbols) - symbols))
-            rows, symbols = found.size, len(delta.symbols)
-            check_room(self._facts + rows, bytes_per_fact(len(columns)))
+            self._growth.charge(_REPEAT_COST * len(origins))
+            if found.size > self._growth.left:
+                self._growth.charge(found.size)
+            check_room(self._facts + found.size, bytes_per_fact(len(columns)))
             self._report()
 
 
-class _Columns:
+class _GrowingRelation:
     """A relation while it grows by blocks."""
 
     def __init__(self, relation: Relation) -> None:

@@ -1,0 +1,66 @@
+"""The relations of one snapshot: those that are stored, and those that have been derived so far."""
+
+from collections.abc import Iterable
+from copy import copy
+
+from ...kb.overlay import overlay_of
+from ...kb.relation import Relation
+from ...kb.store import Store
+from ...kb.terms import Key
+from .analysis.literals import Component, Predicate
+
+
+class Database:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.derived: dict[Predicate, Relation] = {}
+        self.maintained: set[Component] = set()  # their stamps are levels that changes have moved, not exact rounds
+        self.failed: set[Component] = set()  # deriving these whole raised an error, so they are asked top-down
+        self._borrowed: dict[Predicate, Relation] = {}  # derived relations that belong to another database
+        self._empty: dict[Key, Relation] = {}
+
+    def overlay(self, store: Store) -> "Database":
+        """A database over an overlay of the store. It shares each derived relation until it has to change it."""
+        twin = copy(self)
+        twin.store, twin.derived, twin._borrowed = store, dict(self.derived), dict(self.derived)
+        twin.maintained, twin.failed = set(self.maintained), set()
+        return twin
+
+    def relation(self, predicate: Predicate) -> Relation | None:
+        """All the facts of a predicate, if they are at hand."""
+        if not predicate.stored:
+            return self.derived.get(predicate)
+        key = predicate.key
+        if key in self.store.relations:
+            return self.store.relations[key]
+        if key not in self._empty:
+            self._empty[key] = Relation(key[1], self.store.codes)
+        return self._empty[key]
+
+    def __getitem__(self, predicate: Predicate) -> Relation:
+        """The same, for a predicate whose facts are known to be at hand."""
+        relation = self.relation(predicate)
+        assert relation is not None
+        return relation
+
+    def has_derived(self, component: Component) -> bool:
+        return component.members[0] in self.derived
+
+    def borrow(self, lender: "Database", component: Component) -> None:
+        """Share a component that another database has derived from the same facts."""
+        for member in component.members:
+            self.derived[member] = self._borrowed[member] = lender.derived[member]
+        if component in lender.maintained:
+            self.maintained.add(component)
+
+    def own(self, component: Component) -> bool:
+        """Make a derived component's relations safe to change. True if that replaced them with overlays."""
+        borrowed = [each for each in component.members if self._borrowed.pop(each, None) is self.derived[each]]
+        self.derived.update({member: overlay_of(self.derived[member]) for member in borrowed})
+        return bool(borrowed)
+
+    def drop(self, predicates: Iterable[Predicate]) -> bool:
+        """Forget the derived facts of these predicates. False if they had none."""
+        dropped = [predicate for predicate in predicates if self.derived.pop(predicate, None) is not None]
+        self.maintained.difference_update([predicate.component for predicate in dropped])
+        return bool(dropped)
