@@ -21,7 +21,7 @@ from ....kb.terms import (
 )
 from .aggregates import fold
 from .arithmetic import BadValue
-from .modes import MAX_ITEMS, BuiltinTable, Solutions, as_integer, as_list, first_only
+from .modes import MAX_ITEMS, PER_ITEM, PER_ORDER, BuiltinTable, Solutions, as_integer, as_list, first_only
 from .order import check_sorted, extreme_term
 
 TABLE = BuiltinTable()
@@ -119,6 +119,8 @@ def _sorted_by(key: Callable[[Term], Term], items: list[Term], reverse: bool = F
 
 
 def _sort_by(place: Term, order: Term, whole: Term) -> Term:
+    """`sort/4`: by the argument at a place, or by the whole item for 0. A strict order keeps one item for each key."""
+
     def key(item: Term) -> Term:
         if place and not (isinstance(item, Struct) and 0 < as_integer(place) <= len(item.args)):
             raise BadValue(item, f"a term with an argument {write(place)}")
@@ -151,6 +153,7 @@ def _subtract(items: list[Term], others: list[Term]) -> list[Term]:
 
 
 def _on_lists(name: str, signature: str, function: Callable[..., Iterable[Term]]) -> None:
+    """Add a mode whose inputs and output are all lists, given a function on their items."""
     TABLE.function(name, signature, lambda *lists: make_list(list(function(*map(as_list, lists)))))
 
 
@@ -160,21 +163,21 @@ def _folding(kind: str) -> Callable[[Term], Term | None]:
 
 for _name in ("member", "memberchk"):
     TABLE.test(_name, 2, lambda item, whole: item in _leading(whole))
-    TABLE.add(_name, "-+", lambda whole: dict.fromkeys(zip(_leading(whole))), 10)
+    TABLE.add(_name, "-+", lambda whole: dict.fromkeys(zip(_leading(whole))), PER_ITEM)
 TABLE.function("length", "+-", lambda whole: len(as_list(whole)))
 TABLE.function("proper_length", "+-", lambda whole: None if list_items(whole) is None else len(as_list(whole)))
 TABLE.function("append", "++-", _joined)
-TABLE.add("append", "--+", _splits, 10)
-TABLE.add("select", "-+-", _selections, 10)
+TABLE.add("append", "--+", _splits, PER_ITEM)
+TABLE.add("select", "-+-", _selections, PER_ITEM)
 TABLE.function("selectchk", "++-", _without_first)
-TABLE.add("permutation", "+-", _permutations, 1000, lazy=True)
-TABLE.add("permutation", "-+", _permutations, 1000, lazy=True)
+TABLE.add("permutation", "+-", _permutations, PER_ORDER, lazy=True)
+TABLE.add("permutation", "-+", _permutations, PER_ORDER, lazy=True)
 TABLE.test("permutation", 2, lambda a, b: in_standard_order(as_list(a)) == in_standard_order(as_list(b)))
 TABLE.join_either_way("permutation", 2)
 TABLE.function("nth0", "++-", _nth(0))
 TABLE.function("nth1", "++-", _nth(1))
-TABLE.add("nth0", "-+-", lambda whole: list(enumerate(_leading(whole))), 10)
-TABLE.add("nth1", "-+-", lambda whole: list(enumerate(_leading(whole), 1)), 10)
+TABLE.add("nth0", "-+-", lambda whole: list(enumerate(_leading(whole))), PER_ITEM)
+TABLE.add("nth1", "-+-", lambda whole: list(enumerate(_leading(whole), 1)), PER_ITEM)
 TABLE.function("last", "+-", lambda whole: next(reversed(as_list(whole)), None))
 TABLE.function("flatten", "+-", lambda whole: make_list(_flatten(whole)))
 TABLE.function("delete", "++-", lambda whole, unwanted: make_list(_subtract(as_list(whole), [unwanted])))

@@ -13,7 +13,12 @@ Solutions: TypeAlias = Iterable[Row]
 
 YES: Solutions = ((),)
 
-MAX_ITEMS = 2_000_000  # that are tried of more solutions than could be listed, or that `append` copies
+MAX_ITEMS = 2_000_000  # solutions taken from an endless builtin, or items copied by `append`: a few hundred megabytes
+
+# About how many rows one call gives. The planner orders goals by these, so only their rough size matters.
+PER_ITEM = 10  # a row for each item of a short list, or each place in a word
+PER_RANGE = 100  # a row for each number of a range, or each part of a word
+PER_ORDER = 1000  # a row for each order of a short list
 _COMPLETED_ROWS = 2  # for each row of an inexact mode: a text, and the number that is spelt like it
 _TEST_FANOUT = 0.5  # with nothing known about a test, it is taken to pass half the time
 
@@ -102,6 +107,7 @@ def as_integer(term: Term) -> int:
 
 
 def as_text(term: Term) -> str:
+    """A text, or the spelling of a number."""
     if type(term) is Struct:
         raise BadValue(term, "text or a number")
     return term if type(term) is str else write(term)
@@ -114,13 +120,14 @@ def as_character(term: Term) -> str:
 
 
 def within_limit(length: int) -> int:
+    """The length of a list or text that is about to be made; an error if that is too long."""
     if length > MAX_LENGTH:
         raise LimitError(f"a list or text may have at most {MAX_LENGTH:,} items")
     return length
 
 
 def first_only(solutions: Solutions, most: int, name: str) -> Iterator[Row]:
-    """Of more solutions than could ever be listed, enough for a query with a limit."""
+    """The first `most` solutions, which serve a query with a limit. Asking for one more is an error."""
     for number, solution in enumerate(solutions):
         if number == most:
             raise LimitError(f"`{name}` gives too many answers here; bound it, or ask with `limit:`")

@@ -5,12 +5,13 @@ from itertools import count
 
 from ....kb.terms import NIL, Row, Struct, Term, is_number, list_items, make_list, struct
 from .arithmetic import BadValue, evaluate
-from .modes import MAX_ITEMS, BuiltinTable, Solutions, as_integer, as_list, first_only, within_limit
+from .modes import MAX_ITEMS, PER_RANGE, BuiltinTable, Solutions, as_integer, as_list, first_only, within_limit
 from .order import compare_terms, in_order
 
 TABLE = BuiltinTable()
 
-_MAX_RANGE = 100_000_000  # of `between`
+_MAX_RANGE = 100_000_000  # numbers in a `between`; a longer range could not be listed, and is taken as endless
+_USUAL_ARITY = 3  # the rows that the planner expects from `arg`
 
 TABLE.test("==", 2, lambda a, b: a == b)
 for _name in ("\\==", "\\=", "dif"):
@@ -62,7 +63,7 @@ def _addend(known: Term, whole: Term) -> Term | None:
 
 
 TABLE.test("between", 3, _is_between)
-TABLE.add("between", "++-", _between, 100, lazy=True)
+TABLE.add("between", "++-", _between, PER_RANGE, lazy=True)
 TABLE.function("numlist", "++-", _numlist)
 TABLE.function("succ", "+-", lambda a: as_integer(a) + 1 if as_integer(a) >= 0 else None)
 TABLE.function("succ", "-+", lambda b: as_integer(b) - 1 if as_integer(b) > 0 else None)
@@ -92,4 +93,4 @@ TABLE.function("=..", "+-", lambda term: make_list(_parts(term)))
 TABLE.function("=..", "-+", _compose)
 TABLE.join_either_way("=..", 2)
 TABLE.add("functor", "+--", lambda term: [(_parts(term)[0], len(_parts(term)) - 1)])
-TABLE.add("arg", "-+-", lambda term: list(enumerate(_parts(term)[1:], 1)), 3)
+TABLE.add("arg", "-+-", lambda term: list(enumerate(_parts(term)[1:], 1)), _USUAL_ARITY)

@@ -4,6 +4,7 @@ So running one backwards is inexact: of `1` and `'1'`, which both make `a1`, it 
 """
 
 import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -13,17 +14,28 @@ from ....kb.errors import EvaluationError
 from ....kb.syntax.lexer import NUMBER, number_value
 from ....kb.terms import Key, Row, Term, is_number, make_list
 from .arithmetic import BadValue
-from .modes import BuiltinTable, Solutions, as_character, as_integer, as_list, as_text, within_limit
+from .modes import (
+    PER_ITEM,
+    PER_RANGE,
+    BuiltinTable,
+    Solutions,
+    as_character,
+    as_integer,
+    as_list,
+    as_text,
+    within_limit,
+)
 
 TABLE = BuiltinTable()
 TEXT_RESULTS: dict[Key, int] = {}  # for each builtin that makes text, the position of that text
 
 _SIGNED_NUMBER = re.compile(f"[-+]?(?:{NUMBER})")
+_PLACES_ROWS, _SEARCH_ROWS = 1.2, 1.5  # above 1 and rising, so that `sub_atom` uses all the counts that it is given
 _CHARACTERS_PER_ITEM = 64  # about as much memory as one item of a list, for the limit on what one call makes
 
 
 def _made_text(term: Term) -> str:
-    """A value that is given where a builtin makes text."""
+    """The text that is given where a builtin would make one. A number there could never match, and is an error."""
     if type(term) is not str:
         raise BadValue(term, "text", "convert it with `atom_string(Number, Text)`" if is_number(term) else "")
     return term
@@ -53,6 +65,7 @@ def _values_spelt(text: Term) -> Row:
 
 
 def _makes_text(name: str, signature: str, value: Callable[..., Term | None]) -> None:
+    """Add a function whose result is always text, so that a number written there is refused."""
     TABLE.function(name, signature, value)
     TEXT_RESULTS[name, len(signature)] = signature.index("-")
 
@@ -104,7 +117,7 @@ for _name in ("atom_concat", "string_concat", "text_concat"):
     _makes_text(_name, "++-", _concatenate)
     TABLE.function(_name, "+-+", _after_prefix, exact=False)
     TABLE.function(_name, "-++", _before_suffix, exact=False)
-    TABLE.add(_name, "--+", _halves, 10, exact=False)
+    TABLE.add(_name, "--+", _halves, PER_ITEM, exact=False)
     TABLE.join_either_way(_name, 3, _same_spelling)
 _makes_text("atomic_concat", "++-", _concatenate)
 _makes_text("atomic_list_concat", "+-", lambda parts: _concatenate(*as_list(parts)))
@@ -167,12 +180,12 @@ def _code_at(place: Term, whole: Term) -> int | None:
 
 for _name in ("sub_atom", "sub_string"):
     TEXT_RESULTS[_name, 5] = 4
-    for _signature, _fanout in {"+++--": 1, "++-+-": 1, "+-++-": 1, "+-+--": 10}.items():
+    for _signature, _fanout in {"+++--": 1, "++-+-": 1, "+-++-": 1, "+-+--": PER_ITEM}.items():
         TABLE.add(_name, _signature, _slices(_signature), _fanout)
-    TABLE.add(_name, "+-+-+", _places, 1.2)
-    TABLE.add(_name, "+---+", _occurrences, 1.5)
+    TABLE.add(_name, "+-+-+", _places, _PLACES_ROWS)
+    TABLE.add(_name, "+---+", _occurrences, _SEARCH_ROWS)
     # These are exact, but are kept as a last resort so that searching for a number is an error at any size of table.
-    for _signature, _fanout in {"++---": 10, "+--+-": 10, "+----": 100}.items():
+    for _signature, _fanout in {"++---": PER_ITEM, "+--+-": PER_ITEM, "+----": PER_RANGE}.items():
         TABLE.add(_name, _signature, _slices(_signature), _fanout, exact=False)
 TABLE.function("string_code", "++-", _code_at)
 
@@ -181,7 +194,9 @@ TABLE.function("string_code", "++-", _code_at)
 
 
 def _of_code(code: Term) -> str:
-    if not 0 <= as_integer(code) <= 0x10FFFF or 0xD800 <= as_integer(code) <= 0xDFFF:  # surrogates are no characters
+    if (
+        not 0 <= as_integer(code) <= sys.maxunicode or 0xD800 <= as_integer(code) <= 0xDFFF
+    ):  # surrogates are no characters
         raise BadValue(code, "a character code")
     return chr(as_integer(code))
 
