@@ -7,7 +7,6 @@ from ..kb.clauses import Clause, Statement, atoms_in
 from ..kb.errors import KBError, Source, did_you_mean
 from ..kb.syntax.writer import write
 from ..kb.terms import Key, Struct, Term, Var, key_of, occurrences, subterms
-from .concepts.context import RECOGNIZED
 from .core.base import Base, Problem
 from .core.computed import provider_of
 
@@ -49,9 +48,10 @@ def in_query(base: Base, goal: Term, source: Source | None = None) -> Iterator[P
 
 
 def _look_up(base: Base, key: Key, name: str) -> None:
-    if key == RECOGNIZED and key not in base.store.relations and all(rule.owner for rule in base.store.rules(key)):
-        concepts = [str(each.subject) for each in base.store.statements("concept")]
-        if concepts and name not in concepts:
+    rules = base.store.rules(key)
+    concepts = [str(rule.owner.subject) for rule in rules if rule.owner and rule.owner.word == "concept"]
+    if key[1] > 1 and key not in base.store.relations and 0 < len(concepts) == len(rules):  # it takes a concept's name
+        if name not in concepts:
             advice = did_you_mean(name, concepts) or "; `show concepts` lists them"
             raise KBError(f"there is no concept `{write(name)}`{advice}")
     elif provider := provider_of(base, key):

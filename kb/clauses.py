@@ -1,6 +1,6 @@
 """Clauses and statements as the user wrote them, and the structure of their goals."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -56,6 +56,16 @@ class Clause:
         if self.inputs is not None:
             return goal_of(self.body, self.source, inputs=self.inputs, outputs=variables(self.head))
         return goal_of(self.body, self.source, head=self.head, outputs=())
+
+    @property
+    def context(self) -> Collection[int]:
+        """The places of the last conjuncts of the body, if explanations should fold them away as mere context."""
+        return ()
+
+    @property
+    def usual_values(self) -> Mapping[Var, Term]:
+        """Values that explanations should prefer for the variables of the body."""
+        return {}
 
     @property
     def term(self) -> Term:

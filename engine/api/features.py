@@ -10,10 +10,10 @@ from ...kb.deferred import deferred_imports
 if TYPE_CHECKING:
     from ..concepts.generalize import Generalization, generalize
     from ..concepts.regress import Preconditions, preconditions
+    from ..concepts.show import Concept, formulated
+    from ..concepts.show import show as show_concept
     from ..concepts.statements import declare as declare_concepts
     from ..concepts.statements import refresh as refresh_concepts
-    from ..concepts.story import Concept, formulated
-    from ..concepts.story import show as show_concept
     from ..decisions.decide import Decision, decide
     from ..decisions.show import Categories, abstract
     from ..decisions.show import show as show_abstraction

@@ -4,7 +4,6 @@
     regression/    taking a goal back through a plan
     formulation/   from a purpose and an example to the definition of a concept
 
-Each of those uses only the ones before it. The commands are `regress`, `generalize`, `formulate` and, for `show`,
-`story`; `api` has them for Python. `statements` loads concepts from files and keeps them current, and `context` is what
-explanations need to know of one.
+Each of those uses only the ones before it. The commands are `regress`, `generalize`, `formulate` and `show`.
+`statements` loads concepts from files and keeps them current.
 """

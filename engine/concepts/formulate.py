@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from itertools import count, zip_longest
 
-from ...kb.clauses import Statement, items_of, outer_variables
+from ...kb.clauses import Statement, items_of
 from ...kb.errors import KBError, Source, located
+from ...kb.goals import outer_variables
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Key, Struct, Term, Var, is_ground, list_items, variables
 from ..core.answers import shown_variables
@@ -12,12 +13,7 @@ from ..core.base import Base
 from ..planning.domain import stated_goal
 from ..planning.validation import steps_of
 from ..rules.validation import check_head
-from .formulation.definition import (
-    Purpose,
-    binds_target,
-    predicates_in,
-    store,
-)
+from .formulation.definition import Purpose, binds_target, predicates_in, store
 from .formulation.examples import with_plan
 from .formulation.objects import mentions, object_name, swapped
 from .formulation.stages import define
@@ -79,7 +75,7 @@ def _only_variable(goal: Term, source: Source | None) -> Var:
 
 
 def _plans(base: Base, section: Term | None, source: Source | None) -> list[list[Term]]:
-    """One plan, or a list of plans."""
+    """The steps of each plan in a `plan:` section, which holds one plan or a list of them."""
     if section is None:
         return []
     items = items_of(section)
@@ -90,7 +86,10 @@ def _plans(base: Base, section: Term | None, source: Source | None) -> list[list
 def _paired(
     examples: Sequence[Term], plans: list[list[Term]], source: Source | None
 ) -> list[tuple[Term | None, list[Term] | None]]:
-    """A single plan serves every example, each in the place of the first; and a single example serves every plan."""
+    """Each example with its plan, of which either is None if it was not given.
+
+    A single plan serves every example, each in the place of the one that it names. A single example serves every plan.
+    """
     if not plans or not examples:
         return list(zip_longest(examples, plans)) or [(None, None)]
     if len(examples) == len(plans):
@@ -112,6 +111,7 @@ def _lasting(base: Base, request: Statement) -> list[Key]:
 
 
 def check_name(base: Base, name: str, source: Source | None) -> None:
+    """Refuse a name for a concept if it is reserved, or the user's own clauses have it."""
     check_head(Struct(name, (Var(),)), source)
     key = name, 1
     if base.store.relations.get(key) or any(rule.owner is None for rule in base.store.rules(key)):

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from ...kb.change import Change
-from ...kb.clauses import TRUE, Statement, conjoin, items_of
+from ...kb.clauses import Statement, items_of
 from ...kb.errors import ReadError
+from ...kb.goals import TRUE, conjoin
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Term, indicator, key_of
 from ..core.base import Base
@@ -16,6 +17,7 @@ from .formulation.theory import Theory
 
 
 def declare(base: Base, statements: list[Statement]) -> None:
+    """Take in the `operational`, `concept` and `formulate` statements of one load, in that order."""
     _declare_operational(base, [statement for statement in statements if statement.word == "operational"])
     saved: dict[str, list[ConceptDefinition]] = {}
     for definition in [read_definition(statement) for statement in statements if statement.word == "concept"]:
@@ -73,6 +75,7 @@ def refresh(base: Base) -> None:
 
 
 def _refresh(base: Base, definitions: list[ConceptDefinition]) -> bool:
+    """Make one concept's outdated definitions anew, and tell whether it had any."""
     current = [each if _is_current(base, each) else redefine(base, each) for each in definitions]
     for old, new in zip(definitions, current):
         if new.unsupported and new.unsupported != old.unsupported:

@@ -23,21 +23,24 @@ from .digits import is_short_term
 from .elimination import eliminate, irredundant, solvable
 from .exact import ExactSystem, Rounds
 from .linear import EQUAL, UNEQUAL, Constraint
-from .ranges import Bound, Range, as_evaluated
+from .ranges import Bound, Range, as_evaluated, nearest_number
 from .rounded import read_rounded
 from .system import System, can_fail, groups, is_arithmetic, is_definition, normalized
-from .writing import write_constraint
+from .writing import decimal, write_constraint, write_value
 
 __all__ = [
     "Bound",
     "Range",
     "bounds",
+    "decimal",
     "feasible",
     "is_arithmetic",
     "is_short_term",
+    "nearest_number",
     "numeric_variables",
     "project",
     "simplify",
+    "write_value",
 ]
 
 

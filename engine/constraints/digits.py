@@ -2,9 +2,9 @@
 
 from fractions import Fraction
 
+from ...kb.numbers import exact
 from ...kb.stack import recursive
 from ...kb.terms import Struct, Term, Var
-from ..rules.builtins.arithmetic import exact
 from .linear import Linear, Rational
 
 # Evaluation keeps 15 digits, and this leaves 5 for a sum or a product to grow by. A rounded number has all 15.

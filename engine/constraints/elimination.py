@@ -12,9 +12,9 @@ from ...kb.terms import Term
 from .linear import EQUAL, UNEQUAL, Constraint
 from .simplex import Tableau
 
-MAX_COMPARED = 40  # constraints over shared unknowns that are each tested against all the others
-MAX_PROJECTED = 20_000  # constraints that eliminating one unknown may make
-_FEW = 16  # if eliminating an unknown would make more than this, the simplex method is the better way
+MAX_COMPARED = 40  # constraints over shared unknowns that are tested for redundancy, as each test solves them all
+MAX_PROJECTED = 20_000  # constraints that eliminating one unknown may make; their number can square at each step
+MAX_CHEAP_GROWTH = 16  # if eliminating an unknown would make more than this, the simplex method is the better way
 
 _SIDES = {"<": "=<", "=<": "=<", ">": ">=", ">=": ">="}
 _Face: TypeAlias = tuple[object, object]  # a direction, and a side of it
@@ -33,7 +33,7 @@ class _Region:
             self._add(constraint)
 
     def constraints(self) -> list[Constraint]:
-        """Two bounds that meet are an equation."""
+        """The constraints that it holds, with an equation in the place of two bounds that meet."""
         found = {face: constraint for face, (_, constraint) in self._faces.items()}
         for (direction, side), (unit, constraint) in self._faces.items():
             if unit.relation == "=<" and self._faces.get((direction, ">="), [None])[0] == (unit.form, ">="):
@@ -42,7 +42,10 @@ class _Region:
         return list(found.values())
 
     def lightest_first(self) -> Iterator[Term]:
-        """Each unknown, and again whenever its constraints change. In this order a long chain unravels."""
+        """The unknowns, those in the fewest and shortest constraints first, so that a long chain goes from its ends.
+
+        An unknown comes again whenever its constraints change.
+        """
         heap: list[tuple[int, int, Term]] = []
         changed, turns = list(self._holding), count()
         while not self.is_empty:
@@ -115,7 +118,7 @@ def solvable(constraints: Iterable[Constraint]) -> bool:
     region = _Region(constraints)
     for unknown in region.lightest_first():
         made, is_lossy = region.growth(unknown)
-        if made <= _FEW and not is_lossy:
+        if made <= MAX_CHEAP_GROWTH and not is_lossy:
             region.eliminate(unknown)
     core = region.constraints()
     return not region.is_empty and all(
@@ -124,7 +127,7 @@ def solvable(constraints: Iterable[Constraint]) -> bool:
 
 
 def _core_solvable(constraints: list[Constraint]) -> bool:
-    """A convex region is covered by finitely many planes only if it lies in one of them."""
+    """Whether there is a solution. Each `=\\=` is tried alone, as planes cover a convex region only if one holds it."""
     convex = [constraint for constraint in constraints if constraint.relation != UNEQUAL]
     planes = [constraint.form for constraint in constraints if constraint.relation == UNEQUAL]
     if not planes:
@@ -154,7 +157,7 @@ def eliminate(constraints: list[Constraint], unwanted: Collection[Term]) -> list
         if made > MAX_PROJECTED:
             raise LimitError(f"eliminating a variable from these comparisons takes over {MAX_PROJECTED:,} new ones")
         region.eliminate(unknown)
-        if made > _FEW:
+        if made > MAX_CHEAP_GROWTH:
             return eliminate(irredundant(region.constraints()), unwanted)
     return region.constraints()
 

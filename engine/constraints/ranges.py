@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from ...kb.errors import EvaluationError
+from ...kb.numbers import DIGITS
 from ...kb.terms import Term, Var, number, variables
 from ...kb.unify import substitute
 from .digits import SHORT_DIGITS, is_short, value_of
@@ -32,7 +33,7 @@ def as_evaluated(span: Range, goals: Sequence[Term], variable: Var) -> Range:
 
     def passes(value: Fraction) -> bool:
         try:
-            return normalized([substitute(goal, {variable: _stored(value)}) for goal in goals], ()) is not None
+            return normalized([substitute(goal, {variable: nearest_number(value)}) for goal in goals], ()) is not None
         except EvaluationError:
             return False
 
@@ -42,7 +43,7 @@ def as_evaluated(span: Range, goals: Sequence[Term], variable: Var) -> Range:
 
 
 def _threshold(end: Bound | None, inward: int, passes: Callable[[Fraction], bool]) -> Bound | None:
-    """Bisects to the two neighbouring numbers of which one passes. The bound is the one with fewer digits."""
+    """The end, moved by bisection to two neighbouring numbers of which one passes. It names the shorter of them."""
     if end is None or is_short(end.value):
         return end
     margin = inward * max(abs(end.value), Fraction(1)) / 10**SHORT_DIGITS
@@ -51,14 +52,14 @@ def _threshold(end: Bound | None, inward: int, passes: Callable[[Fraction], bool
         return end
     while (middle := _nearest((inside + outside) / 2)) not in (inside, outside):
         inside, outside = (middle, outside) if passes(middle) else (inside, middle)
-    bound = min(inside, outside, key=lambda value: (len(repr(_stored(value))), value))
+    bound = min(inside, outside, key=lambda value: (len(repr(nearest_number(value))), value))
     return Bound(bound, strict=bound == outside)
 
 
 def _nearest(value: Fraction) -> Fraction:
-    return Fraction(value_of(_stored(value)))
+    return Fraction(value_of(nearest_number(value)))
 
 
-def _stored(value: Fraction) -> int | float:
+def nearest_number(value: Fraction) -> int | float:
     """The nearest number that evaluation could give."""
-    return round(value) if abs(value) >= 10**15 else number(float(f"{float(value):.15g}"))
+    return round(value) if abs(value) >= 10**DIGITS else number(float(f"{float(value):.{DIGITS}g}"))

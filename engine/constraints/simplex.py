@@ -37,7 +37,7 @@ class Tableau:
         )
 
     def solve(self) -> bool:
-        """Always taking the lowest-numbered variable is Bland's rule, under which the search ends."""
+        """Whether the constraints have a solution. It pivots by Bland's rule, under which the search ends."""
         while True:
             for basic, level in self.levels.items():
                 goal = max(level, self.lower.get(basic, level))

@@ -3,6 +3,7 @@
 from fractions import Fraction
 from math import lcm
 
+from ...kb.numbers import DIGITS
 from ...kb.terms import InternalName, Struct, Term, number
 from .linear import Constraint, Linear, Rational, quotient
 
@@ -13,7 +14,7 @@ def decimal(value: Rational) -> int | float | None:
     """The number that is exactly this value, if there is one."""
     if value.denominator == 1:
         return value.numerator
-    if -1e15 < value < 1e15 and Fraction(repr(float(value))) == value:
+    if -(10**DIGITS) < value < 10**DIGITS and Fraction(repr(float(value))) == value:
         return number(float(value))
     return None
 
@@ -24,7 +25,7 @@ def write_value(value: Rational) -> Term:
 
 
 def write_form(form: Linear) -> Term:
-    """Positive parts come first, so that a sum starts with a minus sign only if it must."""
+    """A form as an expression. Positive parts come first, so that it starts with a minus sign only if it must."""
     parts: list[tuple[Term | None, Rational]] = [*form.coefficients.items()]
     if form.constant or not parts:
         parts.append((None, form.constant))
@@ -58,7 +59,7 @@ def _scaled(factor: Term, unknown: Term) -> Term:
 
 
 def write_constraint(constraint: Constraint) -> Term:
-    """The first unknown leads: `W < 16`, `L + 5 =< C`."""
+    """A constraint as a comparison that starts with its first unknown: `W < 16`, `L + 5 =< C`."""
     form, relation = _in_simplest_scale(constraint)
     left = Linear({unknown: value for unknown, value in form.coefficients.items() if value > 0})
     right = left.minus(form)
@@ -68,7 +69,7 @@ def write_constraint(constraint: Constraint) -> Term:
 
 
 def _in_simplest_scale(constraint: Constraint) -> Constraint:
-    """Divided through by its first coefficient, if that leaves whole coefficients and a constant that is a decimal.
+    """The constraint divided by its first coefficient, if that leaves whole coefficients and a decimal constant.
 
     So `3 * X < 1` stays as it is: evaluation would round the bound of `X < 1 / 3`.
     """

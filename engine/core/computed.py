@@ -4,8 +4,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...kb.errors import Source
-from ...kb.terms import Key, Term
+from ...kb.terms import InternalName, Key, Term
 from .base import Base, Problem
+
+# It is true of everything, so explanations leave it out. With no value given, it lists the objects of the stored facts.
+ANY_OBJECT = (InternalName("object"), 1)
 
 
 class Reasons(NamedTuple):

@@ -6,15 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from ...kb.clauses import Clause
 from ...kb.dates import read_date
 from ...kb.errors import EvaluationError
-from ...kb.goals import RESERVED, Aggregate, And, Forall, Goal, If, Not, Or, conjoin, negate, outer_variables
-from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, struct, variables
-from ...kb.unify import substitute, substitute_row
+from ...kb.goals import RESERVED, Aggregate, And, Forall, Goal, If, Not, Or, outer_variables
+from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, struct
+from ...kb.unify import substitute_row
 from ..core.base import Base
 from ..rules.builtins.arithmetic import evaluate
 from .proof import Condition
 
-CHOICES = ((";", 2), ("->", 2))
-AGGREGATES = (("aggregate_all", 3), ("findall", 3))
 _INSTANCE_OF = ("instance_of", 2)
 
 
@@ -51,30 +49,6 @@ def gap(comparison: Term, values: Mapping[Var, Term] | None = None) -> float:
         return abs(left - right) / (max(abs(left), abs(right)) or 1)
     except (EvaluationError, OverflowError):
         return 0
-
-
-def branches(choice: Term, outside: Collection[Var]) -> list[Term]:
-    """The alternatives of a disjunction or if-then-else, which shares `outside` with the rest of its clause."""
-    found = []
-    failed: list[Term] = []
-    for branch in _alternatives(choice):
-        if key_of(branch) == ("->", 2):
-            condition = args_of(branch)[0]
-            found.append(conjoin([*failed, *args_of(branch)]))
-            own = {variable: Var(variable.name) for variable in variables(condition) if variable not in outside}
-            failed.append(negate(substitute(condition, own)))
-        else:
-            found.append(conjoin([*failed, branch]))
-    return found
-
-
-def _alternatives(choice: Term) -> list[Term]:
-    """Only the right side of `;` is opened, since an else branch reaches to the closing bracket and no further."""
-    found = []
-    while key_of(choice) == (";", 2):
-        left, choice = args_of(choice)
-        found.append(left)
-    return [*found, choice]
 
 
 def visible_variables(term: Term) -> list[Var]:

@@ -10,7 +10,6 @@ from ...kb.goals import And, Atom, Not, goal_of
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term
-from ..concepts.context import context_goals
 from ..report.model import Node, counted
 from ..rules.builtins.arithmetic import evaluate
 from .failures.failure import Failure, Finding, Miss
@@ -74,7 +73,7 @@ class Trees:
         lines = [self.proof(premise, worded) for premise in proof.premises[: _MAX_EVIDENCE_ROWS if is_cut else None]]
         if more := len(proof.premises) - len(lines):
             lines.append(Node(f"and {more:,} more, which `why` shows", style="dim"))
-        if context := _context(proof.clause):
+        if proof.clause and (context := proof.clause.context):
             own = sum(condition.place[0] not in context for condition in proof.conditions)
             lines[own:] = [Node("context", "the other participants", "dim", lines[own:], folded=True)]
         return lines
@@ -165,10 +164,6 @@ def _note(*parts: str) -> str:
 
 def _place(rule: Clause | None) -> str:
     return f"rule {rule.source}" if rule and rule.source else ""
-
-
-def _context(rule: Clause | None) -> set[int]:
-    return context_goals(rule) if rule else set()
 
 
 @recursive

@@ -26,6 +26,7 @@ WORKING = {
         "",
     ),
     "maplist under a negation": (JOBS, "not maplist(done, [a, b])", ["work(a)"], ""),
+    "a call of a stored name": (JOBS + "test(done). ok :- test(G), call(G, a).", "ok", ["work(a)"], ""),
     "include": (JOBS, "include(done, [a, b], [b])", ["work(a)", "work(b)", "undo(a)"], ""),
     "a bound that evaluation rounds": (
         "pot(200). operator split pre: pot(T) set: share(T / 3).",

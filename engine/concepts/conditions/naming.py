@@ -10,7 +10,7 @@ from ....kb.unify import Bindings
 from ...constraints import is_arithmetic
 
 _TYPE_PREDICATES = ("isa", "instance_of", "type", "kind")
-_SHORTEST_WORD = 3
+_SHORTEST_WORD = 3  # a shorter name, such as `X` or `Oz`, says less than one taken from the conditions
 
 
 def capitalized(word: str) -> str | None:
@@ -25,12 +25,13 @@ def is_word(name: str) -> bool:
 
 
 def renamed_apart(wanted: Mapping[Var, str], taken: Iterable[str]) -> Bindings:
+    """A new variable for each one, with the wanted name, numbered if that is taken."""
     names = _Names(taken)
     return {variable: names.new(name) for variable, name in wanted.items()}
 
 
 def telling_names(conditions: Sequence[Term], chosen: Mapping[Var, str]) -> dict[Var, Var]:
-    """A new variable, with a name of its own, for each one. A name that is a word already is kept."""
+    """A new variable with a distinct name for each one of the conditions. `chosen` names and whole words are kept."""
     counts = Counter(occurrences(conditions))
     hints, names = _hints(conditions), _Names()
     renamed = {variable: names.new(name) for variable, name in chosen.items()}

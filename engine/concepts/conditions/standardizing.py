@@ -1,12 +1,14 @@
 """Goals in a form that keeps its meaning when it is moved out of its clause and put beside other conditions."""
 
+from collections.abc import Iterator
+
 from ....kb.clauses import Clause
 from ....kb.goals import Aggregate, And, Atom, Forall, Goal, If, Not, Or, conjoin, disjoin, goal_of, negate
 from ....kb.stack import recursive
-from ....kb.terms import Struct, Term, Var, args_of, key_of, list_items, variables
+from ....kb.terms import Struct, Term, Var, args_of, key_of, list_items, make_list, variables
 from ....kb.unify import renaming, substitute, unify
 from ...core.base import Base
-from ...explain.goals import called, negated
+from ...explain.goals import called, most_general, negated
 
 
 @recursive
@@ -52,7 +54,7 @@ def negated_goals(condition: Term) -> list[Term] | None:
     return [part.term for part in goal.goal.conjuncts] if isinstance(goal, Not) else None
 
 
-def list_walked_by(base: Base, goal: Term) -> Term | None:
+def _list_walked_by(base: Base, goal: Term) -> Term | None:
     """The list over which a library predicate such as `maplist` or `include` calls a goal. None for any other goal."""
     key = key_of(goal)
     rules = base.rules_of(key) if base.kind_of(key) == "builtin" and key[1] > 1 else []
@@ -60,9 +62,19 @@ def list_walked_by(base: Base, goal: Term) -> Term | None:
     return args_of(goal)[1] if rules and only_library else None
 
 
+def unknown_shapes(base: Base, goal: Term, example: Term) -> Iterator[tuple[Term, Term]]:
+    """Each argument that keeps a library goal from being unfolded, and a term of the shape that an example gives it."""
+    if key_of(goal)[0] == "call" and type(closure := args_of(example)[0]) is not Var:
+        yield args_of(goal)[0], most_general(key_of(closure))
+    elif (items := _list_walked_by(base, goal)) is not None and (known := list_items(args_of(example)[1])) is not None:
+        yield from [(items, make_list([Var("Item") for _ in known]))] if list_items(items) is None else []
+
+
 def library_unfolding(base: Base, goal: Term) -> Term | None:
-    """A goal such as `maplist(done, [a, b])` as the bodies of its rules. None unless the list's length is known."""
-    if (items := list_walked_by(base, goal)) is None or list_items(items) is None:
+    """What a `call` calls, or the bodies of the rules for a goal such as `maplist(done, [a, b])`, if known."""
+    if (callee := called(base, goal)) is not goal:
+        return callee
+    if (items := _list_walked_by(base, goal)) is None or list_items(items) is None:
         return None
     cases = []
     for rule in base.rules_of(key_of(goal)):

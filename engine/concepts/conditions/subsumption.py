@@ -42,13 +42,13 @@ class ConditionIndex:
 
 
 def with_locals_numbered(condition: Term, outer: Collection[Var]) -> Term:
-    """Equal for conditions that differ only in the variables that are local to them."""
+    """The condition with a numbered constant for each variable not in `outer`, so that its variants are equal."""
     local = [variable for variable in variables(condition) if variable not in outer]
     return substitute(condition, {variable: Struct(InternalName("local"), (i,)) for i, variable in enumerate(local)})
 
 
 def is_ensured(condition: Term, known: Sequence[Term], never: Term) -> bool:
-    """Whether it is a negation that cannot fail, beside the known conditions, unless a `never` is broken."""
+    """Whether a condition is a negation that follows from the `known` conditions and from a `never` being false."""
     if (denied := negated_goals(condition)) is None or len(outer_variables(never)) < len(variables(never)):
         return False
     true = [*known, *denied]
@@ -99,7 +99,7 @@ class _Condenser:
             self._using.setdefault(variable, []).append(condition)
 
     def _pin(self) -> None:
-        """A condition that can map only to itself fixes its variables. This settles a long chain in one pass."""
+        """Fix the variables of each condition that can map only to itself. This settles a long chain in one pass."""
         pending = list(self._atoms)
         for atom in pending:
             loose = [variable for variable in variables(atom) if variable not in self._fixed]
@@ -115,7 +115,10 @@ class _Condenser:
     def _map(
         self, pending: list[Term], images: dict[Term, Term], values: Bindings, unwanted: Term
     ) -> dict[Term, Term] | None:
-        """Where each condition that has to move goes. One has to move when a variable of its own has."""
+        """Extend a substitution so that it maps the `pending` conditions to others than the `unwanted` one.
+
+        Gives the image of each condition whose variables it changes, or None if there is no such substitution.
+        """
         pending = [each for each in dict.fromkeys(pending) if each not in images and each in self._alive]
         atom = next((each for each in pending if not is_arithmetic(each)), None)
         if atom is None:

@@ -112,13 +112,13 @@ def _pairs(inequality: Term) -> list[tuple[Term, Term]]:
 
 
 def _follows(condition: Term, inequalities: set[object]) -> bool:
-    """`[A, B] \\= [C, D]` follows from `A \\= C`."""
+    """Whether a condition follows from one of the inequalities, as `[A, B] \\= [C, D]` does from `A \\= C`."""
     pairs = _pairs(condition) if key_of(condition) == ("\\=", 2) else []
     return len(pairs) > 1 and any(frozenset([frozenset(pair)]) in inequalities for pair in pairs)
 
 
 def _solved(conditions: list[Term]) -> Bindings:
-    """The variables that equal a number, or that are computed just as another is."""
+    """Bindings for the variables that equal a number, or that are computed just as another is."""
     solved: Bindings = {}
     computed: dict[Term, Var] = {}
     for condition in conditions:
@@ -131,7 +131,7 @@ def _solved(conditions: list[Term]) -> Bindings:
 
 
 def _needed_negations(conditions: list[Term], outer: set[Var]) -> list[Term] | None:
-    """Without the negations that a wider one implies; None if the other conditions break one."""
+    """The conditions, less each negation that a wider one implies. None if the other conditions break a negation."""
     denied: dict[Term, list[Term]] = {}
     for condition in conditions:
         if parts := negated_goals(condition):  # what is local to one of its parts may be matched only with its like
@@ -154,7 +154,7 @@ def _needed_negations(conditions: list[Term], outer: set[Var]) -> list[Term] | N
 
 
 def in_binding_order(conditions: Sequence[Term]) -> list[Term]:
-    """Each piece of arithmetic comes just after the conditions that bind its variables."""
+    """The conditions, with each piece of arithmetic just after those that bind its variables."""
     places: dict[Term, tuple[int, int]] = {}
     bound_at: dict[Var, int] = {}
     for i, condition in enumerate(conditions):

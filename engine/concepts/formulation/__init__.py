@@ -2,5 +2,5 @@
 
 `examples` finds the plan, and `stages` runs the paper's steps on it: `objects` become variables, the goal is regressed,
 `roles` says which conditions last, and the example's proof of those is generalized. The result is a `definition`, good
-while its `theory` stands. For display, `rising` turns the goal's objects into types.
+while its `theory` stands. For display, `type_climbing` turns the goal's objects into types.
 """

@@ -1,11 +1,12 @@
 """One definition of a concept: the `concept` statement that stores it, and the rules that it stands for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ....kb.change import Change
-from ....kb.clauses import Clause, Statement, conjoin, outer_variables
+from ....kb.clauses import Clause, Statement
 from ....kb.errors import ReadError, Source
+from ....kb.goals import conjoin, conjuncts, outer_variables
 from ....kb.syntax.writer import write
 from ....kb.terms import (
     NIL,
@@ -13,20 +14,23 @@ from ....kb.terms import (
     Struct,
     Term,
     Var,
+    args_of,
     indicated_key,
     indicator,
     is_ground,
+    key_of,
     make_list,
     subterms,
     variables,
 )
 from ....kb.unify import Bindings, substitute
 from ...core.base import Base
+from ...core.computed import ANY_OBJECT
 from ...rules.builtins import YES, Builtin, Mode
-from ..context import ANY_OBJECT, RECOGNIZED
 from .objects import stored_objects
 from .roles import Cast, runnable
 
+RECOGNIZED = ("recognized", 2)
 STAGES = ("regressed", "functional", "context", "structural", "assumptions")
 
 
@@ -74,7 +78,23 @@ class ConceptDefinition:
         return conjoin(conditions)
 
 
+class ConceptRule(Clause):
+    """A rule that a `concept` statement stands for. Its context and usual values concern the other participants."""
+
+    @property
+    def context(self) -> Collection[int]:
+        goals, context = conjuncts(self.body), self.owner.items("context") if self.owner else []
+        end = len(goals) - (key_of(goals[-1]) == ANY_OBJECT) if goals else 0
+        return range(end - len(context), len(goals)) if context else ()
+
+    @property
+    def usual_values(self) -> Mapping[Var, Term]:
+        pairs = self.owner.items("objects") if self.owner else []
+        return {variable: thing for variable, thing in map(args_of, pairs) if type(variable) is Var}
+
+
 def binds_target(base: Base, conditions: Sequence[Term], cast: Cast) -> bool:
+    """Whether the answers to the conditions give the target a value."""
     outer = {*cast.objects, *outer_variables(conjoin(conditions))}
     return cast.target in runnable(base, conditions, cast.given, outer)[1]
 
@@ -97,7 +117,7 @@ def store(base: Base, definitions: Sequence[ConceptDefinition]) -> None:
             (Struct(RECOGNIZED[0], (name, target)), ("structural", "assumptions", "context")),
         ):
             body = substitute(definition.body(base, *stages), definition.given)
-            change.add.append(Clause(head, body, statement.source, statement))
+            change.add.append(ConceptRule(head, body, statement.source, statement))
         change.declare.append(statement)
     base.apply(change)
 
@@ -118,7 +138,7 @@ def _statement(definition: ConceptDefinition) -> Statement:
 
 
 def _with_own_blanks(condition: Term) -> Term:
-    """So that a `_` is still written `_` when its condition is in several stages."""
+    """The condition with a new variable for each `_`, so that it is still written `_` if several stages have it."""
     return substitute(condition, {variable: Var() for variable in variables(condition) if variable.name == "_"})
 
 

@@ -18,13 +18,13 @@ from ...planning.validation import validate
 from .definition import Purpose
 from .objects import facts_about, mentions, swapped, traits
 
-MAX_RIVALS = 30  # objects that are set aside, one by one, so that a plan has to use the example
+MAX_RIVALS = 30  # objects that are set aside, one by one, so that a plan has to use the example; each costs a search
 
 
 def with_plan(
     base: Base, purpose: Purpose, example: Term | None, steps: Sequence[Term] | None
 ) -> tuple[Term, list[Term]]:
-    """An example and its plan, of which either or both may be given."""
+    """An example and a valid plan for it. Whichever of the two is not given is found."""
     if example is not None:
         return example, _planned(base, purpose, example) if steps is None else _checked(base, purpose, example, steps)
     if steps is not None and purpose.target in variables(*steps):
@@ -38,7 +38,7 @@ def with_plan(
 
 
 def plan_for(base: Base, goal: Term, optimal: bool, source: Source | None) -> Plan:
-    """`find_plan`, for a command whose remedy for a long search is `plan:`."""
+    """A plan for the goal. If the search gives up, the error advises the user to give the steps with `plan:`."""
     try:
         return find_plan(base, goal, optimal, source)
     except GaveUp:
@@ -73,7 +73,7 @@ def _after(base: Base, steps: Sequence[Term], source: Source | None) -> Iterator
 
 
 def _example_in(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
-    """What the target is once the steps are taken; of several, one that they use."""
+    """The target's value in the goal once the steps are taken. Of several, one that the steps mention is preferred."""
     target, source = purpose.target, purpose.source
     _check(base, purpose, purpose.goal, steps)
     with _after(base, steps, source):
@@ -108,7 +108,10 @@ def _check(base: Base, purpose: Purpose, goal: Term, steps: Sequence[Term]) -> N
 
 
 def _plan_using(base: Base, purpose: Purpose, example: Term) -> list[Term] | None:
-    """Asking only that a plan mention the example would get an idle step with it, so its rivals are set aside."""
+    """A plan that needs the example, which the goal does not name; or None.
+
+    Asking only that a plan mention it would get an idle step. So the objects that plans use in its place are hidden.
+    """
     goal, hidden = purpose.goal, list[Term]()
     for _ in range(MAX_RIVALS):
         with base.supposing(Change.of(remove=hidden)):

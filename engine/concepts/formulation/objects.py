@@ -55,7 +55,7 @@ def lift(
 
 
 def object_name(base: Base, steps: Sequence[Term], thing: Term) -> str | None:
-    """What an operator that takes it calls it, if that is a word; or else its type, or a one-place precondition."""
+    """A variable name for an object of a plan: from an operator's parameter, its type or a one-place precondition."""
     words, properties = [], []
     for step in [step for step in steps if thing in args_of(step)]:
         operator, values = operator_of(base, step)
@@ -69,7 +69,7 @@ def object_name(base: Base, steps: Sequence[Term], thing: Term) -> str | None:
 
 
 def participant_names(base: Base, steps: Sequence[Term], things: Sequence[Term]) -> list[str]:
-    """Where nothing better is known, a participant is called after the example's own: `Chest`, for `chest1`."""
+    """A variable name for each object. Where nothing better is known, it is the object's own: `Chest` for `chest1`."""
     return [
         object_name(base, steps, thing) or capitalized(str(thing).rstrip("0123456789")) or "Object" for thing in things
     ]

@@ -40,6 +40,7 @@ class Cast(NamedTuple):
 
 
 def analyze(base: Base, conditions: Sequence[Term], cast: Cast, lasting: Collection[Key]) -> Roles:
+    """Sort the regressed conditions into those about the target, those about others, and those that do not last."""
     read_sets, reasons, kept = ReadSets(base), {}, []
     for condition in conditions:
         stays, reasons[condition] = _judge(base, read_sets, condition, cast.target, lasting)
@@ -61,17 +62,20 @@ def _judge(base: Base, read_sets: ReadSets, condition: Term, target: Var, lastin
     """Whether a condition lasts, and why."""
     maker, breaker = (_cause(base, read_sets, condition, makes, lasting) for makes in (True, False))
     if maker:
-        return False, _deed(maker, condition)
+        return False, _effect_in_words(maker, condition)
     if breaker and target in variables(condition):
-        return True, f"{_deed(breaker, condition)}, and nothing undoes that"
+        return True, f"{_effect_in_words(breaker, condition)}, and nothing undoes that"
     if breaker:
-        return False, _deed(breaker, condition)
+        return False, _effect_in_words(breaker, condition)
     declared = any(_cause(base, read_sets, condition, makes, ()) for makes in (True, False))
     return True, "declared lasting" if declared else "no operator changes it"
 
 
 def _cause(base: Base, read_sets: ReadSets, condition: Term, makes: bool, lasting: Collection[Key]) -> Cause | None:
-    """A derived condition lasts if one of its rules needs nothing that changes."""
+    """An effect that can make a condition true, or false; or None if it lasts.
+
+    A derived condition lasts if one of its rules needs nothing that changes.
+    """
     key = key_of(condition)
     if key in lasting or key_of(conjoin(negated_goals(condition) or [])) in lasting:
         return None
@@ -86,7 +90,7 @@ def _cause(base: Base, read_sets: ReadSets, condition: Term, makes: bool, lastin
     return causes[0] if causes and all(causes) and not base.store.facts(condition) else None
 
 
-def _deed(cause: Cause, condition: Term) -> str:
+def _effect_in_words(cause: Cause, condition: Term) -> str:
     changed = key_of(cause.effect.atom)
     what = "it" if changed == key_of(condition) else write_text(changed[0])
     return f"{write_text(cause.operator.key[0])} {_VERBS[cause.effect.kind]} {what}"
@@ -109,7 +113,7 @@ def runnable(
 
 
 def _outputs(base: Base, condition: Term, bound: set[Var], outer: Collection[Var]) -> list[Var] | None:
-    """What a condition binds; None if it must wait."""
+    """The variables that a condition binds, given those that are `bound`. None if it needs more of them."""
     shared = [variable for variable in variables(condition) if variable in outer]
     missing = [variable for variable in shared if variable not in bound]
     key = key_of(condition)
@@ -122,7 +126,7 @@ def _outputs(base: Base, condition: Term, bound: set[Var], outer: Collection[Var
 
 
 def _with_projection(usable: list[Term], kept: list[Term], bound: set[Var]) -> list[Term]:
-    """What the comparisons that are lost still say of the variables that remain."""
+    """The usable conditions, with what the other `kept` comparisons imply of the `bound` variables."""
     tests, remaining = list(filter(is_arithmetic, kept)), list(filter(is_arithmetic, usable))
     if len(tests) == len(remaining):
         return usable
@@ -132,7 +136,7 @@ def _with_projection(usable: list[Term], kept: list[Term], bound: set[Var]) -> l
 
 
 def about_target(conditions: Sequence[Term], cast: Cast) -> tuple[list[Term], list[Term]]:
-    """Those that mention the target or are tied to it by variables that are no object, and the rest."""
+    """The conditions that mention the target or are tied to it by variables that are no object, and the others."""
     ties = defaultdict[Term, list[Term]](list)
     for condition in conditions:
         for variable in variables(condition):

@@ -53,7 +53,7 @@ def define(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -
 
 
 def redefine(base: Base, old: ConceptDefinition) -> ConceptDefinition:
-    """The same example and plan under the rules and operators as they are now."""
+    """The definition that an old one's example and plan give now, marked as unsupported if they no longer work."""
     purpose = old.purpose
     try:
         new = define(base, purpose, old.example, old.plan)
@@ -122,5 +122,5 @@ def _branches_taken(base: Base, goal: Goal, values: Bindings) -> list[Term]:
 
 
 def _unsettled(base: Base, conditions: Sequence[Term], given: Bindings) -> list[Term]:
-    """Without the tests that the goal's own objects pass, such as being different from one another."""
+    """The conditions, less the tests that the goal's own objects pass, such as being different from one another."""
     return [condition for condition in conditions if not truth_of(base, substitute(condition, given))]

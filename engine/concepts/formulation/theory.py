@@ -12,7 +12,7 @@ from .objects import swapped
 
 
 class Theory:
-    """Every operator, since any can make a condition transient; and the rules beneath the goal and the plan's steps."""
+    """The operators, as any can make a condition transient, and the rules beneath a goal and its plan's steps."""
 
     def __init__(self, base: Base, concept: str, goal: Term, steps: Sequence[Term]) -> None:
         self._base, self._goal, self._operators = base, goal, operators(base)
@@ -29,7 +29,7 @@ class Theory:
 
     @property
     def checksum(self) -> str:
-        """It ignores order, layout and the names of variables, so it is the same after `save` and `load`."""
+        """A hash that ignores order, layout and the names of variables, and so is the same after `save` and `load`."""
         texts = sorted(write_all(part.identity) for parts in (self._statements, self._rules) for part in parts)
         return f"v{crc32(ascii(texts).encode()):08x}"
 

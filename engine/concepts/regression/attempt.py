@@ -14,8 +14,8 @@ from ....kb.errors import LimitError
 from ....kb.goals import TRUE, And, Goal, If, Or, conjoin, conjuncts, goal_of, outer_variables
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
-from ....kb.terms import Key, Term, Var, args_of, is_ground, key_of, list_items, make_list, variables
-from ....kb.unify import Bindings, match, rename, resolve, substitute, unify
+from ....kb.terms import Key, Term, Var, args_of, is_ground, key_of, variables
+from ....kb.unify import Bindings, rename, resolve, substitute, unify
 from ...constraints import is_arithmetic
 from ...core.base import Base
 from ...explain.goals import written_rules
@@ -24,9 +24,9 @@ from ..conditions.standardizing import (
     as_condition,
     denied_by,
     library_unfolding,
-    list_walked_by,
     renamed_rule,
     standardized,
+    unknown_shapes,
 )
 from ..conditions.subsumption import is_ensured, with_locals_numbered
 from ..conditions.tidying import for_distinct_objects, tidy, truth_of
@@ -38,6 +38,7 @@ from .negation import Refuter, Timed, Unregressable
 from .quantities import is_formula, same_quantities
 from .read_sets import ReadSets
 from .trajectory import TakenStep, Trajectory
+from .unknowns import Unknowns
 
 MAX_GUESSED_DEPTH = 12  # of rules unfolded with no proof to follow; a recursive one could be unfolded without end
 
@@ -66,18 +67,19 @@ class Attempt:
     ) -> None:
         self._base, self._task, self._trajectory, self._read_sets = base, task, trajectory, read_sets
         self._choices = choices
-        self._bindings: Bindings = {}
-        self._objects: Bindings = dict(task.objects)  # these are given, and distinct
-        self._values: Bindings = dict(task.objects)  # as on the trajectory
-        self._outer = set(task.objects)  # the variables that stand for one thing throughout
-        self._quantities: set[Var] = set()  # the values of changeable facts
+        self._unknowns = Unknowns(task.objects)
+        self._current, self._instance, self._equate = (
+            self._unknowns.current,
+            self._unknowns.instance,
+            self._unknowns.equate,
+        )
         self._conditions: list[Term] = []
         self._steps: list[StepInstance] = []
         self._read: dict[Term, Term] = {}  # the condition that first asked for each fact of the first state
         self._merges_reads: bool | None = None  # None until there are two reads that could be of one fact
         self._denied_at: dict[Term, int] = {}  # when each goal was last required not to hold
-        self._history = History(self._bindings)
-        self._refuter = Refuter(base, self._history, read_sets, self._outer)
+        self._history = History(self._unknowns.bindings)
+        self._refuter = Refuter(base, self._history, read_sets, self._unknowns.outer)
         self._now = 0
         self._guesses = 0
 
@@ -91,7 +93,7 @@ class Attempt:
             self._observe(self._task.goal, self._now)
             self._require(standardized(goal_of(self._task.goal, inputs=self._task.objects)), self._now)
             conditions = [self._current(condition) for condition in self._conditions]
-            for one, other in same_quantities(self._base, conditions, self._objects, self._values):
+            for one, other in same_quantities(self._base, conditions, self._unknowns.objects, self._unknowns.values):
                 self._merge_reads(one, other)
             return self._with_one_outcome(self._tidied())
         except DeadEnd:
@@ -101,8 +103,8 @@ class Attempt:
 
     def _tidied(self) -> Regressed:
         objects = {variable: self._current(variable) for variable in self._task.objects}
-        conditions, outer = map(self._current, self._conditions), variables(*map(self._current, self._outer))
-        tidied = tidy(self._base, list(conditions), variables(*objects.values()), self._values, outer)
+        conditions, outer = map(self._current, self._conditions), variables(*map(self._current, self._unknowns.outer))
+        tidied = tidy(self._base, list(conditions), variables(*objects.values()), self._unknowns.values, outer)
         if tidied is None:
             raise DeadEnd
         return Regressed(tidied.conditions, {key: resolve(value, tidied.bindings) for key, value in objects.items()})
@@ -111,13 +113,15 @@ class Attempt:
 
     def _step(self, step: Term, taken: TakenStep) -> None:
         self._steps.append(instance := StepInstance(taken.operator, self._now))
-        self._values |= {instance.renaming[v]: value for v, value in taken.values.items() if v in instance.renaming}
+        self._unknowns.values |= {
+            instance.renaming[v]: value for v, value in taken.values.items() if v in instance.renaming
+        }
         self._equate(instance.head, step)
         for one, other in instance.repeated_reads(self._current(instance.precondition)):
             self._equate(one, other)
         self._require(instance.precondition, self._now)
         self._add(instance.computations)
-        self._quantities.update(variables(*[args_of(each)[0] for each in instance.computations]))
+        self._unknowns.quantities.update(variables(*[args_of(each)[0] for each in instance.computations]))
         for clash in instance.clashes():
             self._add(self._refuter.refute([Timed(self._current(clash), self._now)]))
         self._history.record(*instance.events)
@@ -127,8 +131,8 @@ class Attempt:
     def _respect(self, never: Term, step: StepInstance) -> None:
         """Keep a `never` false. That it was so before the step is often enough, as when a thing only moves."""
         span, known = (self._now, self._now + 1), conjuncts(self._current(step.precondition))
-        (step_alone := History(self._bindings)).record(*step.events)
-        needed = Refuter(self._base, step_alone, self._read_sets, self._outer).stays_false(never, *span)
+        (step_alone := History(self._unknowns.bindings)).record(*step.events)
+        needed = Refuter(self._base, step_alone, self._read_sets, self._unknowns.outer).stays_false(never, *span)
         if needed is None or not all(is_ensured(condition, known, never) for condition in needed):
             self._add(self._refuter.stays_false(never, *span))
 
@@ -150,7 +154,7 @@ class Attempt:
     def _require(self, goal: Term, time: int) -> None:
         """Add the conditions on the first state under which a standardized goal holds after `time` steps."""
         parts = [goal_of(as_condition(self._base, part)) for part in conjuncts(goal)]
-        self._outer.update([variable for part in parts for variable in part.outer])
+        self._unknowns.outer.update([variable for part in parts for variable in part.outer])
         start, added = len(self._conditions), {}  # so that they end up in the written order
         for place in sorted(range(len(parts)), key=lambda place: self._rank(parts[place])):
             with suppress(Undecided):
@@ -188,35 +192,38 @@ class Attempt:
             self._derived(term, time)
         elif self._base.kind_of(key_of(term)) == "user":
             self._stored(term, time)
-        elif (items := list_walked_by(self._base, term)) is not None and self._refuter.touches(term, time):
-            self._over_list(term, items, time)
         else:
-            self._unchanged(term, time)
+            self._library(term, time)
 
     def _absent(self, goal: Term, denied: Term, time: int) -> None:
+        """Regress a goal that says that `denied` has no solution."""
         if not self._refuter.touches(goal, time):
             self._conditions.append(goal)
             return
-        form = with_locals_numbered(denied, self._outer)
+        form = with_locals_numbered(denied, self._unknowns.outer)
         if (since := self._denied_at.get(form, time + 1)) <= time:
             self._add(self._refuter.stays_false(denied, since, time))
         else:
             self._add(self._refuter.refute([Timed(denied, time)]))
         self._denied_at[form] = time
         if time == self._now and self._base.kind_of(key_of(denied)) == "user":
-            own = tuple([variable for variable in variables(denied) if variable not in self._outer])
+            own = tuple([variable for variable in variables(denied) if variable not in self._unknowns.outer])
             self._history.record(Event(time, "absent", denied, TRUE, own))
 
-    def _over_list(self, goal: Term, items: Term, time: int) -> None:
-        """For `maplist` and its kin. A list of unknown length is taken to be as long as it is on the trajectory."""
-        if list_items(items) is None and (known := list_items(self._instance(items))) is not None:
-            self._refuter.approximated = goal
-            self._equate(items, make_list([Var("Item") for _ in known]))
-        if (unfolding := library_unfolding(self._base, self._current(goal))) is None:
-            self._unchanged(goal, time)
-        else:
-            self._observe(goal, time)
-            self._require(unfolding, time)
+    def _library(self, goal: Term, time: int) -> None:
+        """For a goal that the user does not define. `call`, `maplist` and the like unfold if the plan bears on them.
+
+        What they call, and how long their list is, are taken to be as on the trajectory.
+        """
+        if self._refuter.touches(goal, time):
+            for argument, shape in unknown_shapes(self._base, goal, self._instance(goal)):
+                self._refuter.approximated = goal
+                self._equate(argument, shape)
+            if (unfolding := library_unfolding(self._base, self._current(goal))) is not None:
+                self._observe(goal, time)
+                self._require(unfolding, time)
+                return
+        self._unchanged(goal, time)
 
     def _unchanged(self, goal: Term, time: int) -> None:
         """For a goal that cannot be traced: it must hold at the start, and no effect may make it false."""
@@ -226,7 +233,10 @@ class Attempt:
         self._add([goal, *needed])
 
     def _stored(self, atom: Term, time: int) -> None:
-        self._quantities.update(variable for variable in variables(atom) if variable not in self._objects)
+        """Regress a fact: an effect or the first state supplies it, and no later step deletes it."""
+        self._unknowns.quantities.update(
+            variable for variable in variables(atom) if variable not in self._unknowns.objects
+        )
         supplier = self._choices.pick(self._suppliers(atom, time))
         if supplier is not None:
             self._equate(atom, supplier.atom)
@@ -236,7 +246,7 @@ class Attempt:
             self._unchanged(atom, time)
         else:
             earlier = self._read.setdefault(self._instance(atom), atom)
-            if earlier is not atom and len(self._base.store.facts(substitute(atom, self._objects))) < 2:
+            if earlier is not atom and len(self._base.store.facts(substitute(atom, self._unknowns.objects))) < 2:
                 self._merge_reads(atom, earlier)
             self._conditions.append(atom)
         self._add(self._refuter.survival(self._current(atom), supplier.time + 1 if supplier else 0, time))
@@ -250,10 +260,10 @@ class Attempt:
 
     def _suppliers(self, atom: Term, time: int) -> Iterator[Event | None]:
         """The additions that could supply a fact, and None for the first state. The trajectory's own comes first."""
-        wanted, likeliest = substitute(atom, self._objects), self._instance(atom)
+        wanted, likeliest = substitute(atom, self._unknowns.objects), self._instance(atom)
         others: list[Event | None] = []
         for event in self._history.between(atom, 0, time, "del", "add", latest_first=True):
-            if unify(substitute(event.atom, self._objects), wanted) is None:
+            if unify(substitute(event.atom, self._unknowns.objects), wanted) is None:
                 continue
             if event.kind == "add" and self._supplies(event, likeliest):
                 yield event
@@ -274,7 +284,7 @@ class Attempt:
     # Derived conditions
 
     def _derived(self, goal: Term, time: int) -> None:
-        """Follow its proof. Failing that, try each rule; or, shown here by None, take it as a stored fact."""
+        """Regress a derived goal along its proof, or else through one of its rules, or else (None) as a fact."""
         is_touched, is_stored = self._refuter.touches(goal, time), bool(self._base.store.facts(goal))
         proof = self._trajectory.proof(self._instance(goal), time) if is_touched or self._trusts_proofs else None
         rules = [rule for rule in written_rules(self._base, key_of(goal)) if unify(rename(rule.head), goal) is not None]
@@ -298,7 +308,7 @@ class Attempt:
 
     @cached_property
     def _trusts_proofs(self) -> bool:
-        """Where the plan fails, the way that a condition holds now may be at odds with what another one needs."""
+        """Whether to keep the way that an untouched condition holds now. It may be at odds with what others need."""
         return self._choices.presume()
 
     @recursive
@@ -311,14 +321,16 @@ class Attempt:
             return not (is_open or self._is_formula(leaf.goal) or any(self._refuter.threats(leaf.goal, time, False)))
 
         leaves, bindings = unfold(self._base, [Leaf(goal, proof)], stops)
-        self._outer.update(outer_variables(conjoin([leaf.goal for leaf in leaves])))
+        self._unknowns.outer.update(outer_variables(conjoin([leaf.goal for leaf in leaves])))
         self._equate(goal, resolve(goal, bindings))
         found = example_values([Leaf(self._current(part), why) for part, why in leaves])
-        self._values |= {variable: value for variable, value in found.items() if variable not in self._values}
+        self._unknowns.values |= {
+            variable: value for variable, value in found.items() if variable not in self._unknowns.values
+        }
         for part, why in sorted(leaves, key=lambda leaf: leaf.proof.by != "fact"):
             if why.clause is not None and stops(Leaf(part, why)):
                 self._conditions.append(part)
-            elif why.by != "fact":
+            elif why.by != "fact" or key_of(part) != key_of(why.goal):  # as under a `call` of a variable
                 self._condition(part, time)
             elif self._read_sets.direct_cause(why.goal, True) or self._read_sets.direct_cause(why.goal, False):
                 self._stored(self._current(part), time)
@@ -356,43 +368,20 @@ class Attempt:
         return self._is_formula(goal) or self._read_sets.cause(goal, True, self._task.lasting) is not None
 
     def _is_formula(self, goal: Term) -> bool:
-        return not self._quantities.isdisjoint(variables(goal)) and is_formula(self._base, key_of(goal))
-
-    # Variables
-
-    def _current(self, term: Term) -> Term:
-        return resolve(term, self._bindings)
-
-    def _instance(self, term: Term) -> Term:
-        """The term with the values that its variables have on the trajectory."""
-        return substitute(self._current(term), self._values)
+        return not self._unknowns.quantities.isdisjoint(variables(goal)) and is_formula(self._base, key_of(goal))
 
     def _observe(self, goal: Term, time: int) -> None:
+        """Note the values of the goal's first answer on the trajectory."""
         if not is_ground(instance := self._instance(goal)):
-            self._values |= self._trajectory.solution(instance, time) or {}
-
-    def _equate(self, left: Term, right: Term) -> None:
-        left, right = self._current(left), self._current(right)
-        unifier = unify(left, right)
-        if unifier is None or unify(substitute(left, self._objects), substitute(right, self._objects)) is None:
-            raise DeadEnd
-        self._bindings |= unifier
-        self._outer.update(variables(left, right))
-        for variable in unifier:
-            value = self._current(variable)
-            for known in (self._values, self._objects):
-                if variable in known:
-                    known |= {v: part for v, part in (match(value, known[variable]) or {}).items() if v not in known}
-            if variable in self._quantities:
-                self._quantities.update(variables(value))
+            self._unknowns.values |= self._trajectory.solution(instance, time) or {}
 
     def _add(self, conditions: list[Term] | None) -> None:
         """Add conditions on the first state. None stands for one that cannot hold."""
         if conditions is None:
             raise DeadEnd
-        self._outer.update(outer_variables(conjoin(conditions)))
+        self._unknowns.outer.update(outer_variables(conjoin(conditions)))
         for condition in conditions:
             if key_of(condition) == ("=", 2):
                 self._equate(*args_of(condition))
             else:
-                self._conditions.append(for_distinct_objects(self._base, condition, self._objects))
+                self._conditions.append(for_distinct_objects(self._base, condition, self._unknowns.objects))

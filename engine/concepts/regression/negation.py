@@ -46,7 +46,10 @@ class _Way(NamedTuple):
 
 
 class Refuter:
-    """`outer` holds the variables that stand for one thing throughout. Any other is local to its negation."""
+    """Finds the conditions on the first state under which goals have no solution after some steps.
+
+    `outer` holds the variables that stand for one thing throughout. Any other is local to its negation.
+    """
 
     def __init__(self, base: Base, history: History, read_sets: ReadSets, outer: Collection[Var]) -> None:
         self._base, self._history, self._read_sets, self._outer = base, history, read_sets, outer
@@ -59,7 +62,7 @@ class Refuter:
         return self._whole(goals[-1].goal, lambda: self._refute(goals, frozenset(), wanted=False))
 
     def stays_false(self, goal: Term, since: int, time: int) -> list[Term] | None:
-        """The same for a goal that had no solution at an earlier time, and so can gain one only through an effect."""
+        """Conditions under which a goal with no solution at the time `since` gains none by an effect; or None."""
         conditions = []
         for threat in self.threats(goal, time, True, since, tuple(outer_variables(goal))):
             if (needed := self.refute([*threat, Timed(goal, time)])) is None:
@@ -99,7 +102,10 @@ class Refuter:
 
     @recursive
     def _refute(self, goals: Sequence[Timed], scope: frozenset[Var], wanted: bool) -> list[Term] | None:
-        """`wanted` says whether the goals, under however many negations, count for the plan or against it."""
+        """Conditions under which the goals have no solution, for given values of the variables in `scope`.
+
+        `wanted` says whether the goals, under however many negations, count for the plan or against it.
+        """
         terms = [each.goal for each in goals]
         fresh = self._new_locals(conjoin(terms), scope)
         pending = [Timed(part, time) for goal, time, _ in goals for part in conjuncts(substitute(goal, fresh))]
@@ -190,7 +196,7 @@ class Refuter:
         return conditions
 
     def _keep_apart(self, goal: Term, time: int, wanted: bool) -> None:
-        """A goal that cannot be traced is left as it is, which is sound while no effect can turn it the wrong way."""
+        """Set aside conditions under which no effect turns an untraceable goal against the plan, so it may stay."""
         self.approximated = goal if self.touches(goal, time) else self.approximated
         asked = tuple([variable for variable in variables(goal) if variable in self._outer])
         for threat in self.threats(goal, time, makes=not wanted, asked=asked):
@@ -207,12 +213,13 @@ def _urgency(timed: Timed) -> int:
 
 
 def _with(way: _Way, conditions: list[Term] | None) -> Iterator[_Way]:
+    """The way with further conditions, or no way if they are None."""
     if conditions is not None:
         yield way._replace(found=way.found + conditions)
 
 
 def _equated(way: _Way, left: Term, right: Term) -> Iterator[_Way]:
-    """Local variables take their values. What is asked of the others becomes a condition."""
+    """The way after an equation: its local variables take values, and what it asks of others is a condition."""
     if (unifier := unify(left, right)) is not None:
         values, equations = oriented(unifier, lambda variable: variable not in way.local)
         pending = [Timed(substitute(goal, values), time, since) for goal, time, since in way.pending]

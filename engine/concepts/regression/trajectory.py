@@ -26,7 +26,7 @@ class TakenStep(NamedTuple):
 
 
 class Trajectory:
-    """A step whose preconditions fail is taken all the same, since the plan may be meant for another state."""
+    """The states of a plan. A step whose precondition fails is taken anyway, as it may be meant for another state."""
 
     def __init__(self, base: Base) -> None:
         self.steps: list[TakenStep] = []

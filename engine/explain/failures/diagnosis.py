@@ -12,7 +12,6 @@ from ....kb.goals import Aggregate, And, Atom, Forall, Goal, If, Not, Or, conjun
 from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Term, Var, args_of, is_ground, is_internal, is_number, key_of, variables
 from ....kb.unify import Bindings, canonical, rename, resolve, substitute, substitute_row, unify
-from ...concepts.context import context_goals
 from ...core.base import Base
 from ...core.computed import Provider, provider_of
 from ..asking import answers, holding_branches
@@ -70,7 +69,7 @@ class Diagnoser:
 
     def _shown(self, miss: Miss) -> list[Finding]:
         """The findings of a miss, with each choice that held opened, and without the context of a concept that held."""
-        context, shown = context_goals(miss.clause) if miss.clause else (), []
+        context, shown = miss.clause.context if miss.clause else (), []
         for place, finding in enumerate(miss.findings):
             if finding.outcome != "held":
                 shown.append(finding)

@@ -9,8 +9,8 @@ from ....kb.goals import goal_of
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import Term, is_internal, key_of
-from ...concepts.context import ANY_OBJECT
 from ...core.base import Base
+from ...core.computed import ANY_OBJECT
 from ..asking import answers
 from ..goals import is_compound
 from ..proof import Condition, Proof, in_reading_order

@@ -9,7 +9,6 @@ from ....kb.errors import Source
 from ....kb.goals import TRUE, Aggregate, And, Forall, Goal, If, Not, Or, all_of, goal_of, outer_variables
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ....kb.unify import canonical, match, substitute, substitute_row
-from ...concepts.context import participants
 from ...core.base import Base
 from ...core.computed import provider_of
 from ...core.sorting import in_order
@@ -139,7 +138,7 @@ class Graph:
                 continue
             label, body = Label("rule", rule, rule.source), self._bodies.of(rule)
             key = tuple([values[variable] for variable in body.inputs])
-            self._usual |= participants(rule)
+            self._usual |= rule.usual_values
             # The only support of a true goal must hold. Asking would walk the rest of a list at each of its items.
             is_certain = len(fitting) == 1 and not is_stored and not body.outputs
             ways += [Instance(self, label, body, key)] if is_certain else self._instances(label, body, key)

@@ -14,10 +14,9 @@ from typing import NamedTuple
 
 from ....kb.budget import Budget
 from ....kb.errors import EvaluationError
-from ....kb.terms import Struct, Term, Var, args_of, key_of, number, variables
+from ....kb.terms import Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import substitute
-from ...constraints import Bound, Range, bounds, is_arithmetic, simplify
-from ...constraints.writing import decimal, write_value
+from ...constraints import Bound, Range, bounds, decimal, is_arithmetic, nearest_number, simplify, write_value
 from ...rules.builtins.arithmetic import compare, exact
 from .formulas import EXACT_PLACES
 from .tweaks import Point
@@ -60,7 +59,9 @@ class Cell:
             values = [other for side in (-1, 1) for other in _beyond(self.edge(unknown, side), side)]
             is_blind = self.is_pinned or not self.is_linear(unknown)
             values += [value + step for step in _BLIND_STEPS if is_blind]
-            values += [_number(Fraction(value) * Fraction(each)) for each in _FACTORS if is_blind or not self.whole]
+            values += [
+                nearest_number(Fraction(value) * Fraction(each)) for each in _FACTORS if is_blind or not self.whole
+            ]
             yield from ({**self.point, unknown: other} for other in values)
 
     def _along(self, unknown: Var) -> list[Term]:
@@ -137,7 +138,9 @@ class _Cells:
         short = Fraction(f"{Decimal(bound.value.numerator) / bound.value.denominator:.{_TRUSTED_DIGITS}g}")
         if (bound.value * 10**EXACT_PLACES).denominator > 1 and abs(short - bound.value) < abs(short) * _ROUNDING_ERROR:
             bound = Bound(short, False)
-        return Bound(bound.value, bound.strict or not self._trial({**point, unknown: _number(bound.value)}).works)
+        return Bound(
+            bound.value, bound.strict or not self._trial({**point, unknown: nearest_number(bound.value)}).works
+        )
 
     def where(self, cell: Cell) -> list[Term] | None:
         """The conditions of one working cell, made safe against rounding. None if only its point is known to work."""
@@ -249,15 +252,10 @@ def _beyond(edge: Bound | None, side: int) -> list[int | float]:
     if edge is None:
         return []
     if edge.strict and (on := decimal(edge.value)) is not None:
-        return [on, _number(edge.value + side)] if on else [on]  # the edge itself may be a hole; a sign is kept
+        return [on, nearest_number(edge.value + side)] if on else [on]  # the edge itself may be a hole; a sign is kept
     whole = math.floor(edge.value) + 1 if side > 0 else math.ceil(edge.value) - 1
     return [whole, _between(edge.value, edge.value + Fraction(side, 500))]
 
 
 def _between(a: Fraction, b: Fraction) -> int | float:
-    return _number((a + b) / 2)
-
-
-def _number(value: Fraction) -> int | float:
-    """The nearest that can be stored."""
-    return round(value) if abs(value) >= 10**15 else number(float(f"{float(value):.15g}"))
+    return nearest_number((a + b) / 2)

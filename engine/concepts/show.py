@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ...kb.change import Change
-from ...kb.clauses import Statement, conjoin, negate, outer_variables
+from ...kb.clauses import Statement
 from ...kb.errors import KBError
+from ...kb.goals import conjoin, negate, outer_variables
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, Var, subterms, variables
 from ...kb.unify import substitute
@@ -17,18 +18,18 @@ from ..core.sorting import in_order
 from ..planning.plans import find_plan
 from ..report.model import Block, Node, Table, counted, heading
 from ..report.result import Result
-from .context import RECOGNIZED
 from .formulate import formulate
-from .formulation.definition import STAGES, ConceptDefinition, definitions_of
+from .formulation.definition import RECOGNIZED, STAGES, ConceptDefinition, definitions_of
 from .formulation.examples import most_like
 from .formulation.objects import facts_about
-from .formulation.rising import risen
 from .formulation.roles import Verdict, analyze, runnable
+from .formulation.type_climbing import with_types
 
-MAX_MEMBERS_SHOWN = 20
-# The search for an outsider is a side remark, so it is brief, and is left out for a large base.
-_OUTSIDER_EFFORT = 0.01
-_OUTSIDER_FACTS = 5_000
+MAX_MEMBERS_SHOWN = 20  # so that the definitions stay on the screen; the JSON has them all
+# The search for a non-member with another plan is a side remark, so it is brief, and is left out for a large base.
+OUTSIDER_EFFORT = 0.01  # as a share of what `plan` spends
+MAX_OUTSIDER_FACTS = 5_000
+_AS_ARGUMENT = 999  # the priority to write a condition at, so that a disjunction has its brackets
 
 _TITLES = {
     "functional": ("functional definition", "what the plan needs of {}"),
@@ -52,7 +53,7 @@ class Outsider(NamedTuple):
 
 @dataclass(repr=False)
 class Concept(Result):
-    definitions: list[ConceptDefinition]  # with the goal's objects risen to types
+    definitions: list[ConceptDefinition]  # with the goal's objects replaced by types
     verdicts: list[list[Verdict]]  # for each definition
     members: list[Term]
     ready: list[Term]  # the members for which a plan would work now
@@ -112,7 +113,7 @@ def _stages(definition: ConceptDefinition, verdicts: Sequence[Verdict]) -> list[
     if not definition.stages:
         return blocks
     lines = [
-        Node(write(condition, 999), f"{_FATES[role]}: {reason}", "dim" if role == "dropped" else "")
+        Node(write(condition, _AS_ARGUMENT), f"{_FATES[role]}: {reason}", "dim" if role == "dropped" else "")
         for condition, role, reason in verdicts
     ]
     blocks.append(heading("regressed conditions", lines, "what must hold before the plan"))
@@ -130,14 +131,16 @@ def _definition_json(definition: ConceptDefinition, verdicts: Sequence[Verdict])
         "example": write(definition.example),
         "plan": _texts(definition.plan),
         **{stage: _texts(definition.stages.get(stage, [])) for stage in STAGES},
-        "dropped": [f"{write(each.condition, 999)}: {each.reason}" for each in verdicts if each.role == "dropped"],
+        "dropped": [
+            f"{write(each.condition, _AS_ARGUMENT)}: {each.reason}" for each in verdicts if each.role == "dropped"
+        ],
         "unsupported": definition.unsupported or None,
     }
 
 
 def _texts(terms: Sequence[Term]) -> list[str]:
-    """The variables of a definition have names of their own already."""
-    return [write(term, 999) for term in terms]
+    """The terms as text. The variables of a definition have distinct names already, so each is written alone."""
+    return [write(term, _AS_ARGUMENT) for term in terms]
 
 
 def _numbered(steps: Sequence[Term]) -> list[Node]:
@@ -145,17 +148,18 @@ def _numbered(steps: Sequence[Term]) -> list[Node]:
 
 
 def formulated(base: Base, request: Statement) -> Concept:
-    """`formulate` as a command. Nothing stands unless its result can be told."""
+    """Run `formulate` as a command, and describe the new concept. If describing it fails, it is not kept."""
     with base, base.transaction():
         return _concept(base, definitions_of(base, formulate(base, request)))
 
 
 def show(base: Base, name: str) -> Concept | None:
+    """The description of the concept with this name, or None if there is none."""
     with base:
         if not (definitions := definitions_of(base, name)):
             return None
         concept = _concept(base, definitions)
-        if sum(map(len, base.store.relations.values())) <= _OUTSIDER_FACTS:
+        if sum(map(len, base.store.relations.values())) <= MAX_OUTSIDER_FACTS:
             with suppress(KBError):
                 concept.outsider = _outsider(base, definitions[0], concept.members)
         return concept
@@ -166,7 +170,7 @@ def _concept(base: Base, definitions: list[ConceptDefinition]) -> Concept:
     recognized = _answers(base, Struct(RECOGNIZED[0], (name, anything)), anything)
     # Facts may have given an example back what it lacked when the theory changed.
     definitions = [replace(d, unsupported="") if d.stages and d.example in recognized else d for d in definitions]
-    shown = [risen(base, definition) for definition in definitions]
+    shown = [with_types(base, definition) for definition in definitions]
     ready = {(thing,) for definition in definitions if definition.stages for thing in _ready(base, definition)}
     return Concept(
         shown,
@@ -200,13 +204,14 @@ def _answers(base: Base, goal: Term, variable: Var) -> list[Term]:
 
 
 def _outsider(base: Base, definition: ConceptDefinition, members: Sequence[Term]) -> Outsider | None:
+    """An object that is no member and yet serves, if a brief search finds a plan for one."""
     goal, target = definition.purpose.goal, definition.purpose.target
     if target in variables(goal):
         outside = negate(Struct(definition.purpose.name, (target,)))
-        plan = find_plan(base, conjoin([goal, outside]), effort=_OUTSIDER_EFFORT)
+        plan = find_plan(base, conjoin([goal, outside]), effort=OUTSIDER_EFFORT)
         thing = plan.bindings.get(target)
         return Outsider(thing, plan.steps) if plan.steps and thing is not None and thing not in members else None
     with base.supposing(Change.of(remove=[fact for member in members for fact in facts_about(base, member)])):
-        steps = find_plan(base, goal, effort=_OUTSIDER_EFFORT).steps or []
+        steps = find_plan(base, goal, effort=OUTSIDER_EFFORT).steps or []
     thing = most_like(base, definition.example, steps, {*subterms(goal), *members, *definition.objects.values()})
     return None if thing is None else Outsider(thing, steps)

@@ -1,10 +1,10 @@
-"""For display: the most general type that each object of the goal could be replaced by, with no change of members."""
+"""Climbing the type hierarchy, for display: each object of the goal becomes the widest type that keeps the members."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
-from ....kb.clauses import conjoin, conjuncts
+from ....kb.goals import conjoin, conjuncts
 from ....kb.terms import Struct, Term, Var, standard_order, variables
 from ....kb.unify import substitute
 from ...core.base import Base
@@ -14,7 +14,7 @@ from .definition import ConceptDefinition
 from .roles import Cast, about_target
 
 
-def risen(base: Base, definition: ConceptDefinition) -> ConceptDefinition:
+def with_types(base: Base, definition: ConceptDefinition) -> ConceptDefinition:
     """The definition with each of the goal's objects either a typed variable or itself."""
     given = definition.given
     types = {variable: kind for variable in given if (kind := _widest_type(base, definition, variable)) is not None}
@@ -31,6 +31,7 @@ def risen(base: Base, definition: ConceptDefinition) -> ConceptDefinition:
 
 
 def _widest_type(base: Base, definition: ConceptDefinition, variable: Var) -> Term | None:
+    """The type with the most instances, all of which give the same members as this variable's object; or None."""
     given = definition.given
     instances = {
         kind: _values(base, Struct("instance_of", (Var(), kind)))
@@ -48,7 +49,7 @@ def _widest_type(base: Base, definition: ConceptDefinition, variable: Var) -> Te
 
 
 def _members_test(base: Base, definition: ConceptDefinition, variable: Var) -> Callable[[Term], bool]:
-    """Whether the concept has members, and has the same ones with another object as this variable."""
+    """A test of an object: whether the concept has members, and the same ones with that object as this variable."""
     given, target = definition.given, definition.purpose.target
     body = definition.body(base, "functional", "context")
     # Conditions that nothing ties to the target leave all the members or none, so these need not be listed each time.
