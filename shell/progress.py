@@ -7,7 +7,7 @@ from itertools import cycle
 from queue import SimpleQueue
 from time import monotonic, sleep
 
-from ..engine.core.base import Base
+from ..engine.core.snapshot import Snapshot
 from ..engine.report.width import visible, wrap
 
 _DELAY = 0.5  # seconds of silence, so that quick commands never flicker
@@ -17,7 +17,7 @@ _INTERVAL = 0.1  # seconds between frames of the spinner
 class Progress:
     """Shows the line while a `with` block runs, if standard error is a terminal. One thread serves every command."""
 
-    def __init__(self, base: Base) -> None:
+    def __init__(self, base: Snapshot) -> None:
         self._base = base
         self._since: float | None = None
         self._is_drawn = False

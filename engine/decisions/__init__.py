@@ -10,6 +10,6 @@ From facts to categories:
     catalog       each model and abstraction of a base, made on demand and kept while it stands
     derived/      categories and decisions as facts for rules, with their `why` and `whynot`
 
-The commands are `show` (with `abstract`, and its `dendrogram`), `decide` (with its `beliefs`) and `sweep`; `api` has
-them for Python. `arrays`, `decimals` and `wording` serve all of these.
+The commands are `show` (with `abstract`, and its `dendrogram`), `decide` (with its `beliefs`) and `sweep`. `arrays`,
+`decimals` and `wording` serve all of these.
 """

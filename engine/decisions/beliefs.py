@@ -7,7 +7,7 @@ import numpy as np
 from ...kb.errors import KBError
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, Var, is_ground
-from ..rules.builtins.arithmetic import evaluate
+from ..rules import evaluate
 from .arrays import Floats
 from .catalog import Catalog
 from .decimals import difference

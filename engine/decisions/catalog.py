@@ -8,7 +8,8 @@ from ...kb.goals import conjoin
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var
-from ..core.base import Base, Problem
+from ..core.base import Problem
+from ..core.snapshot import Snapshot
 from .abstraction import Abstraction
 from .clustering.fewest import Cover, fewest
 from .clustering.space import Space
@@ -25,13 +26,13 @@ _Revisions: TypeAlias = dict[Key, int] | None
 _CLUSTERINGS_KEPT = 32  # beyond those in use: enough to undo a run of trials without clustering again
 
 
-def catalog(base: Base) -> "Catalog":
+def catalog(base: Snapshot) -> "Catalog":
     """The base's catalog, cleared of whatever its latest changes have outdated."""
     return base.state(Catalog).current()
 
 
 class Catalog:
-    def __init__(self, base: Base) -> None:
+    def __init__(self, base: Snapshot) -> None:
         self.base = base
         self.recipes: dict[Term, Recipe] = {}
         self._parts: dict[Term, Facts] = {}  # attributes' values, which outlast a change of weights
@@ -43,10 +44,12 @@ class Catalog:
         self._revisions: tuple[_Revisions, _Revisions] = None, None
         self._checked = False
         if base is not base.root:  # an overlay starts from the base's, and `current` drops what its change outdates
-            vars(self).update(vars(base.root.state(Catalog)), base=base, _making=[], _checked=False)
+            root = base.root.state(Catalog)
+            self.recipes, self._revisions, self._clusterings = root.recipes, root._revisions, root._clusterings
+            self._parts, self._models, self._abstractions = root._parts, root._models, root._abstractions
 
     def clear(self) -> None:
-        """The solver calls this whenever its own tables may be out of date."""
+        """Note that answers may have changed. The snapshot calls this."""
         self._checked = False
 
     def current(self) -> "Catalog":

@@ -9,7 +9,7 @@ import numpy as np
 from ...kb.errors import Source, located
 from ...kb.syntax.writer import write
 from ...kb.terms import Term
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from ..report.model import Block, Node, Table
 from ..report.result import Result
 from .arrays import Floats, Groups
@@ -92,7 +92,7 @@ def _keyed(values: dict[Term, Any]) -> dict[str, Any]:
 
 
 def decide(
-    base: Base,
+    base: Snapshot,
     name: Term,
     given: Sequence[Term] | None = None,
     evidence: Sequence[Term] = (),

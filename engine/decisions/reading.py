@@ -11,7 +11,7 @@ from ...kb.errors import KBError
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var, args_of, in_standard_order, is_ground, standard_order
 from ...kb.unify import substitute
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from .arrays import Floats, Indexes, allocate
 from .decimals import as_term, tidy
 from .model import Attributes, Axis, Model, missing_cell
@@ -26,7 +26,7 @@ _SPARSE_CELLS = 1_000_000  # a model with more missing cells than this, and than
 class Facts:
     """The rows of one predicate that start with some given arguments: columns of names, and then one of numbers."""
 
-    def __init__(self, base: Base, key: Key, *given: Term) -> None:
+    def __init__(self, base: Snapshot, key: Key, *given: Term) -> None:
         self._base, self._name, self._given = base, key[0], given
         self._symbols = base.store.codes.symbols
         outputs = [Var() for _ in range(key[1] - len(given))]
@@ -98,7 +98,7 @@ class Facts:
         return np.argmax(self._places[column] == self.names[column].index(name))
 
 
-def read_model(base: Base, name: Term, parts: Facts) -> Model | None:
+def read_model(base: Snapshot, name: Term, parts: Facts) -> Model | None:
     """The model of this name, or None if it has no utilities. `parts` are the values of its attributes.
 
     Cells may be missing, since an abstraction may leave them out.
@@ -135,7 +135,7 @@ def _refuse_sparse(tables: list[Facts], actions: Axis, states: Axis) -> None:
         raise missing_cell(actions.model, actions[action], states[state], None, size - len(filled))
 
 
-def _weights(base: Base, attributes: Axis) -> Floats:
+def _weights(base: Snapshot, attributes: Axis) -> Floats:
     weights = Facts(base, WEIGHT, attributes.model).grid(attributes)
     for place in np.flatnonzero(np.isnan(weights)):
         wanted = Struct(WEIGHT[0], (attributes.model, attributes[place], Var("W")))
@@ -143,7 +143,7 @@ def _weights(base: Base, attributes: Axis) -> Floats:
     return weights
 
 
-def _probabilities(base: Base, states: Axis) -> Floats:
+def _probabilities(base: Snapshot, states: Axis) -> Floats:
     table = Facts(base, PROBABILITY, states.model)
     if not table:
         return np.full(len(states), 1 / len(states))
@@ -161,7 +161,7 @@ def distribution(probabilities: Floats, what: str, advice: str = "") -> Floats:
     return probabilities / total
 
 
-def read_likelihoods(base: Base, model: Term, finding: Term, states: Axis) -> Floats:
+def read_likelihoods(base: Snapshot, model: Term, finding: Term, states: Axis) -> Floats:
     """The chance of a finding in each state, or NaN where none is given."""
     table = Facts(base, LIKELIHOOD, model, finding)
     if not table:
@@ -171,7 +171,7 @@ def read_likelihoods(base: Base, model: Term, finding: Term, states: Axis) -> Fl
     return table.grid(states)
 
 
-def model_names(base: Base) -> list[Term]:
+def model_names(base: Snapshot) -> list[Term]:
     """The names of the base models. The user's clauses are asked one by one, so that no abstraction is computed."""
     names: set[Term] = set()
     for key in (UTILITY, ATTRIBUTE_UTILITY):

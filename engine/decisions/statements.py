@@ -8,6 +8,7 @@ from ...kb.errors import KBError, Source, did_you_mean
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import InternalName, Row, Struct, Term, Var, args_of, is_ground
 from ..core.base import Base
+from ..core.snapshot import Snapshot
 from .predicates import ATTRIBUTE_UTILITY, LARGEST_NUMBER, PROBABILITY, UTILITY
 from .wording import quoting
 
@@ -98,7 +99,7 @@ def _subset(statement: Statement, key: str) -> Row | None:
     return tuple(items)
 
 
-def stored(base: Base) -> dict[Term, Statement]:
+def stored(base: Snapshot) -> dict[Term, Statement]:
     """The `abstract` statements, by name."""
     return {statement.sections["name"]: statement for statement in base.store.statements("abstract")}
 
@@ -126,7 +127,7 @@ def _check_no_cycle(recipe: Recipe, known: dict[Term, Statement]) -> None:
         raise KBError(f"`{write(name)}` would be an abstraction of itself; give it another name", recipe.source)
 
 
-def check_name_is_free(base: Base, recipe: Recipe) -> None:
+def check_name_is_free(base: Snapshot, recipe: Recipe) -> None:
     """Raise if the user has utilities or probabilities under the recipe's name: an abstraction's are computed."""
     for key in (UTILITY, ATTRIBUTE_UTILITY, PROBABILITY):
         heads = [rule.head for rule in base.store.rules(key) if rule.owner is None]

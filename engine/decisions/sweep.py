@@ -9,7 +9,7 @@ import numpy as np
 from ...kb.errors import KBError, Source, located
 from ...kb.syntax.writer import write
 from ...kb.terms import Term
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from ..report.model import Block, Node, Table, counted
 from ..report.result import Result
 from .abstraction import Abstraction, Category
@@ -76,7 +76,7 @@ def _shared(categories: list[Category]) -> str:
 
 
 def sweep(
-    base: Base, name: Term, attribute: Term | None, steps: Term | None = None, source: Source | None = None
+    base: Snapshot, name: Term, attribute: Term | None, steps: Term | None = None, source: Source | None = None
 ) -> Sweep:
     steps = DEFAULT_STEPS if steps is None else steps
     if not isinstance(steps, int) or not 1 <= steps <= MAX_STEPS:

@@ -6,10 +6,9 @@ from ...kb.clauses import Statement
 from ...kb.goals import RESERVED
 from ...kb.store import declared_keys
 from ...kb.terms import Key, Term, is_internal, key_of, struct
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from ..report.model import counted
-from ..rules.analysis.program import library_rules
-from ..rules.builtins import BUILTINS
+from ..rules import BUILTINS, library_rules
 
 # Each kind of statement, under the name that `show` lists it by.
 KINDS = {
@@ -21,13 +20,13 @@ KINDS = {
 }
 
 
-def predicates(base: Base, start: str = "") -> list[Key]:
+def predicates(base: Snapshot, start: str = "") -> list[Key]:
     """The user's predicates in order: all, or those whose names begin with some lower-case text."""
     keys = {*base.store.predicates(), *declared_keys(base.store.statements("relation"))}
     return sorted([key for key in keys if key[0].lower().startswith(start) and not is_internal(key)])
 
 
-def computed_predicates(base: Base) -> list[Key]:
+def computed_predicates(base: Snapshot) -> list[Key]:
     return sorted(key for key in base.program.computed if not is_internal(key))
 
 
@@ -35,12 +34,12 @@ def builtins() -> list[Key]:
     return sorted(key for key in {*BUILTINS, *RESERVED, *library_rules()} if not is_internal(key))
 
 
-def names(base: Base) -> list[str]:
+def names(base: Snapshot) -> list[str]:
     """The names of the operators, concepts and abstractions."""
     return [name for word in ("operator", "concept", "abstract") for name in by_name(base, word)]
 
 
-def contents(base: Base) -> dict[str, int]:
+def contents(base: Snapshot) -> dict[str, int]:
     """How many there are of each kind of thing, by its noun."""
     store = base.store
     counts = {
@@ -51,16 +50,16 @@ def contents(base: Base) -> dict[str, int]:
     return counts | {"concept": len(by_name(base, "concept"))}
 
 
-def summary(base: Base) -> str:
+def summary(base: Snapshot) -> str:
     return ", ".join(counted(count, noun) for noun, count in contents(base).items() if count) or "nothing is loaded"
 
 
-def size_of(base: Base, key: Key) -> str:
+def size_of(base: Snapshot, key: Key) -> str:
     sizes = {"fact": len(base.store.relations.get(key, ())), "rule": len(base.store.rules(key))}
     return ", ".join(counted(count, noun) for noun, count in sizes.items() if count) or "no facts or rules"
 
 
-def first_facts(base: Base, key: Key, count: int) -> list[Term]:
+def first_facts(base: Snapshot, key: Key, count: int) -> list[Term]:
     """Up to `count` stored facts of a predicate, found without making a row of every fact in a long table."""
     if (relation := base.store.relations.get(key)) is None:
         return []
@@ -73,6 +72,6 @@ def name_of(statement: Statement) -> str:
     return key_of(statement.sections.get("name", statement.subject or ""))[0]
 
 
-def by_name(base: Base, word: str) -> dict[str, Statement]:
+def by_name(base: Snapshot, word: str) -> dict[str, Statement]:
     """The statements with this word, by name. Of a concept with several definitions, the last."""
     return {name_of(each): each for each in base.store.statements(word)}

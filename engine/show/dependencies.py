@@ -5,14 +5,14 @@ from typing import TypeAlias
 
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Key, is_internal
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from ..report.listing import Listing
 from ..report.model import Block, Node, counted
 
 Graph: TypeAlias = dict[Key, dict[Key, bool]]  # for each call, whether it is only ever made positively
 
 
-def calls(base: Base) -> Graph:
+def calls(base: Snapshot) -> Graph:
     """For each predicate with rules, those that they call, apart from builtins."""
     graph: Graph = {}
     for rule in base.store.all_rules():
@@ -24,7 +24,7 @@ def calls(base: Base) -> Graph:
     return graph
 
 
-def dependencies(base: Base, roots: Iterable[Key] | None = None) -> Listing:
+def dependencies(base: Snapshot, roots: Iterable[Key] | None = None) -> Listing:
     """Trees that hold each predicate in full once: from the roots, or else from those that nothing calls."""
     graph = calls(base)
     if roots is None:
@@ -40,7 +40,7 @@ def dependencies(base: Base, roots: Iterable[Key] | None = None) -> Listing:
     return Listing(blocks or [Node("no rule calls a predicate", style="dim")], {"dependencies": edges})
 
 
-def _tree(base: Base, graph: Graph, root: Key, nodes: dict[Key, Node]) -> Node:
+def _tree(base: Snapshot, graph: Graph, root: Key, nodes: dict[Key, Node]) -> Node:
     """The tree of calls from a root. It grows breadth first, so a predicate is opened where it is nearest the root."""
     nodes[root] = _node(base, root)
     queue = [root]
@@ -57,7 +57,7 @@ def _tree(base: Base, graph: Graph, root: Key, nodes: dict[Key, Node]) -> Node:
     return nodes[root]
 
 
-def _node(base: Base, key: Key) -> Node:
+def _node(base: Snapshot, key: Key) -> Node:
     kind = base.kind_of(key)
     if kind != "user":
         return Node(write_key(key), kind, "bad" if kind == "undefined" else "")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from heapq import nsmallest
 from itertools import islice
 
-from ...engine.core.base import Base
+from ...engine.core.snapshot import Snapshot
 from ...kb.goals import TRUE, goal_of
 from ...kb.syntax.writer import write_number, write_text
 from ...kb.terms import CONS, Row, Term, Var, args_of, key_of, variables
@@ -17,7 +17,7 @@ _MAX_RULES = 200  # tried for each of them
 _QUICK_FACTS = 30_000  # a larger relation is read only when Tab is pressed
 
 
-def values_at(base: Base, goal: Term, wanted: Var, typed: str, thorough: bool) -> set[str]:
+def values_at(base: Snapshot, goal: Term, wanted: Var, typed: str, thorough: bool) -> set[str]:
     """The first texts that a variable of a goal might take, of those that begin with `typed` in lower case.
 
     Only a `thorough` search goes through large relations.
@@ -41,7 +41,7 @@ def values_at(base: Base, goal: Term, wanted: Var, typed: str, thorough: bool) -
     return {*map(write_text, nsmallest(MAX_SUGGESTIONS, names)), *(text for text in others if text.startswith(typed))}
 
 
-def _stored(base: Base, goal: Term, wanted: Var, thorough: bool) -> list[Term]:
+def _stored(base: Snapshot, goal: Term, wanted: Var, thorough: bool) -> list[Term]:
     relation, pattern = base.store.relations.get(key_of(goal)), args_of(goal)
     if relation is None or (len(relation) > _QUICK_FACTS and not thorough):
         return []
@@ -53,7 +53,7 @@ def _stored(base: Base, goal: Term, wanted: Var, thorough: bool) -> list[Term]:
     return [row[position] for row in relation.matching(pattern)]
 
 
-def _definitions(base: Base, goal: Term) -> Iterator[Row]:
+def _definitions(base: Snapshot, goal: Term) -> Iterator[Row]:
     """The head and body of each rule for a goal, or the head and preconditions of each operator for an action."""
     key = key_of(goal)
     for rule in base.rules_of(key):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from ...engine.core.answers import Answers, shown_variables
-from ...engine.core.base import Base
+from ...engine.core.snapshot import Snapshot
 from ...engine.report.text import Layout
 from ...kb.terms import Row, Term, subterms
 
@@ -62,6 +62,6 @@ def _simplest_first(rows: list[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: sum(1 for _ in subterms(*row)))
 
 
-def may_not_end(base: Base, goal: Term) -> bool:
+def may_not_end(base: Snapshot, goal: Term) -> bool:
     """Whether finding every answer could take for ever, or as good as."""
     return base.prepare(goal, shown_variables(goal))[0].is_vast

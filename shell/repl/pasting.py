@@ -1,6 +1,6 @@
 """Telling a pasted piece of a file, whose facts are to be added, from a run of questions."""
 
-from ...engine.core.base import Base
+from ...engine.core.snapshot import Snapshot
 from ...kb.errors import ReadError
 from ...kb.goals import TRUE
 from ...kb.syntax.reader import read_program
@@ -8,7 +8,7 @@ from ...kb.terms import is_ground
 from ..runner import VOCABULARY
 
 
-def is_program(base: Base, text: str) -> bool:
+def is_program(base: Snapshot, text: str) -> bool:
     """Whether a text reads as a file, defines something new, and holds nothing that looks like a question."""
     try:
         change = read_program(text, "")

@@ -7,15 +7,16 @@ from functools import partial
 from itertools import combinations
 
 from ....kb.terms import Key, Term
-from ...core.base import Base, Problem
+from ...core.base import Problem
 from ...core.computed import PROVIDERS, Provider, Reasons
-from ...rules.builtins import Builtin, Mode, Solutions
+from ...core.snapshot import Snapshot
+from ...rules import Builtin, Mode, Solutions
 from ..predicates import MODEL_TABLES, OF_ANY_MODEL, RELATIONS
 
 _FANOUT = 8  # rows that a join should expect for each name not given: a typical count of actions or members
 
 
-def define_relations(base: Base) -> None:
+def define_relations(base: Snapshot) -> None:
     for key, keyed in RELATIONS.items():
         modes = [
             Mode(inputs, partial(_solutions, key, inputs), _FANOUT ** (keyed - count), _is_lazy(key, inputs))
@@ -25,7 +26,7 @@ def define_relations(base: Base) -> None:
         base.define(key, Builtin(tuple(modes), kind="computed"))
 
 
-def _solutions(key: Key, inputs: tuple[int, ...], base: Base, *values: Term) -> Solutions:
+def _solutions(key: Key, inputs: tuple[int, ...], base: Snapshot, *values: Term) -> Solutions:
     from .rows import rows
 
     given = dict(zip(inputs, values))
@@ -40,19 +41,19 @@ def _is_lazy(key: Key, inputs: tuple[int, ...]) -> bool:
     return RELATIONS[key] - len(inputs) > 1
 
 
-def _why(base: Base, goal: Term) -> Reasons:
+def _why(base: Snapshot, goal: Term) -> Reasons:
     from .why import why
 
     return why(base, goal)
 
 
-def _whynot(base: Base, goal: Term) -> Reasons:
+def _whynot(base: Snapshot, goal: Term) -> Reasons:
     from .whynot import whynot
 
     return whynot(base, goal)
 
 
-def _check_name(base: Base, key: Key, name: str) -> None:
+def _check_name(base: Snapshot, key: Key, name: str) -> None:
     from ..catalog import catalog
 
     known = catalog(base)
@@ -60,7 +61,7 @@ def _check_name(base: Base, key: Key, name: str) -> None:
         (known.model if key[0] in OF_ANY_MODEL else known.abstraction)(name)
 
 
-def _problems(base: Base) -> list[Problem]:
+def _problems(base: Snapshot) -> list[Problem]:
     if not base.store.statements("abstract"):
         return []
     from ..catalog import catalog

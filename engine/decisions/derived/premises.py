@@ -7,8 +7,8 @@ import numpy as np
 
 from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, Var
-from ...core.base import Base
-from ...rules.builtins.arithmetic import evaluate
+from ...core.snapshot import Snapshot
+from ...rules import evaluate
 from ..abstraction import Abstraction
 from ..decimals import as_term, rounded
 from ..model import Model
@@ -16,7 +16,7 @@ from ..predicates import ATTRIBUTE_UTILITY, PROBABILITY, UTILITY, WEIGHT
 from ..wording import figure
 
 
-def cell(base: Base, model: Model, action: Term, state: Term) -> Struct:
+def cell(base: Snapshot, model: Model, action: Term, state: Term) -> Struct:
     """The goal that gives a cell's utility, which is its last argument."""
     if model.attributes is None:
         return _stated(base, UTILITY[0], model.name, action, state)[0]
@@ -24,7 +24,7 @@ def cell(base: Base, model: Model, action: Term, state: Term) -> Struct:
     return Struct("cell_utility", (model.name, action, state, as_term(value)))
 
 
-def parts(base: Base, model: Model, action: Term, state: Term) -> list[Term]:
+def parts(base: Snapshot, model: Model, action: Term, state: Term) -> list[Term]:
     """The goals behind a cell: its attributes, their weights and the weighted sum; or else its plain utility."""
     goals: list[Term] = []
     total: Term | None = None
@@ -37,7 +37,7 @@ def parts(base: Base, model: Model, action: Term, state: Term) -> list[Term]:
     return [*_stated(base, UTILITY[0], model.name, action, state)] if total is None else [*goals, worked(total)]
 
 
-def probability(base: Base, model: Model, state: Term) -> list[Term]:
+def probability(base: Snapshot, model: Model, state: Term) -> list[Term]:
     """The goal that gives a state's probability, or no goal if the model gives none."""
     return [*_stated(base, PROBABILITY[0], model.name, state)]
 
@@ -47,7 +47,7 @@ def worked(expression: Term) -> Term:
     return Struct("is", (evaluate(expression), expression))
 
 
-def _stated(base: Base, table: str, *names: Term) -> list[Struct]:
+def _stated(base: Snapshot, table: str, *names: Term) -> list[Struct]:
     """The true goals of a predicate that start with these arguments and have one more."""
     value = Var()
     return [Struct(table, (*names, answer[value])) for answer in base.solve(Struct(table, (*names, value)))]
@@ -66,12 +66,12 @@ class Gap(NamedTuple):
     def ends(self) -> list[int]:
         return list(dict.fromkeys([self.high, self.low]))
 
-    def cell(self, base: Base, member: int) -> Struct:
+    def cell(self, base: Snapshot, member: int) -> Struct:
         abstraction = self.abstraction
         names = abstraction.coordinates[self.coordinate], abstraction.items[member]
         return cell(base, abstraction.source, *(names if abstraction.recipe.over == "states" else names[::-1]))
 
-    def goals(self, base: Base) -> list[Term]:
+    def goals(self, base: Snapshot) -> list[Term]:
         """The goals that show the span: the two cells, and the subtraction."""
         high, low = self.cell(base, self.high), self.cell(base, self.low)
         width: Term = Struct("-", (high.args[-1], low.args[-1]))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 from ....kb.terms import InternalName, Row, Term
-from ...core.base import Base
+from ...core.snapshot import Snapshot
 from ..catalog import Catalog, catalog
 from ..decimals import as_term, as_terms, rounded
 from ..model import Axis
@@ -14,7 +14,7 @@ Given = Term | None
 Rows = Iterator[Row]
 
 
-def rows(base: Base, relation: str, name: Given, *given: Given) -> Rows:
+def rows(base: Snapshot, relation: str, name: Given, *given: Given) -> Rows:
     """The rows of a relation, lazily. Its models are read at once, so that their faults are raised here."""
     known = catalog(base)
     if relation in OF_ANY_MODEL:

@@ -6,8 +6,8 @@ import numpy as np
 
 from ....kb.syntax.writer import write
 from ....kb.terms import InternalName, Struct, Term, args_of, key_of
-from ...core.base import Base
 from ...core.computed import Reasons
+from ...core.snapshot import Snapshot
 from ...report.model import counted
 from ..abstraction import Abstraction
 from ..catalog import catalog
@@ -20,7 +20,7 @@ from .premises import cell, gap, parts, probability
 _MAX_TERMS = 12  # of a sum that a proof shows; with two goals each, they fill a screen
 
 
-def why(base: Base, goal: Term) -> Reasons:
+def why(base: Snapshot, goal: Term) -> Reasons:
     relation, (name, *args), known = key_of(goal)[0], args_of(goal), catalog(base)
     about = known.model(name) if relation in OF_ANY_MODEL else known.abstraction(name)
     goals, note, _ = _WHY[relation](base, about, *args)
@@ -29,7 +29,7 @@ def why(base: Base, goal: Term) -> Reasons:
     return Reasons(list(dict.fromkeys(goals)), note, known.recipes[name].source if name in known.recipes else None)
 
 
-def _why_together(base: Base, abstraction: Abstraction, one: Term, other: Term) -> Reasons:
+def _why_together(base: Snapshot, abstraction: Abstraction, one: Term, other: Term) -> Reasons:
     """Why two members share a category. The first may be the one that it is named after."""
     recipe, asked = abstraction.recipe, [abstraction.items.place(each) for each in (one, other)]
     label = abstraction.groups.labels[asked[0]]
@@ -59,7 +59,7 @@ def level_test(abstraction: Abstraction, one: int, other: int) -> tuple[Term, st
     return Struct(">=", (left, kept)), words
 
 
-def _why_span(base: Base, abstraction: Abstraction, category: Term, _: Term) -> Reasons:
+def _why_span(base: Snapshot, abstraction: Abstraction, category: Term, _: Term) -> Reasons:
     members = abstraction.groups.members[abstraction.names.place(category)]
     widest = gap(abstraction, members)
     if len(members) == 1:
@@ -67,7 +67,7 @@ def _why_span(base: Base, abstraction: Abstraction, category: Term, _: Term) -> 
     return Reasons(widest.goals(base), widest.wording)
 
 
-def _why_joins(base: Base, abstraction: Abstraction, one: Term, other: Term, _: Term) -> Reasons:
+def _why_joins(base: Snapshot, abstraction: Abstraction, one: Term, other: Term, _: Term) -> Reasons:
     tree, asked = abstraction.tree, [abstraction.items.place(each) for each in (one, other)]
     if tree is None or one == other:
         return Reasons([], "a leaf is with itself from the start")
@@ -76,7 +76,7 @@ def _why_joins(base: Base, abstraction: Abstraction, one: Term, other: Term, _: 
     return Reasons(widest.goals(base), f"in a group of {len(members):,}, where {widest.wording}")
 
 
-def _why_utility(base: Base, abstraction: Abstraction, action: Term, state: Term, _: Term) -> Reasons:
+def _why_utility(base: Snapshot, abstraction: Abstraction, action: Term, state: Term, _: Term) -> Reasons:
     source = abstraction.source
     if abstraction.recipe.over == "actions":
         return Reasons([cell(base, source, action, state)], "the best action of its category stands for it")
@@ -84,7 +84,7 @@ def _why_utility(base: Base, abstraction: Abstraction, action: Term, state: Term
     return _terms_of_sum(base, source, action, members, "the mean")
 
 
-def _why_probability(base: Base, abstraction: Abstraction, state: Term, _: Term) -> Reasons:
+def _why_probability(base: Snapshot, abstraction: Abstraction, state: Term, _: Term) -> Reasons:
     members = [state]
     if abstraction.recipe.over == "states":
         members = abstraction.categories[abstraction.names.place(state)].members
@@ -92,15 +92,15 @@ def _why_probability(base: Base, abstraction: Abstraction, state: Term, _: Term)
     return Reasons(goals, f"the share of {len(members):,} among {counted(len(abstraction.source.states), 'state')}")
 
 
-def _why_cell(base: Base, model: Model, action: Term, state: Term, _: Term) -> Reasons:
+def _why_cell(base: Snapshot, model: Model, action: Term, state: Term, _: Term) -> Reasons:
     return Reasons(parts(base, model, action, state))
 
 
-def _why_expected(base: Base, model: Model, action: Term, _: Term) -> Reasons:
+def _why_expected(base: Snapshot, model: Model, action: Term, _: Term) -> Reasons:
     return _terms_of_sum(base, model, action, model.states, "the expectation")
 
 
-def _terms_of_sum(base: Base, model: Model, action: Term, states: list[Term], what: str) -> Reasons:
+def _terms_of_sum(base: Snapshot, model: Model, action: Term, states: list[Term], what: str) -> Reasons:
     likeliest = sorted(states, key=lambda state: -model.probabilities[model.states.place(state)])[:_MAX_TERMS]
     goals = [
         goal for state in likeliest for goal in (*probability(base, model, state), cell(base, model, action, state))
@@ -109,7 +109,7 @@ def _terms_of_sum(base: Base, model: Model, action: Term, states: list[Term], wh
     return Reasons(goals, f"{what} over {counted(len(states), 'state')}{shown}")
 
 
-def _why_best(_: Base, model: Model, action: Term) -> Reasons:
+def _why_best(_: Snapshot, model: Model, action: Term) -> Reasons:
     expected, best = model.choice
     if len(expected) == 1:
         return Reasons([worth(model, best)], "it is the only action")

@@ -5,8 +5,8 @@ import numpy as np
 from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, Var, args_of, is_ground, is_internal, key_of, struct
 from ....kb.unify import substitute
-from ...core.base import Base
 from ...core.computed import Reasons
+from ...core.snapshot import Snapshot
 from ..abstraction import Abstraction
 from ..catalog import catalog
 from ..predicates import OF_ANY_MODEL
@@ -15,7 +15,7 @@ from .premises import Gap, gap
 from .why import beats, level_test, worth
 
 
-def whynot(base: Base, goal: Term) -> Reasons:
+def whynot(base: Snapshot, goal: Term) -> Reasons:
     relation, (name, *args), known = key_of(goal)[0], args_of(goal), catalog(base)
     if not is_ground(name):
         return _nearest(base, goal)
@@ -34,7 +34,7 @@ def whynot(base: Base, goal: Term) -> Reasons:
     return _whynot_in(base, known.abstraction(name), goal)._replace(source=known.recipes[name].source)
 
 
-def _whynot_in(base: Base, abstraction: Abstraction, goal: Term) -> Reasons:
+def _whynot_in(base: Snapshot, abstraction: Abstraction, goal: Term) -> Reasons:
     relation, (name, *args), items = key_of(goal)[0], args_of(goal), abstraction.items
     if is_internal(key_of(goal)):
         return _nearest(base, struct(str(relation), name, *args))
@@ -52,14 +52,14 @@ def _whynot_in(base: Base, abstraction: Abstraction, goal: Term) -> Reasons:
     return _nearest(base, goal)
 
 
-def _nearest(base: Base, goal: Term) -> Reasons:
+def _nearest(base: Snapshot, goal: Term) -> Reasons:
     """The one goal that holds with another last argument, if there is just one; or else the goal itself."""
     instead = struct(key_of(goal)[0], *args_of(goal)[:-1], Var())
     found = [substitute(instead, answer) for answer in base.solve(instead, limit=2)]
     return Reasons(found, "it has another value") if len(found) == 1 else Reasons([goal])
 
 
-def _apart(base: Base, abstraction: Abstraction, one: int, other: int) -> Reasons:
+def _apart(base: Snapshot, abstraction: Abstraction, one: int, other: int) -> Reasons:
     """Why two members are in different categories: they are too far apart, or would bring in others that are."""
     recipe, items, labels = abstraction.recipe, abstraction.items, abstraction.groups.labels
     own, by_tolerance = gap(abstraction, [one, other]), recipe.cut == "tolerance"
