@@ -1,28 +1,82 @@
-"""Rules for the source as a whole: imports point one way, and the heavy ones wait until they are needed."""
+"""Rules for the source as a whole: imports point one way, and the heavy ones wait until they are needed.
+
+Imports inside functions, and those made only for types, count like any other.
+"""
 
 import ast
 import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
-import pytest
+import networkx as nx
+
+from kbshell.engine.api import features
 
 ROOT = Path(__file__).parent.parent
+FILES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for layer in ("kb", "engine", "shell")
+    for path in (ROOT / layer).rglob("*.py")
+}
 
 
-def imported_layers(path):
-    package = path.relative_to(ROOT).parts[:-1]
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.level > len(package):
-            yield from [node.module.split(".")[0]] if node.module else (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level and node.module.startswith("kbshell"):
-            yield "kbshell"
+class Import(NamedTuple):
+    module: str
+    target: str
+    when: str  # `always`, `in a function`, or `for types`
 
 
-@pytest.mark.parametrize(("layer", "allowed"), [("kb", set()), ("engine", {"kb"}), ("shell", {"kb", "engine"})])
-def test_direction(layer, allowed):
-    assert {name for path in (ROOT / layer).rglob("*.py") for name in imported_layers(path)} == allowed
+def imports_under(node, module, when="always"):
+    if isinstance(node, ast.FunctionDef):
+        when = "in a function"
+    elif isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+        when = "for types"
+    elif isinstance(node, ast.Import):
+        yield from (Import(module, alias.name, when) for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        package = FILES[module].relative_to(ROOT).parts[: -node.level] if node.level else ()
+        origin = [*package, *filter(None, [node.module])]
+        for alias in node.names:
+            submodule = ".".join([*origin, alias.name])
+            yield Import(module, submodule if submodule in FILES else ".".join(origin), when)
+    for child in ast.iter_child_nodes(node):
+        yield from imports_under(child, module, when)
+
+
+TREES = {module: ast.parse(path.read_text("utf-8")) for module, path in FILES.items()}
+IMPORTS = sorted({each for module, tree in TREES.items() for each in imports_under(tree, module)})
+
+
+def is_within(module, package):
+    return f"{module}.".startswith(f"{package}.")
+
+
+def test_the_layers_import_one_way():
+    above = {"kb": ("engine", "shell", "kbshell"), "engine": ("shell", "kbshell"), "shell": ("kbshell",)}
+    assert [each for each in IMPORTS if each.target.split(".")[0] in above[each.module.split(".")[0]]] == []
+
+
+def test_no_ring_of_imports_has_more_than_three_files():
+    graph = nx.DiGraph([(each.module, each.target) for each in IMPORTS])
+    assert [sorted(ring) for ring in nx.strongly_connected_components(graph) if len(ring) > 3] == []
+
+
+def test_only_deferred_imports_and_the_table_of_formats_import_by_name():
+    by_name = [
+        module for module, path in FILES.items() if re.search("import_module|__import__", path.read_text("utf-8"))
+    ]
+    assert sorted(by_name) == ["kb.deferred", "kb.formats.sources"]
+
+
+def test_every_deferred_feature_is_there_and_waits_until_it_is_used():
+    script = "import sys, kbshell.shell.cli; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    deferred = [each.target for each in IMPORTS if each.module == "engine.api.features" and each.when == "for types"]
+    assert deferred and [module for module in deferred if f"kbshell.{module}" in loaded] == []
+    aliases = [node for node in ast.walk(TREES["engine.api.features"]) if isinstance(node, ast.alias)]
+    assert all(getattr(features, alias.asname or alias.name) is not None for alias in aliases)
 
 
 def test_a_small_query_imports_nothing_heavy():

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ..concepts.show import show as show_concept
     from ..concepts.statements import declare as declare_concepts
     from ..concepts.statements import refresh as refresh_concepts
+    from ..core.profiling import profile
     from ..decisions.decide import Decision, decide
     from ..decisions.show import Categories, abstract
     from ..decisions.show import show as show_abstraction
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from ..planning.plans import Plan, find_plan
     from ..planning.statements import declare as declare_operators
     from ..planning.validation import Validation, do, steps_of, validate
-    from ..profiling import profile
     from ..show.overview import show
 else:
     __getattr__ = deferred_imports(__name__)

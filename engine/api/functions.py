@@ -11,8 +11,7 @@ from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Key, Row, Term, Var, is_ground, struct
 from ...kb.values import from_python, to_python
 from ..core.base import Base
-from ..rules.builtins import Builtin, Mode
-from ..rules.validation import check_head
+from ..rules import Builtin, Mode, check_head
 
 _MAX_NESTED_CALLS = 200  # each takes C stack, which could overflow if the host has raised its recursion limit
 _GENERATOR_ROWS, _TEST_ROWS = 10, 0.5  # guesses at the solutions of one call, for ordering joins

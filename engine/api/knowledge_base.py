@@ -9,11 +9,11 @@ from ...kb.formats.catalog import LOAD_OPTIONS
 from ...kb.formats.frames import is_frame, read_rows
 from ...kb.terms import Struct, Term
 from ...kb.values import from_python
-from .. import derivation, editing
+from ..core import derivation, editing
 from ..core.answers import Answers
 from ..core.base import Base
 from ..core.changes import Callback, Changed, Watch
-from ..derivation import Derived
+from ..core.derivation import Derived
 from ..files import loading, saving, tables
 from ..files.saving import Saved
 from ..files.session import session
@@ -108,7 +108,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         """Add clauses and statements; or with parameters, one clause."""
         if isinstance(text, str) and not parameters:
             return loading.tell(self.base, text)
-        return editing.change(self.base, [one_term(text, parameters)])
+        return loading.edit(self.base, [one_term(text, parameters)])
 
     @changing
     def add_rows(self, name: str, rows: Any, /, repeats: Repeats | None = None) -> Changed:
@@ -124,7 +124,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
     @changing
     def retract(self, pattern: Text, /, **parameters: object) -> Changed:
         """Remove the facts that match; or the rules, if it is written `Head :- Body`."""
-        return editing.change(self.base, remove=[one_term(pattern, parameters)])
+        return loading.edit(self.base, remove=[one_term(pattern, parameters)])
 
     @changing
     def change(
@@ -134,7 +134,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         arguments = Arguments(parameters)
         added, removed = arguments.items(add), arguments.items(remove)
         arguments.check_used()
-        return editing.change(self.base, added, removed)
+        return loading.edit(self.base, added, removed)
 
     @changing
     def undo(self) -> Changed:

@@ -1,7 +1,6 @@
 """Goals that Python asks again and again: read once, and compiled with their parameters as inputs."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from functools import cached_property
 
 from ...kb.errors import KBError, LimitError
@@ -12,12 +11,14 @@ from ..core.answers import Answer, Answers, Question, ask, shown_variables
 from ..core.base import Base
 from ..core.sorting import in_order
 from ..report.model import Block
-from ..rules.shapes import shape_of
+from ..rules import shape_of
 from ..slips import in_query
 from .facade import issue, template
 
 _PATIENCE = 100_000  # steps of a growing recursion, after which its answers are streamed
-_FIRST_BATCH = 16  # answers that a stream finds first; each later batch is four times as many
+_FIRST_BATCH = 16  # answers that a stream finds first
+_BATCH_GROWTH = 4  # each batch is found from the start, so this keeps the repeated work to a third
+_MAX_BATCH = 8 * _PATIENCE  # past this, a stream asks for all the answers, under the usual limit on growth
 
 
 class Prepared:
@@ -90,20 +91,18 @@ class Stream(Answers):
         self._given = ()
         self._base, self._version, self._as_asked = base, base.version, base.copy()
 
-    @contextmanager
-    def _asking(self) -> Iterator[Base]:
-        """The base as it was when the goal was asked."""
-        with self._base, self._base if self._base.version == self._version else self._as_asked as base:
-            yield base
+    def _as_it_was(self) -> Base:
+        """The base as it was when the goal was asked. Use it inside `with self._base`."""
+        return self._base if self._base.version == self._version else self._as_asked
 
     @cached_property
     def _rows(self) -> Collection[Row]:  # type: ignore[override]
-        with self._asking() as base:
+        with self._base, self._as_it_was() as base:
             query, key = base.prepare(self._question.goal, self._question.outputs)
             return list(query.rows(key))
 
     def _first(self, count: int) -> Answers:
-        with self._asking() as base:
+        with self._base, self._as_it_was() as base:
             return ask(base, self._question.goal, count)
 
     @property
@@ -120,14 +119,14 @@ class Stream(Answers):
         seen: set[Row] = set()
         count, complete = _FIRST_BATCH, False
         while not complete:
-            if "_rows" in vars(self) or count > _PATIENCE * 8:
+            if "_rows" in vars(self) or count > _MAX_BATCH:
                 rows, complete = self._rows, True
             else:
-                with self._asking() as base:
+                with self._base, self._as_it_was() as base:
                     query, key = base.prepare(self._question.goal, self._question.outputs)
                     rows, complete = query.some(key, count)
                     rows = list(rows)
             for row in in_order([row for row in rows if row not in seen]):
                 yield dict(zip(self.names, map(to_python, row)))
             seen.update(rows)
-            count *= 4
+            count *= _BATCH_GROWTH

@@ -8,6 +8,7 @@ from ...kb.clauses import outer_variables
 from ...kb.errors import KBError, Source
 from ...kb.formats.catalog import rows_text
 from ...kb.formats.export import all_ground, facts_text, json_objects, term_texts
+from ...kb.goals import RESERVED
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Row, Struct, Term, Var, is_ground, key_of, variables
 from ...kb.unify import substitute
@@ -16,8 +17,7 @@ from ..report.html import fragment
 from ..report.model import Block, Node, Table
 from ..report.result import Result
 from ..report.text import plain_lines
-from ..rules.analysis.lowering import CONTROL
-from ..rules.analysis.program import in_library
+from ..rules import in_library
 from .base import Base
 from .sorting import in_order, sorted_columns
 
@@ -161,7 +161,7 @@ class Answers(Result):
         goal, outputs, parameters = self._question or Question("answer", ())
         goal = substitute(goal, dict(zip(parameters, self._given)))
         heading = f"{ANSWERS_HEADING} to: {write(goal)}\n"
-        is_call = self._question and key_of(goal) not in CONTROL and not in_library(key_of(goal))
+        is_call = self._question and key_of(goal) not in RESERVED and not in_library(key_of(goal))
         if not is_call or len(variables(goal)) > len(outputs):
             return heading + (facts_text("answer", self.columns) if self.names else "answer.\n" * len(self))
         if type(goal) is not Struct:

@@ -9,7 +9,7 @@ from ...kb.syntax.writer import Writer, write, write_key
 from ...kb.terms import Term
 from ..core.answers import Answers, ask, shown_variables
 from ..core.base import Base
-from ..editing import change_of
+from ..core.editing import change_of
 from ..report.model import Block, Node, Table
 from ..report.result import Result
 from ..rules.validation import check_goal

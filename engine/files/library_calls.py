@@ -10,8 +10,7 @@ from ...kb.goals import TRUE, Atom, conjoin, disjoin, rewrite_atoms
 from ...kb.store import declared_keys
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import NIL, Key, Struct, Term, indicator, is_number
-from ..rules.builtins.texts import TEXT_RESULTS
-from ..rules.builtins.unsupported import refusal
+from ..rules import TEXT_RESULTS, refusal
 
 _ADDED = (
     "atomic_concat/3 clumped/2 date_add/4 foldl/6 group_pairs_by_key/2 is_ordset/1 list_to_ord_set/2 "

@@ -18,6 +18,7 @@ from ...kb.syntax.reader import read_program
 from ...kb.terms import Term
 from ..core.base import Base
 from ..core.changes import Changed
+from ..core.editing import change_of
 from ..core.statements import STATEMENT_GROUPS
 from ..slips import singletons, unquoted_dates
 from .conflicts import check_conflicts
@@ -43,6 +44,14 @@ def load(
 def tell(base: Base, text: str, file: str = "<text>") -> Changed:
     """Add clauses and statements that come from no file."""
     return _tell(base, read_program(text, file, last_stop_required=False))
+
+
+def edit(base: Base, add: Sequence[Term] = (), remove: Sequence[Term] = (), source: Source | None = None) -> Changed:
+    """Add clauses and remove what matches some patterns, which are kept for `reload` to check the files against."""
+    with base:
+        changed = base.apply(change_of(base, add, remove, source))
+        session(base).note_patterns(remove, changed.edits[0])
+        return changed
 
 
 def declare(base: Base, statement: Statement) -> Changed:

@@ -11,7 +11,7 @@ from ...kb.formats.sources import Request
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Key, indicated_key, indicator, make_list, struct
 from ..core.base import Base
-from ..rules.validation import check_head
+from ..rules import check_head
 
 
 def load_table(base: Base, request: Request, headers: dict[object, list[str]], apart: Sequence[Request]) -> None:

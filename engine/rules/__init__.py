@@ -19,6 +19,8 @@ from .analysis.program import Program, QueryForm, in_library, library_rules
 from .builtins import BUILTINS, YES, Builtin, Mode, Solutions
 from .builtins.aggregates import NUMERIC, fold
 from .builtins.arithmetic import COMPARISONS, FUNCTIONS, BadValue, Exact, compare, evaluate, exact, rounded, total
+from .builtins.texts import TEXT_RESULTS
+from .builtins.unsupported import refusal
 from .evaluator import Controls
 from .growth import GrowthError
 from .materialization import materialize
@@ -49,6 +51,7 @@ __all__ = [
     "RuleCost",
     "Solutions",
     "Solver",
+    "TEXT_RESULTS",
     "YES",
     "check_goal",
     "check_head",
@@ -59,6 +62,7 @@ __all__ = [
     "in_library",
     "library_rules",
     "materialize",
+    "refusal",
     "rounded",
     "shape_of",
     "signature",

@@ -1,9 +1,9 @@
 """The commands that ask about what is known, and those that change it."""
 
-from ...engine import derivation, editing, slips
+from ...engine import slips
 from ...engine.api import features
 from ...engine.api.knowledge_base import KnowledgeBase
-from ...engine.core import answers
+from ...engine.core import answers, derivation, editing
 from ...engine.files import loading
 from ...engine.report.listing import Listing
 from ...engine.report.model import Node
@@ -90,14 +90,14 @@ def profile(kb: KnowledgeBase, statement: Statement) -> Result:
     remark="A rule needs no `assert` before it.",
 )
 def assert_(kb: KnowledgeBase, statement: Statement) -> Result:
-    return editing.change(kb.base, add=operands(subject(statement), ","), source=statement.source)
+    return loading.edit(kb.base, add=operands(subject(statement), ","), source=statement.source)
 
 
 @CHANGE.command(
     "retract", "PATTERN", "Remove the facts or rules that match", example=("cup", "retract weight(mug1, _, _)")
 )
 def retract(kb: KnowledgeBase, statement: Statement) -> Result:
-    return editing.change(kb.base, remove=[subject(statement)], source=statement.source)
+    return loading.edit(kb.base, remove=[subject(statement)], source=statement.source)
 
 
 @CHANGE.command(
@@ -108,7 +108,7 @@ def retract(kb: KnowledgeBase, statement: Statement) -> Result:
     ("cup", "change del: weight(stein1, _, _) add: weight(stein1, 12, oz)"),
 )
 def change(kb: KnowledgeBase, statement: Statement) -> Result:
-    return editing.change(kb.base, statement.items("add"), statement.items("del"), statement.source)
+    return loading.edit(kb.base, statement.items("add"), statement.items("del"), statement.source)
 
 
 @CHANGE.command("undo", "", "Take back the last change", example=("cup", "retract weight(_, _, _)", "undo"))

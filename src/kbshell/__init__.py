@@ -10,7 +10,7 @@ from .engine.api.facade import KBWarning
 from .engine.api.knowledge_base import File, KnowledgeBase
 from .engine.core.answers import Answers
 from .engine.core.changes import Changed, Watch
-from .engine.derivation import Derived
+from .engine.core.derivation import Derived
 from .engine.files.saving import Saved
 from .engine.report.result import Result
 from .kb.errors import EvaluationError, KBError, LimitError, NeverError, ReadError, Source

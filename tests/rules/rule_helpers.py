@@ -1,8 +1,9 @@
 import math
 
-from kbshell.engine import derivation, editing
+from kbshell.engine.core import derivation
 from kbshell.engine.core.answers import ask
 from kbshell.engine.core.base import Base
+from kbshell.engine.files import loading
 from kbshell.engine.rules import evaluator, planner
 from kbshell.engine.rules.analysis import ordering
 from kbshell.engine.rules.backward import routines, strategy
@@ -34,7 +35,7 @@ def values(base, goal):
 
 
 def change(base, add=(), remove=()):
-    return editing.change(base, [*map(read_term, add)], [*map(read_term, remove)])
+    return loading.edit(base, [*map(read_term, add)], [*map(read_term, remove)])
 
 
 def force_columns(monkeypatch, small_chunks=False):

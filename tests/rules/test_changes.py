@@ -7,8 +7,8 @@ import pytest
 from oracle import model, random_fact, random_program
 from rule_helpers import base_of, change, force_columns, rows, values
 
-from kbshell.engine import derivation
-from kbshell.engine.profiling import profile
+from kbshell.engine.core import derivation
+from kbshell.engine.core.profiling import profile
 from kbshell.kb.change import Change, FactTable
 from kbshell.kb.errors import EvaluationError, KBError, NeverError
 from kbshell.kb.syntax.reader import read_program, read_term

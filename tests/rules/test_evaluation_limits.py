@@ -4,7 +4,7 @@ import pytest
 from rule_helpers import base_of, change, rows, values
 
 from kbshell.engine.core.answers import ask
-from kbshell.engine.derivation import derive
+from kbshell.engine.core.derivation import derive
 from kbshell.kb import memory
 from kbshell.kb.errors import EvaluationError, LimitError
 from kbshell.kb.syntax.reader import read_term

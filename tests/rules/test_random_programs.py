@@ -10,7 +10,7 @@ import pytest
 from oracle import NUMBERS, STORED, atom, model, random_fact, random_program
 from rule_helpers import base_of, change, force_columns, rows
 
-from kbshell.engine import derivation, editing
+from kbshell.engine.core import derivation, editing
 from kbshell.kb.syntax.reader import read_term
 from kbshell.kb.syntax.writer import write
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
-from ..kb.clauses import TRUE, Clause
-from ..kb.errors import Source
-from ..kb.syntax.writer import Writer, write
-from ..kb.terms import Term, variables
-from .core.answers import shown_variables
-from .core.base import Base
-from .report.model import Block, Node, counted, heading
-from .report.result import Result
-from .rules import Plan, Profile, RuleCost
+from ...kb.clauses import TRUE, Clause
+from ...kb.errors import Source
+from ...kb.syntax.writer import Writer, write
+from ...kb.terms import Term, variables
+from ..report.model import Block, Node, counted, heading
+from ..report.result import Result
+from ..rules import Plan, Profile, RuleCost
+from .answers import shown_variables
+from .base import Base
 
 _RULES_SHOWN = 20
 

@@ -1,21 +1,19 @@
-"""`assert`, `retract`, `change` and `watch`."""
+"""The changes that `assert`, `retract` and `change` stand for, and `watch`."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-from ..kb.change import Change, clause_of
-from ..kb.clauses import TRUE, Clause, Statement
-from ..kb.errors import KBError, Source
-from ..kb.store import is_fact
-from ..kb.syntax.writer import write
-from ..kb.terms import Term, Var, indicator
-from ..kb.unify import match
-from .core.base import Base
-from .core.changes import Callback, Changed, Watch
-from .files.session import session
-from .rules.analysis.program import in_library
-from .rules.validation import check_head
-from .slips import singletons, unquoted_dates
+from ...kb.change import Change, clause_of
+from ...kb.clauses import TRUE, Clause, Statement
+from ...kb.errors import KBError, Source
+from ...kb.store import is_fact
+from ...kb.syntax.writer import write
+from ...kb.terms import Term, Var, indicator
+from ...kb.unify import match
+from ..rules import check_head, in_library
+from ..slips import singletons, unquoted_dates
+from .base import Base
+from .changes import Callback, Watch
 
 
 def matching(base: Base, pattern: Term, source: Source | None = None) -> list[Clause]:
@@ -51,13 +49,6 @@ def change_of(base: Base, add: Sequence[Term], remove: Sequence[Term], source: S
     added = [clause_of(term, source) for term in add]
     base.warnings += [*unquoted_dates(added), *(problem for clause in added for problem in singletons(clause))]
     return Change(added, removed, declare=known)
-
-
-def change(base: Base, add: Sequence[Term] = (), remove: Sequence[Term] = (), source: Source | None = None) -> Changed:
-    with base:
-        changed = base.apply(change_of(base, add, remove, source))
-        session(base).note_patterns(remove, changed.edits[0])
-        return changed
 
 
 def watch(base: Base, goal: Term, callback: Callback | None = None, source: Source | None = None) -> Watch:

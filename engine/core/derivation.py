@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..kb.syntax.writer import write_key
-from ..kb.terms import Key, is_internal
-from .core.base import Base
-from .report.model import Block, Node, Table
-from .report.result import Result
+from ...kb.syntax.writer import write_key
+from ...kb.terms import Key, is_internal
+from ..report.model import Block, Node, Table
+from ..report.result import Result
+from .base import Base
 
 
 @dataclass(repr=False)
