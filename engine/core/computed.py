@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from ...kb.errors import Source
 from ...kb.terms import InternalName, Key, Term
-from .base import Base, Problem
+from .base import Problem
+from .snapshot import Snapshot
 
 # It is true of everything, so explanations leave it out. With no value given, it lists the objects of the stored facts.
 ANY_OBJECT = (InternalName("object"), 1)
@@ -27,21 +28,21 @@ class Provider(NamedTuple):
 
     keys: Collection[Key]
     reads: Sequence[Key]  # the predicates that they are computed from
-    why: Callable[[Base, Term], Reasons]
-    whynot: Callable[[Base, Term], Reasons]
-    check_name: Callable[[Base, Key, str], None]  # raises if a goal's first argument is a name that the base lacks
-    problems: Callable[[Base], Iterable[Problem]]  # for `check` to report
+    why: Callable[[Snapshot, Term], Reasons]
+    whynot: Callable[[Snapshot, Term], Reasons]
+    check_name: Callable[[Snapshot, Key, str], None]  # raises if a goal's first argument is a name that the base lacks
+    problems: Callable[[Snapshot], Iterable[Problem]]  # for `check` to report
 
 
 PROVIDERS: list[Provider] = []
 
 
-def provider_of(base: Base, key: Key) -> Provider | None:
+def provider_of(base: Snapshot, key: Key) -> Provider | None:
     """The feature that computes a predicate, unless the user's own clauses have taken its place."""
     return next((each for each in PROVIDERS if key in each.keys and base.kind_of(key) == "computed"), None)
 
 
-def computed_problems(base: Base) -> Iterator[Problem]:
+def computed_problems(base: Snapshot) -> Iterator[Problem]:
     """What keeps any computed relation from being computed."""
     for provider in PROVIDERS:
         yield from provider.problems(base)
