@@ -27,10 +27,10 @@ class Profile:
         self._since = perf_counter()
 
     def note(self, procedure: Procedure, strategy: str) -> None:
-        """Record a strategy under the procedure's adornment, as in `path(+, -)`, where `+` is an input."""
+        """Record a strategy under the procedure's adornment, as in `path(in, out)`."""
         predicate, (args, inputs, _) = procedure.predicate, procedure.pattern
         if predicate.is_query or not predicate.helper:
-            marks: Bindings = {variable: "+" if variable in inputs else "-" for variable in variables(*args)}
+            marks: Bindings = {variable: "in" if variable in inputs else "out" for variable in variables(*args)}
             call = "the query" if predicate.is_query else write(predicate.goal(substitute_row(args, marks)))
             if strategy not in self.strategies.setdefault(call, []):
                 self.strategies[call].append(strategy)

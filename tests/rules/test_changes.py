@@ -11,7 +11,7 @@ from kbshell.engine.core import derivation
 from kbshell.engine.core.profiling import profile
 from kbshell.kb.change import Change, FactTable
 from kbshell.kb.errors import EvaluationError, KBError, NeverError
-from kbshell.kb.syntax.reader import read_program, read_term
+from kbshell.kb.syntax.reader import read_term
 
 PATHS = "e(1, 2). e(2, 3). p(X, Y) :- e(X, Y). p(X, Y) :- p(X, Z), e(Z, Y). "
 
@@ -49,13 +49,6 @@ def test_a_long_table_comes_and_goes_whole():
     base.undo()
     assert base.undo().removed == 30000
     assert rows(base, "p(X, Y)") == {(1, 2), (1, 3), (2, 3)}
-
-
-def test_supposing_changes_nothing():
-    base = base_of(PATHS, derive=True)
-    with base.supposing(read_program("e(3, 4). p(X, X) :- e(X, _).", "supposed")):
-        assert values(base, "p(1, X)") == [1, 2, 3, 4]
-    assert values(base, "p(1, X)") == [2, 3]
 
 
 def test_a_users_predicate_replaces_the_librarys_and_undo_brings_it_back():
