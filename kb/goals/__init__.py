@@ -1,28 +1,14 @@
 """Goals as trees. Nothing else in kbshell reads the connectives of a term.
 
-`forms.py` has the seven forms, `reading.py` makes them from a term and finds the scope of each variable,
-and `conditionals.py` tells the inputs of an if-then-else from its outputs.
+`goal.py` and `forms.py` have the seven forms. `reading.py` makes them from a term and finds the scope of each variable,
+and `conditionals.py` tells the inputs of an if-then-else from its outputs. `joining.py` works on plain terms.
 """
 
 from .conditionals import needed_variables
-from .forms import (
-    COMPARISON_NAMES,
-    TRUE,
-    Aggregate,
-    And,
-    Atom,
-    Forall,
-    Goal,
-    If,
-    Not,
-    Or,
-    Polarity,
-    all_of,
-    conjoin,
-    disjoin,
-    negate,
-)
-from .reading import RESERVED, conjuncts, goal_of, operands, outer_variables, rewrite_atoms
+from .forms import Aggregate, And, Forall, If, Not, Or, all_of
+from .goal import COMPARISON_NAMES, Atom, Goal, Polarity
+from .joining import TRUE, conjoin, conjuncts, disjoin, negate, operands
+from .reading import RESERVED, goal_of, outer_variables, rewrite_atoms
 
 __all__ = [
     "COMPARISON_NAMES",

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from ..stack import recursive
 from ..terms import Key, Term, Var, variables
-from .forms import Aggregate, Atom, Forall, Goal, If, Or
+from .forms import Aggregate, Forall, If, Or
+from .goal import Atom, Goal
 
 _TESTS = {(name, 2) for name in ("\\=", "dif", "==", "\\==", "@<", "@>", "@=<", "@>=")}  # these bind nothing
 # The positions that library predicates work from. A user may give such a name another meaning, so this only ever
@@ -97,9 +98,8 @@ def _settle(goal: If, context: Context) -> None:
         candidates = [variable for variable in candidates if _can_bind(otherwise, variable, known)]
         _choose_outputs(goal, candidates, _defaults(otherwise, candidates, known), context)
     goal.contextual = bool(both)
-    goal.awaited = (
-        [] if _fails(goal.then.conjuncts) else [variable for variable in both if variable not in goal.outputs]
-    )
+    if not _fails(goal.then.conjuncts):
+        goal.awaited = [variable for variable in both if variable not in goal.outputs]
     goal.rivals = [(v, atom) for v in goal.outputs if v in bound_later for atom in _binders(v, context)]
 
 
@@ -107,9 +107,7 @@ def _results(goal: If, bound: set[Var]) -> set[Var]:
     """What the then branch gives. The else branch of `(alias(X, Y) -> Name = Y ; Name = X)` cannot get X from that."""
     then, own = goal.then, set(goal.shared).difference(goal.condition.variables)
     assigned = [atom.args[0] for atom in then.atoms() if atom.is_unification]
-    found = {
-        variable for variable in own - bound if _fails(then.conjuncts) or _can_bind(then, variable, set(goal.variables))
-    }
+    found = {v for v in own - bound if _fails(then.conjuncts) or _can_bind(then, v, set(goal.variables))}
     return found | own.intersection(assigned)
 
 

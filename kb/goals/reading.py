@@ -7,7 +7,9 @@ from ..errors import Source
 from ..stack import recursive
 from ..terms import Key, Struct, Term, Var, key_of, subterms, variables
 from .conditionals import Context, find_outputs
-from .forms import PRIMITIVES, TRUE, Aggregate, And, Atom, Forall, Goal, If, Not, Or, all_of
+from .forms import Aggregate, And, Forall, If, Not, Or, all_of
+from .goal import PRIMITIVES, Atom, Goal
+from .joining import TRUE, conjuncts
 
 # Each connective, with the positions of its arguments that are goals.
 _CONNECTIVES: dict[Key, tuple[int, ...]] = {
@@ -135,19 +137,3 @@ def rewrite_atoms(term: Term, rewrite: Callable[[Atom], Term]) -> Term:
 def outer_variables(term: Term) -> list[Var]:
     """The variables that stand outside every negation, aggregate and condition of an if-then-else."""
     return _read(term, None).outer
-
-
-def operands(term: Term, operator: str) -> list[Term]:
-    """The parts that one binary operator joins, however they are bracketed."""
-    parts, stack = [], [term]
-    while stack:
-        term = stack.pop()
-        if type(term) is Struct and term.name == operator and len(term.args) == 2:
-            stack += term.args[::-1]
-        else:
-            parts.append(term)
-    return parts
-
-
-def conjuncts(term: Term) -> list[Term]:
-    return [part for part in operands(term, ",") if part != TRUE]
