@@ -7,6 +7,8 @@ import sys
 import threading
 import warnings
 import weakref
+from contextlib import suppress
+from itertools import count
 
 import pytest
 
@@ -57,7 +59,7 @@ def test_the_settings_of_the_process_neither_change_nor_matter(tmp_path):
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("action", ["ask", "change", "deep"])
 def test_an_interrupt_never_leaves_the_lock_held(action):
-    kb, kept = kbshell.KnowledgeBase(), []
+    kb, kept, numbers = kbshell.KnowledgeBase(), [], count()
     kb.add("a(1). b(X) :- a(X). down(0, 0). down(N, S) :- N > 0, M is N - 1, down(M, T), S is T + 1.")
     step = {
         "ask": lambda n: kb.holds("a(1)"),
@@ -65,16 +67,18 @@ def test_an_interrupt_never_leaves_the_lock_held(action):
         "deep": lambda n: kb.holds("down(N, _)", N=3000 + n),
     }[action]
     step(0)
-    usual = signal.signal(signal.SIGALRM, signal.default_int_handler)
+
+    def interrupt(*_):
+        kept.append(KeyboardInterrupt())  # as Python's prompt keeps the last one, with all its frames
+        raise kept[-1]
+
+    usual = signal.signal(signal.SIGALRM, interrupt)
     try:
         for trial in range(150):
-            try:
-                signal.setitimer(signal.ITIMER_REAL, 0.0002 + trial * 1e-5, 0.05)
-                for n in range(10**9):
-                    step(n)
-            except KeyboardInterrupt as interrupt:
-                signal.setitimer(signal.ITIMER_REAL, 0)
-                kept.append(interrupt)  # as Python's prompt keeps the last one, with all its frames
+            with suppress(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, 0.0002 + trial * 1e-5)
+                while len(kept) == trial:
+                    step(next(numbers))
     finally:
         signal.signal(signal.SIGALRM, usual)
     found = []
