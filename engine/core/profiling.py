@@ -7,7 +7,7 @@ from typing import Any
 from ...kb.clauses import TRUE, Clause
 from ...kb.errors import Source
 from ...kb.syntax.writer import Writer, write
-from ...kb.terms import Term, variables
+from ...kb.terms import Term, is_internal, variables
 from ..report.model import Block, Node, counted, heading
 from ..report.result import Result
 from ..rules import Plan, Profile, RuleCost
@@ -78,7 +78,8 @@ def profile(base: Base, goal: Term, source: Source | None = None) -> Profiled:
 
 def _rule(clause: Clause, cost: RuleCost) -> RuleProfile:
     orders = {str(order): order for plan, on in cost.plans.items() if (order := _order(plan, on)).goals}
-    return RuleProfile(write(clause.head), clause.source, cost.seconds, cost.facts, list(orders.values()))
+    head = "the query" if is_internal(clause.key) else write(clause.head)
+    return RuleProfile(head, clause.source, cost.seconds, cost.facts, list(orders.values()))
 
 
 def _order(plan: Plan, on: str) -> JoinOrder:

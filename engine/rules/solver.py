@@ -79,7 +79,9 @@ class Solver(Evaluator):
             self.controls.budget = Budget()
         if interrupted or self._outdated:
             self.relink()
-        elif self.program.calls_python or not self._commands % _COMMANDS_PER_TABLE:
+        elif not self._commands % _COMMANDS_PER_TABLE:
+            self._use(self.program)  # which also drops what was kept for queries that the program has let go
+        elif self.program.calls_python:
             self.clear_tables()
 
     # Forward chaining
