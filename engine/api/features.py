@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ..decisions.statements import declare as declare_abstractions
     from ..decisions.sweep import Sweep, sweep
     from ..explain.check import Checked, check
+    from ..explain.prover import prove
     from ..explain.statements import declare as declare_wordings
     from ..explain.whatif import WhatIf, whatif
     from ..explain.why import Why, why

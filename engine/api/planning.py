@@ -22,7 +22,7 @@ class Planning(Facade):
         arguments = Arguments(parameters)
         wanted = None if goal is None else arguments.term(goal)
         arguments.check_used()
-        return features.find_plan(self.base, wanted, flag("optimal", optimal), effort=effort)
+        return features.find_plan(self.base, wanted, flag("optimal", optimal), effort=effort, leaves=proof_leaves)
 
     def validate(self, goal: str | None = None, *, plan: Steps, **parameters: object) -> "features.Validation":
         """Whether a plan can be carried out and reaches the goal; if not, the first step and condition that fail."""
@@ -38,6 +38,12 @@ class Planning(Facade):
         given = read_steps(self.base, steps, arguments)
         arguments.check_used()
         return features.do(self.base, given)
+
+
+def proof_leaves(base: Base, goal: Term) -> list[Term]:
+    """The facts and negations in a proof of a goal, from which a plan's causal links are made."""
+    proof = features.prove(base, goal)
+    return [node.goal for node in proof.nodes() if node.by in ("fact", "absence")] if proof else []
 
 
 def read_steps(base: Base, steps: Steps, arguments: Arguments) -> list[Term]:

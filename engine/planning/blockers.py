@@ -13,10 +13,10 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Term
 from ...kb.unify import unify
 from ..core.base import Base
+from . import reductions
 from .effort import SearchBudget
 from .ground import GroundPlan
 from .planner import GoalPlanner
-from .reductions.trends import Trends
 from .steps import Simulation, StepFailure
 
 _TOTAL_WORK = 2_000_000  # the verdict is already known, so its reason gets a second or two
@@ -63,7 +63,7 @@ def _broken_never(base: Base, goals: Sequence[Goal], steps: list[Term]) -> Block
 class _Inquiry:
     def __init__(self, base: Base, planner: GoalPlanner, budget: Budget) -> None:
         self._base, self._planner, self._budget = base, planner, budget
-        self._trends = Trends(base, planner.relevance)
+        self._trends = reductions.Trends(base, planner.relevance)
 
     @recursive
     def blocker(self, goals: Sequence[Goal], above: list[Goal]) -> Blocker:

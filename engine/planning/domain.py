@@ -3,6 +3,7 @@
 from ...kb.clauses import Statement
 from ...kb.errors import KBError, Source, did_you_mean
 from ...kb.operators import Operator, read_operator
+from ...kb.pddl.names import Names
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Key, Term, is_ground, is_number, key_of
 from ...kb.unify import Bindings, match
@@ -51,6 +52,11 @@ def operator_of(base: Base, step: Term, source: Source | None = None) -> tuple[O
     if namesakes := [operator for other, group in by_key.items() if other[0] == key[0] for operator in group]:
         raise KBError(f"the step `{write(step)}` does not fit the operator `{write(namesakes[0].head)}`", source)
     raise KBError(f"there is no operator `{write_key(key)}`{did_you_mean(key[0], [n for n, _ in by_key])}", source)
+
+
+def pddl_names(base: Base) -> Names:
+    """The names that the PDDL files gave, which plan files use."""
+    return Names(base.store.statements("pddl"))
 
 
 def stated_goal(base: Base, source: Source | None = None) -> Term:

@@ -11,6 +11,7 @@ from ...kb.budget import Budget
 from ...kb.goals import TRUE, Goal, goal_of, negate
 from ...kb.terms import Term
 from ..core.base import Base
+from . import reductions
 from .effort import open_ended
 from .grounding.actions import Action, Grounding
 from .grounding.facts import BEYOND, Conjunction, merged
@@ -72,9 +73,7 @@ class GroundPlanner:
         """The conditions that no state on the way to the goal has: the `nevers`, and a number gone too far."""
         if not self.relevance.inventive:
             return self._nevers
-        from .reductions.trends import Trends
-
-        invariant = Trends(self._base, self.relevance).invariant(goal)
+        invariant = reductions.Trends(self._base, self.relevance).invariant(goal)
         return self._nevers if invariant == TRUE else [*self._nevers, goal_of(negate(invariant))]
 
     def is_unreached(self, goal: Goal) -> bool:
@@ -98,9 +97,7 @@ class GroundPlanner:
 
     def _is_hopeless(self, goal: Goal, budget: Budget) -> bool:
         """Whether a goal would be out of reach whatever the numbers."""
-        from .reductions.forgetting import without_new_values
-
-        operators, goal = without_new_values(self.relevance, goal)
+        operators, goal = reductions.without_new_values(self.relevance, goal)
         with suppress(Ungroundable), budget.portion(_HOPELESS_WORK).until_spent() as portion:
             planner = GroundPlanner(self._base, Relevance(self._base, operators, [goal]))
             return planner.search(goal, False, portion) is None

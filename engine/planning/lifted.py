@@ -20,9 +20,8 @@ from ...kb.terms import Key, Row, Term, args_of, is_number, key_of, standard_ord
 from ...kb.unify import Bindings
 from ..core.base import Base
 from ..core.sorting import in_order
+from . import reductions
 from .effort import show_progress
-from .reductions.merging import MergedTask
-from .reductions.tables import TabledTask
 from .relevance import Relevance, Ungroundable, connected
 from .steps import ClashError, Transition, exact_cost, transition
 
@@ -114,7 +113,9 @@ class LiftedSearch:
         self._novelty = _NoveltyRank(relevance, goal)
         self._estimate: Callable[[frozenset[Term]], int | Fraction | None] = lambda _: 0
         with suppress(Ungroundable):
-            self._estimate = MergedTask(TabledTask(base, relevance, [goal]), optimal, budget).estimate
+            self._estimate = reductions.MergedTask(
+                reductions.TabledTask(base, relevance, [goal]), optimal, budget
+            ).estimate
         self._closed: dict[frozenset[Term], tuple[int | Fraction, _StepSequence]] = {}
 
     def run(self) -> list[Term] | None:

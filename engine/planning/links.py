@@ -1,7 +1,7 @@
 """Causal links: what each step of a plan provides for which later one."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
 from ...kb.goals import negate
 from ...kb.terms import Term
@@ -9,6 +9,9 @@ from ..core.base import Base
 from .bitsets import bitset, members
 from .search.task import GroundTask
 from .steps import Transition
+
+# Gives the facts and negations in a proof of a goal. Explaining is another feature, so the caller hands this in.
+ProofLeaves: TypeAlias = Callable[[Base, Term], Iterable[Term]]
 
 
 class Link(NamedTuple):
@@ -58,14 +61,6 @@ def _supports(task: GroundTask, facts: int, state: int) -> int:
         for fact in members(derived):
             facts |= next((body for body in map(bitset, task.facts.axioms[fact].bodies) if not body & ~state), 0)
     return facts
-
-
-def proof_leaves(base: Base, goal: Term) -> list[Term]:
-    """The facts and negations in a proof of a goal, in the present state."""
-    from ..explain.prover import prove
-
-    proof = prove(base, goal)
-    return [node.goal for node in proof.nodes() if node.by in ("fact", "absence")] if proof else []
 
 
 def made_true(base: Base, transition: Transition) -> list[Term]:

@@ -7,6 +7,7 @@ from ...kb.errors import EvaluationError, LimitError
 from ...kb.goals import Goal
 from ...kb.terms import Term
 from ..core.base import Base
+from . import reductions
 from .domain import operators
 from .effort import open_ended
 from .ground import GroundPlan, GroundPlanner
@@ -48,11 +49,8 @@ class GoalPlanner:
 
     def _search_samples(self, goal: Goal, optimal: bool, budget: Budget) -> GroundPlan | None:
         """Where many objects are alike, plan with a few of each class, and with more until that is enough."""
-        from .reductions.symmetry import Symmetry
-        from .reductions.tables import TabledTask
-
-        task = TabledTask(self._base, self.relevance, [goal, *self.nevers])
-        symmetry, (goal, *nevers) = Symmetry(task), task.goals
+        task = reductions.TabledTask(self._base, self.relevance, [goal, *self.nevers])
+        symmetry, (goal, *nevers) = reductions.Symmetry(task), task.goals
         size: float = task.width + _SPARE
         found = None
         while symmetry.is_worthwhile(size):

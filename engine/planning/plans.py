@@ -1,10 +1,12 @@
 """`plan`: a plan for a goal, or the reason that there is none."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ...kb.budget import OutOfWork
-from ...kb.errors import KBError, Source
+from ...kb.errors import EvaluationError, KBError, Source
 from ...kb.goals import Goal, goal_of
 from ...kb.pddl.names import Names
 from ...kb.pddl.plans import write_plan
@@ -18,14 +20,15 @@ from ..core.sorting import in_order
 from ..report.model import Block, Node, counted, heading
 from ..report.result import Result
 from .blockers import Blocker, find_blocker
-from .domain import stated_goal
+from .domain import pddl_names, stated_goal
 from .effort import GaveUp, SearchBudget
 from .ground import GroundPlan
-from .links import Link, Role, causal_links, ground_roles, made_true, proof_leaves
+from .links import Link, ProofLeaves, Role, causal_links, ground_roles, made_true
 from .planner import GoalPlanner
 from .steps import ClashError, Simulation, Transition, attempt, total_cost
 
 _MAX_EFFORT = 1e9  # far more than could ever be spent; it keeps the limits finite
+_UNSTEADY = "`{}` held during the search, but not when the plan was checked; has a Python predicate changed its answer?"
 
 
 @dataclass(repr=False)
@@ -116,72 +119,80 @@ def _blocker_json(blocker: Blocker) -> dict[str, Any]:
 
 
 def find_plan(
-    base: Base, goal: Term | None = None, optimal: bool = False, source: Source | None = None, effort: Any = 1
+    base: Base,
+    goal: Term | None = None,
+    optimal: bool = False,
+    source: Source | None = None,
+    effort: Any = 1,
+    leaves: ProofLeaves | None = None,
 ) -> Plan:
-    """A plan for `goal`, or for the stated goal. Raises `GaveUp` after `effort` times the usual amount of search."""
+    """A plan for `goal`, or for the stated goal. Raises `GaveUp` after `effort` times the usual amount of search.
+
+    Without `leaves`, a plan that lifted search finds has no causal links.
+    """
     if not is_number(effort) or not 0 < effort <= _MAX_EFFORT:
         raise KBError("`effort:` takes a positive number: how many times the usual search to allow", source)
     with base:
         goal = stated_goal(base, source) if goal is None else goal
         base.check_query(goal, source)
+        search = partial(_search, base, goal_of(goal, source, outputs=()), optimal, effort, leaves)
         # A Python predicate that never asks the base gives the same answers in every state. Only running it shows that.
-        asks = base.controls.python_asks
+        asks = base.python_asks
         try:
-            plan = _search(base, goal_of(goal, source, outputs=()), optimal, effort, python_is_opaque=False)
-            if base.controls.python_asks == asks:
+            plan = search(python_is_opaque=False)
+            if base.python_asks == asks:
                 return plan
         except KBError:
-            if base.controls.python_asks == asks:
+            if base.python_asks == asks:
                 raise
-        return _search(base, goal_of(goal, source, outputs=()), optimal, effort, python_is_opaque=True)
+        return search(python_is_opaque=True)
 
 
-def _search(base: Base, goal: Goal, optimal: bool, effort: float, python_is_opaque: bool) -> Plan:
+def _search(
+    base: Base, goal: Goal, optimal: bool, effort: float, leaves: ProofLeaves | None, python_is_opaque: bool
+) -> Plan:
     nevers = [goal_of(each.subject or "true", each.source, outputs=()) for each in base.store.statements("never")]
     planner, budget = GoalPlanner(base, goal, nevers, python_is_opaque), SearchBudget(base, effort)
     try:
-        try:
-            plan = _checked(base, goal, planner.search(goal, optimal, budget))
-        except ClashError:  # the ground task allows a step whose `set:` effects clash only in some states
-            plan = _checked(base, goal, planner.search_lifted(goal, optimal, budget))
+        found = planner.search(goal, optimal, budget)
+        if isinstance(found, GroundPlan):
+            with suppress(ClashError):  # the ground task allows a step whose `set:` effects clash only in some states
+                return _from_ground(base, goal, found, optimal)
+            found = planner.search_lifted(goal, optimal, budget)
     except OutOfWork:
         advice = "a plan may still exist, and `effort: 10` searches ten times as long"
         raise GaveUp(f"the search gave up after {budget.states:,} states; {advice}") from None
-    if plan is None:
-        return Plan(None, blocker=find_blocker(base, goal, planner))
-    plan.optimal, plan.names = optimal, Names(base.store.statements("pddl"))
-    return plan
-
-
-def _checked(base: Base, goal: Goal, found: GroundPlan | list[Term] | None) -> Plan | None:
     if found is None:
-        return None
-    return _from_ground(base, goal, found) if isinstance(found, GroundPlan) else _replayed(base, goal, found, True)
+        return Plan(None, blocker=find_blocker(base, goal, planner))
+    costs, bindings, roles = _replay(base, goal, found, leaves)
+    return Plan(found, total_cost(costs), bindings, causal_links(roles), optimal, names=pddl_names(base))
 
 
-def _from_ground(base: Base, goal: Goal, found: GroundPlan) -> Plan:
-    if found.needs_replay or shown_variables(goal.written):
-        plan = _replayed(base, goal, found.steps, False)
-    else:
-        plan = Plan(found.steps, total_cost(found.costs))
-    plan.links = causal_links(ground_roles(found.task, found.actions))
-    return plan
+def _from_ground(base: Base, goal: Goal, found: GroundPlan, optimal: bool) -> Plan:
+    bindings = _replay(base, goal, found.steps)[1] if found.needs_replay or shown_variables(goal.written) else {}
+    links = causal_links(ground_roles(found.task, found.actions))
+    return Plan(found.steps, total_cost(found.costs), bindings, links, optimal, names=pddl_names(base))
 
 
-def _replayed(base: Base, goal: Goal, steps: list[Term], with_links: bool) -> Plan:
-    """Take the steps in the rule engine, which refuses one that has two outcomes, and knows the goal's values."""
+def _replay(
+    base: Base, goal: Goal, steps: list[Term], leaves: ProofLeaves | None = None
+) -> tuple[list[int | float], Bindings, list[Role]]:
+    """Take the steps as `validate` would. Gives their costs, the goal's values, and with `leaves` the roles of both."""
     costs, roles = [], []
     with Simulation(base) as simulation:
         for step in steps:
             transition = attempt(base, step)
-            assert isinstance(transition, Transition), f"{write(step)} was planned, but cannot be taken"
-            if with_links:
-                needs = proof_leaves(base, substitute(transition.operator.precondition, transition.bindings))
+            if not isinstance(transition, Transition):
+                raise EvaluationError(_UNSTEADY.format(write(transition.condition)), transition.source)
+            if leaves:
+                needs = leaves(base, substitute(transition.operator.precondition, transition.bindings))
                 roles.append(Role(needs, made_true(base, transition)))
             simulation.advance(transition)
             costs.append(transition.cost)
         shown = shown_variables(goal.written)
-        bindings = dict(zip(shown, in_order(base.query(goal.written, (), shown).rows())[0]))
-        if with_links:
-            roles.append(Role(proof_leaves(base, substitute(goal_of(goal.written).term, bindings))))
-    return Plan(steps, total_cost(costs), bindings, causal_links(roles))
+        if not (rows := in_order(base.query(goal.written, (), shown).rows())):
+            raise EvaluationError(_UNSTEADY.format(write(goal.written)), goal.source)
+        bindings = dict(zip(shown, rows[0]))
+        if leaves:
+            roles.append(Role(leaves(base, substitute(goal_of(goal.written).term, bindings))))
+    return costs, bindings, roles

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from ...kb.change import Change
 from ...kb.clauses import Statement
 from ...kb.errors import KBError, ReadError, Source
-from ...kb.goals import TRUE, goal_of
+from ...kb.goals import TRUE
 from ...kb.operators import Operator
 from ...kb.pddl.names import Names
 from ...kb.syntax.writer import write
-from ...kb.terms import Key, Term, indicator, is_ground, key_of
+from ...kb.terms import Key, indicator, is_ground, key_of
 from ...kb.unify import rename, unify
 from ..core.base import Base
 from ..rules.validation import check_goal, check_head
@@ -19,22 +19,20 @@ from .steps import cost_of
 
 def declare(base: Base, statements: list[Statement]) -> None:
     """Store operators, goals and PDDL names. One that is declared again, in a later load, replaces the earlier one."""
-    domain, change = base.theory.state(Domain), Change()
+    domain, change = base.state(Domain), Change()
     new = [domain.read(statement) for statement in statements if statement.word == "operator"]
     _declare_operators(base, new, change)
-    goals = [statement for statement in statements if statement.word == "goal"]
-    _declare_goal(base, goals, change)
+    _declare_goal(base, [statement for statement in statements if statement.word == "goal"], change)
     _declare_names(base, [statement for statement in statements if statement.word == "pddl"], change)
     base.apply(change)
-    conditions = [(goal.subject or "true", goal.source) for goal in goals]
-    for operator in new:
-        conditions.append((operator.precondition, operator.source))
-        conditions += [(condition, operator.source) for _, _, condition in operator.effects if condition != TRUE]
-    _check_conditions(base, conditions)
+    for operator in new:  # the base itself checks goals and preconditions
+        for effect in operator.effects:
+            if effect.condition != TRUE:
+                check_goal(operator.condition_of(effect), base.solver.program.defines)
 
 
 def _declare_operators(base: Base, new: list[Operator], change: Change) -> None:
-    stored = base.theory.state(Domain).by_key()
+    stored = base.state(Domain).by_key()
     seen: dict[Key, list[Operator]] = {}
     fluents: dict[Key, Source | None] = {}
     for operator in new:
@@ -87,8 +85,3 @@ def _declare_names(base: Base, statements: list[Statement], change: Change) -> N
         change.withdraw += [each for each in base.store.statements("pddl") if key_of(each.subject or "") == kind]
     change.declare += statements
     Names(statements)  # refuses a malformed entry
-
-
-def _check_conditions(base: Base, conditions: list[tuple[Term, Source | None]]) -> None:
-    for condition, source in conditions:
-        check_goal(goal_of(condition, source), base.program.defines)

@@ -9,7 +9,6 @@ from ...kb.change import Change
 from ...kb.clauses import Clause, items_of
 from ...kb.errors import KBError, NeverError, Source
 from ...kb.goals import COMPARISON_NAMES, conjuncts, goal_of
-from ...kb.pddl.names import Names
 from ...kb.pddl.plans import read_plan
 from ...kb.syntax.writer import write
 from ...kb.terms import Term, key_of, standard_order
@@ -17,7 +16,7 @@ from ..core.base import Base
 from ..core.changes import Changed
 from ..report.model import Block, Node, counted
 from ..report.result import Result
-from .domain import Domain, operator_of, stated_goal
+from .domain import Domain, operator_of, pddl_names, stated_goal
 from .steps import Simulation, StepFailure, Transition, attempt, first_failure, total_cost
 
 _MAX_SHOWN = 20  # facts that `do` lists; more would not fit a screen
@@ -92,7 +91,7 @@ def steps_of(base: Base, plan: Term, source: Source | None = None) -> list[Term]
     is_file = isinstance(plan, str) and not plan.isidentifier() and (plan, 0) not in base.theory.state(Domain).by_key()
     if not is_file:
         return items_of(plan)
-    placed = list(read_plan(Path(str(plan)).expanduser(), Names(base.store.statements("pddl"))))
+    placed = list(read_plan(Path(str(plan)).expanduser(), pddl_names(base)))
     if all(len(meanings) == 1 for meanings, _ in placed):
         for (step,), place in placed:
             operator_of(base, step, place)

@@ -2,6 +2,7 @@
 
 from ...engine.api import features
 from ...engine.api.knowledge_base import KnowledgeBase
+from ...engine.api.planning import proof_leaves
 from ...engine.report.result import Result
 from ...kb.clauses import Statement
 from ...kb.errors import KBError
@@ -19,7 +20,9 @@ PLAN, LEARN, DECIDE = CommandGroup("plan"), CommandGroup("learn"), CommandGroup(
 )
 def plan(kb: KnowledgeBase, statement: Statement) -> Result:
     effort = statement.sections.get("effort", 1)
-    return features.find_plan(kb.base, statement.subject, flag(statement, "optimal"), statement.source, effort)
+    return features.find_plan(
+        kb.base, statement.subject, flag(statement, "optimal"), statement.source, effort, proof_leaves
+    )
 
 
 @PLAN.command(

@@ -135,6 +135,12 @@ def test_do_is_all_or_nothing_and_one_undo():
     assert list(kb.ask("at(P)")) == [{"P": "home"}]
 
 
+def test_a_plan_from_lifted_search_has_causal_links():
+    kb = holding("operator find add: key. operator enter pre: has_key add: in. has_key :- key. n(1).")
+    links = kb.plan("in, call(n, 1)").to_json()["links"]
+    assert links == [{"from": 1, "to": 2, "condition": "key"}, {"from": 2, "to": 3, "condition": "in"}]
+
+
 def test_the_failed_condition_waits_for_its_inputs():
     kb = holding("operator go pre: L >= 8, not bad(T), level(T, L) add: gone. level(urn, 3). bad(jug).")
     assert kb.validate(plan="go").to_json()["failed"] == "3 >= 8"
@@ -159,6 +165,8 @@ def test_any_term_survives_a_plan_file(tmp_path):
         ("operator a add: p cost: -1.", "cannot be negative"),
         ("operator a add: p cost: C.", "`C` in the cost"),
         ("operator a(X) add: p. operator a(b) add: q.", "already defined"),
+        ("operator a pre: ! add: p.", "cut"),
+        ("operator a add: (once(q) -> p).", "once"),
         ("operator a(X) add: p.", "parameter `X`"),
         ("operator a pre: n(X) add: p set: n(X + 1). n(many).", "number"),
     ],
