@@ -8,6 +8,7 @@ from ...kb.errors import KBError
 from ...kb.terms import Struct, Term
 from ..core.base import Base
 from ..core.changes import Changed
+from ..core.snapshot import Snapshot
 from . import features
 from .facade import Arguments, Facade, changing, flag
 
@@ -40,8 +41,9 @@ class Planning(Facade):
         return features.do(self.base, given)
 
 
-def proof_leaves(base: Base, goal: Term) -> list[Term]:
+def proof_leaves(base: Snapshot, goal: Term) -> list[Term]:
     """The facts and negations in a proof of a goal, from which a plan's causal links are made."""
+    assert isinstance(base, Base)
     proof = features.prove(base, goal)
     return [node.goal for node in proof.nodes() if node.by in ("fact", "absence")] if proof else []
 

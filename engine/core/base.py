@@ -96,7 +96,7 @@ class Base(Snapshot):
             self.history.pop()
         return changed
 
-    def _suppose(self, change: Change) -> None:
+    def suppose(self, change: Change) -> None:
         with self._recording() as edits:
             self._edit(change, edits)
             for reaction in self.root.reactions:

@@ -90,7 +90,7 @@ class Snapshot(Monitor):
         twin.budget = budget or self.budget
         if change is not None:
             with self.controls.charging(twin.budget):
-                twin._suppose(change)
+                twin.suppose(change)
         return twin
 
     def cold(self, profile: Profile | None = None) -> Self:
@@ -106,7 +106,12 @@ class Snapshot(Monitor):
         twin._solver.define(self.program.computed)
         return twin
 
-    def _suppose(self, change: Change) -> None:
+    def suppose(self, change: Change) -> None:
+        """Make a further change to an overlay in place, with whatever the base would add to it, such as a concept."""
+        self.edit(change)
+
+    def edit(self, change: Change) -> None:
+        """Make just this change, in place and unchecked. It is for an overlay or a snapshot that nothing else uses."""
         self._edit(change, [])
 
     def _edit(self, change: Change, edits: list[Edit]) -> None:

@@ -12,12 +12,12 @@ from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Term
 from ...kb.unify import unify
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from . import reductions
 from .effort import SearchBudget
 from .ground import GroundPlan
 from .planner import GoalPlanner
-from .steps import Simulation, StepFailure
+from .steps import StepFailure, take
 
 _TOTAL_WORK = 2_000_000  # the verdict is already known, so its reason gets a second or two
 _SEARCH_WORK = 200_000  # of that, for any one set of conditions
@@ -37,7 +37,7 @@ class Blocker:
     causes: list["Blocker"] = field(default_factory=list)
 
 
-def find_blocker(base: Base, goal: Goal, planner: GoalPlanner) -> Blocker:
+def find_blocker(base: Snapshot, goal: Goal, planner: GoalPlanner) -> Blocker:
     """The part of an unreachable goal that is at fault, and what keeps it out of reach."""
     goals = goal.conjuncts
     if planner.nevers:
@@ -49,19 +49,18 @@ def find_blocker(base: Base, goal: Goal, planner: GoalPlanner) -> Blocker:
     return _Inquiry(base, planner, SearchBudget(base).portion(_TOTAL_WORK)).blocker(goals, [])
 
 
-def _broken_never(base: Base, goals: Sequence[Goal], steps: list[Term]) -> Blocker:
-    blocker = Blocker(goals, "every way there breaks a `never`")
-    with Simulation(base) as simulation:
-        for step in steps:
-            if isinstance(failure := simulation.take(step), StepFailure):
-                reason = f"it would make `{write(failure.condition)}` true"
-                blocker.causes.append(Blocker([], reason, step, failure.source))
-                break
+def _broken_never(base: Snapshot, goals: Sequence[Goal], steps: list[Term]) -> Blocker:
+    blocker, state = Blocker(goals, "every way there breaks a `never`"), base.overlay()
+    for step in steps:
+        if isinstance(failure := take(state, step), StepFailure):
+            reason = f"it would make `{write(failure.condition)}` true"
+            blocker.causes.append(Blocker([], reason, step, failure.source))
+            break
     return blocker
 
 
 class _Inquiry:
-    def __init__(self, base: Base, planner: GoalPlanner, budget: Budget) -> None:
+    def __init__(self, base: Snapshot, planner: GoalPlanner, budget: Budget) -> None:
         self._base, self._planner, self._budget = base, planner, budget
         self._trends = reductions.Trends(base, planner.relevance)
 

@@ -7,13 +7,13 @@ from ...kb.pddl.names import Names
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Key, Term, is_ground, is_number, key_of
 from ...kb.unify import Bindings, match
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 
 
 class Domain:
     """The operators of a base, each read from its statement only once."""
 
-    def __init__(self, base: Base) -> None:
+    def __init__(self, base: Snapshot) -> None:
         self._base = base
         self._read: dict[Statement, Operator] = {}
         self._by_key: dict[Key, list[Operator]] = {}
@@ -35,11 +35,11 @@ class Domain:
         return self._by_key
 
 
-def operators(base: Base) -> list[Operator]:
+def operators(base: Snapshot) -> list[Operator]:
     return [operator for group in base.theory.state(Domain).by_key().values() for operator in group]
 
 
-def operator_of(base: Base, step: Term, source: Source | None = None) -> tuple[Operator, Bindings]:
+def operator_of(base: Snapshot, step: Term, source: Source | None = None) -> tuple[Operator, Bindings]:
     """The operator that a ground step is an instance of, and the values of its parameters."""
     by_key, key = base.theory.state(Domain).by_key(), key_of(step)
     if not is_ground(step):
@@ -54,12 +54,12 @@ def operator_of(base: Base, step: Term, source: Source | None = None) -> tuple[O
     raise KBError(f"there is no operator `{write_key(key)}`{did_you_mean(key[0], [n for n, _ in by_key])}", source)
 
 
-def pddl_names(base: Base) -> Names:
+def pddl_names(base: Snapshot) -> Names:
     """The names that the PDDL files gave, which plan files use."""
     return Names(base.store.statements("pddl"))
 
 
-def stated_goal(base: Base, source: Source | None = None) -> Term:
+def stated_goal(base: Snapshot, source: Source | None = None) -> Term:
     """The goal of the `goal` statement, which is what a PDDL problem leaves."""
     for statement in base.store.statements("goal"):
         assert statement.subject is not None

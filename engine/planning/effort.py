@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from ...kb.budget import Budget, OutOfWork
 from ...kb.errors import LimitError
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 
 _Found = TypeVar("_Found")
 
@@ -22,7 +22,7 @@ class GaveUp(LimitError):
 class SearchBudget(Budget):
     """All that one `plan` may spend: `effort` times the usual work, and as many times the usual states."""
 
-    def __init__(self, base: Base, effort: float = 1) -> None:
+    def __init__(self, base: Snapshot, effort: float = 1) -> None:
         super().__init__(_WORK * effort)
         self.base, self.effort, self.states = base, effort, 0
 

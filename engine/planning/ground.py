@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...kb.budget import Budget
 from ...kb.goals import TRUE, Goal, goal_of, negate
 from ...kb.terms import Term
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from . import reductions
 from .effort import open_ended
 from .grounding.actions import Action, Grounding
@@ -48,7 +48,7 @@ class GroundPlan(NamedTuple):
 class GroundPlanner:
     """Plans for a goal, or for any condition that bears on it. No state on the way may make one of `nevers` true."""
 
-    def __init__(self, base: Base, relevance: Relevance, nevers: Sequence[Goal] = ()) -> None:
+    def __init__(self, base: Snapshot, relevance: Relevance, nevers: Sequence[Goal] = ()) -> None:
         self._base, self.relevance, self._nevers = base, relevance, nevers
         self._grounding: Grounding | None = None
         self._sizes = iter(_SIZES)

@@ -4,7 +4,7 @@ It is slow beside the ground searches, but takes any knowledge base: endless num
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from fractions import Fraction
 from heapq import heappop, heappush
 from itertools import count
@@ -18,7 +18,7 @@ from ...kb.goals import Goal, all_of
 from ...kb.operators import Operator
 from ...kb.terms import Key, Row, Term, args_of, is_number, key_of, standard_order, variables
 from ...kb.unify import Bindings
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from ..core.sorting import in_order
 from . import reductions
 from .effort import show_progress
@@ -105,11 +105,15 @@ class LiftedSearch:
     """A* if `optimal`, and else the most promising first. No state on the way may make one of the `nevers` true."""
 
     def __init__(
-        self, base: Base, relevance: Relevance, goal: Goal, nevers: Sequence[Goal], optimal: bool, budget: Budget
+        self, base: Snapshot, relevance: Relevance, goal: Goal, nevers: Sequence[Goal], optimal: bool, budget: Budget
     ) -> None:
-        self._base, self._operators, self._optimal, self._budget = base, relevance.operators, optimal, budget
+        self._base, self._optimal, self._budget = base, optimal, budget
+        self._preconditions = {
+            operator: base.query(operator.precondition, (), operator.deciding, operator.source).form
+            for operator in relevance.operators
+        }
         self._nevers = [base.query(never.term, source=never.source) for never in nevers]
-        self._parts = [all_of(group).term for group in connected(goal.conjuncts)]
+        self._parts = [base.query(all_of(group).term, (), ()).form for group in connected(goal.conjuncts)]
         self._novelty = _NoveltyRank(relevance, goal)
         self._estimate: Callable[[frozenset[Term]], int | Fraction | None] = lambda _: 0
         with suppress(Ungroundable):
@@ -119,61 +123,51 @@ class LiftedSearch:
         self._closed: dict[frozenset[Term], tuple[int | Fraction, _StepSequence]] = {}
 
     def run(self) -> list[Term] | None:
-        base, order = self._base, count()
+        """The steps of a plan, or None if there is none."""
+        order = count()
         if self._estimate(frozenset()) is None:
             return None
-        queue: list[tuple[int | Fraction, _StepSequence | int, _SearchNode]] = [
-            (0, 0, _SearchNode(frozenset(), 0, _StepSequence()))
-        ]
+        queue: list[tuple[int | Fraction, _StepSequence | int, _SearchNode]] = []
+        queue.append((0, 0, _SearchNode(frozenset(), 0, _StepSequence())))
         for never in self._nevers:
-            never.keep()
-        with ExitStack() as lasting:
-            while queue:
-                if self._is_stale(node := heappop(queue)[2]):
+            never.keep()  # so that each state only brings it up to date
+        while queue:
+            if self._is_stale(node := heappop(queue)[2]):
+                continue
+            self._closed[node.state] = node.cost, node.path
+            self._budget.spend(_STATE_WORK + _FACT_WORK * len(node.state))
+            show_progress(self._budget, len(self._closed))
+            present = set(filter(self._base.store.has_fact, node.state))
+            state = self._base.overlay(Change.of(node.state - present, present))
+            if any(state.bind(never.form).rows() for never in self._nevers):
+                continue
+            if not (unmet := sum(not state.bind(part).rows() for part in self._parts)):
+                return node.path.steps()
+            for child in self._children(state, node):
+                if self._is_stale(child) or (left := self._estimate(child.state)) is None:
                     continue
-                self._closed[node.state] = node.cost, node.path
-                self._budget.spend(_STATE_WORK + _FACT_WORK * len(node.state))
-                show_progress(self._budget, len(self._closed))
-                with base.supposing(self._change_to(node.state, lasting)):
-                    if any(never.rows() for never in self._nevers):
-                        continue
-                    if not (unmet := sum(not base.holds(part) for part in self._parts)):
-                        return node.path.steps()
-                    for child in self._children(node):
-                        if self._is_stale(child) or (left := self._estimate(child.state)) is None:
-                            continue
-                        if self._optimal:
-                            heappush(queue, (child.cost + left, child.path, child))
-                        else:
-                            heappush(queue, (self._novelty.rank(node, child, unmet + int(left)), next(order), child))
+                if self._optimal:
+                    heappush(queue, (child.cost + left, child.path, child))
+                else:
+                    heappush(queue, (self._novelty.rank(node, child, unmet + int(left)), next(order), child))
         return None
 
     def _is_stale(self, node: _SearchNode) -> bool:
         """Whether a state has been expanded. A* reopens one on a better path, as landmark cuts are not consistent."""
         return node.state in self._closed and not (self._optimal and (node.cost, node.path) < self._closed[node.state])
 
-    def _change_to(self, state: frozenset[Term], lasting: ExitStack) -> Change:
-        store = self._base.store
-        for fact in state:
-            if key_of(fact) not in store.relations:  # a relation that came and went would recompile its users each time
-                lasting.enter_context(self._base.supposing(Change.of([fact])))
-                lasting.enter_context(self._base.supposing(Change.of(remove=[fact])))
-        present = {fact for fact in state if store.has_fact(fact)}
-        return Change.of(state - present, present)
-
-    def _children(self, node: _SearchNode) -> Iterator[_SearchNode]:
-        has_fact = self._base.store.has_fact
-        steps = [step for operator in self._operators for step in self._transitions(operator)]
+    def _children(self, state: Snapshot, node: _SearchNode) -> Iterator[_SearchNode]:
+        has_fact = state.store.has_fact
+        steps = [step for operator in self._preconditions for step in self._transitions(state, operator)]
         self._budget.spend(_STEP_WORK * len(steps))
         for rank, step in enumerate(sorted(steps, key=lambda each: standard_order(each.step))):
             flipped = [fact for fact in step.added if not has_fact(fact)] + list(filter(has_fact, step.deleted))
-            state = node.state.symmetric_difference(flipped)
-            yield _SearchNode(state, node.cost + exact_cost(step.cost), _StepSequence(node.path, step.step, rank))
+            differences = node.state.symmetric_difference(flipped)
+            yield _SearchNode(differences, node.cost + exact_cost(step.cost), _StepSequence(node.path, step.step, rank))
 
-    def _transitions(self, operator: Operator) -> list[Transition]:
-        query = self._base.query(operator.precondition, (), operator.deciding, operator.source)
+    def _transitions(self, state: Snapshot, operator: Operator) -> list[Transition]:
         ways: dict[Row, list[Bindings]] = {}
-        for row in in_order(query.rows()):
+        for row in in_order(state.bind(self._preconditions[operator]).rows()):
             step = row[: len(operator.parameters)]
             if variables(*step):
                 name = next(each.name for each, value in zip(operator.parameters, step) if variables(value))
@@ -183,5 +177,5 @@ class LiftedSearch:
         transitions = []
         for group in ways.values():
             with suppress(ClashError):
-                transitions.append(transition(self._base, operator, group))
+                transitions.append(transition(state, operator, group))
         return transitions

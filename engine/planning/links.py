@@ -5,13 +5,13 @@ from typing import NamedTuple, TypeAlias
 
 from ...kb.goals import negate
 from ...kb.terms import Term
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from .bitsets import bitset, members
 from .search.task import GroundTask
 from .steps import Transition
 
 # Gives the facts and negations in a proof of a goal. Explaining is another feature, so the caller hands this in.
-ProofLeaves: TypeAlias = Callable[[Base, Term], Iterable[Term]]
+ProofLeaves: TypeAlias = Callable[[Snapshot, Term], Iterable[Term]]
 
 
 class Link(NamedTuple):
@@ -63,7 +63,7 @@ def _supports(task: GroundTask, facts: int, state: int) -> int:
     return facts
 
 
-def made_true(base: Base, transition: Transition) -> list[Term]:
+def made_true(base: Snapshot, transition: Transition) -> list[Term]:
     """The facts and negations that a step, which is about to be taken, makes true."""
     has_fact = base.store.has_fact
     return [fact for fact in transition.added if not has_fact(fact)] + [

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from ...kb.budget import Budget, OutOfWork
 from ...kb.errors import EvaluationError, LimitError
 from ...kb.goals import Goal
+from ...kb.syntax.writer import write
 from ...kb.terms import Term
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from . import reductions
 from .domain import operators
-from .effort import open_ended
+from .effort import GaveUp, open_ended
 from .ground import GroundPlan, GroundPlanner
 from .lifted import LiftedSearch
-from .relevance import Relevance, Ungroundable
+from .relevance import TYPING, Relevance, Ungroundable
+from .steps import check_precondition
 
 _MANY_FACTS = 1_000  # with more, like objects are looked for before the whole task is grounded
 _SPARE = 2  # objects of each class that the first sample has for steps to use; most plans need no more
@@ -22,10 +24,26 @@ _SAMPLE_WORK = 500_000  # after which a sample is taken to be too small for any 
 class GoalPlanner:
     """Plans for a goal, or for any condition that bears on it. No state on the way may make one of `nevers` true."""
 
-    def __init__(self, base: Base, goal: Goal, nevers: Sequence[Goal], python_is_opaque: bool) -> None:
+    def __init__(self, base: Snapshot, goal: Goal, nevers: Sequence[Goal], python_is_opaque: bool) -> None:
         self._base, self.nevers = base, nevers
         self.relevance = Relevance(base, operators(base), [goal, *nevers], python_is_opaque)
         self._whole = GroundPlanner(base, self.relevance, nevers)
+        for operator in self.relevance.operators:
+            check_precondition(base, operator)
+
+    def check_steps_are_listed(self) -> None:
+        """Raise `GaveUp` if a builtin gives only some values of a parameter, as search then does not see every step."""
+        if all(key == TYPING or self._base.kind_of(key) != "builtin" for key in self.relevance.rules):
+            return
+        for operator in self.relevance.operators:
+            listing = self._base.query(operator.precondition, (), operator.parameters, operator.source)
+            testing = self._base.query(operator.precondition, operator.parameters, (), operator.source)
+            if listing.procedure.inexact - testing.procedure.inexact:
+                raise GaveUp(
+                    f"`pre:` lists only some of the steps `{write(operator.head)}`, as a builtin in it runs backwards, "
+                    "so no plan can be shown to be cheapest, or impossible; bind each parameter with another goal",
+                    operator.source,
+                )
 
     def search(self, goal: Goal, optimal: bool, budget: Budget) -> GroundPlan | list[Term] | None:
         """A ground plan, or the steps that lifted search found, or None if there is no plan."""

@@ -15,7 +15,7 @@ from ...kb.terms import Term, is_number
 from ...kb.unify import Bindings, substitute
 from ...kb.values import to_json
 from ..core.answers import shown_variables
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from ..core.sorting import in_order
 from ..report.model import Block, Node, counted, heading
 from ..report.result import Result
@@ -25,7 +25,7 @@ from .effort import GaveUp, SearchBudget
 from .ground import GroundPlan
 from .links import Link, ProofLeaves, Role, causal_links, ground_roles, made_true
 from .planner import GoalPlanner
-from .steps import ClashError, Simulation, Transition, attempt, total_cost
+from .steps import ClashError, Transition, attempt, total_cost
 
 _MAX_EFFORT = 1e9  # far more than could ever be spent; it keeps the limits finite
 _UNSTEADY = "`{}` held during the search, but not when the plan was checked; has a Python predicate changed its answer?"
@@ -119,7 +119,7 @@ def _blocker_json(blocker: Blocker) -> dict[str, Any]:
 
 
 def find_plan(
-    base: Base,
+    base: Snapshot,
     goal: Term | None = None,
     optimal: bool = False,
     source: Source | None = None,
@@ -137,23 +137,25 @@ def find_plan(
         base.check_query(goal, source)
         search = partial(_search, base, goal_of(goal, source, outputs=()), optimal, effort, leaves)
         # A Python predicate that never asks the base gives the same answers in every state. Only running it shows that.
-        asks = base.python_asks
+        asks = base.controls.python_asks
         try:
             plan = search(python_is_opaque=False)
-            if base.python_asks == asks:
+            if base.controls.python_asks == asks:
                 return plan
         except KBError:
-            if base.python_asks == asks:
+            if base.controls.python_asks == asks:
                 raise
         return search(python_is_opaque=True)
 
 
 def _search(
-    base: Base, goal: Goal, optimal: bool, effort: float, leaves: ProofLeaves | None, python_is_opaque: bool
+    base: Snapshot, goal: Goal, optimal: bool, effort: float, leaves: ProofLeaves | None, python_is_opaque: bool
 ) -> Plan:
     nevers = [goal_of(each.subject or "true", each.source, outputs=()) for each in base.store.statements("never")]
     planner, budget = GoalPlanner(base, goal, nevers, python_is_opaque), SearchBudget(base, effort)
     try:
+        if optimal:
+            planner.check_steps_are_listed()
         found = planner.search(goal, optimal, budget)
         if isinstance(found, GroundPlan):
             with suppress(ClashError):  # the ground task allows a step whose `set:` effects clash only in some states
@@ -163,36 +165,36 @@ def _search(
         advice = "a plan may still exist, and `effort: 10` searches ten times as long"
         raise GaveUp(f"the search gave up after {budget.states:,} states; {advice}") from None
     if found is None:
+        planner.check_steps_are_listed()
         return Plan(None, blocker=find_blocker(base, goal, planner))
     costs, bindings, roles = _replay(base, goal, found, leaves)
     return Plan(found, total_cost(costs), bindings, causal_links(roles), optimal, names=pddl_names(base))
 
 
-def _from_ground(base: Base, goal: Goal, found: GroundPlan, optimal: bool) -> Plan:
+def _from_ground(base: Snapshot, goal: Goal, found: GroundPlan, optimal: bool) -> Plan:
     bindings = _replay(base, goal, found.steps)[1] if found.needs_replay or shown_variables(goal.written) else {}
     links = causal_links(ground_roles(found.task, found.actions))
     return Plan(found.steps, total_cost(found.costs), bindings, links, optimal, names=pddl_names(base))
 
 
 def _replay(
-    base: Base, goal: Goal, steps: list[Term], leaves: ProofLeaves | None = None
+    base: Snapshot, goal: Goal, steps: list[Term], leaves: ProofLeaves | None = None
 ) -> tuple[list[int | float], Bindings, list[Role]]:
     """Take the steps as `validate` would. Gives their costs, the goal's values, and with `leaves` the roles of both."""
-    costs, roles = [], []
-    with Simulation(base) as simulation:
-        for step in steps:
-            transition = attempt(base, step)
-            if not isinstance(transition, Transition):
-                raise EvaluationError(_UNSTEADY.format(write(transition.condition)), transition.source)
-            if leaves:
-                needs = leaves(base, substitute(transition.operator.precondition, transition.bindings))
-                roles.append(Role(needs, made_true(base, transition)))
-            simulation.advance(transition)
-            costs.append(transition.cost)
-        shown = shown_variables(goal.written)
-        if not (rows := in_order(base.query(goal.written, (), shown).rows())):
-            raise EvaluationError(_UNSTEADY.format(write(goal.written)), goal.source)
-        bindings = dict(zip(shown, rows[0]))
+    costs, roles, state = [], [], base.overlay()
+    for step in steps:
+        transition = attempt(state, step)
+        if not isinstance(transition, Transition):
+            raise EvaluationError(_UNSTEADY.format(write(transition.condition)), transition.source)
         if leaves:
-            roles.append(Role(leaves(base, substitute(goal_of(goal.written).term, bindings))))
+            needs = leaves(state, substitute(transition.operator.precondition, transition.bindings))
+            roles.append(Role(needs, made_true(state, transition)))
+        state.suppose(transition.change)
+        costs.append(transition.cost)
+    shown = shown_variables(goal.written)
+    if not (rows := in_order(state.query(goal.written, (), shown).rows())):
+        raise EvaluationError(_UNSTEADY.format(write(goal.written)), goal.source)
+    bindings = dict(zip(shown, rows[0]))
+    if leaves:
+        roles.append(Role(leaves(state, substitute(goal_of(goal.written).term, bindings))))
     return costs, bindings, roles

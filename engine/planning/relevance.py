@@ -10,9 +10,9 @@ from ...kb.errors import EvaluationError, LimitError, Source
 from ...kb.goals import TRUE, Aggregate, And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin, goal_of
 from ...kb.operators import Effect, Operator
 from ...kb.stack import recursive
-from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, struct, variables
+from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ...kb.unify import apart, renaming, resolve_row, unify
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from .steps import is_computed
 
 TYPING = ("instance_of", 2)
@@ -37,7 +37,7 @@ class Relevance:
     """A fluent is a predicate in an effect. A dynamic predicate is a fluent, or rests on one; the rest are static."""
 
     def __init__(
-        self, base: Base, operators: Sequence[Operator], goals: Sequence[Goal], python_is_opaque: bool = False
+        self, base: Snapshot, operators: Sequence[Operator], goals: Sequence[Goal], python_is_opaque: bool = False
     ) -> None:
         self._base, self._all_operators, self._goals = base, operators, goals
         self.python_is_opaque = python_is_opaque
@@ -84,15 +84,11 @@ class Relevance:
         self._uses[key] = _called([rule.goal for rule in self.rules[key]])
         for used in self._uses[key]:
             self._users.setdefault(used, []).append(key)
-        if kind == "computed" or (kind == "python" and self.python_is_opaque) or (is_library and self._calls(key)):
+        is_higher_order = is_library and self._base.program.predicate(key).component.higher_order
+        if kind == "computed" or is_higher_order or (kind == "python" and self.python_is_opaque):
             self.opaque.add(key)
             return list(self._changers)
         return self._uses[key]
-
-    def _calls(self, key: Key) -> bool:
-        """Whether a predicate of the library takes a goal as an argument."""
-        below = self._base.program.dependencies(struct(key[0], *[Var() for _ in range(key[1])]))
-        return any(name == "call" for name, _ in below)
 
     def effects(self, operator: Operator) -> list[Effect]:
         """The effects of an operator on the relevant predicates."""
@@ -118,9 +114,9 @@ class Relevance:
     def answers(self, static: Goal, outputs: Sequence[Var]) -> list[Row] | None:
         """All the rows of a static goal. None if it needs inputs to give them all, or has too many."""
         with suppress(EvaluationError, LimitError):
-            query, below = self._base.query(static.term, (), outputs), _closure(static.called_keys(), self._uses)
-            recurs = any(key in _closure(self._uses.get(key, ()), self._uses) for key in below)
-            if not (query.procedure.inexact or (query.is_vast and recurs)):
+            query, program = self._base.query(static.term, (), outputs), self._base.program
+            recurs = (program.predicate(key).component.recursive for key in program.dependencies(static.term))
+            if not (query.procedure.inexact or (query.is_vast and any(recurs))):
                 rows, complete = query.some((), _MAX_ANSWERS)  # which could not cut a recursion short
                 return list(rows) if complete else None
         return None

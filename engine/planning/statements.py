@@ -12,14 +12,14 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Key, indicator, is_ground, key_of
 from ...kb.unify import rename, unify
 from ..core.base import Base
-from ..rules.validation import check_goal, check_head
+from ..rules import check_goal, check_head
 from .domain import Domain
 from .steps import cost_of
 
 
 def declare(base: Base, statements: list[Statement]) -> None:
     """Store operators, goals and PDDL names. One that is declared again, in a later load, replaces the earlier one."""
-    domain, change = base.state(Domain), Change()
+    domain, change = base.theory.state(Domain), Change()
     new = [domain.read(statement) for statement in statements if statement.word == "operator"]
     _declare_operators(base, new, change)
     _declare_goal(base, [statement for statement in statements if statement.word == "goal"], change)
@@ -28,11 +28,11 @@ def declare(base: Base, statements: list[Statement]) -> None:
     for operator in new:  # the base itself checks goals and preconditions
         for effect in operator.effects:
             if effect.condition != TRUE:
-                check_goal(operator.condition_of(effect), base.solver.program.defines)
+                check_goal(operator.condition_of(effect), base.program.defines)
 
 
 def _declare_operators(base: Base, new: list[Operator], change: Change) -> None:
-    stored = base.state(Domain).by_key()
+    stored = base.theory.state(Domain).by_key()
     seen: dict[Key, list[Operator]] = {}
     fluents: dict[Key, Source | None] = {}
     for operator in new:

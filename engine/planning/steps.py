@@ -1,7 +1,6 @@
 """What one step does in the present state, by asking the rule engine. This is the meaning of an operator."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -12,9 +11,9 @@ from ...kb.operators import Effect, Operator
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, row_order, variables
 from ...kb.unify import Bindings, substitute
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from ..core.sorting import in_order
-from ..rules.builtins.arithmetic import FUNCTIONS, evaluate, rounded, total
+from ..rules import FUNCTIONS, QueryForm, evaluate, rounded, total
 from .domain import operator_of
 
 
@@ -55,28 +54,26 @@ class StepFailure(NamedTuple):
     written: Term | None = None  # the condition as the operator or goal has it
 
 
-class Simulation(ExitStack):
-    """Inside `with Simulation(base) as simulation:`, the base is in the state after the steps taken so far."""
-
-    def __init__(self, base: Base, source: Source | None = None) -> None:
-        super().__init__()
-        self._base, self._source = base, source
-
-    def take(self, step: Term) -> Transition | StepFailure:
-        outcome = attempt(self._base, step, self._source)
-        if isinstance(outcome, StepFailure):
-            return outcome
-        self.advance(outcome)
-        violation = self._base.violation()
-        return StepFailure(violation[0], violation[1].source, never=True) if violation else outcome
-
-    def advance(self, transition: Transition) -> None:
-        self.enter_context(self._base.supposing(transition.change))
+def take(state: Snapshot, step: Term, source: Source | None = None) -> Transition | StepFailure:
+    """Take a step in `state`, an overlay, which it changes in place. The step fails if it then breaks a `never`."""
+    outcome = attempt(state, step, source)
+    if isinstance(outcome, StepFailure):
+        return outcome
+    state.suppose(outcome.change)
+    violation = state.violation()
+    return StepFailure(violation[0], violation[1].source, never=True) if violation else outcome
 
 
-def attempt(base: Base, step: Term, source: Source | None = None) -> Transition | StepFailure:
+def check_precondition(base: Snapshot, operator: Operator) -> None:
+    """Refuse an if-then-else that could be read two ways, as in a rule. `operator.precondition` has it spelt out."""
+    if (written := conjoin(operator.statement.items("pre"))) != operator.precondition:
+        base.program.query(QueryForm.of(written, (), operator.parameters, operator.source))
+
+
+def attempt(base: Snapshot, step: Term, source: Source | None = None) -> Transition | StepFailure:
     """What a ground step would do now. Its bindings are the first, in standard order, to meet the preconditions."""
     operator, given = operator_of(base, step, source)
+    check_precondition(base, operator)
     hidden = operator.scope[len(operator.parameters) :]
     query = base.query(operator.precondition, operator.parameters, hidden, operator.source)
     key = tuple([given[parameter] for parameter in operator.parameters])
@@ -85,7 +82,7 @@ def attempt(base: Base, step: Term, source: Source | None = None) -> Transition 
     return first_failure(base, [substitute(goal, given) for goal in operator.preconditions], operator.source)
 
 
-def transition(base: Base, operator: Operator, ways: Sequence[Bindings]) -> Transition:
+def transition(base: Snapshot, operator: Operator, ways: Sequence[Bindings]) -> Transition:
     """The one outcome of a step, given each way to meet its preconditions."""
     distinct: dict[Row, Bindings] = {}
     for way in ways:
@@ -103,7 +100,7 @@ def transition(base: Base, operator: Operator, ways: Sequence[Bindings]) -> Tran
     return first
 
 
-def _outcome(base: Base, operator: Operator, bindings: Bindings) -> Transition:
+def _outcome(base: Snapshot, operator: Operator, bindings: Bindings) -> Transition:
     firings = [
         Firing(effect, values, fact_of(operator, effect, values))
         for effect in operator.effects
@@ -130,7 +127,7 @@ def clash_in(facts: Iterable[Term]) -> tuple[Term, Term] | None:
     return None
 
 
-def _instances(base: Base, operator: Operator, effect: Effect, bindings: Bindings) -> list[Bindings]:
+def _instances(base: Snapshot, operator: Operator, effect: Effect, bindings: Bindings) -> list[Bindings]:
     if effect.condition == TRUE:
         return [bindings]
     inputs = [variable for variable in variables(effect.condition) if variable in bindings]
@@ -182,7 +179,7 @@ def _value(operator: Operator, expression: Term) -> int | float:
         raise EvaluationError(f"in `{write(operator.head)}`: {error.message}", operator.source) from None
 
 
-def first_failure(base: Base, goals: Sequence[Term], source: Source | None) -> StepFailure:
+def first_failure(base: Snapshot, goals: Sequence[Term], source: Source | None) -> StepFailure:
     """Of goals that have no solution together, the first that fails after those before it.
 
     They are taken as written, except that one waits until its inputs are bound.
@@ -207,7 +204,7 @@ def first_failure(base: Base, goals: Sequence[Term], source: Source | None) -> S
     return StepFailure(substitute(pending[0], first), source, written=pending[0])
 
 
-def _solutions(base: Base, met: list[Term], goal: Term, visible: set[Var]) -> list[Bindings] | None:
+def _solutions(base: Snapshot, met: list[Term], goal: Term, visible: set[Var]) -> list[Bindings] | None:
     """The solutions of a goal beside those already `met`, or None if it cannot be asked until others have been."""
     together = goal if is_ground(goal) else conjoin([*met, goal])
     if not visible.intersection(variables(goal)) <= set(outer_variables(together)):

@@ -14,10 +14,11 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Term, key_of, standard_order
 from ..core.base import Base
 from ..core.changes import Changed
+from ..core.snapshot import Snapshot
 from ..report.model import Block, Node, counted
 from ..report.result import Result
 from .domain import Domain, operator_of, pddl_names, stated_goal
-from .steps import Simulation, StepFailure, Transition, attempt, first_failure, total_cost
+from .steps import StepFailure, Transition, attempt, first_failure, take, total_cost
 
 _MAX_SHOWN = 20  # facts that `do` lists; more would not fit a screen
 
@@ -86,7 +87,7 @@ class Done(Changed):
         return Changed(self.added, self.removed, self.new, self.gone).report()
 
 
-def steps_of(base: Base, plan: Term, source: Source | None = None) -> list[Term]:
+def steps_of(base: Snapshot, plan: Term, source: Source | None = None) -> list[Term]:
     """The steps that a user means by a list, by one step, or by the name of a plan file."""
     is_file = isinstance(plan, str) and not plan.isidentifier() and (plan, 0) not in base.theory.state(Domain).by_key()
     if not is_file:
@@ -96,35 +97,35 @@ def steps_of(base: Base, plan: Term, source: Source | None = None) -> list[Term]
         for (step,), place in placed:
             operator_of(base, step, place)
         return [step for (step,), _ in placed]
-    with base, Simulation(base) as simulation:
-        return [_meant(base, meanings, place, simulation) for meanings, place in placed]
+    with base:
+        state = base.overlay()
+        return [_meant(state, meanings, place) for meanings, place in placed]
 
 
-def _meant(base: Base, meanings: list[Term], place: Source, simulation: Simulation) -> Term:
-    """Of steps that a plan file names alike, the first that can be taken now."""
-    meanings = [step for step in meanings if key_of(step) in base.theory.state(Domain).by_key()] or meanings
+def _meant(state: Snapshot, meanings: list[Term], place: Source) -> Term:
+    """Of steps that a plan file names alike, the first that can be taken in `state`, which then takes it."""
+    meanings = [step for step in meanings if key_of(step) in state.theory.state(Domain).by_key()] or meanings
     for step in meanings:
-        if isinstance(outcome := attempt(base, step, place), Transition):
-            simulation.advance(outcome)
+        if isinstance(outcome := attempt(state, step, place), Transition):
+            state.suppose(outcome.change)
             return step
     return meanings[0]
 
 
-def validate(base: Base, goal: Term | None, steps: Sequence[Term], source: Source | None = None) -> Validation:
+def validate(base: Snapshot, goal: Term | None, steps: Sequence[Term], source: Source | None = None) -> Validation:
     """Whether the steps can be taken and reach `goal`. Without one, the stated goal is used, if there is any."""
     with base:
         if goal is None:
             goal = stated_goal(base) if base.store.statements("goal") else "true"
         base.check_query(goal, source)
-        result = Validation(steps)
-        with Simulation(base, source) as simulation:
-            for step in steps:
-                if isinstance(outcome := simulation.take(step), StepFailure):
-                    result.failure = outcome
-                    return result
-                result.transitions.append(outcome)
-            if not base.holds(goal, source):
-                result.failure = first_failure(base, conjuncts(goal_of(goal).term), None)
+        result, state = Validation(steps), base.overlay()
+        for step in steps:
+            if isinstance(outcome := take(state, step, source), StepFailure):
+                result.failure = outcome
+                return result
+            result.transitions.append(outcome)
+        if not state.holds(goal, source):
+            result.failure = first_failure(state, conjuncts(goal_of(goal).term), None)
         return result
 
 

@@ -165,6 +165,7 @@ def test_any_term_survives_a_plan_file(tmp_path):
         ("operator a add: p cost: -1.", "cannot be negative"),
         ("operator a add: p cost: C.", "`C` in the cost"),
         ("operator a(X) add: p. operator a(b) add: q.", "already defined"),
+        ("operator a pre: (fee(F) -> true ; F = 0), cap(F) add: p. fee(1). cap(0).", "does not show"),
         ("operator a pre: ! add: p.", "cut"),
         ("operator a add: (once(q) -> p).", "once"),
         ("operator a(X) add: p.", "parameter `X`"),

@@ -3,6 +3,8 @@
 import pytest
 from bases import holding
 
+import kbshell
+
 CLOCK = "job(a). job(b). clock(0). operator work(X) pre: job(X), clock(T) add: done(X) set: clock(T + 1). "
 CASH = "cash(0). operator earn pre: cash(C) set: cash(C + 10). operator bonus pre: cash(C) set: cash(C * 2). "
 ORDERS = "order(ann, 5). operator rush add: done set: forall(order(_, N), last(N)). operator slow add: done cost: 5. "
@@ -55,6 +57,11 @@ LEAST_COSTS = {
         "now(none). operator wait set: now('2024-01-04T09:00:00').",
         "now(T), T \\= none, days_between('2024-01-01', T, 3), aggregate_all(count, now(_), 1)",
         1,
+    ),
+    "a list that grows beside a number": (
+        "s([]). n(0). operator push pre: s(S), n(N), length(S, K), K < 3 set: s([a | S]), n(N + 1).",
+        "n(2)",
+        2,
     ),
     "effects that clash": (ORDERS + "order(bob, 7).", "done", 5),
     "effects that agree": (ORDERS + "order(bob, 5).", "done", 1),
@@ -128,6 +135,16 @@ def test_a_plan_exists(name):
 def test_no_plan_exists(text, goal, reason):
     result = holding(text).plan(goal, effort=0.1).to_json()
     assert result["plan"] is None and reason in result["reason"]
+
+
+def test_nothing_is_proved_where_a_builtin_lists_only_some_steps():
+    kb = holding("id(inv_7). operator go(C) pre: id(I), atom_concat(inv_, C, I) add: went(C).")
+    assert kb.validate("went(7)", plan="go(7)") and kb.plan("went('7')")
+    for goal, optimal in (("went(7)", False), ("went(_)", True)):
+        with pytest.raises(kbshell.LimitError, match="only some of the steps `go"):
+            kb.plan(goal, optimal=optimal)
+    kb = holding("id(inv_7). operator go pre: id(I), atom_concat(inv_, C, I) add: went(C).")
+    assert kb.plan("went(7)").steps is None
 
 
 def test_a_python_predicate_that_asks_the_base_sees_each_state():

@@ -1,7 +1,6 @@
 """Finding the plan in which an example plays the target's part."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 
 from ....kb.change import Change
 from ....kb.errors import KBError, Source
@@ -13,7 +12,7 @@ from ...core.base import Base
 from ...planning.domain import operators
 from ...planning.effort import GaveUp
 from ...planning.plans import Plan, find_plan
-from ...planning.steps import Simulation
+from ...planning.steps import take
 from ...planning.validation import validate
 from .definition import Purpose
 from .objects import facts_about, mentions, swapped, traits
@@ -52,11 +51,11 @@ def _example_for(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
     first = next(i for i, step in enumerate(steps) if target in variables(step))
     _check(base, purpose, TRUE, steps[:first])
     things = set[Term]()
-    with _after(base, steps[:first], source):
-        for operator in operators(base):
-            if (unifier := unify(operator.head, steps[first])) is not None:
-                answers = base.solve(resolve(operator.precondition, unifier))
-                things.update(substitute(resolve(target, unifier), answer) for answer in answers)
+    state = _after(base, steps[:first], source)
+    for operator in operators(base):
+        if (unifier := unify(operator.head, steps[first])) is not None:
+            answers = state.solve(resolve(operator.precondition, unifier))
+            things.update(substitute(resolve(target, unifier), answer) for answer in answers)
     for thing in sorted(filter(is_ground, things), key=standard_order):
         goal, *ground = [substitute(term, {target: thing}) for term in (purpose.goal, *steps)]
         if validate(base, goal, ground, source).valid:
@@ -64,20 +63,19 @@ def _example_for(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
     raise KBError(f"the plan works with no object as `{target.name}`; give an `example:` to see what fails", source)
 
 
-@contextmanager
-def _after(base: Base, steps: Sequence[Term], source: Source | None) -> Iterator[None]:
-    with Simulation(base, source) as simulation:
-        for step in steps:
-            simulation.take(step)
-        yield
+def _after(base: Base, steps: Sequence[Term], source: Source | None) -> Base:
+    """An overlay in which the steps have been taken."""
+    state = base.overlay()
+    for step in steps:
+        take(state, step, source)
+    return state
 
 
 def _example_in(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
     """The target's value in the goal once the steps are taken. Of several, one that the steps mention is preferred."""
     target, source = purpose.target, purpose.source
     _check(base, purpose, purpose.goal, steps)
-    with _after(base, steps, source):
-        things = [answer[target] for answer in base.solve(purpose.goal)]
+    things = [answer[target] for answer in _after(base, steps, source).solve(purpose.goal)]
     return min(things, key=lambda thing: (not mentions(steps, thing), standard_order(thing)))
 
 

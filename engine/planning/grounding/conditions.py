@@ -15,9 +15,9 @@ from ....kb.stack import recursive
 from ....kb.store import Store
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, variables
 from ....kb.unify import substitute
-from ...core.base import Base
+from ...core.snapshot import Snapshot
 from ...core.sorting import in_order
-from ...rules.query import Query
+from ...rules import Query
 from ..relevance import Relevance, Ungroundable, branches
 from .facts import Conjunction, GroundAxiom, NumberedFacts, merged
 
@@ -108,7 +108,7 @@ def ground_rows(query: Query, key: Row = ()) -> list[Row]:
 class ConditionCompiler:
     """Turns conditions into `facts`. `reached` is a base in which every fact that a plan could bring about holds."""
 
-    def __init__(self, relevance: Relevance, store: Store, reached: Base) -> None:
+    def __init__(self, relevance: Relevance, store: Store, reached: Snapshot) -> None:
         self.relevance, self._store, self.reached = relevance, store, reached
         self.needs_replay = False  # the rule engine may refuse what is allowed here, so a plan must be tried there
         self.start({})

@@ -8,9 +8,9 @@ from ....kb.clauses import Clause
 from ....kb.goals import TRUE, Atom, Goal, all_of, conjoin
 from ....kb.operators import Effect, Operator
 from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, args_of, key_of, struct, variables
-from ...core.base import Base
+from ...core.snapshot import Snapshot
 from ...core.sorting import in_order
-from ...rules.query import Query
+from ...rules import Query
 from ..relevance import TYPING, Relevance, Ungroundable
 from ..steps import fact_of
 from .conditions import ConditionCompiler, GroundCondition, Instances, ground_rows
@@ -30,14 +30,14 @@ class _Inventor(NamedTuple):
 
 
 class Reachability:
-    """Operators become rules in a copy of the base, whose fixpoint is what can be reached.
+    """Operators become rules in an overlay of the base, whose fixpoint is what can be reached.
 
     Two kinds get no rule. Where an operator's static conditions allow few steps, all of those are taken to be
     reachable, which costs less than compiling its joins. And an effect that makes new values might have no fixpoint,
     so `grow` adds its facts a generation at a time, until there are no more and the result is `closed`.
     """
 
-    def __init__(self, base: Base, relevance: Relevance) -> None:
+    def __init__(self, base: Snapshot, relevance: Relevance) -> None:
         if relevance.opaque:
             raise Ungroundable
         self.relevance, self.reached = relevance, base.cold()
@@ -48,7 +48,7 @@ class Reachability:
         self._waiting: set[Term] = set()
         self._generations = self._invented = 0
         self._types = self._type_tables()
-        self.reached.apply(Change(tables=list(self._types.values()), withdraw=base.store.statements("never")))
+        self.reached.edit(Change(tables=list(self._types.values())))
         change = Change()
         for clause in [rule for key in sorted(relevance.dynamic) for rule in relevance.rules[key]]:
             if (body := relevance.relaxed(clause.goal).term) != clause.goal.term:
@@ -56,7 +56,7 @@ class Reachability:
                 change.add.append(Clause(clause.head, body, clause.source))
         for operator in relevance.operators:
             self._add_effects(operator, self._add_steps(operator, change), change)
-        self.reached.apply(change)
+        self.reached.edit(change)
 
     @property
     def closed(self) -> bool:
@@ -131,7 +131,7 @@ class Reachability:
             growth = 1 + len(self._waiting) / (self._invented + len(self._inventors) + 1)
             if self.closed or instances * growth**2 > size or self._generations >= _MAX_GENERATIONS:
                 return self._generations > before
-            self.reached.apply(Change.of(self._waiting))
+            self.reached.edit(Change.of(self._waiting))
             self._generations += 1
             self._invented += len(self._waiting)
             self._waiting = set()

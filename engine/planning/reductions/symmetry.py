@@ -6,7 +6,7 @@ from itertools import repeat
 from math import ceil, inf
 
 from ....kb.terms import Struct, Term, in_standard_order, struct, subterms
-from ...core.base import Base
+from ...core.snapshot import Snapshot
 from ..grounding.actions import Action
 from .tables import TabledTask
 
@@ -39,7 +39,7 @@ class Symmetry:
         sampled = sum(min(size, len(things)) for things in self._classes)
         return _WORTHWHILE * sampled < len(self._class_of)
 
-    def sample(self, size: int) -> Base:
+    def sample(self, size: int) -> Snapshot:
         """A base with only the first so many objects of each class."""
         spare, tables = {thing for things in self._classes for thing in things[size:]}, self._task.tables
         facts = [struct(key[0], *row) for key, rows in tables.items() for row in rows if spare.isdisjoint(row)]

@@ -10,7 +10,7 @@ from ....kb.goals import Atom, Forall, Goal, If, Not, Or, all_of, conjoin, disjo
 from ....kb.operators import Operator
 from ....kb.stack import recursive
 from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, indicator, is_ground, struct, subterms, variables
-from ...core.base import Base
+from ...core.snapshot import Snapshot
 from ..relevance import Relevance, Ungroundable, branches, connected
 
 _EQUALITIES = {("=", 2), ("\\=", 2), ("==", 2), ("\\==", 2), ("dif", 2), ("fail", 0), ("false", 0)}
@@ -22,7 +22,7 @@ class TabledTask:
     So two vessels have like rows if the operators' conditions say the same of both, whatever else is known about them.
     """
 
-    def __init__(self, base: Base, relevance: Relevance, goals: Sequence[Goal]) -> None:
+    def __init__(self, base: Snapshot, relevance: Relevance, goals: Sequence[Goal]) -> None:
         if relevance.opaque:
             raise Ungroundable
         self._base, self._relevance = base, relevance
@@ -48,10 +48,10 @@ class TabledTask:
             return not (self._calculates and read_date(term))
         return not (self._calculates or isinstance(term, Struct | Var))
 
-    def base_with(self, facts: Iterable[Term], rules: Sequence[Clause]) -> Base:
-        base = Base()
+    def base_with(self, facts: Iterable[Term], rules: Sequence[Clause]) -> Snapshot:
+        base = Snapshot()
         relations = [Statement("relation", indicator(key)) for key in self.tables]
-        base.apply(Change([*map(Clause, facts), *rules], declare=relations))
+        base.edit(Change([*map(Clause, facts), *rules], declare=relations))
         return base
 
     def _operator(self, operator: Operator) -> Operator:

@@ -10,7 +10,7 @@ from ....kb.syntax.writer import write
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_number, key_of, variables
 from ....kb.unify import canonical, match, rename
 from ...constraints import bounds, feasible, is_arithmetic
-from ...core.base import Base
+from ...core.snapshot import Snapshot
 from ..relevance import Achiever, Relevance
 from ..steps import is_computed
 
@@ -40,7 +40,7 @@ class Trend(NamedTuple):
 
 
 class Trends:
-    def __init__(self, base: Base, relevance: Relevance) -> None:
+    def __init__(self, base: Snapshot, relevance: Relevance) -> None:
         self._base, self._relevance = base, relevance
         self._keys = {key for effect in relevance.inventive if not relevance.rules[key := key_of(effect.atom)]}
         self._trends: dict[Row, list[Trend]] = {}
