@@ -12,7 +12,7 @@ from ..core.answers import shown_variables
 from ..core.base import Base
 from ..planning.domain import stated_goal
 from ..planning.validation import steps_of
-from ..rules.validation import check_head
+from ..rules import check_head
 from .formulation.definition import Purpose, binds_target, predicates_in, store
 from .formulation.examples import with_plan
 from .formulation.objects import mentions, object_name, swapped

@@ -211,7 +211,7 @@ def _outsider(base: Base, definition: ConceptDefinition, members: Sequence[Term]
         plan = find_plan(base, conjoin([goal, outside]), effort=OUTSIDER_EFFORT)
         thing = plan.bindings.get(target)
         return Outsider(thing, plan.steps) if plan.steps and thing is not None and thing not in members else None
-    with base.supposing(Change.of(remove=[fact for member in members for fact in facts_about(base, member)])):
-        steps = find_plan(base, goal, effort=OUTSIDER_EFFORT).steps or []
+    without_members = base.overlay(Change.of(remove=[fact for each in members for fact in facts_about(base, each)]))
+    steps = find_plan(without_members, goal, effort=OUTSIDER_EFFORT).steps or []
     thing = most_like(base, definition.example, steps, {*subterms(goal), *members, *definition.objects.values()})
     return None if thing is None else Outsider(thing, steps)

@@ -11,7 +11,7 @@ from itertools import pairwise
 from ...kb.dates import read_date
 from ...kb.errors import EvaluationError
 from ...kb.terms import Struct, Term, Var, args_of, key_of
-from ..rules.builtins.arithmetic import COMPARISONS, compare
+from ..rules import COMPARISONS, compare
 from .linear import EQUAL, MIRRORED, Constraint, Linear
 from .system import System
 

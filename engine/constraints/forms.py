@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...kb.stack import recursive
 from ...kb.terms import Struct, Term, Var, is_ground, subterms
-from ..rules.builtins.arithmetic import FUNCTIONS, BadValue, evaluate
+from ..rules import FUNCTIONS, BadValue, evaluate
 from .digits import is_short, value_of
 from .linear import Constraint, Linear, quotient
 from .writing import write_form

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 from ...kb.terms import Term
-from ..rules.builtins.arithmetic import COMPARISONS
+from ..rules import COMPARISONS
 
 Rational: TypeAlias = int | Fraction  # most are whole, and integers are many times quicker
 

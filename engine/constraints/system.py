@@ -6,7 +6,7 @@ from typing import TypeGuard, TypeVar
 
 from ...kb.terms import Struct, Term, Var, is_ground, is_number, subterms, variables
 from ...kb.unify import Bindings, substitute
-from ..rules.builtins.arithmetic import COMPARISONS, compare, evaluate
+from ..rules import COMPARISONS, compare, evaluate
 from .elimination import components
 from .linear import EQUAL, Constraint
 

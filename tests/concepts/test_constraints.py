@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import linprog
 
 from kbshell.engine.constraints import bounds, feasible, project, simplify
-from kbshell.engine.rules.builtins.arithmetic import compare, evaluate, exact
+from kbshell.engine.rules import compare, evaluate, exact
 from kbshell.kb.clauses import conjuncts
 from kbshell.kb.syntax.reader import read_term
 from kbshell.kb.syntax.writer import write_all

@@ -10,7 +10,7 @@ from ....kb.terms import Struct, Term, Var, args_of, is_ground, is_number, key_o
 from ....kb.unify import Bindings, bind, resolve, substitute, unify
 from ...constraints import is_arithmetic, is_short_term, numeric_variables, simplify
 from ...core.base import Base
-from ...rules.builtins import BUILTINS
+from ...rules import BUILTINS
 from .standardizing import denied_by, negated_goals
 from .subsumption import ConditionIndex, condense, with_locals_numbered
 

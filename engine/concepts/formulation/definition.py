@@ -26,7 +26,7 @@ from ....kb.terms import (
 from ....kb.unify import Bindings, substitute
 from ...core.base import Base
 from ...core.computed import ANY_OBJECT
-from ...rules.builtins import YES, Builtin, Mode
+from ...rules import YES, Builtin, Mode
 from .objects import stored_objects
 from .roles import Cast, runnable
 

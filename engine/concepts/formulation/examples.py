@@ -1,6 +1,7 @@
 """Finding the plan in which an example plays the target's part."""
 
 from collections.abc import Collection, Sequence
+from functools import reduce
 
 from ....kb.change import Change
 from ....kb.errors import KBError, Source
@@ -12,7 +13,6 @@ from ...core.base import Base
 from ...planning.domain import operators
 from ...planning.effort import GaveUp
 from ...planning.plans import Plan, find_plan
-from ...planning.steps import take
 from ...planning.validation import validate
 from .definition import Purpose
 from .objects import facts_about, mentions, swapped, traits
@@ -49,9 +49,7 @@ def _example_for(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
     """The first value, in standard order, with which a plan that leaves the target open works."""
     target, source = purpose.target, purpose.source
     first = next(i for i, step in enumerate(steps) if target in variables(step))
-    _check(base, purpose, TRUE, steps[:first])
-    things = set[Term]()
-    state = _after(base, steps[:first], source)
+    state, things = _state_after(base, purpose, TRUE, steps[:first]), set[Term]()
     for operator in operators(base):
         if (unifier := unify(operator.head, steps[first])) is not None:
             answers = state.solve(resolve(operator.precondition, unifier))
@@ -63,25 +61,15 @@ def _example_for(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
     raise KBError(f"the plan works with no object as `{target.name}`; give an `example:` to see what fails", source)
 
 
-def _after(base: Base, steps: Sequence[Term], source: Source | None) -> Base:
-    """An overlay in which the steps have been taken."""
-    state = base.overlay()
-    for step in steps:
-        take(state, step, source)
-    return state
-
-
 def _example_in(base: Base, purpose: Purpose, steps: Sequence[Term]) -> Term:
     """The target's value in the goal once the steps are taken. Of several, one that the steps mention is preferred."""
-    target, source = purpose.target, purpose.source
-    _check(base, purpose, purpose.goal, steps)
-    things = [answer[target] for answer in _after(base, steps, source).solve(purpose.goal)]
+    things = [answer[purpose.target] for answer in _state_after(base, purpose, purpose.goal, steps).solve(purpose.goal)]
     return min(things, key=lambda thing: (not mentions(steps, thing), standard_order(thing)))
 
 
 def _checked(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -> list[Term]:
     goal, *ground = [substitute(term, {purpose.target: example}) for term in (purpose.goal, *steps)]
-    _check(base, purpose, goal, ground)
+    _state_after(base, purpose, goal, ground)
     if goal == purpose.goal and not mentions(ground, example):
         message = f"neither the goal nor the plan mentions `{write(example)}`; choose one of their objects"
         raise KBError(message, purpose.source)
@@ -99,10 +87,12 @@ def _planned(base: Base, purpose: Purpose, example: Term) -> list[Term]:
     return steps
 
 
-def _check(base: Base, purpose: Purpose, goal: Term, steps: Sequence[Term]) -> None:
+def _state_after(base: Base, purpose: Purpose, goal: Term, steps: Sequence[Term]) -> Base:
+    """The state that the steps lead to. It is an error if they do not achieve the goal."""
     result = validate(base, goal, steps, purpose.source)
     if not result.valid:
         raise KBError(f"the plan does not achieve `{write(goal)}`: {result.problem}", purpose.source)
+    return reduce(lambda state, transition: state.overlay(transition.change), result.transitions, base)
 
 
 def _plan_using(base: Base, purpose: Purpose, example: Term) -> list[Term] | None:
@@ -112,8 +102,7 @@ def _plan_using(base: Base, purpose: Purpose, example: Term) -> list[Term] | Non
     """
     goal, hidden = purpose.goal, list[Term]()
     for _ in range(MAX_RIVALS):
-        with base.supposing(Change.of(remove=hidden)):
-            steps = plan_for(base, goal, True, purpose.source).steps
+        steps = plan_for(base.overlay(Change.of(remove=hidden)), goal, True, purpose.source).steps
         if steps is None:
             return None
         if mentions(steps, example):

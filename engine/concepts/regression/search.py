@@ -11,7 +11,7 @@ from .attempt import Attempt, Inconclusive, Regressed, RegressionTask
 from .choices import Choices, DeadEnd, NoChoices
 from .negation import Unregressable
 from .read_sets import ReadSets
-from .trajectory import following
+from .trajectory import Trajectory
 
 MAX_RETRIED_STEPS = 20_000  # regressed again after a choice that led nowhere; this many take some seconds
 STEPS_PER_TRY = 10  # what the goal and the tidying of one try cost, in steps
@@ -23,9 +23,9 @@ def regress(
 ) -> list[Regressed | None]:
     """The conditions before each of the steps at `starts`; None where the rest of the plan cannot achieve the goal."""
     goal, *steps = [substitute(term, task.objects) for term in (task.goal, *task.steps)]
-    asks = base.controls.python_asks
-    with located(source), following(base, goal, steps, source) as trajectory:
-        attempt = partial(Attempt, base, task, trajectory, ReadSets(base, base.controls.python_asks > asks))
+    with located(source):
+        trajectory = Trajectory(base, goal, steps, source)
+        attempt = partial(Attempt, base, task, trajectory, ReadSets(base, trajectory.python_asks_base))
         return [_search(attempt, start, len(steps) + STEPS_PER_TRY) for start in starts]
 
 
