@@ -13,7 +13,7 @@ from greenlet import getcurrent, greenlet
 
 from .errors import LimitError
 from .limits import MAX_CALL_DEPTH
-from .stack import STRIDE, Stack, holds_more_than
+from .stack import LEVELS, STRIDE, Stack, holds_more_than
 
 _Result = TypeVar("_Result")
 
@@ -21,7 +21,8 @@ _RESERVE = 250  # frames left free in every segment for unmarked work, of which 
 _MAX_CAPACITY = 500  # frames of a segment, whatever the recursion limit: some of them take C stack too
 _MAX_FRAMES = 5 * MAX_CALL_DEPTH  # in all segments together; this ends a recursion that nothing else limits
 _MAX_SPARE = 16  # idle segments that a thread keeps: starting one costs as much as twenty switches to one
-_CHUNK_SLOTS = 1 << 14  # see the last line
+_DEPTH_STEP = 50  # frames: the depth that a segment inherits is measured no more finely than this
+_CHUNK_SLOTS = 1 << 14  # words: room for all the frames of a segment (see the last lines)
 
 
 class _Host:
@@ -61,32 +62,44 @@ class _Segment(greenlet):
 
     host: _Host | None = None
     work: Any = None  # the call to make, and then its result
+    capacity = 0  # how many frames it may hold before another segment takes over
     below = 0  # about how many frames are waiting in other segments
 
     def __init__(self) -> None:
         super().__init__(_serve)
-        depth = next(frames for frames in count(STRIDE, 50) if not holds_more_than(frames))
-        self.capacity = min(sys.getrecursionlimit() - depth - STRIDE - _RESERVE, _MAX_CAPACITY)
+        self.depth = next(frames for frames in count(0, _DEPTH_STEP) if not holds_more_than(frames))
         self.switch()
+
+    def make_call(self) -> None:
+        function, args = self.work
+        self.work = function(*args)
 
 
 def call_in_segment(stack: Stack, function: Callable[..., _Result], args: tuple[Any, ...]) -> _Result:
     """Make a call at the bottom of an empty segment. The caller puts `stack.segment` back afterwards."""
     current, spare = stack.segment, stack.spare_segments
-    host = _Host() if current is None else current.host
-    below = 0 if current is None else current.below + max(current.capacity, STRIDE // 4)
-    if below > _MAX_FRAMES:
-        raise LimitError(f"goals may wait on one another at most {MAX_CALL_DEPTH:,} deep")
-    segment = spare.pop() if spare else _Segment() if current is None else host.call(_Segment)
+    if current is None:
+        host, below = _Host(), 0
+        if spare and not holds_more_than(spare[-1].depth - STRIDE):  # new ones would have much more room
+            spare.clear()
+        segment = spare.pop() if spare else _Segment()
+    else:
+        host, below = current.host, current.below + max(current.capacity, LEVELS)
+        if below > _MAX_FRAMES:
+            raise LimitError(f"goals may wait on one another at most {MAX_CALL_DEPTH:,} deep")
+        segment = spare.pop() if spare else host.call(_Segment)
+    segment.capacity = min(sys.getrecursionlimit() - segment.depth - STRIDE - _RESERVE, _MAX_CAPACITY)
     segment.parent = caller = getcurrent()
     segment.host, segment.below, segment.work, segment.gr_context = host, below, (function, args), caller.gr_context
     stack.segment = segment
-    try:
-        host.wait_for(segment) if current is None else segment.switch()
-    except BaseException as error:
-        if below:  # a million frames of traceback would fill the memory
-            error.__traceback__ = None
-        raise
+    if current is None:
+        host.wait_for(segment)
+    else:
+        try:
+            segment.switch()
+        except BaseException as error:
+            error.__traceback__ = None  # a million frames of it would fill the memory
+            raise
     result: _Result = segment.work
     segment.host = segment.work = segment.gr_context = None
     if len(spare) < _MAX_SPARE:
@@ -96,13 +109,12 @@ def call_in_segment(stack: Stack, function: Callable[..., _Result], args: tuple[
 
 
 def _serve() -> None:
-    """It holds no reference to its own segment while idle, so that one which is dropped is freed."""
+    """The life of a segment. It holds no reference to the segment while idle, so that one which is dropped is freed."""
+    own: Callable[[], Any] = getcurrent
     while True:
-        _own().parent.switch()
-        _own().work = _own().work[0](*_own().work[1])
+        own().parent.switch()
+        own().make_call()
 
-
-_own: Callable[[], Any] = getcurrent
 
 # CPython keeps frames in small chunks, and maps and unmaps one each time a recursion crosses a boundary, which can take
 # a quarter of its time. One very large frame makes a chunk with as much again to spare; untouched, it costs no memory.
