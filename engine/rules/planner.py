@@ -15,7 +15,7 @@ from ...kb.terms import Row, Var, variables
 from .analysis.existence import set_apart
 from .analysis.literals import Call, Predicate, Rule, reading_rule
 from .analysis.ordering import Ordering, Situation, rank, unwanted_variables
-from .analysis.procedures import MANY_ROWS, Invocation, Plan, Planned, Procedure, Scan, Step, Tier, is_bound
+from .analysis.procedures import MANY_ROWS, Invocation, Pattern, Plan, Planned, Procedure, Scan, Step, Tier, is_bound
 from .analysis.summaries import TEST_FANOUT, mark_liveness, summarize
 from .analysis.termination import descends
 from .database import Database
@@ -72,6 +72,14 @@ class Planner(Ordering):
         if procedure not in self._current:
             self._current[procedure] = self.reuse(procedure.versions, lambda: self._plan_procedure(procedure))
         return self._current[procedure]
+
+    def without_inputs(self, procedure: Procedure) -> Planned | None:
+        """The procedure that lists this one's inputs before its outputs; None unless that gives the same answers."""
+        args, inputs, outputs = procedure.pattern
+        listing = self.procedure(procedure.predicate, Pattern(args, (), inputs + outputs))
+        if not inputs or not listing.safe or listing.open_outputs or listing.inexact != procedure.inexact:
+            return None
+        return None if self.planned(listing).streams else self.planned(listing)
 
     def join_plan(self, join: Join) -> Plan:
         """A join's plan for the data as it is now."""

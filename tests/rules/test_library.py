@@ -6,7 +6,7 @@ from itertools import product
 
 import pytest
 from library_oracle import ORACLES, Compound
-from rule_helpers import base_of, force_columns, rows
+from rule_helpers import base_of, change, force_columns, rows
 
 from kbshell.engine.rules.analysis.program import library_rules
 from kbshell.engine.rules.builtins import BUILTINS, dates
@@ -107,3 +107,19 @@ def test_a_join_that_can_run_either_way_passes_over_a_value_of_the_wrong_type(ke
         strays = [[Compound("stray", (n,)) for n in range(30 if i == large else 1)] for i in range(key[1])]
         text, head = join_program(random.Random(large), key[0], [[value, *more] for value, more in zip(row, strays)])
         assert answers(base_of(text), f"plain({head})") == {row}, text
+
+
+@pytest.mark.parametrize("columns", [False, True])
+def test_many_calls_to_a_split_are_not_answered_by_listing_it(columns, monkeypatch):
+    if columns:
+        force_columns(monkeypatch)
+    facts = "".join(f"id('{i % 20}-a{i}'). " for i in range(600)) + "".join(f"n({i}). " for i in range(200))
+    rule = "ids(N, K) :- n(N), aggregate_all(count, (id(I), atom_concat(N, Rest, I), sub_atom(Rest, 0, 1, _, '-')), K)."
+    assert rows(base_of(facts + rule), "ids(N, K)") == {(n, 30 if n < 20 else 0) for n in range(200)}
+
+
+def test_a_change_under_a_negation_leaves_the_direction_of_a_split_alone():
+    rules = "id(a7). id(a8). free(I) :- id(I), atom_concat(a, N, I), not used(N). used('7'). "
+    base = base_of(rules + "used(7).", derive=True)
+    change(base, remove=["used(7)"])
+    assert rows(base, "free(I)") == rows(base_of(rules), "free(I)") == {("a8",)}

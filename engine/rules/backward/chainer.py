@@ -57,7 +57,7 @@ class Backward:
             return (origin.backward if self.bulk else origin.plain).routines[procedure]
         planned = solver.ready(procedure, self.bulk)
         recursion = Recursion(planned, solver.planner)
-        strategy = choose_strategy(planned, recursion, self.bulk, capped)
+        strategy = choose_strategy(planned, recursion, solver.planner, self.bulk, capped)
         solver.note(procedure, strategy.value)
         return ROUTINES[strategy](self, recursion, strategy)
 

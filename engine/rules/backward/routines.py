@@ -3,9 +3,11 @@
 import math
 from collections import deque
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ....kb.budget import Budget, OutOfWork
+from ....kb.errors import EvaluationError
 from ....kb.stack import LEVELS, recursive
 from ....kb.terms import Row
 from ..analysis.procedures import Planned
@@ -71,6 +73,30 @@ def _on_columns(chainer: "Backward", planned: Planned, style: Style) -> Body:
         return chainer.body(planned, style)(key, out, goal)
 
     return body
+
+
+class GroupedRoutine(JoinRoutine):
+    """Runs its rules for each call until that has cost as much as listing all its answers, and then looks them up."""
+
+    def __init__(self, chainer: "Backward", recursion: Recursion, strategy: Strategy) -> None:
+        super().__init__(chainer, recursion, Strategy.MEMOIZED)
+        planned, one_call = recursion.planned, self.call
+        listing = chainer.solver.planner.without_inputs(planned.procedure)
+        assert listing
+        groups: dict[Row, list[Row]] = {}
+
+        def call(key: Row) -> Collection[Row]:
+            if len(self.table) == enough_calls and not groups and key not in self.table:
+                with suppress(EvaluationError):  # the calls may never reach the facts that are at fault
+                    found: dict[Row, list[Row]] = {key: []}
+                    for row in chainer.routines[listing.procedure].call(()):
+                        found.setdefault(row[: len(key)], []).append(row[len(key) :])
+                    chainer.solver.tables.append(groups)
+                    groups.update(found)
+            return groups.get(key, ()) if groups else one_call(key)
+
+        enough_calls = math.ceil(listing.work / planned.work)
+        self.call = recursive(call)
 
 
 class StructuralRoutine(Routine):
@@ -227,6 +253,7 @@ ROUTINES: dict[Strategy, Callable[["Backward", Recursion, Strategy], Any]] = {
     Strategy.JOINS: JoinRoutine,
     Strategy.MEMOIZED: JoinRoutine,
     Strategy.COLUMNS: JoinRoutine,
+    Strategy.GROUPED: GroupedRoutine,
     Strategy.STRUCTURAL: StructuralRoutine,
     Strategy.SEARCH: SearchRoutine,
     Strategy.WORK_LIST: WorkListRoutine,

@@ -5,6 +5,7 @@ from enum import Enum
 from ..analysis.literals import Predicate
 from ..analysis.procedures import Planned, Scan
 from ..forward.seminaive import ROUND_WORK
+from ..planner import Planner
 from .recursion import Recursion
 
 _BULK_WORK = 5_000  # with less, setting up columns costs more than it saves
@@ -19,6 +20,7 @@ class Strategy(Enum):
     JOINS = "compiled joins"
     MEMOIZED = "compiled joins, memoized"
     COLUMNS = "joins on columns, once there is enough work"
+    GROUPED = "compiled joins, then all answers grouped by input"
     STRUCTURAL = "structural recursion"
     SEARCH = "breadth-first search of a tail recursion"
     WORK_LIST = "tail recursion on a work list"
@@ -29,12 +31,15 @@ class Strategy(Enum):
     LOCAL_STRATA = "derived whole, by local strata"
 
 
-def choose_strategy(planned: Planned, recursion: Recursion, bulk: bool, capped: bool) -> Strategy:
+def choose_strategy(planned: Planned, recursion: Recursion, planner: Planner, bulk: bool, capped: bool) -> Strategy:
     """The cheapest strategy that ends on cycles and repeats little work.
 
     `bulk` allows work on columns. `capped` says that recursions are to be cut short, which only tabling can do.
     """
     if not recursion.exists:
+        # An inexact predicate is never derived whole, so only grouping lets its calls share one pass over the data.
+        if bulk and planned.procedure.inexact and planner.without_inputs(planned.procedure):
+            return Strategy.GROUPED
         if bulk and fits_columns(planned):
             return Strategy.COLUMNS
         return Strategy.MEMOIZED if is_worth_memoizing(planned) else Strategy.JOINS

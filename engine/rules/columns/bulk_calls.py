@@ -14,7 +14,7 @@ from ....kb.memory import check_room
 from ....kb.stack import recursive
 from ....kb.terms import Row, variables
 from ..analysis.literals import Call
-from ..analysis.procedures import Pattern, Plan, Planned, Procedure
+from ..analysis.procedures import Plan, Planned, Procedure
 from ..evaluator import Evaluator
 from ..forward.seminaive import bytes_per_fact
 from .columnar import Columnar
@@ -94,23 +94,20 @@ class BulkCalls:
         return not whole.endless and _DERIVING_GAIN * calls * planner.planned(procedure).work >= whole.work
 
     def _by_joining(self, planned: Planned, inputs: list[Column], size: int) -> list[Chunk] | None:
-        """Where each call to a helper would scan much the same rows, find all its solutions once, and look them up."""
-        predicate, planner = planned.procedure.predicate, self._solver.planner
-        args, given, outputs = planned.procedure.pattern
-        scans = predicate.helper and given and planned.work > _SCAN
+        """Find all solutions once and look them up, where calls that cannot be derived would scan the same rows."""
+        procedure, predicate = planned.procedure, planned.procedure.predicate
+        scans = (predicate.helper or procedure.inexact) and planned.work > _SCAN
         if not scans or predicate.cyclic or predicate.component.higher_order:
             return None
-        whole = planner.procedure(predicate, Pattern(args, (), given + outputs))
-        if not whole.safe or whole.open_outputs:
-            return None
-        if planner.planned(whole).streams or _JOINING_GAIN * planner.planned(whole).work > size * planned.work:
+        whole = self._solver.planner.without_inputs(procedure)
+        if whole is None or _JOINING_GAIN * whole.work > size * planned.work:
             return None
         with suppress(EvaluationError):  # it may lie in rows that no call asks for
             index = Block(inputs, inputs[0], self._symbols).index(tuple(range(len(inputs))))
             return [
-                (index.order.take(places), [column.take(rows) for column in columns[len(given) :]])
-                for _, columns in self.on_columns(whole, [], 1)
-                for rows, places in index.pairs(columns[: len(given)])
+                (index.order.take(places), [column.take(rows) for column in columns[len(inputs) :]])
+                for _, columns in self.on_columns(whole.procedure, [], 1)
+                for rows, places in index.pairs(columns[: len(inputs)])
             ]
         return None
 

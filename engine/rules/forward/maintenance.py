@@ -15,6 +15,7 @@ from ....kb.errors import LimitError
 from ....kb.store import Delta
 from ....kb.terms import Row
 from ..analysis.literals import Call, Component, Predicate, Rule, recursive_calls
+from ..analysis.ordering import MODES
 from ..compiler.codegen import Enough, Resumption, Until, compile_rows
 from ..evaluator import Evaluator
 from ..planner import Join, Planner
@@ -84,6 +85,7 @@ class _DeltaRules:
         self.reads = {*self.direct, *(predicate for predicate, _, _ in self.indirect)}
 
     def _add(self, member: Predicate, rule: Rule, planner: Planner) -> None:
+        inexact = MODES.plan(rule, (), rule.head).inexact
         for literal in rule.body:
             if isinstance(literal, Call) and planner.is_at_hand(literal.predicate):
                 self.direct.setdefault(literal.predicate, []).append(_Derivations(member, rule, literal.args, literal))
@@ -91,6 +93,9 @@ class _DeltaRules:
             found, opaque = triggers(literal, planner.is_at_hand)
             self.opaque.update(opaque)
             for trigger in found:
+                if inexact and inexact != MODES.plan(rule, trigger.keys, ()).inexact:
+                    self.opaque.add(trigger.predicate)  # given its values, a builtin would run another way
+                    continue
                 keys = Join(Rule(trigger.values, trigger.siblings, rule.clause), trigger.pattern, trigger.values)
                 self.indirect.append((trigger.predicate, keys, _Derivations(member, rule, trigger.keys)))
 
