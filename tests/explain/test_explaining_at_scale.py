@@ -94,3 +94,10 @@ def test_an_empty_or_guarded_cell_gets_a_range(pay):
 )
 def test_a_recursion_is_not_followed_past_the_guard_that_stops_it(text, goal, blockers):
     assert holding(text).whynot(goal).to_json() == {"holds": False, "blockers": blockers, "repairs": []}
+
+
+@pytest.mark.parametrize(("tags", "removed"), [("x", ["tag(p7, x)"]), ("xy", [])])
+def test_a_long_table_shows_whether_each_has_one_value(tags, removed):
+    kb = holding(":- dynamic tag/2. ok(P) :- tag(P, z).")
+    kb.add_rows("tag", [(f"p{i}", tag) for tag in tags for i in range(30_000)])
+    assert kb.whynot("ok(p7)").to_json()["repairs"] == [{"add": ["tag(p7, z)"], "del": removed, "where": []}]

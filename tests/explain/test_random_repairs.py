@@ -66,6 +66,8 @@ def test_every_repair_works_throughout_its_range(seed, monkeypatch):
         assert not result.holds and result.blockers and str(result)
         for failure in result.failure.failures():
             assert not kb.holds(str(failure.goal))
+            for ticked in [each.goal for miss in failure.misses for each in miss.findings if each.outcome == "held"]:
+                assert holds(str(ticked), model) and getattr(ticked, "name", "") not in (";", "->")
         for repair in result.to_json()["repairs"]:
             assert all(read_term(fact).name in oracle.STORED for fact in repair["add"] + repair["del"])
             for add in instances(repair, rng):

@@ -14,8 +14,9 @@ from ..asking import some_rows
 from .reach import Dependencies
 from .tweaks import Tweaks, added, removed
 
-_MAX_SCANNED = 2_000  # rows; for a longer relation, its own estimate of the rows to a key is used
+_MAX_SCANNED = 2_000  # rows; a longer relation is judged by its own estimate of the rows to a key, and by a sample
 _NEARLY_ONE = 1.01  # what that estimate may be, for a key
+_SAMPLED = 12  # rows of that sample, which cost a lookup each
 _MIN_OWNED = 3  # rows; with fewer it is no sign of ownership that no two subjects have the same thing
 _MIN_PAIRED = 5  # the same if each subject has one thing, which may as well be a grade or a colour
 _MAX_HOLDERS = 20  # of one value, that are looked at to see whether it goes with others
@@ -26,7 +27,7 @@ class Keys:
 
     def __init__(self, base: Base, dependencies: Dependencies, subjects: Collection[Term]) -> None:
         self._base, self._dependencies, self._subjects = base, dependencies, subjects
-        self._is_key = cache(self._are_distinct)
+        self._is_key, self._slots = cache(self._are_distinct), cache(self._slots_of)
 
     def superseded(self, fact: Term) -> list[Term]:
         """The stored facts that have the same key as a new fact."""
@@ -73,7 +74,7 @@ class Keys:
         holders = facts(_pattern(fact, (1,)))[:_MAX_HOLDERS]
         return bool(holders) and all(len(facts(_pattern(each, (0,)))) == 1 for each in holders)
 
-    def _slots(self, fact: Term) -> list[Term]:
+    def _slots_of(self, fact: Term) -> list[Term]:
         """For each key of the fact's relation, the pattern that the fact shares with any that it would supersede.
 
         The key is the fewest leading columns that will do. But if no stored row begins with a subject of the goal, a
@@ -83,20 +84,22 @@ class Keys:
         if key not in self._base.store.relations or len(args) < 2:
             return []
         own = [(i,) for i, arg in enumerate(args) if arg in self._subjects]
-        about_subjects = [each for subject in self._subjects for each in self._dependencies.facts_about(subject)]
-        if len(self._base.store.relations[key]) == 1 or key in map(key_of, about_subjects):
+        first = (_pattern(Struct(key[0], (subject, *args[1:])), (0,)) for subject in self._subjects)
+        if len(self._base.store.relations[key]) == 1 or any(map(self._base.store.facts, first)):
             own = []
         leading = [tuple(range(count)) for count in range(1, len(args))]
         found = [columns for columns in own + leading if self._is_key(key, columns)][:1]
         if self.borrowed(fact):
             found.append((1,))
-        return [_pattern(fact, columns) for columns in found if all(is_ground(args[i]) for i in columns)]
+        slots = [_pattern(fact, columns) for columns in found if all(is_ground(args[i]) for i in columns)]
+        return [slot for slot in slots if len(self._base.store.facts(slot)) <= 1]  # a sample may have missed them
 
     def _are_distinct(self, key: Key, columns: tuple[int, ...]) -> bool:
         """Whether no two stored rows of a relation agree in these columns."""
         relation = self._base.store.relations[key]
         if len(relation) > _MAX_SCANNED:
-            return relation.fanout(columns) < _NEARLY_ONE
+            samples = (_pattern(Struct(key[0], row), columns) for row in some_rows(self._base, key, _SAMPLED))
+            return relation.fanout(columns) < _NEARLY_ONE and all(len(self._base.store.facts(s)) == 1 for s in samples)
         rows = some_rows(self._base, key, _MAX_SCANNED)
         return 0 < len(rows) == len({tuple([row[i] for i in columns]) for row in rows})
 

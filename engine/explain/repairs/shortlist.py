@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import IntEnum
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from ....kb.goals import conjoin
@@ -39,6 +39,7 @@ class Success(NamedTuple):
 class Shortlist:
     def __init__(self, subjects: Sequence[Term], dependencies: Dependencies, keys: Keys) -> None:
         self._subjects, self._dependencies, self._keys = subjects, dependencies, keys
+        self._is_linked = cache(self._has_link)
         self._found: list[Draft] = []
         self._passed_over: list[Draft] = []  # there were enough like them
         self.successes: list[Success] = []
@@ -117,8 +118,8 @@ class Shortlist:
     def _names_subject(self, fact: Term) -> bool:
         return any(arg in self._subjects for arg in args_of(fact))
 
-    def _is_linked(self, thing: Term) -> bool:
-        return thing in self._linked or any(map(self._names_subject, self._dependencies.facts_about(thing)))
+    def _has_link(self, thing: Term) -> bool:
+        return any(map(self._names_subject, self._dependencies.facts_about(thing))) or thing in self._linked
 
     @cached_property
     def _linked(self) -> set[Term]:

@@ -215,10 +215,9 @@ class Tracer:
         bodies = _counted_apart(goal) if kind in ("sum", "mean") else [goal]
         rows = [row for body in bodies for row in self._rows(kind, template, body)]
         values = [self.path.computed(row[0]) for row in rows] if kind in NUMERIC and len(template) == 1 else []
-        results = self._result(form, goal.term)
         if not is_traced(*values):
             self.path.pinned(Struct("", tuple(part for row in rows for part in row[: len(template)])))
-            return results
+            return self._result(form, goal.term)
         step = "sum" if kind == "mean" else kind
         others = [each for body in bodies for each in self._result(Struct(step, template), self._unreached(body))]
         if day_of(plain(values[0])):
@@ -230,7 +229,8 @@ class Tracer:
             total = Struct("+" if step == "sum" else step, (total, value))
         if kind == "mean":
             total = Struct("/", (total, sum(evaluate(self._result("count", body.term)[0]) for body in bodies)))
-        if not compare("=:=", plain(total), results[0]):
+        is_join = all(self._base.kind_of(key_of(part.term)) != "builtin" for part in goal.conjuncts)
+        if not is_join and not compare("=:=", plain(total), self._result(form, goal.term)[0]):
             raise Untraceable  # the rule engine counts some row more than once, as it does each position of a list
         return [self.path.computed(total)]
 
