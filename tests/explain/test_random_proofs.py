@@ -35,9 +35,12 @@ def readings(body):
     name, args = parts(body)
     if name == ",":
         return [left + right for left in readings(args[0]) for right in readings(args[1])]
+    if name in ("call", "true"):
+        return readings(args[0]) if args else [[]]
     if name == ";" and parts(args[0])[0] == "->":
         condition, then = args[0].args
-        return readings(Struct(",", (condition, then))) + readings(Struct(",", (Struct("not", (condition,)), args[1])))
+        negation = Struct("no_lookup" if then == "true" else "not", (condition,))
+        return readings(Struct(",", (condition, then))) + readings(Struct(",", (negation, args[1])))
     return readings(args[0]) + readings(args[1]) if name == ";" else [[body]]
 
 
@@ -65,8 +68,20 @@ class Checker:
 
     def rule(self, node, goal, premises):
         head, body = self.clause_at(node).args
-        instance = Struct("rule", (goal, *premises))
-        assert any(is_instance(Struct("rule", (head, *goals)), instance, {}) for goals in readings(body))
+        assert any(self.fits([head, *goals], [goal, *premises]) for goals in readings(body))
+
+    def fits(self, patterns, goals):
+        """Where a fallback is taken, the lookups before it must find no value at all for their key."""
+        bindings, pairs = {}, list(zip(patterns, goals))
+        skipped = [(pattern.args[0], goal) for pattern, goal in pairs if parts(pattern)[0] == "no_lookup"]
+        others = [(pattern, goal) for pattern, goal in pairs if parts(pattern)[0] != "no_lookup"]
+        if len(patterns) != len(goals) or not all(is_instance(*pair, bindings) for pair in others):
+            return False
+        for lookup, goal in skipped:
+            key = readings(lookup)[0][0].args[0]
+            if parts(goal)[0] != "not" or oracle.solutions(fill(lookup, {key: fill(key, bindings)}), {}, self.model):
+                return False
+        return True
 
     def builtin(self, node, goal, premises):
         assert parts(goal)[0] not in self.model and oracle.solutions(goal, {}, self.model)
