@@ -1,23 +1,30 @@
 """What explanations ask of the rule engine."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import islice, product
 
+from ...kb.budget import Budget
 from ...kb.errors import EvaluationError
 from ...kb.goals import Aggregate, Atom, Forall, Goal, If, Not, Or, conjuncts, goal_of, outer_variables
 from ...kb.terms import Key, Row, Term, Var, variables
 from ...kb.unify import substitute, substitute_row
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from ..core.sorting import in_order
-from ..rules.shapes import shape_of
+from ..rules import shape_of
 from .goals import called, is_recursive
 
+_SHARE_OF_GROWTH = 0.4  # work for each step that `set growth:` allows, which is a tenth of what the user's goal gets
 
-class Question:
-    """A goal to ask for many values of its inputs. It shares its code with those that differ only in constants."""
 
-    def __init__(self, base: Base, goal: Term, inputs: Sequence[Var], outputs: Sequence[Var]) -> None:
+class PreparedGoal:
+    """A goal that is prepared once, and asked for many values of its inputs.
+
+    Goals that differ only in their constants share one compiled query.
+    """
+
+    def __init__(self, base: Snapshot, goal: Term, inputs: Sequence[Var], outputs: Sequence[Var]) -> None:
         shape, constants = shape_of(goal, base.program)
         self.query = base.query(shape, (*inputs, *constants), outputs)
         self._constants = tuple(constants.values())
@@ -25,24 +32,24 @@ class Question:
     def rows(self, key: Row) -> Collection[Row]:
         return self.query.rows(key + self._constants)
 
-    def some(self, key: Row, limit: int) -> Collection[Row]:
-        """All the rows, or more than `limit` of very many."""
-        return self.query.some(key + self._constants, limit)[0]
+    def some(self, key: Row, limit: int, budget: Budget | None = None) -> Collection[Row]:
+        """The rows for these inputs: all of them, or at least `limit` if there are very many."""
+        return self.query.some(key + self._constants, limit, budget)[0]
 
 
-@contextmanager
-def curbed(base: Base) -> Iterator[None]:
-    """For a question of our own making, which may have lost the guard that ends a recursion: give up on it sooner."""
-    limit = base.controls.growth_limit
-    try:
-        base.controls.growth_limit = limit // 10 + 1
-        yield
-    finally:
-        base.controls.growth_limit = limit
+def work_limit(base: Snapshot, goals: Sequence[Goal]) -> float:
+    """The work allowed to a question of our own making, which may have lost the guard that ends a recursion.
+
+    There is no limit if its goals are sure to end.
+    """
+    calls = [atom.term for goal in goals for atom in goal.atoms() if not atom.is_primitive]
+    components = map(base.program.component, calls)
+    may_not_end = any(each.unbounded or each.higher_order for each in components)
+    return base.controls.growth_limit * _SHARE_OF_GROWTH if may_not_end else math.inf
 
 
-def answers(base: Base, goal: Term) -> Iterator[Term]:
-    """The true instances of a goal, in standard order; or, if they are endless, in batches that are."""
+def answers(base: Snapshot, goal: Term) -> Iterator[Term]:
+    """The true instances of a goal in standard order. If they are endless, each batch is in that order."""
     outputs = outer_variables(goal)
     query, key = base.prepare(goal, outputs)
     seen: set[Row] = set()
@@ -55,8 +62,8 @@ def answers(base: Base, goal: Term) -> Iterator[Term]:
                 yield substitute(goal, dict(zip(outputs, named(row, outputs))))
 
 
-def holding_branches(base: Base, goal: Term) -> Iterator[list[Term]]:
-    """For each way through the choices of a true goal that holds, the goals that are no choices, with values."""
+def holding_branches(base: Snapshot, goal: Term) -> Iterator[list[Term]]:
+    """Each way in which a true goal holds through its choices, as the goals of the branches taken, with values."""
     form = goal_of(goal := called(base, goal))
     if not isinstance(form, Or | If):
         yield [goal]
@@ -68,23 +75,23 @@ def holding_branches(base: Base, goal: Term) -> Iterator[list[Term]]:
                     yield [part for parts in choice for part in parts]
 
 
-def some_rows(base: Base, key: Key, count: int) -> list[Row]:
-    """A few stored ones, to show what their columns hold."""
+def some_rows(base: Snapshot, key: Key, count: int) -> list[Row]:
+    """The first `count` stored rows of a predicate, to show what its columns hold."""
     return relation.first_rows(count) if (relation := base.store.relations.get(key)) else []
 
 
 def named(row: Row, outputs: Sequence[Var]) -> Row:
-    """The row with each output that it leaves open as itself, and not as a numbered variable."""
+    """A row of answers in which each output that has no value is its own variable, and not a numbered one."""
     names = {value: own for own, value in zip(outputs[::-1], row[::-1]) if type(value) is Var}
     return substitute_row(row, names) if names else row
 
 
 def would_bind(
-    base: Base, goal: Goal, unknowns: Sequence[Var], known: Collection[Var] = (), endless: bool = False
+    base: Snapshot, goal: Goal, unknowns: Sequence[Var], known: Collection[Var] = (), endless: bool = False
 ) -> Sequence[Var] | None:
-    """Which of the unknowns the goal gives values to, once `known` have theirs. Its other variables are local.
+    """The `unknowns` to which a goal gives values once `known` have theirs. Its other variables are local.
 
-    None if it lacks an input; or if it would have to invent ever longer terms, unless it may be `endless`.
+    The result is None if the goal lacks an input, or if it would build ever longer terms and `endless` is not set.
     """
     match goal:
         case Atom(Var()):
@@ -97,7 +104,7 @@ def would_bind(
             return None
         case Aggregate(form, inner, _):
             return unknowns if set(unknowns).isdisjoint(variables(form, inner.term)) else None
-    procedure = Question(base, goal.term, [v for v in goal.variables if v in known], unknowns).query.procedure
+    procedure = PreparedGoal(base, goal.term, [v for v in goal.variables if v in known], unknowns).query.procedure
     if not procedure.safe or (procedure.open_outputs and not endless and is_recursive(base, goal.term)):
         return None
     return [variable for i, variable in enumerate(unknowns) if i not in procedure.open_outputs]

@@ -15,18 +15,15 @@ from ..core.base import Base, Problem
 from ..core.computed import computed_problems
 from ..report.model import Block, Node, counted
 from ..report.result import Result
-from ..rules.analysis import literals
-from ..rules.analysis.literals import Absent, Call, Literal, Rule
-from ..rules.analysis.ordering import MODES, Situation
-from ..rules.analysis.procedures import Tier
+from ..rules import unbound_inputs
 from ..slips import singletons, unquoted_dates
 from .asking import answers
-from .failures.near import is_misspelling, slips
+from .failures.near import is_misspelling, misspelt_facts
 from .goals import most_general
 from .rulebook import Rulebook
 
-_MAX_CASES = 64  # of one rule's disjunctions
-_MAX_SUGGESTIONS = 100  # each compares a name with all the others
+_MAX_CASES = 64  # ways through one rule's disjunctions; a rule with more is not checked for contradiction
+_MAX_SUGGESTIONS = 100  # names that get one, as each is compared with all the others
 _FEW = 2  # a name with more clauses than this is taken to be meant
 
 
@@ -64,7 +61,7 @@ def check(base: Base) -> Checked:
             *_misspelt_values(base, uses),
             *(problem for rule in rules + nevers for problem in singletons(rule)),
             *unquoted_dates([*_compound_facts(base), *rules, *base.store.statements()]),
-            *_unbound_inputs(base, rules, used),
+            *(Problem(*each) for each in unbound_inputs(base.program, [rule.key for rule in rules], used)),
             *_contradictions(base, rules + nevers),
             *_violations(base, nevers),
             *computed_problems(base),
@@ -73,6 +70,7 @@ def check(base: Base) -> Checked:
 
 
 def _uses(base: Base, rules: list[Clause]) -> Iterator[_Use]:
+    """Each call in the rules, in the preconditions of operators, and in `goal` and `say` statements."""
     goals = [(rule.body, rule.source) for rule in rules]
     goals += [(conjoin(each.items("pre")), each.source) for each in base.store.statements("operator")]
     goals += [(each.subject or "true", each.source) for word in ("goal", "say") for each in base.store.statements(word)]
@@ -81,7 +79,7 @@ def _uses(base: Base, rules: list[Clause]) -> Iterator[_Use]:
 
 
 def _compound_facts(base: Base) -> Iterator[Clause]:
-    """Those that have more than names and numbers, as no row of a table does."""
+    """The stored facts that have a compound argument. Rows that came from a table never do, and are not read."""
     for (name, _), relation in base.store.relations.items():
         for fact in [struct(name, *row) for row in relation.rows if Struct in map(type, row)]:
             yield Clause(fact, source=base.store.source_of(fact))
@@ -104,7 +102,7 @@ def _undefined(base: Base, uses: list[_Use]) -> Iterator[Problem]:
 
 
 def _strays(base: Base, used: set[Key]) -> Iterator[Problem]:
-    """A few clauses that nothing uses, beside a predicate of almost the same name or arity."""
+    """A problem for each unused predicate with few clauses that has almost the name or the arity of another."""
     store = base.store
     sizes = {key: len(store.relations.get(key, ())) + len(store.rules(key)) for key in store.predicates()}
     alike: dict[str, list[Key]] = {}
@@ -122,11 +120,12 @@ def _strays(base: Base, used: set[Key]) -> Iterator[Problem]:
 
 
 def _outline(key: Key) -> str:
-    """What a misspelling leaves as it is: the first letter, and the digits."""
+    """The parts of a name that a misspelling leaves as they are: the first letter, and the digits."""
     return key[0][:1] + "".join(filter(str.isdigit, key[0]))
 
 
 def _misspelt_values(base: Base, uses: list[_Use]) -> Iterator[Problem]:
+    """A problem for each call that no fact matches, though one would but for a misspelt constant."""
     store, seen = base.store, set[Row]()
     for goal, source in uses:
         key, general = key_of(goal), canonical((goal,))
@@ -134,52 +133,10 @@ def _misspelt_values(base: Base, uses: list[_Use]) -> Iterator[Problem]:
             continue
         if general not in seen and len(seen) < _MAX_SUGGESTIONS and not store.facts(goal):
             seen.add(general)
-            for near in slips(base, goal)[:1]:
+            for near in misspelt_facts(base, goal)[:1]:
                 place = f" ({near.source})" if near.source else ""
-                almost = f"`{write(near.fact)}`{place} almost does: {near.slip}"
+                almost = f"`{write(near.fact)}`{place} almost does: {near.mistake}"
                 yield Problem(f"no fact matches `{write(goal)}`; {almost}", source)
-
-
-# Variables
-
-
-def _unbound_inputs(base: Base, clauses: list[Clause], used: set[Key]) -> Iterator[Problem]:
-    """What lacks an input however the rule is called; and a negation that only a caller could bind, with no caller."""
-    stuck: list[tuple[Rule, Literal, list[Var]]] = []
-    for key in dict.fromkeys(clause.key for clause in clauses):
-        predicate = base.program.predicate(key)
-        for rule in () if predicate.component.range_restricted else predicate.rules:
-            waiting = _waiting(base, rule, rule.head)
-            if not waiting and key not in used:
-                waiting = [each for each in _waiting(base, rule, ()) if isinstance(each[0], Absent)]
-            stuck += [(rule, *each) for each in waiting[:1] if rule.clause.owner is None]
-    at_fault = {rule.clause.key for rule, _, _ in stuck}
-    for rule, literal, unbound in stuck:
-        call = literal.call if isinstance(literal, Absent | literals.Aggregate) else literal
-        if isinstance(call, Call) and not call.predicate.helper and call.predicate.key in at_fault - {rule.clause.key}:
-            continue
-        if unbound or (isinstance(call, Call) and call.predicate.helper):
-            writer = Writer(literal.goal)
-            names = ", ".join(f"`{writer.name(variable)}`" for variable in unbound) or "one of its variables"
-            message = f"`{writer.text(literal.goal, 1200)}` needs a value for {names}, and nothing binds it"
-            yield Problem(message, rule.clause.source)
-
-
-def _waiting(base: Base, rule: Rule, given: Sequence[Term]) -> list[tuple[Literal, list[Var]]]:
-    plan = MODES.plan(rule, tuple(given), ())
-    if plan.safe:
-        return []
-    stuck = [each for each in plan.rest if MODES.choose([each], plan.bound, Situation()).tier >= Tier.UNSAFE]
-    late = {v for each in plan.rest if each not in stuck and _may_bind(each) for v in each.variables} - plan.bound
-    inputs = [(each, [v for v in getattr(each, "needs", each.variables) if v not in plan.bound]) for each in stuck]
-    made = {v for each, needs in inputs for v in each.variables if v not in needs} - plan.bound
-    found = [(each, needs) for each, needs in inputs if late.isdisjoint(needs)]
-    return sorted(found, key=lambda each: not made.isdisjoint(each[1]))  # the cause before its consequences
-
-
-def _may_bind(literal: Literal) -> bool:
-    """Whether only running it tells what it binds. A disjunction that leaves a variable open does so in plain sight."""
-    return not (isinstance(literal, Call) and literal.predicate.helper and not literal.predicate.component.higher_order)
 
 
 # Meaning
@@ -197,7 +154,7 @@ def _contradictions(base: Base, rules: list[Clause]) -> Iterator[Problem]:
 
 
 def _core(tests: list[Term]) -> list[Term]:
-    """Contradictory tests of which none can be spared."""
+    """A subset of some contradictory tests that is still contradictory, and from which no test can be dropped."""
     for test in list(tests):
         if not feasible(rest := [other for other in tests if other is not test]):
             tests = rest
@@ -205,7 +162,7 @@ def _core(tests: list[Term]) -> list[Term]:
 
 
 def _cases(base: Base, body: Goal) -> list[list[Term]]:
-    """The arithmetic of each way through a body, and of the tests that it calls; nothing if there are too many."""
+    """The arithmetic tests on each way through a body and the rules of its tests; none if the ways are too many."""
     cases, pending = [], [(list(body.conjuncts), list[Term](), Bindings())]
     for parts, tests, bindings in pending:
         if len(pending) > _MAX_CASES:
@@ -245,7 +202,7 @@ def _opened(base: Base, goal: Goal) -> Sequence[Goal]:
 
 
 def _violations(base: Base, nevers: list[Clause]) -> Iterator[Problem]:
-    """No change can break a `never`, but a Python predicate can, by changing its answers."""
+    """A problem for each `never` that holds. No change can break one, but a Python predicate's answers may change."""
     for never in nevers:
         try:
             if (instance := next(answers(base, never.body), None)) is not None:

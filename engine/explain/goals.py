@@ -9,14 +9,14 @@ from ...kb.errors import EvaluationError
 from ...kb.goals import RESERVED, Aggregate, And, Forall, Goal, If, Not, Or, outer_variables
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, struct
 from ...kb.unify import substitute_row
-from ..core.base import Base
-from ..rules.builtins.arithmetic import evaluate
+from ..core.snapshot import Snapshot
+from ..rules import evaluate
 from .proof import Condition
 
 _INSTANCE_OF = ("instance_of", 2)
 
 
-def written_rules(base: Base, key: Key) -> list[Clause]:
+def written_rules(base: Snapshot, key: Key) -> list[Clause]:
     """The rules that an explanation goes through: the user's, and the library's for the type hierarchy."""
     return base.rules_of(key) if key == _INSTANCE_OF else base.store.rules(key)
 
@@ -56,8 +56,8 @@ def visible_variables(term: Term) -> list[Var]:
     return outer_variables(term)
 
 
-def called(base: Base, goal: Term) -> Term:
-    """The goal that `call/N` stands for; any other goal as it is."""
+def called(base: Snapshot, goal: Term) -> Term:
+    """The goal that a `call/N` stands for, or any other goal as it is."""
     while type(goal) is Struct and goal.name == "call" and base.kind_of(key_of(goal)) == "builtin":
         closure, *extra = goal.args
         if type(closure) is Var or is_number(closure):
@@ -84,7 +84,7 @@ def unknowns_of(conditions: Sequence[Condition], inputs: Sequence[Var]) -> list[
 
 
 def independent_groups(conditions: Sequence[Condition], unknowns: Collection[Var]) -> list[list[Condition]]:
-    """The conditions that hold unknowns, in groups that share none."""
+    """The conditions that have unknowns, split into groups that share no unknown."""
     groups: list[tuple[set[Var], list[Condition]]] = []
     for condition in conditions:
         if own := {variable for variable in condition.form.variables if variable in unknowns}:
@@ -95,6 +95,6 @@ def independent_groups(conditions: Sequence[Condition], unknowns: Collection[Var
     return [sorted(members, key=lambda member: member.place) for _, members in groups]
 
 
-def is_recursive(base: Base, goal: Term) -> bool:
+def is_recursive(base: Snapshot, goal: Term) -> bool:
     """Whether a goal is a call that may lead to another of its own predicate."""
     return type(goal) is not Var and key_of(goal) not in RESERVED and base.program.call(goal).predicate.cyclic

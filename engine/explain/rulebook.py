@@ -7,13 +7,13 @@ from ...kb.clauses import Clause
 from ...kb.goals import RESERVED, Goal, conjuncts
 from ...kb.terms import Key, Term, args_of, key_of, row_order
 from ...kb.unify import canonical, renaming, substitute
-from ..core.base import Base
-from ..rules.analysis.definitions import Definition, signature
+from ..core.snapshot import Snapshot
+from ..rules import Definition, signature
 from .goals import written_rules
 
 
 class _Rules:
-    """Those of one predicate, indexed by the constants and functors in their heads."""
+    """The rules of one predicate, indexed by the constants and functors in their heads."""
 
     def __init__(self, definition: Definition, rules: list[Clause]) -> None:
         self.definition = definition  # the engine replaces this whenever the rules change
@@ -37,7 +37,9 @@ class _Rules:
 
 
 class Rulebook:
-    def __init__(self, base: Base, rules_of: Callable[[Base, Key], list[Clause]] = written_rules) -> None:
+    """Finds the written rules of a predicate, or those that may fit a goal. It follows changes to the rules."""
+
+    def __init__(self, base: Snapshot, rules_of: Callable[[Snapshot, Key], list[Clause]] = written_rules) -> None:
         self._base, self._rules_of = base, rules_of
         self._known: dict[Key, _Rules] = {}
 
@@ -61,10 +63,10 @@ class Rulebook:
         return rules
 
 
-def rulebook_for_repairs(base: Base) -> Rulebook:
+def rulebook_for_repairs(base: Snapshot) -> Rulebook:
     """A rulebook that also has the library's rules that call a goal, such as those of `maplist`."""
 
-    def rules_of(base: Base, key: Key) -> list[Clause]:
+    def rules_of(base: Snapshot, key: Key) -> list[Clause]:
         rules = base.rules_of(key)
         calls_a_goal = any(name == "call" for rule in rules for name, _ in rule.goal.called_keys())
         return rules if calls_a_goal else written_rules(base, key)

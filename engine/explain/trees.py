@@ -11,7 +11,7 @@ from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term
 from ..report.model import Node, counted
-from ..rules.builtins.arithmetic import evaluate
+from ..rules import evaluate
 from .failures.failure import Failure, Finding, Miss
 from .goals import is_compound
 from .proof import Proof
@@ -20,8 +20,8 @@ from .wording import Wording, builtin_words
 HELD, FAILED, UNTRIED = "✓", "✗", "?"
 
 # A proof inside a failure is cut short.
-_MAX_EVIDENCE_LINES = 40
-_MAX_EVIDENCE_ROWS = 24
+_MAX_EVIDENCE_LINES = 40  # about a screenful
+_MAX_EVIDENCE_ROWS = 24  # of one aggregate, so that there is room for what follows it
 _REASONS = {
     "missing": "no such fact",
     "circular": "it would have to follow from itself",
@@ -68,7 +68,7 @@ class Trees:
         return _note(proof.note, f"{proof.by} {proof.source}" if proof.source else "fact" if proof.by == "fact" else "")
 
     def _premises(self, proof: Proof, worded: bool) -> list[Node]:
-        """A concept's context comes last, and folded."""
+        """The lines for the premises of a proof. The context of a concept comes last, and is folded."""
         is_cut = proof.by == "aggregate" and self._lines_left < math.inf
         lines = [self.proof(premise, worded) for premise in proof.premises[: _MAX_EVIDENCE_ROWS if is_cut else None]]
         if more := len(proof.premises) - len(lines):
@@ -79,6 +79,7 @@ class Trees:
         return lines
 
     def _evidence(self, proof: Proof, worded: bool) -> Node:
+        """The tree of a proof that stands inside a failure, which is cut short."""
         self._lines_left = _MAX_EVIDENCE_LINES
         node = self.proof(proof, worded)
         self._lines_left = math.inf
@@ -88,7 +89,7 @@ class Trees:
 
     @recursive
     def failure(self, failure: Failure, goal: Term, worded: bool = False) -> Node:
-        """Goals that differ only in the names of their variables share a failure; `goal` says which this is."""
+        """The tree of a failure. `goal` is its heading, as goals that differ only in variable names share a failure."""
         sentence = self._sentence(goal, False, worded, failure.reason == "missing")
         notes = [_values(goal), failure.note or _REASONS.get(failure.reason, "")]
         if failure.reason == "chain":
@@ -110,6 +111,7 @@ class Trees:
         return node
 
     def _reasons(self, failure: Failure, worded: bool) -> list[Node]:
+        """The lines under a failed goal: what stands in its way, its misses, and the facts that almost match."""
         lines = [self._evidence(proof, worded) for proof in failure.evidence]
         if len(failure.misses) == 1 and (not failure.omitted or failure.reason == "chain"):
             lines += self._findings(failure.misses[0], worded)
@@ -117,10 +119,10 @@ class Trees:
             lines += [self._miss(miss, rank, worded) for rank, miss in enumerate(failure.misses)]
             if failure.omitted:
                 lines.append(Node(f"and {counted(failure.omitted, 'other way')}, no nearer", style="dim"))
-        for fact, source, slip in failure.near:
-            note = _note(slip, f"fact {source}" if source else "")
+        for fact, source, mistake in failure.near:
+            note = _note(mistake, f"fact {source}" if source else "")
             sentence = self._wording.false(failure.goal) and self._wording.true(fact)  # to be read side by side
-            lines.append(Node(sentence or write(fact), note, edge="almost:" if slip else "instead:"))
+            lines.append(Node(sentence or write(fact), note, edge="almost:" if mistake else "instead:"))
         return lines
 
     def _miss(self, miss: Miss, rank: int, worded: bool) -> Node:
@@ -168,7 +170,7 @@ def _place(rule: Clause | None) -> str:
 
 @recursive
 def _values(goal: Term) -> str:
-    """What the expressions of a comparison, or of an `is` that failed, come to."""
+    """A note on what the expressions of a comparison, or of an `is` that failed, come to. Empty for other goals."""
     with suppress(EvaluationError):  # `inf` has no value
         match goal_of(goal):
             case Not(Atom(term, is_comparison=True)) if inner := _values(term):

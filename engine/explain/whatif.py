@@ -12,7 +12,7 @@ from ..core.base import Base
 from ..core.editing import change_of
 from ..report.model import Block, Node, Table
 from ..report.result import Result
-from ..rules.validation import check_goal
+from ..rules import check_goal
 
 
 @dataclass(repr=False)
@@ -64,11 +64,11 @@ def whatif(
     with base:
         change = change_of(base, add, remove, source)
         unknown = [clause.key for clause in change.add if base.kind_of(clause.key) == "undefined"]
-        with base.supposing(change):
-            for clause in change.add:
-                check_goal(clause.goal, base.program.defines)
-            after, violation = ask(base, goal, source=source), base.violation()
-            used = base.program.dependencies(goal)
+        supposed = base.overlay(change)
+        for clause in change.add:
+            check_goal(clause.goal, supposed.program.defines)
+        after, violation = ask(supposed, goal, source=source), supposed.violation()
+        used = supposed.program.dependencies(goal)
         for key in dict.fromkeys(key for key in unknown if key not in used):
             base.warn(f"the goal does not rest on `{write_key(key)}`, which is new{base.suggestion(key)}", source)
         query, inputs = base.prepare(goal, shown_variables(goal))

@@ -20,7 +20,7 @@ from .prover import Prover
 from .trees import Trees
 from .wording import Wording
 
-_MAX_ABSENCES = 20  # of one proof, that are explained in turn
+_MAX_ABSENCES = 20  # negations in one proof that are explained in turn; each costs as much as a `whynot`
 
 
 @dataclass(repr=False)

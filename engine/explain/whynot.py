@@ -21,8 +21,8 @@ from .repairs.tweaks import Repair
 from .trees import Trees
 from .wording import Wording
 
-_MAX_LEADS = 3
-_MAX_ARITY = 1_000
+_MAX_LEADS = 3  # near misses to start repairs from; each gets a budget of its own
+_MAX_ARITY = 1_000  # in `changing:`; a call of that many arguments is built to check the name
 
 
 @dataclass(repr=False)
@@ -32,7 +32,7 @@ class WhyNot(Result):
     failure: Failure | None = None
     repairs: Sequence[Repair] = ()
     changing: Sequence[Key] | None = None
-    meant: Term | None = None  # the goal as it would be without a likely slip
+    meant: Term | None = None  # the goal as it would be without a likely mistake
 
     @property
     def holds(self) -> bool:
@@ -86,14 +86,15 @@ def whynot(
 
 
 def _leads(failure: Failure) -> list[Term]:
+    """The goals about the objects that came nearest, from which the search for repairs also starts."""
     nearest = [each.misses[0].lead for each in failure.failures(width=1) if each.misses]
     return [goal for goal in nearest if goal is not None][:_MAX_LEADS]
 
 
 def _meant(goal: Term, failure: Failure) -> Term | None:
-    """The goal with the spelling that the facts have, if one of its own arguments looks like a slip."""
+    """The goal with the spelling that the facts have, if one of its own arguments looks misspelt; or else None."""
     for each in failure.failures():
-        for near in [near for near in each.near if near.slip]:
+        for near in [near for near in each.near if near.mistake]:
             for wanted, found in zip(args_of(each.goal), args_of(near.fact)):
                 if is_ground(wanted) and wanted != found and wanted in args_of(goal):
                     return struct(key_of(goal)[0], *(found if arg == wanted else arg for arg in args_of(goal)))

@@ -14,8 +14,8 @@ from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var, key_of, list_items, subterms, variables
 from ...kb.unify import match
-from ..core.base import Base
-from ..rules.builtins.arithmetic import exact
+from ..core.snapshot import Snapshot
+from ..rules import exact
 
 _NUMBER_FORMAT = re.compile(r",?(\.\d[f%])?")
 
@@ -59,7 +59,7 @@ class Template(NamedTuple):
             raise ReadError(f"in this wording, {str(error)[0].lower()}{str(error)[1:]}", statement.source) from None
 
     def fill(self, goal: Term, unknown: str) -> str | None:
-        """None if the goal is no instance. A variable is written as the word `unknown` and a noun."""
+        """The sentence for a goal, or None if the template does not fit. A variable reads `unknown` and a noun."""
         if (values := match(self.pattern, goal)) is None:
             return None
         words = []
@@ -82,7 +82,7 @@ def _pieces(text: str, named: dict[str, Var]) -> Iterator[tuple[str, Var | None,
 
 
 def _unknown(variable: Var, word: str, before: str) -> str:
-    """`any year` for the template's `Year`, and `anything` for its `X`; but a gap after `£` or `year `."""
+    """The words for a variable without a value: `any year` for `Year`, `anything` for `X`, or a gap after `£`."""
     noun = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", variable.name).strip().lower()
     if before[-1:].strip() or before.split()[-1:] == [noun]:
         return "…"
@@ -100,7 +100,7 @@ def _words(value: Term, spec: str = "") -> str:
 
 
 class Wording:
-    """The most specific template that fits is used, and of equals the latest."""
+    """Words goals by the most specific `say` template that fits, and by the latest of equally specific ones."""
 
     def __init__(self, statements: list[Statement], stored: Collection[Key]) -> None:
         self._stored = stored
@@ -110,7 +110,7 @@ class Wording:
         self._commas = any("," in spec for each in self._templates.values() for t in each for _, _, spec in t.pieces)
 
     @classmethod
-    def of(cls, base: Base, words: bool) -> "Wording":
+    def of(cls, base: Snapshot, words: bool) -> "Wording":
         return cls(base.store.statements("say") if words else [], set(base.store.relations))
 
     def __bool__(self) -> bool:
@@ -118,14 +118,14 @@ class Wording:
 
     @recursive
     def true(self, goal: Term) -> str | None:
-        """That the goal holds, if a template says so."""
+        """The sentence that says that a goal holds, or None if no template fits."""
         if isinstance(form := goal_of(goal), Not):
             return self.false(form.goal.term)
         return self._fill(goal, "some")
 
     @recursive
     def false(self, goal: Term, stored: bool = False) -> str | None:
-        """That it does not. `stored` says that it would have to be a fact."""
+        """The sentence that says that a goal fails, or None. `stored` says that it would have to be a stored fact."""
         if isinstance(form := goal_of(goal), Not):
             return self.true(form.goal.term)
         omitted = self.omitted(negate(goal) if self._fill(negate(goal), "any") else goal)
@@ -137,14 +137,14 @@ class Wording:
         return None if (sentence := self._fill(goal, "any")) is None else f"{lead} {sentence}"
 
     def omitted(self, goal: Term) -> list[Term]:
-        """The arguments that its sentence leaves out."""
+        """The arguments of a goal that its sentence leaves out."""
         for pattern, pieces in self._templates.get(key_of(goal), ()):
             if (values := match(pattern, goal)) is not None:
                 return [value for variable, value in values.items() if all(variable is not v for _, v, _ in pieces)]
         return []
 
     def value(self, term: Term) -> str:
-        """With commas if the templates use them, and the number is too long to be a year."""
+        """A value in words. A number has commas if the templates use them and it is too long to be a year."""
         return _words(term, "," if self._commas and isinstance(term, int | float) and abs(term) >= 10_000 else "")
 
     def _fill(self, goal: Term, unknown: str) -> str | None:
@@ -159,7 +159,7 @@ def _generality(template: Template) -> tuple[int, int]:
 
 
 def builtin_words(goal: Term, holds: bool, text: Callable[[Term], str]) -> str | None:
-    """A sentence for a goal of the language, to go among worded ones. `text` writes its values."""
+    """A sentence that says whether a builtin goal `holds`, or None if it has none. `text` writes its values."""
     match goal_of(goal):
         case Not(inner):
             return builtin_words(inner.term, not holds, text)

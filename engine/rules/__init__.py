@@ -16,6 +16,7 @@ from .analysis.definitions import Definition, signature
 from .analysis.literals import Component
 from .analysis.procedures import Plan
 from .analysis.program import Program, QueryForm, in_library, library_rules
+from .analysis.safety import unbound_inputs
 from .builtins import BUILTINS, YES, Builtin, Mode, Solutions
 from .builtins.aggregates import NUMERIC, fold
 from .builtins.arithmetic import COMPARISONS, FUNCTIONS, BadValue, Exact, compare, evaluate, exact, rounded, total
@@ -67,4 +68,5 @@ __all__ = [
     "shape_of",
     "signature",
     "total",
+    "unbound_inputs",
 ]

@@ -25,7 +25,7 @@ from .relaxation import Group, stages_of
 
 _MAX_FORKS = 2_000  # goals with several rules, and rival values, that are looked into
 _MAX_RIVALS = 50  # sets of values that are compared by how near they come further down
-_MAX_COUNTEREXAMPLES = 5
+_MAX_COUNTEREXAMPLES = 5  # cases that are shown to break a `forall`: enough to see a pattern
 
 # A recursion is followed while it has fuel. A step costs 1 if it has one rule, more if it also has a base case, and
 # much where there are several rules or values to go on with.
@@ -35,7 +35,7 @@ _STEP_AT_FORK = _FUEL // 2
 
 
 class Diagnoser:
-    """Good for one state of the base."""
+    """Finds why goals are false in one state of a base. It prefers to blame the predicates in `changing`."""
 
     def __init__(self, base: Base, prover: Prover, changing: Collection[Key] = ()) -> None:
         self._base, self._prover, self._rulebook = base, prover, base.theory.state(Rulebook)
@@ -46,13 +46,13 @@ class Diagnoser:
         self._forks_left = _MAX_FORKS
 
     def diagnose(self, goal: Term) -> Failure:
-        """The goal must be false."""
+        """Why a false goal is false, cut down to what is worth reading."""
         failure = shortened(self._failure(goal_of(goal), {}, _FUEL))
         self._add_evidence(failure)
         return failure
 
     def _add_evidence(self, root: Failure) -> None:
-        """Proofs and near facts are found last, and so only for what is shown."""
+        """Add proofs and near facts to a failure. This is done last, so that they are found only for what is shown."""
         failures = list(root.failures())
         for each in failures:
             each.misses = [miss._replace(findings=self._shown(miss)) for miss in each.misses]
@@ -64,8 +64,8 @@ class Diagnoser:
             each.evidence = [proof for goal in each.instead if (proof := self._proof(goal))]
             if each.reason == "missing" or (each is root and key_of(each.goal) in self._base.store.relations):
                 found = near_facts(self._base, each.goal)
-                each.near = [near for near in found if (near.slip or near.fact) not in shown]
-                shown.update(near.slip for near in each.near)
+                each.near = [near for near in found if (near.mistake or near.fact) not in shown]
+                shown.update(near.mistake for near in each.near)
 
     def _shown(self, miss: Miss) -> list[Finding]:
         """The findings of a miss, with each choice that held opened, and without the context of a concept that held."""
@@ -81,7 +81,7 @@ class Diagnoser:
         return shown
 
     def _proof(self, goal: Term) -> Proof | None:
-        """None if it raises an error, which the goal that was asked never got as far as."""
+        """A proof of a goal, or None if finding one raises an error that the user's own goal never reached."""
         with suppress(EvaluationError):
             return self._prover.proof(goal)
         return None
@@ -164,6 +164,7 @@ class Diagnoser:
     # One body
 
     def _miss(self, goal: Term, rule: Clause | None, body: Goal, values: Bindings, fuel: int) -> Miss:
+        """The nearest that one rule's body, or one branch, comes to holding when its variables have `values`."""
         given = {variable: value for variable, value in values.items() if is_ground(value)}
         if len(given) < len(values):
             body = body.substitute({variable: value for variable, value in values.items() if variable not in given})
@@ -182,14 +183,14 @@ class Diagnoser:
         return Miss(rule, findings, None if (lead := substitute(goal, objects)) == goal else lead)
 
     def _may_not_end(self, goal: Goal) -> bool:
-        """Whether it goes on with a recursion that builds new values, which the rest of its body must stop."""
+        """Whether a goal goes on with a recursion that builds new values, which the rest of its body must stop."""
         calls = [atom.term for atom in goal.atoms() if self._rulebook.rules(atom.key)]
         components = [self._base.program.component(atom) for atom in calls]
         growing = [each for each in components if each.growing or each.bottom_up_only]
         return any(self._open[member.key] for each in growing for member in each.members)
 
     def _nearest(self, group: Group, given: Bindings, fuel: int) -> tuple[dict[Condition, Finding], Bindings]:
-        """The conditions that hold and fail under the values that come nearest, and those."""
+        """What became of each condition in a group under the values that come nearest, and those values."""
         relaxation, rows = group.nearest(tuple(given.values()), self._changing)
         closest = relaxation.closest(rows, given, _MAX_RIVALS if relaxation.failed else 1)
         rivals = [given | relaxation.bindings(row) for row in closest]
@@ -206,7 +207,7 @@ class Diagnoser:
     def _least_false(
         self, failed: Sequence[Condition], rivals: list[Bindings], fuel: int
     ) -> tuple[list[Failure], Bindings]:
-        """Of rival values, those under which the conditions fail for the fewest causes further down."""
+        """The failures of some conditions under the rival values that have the fewest causes, and those values."""
         if len(rivals) == 1:
             return [self._failure(each.form, rivals[0], fuel) for each in failed], rivals[0]
         recurs = any(self._open[key_of(each.goal)] for each in failed)

@@ -24,9 +24,9 @@ Reason: TypeAlias = Literal[
     "chain",  # a long recursion is passed over
 ]
 
-_WIDTH_AT_ROOT = 10
-_WIDTH = 3
-_RECURSIONS_SHOWN = 2
+_WIDTH_AT_ROOT = 10  # misses that are shown of the goal itself
+_WIDTH = 3  # of a goal on the nearest way; any other shows one, which keeps the tree to a page
+_RECURSIONS_SHOWN = 2  # steps of a recursion before it leaps to its end
 _MANY_CAUSES = 50  # more are not counted, since a long recursion may have one at every step
 
 
@@ -55,6 +55,8 @@ class Distance(NamedTuple):
 
 
 class Miss(NamedTuple):
+    """The nearest that one rule or branch came to holding: a finding for each of its conditions."""
+
     clause: Clause | None  # None for a branch, or for a goal made of several
     findings: Sequence[Finding]
     lead: Term | None = None  # for repairs: the goal about the objects that came nearest, or the end of a chain
@@ -103,11 +105,11 @@ class Failure:
         return self.reason in ("circular", "unexplored")
 
     def failures(self, width: int | None = None) -> Iterator["Failure"]:
-        """Itself and all below it, each once, in the order of reading; through only so many misses of each."""
+        """This failure and all below it in the order of reading, through the first `width` misses of each."""
         return in_reading_order(self, lambda each: [below for miss in each.misses[:width] for below in miss.failures])
 
     def blockers(self) -> list[Term]:
-        """The failed leaves, nearest first; for a negation, the leaves of the exception's proof."""
+        """The goals at the failed leaves, nearest first. For a negation, the leaves of the exception's proof."""
         found: list[Term] = []
         dead_ends: list[Term] = []
         for failure in self.failures():
@@ -121,7 +123,7 @@ class Failure:
 
 
 def shortened(root: Failure) -> Failure:
-    """What is worth reading: a few misses of each goal, and the two ends of a long recursion."""
+    """A failure with only what is worth reading: a few misses of each goal, and the two ends of a long recursion."""
     done: dict[Failure, Failure] = {}
     above: Counter[Key] = Counter()
 
@@ -144,7 +146,7 @@ def shortened(root: Failure) -> Failure:
 
 
 def _leap(start: Failure) -> Failure:
-    """Go straight to the last goal of the same predicate along the nearest misses, if that saves anything."""
+    """A failure that goes straight to the last goal of the same predicate along the nearest misses, if that is far."""
     failure, last, steps = start, start, 0
     while failure.misses and (below := failure.misses[0].failures):
         failure = next((each for each in below if each.misses), below[0])

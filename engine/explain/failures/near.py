@@ -22,25 +22,27 @@ from ....kb.terms import (
     standard_order,
     struct,
 )
-from ...core.base import Base
+from ...core.snapshot import Snapshot
 from ..asking import some_rows
 
-_SHOWN = 2
-_MAX_SCANNED = 200_000
+_SHOWN = 2  # near facts for one goal; more than that are no longer a hint
+_MAX_SCANNED = 200_000  # rows; a longer relation is searched for near facts only through an index
 
 
 class NearFact(NamedTuple):
     fact: Term
     source: Source | None
-    slip: str  # the likely mistake, or nothing if the fact just has another value
+    mistake: str  # the likely mistake, or nothing if the fact just has another value
 
 
-def near_facts(base: Base, goal: Term) -> list[NearFact]:
-    """Likely slips if there are any; else what is recorded instead about the same thing, if that is little."""
-    return slips(base, goal) or [NearFact(fact, base.store.source_of(fact), "") for fact in _instead(base, goal)]
+def near_facts(base: Snapshot, goal: Term) -> list[NearFact]:
+    """The facts that match a goal but for a likely mistake; or else the few that say otherwise of the same thing."""
+    return misspelt_facts(base, goal) or [
+        NearFact(fact, base.store.source_of(fact), "") for fact in _instead(base, goal)
+    ]
 
 
-def slips(base: Base, goal: Term) -> list[NearFact]:
+def misspelt_facts(base: Snapshot, goal: Term) -> list[NearFact]:
     """The facts that differ from the goal by a misspelling, or by text for a number."""
     store, (name, arity), args = base.store, key_of(goal), args_of(goal)
     found = []
@@ -51,16 +53,17 @@ def slips(base: Base, goal: Term) -> list[NearFact]:
             rows = _rows(base, goal, i) or _respelt(base, goal, i)  # a column of codes, such as `007`
         else:
             rows = [] if type(wanted) in (Var, Struct) else _respelt(base, goal, i)
-        alike = {value: slip for value in {row[i] for row in rows} if (slip := _slip(wanted, value))}
+        alike = {value: mistake for value in {row[i] for row in rows} if (mistake := _mistake(wanted, value))}
         rows = sorted([row for row in rows if row[i] in alike], key=row_order)
         found += [(struct(name, *row), alike[row[i]]) for row in rows[:_SHOWN]]
     for other in sorted(each for each, count in store.relations if count == arity and is_misspelling(name, each)):
         for fact in store.facts(struct(other, *args))[:1]:
             found.append((fact, f"it is spelt `{write(other)}`, not `{write(name)}`"))
-    return [NearFact(fact, store.source_of(fact), slip) for fact, slip in found[:_SHOWN]]
+    return [NearFact(fact, store.source_of(fact), mistake) for fact, mistake in found[:_SHOWN]]
 
 
-def _instead(base: Base, goal: Term) -> list[Term]:
+def _instead(base: Snapshot, goal: Term) -> list[Term]:
+    """The facts that differ from a goal in one argument after the first, or by two arguments being swapped."""
     name, args = key_of(goal)[0], args_of(goal)
     given = [i for i, arg in enumerate(args) if is_ground(arg)]
     found = [struct(name, *row) for i in given[1:] if len(rows := _rows(base, goal, i)) <= _SHOWN for row in rows]
@@ -70,16 +73,16 @@ def _instead(base: Base, goal: Term) -> list[Term]:
     return sorted(set(found), key=standard_order)[:_SHOWN]
 
 
-def _rows(base: Base, goal: Term, position: int) -> list[Row]:
-    """The stored rows that match everywhere else."""
+def _rows(base: Snapshot, goal: Term, position: int) -> list[Row]:
+    """The stored rows that match a goal in all its arguments but one."""
     relation, pattern = base.store.relations.get(key_of(goal)), _with(args_of(goal), position, Var())
     if relation is None or (len(relation) > _MAX_SCANNED and not any(map(is_ground, pattern))):
         return []
     return relation.matching(pattern)
 
 
-def _respelt(base: Base, goal: Term, position: int) -> list[Row]:
-    """A number or a numbered name has few likely slips, so they are looked up, and its many neighbours are not read."""
+def _respelt(base: Snapshot, goal: Term, position: int) -> list[Row]:
+    """The rows with another spelling of a number or a numbered name. These are looked up, to avoid reading them all."""
     values: set[Term] = {write(wanted := args_of(goal)[position])}
     if isinstance(wanted, str):
         values = {wanted.lower(), wanted.upper(), wanted.capitalize(), wanted.strip(), f" {wanted}", f"{wanted} "}
@@ -93,13 +96,13 @@ def _with(args: Row, position: int, value: Term) -> Row:
 
 
 def _as_number(text: str) -> Term:
-    """The text itself if it spells none."""
+    """The number that a text spells, or the text itself if it spells none."""
     with suppress(ValueError, EvaluationError):
         return int(text) if text.strip().isdigit() else number(float(text))
     return text
 
 
-def _slip(wanted: Term, value: Term) -> str:
+def _mistake(wanted: Term, value: Term) -> str:
     if isinstance(wanted, str) and isinstance(value, str):
         return f"it has `{write(value)}`, not `{write(wanted)}`" if is_misspelling(wanted, value) else ""
     if isinstance(value, str) and _as_number(value) == wanted:
@@ -109,7 +112,7 @@ def _slip(wanted: Term, value: Term) -> str:
 
 
 def is_misspelling(wanted: str, value: str) -> bool:
-    """Another case, stray spaces, or about one letter wrong. `mug1` and `mug2` are just different names."""
+    """Whether two texts differ only in case, stray spaces or about one letter. `mug1` and `mug2` are two names."""
     a, b = wanted.strip().casefold(), value.strip().casefold()
     if a == b:
         return wanted != value

@@ -8,24 +8,25 @@ from heapq import nsmallest
 from itertools import combinations
 from math import comb
 
+from ....kb.budget import Budget
 from ....kb.errors import EvaluationError, LimitError
 from ....kb.goals import Aggregate, Atom, Goal, conjoin, negate
 from ....kb.terms import Key, Row, Term, Var, key_of, variables
 from ....kb.unify import Bindings, apart, renaming, substitute
-from ...core.base import Base
+from ...core.snapshot import Snapshot
 from ...core.sorting import in_order
-from ..asking import Question, curbed, would_bind
+from ..asking import PreparedGoal, work_limit, would_bind
 from ..goals import gap, independent_groups, is_recursive, unknowns_of
 from ..proof import Condition
 
 _MAX_SUBSETS = 40  # of one size; with more, conditions are kept greedily instead
-_MAX_ROWS = 10_000  # of a goal that has very many
+_MAX_ROWS = 10_000  # of a goal that has very many, among which the nearest is looked for
 _FEW_ROWS = 1_000  # a goal that is estimated to have more is not run to see whether it has just one
 
 
 @dataclass
 class Relaxation:
-    """Under its rows `held` hold, and each of `failed` fails. The group's other conditions cannot be tried."""
+    """A split of a group: under its rows all of `held` hold and each of `failed` fails. The rest cannot be tried."""
 
     group: "Group"
     held: Sequence[Condition]
@@ -36,23 +37,22 @@ class Relaxation:
         return self.group.unknowns_in(self.held)
 
     @cached_property
-    def _question(self) -> Question:
+    def _question(self) -> PreparedGoal:
         group, goals = self.group, [each.goal for each in self.held]
         if self.failed and len(self.held) + 1 < len(group.conditions):  # if all the others hold, the last must fail
             local = renaming(*group.unknowns - group.runnable(self.held)[1])
             goals += [negate(substitute(each.goal, local)) for each in self.failed]
-        return Question(group.base, conjoin(goals), group.inputs, self.outputs)
+        return PreparedGoal(group.base, conjoin(goals), group.inputs, self.outputs)
 
     def rows(self, key: Row) -> Collection[Row] | None:
-        """None if it raises an error, which the rule itself was kept from by its other conditions."""
+        """Its solutions for these inputs, or None if it raises an error that the rule's other conditions prevent."""
         try:
-            with curbed(self.group.base):
-                return self._question.some(key, _MAX_ROWS)
+            return self._question.some(key, _MAX_ROWS, Budget(self.group.work_limit))
         except (EvaluationError, LimitError):
             return None
 
     def closest(self, rows: Collection[Row], given: Bindings, count: int) -> list[Row]:
-        """Some of its rows: those that bring the sides of its failed comparisons closest, then in standard order."""
+        """The `count` rows that bring the sides of its failed comparisons closest, with ties in standard order."""
         comparisons = [each.goal for each in self.failed if _is_comparison(each.form)]
         if len(rows) == 1 or not comparisons:
             return in_order(rows)[:count]
@@ -85,18 +85,19 @@ class Relaxation:
 
 
 class Group:
-    """Conditions that share unknowns, and so must be relaxed together. Good for one state of the base."""
+    """Conditions that share unknowns, and so must be relaxed together. It holds for one state of the base."""
 
-    def __init__(self, base: Base, conditions: list[Condition], inputs: Sequence[Var], unknowns: set[Var]) -> None:
+    def __init__(self, base: Snapshot, conditions: list[Condition], inputs: Sequence[Var], unknowns: set[Var]) -> None:
         self.base, self.conditions, self.inputs = base, conditions, inputs
         self._unknowns = {each: [v for v in variables(each.goal) if v in unknowns] for each in conditions}
         self.unknowns = set(self.unknowns_in(conditions))
         self._anchors = {each for each in conditions if any(v in inputs for v in variables(each.goal))}
         self._modes: dict[tuple[object, ...], Sequence[Var] | None] = {}
         self._by_size: dict[int, list[Relaxation]] = {}
+        self.work_limit = work_limit(base, [each.form for each in conditions])
 
     def nearest(self, key: Row, changing: Collection[Key]) -> tuple[Relaxation, Collection[Row]]:
-        """The least relaxation that has solutions for these inputs, and those."""
+        """The relaxation that gives up the fewest conditions and has solutions for these inputs, and its solutions."""
         for relaxation in self._least_first(changing):
             if rows := relaxation.rows(key):
                 return relaxation, rows
@@ -108,7 +109,7 @@ class Group:
     # Few conditions: every subset, smallest first
 
     def _least_first(self, changing: Collection[Key]) -> Iterator[Relaxation]:
-        """A condition that cannot be tried is given up too, so its relaxation waits for those of that size."""
+        """The relaxations in order of how many conditions they give up, counting any that can then not be tried."""
         count, waiting = len(self.conditions), list[Relaxation]()
         for size in range(count + 1):
             if comb(count, size) > _MAX_SUBSETS:
@@ -122,13 +123,14 @@ class Group:
         yield from waiting
 
     def _without(self, failed: Sequence[Condition]) -> Relaxation | None:
+        """The relaxation that gives up these conditions, or None if the others do not bind their inputs."""
         held, bound = self.runnable(self._about_the_goal(failed) if failed else self.conditions)
         if any(self._binds(each, bound, endless=True) is None for each in failed or self.conditions):
             return None
         return Relaxation(self, held if failed else self.conditions, failed)
 
     def _preference(self, relaxation: Relaxation, changing: Collection[Key]) -> tuple[int, int, int]:
-        """Blame what may be changed; then a test, a rule, a fact, or last a parameter; and the later of equals."""
+        """A sort key that blames what may be changed first; then a test, a rule, a fact, or last a parameter."""
 
         def firmness(condition: Condition) -> int:
             if self.base.kind_of(key := key_of(condition.goal)) == "builtin":
@@ -142,7 +144,7 @@ class Group:
         return fixed, sum(map(firmness, failed)), -sum(condition.place[-1] for condition in failed)
 
     def _about_the_goal(self, failed: Sequence[Condition]) -> list[Condition]:
-        """The other conditions that are linked to an input: that something else has a handle is no news."""
+        """The other conditions that are linked to an input. That something else has a handle explains nothing."""
         kept = [each for each in self.conditions if each not in failed or self._binds(each, ()) is None]
         if self._anchors:
             anchors = self._anchors | self._parameters
@@ -151,14 +153,14 @@ class Group:
 
     @cached_property
     def _parameters(self) -> set[Condition]:
-        """Those that have one solution whatever the goal is, such as `tax_year(Year)`."""
+        """The conditions that have one solution whatever the goal is, such as `tax_year(Year)`."""
         general = [each for each in self.conditions if each not in self._anchors and self._binds(each, ()) is not None]
         return {each for each in general if _has_one_solution(self.base, each.goal)}
 
     # Many conditions, or an error: one pass
 
     def _greedy(self, key: Row) -> Relaxation:
-        """Keep each condition that those kept so far allow. Bisection finds the next that they do not."""
+        """The relaxation that keeps each condition that those kept so far allow. It is found by bisection."""
         held: list[Condition] = []
         failed: list[Condition] = []
         pending = list(self.conditions)
@@ -172,7 +174,7 @@ class Group:
         return Relaxation(self, held, failed)
 
     def _outwards(self, held: list[Condition], pending: list[Condition]) -> list[Condition]:
-        """The pending conditions that can run after those held, each linked to what is before it if any is."""
+        """The pending conditions that can run after those held, each linked to an earlier one if it can be."""
         order, pending, bound = [], list(pending), self.runnable(held)[1]
         while ready := [each for each in pending if self._binds(each, bound) is not None]:
             linked = (each for each in ready if each in self._anchors or not bound.isdisjoint(self._unknowns[each]))
@@ -187,7 +189,7 @@ class Group:
         return list(dict.fromkeys(unknown for each in conditions for unknown in self._unknowns[each]))
 
     def runnable(self, conditions: Sequence[Condition]) -> tuple[list[Condition], set[Var]]:
-        """Those that get the inputs that they need from one another, and the unknowns that they bind."""
+        """The conditions that get the inputs that they need from one another, and the unknowns that they bind."""
         bound: set[Var] = set()
         while True:
             count, ready = len(bound), []
@@ -206,9 +208,9 @@ class Group:
 
 
 def stages_of(
-    base: Base, conditions: list[Condition], inputs: Sequence[Var], is_risky: Callable[[Goal], bool]
+    base: Snapshot, conditions: list[Condition], inputs: Sequence[Var], is_risky: Callable[[Goal], bool]
 ) -> list[list[Group]]:
-    """The groups of a body. If it has risky conditions, those of the part that runs without them come first."""
+    """The groups of a body, in the stages in which to relax them: first without the risky conditions, if it has any."""
     unknowns = set(unknowns_of(conditions, inputs))
 
     def groups(members: list[Condition]) -> list[Group]:
@@ -224,14 +226,14 @@ def _is_comparison(goal: Goal) -> bool:
     return isinstance(goal, Atom) and goal.is_comparison
 
 
-def _needs_inputs(base: Base, goal: Goal) -> bool:
+def _needs_inputs(base: Snapshot, goal: Goal) -> bool:
     """Whether a goal is a test or a function, and not a lookup."""
     if not isinstance(goal, Atom) or type(goal.term) is Var:
         return False
     return goal.is_primitive or not base.program.component(goal.term).range_restricted
 
 
-def _has_one_solution(base: Base, goal: Term) -> bool:
+def _has_one_solution(base: Snapshot, goal: Term) -> bool:
     try:
         query, key = base.prepare(goal)
         return not is_recursive(base, goal) and query.planned().rows <= _FEW_ROWS and len(query.some(key, 1)[0]) == 1

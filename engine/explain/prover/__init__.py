@@ -14,7 +14,7 @@ from ...core.computed import ANY_OBJECT
 from ..asking import answers
 from ..goals import is_compound
 from ..proof import Condition, Proof, in_reading_order
-from .graph import STORED, Graph, Instance, Node, Way
+from .graph import STORED, Claim, Graph, Instance, Way
 from .shallowest import settle
 
 
@@ -25,21 +25,18 @@ def prove(base: Base, goal: Term) -> Proof | None:
 
 
 class Prover:
-    """Good for one state of the base. Its proofs share their subproofs, and show up to `max_rows` of an aggregate."""
+    """Finds proofs in one state of a base. They share subproofs, and show at most `max_rows` of an aggregate."""
 
     def __init__(self, base: Base, max_rows: int | None = None) -> None:
         self._base, self._graph = base, Graph(base, max_rows)
-        self._proofs: dict[Node, Proof] = {}
+        self._proofs: dict[Claim, Proof] = {}
 
     def proof(self, goal: Term) -> Proof | None:
         """A shallowest proof of the goal's first answer."""
         return next((build() for build in self.proofs(goal)), None)
 
     def proofs(self, goal: Term) -> Iterator[Callable[[], Proof]]:
-        """A shallowest proof of each answer; and then, answer by answer, each that departs from it at one goal.
-
-        Each is built only when it is called.
-        """
+        """A function to build each proof: a shallowest for each answer, then each that departs from one at one goal."""
         for answer in answers(self._base, goal):
             yield partial(self._shallowest, answer)
         for root in map(self._settled, answers(self._base, goal)):
@@ -51,13 +48,13 @@ class Prover:
     def _shallowest(self, answer: Term) -> Proof:
         return self._built(self._settled(answer), self._proofs, {})
 
-    def _settled(self, answer: Term) -> Node:
+    def _settled(self, answer: Term) -> Claim:
         if not settle(node := self._graph.answer(answer)):
             raise EvaluationError(f"`{write(answer)}` held, but asking again gives no support for it")
         return node
 
     @recursive
-    def _built(self, node: Node, done: dict[Node, Proof], instead: Mapping[Node, Way]) -> Proof:
+    def _built(self, node: Claim, done: dict[Claim, Proof], instead: Mapping[Claim, Way]) -> Proof:
         """The proof that takes the best way at each node, or the one that `instead` gives."""
         if node in done:
             return done[node]
@@ -82,8 +79,8 @@ class Prover:
 
 
 @recursive
-def _steps(way: Instance, instead: Mapping[Node, Way]) -> list[tuple[Condition, Node]]:
-    """The conditions of an instance and their nodes, with each choice opened."""
+def _steps(way: Instance, instead: Mapping[Claim, Way]) -> list[tuple[Condition, Claim]]:
+    """The conditions of a rule's instance with their nodes, where each choice gives way to its chosen branch."""
     steps = []
     for part, premise in zip(way.body.parts, way.premises):
         if not isinstance(part, Condition):
@@ -95,10 +92,10 @@ def _steps(way: Instance, instead: Mapping[Node, Way]) -> list[tuple[Condition, 
     return steps
 
 
-def _shallowest_under(root: Node) -> Iterator[Node]:
+def _shallowest_under(root: Claim) -> Iterator[Claim]:
     return in_reading_order(root, lambda node: node.best.premises if node.best else ())
 
 
-def _can_replace(node: Node, way: Way) -> bool:
-    """Whether the way's premises have proofs, and the shallowest do not need the node itself."""
+def _can_replace(node: Claim, way: Way) -> bool:
+    """Whether a node can be proved in this way: its premises have proofs that do not need the node itself."""
     return all(settle(premise) and node not in _shallowest_under(premise) for premise in way.premises)

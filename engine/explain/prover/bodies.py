@@ -9,9 +9,9 @@ from ....kb.clauses import Clause
 from ....kb.errors import EvaluationError
 from ....kb.goals import Goal, conjoin
 from ....kb.terms import Row, Var, variables
-from ...core.base import Base
-from ...rules.growth import GrowthError
-from ..asking import Question
+from ...core.snapshot import Snapshot
+from ...rules import GrowthError
+from ..asking import PreparedGoal
 from ..goals import conditions_of, independent_groups, is_compound, unknowns_of
 from ..proof import Condition
 
@@ -26,17 +26,17 @@ class Choice(NamedTuple):
 class Body:
     """A conjunction. Its solutions give values to `outputs`, and under those each of its `parts` is true."""
 
-    def __init__(self, base: Base, conditions: Sequence[Condition], inputs: Sequence[Var]) -> None:
+    def __init__(self, base: Snapshot, conditions: Sequence[Condition], inputs: Sequence[Var]) -> None:
         self._base, self._conditions = base, conditions
         self._endless = False
         unknowns = unknowns_of(conditions, inputs)
         groups = independent_groups(conditions, unknowns)
         self._apart = groups if len(groups) > 1 else []
         self.inputs, self.outputs = tuple(inputs), () if self._apart else tuple(unknowns)
-        self._question = Question(base, conjoin([each.goal for each in conditions]), self.inputs, self.outputs)
+        self._question = PreparedGoal(base, conjoin([each.goal for each in conditions]), self.inputs, self.outputs)
 
     @classmethod
-    def of(cls, base: Base, goal: Goal, inputs: Sequence[Var] = (), place: tuple[int, ...] = ()) -> "Body":
+    def of(cls, base: Snapshot, goal: Goal, inputs: Sequence[Var] = (), place: tuple[int, ...] = ()) -> "Body":
         return cls(base, conditions_of(goal, place), inputs)
 
     @cached_property
@@ -59,7 +59,7 @@ class Body:
         return bool(self._question.query.procedure.open_outputs)
 
     def solutions(self, key: Row) -> Collection[Row]:
-        """A body that raises, or ends without a solution, supports nothing: the goal holds for another reason."""
+        """The values of the outputs for these inputs. A body that raises has none: its goal holds another way."""
         try:
             return self._question.some(key, 0) if self._endless else self._question.rows(key)
         except GrowthError:
@@ -72,7 +72,7 @@ class Body:
 class Bodies:
     """Keeps the body of each rule for as long as the rule is there."""
 
-    def __init__(self, base: Base) -> None:
+    def __init__(self, base: Snapshot) -> None:
         self._base = base
         self._bodies: WeakKeyDictionary[Clause, Body] = WeakKeyDictionary()
 

@@ -21,11 +21,13 @@ from .generic import GenericConstants
 from .heights import Heights
 from .shallowest import Vertex
 
-_FEW_WAYS = 4
+_FEW_WAYS = 4  # a goal with more may be doubly recursive, and so be worth better bounds
 _MANY_NODES = 2_000  # then one row stands for an aggregate that may be cut short, as its rows may hold more
 
 
 class Label(NamedTuple):
+    """What a step of a proof is `by`, with its clause and place if it has them."""
+
     by: By
     clause: Clause | None = None
     source: Source | None = None
@@ -33,11 +35,11 @@ class Label(NamedTuple):
 
 
 class Given:
-    """A way whose premises are at hand."""
+    """A way to prove a goal whose premises are already known."""
 
     __slots__ = ("label", "premises", "step")
 
-    def __init__(self, label: Label, premises: Sequence["Node"] = ()) -> None:
+    def __init__(self, label: Label, premises: Sequence["Claim"] = ()) -> None:
         self.label, self.premises, self.step = label, premises, int(bool(premises))
 
 
@@ -49,10 +51,10 @@ class Instance:
     def __init__(self, graph: "Graph", label: Label, body: Body, values: Row) -> None:
         self._graph, self.label, self.body, self._values = graph, label, body, values
         self.step = int(label.clause is not None)
-        self._premises: list[Node] | None = None
+        self._premises: list[Claim] | None = None
 
     @property
-    def premises(self) -> list["Node"]:
+    def premises(self) -> list["Claim"]:
         if self._premises is None:
             values = dict(zip(self.body.inputs + self.body.outputs, self._values))
             self._premises = [self._graph.part(part, values) for part in self.body.parts]
@@ -65,7 +67,7 @@ STORED = Given(Label("fact"))
 _SEVERAL = Label("rule")
 
 
-class Node(Vertex[Way]):
+class Claim(Vertex[Way]):
     """A true goal; or, with a `choice`, a part of a body under the values in `goal`."""
 
     __slots__ = ("_graph", "goal", "choice")
@@ -83,34 +85,34 @@ class Graph:
         self._base, self._max_rows = base, max_rows
         self._rulebook, self._bodies, self._heights = base.theory.state(Rulebook), base.state(Bodies), Heights(base)
         self._usual: dict[Var, Term] = {}  # of equally shallow proofs of a concept, its own plan's reads best
-        self._nodes: dict[object, Node] = {}
+        self._nodes: dict[object, Claim] = {}
         self.generic = GenericConstants()
 
-    def answer(self, goal: Term) -> Node:
+    def answer(self, goal: Term) -> Claim:
         """The node of an answer, which may hold variables."""
         return self._node(goal if is_ground(goal) else self.generic.freeze((goal,), outer_variables(goal))[0])
 
-    def part(self, part: Condition | Choice, values: Mapping[Var, Term]) -> Node:
+    def part(self, part: Condition | Choice, values: Mapping[Var, Term]) -> Claim:
         if isinstance(part, Condition):
             return self._node(substitute(part.goal, values))
         key = substitute_row(part.inputs, values)
         if (part, key) not in self._nodes:
-            self._nodes[part, key] = Node(self, Struct("", key), part)
+            self._nodes[part, key] = Claim(self, Struct("", key), part)
         return self._nodes[part, key]
 
-    def _node(self, goal: Term) -> Node:
+    def _node(self, goal: Term) -> Claim:
         goal = called(self._base, goal)
         identity = goal if is_ground(goal) else canonical((goal,))
         if (node := self._nodes.get(identity)) is None:
-            node = self._nodes[identity] = Node(self, goal)
+            node = self._nodes[identity] = Claim(self, goal)
             if self._base.store.has_fact(goal):
                 node.best = STORED
             else:
                 node.low = self._heights.least(goal)
         return node
 
-    def ways(self, node: Node) -> Sequence[Way]:
-        """Other than being stored."""
+    def ways(self, node: Claim) -> Sequence[Way]:
+        """The ways to prove a node, other than by its being a stored fact."""
         goal, key, args, base = node.goal, key_of(node.goal), args_of(node.goal), self._base
         if node.choice is not None:
             return [way for body in node.choice.bodies for way in self._instances(_SEVERAL, body, args)]
@@ -149,6 +151,7 @@ class Graph:
         return ways
 
     def _instances(self, label: Label, body: Body, key: Row) -> list[Instance]:
+        """A way for each solution of a body, in standard order, but with a concept's own participants first."""
         rows = body.solutions(key)
         if body.leaves_open:
             rows = [named(row, body.outputs) for row in rows]
@@ -159,7 +162,7 @@ class Graph:
             rows.sort(key=lambda row: sum(row[i] != thing for i, thing in usual))
         return [Instance(self, label, body, key + row) for row in rows]
 
-    def _rows(self, goal: Goal) -> list[Node]:
+    def _rows(self, goal: Goal) -> list[Claim]:
         """The true goals that an aggregate rests on: the conjuncts of each solution, with each branch that held."""
         outputs = outer_variables(goal.term)
         query, key = self._base.prepare(goal.term, outputs)

@@ -4,21 +4,21 @@ from collections import Counter
 
 from ....kb.stack import recursive
 from ....kb.terms import Term, key_of
-from ...core.base import Base
-from ...rules.analysis.literals import Component, recursive_calls
+from ...core.snapshot import Snapshot
+from ...rules import Component
 from ..rulebook import Rulebook
 
-_MAX_BLIND_WAYS = 2_000
+_MAX_BLIND_WAYS = 2_000  # instances of one recursion, after which deriving it costs less than going on
 
 
 class Heights:
-    def __init__(self, base: Base) -> None:
+    def __init__(self, base: Snapshot) -> None:
         self._base, self._rulebook = base, base.theory.state(Rulebook)
         self._floors: dict[Component, int] = {}
         self._ways_seen: Counter[Component] = Counter()
 
     def least(self, goal: Term) -> int:
-        """For a true goal that is no stored fact."""
+        """A lower bound on the height of the proofs of a true goal that is not a stored fact."""
         if (component := self._component(goal)) is None:
             return 0
         return self._floor(component) + self._base.level(goal)
@@ -33,7 +33,7 @@ class Heights:
         self._ways_seen[component] += ways
         if self._ways_seen[component] <= _MAX_BLIND_WAYS or not component.bottom_up or component.growing:
             return False
-        if all(len(recursive_calls(rule, component)) < 2 for member in component.members for rule in member.rules):
+        if component.linear:
             return False
         self._base.derive(component, exact_levels=True)
         return True

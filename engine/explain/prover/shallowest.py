@@ -25,7 +25,7 @@ class Way(Protocol):
 
 _Way = TypeVar("_Way", bound=Way, covariant=True)
 
-_PATIENCE = 64
+_PATIENCE = 64  # failures of the first descent; good bounds have none, and a survey of so few nodes is cheap
 
 
 class Vertex(Generic[_Way]):
@@ -95,7 +95,7 @@ def _height(way: Way) -> float:
 
 
 def _survey(root: Vertex[Way], count: int) -> int:
-    """Explore `count` more nodes, nearest first, raise the bounds, and give the size of the region."""
+    """Explore `count` more nodes, nearest first, and raise the bounds of all that are explored. Gives their number."""
     region = []
     queue, seen = [root], {root}
     for node in queue:

@@ -18,23 +18,22 @@ from ....kb.unify import Bindings, apart, canonical, rename, resolve_row, substi
 from ....kb.values import NULL
 from ...constraints import is_arithmetic
 from ...core.base import Base
-from ...rules.builtins.aggregates import NUMERIC
-from ...rules.growth import GrowthError
+from ...rules import NUMERIC, GrowthError
 from ..asking import answers
 from ..goals import is_compound, is_recursive, most_general, negated, with_open_result
 from ..proof import Proof
 from ..prover import Prover
 from ..rulebook import rulebook_for_repairs
-from .agenda import Task, Unfolding, tasks_of, under
+from .agenda import AgendaTask, Expansion, tasks_of, under
 from .days import DATE_POSITIONS, day_of
 from .effort import SMALL_STEP, STEP, charge
 from .reach import Dependencies, Reach
 from .tweaks import Tweak, Tweaks, added, filled, removed
 
-_MAX_ANSWERS = 200  # of one goal, that are followed up
+_MAX_ANSWERS = 200  # of one goal, that are followed up; more would use up the budget alone
 _MAX_VARIED = 12  # and of those, how many are tried with other numbers
-_MAX_RECURSIONS = 12
-_MAX_UPSETS = 24  # of each kind, for one proof
+_MAX_RECURSIONS = 12  # unfoldings of one predicate inside itself; leads reach the ends of longer chains
+_MAX_UPSETS = 24  # ways of each kind to break one proof, so that a long sum leaves budget for others
 _LONG, _SAMPLE = 5_000, 20  # of a relation that long, so many rows stand for all
 _EARLY_ANSWERS = 4  # of one goal, that are followed up at once; later ones count as detours
 _LAST = (2, 0)  # the rank of a task that is run only when no other can be
@@ -42,6 +41,8 @@ _MEASURES = ("between", "@<", "@>", "@=<", "@>=", "compare", *(name for name, _ 
 
 
 class Guess(NamedTuple):
+    """Changes to the facts, which may hold unknowns, after which abduction expects the goal to hold."""
+
     tweaks: Tweaks = ()
     tests: Row = ()  # the goals that were left waiting for their unknowns
     totals: Row = ()  # `Result = Value` for each aggregate that was upset, with the value that it had
@@ -52,27 +53,28 @@ class Guess(NamedTuple):
 
 
 class _State(NamedTuple):
-    tasks: Sequence[Task]
+    tasks: Sequence[AgendaTask]
     guess: Guess
-    owed: frozenset[Unfolding] = frozenset()  # goals that were unfolded, and have not yet used a change
+    owed: frozenset[Expansion] = frozenset()  # goals that were unfolded, and have not yet used a change
     equation: tuple[Term, Term] | None = None  # still to be solved, since most states are never taken up
     detours: int = 0  # the search takes recursion and late answers last
 
     def solved(self) -> "_State | None":
+        """The state with its equation applied, or None if the equation has no solution."""
         if self.equation is None:
             return self
         if (bindings := unify(*self.equation)) is None:
             return None
         return _State(under(self.tasks, bindings), self.guess.under(bindings), self.owed, None, self.detours)
 
-    def paid(self, task: Task, *more: Tweak, detours: int = 0) -> "_State":
-        """The task has used a change: one of the guess's, or a new one."""
+    def paid(self, task: AgendaTask, *more: Tweak, detours: int = 0) -> "_State":
+        """The state once a task has used a change: one that the guess has already, or `more`."""
         guess = self.guess._replace(tweaks=self.guess.tweaks + more)
         return _State(self.tasks, guess, self.owed.difference(task.within), None, self.detours + detours)
 
 
 class Abducer:
-    """Good for one state of the base."""
+    """Guesses at changes to the `changeable` predicates, in one state of a base."""
 
     def __init__(self, base: Base, dependencies: Dependencies, changeable: Collection[Key]) -> None:
         self._base, self._dependencies, self._changeable = base, dependencies, changeable
@@ -81,7 +83,7 @@ class Abducer:
         self._size, self._budget = 0, Budget()  # of the search under way
 
     def guesses(self, goal: Term, size: int, budget: Budget) -> Iterator[Guess]:
-        """Those that change exactly so many facts, as far as the budget goes."""
+        """The guesses that change exactly `size` facts, most direct first, as far as the budget goes."""
         self._size, self._budget, ticket = size, budget, count(0, -1)
         queue = [(0, 0, _State(tasks_of(goal_of(rename(goal))), Guess()))]
         while queue and budget.left:
@@ -98,9 +100,9 @@ class Abducer:
             elif len(state.guess.tweaks) == size:
                 yield state.guess._replace(tests=(*state.guess.tests, *(task.goal.term for task in state.tasks)))
 
-    def _next(self, state: _State) -> Task | None:
+    def _next(self, state: _State) -> AgendaTask | None:
         """The task to run next: tests before lookups, and lookups before rules. None if all are waiting for values."""
-        ranked: list[tuple[tuple[int, int], Task]] = []
+        ranked: list[tuple[tuple[int, int], AgendaTask]] = []
         for task in state.tasks:
             goal, key = task.goal.term, key_of(task.goal.term)
             opens = is_compound(task.goal) or bool(self._rulebook.rules(key))
@@ -114,7 +116,7 @@ class Abducer:
                 ranked.append(((opens, not any(map(is_ground, args_of(goal)))), task))
         return min(ranked, key=lambda each: each[0])[1] if ranked else None
 
-    def _expand(self, task: Task, state: _State) -> Iterator[_State]:
+    def _expand(self, task: AgendaTask, state: _State) -> Iterator[_State]:
         """The states that follow from running a task: first by its answers as they are, and then by changing facts."""
         goal, ready, gone = task.goal, task.is_ready(self._base), removed(state.guess.tweaks)
         known = self._answers_to(goal.term) if ready else []
@@ -144,7 +146,7 @@ class Abducer:
         return self._answers[identity]
 
     def _sample(self, goal: Term) -> list[Term]:
-        """A few answers, if the goal asks for all of a long relation."""
+        """A few answers if a goal asks for the whole of a long relation, or else none."""
         if is_ground(goal) or key_of(goal) in RESERVED:
             return []
         relation, args = self._base.relation(goal)
@@ -164,8 +166,8 @@ class Abducer:
 
     # Making a goal true
 
-    def _vary(self, task: Task, state: _State, facts: list[Term]) -> Iterator[_State]:
-        """Keep a fact, but leave open those of its numbers that other goals test and none looks up: each, then all."""
+    def _vary(self, task: AgendaTask, state: _State, facts: list[Term]) -> Iterator[_State]:
+        """States that keep a fact but open its numbers that other goals test and none looks up: each, then all."""
         base = self._base
         others = [each.goal.term for each in state.tasks]
         lookups = [g for g, each in zip(others, state.tasks) if base.store.defines(key_of(g)) and each.is_ready(base)]
@@ -177,8 +179,13 @@ class Abducer:
                 for varied, changed in self._open(fact, columns, task, state):
                     yield changed._replace(equation=(varied, task.goal.term))
 
-    def _open(self, fact: Term, unknowns: dict[int, Var], task: Task, state: _State) -> Iterator[tuple[Term, _State]]:
-        """Put unknowns for some numbers, dates or empty cells of a fact. That is free if it has others already."""
+    def _open(
+        self, fact: Term, unknowns: dict[int, Var], task: AgendaTask, state: _State
+    ) -> Iterator[tuple[Term, _State]]:
+        """A fact with unknowns for some numbers, dates or empty cells, and the state that makes that replacement.
+
+        It counts as no further change if the guess already replaces that fact.
+        """
         tweaks = state.guess.tweaks
         current = next((new for old, new in tweaks if old == fact), fact)
         if current is None:
@@ -193,7 +200,8 @@ class Abducer:
         elif self._has_room(state):
             yield varied, state.paid(task, Tweak(fact, varied))
 
-    def _assume(self, task: Task, state: _State, has_answers: bool) -> Iterator[_State]:
+    def _assume(self, task: AgendaTask, state: _State, has_answers: bool) -> Iterator[_State]:
+        """States in which a goal is one of the guess's new facts, or is assumed as one more."""
         goal, tweaks = task.goal.term, state.guess.tweaks
         if any(rule.owner and unify(rule.head, goal) is not None for rule in self._rulebook.fitting(goal)):
             return  # a statement's relation takes no facts
@@ -204,7 +212,7 @@ class Abducer:
             detours = 2 if self._rulebook.rules(key_of(goal)) else int(has_answers)
             yield state.paid(task, Tweak(None, goal), detours=detours)
 
-    def _unfold(self, task: Task, state: _State, ready: bool) -> Iterator[_State]:
+    def _unfold(self, task: AgendaTask, state: _State, ready: bool) -> Iterator[_State]:
         """A state for each branch of a choice, or each rule that fits a call, if a change could alter its answers."""
         goal, key = task.goal.term, key_of(task.goal.term)
         if not is_compound(task.goal) and not self._rulebook.rules(key):
@@ -215,7 +223,7 @@ class Abducer:
         earlier = [each for each in recursions.values() if key_of(each) == key]
         if (variant := canonical((goal,))[0]) in earlier or len(earlier) >= _MAX_RECURSIONS:
             return
-        mark = Unfolding(variant if is_recursive(self._base, goal) else None)
+        mark = Expansion(variant if is_recursive(self._base, goal) else None)
         within = (*(recursions if ready else task.within), mark)
         owed = state.owed.difference(task.within) | {mark} if ready else state.owed  # its debt covers those above it
         state = state._replace(owed=owed, detours=state.detours + bool(earlier))
@@ -226,7 +234,7 @@ class Abducer:
 
     # Making a goal false, or changing what an aggregate comes to
 
-    def _recount(self, aggregate: Aggregate, task: Task, state: _State) -> Iterator[_State]:
+    def _recount(self, aggregate: Aggregate, task: AgendaTask, state: _State) -> Iterator[_State]:
         """States that leave the result of an aggregate open, and change the rows behind it."""
         free = with_open_result(aggregate)
         if now := self._answers_to(free.term):
@@ -235,7 +243,7 @@ class Abducer:
         else:
             yield _requiring(_opposite(free), task, state)
 
-    def _upset(self, goal: Goal, task: Task, state: _State) -> Iterator[_State]:
+    def _upset(self, goal: Goal, task: AgendaTask, state: _State) -> Iterator[_State]:
         """States that break the first proof of a true goal. If it has others, they come to light in the trial."""
         if self._reach(state).touches(goal):
             yield state.paid(task)
@@ -252,8 +260,8 @@ class Abducer:
             kinds.append(_requiring(_opposite(step), task, state, step is not steps[0]) for step in closed)
         yield from filter(None, chain.from_iterable(islice(zip_longest(*kinds), _MAX_UPSETS)))  # the kinds take turns
 
-    def _free(self, fact: Term, column: int, task: Task, state: _State) -> Iterator[_State]:
-        """Open one number, with a test that marks it as having to move, whatever other tests it passes."""
+    def _free(self, fact: Term, column: int, task: AgendaTask, state: _State) -> Iterator[_State]:
+        """States that open one number of a fact, marked as having to move whatever other tests it passes."""
         unknown = Var()
         guess = state.guess._replace(tests=(*state.guess.tests, Struct("number", (unknown,))))
         return (changed for _, changed in self._open(fact, {column: unknown}, task, state._replace(guess=guess)))
@@ -266,8 +274,8 @@ class Abducer:
         return nodes
 
 
-def _distinct(answers: list[Term], task: Task, state: _State) -> Collection[Term]:
-    """One of those that differ only in arguments that nothing else reads."""
+def _distinct(answers: list[Term], task: AgendaTask, state: _State) -> Collection[Term]:
+    """The answers to a task, with only one of any that differ just in arguments that no other goal reads."""
     if len(answers) < 2:
         return answers
     read = set(variables(*(each.goal.term for each in state.tasks), *added(state.guess.tweaks), *state.guess.tests))
@@ -282,9 +290,9 @@ def _can_move(value: Term) -> bool:
     return is_number(value) or bool(day_of(value))
 
 
-def _requiring(goal: Term, task: Task, state: _State, detours: int = 0) -> _State:
+def _requiring(goal: Term, task: AgendaTask, state: _State, detours: int = 0) -> _State:
     """The state that goes on to make a goal true in a way that it is not yet."""
-    mark = Unfolding()
+    mark = Expansion()
     tasks = [*tasks_of(goal_of(goal), (*task.within, mark)), *state.tasks]
     return _State(tasks, state.guess, state.owed | {mark}, None, state.detours + detours)
 

@@ -10,7 +10,7 @@ from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, 
 from ....kb.unify import Bindings, canonical, match, substitute, substitute_row
 from ....kb.values import NULL
 from ...constraints import feasible, is_arithmetic
-from ...core.base import Base
+from ...core.snapshot import Snapshot
 from ..asking import some_rows
 from .abduction import Guess
 from .days import day_of
@@ -18,10 +18,12 @@ from .keys import Keys
 from .reach import Dependencies
 from .tweaks import Point, Tweak, Tweaks, added, filled, removed
 
-_CANDIDATES = 20  # rows whose text may stand for an unknown that is put in order
+_CANDIDATES = 20  # rows whose values may stand for an unknown that is tested; each costs a query
 
 
 class Draft(NamedTuple):
+    """A change that is ready to be tried. Its only unknowns are numbers and dates."""
+
     tweaks: Tweaks
     start: Point  # a value for each of its unknowns, to search from
     dates: Collection[Var]  # those whose values are days
@@ -35,7 +37,7 @@ class Draft(NamedTuple):
         return canonical((len(add), *add, *sorted(removed(self.tweaks), key=standard_order)))
 
 
-def drafts(base: Base, dependencies: Dependencies, keys: Keys, guess: Guess, computes: bool) -> Iterator[Draft]:
+def drafts(base: Snapshot, dependencies: Dependencies, keys: Keys, guess: Guess, computes: bool) -> Iterator[Draft]:
     """What to try. A new value replaces the old; only if that fails, and the keys allow it, does it stand beside it.
 
     `computes` says whether the rules do any arithmetic. If not, their numbers are only names.
@@ -52,7 +54,7 @@ def drafts(base: Base, dependencies: Dependencies, keys: Keys, guess: Guess, com
 
 
 def _drafts(
-    base: Base, dependencies: Dependencies, keys: Keys, guess: Guess, whole: Guess, computes: bool
+    base: Snapshot, dependencies: Dependencies, keys: Keys, guess: Guess, whole: Guess, computes: bool
 ) -> Iterator[Draft]:
     facts = added(whole.tweaks)
     cells = [(arg, (key_of(fact), i)) for fact in facts for i, arg in enumerate(args_of(fact)) if type(arg) is Var]
@@ -99,7 +101,7 @@ def generalized(draft: Draft, other: Draft) -> Draft | None:
     return None
 
 
-def _with_other_columns(base: Base, keys: Keys, guess: Guess, passing: bool) -> Guess:
+def _with_other_columns(base: Snapshot, keys: Keys, guess: Guess, passing: bool) -> Guess:
     """Where a new fact supersedes the row about its subject, what the goal leaves open stays as it is in that row.
 
     With `passing`, so does what meets its tests already, unless it is converted: 20 ounces do not become 20 grams.
@@ -128,18 +130,18 @@ def _superseding(keys: Keys, tweaks: Tweaks, is_replaced: Callable[[Term], bool]
     return tuple(found)
 
 
-def _only_match(base: Base, pattern: Term) -> Term | None:
+def _only_match(base: Snapshot, pattern: Term) -> Term | None:
     facts = base.store.facts(pattern)
     return facts[0] if len(facts) == 1 else None
 
 
 def _values(new: Term | None, old: Term | None) -> Bindings:
-    """Those that the unknowns of a new fact have in the old one, if the two differ in nothing else."""
+    """The values that the unknowns of a new fact have in the old one, if the two differ in nothing else."""
     return {} if new is None or old is None else match(new, old) or {}
 
 
-def _passes(base: Base, tests: Row, unknown: Term, value: Term) -> bool:
-    """Whether the value that it has now meets all the tests on an unknown, so that there is no point in changing it."""
+def _passes(base: Snapshot, tests: Row, unknown: Term, value: Term) -> bool:
+    """Whether a value meets all the tests on an unknown, so that there is no point in changing it."""
     if type(unknown) is not Var:
         return unknown == value
     if Struct("number", (unknown,)) in tests:  # it feeds a negation or an aggregate
@@ -155,14 +157,14 @@ def _passes(base: Base, tests: Row, unknown: Term, value: Term) -> bool:
 
 
 def _numeric(guess: Guess, likely: Sequence[Var]) -> set[Var]:
-    """The unknowns that are computed with or that replace a number, and those that are likely to be numbers."""
+    """The unknowns that are numbers: any that is computed with or replaces a number, and those in `likely`."""
     tests = [test for test in guess.tests if is_arithmetic(test) or key_of(test)[0] in ("number", "integer", "between")]
     replacing = [v for old, new in guess.tweaks for v, value in _values(new, old).items() if is_number(value)]
     return {*variables(*tests), *replacing, *likely}
 
 
-def _samples(base: Base, tweaks: Tweaks) -> Bindings:
-    """For each unknown, the value that it replaces or else one from its column."""
+def _samples(base: Snapshot, tweaks: Tweaks) -> Bindings:
+    """An example for each unknown: the value that it replaces, or else one from its column."""
     samples: Bindings = {}
     for old, new in tweaks:
         if new is not None and not is_ground(new):
@@ -172,7 +174,7 @@ def _samples(base: Base, tweaks: Tweaks) -> Bindings:
 
 
 def _objects(
-    base: Base, guess: Guess, unknowns: Sequence[Var], samples: Bindings, ordered: Mapping[Var, Term]
+    base: Snapshot, guess: Guess, unknowns: Sequence[Var], samples: Bindings, ordered: Mapping[Var, Term]
 ) -> Bindings | None:
     """A value for each unknown that makes its facts new: a new name, or a number in a column of numbers.
 

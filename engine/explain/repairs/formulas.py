@@ -18,7 +18,7 @@ from ....kb.terms import (
     variables,
 )
 from ....kb.unify import Bindings, resolve, substitute, unify
-from ...rules.builtins.arithmetic import COMPARISONS, compare, evaluate
+from ...rules import COMPARISONS, compare, evaluate
 from .days import DAYS, date_of, day_of, values_at
 from .tweaks import Point
 
@@ -32,7 +32,7 @@ _EXACT_FUNCTIONS = ("+", "-", "*", "//", "div", "mod", "rem", "round", "floor", 
 
 
 class Path:
-    """Each comparison is decided by the values at one point, and noted in `conditions` the way that it came out."""
+    """A path condition. Each comparison is decided at one point, and noted in `conditions` as it came out."""
 
     def __init__(self, point: Point, dates: Collection[Var]) -> None:
         self._point = dict(point)
@@ -62,7 +62,7 @@ class Path:
         return holds
 
     def order(self, name: str, left: Term, right: Term) -> bool:
-        """The same comparison, of any terms in standard order."""
+        """Whether a comparison holds between any two terms in standard order."""
         a, b, test = plain(left), plain(right), COMPARISONS[name].test
         if is_number(a) and is_number(b):
             return self.test(name, left, right)
@@ -79,14 +79,14 @@ class Path:
         return bool(test(standard_order(a), standard_order(b)))
 
     def step(self, date: Term, function: Callable[[int], Term]) -> Term:
-        """A number, such as an age, that only rises or only falls with the day of a traced date."""
+        """A traced value for a `function` of a traced date's day that only rises or only falls, as an age does."""
         self._steps[unknown := Var()] = date, function
         self._point[unknown] = value = evaluate(function(int(evaluate(plain(day_number(date))))))
         return Struct(_TRACED, (value, Struct(_UNKNOWN, (len(self._point) - 1,))))
 
     @recursive
     def _note(self, name: str, left: Term, right: Term) -> None:
-        """A condition on a step becomes one on its date. Unless it is plainly monotonic, the step must not move."""
+        """Note a condition. One on a step becomes one on its date if it is monotonic, or else fixes the step."""
         if (step := next((each for each in variables(left, right) if each in self._steps), None)) is None:
             self.conditions[Struct(name, (left, right))] = None
             return
@@ -116,7 +116,7 @@ class Path:
 
     @recursive
     def computed(self, expression: Term) -> Term:
-        """`min`, `max` and `abs` are decided, which keeps the formula linear; and so is whether it has a value."""
+        """The value of an expression, traced if any part is. `min`, `max` and `abs` are decided, to keep it linear."""
         if type(expression) is not Struct or expression.name == _TRACED or not is_traced(expression):
             return expression
         args = tuple([self.computed(arg) for arg in expression.args])
@@ -140,7 +140,7 @@ class Path:
 
     @recursive
     def pinned(self, term: Term) -> Term:
-        """The term with plain values, which must then stay as they are."""
+        """A term with plain values for its traced ones, noting that they must stay as they are."""
         for part in subterms(term):
             if type(part) is Struct and part.name == _TRACED:
                 self.order("=:=", part, part.args[0])
@@ -148,7 +148,7 @@ class Path:
         return plain(term)
 
     def unify(self, left: Term, right: Term) -> Bindings | None:
-        """Where a traced number meets another number, that is a comparison."""
+        """The unifier of two terms, or None. Where a traced number meets another value, a comparison is noted."""
         if (bindings := unify(left, right)) is not None or not is_traced(left, right):
             return bindings
         numbers: dict[Var, Term] = {}
@@ -187,12 +187,13 @@ def plain(term: Term) -> Term:
 
 
 def day_number(date: Term) -> Term:
-    """Traced if the date is."""
+    """The number of a date's day, which is traced if the date is."""
     day = day_of(plain(date)) or 0
     return Struct(_TRACED, (day, args_of(date)[1])) if is_traced(date) else day
 
 
 def dated(day: Term) -> Term:
+    """The traced date of a traced number of a day."""
     return Struct(_TRACED, (date_of(evaluate(plain(day))), args_of(day)[1]))
 
 
@@ -216,7 +217,7 @@ def _rounds(part: Term) -> bool:
 
 @recursive
 def _fraction(formula: Term) -> tuple[Term, Term]:
-    """A numerator and a denominator, so that a bound on a ratio can be multiplied out and be linear."""
+    """A formula as a numerator and a denominator, so that a bound on a ratio can be multiplied out and be linear."""
     match formula:
         case Struct("+" | "-" | "*" | "/" as name, (left, right)):
             (a, b), (c, d) = _fraction(left), _fraction(right)

@@ -9,7 +9,7 @@ from functools import cache
 
 from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of
 from ....kb.unify import match
-from ...core.base import Base
+from ...core.snapshot import Snapshot
 from ..asking import some_rows
 from .reach import Dependencies
 from .tweaks import Tweaks, added, removed
@@ -25,7 +25,7 @@ _MAX_HOLDERS = 20  # of one value, that are looked at to see whether it goes wit
 class Keys:
     """The keys of the stored relations, as they bear on repairs to a goal that is about `subjects`."""
 
-    def __init__(self, base: Base, dependencies: Dependencies, subjects: Collection[Term]) -> None:
+    def __init__(self, base: Snapshot, dependencies: Dependencies, subjects: Collection[Term]) -> None:
         self._base, self._dependencies, self._subjects = base, dependencies, subjects
         self._is_key, self._slots = cache(self._are_distinct), cache(self._slots_of)
 

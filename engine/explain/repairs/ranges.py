@@ -17,7 +17,7 @@ from ....kb.errors import EvaluationError
 from ....kb.terms import Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import substitute
 from ...constraints import Bound, Range, bounds, decimal, is_arithmetic, nearest_number, simplify, write_value
-from ...rules.builtins.arithmetic import compare, exact
+from ...rules import compare, exact
 from .formulas import EXACT_PLACES
 from .tweaks import Point
 
@@ -34,6 +34,8 @@ _ANY = Range(None, None, [])
 
 @dataclass
 class Cell:
+    """The outcome of a trial at one point, and the conditions under which other points have the same outcome."""
+
     point: Point
     works: bool
     conditions: Sequence[Term]
@@ -55,6 +57,7 @@ class Cell:
         return min(edges, key=lambda edge: (edge.value * side, not edge.strict), default=None)
 
     def neighbours(self) -> Iterator[Point]:
+        """Points to try next: just beyond each edge, and further guesses where the conditions are no guide."""
         for unknown, value in self.point.items():
             values = [other for side in (-1, 1) for other in _beyond(self.edge(unknown, side), side)]
             is_blind = self.is_pinned or not self.is_linear(unknown)
@@ -111,7 +114,7 @@ def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell],
 
 
 class _Cells:
-    """Those that have been tried. A point in one of them needs no trial."""
+    """The cells that have been tried. A point in one of them needs no trial of its own."""
 
     def __init__(self, trial: Callable[[Point], Cell]) -> None:
         self._trial = trial
@@ -200,7 +203,7 @@ class _Cells:
 
 
 def _passing(start: Point, tests: list[Term]) -> Point:
-    """The point nearby that passes the tests, as far as they are linear."""
+    """The point nearest to `start` that passes the tests, as far as they are linear."""
     point = dict(start)
     for unknown, value in start.items():
         low, high, _ = bounds(tests, unknown) or _ANY
@@ -226,7 +229,7 @@ def _has_range(cell: Cell) -> bool:
 
 
 def _equations(cell: Cell) -> int:
-    """How many times it has an unknown equal to another, or to a number."""
+    """How many of a cell's conditions make an unknown equal to another, or to a number."""
     return sum(key_of(each)[0] == "=:=" and Struct not in map(type, args_of(each)) for each in cell.conditions)
 
 
@@ -237,7 +240,7 @@ def _comparisons(unknown: Var, low: Bound | None, high: Bound | None) -> list[Te
 
 
 def _plainer(conditions: Sequence[Term]) -> list[Term] | None:
-    """Simplified, and with `integer(N)` first in the place of `floor(N) =:= N`."""
+    """The conditions simplified, with `integer(N)` first in the place of `floor(N) =:= N`. None if they contradict."""
     if (simple := simplify(conditions)) is None:
         return None
     for i, condition in enumerate(simple):
@@ -248,7 +251,7 @@ def _plainer(conditions: Sequence[Term]) -> list[Term] | None:
 
 
 def _beyond(edge: Bound | None, side: int) -> list[int | float]:
-    """Values just outside a range: whole if that can be, and then closer, for a narrow cell."""
+    """Values to try just outside the edge of a range: a whole number, and a closer one for a narrow cell."""
     if edge is None:
         return []
     if edge.strict and (on := decimal(edge.value)) is not None:

@@ -12,8 +12,8 @@ from typing import TypeAlias
 from ....kb.goals import RESERVED, Aggregate, Atom, Forall, Goal, If, all_of, outer_variables
 from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, subterms
 from ....kb.unify import Bindings
-from ...core.base import Base
-from ...rules.builtins.arithmetic import FUNCTIONS
+from ...core.snapshot import Snapshot
+from ...rules import FUNCTIONS
 from ..asking import some_rows
 from ..goals import is_recursive
 from ..rulebook import rulebook_for_repairs
@@ -29,9 +29,9 @@ _SAMPLED_ROWS = 3  # of a relation, to see which columns hold dates; the first m
 
 
 class Dependencies:
-    """The rules that some goals rest on. Facts may change under it, but rules may not."""
+    """The written rules that some goals rest on, the first being the goal to repair. Only facts may change."""
 
-    def __init__(self, base: Base, goals: Sequence[Goal]) -> None:
+    def __init__(self, base: Snapshot, goals: Sequence[Goal]) -> None:
         self._base, self._goals, rulebook = base, goals, base.theory.state(rulebook_for_repairs)
         direct = [atom.key for goal in goals for atom in goal.atoms()]
         keys = list(dict.fromkeys([*direct, *sorted(base.program.dependencies(all_of(goals).term))]))
@@ -51,7 +51,7 @@ class Dependencies:
         return [part for goal in (*self._goals, *(rule.goal for rule in self.rules)) for part in goal.walk()]
 
     def reach(self, facts: Iterable[Term]) -> "Reach":
-        """The facts may hold variables."""
+        """What a change to these facts, which may hold variables, can reach."""
         changed = frozenset((key_of(fact), _pattern(fact, {})) for fact in facts)
         if changed not in self._reaches:
             self._reaches[changed] = Reach(self, changed | self._opaque if changed else ())
@@ -117,7 +117,7 @@ class Dependencies:
         return [fact for pattern in patterns for fact in self._base.store.facts(pattern)]
 
     def is_foreign(self, key: Key) -> bool:
-        """Whether a `call` has led to it, so that what it rests on is not known."""
+        """Whether only a `call` leads to a predicate, so that any change must be taken to reach it."""
         return key not in self.keys and (self._base.kind_of(key) != "builtin" or self._may_call_anything(key))
 
     def _may_call_anything(self, key: Key) -> bool:
@@ -127,6 +127,8 @@ class Dependencies:
 
 
 class Reach:
+    """For each predicate, the patterns of the facts that one change may add or remove."""
+
     def __init__(self, dependencies: Dependencies, changed: Collection[tuple[Key, Pattern]]) -> None:
         self._dependencies = dependencies
         self._patterns: dict[Key, list[Pattern]] = {}
@@ -141,11 +143,11 @@ class Reach:
                     pending.append((key_of(head), _pattern(head, values)))
 
     def touches(self, goal: Goal) -> bool:
-        """Whether its answers may change."""
+        """Whether the answers to a goal may change."""
         return next(self._meetings(goal), None) is not None
 
     def cases(self, goal: Goal) -> list[Bindings]:
-        """Values for some of its variables: the only answers that may come or go are those that have one of these."""
+        """Values for some variables of a goal, such that every answer that may come or go has one set of them."""
         visible = outer_variables(goal.term)
         found = {tuple((v, values[v]) for v in visible if v in values): None for values in self._meetings(goal)}
         return [{}] if () in found else list(map(dict, found))

@@ -25,7 +25,10 @@ MAX_SIZE = 3  # facts in one repair; the search is exponential in this
 
 
 def find_repairs(base: Base, goal: Goal, changing: Collection[Key] | None, leads: Sequence[Term]) -> list[Repair]:
-    """`leads` are false goals to start from, which the search might not come to by itself."""
+    """The best repairs of a false goal, in order, that change only the predicates in `changing` if it is given.
+
+    `leads` are other false goals to start from, which the search might not come to by itself.
+    """
     return _Search(base, goal, changing, leads).run()
 
 
@@ -86,12 +89,12 @@ class _Search:
 
     def _going_on(self, tried: Tweaks, size: int) -> list[Guess]:
         """Guesses at `size` more facts to change, after a change that was not enough or that broke a `never`."""
-        with suppress(KBError), self._trials.supposing(tried) as base:
-            violation = self._trials.newly_true(base, self._trials.nevers, tried)
+        with suppress(KBError), self._trials.overlay(tried) as state:
+            violation = self._trials.newly_true(state, self._trials.nevers, tried)
             goal = conjoin([self._goal, *([] if violation is None else [negate(violation)])])
             trials = self._trials.budget  # which pays, and keeps most of what it has for trying the guesses
             budget = trials.portion(min(effort.ABDUCTION * effort.TO_GO_ON, trials.left / 4))
-            return list(Abducer(base, self._dependencies, self._changeable).guesses(goal, size, budget))
+            return list(Abducer(state, self._dependencies, self._changeable).guesses(goal, size, budget))
         return []
 
     def _copying(self, guess: Guess) -> Guess | None:
@@ -109,7 +112,7 @@ class _Search:
         return guess._replace(tweaks=tuple(tweaks)) if len(tweaks) > len(guess.tweaks) else None
 
     def _try(self, guess: Guess, is_derivation: bool, has_smaller: bool) -> bool:
-        """Its drafts in turn, until one works or is not wanted. False if none was tried and worked."""
+        """Try the drafts of a guess in turn, until one works or is not wanted. Gives whether one worked."""
         for draft in drafts(self._base, self._dependencies, self._keys, guess, self._computes):
             if (identity := draft.identity) in self._failed:
                 continue
@@ -132,7 +135,7 @@ class _Search:
             self._shortlist.add(merged, [each for each in self._regions(merged, False) if each.where is not None])
 
     def _regions(self, draft: Draft, is_derivation: bool) -> list[Region]:
-        """The numbers with which it works."""
+        """The regions of numbers with which a draft works. One that works without unknowns has an empty region."""
         trials = self._trials
         if draft.start:
             trial = partial(trials.cell, draft.tweaks, draft.dates)
@@ -142,12 +145,12 @@ class _Search:
         return []
 
     def _has_spare(self, draft: Draft, region: Region) -> bool:
-        """Whether it works without one of its facts."""
+        """Whether a repair still works without one of its changes."""
         tweaks = filled(draft.tweaks, values_at(region.point, draft.dates))
         return any(self._trials.works(tweaks[:i] + tweaks[i + 1 :]) for i in range(len(tweaks)))
 
     def _named(self, repair: Repair) -> Repair:
-        """Give each anonymous unknown the name that the rules have for its column."""
+        """The repair with each anonymous unknown given the name that the rules have for its column."""
         names: dict[Var, Term] = {}
         for fact in repair.add:
             for i, arg in enumerate(args_of(fact)):
@@ -170,7 +173,7 @@ def _has_name(term: Term) -> bool:
 
 
 def _is_data(base: Base, key: Key) -> bool:
-    """The facts beside a recursion that computes, such as `factorial(0, 1)`, are part of its definition."""
+    """Whether repairs may change a predicate's facts. Those beside a recursion that computes are its base cases."""
     if base.kind_of(key) not in ("user", "undefined") or is_internal(key):
         return False
     if not base.store.rules(key):
@@ -179,7 +182,7 @@ def _is_data(base: Base, key: Key) -> bool:
 
 
 def _repair(success: Success, as_text: bool) -> Repair:
-    """An unknown stays one only if it has more than one value."""
+    """The repair to offer for a success. An unknown that has only one value is replaced by it."""
     draft, (point, where), _ = success
     if where == []:
         where = [Struct("number", (unknown,)) for unknown in point if unknown not in draft.dates]

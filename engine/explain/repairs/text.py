@@ -14,7 +14,7 @@ _NARROW = 4  # columns; a wider row is not written out twice to show what change
 
 
 def repair_lines(repairs: Sequence[Repair], wording: Wording) -> list[str]:
-    """Where a fact may be replaced or go, one line says both."""
+    """A line for each repair. Where a fact may be either replaced or removed, one line says both."""
     removals = {repair.remove for repair in repairs if not repair.add}
     replaced = {repair.remove: repair for repair in repairs if len(repair.add) == len(repair.remove) == 1}
     either = [repair for remove, repair in replaced.items() if remove in removals]

@@ -4,9 +4,10 @@ The part of the goal that those facts can reach is run through the written rules
 engine answers the rest.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import reduce
 
+from ....kb.budget import Budget
 from ....kb.goals import Aggregate, And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin, negate, outer_variables
 from ....kb.stack import recursive
 from ....kb.terms import (
@@ -24,44 +25,45 @@ from ....kb.terms import (
     variables,
 )
 from ....kb.unify import Bindings, apart, canonical, rename, resolve, resolve_row, substitute, substitute_row
-from ...core.base import Base
-from ...rules.builtins.aggregates import NUMERIC, fold
-from ...rules.builtins.arithmetic import COMPARISONS, compare, evaluate
-from ..asking import Question
+from ...core.snapshot import Snapshot
+from ...rules import COMPARISONS, NUMERIC, compare, evaluate, fold
+from ..asking import PreparedGoal
 from ..goals import is_recursive, negated
 from ..rulebook import rulebook_for_repairs
-from .agenda import Task, tasks_of, under
+from .agenda import AgendaTask, tasks_of, under
 from .days import ORDERS, date_of, day_of
+from .effort import STEP, charge
 from .formulas import Path, dated, day_number, is_traced, opened, plain
 from .reach import Dependencies
-from .tweaks import Point, Tweaks, added, removed
+from .tweaks import Tweaks, added, removed
 
-_MAX_STEPS = 3_000
-_MAX_CONDITIONS = 100
+_MAX_STEPS = 3_000  # of one trace, which then costs as much as a hundred trials
+_MAX_CONDITIONS = 100  # of one cell; with more, finding its edges costs more than the trace
 
 
 class Untraceable(Exception):
-    """The numbers are passed round a cycle, or reach a computed relation or too much of the base."""
+    """The trace cannot go on: the numbers are passed round a cycle, or reach a computed relation or too many facts."""
 
 
 class Tracer:
-    """Make it before the change is supposed, with the point's values for the unknowns, and trace after."""
+    """Traces goals in the snapshot `after` a change was made with the values of one point, and notes on `path`."""
 
     def __init__(
-        self, base: Base, dependencies: Dependencies, tweaks: Tweaks, point: Point, dates: Collection[Var]
+        self, before: Snapshot, after: Snapshot, dependencies: Dependencies, tweaks: Tweaks, path: Path, budget: Budget
     ) -> None:
-        self._base, self._rulebook, self.path = base, base.theory.state(rulebook_for_repairs), Path(point, dates)
+        self._base, self._rulebook = after, after.theory.state(rulebook_for_repairs)
+        self.path, self._budget = path, budget
         moving = [fact for fact in added(tweaks) if not is_ground(fact)]
         self._reach = dependencies.reach(moving)
         self._traced = substitute_row(moving, self.path.unknowns)
         new = set(map(plain, self._traced))
-        there_anyway = set(filter(base.store.has_fact, new)).difference(removed(tweaks)).union(added(tweaks))
+        there_anyway = set(filter(before.store.has_fact, new)).difference(removed(tweaks)).union(added(tweaks))
         self._passing = new - there_anyway  # the facts that are there only at this point
         self._columns = {(key_of(fact), i) for fact in moving for i, arg in enumerate(args_of(fact)) if variables(arg)}
         self._answers: dict[Row, list[Term] | None] = {}  # None while they are being found
         self._cyclic: set[Row] = set()
         self._may_raise = dependencies.has_partial_functions
-        self.steps = 0
+        self._steps = 0
 
     @recursive
     def trace(self, goal: Goal, wanted: Row = ()) -> list[Row]:
@@ -75,13 +77,14 @@ class Tracer:
         return [{}] if is_traced(goal.term) else self._reach.cases(goal)
 
     def _spend(self, steps: int) -> None:
-        if self.steps + steps > _MAX_STEPS or len(self.path.conditions) > _MAX_CONDITIONS:
+        if self._steps + steps > _MAX_STEPS or len(self.path.conditions) > _MAX_CONDITIONS:
             raise Untraceable
-        self.steps += steps
+        self._steps += steps
+        charge(self._budget, steps * STEP)
 
     @recursive
-    def _solve(self, tasks: Sequence[Task], wanted: Row) -> list[Row]:
-        """What is wanted, for each solution."""
+    def _solve(self, tasks: Sequence[AgendaTask], wanted: Row) -> list[Row]:
+        """The values of `wanted` in each solution of some tasks."""
         self._spend(1)
         if not tasks:
             return [wanted]
@@ -119,12 +122,13 @@ class Tracer:
         return self._builtin(term)
 
     def _skips_numbers(self, goal: Term, read: Sequence[Var]) -> bool:
-        """Whether it looks up stored facts, and does not care what is in the columns that move."""
+        """Whether a goal only looks up stored facts, and nothing reads what it finds in the columns that move."""
         key, args = key_of(goal), args_of(goal)
         moving, used = [arg for i, arg in enumerate(args) if (key, i) in self._columns], (*read, *occurrences(args))
         return bool(moving) and not self._rulebook.rules(key) and all(used.count(arg) == 1 for arg in moving)
 
     def _builtin(self, goal: Term) -> list[Bindings]:
+        """The solutions of a builtin. The numbers that go into one which is not known here are pinned."""
         path = self.path
         match goal:
             case Struct(name, (left, right)) if name in COMPARISONS:
@@ -166,7 +170,7 @@ class Tracer:
         """The solutions of a builtin whose `result`, a number or another date, only rises or only falls with `date`."""
         name, args, day, count = key_of(goal)[0], args_of(goal), Var(), Var()
         asked = Struct(name, tuple([day if arg is date else count if arg is result else arg for arg in args]))
-        question = Question(self._base, asked, [day], [count])
+        question = PreparedGoal(self._base, asked, [day], [count])
 
         def result_on(day: int) -> Term:
             ((value,),) = question.rows((date_of(day),))
@@ -176,7 +180,7 @@ class Tracer:
         return self._unifiers(result, [dated(value) if name == "date_add" else value])
 
     def _derived(self, goal: Term) -> list[Term]:
-        """Inside a cycle the engine's answers will do, if it turns out that they carry no formula."""
+        """The answers to a call. Inside a cycle the engine's own will do, provided that they carry no formula."""
         identity = canonical((goal,))
         if identity not in self._answers:
             self._answers[identity] = None
@@ -247,7 +251,7 @@ class Tracer:
         return conjoin([goal.term, *map(negate, reached)])
 
     def _distinct(self, rows: list[Row]) -> list[Row]:
-        """A row that moves onto another is one with it, which changes a count or a sum."""
+        """The rows without repeats. A row that moves onto another merges with it, which changes a count or a sum."""
         kept = [Struct("", row) for row in rows if not is_traced(*row)]
         for row in [Struct("", row) for row in rows if is_traced(*row)]:
             self._spend(len(kept) // 2)

@@ -12,86 +12,74 @@ from ....kb.goals import Goal, goal_of
 from ....kb.terms import Term, Var
 from ....kb.unify import match, substitute
 from ...core.base import Base
-from ..asking import answers, curbed
+from ..asking import answers, work_limit
 from .days import day_of, is_day, values_at
-from .effort import SLOWEST_TRIAL, STEP, TRIAL, charge
+from .effort import SLOWEST_TRIAL, TRIAL, charge
+from .formulas import Path
 from .ranges import Cell
 from .reach import Dependencies
 from .tracing import Tracer, Untraceable
 from .tweaks import Point, Tweaks, added, filled, removed
 
-LARGE = 20_000  # derived facts
+LARGE = 20_000  # derived facts; maintaining more through a change may cost more than asking the goal afresh
 
 
 class Trials:
-    """A change makes the base bring all that is derived up to date. If that is much, trials run on a bare copy."""
+    """Tries changes on overlays. If much has been derived, those start with nothing derived, and maintain nothing."""
 
     def __init__(self, base: Base, goal: Goal) -> None:
         self._base, self._goal = base, goal
         self.nevers = [goal_of(statement.subject or "true") for statement in base.store.statements("never")]
         self.dependencies = Dependencies(base, [goal, *self.nevers])
-        portable = all(base.kind_of(key) not in ("computed", "python") for key in self.dependencies.keys)
-        self.is_large = portable and base.derived_facts >= LARGE
-        self._rederived = 0 if self.is_large else base.derived_facts
+        is_plain = all(base.kind_of(key) not in ("computed", "python") for key in self.dependencies.keys)
+        self.is_large = is_plain and base.derived_facts >= LARGE
+        self._origin = base.cold() if self.is_large else base
+        self._work_limit = work_limit(base, [goal, *self.nevers])
         self.budget = Budget()
 
-    @cached_property
-    def _scratch(self) -> Base:
-        if not self.is_large:
-            return self._base
-        copies = self._base.state(_copies)
-        if self._base.version not in copies:
-            copies.clear()
-            copies[self._base.version] = self._base.copy()
-        return copies[self._base.version]
-
     @contextmanager
-    def supposing(self, tweaks: Tweaks) -> Iterator[Base]:
-        charge(self.budget, min(TRIAL + self._rederived, SLOWEST_TRIAL))
-        with self._scratch as base, base.supposing(Change.of(added(tweaks), removed(tweaks))):
-            yield base
+    def overlay(self, tweaks: Tweaks) -> Iterator[Base]:
+        """The snapshot with a change made. Afterwards, the work that was done in it is charged as one trial."""
+        work = Budget(self._work_limit)
+        try:
+            yield self._origin.overlay(Change.of(added(tweaks), removed(tweaks)), work)
+        finally:
+            charge(self.budget, min(TRIAL + work.spent, SLOWEST_TRIAL))
 
-    def newly_true(self, base: Base, goals: Sequence[Goal], tweaks: Tweaks) -> Term | None:
-        """An answer to one of some goals that had none before the supposed change. Only what that reaches is asked."""
+    def newly_true(self, state: Base, goals: Sequence[Goal], tweaks: Tweaks) -> Term | None:
+        """An answer in `state` to one of some goals that had none before the change. It asks only what that reaches."""
         reach = self.dependencies.reach(added(tweaks) + removed(tweaks))
         reached = [substitute(goal.term, case) for goal in goals for case in reach.cases(goal)]
-        found = [answer for goal in reached for answer in islice(answers(base, goal), 1)]  # all, as one may raise
+        found = [answer for goal in reached for answer in islice(answers(state, goal), 1)]  # all, as one may raise
         return found[0] if found else None
 
     def works(self, tweaks: Tweaks) -> bool:
         return self.cell(tweaks, (), {}).works
 
     def cell(self, tweaks: Tweaks, dates: Collection[Var], point: Point) -> Cell:
-        """Whether they work with these numbers, and the conditions under which any others would do the same.
+        """Whether a change works with the numbers of one point, and the conditions under which others do the same.
 
-        An error, such as a division by zero, is no repair.
+        A change that leads to an error, such as a division by zero, does not work.
         """
         if not all(is_day(value) for unknown, value in point.items() if unknown in dates):
             return Cell(point, False, [], whole=False)
-        tracer, works, whole = Tracer(self._scratch, self.dependencies, tweaks, point, dates), False, False
-        with (
-            suppress(KBError, Untraceable),
-            self.supposing(filled(tweaks, values_at(point, dates))) as base,
-            curbed(base),
-        ):
-            answer = self.newly_true(base, [self._goal], tweaks)
-            works = answer is not None and self.newly_true(base, self.nevers, tweaks) is None
+        path, works, whole = Path(point, dates), False, False
+        with suppress(KBError, Untraceable), self.overlay(filled(tweaks, values_at(point, dates))) as state:
+            answer = self.newly_true(state, [self._goal], tweaks)
+            works = answer is not None and self.newly_true(state, self.nevers, tweaks) is None
             # One answer is enough for the goal to hold, so the trace keeps to the objects of that.
             values = {} if answer is None else match(self._goal.term, answer) or {}
-            objects = {
-                variable: value for variable, value in values.items() if isinstance(value, str) and not day_of(value)
-            }
-            for goal in (self._goal.substitute(objects), *self.nevers):
+            objects = {v: value for v, value in values.items() if isinstance(value, str) and not day_of(value)}
+            tracer = Tracer(self._base, state, self.dependencies, tweaks, path, self.budget)
+            for goal in (self._goal.substitute(objects), *self.nevers) if point else ():
                 tracer.trace(goal)
             whole = True
-        charge(self.budget, tracer.steps * STEP)
-        path = tracer.path
         return Cell(point, works, list(path.conditions), whole, path.is_pinned, path.rounded)
 
     def derivation_will_do(self, tweaks: Tweaks) -> bool:
         """Whether deriving the goal from these new facts and the present answers can stand for a trial.
 
-        A trial on the bare copy would have to find all those answers again, and with joins alone it is sure to.
+        A trial with nothing derived would have to find all those answers again, and with joins alone it is sure to.
         """
         if not self.is_large or removed(tweaks) or not self._is_datalog:
             return False
@@ -109,8 +97,3 @@ class Trials:
             for body in bodies
             for atom, polarity in body.polarities()
         )
-
-
-def _copies(_: Base) -> dict[int, Base]:
-    """The fork for the base's latest version, which later questions use again."""
-    return {}

@@ -10,7 +10,7 @@ Point: TypeAlias = dict[Var, int | float]
 
 
 class Repair(NamedTuple):
-    """It works for any values of the variables in `add` that meet `where`."""
+    """Facts to add and to remove. It works for any values of the variables in `add` that meet `where`."""
 
     add: Row
     remove: Row

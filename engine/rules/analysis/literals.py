@@ -36,6 +36,11 @@ class Component:
     sources: int = EVERYTHING  # a bit for each name that it depends on; see `Program.bits`
     compiled: dict[object, Any] = field(default_factory=dict)  # the joins that derive and maintain it, once made
 
+    @property
+    def linear(self) -> bool:
+        """Whether no rule in it has more than one recursive call."""
+        return all(len(recursive_calls(rule, self)) < 2 for member in self.members for rule in member.rules)
+
 
 @dataclass(eq=False, repr=False)
 class Predicate:
