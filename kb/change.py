@@ -35,6 +35,8 @@ class Change:
     declare: list[Statement] = field(default_factory=list)
     withdraw: list[Statement] = field(default_factory=list)
     drop: list[Key] = field(default_factory=list)  # stored relations that go whole, so that the name is free again
+    notes_repeats: bool = False  # its facts are a user's entries, so one that is entered twice is recorded as a repeat
+    reread: set[str] = field(default_factory=set)  # files that restate what they gave before, which is no repeat
 
     @classmethod
     def of(cls, add: Iterable[Term] = (), remove: Iterable[Term] = (), source: Source | None = None) -> "Change":

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import repeat
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .change import Change, FactTable
 from .clauses import TRUE, Clause, Statement
 from .errors import Source
 from .overlay import overlay_of
 from .relation import Codes, Contents, Relation
+from .repeats import repeated_key, repeats_of
 from .terms import Key, Row, Term, args_of, indicated_key, is_ground, key_of, struct
 
 if TYPE_CHECKING:
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 COLUMN_ROWS = 20_000  # a table this long is stored in columns
 _LINE_BITS = 40  # a stored fact's stamp is its file's number, then its line
+
+Rows: TypeAlias = dict[Key, dict[Row, int]]  # of each predicate, with their stamps
 
 
 class Delta(NamedTuple):
@@ -48,12 +51,12 @@ class Edit:
     def added(self) -> int:
         """How many of the user's own clauses came."""
         rules = sum(rule.owner is None for rule in self.rules_added)
-        return sum(len(delta.added) for delta in self.facts.values()) + rules + max(self.table_rows, 0)
+        return sum(len(delta.added) for delta in self._user_deltas()) + rules + max(self.table_rows, 0)
 
     @property
     def removed(self) -> int:
         rules = sum(rule.owner is None for rule in self.rules_removed)
-        return sum(len(delta.removed) for delta in self.facts.values()) + rules + max(-self.table_rows, 0)
+        return sum(len(delta.removed) for delta in self._user_deltas()) + rules + max(-self.table_rows, 0)
 
     @property
     def changes_theory(self) -> bool:
@@ -77,6 +80,9 @@ class Edit:
         """The predicates that changed by more than a few facts."""
         return {*self.replaced, *self.introduced, *self.dropped, *self.rewritten}
 
+    def _user_deltas(self) -> list[Delta]:
+        return [delta for key, delta in self.facts.items() if not repeated_key(key)]
+
     def __bool__(self) -> bool:
         return bool(self.facts or self.redefined or self.changes_theory)
 
@@ -91,11 +97,11 @@ def declared_keys(statements: Iterable[Statement]) -> list[Key]:
     return [key for each in statements if each.word == "relation" and (key := indicated_key(each.subject or ""))]
 
 
-def _long_tables(tables: list[FactTable]) -> set[Key]:
+def _long_tables(tables: list[FactTable]) -> list[Key]:
     sizes: dict[Key, int] = {}
     for table in tables:
         sizes[table.key] = sizes.get(table.key, 0) + len(table)
-    return {key for key, size in sizes.items() if size >= COLUMN_ROWS}
+    return [key for key, size in sizes.items() if size >= COLUMN_ROWS]
 
 
 class Store:
@@ -135,7 +141,7 @@ class Store:
 
     def predicates(self) -> list[Key]:
         """Those with rules, or that have or had facts."""
-        return list({**self.relations, **self._rules})
+        return [key for key in {**self.relations, **self._rules} if not repeated_key(key)]
 
     def defines(self, key: Key) -> bool:
         return key in self.relations or key in self._rules
@@ -187,38 +193,46 @@ class Store:
         for key in change.drop:
             if key in self.relations:
                 edit.dropped[key] = self.relations[key]
-                edit.table_rows -= len(self.relations[key])
+                edit.table_rows -= 0 if repeated_key(key) else len(self.relations[key])
                 del self.relations[key]
-        removed, added = self._by_predicate(change.remove), self._by_predicate(change.add)
-        long = _long_tables(change.tables)
-        for table in change.tables:
-            if table.key not in long:
-                first = self._file_stamp(table.file)
-                stamps = [first + line for line in table.lines] if first and table.lines else repeat(first)
-                rows = added.setdefault(table.key, {})
-                for row, stamp in zip(zip(*table.columns), stamps):
-                    rows.setdefault(row, stamp)
+        removed = self._rows_in(Change(change.remove))
+        added = self._rows_in(change, removed)
+        for key, rows in list(removed.items()):
+            if repeats_of(key) in self.relations:
+                gone = rows.keys() - added.get(key, {}).keys()
+                removed.setdefault(repeats_of(key), {}).update(dict.fromkeys(gone, 0))
+        for key, rows in list(added.items()):
+            if (own := repeated_key(key)) is not None:  # a repeat that outlives its fact is now the only entry
+                known = added.setdefault(own, {})
+                known |= {row: rows.pop(row) for row in rows.keys() - known if row not in self.relations.get(own, ())}
         for key in {**removed, **added}:
             self._edit_facts(key, added.get(key, {}), removed.get(key, {}), edit)
         rules = [[clause for clause in clauses if not is_fact(clause)] for clauses in (change.add, change.remove)]
         self._edit_rules(rules[0], rules[1] + self._owned_by(change.withdraw), edit)
         self._edit_statements(change.declare, change.withdraw, edit)
 
-    def add_tables(self, tables: list[FactTable], edit: Edit) -> None:
+    def add_tables(self, change: Change, edit: Edit) -> None:
         """Store the tables that `apply` leaves: those long enough for columns."""
-        blocks: dict[Key, list[Block]] = {}
-        long = _long_tables(tables)
-        for table in tables:
-            if table.key in long and len(table):
-                blocks.setdefault(table.key, []).append(self._block(table))
-        for key, parts in blocks.items():
-            relation = self._relation(key, edit)
-            old = relation.columns()
-            new = parts[0].joined(parts).new_rows(old)
-            if new.size:
-                edit.replaced[key] = relation.contents()
-                edit.table_rows += new.size
-                relation.hold(new.after(old))
+        for key in _long_tables(change.tables):
+            tables = [table for table in change.tables if table.key == key and len(table)]
+            parts = [self._block(table) for table in tables]
+            whole, old = parts[0].joined(parts), self._relation(key, edit).columns()
+            is_first = whole.is_first()
+            edit.table_rows += self._add_block(key, whole.select(is_first), edit)
+            if change.notes_repeats:
+                entries = [part for table, part in zip(tables, parts) if table.file not in change.reread]
+                again = [whole.select(~is_first), *(part.select(part.is_in(old)) for part in entries)]
+                if (repeats := whole.joined(again)).size:
+                    self._add_block(repeats_of(key), repeats.select(repeats.is_first()), edit)
+
+    def _add_block(self, key: Key, block: "Block", edit: Edit) -> int:
+        """Add those of some distinct rows that are absent, and return how many that is."""
+        relation = self._relation(key, edit)
+        new = block.select(~block.is_in(old := relation.columns()))
+        if new.size:
+            edit.replaced[key] = relation.contents()
+            relation.hold(new.after(old))
+        return new.size
 
     def revert(self, edit: Edit, inverse: Edit) -> None:
         """Take back the latest edit, finished or not, and record that in an empty one."""
@@ -246,12 +260,34 @@ class Store:
             self._files.append(file)
         return self._files.index(file) << _LINE_BITS
 
-    def _by_predicate(self, clauses: list[Clause]) -> dict[Key, dict[Row, int]]:
-        facts: dict[Key, dict[Row, int]] = {}
-        for clause in filter(is_fact, clauses):
-            stamp = self._file_stamp(clause.source.file) + clause.source.line if clause.source else 0
-            facts.setdefault(clause.key, {}).setdefault(args_of(clause.head), stamp)
-        return facts
+    def _rows_in(self, change: Change, removed: Rows | None = None) -> Rows:
+        """The rows that a change adds, with their stamps, and with the repeats among them if it notes those."""
+        found: Rows = {}
+        for key, file, stamped in self._batches(change):
+            rows = found.setdefault(key, {})
+            stored = self.relations.get(key) if change.notes_repeats and file not in change.reread else None
+            gone = removed.get(key, ()) if removed else ()
+            for row, stamp in stamped:
+                if row in rows:
+                    is_repeat = change.notes_repeats
+                else:
+                    rows[row] = stamp
+                    is_repeat = stored is not None and row in stored and row not in gone
+                if is_repeat and row:
+                    found.setdefault(repeats_of(key), {}).setdefault(row, stamp)
+        return found
+
+    def _batches(self, change: Change) -> Iterator[tuple[Key, str | None, Iterable[tuple[Row, int]]]]:
+        """Each fact and each short table that a change adds: its predicate, its file, and its rows with stamps."""
+        for clause in filter(is_fact, change.add):
+            file, line = clause.source[:2] if clause.source else (None, 0)
+            yield clause.key, file, [(args_of(clause.head), self._file_stamp(file) + line)]
+        long = _long_tables(change.tables)
+        for table in change.tables:
+            if table.key not in long:
+                first = self._file_stamp(table.file)
+                stamps = [first + line for line in table.lines] if first and table.lines else repeat(first)
+                yield table.key, table.file, zip(zip(*table.columns), stamps)
 
     def _relation(self, key: Key, edit: Edit) -> Relation:
         """The relation to write to: a new one, or an overlay if it still belongs to another store."""

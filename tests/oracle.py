@@ -39,8 +39,9 @@ class Program:
             return rng.sample(items, len(items)) if rng else items
 
         rules = [f"{head} :- {', '.join(mixed(goals))}" for stratum in self.strata for head, goals in stratum]
-        declared = ", ".join(f"{name}/{arity}" for name, arity in (STORED | self.derived).items())
-        return f":- dynamic {declared}.\n{ON_CALL}" + "".join(f"{clause}.\n" for clause in mixed(self.facts + rules))
+        # The model is a set, as it is for kbshell once equal amounts are declared to be one.
+        declared = " ".join(f"relation {name}/{n} repeats: merge." for name, n in (STORED | self.derived).items())
+        return f"{declared}\n{ON_CALL}" + "".join(f"{clause}.\n" for clause in mixed(self.facts + rules))
 
 
 def atom(name, args):

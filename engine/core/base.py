@@ -12,7 +12,7 @@ from ...kb.goals import TRUE, Goal, conjoin, goal_of
 from ...kb.interrupts import interrupts_held
 from ...kb.store import Edit, Store
 from ...kb.syntax.writer import write, write_key
-from ..rules import check_goal
+from ..rules import check_goal, refusal
 from .changes import Changed, Watch
 from .snapshot import Snapshot
 
@@ -157,7 +157,7 @@ class Base(Snapshot):
         }
         for count, (key, source) in enumerate(reversed(undefined.items())):
             advice = self.suggestion(key) if count < _MAX_SUGGESTIONS else ""
-            self.warn(f"`{write_key(key)}` has no facts or rules, so it never holds{advice}", source)
+            self.warn(refusal(key) or f"`{write_key(key)}` has no facts or rules, so it never holds{advice}", source)
 
     def _commit(self, changed: Changed, afterwards: ExitStack) -> None:
         """From here on the change stands, and no interrupt comes between it and those who must hear of it."""

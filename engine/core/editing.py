@@ -48,7 +48,7 @@ def change_of(base: Base, add: Sequence[Term], remove: Sequence[Term], source: S
     known = [Statement("relation", indicator(key), source=source) for key in emptied if not in_library(key)]
     added = [clause_of(term, source) for term in add]
     base.warnings += [*unquoted_dates(added), *(problem for clause in added for problem in singletons(clause))]
-    return Change(added, removed, declare=known)
+    return Change(added, removed, declare=known, notes_repeats=True)
 
 
 def watch(base: Base, goal: Term, callback: Callback | None = None, source: Source | None = None) -> Watch:

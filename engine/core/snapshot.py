@@ -7,16 +7,15 @@ from typing import Any, Self, TypeVar
 from ...kb.budget import Budget
 from ...kb.change import Change
 from ...kb.clauses import Clause, Statement
-from ...kb.errors import KBError, Source, did_you_mean
+from ...kb.errors import KBError, Source
 from ...kb.goals import RESERVED, TRUE, goal_of, outer_variables
 from ...kb.interrupts import Monitor
 from ...kb.relation import Relation
 from ...kb.store import Edit, Store
 from ...kb.syntax.writer import write_key
-from ...kb.terms import Key, Row, Term, Var, args_of, is_ground, is_internal, key_of, struct, subterms
+from ...kb.terms import Key, Row, Term, Var, args_of, is_ground, key_of, struct, subterms
 from ...kb.unify import Bindings, apart, substitute
 from ..rules import (
-    BUILTINS,
     Builtin,
     Component,
     Profile,
@@ -126,7 +125,7 @@ class Snapshot(Monitor):
         self._follow(edit)
         if change.tables:
             edits.append(edit := Edit())
-            self.store.add_tables(change.tables, edit)
+            self.store.add_tables(change, edit)
             self._follow(edit)
 
     def _follow(self, edit: Edit) -> None:
@@ -173,10 +172,7 @@ class Snapshot(Monitor):
 
     def suggestion(self, key: Key) -> str:
         """What an unknown predicate may have been meant as, to append to a message."""
-        own = [each for each in (*self.store.predicates(), *self.program.computed) if not is_internal(each)]
-        if others := [write_key(other) for other in [*own, *BUILTINS, *library_rules()] if other[0] == key[0]]:
-            return f"; there is {' and '.join(f'`{other}`' for other in dict.fromkeys(others))}"
-        return did_you_mean(key[0], [name for name, _ in own]) or did_you_mean(key[0], [name for name, _ in BUILTINS])
+        return self.program.suggestion(key, self.store)
 
     def _is_mentioned(self, key: Key) -> bool:
         if any(key in rule.goal.called_keys() for rule in self.store.all_rules()):

@@ -15,7 +15,7 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var, key_of, list_items, subterms, variables
 from ...kb.unify import match
 from ..core.snapshot import Snapshot
-from ..rules import exact
+from ..rules import aggregate_of, exact
 
 _NUMBER_FORMAT = re.compile(r",?(\.\d[f%])?")
 
@@ -31,13 +31,6 @@ _COMPARISONS = {
     **dict.fromkeys(("=:=", "=", "==", "is"), ("is", "is not")),
     **dict.fromkeys(("=\\=", "\\=", "\\==", "dif"), ("is not", "is")),
     **dict.fromkeys(("member", "memberchk"), ("is one of", "is not one of")),
-}
-_AGGREGATES = {
-    "count": "the number of these is",
-    "sum": "these add up to",
-    "mean": "the mean of these is",
-    "min": "the least of these is",
-    "max": "the greatest of these is",
 }
 _DATES = {"years_between": "whole years", "days_between": "days"}
 
@@ -163,8 +156,9 @@ def builtin_words(goal: Term, holds: bool, text: Callable[[Term], str]) -> str |
     match goal_of(goal):
         case Not(inner):
             return builtin_words(inner.term, not holds, text)
-        case Aggregate(form, _, result) if holds and key_of(form)[0] in _AGGREGATES:
-            return f"{_AGGREGATES[key_of(form)[0]]} {text(result)}"
+        case Aggregate(form, _, result) if holds and (entry := aggregate_of(form)):
+            words = entry.words or f"the {key_of(form)[0]} of these is"
+            return f"{words} {text(result)}" if entry.words or entry.takes != "terms" else None
         case Forall():
             return "every case meets the condition" if holds else "not every case meets the condition"
         case Or() | If() if not holds:

@@ -6,6 +6,7 @@ from ...kb.change import Change
 from ...kb.clauses import Clause
 from ...kb.errors import KBError
 from ...kb.relation import Relation
+from ...kb.repeats import repeated_key
 from ...kb.store import Store
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Row, Term, args_of, struct
@@ -21,7 +22,7 @@ def check_conflicts(
     """
     net, removing = before.origins.on_top, {clause.head for clause in on_top.remove}
     for key, gone in net.went.facts.items():
-        if key in files.relations:
+        if key in files.relations and not repeated_key(key):
             known, came = relations.get(key, ()), net.came.facts.get(key, {})
             # Only a row that was read from a file has a positive stamp.
             removed = [row for row, stamp in gone.items() if stamp > 0 and struct(key[0], *row) in removing]

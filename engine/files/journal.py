@@ -8,7 +8,7 @@ import json
 import os
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
@@ -17,7 +17,7 @@ from ...kb.change import Change
 from ...kb.clauses import Clause
 from ...kb.errors import KBError, Warn
 from ...kb.formats.files import replace_file
-from ...kb.formats.saved import item_texts
+from ...kb.formats.saved import item_texts, repeats_in
 from ...kb.formats.sources import Request
 from ...kb.store import Edit, is_fact
 from ...kb.syntax.writer import write
@@ -49,6 +49,7 @@ class Abandoned:
     version: int  # the saved format of its clauses
     effect: dict[str, bool]  # the text of each clause or statement that changed, and whether it came or went
     damaged: int  # how many lines could not be read
+    saved_from: list[Path] = field(default_factory=list)  # what the file last saved holds, if it is recovered on that
 
     @property
     def changes(self) -> int:
@@ -61,6 +62,7 @@ class Abandoned:
         gone = read_saved(went, "<recovered>", self.version, lambda *_: None)
         # The declarations that a migration appends have no place in the text, and were never withdrawn.
         change.remove, change.withdraw = _clauses(gone), [each for each in gone.declare if each.source]
+        change.extend(Change(add=repeats_in(came), remove=repeats_in(went)))
         return change
 
     def discard(self) -> None:
@@ -113,6 +115,8 @@ class Journal:
             origins = self._session.origins
             change = origins.on_top.change(self._base.store)
             change.extend(found.change(self._base.warn))
+            for request in origins.read.values() if found.saved_from else ():
+                self._session.saved_from[request.path] = set(found.saved_from)
             later = [requests for requests in found.loads if requests not in origins.loads]
             for clause in () if later else filter(is_fact, change.remove):
                 if not self._base.store.has_fact(clause.head):
@@ -210,6 +214,7 @@ def _read(path: Path, lines: list[bytes], files: list[str]) -> Abandoned | None:
             read_saved("\n".join([*record["added"], *record["removed"]]), "", version, lambda *_: None)
             requests = [[Request(Path(file), *rest) for file, *rest in load] for load in loads]
             found = found or Abandoned(path, datetime.fromtimestamp(path.stat().st_mtime), requests, version, {}, 0)
+            found.saved_from = [Path(file) for load in fields["loads"][: -len(loads) or None] for file, *_ in load]
             heading = heading or {key: fields[key] for key in ("format", "started_on", "loads")}
             records.append(record)
     whole = sum(line.endswith(b"\n") for line in lines)  # a line that the crash cut short was never a change that stood

@@ -12,6 +12,7 @@ from ...kb.formats import saved
 from ...kb.formats.files import read_text
 from ...kb.formats.sources import Request, request_for
 from ...kb.relation import Relation
+from ...kb.repeats import repeated_key
 from ...kb.stack import recursive
 from ...kb.store import Store
 from ...kb.syntax.reader import read_program
@@ -93,11 +94,13 @@ def rebuild(
         if not force:
             check_conflicts(store, on_top, session(base), relations, rules)
         origins.on_top.note(install(base, on_top).edits)
-    facts_added = sum(_count_new(relation, relations.get(key)) for key, relation in store.relations.items())
-    facts_kept = sum(map(len, store.relations.values())) - facts_added
+    now = {key: relation for key, relation in store.relations.items() if not repeated_key(key)}
+    facts_added = sum(_count_new(relation, relations.get(key)) for key, relation in now.items())
+    facts_kept = sum(map(len, now.values())) - facts_added
+    facts_before = sum(len(relation) for key, relation in relations.items() if not repeated_key(key))
     rules_now = _rule_identities(store)
     changed.added = facts_added + len(rules_now - rules)
-    changed.removed = sum(map(len, relations.values())) - facts_kept + len(rules - rules_now)
+    changed.removed = facts_before - facts_kept + len(rules - rules_now)
     changed.statements = len(statements ^ _statement_identities(store))
     origins.reread = changed
     return changed
@@ -144,7 +147,14 @@ class Load:
         if paths := [request.shown_path for request in self.requests.values() if request.format.holds == "pddl"]:
             change = pddl.read_pddl(paths, base.store)
         change.extend(self._change)
-        install(base, change)
+        saved_from, read = session(base).saved_from, [request.path for request in origins.read.values()]
+        held = {*saved_from, *read, *(path for each in read for path in saved_from.get(each, ()))}
+        install(
+            base,
+            replace(
+                change, notes_repeats=True, reread={each.name for each in self.requests.values() if each.path in held}
+            ),
+        )
         base.warnings += unquoted_dates([*self._change.add, *self._change.declare])  # no plain fact can hold one
         origins.read.update(self.requests)
         session(base).checksums.update(self._checksums)
@@ -195,6 +205,7 @@ def _take_loads(change: Change) -> list[Statement]:
 
 
 def _tell(base: Base, change: Change) -> Changed:
+    change.notes_repeats = True
     requests = [request for statement in _take_loads(change) for request in _requests(statement)]
     base.warnings += unquoted_dates([*change.add, *change.declare])
     base.warnings += [problem for clause in change.add if clause.body == TRUE for problem in singletons(clause)]
@@ -205,7 +216,7 @@ def _load(base: Base, requests: list[Request], typed: Change) -> Changed:
     with base:
         own = session(base)
         before = own.origins
-        load, only_files = Load(requests), typed == Change()
+        load, only_files = Load(requests), not (typed.add or typed.tables or typed.declare)
         loads = before.loads if before.loads[-1:] == [requests] else [*before.loads, requests]
         if any(_is_read(request, before) for request in load.requests.values() if request.is_table):
             # Its rows may be read differently this time, so they take the place of the earlier ones.
@@ -242,5 +253,5 @@ def _count_new(relation: Relation, old: Relation | None) -> int:
     if old is None:
         return len(relation)
     if relation.blocks or old.blocks:
-        return sum(block.new_rows(old.columns()).size for block in relation.columns())
+        return sum(int((~block.is_in(old.columns())).sum()) for block in relation.columns())
     return len(relation.rows.keys() - old.rows.keys())

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from ...kb.change import Change, FactTable
 from ...kb.clauses import Clause, Statement
+from ...kb.repeats import repeated_key, repeats_of
 from ...kb.store import Edit, Store
 from ...kb.terms import Key, Row, struct
 
@@ -85,6 +86,7 @@ class NetChange:
     def follow_load(self, store: Store) -> None:
         """Take account of a load into `store`: its files may restore what was removed, or repeat what was added."""
         went = self.went
+        self._pin_repeats(store)
         for key, rows in list(went.facts.items()):
             went.facts[key] = {row: stamp for row, stamp in rows.items() if row not in store.relations.get(key, ())}
             if not went.facts[key]:
@@ -98,6 +100,15 @@ class NetChange:
         for key, rows in self.came.facts.items():
             went.facts.setdefault(key, {}).update(dict.fromkeys(rows, PINNED))
         went.rules.update({identity: Clause(rule.head, rule.body) for identity, rule in self.came.rules.items()})
+
+    def _pin_repeats(self, store: Store) -> None:
+        """Whether a loaded fact repeats one that came or went here depends on their order, which a reload forgets."""
+        for key, rows in [*self.came.facts.items(), *self.went.facts.items()]:
+            repeats = store.relations.get(repeats_of(key))
+            for row in [row for row in rows if row in store.relations.get(key, ()) and not repeated_key(key)]:
+                stamp = None if repeats is None else repeats.stamp(row)
+                side = self.went if stamp is None else self.came
+                side.facts.setdefault(repeats_of(key), {}).setdefault(row, PINNED if stamp is None else stamp)
 
     def change(self, store: Store) -> Change:
         """A `Change` that would have this effect again. `store` is the one whose edits were noted."""

@@ -56,9 +56,10 @@ def save(base: Base, file: Term | None = None, replace: bool = False, source: So
         if loaded:
             own.rest_on(loaded)
         own.mark_saved(real, text.checksum)
+        facts = sum(len(store.relations.get(key, ())) for key in store.predicates())
         rules = sum(rule.owner is None for rule in store.all_rules())
         statements = sum(statement.word != "relation" for statement in store.statements())
-        return Saved(str(path), sum(map(len, store.relations.values())) + rules, statements)
+        return Saved(str(path), facts + rules, statements)
 
 
 def _warn_of_saving(base: Base, path: Path, loaded: Request | None) -> None:

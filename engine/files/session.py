@@ -48,6 +48,7 @@ class Session:
     def __init__(self, base: Base) -> None:
         self.origins = Origins()
         self.checksums: dict[Path, str] = {}  # of saved bases, as they were last read or written here
+        self.saved_from: dict[Path, set[Path]] = {}  # for each base saved here, the files whose facts it holds
         self.patterns: dict[Key, dict[Row, Sequence[Term]]] = {}  # what each of the files' facts was retracted by
         self.save_listeners: list[Callable[[Path], None]] = []
         self._base = base
@@ -88,6 +89,7 @@ class Session:
 
     def mark_saved(self, path: Path, checksum: str) -> None:
         self._last_saved, self.checksums[path] = path, checksum
+        self.saved_from[path] = {request.path for request in self.origins.read.values()}
         self.origins.saved = self.origins.on_top.copy()
         for listener in self.save_listeners:
             listener(path)

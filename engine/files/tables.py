@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...kb.change import Change
+from ...kb.change import Change, FactTable
 from ...kb.clauses import Statement
 from ...kb.errors import ReadError, Source
 from ...kb.formats.sheet import Sheet, relation_name
 from ...kb.formats.sources import Request
+from ...kb.repeats import repeats_of
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Key, indicated_key, indicator, make_list, struct
 from ..core.base import Base
@@ -41,33 +42,30 @@ def load_table(base: Base, request: Request, headers: dict[object, list[str]], a
 
 
 def add_sheet(base: Base, sheet: Sheet, repeats: str | None, plain_facts: bool = False) -> None:
-    """Unless `repeats` says what identical rows mean, having some is noted, and counting over them is refused."""
+    """Add a table's rows, and declare its relation.
+
+    Unless `repeats` says what identical rows mean, they are recorded as repeats, so that a sum of them is refused. The
+    relation is then declared `repeats: unresolved`, which refuses a count as well, unless the rows are `plain_facts`.
+    """
     if repeats == "number":
         sheet = _numbered(base, sheet)
     source = Source(sheet.file) if sheet.file else None
     check_head(struct(sheet.name, *[0] * len(sheet.columns)), source)
     earlier = base.store.declarations(sheet.key)
     sections = {key: value for statement in earlier for key, value in statement.sections.items()}
-    if _add_rows(base, _aligned(sheet, column_names(base, sheet.key)), is_table=bool(sections)) and not (
-        repeats or plain_facts
-    ):
-        sections["repeats"] = "unresolved"
-    elif repeats == "merge":
-        sections.pop("repeats", None)
+    tables: list[FactTable] = [_aligned(sheet, column_names(base, sheet.key))] if len(sheet) else []
+    if repeats == "merge":
+        base.apply(Change(tables=tables, drop=[repeats_of(sheet.key)]))
+        if sections.get("repeats") == "unresolved":
+            del sections["repeats"]
+    elif base.apply(Change(tables=tables, notes_repeats=True)).added < len(sheet) and not plain_facts:
+        sections.setdefault("repeats", "unresolved")
     if sheet.header:
         sections.setdefault("columns", make_list(sheet.header))
     statement = Statement("relation", indicator(sheet.key), sections, source)
     is_needed = sections or earlier or sheet.file or not len(sheet)
     if is_needed and [statement.identity] != [each.identity for each in earlier]:
         base.apply(Change(declare=[statement], withdraw=earlier))
-
-
-def _add_rows(base: Base, sheet: Sheet, is_table: bool) -> bool:
-    """Say whether any row repeats another, of its own or of an earlier table. To repeat a program's fact is no loss."""
-    was_empty = not len(base.store.relations.get(sheet.key, ()))
-    if not len(sheet) or base.apply(Change(tables=[sheet])).added == len(sheet):
-        return False
-    return was_empty or is_table or len(set(zip(*sheet.columns))) < len(sheet)
 
 
 def _aligned(sheet: Sheet, names: list[str] | None) -> Sheet:
@@ -111,5 +109,6 @@ def check_declaration(statement: Statement) -> None:
     check_head(struct(key[0], *[0] * key[1]), statement.source)
     if "columns" in statement.sections and (len(columns) != key[1] or any(type(name) is not str for name in columns)):
         raise ReadError(f"`columns:` takes a name for each argument of `{write_key(key)}`", statement.source)
-    if statement.sections.get("repeats", "unresolved") != "unresolved":
-        raise ReadError("`repeats:` is settled where the table is loaded; say it on the `load`", statement.source)
+    if statement.sections.get("repeats", "merge") not in ("merge", "unresolved"):
+        advice = "to keep each row of a table, say `repeats: number` on its `load`"
+        raise ReadError(f"`repeats:` takes `merge` here; {advice}", statement.source)

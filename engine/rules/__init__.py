@@ -1,6 +1,7 @@
 """The rule engine. This module is the only way in: nothing outside the package imports any other.
 
     analysis/   from clauses to a `Program`: dependencies, strata, adornments and termination
+    totals/     rewrites sums so that they lose no equal amount
     planner     from a rule to a plan, by the sizes of the relations in a `database`
     compiler/   a plan as Python code, which runs a row at a time
     columns/    a plan on numpy columns
@@ -18,7 +19,7 @@ from .analysis.procedures import Plan
 from .analysis.program import Program, QueryForm, in_library, library_rules
 from .analysis.safety import unbound_inputs
 from .builtins import BUILTINS, YES, Builtin, Mode, Solutions
-from .builtins.aggregates import NUMERIC, fold
+from .builtins.aggregates import AGGREGATES, aggregate_of, fold
 from .builtins.arithmetic import COMPARISONS, FUNCTIONS, BadValue, Exact, compare, evaluate, exact, rounded, total
 from .builtins.texts import TEXT_RESULTS
 from .builtins.unsupported import refusal
@@ -32,6 +33,7 @@ from .solver import Solver
 from .validation import check_goal, check_head
 
 __all__ = [
+    "AGGREGATES",
     "BUILTINS",
     "BadValue",
     "Builtin",
@@ -43,7 +45,6 @@ __all__ = [
     "FUNCTIONS",
     "GrowthError",
     "Mode",
-    "NUMERIC",
     "Plan",
     "Profile",
     "Program",
@@ -54,6 +55,7 @@ __all__ = [
     "Solver",
     "TEXT_RESULTS",
     "YES",
+    "aggregate_of",
     "check_goal",
     "check_head",
     "compare",

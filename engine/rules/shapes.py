@@ -28,7 +28,8 @@ def shape_of(goal: Term, program: Program) -> tuple[Term, Bindings]:
             args = [lift(arg, arithmetic=not atom.is_unification) for arg in atom.args]
         else:
             definition = program.definition(atom.key)
-            args = [lift(arg, definition.selects(i, arg)) for i, arg in enumerate(atom.args)]
+            kept = [definition.selects(i, arg) or (atom.key[0], i) == ("call", 0) for i, arg in enumerate(atom.args)]
+            args = list(map(lift, atom.args, kept))
         return Struct(atom.key[0], tuple(args))
 
     return rewrite_atoms(goal, lifted), values

@@ -187,17 +187,22 @@ class Block:
         keep[list(numbers)] = False
         return self.select(keep)
 
-    def new_rows(self, others: Sequence["Block"]) -> "Block":
-        """A block of the first occurrence of each of its rows, leaving out those that the other blocks have."""
-        keep = np.ones(self.size, bool)
-        if may_repeat(self.columns):
-            distinct, places = group(self.columns)
-            firsts = np.full(len(distinct[0]), self.size)
-            np.minimum.at(firsts, places, np.arange(self.size))
-            keep = firsts.take(places) == np.arange(self.size)
+    def is_first(self) -> Column:
+        """For each row, whether no earlier row is equal to it."""
+        if not may_repeat(self.columns):
+            return np.ones(self.size, bool)
+        distinct, places = group(self.columns)
+        firsts = np.full(len(distinct[0]), self.size)
+        np.minimum.at(firsts, places, np.arange(self.size))
+        is_first: Column = firsts.take(places) == np.arange(self.size)
+        return is_first
+
+    def is_in(self, others: Sequence["Block"]) -> Column:
+        """For each row, whether one of the other blocks has it."""
+        found = np.zeros(self.size, bool)
         for other in others:
-            keep &= ~other.matches(tuple(range(len(self.columns))), self.columns)
-        return self.select(keep)
+            found |= other.matches(tuple(range(len(self.columns))), self.columns)
+        return found
 
     def index(self, positions: tuple[int, ...]) -> JoinIndex:
         if positions not in self._indexes:

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from ..clauses import Clause, Statement
 from ..errors import ReadError, Source
 from ..relation import Relation
-from ..store import Store
+from ..repeats import repeat_of, repeated_fact, repeats_of
+from ..store import Store, declared_keys
+from ..syntax.reader import read_term
 from ..syntax.writer import write_clause, write_statement
 from ..terms import Key, indicator
 from .export import facts_text
@@ -16,6 +19,7 @@ from .files import encoded
 VERSION = 2
 _FIRST_LINE = re.compile(r"% Saved by kbshell, format (\d{1,9})\.")
 _LAST_LINE = "% End of the saved base. Checksum: "
+_REPEAT = "% Entered again: "
 _CHUNK_ROWS = 100_000  # facts that are turned into text at once: a few megabytes
 
 
@@ -68,23 +72,48 @@ def version_of(text: str, file: str) -> int:
 
 
 def item_texts(clauses: Iterable[Clause], statements: Iterable[Statement] = ()) -> list[str]:
-    return [*map(write_clause, clauses), *map(write_statement, statements)]
+    return [*map(_clause_text, clauses), *map(write_statement, statements)]
+
+
+def _clause_text(clause: Clause) -> str:
+    fact = repeated_fact(clause)
+    return write_clause(clause) if fact is None else _REPEAT + write_clause(Clause(fact))
+
+
+def repeats_in(text: str) -> list[Clause]:
+    """The records of repeats among some `item_texts`. They are comments, which reading the text passes over."""
+    facts = [line.removeprefix(_REPEAT) for line in text.split("\n") if line.startswith(_REPEAT)]
+    return [repeat_of(Clause(read_term(fact))) for fact in facts]
 
 
 def _parts(store: Store) -> Iterator[str]:
     yield f"% Saved by kbshell, format {VERSION}.\n"
-    emptied = [key for key, relation in store.relations.items() if not len(relation) and not store.declares(key)]
-    declarations = [*store.statements("relation"), *(Statement("relation", indicator(key)) for key in emptied)]
-    yield _paragraph(item_texts((), declarations))
+    yield _paragraph(item_texts((), _declarations(store)))
     for key in store.predicates():
         if len(store.relations.get(key, ())):
             yield "\n"
             yield from _facts(key, store.relations[key])
+        if len(store.relations.get(repeats_of(key), ())):
+            yield "% These were entered more than once.\n"
+            yield from _facts(key, store.relations[repeats_of(key)])
         yield _paragraph(item_texts(rule for rule in store.rules(key) if rule.owner is None))
     for statement in store.statements():
         if statement.word != "relation":
             yield _paragraph([write_statement(statement)])
     yield "\n"
+
+
+def _declarations(store: Store) -> Iterator[Statement]:
+    """The `relation` statements, and one for each emptied relation. A table with no repeat left does not claim one."""
+    for statement in store.statements("relation"):
+        repeats = store.relations.get(repeats_of(declared_keys([statement])[0]))
+        if repeats is not None and not len(repeats) and statement.sections.get("repeats") == "unresolved":
+            sections = {name: value for name, value in statement.sections.items() if name != "repeats"}
+            statement = replace(statement, sections=sections)
+        yield statement
+    for key in store.predicates():
+        if key in store.relations and not len(store.relations[key]) and not store.declares(key):
+            yield Statement("relation", indicator(key))
 
 
 def _paragraph(texts: list[str]) -> str:

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 from kbshell.engine.core import derivation
 from kbshell.engine.core.answers import ask
@@ -19,7 +20,7 @@ INTERPRETED = "length(L, 2), nth0(0, L, A0-B0), nth0(0, L, A-B)"
 
 def base_of(text, derive=False):
     base = Base()
-    base.apply(read_program(text, "test.kb"))
+    base.apply(replace(read_program(text, "test.kb"), notes_repeats=True))
     if derive:
         derivation.derive(base)
     return base

@@ -61,7 +61,8 @@ def test_answers_are_those_of_the_unrolled_rules(how, monkeypatch):
         rng = random.Random(seed)
         rules, facts = rng.sample(RULES, 5), {random_fact(rng): None for _ in range(16)}
         clauses = [*facts, *(f"{head} :- {body}" for head, body in rules)]
-        base = base_of(":- dynamic a/1, b/2, c/2, d/3, win/1, size/2.\n" + ".\n".join(clauses) + ".", seed % 2)
+        declared = ":- dynamic a/1, b/2, c/2, d/3, win/1.  relation size/2 repeats: merge.\n"
+        base = base_of(declared + ".\n".join(clauses) + ".", seed % 2)
         for _ in range(3):
             wins, sizes = unrolled(facts, rules)
             assert rows(base, "size(1, N)") == {(n,) for x, n in sizes if x == 1}, seed

@@ -18,7 +18,7 @@ from ....kb.unify import Bindings, apart, canonical, rename, resolve_row, substi
 from ....kb.values import NULL
 from ...constraints import is_arithmetic
 from ...core.base import Base
-from ...rules import NUMERIC, GrowthError
+from ...rules import GrowthError, aggregate_of
 from ..asking import answers
 from ..goals import is_compound, is_recursive, most_general, negated, with_open_result
 from ..proof import Proof
@@ -304,7 +304,8 @@ def _opposite(step: Not | Forall | Aggregate) -> Term:
     """
     if not isinstance(step, Aggregate):
         return rename(negated(step).term)
-    amounts = variables(*args_of(step.form)[:1]) if key_of(step.form)[0] in NUMERIC else []
+    kind = aggregate_of(step.form)
+    amounts = variables(*args_of(step.form)[:1]) if kind and kind.takes != "terms" else []
     return rename(conjoin([step.goal.term, *(Struct("number", (amount,)) for amount in amounts)]))
 
 

@@ -26,7 +26,7 @@ from ....kb.terms import (
 )
 from ....kb.unify import Bindings, apart, canonical, rename, resolve, resolve_row, substitute, substitute_row
 from ...core.snapshot import Snapshot
-from ...rules import COMPARISONS, NUMERIC, compare, evaluate, fold
+from ...rules import AGGREGATES, COMPARISONS, compare, evaluate, fold
 from ..asking import PreparedGoal
 from ..goals import is_recursive, negated
 from ..rulebook import rulebook_for_repairs
@@ -216,13 +216,16 @@ class Tracer:
     def _aggregate(self, form: Term, goal: Goal) -> list[Term]:
         """The result of an aggregate, if it has one: a formula of the rows that may change, and the others' result."""
         kind, template = key_of(form)[0], args_of(form)
-        bodies = _counted_apart(goal) if kind in ("sum", "mean") else [goal]
+        bodies = _counted_apart(goal) if AGGREGATES[kind].adds else [goal]
         rows = [row for body in bodies for row in self._rows(kind, template, body)]
-        values = [self.path.computed(row[0]) for row in rows] if kind in NUMERIC and len(template) == 1 else []
+        is_numeric = AGGREGATES[kind].takes != "terms" and len(template) == 1
+        values = [self.path.computed(row[0]) for row in rows] if is_numeric else []
         if not is_traced(*values):
             self.path.pinned(Struct("", tuple(part for row in rows for part in row[: len(template)])))
             return self._result(form, goal.term)
         step = "sum" if kind == "mean" else kind
+        if (joined_by := AGGREGATES[step].joined_by) is None:
+            raise Untraceable  # there is no formula for it
         others = [each for body in bodies for each in self._result(Struct(step, template), self._unreached(body))]
         if day_of(plain(values[0])):
             name = "<" if kind == "min" else ">"
@@ -230,7 +233,7 @@ class Tracer:
         rest = fold(step, [(evaluate(value),) for value in values + others if not is_traced(value)])
         total, *more = [*([] if rest is None else [rest]), *filter(is_traced, values)]
         for value in more:
-            total = Struct("+" if step == "sum" else step, (total, value))
+            total = Struct(joined_by, (total, value))
         if kind == "mean":
             total = Struct("/", (total, sum(evaluate(self._result("count", body.term)[0]) for body in bodies)))
         is_join = all(self._base.kind_of(key_of(part.term)) != "builtin" for part in goal.conjuncts)
@@ -240,10 +243,10 @@ class Tracer:
 
     def _rows(self, kind: str, template: Row, goal: Goal) -> list[Row]:
         """The solutions of an aggregate's goal that may change, each as its template and then its variables."""
-        if kind in ("sum", "mean") and ("member", 2) in goal.called_keys() and is_traced(goal.term):
+        if AGGREGATES[kind].adds and ("member", 2) in goal.called_keys() and is_traced(goal.term):
             raise Untraceable  # each position of the list counts
         rows = self.trace(goal, (*template, *goal.outer))
-        return rows if kind in ("min", "max") else self._distinct(rows)
+        return rows if AGGREGATES[kind].takes == "ordered" else self._distinct(rows)
 
     def _unreached(self, goal: Goal) -> Term:
         """The goal, kept to those of its solutions that cannot change."""

@@ -11,7 +11,7 @@ from .termination import takes_any_list
 
 def classify(component: Component) -> None:
     """Set the properties of a component whose members have their rules, and whose dependencies are classified."""
-    members, builtin = component.members, component.members[0].builtin
+    members, builtin, original = component.members, component.members[0].builtin, component.members[0].original
     below = [used.component for member in members for used in member.uses]
     rules = [rule for member in members for rule in member.rules]
     component.higher_order = builtin is CALL or any(other.higher_order for other in below)
@@ -19,11 +19,13 @@ def classify(component: Component) -> None:
     if component.recursive:
         component.stratified = not any([_recurs_negatively(rule, component) for rule in rules])
         component.growing = any([_builds(rule, component, in_calls=True) for rule in rules])
+        component.growing &= original is None or original.component.growing  # origins are no more than the answers
     unbounded_below = any(other.unbounded for other in below)
     component.unbounded = component.growing or component.higher_order or unbounded_below
     component.range_restricted = builtin is None and MODES.is_range_restricted(component)
     nested = any(call.predicate.helper for rule in rules for call in recursive_calls(rule, component))
     derivable = component.range_restricted and not component.opaque and not any(map(takes_any_list, members))
+    derivable &= original is None or members[0].arity <= original.arity  # origins are found for a few answers, on call
     component.bottom_up = derivable and bool(rules) and component.stratified and not nested
     component.by_local_strata = derivable and not component.stratified
     if component.bottom_up and not unbounded_below and _only_takes_apart(rules, component):

@@ -1,10 +1,11 @@
 """The normal form: predicates, whose rules are flat lists of five kinds of literal."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from ....kb.clauses import Clause, Statement, negate
+from ....kb.clauses import Clause, negate
+from ....kb.errors import Source
 from ....kb.terms import Key, Row, Struct, Term, Var, struct, variables
 from ....kb.unify import resolve, resolve_row, substitute, substitute_row
 from ..builtins import Builtin, Mode
@@ -14,6 +15,13 @@ if TYPE_CHECKING:
 
 CALL = Builtin((), "call")  # stands for `call/N`, which the interpreter runs
 EVERYTHING = -1  # as a set of sources: every bit is set
+
+
+class Undefined(NamedTuple):
+    """A predicate with no facts, rules or declaration, and the place of a rule that calls it."""
+
+    key: Key
+    source: Source | None
 
 
 @dataclass(eq=False)
@@ -32,7 +40,8 @@ class Component:
     bottom_up: bool = False  # semi-naive evaluation can derive all of its facts
     bottom_up_only: bool = False  # its facts are finite, but top-down calls to it may grow without end
     by_local_strata: bool = False  # it is not stratified, but can be derived whole if its facts are locally stratified
-    merged: Statement | None = None  # a table under it had identical rows, and its `load` did not say what they mean
+    undefined: Undefined | None = None  # one of the undefined predicates that it depends on
+    collects: bool = False  # it, or something that it depends on, has a `findall`
     sources: int = EVERYTHING  # a bit for each name that it depends on; see `Program.bits`
     compiled: dict[object, Any] = field(default_factory=dict)  # the joins that derive and maintain it, once made
 
@@ -54,6 +63,7 @@ class Predicate:
     helper: bool = False  # an auxiliary predicate, made for a query or for part of a rule's body
     template: Row | None = None  # of a specialization: the name's arguments, whose variables are its own arguments
     facts: "Predicate | None" = None  # the stored facts that belong to it beside its rules
+    original: "Predicate | None" = None  # the one that a rewriting made it from, and that messages show for it
     rules: list["Rule"] = field(default_factory=list)
     arity: int = field(init=False)
     component: Component = field(init=False)
@@ -62,6 +72,7 @@ class Predicate:
     constants: set[tuple[int, object]] = field(default_factory=set)  # each position and signature in a head
     ignored: set[int] = field(default_factory=set)  # the positions that no rule looks at, which link no goals
     awaited: set[int] = field(default_factory=set)  # of an if-then-else: the positions that a call must give values
+    exclusive: bool = False  # of an if-then-else: no answer comes from two of its rules
 
     # What follows from its rules alone, kept once it has been worked out.
     measures: list[set[int]] | None = None  # see termination.py
@@ -83,8 +94,15 @@ class Predicate:
         """A query has a component of its own, while a helper in a rule's body shares the rule's."""
         return self.helper and self in self.component.members[:1]
 
+    @property
+    def unnamed(self) -> bool:
+        """Whether it stands for a goal, and not for a name that the user could declare."""
+        return self.helper if self.original is None else self.original.unnamed
+
     def goal(self, args: Row) -> Term:
         """A call to it, as the user would write that."""
+        if self.original is not None:
+            return self.original.goal(args[: self.original.arity])
         if self.helper:
             return substitute(self.clauses[0].body, dict(zip(variables(self.clauses[0].head), args)))
         if self.template is not None:
@@ -187,6 +205,18 @@ def call_of(literal: Literal) -> Call | None:
     if isinstance(literal, Call):
         return literal
     return literal.call if isinstance(literal, Absent | Aggregate) else None
+
+
+def calls_in(literals: Iterable[Literal]) -> list[Call]:
+    """The calls that some literals make, with those in the rules of a helper in the place of a call to it."""
+    found, pending, seen = [], list(literals), set[Predicate]()
+    for literal in pending:
+        if (call := call_of(literal)) and not (call.predicate.helper and not call.predicate.is_query):
+            found.append(call)
+        elif call and call.predicate not in seen:
+            seen.add(call.predicate)
+            pending += [inner for rule in call.predicate.rules for inner in rule.body]
+    return found
 
 
 def shared_variables(literal: Literal) -> tuple[Var, ...]:

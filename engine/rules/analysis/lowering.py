@@ -5,21 +5,17 @@ helper predicate, so the size of the result follows the size of the clause.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NoReturn
 
 from ....kb import goals
-from ....kb.clauses import Clause, Statement
-from ....kb.errors import EvaluationError
+from ....kb.clauses import Clause
 from ....kb.goals import RESERVED, And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin, needed_variables
 from ....kb.stack import recursive
-from ....kb.syntax.writer import write
 from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, args_of, has_compound, key_of, struct, variables
 from ....kb.unify import bind, renaming, substitute
-from ..builtins import Mode
-from ..builtins.aggregates import COUNTING, NUMERIC, ONLY, check_form
+from ..builtins.aggregates import ONLY, check_form
 from ..builtins.arithmetic import COMPARISONS
 from ..validation import check_conditionals
-from .literals import Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
+from .literals import Absent, Aggregate, Call, Compare, Evaluate, Literal, Predicate, Rule, call_of
 from .termination import takes_any_list
 
 CONTROL: set[Key] = RESERVED
@@ -71,30 +67,19 @@ class Lowering:
         return done
 
     def _recurs(self, goal: Goal) -> bool:
-        return any(component is self._owner.component for component, _ in self._called(goal))
-
-    def _called(self, goal: Goal) -> list[tuple[Component, bool]]:
-        """The component of each call in a goal, and whether the call is positive."""
-        calls = [(atom, polarity) for atom, polarity in goal.polarities() if not atom.is_primitive]
-        return [(self._resolve(atom.term).predicate.component, polarity.positive) for atom, polarity in calls]
+        calls = [self._resolve(atom.term) for atom in goal.atoms() if not atom.is_primitive]
+        return any(call.predicate.component is self._owner.component for call in calls)
 
     def _rule(self, head: Row, body: Goal, first: Sequence[Literal] = ()) -> list[Rule]:
         """The one rule with this head and body, after the literals `first`; or none, if the body cannot hold."""
         literals, bindings = list(first), dict[Var, Term]()
         for goal in body.conjuncts:
             if not isinstance(goal, Atom) or not (goal.is_failure or goal.is_unification):
-                literals += [self._literal(goal), *self._refusals(goal)]
+                literals.append(self._literal(goal))
             elif goal.is_failure or not bind(goal.args[:1], goal.args[1:], bindings):
                 return []
         rule = Rule(head, literals, self._clause)
         return [rule.under(bindings) if bindings else rule]
-
-    def _refusals(self, goal: Goal) -> list[Literal]:
-        """A goal that raises, to stand beside a count or sum that would miss the identical rows of a table."""
-        if not isinstance(goal, goals.Aggregate) or key_of(goal.form)[0] not in COUNTING:
-            return []
-        tables = [component.merged for component, positive in self._called(goal.goal) if positive and component.merged]
-        return [_refusal(table) for table in tables[:1]]
 
     @recursive
     def _literal(self, goal: Goal) -> Literal:
@@ -136,9 +121,9 @@ class Lowering:
         return Absent(self._call(goal, shared), tuple(shared))
 
     def _aggregate(self, goal: goals.Aggregate) -> Aggregate:
-        check_form(goal.form, self._clause.source)
+        takes = check_form(goal.form, self._clause.source).takes
         kind, template, inner = key_of(goal.form)[0], args_of(goal.form), self._with_positions(goal.goal)
-        if kind in NUMERIC and (kind in ("sum", "mean") or type(template[0]) is not Var):
+        if takes == "numbers" or (takes == "ordered" and type(template[0]) is not Var):
             value = Var("Value")  # worked out inside the goal, where guards and error reports reach it
             inner, template = all_of([inner, Atom(Struct("is", (value, template[0])))]), (value, *template[1:])
         call = self._solutions(inner, variables(*goal.grouping, *inner.outer, *template))
@@ -178,6 +163,7 @@ class Lowering:
             rules = self._rule(head, all_of([*finding, goal.then]), [self._only(goal)])
         call = self._helper(goal.shared, goal, rules + [rule for other in others for rule in self._rule(head, other)])
         call.predicate.awaited = {head.index(variable) for variable in goal.awaited}
+        call.predicate.exclusive = True
         return call
 
     def _only(self, goal: If) -> Aggregate:
@@ -187,13 +173,3 @@ class Lowering:
         call = self._solutions(condition, variables(*shared, *condition.outer))
         own = renaming(handed)  # the result names the same variables, which the solutions must not share
         return Aggregate(ONLY, (substitute(handed, own),), call.under(own), tuple(shared), handed, condition.written)
-
-
-def _refusal(table: Statement) -> Call:
-    def refuse() -> NoReturn:
-        raise EvaluationError(
-            f"the table `{write(table.subject or '')}` had identical rows, which are one fact, so a count or sum over "
-            "it may be short; load it with `repeats: number` to keep each row, or `repeats: merge` to count them once"
-        )
-
-    return Call(Predicate.internal(("repeats", 0), Mode((), refuse)), ())

@@ -10,6 +10,7 @@ from ....kb.stack import recursive
 from ....kb.terms import Row, Var, variables
 from ....kb.unify import numbered
 from ..builtins import Mode, best_mode
+from ..builtins.aggregates import AGGREGATES
 from .directions import directed
 from .literals import CALL, Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
 from .procedures import (
@@ -173,7 +174,12 @@ class Ordering:
         if tier == Tier.OPEN and inner.access is not None:  # what stays open is local, unless the template has it
             template = variables(*literal.template) if isinstance(literal, Aggregate) else ()
             tier = Tier.LATE if all([v in bound or v in inner.binds for v in template]) else Tier.OPEN
-        if tier == Tier.OPEN and isinstance(literal, Aggregate) and literal.kind in ("bag", "set", "only"):
+        if (
+            tier == Tier.OPEN
+            and isinstance(literal, Aggregate)
+            and literal.template
+            and AGGREGATES[literal.kind].takes == "terms"
+        ):
             binds = []
         walks = isinstance(literal, Aggregate) and not counts_rows(literal, inner.access, bound)
         work = inner.work + (inner.fanout if walks else 0)
@@ -281,7 +287,8 @@ def _drop_procedures(predicates: list[Predicate]) -> None:
     for predicate in predicates:
         predicate.procedures.clear()
         calls = [call_of(literal) for rule in predicate.rules for literal in rule.body]
-        _drop_procedures([call.predicate for call in calls if call and call.predicate.helper])
+        helpers = [call.predicate for call in calls if call and call.predicate.helper]
+        _drop_procedures([helper for helper in helpers if helper.procedures])
 
 
 def _builtin_fanout(call: Call, mode: Mode) -> float:

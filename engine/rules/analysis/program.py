@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from ....kb.clauses import Clause
-from ....kb.errors import Source
+from ....kb.errors import Source, did_you_mean
 from ....kb.goals import RESERVED, goal_of
 from ....kb.stack import recursive
-from ....kb.store import Store
+from ....kb.store import Store, declared_keys
 from ....kb.syntax.reader import read_program
+from ....kb.syntax.writer import write_key
 from ....kb.terms import (
     InternalName,
     Key,
@@ -24,6 +25,7 @@ from ....kb.terms import (
     Var,
     args_of,
     is_ground,
+    is_internal,
     key_of,
     occurrences,
     struct,
@@ -31,10 +33,12 @@ from ....kb.terms import (
 )
 from ....kb.unify import canonical, unify_rows
 from ..builtins import BUILTINS, Builtin
+from ..totals.guards import guard_totals, own_rules
 from .components import classify
 from .definitions import Definition, signature
-from .literals import CALL, Call, Component, Predicate, Rule, reading_rule
+from .literals import CALL, Call, Component, Predicate, Rule, calls_in, reading_rule
 from .lowering import POSITIONS, Lowering
+from .undefined import first_undefined, is_unsupported, refuse_undefined, refusing
 
 LIBRARY = "library.kb"
 _USERS_OWN = (("isa", 2), ("subtype", 2))  # the library's rules call the user's predicates of these names
@@ -117,6 +121,14 @@ class Program:
         computed = None if self.store.defines(key) else self.computed.get(key)
         return Definition(key, self.store.rules(key), computed, library=False, has_facts=key in self.store.relations)
 
+    def suggestion(self, key: Key, store: Store) -> str:
+        """What an unknown predicate may have been meant as, to append to a message."""
+        known = (*store.predicates(), *declared_keys(store.statements("relation")), *self.computed)
+        own = [each for each in known if not is_internal(each)]
+        if others := [write_key(other) for other in [*own, *BUILTINS, *library_rules()] if other[0] == key[0]]:
+            return f"; there is {' and '.join(f'`{other}`' for other in dict.fromkeys(others))}"
+        return did_you_mean(key[0], [name for name, _ in own]) or did_you_mean(key[0], [name for name, _ in BUILTINS])
+
     def bits(self, keys: Iterable[Key]) -> int:
         """A set of names as bits, to test against `Component.sources`. Past thousands of names, some share a bit."""
         mask = 0
@@ -135,6 +147,10 @@ class Program:
         predicate, args = self._callee(atom, from_library)
         return Call(self._analysed(predicate), args)
 
+    def library_call(self, name: str, *args: Term) -> Call:
+        """A call to the library's predicate of this name, whatever the user has defined."""
+        return self.call(Struct(name, args), from_library=True)
+
     def component(self, atom: Term) -> Component:
         """The component that an atomic goal calls. Its properties say how the goal recurs, and whether it ends."""
         return self.call(atom).predicate.component
@@ -146,7 +162,7 @@ class Program:
         for predicate in pending:
             pending += (new := [used for used in predicate.uses if used not in seen])
             seen.update(new)
-        return {predicate.key for predicate in seen}
+        return {predicate.key for predicate in seen if predicate.original is None}
 
     def query(self, form: QueryForm) -> Predicate:
         """A predicate that is true of a query's inputs, followed by its outputs, when its goal holds."""
@@ -276,13 +292,7 @@ class Program:
         atoms = [atom.term for clause in predicate.clauses for atom in clause.goal.atoms() if not atom.is_primitive]
         calls = [self._callee(atom, predicate.library) for atom in atoms]
         calls += [(predicate.facts, ())] if predicate.facts else []
-        predicate.uses = list(dict.fromkeys(used for used, _ in calls))
-        for used, args in calls:
-            users, constants = (
-                self._users_to_edit(used),
-                frozenset([(i, a) for i, a in enumerate(args) if is_ground(a)]),
-            )
-            users[predicate] = constants & users.get(predicate, constants)
+        self._note_calls(predicate, calls + _lowered_calls(predicate))
         for used in predicate.uses:
             if not hasattr(used, "component"):
                 low = min(low, visits[used] if used in visits else self._visit(used, visits, stack))
@@ -291,21 +301,39 @@ class Program:
             del stack[start:]
         return low
 
+    def _note_calls(self, predicate: Predicate, calls: list[tuple[Predicate, Row]]) -> None:
+        predicate.uses = list(dict.fromkeys([*predicate.uses, *(used for used, _ in calls)]))
+        for used, args in calls:
+            users = self._users_to_edit(used)
+            constants = frozenset([(i, arg) for i, arg in enumerate(args) if is_ground(arg)])
+            users[predicate] = constants & users.get(predicate, constants)
+
     def _form_component(self, members: list[Predicate]) -> None:
         component = Component(members, 0, recursive=len(members) > 1 or members[0] in members[0].uses)
         for member in members:
             member.component, member.cyclic = component, component.recursive
-        for member in members:
-            self._lower(member)
+        if members[0].original is None:
+            component.undefined = first_undefined(members, self.defines)
+            for member in members:
+                self._lower(member)
+            self._guard(component)
         component.rank = next(self._ranks)
         below = [used.component for member in members for used in member.uses if used.component is not component]
-        declarations = [each for member in members if not member.helper for each in self.store.declarations(member.key)]
-        merged = [each for each in declarations if each.sections.get("repeats") == "unresolved"]
-        component.merged = next(filter(None, [*merged, *(other.merged for other in below)]), None)
         classify(component)
         if not component.opaque:
             own = self.bits([member.key for member in members if not member.helper])
             component.sources = reduce(or_, [other.sources for other in below], own)
+
+    def _guard(self, component: Component) -> None:
+        """Rewrite the goals that an undefined predicate or a merged amount would make silently wrong."""
+        rules = [rule for member in component.members for rule in own_rules(member)]
+        if component.undefined:
+            refuse_undefined(rules, self.suggestion)
+        if (consulted := guard_totals(component, rules, self)) is not None:
+            for member in component.members:
+                self._note_calls(member, _lowered_calls(member) + [(each, ()) for each in consulted])
+                for used in member.uses:
+                    self._analysed(used)
 
     def _lower(self, predicate: Predicate) -> None:
         def resolve(atom: Term) -> Call:
@@ -313,6 +341,8 @@ class Program:
             if predicate not in self.users[call.predicate]:  # a call that lowering itself introduced
                 self._users_to_edit(call.predicate)[predicate] = frozenset()
                 predicate.uses.append(call.predicate)
+            if is_unsupported(call.predicate) or (key_of(atom)[0] == "call" and not self.defines(key_of(atom))):
+                call = refusing(call, "a `call`", self.suggestion)
             ignored = () if call.predicate.component is predicate.component else call.predicate.ignored
             return (
                 Call(call.predicate, tuple([Var() if i in ignored else arg for i, arg in enumerate(call.args)]))
@@ -331,6 +361,12 @@ class Program:
         predicate.constants = {
             (i, mark) for head in heads for i, arg in enumerate(head) if (mark := signature(arg)) is not None
         }
+
+
+def _lowered_calls(predicate: Predicate) -> list[tuple[Predicate, Row]]:
+    """The calls in its lowered rules, but for those to the builtins that a rewriting makes for one place."""
+    calls = [(call.predicate, call.args) for rule in predicate.rules for call in calls_in(rule.body)]
+    return [(used, args) for used, args in calls if not (used.builtin and is_internal(used.key))]
 
 
 def _library_definition(key: Key) -> Definition:

@@ -15,6 +15,7 @@ from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Lite
 from ..analysis.program import LIBRARY
 from ..builtins.arithmetic import BadValue
 from ..database import Database
+from ..errors import StoreError
 
 _MAX_TRACE = 4  # how far a bad value is followed back through rules
 _MAX_QUOTED = 200
@@ -25,6 +26,8 @@ class Unbound(EvaluationError):
 
 
 def located(database: Database, error: KBError, rule: Rule, literal: Literal, values: Bindings) -> KBError:
+    if isinstance(error, StoreError) and not error.message:
+        error.message = error.describe(database.store)
     if not _in_library(rule.clause.source) and not error.placed:
         _place(error, rule, literal, values)
     if isinstance(error, BadValue) and error.value is not None:

@@ -28,6 +28,7 @@ from ..analysis.literals import CALL, Absent, Call, Compare, Component, Evaluate
 from ..analysis.ordering import Situation
 from ..analysis.procedures import Invocation, Outlook, Plan, Step, Tier
 from ..analysis.program import QueryForm
+from ..analysis.undefined import refusing
 from ..builtins import Mode
 from ..builtins.aggregates import fold
 from ..builtins.arithmetic import BadValue, compare, evaluate
@@ -145,7 +146,7 @@ class Interpreter:
     def _answers(self, call: Call, step: Step, rest: Rule | None, goal: Any) -> Iterable[Bindings]:
         access, negative = step.access, rest is None
         if call.predicate.builtin is CALL:
-            called = self._called(call)
+            called = refusing(self._called(call), "a `call`", self._chainer.solver.program.suggestion)
             inner = self._chainer.solver.planner.choose([called], (), Situation())
             if inner.tier == Tier.WAITING:
                 raise unbound(called)

@@ -1,62 +1,100 @@
-"""What each aggregate makes of the distinct solutions of its goal."""
+"""The table of aggregates: how each is written, and what it makes of the distinct solutions of its goal."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 from ....kb.dates import read_date
 from ....kb.errors import EvaluationError, ReadError, Source
 from ....kb.syntax.writer import write
-from ....kb.terms import Row, Struct, Term, Var, in_standard_order, is_number, key_of, make_list, row_order
+from ....kb.terms import Row, Struct, Term, Var, args_of, in_standard_order, is_number, key_of, make_list, row_order
 from .arithmetic import BadValue, not_a_date, quotient, rounded, total
 from .order import extreme_texts
 
-FORMS = "count, sum(E), min(E), max(E), mean(E), min(E, W), max(E, W), bag(T) or set(T)"
-KINDS = {("count", 0), ("sum", 1), ("mean", 1), ("bag", 1), ("set", 1), ("min", 1), ("max", 1), ("min", 2), ("max", 2)}
-COUNTING = ("count", "sum", "mean", "bag")  # those that a repeated solution would change
-NUMERIC = ("sum", "mean", "min", "max")
 
-ONLY = "only"  # what the condition of `->` hands to its branch: there may be one at most
+class AggregateKind(NamedTuple):
+    """One aggregate. The first two fields are enough: every other part of kbshell is right without knowing more."""
+
+    parameters: Sequence[str]  # for each way to write it, what stands between its brackets
+    fold: Callable[[Sequence[Row]], Term | None]  # from the parameters' values in each solution; None for no result
+    # What its first parameter is: an arithmetic expression; that or a variable for a text (`ordered`); or any term.
+    takes: Literal["numbers", "ordered", "terms"] = "numbers"
+    counts_repeats: bool = True  # a value that two solutions have counts twice, so equal amounts must be kept apart
+    words: str = ""  # what an explanation says before the result, if not "the NAME of these is"
+    joined_by: str | None = None  # the arithmetic function that makes it from its values two at a time, for repairs
+
+    @property
+    def adds(self) -> bool:
+        """Whether it is a total: a number that would change if one of two equal amounts were lost."""
+        return self.takes == "numbers" and self.counts_repeats
 
 
-def check_form(form: Term, source: Source | None) -> None:
-    if type(form) is Var or key_of(form) not in KINDS:
-        raise ReadError(f"`{write(form)}` is no aggregate; write {FORMS}", source)
+def _values(rows: Sequence[Row]) -> list[Any]:
+    return [row[0] for row in rows]
 
 
-def fold(kind: str, rows: Sequence[Row]) -> Term | None:
-    """The aggregate of one row of template values for each solution, or None if it has none."""
-    if kind == "count":
-        return len(rows)
-    values = [row[0] for row in rows]
-    if kind == "sum":
-        return rounded(total(values))
-    if kind in ("bag", "set"):
-        return make_list(in_standard_order(values if kind == "bag" else set(values)))
+def _mean(rows: Sequence[Row]) -> Term | None:
+    return quotient(total(_values(rows)), len(rows)) if rows else None
+
+
+def _extreme(name: str, rows: Sequence[Row]) -> Term | None:
+    """The `min` or `max` of numbers, of dates or of other texts. Of tied witnesses, the first in standard order."""
     if not rows:
         return None
-    if kind == "mean":
-        return quotient(total(values), len(values))
-    return _only(values) if kind == ONLY else _extreme(kind, rows, values)
-
-
-def _extreme(kind: str, rows: Sequence[Row], values: list[Any]) -> Term:
-    """Of numbers, of dates or of other texts. Of tied witnesses, the first in standard order."""
-    kinds, pick = set(map(type, values)), min if kind == "min" else max
+    values = _values(rows)
+    kinds, pick = set(map(type, values)), min if name == "min" else max
     if not kinds <= {int, float} and (kinds != {str} or "null" in values):
         odd = "null" if "null" in values else next(v for v in values if not is_number(v))
         raise not_a_date(odd) if odd == "null" and any(map(read_date, values)) else BadValue(odd, "a number")
-    best = extreme_texts(kind, values) if str in kinds else {pick(values)}
+    best: set[Any] = extreme_texts(name, values) if str in kinds else {pick(values)}
     if len(rows[0]) == 1:
-        return pick(best)
+        extreme: Term = pick(best)
+        return extreme
     witness, value = in_standard_order([row[::-1] for row in rows if row[0] in best], row_order)[0]
-    return Struct(kind, (value, witness))
+    return Struct(name, (value, witness))
 
 
-def _only(values: list[Term]) -> Term:
-    first, *others = in_standard_order(set(values))
-    if others:
+def _only(rows: Sequence[Row]) -> Term | None:
+    values = in_standard_order(set(_values(rows)))
+    if len(values) > 1:
         raise EvaluationError(
-            f"the condition of `->` holds in several ways (`{write(first)}`, `{write(others[0])}`), so the branch "
+            f"the condition of `->` holds in several ways (`{write(values[0])}`, `{write(values[1])}`), so the branch "
             "would depend on the order of the facts; write `(C, T ; not C, E)` for all of them, or pick with `min`"
         )
-    return first
+    return values[0] if values else None
+
+
+ONLY = "only"  # what the condition of `->` hands to its branch, of which there may be one at most. No user writes it.
+
+AGGREGATES = {
+    "count": AggregateKind([""], len, "terms", words="the number of these is"),
+    "sum": AggregateKind(["E"], lambda rows: rounded(total(_values(rows))), words="these add up to", joined_by="+"),
+    "mean": AggregateKind(["E"], _mean),
+    "min": AggregateKind(["E", "E, W"], partial(_extreme, "min"), "ordered", False, "the least of these is", "min"),
+    "max": AggregateKind(["E", "E, W"], partial(_extreme, "max"), "ordered", False, "the greatest of these is", "max"),
+    "bag": AggregateKind(["T"], lambda rows: make_list(in_standard_order(_values(rows))), "terms"),
+    "set": AggregateKind(["T"], lambda rows: make_list(in_standard_order(set(_values(rows)))), "terms", False),
+    ONLY: AggregateKind([], _only, "terms", False),
+}
+
+
+def aggregate_of(form: Term) -> AggregateKind | None:
+    """The aggregate that a term such as `sum(X)` is a way to write, if any."""
+    kind = None if type(form) is Var else AGGREGATES.get(key_of(form)[0])
+    arities = [len(written.replace(",", " ").split()) for written in kind.parameters] if kind else []
+    return kind if len(args_of(form)) in arities else None
+
+
+def check_form(form: Term, source: Source | None) -> AggregateKind:
+    """The aggregate that a term is a way to write, or an error that lists them all."""
+    if kind := aggregate_of(form):
+        return kind
+    *forms, last = [
+        f"{name}({each})" if each else name for name, kind in AGGREGATES.items() for each in kind.parameters
+    ]
+    raise ReadError(f"`{write(form)}` is no aggregate; write {', '.join(forms)} or {last}", source)
+
+
+def fold(name: str, rows: Sequence[Row]) -> Term | None:
+    """The aggregate of one row of parameter values for each solution, or None if it has none."""
+    return AGGREGATES[name].fold(rows)

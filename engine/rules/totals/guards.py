@@ -1,0 +1,201 @@
+"""Rewrites each total of a component, so that it counts equal amounts apart or refuses those already merged."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+
+from ....kb.clauses import Clause
+from ....kb.stack import recursive
+from ....kb.terms import Key, Row, Term, Var, is_number, struct, subterms, variables
+from ....kb.unify import apart, match, substitute_row
+from ..analysis.literals import Absent, Aggregate, Call, Component, Literal, Predicate, Rule, call_of
+from ..builtins.aggregates import AGGREGATES
+from .errors import RepeatedFact
+from .flow import Amounts, Flow, Names, ground_positions
+from .generated import Generator, computation, refusal
+from .lists import Lists, is_findall
+from .origins import UNKNOWN, Depth, Origins
+from .suspects import Suspects
+
+
+def guard_totals(component: Component, rules: list[Rule], names: Names) -> list[Predicate] | None:
+    """Rewrite a component's lowered rules in place, or return None if they have no total.
+
+    The result is the relations of repeats that were looked for. The rewriting is out of date once one comes to exist.
+    """
+    aggregates = [literal for rule in rules for literal in rule.body if isinstance(literal, Aggregate)]
+    below = [used.component for member in component.members for used in member.uses]
+    component.collects = any(map(is_findall, aggregates)) or any(each.collects for each in below)
+    if not component.collects and not any(AGGREGATES[each.kind].counts_repeats for each in aggregates):
+        return None
+    guards = _Guards(component, names)
+    guards.rewrite(rules)
+    return guards.generator.consulted
+
+
+@recursive
+def own_rules(predicate: Predicate) -> list[Rule]:
+    """The rules of a predicate and of the helpers that lowering made for them, each helper's before its caller's."""
+    calls = [call for rule in predicate.rules for literal in rule.body if (call := call_of(literal))]
+    return [*[rule for call in calls if call.predicate.helper for rule in own_rules(call.predicate)], *predicate.rules]
+
+
+class _Total:
+    """An aggregate that a lost repeat would change, and the goal that the user gave it, as a predicate."""
+
+    def __init__(self, literal: Aggregate, clause: Clause, generator: Generator) -> None:
+        call = literal.call
+        while call.predicate.helper and call.predicate.original:  # it was rewritten with an earlier component
+            call = Call(call.predicate.original, call.args[: call.predicate.original.arity])
+        self.literal, self.clause, self.head = literal, clause, call.variables
+        self.rule = Rule(self.head, [call], clause)
+        written = Clause(struct("goal", *self.head), call.goal, clause.source)
+        self.goal = Predicate(written.key, [written], helper=True, rules=[self.rule])
+        self.goal.component, self.goal.cyclic = generator.component, generator.is_pending(call.predicate)
+        self.group = tuple([variable for variable in literal.needs if variable in self.head])
+        template = variables(*literal.template)
+        self.amounts = Amounts(self.goal, tuple([i for i, variable in enumerate(self.head) if variable in template]))
+        self.is_added = AGGREGATES[literal.kind].adds
+
+    def keeping(self, kept: Row) -> Row:
+        """The goal's variables, with a fresh one for each that is not kept."""
+        return tuple([variable if variable in kept else Var() for variable in self.head])
+
+
+class _Guards:
+    def __init__(self, component: Component, names: Names) -> None:
+        self._flow = flow = Flow(names)
+        self.generator = Generator(flow, component)
+        self._lists, self._suspects = Lists(flow), Suspects(flow, self.generator)
+        self._origins = {depth: Origins(flow, self.generator, depth) for depth in Depth}
+        self._totals: dict[Aggregate, _Total] = {}
+        self._summing: dict[Amounts, Predicate | None] = {}
+
+    def rewrite(self, rules: list[Rule]) -> None:
+        """The checks come last, because they ask again the rules that the first two steps change."""
+        for rule in rules:
+            for literal in rule.body:
+                if isinstance(literal, Aggregate) and AGGREGATES[literal.kind].counts_repeats:
+                    self._totals[literal] = _Total(literal, rule.clause, self.generator)
+        if self.generator.component.collects:
+            added = [(total.rule, total.literal.template) for total in self._totals.values() if total.is_added]
+            for rule, summed in [*[(rule, self._lists.summed_in(rule)) for rule in rules], *added]:
+                rule.body[:] = self._with_lists_summed(rule, summed, is_own=True)
+        for total in self._totals.values():
+            self._count_apart(total)
+        for total in self._totals.values():
+            self._add_checks(total)
+
+    # Lists that are summed
+
+    def _with_lists_summed(self, rule: Rule, summed: Row, is_own: bool) -> list[Literal]:
+        """A rule's body, in which each `findall` that goes into the summed terms is treated as a sum."""
+        part, body = self._flow.slice(rule, summed), list(rule.body)
+        for giver in self._lists.givers(part, summed):
+            if isinstance(giver, Aggregate) and is_findall(giver):
+                own = body[body.index(giver)] = giver if is_own else giver.under({})
+                self._totals.setdefault(own, _Total(own, rule.clause, self.generator)).is_added = True
+            elif isinstance(giver, Call) and (variant := self._summed_variant(part.calls[giver])):
+                body[body.index(giver)] = Call(variant, giver.args)
+        return body
+
+    @recursive
+    def _summed_variant(self, amounts: Amounts) -> Predicate | None:
+        """A copy of a predicate for the callers that sum these arguments, if a `findall` makes them."""
+        original = amounts.predicate
+        if amounts not in self._summing:
+            self._summing[amounts] = None
+            if self._lists.comes_from_findall(amounts):
+                variant = self.generator.variant(original)
+                if not variant.helper:  # a helper may not call itself
+                    self._summing[amounts] = variant
+                for rule in self._flow.rules(original):
+                    summed = tuple(rule.head[i] for i in amounts.positions)
+                    variant.rules.append(Rule(rule.head, self._with_lists_summed(rule, summed, False), rule.clause))
+                self._summing[amounts], variant.awaited = variant, original.awaited
+        return self._summing[amounts]
+
+    # Amounts that the aggregate's own goal gives twice
+
+    def _count_apart(self, total: _Total) -> None:
+        """Make the origins of the amounts part of each solution, if a `;` or a list in the goal may give one twice."""
+        amounts, head = total.amounts, total.head
+        inside = self._suspects.inside(amounts) if amounts.positions else []
+        if not any(map(self._suspects.has_rival_premises, inside)):
+            if total.rule.body[0] is not total.literal.call:
+                self._replace_goal(total, head, total.rule.body)
+            return
+        found, given = [Var() for _ in amounts.positions], [head.index(variable) for variable in total.group]
+        body: list[Literal] = [self._origins[self._depth(total, inside)].call(amounts, head, given, found)]
+        origins = found if total.is_added else [Var() for _ in found]
+        if not total.is_added:  # a list has a name once, however many branches give it
+            body += [computation(_if_number, (head[i], a), b) for i, a, b in zip(amounts.positions, found, origins)]
+        self._replace_goal(total, (*head, *origins), body)
+
+    def _depth(self, total: _Total, inside: list[Amounts]) -> Depth:
+        """How far to follow origins: not at all, if no two goals in the aggregate can reach the same amount."""
+        reached = Counter[Predicate]()
+        for used in [used for each in inside for part in self._flow.slices(each) for used in part.calls.values()]:
+            if not (used.predicate.unnamed or used.predicate.builtin):
+                reached.update({below.predicate for below in self._flow.under(used)})
+        if max(reached.values(), default=1) == 1:
+            return Depth.NAMES
+        return Depth.RULES if total.is_added else Depth.ANSWERS
+
+    def _replace_goal(self, total: _Total, head: Row, body: list[Literal]) -> None:
+        """Have the aggregate fold the solutions of these goals. A helper that comes first is unfolded, for speed."""
+        outer = apart(head)  # the helper's rule may have the very variables of the call to it
+        first, *others = [literal.under(dict(zip(variables(*head), outer))) for literal in body]
+        rule = Rule(outer, [first, *others], total.clause)
+        if isinstance(first, Call) and first.predicate.helper and len(first.predicate.rules) == 1:
+            inner = first.predicate.rules[0]
+            if not first.predicate.awaited and (values := match(struct("", *first.args), struct("", *inner.head))):
+                others = [literal.under(values) for literal in others]
+                rule = Rule(substitute_row(outer, values), [*inner.body, *others], total.clause)
+        helper = self.generator.helper(total.goal, len(head), [rule])
+        helper.cyclic = total.goal.cyclic
+        total.literal.call = Call(helper, head)
+
+    # Amounts that a rule or a repeated fact has merged
+
+    def _add_checks(self, total: _Total) -> None:
+        """Put the checks inside the aggregate, so that no later test of a short total can excuse their errors."""
+        group, call = total.group, total.literal.call
+        if rules := [Rule(group, body, total.clause) for body in (*self._merges(total), *self._repeated_rows(total))]:
+            check = Absent(Call(self.generator.helper(total.goal, len(group), rules), group), group)
+            self._replace_goal(total, tuple(variables(*total.head, *call.args)), [call, check])
+
+    def _merges(self, total: _Total) -> Iterator[list[Literal]]:
+        """Goals that find the origins of each suspect solution, which raises if an answer under it has two."""
+        suspects = self._suspects.of(total.amounts, is_inside=True) if total.is_added else None
+        if suspects is None:
+            return
+        shared = tuple(variables(*total.group, *[total.head[i] for i in ground_positions(total.goal)]))
+        found: list[Literal] = [suspects.call(total.keeping(shared))]
+        if total.goal.cyclic:  # the suspects are only roughly known, and have no values for what the recursion gives
+            found = [suspects.call(total.keeping(total.group)), Call(total.goal, total.keeping(shared))]
+        origins = [Var() for _ in total.amounts.positions]
+        traced = self._origins[Depth.CHECKED].call(total.amounts, total.keeping(shared), (), origins)
+        counting = Aggregate("count", (), traced, shared, count := Var(), total.literal.goal)
+        yield [*found, counting, refusal(lambda _: None, (count,))]
+
+    def _repeated_rows(self, total: _Total) -> Iterator[list[Literal]]:
+        """Goals that raise if a solution reads a table's identical rows, which may be two things to count."""
+        statements = self._flow.names.store.statements("relation")
+        if not any(statement.sections.get("repeats") == "unresolved" for statement in statements):
+            return
+        for table in self._suspects.called([total.goal]):
+            is_repeated = self._flow.declared(table, "unresolved") and self.generator.repeats(table)
+            if is_repeated and (reading := self._suspects.reading(total.goal, table)):
+                call = reading.call(total.keeping(total.group))
+                counting = Aggregate("count", (), call, total.group, count := Var(), total.literal.goal)
+                yield [counting, refusal(partial(_refuse_rows, table.key), (count,))]
+
+
+def _refuse_rows(table: Key, count: Term) -> None:
+    if count:
+        raise RepeatedFact(table, None)
+
+
+def _if_number(value: Term, origin: Term) -> Term:
+    return origin if any(map(is_number, subterms(value))) else UNKNOWN

@@ -1,0 +1,279 @@
+"""Rules that give each answer of a predicate together with the origins of its amounts.
+
+An origin is a fingerprint. A stored cell or a constant has an arbitrary number modulo a large prime, and a computation
+does to those numbers what it does to the amounts. So `(A + B) * K` and `K * B + K * A` have one origin, as they would
+have one value however the cells were altered (the Schwartz-Zippel test of polynomial identity).
+"""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from enum import Enum
+from fractions import Fraction
+from functools import partial
+
+from ....kb.goals import conjoin
+from ....kb.stack import recursive
+from ....kb.terms import NIL, Row, Struct, Term, Var, is_number, make_list, subterms, variables
+from ....kb.unify import canonical, substitute, substitute_row
+from ..analysis.literals import CALL, Aggregate, Call, Evaluate, Literal, Predicate, Rule
+from .errors import MergedAmounts, RepeatedFact
+from .flow import Amounts, Flow, Slice, ground_positions, position_of
+from .generated import Generator, computation, refusal
+
+_PRIME = 2**59 - 55  # large enough that two origins never meet by chance, and small enough for a column of integers
+UNKNOWN = 0  # the origin of an argument that the caller does not give
+
+
+class Depth(Enum):
+    """How far origins are followed into the predicates that have names."""
+
+    NAMES = "not at all; every amount of one predicate has the same origin"
+    ANSWERS = "not at all; each answer has its own"
+    RULES = "through their rules; two origins are an error only in a recursion that would multiply them"
+    CHECKED = "all the way, and an answer with two origins is an error"
+
+
+class Origins:
+    """A predicate made here has the original's arguments, the origins of its inputs and amounts, and the facts read."""
+
+    def __init__(self, flow: Flow, generator: Generator, depth: Depth) -> None:
+        self.flow, self.generator, self.depth = flow, generator, depth
+        self._made: dict[Amounts, Predicate] = {}
+
+    def follows(self, predicate: Predicate) -> bool:
+        """Whether origins come from its rules. Otherwise an answer of it is an origin itself."""
+        if not self.flow.rules(predicate):
+            return False
+        if predicate.unnamed or self.depth is Depth.CHECKED:
+            return True
+        return self.depth is Depth.RULES and not self.generator.is_pending(predicate)
+
+    def is_checked(self, predicate: Predicate) -> bool:
+        """Whether it is an error for an answer of a followed predicate to have two origins."""
+        return self.depth is Depth.CHECKED or (self.depth is Depth.RULES and predicate.component.growing)
+
+    def call(self, amounts: Amounts, args: Row, given: Collection[int], origins: Sequence[Term]) -> Call:
+        """A call that finds the `origins` of the amounts. Each argument at a position `given` has its own."""
+        inputs = [fingerprint("argument", i) if i in given else UNKNOWN for i in self.flow.inputs(amounts)]
+        return Call(self.predicate(amounts), (*args, *inputs, *origins, Var()))
+
+    @recursive
+    def predicate(self, amounts: Amounts) -> Predicate:
+        if amounts not in self._made:
+            original = amounts.predicate
+            extra = len(self.flow.inputs(amounts)) + len(amounts.positions) + 1
+            made = self._made[amounts] = self.generator.variant(original, extra)
+            made.rules = [_Traced(self, amounts, part).rule() for part in self.flow.slices(amounts)]
+            made.awaited = original.awaited
+            if self.is_checked(original) and not original.unnamed:
+                made.rules = self._checked(amounts, made.rules)
+        return self._made[amounts]
+
+    def _checked(self, amounts: Amounts, rules: list[Rule]) -> list[Rule]:
+        """Rules with the same answers, which raise at the first that has two origins, before a recursion uses it."""
+        original, width = amounts.predicate, len(amounts.positions) + 1
+        proofs = self.generator.variant(original, self._made[amounts].arity - original.arity + 1)
+        proofs.rules = [Rule((*rule.head, i), rule.body, rule.clause) for i, rule in enumerate(rules)]
+        args = tuple(Var() for _ in range(proofs.arity - width - 1))
+        one, other = (tuple(Var() for _ in range(width + 1)) for _ in range(2))
+        ground = [args[i] for i in ground_positions(original)]
+
+        def compare(*values: Term) -> None:
+            row = substitute_row(args[: original.arity], dict(zip(ground, values)))
+            both = values[len(ground) : -width - 1], values[-width - 1 :]
+            if any(a != b and _may_be_amount(row[i]) for i, a, b in zip(amounts.positions, *both)):
+                sources = [(facts, rules[int(str(number))].clause.source) for *_, facts, number in both]
+                raise MergedAmounts(original.goal(row), sources)
+
+        head, clause, first = (*args, *one[:-1]), rules[0].clause, Call(proofs, (*args, *one))
+        second = [Call(proofs, (*args, *other)), refusal(compare, (*ground, *one, *other))]
+        return [Rule(head, [first], clause), Rule(head, [first, *second], clause)]
+
+
+class _Traced:
+    """Builds the rule that gives the answers of one rule together with their origins."""
+
+    def __init__(self, origins: Origins, amounts: Amounts, part: Slice) -> None:
+        self._origins, self._amounts, self._part = origins, amounts, part
+        self._flow, self._rule = origins.flow, part.rule
+        self._followed = {call: used for call, used in part.calls.items() if origins.follows(used.predicate)}
+        self._body = [literal for literal in part.rule.body if literal not in self._followed]
+        self._results = {(call, i): Var() for call, used in self._followed.items() for i in used.positions}
+        self._given: dict[Var, Term] = {}  # the origins that the caller passes
+        self._known: dict[Var, Term] = {}
+        self._facts: list[Term] = []
+
+    def rule(self) -> Rule:
+        head = self._rule.head
+        inputs = {position: Var() for position in self._flow.inputs(self._amounts)}
+        for position, origin in inputs.items():
+            self._receive(head[position], origin)
+        for variable, givers in self._part.givers.items():
+            own = self._apply(_combined, *[self._origin_from(giver, variable) for giver in givers])
+            self._known[variable] = (
+                self._apply(_first_known, self._given[variable], own) if variable in self._given else own
+            )
+        for call, used in self._part.calls.items():
+            self._read(call, used)
+        origins = [self._origin_of(head[i], is_parameter=False) for i in self._amounts.positions]
+        return Rule((*head, *inputs.values(), *origins, make_list(self._facts)), self._body, self._rule.clause)
+
+    def _apply(self, function: Callable[..., Term], *args: Term) -> Term:
+        """A term for the function's value, which the rule computes unless it is known already."""
+        if not variables(*args):
+            return function(*args)
+        if function is _combined and len(args) == 1:
+            return args[0]
+        self._body.append(computation(function, args, result := Var()))
+        return result
+
+    def _receive(self, arg: Term, origin: Var) -> None:
+        """Note the origins of the variables in an argument that the caller gives."""
+        for i, variable in enumerate(variables(arg)):
+            if variable in self._part.inputs:
+                own = origin if arg is variable else self._apply(_part_of, origin, i)
+                earlier = self._given.get(variable)
+                self._given[variable] = own if earlier is None else self._apply(_first_known, earlier, own)
+
+    def _origin_of(self, term: Term, is_parameter: bool, giver: Literal | None = None) -> Term:
+        """The origin of a term, as `giver` is handed it. A constant is this rule's amount, unless `is_parameter`."""
+        if type(term) is Var:
+            is_own_result = giver in self._part.givers.get(term, ())
+            return (self._given if is_own_result else self._given | self._known).get(term, UNKNOWN)
+        if inside := variables(term):
+            return self._apply(fingerprint, *self._amounts_among(inside, giver))
+        return _evaluated(term, {}) if is_parameter else fingerprint(self._site(term), term)
+
+    def _amounts_among(self, among: Iterable[Var], giver: Literal | None) -> list[Term]:
+        """The origins of those variables whose values could be amounts: a name found by two proofs is one name."""
+        pairs = [(variable, self._origin_of(variable, True, giver)) for variable in among]
+        return [self._apply(_if_amount, *pair) for pair in pairs if pair[1] != UNKNOWN]
+
+    def _site(self, constant: Term = NIL) -> int:
+        """What tells this rule's constants from others. One in a clause's head is the same for all its branches."""
+        is_in_head = (
+            is_number(constant) and not self._amounts.predicate.unnamed and constant in subterms(self._rule.clause.head)
+        )
+        return id(self._rule.clause if is_in_head else self._rule)
+
+    def _origin_from(self, giver: Literal, variable: Var) -> Term:
+        operands = variables(*self._part.operands[giver])
+        if isinstance(giver, Evaluate) and operands:
+            origins = [self._origin_of(operand, True) for operand in operands]
+            return self._apply(partial(_computed, giver.expression, operands), *origins)
+        if isinstance(giver, Evaluate):
+            return self._origin_of(giver.expression, is_parameter=False)
+        if isinstance(giver, Aggregate):
+            shape = fingerprint(*canonical((giver.goal,)))
+            return self._apply(fingerprint, shape, *giver.needs, *self._amounts_among(operands, giver))
+        assert isinstance(giver, Call)
+        position, predicate = position_of(variable, giver), giver.predicate
+        if giver in self._followed:
+            result = self._results[giver, position]
+            inside = variables(giver.args[position])
+            return result if giver.args[position] is variable else self._apply(_part_of, result, inside.index(variable))
+        origins = self._amounts_among(operands, giver)
+        site = self._site() if predicate.library and not origins else 0
+        is_vague = self._origins.depth is Depth.NAMES and not predicate.builtin
+        answer = () if is_vague else (variable, self._answer(giver))
+        return self._apply(fingerprint, fingerprint(site, predicate.key, position), *answer, *origins)
+
+    def _read(self, call: Call, used: Amounts) -> None:
+        """Replace a followed call by the one that gives origins, and note the facts that the call reads."""
+        is_checked = self._origins.is_checked(self._amounts.predicate)
+        if call in self._followed:
+            args = [call.args[i] for i in self._flow.inputs(used)]
+            is_computation = any(self._origin_of(each, True, call) != UNKNOWN for each in variables(*args))
+            inputs = [self._origin_of(arg, is_computation, call) for arg in args]
+            results = [self._results[call, i] for i in used.positions]
+            self._body.append(Call(self._origins.predicate(used), (*call.args, *inputs, *results, facts := Var())))
+            if is_checked:  # inside a recursion, a list of all the facts under it would grow without end
+                self._facts.append(
+                    self._answer(call) if call.predicate.cyclic and not call.predicate.unnamed else facts
+                )
+        elif is_checked and call.predicate.builtin is CALL:
+            self._body.append(self._origins.generator.absent(call, self._summing(call), self._rule))
+        elif is_checked and not call.predicate.library:
+            self._facts.append(self._answer(call))
+            if repeats := self._origins.generator.repeats(call.predicate):
+                self._body.append(self._origins.generator.absent(call, refusing_repeats(call, repeats), self._rule))
+
+    def _summing(self, call: Call) -> list[Literal]:
+        """Goals that sum one answer of a `call/N`. Its goal is known only as it runs, and is rewritten then."""
+        given = [variable for variable, givers in self._part.givers.items() if call in givers]
+        amounts, total = {variable: Var() for variable in given if variable not in variables(call.args[0])}, Var()
+        goals, value = [substitute(call.goal, amounts)], Struct("+", (0, 0))
+        for variable, amount in amounts.items():
+            goals += [Struct("==", (variable, amount)), Struct("number", (amount,))]
+            value = Struct("+", (value, amount))
+        summing = Struct("aggregate_all", (Struct("sum", (value,)), conjoin(goals), total))
+        return [self._flow.names.library_call("call", summing), refusal(lambda _: None, (total,))]
+
+    def _answer(self, call: Call) -> Term:
+        """The goal of a call, with a placeholder for each variable that it leaves unbound."""
+        bound = variables(*[call.args[i] for i in ground_positions(call.predicate)])
+        return substitute(call.goal, {variable: NIL for variable in variables(call.goal) if variable not in bound})
+
+
+def refusing_repeats(call: Call, repeats: Predicate) -> list[Literal]:
+    def refuse(*row: Term) -> None:
+        raise RepeatedFact(call.predicate.key, row)
+
+    return [Call(repeats, call.args), refusal(refuse, call.args)]
+
+
+def fingerprint(*parts: object) -> int:
+    """An arbitrary origin, the same for equal parts. It is never shown or saved."""
+    return hash(repr(parts)) % _PRIME
+
+
+def _combined(*origins: Term) -> Term:
+    """The origin of an amount that several goals agree on, in whatever order they are written."""
+    known = sorted({origin for origin in origins if origin != UNKNOWN}, key=repr)
+    return UNKNOWN if not known else known[0] if len(known) == 1 else fingerprint(*known)
+
+
+def _first_known(origin: Term, otherwise: Term) -> Term:
+    return otherwise if origin == UNKNOWN else origin
+
+
+def _part_of(origin: Term, index: Term) -> Term:
+    return UNKNOWN if origin == UNKNOWN else fingerprint(origin, index)
+
+
+def _if_amount(value: Term, origin: Term) -> Term:
+    return origin if _may_be_amount(value) else UNKNOWN
+
+
+def _may_be_amount(value: Term) -> bool:
+    """Whether it holds a number, or a text that one could be computed from: a date or a numeral."""
+    return any(is_number(part) or (type(part) is str and part.lstrip("+-")[:1].isdigit()) for part in subterms(value))
+
+
+def _computed(expression: Term, operands: list[Var], *origins: Term) -> int:
+    return _evaluated(expression, dict(zip(operands, origins)))
+
+
+@recursive
+def _evaluated(expression: Term, origins: dict[Var, Term]) -> int:
+    """An expression's value modulo the prime, with origins in the place of its variables."""
+    if isinstance(expression, Var):
+        return int(str(origins[expression]))
+    if is_number(expression):
+        value = Fraction(repr(expression))
+        return value.numerator * pow(value.denominator, -1, _PRIME) % _PRIME
+    if not isinstance(expression, Struct):
+        return fingerprint(expression)
+    match expression.name, [_evaluated(arg, origins) for arg in expression.args]:
+        case "+", [left, right]:
+            return (left + right) % _PRIME
+        case "-", [left, right]:
+            return (left - right) % _PRIME
+        case "-", [operand]:
+            return -operand % _PRIME
+        case "*", [left, right]:
+            return left * right % _PRIME
+        case "/", [left, right] if right:
+            return left * pow(right, -1, _PRIME) % _PRIME
+        case name, args:
+            return fingerprint(name, args)
+    raise AssertionError

@@ -1,0 +1,174 @@
+"""Rules for the answers that could stand for two amounts, so that origins need be found for those alone.
+
+An answer is suspect if its predicate's rules give it from two different sets of premises, if it is a repeated fact, or
+if it takes an amount from a suspect answer. That is found by plain joins and a count, which run on columns.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from ....kb.stack import recursive
+from ....kb.terms import Row, Var, variables
+from ..analysis.literals import CALL, Aggregate, Call, Compare, Literal, Predicate, Rule
+from .flow import Amounts, Flow, Slice, ground_positions
+from .generated import Generator
+
+
+class Subset(NamedTuple):
+    """Some answers of a predicate: those whose arguments at `positions` are an answer of another."""
+
+    predicate: Predicate
+    positions: list[int]
+
+    def call(self, args: Row) -> Call:
+        return Call(self.predicate, tuple([args[i] for i in self.positions]))
+
+
+class Suspects:
+    """Its rules never call the component that is being rewritten, so that they add nothing to a recursion there."""
+
+    def __init__(self, flow: Flow, generator: Generator) -> None:
+        self._flow, self._generator = flow, generator
+        self._made: dict[object, Subset | None] = {}
+
+    @recursive
+    def of(self, amounts: Amounts, is_inside: bool = False) -> Subset | None:
+        """The suspect answers, or None if the rules allow none. What `is_inside` an aggregate counts each amount."""
+        predicate, flow = amounts.predicate, self._flow
+        if not flow.rules(predicate):
+            return self._repeats(predicate)
+        if amounts not in self._made:
+            inside = self.inside(amounts) if is_inside else []
+            if not any(self._may_merge(each, inside) for each in flow.under(amounts)):
+                return self._made.setdefault(amounts, None)
+            subset = self._made[amounts] = self._subset(predicate)
+            for part in flow.slices(amounts):
+                for call, used in part.calls.items():
+                    subset.predicate.rules += self._through(
+                        subset, predicate, part.rule, call, self.of(used, is_inside and used.predicate.unnamed)
+                    )
+            if not is_inside and self.has_rival_premises(amounts):
+                subset.predicate.rules += self._rivals(subset, amounts)
+        return self._made[amounts]
+
+    def reading(self, predicate: Predicate, table: Predicate) -> Subset | None:
+        """The answers whose proofs may read a repeated row of a table, for an amount or for anything else."""
+        users = {table}
+        above = self.called([predicate])
+        while new := [each for each in above if each not in users and not users.isdisjoint(self._callees(each))]:
+            users.update(new)
+        return self._reading(predicate, table, users.__contains__)
+
+    @recursive
+    def _reading(self, predicate: Predicate, table: Predicate, uses_it: Callable[[Predicate], bool]) -> Subset | None:
+        if predicate is table or not uses_it(predicate):
+            return self._repeats(table) if predicate is table else None
+        if (predicate, table) not in self._made:
+            subset = self._made[predicate, table] = self._subset(predicate)
+            for rule in self._flow.rules(predicate):
+                for call in [literal for literal in rule.body if isinstance(literal, Call)]:
+                    below = self._reading(call.predicate, table, uses_it)
+                    subset.predicate.rules += self._through(subset, predicate, rule, call, below)
+        return self._made[predicate, table]
+
+    def called(self, predicates: Iterable[Predicate]) -> list[Predicate]:
+        """These predicates, and all that they call outside negations and aggregates, however indirectly."""
+        found = list(seen := dict.fromkeys(predicates))
+        for predicate in found:
+            seen |= (new := {used: None for used in self._callees(predicate) if used not in seen})
+            found += new
+        return found
+
+    def _callees(self, predicate: Predicate) -> list[Predicate]:
+        return [each.predicate for rule in self._flow.rules(predicate) for each in rule.body if isinstance(each, Call)]
+
+    def inside(self, amounts: Amounts) -> list[Amounts]:
+        """The amounts of an aggregate's goal, and of the disjunctions in it that give them."""
+        found = [amounts]
+        for each in found:
+            found += [
+                used for part in self._flow.slices(each) for used in part.calls.values() if used.predicate.unnamed
+            ]
+        return found
+
+    def has_rival_premises(self, amounts: Amounts) -> bool:
+        """Whether it has two rules, or one whose amounts come from premises that its head does not determine."""
+        slices = self._flow.slices(amounts)
+        return (len(slices) > 1 and not amounts.predicate.exclusive) or any(map(_hidden_variables, slices))
+
+    def _may_merge(self, amounts: Amounts, inside: list[Amounts]) -> bool:
+        if not self._flow.rules(amounts.predicate):
+            return self._repeats(amounts.predicate) is not None
+        return amounts not in inside and self.has_rival_premises(amounts)
+
+    def _repeats(self, predicate: Predicate) -> Subset | None:
+        """The repeated facts of a predicate without rules. Whatever `call/N` gives is suspect."""
+        repeats = predicate if predicate.builtin is CALL else self._generator.repeats(predicate)
+        return None if repeats is None else Subset(repeats, list(range(predicate.arity)))
+
+    def _subset(self, predicate: Predicate) -> Subset:
+        """An empty subset, over the positions for which all of `_goals` leave values."""
+        positions = [i for i in range(predicate.arity) if i not in predicate.ignored]
+        for rule in self._flow.rules(predicate) if self._generator.is_pending(predicate) else ():
+            bound = {variable for literal in self._goals(predicate, rule) for variable in literal.variables}
+            positions = [i for i in positions if bound.issuperset(variables(rule.head[i]))]
+        made = self._generator.variant(predicate, len(positions) - predicate.arity, stands_alone=True)
+        made.awaited = {positions.index(i) for i in predicate.awaited if i in positions}
+        return Subset(made, positions)
+
+    def _goals(self, predicate: Predicate, rule: Rule) -> list[Literal]:
+        """The body of a rule; or of one in the recursion being rewritten, only the goals that can run by themselves."""
+        if not self._generator.is_pending(predicate):
+            return rule.body
+        return [literal for literal in rule.body if isinstance(literal, Call) and self._is_free(literal.predicate)]
+
+    def _is_free(self, predicate: Predicate) -> bool:
+        return (
+            not predicate.helper and not self._generator.is_pending(predicate) and predicate.component.range_restricted
+        )
+
+    def _through(self, subset: Subset, owner: Predicate, rule: Rule, call: Call, below: Subset | None) -> list[Rule]:
+        """The rule for the answers that a rule of `owner` gives where one of its calls has an answer in `below`."""
+        if below is None:
+            return []
+        goals, is_pending = self._goals(owner, rule), self._generator.is_pending
+        if not is_pending(owner) or is_pending(call.predicate) or self._is_free(call.predicate):
+            is_whole = len(below.positions) == len(call.args)
+            goals = [below.call(call.args), *[goal for goal in goals if goal is not call or not is_whole]]
+        return [Rule(subset.call(rule.head).args, goals, rule.clause)]
+
+    def _rivals(self, subset: Subset, amounts: Amounts) -> list[Rule]:
+        """The rules for the answers that have more than one set of premises."""
+        predicate, slices = amounts.predicate, self._flow.slices(amounts)
+        width = max(len(_hidden_variables(part)) for part in slices)
+        is_ground = predicate.unnamed or set(ground_positions(predicate)).issuperset(subset.positions)
+        proofs, uncounted = [], []
+        for number, part in enumerate(slices):
+            head, hidden = subset.call(part.rule.head).args, _hidden_variables(part)
+            goals = self._goals(predicate, part.rule)
+            proofs.append(Rule((*head, number, *hidden, *[0] * (width - len(hidden))), goals, part.rule.clause))
+            if not is_ground or not {each for goal in goals for each in goal.variables}.issuperset(hidden):
+                uncounted.append(Rule(head, goals, part.rule.clause))
+        if uncounted:
+            return [Rule(rule.head[: len(subset.positions)], rule.body, rule.clause) for rule in proofs]
+        head, clause, count = tuple(Var() for _ in subset.positions), slices[0].rule.clause, Var()
+        proof = Call(
+            self._generator.helper(predicate, len(head) + 1 + width, proofs),
+            (*head, *[Var() for _ in range(1 + width)]),
+        )
+        proof.predicate.awaited = subset.predicate.awaited
+        answer = Call(self._generator.helper(predicate, len(head), [Rule(head, [proof], clause)]), head)
+        counting = Aggregate("count", (), proof, head, count, answer.goal)
+        return [Rule(head, [answer, counting, Compare(">", count, 1)], clause)]
+
+
+def _hidden_variables(part: Slice) -> list[Var]:
+    """The variables that choose the premises which give a rule's amounts, but are not in its head."""
+    chosen: list[Var] = []
+    for giver in part.operands:
+        if isinstance(giver, Call):
+            chosen += variables(*[giver.args[i] for i in ground_positions(giver.predicate)])
+        elif isinstance(giver, Aggregate):
+            chosen += giver.needs
+    shown = variables(*part.rule.head)
+    return [variable for variable in dict.fromkeys(chosen) if variable not in shown]
