@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from .clauses import Statement, items_of
 from .errors import ReadError, Source
-from .goals import TRUE, Goal, conjoin, conjuncts, goal_of, outer_variables
+from .goals import TRUE, Atom, Forall, Goal, If, conjoin, conjuncts, goal_of, negand, outer_variables
 from .syntax.writer import write
 from .terms import NIL, Key, Struct, Term, Var, args_of, is_number, key_of, variables
 from .unify import substitute
@@ -102,9 +102,9 @@ def read_operator(statement: Statement) -> Operator:
 
 def conditional_effect(item: Term) -> tuple[Term, Term] | None:
     """The condition and the effects of `forall(Condition, Effects)` or `(Condition -> Effects)`."""
-    match item:
-        case Struct("forall" | "->", (condition, effects)):
-            return condition, effects
+    match goal_of(item):
+        case Forall(condition, effects) | If(condition, effects, None):
+            return condition.written, effects.written
     return None
 
 
@@ -122,7 +122,7 @@ def _effects(kind: Kind, item: Term) -> Iterator[Effect]:
 def _checked(effect: Effect, scope: set[Var], source: Source | None) -> Effect:
     """The effect, with a wildcard in a deleted atom made a condition: it stands for every fact that matches."""
     kind, atom, condition = effect.kind, effect.atom, goal_of(effect.condition, inputs=scope).term
-    if key_of(atom) == ("not", 1):
+    if negand(atom) is not None:
         raise ReadError(f"`{write(atom)}` is not an effect; put what stops being true under `del:`", source)
     if not _is_atom(atom):
         raise ReadError(f"`{write(atom)}` is not an effect; write a fact, or `forall(Condition, Fact)`", source)
@@ -141,4 +141,4 @@ def _checked(effect: Effect, scope: set[Var], source: Source | None) -> Effect:
 def _is_atom(term: Term) -> bool:
     if type(term) is Var or is_number(term) or term is NIL:
         return False
-    return key_of(term) not in ((",", 2), (";", 2), (":-", 2), ("[|]", 2))
+    return isinstance(goal_of(term), Atom) and key_of(term) not in ((":-", 2), ("[|]", 2))

@@ -94,3 +94,33 @@ def test_possessive_groups_are_atomic():
             while found := innermost.search(rest):
                 assert not (found[1] and found[2]), f"{path}: {line}"
                 rest = f"{rest[: found.start()]}x{rest[found.end() :]}"
+
+
+CONNECTIVES = {",", ";", "->", "not", "forall", "aggregate_all", "findall"}
+
+
+def names_compared(node):
+    """The parts of a syntax node that hold a name to compare a term's with."""
+    match node:
+        case ast.MatchClass(ast.Name("Struct"), [name, *_]):
+            return [name]
+        case ast.Tuple([name, ast.Constant(int())]):  # a key
+            return [name]
+        case ast.Compare(left, _, others) if re.search(r"\bname$|key.*\[0\]$", ast.unparse(left)):
+            return others
+        case ast.Call(ast.Name("operands"), [_, ast.Constant(";" | "->") as name]):
+            return [name]
+    return []
+
+
+def test_only_the_goals_package_and_the_syntax_know_the_connectives():
+    found = [
+        f"{module}:{part.lineno}"
+        for module, tree in TREES.items()
+        if not is_within(module, "kb.goals") and not is_within(module, "kb.syntax")
+        for node in ast.walk(tree)
+        for name in names_compared(node)
+        for part in ast.walk(name)
+        if isinstance(part, ast.Constant) and part.value in CONNECTIVES
+    ]
+    assert found == []

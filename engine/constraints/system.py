@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeGuard, TypeVar
 
-from ...kb.terms import Struct, Term, Var, is_ground, is_number, subterms, variables
+from ...kb.goals import negand
+from ...kb.terms import Struct, Term, Var, is_ground, is_number, key_of, subterms, variables
 from ...kb.unify import Bindings, substitute
 from ..rules import COMPARISONS, compare, evaluate
 from .elimination import components
@@ -39,12 +40,9 @@ class System:
 
 def is_arithmetic(goal: Term) -> bool:
     """Whether it is a comparison, a negated comparison or an `is`."""
-    match goal:
-        case Struct("not", (Struct(name, (_, _)),)):
-            return name in COMPARISONS
-        case Struct(name, (_, _)):
-            return name in COMPARISONS or name == "is"
-    return False
+    negated = negand(goal)
+    name, arity = key_of(goal if negated is None else negated)
+    return arity == 2 and (name in COMPARISONS or (name == "is" and negated is None))
 
 
 def is_definition(goal: Term) -> TypeGuard[Struct]:
@@ -93,8 +91,8 @@ def _comparisons_and_definitions(goals: Iterable[Term]) -> list[Struct]:
     found, defined = [], set[Var]()
     for goal in goals:
         match goal:
-            case Struct("not", (Struct(name, sides),)):
-                found.append(Struct(COMPARISONS[name].opposite, sides))
+            case _ if type(negated := negand(goal)) is Struct:
+                found.append(Struct(COMPARISONS[negated.name].opposite, negated.args))
             case Struct("is", (Var() as result, value)) if result not in defined and result not in variables(value):
                 defined.add(result)
                 found.append(goal)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ...kb.change import Change, clause_of
 from ...kb.clauses import TRUE, Clause, Statement
 from ...kb.errors import KBError, Source
+from ...kb.goals import conjuncts
 from ...kb.store import is_fact
 from ...kb.syntax.writer import write
 from ...kb.terms import Term, Var, indicator
@@ -19,7 +20,7 @@ from .changes import Callback, Watch
 def matching(base: Base, pattern: Term, source: Source | None = None) -> list[Clause]:
     """The facts that are instances of a pattern; or the rules, if it is written `Head :- Body`."""
     wanted = clause_of(pattern)
-    if wanted.key == (",", 2):
+    if len(conjuncts(wanted.head)) > 1:
         raise KBError("`retract` takes one pattern; remove several with `change del: a, b`", source)
     check_head(wanted.head, source)
     rules = [rule for rule in base.store.rules(wanted.key) if rule.owner is None]

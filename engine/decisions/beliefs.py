@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...kb.errors import KBError
+from ...kb.goals import negand
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, Var, is_ground
 from ..rules import evaluate
@@ -62,11 +63,8 @@ def _findings(evidence: Sequence[Term]) -> dict[Term, bool]:
     """For each finding in the evidence, whether it is present."""
     findings: dict[Term, bool] = {}
     for item in evidence:
-        match item:
-            case Struct("not", (finding,)):
-                present = False
-            case finding:
-                present = True
+        absent = negand(item)
+        finding, present = (item, True) if absent is None else (absent, False)
         if not is_ground(finding):
             raise KBError(f"`evidence:` takes findings without variables, not `{write(item)}`{quoting(item)}")
         if findings.setdefault(finding, present) != present:

@@ -7,7 +7,7 @@ and `conditionals.py` tells the inputs of an if-then-else from its outputs. `joi
 from .conditionals import needed_variables
 from .forms import Aggregate, And, Forall, If, Not, Or, all_of
 from .goal import COMPARISON_NAMES, Atom, Goal, Polarity
-from .joining import TRUE, conjoin, conjuncts, disjoin, negate, operands
+from .joining import TRUE, conjoin, conjuncts, disjoin, negand, negate, operands
 from .reading import RESERVED, goal_of, outer_variables, rewrite_atoms
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "disjoin",
     "goal_of",
     "needed_variables",
+    "negand",
     "negate",
     "operands",
     "outer_variables",

@@ -40,3 +40,8 @@ def operands(term: Term, operator: str) -> list[Term]:
 
 def conjuncts(term: Term) -> list[Term]:
     return [part for part in operands(term, ",") if part != TRUE]
+
+
+def negand(term: Term) -> Term | None:
+    """The `G` of `not G`, or None for any other term."""
+    return term.args[0] if type(term) is Struct and term.name == "not" and len(term.args) == 1 else None

@@ -5,7 +5,7 @@ the data would make an error, so such a quantifier becomes rules that number its
 """
 
 from ..clauses import Clause
-from ..goals import Not, disjoin, goal_of, negate, operands
+from ..goals import Not, disjoin, goal_of, negate
 from ..stack import recursive
 from ..terms import Key, Struct, Term, Var, args_of, key_of, make_list, struct, variables
 from ..unify import renaming, substitute
@@ -92,7 +92,7 @@ class _Axiom:
 
         If steps could change `needs`, every object would be a case, and `needs` would be tested beside `ready`.
         """
-        options = operands(body, ";")
+        options = [branch.term for branch in goal_of(body).branches]
         fixed = [option for option in options if self._changing.isdisjoint(goal_of(option).called_keys())]
         number, following, cases = Var("N"), Var("M"), Var("Cases")
         given = [variable for variable in variables(*fixed) if variable in outer]

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from ....kb.goals import Aggregate, Atom, goal_of
 from ....kb.syntax.lexer import is_variable_name
 from ....kb.terms import Struct, Term, Var, args_of, key_of, occurrences, variables
 from ....kb.unify import Bindings
@@ -67,12 +68,12 @@ def _hints(conditions: Sequence[Term]) -> dict[Var, str]:
     types: dict[Var, str] = {}
     attributes: dict[Var, str] = {}
     for condition in conditions:
-        match condition:
-            case Struct(name, (Var() as variable, str(kind))) if name in _TYPE_PREDICATES:
+        match goal_of(condition):
+            case Atom(Struct(name, (Var() as variable, str(kind)))) if name in _TYPE_PREDICATES:
                 types.setdefault(variable, kind)
-            case Struct("aggregate_all", (form, _, Var() as variable)):
+            case Aggregate(form, _, Var() as variable):
                 attributes.setdefault(variable, key_of(form)[0])
-            case Struct(name, _) if name.isidentifier() and not is_arithmetic(condition):
+            case Atom(Struct(name, _)) if name.isidentifier() and not is_arithmetic(condition):
                 args = args_of(condition)
                 values = [arg for arg in args if arg in numeric or (name.startswith("has_") and arg is args[-1])]
                 if len(values) == 1 and type(values[0]) is Var:
