@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from .clauses import TRUE, Clause, Statement
+from .clauses import Clause, Statement
 from .errors import Source
+from .goals import TRUE
 from .terms import Key, Struct, Term
 
 

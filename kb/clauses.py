@@ -1,17 +1,11 @@
-"""Clauses and statements as the user wrote them, and the structure of their goals."""
+"""Clauses and statements as the user wrote them."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from .errors import Source
-from .goals import TRUE as TRUE
-from .goals import Goal, goal_of
-from .goals import conjoin as conjoin
-from .goals import conjuncts as conjuncts
-from .goals import negate as negate
-from .goals import operands as operands
-from .goals import outer_variables as outer_variables
+from .goals import TRUE, Goal, goal_of, operands
 from .terms import Key, Row, Struct, Term, Var, key_of, list_items, variables
 from .unify import canonical
 
@@ -81,26 +75,3 @@ def items_of(term: Term) -> list[Term]:
     """The items of `[a, b]` or of `a, b`."""
     items = list_items(term)
     return operands(term, ",") if items is None else items
-
-
-def atoms_in(goal: Term) -> Iterator[tuple[Term, bool]]:
-    """Each atomic goal, and whether it is positive: under no negation, aggregate or `->` condition."""
-    stack = [(goal, True)]
-    while stack:
-        goal, positive = stack.pop()
-        match goal:
-            case Struct("," | ";", (left, right)):
-                stack += ((right, positive), (left, positive))
-            case Struct("->", (condition, then)):
-                stack += ((then, positive), (condition, False))
-            case Struct("forall", (condition, action)):
-                stack += ((action, False), (condition, False))
-            case Struct("not", (inner,)) | Struct("aggregate_all" | "findall", (_, inner, _)):
-                stack.append((inner, False))
-            case _:
-                yield goal, positive
-
-
-def keys_in(goals: Iterable[Term]) -> list[Key]:
-    """The predicates that the goals call directly, builtins included."""
-    return list({key_of(atom): None for goal in goals for atom, _ in atoms_in(goal) if type(atom) is not Var})

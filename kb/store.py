@@ -7,8 +7,9 @@ from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .change import Change, FactTable
-from .clauses import TRUE, Clause, Statement
+from .clauses import Clause, Statement
 from .errors import Source
+from .goals import TRUE
 from .overlay import overlay_of
 from .relation import Codes, Contents, Relation
 from .repeats import repeated_key, repeats_of

@@ -4,11 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
-from ...kb.clauses import outer_variables
 from ...kb.errors import KBError, Source
 from ...kb.formats.catalog import rows_text
 from ...kb.formats.export import all_ground, facts_text, json_objects, term_texts
-from ...kb.goals import RESERVED
+from ...kb.goals import RESERVED, outer_variables
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Row, Struct, Term, Var, is_ground, key_of, variables
 from ...kb.unify import substitute

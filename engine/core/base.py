@@ -149,7 +149,7 @@ class Base(Snapshot):
         goals = [rule.goal for edit in edits for rule in edit.rules_added]
         goals += [_condition(each) for edit in edits for each in edit.declared]
         for goal in goals:
-            check_goal(goal, self.program.defines)
+            check_goal(goal, self.program)
         if any(edits) and (violation := self.violation()):
             raise NeverError(write(violation[0]), violation[1].source)
         undefined = {

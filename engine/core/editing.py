@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...kb.change import Change, clause_of
-from ...kb.clauses import TRUE, Clause, Statement
+from ...kb.clauses import Clause, Statement
 from ...kb.errors import KBError, Source
-from ...kb.goals import conjuncts
+from ...kb.goals import TRUE, conjuncts
 from ...kb.store import is_fact
 from ...kb.syntax.writer import write
 from ...kb.terms import Term, Var, indicator

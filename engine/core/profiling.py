@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
-from ...kb.clauses import TRUE, Clause
+from ...kb.clauses import Clause
 from ...kb.errors import Source
+from ...kb.goals import TRUE
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Term, is_internal, variables
 from ..report.model import Block, Node, counted, heading

@@ -165,7 +165,7 @@ class Snapshot(Monitor):
 
     def check_query(self, goal: Term, source: Source | None = None) -> None:
         """Refuse a goal that a user asks if it has no meaning, or names a predicate that nothing mentions."""
-        check_goal(read := goal_of(goal, source), self.program.defines)
+        check_goal(read := goal_of(goal, source), self.program)
         for key in read.called_keys():
             if self.kind_of(key) == "undefined" and not self._is_mentioned(key):
                 raise KBError(f"nothing is known about `{write_key(key)}`{self.suggestion(key)}", source)

@@ -66,7 +66,7 @@ def whatif(
         unknown = [clause.key for clause in change.add if base.kind_of(clause.key) == "undefined"]
         supposed = base.overlay(change)
         for clause in change.add:
-            check_goal(clause.goal, supposed.program.defines)
+            check_goal(clause.goal, supposed.program)
         after, violation = ask(supposed, goal, source=source), supposed.violation()
         used = supposed.program.dependencies(goal)
         for key in dict.fromkeys(key for key in unknown if key not in used):

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from ...kb import pddl
 from ...kb.change import Change
-from ...kb.clauses import TRUE, Statement, items_of
+from ...kb.clauses import Statement, items_of
 from ...kb.errors import KBError, ReadError, Source
 from ...kb.formats import saved
 from ...kb.formats.files import read_text
 from ...kb.formats.sources import Request, request_for
+from ...kb.goals import TRUE
 from ...kb.relation import Relation
 from ...kb.repeats import repeated_key
 from ...kb.stack import recursive

@@ -28,7 +28,7 @@ def declare(base: Base, statements: list[Statement]) -> None:
     for operator in new:  # the base itself checks goals and preconditions
         for effect in operator.effects:
             if effect.condition != TRUE:
-                check_goal(operator.condition_of(effect), base.program.defines)
+                check_goal(operator.condition_of(effect), base.program)
 
 
 def _declare_operators(base: Base, new: list[Operator], change: Change) -> None:

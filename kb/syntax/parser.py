@@ -3,8 +3,9 @@
 from collections.abc import Collection, Mapping
 from typing import TypeAlias
 
-from ..clauses import Statement, conjoin
+from ..clauses import Statement
 from ..errors import ReadError, Source, did_you_mean
+from ..goals import conjoin
 from ..limits import MAX_NESTING, MAX_QUOTED
 from ..stack import descend
 from ..terms import NIL, Struct, Term, Var, make_list

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from decimal import Decimal
 
-from ..clauses import TRUE, Clause, Statement, conjuncts
+from ..clauses import Clause, Statement
+from ..goals import TRUE, conjuncts
 from ..stack import recursive
 from ..terms import CONS, NIL, Key, Struct, Term, Var, occurrences, split_list
 from .lexer import is_variable_name

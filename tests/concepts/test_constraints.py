@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 
 from kbshell.engine.constraints import bounds, feasible, project, simplify
 from kbshell.engine.rules import compare, evaluate, exact
-from kbshell.kb.clauses import conjuncts
+from kbshell.kb.goals import conjuncts
 from kbshell.kb.syntax.reader import read_term
 from kbshell.kb.syntax.writer import write_all
 from kbshell.kb.terms import Struct, Var

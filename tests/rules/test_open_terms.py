@@ -6,7 +6,7 @@ import random
 import pytest
 from rule_helpers import base_of, force_columns, rows
 
-from kbshell.kb.clauses import conjuncts
+from kbshell.kb.goals import conjuncts
 from kbshell.kb.syntax.reader import read_term
 from kbshell.kb.terms import key_of, variables
 from kbshell.kb.unify import canonical, rename, resolve_row, unify

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from ....kb.clauses import Clause, conjoin
+from ....kb.clauses import Clause
+from ....kb.goals import conjoin
 from ....kb.terms import Var, key_of, struct
 from .literals import Call, Component, Literal, Predicate, Rule, call_of
 

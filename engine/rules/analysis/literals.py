@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from ....kb.clauses import Clause, negate
+from ....kb.clauses import Clause
 from ....kb.errors import Source
-from ....kb.terms import Key, Row, Struct, Term, Var, struct, variables
+from ....kb.goals import negate
+from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, struct, variables
 from ....kb.unify import resolve, resolve_row, substitute, substitute_row
 from ..builtins import Builtin, Mode
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from .procedures import Procedure
 
 CALL = Builtin((), "call")  # stands for `call/N`, which the interpreter runs
+NUMBERED_MEMBER = (InternalName("member"), 3)  # `member` inside an aggregate, which runs as `nth1`
 EVERYTHING = -1  # as a set of sources: every bit is set
 
 
@@ -103,6 +105,8 @@ class Predicate:
         """A call to it, as the user would write that."""
         if self.original is not None:
             return self.original.goal(args[: self.original.arity])
+        if self.key == NUMBERED_MEMBER:
+            return Struct("member", (args[2], args[1]))
         if self.helper:
             return substitute(self.clauses[0].body, dict(zip(variables(self.clauses[0].head), args)))
         if self.template is not None:
@@ -160,6 +164,8 @@ class Evaluate(_Literal):
 
     @property
     def goal(self) -> Term:
+        if type(self.result) is Var and type(self.result.name) is InternalName:  # the amount of an aggregate
+            return Struct(self.result.name, (self.expression,))
         return Struct("is", (self.result, self.expression))
 
 

@@ -8,22 +8,17 @@ from collections.abc import Callable, Sequence
 
 from ....kb import goals
 from ....kb.clauses import Clause
-from ....kb.goals import RESERVED, And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin, needed_variables
+from ....kb.goals import And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin
 from ....kb.stack import recursive
-from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, args_of, has_compound, key_of, struct, variables
+from ....kb.terms import InternalName, Row, Struct, Term, Var, args_of, key_of, struct, variables
 from ....kb.unify import bind, renaming, substitute
 from ..builtins.aggregates import ONLY, check_form
 from ..builtins.arithmetic import COMPARISONS
-from ..validation import check_conditionals
-from .literals import Absent, Aggregate, Call, Compare, Evaluate, Literal, Predicate, Rule, call_of
-from .termination import takes_any_list
-
-CONTROL: set[Key] = RESERVED
+from .conditionals import check_conditionals
+from .literals import NUMBERED_MEMBER, Absent, Aggregate, Call, Compare, Evaluate, Literal, Predicate, Rule, call_of
 
 # Spreading disjunctions multiplies the rules of a clause, so it stops at this many.
 _MAX_ALTERNATIVES = 32
-
-POSITIONS = InternalName("nth1")  # `member`, giving each place in the list
 
 
 class Lowering:
@@ -36,20 +31,9 @@ class Lowering:
 
     def rules(self, clause: Clause) -> list[Rule]:
         self._clause = clause
-        check_conditionals(clause.goal, self._binds)
+        check_conditionals(clause.goal, self._resolve)
         head = args_of(clause.head)
         return [rule for body in self._alternatives(clause.goal) for rule in self._rule(head, body)]
-
-    def _binds(self, atom: Atom, variable: Var) -> bool | None:
-        """Whether an atom can find values for one of its variables, or None if its definition does not show."""
-        call = self._resolve(atom.term)
-        predicate = call.predicate
-        if predicate.library and (needed := needed_variables(atom)) is not None:
-            return variable not in needed
-        heads = [arg for rule in predicate.rules for arg, given in zip(rule.head, call.args) if given is variable]
-        return (
-            False if has_compound(heads) and takes_any_list(predicate) else predicate.component.range_restricted or None
-        )
 
     def _alternatives(self, body: Goal) -> list[Goal]:
         """Spread the disjunctions that hold recursive calls, so that the forward chainer can reach those."""
@@ -124,7 +108,7 @@ class Lowering:
         takes = check_form(goal.form, self._clause.source).takes
         kind, template, inner = key_of(goal.form)[0], args_of(goal.form), self._with_positions(goal.goal)
         if takes == "numbers" or (takes == "ordered" and type(template[0]) is not Var):
-            value = Var("Value")  # worked out inside the goal, where guards and error reports reach it
+            value = Var(InternalName(kind))  # worked out inside the goal, where guards and error reports reach it
             inner, template = all_of([inner, Atom(Struct("is", (value, template[0])))]), (value, *template[1:])
         call = self._solutions(inner, variables(*goal.grouping, *inner.outer, *template))
         return Aggregate(kind, template, call, tuple(goal.grouping), goal.result, goal.written)
@@ -146,7 +130,7 @@ class Lowering:
                 placed.written = goal.written
                 return placed
             case Atom(Struct("member", (item, items))) if self._resolve(goal.term).predicate.library:
-                return Atom(Struct(POSITIONS, (Var(), items, item)))
+                return Atom(Struct(NUMBERED_MEMBER[0], (Var(), items, item)))
         return goal
 
     def _choice(self, goal: Or | If) -> Call:

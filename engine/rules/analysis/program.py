@@ -36,8 +36,8 @@ from ..builtins import BUILTINS, Builtin
 from ..totals.guards import guard_totals, own_rules
 from .components import classify
 from .definitions import Definition, signature
-from .literals import CALL, Call, Component, Predicate, Rule, calls_in, reading_rule
-from .lowering import POSITIONS, Lowering
+from .literals import CALL, NUMBERED_MEMBER, Call, Component, Predicate, Rule, calls_in, reading_rule
+from .lowering import Lowering
 from .undefined import first_undefined, is_unsupported, refuse_undefined, refusing
 
 LIBRARY = "library.kb"
@@ -108,8 +108,7 @@ class Program:
 
     def definition(self, key: Key, from_library: bool = False) -> Definition:
         """What a name means in the user's rules, or in the library's."""
-        if key[0] == POSITIONS:
-            key, from_library = ("nth1", 3), True
+        from_library = from_library or key == NUMBERED_MEMBER
         if not from_library and (key, False) in self._definitions:
             return self._definitions[key, False]
         library = key not in _USERS_OWN if from_library else not self.defines(key) and in_library(key)
@@ -370,8 +369,9 @@ def _lowered_calls(predicate: Predicate) -> list[tuple[Predicate, Row]]:
 
 
 def _library_definition(key: Key) -> Definition:
-    builtin = CALL if key[0] == "call" else BUILTINS.get(key)
-    return Definition(key, library_rules().get(key, []), builtin, library=True, has_facts=False)
+    defined = ("nth1", 3) if key == NUMBERED_MEMBER else key
+    builtin = CALL if key[0] == "call" else BUILTINS.get(defined)
+    return Definition(key, library_rules().get(defined, []), builtin, library=True, has_facts=False)
 
 
 def _ignored(rule: Rule) -> set[int]:

@@ -7,9 +7,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
-from ....kb.clauses import outer_variables
 from ....kb.errors import EvaluationError, KBError
-from ....kb.goals import RESERVED
+from ....kb.goals import RESERVED, outer_variables
 from ....kb.stack import recursive
 from ....kb.terms import (
     Row,
