@@ -114,10 +114,11 @@ def names_compared(node):
 
 
 def test_only_the_goals_package_and_the_syntax_know_the_connectives():
+    """The depth of a term does not count the length of a conjunction, which is a matter of syntax too."""
     found = [
         f"{module}:{part.lineno}"
         for module, tree in TREES.items()
-        if not is_within(module, "kb.goals") and not is_within(module, "kb.syntax")
+        if not any(is_within(module, owner) for owner in ("kb.goals", "kb.syntax", "kb.terms"))
         for node in ast.walk(tree)
         for name in names_compared(node)
         for part in ast.walk(name)

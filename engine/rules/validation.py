@@ -1,5 +1,6 @@
 """What is refused as it is loaded."""
 
+from ...kb.goals import conjuncts
 from ...kb.errors import LimitError, ReadError, Source
 from ...kb.goals import RESERVED, Aggregate, Goal
 from ...kb.limits import MAX_GOALS
@@ -19,7 +20,7 @@ def check_head(head: Term, source: Source | None) -> None:
         raise ReadError(f"`{write(head)}` cannot be a fact or the head of a rule", source)
     if key == ("-->", 2):
         raise ReadError("grammar rules (`-->`) are not supported; write the two list arguments out", source)
-    if key == (",", 2):
+    if len(conjuncts(head)) > 1:
         raise ReadError("a head is one goal; end each fact with a full stop, or write `:-` after the head", source)
     if key in _UNDEFINABLE:
         raise ReadError(f"`{write_key(key)}` is part of the language, and cannot be defined", source)
