@@ -1,8 +1,7 @@
 """What is refused as it is loaded."""
 
-from ...kb.goals import conjuncts
 from ...kb.errors import LimitError, ReadError, Source
-from ...kb.goals import RESERVED, Aggregate, Goal
+from ...kb.goals import RESERVED, Aggregate, Goal, conjuncts
 from ...kb.limits import MAX_GOALS
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import NIL, Term, Var, is_number, key_of
