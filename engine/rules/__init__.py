@@ -16,9 +16,9 @@ A `Solver` holds all of these for one snapshot, and a `Query` asks it. `validati
 from .analysis.definitions import Definition, signature
 from .analysis.literals import Component
 from .analysis.procedures import Plan
-from .analysis.program import Program, QueryForm, in_library, library_rules
+from .analysis.program import Program, QueryForm
 from .analysis.safety import unbound_inputs
-from .builtins import BUILTINS, YES, Builtin, Mode, Solutions
+from .builtins import BUILTINS, YES, Builtin, Mode, Solutions, in_library, library_keys, library_rules
 from .builtins.aggregates import AGGREGATES, aggregate_of, fold
 from .builtins.arithmetic import COMPARISONS, FUNCTIONS, BadValue, Exact, compare, evaluate, exact, rounded, total
 from .builtins.texts import TEXT_RESULTS
@@ -63,6 +63,7 @@ __all__ = [
     "exact",
     "fold",
     "in_library",
+    "library_keys",
     "library_rules",
     "materialize",
     "refusal",

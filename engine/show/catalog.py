@@ -8,7 +8,7 @@ from ...kb.store import declared_keys
 from ...kb.terms import Key, Term, is_internal, key_of, struct
 from ..core.snapshot import Snapshot
 from ..report.model import counted
-from ..rules import BUILTINS, library_rules
+from ..rules import library_keys
 
 # Each kind of statement, under the name that `show` lists it by.
 KINDS = {
@@ -31,7 +31,7 @@ def computed_predicates(base: Snapshot) -> list[Key]:
 
 
 def builtins() -> list[Key]:
-    return sorted(key for key in {*BUILTINS, *RESERVED, *library_rules()} if not is_internal(key))
+    return sorted({*RESERVED, *library_keys()})
 
 
 def names(base: Snapshot) -> list[str]:

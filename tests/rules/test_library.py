@@ -8,8 +8,8 @@ import pytest
 from library_oracle import ORACLES, Compound
 from rule_helpers import base_of, change, force_columns, rows
 
-from kbshell.engine.rules.analysis.program import library_rules
-from kbshell.engine.rules.builtins import BUILTINS, dates
+import kbshell
+from kbshell.engine.rules.builtins import BUILTINS, dates, library_keys
 from kbshell.kb.errors import EvaluationError
 from kbshell.kb.syntax.writer import write, write_key
 from kbshell.kb.terms import Struct, list_items, make_list
@@ -58,7 +58,7 @@ def join_program(draw, name, tables):
 
 def test_the_oracle_knows_the_whole_library():
     longer = {("maplist", 5), ("foldl", 5), ("foldl", 6)}  # the same rules as the shorter ones
-    assert {*BUILTINS, *library_rules()} - {*dates.TABLE, ("instance_of", 2), *longer} == ORACLES.keys()
+    assert {*library_keys()} - {*dates.TABLE, ("instance_of", 2), *longer} == ORACLES.keys()
 
 
 @pytest.mark.parametrize("key", [key for key in ORACLES if key[1]], ids=write_key)
@@ -123,3 +123,14 @@ def test_a_change_under_a_negation_leaves_the_direction_of_a_split_alone():
     base = base_of(rules + "used(7).", derive=True)
     change(base, remove=["used(7)"])
     assert rows(base, "free(I)") == rows(base_of(rules), "free(I)") == {("a8",)}
+
+
+@pytest.mark.filterwarnings("ignore::kbshell.KBWarning")
+@pytest.mark.parametrize("body", ["name(X, _)", "not name(X, _)", "call(name, X, _)", "maplist(name, [X], _)"])
+def test_a_standard_name_is_refused_until_a_later_load_defines_it(body):
+    kb = kbshell.KnowledgeBase()
+    kb.add(f"p(a). q(X) :- p(X), {body}.")
+    with pytest.raises(EvaluationError, match=r"`name/2` is not supported.*`atom_codes`.*`relation name/2.`"):
+        kb.holds("q(a)")
+    kb.add("name(a, ann).")
+    assert kb.holds("q(a)") != body.startswith("not")

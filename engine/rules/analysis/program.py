@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from functools import cache, reduce
+from functools import reduce
 from itertools import count
 from operator import or_
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from ....kb.clauses import Clause
@@ -14,7 +13,6 @@ from ....kb.errors import Source, did_you_mean
 from ....kb.goals import RESERVED, goal_of
 from ....kb.stack import recursive
 from ....kb.store import Store, declared_keys
-from ....kb.syntax.reader import read_program
 from ....kb.syntax.writer import write_key
 from ....kb.terms import (
     InternalName,
@@ -32,7 +30,7 @@ from ....kb.terms import (
     variables,
 )
 from ....kb.unify import canonical, unify_rows
-from ..builtins import BUILTINS, Builtin
+from ..builtins import BUILTINS, Builtin, in_library, library_keys, library_rules
 from ..totals.guards import guard_totals, own_rules
 from .components import classify
 from .definitions import Definition, signature
@@ -40,27 +38,12 @@ from .literals import CALL, NUMBERED_MEMBER, Call, Component, Predicate, Rule, c
 from .lowering import Lowering
 from .undefined import first_undefined, is_unsupported, refuse_undefined, refusing
 
-LIBRARY = "library.kb"
 _USERS_OWN = (("isa", 2), ("subtype", 2))  # the library's rules call the user's predicates of these names
 _SOURCE_BITS = 4096  # so a component's sources take at most half a kilobyte
 _MAX_QUERIES = 4096  # analysed queries that are kept, so that a long run of different ones stays small
 _MAX_VARIANTS = 64  # programs kept by `with_facts_for`, for the same reason
 
 Constants: TypeAlias = frozenset[tuple[int, Term]]  # positions and values of a call's ground arguments
-
-
-@cache
-def library_rules() -> dict[Key, list[Clause]]:
-    rules: dict[Key, list[Clause]] = {}
-    library = read_program((Path(__file__).parent.parent / "builtins" / LIBRARY).read_text("utf-8"), LIBRARY)
-    facts = [Clause(Struct(table.name, row)) for table in library.tables for row in zip(*table.columns)]
-    for clause in facts + library.add:
-        rules.setdefault(clause.key, []).append(clause)
-    return rules
-
-
-def in_library(key: Key) -> bool:
-    return key in BUILTINS or (key[0] == "call" and key[1] > 0) or key in library_rules()
 
 
 class QueryForm(NamedTuple):
@@ -124,9 +107,9 @@ class Program:
         """What an unknown predicate may have been meant as, to append to a message."""
         known = (*store.predicates(), *declared_keys(store.statements("relation")), *self.computed)
         own = [each for each in known if not is_internal(each)]
-        if others := [write_key(other) for other in [*own, *BUILTINS, *library_rules()] if other[0] == key[0]]:
+        if others := [write_key(other) for other in [*own, *library_keys()] if other[0] == key[0]]:
             return f"; there is {' and '.join(f'`{other}`' for other in dict.fromkeys(others))}"
-        return did_you_mean(key[0], [name for name, _ in own]) or did_you_mean(key[0], [name for name, _ in BUILTINS])
+        return did_you_mean(key[0], dict(own)) or did_you_mean(key[0], dict(library_keys()))
 
     def bits(self, keys: Iterable[Key]) -> int:
         """A set of names as bits, to test against `Component.sources`. Past thousands of names, some share a bit."""

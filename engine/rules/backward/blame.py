@@ -12,7 +12,7 @@ from ....kb.terms import (
 )
 from ....kb.unify import Bindings, unify_rows
 from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Literal, Rule, call_of
-from ..analysis.program import LIBRARY
+from ..builtins import LIBRARY
 from ..builtins.arithmetic import BadValue
 from ..database import Database
 from ..errors import StoreError

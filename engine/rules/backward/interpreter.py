@@ -12,13 +12,10 @@ from ....kb.goals import RESERVED, outer_variables
 from ....kb.stack import recursive
 from ....kb.terms import (
     Row,
-    Var,
     args_of,
     has_compound,
     is_number,
     key_of,
-    list_items,
-    make_list,
     struct,
     variables,
 )
@@ -31,7 +28,7 @@ from ..analysis.undefined import refusing
 from ..builtins import Mode
 from ..builtins.aggregates import fold
 from ..builtins.arithmetic import BadValue, compare, evaluate
-from ..builtins.modes import within_limit
+from ..builtins.lists import rows_by_length
 from ..compiler.codegen import Answers
 from ..growth import FACTS_PER_STEP
 from ..shapes import shape_of
@@ -150,7 +147,8 @@ class Interpreter:
             if inner.tier == Tier.WAITING:
                 raise unbound(called)
             return self._answers(called, inner, rest, goal)
-        if not isinstance(access, Mode) and call.predicate.library and (rows := _by_spine(call)) is not None:
+        is_open = call.predicate.library and not isinstance(access, Mode)
+        if is_open and (rows := rows_by_length(call.predicate.key[0], call.args)) is not None:
             return [found for row in rows if (found := unify_rows(row, call.args)) is not None]
         if step.outlook > Outlook.ENDS and call.predicate.component.growing and has_compound(call.args):
             self._count_growing_call(call.predicate.component, goal)
@@ -210,20 +208,6 @@ class Interpreter:
         outputs = [variable for variable in outer_variables(shape) if variable not in values]
         predicate = program.query(QueryForm.of(shape, list(values), outputs, None))
         return Call(predicate, (*values.values(), *outputs))
-
-
-def _by_spine(call: Call) -> list[Row] | None:
-    """The commonest list goals need only the list's length to be known, whatever its items hold."""
-    match call.predicate.key[0], call.args:
-        case "member" | "memberchk", (_, whole) if (items := list_items(whole)) is not None:
-            return [(item, whole) for item in items]
-        case "append", (front, back, _) if (items := list_items(front)) is not None:
-            return [(front, back, make_list(items, back))]
-        case "length", (whole, _) if (items := list_items(whole)) is not None:
-            return [(whole, len(items))]
-        case "length", (Var(), int(size)) if size >= 0:
-            return [(make_list([Var() for _ in range(within_limit(size))]), size)]
-    return None
 
 
 def _unifiers(pattern: Row, rows: Iterable[Row]) -> Iterable[Bindings]:

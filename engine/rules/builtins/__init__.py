@@ -1,11 +1,41 @@
-"""The relations that are computed: one table of builtins, and the `arithmetic` and `aggregates` of the language.
+"""The relations that are computed: the library, and the `arithmetic` and `aggregates` of the language.
 
-A builtin works on ground arguments. Where none of its modes fits, a rule in library.kb takes over, or the goal waits.
+The library is the one table `BUILTINS`, which `terms`, `lists`, `texts` and `dates` fill, and the rules in library.kb.
+A builtin works on ground arguments. Where none of its `modes` fits, a rule of the same name takes over, or the goal
+waits. `unsupported` has the advice for the standard Prolog predicates that are not here.
 """
 
+from functools import cache
+from pathlib import Path
+
+from ....kb.clauses import Clause
+from ....kb.syntax.reader import read_program
+from ....kb.terms import Key, Struct
 from . import dates, lists, terms, texts
 from .modes import YES, Builtin, Mode, Solutions, best_mode
 
-__all__ = ["BUILTINS", "YES", "Builtin", "Mode", "Solutions", "best_mode"]
+__all__ = ["BUILTINS", "LIBRARY", "YES", "Builtin", "Mode", "Solutions", "best_mode"]
+__all__ += ["in_library", "library_keys", "library_rules"]
 
 BUILTINS = terms.TABLE | lists.TABLE | texts.TABLE | dates.TABLE
+LIBRARY = "library.kb"
+
+
+@cache
+def library_rules() -> dict[Key, list[Clause]]:
+    """The clauses of each predicate in library.kb, which is read on first use."""
+    rules: dict[Key, list[Clause]] = {}
+    library = read_program(Path(__file__).with_name(LIBRARY).read_text("utf-8"), LIBRARY)
+    facts = [Clause(Struct(table.name, row)) for table in library.tables for row in zip(*table.columns)]
+    for clause in facts + library.add:
+        rules.setdefault(clause.key, []).append(clause)
+    return rules
+
+
+def library_keys() -> list[Key]:
+    """Every predicate of the library but `call`, which has any arity. Listings and suggestions read this."""
+    return sorted({*BUILTINS, *library_rules()})
+
+
+def in_library(key: Key) -> bool:
+    return key in BUILTINS or (key[0] == "call" and key[1] > 0) or key in library_rules()

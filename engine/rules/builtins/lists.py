@@ -13,6 +13,7 @@ from ....kb.terms import (
     Row,
     Struct,
     Term,
+    Var,
     in_standard_order,
     list_items,
     make_list,
@@ -21,7 +22,17 @@ from ....kb.terms import (
 )
 from .aggregates import fold
 from .arithmetic import BadValue
-from .modes import MAX_ITEMS, PER_ITEM, PER_ORDER, BuiltinTable, Solutions, as_integer, as_list, first_only
+from .modes import (
+    MAX_ITEMS,
+    PER_ITEM,
+    PER_ORDER,
+    BuiltinTable,
+    Solutions,
+    as_integer,
+    as_list,
+    first_only,
+    within_limit,
+)
 from .order import check_sorted, extreme_term
 
 TABLE = BuiltinTable()
@@ -150,6 +161,20 @@ def _ordered_set(items: Iterable[Term]) -> Iterable[Term]:
 def _subtract(items: list[Term], others: list[Term]) -> list[Term]:
     unwanted = set(others)
     return [item for item in items if item not in unwanted]
+
+
+def rows_by_length(name: str, args: Row) -> list[Row] | None:
+    """The solutions of a common goal on a list whose length is known, though its items may hold variables; or None."""
+    match name, args:
+        case "member" | "memberchk", (_, whole) if (items := list_items(whole)) is not None:
+            return [(item, whole) for item in items]
+        case "append", (front, back, _) if (items := list_items(front)) is not None:
+            return [(front, back, make_list(items, back))]
+        case "length", (whole, _) if (items := list_items(whole)) is not None:
+            return [(whole, len(items))]
+        case "length", (Var(), int(size)) if size >= 0:
+            return [(make_list([Var() for _ in range(within_limit(size))]), size)]
+    return None
 
 
 def _on_lists(name: str, signature: str, function: Callable[..., Iterable[Term]]) -> None:
