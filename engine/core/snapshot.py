@@ -28,6 +28,7 @@ from ..rules import (
     in_library,
     library_rules,
     materialize,
+    refusal,
     shape_of,
 )
 
@@ -168,7 +169,8 @@ class Snapshot(Monitor):
         check_goal(read := goal_of(goal, source), self.program)
         for key in read.called_keys():
             if self.kind_of(key) == "undefined" and not self._is_mentioned(key):
-                raise KBError(f"nothing is known about `{write_key(key)}`{self.suggestion(key)}", source)
+                unknown = f"nothing is known about `{write_key(key)}`{self.suggestion(key)}"
+                raise KBError(refusal(key) or unknown, source)
 
     def suggestion(self, key: Key) -> str:
         """What an unknown predicate may have been meant as, to append to a message."""

@@ -15,7 +15,7 @@ from ..core.base import Base, Problem
 from ..core.computed import computed_problems
 from ..report.model import Block, Node, counted
 from ..report.result import Result
-from ..rules import unbound_inputs
+from ..rules import refusal, unbound_inputs
 from ..slips import singletons, unquoted_dates
 from .asking import answers
 from .failures.near import is_misspelling, misspelt_facts
@@ -98,7 +98,8 @@ def _undefined(base: Base, uses: list[_Use]) -> Iterator[Problem]:
                 called = f"`{write(key[0])}` is called with {counted(key[1], 'argument')}"
                 yield Problem(f"arity mismatch: {called}, and `{write_key(key)}` is undefined{advice[key]}", source)
             else:
-                yield Problem(f"`{write_key(key)}` is undefined: it has no facts or rules{advice[key]}", source)
+                undefined = f"`{write_key(key)}` is undefined: it has no facts or rules{advice[key]}"
+                yield Problem(refusal(key) or undefined, source)
 
 
 def _strays(base: Base, used: set[Key]) -> Iterator[Problem]:
