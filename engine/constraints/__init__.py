@@ -35,6 +35,7 @@ __all__ = [
     "decimal",
     "feasible",
     "is_arithmetic",
+    "is_definition",
     "is_short_term",
     "nearest_number",
     "numeric_variables",
@@ -125,11 +126,11 @@ def _system(goals: list[Struct], keep: Collection[Var], inexact: Collection[Var]
 def _written(system: System, keep: Collection[Var]) -> list[Term]:
     """The goals of a system, without redundant tests and unused definitions."""
     tests = [*map(write_constraint, irredundant(system.tests, system.background)), *system.verbatim]
-    used = {*variables(*tests), *variables(*[Struct("is", each) for each in system.definitions if each[0] in keep])}
-    pending = dict(system.definitions)
-    while needed := [pending.pop(result) for result in used & pending.keys()]:
-        used.update(variables(*needed))
-    return [*[Struct("is", each) for each in system.definitions if each[0] in used], *tests]
+    used = [*variables(*tests), *[result for result, _ in system.definitions if result in keep]]
+    unused = dict(system.definitions)
+    for variable in used:
+        used += variables(unused.pop(variable)) if variable in unused else []
+    return [*[Struct("is", each) for each in system.definitions if each[0] not in unused], *tests]
 
 
 def _projection(system: System, constraints: list[Constraint], onto: Collection[Var]) -> list[Constraint]:

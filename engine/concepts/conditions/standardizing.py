@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....kb.clauses import Clause
-from ....kb.goals import Aggregate, And, Atom, Forall, Goal, If, Not, Or, conjoin, disjoin, goal_of, negate
+from ....kb.goals import RESERVED, Aggregate, And, Atom, Forall, Goal, If, Not, Or, conjoin, disjoin, goal_of, negate
 from ....kb.stack import recursive
 from ....kb.terms import Struct, Term, Var, args_of, key_of, list_items, make_list, variables
 from ....kb.unify import renaming, substitute, unify
@@ -32,7 +32,8 @@ def standardized(goal: Goal) -> Term:
 
 
 def _with_new_locals(term: Term, goal: Goal) -> Term:
-    return substitute(term, renaming(*[variable for variable in variables(term) if variable not in goal.shared]))
+    local = [variable for variable in variables(term) if variable not in goal.shared]
+    return substitute(term, renaming(*local)) if local else term
 
 
 def as_condition(base: Base, goal: Term) -> Term:
@@ -50,7 +51,7 @@ def denied_by(goal: Goal) -> Term | None:
 
 def negated_goals(condition: Term) -> list[Term] | None:
     """The conjuncts under a `not`. None for any other condition."""
-    goal = goal_of(condition)
+    goal = goal_of(condition) if key_of(condition) in RESERVED else None
     return [part.term for part in goal.goal.conjuncts] if isinstance(goal, Not) else None
 
 

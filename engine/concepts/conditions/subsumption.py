@@ -44,7 +44,8 @@ class ConditionIndex:
 def with_locals_numbered(condition: Term, outer: Collection[Var]) -> Term:
     """The condition with a numbered constant for each variable not in `outer`, so that its variants are equal."""
     local = [variable for variable in variables(condition) if variable not in outer]
-    return substitute(condition, {variable: Struct(InternalName("local"), (i,)) for i, variable in enumerate(local)})
+    numbered: Bindings = {variable: Struct(InternalName("local"), (i,)) for i, variable in enumerate(local)}
+    return substitute(condition, numbered) if local else condition
 
 
 def is_ensured(condition: Term, known: Sequence[Term], never: Term) -> bool:

@@ -8,7 +8,7 @@ from ....kb.goals import TRUE, Atom, Not, conjoin, goal_of, negate, outer_variab
 from ....kb.stack import recursive
 from ....kb.terms import Struct, Term, Var, args_of, is_ground, is_number, key_of, make_list, variables
 from ....kb.unify import Bindings, bind, resolve, substitute, unify
-from ...constraints import is_arithmetic, is_short_term, numeric_variables, simplify
+from ...constraints import is_arithmetic, is_definition, is_short_term, numeric_variables, simplify
 from ...core.base import Base
 from ...rules import BUILTINS
 from .standardizing import denied_by, negated_goals
@@ -34,18 +34,18 @@ def tidy(
     """
     bindings: Bindings = {}
     current = list(conditions)
-    computed = {args_of(condition)[0] for condition in conditions if Atom(condition).is_evaluation}
+    computed = {args_of(condition)[0] for condition in conditions if is_definition(condition)}
     inexact = {
         v for v, value in example.items() if type(value) is float and not is_short_term(value) and v not in computed
     }
     while True:
         kept = set(variables(*[resolve(variable, bindings) for variable in fixed]))
-        simpler = _simplified(base, [resolve(condition, bindings) for condition in current], kept, inexact)
+        simpler = _simplified(base, current, kept, inexact)
         if simpler is None:
             return None
         if solved := _solved(simpler):
             bindings |= solved
-            current = simpler
+            current = [resolve(condition, bindings) for condition in simpler]
             continue
         shared = {*kept, *outer, *outer_variables(conjoin(simpler))}
         current = condense(simpler, kept, shared)
@@ -57,6 +57,8 @@ def tidy(
 @recursive
 def truth_of(base: Base, condition: Term) -> bool | None:
     """Whether a test holds, if that depends on nothing unknown. One that raises an error is neither true nor false."""
+    if base.kind_of(key_of(condition)) != "builtin":
+        return None
     match goal_of(condition):
         case Atom(Struct("=" | "\\=" as name, (left, right))):
             return name == "=" if left == right else name != "=" if unify(left, right) is None else None
@@ -64,10 +66,7 @@ def truth_of(base: Base, condition: Term) -> bool | None:
             return None if (truth := truth_of(base, inner.term)) is None else not truth
         case goal if condition == TRUE or (isinstance(goal, Atom) and goal.is_failure):
             return condition == TRUE
-    is_test = is_arithmetic(condition) or (
-        key_of(condition) in BUILTINS and base.kind_of(key_of(condition)) == "builtin"
-    )
-    if not is_test or not is_ground(condition):
+    if not is_ground(condition) or not (is_arithmetic(condition) or key_of(condition) in BUILTINS):
         return None
     try:
         return base.holds(condition)
@@ -141,7 +140,8 @@ def _needed_negations(conditions: list[Term], outer: set[Var]) -> list[Term] | N
     for negation, parts in denied.items():
         for part in parts:
             owners.setdefault(part, []).append(negation)
-    asserted = ConditionIndex([with_locals_numbered(condition, outer) for condition in conditions if denied])
+    keys = set(map(key_of, owners))
+    asserted = ConditionIndex([with_locals_numbered(each, outer) for each in conditions if key_of(each) in keys])
     inside, needless = ConditionIndex(list(owners)), set[Term]()
     for negation, parts in denied.items():
         known: Bindings = {variable: variable for variable in variables(negation) if variable in outer}

@@ -46,6 +46,7 @@ def _unfold(
 ) -> UnfoldedProof:
     bindings: Bindings = {}
     leaves: list[Leaf] = []
+    bodies: dict[Proof, list[Term]] = {}
     uses: dict[Proof, dict[Term, None]] = {}
     pending = list(reversed(roots))
 
@@ -64,7 +65,7 @@ def _unfold(
         if goal in earlier or (keeps_sharing and any(equate(goal, use) for use in earlier)):
             continue
         if proof.clause is not None and not stops(Leaf(goal, proof)):
-            body = _body_used(proof, proof.clause)
+            body = bodies.get(proof) or bodies.setdefault(proof, _body_used(proof, proof.clause))
             fresh = renaming(proof.clause.head, *body)
             if equate(substitute(proof.clause.head, fresh), goal):
                 uses.setdefault(proof, {})[goal] = None

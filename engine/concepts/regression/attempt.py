@@ -80,6 +80,7 @@ class Attempt:
         self._denied_at: dict[Term, int] = {}  # when each goal was last required not to hold
         self._history = History(self._unknowns.bindings)
         self._refuter = Refuter(base, self._history, read_sets, self._unknowns.outer)
+        self._nevers = [rename(standardized(goal_of(each.subject or TRUE))) for each in base.store.statements("never")]
         self._now = 0
         self._guesses = 0
 
@@ -125,8 +126,8 @@ class Attempt:
         for clash in instance.clashes():
             self._add(self._refuter.refute([Timed(self._current(clash), self._now)]))
         self._history.record(*instance.events)
-        for statement in self._base.store.statements("never"):
-            self._respect(rename(standardized(goal_of(statement.subject or TRUE))), instance)
+        for never in self._nevers:
+            self._respect(never, instance)
 
     def _respect(self, never: Term, step: StepInstance) -> None:
         """Keep a `never` false. That it was so before the step is often enough, as when a thing only moves."""
@@ -260,10 +261,10 @@ class Attempt:
 
     def _suppliers(self, atom: Term, time: int) -> Iterator[Event | None]:
         """The additions that could supply a fact, and None for the first state. The trajectory's own comes first."""
-        wanted, likeliest = substitute(atom, self._unknowns.objects), self._instance(atom)
+        likeliest = self._instance(atom)
         others: list[Event | None] = []
         for event in self._history.between(atom, 0, time, "del", "add", latest_first=True):
-            if unify(substitute(event.atom, self._unknowns.objects), wanted) is None:
+            if self._unknowns.are_other_objects(event.atom, atom):
                 continue
             if event.kind == "add" and self._supplies(event, likeliest):
                 yield event
@@ -379,8 +380,8 @@ class Attempt:
         """Add conditions on the first state. None stands for one that cannot hold."""
         if conditions is None:
             raise DeadEnd
-        self._unknowns.outer.update(outer_variables(conjoin(conditions)))
         for condition in conditions:
+            self._unknowns.outer.update(outer_variables(condition))
             if key_of(condition) == ("=", 2):
                 self._equate(*args_of(condition))
             else:

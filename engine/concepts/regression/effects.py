@@ -51,10 +51,9 @@ class StepInstance:
         """
         goals = conjuncts(precondition)
         hidden = set(self.renaming.values()) - self._given
-        fixed: Bindings = {variable: variable for variable in variables(precondition) if variable not in hidden}
-        for one, other in permutations(goals, 2):
-            values = match(one, other, fixed) if one != other and key_of(one) == key_of(other) else None
-            if values and all(substitute(goal, values) in goals for goal in goals):
+        for one, other in [(a, b) for a, b in permutations(goals, 2) if key_of(a) == key_of(b) and a != b]:
+            fixed: Bindings = {variable: variable for variable in variables(one) if variable not in hidden}
+            if (values := match(one, other, fixed)) and all(substitute(goal, values) in goals for goal in goals):
                 yield one, other
                 return
 
@@ -65,7 +64,8 @@ class StepInstance:
     def _events(self, effect: Effect) -> Iterator[Event]:
         """A `set` deletes the old value and adds the new one."""
         kind, atom = effect.kind, substitute(effect.atom, self.renaming)
-        guard = substitute(standardized(self._operator.condition_of(effect)), self.renaming)
+        guard = effect.condition if effect.condition == TRUE else standardized(self._operator.condition_of(effect))
+        guard = substitute(guard, self.renaming)
         own = tuple([variable for variable in variables(atom, guard) if variable not in self.renaming.values()])
         if kind != "set":
             yield Event(self.time, kind, atom, TRUE if kind == "del" and guard == atom else guard, own)

@@ -73,7 +73,9 @@ class History:
     def _current(self, place: int) -> Event:
         time, kind, atom, guard, own = self._events[place]
         fresh = {variable: Var(variable.name) for variable in own}
-        atom, guard = (substitute(resolve(term, self._bindings), fresh) for term in (atom, guard))
+        atom, guard = resolve(atom, self._bindings), resolve(guard, self._bindings)
+        if own:
+            atom, guard = substitute(atom, fresh), substitute(guard, fresh)
         return Event(time, kind, atom, guard, tuple(fresh.values()))
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from ....kb.budget import Budget
 from ....kb.errors import KBError, LimitError
-from ....kb.goals import Aggregate, And, Atom, If, Or, conjoin, conjuncts, goal_of, outer_variables
+from ....kb.goals import RESERVED, Aggregate, And, Forall, If, Not, Or, conjuncts, goal_of, outer_variables
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, variables
-from ....kb.unify import Bindings, apart, renaming, resolve, substitute, unify, unify_rows
+from ....kb.unify import Bindings, apart, resolve, substitute, unify, unify_rows
 from ...core.base import Base
 from ...explain.goals import called, is_recursive, written_rules
 from ..conditions.standardizing import denied_by, library_unfolding, renamed_rule
@@ -106,10 +106,9 @@ class Refuter:
 
         `wanted` says whether the goals, under however many negations, count for the plan or against it.
         """
-        terms = [each.goal for each in goals]
-        fresh = self._new_locals(conjoin(terms), scope)
+        fresh = self._new_locals([each.goal for each in goals], scope)
         pending = [Timed(part, time) for goal, time, _ in goals for part in conjuncts(substitute(goal, fresh))]
-        local = frozenset(variables(*fresh.values())) & frozenset(outer_variables(conjoin([p.goal for p in pending])))
+        local = _bound_by(pending).intersection(fresh.values())
         ways, conditions = [_Way(pending, [], local)], []
         while ways:
             self._budget.spend(1)
@@ -122,11 +121,11 @@ class Refuter:
                 if all(truths.values()):
                     return None
                 denied = denial([each for each, truth in truths.items() if not truth], way.local)
-                conditions += conjuncts(substitute(denied, self._new_locals(denied, scope)))
+                conditions += conjuncts(substitute(denied, self._new_locals([denied], scope)))
         return conditions
 
-    def _new_locals(self, goal: Term, scope: frozenset[Var]) -> Bindings:
-        return renaming(*[each for each in variables(goal) if each not in self._outer and each not in scope])
+    def _new_locals(self, goals: list[Term], scope: frozenset[Var]) -> Bindings:
+        return {v: Var(v.name) for v in variables(*goals) if v not in self._outer and v not in scope}
 
     def _advance(self, way: _Way, scope: frozenset[Var], wanted: bool) -> Iterator[_Way]:
         """The ways that one more goal leads to. Tests wait until the others have given what values they can."""
@@ -134,12 +133,11 @@ class Refuter:
         goal, time, since = way.pending[place]
         way = way._replace(pending=way.pending[:place] + way.pending[place + 1 :])
         goal, inner = called(self._base, goal), scope | way.local
-        form = goal_of(goal)
         if since is not None:
             yield from _with(way, self._survival(goal, since, time, inner, wanted))
         elif key_of(goal) == ("=", 2):
             yield from _equated(way, *args_of(goal))
-        elif (denied := denied_by(form)) is not None:
+        elif (denied := denied_by(form := goal_of(goal))) is not None:
             yield from _with(way, self._refute([Timed(denied, time)], inner, not wanted))
         elif not self.touches(goal, time):
             yield from _with(way, [goal])
@@ -183,7 +181,7 @@ class Refuter:
     def _then(self, way: _Way, scope: frozenset[Var], goals: list[Timed]) -> _Way:
         """The way with more goals to trace, whose new variables are local to it."""
         parts = [Timed(part, time, since) for goal, time, since in goals for part in conjuncts(goal)]
-        new = [v for v in outer_variables(conjoin([part.goal for part in parts])) if v not in self._outer]
+        new = [variable for variable in _bound_by(parts) if variable not in self._outer]
         return _Way(parts + way.pending, way.found, way.local | (frozenset(new) - scope))
 
     def _survival(self, atom: Term, since: int, time: int, scope: frozenset[Var], wanted: bool) -> list[Term] | None:
@@ -205,11 +203,17 @@ class Refuter:
             self._aside += needed
 
 
+def _bound_by(goals: list[Timed]) -> frozenset[Var]:
+    return frozenset([variable for each in goals for variable in outer_variables(each.goal)])
+
+
 def _urgency(timed: Timed) -> int:
     """Equations go first; negations, aggregates and the survival of facts go last."""
     key = key_of(timed.goal)
-    waits = timed.since is not None or key == ("\\=", 2) or not isinstance(goal_of(timed.goal), Atom | And | Or | If)
-    return 2 if waits else 0 if key == ("=", 2) else 1
+    if key == ("=", 2):
+        return 0
+    is_test = key == ("\\=", 2) or (key in RESERVED and isinstance(goal_of(timed.goal), Not | Forall | Aggregate))
+    return 2 if is_test or timed.since is not None else 1
 
 
 def _with(way: _Way, conditions: list[Term] | None) -> Iterator[_Way]:

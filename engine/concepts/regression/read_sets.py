@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import product
 from typing import NamedTuple
 
-from ....kb.goals import goal_of
+from ....kb.goals import RESERVED, goal_of
 from ....kb.operators import Effect, Operator
 from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Struct, Term, Var, key_of
@@ -48,6 +48,8 @@ class ReadSets:
 
     def readings(self, goal: Term, asked: Row = ()) -> list[Reading]:
         """What the goal consults of the predicates that operators change, following rules by unification."""
+        if type(goal) is not Var and key_of(goal) not in RESERVED and self._is_static(key_of(goal)):
+            return []
         identity = canonical((goal, *asked))
         if identity not in self._readings:
             self._readings[identity] = list(self._walk(identity[0], identity[1:]))

@@ -22,11 +22,15 @@ class Unknowns:
         """The term with the values that its variables have on the trajectory."""
         return substitute(self.current(term), self.values)
 
+    def are_other_objects(self, left: Term, right: Term) -> bool:
+        """Whether two terms that unify cannot be the same, because of the objects that their variables stand for."""
+        return bool(self.objects) and unify(substitute(left, self.objects), substitute(right, self.objects)) is None
+
     def equate(self, left: Term, right: Term) -> None:
         """Unify two terms, and pass on what is known of their variables. Raises `DeadEnd` if they must differ."""
         left, right = self.current(left), self.current(right)
         unifier = unify(left, right)
-        if unifier is None or unify(substitute(left, self.objects), substitute(right, self.objects)) is None:
+        if unifier is None or self.are_other_objects(left, right):
             raise DeadEnd
         self.bindings |= unifier
         self.outer.update(variables(left, right))
