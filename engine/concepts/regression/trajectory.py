@@ -29,7 +29,8 @@ class Trajectory:
     def __init__(self, base: Base, goal: Term, steps: Sequence[Term], source: Source | None) -> None:
         self.steps: list[TakenStep] = []
         self.deleted: set[Term] = set()  # the facts that any step takes away
-        self._states = [base]  # before each step, and at the end
+        self._changes: list[dict[Term, bool]] = []  # each fact that a step changes, and whether it is then there
+        self._state, self._time = base.overlay(), 0  # one for each step would take space in the square of their number
         asks = base.controls.python_asks
         for step in steps:
             self._take(step, source)
@@ -40,18 +41,18 @@ class Trajectory:
     def solution(self, goal: Term, time: int) -> Bindings | None:
         """The goal's first answer after so many steps, or None."""
         with suppress(EvaluationError):
-            if answers := self._states[time].solve(goal):
+            if answers := self._state_at(time).solve(goal):
                 first = min(answers, key=lambda answer: row_order(answer.values()))
                 return {variable: value for variable, value in first.items() if is_ground(value)}
         return None
 
     def proof(self, goal: Term, time: int) -> Proof | None:
         with suppress(EvaluationError):
-            return prove(self._states[time], goal)
+            return prove(self._state_at(time), goal)
         return None
 
     def _take(self, step: Term, source: Source | None) -> None:
-        state, outcome, ways = self._states[-1], None, set[Row]()
+        state, outcome, ways = self._state_at(len(self.steps)), None, set[Row]()
         operator, values = operator_of(state, step, source)
         with suppress(EvaluationError):
             outcome = attempt(state, step, source)
@@ -64,8 +65,21 @@ class Trajectory:
         else:
             added, deleted = _forced(state, operator, values := self._meet(operator.precondition, values))
         self.steps.append(TakenStep(operator, values, len(ways) > 1))
-        self.deleted.update(gone := list(filter(state.store.has_fact, deleted - added)))
-        self._states.append(state.overlay(Change.of(added, gone)))
+        after = dict.fromkeys(deleted, False) | dict.fromkeys(added, True)
+        self._changes.append(
+            {fact: is_there for fact, is_there in after.items() if is_there != state.store.has_fact(fact)}
+        )
+        self.deleted.update([fact for fact, is_there in self._changes[-1].items() if not is_there])
+
+    def _state_at(self, time: int) -> Base:
+        """The overlay, moved forward or back to the state after so many steps."""
+        facts = {fact: is_there for change in self._changes[self._time : time] for fact, is_there in change.items()}
+        for change in reversed(self._changes[time : self._time]):
+            facts |= {fact: not is_there for fact, is_there in change.items()}
+        if facts:
+            self._state.edit(Change.of(filter(facts.get, facts), [fact for fact in facts if not facts[fact]]))
+        self._time = time
+        return self._state
 
     def _meet(self, goal: Term, values: Bindings) -> Bindings:
         """The values, with those of the first answer to each conjunct in turn that has one after the last step."""
