@@ -40,6 +40,7 @@ class Operator:
     effects: tuple[Effect, ...]
     cost: Term  # an expression
     statement: Statement
+    written: Term | None = None  # the precondition as it was written, if it has an if-then-else
 
     @property
     def key(self) -> Key:
@@ -83,7 +84,8 @@ def read_operator(statement: Statement) -> Operator:
     head, source = statement.subject, statement.source
     if head is None or not _is_atom(head):
         raise ReadError("`operator` needs a name and its parameters, as in `operator move(From, To)`", source)
-    preconditions = tuple(goal.term for goal in goal_of(conjoin(statement.items("pre")), head=head).conjuncts)
+    precondition = goal_of(conjoin(statement.items("pre")), head=head)
+    preconditions = tuple(goal.term for goal in precondition.conjuncts)
     scope = {*variables(head), *outer_variables(conjoin(preconditions))}
     # A variable that is local to a negation in `pre:` is not the one of the same name in an effect.
     apart = {variable: Var(variable.name) for variable in variables(*preconditions) if variable not in scope}
@@ -97,7 +99,8 @@ def read_operator(statement: Statement) -> Operator:
     cost = statement.sections.get("cost", 1)
     if unbound := [variable for variable in variables(cost) if variable not in scope]:
         raise ReadError(f"nothing gives `{unbound[0].name}` in the cost a value; bind it in `pre:`", source)
-    return Operator(head, preconditions, effects, cost, statement)
+    written = precondition.written if If in map(type, precondition.walk()) else None
+    return Operator(head, preconditions, effects, cost, statement, written)
 
 
 def conditional_effect(item: Term) -> tuple[Term, Term] | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...kb.change import Change
@@ -15,6 +16,8 @@ from ..core.snapshot import Snapshot
 from ..core.sorting import in_order
 from ..rules import FUNCTIONS, QueryForm, evaluate, rounded, total
 from .domain import operator_of
+
+_KEPT_QUERIES = 1_024  # of conditions, so that a long plan prepares each of its queries only once
 
 
 class ClashError(EvaluationError):
@@ -66,18 +69,27 @@ def take(state: Snapshot, step: Term, source: Source | None = None) -> Transitio
 
 def check_precondition(base: Snapshot, operator: Operator) -> None:
     """Refuse an if-then-else that could be read two ways, as in a rule. `operator.precondition` has it spelt out."""
-    if (written := conjoin(operator.statement.items("pre"))) != operator.precondition:
-        base.program.query(QueryForm.of(written, (), operator.parameters, operator.source))
+    if operator.written is not None:
+        base.program.query(QueryForm.of(operator.written, (), operator.parameters, operator.source))
+
+
+@lru_cache(_KEPT_QUERIES)
+def _query_of(operator: Operator, effect: Effect | None) -> QueryForm:
+    """The query for an effect's condition, given the precondition's values; or for that, given the parameters."""
+    if effect is None:
+        hidden = operator.scope[len(operator.parameters) :]
+        return QueryForm.of(operator.precondition, operator.parameters, hidden, operator.source)
+    inputs = [variable for variable in variables(effect.condition) if variable in operator.scope]
+    outputs = [variable for variable in outer_variables(effect.condition) if variable not in inputs]
+    return QueryForm.of(effect.condition, inputs, outputs, operator.source)
 
 
 def attempt(base: Snapshot, step: Term, source: Source | None = None) -> Transition | StepFailure:
     """What a ground step would do now. Its bindings are the first, in standard order, to meet the preconditions."""
     operator, given = operator_of(base, step, source)
     check_precondition(base, operator)
-    hidden = operator.scope[len(operator.parameters) :]
-    query = base.query(operator.precondition, operator.parameters, hidden, operator.source)
     key = tuple([given[parameter] for parameter in operator.parameters])
-    if rows := query.rows(key):
+    if rows := base.bind(_query_of(operator, None)).rows(key):
         return transition(base, operator, [dict(zip(operator.scope, key + row)) for row in in_order(rows)])
     return first_failure(base, [substitute(goal, given) for goal in operator.preconditions], operator.source)
 
@@ -130,10 +142,9 @@ def clash_in(facts: Iterable[Term]) -> tuple[Term, Term] | None:
 def _instances(base: Snapshot, operator: Operator, effect: Effect, bindings: Bindings) -> list[Bindings]:
     if effect.condition == TRUE:
         return [bindings]
-    inputs = [variable for variable in variables(effect.condition) if variable in bindings]
-    outputs = [variable for variable in outer_variables(effect.condition) if variable not in bindings]
-    rows = base.query(effect.condition, inputs, outputs, operator.source).rows(tuple([bindings[v] for v in inputs]))
-    return [bindings | dict(zip(outputs, row)) for row in in_order(rows)]
+    query = base.bind(_query_of(operator, effect))
+    rows = query.rows(tuple([bindings[variable] for variable in query.inputs]))
+    return [bindings | dict(zip(query.outputs, row)) for row in in_order(rows)]
 
 
 def fact_of(operator: Operator, effect: Effect, values: Mapping[Var, Term]) -> Term:
