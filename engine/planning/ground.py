@@ -8,7 +8,7 @@ from math import inf
 from typing import NamedTuple
 
 from ...kb.budget import Budget
-from ...kb.goals import TRUE, Aggregate, Goal, goal_of, negate
+from ...kb.goals import TRUE, Goal, goal_of, negate
 from ...kb.terms import Term
 from ..core.snapshot import Snapshot
 from . import reductions
@@ -55,9 +55,6 @@ class GroundPlanner:
 
     def search(self, goal: Goal, optimal: bool, budget: Budget) -> GroundPlan | None:
         """A plan for the goal, or None if there is none. Raises `Ungroundable` if that cannot be settled here."""
-        parts = [part for each in (goal, *self._nevers) for part in each.walk()]
-        if any(type(part) is Aggregate and self.relevance.is_dynamic(part) for part in parts):
-            raise Ungroundable  # before the work of grounding the operators
         grounding, doubted = self._grounding or self._ground(), False
         nevers = self._nevers if grounding.closed else self.forbidden(goal)
         while True:

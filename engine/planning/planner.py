@@ -67,6 +67,7 @@ class GoalPlanner:
 
     def _search_samples(self, goal: Goal, optimal: bool, budget: Budget) -> GroundPlan | None:
         """Where many objects are alike, plan with a few of each class, and with more until that is enough."""
+        self.relevance.check_groundable()
         task = reductions.TabledTask(self._base, self.relevance, [goal, *self.nevers])
         symmetry, (goal, *nevers) = reductions.Symmetry(task), task.goals
         size: float = task.width + _SPARE

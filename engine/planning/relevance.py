@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...kb.clauses import Clause
 from ...kb.errors import EvaluationError, LimitError, Source
-from ...kb.goals import TRUE, Aggregate, And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin, goal_of
+from ...kb.goals import TRUE, And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin, goal_of
 from ...kb.operators import Effect, Operator
 from ...kb.stack import recursive
 from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, variables
@@ -53,6 +53,22 @@ class Relevance:
         self.operators = self._relevant_operators(operators, goals)
         self.fluents = {key_of(effect.atom) for operator in self.operators for effect in self.effects(operator)}
         self.dynamic = self.resting_on(self.fluents | self.opaque)
+
+    def check_groundable(self) -> None:
+        """Raise `Ungroundable` if only the rule engine can tell what a condition means in each state.
+
+        That is so of an opaque goal, an aggregate over what changes, and the negation of an undefined predicate,
+        which is an error only if it is reached.
+        """
+        goals = [*self._goals, *[rule.goal for rules in self.rules.values() for rule in rules]]
+        for operator in self.operators:
+            conditional = [effect for effect in self.effects(operator) if effect.condition != TRUE]
+            goals += [operator.goal, *map(operator.condition_of, conditional)]
+        for atom, polarity in [each for goal in goals for each in goal.polarities()]:
+            if atom.key in self.opaque or (polarity.aggregated and atom.key in self.dynamic):
+                raise Ungroundable
+            if not (polarity.positive or atom.is_primitive) and self._base.program.component(atom.term).undefined:
+                raise Ungroundable
 
     def with_clashes(self) -> "Relevance":
         """The same analysis, widened to whatever decides if a relevant step would set one thing to two values."""
@@ -149,8 +165,6 @@ class Relevance:
                 return Or(list(map(self.relaxed, branches(goal))))
             case Not() | Forall() if self.is_dynamic(goal):
                 return And(())
-            case Aggregate() if self.is_dynamic(goal):
-                raise Ungroundable
         return goal
 
     @cached_property

@@ -166,12 +166,15 @@ def test_any_term_survives_a_plan_file(tmp_path):
         ("operator a add: p cost: C.", "`C` in the cost"),
         ("operator a(X) add: p. operator a(b) add: q.", "already defined"),
         ("operator a pre: (fee(F) -> true ; F = 0), cap(F) add: p. fee(1). cap(0).", "does not show"),
+        ("operator a pre: not (d(X), baned(X)) add: p. operator b del: d(b). d(a).", "`baned/1` has no facts"),
+        ("operator a pre: forall(d(X), alowed(X)) add: p. operator b del: d(b). d(a).", "`alowed/1` has no facts"),
         ("operator a pre: ! add: p.", "cut"),
         ("operator a add: (once(q) -> p).", "once"),
         ("operator a(X) add: p.", "parameter `X`"),
         ("operator a pre: n(X) add: p set: n(X + 1). n(many).", "number"),
     ],
 )
+@pytest.mark.filterwarnings("ignore::kbshell.KBWarning")
 def test_faulty_operators(text, message):
     with pytest.raises(kbshell.KBError, match=message) as caught:
         holding(text).plan("p")

@@ -38,8 +38,7 @@ class Reachability:
     """
 
     def __init__(self, base: Snapshot, relevance: Relevance) -> None:
-        if relevance.opaque:
-            raise Ungroundable
+        relevance.check_groundable()
         self.relevance, self.reached = relevance, base.cold()
         self.compiler = ConditionCompiler(relevance, base.store, self.reached)
         self._steps: dict[Operator, Term] = {}

@@ -61,7 +61,7 @@ class MergedTask:
         self._cuts = LandmarkCut(ground, costs)
         self._estimate = cache(self._cut_total)
 
-    def estimate(self, flipped: Iterable[Term]) -> Fraction | None:
+    def estimate(self, flipped: Iterable[Term]) -> int | Fraction | None:
         """A lower bound on the cost left in the state with these facts flipped. None if the goal is out of reach."""
         counts: dict[Term, int] = {}
         for fact in flipped:
@@ -74,12 +74,15 @@ class MergedTask:
             state = state | bit if count else state & ~bit
         return self._estimate(state)
 
-    def _cut_total(self, state: int) -> Fraction | None:
+    def _cut_total(self, state: int) -> int | Fraction | None:
         cutting, ended, landmarks = self._cuts.landmarks(state, []), False, None
         while not ended:
             work, ended, landmarks = take_turn(cutting, self._budget)
         self._budget.spend(work)
-        return None if landmarks is None else Fraction(sum(each.cost for each in landmarks), self._unit)
+        if landmarks is None:
+            return None
+        total = sum(each.cost for each in landmarks)
+        return total if self._unit == 1 else Fraction(total, self._unit)
 
     def _operator(self, number: int, operator: Operator) -> Operator:
         adding = [effect for effect in operator.effects if effect.kind != "del" and key_of(effect.atom) in self._tables]
