@@ -73,16 +73,6 @@ class Base(Snapshot):
                 self._commit(changed, commit)
                 self.history.append(edits)
 
-    @contextmanager
-    def supposing(self, change: Change) -> Iterator[None]:
-        """Inside, the change has been made, and no `never` is checked. Afterwards all is as it was."""
-        with self._recording() as edits:
-            start = len(edits)
-            self._edit(change, edits)
-            self._react(edits[start:])
-            yield
-            self._roll_back(edits, start)
-
     def undo(self) -> Changed:
         if not self.history:
             raise KBError("there is nothing to undo")
@@ -101,7 +91,8 @@ class Base(Snapshot):
             self._edit(change, edits)
             for reaction in self.root.reactions:
                 reaction(self, list(edits))
-        self.root.warnings += self.warnings
+        while self.warnings:
+            self.root.warnings.append(self.warnings.pop(0))
 
     @contextmanager
     def _recording(self) -> Iterator[list[Edit]]:

@@ -11,7 +11,7 @@ from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Term, is_internal, variables
 from ..report.model import Block, Node, counted, heading
 from ..report.result import Result
-from ..rules import Plan, Profile, RuleCost
+from ..rules import JoinPlan, Profile, RuleCost
 from .answers import shown_variables
 from .base import Base
 
@@ -83,7 +83,7 @@ def _rule(clause: Clause, cost: RuleCost) -> RuleProfile:
     return RuleProfile(head, clause.source, cost.seconds, cost.facts, list(orders.values()))
 
 
-def _order(plan: Plan, on: str) -> JoinOrder:
+def _order(plan: JoinPlan, on: str) -> JoinOrder:
     goals = [literal.goal for literal in (*(step.literal for step in plan.steps), *plan.rest)]
     writer = Writer(*goals, *plan.inputs)
     return JoinOrder([writer.name(variable) for variable in variables(*plan.inputs)], writer.texts(goals), on)

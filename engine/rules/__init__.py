@@ -15,7 +15,7 @@ A `Solver` holds all of these for one snapshot, and a `Query` asks it. `validati
 
 from .analysis.definitions import Definition, signature
 from .analysis.literals import Component
-from .analysis.procedures import Plan
+from .analysis.procedures import JoinPlan
 from .analysis.program import Program, QueryForm
 from .analysis.safety import unbound_inputs
 from .builtins import BUILTINS, YES, Builtin, Mode, Solutions, in_library, library_keys, library_rules
@@ -45,7 +45,7 @@ __all__ = [
     "FUNCTIONS",
     "GrowthError",
     "Mode",
-    "Plan",
+    "JoinPlan",
     "Profile",
     "Program",
     "Query",

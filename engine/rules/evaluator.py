@@ -10,7 +10,7 @@ from ...kb.budget import Budget
 from ...kb.limits import DEFAULT_GROWTH
 from ...kb.terms import Row
 from .analysis.literals import Component, Predicate
-from .analysis.procedures import Plan, Planned, Procedure
+from .analysis.procedures import JoinPlan, Planned, Procedure
 from .analysis.program import Program
 from .compiler.codegen import Resumption, Runtime, compile_rows
 from .database import Database
@@ -50,7 +50,7 @@ class ColumnExecutor(Protocol):
 
     def rows(self, procedure: Procedure, key: Row) -> list[Row]: ...
     def on_columns(self, procedure: Procedure, inputs: "list[Column]", size: int) -> list[Any]: ...
-    def run(self, plan: Plan, inputs: "Sequence[Column]", size: int) -> Iterator[Any]: ...
+    def run(self, plan: JoinPlan, inputs: "Sequence[Column]", size: int) -> Iterator[Any]: ...
 
 
 class Evaluator(ABC):
@@ -89,7 +89,7 @@ class Evaluator(ABC):
         """The budget for one evaluation of a recursion."""
         return Growth(component, self.controls.growth_limit, self.controls.budget)
 
-    def on_rows(self, plan: Plan) -> Resumption:
+    def on_rows(self, plan: JoinPlan) -> Resumption:
         """A function that runs a plan on many rows of inputs, as compiled code."""
         function: Resumption = self.backward.link(compile_rows(plan))
         return function if self.profile is None else self.profile.measure(plan, function)
@@ -119,7 +119,7 @@ class Evaluator(ABC):
     def relink(self) -> None:
         """Drop the routines, which hold this snapshot's relations and tables. Plans and compiled code are kept."""
 
-    def derive_wanted(self, plans: Iterable[Plan]) -> bool:
+    def derive_wanted(self, plans: Iterable[JoinPlan]) -> bool:
         """Derive the recursions that these plans need whole. False if there are none."""
         callees = [step.callee for plan in plans for step in plan.steps if step.callee]
         wanted = in_stratum_order({component for callee in callees for component in callee.wants})
@@ -134,7 +134,7 @@ class Evaluator(ABC):
         for component in in_stratum_order(wanted):
             if component is procedure.predicate.component:
                 self.derive(component)
-            elif not (component.growing and procedure.pattern.inputs):
+            elif not (component.growing and procedure.adornment.inputs):
                 self.try_to_derive(component)
         return self.planner.planned(procedure)
 

@@ -15,7 +15,18 @@ from ...kb.terms import Row, Var, variables
 from .analysis.existence import set_apart
 from .analysis.literals import Call, Predicate, Rule, reading_rule
 from .analysis.ordering import Ordering, Situation, rank, unwanted_variables
-from .analysis.procedures import MANY_ROWS, Invocation, Pattern, Plan, Planned, Procedure, Scan, Step, Tier, is_bound
+from .analysis.procedures import (
+    MANY_ROWS,
+    Adornment,
+    Invocation,
+    JoinPlan,
+    Planned,
+    Procedure,
+    Scan,
+    Step,
+    Tier,
+    is_bound,
+)
 from .analysis.summaries import TEST_FANOUT, mark_liveness, summarize
 from .analysis.termination import descends
 from .database import Database
@@ -47,7 +58,7 @@ class Assumptions:
 
 
 @dataclass(eq=False)
-class Join:
+class BottomUpJoin:
     """A rule to be run bottom-up on many rows of `inputs`. It keeps its plans, as a procedure does."""
 
     rule: Rule
@@ -75,15 +86,15 @@ class Planner(Ordering):
 
     def without_inputs(self, procedure: Procedure) -> Planned | None:
         """The procedure that lists this one's inputs before its outputs; None unless that gives the same answers."""
-        args, inputs, outputs = procedure.pattern
-        listing = self.procedure(procedure.predicate, Pattern(args, (), inputs + outputs))
+        args, inputs, outputs = procedure.adornment
+        listing = self.procedure(procedure.predicate, Adornment(args, (), inputs + outputs))
         if not inputs or not listing.safe or listing.open_outputs or listing.inexact != procedure.inexact:
             return None
         return None if self.planned(listing).streams else self.planned(listing)
 
-    def join_plan(self, join: Join) -> Plan:
+    def join_plan(self, join: BottomUpJoin) -> JoinPlan:
         """A join's plan for the data as it is now."""
-        plan: Plan = self.reuse(join.versions, lambda: self.plan(join.rule, join.inputs, join.outputs))
+        plan: JoinPlan = self.reuse(join.versions, lambda: self.plan(join.rule, join.inputs, join.outputs))
         return plan
 
     @recursive
@@ -133,27 +144,27 @@ class Planner(Ordering):
         plans = [self.plan(rule, inputs, outputs, procedure) for rule, inputs, outputs in procedure.instances(rules)]
         return summarize(procedure, plans, derived)
 
-    def plan(self, rule: Rule, inputs: Row, outputs: Row, procedure: Procedure | None = None) -> Plan:
+    def plan(self, rule: Rule, inputs: Row, outputs: Row, procedure: Procedure | None = None) -> JoinPlan:
         plan = super().plan(rule, inputs, outputs, procedure)
         mark_liveness(plan, many_inputs=procedure is None)
         return plan
 
-    def _ordered(self, rule: Rule, outputs: Row, situation: Situation) -> Plan:
+    def _ordered(self, rule: Rule, outputs: Row, situation: Situation) -> JoinPlan:
         inputs, procedure = situation.inputs, situation.procedure
         given, needed = set(variables(*inputs)), set(variables(*inputs, *outputs))
         is_set_apart = procedure is not None and not procedure.predicate.component.members
         if len(rule.body) > 2 and not is_set_apart:
             rule = Rule(rule.head, set_apart(rule.body, given, needed, rule.clause), rule.clause)
         situation.unwanted = unwanted_variables(rule, needed)
-        best = self._complete(Plan(rule, inputs, [], outputs), [], situation)
+        best = self._complete(JoinPlan(rule, inputs, [], outputs), [], situation)
         if best.work > _WORTH_ANOTHER_START and len(rule.body) > 1:
             for first in sorted(self._options(rule.body, given, situation), key=rank)[1:_STARTS]:
                 if first.tier == Tier.READY:
-                    other = self._complete(Plan(rule, inputs, [], outputs), [first], situation)
+                    other = self._complete(JoinPlan(rule, inputs, [], outputs), [first], situation)
                     best = other if other.work < _CLEAR_GAIN * best.work else best
         return self._stopping_early(best, situation)
 
-    def _stopping_early(self, plan: Plan, situation: Situation) -> Plan:
+    def _stopping_early(self, plan: JoinPlan, situation: Situation) -> JoinPlan:
         """Once the outputs are bound, one solution of the other goals is enough; that matters where there are many."""
         bound, wanted, done = set(variables(*plan.inputs)), set(variables(*plan.outputs)), 0
         while done < len(plan.steps) and not wanted <= bound:
@@ -164,7 +175,7 @@ class Planner(Ordering):
             return plan
         rest = set_apart([step.literal for step in later], bound, (), plan.rule.clause)
         rule = Rule(plan.rule.head, [*(step.literal for step in plan.steps[:done]), *rest], plan.rule.clause)
-        return self._complete(Plan(rule, plan.inputs, [], plan.outputs), plan.steps[:done], situation)
+        return self._complete(JoinPlan(rule, plan.inputs, [], plan.outputs), plan.steps[:done], situation)
 
     def _read(self, call: Call, bound: Collection[Var], free: list[Var], wanted: bool) -> Step | None:
         if not self.is_at_hand(call.predicate):

@@ -9,14 +9,14 @@ from ...kb.clauses import Clause
 from ...kb.syntax.writer import write
 from ...kb.terms import variables
 from ...kb.unify import Bindings, substitute_row
-from .analysis.procedures import Plan, Procedure
+from .analysis.procedures import JoinPlan, Procedure
 
 
 @dataclass
 class RuleCost:
     seconds: float = 0  # its own, less that of the rules it called
     facts: int = 0  # found, whether new or not
-    plans: dict[Plan, str] = field(default_factory=dict)  # each order that it ran in, and whether on rows or columns
+    plans: dict[JoinPlan, str] = field(default_factory=dict)  # each order that it ran in, on `rows` or `columns`
 
 
 class Profile:
@@ -28,14 +28,14 @@ class Profile:
 
     def note(self, procedure: Procedure, strategy: str) -> None:
         """Record a strategy under the procedure's adornment, as in `path(in, out)`."""
-        predicate, (args, inputs, _) = procedure.predicate, procedure.pattern
+        predicate, (args, inputs, _) = procedure.predicate, procedure.adornment
         if predicate.is_query or not predicate.helper:
             marks: Bindings = {variable: "in" if variable in inputs else "out" for variable in variables(*args)}
             call = "the query" if predicate.is_query else write(predicate.goal(substitute_row(args, marks)))
             if strategy not in self.strategies.setdefault(call, []):
                 self.strategies[call].append(strategy)
 
-    def measure(self, plan: Plan, function: Callable[..., Any]) -> Callable[..., Any]:
+    def measure(self, plan: JoinPlan, function: Callable[..., Any]) -> Callable[..., Any]:
         """Wrap a compiled plan, whose last two arguments are its answers and its goal."""
 
         def measured(first: Any, second: Any, third: Any, fourth: Any = ...) -> Any:
@@ -49,7 +49,7 @@ class Profile:
 
         return measured
 
-    def measure_chunks(self, plan: Plan, chunks: Iterator[Any]) -> Iterator[Any]:
+    def measure_chunks(self, plan: JoinPlan, chunks: Iterator[Any]) -> Iterator[Any]:
         cost = self._enter(plan, "columns")
         try:
             for chunk in chunks:
@@ -58,7 +58,7 @@ class Profile:
         finally:
             self._leave()
 
-    def _enter(self, plan: Plan, how: str) -> RuleCost:
+    def _enter(self, plan: JoinPlan, how: str) -> RuleCost:
         self._charge()
         cost = self.rules.setdefault(plan.rule.clause, RuleCost())
         cost.plans[plan] = how

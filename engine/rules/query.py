@@ -11,7 +11,7 @@ from ...kb.terms import Row
 from ...kb.unify import numbered
 from .analysis.literals import Predicate
 from .analysis.ordering import MODES
-from .analysis.procedures import Pattern, Planned, Procedure
+from .analysis.procedures import Adornment, Planned, Procedure
 from .analysis.program import QueryForm
 from .backward.chainer import Backward
 from .backward.strategy import fits_columns
@@ -51,7 +51,7 @@ class Query:
             predicate = program.query(self.form)
             inputs = tuple([numbered(2 * i) for i in range(len(self.inputs))])
             outputs = tuple([numbered(2 * i + 1) for i in range(len(self.outputs))])
-            self._procedure = MODES.procedure(predicate, Pattern(inputs + outputs, inputs, outputs))
+            self._procedure = MODES.procedure(predicate, Adornment(inputs + outputs, inputs, outputs))
         return self._procedure
 
     @property

@@ -1,7 +1,13 @@
 """The one analysis of rules, made when a query first reaches them.
 
-`definitions` splits a name into the predicates that its calls select, and `program` finds their recursive components.
-`lowering` turns their clauses into flat `literals`. For each way that one is called, `ordering` makes the plans of a
-procedure (`procedures`), with what `directions`, `existence` and `termination` know of the goals, and `summaries` adds
-what the executors need.
+program       dependencies and strongly connected components; `definitions` specializes a name for its calls
+lowering      from clauses to flat rules of `literals`
+components    whether each is stratified, range-restricted, and sure to end bottom-up
+ordering      adornments: for each way to call a predicate (`procedures`), when each goal can run
+directions    which mode of a builtin a clause means
+termination   whether a call to a recursion that builds terms will end
+existence     goals that only need one solution
+summaries     estimates and liveness, for the executors
+undefined     where reaching a predicate that nothing defines is an error
+safety        inputs that nothing can bind, for `check`
 """

@@ -186,7 +186,7 @@ class Absent(_Literal):
         return negate(self.call.goal)
 
 
-class Aggregate(_Literal):
+class Aggregation(_Literal):
     """`result` folds the `template` over the distinct solutions of the call, for given values of `shared`."""
 
     __slots__ = ("kind", "template", "call", "shared", "result", "needs", "goal")
@@ -197,20 +197,20 @@ class Aggregate(_Literal):
         self.needs = tuple(variables(*shared))
         self.variables = tuple(variables(*shared, result))
 
-    def under(self, bindings: Mapping[Var, Term]) -> "Aggregate":
+    def under(self, bindings: Mapping[Var, Term]) -> "Aggregation":
         template, shared = resolve_row(self.template, bindings), resolve_row(self.shared, bindings)
         result, goal = resolve_row((self.result, self.goal), bindings)
-        return Aggregate(self.kind, template, self.call.under(bindings), shared, result, goal)
+        return Aggregation(self.kind, template, self.call.under(bindings), shared, result, goal)
 
 
-Literal: TypeAlias = Call | Compare | Evaluate | Absent | Aggregate
+Literal: TypeAlias = Call | Compare | Evaluate | Absent | Aggregation
 
 
 def call_of(literal: Literal) -> Call | None:
     """The call that a literal is or contains."""
     if isinstance(literal, Call):
         return literal
-    return literal.call if isinstance(literal, Absent | Aggregate) else None
+    return literal.call if isinstance(literal, Absent | Aggregation) else None
 
 
 def calls_in(literals: Iterable[Literal]) -> list[Call]:
@@ -227,7 +227,7 @@ def calls_in(literals: Iterable[Literal]) -> list[Call]:
 
 def shared_variables(literal: Literal) -> tuple[Var, ...]:
     """Those that the call in a literal has in common with the rest of the rule."""
-    return literal.needs if isinstance(literal, Absent | Aggregate) else literal.variables
+    return literal.needs if isinstance(literal, Absent | Aggregation) else literal.variables
 
 
 @dataclass(eq=False)

@@ -6,16 +6,15 @@ helper predicate, so the size of the result follows the size of the clause.
 
 from collections.abc import Callable, Sequence
 
-from ....kb import goals
 from ....kb.clauses import Clause
-from ....kb.goals import And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin
+from ....kb.goals import Aggregate, And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin
 from ....kb.stack import recursive
 from ....kb.terms import InternalName, Row, Struct, Term, Var, args_of, key_of, struct, variables
 from ....kb.unify import bind, renaming, substitute
 from ..builtins.aggregates import ONLY, check_form
 from ..builtins.arithmetic import COMPARISONS
 from .conditionals import check_conditionals
-from .literals import NUMBERED_MEMBER, Absent, Aggregate, Call, Compare, Evaluate, Literal, Predicate, Rule, call_of
+from .literals import NUMBERED_MEMBER, Absent, Aggregation, Call, Compare, Evaluate, Literal, Predicate, Rule, call_of
 
 # Spreading disjunctions multiplies the rules of a clause, so it stops at this many.
 _MAX_ALTERNATIVES = 32
@@ -78,7 +77,7 @@ class Lowering:
                 return self._absent(inner, goal.shared)
             case Forall():
                 return self._literal(goal.expanded)
-            case goals.Aggregate():
+            case Aggregate():
                 return self._aggregate(goal)
             case Or() | If():
                 return self._choice(goal)
@@ -104,14 +103,14 @@ class Lowering:
             return Compare(COMPARISONS[goal.key[0]].opposite, *goal.args)
         return Absent(self._call(goal, shared), tuple(shared))
 
-    def _aggregate(self, goal: goals.Aggregate) -> Aggregate:
+    def _aggregate(self, goal: Aggregate) -> Aggregation:
         takes = check_form(goal.form, self._clause.source).takes
         kind, template, inner = key_of(goal.form)[0], args_of(goal.form), self._with_positions(goal.goal)
         if takes == "numbers" or (takes == "ordered" and type(template[0]) is not Var):
             value = Var(InternalName(kind))  # worked out inside the goal, where guards and error reports reach it
             inner, template = all_of([inner, Atom(Struct("is", (value, template[0])))]), (value, *template[1:])
         call = self._solutions(inner, variables(*goal.grouping, *inner.outer, *template))
-        return Aggregate(kind, template, call, tuple(goal.grouping), goal.result, goal.written)
+        return Aggregation(kind, template, call, tuple(goal.grouping), goal.result, goal.written)
 
     def _solutions(self, goal: Goal, args: list[Var]) -> Call:
         """A call that has all of `args`, and one answer for each binding of them under which the goal holds."""
@@ -150,10 +149,10 @@ class Lowering:
         call.predicate.exclusive = True
         return call
 
-    def _only(self, goal: If) -> Aggregate:
+    def _only(self, goal: If) -> Aggregation:
         """The condition, as an aggregate that gives the one binding which it hands to the then branch."""
         condition, handed = goal.condition, conjoin(goal.handed)
         shared = [variable for variable in condition.variables if variable in goal.shared]
         call = self._solutions(condition, variables(*shared, *condition.outer))
         own = renaming(handed)  # the result names the same variables, which the solutions must not share
-        return Aggregate(ONLY, (substitute(handed, own),), call.under(own), tuple(shared), handed, condition.written)
+        return Aggregation(ONLY, (substitute(handed, own),), call.under(own), tuple(shared), handed, condition.written)

@@ -12,14 +12,14 @@ from ....kb.unify import numbered
 from ..builtins import Mode, best_mode
 from ..builtins.aggregates import AGGREGATES
 from .directions import directed
-from .literals import CALL, Absent, Aggregate, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
+from .literals import CALL, Absent, Aggregation, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, call_of
 from .procedures import (
     MANY_ROWS,
+    Adornment,
+    AdornmentMaker,
     Invocation,
+    JoinPlan,
     Outlook,
-    Pattern,
-    PatternMaker,
-    Plan,
     Procedure,
     Step,
     Tier,
@@ -53,23 +53,23 @@ class Ordering:
 
     # Procedures
 
-    def procedure(self, predicate: Predicate, pattern: Pattern) -> Procedure:
+    def procedure(self, predicate: Predicate, adornment: Adornment) -> Procedure:
         """The predicate with one adornment. It knows whether its goals all get their inputs, and what stays unbound."""
-        procedure = predicate.procedures.get(pattern)
+        procedure = predicate.procedures.get(adornment)
         if procedure is None:
-            procedure = predicate.procedures[pattern] = Procedure(predicate, pattern)
+            procedure = predicate.procedures[adornment] = Procedure(predicate, adornment)
             if not _is_range_restricted(predicate):
                 try:
                     _settle(procedure)
                 except BaseException:
-                    del predicate.procedures[pattern]
+                    del predicate.procedures[adornment]
                     raise
         return procedure
 
     def whole(self, predicate: Predicate) -> Procedure:
         """The procedure that asks for every fact of a predicate."""
         outputs = tuple([numbered(2 * i + 1) for i in range(predicate.arity)])
-        return self.procedure(predicate, Pattern(outputs, (), outputs))
+        return self.procedure(predicate, Adornment(outputs, (), outputs))
 
     def is_range_restricted(self, component: Component) -> bool:
         """Whether it needs no inputs and gives ground answers. That is assumed of its members, and then checked."""
@@ -81,7 +81,7 @@ class Ordering:
         _drop_procedures(component.members)
         return False
 
-    def _gives_all_answers(self, plan: Plan) -> bool:
+    def _gives_all_answers(self, plan: JoinPlan) -> bool:
         """Whether a plan with no inputs gives ground answers, and every one that a call with inputs would accept."""
         if not plan.safe or not plan.bound.issuperset(variables(*plan.outputs)):
             return False
@@ -90,25 +90,25 @@ class Ordering:
     # Plans
 
     @recursive
-    def plan(self, rule: Rule, inputs: Row, outputs: Row, procedure: Procedure | None = None) -> Plan:
+    def plan(self, rule: Rule, inputs: Row, outputs: Row, procedure: Procedure | None = None) -> JoinPlan:
         """Order a rule's body, given values for the variables of `inputs`."""
         situation = Situation((), procedure, inputs)
         return self._left_recursive(rule, outputs, situation) or self._ordered(rule, outputs, situation)
 
-    def _ordered(self, rule: Rule, outputs: Row, situation: Situation) -> Plan:
+    def _ordered(self, rule: Rule, outputs: Row, situation: Situation) -> JoinPlan:
         situation.unwanted = unwanted_variables(rule, {*variables(*situation.inputs, *outputs)})
-        return self._complete(Plan(rule, situation.inputs, [], outputs), [], situation)
+        return self._complete(JoinPlan(rule, situation.inputs, [], outputs), [], situation)
 
-    def _left_recursive(self, rule: Rule, outputs: Row, situation: Situation) -> Plan | None:
+    def _left_recursive(self, rule: Rule, outputs: Row, situation: Situation) -> JoinPlan | None:
         if situation.procedure is None or not situation.procedure.predicate.component.growing:
             return None
         given = set(variables(*situation.inputs))
         general = generalized_left_recursion(rule, situation.procedure.predicate, given)
         if general is None or (first := self._step(general.body[0], given, situation)).tier > Tier.LATE:
             return None
-        return self._complete(Plan(general, situation.inputs, [], outputs), [first], situation)
+        return self._complete(JoinPlan(general, situation.inputs, [], outputs), [first], situation)
 
-    def _complete(self, plan: Plan, first: list[Step], situation: Situation) -> Plan:
+    def _complete(self, plan: JoinPlan, first: list[Step], situation: Situation) -> JoinPlan:
         """Fill an empty plan with the `first` steps, and then with the best next one each time."""
         pending, bound, given = list(plan.rule.body), plan.bound, iter(first)
         bound.update(variables(*plan.inputs))
@@ -166,22 +166,22 @@ class Ordering:
         return self._nested(literal, bound, binds, situation)
 
     def _nested(
-        self, literal: Absent | Aggregate, bound: Collection[Var], binds: list[Var], situation: Situation
+        self, literal: Absent | Aggregation, bound: Collection[Var], binds: list[Var], situation: Situation
     ) -> Step:
         call = literal.call
         inner = self._call(call, bound, call.variables if isinstance(literal, Absent) else (), situation)
         tier = inner.tier
         if tier == Tier.OPEN and inner.access is not None:  # what stays open is local, unless the template has it
-            template = variables(*literal.template) if isinstance(literal, Aggregate) else ()
+            template = variables(*literal.template) if isinstance(literal, Aggregation) else ()
             tier = Tier.LATE if all([v in bound or v in inner.binds for v in template]) else Tier.OPEN
         if (
             tier == Tier.OPEN
-            and isinstance(literal, Aggregate)
+            and isinstance(literal, Aggregation)
             and literal.template
             and AGGREGATES[literal.kind].takes == "terms"
         ):
             binds = []
-        walks = isinstance(literal, Aggregate) and not counts_rows(literal, inner.access, bound)
+        walks = isinstance(literal, Aggregation) and not counts_rows(literal, inner.access, bound)
         work = inner.work + (inner.fanout if walks else 0)
         return Step(literal, tier, inner.access, 1 if binds else TEST_FANOUT, work, binds, callee=inner.callee)
 
@@ -209,12 +209,12 @@ class Ordering:
         return Step(call, Tier.READY, binds=free) if _is_range_restricted(call.predicate) else None
 
     def _invoke(self, call: Call, bound: Collection[Var], unwanted: Collection[Var], situation: Situation) -> Step:
-        predicate, maker = call.predicate, PatternMaker(bound, unwanted)
-        pattern = maker.pattern(predicate, call.args)
-        crowded = len(predicate.procedures) >= _MAX_PROCEDURES and pattern not in predicate.procedures
+        predicate, maker = call.predicate, AdornmentMaker(bound, unwanted)
+        adornment = maker.adornment(predicate, call.args)
+        crowded = len(predicate.procedures) >= _MAX_PROCEDURES and adornment not in predicate.procedures
         if maker.too_deep or (crowded and maker.outputs):
             return Step(call, Tier.OPEN, binds=call.variables if _is_range_restricted(predicate) else ())
-        callee = self.procedure(predicate, pattern)
+        callee = self.procedure(predicate, adornment)
         invocation = Invocation(callee, tuple(maker.inputs), tuple(maker.outputs))
         tier = Tier.UNSAFE if not callee.safe else Tier.OPEN if callee.open_outputs else Tier.READY
         binds = [variable for i, variable in enumerate(maker.outputs) if i not in callee.open_outputs]
@@ -305,4 +305,4 @@ def _spares(late: Step, generator: Step, bound: Collection[Var], written_first: 
     if late.tier != Tier.LATE or late.outlook == Outlook.ENDLESS or set(late.binds).isdisjoint(generator.binds):
         return False
     is_given = any(variable in bound for variable in late.literal.variables)
-    return is_given and (written_first or late.outlook <= Outlook.ENDS or isinstance(late.literal, Aggregate))
+    return is_given and (written_first or late.outlook <= Outlook.ENDS or isinstance(late.literal, Aggregation))

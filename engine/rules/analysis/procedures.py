@@ -10,13 +10,13 @@ from ....kb.terms import Row, Struct, Term, Var, variables
 from ....kb.unify import Bindings, bind, numbered, resolve_row, substitute_row
 from ..builtins import Mode
 from .definitions import signature
-from .literals import Aggregate, Component, Literal, Predicate, Rule
+from .literals import Aggregation, Component, Literal, Predicate, Rule
 
-_MAX_PATTERN_DEPTH = 3  # a call with free variables nested deeper is interpreted, so that adornments stay few
+_MAX_ADORNMENT_DEPTH = 3  # a call with free variables nested deeper is interpreted, so that adornments stay few
 MANY_ROWS = 64  # from here, it pays to stop at the first solution or to avoid a cross product
 
 
-class Pattern(NamedTuple):
+class Adornment(NamedTuple):
     """A call's arguments, over numbered variables: ground `inputs`, free `outputs`, and free ones that nobody wants."""
 
     args: Row
@@ -29,7 +29,7 @@ class Procedure:
     """It takes a row of inputs, and gives rows of outputs."""
 
     predicate: Predicate
-    pattern: Pattern
+    adornment: Adornment
 
     # Modes, which start out hopeful and only get worse.
     safe: bool = True  # no goal in it lacks an input
@@ -44,10 +44,10 @@ class Procedure:
         found = []
         for rule in rules:
             bindings: Bindings = {}
-            if bind(self.pattern.args, rule.head, bindings):
+            if bind(self.adornment.args, rule.head, bindings):
                 inputs, outputs = (
-                    resolve_row(self.pattern.inputs, bindings),
-                    resolve_row(self.pattern.outputs, bindings),
+                    resolve_row(self.adornment.inputs, bindings),
+                    resolve_row(self.adornment.outputs, bindings),
                 )
                 untouched = bindings.keys().isdisjoint(variables(*rule.head))
                 found.append((rule if untouched else rule.under(bindings), inputs, outputs))
@@ -55,14 +55,14 @@ class Procedure:
 
     def goal(self, key: Row) -> Term:
         """The call with these inputs, as the user would write it."""
-        args, inputs, outputs = self.pattern
+        args, inputs, outputs = self.adornment
         values = dict(zip((*inputs, *outputs), (*key, *(Var() for _ in outputs))))
         return self.predicate.goal(substitute_row(args, values))
 
     @property
     def whole(self) -> bool:
         """Whether it asks for all of its predicate."""
-        return not self.pattern.inputs and all(type(arg) is Var for arg in self.pattern.args)
+        return not self.adornment.inputs and all(type(arg) is Var for arg in self.adornment.args)
 
 
 class Invocation(NamedTuple):
@@ -116,7 +116,7 @@ class Step:
 
 
 @dataclass(eq=False)
-class Plan:
+class JoinPlan:
     """Match `inputs`, run `steps`, hand whatever is in `rest` to the interpreter, and give `outputs`."""
 
     rule: Rule
@@ -141,7 +141,7 @@ class Planned:
     """A procedure's plans for data of about one size, and the estimates for one call that its callers plan with."""
 
     procedure: Procedure
-    plans: list[Plan]
+    plans: list[JoinPlan]
     rows: float = 1
     work: float = 1
     largest: int = 0  # the size of the largest relation that it reads
@@ -158,7 +158,7 @@ class Planned:
     @property
     def stops_early(self) -> bool:
         """Whether it is a test with many solutions, which compiled code gains on by stopping at the first."""
-        return not self.procedure.pattern.outputs and any(plan.rows > MANY_ROWS for plan in self.plans)
+        return not self.procedure.adornment.outputs and any(plan.rows > MANY_ROWS for plan in self.plans)
 
 
 def is_bound(term: Term, bound: Collection[Term]) -> bool:
@@ -169,15 +169,15 @@ def is_bound(term: Term, bound: Collection[Term]) -> bool:
     return bool(bound) and all([variable in bound for variable in variables(term)])
 
 
-def counts_rows(aggregate: Aggregate, access: Access, bound: Collection[Var]) -> bool:
+def counts_rows(aggregate: Aggregation, access: Access, bound: Collection[Var]) -> bool:
     """Whether it is just the size of a relation, or of one key's rows."""
     free = [arg for arg in aggregate.call.args if not is_bound(arg, bound)]
     plain = bool(free) and len(set(free)) == len(free) and all(type(arg) is Var for arg in free)
     return aggregate.kind == "count" and isinstance(access, Scan) and plain
 
 
-class PatternMaker:
-    """Abstracts the arguments of one call. `inputs` and `outputs` are then the caller's side of the pattern."""
+class AdornmentMaker:
+    """Abstracts the arguments of one call. `inputs` and `outputs` are then the caller's side of the adornment."""
 
     def __init__(self, bound: Collection[Var], unwanted: Collection[Var]) -> None:
         self._bound = bound
@@ -187,11 +187,11 @@ class PatternMaker:
         self.outputs: list[Var] = []
         self.too_deep = False
 
-    def pattern(self, predicate: Predicate, args: Row) -> Pattern:
+    def adornment(self, predicate: Predicate, args: Row) -> Adornment:
         # A constant or functor that some head mentions stays, so that the other heads are never tried.
         abstracted = [self._abstract(arg, 0, (i, signature(arg)) in predicate.constants) for i, arg in enumerate(args)]
         inputs = tuple([numbered(2 * i) for i in range(len(self.inputs))])
-        return Pattern(tuple(abstracted), inputs, tuple([self._free[variable] for variable in self.outputs]))
+        return Adornment(tuple(abstracted), inputs, tuple([self._free[variable] for variable in self.outputs]))
 
     @recursive
     def _abstract(self, term: Term, depth: int, keep: bool = False) -> Term:
@@ -208,7 +208,7 @@ class PatternMaker:
             return self._free[term]
         if type(term) is not Struct or not term.args:
             return term
-        if depth == _MAX_PATTERN_DEPTH:
+        if depth == _MAX_ADORNMENT_DEPTH:
             self.too_deep = True
             return term
         return Struct(term.name, tuple([self._abstract(arg, depth + 1) for arg in term.args]))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from ....kb.errors import Source
 from ....kb.syntax.writer import Writer
 from ....kb.terms import Key, Term, Var
-from .literals import Absent, Aggregate, Call, Literal, Rule
+from .literals import Absent, Aggregation, Call, Literal, Rule
 from .ordering import MODES, Situation
 from .procedures import Tier
 from .program import Program
@@ -28,7 +28,7 @@ def unbound_inputs(program: Program, keys: Sequence[Key], used: Collection[Key])
             stuck += [(rule, *each) for each in waiting[:1] if rule.clause.owner is None]
     at_fault = {rule.clause.key for rule, _, _ in stuck}
     for rule, literal, unbound in stuck:
-        call = literal.call if isinstance(literal, Absent | Aggregate) else literal
+        call = literal.call if isinstance(literal, Absent | Aggregation) else literal
         if isinstance(call, Call) and not call.predicate.helper and call.predicate.key in at_fault - {rule.clause.key}:
             continue
         if unbound or (isinstance(call, Call) and call.predicate.helper):

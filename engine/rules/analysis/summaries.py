@@ -2,7 +2,7 @@
 
 from ....kb.terms import Var, variables
 from ..builtins import Mode
-from .procedures import Invocation, Plan, Planned, Procedure, Scan
+from .procedures import Invocation, JoinPlan, Planned, Procedure, Scan
 from .termination import descends
 
 HUGE = 1e15  # estimates stop here
@@ -10,13 +10,13 @@ TEST_FANOUT = 0.5  # the share of rows that a goal which binds nothing is taken 
 _DEDUPE_FANOUT = 8  # repeated bindings are dropped only ahead of this much more work, which repays the set
 
 
-def summarize(procedure: Procedure, plans: list[Plan], derived: bool) -> Planned:
+def summarize(procedure: Procedure, plans: list[JoinPlan], derived: bool) -> Planned:
     """A procedure's plans with their estimates. `derived` says that they only read the predicate's own relation."""
     predicate, component = procedure.predicate, procedure.predicate.component
     steps = [step for plan in plans for step in plan.steps]
     below = [step.callee for step in steps if step.callee]
     planned = Planned(procedure, plans)
-    planned.rows = min(sum(plan.rows for plan in plans), HUGE if procedure.pattern.outputs else TEST_FANOUT)
+    planned.rows = min(sum(plan.rows for plan in plans), HUGE if procedure.adornment.outputs else TEST_FANOUT)
     planned.work = min(1 + sum(plan.work for plan in plans), HUGE)
     planned.endless = any(callee.endless for callee in below) or any(plan.rest for plan in plans)
     modes = [step.access for step in steps if isinstance(step.access, Mode)]
@@ -31,13 +31,13 @@ def summarize(procedure: Procedure, plans: list[Plan], derived: bool) -> Planned
     return planned
 
 
-def _only_descends(plan: Plan, procedure: Procedure) -> bool:
+def _only_descends(plan: JoinPlan, procedure: Procedure) -> bool:
     """Whether each of its recursive calls is to the same procedure, on a part of one of the inputs."""
     calls = [step.access for step in plan.steps if isinstance(step.access, Invocation) and not step.callee]
     return all(call.procedure is procedure and descends(call, plan.inputs) for call in calls)
 
 
-def mark_liveness(plan: Plan, many_inputs: bool) -> None:
+def mark_liveness(plan: JoinPlan, many_inputs: bool) -> None:
     """Note what each step must pass on, and where bindings would repeat ahead of much more work."""
     needed = {*variables(*plan.outputs), *(variable for literal in plan.rest for variable in literal.variables)}
     after: list[tuple[frozenset[Var], float]] = []  # for each step: what is needed later, and the fanout to come

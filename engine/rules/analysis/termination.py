@@ -1,4 +1,7 @@
-"""Whether a call to a recursion that builds terms will end, as far as its arguments show."""
+"""Termination analysis: whether a call to a recursion that builds terms will end, as far as its arguments show.
+
+It looks for a decreasing argument: a subterm of the caller's, or a number counted down to a bound.
+"""
 
 from collections.abc import Collection
 
@@ -10,6 +13,7 @@ from .procedures import Invocation, Outlook, is_bound
 
 
 def outlook(call: Call, bound: Collection[Var]) -> Outlook:
+    """Whether a call has finitely many solutions, when the variables in `bound` have values."""
     predicate = call.predicate
     if not predicate.component.unbounded:
         return Outlook.FINITE
@@ -20,7 +24,7 @@ def outlook(call: Call, bound: Collection[Var]) -> Outlook:
 
 @recursive
 def _ends(call: Call, ground: Collection[Var], closed: Collection[Var]) -> bool:
-    """Whether each recursion under it counts down on something `closed`: ground, or a list of known length."""
+    """Whether each recursion under a call decreases an argument that is `closed`: ground, or a list of known length."""
     predicate = call.predicate
     given = tuple([(is_bound(arg, ground), is_bound(split_list(arg)[1], closed)) for arg in call.args])
     if given not in predicate.endings:
@@ -31,6 +35,7 @@ def _ends(call: Call, ground: Collection[Var], closed: Collection[Var]) -> bool:
 
 
 def _body_ends(rule: Rule, predicate: Predicate, given: tuple[tuple[bool, bool], ...]) -> bool:
+    """Whether a rule's calls to other predicates end. `given` says of each argument if it is ground, and if closed."""
     ground = set(variables(*[arg for arg, (is_ground, _) in zip(rule.head, given) if is_ground]))
     ground.update(v for literal in rule.body if isinstance(literal, Evaluate) for v in literal.variables)
     closed = ground.union(variables(*[split_list(arg)[1] for arg, (_, closed) in zip(rule.head, given) if closed]))
@@ -39,19 +44,20 @@ def _body_ends(rule: Rule, predicate: Predicate, given: tuple[tuple[bool, bool],
 
 
 def takes_any_list(predicate: Predicate) -> bool:
-    """Whether it tests or folds a list of any length, like `all([H|T]) :- ok(H), all(T)`, and so cannot be listed."""
+    """Whether a predicate walks a list of any length, like `all([H|T]) :- ok(H), all(T)`, and so cannot be listed."""
     steps = [(call.args[i], rule.head[i]) for rule, call in _unchecked_calls(predicate) for i in _changed(rule, call)]
     return any(_is_partial_list(own) and split_list(own)[1] is passed for passed, own in steps)
 
 
 def _unchecked_calls(predicate: Predicate) -> list[tuple[Rule, Call]]:
-    """Its calls to itself where no goal tests anything that differs from one call to the next."""
+    """A predicate's calls to itself, with their rules, where no goal tests what differs from one call to the next."""
     rules = predicate.rules if predicate.cyclic else []
     calls = [(rule, call) for rule in rules for call in recursive_calls(rule, predicate.component)]
     return [(rule, call) for rule, call in calls if call.predicate is predicate and not _is_checked(rule, call)]
 
 
 def _is_checked(rule: Rule, call: Call) -> bool:
+    """Whether a goal of the rule looks at a value that the recursive call changes, and so may stop it."""
     sums = [literal for literal in rule.body if isinstance(literal, Evaluate) or key_of(literal.goal) == ("succ", 2)]
     varying = set(variables(*[call.args[i] for i in _changed(rule, call)]))
     varying.update(variables(*[each.result if isinstance(each, Evaluate) else each.goal for each in sums]))
@@ -59,6 +65,7 @@ def _is_checked(rule: Rule, call: Call) -> bool:
 
 
 def _changed(rule: Rule, call: Call) -> set[int]:
+    """The positions at which a recursive call differs from the head of its rule."""
     return {i for i, own in enumerate(rule.head) if call.args[i] != own}
 
 
@@ -72,14 +79,14 @@ def _is_part(part: Term, whole: Term) -> bool:
 
 
 def _is_open(term: Term, bound: Collection[Var]) -> bool:
-    """Whether it is a free variable, or a list that ends in one."""
+    """Whether a term is a free variable, or a list that ends in one."""
     tail = split_list(term)[1]
     return type(tail) is Var and tail not in bound
 
 
 @recursive
 def _measures(predicate: Predicate) -> list[set[int]]:
-    """Sets of positions that may bound its recursions. A call with all of one set open has endless solutions."""
+    """Sets of positions that may bound a predicate's recursions. A call that leaves a whole set open is endless."""
     if predicate.measures is None:
         measures = [measure for rule in predicate.rules for measure in _inherited(rule, predicate)]
         if predicate.component.growing:
@@ -89,14 +96,14 @@ def _measures(predicate: Predicate) -> list[set[int]]:
 
 
 def _shrinking(predicate: Predicate) -> list[int]:
-    """The positions that are smaller in each of its recursive calls, if each of those is to itself."""
+    """The positions that decrease in every recursive call of a predicate, provided that it calls only itself."""
     calls = [(rule, call) for rule in predicate.rules for call in recursive_calls(rule, predicate.component)]
     positions = range(predicate.arity if calls and all(call.predicate is predicate for _, call in calls) else 0)
     return [i for i in positions if all(_is_less(call.args[i], rule.head[i], rule) for rule, call in calls)]
 
 
 def _is_less(passed: Term, own: Term, rule: Rule) -> bool:
-    """Whether it is a part of the caller's argument, or counts down from it to a bound."""
+    """Whether the argument `passed` is a part of the caller's `own`, or counts down from it to a bound."""
     for literal in rule.body:
         match literal.goal:
             case Struct("succ", args) if args == (passed, own):
@@ -135,7 +142,7 @@ def generalized_left_recursion(rule: Rule, predicate: Predicate, bound: set[Var]
 
 
 def _reads_nothing(call: Call, head: Row, bound: set[Var]) -> bool:
-    """Whether it passes on the caller's inputs as they came, beside a list that nothing has bound yet."""
+    """Whether a call passes on the caller's inputs as they came, beside a list that nothing has bound yet."""
     given = [(arg, own) for arg, own in zip(call.args, head) if not bound.isdisjoint(variables(arg))]
     unchanged = bool(given) and all(arg == own and not _is_partial_list(arg) for arg, own in given)
     return unchanged and any(map(_is_partial_list, call.args))

@@ -14,7 +14,7 @@ from ....kb.terms import InternalName, Key, is_internal
 from ..builtins import Mode
 from ..builtins.unsupported import refusal
 from ..errors import StoreError
-from .literals import Absent, Aggregate, Call, Predicate, Rule, Undefined, calls_in
+from .literals import Absent, Aggregation, Call, Predicate, Rule, Undefined, calls_in
 
 Suggest: TypeAlias = Callable[[Key, Store], str]  # the nearest names in a store, to append to a message
 
@@ -52,7 +52,7 @@ def refuse_undefined(rules: Iterable[Rule], suggest: Suggest) -> None:
     """Make each negation or aggregate in these rules raise an error, if it depends on an undefined predicate."""
     for rule in rules:
         for literal in rule.body:
-            if isinstance(literal, Absent | Aggregate):
+            if isinstance(literal, Absent | Aggregation):
                 is_negation = isinstance(literal, Absent) or literal.kind == "only"
                 literal.call = refusing(literal.call, "a negation" if is_negation else "an aggregate", suggest)
 

@@ -11,7 +11,7 @@ from ....kb.terms import (
     variables,
 )
 from ....kb.unify import Bindings, unify_rows
-from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Literal, Rule, call_of
+from ..analysis.literals import Absent, Aggregation, Call, Compare, Evaluate, Literal, Rule, call_of
 from ..builtins import LIBRARY
 from ..builtins.arithmetic import BadValue
 from ..database import Database
@@ -65,10 +65,10 @@ def _is_worth_quoting(literal: Literal) -> bool:
 
 
 def unbound(literal: Literal) -> Unbound:
-    needs = literal.needs if isinstance(literal, Evaluate | Absent | Aggregate) else literal.variables
+    needs = literal.needs if isinstance(literal, Evaluate | Absent | Aggregation) else literal.variables
     if isinstance(literal, Call) and literal.predicate.awaited:
         needs = tuple(variables(*[literal.args[i] for i in sorted(literal.predicate.awaited)]))
-    elif not isinstance(literal, Compare | Evaluate) and not (isinstance(literal, Absent | Aggregate) and needs):
+    elif not isinstance(literal, Compare | Evaluate) and not (isinstance(literal, Absent | Aggregation) and needs):
         call = call_of(literal)
         assert call and call.predicate.builtin
         wanted = [variables(*[call.args[i] for i in mode.inputs]) for mode in call.predicate.builtin.modes]

@@ -9,7 +9,7 @@ from ....kb.errors import EvaluationError, KBError
 from ....kb.relation import Relation
 from ....kb.terms import Row, Struct, Term, Var
 from ..analysis.literals import Literal, Predicate
-from ..analysis.procedures import Plan, Planned, Procedure
+from ..analysis.procedures import JoinPlan, Planned, Procedure
 from ..builtins import Mode
 from ..compiler.codegen import Answers, Body, Style, compile_body, compiled
 from ..compiler.emitter import Code
@@ -71,7 +71,7 @@ class Backward:
     def _dispatch(self, planned: Planned, style: Style) -> Body:
         """Compile each plan when it is first needed, and try only those whose head has the right constant."""
         place, groups = compiled(planned, "dispatch", lambda: _by_constant(planned.plans))
-        bodies: dict[Plan, Body] = {}
+        bodies: dict[JoinPlan, Body] = {}
 
         def run(key: Row, out: Answers, goal: Any) -> Answers:
             for plan in groups[None] if place is None else [*groups.get(key[place], ()), *groups[None]]:
@@ -109,16 +109,16 @@ class Backward:
 
         return capped
 
-    def interpret(self, plan: Plan, values: dict[Var, Term], out: Answers, goal: Any) -> None:
+    def interpret(self, plan: JoinPlan, values: dict[Var, Term], out: Answers, goal: Any) -> None:
         self.interpreter.resume(plan, values, out, goal)
 
-    def raise_unless_guarded(self, error: KBError, plan: Plan, literal: Literal, values: dict[Var, Term]) -> None:
+    def raise_unless_guarded(self, error: KBError, plan: JoinPlan, literal: Literal, values: dict[Var, Term]) -> None:
         """Raise the error, unless the goals after the one that met it would fail anyway."""
         if not isinstance(error, EvaluationError) or self._might_go_on(plan, literal, values):
             placed = located(self.solver.database, error, plan.rule, literal, values)
             raise placed.with_traceback(None) from error.__cause__
 
-    def _might_go_on(self, plan: Plan, literal: Literal, values: dict[Var, Term]) -> bool:
+    def _might_go_on(self, plan: JoinPlan, literal: Literal, values: dict[Var, Term]) -> bool:
         case = literal, *values.values()
         if case in self._checking_guards:  # those goals led round a cycle, back to the same error
             return True
@@ -130,12 +130,12 @@ class Backward:
             self._checking_guards.remove(case)
 
 
-def _by_constant(plans: list[Plan]) -> tuple[int | None, dict[Term | None, list[Plan]]]:
+def _by_constant(plans: list[JoinPlan]) -> tuple[int | None, dict[Term | None, list[JoinPlan]]]:
     """The input whose constants tell the plans apart best, and the plans for each. None has those with no constant."""
     inputs = [plan.inputs for plan in plans]
     constants = [[None if isinstance(term, Var | Struct) else term for term in column] for column in zip(*inputs)]
     place = max(range(len(constants)), key=lambda i: len(set(constants[i])), default=None)
-    groups: dict[Term | None, list[Plan]] = {None: []}
+    groups: dict[Term | None, list[JoinPlan]] = {None: []}
     for i, plan in enumerate(plans):
         groups.setdefault(None if place is None else constants[place][i], []).append(plan)
     return place, groups

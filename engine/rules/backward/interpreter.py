@@ -22,7 +22,7 @@ from ....kb.terms import (
 from ....kb.unify import Bindings, apart, canonical, resolve_row, unify_rows
 from ..analysis.literals import CALL, Absent, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, may_cycle
 from ..analysis.ordering import Situation
-from ..analysis.procedures import Invocation, Outlook, Plan, Step, Tier
+from ..analysis.procedures import Invocation, JoinPlan, Outlook, Step, Tier
 from ..analysis.program import QueryForm
 from ..analysis.undefined import refusing
 from ..builtins import Mode
@@ -61,7 +61,7 @@ class Interpreter:
         self._open: dict[Predicate, TabledCalls] = {}
         self._calls: Counter[Component] = Counter()
 
-    def resume(self, plan: Plan, values: Bindings, out: Answers, goal: Any) -> None:
+    def resume(self, plan: JoinPlan, values: Bindings, out: Answers, goal: Any) -> None:
         self.solve(Rule(plan.outputs, plan.rest, plan.rule.clause).under(values), out, goal)
 
     def _open_calls(self, predicate: Predicate) -> TabledCalls:

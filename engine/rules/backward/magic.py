@@ -6,7 +6,7 @@ from ....kb.relation import Relation
 from ....kb.terms import Row
 from ....kb.unify import unify_rows
 from ..analysis.literals import Call, Component, Literal, Predicate, Rule
-from ..analysis.procedures import Plan
+from ..analysis.procedures import JoinPlan
 from ..evaluator import Evaluator
 from ..forward.seminaive import SemiNaive
 from .recursion import Recursion
@@ -26,7 +26,7 @@ def answers_by_magic_sets(solver: Evaluator, recursion: Recursion, key: Row) -> 
 
 def _left_linear(recursion: Recursion, key: Row) -> list[Predicate]:
     """Every recursive call has the same inputs, so one predicate over the outputs is enough."""
-    answers = _predicate(recursion, len(recursion.procedure.pattern.outputs), cyclic=True)
+    answers = _predicate(recursion, len(recursion.procedure.adornment.outputs), cyclic=True)
     for plan in recursion.planned.plans:
         calls: list[Literal] = [Call(answers, site.call.outputs) for site in recursion.sites if site.plan is plan]
         if (bindings := unify_rows(plan.inputs, key)) is not None:
@@ -38,7 +38,7 @@ def _tail_linear(recursion: Recursion, key: Row) -> list[Predicate]:
     """The magic predicate, which holds the inputs of every call that is made; and then the answers to any of them."""
     plans, onward = recursion.planned.plans, {site.plan: site.call.inputs for site in recursion.sites}
     magic = _predicate(recursion, len(key), cyclic=True)
-    answers = _predicate(recursion, len(recursion.procedure.pattern.outputs), cyclic=False)
+    answers = _predicate(recursion, len(recursion.procedure.adornment.outputs), cyclic=False)
     magic.rules.append(Rule(key, [], plans[0].rule.clause))
     for plan in plans:
         body = [Call(magic, plan.inputs), *_others(recursion, plan)]
@@ -48,7 +48,7 @@ def _tail_linear(recursion: Recursion, key: Row) -> list[Predicate]:
     return [magic, answers]
 
 
-def _others(recursion: Recursion, plan: Plan) -> list[Literal]:
+def _others(recursion: Recursion, plan: JoinPlan) -> list[Literal]:
     """A plan's goals without its recursive calls."""
     return [step.literal for step in plan.steps if all(step is not site.step for site in recursion.sites)]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ....kb.terms import subterms, variables
 from ....kb.unify import apart, unify_rows
 from ..analysis.literals import Call, may_cycle
-from ..analysis.procedures import Invocation, Plan, Planned, Procedure, Step
+from ..analysis.procedures import Invocation, JoinPlan, Planned, Procedure, Step
 from ..analysis.termination import descends
 from ..planner import Planner
 
@@ -16,7 +16,7 @@ _FEW = 8  # rules, goals or procedures; with more, the general way is used and n
 class Site(NamedTuple):
     """One recursive call."""
 
-    plan: Plan
+    plan: JoinPlan
     step: Step
     call: Invocation
 
@@ -52,7 +52,7 @@ class Recursion:
             return False
         choices = any(_is_choice(step) and step not in own for plan in plans for step in plan.steps)
         overlap = any(unify_rows(a.inputs, apart(b.inputs)) is not None for a, b in combinations(plans, 2))
-        return not self.procedure.pattern.outputs or not (choices or overlap)
+        return not self.procedure.adornment.outputs or not (choices or overlap)
 
     @property
     def is_tail(self) -> bool:

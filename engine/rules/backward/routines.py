@@ -246,7 +246,7 @@ class WorkListRoutine(TabledRoutine):
 
 def _needs_one_answer(planned: Planned) -> bool:
     """Whether it is a test. One that recurs through negation must still run to its end, to find any paradox."""
-    return not planned.procedure.pattern.outputs and planned.procedure.predicate.component.stratified
+    return not planned.procedure.adornment.outputs and planned.procedure.predicate.component.stratified
 
 
 ROUTINES: dict[Strategy, Callable[["Backward", Recursion, Strategy], Any]] = {

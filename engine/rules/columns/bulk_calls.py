@@ -14,7 +14,7 @@ from ....kb.memory import check_room
 from ....kb.stack import recursive
 from ....kb.terms import Row, variables
 from ..analysis.literals import Call
-from ..analysis.procedures import Plan, Planned, Procedure
+from ..analysis.procedures import JoinPlan, Planned, Procedure
 from ..evaluator import Evaluator
 from ..forward.seminaive import bytes_per_fact
 from .columnar import Columnar
@@ -53,9 +53,9 @@ class BulkCalls:
         if not self._depth:
             self._batches.clear()
         chunks = self.on_columns(procedure, [self._symbols.encode([term]) for term in key], 1)
-        if not procedure.pattern.outputs:
+        if not procedure.adornment.outputs:
             return [()] if chunks else []
-        check_room(sum(len(origins) for origins, _ in chunks), 100 + 60 * len(procedure.pattern.outputs))
+        check_room(sum(len(origins) for origins, _ in chunks), 100 + 60 * len(procedure.adornment.outputs))
         return [row for _, columns in chunks for row in zip(*map(self._symbols.decode, columns))]
 
     @recursive
@@ -121,9 +121,9 @@ class BulkCalls:
             chunks = (chunk for plan in plans for chunk in self.run(plan, inputs, size, with_origin=size > 1))
             if len(plans) == 1 and _is_injective(plans[0]):
                 return list(_within_memory(chunks))
-            if size == 1 and not procedure.pattern.outputs:
+            if size == 1 and not procedure.adornment.outputs:
                 return [(np.zeros(1, np.int64), [])] if next(chunks, None) else []
-            found = RowSet(len(procedure.pattern.outputs) + (size > 1))
+            found = RowSet(len(procedure.adornment.outputs) + (size > 1))
             for origins, columns in chunks:
                 found.offer([origins, *columns] if size > 1 else columns)
                 check_room(found.size, bytes_per_fact(len(columns)))
@@ -149,7 +149,7 @@ def _within_memory(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
         yield origins, columns
 
 
-def _is_injective(plan: Plan) -> bool:
+def _is_injective(plan: JoinPlan) -> bool:
     """Whether different solutions of its body must give different outputs."""
     shown = set(variables(*plan.inputs, *plan.outputs))
     chosen = [step for step in plan.steps if isinstance(step.literal, Call) and set(step.binds) & set(step.live)]

@@ -15,8 +15,8 @@ from ....kb.columns.block import CHUNK_ROWS
 from ....kb.columns.symbols import Column
 from ....kb.errors import EvaluationError
 from ....kb.terms import Row, Var, has_compound, variables
-from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Rule
-from ..analysis.procedures import Invocation, Plan, Scan, Step
+from ..analysis.literals import Absent, Aggregation, Call, Compare, Evaluate, Rule
+from ..analysis.procedures import Invocation, JoinPlan, Scan, Step
 from ..compiler.codegen import compile_rows
 from ..evaluator import Evaluator
 from .aggregates import fold_columns
@@ -34,16 +34,16 @@ class Columnar:
     def __init__(self, solver: Evaluator, calls: "BulkCalls") -> None:
         self._solver, self._calls = solver, calls
         self._symbols = solver.store.codes.symbols
-        self._plans: dict[object, Plan] = {}  # for the parts that run as compiled code
+        self._plans: dict[object, JoinPlan] = {}  # for the parts that run as compiled code
 
     # Plans
 
-    def run(self, plan: Plan, inputs: Sequence[Column], size: int, with_origin: bool = False) -> Iterator[Chunk]:
+    def run(self, plan: JoinPlan, inputs: Sequence[Column], size: int, with_origin: bool = False) -> Iterator[Chunk]:
         """The plan's outputs for rows of inputs, with repeats. Without `with_origin`, every origin is 0."""
         chunks = self._run(plan, inputs, size, with_origin)
         return chunks if self._solver.profile is None else self._solver.profile.measure_chunks(plan, chunks)
 
-    def _run(self, plan: Plan, inputs: Sequence[Column], size: int, with_origin: bool) -> Iterator[Chunk]:
+    def _run(self, plan: JoinPlan, inputs: Sequence[Column], size: int, with_origin: bool) -> Iterator[Chunk]:
         for start in range(0, size, 4 * CHUNK_ROWS):
             end = min(size, start + 4 * CHUNK_ROWS)
             empty = Frame(end - start, {ORIGIN: np.arange(start, end)} if with_origin else {})
@@ -74,7 +74,7 @@ class Columnar:
                     return frames, frame.where(~numeric, frame.columns)
         return iter(()), frame
 
-    def _finish(self, plan: Plan, done: int, frame: Frame) -> Iterator[Chunk]:
+    def _finish(self, plan: JoinPlan, done: int, frame: Frame) -> Iterator[Chunk]:
         """The outputs of a plan, once some of its steps are done."""
         origins = frame.columns[ORIGIN] if ORIGIN in frame.columns else np.zeros(frame.size, np.int64)
         at_hand = not has_compound(plan.outputs) and all(each in frame.columns for each in variables(*plan.outputs))
@@ -86,7 +86,7 @@ class Columnar:
         for rows, columns in self._by_rows(rest, (plan, done), list(known.values()), frame.size):
             yield origins.take(rows), columns
 
-    def _by_rows(self, plan: Plan, name: object, inputs: Sequence[Column], size: int) -> Iterator[Chunk]:
+    def _by_rows(self, plan: JoinPlan, name: object, inputs: Sequence[Column], size: int) -> Iterator[Chunk]:
         """Run a plan as compiled code, on the distinct rows of its inputs. The code is kept under `name`."""
         if (name, plan.inputs) not in self._plans:
             steps = [replace(step, dedupe=False) for step in plan.steps]
@@ -107,7 +107,7 @@ class Columnar:
             known = tuple(variable for variable in variables(*patterns) if variable in frame.columns)
             new = tuple(variable for variable in variables(*patterns) if variable not in frame.columns)
             given = [*columns, *(frame.columns[variable] for variable in known)]
-            chunks = self._by_rows(Plan(rule, (*patterns, *known), [], new), "match", given, frame.size)
+            chunks = self._by_rows(JoinPlan(rule, (*patterns, *known), [], new), "match", given, frame.size)
             return (frame.extended(chunk, new, keep) for chunk in chunks)
         bound, mask = Frame(frame.size, dict(frame.columns)), np.True_
         for pattern, column in zip(patterns, columns):
@@ -126,7 +126,7 @@ class Columnar:
         except Declined:
             known = tuple(variable for variable in step.literal.variables if variable in frame.columns)
             given = [frame.columns[variable] for variable in known]
-            chunks = self._by_rows(Plan(rule, known, [step], new), step, given, frame.size)
+            chunks = self._by_rows(JoinPlan(rule, known, [step], new), step, given, frame.size)
             frames = (frame.extended(chunk, new, step.live) for chunk in chunks)
         return map(Frame.without_repeats, frames) if step.dedupe else frames
 
@@ -135,7 +135,7 @@ class Columnar:
         if isinstance(literal, Evaluate):
             values = evaluate_columns(literal.expression, frame.columns, frame.size, symbols)
             return self._match(rule, frame, (literal.result,), [values], step.live)
-        if isinstance(literal, Aggregate):
+        if isinstance(literal, Aggregation):
             frame, values = self._aggregate(literal, step, frame)
             return self._match(rule, frame, (literal.result,), [values], step.live) if frame.size else iter(())
         if isinstance(literal, Call) and new:
@@ -148,7 +148,7 @@ class Columnar:
             mask = self._holds(literal, step, frame)
         return iter([frame.where(mask, step.live)])
 
-    def _aggregate(self, literal: Aggregate, step: Step, frame: Frame) -> tuple[Frame, Column]:
+    def _aggregate(self, literal: Aggregation, step: Step, frame: Frame) -> tuple[Frame, Column]:
         """The rows for which it has a value, and those values."""
         if has_compound(literal.template):
             raise Declined

@@ -9,8 +9,8 @@ from ....kb.relation import Relation
 from ....kb.stack import LEVELS, STRIDE, descend
 from ....kb.terms import Row, Term, Var, variables
 from ....kb.unify import numbered, substitute_row
-from ..analysis.literals import Absent, Aggregate, Call, Compare, Evaluate, Literal, Predicate, may_cycle
-from ..analysis.procedures import Invocation, Plan, Planned, Procedure, Scan, Step, counts_rows
+from ..analysis.literals import Absent, Aggregation, Call, Compare, Evaluate, Literal, Predicate, may_cycle
+from ..analysis.procedures import Invocation, JoinPlan, Planned, Procedure, Scan, Step, counts_rows
 from ..builtins import Mode
 from ..builtins.aggregates import fold
 from .arithmetic import arithmetic
@@ -61,11 +61,13 @@ class Runtime(Protocol):
     def link(self, code: Code) -> Any: ...
     def relation(self, predicate: Predicate) -> Relation: ...
     def builtin(self, predicate: Predicate, mode: Mode, negative: bool) -> Callable[..., Iterable[Row]]: ...
-    def interpret(self, plan: Plan, values: dict[Var, Term], out: Answers, goal: Any) -> None: ...
-    def raise_unless_guarded(self, error: KBError, plan: Plan, literal: Literal, values: dict[Var, Term]) -> None: ...
+    def interpret(self, plan: JoinPlan, values: dict[Var, Term], out: Answers, goal: Any) -> None: ...
+    def raise_unless_guarded(
+        self, error: KBError, plan: JoinPlan, literal: Literal, values: dict[Var, Term]
+    ) -> None: ...
 
 
-def compile_body(plans: Sequence[Plan], style: Style) -> Code:
+def compile_body(plans: Sequence[JoinPlan], style: Style) -> Code:
     """A `Body` that runs all these plans on one row of inputs."""
     function = _Function("key, out, me", style)
     keys = [function.fresh() for _ in plans[0].inputs] if plans else []
@@ -75,20 +77,20 @@ def compile_body(plans: Sequence[Plan], style: Style) -> Code:
     return function.finish("out")
 
 
-def compile_single(plans: Sequence[Plan], procedure: Procedure) -> Code:
+def compile_single(plans: Sequence[JoinPlan], procedure: Procedure) -> Code:
     """A function from inputs to the one answer, if any. It is for short plans that call only themselves."""
-    keys = [f"k{i}" for i in range(len(procedure.pattern.inputs))]
+    keys = [f"k{i}" for i in range(len(procedure.adornment.inputs))]
     function = _Function(", ".join(["me", *keys]), Style(procedure, "single"))
     function.add_plans(plans, keys)
     return function.finish("None")
 
 
-def compile_rows(plan: Plan) -> Code:
+def compile_rows(plan: JoinPlan) -> Code:
     """A `Resumption` that runs a plan on each of many rows of inputs."""
     return compiled(plan, "rows", lambda: _resumption(plan, 0, plan.inputs, (), Style()))
 
 
-def compiled(owner: Plan | Planned, name: object, make: Callable[[], _Made]) -> _Made:
+def compiled(owner: JoinPlan | Planned, name: object, make: Callable[[], _Made]) -> _Made:
     """What `make` gives, kept under a name for as long as the plans that it was made from."""
     if name not in owner.compiled:
         owner.compiled[name] = make()
@@ -96,7 +98,7 @@ def compiled(owner: Plan | Planned, name: object, make: Callable[[], _Made]) -> 
     return made
 
 
-def _resumption(plan: Plan, start: int, pattern: Row, saved: Sequence[Var], style: Style) -> Code:
+def _resumption(plan: JoinPlan, start: int, pattern: Row, saved: Sequence[Var], style: Style) -> Code:
     function = _Function("rows, saved, out, me", style)
     function.begin(plan)
     if saved:
@@ -124,10 +126,10 @@ class _Function(Emitter):
         super().__init__(parameters)
         self._style = style
 
-    def begin(self, plan: Plan) -> None:
+    def begin(self, plan: JoinPlan) -> None:
         self._plan, self.names, self.indent, self.loops = plan, {}, 1, 0
 
-    def add_plans(self, plans: Sequence[Plan], inputs: Sequence[str]) -> None:
+    def add_plans(self, plans: Sequence[JoinPlan], inputs: Sequence[str]) -> None:
         for plan in plans:
             self.begin(plan)
             self.match(plan.inputs, inputs)
@@ -208,7 +210,7 @@ class _Function(Emitter):
             value = self.assign(arithmetic(self, literal, self._on_error(literal)))
             self.open(f"if {value} is not None")
             self.match([literal.result], [value])
-        elif isinstance(literal, Aggregate) and counts_rows(literal, step.access, self.bound):
+        elif isinstance(literal, Aggregation) and counts_rows(literal, step.access, self.bound):
             predicate, args = literal.call.predicate, literal.call.args
             patterns = [None if self.is_bound(arg) else arg for arg in args]
             rows = self._lookup(predicate, args, patterns) if None in patterns else self._relation(predicate)
@@ -216,11 +218,11 @@ class _Function(Emitter):
         else:
             self._nested(step, literal, index)
 
-    def _nested(self, step: Step, literal: Absent | Aggregate, index: int) -> None:
-        found = self.assign("[]" if isinstance(literal, Aggregate) else "False")
+    def _nested(self, step: Step, literal: Absent | Aggregation, index: int) -> None:
+        found = self.assign("[]" if isinstance(literal, Aggregation) else "False")
         indent, loops, names = self.indent, self.loops, dict(self.names)
-        self._call(step, literal.call, index, wanted=isinstance(literal, Aggregate), failed=f"{found} = None")
-        if isinstance(literal, Aggregate):
+        self._call(step, literal.call, index, wanted=isinstance(literal, Aggregation), failed=f"{found} = None")
+        if isinstance(literal, Aggregation):
             self.line(f"{found}.append({self.row(literal.template)})")
         else:
             self.line(f"{found} = True; break" if self.loops > loops else f"{found} = True")

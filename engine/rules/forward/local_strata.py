@@ -12,7 +12,7 @@ from ....kb.terms import Row, Var
 from ....kb.unify import unify_rows
 from ..analysis.literals import Call, Component, Literal, Predicate, Rule, call_of, recursive_calls, shared_variables
 from ..analysis.ordering import MODES
-from ..analysis.procedures import Plan, Tier, is_bound
+from ..analysis.procedures import JoinPlan, Tier, is_bound
 from ..evaluator import Evaluator
 
 if TYPE_CHECKING:
@@ -90,12 +90,12 @@ def _sites(head: Call, rule: Rule, outer: list[Literal]) -> list[_Site]:
     return found
 
 
-def _is_cheap(plan: Plan) -> bool:
+def _is_cheap(plan: JoinPlan) -> bool:
     read = max([step.fanout for step in plan.steps], default=1)
     return all(step.tier == Tier.READY for step in plan.steps) and plan.rows <= _MAX_SPREAD * read
 
 
-def _graph(solver: Evaluator, plans: list[Plan], width: int) -> "tuple[list[Row], Column, Column]":
+def _graph(solver: Evaluator, plans: list[JoinPlan], width: int) -> "tuple[list[Row], Column, Column]":
     """Each member's number with a key; and for each wait, the places among those of both its ends."""
     import numpy as np
 

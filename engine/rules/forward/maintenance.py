@@ -18,7 +18,7 @@ from ..analysis.literals import Call, Component, Predicate, Rule, recursive_call
 from ..analysis.ordering import MODES
 from ..compiler.codegen import Enough, Resumption, Until, compile_rows
 from ..evaluator import Evaluator
-from ..planner import Join, Planner
+from ..planner import BottomUpJoin, Planner
 from .seminaive import delta_rule
 from .triggers import triggers
 
@@ -54,7 +54,7 @@ def maintain(solver: Evaluator, component: Component, deltas: Deltas, touched: s
     )
 
 
-class _Derivations(Join):
+class _Derivations(BottomUpJoin):
     """A rule, run from given values for `inputs`. Each result is a head, then its premises in the same component."""
 
     def __init__(self, owner: Predicate, rule: Rule, inputs: Row, given: Call | None = None) -> None:
@@ -74,7 +74,7 @@ class _DeltaRules:
         self.direct: dict[Predicate, list[_Derivations]] = {}  # by the predicate whose rows they take
         # For a negation, an aggregate or a call to rules: a predicate under it, the join that turns its changed rows
         # into values for some of the rule's variables, and the rule run from those.
-        self.indirect: list[tuple[Predicate, Join, _Derivations]] = []
+        self.indirect: list[tuple[Predicate, BottomUpJoin, _Derivations]] = []
         self.opaque: set[Predicate] = set()  # a change under one of these cannot be traced to bindings
         self.by_head = {
             each: [_Derivations(each, rule, rule.head) for rule in each.rules] for each in component.members
@@ -96,7 +96,9 @@ class _DeltaRules:
                 if inexact and inexact != MODES.plan(rule, trigger.keys, ()).inexact:
                     self.opaque.add(trigger.predicate)  # given its values, a builtin would run another way
                     continue
-                keys = Join(Rule(trigger.values, trigger.siblings, rule.clause), trigger.pattern, trigger.values)
+                keys = BottomUpJoin(
+                    Rule(trigger.values, trigger.siblings, rule.clause), trigger.pattern, trigger.values
+                )
                 self.indirect.append((trigger.predicate, keys, _Derivations(member, rule, trigger.keys)))
 
 
@@ -108,7 +110,7 @@ class _Update:
         self._relations = {member: solver.database[member] for member in rules.by_head}
         size = sum(map(len, self._relations.values()))
         self._budget = solver.controls.budget.portion(max(_MIN_BUDGET, size // _BUDGET_SHARE))
-        self._functions: dict[Join, tuple[Resumption, float]] = {}
+        self._functions: dict[BottomUpJoin, tuple[Resumption, float]] = {}
 
     def run(self, below: Deltas) -> Deltas:
         """What the component gained and lost, given what the relations that it reads did."""
@@ -134,7 +136,7 @@ class _Update:
                     deltas.setdefault(member, Delta({}, {}))[side][row] = level
         return deltas
 
-    def _results(self, join: Join, inputs: Collection[Row], out: Until | None = None) -> Collection[Row]:
+    def _results(self, join: BottomUpJoin, inputs: Collection[Row], out: Until | None = None) -> Collection[Row]:
         if not inputs:
             return ()
         if join not in self._functions:

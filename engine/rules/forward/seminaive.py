@@ -10,10 +10,10 @@ from ....kb.memory import check_room
 from ....kb.relation import Relation
 from ....kb.terms import Row
 from ..analysis.literals import Call, Component, Predicate, Rule, recursive_calls
-from ..analysis.procedures import Plan
+from ..analysis.procedures import JoinPlan
 from ..compiler.codegen import Resumption
 from ..evaluator import Evaluator
-from ..planner import Join
+from ..planner import BottomUpJoin
 
 if TYPE_CHECKING:
     from ....kb.columns.block import Block
@@ -35,7 +35,7 @@ def delta_rule(rule: Rule, call: Call) -> Rule:
     return Rule(rule.head, [literal for literal in rule.body if literal is not call], rule.clause)
 
 
-class _DeltaJoin(Join):
+class _DeltaJoin(BottomUpJoin):
     """A rule for `target`, with the new facts of `source` at one of its recursive calls; or a rule that has none."""
 
     def __init__(self, target: Predicate, rule: Rule, call: Call | None) -> None:
@@ -67,7 +67,7 @@ class SemiNaive:
         for join in _delta_joins(component):
             self._joins.setdefault(join.source, []).append(join)
         self._read = {member for join in _delta_joins(component) for member in join.reads}  # whole, beside new facts
-        self._plans: dict[_DeltaJoin, Plan] = {}
+        self._plans: dict[_DeltaJoin, JoinPlan] = {}
         self._functions: dict[_DeltaJoin, Resumption] = {}
 
     def run(self) -> None:
@@ -155,7 +155,7 @@ class SemiNaive:
             store.finish()
         return {member: block.rows() for member, block in delta.items()}
 
-    def _offer(self, plan: Plan, delta: "Block", found: "RowSet") -> None:
+    def _offer(self, plan: JoinPlan, delta: "Block", found: "RowSet") -> None:
         """Run one join of a round on columns. A round that is already past a limit is not finished."""
         for origins, columns in self._solver.bulk.run(plan, delta.columns, delta.size):
             found.offer(columns or [origins])

@@ -9,10 +9,10 @@ from ....kb.clauses import Clause
 from ....kb.stack import recursive
 from ....kb.store import Store
 from ....kb.terms import Key, Row, Term, Var, variables
-from ..analysis.literals import Aggregate, Call, Evaluate, Literal, Predicate, Rule
+from ..analysis.literals import Aggregation, Call, Evaluate, Literal, Predicate, Rule
 
 
-class Names(Protocol):
+class Resolver(Protocol):
     """What the rewriting needs from the program."""
 
     store: Store
@@ -40,7 +40,7 @@ class Slice:
 
 
 class Flow:
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: Resolver) -> None:
         self.names = names
         self._rules: dict[Predicate, list[Rule]] = {}
         self._inputs: dict[Amounts, set[int]] = {}
@@ -158,12 +158,12 @@ class Flow:
         if isinstance(giver, Call):
             amounts = Amounts(giver.predicate, (position_of(variable, giver),))
             return [giver.args[i] for i in self.inputs(amounts, reader)]
-        if isinstance(giver, Aggregate):
+        if isinstance(giver, Aggregation):
             return self.operands_of(giver, reader)
         assert isinstance(giver, Evaluate)
         return [giver.expression]
 
-    def operands_of(self, aggregate: Aggregate, reader: Amounts | None = None) -> list[Term]:
+    def operands_of(self, aggregate: Aggregation, reader: Amounts | None = None) -> list[Term]:
         """The variables of an aggregate's group that the values which it folds are computed from."""
         inputs = self.slice(Rule(aggregate.needs, [aggregate.call], Clause("")), aggregate.template, reader).inputs
         return [variable for variable in aggregate.needs if variable in inputs]
@@ -178,7 +178,7 @@ def _may_give(literal: Literal, variable: Var) -> bool:
     if variable not in literal.variables:
         return False
     if not isinstance(literal, Call):
-        return isinstance(literal, Evaluate | Aggregate) and variable not in literal.needs
+        return isinstance(literal, Evaluate | Aggregation) and variable not in literal.needs
     builtin, position = literal.predicate.builtin, position_of(variable, literal)
     return not (builtin and builtin.modes and all(position in mode.inputs for mode in builtin.modes))
 

@@ -8,22 +8,22 @@ from ....kb.clauses import Clause
 from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Term, Var, is_number, struct, subterms, variables
 from ....kb.unify import apart, match, substitute_row
-from ..analysis.literals import Absent, Aggregate, Call, Component, Literal, Predicate, Rule, call_of
+from ..analysis.literals import Absent, Aggregation, Call, Component, Literal, Predicate, Rule, call_of
 from ..builtins.aggregates import AGGREGATES
 from .errors import RepeatedFact
-from .flow import Amounts, Flow, Names, ground_positions
+from .flow import Amounts, Flow, Resolver, ground_positions
 from .generated import Generator, computation, refusal
 from .lists import Lists, is_findall
-from .origins import UNKNOWN, Depth, Origins
+from .origins import UNKNOWN, Depth, Provenance
 from .suspects import Suspects
 
 
-def guard_totals(component: Component, rules: list[Rule], names: Names) -> list[Predicate] | None:
+def guard_totals(component: Component, rules: list[Rule], names: Resolver) -> list[Predicate] | None:
     """Rewrite a component's lowered rules in place, or return None if they have no total.
 
     The result is the relations of repeats that were looked for. The rewriting is out of date once one comes to exist.
     """
-    aggregates = [literal for rule in rules for literal in rule.body if isinstance(literal, Aggregate)]
+    aggregates = [literal for rule in rules for literal in rule.body if isinstance(literal, Aggregation)]
     below = [used.component for member in component.members for used in member.uses]
     component.collects = any(map(is_findall, aggregates)) or any(each.collects for each in below)
     if not component.collects and not any(AGGREGATES[each.kind].counts_repeats for each in aggregates):
@@ -43,7 +43,7 @@ def own_rules(predicate: Predicate) -> list[Rule]:
 class _Total:
     """An aggregate that a lost repeat would change, and the goal that the user gave it, as a predicate."""
 
-    def __init__(self, literal: Aggregate, clause: Clause, generator: Generator) -> None:
+    def __init__(self, literal: Aggregation, clause: Clause, generator: Generator) -> None:
         call = literal.call
         while call.predicate.helper and call.predicate.original:  # it was rewritten with an earlier component
             call = Call(call.predicate.original, call.args[: call.predicate.original.arity])
@@ -63,19 +63,19 @@ class _Total:
 
 
 class _Guards:
-    def __init__(self, component: Component, names: Names) -> None:
+    def __init__(self, component: Component, names: Resolver) -> None:
         self._flow = flow = Flow(names)
         self.generator = Generator(flow, component)
         self._lists, self._suspects = Lists(flow), Suspects(flow, self.generator)
-        self._origins = {depth: Origins(flow, self.generator, depth) for depth in Depth}
-        self._totals: dict[Aggregate, _Total] = {}
+        self._origins = {depth: Provenance(flow, self.generator, depth) for depth in Depth}
+        self._totals: dict[Aggregation, _Total] = {}
         self._summing: dict[Amounts, Predicate | None] = {}
 
     def rewrite(self, rules: list[Rule]) -> None:
         """The checks come last, because they ask again the rules that the first two steps change."""
         for rule in rules:
             for literal in rule.body:
-                if isinstance(literal, Aggregate) and AGGREGATES[literal.kind].counts_repeats:
+                if isinstance(literal, Aggregation) and AGGREGATES[literal.kind].counts_repeats:
                     self._totals[literal] = _Total(literal, rule.clause, self.generator)
         if self.generator.component.collects:
             added = [(total.rule, total.literal.template) for total in self._totals.values() if total.is_added]
@@ -92,7 +92,7 @@ class _Guards:
         """A rule's body, in which each `findall` that goes into the summed terms is treated as a sum."""
         part, body = self._flow.slice(rule, summed), list(rule.body)
         for giver in self._lists.givers(part, summed):
-            if isinstance(giver, Aggregate) and is_findall(giver):
+            if isinstance(giver, Aggregation) and is_findall(giver):
                 own = body[body.index(giver)] = giver if is_own else giver.under({})
                 self._totals.setdefault(own, _Total(own, rule.clause, self.generator)).is_added = True
             elif isinstance(giver, Call) and (variant := self._summed_variant(part.calls[giver])):
@@ -176,7 +176,7 @@ class _Guards:
             found = [suspects.call(total.keeping(total.group)), Call(total.goal, total.keeping(shared))]
         origins = [Var() for _ in total.amounts.positions]
         traced = self._origins[Depth.CHECKED].call(total.amounts, total.keeping(shared), (), origins)
-        counting = Aggregate("count", (), traced, shared, count := Var(), total.literal.goal)
+        counting = Aggregation("count", (), traced, shared, count := Var(), total.literal.goal)
         yield [*found, counting, refusal(lambda _: None, (count,))]
 
     def _repeated_rows(self, total: _Total) -> Iterator[list[Literal]]:
@@ -188,7 +188,7 @@ class _Guards:
             is_repeated = self._flow.declared(table, "unresolved") and self.generator.repeats(table)
             if is_repeated and (reading := self._suspects.reading(total.goal, table)):
                 call = reading.call(total.keeping(total.group))
-                counting = Aggregate("count", (), call, total.group, count := Var(), total.literal.goal)
+                counting = Aggregation("count", (), call, total.group, count := Var(), total.literal.goal)
                 yield [counting, refusal(partial(_refuse_rows, table.key), (count,))]
 
 

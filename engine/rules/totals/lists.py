@@ -2,7 +2,7 @@
 
 from ....kb.stack import recursive
 from ....kb.terms import Row, Struct, Term, Var, subterms, variables
-from ..analysis.literals import Aggregate, Call, Evaluate, Literal, Predicate, Rule
+from ..analysis.literals import Aggregation, Call, Evaluate, Literal, Predicate, Rule
 from ..builtins.aggregates import AGGREGATES
 from .flow import Amounts, Flow, Slice
 
@@ -21,7 +21,7 @@ class Lists:
         return tuple([term for literal in rule.body for term in self._summed_by(literal, is_repeated)])
 
     def _summed_by(self, literal: Literal, is_repeated: bool) -> list[Term]:
-        if isinstance(literal, Aggregate) and AGGREGATES[literal.kind].adds:
+        if isinstance(literal, Aggregation) and AGGREGATES[literal.kind].adds:
             return self._flow.operands_of(literal)
         if isinstance(literal, Evaluate) and is_repeated:
             sums = [term for term in subterms(literal.expression) if type(term) is Struct and term.name == "+"]
@@ -75,7 +75,7 @@ class Lists:
 
 
 def is_findall(literal: Literal) -> bool:
-    return isinstance(literal, Aggregate) and literal.kind == "bag"
+    return isinstance(literal, Aggregation) and literal.kind == "bag"
 
 
 def _keeps_repeats(giver: Literal) -> bool:

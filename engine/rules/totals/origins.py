@@ -14,7 +14,7 @@ from ....kb.goals import conjoin
 from ....kb.stack import recursive
 from ....kb.terms import NIL, Row, Struct, Term, Var, is_number, make_list, subterms, variables
 from ....kb.unify import canonical, substitute, substitute_row
-from ..analysis.literals import CALL, Aggregate, Call, Evaluate, Literal, Predicate, Rule
+from ..analysis.literals import CALL, Aggregation, Call, Evaluate, Literal, Predicate, Rule
 from .errors import MergedAmounts, RepeatedFact
 from .flow import Amounts, Flow, Slice, ground_positions, position_of
 from .generated import Generator, computation, refusal
@@ -32,7 +32,7 @@ class Depth(Enum):
     CHECKED = "all the way, and an answer with two origins is an error"
 
 
-class Origins:
+class Provenance:
     """A predicate made here has the original's arguments, the origins of its inputs and amounts, and the facts read."""
 
     def __init__(self, flow: Flow, generator: Generator, depth: Depth) -> None:
@@ -92,7 +92,7 @@ class Origins:
 class _Traced:
     """Builds the rule that gives the answers of one rule together with their origins."""
 
-    def __init__(self, origins: Origins, amounts: Amounts, part: Slice) -> None:
+    def __init__(self, origins: Provenance, amounts: Amounts, part: Slice) -> None:
         self._origins, self._amounts, self._part = origins, amounts, part
         self._flow, self._rule = origins.flow, part.rule
         self._followed = {call: used for call, used in part.calls.items() if origins.follows(used.predicate)}
@@ -162,7 +162,7 @@ class _Traced:
             return self._apply(partial(_computed, giver.expression, operands), *origins)
         if isinstance(giver, Evaluate):
             return self._origin_of(giver.expression, is_parameter=False)
-        if isinstance(giver, Aggregate):
+        if isinstance(giver, Aggregation):
             shape = fingerprint(*canonical((giver.goal,)))
             return self._apply(fingerprint, shape, *giver.needs, *self._amounts_among(operands, giver))
         assert isinstance(giver, Call)

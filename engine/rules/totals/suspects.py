@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ....kb.stack import recursive
 from ....kb.terms import Row, Var, variables
-from ..analysis.literals import CALL, Aggregate, Call, Compare, Literal, Predicate, Rule
+from ..analysis.literals import CALL, Aggregation, Call, Compare, Literal, Predicate, Rule
 from .flow import Amounts, Flow, Slice, ground_positions
 from .generated import Generator
 
@@ -158,7 +158,7 @@ class Suspects:
         )
         proof.predicate.awaited = subset.predicate.awaited
         answer = Call(self._generator.helper(predicate, len(head), [Rule(head, [proof], clause)]), head)
-        counting = Aggregate("count", (), proof, head, count, answer.goal)
+        counting = Aggregation("count", (), proof, head, count, answer.goal)
         return [Rule(head, [answer, counting, Compare(">", count, 1)], clause)]
 
 
@@ -168,7 +168,7 @@ def _hidden_variables(part: Slice) -> list[Var]:
     for giver in part.operands:
         if isinstance(giver, Call):
             chosen += variables(*[giver.args[i] for i in ground_positions(giver.predicate)])
-        elif isinstance(giver, Aggregate):
+        elif isinstance(giver, Aggregation):
             chosen += giver.needs
     shown = variables(*part.rule.head)
     return [variable for variable in dict.fromkeys(chosen) if variable not in shown]
