@@ -166,6 +166,7 @@ class LiftedSearch:
             yield _SearchNode(differences, node.cost + exact_cost(step.cost), _StepSequence(node.path, step.step, rank))
 
     def _transitions(self, state: Snapshot, operator: Operator) -> list[Transition]:
+        """Every step of an operator that can be taken in a state."""
         ways: dict[Row, list[Bindings]] = {}
         for row in in_order(state.bind(self._preconditions[operator]).rows()):
             step = row[: len(operator.parameters)]

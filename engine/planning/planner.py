@@ -60,7 +60,7 @@ class GoalPlanner:
         return self.search_lifted(goal, optimal, budget)
 
     def search_lifted(self, goal: Goal, optimal: bool, budget: Budget) -> list[Term] | None:
-        """The same, by asking the rule engine about each state. This alone knows every step that cannot be taken."""
+        """The steps of a plan, or None, from asking the rule engine about each state. Only this sees every clash."""
         relevance = self.relevance.with_clashes()
         forbidden = self._whole.forbidden(goal)
         return LiftedSearch(self._base, relevance, goal, forbidden, optimal, open_ended(budget)).run()

@@ -216,7 +216,7 @@ def branches(goal: Goal) -> Sequence[Goal]:
 
 
 def connected(goals: Iterable[Goal], ignoring: Collection[Var] = ()) -> list[list[Goal]]:
-    """The goals in groups that share no variable."""
+    """The goals in groups, such that no two groups share a variable, apart from those in `ignoring`."""
     groups: list[list[Goal]] = []
     for goal in goals:
         own = set(goal.shared).difference(ignoring)

@@ -71,7 +71,7 @@ class Grounding:
         return self._compiler.needs_replay
 
     def condition(self, goal: Goal) -> Conjunction | None:
-        """The facts that must hold for a goal to."""
+        """The numbered facts that hold exactly when a goal does, or None if it never holds."""
         facts = GroundCondition(self._compiler, goal).holds()
         self._compiler.finish()
         return facts

@@ -40,7 +40,7 @@ class Symmetry:
         return _WORTHWHILE * sampled < len(self._class_of)
 
     def sample(self, size: int) -> Snapshot:
-        """A base with only the first so many objects of each class."""
+        """A snapshot of the task that has only the first `size` objects of each class."""
         spare, tables = {thing for things in self._classes for thing in things[size:]}, self._task.tables
         facts = [struct(key[0], *row) for key, rows in tables.items() for row in rows if spare.isdisjoint(row)]
         return self._task.base_with(facts, self._task.rules)
