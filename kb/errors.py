@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from typing import NamedTuple, TypeAlias
 
 
@@ -71,6 +70,8 @@ def located(source: Source | None) -> Iterator[None]:
 
 def nearest(name: str, known: Iterable[str], count: int = 3) -> list[str]:
     """The known names that `name` may be a misspelling of, best first."""
+    from difflib import get_close_matches
+
     return get_close_matches(name, sorted(set(known)), count, 0.6)
 
 

@@ -17,10 +17,10 @@ from ..kb.syntax.lexer import is_variable_name, tokens
 from ..kb.syntax.reader import STATEMENTS, read_command
 from ..kb.syntax.writer import write
 from ..kb.terms import Struct, Term, key_of
+from . import render
 from .commands import COMMANDS
 from .entries import Entry
 from .progress import Progress
-from .render.files import Destination
 from .settings import Settings, Timeout, time_limit
 
 PROMPT = "<prompt>"
@@ -118,7 +118,7 @@ class Runner:
             if "to" not in statement.sections:
                 return self._carry_out(statement)
             sections = dict(statement.sections)
-            destination = Destination(self.base, sections.pop("to"), statement.source)
+            destination = render.Destination(self.base, sections.pop("to"), statement.source)
             statement = replace(statement, sections=sections)
             history = self.base.history
             latest = history[-1] if history else None

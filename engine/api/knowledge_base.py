@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
+from ...kb import formats
 from ...kb.errors import KBError
 from ...kb.formats.catalog import LOAD_OPTIONS
-from ...kb.formats.frames import is_frame, read_rows
 from ...kb.terms import Struct, Term
 from ...kb.values import from_python
 from ..core import derivation, editing
@@ -117,8 +117,8 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
             if not LOAD_OPTIONS[key].fits(value):
                 raise KBError(f"`{key}` takes {LOAD_OPTIONS[key].wanted}")
         with self.base.transaction() as changed:
-            if (sheet := read_rows(name, rows)) is not None:
-                tables.add_sheet(self.base, sheet, repeats, plain_facts=not is_frame(rows))
+            if (sheet := formats.read_rows(name, rows)) is not None:
+                tables.add_sheet(self.base, sheet, repeats, plain_facts=not formats.is_frame(rows))
         return changed
 
     @changing

@@ -12,7 +12,7 @@ from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Row, Struct, Term, Var, is_ground, key_of, variables
 from ...kb.unify import substitute
 from ...kb.values import NULL, to_json, to_python
-from ..report.html import fragment
+from .. import report
 from ..report.model import Block, Node, Table
 from ..report.result import Result
 from ..report.text import plain_lines
@@ -122,7 +122,7 @@ class Answers(Result):
         return "\n".join(plain_lines(self._preview()))
 
     def _repr_html_(self) -> str:
-        return fragment(self._preview())
+        return report.fragment(self._preview())
 
     def _preview(self) -> list[Block]:
         """What Python's prompt and Jupyter show. `print` gives every answer."""

@@ -12,6 +12,8 @@ from .base import Base
 
 @dataclass(repr=False)
 class Derived(Result):
+    """What `derive` found."""
+
     counts: dict[Key, int]  # the facts of each predicate that has rules
     on_call: list[Key]  # those whose rules need inputs or have no end of facts, and so run only when called
 

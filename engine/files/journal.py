@@ -25,8 +25,7 @@ from ...kb.terms import Struct
 from ..core.base import Base
 from ..core.changes import Changed
 from ..report.model import counted
-from .loading import rebuild
-from .migration import read_saved
+from .loading import read_saved, rebuild
 from .net_change import NetChange
 from .session import Origins, session
 

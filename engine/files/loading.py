@@ -7,7 +7,7 @@ from pathlib import Path
 from ...kb import pddl
 from ...kb.change import Change
 from ...kb.clauses import Statement, items_of
-from ...kb.errors import KBError, ReadError, Source
+from ...kb.errors import KBError, ReadError, Source, Warn
 from ...kb.formats import saved
 from ...kb.formats.files import read_text
 from ...kb.formats.sources import Request, request_for
@@ -18,13 +18,13 @@ from ...kb.stack import recursive
 from ...kb.store import Store
 from ...kb.syntax.reader import read_program
 from ...kb.terms import Term
+from .. import files as own_package
 from ..core.base import Base
 from ..core.changes import Changed
 from ..core.editing import change_of
 from ..core.statements import STATEMENT_GROUPS
 from ..slips import singletons, unquoted_dates
 from .conflicts import check_conflicts
-from .migration import read_saved
 from .session import Origins, session
 from .tables import load_table
 
@@ -122,6 +122,11 @@ def declare_nevers(base: Base, statements: list[Statement]) -> None:
         if statement.subject is None:
             raise ReadError("`never` needs the goal that must not hold", statement.source)
     base.apply(Change(declare=statements))
+
+
+def read_saved(text: str, file: str, version: int, warn: Warn) -> Change:
+    """The clauses and statements of a text in the given saved format, as they would be written today."""
+    return read_program(text, file) if version == saved.VERSION else own_package.read_format_1(text, file, warn)
 
 
 class Load:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from ...kb.change import Change
 from ...kb.errors import Warn
-from ...kb.formats.saved import VERSION
 from ...kb.syntax.operators import INFIX, infix_table
 from ...kb.syntax.reader import read_program
 from .conditionals import spell_out_conditionals
@@ -17,10 +16,8 @@ _FORMAT_1_INFIX = INFIX | infix_table({(500, "yfx"): "xor", (200, "xfy"): ":"})
 _FORMAT_1_STEPS: list[Callable[[Change, Warn], None]] = [spell_out_conditionals, keep_library_meaning]
 
 
-def read_saved(text: str, file: str, version: int, warn: Warn) -> Change:
-    """The clauses and statements of a text in the given format, as they would be written today."""
-    if version == VERSION:
-        return read_program(text, file)
+def read_format_1(text: str, file: str, warn: Warn) -> Change:
+    """The clauses and statements of a text in format 1, as they would be written today."""
     change = read_program(text, file, infix=_FORMAT_1_INFIX)
     for step in _FORMAT_1_STEPS:
         step(change, warn)

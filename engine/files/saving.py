@@ -21,6 +21,8 @@ from .session import session
 
 @dataclass(repr=False)
 class Saved(Result):
+    """Where `save` wrote, and how much."""
+
     file: str
     clauses: int
     statements: int

@@ -6,8 +6,7 @@ from typing import Any
 from ...kb.errors import KBError
 from ...kb.formats.catalog import FORMATS
 from ...kb.formats.json_text import json_text
-from .dot import dot_lines
-from .html import fragment, page
+from .. import report
 from .model import Block
 from .text import plain_lines
 
@@ -53,13 +52,13 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         """What Jupyter shows."""
-        return fragment(self.report())
+        return report.fragment(self.report())
 
 
 def general_format(result: Result, suffix: str, title: str = "kbshell") -> str:
     """The result in one of the formats that every result has."""
     if suffix == ".html":
-        return page(result.report(), title)
+        return report.page(result.report(), title)
     if suffix == ".dot":
-        return "\n".join(dot_lines(result.report())) + "\n"
+        return "\n".join(report.dot_lines(result.report())) + "\n"
     return f"{result.json_text() if suffix == '.json' else result}\n"

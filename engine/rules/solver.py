@@ -11,6 +11,7 @@ from ...kb.relation import Relation
 from ...kb.stack import recursive
 from ...kb.store import Edit, Store
 from ...kb.terms import Key
+from . import forward
 from .analysis.literals import Component, Predicate
 from .analysis.ordering import MODES
 from .analysis.program import Program
@@ -20,7 +21,6 @@ from .builtins import Builtin
 from .database import Database
 from .evaluator import Controls, Evaluator, in_stratum_order
 from .forward.local_strata import local_strata
-from .forward.propagation import propagate
 from .forward.seminaive import SemiNaive
 from .growth import GrowthError
 from .profile import Profile
@@ -203,7 +203,7 @@ class Solver(Evaluator):
         if self._outdated or edit.redefined or self.store.is_overlay:
             self.relink()
         if self.database.derived:
-            propagate(self, changed)
+            forward.propagate(self, changed)
 
     def _follow_definitions(self, edit: Edit) -> None:
         filled = {key for key in (*edit.introduced, *edit.dropped) if self.program.depends_on_having_facts(key)}

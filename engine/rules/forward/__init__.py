@@ -4,3 +4,12 @@
 `by_local_strata`. `propagation` carries each change up the strata, and `maintenance` applies it to one component by
 delete and rederive, with the `triggers` of the goals that it cannot join directly.
 """
+
+from typing import TYPE_CHECKING
+
+from ....kb.deferred import deferred_imports
+
+if TYPE_CHECKING:
+    from .propagation import propagate as propagate
+else:
+    __getattr__ = deferred_imports(__name__)
