@@ -7,6 +7,7 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,12 @@ FILES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for layer in ("kb", "engine", "shell")
     for path in (ROOT / layer).rglob("*.py")
+}
+
+# Libraries that take milliseconds to import, are optional, or that only some systems have.
+HEAVY = {
+    *("numpy", "scipy", "sympy", "networkx", "matplotlib", "pandas", "prompt_toolkit", "greenlet", "filelock"),
+    *("wcwidth", "sqlite3", "hashlib", "difflib", "importlib.metadata"),
 }
 
 
@@ -58,9 +65,25 @@ def test_the_layers_import_one_way():
     assert [each for each in IMPORTS if each.target.split(".")[0] in above[each.module.split(".")[0]]] == []
 
 
+def test_the_rule_engine_has_one_public_module():
+    inside = [each for each in IMPORTS if each.target.startswith("engine.rules.")]
+    assert [each for each in inside if not is_within(each.module, "engine.rules")] == []
+
+
 def test_no_ring_of_imports_has_more_than_three_files():
     graph = nx.DiGraph([(each.module, each.target) for each in IMPORTS])
     assert [sorted(ring) for ring in nx.strongly_connected_components(graph) if len(ring) > 3] == []
+
+
+def test_an_import_stands_in_a_function_only_to_put_off_a_heavy_library():
+    graph = nx.DiGraph([(each.module, each.target) for each in IMPORTS if each.when == "always"])
+    graph.add_edges_from((module, module.rpartition(".")[0]) for module in FILES)
+    graph.add_nodes_from(each.target for each in IMPORTS)
+
+    def is_heavy(module):
+        return any(is_within(each, library) for each in {module, *nx.descendants(graph, module)} for library in HEAVY)
+
+    assert [each for each in IMPORTS if each.when == "in a function" and not is_heavy(each.target)] == []
 
 
 def test_only_deferred_imports_and_the_table_of_formats_import_by_name():
@@ -68,6 +91,11 @@ def test_only_deferred_imports_and_the_table_of_formats_import_by_name():
         module for module, path in FILES.items() if re.search("import_module|__import__", path.read_text("utf-8"))
     ]
     assert sorted(by_name) == ["kb.deferred", "kb.formats.sources"]
+
+
+def test_no_two_classes_have_one_name():
+    names = Counter(node.name for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []
 
 
 def test_every_deferred_feature_is_there_and_waits_until_it_is_used():
