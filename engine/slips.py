@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ..kb.clauses import Clause, Statement
 from ..kb.errors import KBError, Source, did_you_mean
-from ..kb.goals import goal_of
+from ..kb.goals import atoms_of
 from ..kb.syntax.writer import write
 from ..kb.terms import Key, Struct, Term, Var, key_of, occurrences, subterms
 from .core.base import Base, Problem
@@ -40,7 +40,7 @@ def unquoted_dates(items: Iterable[Clause | Statement]) -> Iterator[Problem]:
 def in_query(base: Base, goal: Term, source: Source | None = None) -> Iterator[Problem]:
     """An unquoted date, and each name of a concept, abstraction or model that there is not."""
     yield from unquoted_dates([Statement("query", goal, source=source)])
-    for atom in [each.term for each in goal_of(goal).atoms()]:
+    for atom in [each.term for each in atoms_of(goal)]:
         if type(atom) is Struct and atom.args and type(name := atom.args[0]) is str:
             try:
                 _look_up(base, key_of(atom), name)
@@ -60,7 +60,7 @@ def _look_up(base: Base, key: Key, name: str) -> None:
 
 
 def _unquoted_date(parts: list[Term], source: Source | None) -> Problem | None:
-    goals = [atom.term for part in parts if type(part) is Struct for atom in goal_of(part).atoms()]
+    goals = [atom.term for part in parts if type(part) is Struct for atom in atoms_of(part)]
     for term in subterms(*[goal for goal in goals if type(goal) is not Var and key_of(goal) != ("is", 2)]):
         if type(term) is Struct and term.name in ("-", "/") and (date := _date(term)):
             operation = "subtraction" if term.name == "-" else "division"

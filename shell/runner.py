@@ -91,6 +91,8 @@ class Runner:
     def _understood(self, query: Statement) -> Statement:
         """The command that a query was meant as: a rule on its own is asserted, and `exit` is `quit`."""
         match query.subject:
+            case None:  # the word alone is a predicate of the user's
+                return replace(query, subject=query.word)
             case Struct(":-", (_, _)) if "limit" not in query.sections:
                 return replace(query, word="assert")
             case str(name) if name in _HABITS and self._refusal(name):

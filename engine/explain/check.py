@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ...kb.clauses import Clause
 from ...kb.errors import KBError, Source
-from ...kb.goals import Aggregate, Atom, Goal, If, Or, all_of, conjoin, goal_of
+from ...kb.goals import Aggregate, Atom, Goal, If, Or, all_of, atoms_of, conjoin
 from ...kb.syntax.writer import Writer, write, write_key
 from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, struct
 from ...kb.unify import Bindings, bind, canonical, resolve_row
@@ -75,7 +75,7 @@ def _uses(base: Base, rules: list[Clause]) -> Iterator[_Use]:
     goals += [(conjoin(each.items("pre")), each.source) for each in base.store.statements("operator")]
     goals += [(each.subject or "true", each.source) for word in ("goal", "say") for each in base.store.statements(word)]
     for goal, source in goals:
-        yield from (_Use(atom.term, source) for atom in goal_of(goal).atoms() if type(atom.term) is not Var)
+        yield from (_Use(atom.term, source) for atom in atoms_of(goal) if type(atom.term) is not Var)
 
 
 def _compound_facts(base: Base) -> Iterator[Clause]:

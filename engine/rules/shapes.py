@@ -12,24 +12,26 @@ def shape_of(goal: Term, program: Program) -> tuple[Term, Bindings]:
     """The goal with a variable for each constant, and their values. Constants that select among rules stay."""
     values: Bindings = {}
 
-    @recursive
-    def lift(term: Term, keep: bool = False, arithmetic: bool = False) -> Term:
-        if type(term) is Struct and term.args and (keep or arithmetic or not term.ground):
-            return Struct(term.name, tuple([lift(arg, arithmetic=arithmetic) for arg in term.args]))
-        if keep or type(term) is Var or term in ("inf", "infinite") or (arithmetic and term in CONSTANTS):
-            return term
-        values[variable := Var("Given")] = term
-        return variable
-
     def lifted(atom: Atom) -> Term:
         if type(atom.term) is not Struct or not atom.args:
             return atom.term
         if atom.is_primitive:
-            args = [lift(arg, arithmetic=not atom.is_unification) for arg in atom.args]
+            args = [_lift(arg, values, arithmetic=not atom.is_unification) for arg in atom.args]
         else:
             definition = program.definition(atom.key)
             kept = [definition.selects(i, arg) or (atom.key[0], i) == ("call", 0) for i, arg in enumerate(atom.args)]
-            args = list(map(lift, atom.args, kept))
+            args = [_lift(arg, values, keep) for arg, keep in zip(atom.args, kept)]
         return Struct(atom.key[0], tuple(args))
 
     return rewrite_atoms(goal, lifted), values
+
+
+@recursive
+def _lift(term: Term, values: Bindings, keep: bool = False, arithmetic: bool = False) -> Term:
+    """The term with a new variable for each constant, noted in `values`. With `keep`, its own name stays."""
+    if type(term) is Struct and term.args and (keep or arithmetic or not term.ground):
+        return Struct(term.name, tuple([_lift(arg, values, arithmetic=arithmetic) for arg in term.args]))
+    if keep or type(term) is Var or term in ("inf", "infinite") or (arithmetic and term in CONSTANTS):
+        return term
+    values[variable := Var("Given")] = term
+    return variable

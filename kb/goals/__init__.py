@@ -8,7 +8,7 @@ from .conditionals import needed_variables
 from .forms import Aggregate, And, Forall, If, Not, Or, all_of
 from .goal import COMPARISON_NAMES, Atom, Goal, Polarity
 from .joining import TRUE, conjoin, conjuncts, disjoin, negand, negate, operands
-from .reading import RESERVED, goal_of, outer_variables, rewrite_atoms
+from .reading import RESERVED, atoms_of, goal_of, outer_variables, rewrite_atoms
 
 __all__ = [
     "COMPARISON_NAMES",
@@ -24,6 +24,7 @@ __all__ = [
     "Or",
     "Polarity",
     "all_of",
+    "atoms_of",
     "conjoin",
     "conjuncts",
     "disjoin",

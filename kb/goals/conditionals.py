@@ -227,6 +227,9 @@ def _binds(goal: Goal, known: set[Var]) -> Collection[Var]:
         case Aggregate():
             return goal.outer
         case Or() | If():
-            each = [_bound_by(branch, known) for branch in goal.alternatives if not _fails(branch)]
-            return set(goal.shared).intersection(*each) if each else ()
+            given = frozenset(known.intersection(goal.shared))
+            if given not in goal.bound_given:  # each link of a chain asks about all the links after it
+                each = [_bound_by(branch, set(given)) for branch in goal.alternatives if not _fails(branch)]
+                goal.bound_given[given] = set(goal.shared).intersection(*each) if each else set()
+            return goal.bound_given[given]
     return ()

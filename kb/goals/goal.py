@@ -72,6 +72,11 @@ class Goal:
         """The variables that it has in common with the rest of its clause. An atom shares all of its own."""
         return self.outer
 
+    @cached_property
+    def bound_given(self) -> dict[frozenset[Var], set[Var]]:
+        """For `conditionals.py` to keep what the goal binds, given values for some of its variables."""
+        return {}
+
     @property
     def local(self) -> list[Var]:
         return [variable for variable in self.variables if variable not in self.shared]

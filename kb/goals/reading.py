@@ -134,6 +134,17 @@ def rewrite_atoms(term: Term, rewrite: Callable[[Atom], Term]) -> Term:
     return Struct(term.name, tuple(args))
 
 
+def atoms_of(term: Term) -> list[Atom]:
+    """The atoms of a goal's term, from left to right. It is much quicker than making a `Goal`."""
+    atoms, stack = [], [term]
+    while stack:
+        if type(term := stack.pop()) is Struct and (positions := _goal_positions(term)):
+            stack += [term.args[i] for i in reversed(positions)]
+        elif term != TRUE:
+            atoms.append(Atom(term))
+    return atoms
+
+
 def outer_variables(term: Term) -> list[Var]:
     """The variables that stand outside every negation, aggregate and condition of an if-then-else."""
     return _read(term, None).outer

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from ....kb.clauses import Clause
-from ....kb.goals import goal_of
+from ....kb.goals import atoms_of
 from ....kb.stack import recursive
 from ....kb.terms import Key, Term, key_of
 from ....kb.unify import canonical
@@ -78,7 +78,7 @@ class Miss(NamedTuple):
             dead_end=not causes or any(cause.is_dead_end for cause in causes),
             causes=len(causes),
             untried=outcomes.count("untried"),
-            mismatches=sum(atom.key[0] in ("=", "==") for cause in causes for atom in goal_of(cause.goal).atoms()),
+            mismatches=sum(atom.key[0] in ("=", "==") for cause in causes for atom in atoms_of(cause.goal)),
             missing=sum(cause.reason == "missing" for cause in causes),
             gap=sum(cause.gap for cause in causes),
             minus_held=-outcomes.count("held"),

@@ -6,7 +6,7 @@ from functools import partial
 
 from ....kb.budget import Budget
 from ....kb.errors import KBError
-from ....kb.goals import Goal, conjoin, goal_of, negate
+from ....kb.goals import Goal, atoms_of, conjoin, negate
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_internal, is_number, key_of, subterms, variables
 from ....kb.unify import substitute_row
 from ...constraints import is_arithmetic
@@ -163,7 +163,7 @@ class _Search:
 def _subjects(base: Base, goal: Term, leads: Sequence[Term]) -> list[Term]:
     """What a goal is about: the constants that it, or a lead of its own predicate, passes to other than builtins."""
     goals = conjoin([*(lead for lead in leads if key_of(lead) == key_of(goal)), goal])
-    calls = [atom.term for atom in goal_of(goals).atoms() if base.kind_of(atom.key) != "builtin"]
+    calls = [atom.term for atom in atoms_of(goals) if base.kind_of(atom.key) != "builtin"]
     parts = subterms(*(arg for call in calls for arg in args_of(call)))
     return list(dict.fromkeys(part for part in parts if type(part) not in (Var, Struct)))
 

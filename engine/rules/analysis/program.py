@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from ....kb.clauses import Clause
 from ....kb.errors import Source, did_you_mean
-from ....kb.goals import RESERVED, goal_of
+from ....kb.goals import RESERVED, atoms_of
 from ....kb.stack import recursive
 from ....kb.store import Store, declared_keys
 from ....kb.syntax.writer import write_key
@@ -139,7 +139,7 @@ class Program:
 
     def dependencies(self, goal: Term) -> set[Key]:
         """Every predicate that a goal calls, however indirectly. What computed relations ask is not known."""
-        pending = [self.call(atom.term).predicate for atom in goal_of(goal).atoms() if not atom.is_primitive]
+        pending = [self.call(atom.term).predicate for atom in atoms_of(goal) if not atom.is_primitive]
         seen = set(pending)
         for predicate in pending:
             pending += (new := [used for used in predicate.uses if used not in seen])
