@@ -126,11 +126,18 @@ def test_a_concept_may_have_maplist_in_its_goal():
     assert kb.formulate("maplist(done, [X, b])", target="X", example="a").members == ["a", "b", "c"]
 
 
+def test_the_target_is_an_input_of_an_if_then_else_in_the_goal():
+    kb = holding(JOBS + "job(c). fee(a, 5). fee(b, 1).")
+    concept = kb.formulate("done(c), (fee(c, F) -> true ; F = 1), F < 2", target="c")
+    assert (concept.members, concept.recognized) == (["b", "c"], ["c"])
+
+
 @pytest.mark.parametrize(
     "text, rule",
     [
         ("g(X) :- w(X, W), S is W / 3, 3 * S < W.  w(a, 100).", "g(X) :- w(X, W), S is W / 3, 3 * S < W."),
         ("g(X) :- w(X, _), (r(X, Z) -> true ; fail), not s(Z).  w(a, 1). r(a, b). :- dynamic s/1.", "not s(Z2)"),
+        ("g(X) :- w(X, _), aggregate_all(sum(N), (w(X, N) ; v(X, N)), 2).  w(a, 1). v(a, 1).", "(w(X, N) ; v(X, N))"),
         ("g(X) :- w(X, D), D < '2025-01-01'.  w(a, '2024-01-01').", "g(X) :- w(X, W), W < '2025-01-01'."),
         ("g(X) :- w(X, A), v(X, B), A =< B, A \\= B.  w(a, 1). v(a, 2).", "\\="),
         ("g(X) :- w(X, _), not r(X, _), not r(X, '$local'(0)).  w(a, 1). r(b, b).", "g(X) :- w(X, _), not r(X, _)."),

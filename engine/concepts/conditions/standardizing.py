@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....kb.clauses import Clause
-from ....kb.goals import RESERVED, Aggregate, And, Atom, Forall, Goal, If, Not, Or, conjoin, disjoin, goal_of, negate
+from ....kb.goals import Aggregate, And, Atom, Forall, Goal, If, Not, Or, conjoin, conjuncts, disjoin, negand, negate
 from ....kb.stack import recursive
 from ....kb.terms import Struct, Term, Var, args_of, key_of, list_items, make_list, variables
 from ....kb.unify import renaming, substitute, unify
@@ -21,7 +21,8 @@ def standardized(goal: Goal) -> Term:
         case If():
             return standardized(goal.expanded)
         case Or():
-            return disjoin([_with_new_locals(standardized(branch), goal) for branch in goal.parts])
+            branches = [_with_new_locals(standardized(branch), goal) for branch in goal.parts]
+            return disjoin([branch for branch in branches if "fail" not in conjuncts(branch)])
         case And():
             return conjoin([standardized(part) for part in goal.parts])
         case Not() | Forall():
@@ -51,8 +52,7 @@ def denied_by(goal: Goal) -> Term | None:
 
 def negated_goals(condition: Term) -> list[Term] | None:
     """The conjuncts under a `not`. None for any other condition."""
-    goal = goal_of(condition) if key_of(condition) in RESERVED else None
-    return [part.term for part in goal.goal.conjuncts] if isinstance(goal, Not) else None
+    return None if (goal := negand(condition)) is None else conjuncts(goal)
 
 
 def _list_walked_by(base: Base, goal: Term) -> Term | None:

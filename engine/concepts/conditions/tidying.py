@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ....kb.errors import EvaluationError
-from ....kb.goals import TRUE, Atom, Not, conjoin, goal_of, negate, outer_variables
+from ....kb.goals import TRUE, conjoin, goal_of, negand, negate, outer_variables
 from ....kb.stack import recursive
 from ....kb.terms import Struct, Term, Var, args_of, is_ground, is_number, key_of, make_list, variables
 from ....kb.unify import Bindings, bind, resolve, substitute, unify
@@ -59,13 +59,13 @@ def truth_of(base: Base, condition: Term) -> bool | None:
     """Whether a test holds, if that depends on nothing unknown. One that raises an error is neither true nor false."""
     if base.kind_of(key_of(condition)) != "builtin":
         return None
-    match goal_of(condition):
-        case Atom(Struct("=" | "\\=" as name, (left, right))):
-            return name == "=" if left == right else name != "=" if unify(left, right) is None else None
-        case Not(inner):
-            return None if (truth := truth_of(base, inner.term)) is None else not truth
-        case goal if condition == TRUE or (isinstance(goal, Atom) and goal.is_failure):
+    if (inner := negand(condition)) is not None:
+        return None if (truth := truth_of(base, inner)) is None else not truth
+    match condition:
+        case "true" | "fail" | "false":
             return condition == TRUE
+        case Struct("=" | "\\=" as name, (left, right)):
+            return name == "=" if left == right else name != "=" if unify(left, right) is None else None
     if not is_ground(condition) or not (is_arithmetic(condition) or key_of(condition) in BUILTINS):
         return None
     try:

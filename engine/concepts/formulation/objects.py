@@ -77,8 +77,8 @@ def participant_names(base: Base, steps: Sequence[Term], things: Sequence[Term])
 
 def stored_objects(base: Base) -> set[Row]:
     """Each text that a stored fact has as an argument, other than a type."""
-    relations = [(key, relation) for key, relation in base.store.relations.items() if key != ("subtype", 2)]
-    rows = [row[:1] if key == ("isa", 2) else row for key, relation in relations for row in relation.scan()]
+    keys = [key for key in base.store.predicates() if key in base.store.relations and key != ("subtype", 2)]
+    rows = [row[:1] if key == ("isa", 2) else row for key in keys for row in base.store.relations[key].scan()]
     return {(value,) for row in rows for value in row if type(value) is str}
 
 
@@ -93,7 +93,7 @@ def traits(base: Base, thing: Term) -> set[object]:
 def facts_about(base: Base, thing: Term) -> list[Term]:
     patterns = [
         struct(name, *[thing if i == place else Var() for i in range(arity)])
-        for name, arity in base.store.relations
+        for name, arity in base.store.predicates()
         for place in range(arity)
     ]
     return [fact for pattern in patterns for fact in base.store.facts(pattern)]

@@ -73,7 +73,7 @@ def _regressed(
 ) -> tuple[list[Term], Var, Bindings]:
     """The regressed conditions, the target's variable in them, and the object that each variable stands for."""
     target = purpose.target
-    goal, lifted, objects = lift(goal_of(purpose.goal).term, steps, target, example, theory.constants)
+    goal, lifted, objects = lift(purpose.goal, steps, target, example, theory.constants)
     [regressed] = regress(base, RegressionTask(goal, lifted, objects, purpose.lasting), source=purpose.source)
     if regressed is None:
         instance = substitute(purpose.goal, {target: example})
