@@ -185,14 +185,15 @@ def _can_bind(goal: Goal, variable: Var, known: set[Var]) -> bool:
 
 
 def _looked_up(condition: Goal) -> set[Var]:
-    """The variables that a condition gets from predicates and aggregates, and those that it works out from them."""
+    """The variables that a condition gets from predicates, aggregates or patterns, or works out from those."""
     atoms = condition.atoms()
     found = {variable for atom in atoms if not atom.is_primitive for variable in _binds(atom, set())}
     found.update([variable for goal in condition.walk() if type(goal) is Aggregate for variable in goal.outer])
     for equation in [atom for atom in atoms if atom.is_unification or atom.is_evaluation] * 2:
         if not found.isdisjoint(equation.variables):
             found.update(equation.variables)
-    return found
+    patterns = [atom.args for atom in atoms if atom.is_unification and Var in map(type, atom.args)]
+    return found.union(variables(*[side for sides in patterns for side in sides if type(side) is not Var]))
 
 
 def _bound_with(goals: Sequence[Goal], known: set[Var], sources: set[Var]) -> set[Var]:
