@@ -40,6 +40,7 @@ class Solver(Evaluator):
         super().__init__(program, database, controls, snapshot)
         self.eager = False  # after `derive`: what a derived relation rests on is derived too, to follow changes
         self._commands = self._deriving = 0
+        self._written: set[Key] = set()  # an overlay's first change to a relation puts another in its place
         self.relink()
 
     @classmethod
@@ -200,7 +201,8 @@ class Solver(Evaluator):
         self.discard(reloaded)
         if any(map(self.planner.has_outgrown, [*reloaded, *changed])):
             self._replan()
-        if self._outdated or edit.redefined or self.store.is_overlay:
+        if self._outdated or edit.redefined or not self._written.issuperset(edit.facts):
+            self._written.update(edit.facts)
             self.relink()
         if self.database.derived:
             forward.propagate(self, changed)

@@ -154,7 +154,8 @@ def test_the_growth_limit_is_the_same_on_rows_and_on_columns(growth, ends, colum
     ],
 )
 def test_profile_names_the_strategy(goal, call, strategy):
-    kb = holding(f"""{PATHS} e(1, 2). e(2, 3). r(X, Y) :- e(X, Y). r(X, Y) :- e(X, Z), r(Z, Y).
+    edges = "".join(f"e({i}, {i + 1}). " for i in range(50))
+    kb = holding(f"""{PATHS} {edges} r(X, Y) :- e(X, Y). r(X, Y) :- e(X, Z), r(Z, Y).
         size([], 0). size([_|T], N) :- size(T, M), N is M + 1.""")
     result = kb.profile(goal)
     assert result.to_json()["strategies"][call] == [strategy]

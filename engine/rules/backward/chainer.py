@@ -18,7 +18,7 @@ from .blame import located
 from .interpreter import Interpreter
 from .recursion import Recursion
 from .routines import ROUTINES
-from .strategy import choose_strategy
+from .strategy import Strategy, choose_strategy
 from .tabling import Tabling
 
 _MANY_PLANS = 8  # with more rules, a call looks up those that fit its constants, and compiles only them
@@ -56,8 +56,14 @@ class Backward:
         if not capped and (origin := solver.origin_for(procedure.predicate.component)):
             return (origin.backward if self.bulk else origin.plain).routines[procedure]
         planned = solver.ready(procedure, self.bulk)
-        recursion = Recursion(planned, solver.planner)
-        strategy = choose_strategy(planned, recursion, solver.planner, self.bulk, capped)
+
+        def choose() -> tuple[Recursion, Strategy]:
+            recursion = Recursion(planned, solver.planner)
+            return recursion, choose_strategy(planned, recursion, solver.planner, self.bulk, capped)
+
+        # Where calls may lead back, the choice also depends on the plans of other procedures, so it is not kept.
+        may_recur = procedure.predicate.cyclic or procedure.predicate.component.higher_order
+        recursion, strategy = choose() if may_recur else compiled(planned, ("strategy", self.bulk), choose)
         solver.note(procedure, strategy.value)
         return ROUTINES[strategy](self, recursion, strategy)
 
