@@ -40,11 +40,12 @@ class Context(NamedTuple):
     given: set[Var]  # the inputs of a query, which stand for constants and are read as constants are
     parameters: set[Var]  # those of the head, which a caller may or may not bind
     later: Sequence[Goal]  # the goals written after it
+    head: Sequence[Var]  # the variables of the head, in order
 
     @classmethod
-    def of(cls, bound: Collection[Var], given: Collection[Var], parameters: Collection[Var] = ()) -> "Context":
+    def of(cls, bound: Collection[Var], given: Collection[Var], head: Sequence[Var] = ()) -> "Context":
         """The context of a whole body, or of the goal inside a negation or an aggregate."""
-        return cls(set(bound), set(bound), set(given), set(parameters), ())
+        return cls(set(bound), set(bound), set(given), set(head), (), head)
 
 
 def find_outputs(goal: Goal, context: Context) -> None:
@@ -69,7 +70,7 @@ def _find_outputs(goals: Sequence[Goal], context: Context) -> None:
         later = [*goals[i + 1 :], *context.later]
         anywhere = _bound_with([*goals[:i], *later], context.bound, parameters)
         earlier = _bound_with(goals[:i], context.bound, parameters | _bound_by(later, context.bound))
-        here = Context(earlier, anywhere, context.given, parameters, later)
+        here = Context(earlier, anywhere, context.given, parameters, later, context.head)
         if isinstance(goal, If):
             _settle(goal, here)
             inputs = set(goal.condition.variables).intersection(goal.shared).difference(goal.outputs)
@@ -96,7 +97,10 @@ def _settle(goal: If, context: Context) -> None:
     if candidates:
         known -= _results(goal, context.bound)
         candidates = [variable for variable in candidates if _can_bind(otherwise, variable, known)]
-        _choose_outputs(goal, candidates, _defaults(otherwise, candidates, known), context)
+        defaults = _defaults(otherwise, candidates, known, context.head)
+        if _fails(goal.then.conjuncts):  # then only one branch can bind anything
+            candidates = [variable for variable in candidates if variable in defaults]
+        _choose_outputs(goal, candidates, defaults, context)
     goal.contextual = bool(both)
     if not _fails(goal.then.conjuncts):
         goal.awaited = [variable for variable in both if variable not in goal.outputs]
@@ -134,11 +138,20 @@ def _choose_outputs(goal: If, candidates: list[Var], defaults: set[Var], context
             outputs = [variable for variable in outputs if variable not in doubtful]
         elif len(doubtful) > 1 or not (keys or doubtful[0] in after_constants):
             goal.unclear = doubtful
+    elif not defaults and _ignores_what_is_found(goal, outputs, context.bound):
+        goal.unclear = doubtful
     goal.outputs = outputs
     goal.lookups = [(v, atom) for atom in condition.atoms() for v in doubtful if v in outputs and v in atom.args]
 
 
-def _defaults(otherwise: Goal, candidates: list[Var], known: set[Var]) -> set[Var]:
+def _ignores_what_is_found(goal: If, outputs: list[Var], bound: set[Var]) -> bool:
+    """Whether the then branch is a test of something else, as in `(exempt(U, R) -> strict ; barred(U, R))`."""
+    return bool(goal.then.conjuncts) and not (
+        set(outputs) & set(goal.then.variables) or goal.handed or _results(goal, bound)
+    )
+
+
+def _defaults(otherwise: Goal, candidates: list[Var], known: set[Var], head: Sequence[Var]) -> set[Var]:
     """The candidates that an else branch sets to a value, as `F = 0` and `F is 2 * G` do."""
     found: set[Term] = {goal.result for goal in otherwise.walk() if isinstance(goal, Aggregate)}
     for atom, polarity in otherwise.polarities():
@@ -147,7 +160,10 @@ def _defaults(otherwise: Goal, candidates: list[Var], known: set[Var]) -> set[Va
         elif polarity.positive and atom.is_unification:
             left, right = atom.args
             if left in candidates and right in candidates:  # `(parent(X, Top) -> true ; Top = X)`
-                found.update([left] if left is candidates[-1] else [])
+                # Either could be set from the other. Results are written on the left, and as the later argument.
+                in_head = [variable for variable in head if variable in atom.args]
+                is_result = left is candidates[-1] or left not in in_head or in_head == [right, left]
+                found.update([left] if is_result else [])
             else:  # `L = [H | T]` takes L apart, unless H and T are known
                 sides = [(left, right), (right, left)]
                 found.update([a for a, b in sides if type(b) is Var or known.issuperset(variables(b))])
@@ -185,13 +201,14 @@ def _can_bind(goal: Goal, variable: Var, known: set[Var]) -> bool:
 
 
 def _looked_up(condition: Goal) -> set[Var]:
-    """The variables that a condition gets from predicates, aggregates or patterns, or works out from those."""
+    """The variables that a condition gets from predicates, aggregates, `is` or patterns, or works out from those."""
     atoms = condition.atoms()
     found = {variable for atom in atoms if not atom.is_primitive for variable in _binds(atom, set())}
     found.update([variable for goal in condition.walk() if type(goal) is Aggregate for variable in goal.outer])
     for equation in [atom for atom in atoms if atom.is_unification or atom.is_evaluation] * 2:
         if not found.isdisjoint(equation.variables):
             found.update(equation.variables)
+    found.update(variables(*[atom.args[0] for atom in atoms if atom.is_evaluation]))
     patterns = [atom.args for atom in atoms if atom.is_unification and Var in map(type, atom.args)]
     return found.union(variables(*[side for sides in patterns for side in sides if type(side) is not Var]))
 
