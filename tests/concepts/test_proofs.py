@@ -126,6 +126,14 @@ def test_a_concept_may_have_maplist_in_its_goal():
     assert kb.formulate("maplist(done, [X, b])", target="X", example="a").members == ["a", "b", "c"]
 
 
+@pytest.mark.filterwarnings("ignore:.*no lasting fact")
+def test_a_name_of_the_users_is_never_taken_for_an_internal_one():
+    kb = holding("""operator hop(X) pre: near(X), not '$object'(X) add: hopped(X).  operator go add: near(a).
+        near(b).  '$object'(a).""")
+    assert kb.formulate("hopped(X)", name="c", example="b").members == ["b"]
+    assert kb.generalize("c(b)").rule == "c(X) :- not '$object'(X)."
+
+
 def test_the_target_is_an_input_of_an_if_then_else_in_the_goal():
     kb = holding(JOBS + "job(c). fee(a, 5). fee(b, 1).")
     concept = kb.formulate("done(c), (fee(c, F) -> true ; F = 1), F < 2", target="c")

@@ -21,7 +21,7 @@ from kbshell.kb.unify import canonical
 
 SEEDS = range(int(os.environ.get("KBSHELL_SEEDS", 25)))
 STATES = 12
-OTHER_NAMES = {"p": "'$p'", "d": "'$local'", "level": "'$rate'", "r": "zone", "fee": "a"}
+PREDICATES = "[depqrst]|level|size|fee|cap|last|pays|below"
 
 pytestmark = pytest.mark.filterwarnings("ignore::kbshell.KBWarning")
 
@@ -55,8 +55,8 @@ def check_regression(random):
 
 def check_irrelevant_facts_and_other_names(random):
     def renamed(text):
-        names = "|".join(OTHER_NAMES)
-        return re.sub(rf"\b({names})(?=[(/])|(?<=maplist\()({names})\b", lambda found: OTHER_NAMES[found[0]], text)
+        """The names keep their order, by which a tie between equally shallow proofs is broken."""
+        return re.sub(rf"\b({PREDICATES})(?=[(/])|((?<=maplist\()|(?<=call\())[dpq]\b", r"'\g<0> $'", text)
 
     def regressed(program, goal, rename):
         with suppress(Unregressable, LimitError):
@@ -67,7 +67,7 @@ def check_irrelevant_facts_and_other_names(random):
     now = domains.state(random, world)
     plan, goal, program = domains.working_plan(random, world, now), domains.goal(random), text + text_of(now)
     expected = regressed(program, goal, renamed)
-    assert regressed(renamed(program) + "colour(a, red). size(z, 9).", renamed(goal), str) == expected, (
+    assert regressed(renamed(program + "colour(a, red). size(z, 9)."), renamed(goal), str) == expected, (
         text,
         goal,
         plan,
