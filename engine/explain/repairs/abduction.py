@@ -47,6 +47,11 @@ class Guess(NamedTuple):
     tests: Row = ()  # the goals that were left waiting for their unknowns
     totals: Row = ()  # `Result = Value` for each aggregate that was upset, with the value that it had
 
+    @property
+    def identity(self) -> Row:
+        """Equal for guesses that differ only in the names of their variables."""
+        return canonical(tuple(map(conjoin, (added(self.tweaks), removed(self.tweaks), self.tests, self.totals))))
+
     def under(self, bindings: Bindings) -> "Guess":
         tests, totals = resolve_row(self.tests, bindings), resolve_row(self.totals, bindings)
         return Guess(filled(self.tweaks, bindings), tests, totals)

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from functools import cache
 
 from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of
-from ....kb.unify import match
+from ....kb.unify import match, numbered
 from ...core.snapshot import Snapshot
 from ..asking import some_rows
 from .reach import Dependencies
@@ -27,11 +27,11 @@ class Keys:
 
     def __init__(self, base: Snapshot, dependencies: Dependencies, subjects: Collection[Term]) -> None:
         self._base, self._dependencies, self._subjects = base, dependencies, subjects
-        self._is_key, self._slots = cache(self._are_distinct), cache(self._slots_of)
+        self._is_key, self._facts = cache(self._are_distinct), cache(base.store.facts)
 
     def superseded(self, fact: Term) -> list[Term]:
         """The stored facts that have the same key as a new fact."""
-        return [old for slot in self._slots(fact) for old in self._base.store.facts(slot)]
+        return [old for slot in self._slots(fact) for old in self._facts(slot)]
 
     def is_single_valued(self, fact: Term) -> bool:
         """Whether a new fact may never stand beside one with the same key.
@@ -44,7 +44,7 @@ class Keys:
     def allow(self, tweaks: Tweaks) -> bool:
         """Whether a change leaves each single-valued relation with one fact for each key."""
         for slot in [slot for fact in added(tweaks) if self.is_single_valued(fact) for slot in self._slots(fact)]:
-            kept = [old for old in self._base.store.facts(slot) if old not in removed(tweaks)]
+            kept = [old for old in self._facts(slot) if old not in removed(tweaks)]
             if len(kept) + sum(match(slot, new) is not None for new in added(tweaks)) > 1:
                 return False
         return True
@@ -58,7 +58,7 @@ class Keys:
         if key[1] != 2 or not isinstance(thing := args_of(fact)[1], str) or key not in store.relations:
             return []
         least = _MIN_PAIRED if self._is_key(key, (0,)) else _MIN_OWNED
-        if len(store.relations[key]) < least or not self._is_key(key, (1,)) or not store.facts(_pattern(fact, (1,))):
+        if len(store.relations[key]) < least or not self._is_key(key, (1,)) or not self._facts(_pattern(fact, (1,))):
             return []
         facts = [each for each in self._dependencies.facts_about(thing) if key_of(each) != key]
         return [] if any(arg in self._subjects for each in facts for arg in args_of(each)) else facts
@@ -68,13 +68,12 @@ class Keys:
 
         A part may be both flat and sealed; but if nothing that is a handle is anything else, a base cannot be one too.
         """
-        facts = self._base.store.facts
-        if key_of(fact)[1] != 2 or not is_ground(fact) or not facts(_pattern(fact, (0,))):
+        if key_of(fact)[1] != 2 or not is_ground(fact) or not self._facts(_pattern(fact, (0,))):
             return False
-        holders = facts(_pattern(fact, (1,)))[:_MAX_HOLDERS]
-        return bool(holders) and all(len(facts(_pattern(each, (0,)))) == 1 for each in holders)
+        holders = self._facts(_pattern(fact, (1,)))[:_MAX_HOLDERS]
+        return bool(holders) and all(len(self._facts(_pattern(each, (0,)))) == 1 for each in holders)
 
-    def _slots_of(self, fact: Term) -> list[Term]:
+    def _slots(self, fact: Term) -> list[Term]:
         """For each key of the fact's relation, the pattern that the fact shares with any that it would supersede.
 
         The key is the fewest leading columns that will do. But if no stored row begins with a subject of the goal, a
@@ -85,25 +84,25 @@ class Keys:
             return []
         own = [(i,) for i, arg in enumerate(args) if arg in self._subjects]
         first = (_pattern(Struct(key[0], (subject, *args[1:])), (0,)) for subject in self._subjects)
-        if len(self._base.store.relations[key]) == 1 or any(map(self._base.store.facts, first)):
+        if len(self._base.store.relations[key]) == 1 or any(map(self._facts, first)):
             own = []
         leading = [tuple(range(count)) for count in range(1, len(args))]
         found = [columns for columns in own + leading if self._is_key(key, columns)][:1]
         if self.borrowed(fact):
             found.append((1,))
         slots = [_pattern(fact, columns) for columns in found if all(is_ground(args[i]) for i in columns)]
-        return [slot for slot in slots if len(self._base.store.facts(slot)) <= 1]  # a sample may have missed them
+        return [slot for slot in slots if len(self._facts(slot)) <= 1]  # a sample may have missed them
 
     def _are_distinct(self, key: Key, columns: tuple[int, ...]) -> bool:
         """Whether no two stored rows of a relation agree in these columns."""
         relation = self._base.store.relations[key]
         if len(relation) > _MAX_SCANNED:
             samples = (_pattern(Struct(key[0], row), columns) for row in some_rows(self._base, key, _SAMPLED))
-            return relation.fanout(columns) < _NEARLY_ONE and all(len(self._base.store.facts(s)) == 1 for s in samples)
+            return relation.fanout(columns) < _NEARLY_ONE and all(len(self._facts(s)) == 1 for s in samples)
         rows = some_rows(self._base, key, _MAX_SCANNED)
         return 0 < len(rows) == len({tuple([row[i] for i in columns]) for row in rows})
 
 
 def _pattern(fact: Term, columns: Collection[int]) -> Term:
-    """The fact with variables outside these columns."""
-    return Struct(key_of(fact)[0], tuple([arg if i in columns else Var() for i, arg in enumerate(args_of(fact))]))
+    """The fact with variables outside these columns. They are numbered, so that equal patterns share a lookup."""
+    return Struct(key_of(fact)[0], tuple([arg if i in columns else numbered(i) for i, arg in enumerate(args_of(fact))]))

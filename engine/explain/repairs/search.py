@@ -62,9 +62,12 @@ class _Search:
         further = effort.ONCE_FOUND_IF_LARGE if is_large else effort.ONCE_FOUND
         share = further / size if shortlist.near else further if shortlist.successes else 1
         abduction, self._trials.budget = Budget(effort.ABDUCTION * share), Budget(effort.TRIALS * share)
-        has_smaller = bool(shortlist.successes)
+        has_smaller, seen = bool(shortlist.successes), set[Row]()
         for guess, is_derivation in self._guesses(size, abduction):
             effort.charge(abduction, effort.DRAFT)
+            if (identity := guess.identity) in seen:  # a lead and the goal often give the same
+                continue
+            seen.add(identity)
             copying = self._copying(guess)
             works = (copying and self._try(copying, False, False)) or self._try(guess, is_derivation, has_smaller)
             if works and (shortlist.near or is_large):

@@ -41,7 +41,7 @@ class Shortlist:
         self._subjects, self._dependencies, self._keys = subjects, dependencies, keys
         self._is_linked = cache(self._has_link)
         self._found: list[Draft] = []
-        self._passed_over: list[Draft] = []  # there were enough like them
+        self._passed_over: list[Draft] = []  # they were not tried, and neither is anything that contains one
         self.successes: list[Success] = []
 
     @property
@@ -59,20 +59,24 @@ class Shortlist:
         It must not be a known repair with more to it, invent an object where one at hand will do, or be yet another
         change to the same predicates.
         """
-        remoteness = self._remoteness(draft)
-        if remoteness == Remoteness.LAST_RESORT and self.near:
-            return False
         smaller = [each for each in self._passed_over if len(each.tweaks) < len(draft.tweaks)]
         if any(_is_part(each.tweaks, draft.tweaks) for each in self._found + smaller):
             return False
-        kind, better = _kind(draft.tweaks), [each for each in self.successes if each.remoteness <= remoteness]
-        at_hand = [_kind(each.draft.tweaks)[0] for each in better + self.near]
-        if draft.invented and not draft.recounts and any(set() < adds <= kind[0] for adds in at_hand):
-            return False
-        alike = {each.draft.tweaks for each in better if _kind(each.draft.tweaks) == kind}
-        if is_surplus := len(alike) >= _MAX_ALIKE or len(better) >= _LENGTH:
+        # The remoteness takes lookups, so it is worked out only if the draft could be wanted at best.
+        if self._is_surplus(draft, Remoteness.SUBJECT) or self._is_surplus(draft, self._remoteness(draft)):
             self._passed_over.append(draft)
-        return not is_surplus
+            return False
+        return True
+
+    def _is_surplus(self, draft: Draft, remoteness: Remoteness) -> bool:
+        """Whether the list has enough repairs like a draft, or better than it, if it is this remote."""
+        kind, better = _kind(draft.tweaks), [each for each in self.successes if each.remoteness <= remoteness]
+        at_hand = (_kind(each.draft.tweaks)[0] for each in better + self.near)
+        if draft.invented and not draft.recounts and any(set() < adds <= kind[0] for adds in at_hand):
+            return True
+        alike = {each.draft.tweaks for each in better if _kind(each.draft.tweaks) == kind}
+        is_needless = remoteness == Remoteness.LAST_RESORT and bool(self.near)
+        return is_needless or len(alike) >= _MAX_ALIKE or len(better) >= _LENGTH
 
     def add(self, draft: Draft, regions: Sequence[Region]) -> None:
         self._found += [draft] if regions else []

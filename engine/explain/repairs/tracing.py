@@ -108,7 +108,7 @@ class Tracer:
             return self._asked(term, read)
         match goal:
             case And() | Or() | If():
-                names = tuple(outer_variables(term))
+                names = tuple(goal.outer)
                 rows = [row for branch in goal.branches for row in self._solve(tasks_of(branch), names)]
                 return [_bindings(names, row) for row in dict.fromkeys(rows)]
             case Not() | Forall():
