@@ -8,7 +8,7 @@ from ...kb.dates import read_date
 from ...kb.errors import EvaluationError
 from ...kb.goals import RESERVED, Aggregate, And, Forall, Goal, If, Not, Or, outer_variables
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, struct
-from ...kb.unify import substitute_row
+from ...kb.unify import walk
 from ..core.snapshot import Snapshot
 from ..rules import evaluate
 from .proof import Condition
@@ -44,8 +44,8 @@ def with_open_result(aggregate: Aggregate) -> Aggregate:
 def gap(comparison: Term, values: Mapping[Var, Term] | None = None) -> float:
     """How far apart the sides of a comparison are, as a share of the greater. It is 0 if they have no values."""
     try:
-        sides = substitute_row(args_of(comparison), values or {})
-        left, right = (date.day if (date := read_date(side)) else evaluate(side) for side in sides)
+        sides = [walk(side, values or {}) for side in args_of(comparison)]
+        left, right = [date.day if (date := read_date(side)) else evaluate(side, values) for side in sides]
         return abs(left - right) / (max(abs(left), abs(right)) or 1)
     except (EvaluationError, OverflowError):
         return 0

@@ -146,3 +146,16 @@ def test_proofs_are_shallowest_before_deriving_after_it_and_after_a_change(shape
         while 40 not in reached:
             reached, length = {b for a, b in edges if a in reached}, length + 1
         assert height(kb.why("p(0, 40)").proof) == (1 + (length - 1).bit_length() if shape == "double" else length)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_rows_of_a_total_add_up_to_it_though_their_amounts_are_equal(seed):
+    rng, kb = random.Random(seed), kbshell.KnowledgeBase()
+    facts = [(name, who, rng.choice([5, 5, 7])) for name in ("wage", "pension", "rent") for who in "ab"]
+    names = rng.sample(["wage", "pension", "rent"], rng.choice([2, 3]))
+    kb.add(" ".join(f"{name}({who}, {amount})." for name, who, amount in facts))
+    kb.add(f"total(T) :- aggregate_all(sum(A), ({' ; '.join(f'{name}(P, A)' for name in names)}), T).")
+    (aggregate,) = [node for node in kb.why("total(T)").proof.nodes() if node.by == "aggregate"]
+    counted = {fact for fact in facts if fact[0] in names}
+    assert {(row.goal.name, *row.goal.args) for row in aggregate.premises} == counted
+    assert aggregate.goal.args[2] == sum(amount for _, _, amount in counted)

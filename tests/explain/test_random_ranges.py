@@ -1,5 +1,6 @@
 """Repairs of random numeric policies, replayed as real changes on a grid of values."""
 
+import contextlib
 import itertools
 import os
 import random
@@ -92,15 +93,21 @@ def policy(rng, pool):
     return kb
 
 
+def failing_policy(rng, pool):
+    """One in which the goal is false, and no error because two amounts were equal."""
+    while True:
+        with contextlib.suppress(kbshell.KBError):
+            if not (kb := policy(rng, pool)).holds("ok(a)"):
+                return kb
+
+
 @pytest.mark.parametrize("seed", range(SEEDS))
 @pytest.mark.parametrize("pool", [CONDITIONS, HIDDEN_VALUES], ids=["thresholds", "hidden values"])
 def test_every_value_in_a_range_can_be_applied_and_works(pool, seed, monkeypatch):
     if seed % 2:  # as if the base were large
         monkeypatch.setattr(trials, "LARGE", 0)
     rng = random.Random(seed)
-    kb = policy(rng, pool)
-    while kb.holds("ok(a)"):
-        kb = policy(rng, pool)
+    kb = failing_policy(rng, pool)
     for repair in kb.whynot("ok(a)").repairs:
         unknowns = variables(*repair.add)
         points = [dict(zip(unknowns, values)) for values in itertools.product(GRID, repeat=len(unknowns))]

@@ -109,6 +109,28 @@ POLICIES = {
         "age(a, 2). age(b, 20). adult(P) :- age(P, N), N > 17. ok(P) :- maplist(adult, [P, b]).",
         ["replace age(a, 2) with age(a, N), where N > 17"],
     ),
+    "a misspelt name is not given facts to get past its error": (
+        "user(b). strike(b, 1). ok(P) :- user(P), aggregate_all(count, stirke(P, _), N), N < 3.",
+        [],
+    ),
+    "equal amounts in two branches": (
+        "wage(a, 5). rent(a, 5). ok(P) :- aggregate_all(sum(X), (wage(P, X) ; rent(P, X)), T), T > 11.",
+        ["replace wage(a, 5) with wage(a, X), where X > 6", "replace rent(a, 5) with rent(a, X), where X > 6"],
+    ),
+    "an amount that a rule would merge with another": (
+        "wage(a, 1). rent(a, 5). gets(P, X) :- wage(P, X) ; rent(P, X). never rent(_, X), X \\= 5. "
+        "ok(P) :- aggregate_all(sum(X), gets(P, X), T), T > 8.",
+        [
+            "replace wage(a, 1) with wage(a, X), where X > 3 and X < 5",
+            "replace wage(a, 1) with wage(a, X), where X > 5",
+        ],
+    ),
+    "a join through a builtin that has no exact inverse": (
+        "who(a). bill(a, inv_7). size(7, 1). "
+        "big(P) :- bill(P, I), atom_concat(inv_, N, I), size(N, S), S > 9, N \\= '7'. "
+        "never bill(P, I), atom_concat(inv_, N, I), size(N, S), S > 20, who(P). ok(P) :- who(P), big(P).",
+        ["replace size(7, 1) with size(7, S), where S > 9 and S =< 20"],
+    ),
     "a default that a never forbids": (
         "fee(a, free). usual(a, full). pays(P, F) :- usual(P, _), (fee(P, F) -> true ; usual(P, F)). "
         "never pays(_, full). ok(P) :- not fee(P, _), usual(P, full).",
@@ -117,6 +139,7 @@ POLICIES = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*stirke")
 @pytest.mark.parametrize("name", POLICIES)
 def test_the_repairs_of_a_policy(name):
     text, repairs = POLICIES[name]

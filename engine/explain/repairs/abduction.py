@@ -90,7 +90,7 @@ class Abducer:
     def guesses(self, goal: Term, size: int, budget: Budget) -> Iterator[Guess]:
         """The guesses that change exactly `size` facts, most direct first, as far as the budget goes."""
         self._size, self._budget, ticket = size, budget, count(0, -1)
-        queue = [(0, 0, _State(tasks_of(goal_of(rename(goal))), Guess()))]
+        queue = [(0, 0, _State(tasks_of(self._base, goal_of(rename(goal))), Guess()))]
         while queue and budget.left:
             unsolved = heappop(queue)[2]
             charge(budget, max(STEP, len(unsolved.tasks) * SMALL_STEP))
@@ -99,7 +99,7 @@ class Abducer:
                 continue  # a derivation that uses no change is among the goal's answers already
             if (task := self._next(state)) is not None:
                 rest = state._replace(tasks=[other for other in state.tasks if other is not task])
-                for child in reversed(children := list(self._expand(task.direct(self._base), rest))):
+                for child in reversed(children := list(self._expand(task, rest))):
                     heappush(queue, (child.detours, next(ticket), child))
                 charge(budget, len(children) * SMALL_STEP)
             elif len(state.guess.tweaks) == size:
@@ -111,8 +111,10 @@ class Abducer:
         for task in state.tasks:
             goal, key = task.goal.term, key_of(task.goal.term)
             opens = is_compound(task.goal) or bool(self._rulebook.rules(key))
-            if not task.is_ready(self._base):
+            if not task.is_ready:
                 ranked += [(_LAST, task)] if opens else []
+            elif task.is_inexact:
+                ranked.append((_LAST, task))
             elif key == ("between", 3) and not is_ground(goal):  # a range, if a fact is assumed for it
                 ranked += [] if args_of(goal)[2] in variables(*added(state.guess.tweaks)) else [(_LAST, task)]
             elif is_ground(goal) or (not opens and self._base.kind_of(key) == "builtin"):
@@ -123,7 +125,7 @@ class Abducer:
 
     def _expand(self, task: AgendaTask, state: _State) -> Iterator[_State]:
         """The states that follow from running a task: first by its answers as they are, and then by changing facts."""
-        goal, ready, gone = task.goal, task.is_ready(self._base), removed(state.guess.tweaks)
+        goal, ready, gone = task.goal, task.is_ready, removed(state.guess.tweaks)
         known = self._answers_to(goal.term) if ready else []
         standing, binds = [each for each in known if each not in gone], not isinstance(goal, Not | Forall)
         for i, answer in enumerate(_distinct(standing, task, state)):
@@ -175,7 +177,7 @@ class Abducer:
         """States that keep a fact but open its numbers that other goals test and none looks up: each, then all."""
         base = self._base
         others = [each.goal.term for each in state.tasks]
-        lookups = [g for g, each in zip(others, state.tasks) if base.store.defines(key_of(g)) and each.is_ready(base)]
+        lookups = [g for g, each in zip(others, state.tasks) if base.store.defines(key_of(g)) and each.is_ready]
         tested = set(variables(*others)).difference(variables(*lookups))
         unknowns = {i: arg for i, arg in enumerate(args_of(task.goal.term)) if type(arg) is Var and arg in tested}
         for fact in filter(base.store.has_fact, facts):
@@ -233,9 +235,9 @@ class Abducer:
         owed = state.owed.difference(task.within) | {mark} if ready else state.owed  # its debt covers those above it
         state = state._replace(owed=owed, detours=state.detours + bool(earlier))
         for branch in task.goal.branches if is_compound(task.goal) else ():
-            yield state._replace(tasks=[*tasks_of(branch, within), *state.tasks])
+            yield state._replace(tasks=[*tasks_of(self._base, branch, within), *state.tasks])
         for head, body in self._rulebook.unfoldings(goal):
-            yield state._replace(tasks=[*tasks_of(body, within), *state.tasks], equation=(head, goal))
+            yield state._replace(tasks=[*tasks_of(self._base, body, within), *state.tasks], equation=(head, goal))
 
     # Making a goal false, or changing what an aggregate comes to
 
@@ -246,7 +248,7 @@ class Abducer:
             totals = (*state.guess.totals, Struct("=", (aggregate.result, args_of(now[0])[2])))
             yield from self._upset(free, task, state._replace(guess=state.guess._replace(totals=totals)))
         else:
-            yield _requiring(_opposite(free), task, state)
+            yield self._requiring(_opposite(free), task, state)
 
     def _upset(self, goal: Goal, task: AgendaTask, state: _State) -> Iterator[_State]:
         """States that break the first proof of a true goal. If it has others, they come to light in the trial."""
@@ -262,7 +264,7 @@ class Abducer:
             gone = removed(state.guess.tweaks)
             closed = [step for step in steps if isinstance(step, Not | Forall | Aggregate)]
             kinds.append(state.paid(task, Tweak(fact, None)) for fact in facts if fact not in gone)
-            kinds.append(_requiring(_opposite(step), task, state, step is not steps[0]) for step in closed)
+            kinds.append(self._requiring(_opposite(step), task, state, step is not steps[0]) for step in closed)
         yield from filter(None, chain.from_iterable(islice(zip_longest(*kinds), _MAX_UPSETS)))  # the kinds take turns
 
     def _free(self, fact: Term, column: int, task: AgendaTask, state: _State) -> Iterator[_State]:
@@ -270,6 +272,12 @@ class Abducer:
         unknown = Var()
         guess = state.guess._replace(tests=(*state.guess.tests, Struct("number", (unknown,))))
         return (changed for _, changed in self._open(fact, {column: unknown}, task, state._replace(guess=guess)))
+
+    def _requiring(self, goal: Term, task: AgendaTask, state: _State, detours: int = 0) -> _State:
+        """The state that goes on to make a goal true in a way that it is not yet."""
+        mark = Expansion()
+        tasks = [*tasks_of(self._base, goal_of(goal), (*task.within, mark)), *state.tasks]
+        return _State(tasks, state.guess, state.owed | {mark}, None, state.detours + detours)
 
     def _proof_nodes(self, goal: Term) -> list[Proof]:
         known = self._answers_to(goal)
@@ -293,13 +301,6 @@ def _distinct(answers: list[Term], task: AgendaTask, state: _State) -> Collectio
 
 def _can_move(value: Term) -> bool:
     return is_number(value) or bool(day_of(value))
-
-
-def _requiring(goal: Term, task: AgendaTask, state: _State, detours: int = 0) -> _State:
-    """The state that goes on to make a goal true in a way that it is not yet."""
-    mark = Expansion()
-    tasks = [*tasks_of(goal_of(goal), (*task.within, mark)), *state.tasks]
-    return _State(tasks, state.guess, state.owed | {mark}, None, state.detours + detours)
 
 
 def _opposite(step: Not | Forall | Aggregate) -> Term:

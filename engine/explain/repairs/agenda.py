@@ -1,10 +1,11 @@
 """Goals waiting to be run, for the two searches that step through the written rules with some values unknown."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import cached_property
 
 from ....kb.goals import Atom, Goal, goal_of
-from ....kb.terms import Struct, Term, Var, is_ground
+from ....kb.terms import Struct, Term, is_ground
+from ....kb.unify import Bindings
 from ...core.snapshot import Snapshot
 from ..asking import would_bind
 from ..goals import called
@@ -17,39 +18,41 @@ class Expansion:
         self.recursive_goal = recursive_goal
 
 
-class AgendaTask(NamedTuple):
-    goal: Goal
-    within: tuple[Expansion, ...] = ()  # some of those that led to it
+class AgendaTask:
+    """A goal that waits to be run in a snapshot. It stands for the goal that it calls, if it is a `call/N`."""
 
-    def direct(self, base: Snapshot) -> "AgendaTask":
-        """The task with the goal that a `call/N` stands for in the place of that call."""
-        term = called(base, self.goal.term)
-        return (
-            AgendaTask(goal_of(term), self.within)
-            if isinstance(self.goal, Atom) and term is not self.goal.term
-            else self
-        )
+    def __init__(self, base: Snapshot, goal: Goal, within: tuple[Expansion, ...] = ()) -> None:
+        term = called(base, goal.term)
+        self._base, self.goal = base, goal if term is goal.term else goal_of(term)
+        self.within = within  # some of the expansions that led to it
 
-    def is_ready(self, base: Snapshot) -> bool:
+    @cached_property
+    def is_ready(self) -> bool:
         """Whether the rule engine can answer its goal as it stands."""
-        if is_ground(self.goal.term):
-            return True
-        goal = self.direct(base).goal
-        return would_bind(base, goal, goal.shared) is not None
+        return is_ground(self.goal.term) or would_bind(self._base, self.goal, self.goal.shared) is not None
+
+    @cached_property
+    def is_inexact(self) -> bool:
+        """Whether it would now give only some of its answers, as `atom_concat` does backwards, and so should wait."""
+        goal, base = self.goal, self._base
+        if is_ground(goal.term):
+            return False
+        if type(goal) is Atom and (goal.is_primitive or base.program.component(goal.term).range_restricted):
+            return False
+        return bool(base.prepare(goal.term)[0].procedure.inexact)
+
+    def under(self, bindings: Bindings) -> "AgendaTask":
+        """The task with the result of a unification applied. If that changes nothing, it keeps what it knows."""
+        if bindings.keys().isdisjoint(self.goal.variables):
+            return self
+        return AgendaTask(self._base, self.goal.resolve(bindings), self.within)
 
 
-def tasks_of(body: Goal, within: tuple[Expansion, ...] = ()) -> list[AgendaTask]:
+def tasks_of(base: Snapshot, body: Goal, within: tuple[Expansion, ...] = ()) -> list[AgendaTask]:
     """A task for each conjunct. `==` becomes `=`, which says the same of values, and can give an unknown its value."""
-    goals = body.conjuncts
-    return [
-        AgendaTask(Atom(Struct("=", g.args)) if type(g) is Atom and g.key == ("==", 2) else g, within) for g in goals
-    ]
+    goals = [Atom(Struct("=", g.args)) if type(g) is Atom and g.key == ("==", 2) else g for g in body.conjuncts]
+    return [AgendaTask(base, goal, within) for goal in goals]
 
 
-def under(tasks: Sequence[AgendaTask], bindings: Mapping[Var, Term]) -> Sequence[AgendaTask]:
-    """The tasks with the result of a unification applied to their goals."""
-    if not bindings:
-        return tasks
-    return [
-        task if is_ground(task.goal.term) else AgendaTask(task.goal.resolve(bindings), task.within) for task in tasks
-    ]
+def under(tasks: Sequence[AgendaTask], bindings: Bindings) -> list[AgendaTask]:
+    return [task.under(bindings) for task in tasks]

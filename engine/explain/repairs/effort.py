@@ -6,6 +6,8 @@ from ....kb.budget import Budget, OutOfWork
 
 STEP = 100  # one step of abduction or tracing, which takes about so many microseconds
 SMALL_STEP = STEP / 8  # queueing a state, or reading one of its goals or a node of a proof
+TRACED_GOAL = 3 * STEP  # choosing the next goal of a trace and asking it, besides the steps for its rows
+POINT = 10 * STEP  # finding the cell that a point lies in, and the edges of that
 DRAFT = 8 * STEP  # turning a guess into changes that can be tried
 TRIAL = 30 * STEP  # making a change and asking the goal, besides the work that the rule engine counts
 SLOWEST_TRIAL = 1_500 * STEP  # the most that one trial is charged, so that a few are made however large the base

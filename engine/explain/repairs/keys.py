@@ -7,7 +7,7 @@ column of `material/2` is a key.
 from collections.abc import Collection
 from functools import cache
 
-from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of
+from ....kb.terms import Key, Struct, Term, args_of, is_ground, key_of
 from ....kb.unify import match, numbered
 from ...core.snapshot import Snapshot
 from ..asking import some_rows
@@ -16,7 +16,7 @@ from .tweaks import Tweaks, added, removed
 
 _MAX_SCANNED = 2_000  # rows; a longer relation is judged by its own estimate of the rows to a key, and by a sample
 _NEARLY_ONE = 1.01  # what that estimate may be, for a key
-_SAMPLED = 12  # rows of that sample, which cost a lookup each
+_SAMPLED = 6  # rows of that sample, which cost a lookup each
 _MIN_OWNED = 3  # rows; with fewer it is no sign of ownership that no two subjects have the same thing
 _MIN_PAIRED = 5  # the same if each subject has one thing, which may as well be a grade or a colour
 _MAX_HOLDERS = 20  # of one value, that are looked at to see whether it goes with others

@@ -18,6 +18,7 @@ from ....kb.terms import Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import substitute
 from ...constraints import Bound, Range, bounds, decimal, is_arithmetic, nearest_number, simplify, write_value
 from ...rules import compare, exact
+from .effort import POINT, charge
 from .formulas import EXACT_PLACES
 from .tweaks import Point
 
@@ -93,6 +94,7 @@ def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell],
     while queue and effort > 0 and budget.left:
         tried.append(point := next((each for each in queue if set(map(type, each.values())) == {int}), queue[0]))
         cell, (unknown, *others) = cells.at(point), point
+        charge(budget, POINT)
         if not cell.works:
             effort -= 1 if cell.whole else _UNTRACED_EFFORT
             identity = frozenset(cell.conditions), None if others else cell.edge(unknown, 1)  # a hole splits a cell

@@ -6,7 +6,7 @@ from functools import partial
 
 from ....kb.budget import Budget
 from ....kb.errors import KBError
-from ....kb.goals import Goal, atoms_of, conjoin, negate
+from ....kb.goals import Aggregate, Forall, Goal, Not, atoms_of, conjoin, negate
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_internal, is_number, key_of, subterms, variables
 from ....kb.unify import substitute_row
 from ...constraints import is_arithmetic
@@ -17,6 +17,7 @@ from .days import values_at, with_dates
 from .drafts import Draft, drafts, generalized
 from .keys import Keys
 from .ranges import Region, regions
+from .reach import Dependencies
 from .shortlist import Shortlist, Success
 from .trials import Trials
 from .tweaks import Repair, Tweak, Tweaks, added, filled, removed
@@ -39,9 +40,7 @@ class _Search:
         self._dependencies = self._trials.dependencies
         self._keys = Keys(base, self._dependencies, subjects)
         self._shortlist = Shortlist(subjects, self._dependencies, self._keys)
-        self._changeable = set(
-            filter(partial(_is_data, base), self._dependencies.keys) if changing is None else changing
-        )
+        self._changeable = _changeable(base, self._dependencies) if changing is None else set(changing)
         self._abducer = Abducer(base, self._dependencies, self._changeable)
         terms = [part.term for part in self._dependencies.parts]
         self._computes = any(is_arithmetic(term) or key_of(term) == ("between", 3) for term in terms)
@@ -175,13 +174,19 @@ def _has_name(term: Term) -> bool:
     return type(term) is Var and not term.name.startswith("_")
 
 
-def _is_data(base: Base, key: Key) -> bool:
-    """Whether repairs may change a predicate's facts. Those beside a recursion that computes are its base cases."""
-    if base.kind_of(key) not in ("user", "undefined") or is_internal(key):
-        return False
-    if not base.store.rules(key):
-        return True
-    return key in base.store.relations and not base.program.predicate(key).component.growing
+def _changeable(base: Base, dependencies: Dependencies) -> set[Key]:
+    """The predicates that repairs may change: those with no rules, and those with facts beside their rules.
+
+    The facts beside a recursion that computes, such as `factorial(0, 1)`, are part of its definition. An undefined
+    predicate under a negation or an aggregate is an error to mend, and not to get round by giving it a fact.
+    """
+    found = {key for key in dependencies.keys if base.kind_of(key) == "user" and not is_internal(key)}
+    if undefined := {key for key in dependencies.keys if base.kind_of(key) == "undefined"}:
+        closed = [part.term for part in dependencies.parts if isinstance(part, Not | Forall | Aggregate)]
+        found |= undefined - base.program.dependencies(conjoin(closed))
+    with_rules = set(filter(base.store.rules, found))
+    with_facts = with_rules & base.store.relations.keys()
+    return (found - with_rules) | {key for key in with_facts if not base.program.predicate(key).component.growing}
 
 
 def _repair(success: Success, as_text: bool) -> Repair:

@@ -76,7 +76,7 @@ class Shortlist:
             return True
         alike = {each.draft.tweaks for each in better if _kind(each.draft.tweaks) == kind}
         is_needless = remoteness == Remoteness.LAST_RESORT and bool(self.near)
-        return is_needless or len(alike) >= _MAX_ALIKE or len(better) >= _LENGTH
+        return is_needless or len(alike) >= (1 if draft.invented else _MAX_ALIKE) or len(better) >= _LENGTH
 
     def add(self, draft: Draft, regions: Sequence[Region]) -> None:
         self._found += [draft] if regions else []

@@ -6,6 +6,7 @@ engine answers the rest.
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import chain
 
 from ....kb.budget import Budget
 from ....kb.goals import Aggregate, And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin, negate, outer_variables
@@ -32,7 +33,7 @@ from ..goals import is_recursive, negated
 from ..rulebook import rulebook_for_repairs
 from .agenda import AgendaTask, tasks_of, under
 from .days import ORDERS, date_of, day_of
-from .effort import STEP, charge
+from .effort import STEP, TRACED_GOAL, charge
 from .formulas import Path, dated, day_number, is_traced, opened, plain
 from .reach import Dependencies
 from .tweaks import Tweaks, added, removed
@@ -70,7 +71,7 @@ class Tracer:
         """Note the conditions under which a goal keeps its answers. Gives `wanted` for each answer that may change."""
         rows = []
         for case in self._cases(goal):
-            rows += self._solve(tasks_of(goal.substitute(case)), substitute_row(wanted, case))
+            rows += self._solve(tasks_of(self._base, goal.substitute(case)), substitute_row(wanted, case))
         return list(dict.fromkeys(rows))
 
     def _cases(self, goal: Goal) -> list[Bindings]:
@@ -86,14 +87,16 @@ class Tracer:
     def _solve(self, tasks: Sequence[AgendaTask], wanted: Row) -> list[Row]:
         """The values of `wanted` in each solution of some tasks."""
         self._spend(1)
+        charge(self._budget, TRACED_GOAL)
         if not tasks:
             return [wanted]
         by_values = sorted(tasks, key=lambda task: _looseness(task.goal.term))
-        if (task := next((task for task in by_values if task.is_ready(self._base)), None)) is None:
+        exact = (task for task in by_values if task.is_ready and not task.is_inexact)
+        if (task := next(chain(exact, (task for task in by_values if task.is_ready)), None)) is None:
             raise Untraceable
         rest, rows = [other for other in tasks if other is not task], []
         read = variables(*wanted, *(other.goal.term for other in rest))
-        solutions = self._solutions(task.direct(self._base).goal, read)
+        solutions = self._solutions(task.goal, read)
         if len(solutions) > 1:
             solutions = list({resolve_row(read, each): each for each in solutions}.values())
         for bindings in solutions:
@@ -109,7 +112,7 @@ class Tracer:
         match goal:
             case And() | Or() | If():
                 names = tuple(goal.outer)
-                rows = [row for branch in goal.branches for row in self._solve(tasks_of(branch), names)]
+                rows = [row for branch in goal.branches for row in self._solve(tasks_of(self._base, branch), names)]
                 return [_bindings(names, row) for row in dict.fromkeys(rows)]
             case Not() | Forall():
                 return [] if self.trace(negated(goal)) else self._asked(plain(term))
@@ -207,7 +210,7 @@ class Tracer:
         pattern = opened(goal, {})  # a head's constant may be the very value that a traced number has
         for head, body in self._rulebook.unfoldings(pattern):
             if (bindings := self.path.unify(goal, head)) is not None:
-                tasks = under(tasks_of(body), bindings)
+                tasks = under(tasks_of(self._base, body), bindings)
                 found += [row[0] for row in self._solve(tasks, (resolve(goal, bindings),))]
             if found and is_ground(goal) and not self._may_raise and not is_recursive(self._base, pattern):
                 break  # it stays true while this rule holds, whatever the others do
