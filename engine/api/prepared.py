@@ -9,10 +9,10 @@ from ...kb.unify import substitute
 from ...kb.values import from_python, to_python
 from ..core.answers import Answer, Answers, Question, ask, shown_variables
 from ..core.base import Base
+from ..core.lint import in_query
 from ..core.sorting import in_order
 from ..report.model import Block
 from ..rules import shape_of
-from ..slips import in_query
 from .facade import issue, template
 
 _PATIENCE = 100_000  # steps of a growing recursion, after which its answers are streamed

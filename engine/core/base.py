@@ -14,6 +14,7 @@ from ...kb.store import Edit, Store
 from ...kb.syntax.writer import write, write_key
 from ..rules import check_goal, refusal
 from .changes import Changed, Watch
+from .head_arithmetic import unevaluated
 from .snapshot import Snapshot
 
 MAX_UNDO = 1000
@@ -149,6 +150,17 @@ class Base(Snapshot):
         for count, (key, source) in enumerate(reversed(undefined.items())):
             advice = self.suggestion(key) if count < _MAX_SUGGESTIONS else ""
             self.warn(refusal(key) or f"`{write_key(key)}` has no facts or rules, so it never holds{advice}", source)
+        for rule in [rule for edit in edits for rule in edit.rules_added if rule.owner is None]:
+            if message := unevaluated(rule, self.store):
+                self.warn(message, rule.source)
+        for never in [each for edit in edits for each in edit.declared if each.word == "never"]:
+            missing = self.query(_condition(never).term).predicate.component.undefined
+            if missing and missing.key not in undefined:
+                name = write_key(missing.key)
+                self.warn(
+                    f"this `never` depends on `{name}`, which is undefined, so it may miss what it forbids",
+                    never.source,
+                )
 
     def _commit(self, changed: Changed, afterwards: ExitStack) -> None:
         """From here on the change stands, and no interrupt comes between it and those who must hear of it."""

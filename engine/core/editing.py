@@ -12,9 +12,9 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Term, Var, indicator
 from ...kb.unify import match
 from ..rules import check_head, in_library
-from ..slips import singletons, unquoted_dates
 from .base import Base
 from .changes import Callback, Watch
+from .lint import singletons, unquoted_dates
 
 
 def matching(base: Base, pattern: Term, source: Source | None = None) -> list[Clause]:

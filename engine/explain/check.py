@@ -13,10 +13,11 @@ from ...kb.unify import Bindings, bind, canonical, resolve_row
 from ..constraints import feasible, is_arithmetic
 from ..core.base import Base, Problem
 from ..core.computed import computed_problems
+from ..core.head_arithmetic import unevaluated
+from ..core.lint import singletons, unquoted_dates
 from ..report.model import Block, Node, counted
 from ..report.result import Result
 from ..rules import refusal, unbound_inputs
-from ..slips import singletons, unquoted_dates
 from .asking import answers
 from .failures.near import is_misspelling, misspelt_facts
 from .goals import most_general
@@ -60,6 +61,7 @@ def check(base: Base) -> Checked:
             *_strays(base, used),
             *_misspelt_values(base, uses),
             *(problem for rule in rules + nevers for problem in singletons(rule)),
+            *(Problem(message, rule.source) for rule in rules if (message := unevaluated(rule, base.store))),
             *unquoted_dates([*_compound_facts(base), *rules, *base.store.statements()]),
             *(Problem(*each) for each in unbound_inputs(base.program, [rule.key for rule in rules], used)),
             *_contradictions(base, rules + nevers),

@@ -22,10 +22,11 @@ from .. import files as own_package
 from ..core.base import Base
 from ..core.changes import Changed
 from ..core.editing import change_of
+from ..core.lint import singletons, unquoted_dates
 from ..core.statements import STATEMENT_GROUPS
-from ..slips import singletons, unquoted_dates
 from .conflicts import check_conflicts
 from .session import Origins, session
+from .stricter_rules import declare_what_was_assumed
 from .tables import load_table
 
 
@@ -135,6 +136,7 @@ class Load:
     def __init__(self, requests: list[Request]) -> None:
         self.requests: dict[object, Request] = {}
         self._change = Change()
+        self._in_format_1: list[Change] = []
         self._checksums: dict[Path, str] = {}
         self._warnings: list[tuple[str, Source | None]] = []
         for request in requests:
@@ -155,12 +157,10 @@ class Load:
         change.extend(self._change)
         saved_from, read = session(base).saved_from, [request.path for request in origins.read.values()]
         held = {*saved_from, *read, *(path for each in read for path in saved_from.get(each, ()))}
-        install(
-            base,
-            replace(
-                change, notes_repeats=True, reread={each.name for each in self.requests.values() if each.path in held}
-            ),
-        )
+        reread = {request.name for request in self.requests.values() if request.path in held}
+        install(base, replace(change, notes_repeats=True, reread=reread))
+        for earlier in self._in_format_1:
+            declare_what_was_assumed(base, earlier, base.warn)
         base.warnings += unquoted_dates([*self._change.add, *self._change.declare])  # no plain fact can hold one
         origins.read.update(self.requests)
         session(base).checksums.update(self._checksums)
@@ -197,6 +197,7 @@ class Load:
                     raise KBError(f"`{request.name}` loads itself; remove this `load`", statement.source)
                 self._gather(inner)
         self._change.extend(change)
+        self._in_format_1 += [change] if version == 1 else []
 
 
 def _requests(load: Statement, within: Request | None = None) -> list[Request]:

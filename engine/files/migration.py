@@ -8,12 +8,13 @@ from ...kb.syntax.operators import INFIX, infix_table
 from ...kb.syntax.reader import read_program
 from .conditionals import spell_out_conditionals
 from .library_calls import keep_library_meaning
+from .stricter_rules import merge_branches
 
 _FORMAT_1_INFIX = INFIX | infix_table({(500, "yfx"): "xor", (200, "xfy"): ":"})
 
 # Each step takes what was read from format 1, and a function that warns. It replaces clauses and statements where they
 # stand, and appends new statements without a source. A recovery journal gives it only part of a base: the changes.
-_FORMAT_1_STEPS: list[Callable[[Change, Warn], None]] = [spell_out_conditionals, keep_library_meaning]
+_FORMAT_1_STEPS: list[Callable[[Change, Warn], None]] = [spell_out_conditionals, keep_library_meaning, merge_branches]
 
 
 def read_format_1(text: str, file: str, warn: Warn) -> Change:

@@ -14,7 +14,7 @@ from .effort import GaveUp, open_ended
 from .ground import GroundPlan, GroundPlanner
 from .lifted import LiftedSearch
 from .relevance import TYPING, Relevance, Ungroundable
-from .steps import check_precondition
+from .steps import check_conditions
 
 _MANY_FACTS = 1_000  # with more, like objects are looked for before the whole task is grounded
 _SPARE = 2  # objects of each class that the first sample has for steps to use; most plans need no more
@@ -29,7 +29,7 @@ class GoalPlanner:
         self.relevance = Relevance(base, operators(base), [goal, *nevers], python_is_opaque)
         self._whole = GroundPlanner(base, self.relevance, nevers)
         for operator in self.relevance.operators:
-            check_precondition(base, operator)
+            check_conditions(base, operator)
 
     def check_steps_are_listed(self) -> None:
         """Raise `GaveUp` if a builtin gives only some values of a parameter, as search then does not see every step."""

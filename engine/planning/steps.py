@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...kb.change import Change
 from ...kb.errors import EvaluationError, Source
-from ...kb.goals import TRUE, conjoin, outer_variables
+from ...kb.goals import TRUE, conjoin, negate, outer_variables
 from ...kb.operators import Effect, Operator
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, row_order, variables
@@ -67,10 +67,13 @@ def take(state: Snapshot, step: Term, source: Source | None = None) -> Transitio
     return StepFailure(violation[0], violation[1].source, never=True) if violation else outcome
 
 
-def check_precondition(base: Snapshot, operator: Operator) -> None:
-    """Refuse an if-then-else that could be read two ways, as in a rule. `operator.precondition` has it spelt out."""
+def check_conditions(base: Snapshot, operator: Operator) -> None:
+    """Refuse, as in a rule, an if-then-else that could be read two ways, and a `forall` over an undefined name."""
     if operator.written is not None:
         base.program.query(QueryForm.of(operator.written, (), operator.parameters, operator.source))
+    for effect in operator.effects:
+        if effect.condition != TRUE and base.program.query(_query_of(operator, effect)).component.undefined:
+            base.holds(negate(effect.condition), operator.source)  # this raises the error
 
 
 @lru_cache(_KEPT_QUERIES)
@@ -87,7 +90,7 @@ def _query_of(operator: Operator, effect: Effect | None) -> QueryForm:
 def attempt(base: Snapshot, step: Term, source: Source | None = None) -> Transition | StepFailure:
     """What a ground step would do now. Its bindings are the first, in standard order, to meet the preconditions."""
     operator, given = operator_of(base, step, source)
-    check_precondition(base, operator)
+    check_conditions(base, operator)
     key = tuple([given[parameter] for parameter in operator.parameters])
     if rows := base.bind(_query_of(operator, None)).rows(key):
         return transition(base, operator, [dict(zip(operator.scope, key + row)) for row in in_order(rows)])

@@ -19,7 +19,7 @@ from .analysis.procedures import JoinPlan
 from .analysis.program import Program, QueryForm
 from .analysis.safety import unbound_inputs
 from .builtins import BUILTINS, YES, Builtin, Mode, Solutions, in_library, library_keys, library_rules
-from .builtins.aggregates import AGGREGATES, aggregate_of, fold
+from .builtins.aggregates import AGGREGATES, aggregate_forms, aggregate_of, fold
 from .builtins.arithmetic import COMPARISONS, FUNCTIONS, BadValue, Exact, compare, evaluate, exact, rounded, total
 from .builtins.texts import TEXT_RESULTS
 from .builtins.unsupported import refusal
@@ -55,6 +55,7 @@ __all__ = [
     "Solver",
     "TEXT_RESULTS",
     "YES",
+    "aggregate_forms",
     "aggregate_of",
     "check_goal",
     "check_head",

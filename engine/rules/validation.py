@@ -1,4 +1,4 @@
-"""What is refused as it is loaded."""
+"""Refuses heads and goals that have no meaning, as they are loaded."""
 
 from ...kb.errors import LimitError, ReadError, Source
 from ...kb.goals import RESERVED, Aggregate, Goal, conjuncts
@@ -14,6 +14,7 @@ _UNDEFINABLE = RESERVED | {(name, 2) for name in (":-", "\\=", "==", "\\==", "[|
 
 
 def check_head(head: Term, source: Source | None) -> None:
+    """Refuse a fact or a head that is no predicate of the user's: a number, a list, or part of the language."""
     key = key_of(head)
     if type(head) is Var or is_number(head) or head is NIL:
         raise ReadError(f"`{write(head)}` cannot be a fact or the head of a rule", source)

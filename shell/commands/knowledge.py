@@ -1,9 +1,8 @@
 """The commands that ask about what is known, and those that change it."""
 
-from ...engine import slips
 from ...engine.api import features
 from ...engine.api.knowledge_base import KnowledgeBase
-from ...engine.core import answers, derivation, editing
+from ...engine.core import answers, derivation, editing, lint
 from ...engine.files import loading
 from ...engine.report.listing import Listing
 from ...engine.report.model import Node
@@ -31,7 +30,7 @@ def query(kb: KnowledgeBase, statement: Statement) -> Result:
     if statement.subject is None:
         raise KBError("a goal is missing here; `help` lists the commands", statement.source)
     found = answers.ask(kb.base, statement.subject, statement.sections.get("limit"), statement.source)
-    kb.base.warnings += slips.in_query(kb.base, statement.subject, statement.source)
+    kb.base.warnings += lint.in_query(kb.base, statement.subject, statement.source)
     return found
 
 

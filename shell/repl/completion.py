@@ -12,6 +12,7 @@ from ...engine.core.base import Base
 from ...engine.decisions.predicates import ATTRIBUTE_UTILITY, LIKELIHOOD, UTILITY, WEIGHT
 from ...engine.decisions.statements import CHOICES
 from ...engine.files.tables import column_names
+from ...engine.rules import aggregate_forms
 from ...engine.show import catalog
 from ...engine.show.overview import TOPICS
 from ...kb.errors import ReadError
@@ -30,6 +31,7 @@ _MAX_GUESSES = 16  # goals that unfinished calls are completed to, at one key pr
 _MORE_ARGUMENTS = 4  # that an unfinished compound is guessed to have, at most
 _QUOTES = "'\""
 _TAKE_GOALS = ("", "not", "findall", "forall", "aggregate_all", "call")
+_TAKE_FORMS = ("aggregate_all",)
 _CHOICES = {
     **dict.fromkeys(("optimal", "words", "replace", "header"), ("true", "false")),
     **CHOICES,
@@ -82,6 +84,8 @@ class _Candidates:
             return _files(cursor)
         if cursor.prefix and is_variable_name(cursor.prefix):
             return [Suggestion(name, "variable") for name in dict.fromkeys(cursor.variables)]
+        if cursor.call and cursor.call.name in _TAKE_FORMS and len(cursor.call.arguments) == 1:
+            return map(Suggestion, {"".join(form.partition("(")[:2]): None for form in aggregate_forms()})
         if calls := [call for call in cursor.calls if call.name not in _TAKE_GOALS]:
             return map(Suggestion, self._arguments(calls))
         return self._in_section(section) if section else self._subjects()

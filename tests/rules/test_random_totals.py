@@ -42,8 +42,7 @@ def plus(a, b):
 def clause(draw, name, earlier):
     """A body that gives `P` and `A`, and a function from the relations so far to the pairs that it gives."""
     a, b, constant = draw.choice(earlier), draw.choice(earlier), moved(draw, draw.choice([1, 2]))
-    if draw.random() < 0.5:
-        b = a
+    b, k = draw.choice([a, b]), constant[0]
 
     def both(r, join):
         return {(p, join(x, y)) for (p, x), (q, y) in product(r[a], r[b]) if p == q}
@@ -59,15 +58,16 @@ def clause(draw, name, earlier):
         (f"allowed(A), {a}(P, A), (A > 1 ; A < 2)", lambda r: {row for row in r[a] if row[1][0] < 5}),
         ("payslip(P, _, A)", lambda r: {(p, x) for p, _, x in r["payslip"]}),
         (f"({a}(P, A) ; {b}(P, A))", lambda r: r[a] | r[b]),
-        (f"ill(P), A = {constant[0]}", lambda r: {(p, constant) for p in ILL}),
-        (f"{a}(P, B), A is B * 2", lambda r: {(p, times(x, (2, 2))) for p, x in r[a]}),
-        (f"{a}(P, B), scaled(B, 2, A)", lambda r: {(p, times(x, (2, 2))) for p, x in r[a]}),
+        (f"ill(P), A = {k}", lambda r: {(p, constant) for p in ILL}),
+        (f"{a}(P, B), A is B * {k}", lambda r: {(p, times(x, constant)) for p, x in r[a]}),
+        (f"{a}(P, B), scaled(B, {k}, A)", lambda r: {(p, times(x, constant)) for p, x in r[a]}),
         (f"{a}(P, B), {b}(P, C), A is B + C", lambda r: both(r, plus)),
-        (f"{a}(P, B), (old(P) -> A = B ; A is B + 1)",
-         lambda r: {(p, x if p in OLD else plus(x, (1, 1))) for p, x in r[a]}),
+        (f"{a}(P, B), (old(P) -> A = B ; A is B + {k})",
+         lambda r: {(p, x if p in OLD else plus(x, constant)) for p, x in r[a]}),
         (f"boss(P, Q), {a}(Q, A)", lambda r: linked(r, a, BOSS)),
         (f"knows(P, Q), {name}(Q, A)", lambda r: linked(r, name, KNOWS)),
         (f"call({a}, P, A)", lambda r: r[a]),
+        (f"{a}(P, B), {b}(P, C), (A = B ; A = C)", lambda r: both(r, lambda x, _: x) | both(r, lambda _, y: y)),
     ])  # fmt: skip
 
 

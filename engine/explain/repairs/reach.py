@@ -13,7 +13,7 @@ from ....kb.goals import RESERVED, Aggregate, Atom, Forall, Goal, If, all_of, ou
 from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, subterms
 from ....kb.unify import Bindings
 from ...core.snapshot import Snapshot
-from ...rules import FUNCTIONS
+from ...rules import AGGREGATES, FUNCTIONS
 from ..asking import some_rows
 from ..goals import is_recursive
 from ..rulebook import rulebook_for_repairs
@@ -75,7 +75,9 @@ class Dependencies:
                 case Atom(args=(a, b)) if part.is_comparison or part.is_unification:
                     shown += [(one, other) for one, other in ((a, b), (b, a)) if day_of(other)]
                     links = [(a, b)]
-                case Aggregate(Struct("min" | "max", (a, *_)), _, b):
+                case Aggregate(Struct(name, (a, *_)), _, b) if (
+                    name in AGGREGATES and AGGREGATES[name].takes == "ordered"
+                ):
                     links = [(a, b)]
                 case Atom(key=key, args=args) if self._base.kind_of(key) != "builtin":
                     links = [((key, i), arg) for i, arg in enumerate(args)]

@@ -1,5 +1,6 @@
 """The normal form: predicates, whose rules are flat lists of five kinds of literal."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from ....kb.clauses import Clause
 from ....kb.errors import Source
 from ....kb.goals import negate
-from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, struct, variables
+from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, occurrences, struct, variables
 from ....kb.unify import resolve, resolve_row, substitute, substitute_row
 from ..builtins import Builtin, Mode
 
@@ -43,6 +44,7 @@ class Component:
     bottom_up_only: bool = False  # its facts are finite, but top-down calls to it may grow without end
     by_local_strata: bool = False  # it is not stratified, but can be derived whole if its facts are locally stratified
     undefined: Undefined | None = None  # one of the undefined predicates that it depends on
+    may_merge: list[Key] = field(default_factory=list)  # predicates under its totals whose rules may merge amounts
     collects: bool = False  # it, or something that it depends on, has a `findall`
     sources: int = EVERYTHING  # a bit for each name that it depends on; see `Program.bits`
     compiled: dict[object, Any] = field(default_factory=dict)  # the joins that derive and maintain it, once made
@@ -249,6 +251,13 @@ def reading_rule(predicate: Predicate) -> Rule:
     """The rule that just reads a predicate's relation."""
     args = tuple(Var() for _ in range(predicate.arity))
     return Rule(args, [Call(predicate, args)], Clause(predicate.goal(args)))
+
+
+def ignored_positions(rule: Rule) -> set[int]:
+    """The positions where its head has a variable that occurs nowhere else."""
+    counts = Counter[Term](occurrences(rule.head))
+    counts.update([variable for literal in rule.body for variable in literal.variables])
+    return {i for i, arg in enumerate(rule.head) if counts[arg] == 1}
 
 
 def recursive_calls(rule: Rule, component: Component) -> list[Call]:

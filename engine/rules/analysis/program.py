@@ -1,6 +1,5 @@
 """The predicates of a knowledge base and their dependencies: the one analysis of its rules."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import reduce
@@ -25,7 +24,6 @@ from ....kb.terms import (
     is_ground,
     is_internal,
     key_of,
-    occurrences,
     struct,
     variables,
 )
@@ -34,7 +32,7 @@ from ..builtins import BUILTINS, Builtin, in_library, library_keys, library_rule
 from ..totals.guards import guard_totals, own_rules
 from .components import classify
 from .definitions import Definition, signature
-from .literals import CALL, NUMBERED_MEMBER, Call, Component, Predicate, Rule, calls_in, reading_rule
+from .literals import CALL, NUMBERED_MEMBER, Call, Component, Predicate, Rule, calls_in, ignored_positions, reading_rule
 from .lowering import Lowering
 from .undefined import first_undefined, is_unsupported, refuse_undefined, refusing
 
@@ -339,7 +337,7 @@ class Program:
         predicate.rules = rules if predicate.template is None else _unwrapped(rules, predicate.template)
         heads = [rule.head for rule in predicate.rules]
         if heads and not predicate.library:
-            predicate.ignored = set.intersection(*map(_ignored, predicate.rules))
+            predicate.ignored = set.intersection(*map(ignored_positions, predicate.rules))
         predicate.constants = {
             (i, mark) for head in heads for i, arg in enumerate(head) if (mark := signature(arg)) is not None
         }
@@ -355,13 +353,6 @@ def _library_definition(key: Key) -> Definition:
     defined = ("nth1", 3) if key == NUMBERED_MEMBER else key
     builtin = CALL if key[0] == "call" else BUILTINS.get(defined)
     return Definition(key, library_rules().get(defined, []), builtin, library=True, has_facts=False)
-
-
-def _ignored(rule: Rule) -> set[int]:
-    """The positions where its head has a variable that occurs nowhere else."""
-    counts = Counter[Term](occurrences(rule.head))
-    counts.update([variable for literal in rule.body for variable in literal.variables])
-    return {i for i, arg in enumerate(rule.head) if counts[arg] == 1}
 
 
 def _unwrapped(rules: list[Rule], template: Row) -> list[Rule]:

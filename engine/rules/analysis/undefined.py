@@ -12,6 +12,7 @@ from ....kb.store import Store
 from ....kb.syntax.writer import write_key
 from ....kb.terms import InternalName, Key, is_internal
 from ..builtins import Mode
+from ..builtins.aggregates import ONLY
 from ..builtins.unsupported import refusal
 from ..errors import StoreError
 from .literals import Absent, Aggregation, Call, Predicate, Rule, Undefined, calls_in
@@ -30,9 +31,8 @@ class UndefinedError(StoreError):
         if unsupported := refusal(self._key):
             return unsupported
         name = write_key(self._key)
-        remedy = f"if it is meant to be empty, declare it with `relation {name}.`"
-        nearest = self._suggest(self._key, store).removesuffix("?")
-        return f"`{name}` has no facts or rules, and {self._risk} depends on it{nearest}; {remedy}"
+        fault = f"`{name}` has no facts or rules, and {self._risk} depends on it"
+        return f"{fault}; if it is meant to be empty, declare `relation {name}`{self._suggest(self._key, store)}"
 
 
 def first_undefined(members: Iterable[Predicate], defines: Callable[[Key], bool]) -> Undefined | None:
@@ -53,8 +53,10 @@ def refuse_undefined(rules: Iterable[Rule], suggest: Suggest) -> None:
     for rule in rules:
         for literal in rule.body:
             if isinstance(literal, Absent | Aggregation):
-                is_negation = isinstance(literal, Absent) or literal.kind == "only"
-                literal.call = refusing(literal.call, "a negation" if is_negation else "an aggregate", suggest)
+                is_negation = isinstance(literal, Absent) or literal.kind == ONLY
+                literal.call = refusing(
+                    literal.call, "a negation or a condition" if is_negation else "an aggregate", suggest
+                )
 
 
 def is_unsupported(predicate: Predicate) -> bool:

@@ -85,13 +85,16 @@ def aggregate_of(form: Term) -> AggregateKind | None:
     return kind if len(args_of(form)) in arities else None
 
 
+def aggregate_forms() -> list[str]:
+    """Each way to write an aggregate, such as `sum(E)`."""
+    return [f"{name}({each})" if each else name for name, kind in AGGREGATES.items() for each in kind.parameters]
+
+
 def check_form(form: Term, source: Source | None) -> AggregateKind:
     """The aggregate that a term is a way to write, or an error that lists them all."""
     if kind := aggregate_of(form):
         return kind
-    *forms, last = [
-        f"{name}({each})" if each else name for name, kind in AGGREGATES.items() for each in kind.parameters
-    ]
+    *forms, last = aggregate_forms()
     raise ReadError(f"`{write(form)}` is no aggregate; write {', '.join(forms)} or {last}", source)
 
 

@@ -20,7 +20,7 @@ from ..forward.seminaive import bytes_per_fact
 from .columnar import Columnar
 from .frames import Chunk
 
-_MAX_DEPTH = 40  # of procedures within procedures, which here use the C stack
+_MAX_DEPTH = 40  # of procedures within procedures on columns, whose generators use the C stack
 _FEW_ROWS = 64  # with less work than this for each rule, compiled code is quicker
 _SMALL_BATCHES = 4  # after so many batches of few calls in one query, routines do better, as they remember answers
 _LARGE_BATCHES = 2000  # the same, for larger batches
@@ -28,6 +28,7 @@ _DERIVING_GAIN = 3  # deriving a relation whole takes about a third of the work 
 _MIN_RECURSIVE_CALLS = 32  # fewer calls to a recursion are tabled one by one
 _ROWS_PER_RECURSIVE_CALL = 200  # and so are fewer than one for this many rows of its largest relation
 _SCAN = 1000  # the work of a call that is more than some lookups
+_ROW_BYTES, _VALUE_BYTES = 100, 60  # about what a tuple in a list takes, and each value that is decoded for it
 _JOINING_GAIN = 8  # estimates are rough, so finding all solutions must promise to be this much cheaper
 
 
@@ -42,6 +43,7 @@ class BulkCalls:
 
     @contextmanager
     def deeper(self) -> Iterator[None]:
+        """Count one more procedure that is running within the others."""
         self._depth += 1
         try:
             yield
@@ -49,13 +51,15 @@ class BulkCalls:
             self._depth -= 1
 
     def rows(self, procedure: Procedure, key: Row) -> list[Row]:
-        """One call, answered in rows."""
+        """The answers to one call, found on columns and given as rows."""
         if not self._depth:
             self._batches.clear()
         chunks = self.on_columns(procedure, [self._symbols.encode([term]) for term in key], 1)
         if not procedure.adornment.outputs:
             return [()] if chunks else []
-        check_room(sum(len(origins) for origins, _ in chunks), 100 + 60 * len(procedure.adornment.outputs))
+        check_room(
+            sum(len(origins) for origins, _ in chunks), _ROW_BYTES + _VALUE_BYTES * len(procedure.adornment.outputs)
+        )
         return [row for _, columns in chunks for row in zip(*map(self._symbols.decode, columns))]
 
     @recursive
@@ -113,7 +117,7 @@ class BulkCalls:
 
     @recursive
     def on_columns(self, procedure: Procedure, inputs: list[Column], size: int) -> list[Chunk]:
-        """The same, for a procedure that does not recur."""
+        """The distinct results for each of some distinct inputs, by running the plans, none of which may recur."""
         if self._depth >= _MAX_DEPTH:
             return self._one_by_one(procedure, inputs, size)
         plans = self._solver.ready(procedure).plans

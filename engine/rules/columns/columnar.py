@@ -27,7 +27,8 @@ from .frames import ORIGIN, Chunk, Distinct, Frame, Join
 if TYPE_CHECKING:
     from .bulk_calls import BulkCalls
 
-_OPENING_GAIN = 50  # taking all of a relation's compounds apart pays once so small a share of them is read
+_OPENING_GAIN = 50  # taking all of a relation's compounds apart pays once one in so many of them is read
+_INPUT_CHUNKS = 4  # inputs are taken so many chunks at a time, as a plan's first steps usually filter them
 
 
 class Columnar:
@@ -39,13 +40,16 @@ class Columnar:
     # Plans
 
     def run(self, plan: JoinPlan, inputs: Sequence[Column], size: int, with_origin: bool = False) -> Iterator[Chunk]:
-        """The plan's outputs for rows of inputs, with repeats. Without `with_origin`, every origin is 0."""
+        """The plan's outputs for `size` rows of inputs, with repeats.
+
+        With `with_origin`, each chunk also says which row of inputs each output came from; otherwise it says 0.
+        """
         chunks = self._run(plan, inputs, size, with_origin)
         return chunks if self._solver.profile is None else self._solver.profile.measure_chunks(plan, chunks)
 
     def _run(self, plan: JoinPlan, inputs: Sequence[Column], size: int, with_origin: bool) -> Iterator[Chunk]:
-        for start in range(0, size, 4 * CHUNK_ROWS):
-            end = min(size, start + 4 * CHUNK_ROWS)
+        for start in range(0, size, _INPUT_CHUNKS * CHUNK_ROWS):
+            end = min(size, start + _INPUT_CHUNKS * CHUNK_ROWS)
             empty = Frame(end - start, {ORIGIN: np.arange(start, end)} if with_origin else {})
             given = [column[start:end] for column in inputs]
             stack = [self._match(plan.rule, empty, plan.inputs, given, variables(*plan.inputs))]
@@ -62,7 +66,10 @@ class Columnar:
                         yield from self._finish(plan, done, faulty)
 
     def _attempt(self, rule: Rule, step: Step, frame: Frame) -> tuple[Iterator[Frame], Frame | None]:
-        """A step's results, and the rows on which it may raise: if they can be told, those with no number or date."""
+        """The frames that a step gives, and the rows on which it raised an error, for compiled code to run again.
+
+        Those are the rows that hold no number or date, if the rest can be done without them; or else all the rows.
+        """
         with suppress(EvaluationError):
             return self._step(rule, step, frame), None
         if isinstance(step.literal, Compare | Evaluate):
@@ -75,7 +82,7 @@ class Columnar:
         return iter(()), frame
 
     def _finish(self, plan: JoinPlan, done: int, frame: Frame) -> Iterator[Chunk]:
-        """The outputs of a plan, once some of its steps are done."""
+        """The outputs of a plan for a frame that has passed `done` steps. Compiled code runs any that are left."""
         origins = frame.columns[ORIGIN] if ORIGIN in frame.columns else np.zeros(frame.size, np.int64)
         at_hand = not has_compound(plan.outputs) and all(each in frame.columns for each in variables(*plan.outputs))
         if done == len(plan.steps) and not plan.rest and at_hand:
@@ -117,7 +124,7 @@ class Columnar:
                 mask = mask & (column == bound.column(pattern, self._symbols))
         return iter([bound.where(mask, keep)])
 
-    # Steps. Each raises before it yields anything.
+    # Steps. Any error is raised before a frame is given, so that no row is run twice.
 
     def _step(self, rule: Rule, step: Step, frame: Frame) -> Iterator[Frame]:
         new = tuple(variable for variable in step.binds if variable in step.live)
@@ -149,7 +156,7 @@ class Columnar:
         return iter([frame.where(mask, step.live)])
 
     def _aggregate(self, literal: Aggregation, step: Step, frame: Frame) -> tuple[Frame, Column]:
-        """The rows for which it has a value, and those values."""
+        """The rows of the frame for which the aggregate has a value, and those values."""
         if has_compound(literal.template):
             raise Declined
         distinct = Distinct.of([frame.columns[variable] for variable in literal.needs], frame.size)
@@ -179,6 +186,7 @@ class Columnar:
         return self._join(call, step, frame).matched()
 
     def _solutions(self, call: Call, step: Step, frame: Frame, wanted: Sequence[Var]) -> Iterator[Chunk]:
+        """The values of the `wanted` variables in each solution of the call, for each row of the frame."""
         if not isinstance(step.access, Invocation):
             return self._join(call, step, frame).chunks(wanted)
         distinct, chunks = self._invoke(step.access, frame)

@@ -19,18 +19,23 @@ from ....kb.terms import Struct, Term, Var, variables
 from ..builtins.arithmetic import COMPARISONS, CONSTANTS, compare, evaluate
 
 _DOUBLE_SLACK = 2 * float(np.finfo(np.float64).eps)
+_ROUNDING_SLACK = 1e-14  # two sides that round to the same 15 digits are equal, and are no further apart than this
+_LAST_PLACE_UNITS = 6  # numpy's vector functions may be off by 4 units in the last place
+_LEAST_EXPONENT = -700  # below it, `exp` underflows to zero in a double
+_EXACT_INTEGERS = 2**53  # a double holds every integer below this
+_MAX_PLACES = 15  # rounding to more places than there are digits is left to `evaluate`
 _WIDEST = 1e-9  # bounds further apart, for their size, may have a pole, a step or a turning point between them
 _TINY = 1e-100  # so that no product or quotient of two leaves a double's range
 _SCALES = np.array([10.0**places for places in range(23)], np.longdouble)  # those that a double holds exactly
-_DECADES = _SCALES / 10**8
+_DECADES = _SCALES / 10**8  # the sizes whose 15 digits one of those scales makes whole
 
 
 class Declined(Exception):
-    """This has no column form."""
+    """A step cannot be done on columns, so compiled code must do it a row at a time."""
 
 
 class _Bounds(NamedTuple):
-    """NaN where nothing is known."""
+    """The least and the greatest that each row's value can be; NaN where nothing is known."""
 
     low: Any
     high: Any
@@ -46,7 +51,7 @@ def _digits(values: Any) -> tuple[Any, Any]:
     """The 15 leading digits as a whole number, and the power of ten to divide that by."""
     sizes = abs(values)
     scales = _SCALES.take(len(_SCALES) - _DECADES.searchsorted(sizes, "right"), mode="clip")
-    within = (sizes < 1e14) & ((sizes > 1e-8) | (sizes == 0))
+    within = (sizes < _DECADES[-1]) & ((sizes > _DECADES[0]) | (sizes == 0))
     return np.where(within, np.rint(values * scales), np.nan), scales
 
 
@@ -72,7 +77,7 @@ _FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
     ("^", 2): _power,
     ("**", 2): _power,
     **{(name, 1): getattr(np, name) for name in ("abs", "sign", "sqrt", "log", "log2", "log10")},
-    ("exp", 1): lambda values: np.exp(np.where(values > -700, values, np.nan)),
+    ("exp", 1): lambda values: np.exp(np.where(values > _LEAST_EXPONENT, values, np.nan)),
     ("min", 2): np.minimum,
     ("max", 2): np.maximum,
     ("-", 1): np.negative,
@@ -93,14 +98,14 @@ class _Estimator:
     def __init__(self, terms: list[Term], columns: Mapping[Var, Column], symbols: Symbols, kind: Any) -> None:
         self._columns = {variable: columns[variable] for variable in variables(*terms)}
         self._symbols, self._kind = symbols, kind
-        self._slack = 6 * float(np.finfo(kind).eps)  # numpy's vector functions may be 4 units off in the last place
+        self._slack = _LAST_PLACE_UNITS * float(np.finfo(kind).eps)
         if not self._columns:
             raise Declined
 
     @recursive
     def bounds(self, term: Term) -> _Bounds:
         match term:
-            case Var() | int() if self._is_integer_below(term, 2**53):
+            case Var() | int() if self._is_integer_below(term, _EXACT_INTEGERS):
                 values = np.array(self._columns[term] if type(term) is Var else [term], self._kind)
                 return _Bounds(values, values)
             case Var():
@@ -109,7 +114,7 @@ class _Estimator:
                 return self._decimals(np.array([term]))
             case "pi" | "e":
                 return _Bounds(values := np.array([str(CONSTANTS[str(term)])], self._kind), values).widened(self._slack)
-            case Struct("round", (value, places)) if self._is_integer_below(places, 15):
+            case Struct("round", (value, places)) if self._is_integer_below(places, _MAX_PLACES):
                 scale = Struct("**", (10, places))
                 return self.bounds(Struct("/", (Struct("round", (Struct("*", (value, scale)),)), scale)))
             case Struct("log", (base, value)):
@@ -167,9 +172,9 @@ def estimated_values(expression: Term, columns: Mapping[Var, Column], symbols: S
 
 @np.errstate(all="ignore")
 def estimated_comparison(name: str, left: Term, right: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Column:
-    """For each row, whether it holds."""
+    """For each row, whether the comparison holds."""
     estimator = _Estimator([left, right], columns, symbols, np.float64)
-    a, b = (estimator.bounds(side).widened(1e-14) for side in (left, right))  # each side is rounded first
+    a, b = (estimator.bounds(side).widened(_ROUNDING_SLACK) for side in (left, right))
     mask: Column = COMPARISONS[name].test(a.low, b.low)
     unsure = np.flatnonzero(~((a.high < b.low) | (b.high < a.low)))
     mask[unsure] = estimator.exactly(lambda values: compare(name, left, right, values), unsure)

@@ -73,7 +73,7 @@ class Distinct(NamedTuple):
 
 
 class Join:
-    """A frame against the rows of a relation that fit a call's arguments."""
+    """The join of a frame with the rows of a relation that fit a call's arguments."""
 
     def __init__(self, frame: Frame, relation: Relation, args: Row) -> None:
         symbols, blocks = relation.symbols, relation.columns()
@@ -97,6 +97,7 @@ class Join:
         return mask
 
     def chunks(self, wanted: Sequence[Var]) -> Iterator[Chunk]:
+        """For each match, the frame's row and the values of the `wanted` variables."""
         places = [self._args.index(variable) for variable in wanted]
         for block in self._blocks:
             if self._size == 1:  # not worth an index
@@ -113,7 +114,7 @@ class Join:
 
 
 def _pieces(size: int, columns: Sequence[Column]) -> Iterator[Chunk]:
-    """The results of one row, in chunks."""
+    """Columns of results that all come from a frame's only row, cut into chunks."""
     for start in range(0, size, CHUNK_ROWS):
         count = min(CHUNK_ROWS, size - start)
         yield np.zeros(count, np.int64), [column[start : start + count] for column in columns]

@@ -1,14 +1,31 @@
 """What is said when a total would lose an amount."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from ....kb.errors import Source
 from ....kb.repeats import repeats_of
+from ....kb.stack import recursive
 from ....kb.store import Store
 from ....kb.syntax.writer import write, write_key
-from ....kb.terms import Key, Row, Term, key_of, list_items, row_order, struct
+from ....kb.terms import (
+    InternalName,
+    Key,
+    Row,
+    Struct,
+    Term,
+    Var,
+    args_of,
+    key_of,
+    list_items,
+    row_order,
+    struct,
+    subterms,
+    variables,
+)
+from ....kb.unify import substitute
 from ..errors import StoreError
 
+_UNBOUND = InternalName("unbound")
 _MAX_SHOWN = 4  # facts that are named for each amount; a long computation would fill the screen
 
 
@@ -21,10 +38,10 @@ class MergedAmounts(StoreError):
 
     def describe(self, store: Store) -> str:
         facts = [list(dict.fromkeys(_flattened(nested))) for nested, _ in self._sources]
-        texts = []
+        texts, is_one_line = [], len({str(place) for _, place in self._sources}) == 1
         for own, other, (_, place) in zip(facts, facts[::-1], self._sources):
             telling = [fact for fact in own if fact not in other]
-            rule = f"the rule at {place}" if place else "a rule"
+            rule = f"the rule at {place.exact if is_one_line else place}" if place else "a rule"
             texts.append(" with ".join([_placed(fact, store.source_of(fact)) for fact in telling[:_MAX_SHOWN]]) or rule)
         first, second = sorted(texts)
         where = f"one from {first} and one from {second}" if first != second else f"both from {first}"
@@ -47,10 +64,29 @@ class RepeatedFact(StoreError):
             return f"the table `{write_key(key)}` had identical rows, so a total may be short; {_table_remedies(key)}"
         first, second = store.source_of(fact), store.source_of(again)
         self.source = second or self.source
-        places = f" (at {first or 'no place'} and at {second or 'no place'})" if first or second else ""
+        known = [f"at {place}" for place in dict.fromkeys((first, second)) if place]
+        places = f" ({' and '.join(known)})" if known else ""
         is_table = any(each.sections.get("repeats") == "unresolved" for each in store.declarations(key))
         fault = f"`{write(fact)}` was entered twice{places} and is one fact, so a total would count it once"
         return f"{fault}; {_table_remedies(key) if is_table else _remedies(key)}"
+
+
+def ground_goal(goal: Term, bound: Collection[Var]) -> Term:
+    """A goal that a rule can pass on as a value: each variable that is not `bound` becomes a mark with its name."""
+    return substitute(goal, {each: Struct(_UNBOUND, (each.name,)) for each in variables(goal) if each not in bound})
+
+
+def _with_variables(goal: Term) -> Term:
+    """The inverse of `ground_goal`, for display."""
+    marks = {part: Var(str(args_of(part)[0])) for part in subterms(goal) if key_of(part) == (_UNBOUND, 1)}
+
+    @recursive
+    def restored(term: Term) -> Term:
+        if type(term) is not Struct or not term.args:
+            return term
+        return marks.get(term) or Struct(term.name, tuple([restored(arg) for arg in term.args]))
+
+    return restored(goal)
 
 
 def _flattened(nested: Term) -> Iterator[Term]:
@@ -63,7 +99,7 @@ def _flattened(nested: Term) -> Iterator[Term]:
 
 
 def _placed(fact: Term, place: Source | None) -> str:
-    return f"`{write(fact)}`" + (f" ({place})" if place else "")
+    return f"`{write(_with_variables(fact))}`" + (f" ({place})" if place else "")
 
 
 def _remedies(key: Key) -> str:

@@ -1,15 +1,16 @@
 """Where a rule gets an amount from: the goals that give its value, and those that give the operands of those."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from ....kb.clauses import Clause
+from ....kb.goals import And, Goal, goal_of
 from ....kb.stack import recursive
 from ....kb.store import Store
-from ....kb.terms import Key, Row, Term, Var, variables
-from ..analysis.literals import Aggregation, Call, Evaluate, Literal, Predicate, Rule
+from ....kb.terms import Key, Row, Term, Var, args_of, key_of, struct, variables
+from ..analysis.literals import CALL, Aggregation, Call, Evaluate, Literal, Predicate, Rule, ignored_positions
 
 
 class Resolver(Protocol):
@@ -193,15 +194,35 @@ def _is_test_beside(literal: Literal, other: Literal) -> bool:
 
 @recursive
 def ground_positions(predicate: Predicate) -> list[int]:
-    """The positions at which each of its rules binds, or needs, every variable."""
+    """The positions that have values in every answer: not the first of `rate(_, 5)`, nor a variable of one branch."""
     positions = set(range(predicate.arity))
     for rule in () if predicate.builtin else predicate.rules:
-        bound = {variable for literal in rule.body for variable in _bound_by(literal)}
-        positions &= {i for i, arg in enumerate(rule.head) if bound.issuperset(variables(arg))}
+        if predicate.helper:
+            bound = {variable for literal in rule.body for variable in bound_by(literal)}
+            positions -= {i for i, arg in enumerate(rule.head) if not bound.issuperset(variables(arg))}
+        else:
+            positions -= ignored_positions(rule)
     return sorted(positions)
 
 
-def _bound_by(literal: Literal) -> Iterator[Var]:
-    if isinstance(literal, Call) and literal.predicate.helper:
-        return iter(variables(*[literal.args[i] for i in ground_positions(literal.predicate)]))
-    return iter(literal.variables)
+def bound_by(literal: Literal) -> Sequence[Var]:
+    """The variables that are sure to have values once a literal holds."""
+    if not isinstance(literal, Call):
+        return literal.variables
+    if literal.predicate.builtin is CALL:
+        return _bound_in_every_branch(goal_of(called_goal(literal)))
+    return variables(*[literal.args[i] for i in ground_positions(literal.predicate)])
+
+
+def called_goal(call: Call) -> Term:
+    """The goal that a `call/N` stands for, as far as its rule shows."""
+    closure, *extra = call.args
+    return call.goal if type(closure) is Var else struct(key_of(closure)[0], *args_of(closure), *extra)
+
+
+@recursive
+def _bound_in_every_branch(goal: Goal) -> list[Var]:
+    if isinstance(goal, And):
+        return variables(*[variable for part in goal.parts for variable in _bound_in_every_branch(part)])
+    others = [_bound_in_every_branch(branch) for branch in goal.branches if branch is not goal]
+    return [variable for variable in goal.outer if all(variable in bound for bound in others)]

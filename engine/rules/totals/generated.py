@@ -1,12 +1,18 @@
 """Makes the predicates and literals that the rewriting adds to a component."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
+from ....kb.clauses import Clause
+from ....kb.goals import conjoin
 from ....kb.repeats import repeats_of
-from ....kb.terms import InternalName, Row, Term, Var
-from ..analysis.literals import Absent, Call, Component, Literal, Predicate, Rule
+from ....kb.terms import InternalName, Row, Struct, Term, Var, variables
+from ....kb.unify import substitute
+from ..analysis.literals import Absent, Call, Component, Evaluate, Literal, Predicate, Rule
 from ..builtins import Mode
-from .flow import Flow
+from .flow import Flow, bound_by, called_goal
+
+READY = 1  # the value of a signal
 
 
 class Generator:
@@ -37,10 +43,49 @@ class Generator:
         variant.cyclic = original.cyclic
         return variant
 
+    def signalling(self, original: Predicate, args: Row, goals: list[Literal], clause: Clause) -> Call:
+        """A call that holds when the goals do. It binds `args`, and last a signal that another call can wait for."""
+        return Call(self.helper(original, len(args) + 1, [Rule((*args, READY), goals, clause)]), (*args, Var()))
+
+    def in_turn(
+        self, original: Predicate, args: Row, first: list[Literal], then: list[Literal], clause: Clause
+    ) -> list[Literal]:
+        """Two conjunctions that share `args`. The second runs only where the first holds, whatever the estimates."""
+        signalling = self.signalling(original, args, first, clause)
+        waiting = self.helper(original, len(args) + 1, [Rule(signalling.args, then, clause)])
+        waiting.awaited = {len(args)}
+        return [signalling, Call(waiting, signalling.args)]
+
     def absent(self, call: Call, goals: list[Literal], within: Rule) -> Absent:
         """The negation of some goals, for given values of the variables of a call, which messages show for it."""
         helper = self.helper(call.predicate, len(call.args), [Rule(call.args, goals, within.clause)])
         return Absent(Call(helper, call.args), call.variables)
+
+    def occurrences(self, call: Call, amounts: list[Var], clause: Clause) -> Call:
+        """A call whose last argument numbers the amounts that one answer of a `call/N` stands for.
+
+        Its goal is known only as it runs. So it is then run inside a sum of ones, which is rewritten like any other.
+        """
+        bound, library_call = bound_by(call), self._flow.names.library_call
+        copies = {amount: Var() for amount in amounts if amount in bound and amount is not call.args[0]}
+        goals, one = [substitute(called_goal(call), copies)], cast(Term, 1)
+        for amount, copy in copies.items():
+            goals += [Struct("==", (amount, copy)), Struct("number", (copy,))]
+            one = Struct("+", (one, Struct("*", (0, copy))))
+        ones, answers, most, index = Var(), Var(), Var(), Var()
+        counting: list[Literal] = [Evaluate(answers, 1)]
+        if len(bound) < len(call.variables):  # branches that bind different variables give an answer each already
+            counting = [library_call("call", Struct("aggregate_all", ("count", conjoin(goals), answers)))]
+        body: list[Literal] = [
+            library_call("call", Struct("aggregate_all", (Struct("sum", (one,)), conjoin(goals), ones))),
+            *counting,
+            Evaluate(most, Struct("max", (Struct("-", (ones, answers)), 0))),
+            library_call("between", 0, most, index),
+        ]
+        args = (*variables(*bound, *call.variables), index)
+        helper = self.helper(call.predicate, len(args), [Rule(args, body, clause)])
+        helper.awaited = set(range(len(bound)))
+        return Call(helper, args)
 
     def repeats(self, predicate: Predicate) -> Predicate | None:
         """The repeated facts of a stored relation, unless it has never had any or is declared `repeats: merge`."""

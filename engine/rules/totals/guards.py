@@ -8,7 +8,7 @@ from ....kb.clauses import Clause
 from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Term, Var, is_number, struct, subterms, variables
 from ....kb.unify import apart, match, substitute_row
-from ..analysis.literals import Absent, Aggregation, Call, Component, Literal, Predicate, Rule, call_of
+from ..analysis.literals import CALL, Absent, Aggregation, Call, Component, Literal, Predicate, Rule, call_of
 from ..builtins.aggregates import AGGREGATES
 from .errors import RepeatedFact
 from .flow import Amounts, Flow, Resolver, ground_positions
@@ -53,6 +53,7 @@ class _Total:
         self.goal = Predicate(written.key, [written], helper=True, rules=[self.rule])
         self.goal.component, self.goal.cyclic = generator.component, generator.is_pending(call.predicate)
         self.group = tuple([variable for variable in literal.needs if variable in self.head])
+        self.given = [self.head.index(variable) for variable in self.group]
         template = variables(*literal.template)
         self.amounts = Amounts(self.goal, tuple([i for i, variable in enumerate(self.head) if variable in template]))
         self.is_added = AGGREGATES[literal.kind].adds
@@ -78,9 +79,10 @@ class _Guards:
                 if isinstance(literal, Aggregation) and AGGREGATES[literal.kind].counts_repeats:
                     self._totals[literal] = _Total(literal, rule.clause, self.generator)
         if self.generator.component.collects:
-            added = [(total.rule, total.literal.template) for total in self._totals.values() if total.is_added]
-            for rule, summed in [*[(rule, self._lists.summed_in(rule)) for rule in rules], *added]:
-                rule.body[:] = self._with_lists_summed(rule, summed, is_own=True)
+            for total in [total for total in self._totals.values() if total.is_added]:
+                self._treat_as_sum(total)
+            for rule in rules:
+                rule.body[:] = self._with_lists_summed(rule, self._lists.summed_in(rule), is_own=True)
         for total in self._totals.values():
             self._count_apart(total)
         for total in self._totals.values():
@@ -88,13 +90,19 @@ class _Guards:
 
     # Lists that are summed
 
+    def _treat_as_sum(self, total: _Total) -> None:
+        """Note that an aggregate's values are added up, and so are the lists that they come from."""
+        total.is_added = True
+        total.rule.body[:] = self._with_lists_summed(total.rule, total.literal.template, is_own=False)
+
     def _with_lists_summed(self, rule: Rule, summed: Row, is_own: bool) -> list[Literal]:
         """A rule's body, in which each `findall` that goes into the summed terms is treated as a sum."""
         part, body = self._flow.slice(rule, summed), list(rule.body)
         for giver in self._lists.givers(part, summed):
             if isinstance(giver, Aggregation) and is_findall(giver):
                 own = body[body.index(giver)] = giver if is_own else giver.under({})
-                self._totals.setdefault(own, _Total(own, rule.clause, self.generator)).is_added = True
+                if not (total := self._totals.setdefault(own, _Total(own, rule.clause, self.generator))).is_added:
+                    self._treat_as_sum(total)
             elif isinstance(giver, Call) and (variant := self._summed_variant(part.calls[giver])):
                 body[body.index(giver)] = Call(variant, giver.args)
         return body
@@ -120,13 +128,13 @@ class _Guards:
     def _count_apart(self, total: _Total) -> None:
         """Make the origins of the amounts part of each solution, if a `;` or a list in the goal may give one twice."""
         amounts, head = total.amounts, total.head
-        inside = self._suspects.inside(amounts) if amounts.positions else []
+        inside = self._suspects.inside(amounts, with_library=total.is_added) if amounts.positions else []
         if not any(map(self._suspects.has_rival_premises, inside)):
             if total.rule.body[0] is not total.literal.call:
                 self._replace_goal(total, head, total.rule.body)
             return
-        found, given = [Var() for _ in amounts.positions], [head.index(variable) for variable in total.group]
-        body: list[Literal] = [self._origins[self._depth(total, inside)].call(amounts, head, given, found)]
+        found = [Var() for _ in amounts.positions]
+        body: list[Literal] = [self._origins[self._depth(total, inside)].call(amounts, head, total.given, found)]
         origins = found if total.is_added else [Var() for _ in found]
         if not total.is_added:  # a list has a name once, however many branches give it
             body += [computation(_if_number, (head[i], a), b) for i, a, b in zip(amounts.positions, found, origins)]
@@ -135,10 +143,12 @@ class _Guards:
     def _depth(self, total: _Total, inside: list[Amounts]) -> Depth:
         """How far to follow origins: not at all, if no two goals in the aggregate can reach the same amount."""
         reached = Counter[Predicate]()
-        for used in [used for each in inside for part in self._flow.slices(each) for used in part.calls.values()]:
-            if not (used.predicate.unnamed or used.predicate.builtin):
-                reached.update({below.predicate for below in self._flow.under(used)})
-        if max(reached.values(), default=1) == 1:
+        for used in self._suspects.named(inside):
+            reached.update({below.predicate for below in self._flow.under(used)})
+        has_library = any(
+            each.predicate.builtin is CALL or (each.predicate.library and not each.predicate.builtin) for each in inside
+        )
+        if max(reached.values(), default=1) == 1 and not has_library:
             return Depth.NAMES
         return Depth.RULES if total.is_added else Depth.ANSWERS
 
@@ -170,14 +180,17 @@ class _Guards:
         suspects = self._suspects.of(total.amounts, is_inside=True) if total.is_added else None
         if suspects is None:
             return
-        shared = tuple(variables(*total.group, *[total.head[i] for i in ground_positions(total.goal)]))
-        found: list[Literal] = [suspects.call(total.keeping(shared))]
-        if total.goal.cyclic:  # the suspects are only roughly known, and have no values for what the recursion gives
-            found = [suspects.call(total.keeping(total.group)), Call(total.goal, total.keeping(shared))]
+        self.generator.component.may_merge += self._suspects.merging(total.amounts)
+        ground = {*total.given, *total.amounts.positions, *ground_positions(total.goal)}
+        shared = tuple([total.head[i] for i in sorted(ground)])
         origins = [Var() for _ in total.amounts.positions]
-        traced = self._origins[Depth.CHECKED].call(total.amounts, total.keeping(shared), (), origins)
+        traced = self._origins[Depth.CHECKED].call(total.amounts, total.keeping(shared), total.given, origins)
         counting = Aggregation("count", (), traced, shared, count := Var(), total.literal.goal)
-        yield [*found, counting, refusal(lambda _: None, (count,))]
+        check: list[Literal] = [counting, refusal(lambda _: None, (count,))]
+        known = shared
+        if total.goal.cyclic:  # the suspects are only roughly known, and have no values for what the recursion gives
+            known, check = total.group, [Call(total.goal, total.keeping(shared)), *check]
+        yield self.generator.in_turn(total.goal, known, [suspects.call(total.keeping(known))], check, total.clause)
 
     def _repeated_rows(self, total: _Total) -> Iterator[list[Literal]]:
         """Goals that raise if a solution reads a table's identical rows, which may be two things to count."""

@@ -1,10 +1,10 @@
 """Which lists from `findall` are summed, in the same rule or in another that is handed the list."""
 
 from ....kb.stack import recursive
-from ....kb.terms import Row, Struct, Term, Var, subterms, variables
-from ..analysis.literals import Aggregation, Call, Evaluate, Literal, Predicate, Rule
+from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, subterms, variables
+from ..analysis.literals import CALL, Aggregation, Call, Evaluate, Literal, Predicate, Rule
 from ..builtins.aggregates import AGGREGATES
-from .flow import Amounts, Flow, Slice
+from .flow import Amounts, Flow, Slice, called_goal
 
 _SUMMING = {("sum_list", 2), ("sumlist", 2)}
 # What these give does not change with a lost repeat, is a count, or is a sum that has been checked where it was taken.
@@ -26,6 +26,8 @@ class Lists:
         if isinstance(literal, Evaluate) and is_repeated:
             sums = [term for term in subterms(literal.expression) if type(term) is Struct and term.name == "+"]
             return list(variables(*sums))
+        if isinstance(literal, Call) and literal.predicate.builtin is CALL:
+            return list(args_of(goal)[:1]) if key_of(goal := called_goal(literal)) in _SUMMING else []
         if isinstance(literal, Call):
             return [literal.args[i] for i in self._summed_positions(literal.predicate, is_repeated)]
         return []

@@ -7,17 +7,15 @@ have one value however the cells were altered (the Schwartz-Zippel test of polyn
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import Enum
-from fractions import Fraction
 from functools import partial
 
-from ....kb.goals import conjoin
 from ....kb.stack import recursive
-from ....kb.terms import NIL, Row, Struct, Term, Var, is_number, make_list, subterms, variables
-from ....kb.unify import canonical, substitute, substitute_row
+from ....kb.terms import Row, Struct, Term, Var, is_number, make_list, subterms, variables
+from ....kb.unify import canonical, substitute_row
 from ..analysis.literals import CALL, Aggregation, Call, Evaluate, Literal, Predicate, Rule
-from .errors import MergedAmounts, RepeatedFact
-from .flow import Amounts, Flow, Slice, ground_positions, position_of
-from .generated import Generator, computation, refusal
+from .errors import MergedAmounts, RepeatedFact, ground_goal
+from .flow import Amounts, Flow, Slice, bound_by, ground_positions, position_of
+from .generated import READY, Generator, computation, refusal
 
 _PRIME = 2**59 - 55  # large enough that two origins never meet by chance, and small enough for a column of integers
 UNKNOWN = 0  # the origin of an argument that the caller does not give
@@ -33,7 +31,11 @@ class Depth(Enum):
 
 
 class Provenance:
-    """A predicate made here has the original's arguments, the origins of its inputs and amounts, and the facts read."""
+    """Makes predicates that give origins.
+
+    Their arguments are the original's, a signal to wait for, the origins of the inputs, those of the amounts, and the
+    facts that the amounts are read from.
+    """
 
     def __init__(self, flow: Flow, generator: Generator, depth: Depth) -> None:
         self.flow, self.generator, self.depth = flow, generator, depth
@@ -54,17 +56,17 @@ class Provenance:
     def call(self, amounts: Amounts, args: Row, given: Collection[int], origins: Sequence[Term]) -> Call:
         """A call that finds the `origins` of the amounts. Each argument at a position `given` has its own."""
         inputs = [fingerprint("argument", i) if i in given else UNKNOWN for i in self.flow.inputs(amounts)]
-        return Call(self.predicate(amounts), (*args, *inputs, *origins, Var()))
+        return Call(self.predicate(amounts), (*args, READY, *inputs, *origins, Var()))
 
     @recursive
     def predicate(self, amounts: Amounts) -> Predicate:
         if amounts not in self._made:
             original = amounts.predicate
-            extra = len(self.flow.inputs(amounts)) + len(amounts.positions) + 1
+            extra = len(self.flow.inputs(amounts)) + len(amounts.positions) + 2
             made = self._made[amounts] = self.generator.variant(original, extra)
             made.rules = [_Traced(self, amounts, part).rule() for part in self.flow.slices(amounts)]
-            made.awaited = original.awaited
-            if self.is_checked(original) and not original.unnamed:
+            made.awaited = {*original.awaited, original.arity}
+            if self.is_checked(original) and not (original.unnamed or original.library):
                 made.rules = self._checked(amounts, made.rules)
         return self._made[amounts]
 
@@ -75,7 +77,7 @@ class Provenance:
         proofs.rules = [Rule((*rule.head, i), rule.body, rule.clause) for i, rule in enumerate(rules)]
         args = tuple(Var() for _ in range(proofs.arity - width - 1))
         one, other = (tuple(Var() for _ in range(width + 1)) for _ in range(2))
-        ground = [args[i] for i in ground_positions(original)]
+        ground = [args[i] for i in sorted({*ground_positions(original), *amounts.positions})]
 
         def compare(*values: Term) -> None:
             row = substitute_row(args[: original.arity], dict(zip(ground, values)))
@@ -96,11 +98,24 @@ class _Traced:
         self._origins, self._amounts, self._part = origins, amounts, part
         self._flow, self._rule = origins.flow, part.rule
         self._followed = {call: used for call, used in part.calls.items() if origins.follows(used.predicate)}
+        self._is_checked = origins.is_checked(amounts.predicate)
+        self._ready: Term = READY
         self._body = [literal for literal in part.rule.body if literal not in self._followed]
+        if any(origins.is_checked(call.predicate) for call in self._followed):
+            self._prove_first()
         self._results = {(call, i): Var() for call, used in self._followed.items() for i in used.positions}
         self._given: dict[Var, Term] = {}  # the origins that the caller passes
         self._known: dict[Var, Term] = {}
+        self._occurrences: dict[Call, Call] = {}
         self._facts: list[Term] = []
+
+    def _prove_first(self) -> None:
+        """Ask for origins only once the whole body holds, so that no error comes from an answer that is not used."""
+        generator, original, rule = self._origins.generator, self._amounts.predicate, self._rule
+        args = tuple(variables(*[variable for literal in rule.body for variable in literal.variables]))
+        proof = generator.signalling(original, args, rule.body, rule.clause)
+        proof.predicate.cyclic = generator.is_pending(original)
+        self._body, self._ready = [proof], proof.args[-1]
 
     def rule(self) -> Rule:
         head = self._rule.head
@@ -114,8 +129,8 @@ class _Traced:
             )
         for call, used in self._part.calls.items():
             self._read(call, used)
-        origins = [self._origin_of(head[i], is_parameter=False) for i in self._amounts.positions]
-        return Rule((*head, *inputs.values(), *origins, make_list(self._facts)), self._body, self._rule.clause)
+        origins = [self._origin_of(head[i]) for i in self._amounts.positions]
+        return Rule((*head, Var(), *inputs.values(), *origins, make_list(self._facts)), self._body, self._rule.clause)
 
     def _apply(self, function: Callable[..., Term], *args: Term) -> Term:
         """A term for the function's value, which the rule computes unless it is known already."""
@@ -134,35 +149,35 @@ class _Traced:
                 earlier = self._given.get(variable)
                 self._given[variable] = own if earlier is None else self._apply(_first_known, earlier, own)
 
-    def _origin_of(self, term: Term, is_parameter: bool, giver: Literal | None = None) -> Term:
-        """The origin of a term, as `giver` is handed it. A constant is this rule's amount, unless `is_parameter`."""
+    def _origin_of(self, term: Term, giver: Literal | None = None) -> Term:
+        """The origin of a term, as `giver` is handed it."""
         if type(term) is Var:
             is_own_result = giver in self._part.givers.get(term, ())
             return (self._given if is_own_result else self._given | self._known).get(term, UNKNOWN)
         if inside := variables(term):
-            return self._apply(fingerprint, *self._amounts_among(inside, giver))
-        return _evaluated(term, {}) if is_parameter else fingerprint(self._site(term), term)
+            constants = [] if giver else [self._constant(part) for part in subterms(term) if is_number(part)]
+            return self._apply(_of_compound, *constants, *self._amounts_among(inside, giver))
+        return self._constant(term)
 
     def _amounts_among(self, among: Iterable[Var], giver: Literal | None) -> list[Term]:
         """The origins of those variables whose values could be amounts: a name found by two proofs is one name."""
-        pairs = [(variable, self._origin_of(variable, True, giver)) for variable in among]
+        pairs = [(variable, self._origin_of(variable, giver)) for variable in among]
         return [self._apply(_if_amount, *pair) for pair in pairs if pair[1] != UNKNOWN]
 
-    def _site(self, constant: Term = NIL) -> int:
-        """What tells this rule's constants from others. One in a clause's head is the same for all its branches."""
-        is_in_head = (
-            is_number(constant) and not self._amounts.predicate.unnamed and constant in subterms(self._rule.clause.head)
-        )
-        return id(self._rule.clause if is_in_head else self._rule)
+    def _constant(self, constant: Term) -> int:
+        """The origin of a constant that the rule has. Written once in a clause, it is the same in all its branches."""
+        clause = self._rule.clause
+        is_single = sum(part == constant for part in subterms(clause.term)) == 1
+        return fingerprint(id(clause if is_single else self._rule), constant)
 
     def _origin_from(self, giver: Literal, variable: Var) -> Term:
         operands = variables(*self._part.operands[giver])
-        if isinstance(giver, Evaluate) and operands:
-            origins = [self._origin_of(operand, True) for operand in operands]
-            return self._apply(partial(_computed, giver.expression, operands), *origins)
         if isinstance(giver, Evaluate):
-            return self._origin_of(giver.expression, is_parameter=False)
+            numbers = {part: self._constant(part) for part in subterms(giver.expression) if is_number(part)}
+            origins = [self._origin_of(operand) for operand in operands]
+            return self._apply(partial(_computed, giver.expression, [*numbers, *operands]), *numbers.values(), *origins)
         if isinstance(giver, Aggregation):
+            self._facts += [ground_goal(giver.goal, giver.variables)] if self._is_checked else []
             shape = fingerprint(*canonical((giver.goal,)))
             return self._apply(fingerprint, shape, *giver.needs, *self._amounts_among(operands, giver))
         assert isinstance(giver, Call)
@@ -171,50 +186,41 @@ class _Traced:
             result = self._results[giver, position]
             inside = variables(giver.args[position])
             return result if giver.args[position] is variable else self._apply(_part_of, result, inside.index(variable))
-        origins = self._amounts_among(operands, giver)
-        site = self._site() if predicate.library and not origins else 0
+        origins = self._amounts_among([each for each in operands if each in bound_by(giver)], giver)
+        site = id(self._rule) if predicate.library and not origins else 0
         is_vague = self._origins.depth is Depth.NAMES and not predicate.builtin
         answer = () if is_vague else (variable, self._answer(giver))
+        if predicate.builtin is CALL and self._origins.depth in (Depth.RULES, Depth.CHECKED):
+            if giver not in self._occurrences:
+                amounts = [each for each, givers in self._part.givers.items() if giver in givers]
+                self._occurrences[giver] = self._origins.generator.occurrences(giver, amounts, self._rule.clause)
+                self._body.append(self._occurrences[giver])
+            origins.append(self._occurrences[giver].args[-1])
         return self._apply(fingerprint, fingerprint(site, predicate.key, position), *answer, *origins)
 
     def _read(self, call: Call, used: Amounts) -> None:
         """Replace a followed call by the one that gives origins, and note the facts that the call reads."""
-        is_checked = self._origins.is_checked(self._amounts.predicate)
         if call in self._followed:
-            args = [call.args[i] for i in self._flow.inputs(used)]
-            is_computation = any(self._origin_of(each, True, call) != UNKNOWN for each in variables(*args))
-            inputs = [self._origin_of(arg, is_computation, call) for arg in args]
+            inputs = [self._origin_of(call.args[i], call) for i in self._flow.inputs(used)]
             results = [self._results[call, i] for i in used.positions]
-            self._body.append(Call(self._origins.predicate(used), (*call.args, *inputs, *results, facts := Var())))
-            if is_checked:  # inside a recursion, a list of all the facts under it would grow without end
-                self._facts.append(
-                    self._answer(call) if call.predicate.cyclic and not call.predicate.unnamed else facts
-                )
-        elif is_checked and call.predicate.builtin is CALL:
-            self._body.append(self._origins.generator.absent(call, self._summing(call), self._rule))
-        elif is_checked and not call.predicate.library:
+            self._body.append(
+                Call(self._origins.predicate(used), (*call.args, self._ready, *inputs, *results, facts := Var()))
+            )
+            if self._is_checked and (call.predicate.unnamed or not call.predicate.cyclic):
+                self._facts.append(facts)
+            elif self._is_checked and not call.predicate.library:  # in a recursion, a list of all would have no end
+                self._facts.append(self._answer(call))
+        elif self._is_checked and (not call.predicate.library or call.predicate.key[0] == "nth1"):
             self._facts.append(self._answer(call))
             if repeats := self._origins.generator.repeats(call.predicate):
-                self._body.append(self._origins.generator.absent(call, refusing_repeats(call, repeats), self._rule))
-
-    def _summing(self, call: Call) -> list[Literal]:
-        """Goals that sum one answer of a `call/N`. Its goal is known only as it runs, and is rewritten then."""
-        given = [variable for variable, givers in self._part.givers.items() if call in givers]
-        amounts, total = {variable: Var() for variable in given if variable not in variables(call.args[0])}, Var()
-        goals, value = [substitute(call.goal, amounts)], Struct("+", (0, 0))
-        for variable, amount in amounts.items():
-            goals += [Struct("==", (variable, amount)), Struct("number", (amount,))]
-            value = Struct("+", (value, amount))
-        summing = Struct("aggregate_all", (Struct("sum", (value,)), conjoin(goals), total))
-        return [self._flow.names.library_call("call", summing), refusal(lambda _: None, (total,))]
+                self._body.append(self._origins.generator.absent(call, _refusing_repeats(call, repeats), self._rule))
 
     def _answer(self, call: Call) -> Term:
         """The goal of a call, with a placeholder for each variable that it leaves unbound."""
-        bound = variables(*[call.args[i] for i in ground_positions(call.predicate)])
-        return substitute(call.goal, {variable: NIL for variable in variables(call.goal) if variable not in bound})
+        return ground_goal(call.goal, bound_by(call))
 
 
-def refusing_repeats(call: Call, repeats: Predicate) -> list[Literal]:
+def _refusing_repeats(call: Call, repeats: Predicate) -> list[Literal]:
     def refuse(*row: Term) -> None:
         raise RepeatedFact(call.predicate.key, row)
 
@@ -236,6 +242,10 @@ def _first_known(origin: Term, otherwise: Term) -> Term:
     return otherwise if origin == UNKNOWN else origin
 
 
+def _of_compound(*origins: Term) -> Term:
+    return fingerprint(*origins) if any(origin != UNKNOWN for origin in origins) else UNKNOWN
+
+
 def _part_of(origin: Term, index: Term) -> Term:
     return UNKNOWN if origin == UNKNOWN else fingerprint(origin, index)
 
@@ -249,18 +259,15 @@ def _may_be_amount(value: Term) -> bool:
     return any(is_number(part) or (type(part) is str and part.lstrip("+-")[:1].isdigit()) for part in subterms(value))
 
 
-def _computed(expression: Term, operands: list[Var], *origins: Term) -> int:
+def _computed(expression: Term, operands: list[Term], *origins: Term) -> int:
     return _evaluated(expression, dict(zip(operands, origins)))
 
 
 @recursive
-def _evaluated(expression: Term, origins: dict[Var, Term]) -> int:
-    """An expression's value modulo the prime, with origins in the place of its variables."""
-    if isinstance(expression, Var):
+def _evaluated(expression: Term, origins: dict[Term, Term]) -> int:
+    """An expression's value modulo the prime, with origins in the place of its variables and numbers."""
+    if expression in origins:
         return int(str(origins[expression]))
-    if is_number(expression):
-        value = Fraction(repr(expression))
-        return value.numerator * pow(value.denominator, -1, _PRIME) % _PRIME
     if not isinstance(expression, Struct):
         return fingerprint(expression)
     match expression.name, [_evaluated(arg, origins) for arg in expression.args]:

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ....kb.stack import recursive
-from ....kb.terms import Row, Var, variables
+from ....kb.terms import Key, Row, Var, is_ground, subterms, variables
+from ....kb.unify import canonical
 from ..analysis.literals import CALL, Aggregation, Call, Compare, Literal, Predicate, Rule
-from .flow import Amounts, Flow, Slice, ground_positions
+from .flow import Amounts, Flow, Slice, bound_by, ground_positions
 from .generated import Generator
 
 
@@ -37,19 +38,19 @@ class Suspects:
         predicate, flow = amounts.predicate, self._flow
         if not flow.rules(predicate):
             return self._repeats(predicate)
-        if amounts not in self._made:
+        if (amounts, is_inside) not in self._made:
             inside = self.inside(amounts) if is_inside else []
             if not any(self._may_merge(each, inside) for each in flow.under(amounts)):
-                return self._made.setdefault(amounts, None)
-            subset = self._made[amounts] = self._subset(predicate)
+                return self._made.setdefault((amounts, is_inside), None)
+            subset = self._made[amounts, is_inside] = self._subset(predicate)
             for part in flow.slices(amounts):
                 for call, used in part.calls.items():
                     subset.predicate.rules += self._through(
-                        subset, predicate, part.rule, call, self.of(used, is_inside and used.predicate.unnamed)
+                        subset, predicate, part.rule, call, self.of(used, is_inside and _is_anonymous(used.predicate))
                     )
             if not is_inside and self.has_rival_premises(amounts):
                 subset.predicate.rules += self._rivals(subset, amounts)
-        return self._made[amounts]
+        return self._made[amounts, is_inside]
 
     def reading(self, predicate: Predicate, table: Predicate) -> Subset | None:
         """The answers whose proofs may read a repeated row of a table, for an amount or for anything else."""
@@ -82,19 +83,34 @@ class Suspects:
     def _callees(self, predicate: Predicate) -> list[Predicate]:
         return [each.predicate for rule in self._flow.rules(predicate) for each in rule.body if isinstance(each, Call)]
 
-    def inside(self, amounts: Amounts) -> list[Amounts]:
-        """The amounts of an aggregate's goal, and of the disjunctions in it that give them."""
+    def inside(self, amounts: Amounts, with_library: bool = True) -> list[Amounts]:
+        """The amounts of an aggregate's goal, and of the disjunctions and library predicates in it that give them."""
         found = [amounts]
         for each in found:
-            found += [
-                used for part in self._flow.slices(each) for used in part.calls.values() if used.predicate.unnamed
-            ]
+            for used in [used for part in self._flow.slices(each) for used in part.calls.values()]:
+                if used not in found and (_is_anonymous(used.predicate) if with_library else used.predicate.unnamed):
+                    found.append(used)
         return found
 
+    def named(self, inside: list[Amounts]) -> list[Amounts]:
+        """The amounts that those inside an aggregate take from predicates with names, once for each goal."""
+        used = [used for each in inside for part in self._flow.slices(each) for used in part.calls.values()]
+        return [each for each in used if not (each.predicate.unnamed or each.predicate.builtin)]
+
+    def merging(self, amounts: Amounts) -> list[Key]:
+        """The user's predicates that an aggregate's goal takes amounts from, and under which a rule may merge some."""
+        named = [
+            each for each in self.named(self.inside(amounts)) if not (each.predicate.library or each.predicate.original)
+        ]
+        return [each.predicate.key for each in named if any(map(self.has_rival_premises, self._flow.under(each)))]
+
     def has_rival_premises(self, amounts: Amounts) -> bool:
-        """Whether it has two rules, or one whose amounts come from premises that its head does not determine."""
+        """Whether its rules get the amounts in two ways, or one does from premises that its head does not determine."""
+        if amounts.predicate.builtin is CALL:
+            return True
         slices = self._flow.slices(amounts)
-        return (len(slices) > 1 and not amounts.predicate.exclusive) or any(map(_hidden_variables, slices))
+        shapes = {_shape(part, amounts) for part in slices}
+        return (len(shapes) > 1 and not amounts.predicate.exclusive) or any(map(_hidden_variables, slices))
 
     def _may_merge(self, amounts: Amounts, inside: list[Amounts]) -> bool:
         if not self._flow.rules(amounts.predicate):
@@ -109,18 +125,24 @@ class Suspects:
     def _subset(self, predicate: Predicate) -> Subset:
         """An empty subset, over the positions for which all of `_goals` leave values."""
         positions = [i for i in range(predicate.arity) if i not in predicate.ignored]
-        for rule in self._flow.rules(predicate) if self._generator.is_pending(predicate) else ():
+        for rule in self._flow.rules(predicate) if self._is_rough(predicate) else ():
             bound = {variable for literal in self._goals(predicate, rule) for variable in literal.variables}
             positions = [i for i in positions if bound.issuperset(variables(rule.head[i]))]
         made = self._generator.variant(predicate, len(positions) - predicate.arity, stands_alone=True)
-        made.awaited = {positions.index(i) for i in predicate.awaited if i in positions}
+        made.awaited = {
+            positions.index(i) for i in predicate.awaited if i in positions and not self._is_rough(predicate)
+        }
         return Subset(made, positions)
 
     def _goals(self, predicate: Predicate, rule: Rule) -> list[Literal]:
-        """The body of a rule; or of one in the recursion being rewritten, only the goals that can run by themselves."""
-        if not self._generator.is_pending(predicate):
+        """The body of a rule; or where suspects are rough, only the plain calls in it that can run by themselves."""
+        if not self._is_rough(predicate):
             return rule.body
         return [literal for literal in rule.body if isinstance(literal, Call) and self._is_free(literal.predicate)]
+
+    def _is_rough(self, predicate: Predicate) -> bool:
+        """Whether it recurs through an aggregate. More suspects then cost less than running that aggregate again."""
+        return self._generator.is_pending(predicate) or (predicate.cyclic and not predicate.component.stratified)
 
     def _is_free(self, predicate: Predicate) -> bool:
         return (
@@ -131,8 +153,8 @@ class Suspects:
         """The rule for the answers that a rule of `owner` gives where one of its calls has an answer in `below`."""
         if below is None:
             return []
-        goals, is_pending = self._goals(owner, rule), self._generator.is_pending
-        if not is_pending(owner) or is_pending(call.predicate) or self._is_free(call.predicate):
+        goals = self._goals(owner, rule)
+        if not self._is_rough(owner) or self._is_rough(call.predicate) or self._is_free(call.predicate):
             is_whole = len(below.positions) == len(call.args)
             goals = [below.call(call.args), *[goal for goal in goals if goal is not call or not is_whole]]
         return [Rule(subset.call(rule.head).args, goals, rule.clause)]
@@ -141,13 +163,15 @@ class Suspects:
         """The rules for the answers that have more than one set of premises."""
         predicate, slices = amounts.predicate, self._flow.slices(amounts)
         width = max(len(_hidden_variables(part)) for part in slices)
-        is_ground = predicate.unnamed or set(ground_positions(predicate)).issuperset(subset.positions)
+        is_closed = predicate.unnamed or set(ground_positions(predicate)).issuperset(subset.positions)
         proofs, uncounted = [], []
-        for number, part in enumerate(slices):
+        numbers: dict[object, int] = {}
+        for part in slices:
+            number = numbers.setdefault(_shape(part, amounts), len(numbers))
             head, hidden = subset.call(part.rule.head).args, _hidden_variables(part)
             goals = self._goals(predicate, part.rule)
             proofs.append(Rule((*head, number, *hidden, *[0] * (width - len(hidden))), goals, part.rule.clause))
-            if not is_ground or not {each for goal in goals for each in goal.variables}.issuperset(hidden):
+            if not is_closed or not {each for goal in goals for each in goal.variables}.issuperset(hidden):
                 uncounted.append(Rule(head, goals, part.rule.clause))
         if uncounted:
             return [Rule(rule.head[: len(subset.positions)], rule.body, rule.clause) for rule in proofs]
@@ -162,12 +186,27 @@ class Suspects:
         return [Rule(head, [answer, counting, Compare(">", count, 1)], clause)]
 
 
+def _is_anonymous(predicate: Predicate) -> bool:
+    """Whether the user could not declare it, or give it another argument."""
+    return predicate.unnamed or predicate.library
+
+
+def _shape(part: Slice, amounts: Amounts) -> object:
+    """Equal for two rules that get their amounts by the same goals, and differ only in their other conditions."""
+    head, givers = part.rule.head, list(part.operands)
+    terms = [*[head[i] for i in amounts.positions], *[term for giver in givers for term in part.operands[giver]]]
+    called = tuple([giver.predicate for giver in givers if isinstance(giver, Call)])
+    if any(map(is_ground, subterms(*terms))) or any(predicate.library for predicate in called):
+        return part.rule  # it has constants of its own
+    return called, canonical((*head, *[giver.goal for giver in givers]))
+
+
 def _hidden_variables(part: Slice) -> list[Var]:
     """The variables that choose the premises which give a rule's amounts, but are not in its head."""
     chosen: list[Var] = []
     for giver in part.operands:
         if isinstance(giver, Call):
-            chosen += variables(*[giver.args[i] for i in ground_positions(giver.predicate)])
+            chosen += bound_by(giver)
         elif isinstance(giver, Aggregation):
             chosen += giver.needs
     shown = variables(*part.rule.head)

@@ -1,18 +1,21 @@
-"""What reads without error, but is seldom what was meant."""
+"""Lint: warnings about text that reads without error, but is seldom what was meant."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ..kb.clauses import Clause, Statement
-from ..kb.errors import KBError, Source, did_you_mean
-from ..kb.goals import atoms_of
-from ..kb.syntax.writer import write
-from ..kb.terms import Key, Struct, Term, Var, key_of, occurrences, subterms
-from .core.base import Base, Problem
-from .core.computed import provider_of
+from ...kb.clauses import Clause, Statement
+from ...kb.errors import KBError, Source, did_you_mean
+from ...kb.goals import atoms_of
+from ...kb.syntax.writer import write
+from ...kb.terms import Key, Struct, Term, occurrences, subterms
+from .base import Base, Problem
+from .computed import provider_of
+
+_LIKELY_YEARS = range(1500, 2200)  # outside these, three numbers are more likely to be a real subtraction
 
 
 def singletons(rule: Clause) -> Iterator[Problem]:
+    """A problem for each named variable that occurs only once in a clause."""
     counts = Counter(occurrences([rule.head, rule.body]))
     for variable, count in counts.items():
         if count == 1 and not variable.name.startswith("_"):
@@ -24,7 +27,7 @@ def singletons(rule: Clause) -> Iterator[Problem]:
 
 
 def unquoted_dates(items: Iterable[Clause | Statement]) -> Iterator[Problem]:
-    """The first in each predicate, and in each kind of statement."""
+    """A problem for a date without quotes, which is arithmetic: one for each predicate and kind of statement."""
     seen: set[object] = set()
     for item in items:
         if isinstance(item, Clause):
@@ -38,17 +41,18 @@ def unquoted_dates(items: Iterable[Clause | Statement]) -> Iterator[Problem]:
 
 
 def in_query(base: Base, goal: Term, source: Source | None = None) -> Iterator[Problem]:
-    """An unquoted date, and each name of a concept, abstraction or model that there is not."""
+    """The problems of a query: a date without quotes, and the name of a concept or model that does not exist."""
     yield from unquoted_dates([Statement("query", goal, source=source)])
-    for atom in [each.term for each in atoms_of(goal)]:
-        if type(atom) is Struct and atom.args and type(name := atom.args[0]) is str:
+    for atom in atoms_of(goal):
+        if atom.args and type(name := atom.args[0]) is str:
             try:
-                _look_up(base, key_of(atom), name)
+                _look_up(base, atom.key, name)
             except KBError as error:
                 yield Problem(error.message, source)
 
 
 def _look_up(base: Base, key: Key, name: str) -> None:
+    """Raise an error if the predicate takes the name of a concept or a model first, and nothing has this name."""
     rules = base.store.rules(key)
     concepts = [str(rule.owner.subject) for rule in rules if rule.owner and rule.owner.word == "concept"]
     if key[1] > 1 and key not in base.store.relations and 0 < len(concepts) == len(rules):  # it takes a concept's name
@@ -60,8 +64,8 @@ def _look_up(base: Base, key: Key, name: str) -> None:
 
 
 def _unquoted_date(parts: list[Term], source: Source | None) -> Problem | None:
-    goals = [atom.term for part in parts if type(part) is Struct for atom in atoms_of(part)]
-    for term in subterms(*[goal for goal in goals if type(goal) is not Var and key_of(goal) != ("is", 2)]):
+    atoms = [atom for part in parts if type(part) is Struct for atom in atoms_of(part)]
+    for term in subterms(*[atom.term for atom in atoms if not atom.is_evaluation]):
         if type(term) is Struct and term.name in ("-", "/") and (date := _date(term)):
             operation = "subtraction" if term.name == "-" else "division"
             return Problem(f"`{date}` is a {operation}, not a date; write a date in quotes, as `'2024-01-31'`", source)
@@ -69,10 +73,10 @@ def _unquoted_date(parts: list[Term], source: Source | None) -> Problem | None:
 
 
 def _date(term: Struct) -> str | None:
-    """As it was probably typed, if its numbers could be a year, a month and a day in some usual order."""
+    """The text that was probably typed, if the term's three numbers could be a year, a month and a day."""
     match term.args:
         case Struct(sign, (int(a), int(b))), int(c) if sign == term.name:
             for year, month, day in ((a, b, c), (c, b, a), (c, a, b)):
-                if 1500 <= year < 2200 and 1 <= month <= 12 and 1 <= day <= 31:
+                if year in _LIKELY_YEARS and 1 <= month <= 12 and 1 <= day <= 31:
                     return f"{a:02}{sign}{b:02}{sign}{c:02}"
     return None
