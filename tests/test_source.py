@@ -22,6 +22,22 @@ FILES = {
     for path in (ROOT / layer).rglob("*.py")
 }
 
+# What each package of the engine may import, besides itself and `kb`.
+SHARED = {"report", "rules", "constraints", "core"}
+MAY_IMPORT = {
+    "report": set(),
+    "rules": set(),
+    "constraints": {"rules"},
+    "core": {"report", "rules"},
+    "files": SHARED,
+    "explain": SHARED,
+    "planning": SHARED,
+    "decisions": SHARED,
+    "concepts": SHARED | {"explain", "planning"},
+    "show": SHARED | {"files"},
+    "api": SHARED | {"files", "explain", "planning", "decisions", "concepts", "show"},
+}
+
 # Libraries that take milliseconds to import, are optional, or that only some systems have.
 HEAVY = {
     *("numpy", "scipy", "sympy", "networkx", "matplotlib", "pandas", "prompt_toolkit", "greenlet", "filelock"),
@@ -63,6 +79,18 @@ def is_within(module, package):
 def test_the_layers_import_one_way():
     above = {"kb": ("engine", "shell", "kbshell"), "engine": ("shell", "kbshell"), "shell": ("kbshell",)}
     assert [each for each in IMPORTS if each.target.split(".")[0] in above[each.module.split(".")[0]]] == []
+
+
+def test_the_packages_of_the_engine_import_one_way():
+    assert {module.split(".")[1] for module in FILES if module.startswith("engine.")} == set(MAY_IMPORT)
+    assert nx.is_directed_acyclic_graph(nx.DiGraph(MAY_IMPORT))
+    wrong = [
+        each
+        for each in IMPORTS
+        if each.module.startswith("engine.") and each.target.startswith("engine.")
+        if each.target.split(".")[1] not in {(own := each.module.split(".")[1]), *MAY_IMPORT[own]}
+    ]
+    assert wrong == []
 
 
 def test_the_rule_engine_has_one_public_module():
