@@ -131,6 +131,13 @@ POLICIES = {
         "never bill(P, I), atom_concat(inv_, N, I), size(N, S), S > 20, who(P). ok(P) :- who(P), big(P).",
         ["replace size(7, 1) with size(7, S), where S > 9 and S =< 20"],
     ),
+    "a value that would enter a fact twice": (
+        "pay(a, 1). pay(a, 6). never not pay(a, 1). ok(P) :- aggregate_all(sum(X), pay(P, X), T), T < 5, T > 0.",
+        [
+            "replace pay(a, 6) with pay(a, X), where X > 1 and X < 4",
+            "replace pay(a, 6) with pay(a, X), where X > -1 and X < 1; or remove it",
+        ],
+    ),
     "a default that a never forbids": (
         "fee(a, free). usual(a, full). pays(P, F) :- usual(P, _), (fee(P, F) -> true ; usual(P, F)). "
         "never pays(_, full). ok(P) :- not fee(P, _), usual(P, full).",

@@ -46,8 +46,6 @@ def drafts(base: Snapshot, dependencies: Dependencies, keys: Keys, guess: Guess,
         return
     if not feasible(filter(is_arithmetic, guess.tests)):
         return
-    if any(is_ground(fact) and base.store.has_fact(fact) for fact in added(guess.tweaks)):
-        return
     kept = (_with_other_columns(base, keys, guess, passing) for passing in (True, False))
     for whole in [guess] if guess.totals else dict.fromkeys(kept):
         yield from _drafts(base, dependencies, keys, guess, whole, computes)
@@ -82,7 +80,8 @@ def _drafts(
     start = {unknown: value for unknown, value in start.items() if unknown not in fixed}
     instead = _superseding(keys, filled(tuple(replacing), fixed), lambda _: True)
     for tweaks in dict.fromkeys([instead, _superseding(keys, filled(tuple(beside), fixed), keys.is_single_valued)]):
-        if len(set(added(tweaks))) == len(added(tweaks)) and keys.allow(tweaks):
+        new_facts = {fact for fact in added(tweaks) if not (is_ground(fact) and base.store.has_fact(fact))}
+        if len(new_facts) == len(added(tweaks)) and keys.allow(tweaks):
             tests = substitute_row(whole.tests, fixed)
             yield Draft(tweaks, start, dates, tests, tuple(objects.values()), bool(guess.totals))
 

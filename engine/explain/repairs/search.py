@@ -53,7 +53,8 @@ class _Search:
             if self._shortlist.successes if self._trials.is_large else self._shortlist.is_full:
                 break
         as_text = any(key_of(part.term)[0] in ("@<", "@>", "@=<", "@>=") for part in self._dependencies.parts)
-        return [self._named(_repair(success, as_text)) for success in self._shortlist.ranked()]
+        repairs = [self._named(_repair(success, as_text)) for success in self._shortlist.ranked()]
+        return [each for each in repairs if set(each.add).isdisjoint(each.remove)]  # a number may not have moved
 
     def _look(self, size: int) -> None:
         """Add the repairs that change `size` facts to the shortlist."""

@@ -40,9 +40,10 @@ class Trials:
     @contextmanager
     def overlay(self, tweaks: Tweaks) -> Iterator[Base]:
         """The snapshot with a change made. Afterwards, the work that was done in it is charged as one trial."""
-        work = Budget(self._work_limit)
+        change, work = Change.of(added(tweaks), removed(tweaks)), Budget(self._work_limit)
+        change.notes_repeats = True  # as the user's own change would, so that a total refuses a fact entered twice
         try:
-            yield self._origin.overlay(Change.of(added(tweaks), removed(tweaks)), work)
+            yield self._origin.overlay(change, work)
         finally:
             charge(self.budget, min(TRIAL + work.spent, SLOWEST_TRIAL))
 
