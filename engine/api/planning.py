@@ -43,7 +43,6 @@ class Planning(Facade):
 
 def proof_leaves(base: Snapshot, goal: Term) -> list[Term]:
     """The facts and negations in a proof of a goal, from which a plan's causal links are made."""
-    assert isinstance(base, Base)
     proof = features.prove(base, goal)
     return [node.goal for node in proof.nodes() if node.by in ("fact", "absence")] if proof else []
 

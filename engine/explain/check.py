@@ -25,6 +25,7 @@ from .rulebook import Rulebook
 
 _MAX_CASES = 64  # ways through one rule's disjunctions; a rule with more is not checked for contradiction
 _MAX_SUGGESTIONS = 100  # names that get one, as each is compared with all the others
+_MAX_UNUSED = 1_000  # predicates that are compared, each only with those that have the same first letter
 _FEW = 2  # a name with more clauses than this is taken to be meant
 
 
@@ -112,7 +113,7 @@ def _strays(base: Base, used: set[Key]) -> Iterator[Problem]:
     for key in sizes:
         alike.setdefault(_outline(key), []).append(key)
     unused = [key for key, size in sizes.items() if 0 < size <= _FEW and key not in used and not store.declares(key)]
-    for key in unused[: 10 * _MAX_SUGGESTIONS]:
+    for key in unused[:_MAX_UNUSED]:
         rules, nothing = store.rules(key), f"nothing uses `{write_key(key)}`"
         source = rules[0].source if rules else store.source_of(store.facts(most_general(key))[0])
         for other in [other for other in alike[_outline(key)] if other in used or sizes[other] > sizes[key]]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from ...kb.clauses import Clause
 from ...kb.dates import read_date
 from ...kb.errors import EvaluationError
-from ...kb.goals import RESERVED, Aggregate, And, Forall, Goal, If, Not, Or, outer_variables
+from ...kb.goals import RESERVED, Aggregate, And, Forall, Goal, If, Not, Or
 from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, struct
 from ...kb.unify import walk
 from ..core.snapshot import Snapshot
@@ -49,11 +49,6 @@ def gap(comparison: Term, values: Mapping[Var, Term] | None = None) -> float:
         return abs(left - right) / (max(abs(left), abs(right)) or 1)
     except (EvaluationError, OverflowError):
         return 0
-
-
-def visible_variables(term: Term) -> list[Var]:
-    """The variables that a solution of a goal binds. The `_` of `X \\= f(_)` stands for anything, so it is not one."""
-    return outer_variables(term)
 
 
 def called(base: Snapshot, goal: Term) -> Term:

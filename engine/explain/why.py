@@ -8,7 +8,7 @@ from ...kb.errors import KBError, Source
 from ...kb.goals import goal_of, outer_variables
 from ...kb.syntax.writer import write, write_all
 from ...kb.terms import Term, args_of, key_of
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from ..report.model import Block, Node
 from ..report.result import Result
 from .asking import answers
@@ -21,6 +21,7 @@ from .trees import Trees
 from .wording import Wording
 
 _MAX_ABSENCES = 20  # negations in one proof that are explained in turn; each costs as much as a `whynot`
+_MAX_PROOFS = 2**31  # more could not be counted through
 
 
 @dataclass(repr=False)
@@ -68,8 +69,8 @@ class Why(Result):
         return entry
 
 
-def why(base: Base, goal: Term, number: Term = 1, words: bool = True, source: Source | None = None) -> Why:
-    if type(number) is not int or not 0 < number < 2**31:
+def why(base: Snapshot, goal: Term, number: Term = 1, words: bool = True, source: Source | None = None) -> Why:
+    if type(number) is not int or not 0 < number < _MAX_PROOFS:
         raise KBError("`proof:` takes a whole number, 1 or more", source)
     with base:
         base.check_query(goal, source)
@@ -82,7 +83,7 @@ def why(base: Base, goal: Term, number: Term = 1, words: bool = True, source: So
         return Why(goal, proof, wording, _absences(base, prover, proof), number, more_answers=more)
 
 
-def _absences(base: Base, prover: Prover, proof: Proof) -> dict[Proof, Failure]:
+def _absences(base: Snapshot, prover: Prover, proof: Proof) -> dict[Proof, Failure]:
     """Why each negated goal in a proof is false, where there is more to say than that a fact is missing."""
     negated = {node: args_of(node.goal)[0] for node in proof.nodes() if node.by == "absence"}
     derived = [

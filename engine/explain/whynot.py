@@ -8,7 +8,7 @@ from ...kb.errors import KBError, Source
 from ...kb.goals import goal_of
 from ...kb.syntax.writer import Writer, write, write_all, write_key
 from ...kb.terms import Key, Term, args_of, indicated_key, is_ground, key_of, struct
-from ..core.base import Base
+from ..core.snapshot import Snapshot
 from ..report.model import Block, Node, heading
 from ..report.result import Result
 from .failures.diagnosis import Diagnoser
@@ -72,7 +72,7 @@ def _repair_json(repair: Repair) -> dict[str, list[str]]:
 
 
 def whynot(
-    base: Base, goal: Term, changing: Sequence[Term] | None = None, words: bool = True, source: Source | None = None
+    base: Snapshot, goal: Term, changing: Sequence[Term] | None = None, words: bool = True, source: Source | None = None
 ) -> WhyNot:
     with base:
         base.check_query(goal, source)
@@ -101,7 +101,7 @@ def _meant(goal: Term, failure: Failure) -> Term | None:
     return None
 
 
-def _changeable(base: Base, term: Term, source: Source | None) -> Key:
+def _changeable(base: Snapshot, term: Term, source: Source | None) -> Key:
     if (key := indicated_key(term)) is None or key[1] > _MAX_ARITY:
         raise KBError(f"`changing:` takes predicates written as name/arity, not `{write(term)}`", source)
     if base.kind_of(key) not in ("user", "undefined"):

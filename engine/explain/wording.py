@@ -18,6 +18,7 @@ from ..core.snapshot import Snapshot
 from ..rules import aggregate_of, exact
 
 _NUMBER_FORMAT = re.compile(r",?(\.\d[f%])?")
+_LAST_YEAR = 9999  # a number up to this may be a year, and so gets no comma
 
 _COMPARISONS = {
     "<": ("is less than", "is not less than"),
@@ -138,7 +139,7 @@ class Wording:
 
     def value(self, term: Term) -> str:
         """A value in words. A number has commas if the templates use them and it is too long to be a year."""
-        return _words(term, "," if self._commas and isinstance(term, int | float) and abs(term) >= 10_000 else "")
+        return _words(term, "," if self._commas and isinstance(term, int | float) and abs(term) > _LAST_YEAR else "")
 
     def _fill(self, goal: Term, unknown: str) -> str | None:
         for template in self._templates.get(key_of(goal), ()):

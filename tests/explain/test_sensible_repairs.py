@@ -186,3 +186,11 @@ def test_no_repair_gives_a_second_value_or_passes_over_the_subject(seed):
 def test_only_the_branch_that_held_is_ticked(choice, ticks):
     kb = holding(f"sings(ann). age(ann, 30). staff(bob). badge(bob). paid(bob). ok(P) :- {choice}, paid(P).")
     assert [line.split("✓ ")[1] for line in str(kb.whynot("ok(ann)")).splitlines() if "✓" in line] == ticks
+
+
+def test_a_python_predicate_that_asks_the_base_is_not_taken_for_fixed():
+    kb = holding("on(a, 2). who(a).")
+    kb.predicate(lambda who: kb.holds("on(P, 13)", P=who) or kb.holds("on(P, 11)", P=who), name="unlucky")
+    kb.add("ok(P) :- on(P, F), F > 10. never who(P), unlucky(P).")
+    (repair,) = kb.whynot("ok(a)").repairs
+    assert not repair.where and repair.add[0].args[1] > 10 and repair.add[0].args[1] not in (11, 13)

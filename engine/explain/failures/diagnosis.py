@@ -12,8 +12,8 @@ from ....kb.goals import Aggregate, And, Atom, Forall, Goal, If, Not, Or, conjun
 from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Term, Var, args_of, is_ground, is_internal, is_number, key_of, variables
 from ....kb.unify import Bindings, canonical, rename, resolve, substitute, substitute_row, unify
-from ...core.base import Base
 from ...core.computed import Provider, provider_of
+from ...core.snapshot import Snapshot
 from ..asking import answers, holding_branches
 from ..goals import called, conditions_of, gap, negated, with_open_result
 from ..proof import Condition, Proof
@@ -29,7 +29,7 @@ _MAX_COUNTEREXAMPLES = 5  # cases that are shown to break a `forall`: enough to 
 
 # A recursion is followed while it has fuel. A step costs 1 if it has one rule, more if it also has a base case, and
 # much where there are several rules or values to go on with.
-_FUEL = 200_000
+_FUEL = 200_000  # twice the longest chain that the benchmark explains
 _STEP_PAST_BASE_CASE = _FUEL // 64
 _STEP_AT_FORK = _FUEL // 2
 
@@ -37,7 +37,7 @@ _STEP_AT_FORK = _FUEL // 2
 class Diagnoser:
     """Finds why goals are false in one state of a base. It prefers to blame the predicates in `changing`."""
 
-    def __init__(self, base: Base, prover: Prover, changing: Collection[Key] = ()) -> None:
+    def __init__(self, base: Snapshot, prover: Prover, changing: Collection[Key] = ()) -> None:
         self._base, self._prover, self._rulebook = base, prover, base.theory.state(Rulebook)
         self._changing = changing
         self._known: dict[Row, Failure | None] = {}  # None while it is being looked into

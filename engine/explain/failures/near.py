@@ -27,6 +27,8 @@ from ..asking import some_rows
 
 _SHOWN = 2  # near facts for one goal; more than that are no longer a hint
 _MAX_SCANNED = 200_000  # rows; a longer relation is searched for near facts only through an index
+_SHORT = 4  # letters; shorter words that differ in one are mostly different words
+_LONG = 10  # letters, from which a word may have two wrong
 
 
 class NearFact(NamedTuple):
@@ -116,11 +118,11 @@ def is_misspelling(wanted: str, value: str) -> bool:
     a, b = wanted.strip().casefold(), value.strip().casefold()
     if a == b:
         return wanted != value
-    if abs(len(a) - len(b)) > 1 or max(len(a), len(b)) < 4 or a.rstrip(digits) == b.rstrip(digits):
+    if abs(len(a) - len(b)) > 1 or max(len(a), len(b)) < _SHORT or a.rstrip(digits) == b.rstrip(digits):
         return False
     if len(set(a) ^ set(b)) > 2 or list(filter(str.isdigit, a)) != list(filter(str.isdigit, b)):
         return False
     if a[0] != b[0] and a[1:] == b[1:]:  # `reader` and `leader`
         return False
     matched = sum(block.size for block in SequenceMatcher(None, a, b).get_matching_blocks())
-    return max(len(a), len(b)) - matched <= 1 + (len(a) >= 10)
+    return max(len(a), len(b)) - matched <= 1 + (len(a) >= _LONG)

@@ -22,6 +22,7 @@ from ..proof import Condition
 _MAX_SUBSETS = 40  # of one size; with more, conditions are kept greedily instead
 _MAX_ROWS = 10_000  # of a goal that has very many, among which the nearest is looked for
 _FEW_ROWS = 1_000  # a goal that is estimated to have more is not run to see whether it has just one
+_TEST, _RULE, _FACT, _PARAMETER = range(4)  # kinds of condition, in the order in which they are blamed
 
 
 @dataclass
@@ -134,8 +135,8 @@ class Group:
 
         def firmness(condition: Condition) -> int:
             if self.base.kind_of(key := key_of(condition.goal)) == "builtin":
-                return 0
-            return 3 if condition in self._parameters else 1 if self.base.store.rules(key) else 2
+                return _TEST
+            return _PARAMETER if condition in self._parameters else _RULE if self.base.store.rules(key) else _FACT
 
         failed = relaxation.failed
         fixed = (

@@ -9,8 +9,8 @@ from ....kb.goals import goal_of
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import Term, is_internal, key_of
-from ...core.base import Base
 from ...core.computed import ANY_OBJECT
+from ...core.snapshot import Snapshot
 from ..asking import answers
 from ..goals import is_compound
 from ..proof import Condition, Proof, in_reading_order
@@ -18,7 +18,7 @@ from .graph import STORED, Claim, Graph, Instance, Way
 from .shallowest import settle
 
 
-def prove(base: Base, goal: Term) -> Proof | None:
+def prove(base: Snapshot, goal: Term) -> Proof | None:
     """A shallowest proof of the goal's first answer in standard order."""
     with base:
         return Prover(base).proof(goal_of(goal).term)
@@ -27,7 +27,7 @@ def prove(base: Base, goal: Term) -> Proof | None:
 class Prover:
     """Finds proofs in one state of a base. They share subproofs, and show at most `max_rows` of an aggregate."""
 
-    def __init__(self, base: Base, max_rows: int | None = None) -> None:
+    def __init__(self, base: Snapshot, max_rows: int | None = None) -> None:
         self._base, self._graph = base, Graph(base, max_rows)
         self._proofs: dict[Claim, Proof] = {}
 

@@ -9,8 +9,8 @@ from ....kb.errors import Source
 from ....kb.goals import TRUE, Aggregate, And, Forall, Goal, If, Not, Or, all_of, goal_of, outer_variables
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ....kb.unify import canonical, match, substitute, substitute_row
-from ...core.base import Base
 from ...core.computed import provider_of
+from ...core.snapshot import Snapshot
 from ...core.sorting import in_order
 from ..asking import holding_branches, named
 from ..goals import called, is_compound
@@ -81,7 +81,7 @@ class Claim(Vertex[Way]):
 
 
 class Graph:
-    def __init__(self, base: Base, max_rows: int | None) -> None:
+    def __init__(self, base: Snapshot, max_rows: int | None) -> None:
         self._base, self._max_rows = base, max_rows
         self._rulebook, self._bodies, self._heights = base.theory.state(Rulebook), base.state(Bodies), Heights(base)
         self._usual: dict[Var, Term] = {}  # of equally shallow proofs of a concept, its own plan's reads best

@@ -17,7 +17,7 @@ from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_num
 from ....kb.unify import Bindings, apart, canonical, rename, resolve_row, substitute, unify
 from ....kb.values import NULL
 from ...constraints import is_arithmetic
-from ...core.base import Base
+from ...core.snapshot import Snapshot
 from ...rules import GrowthError, aggregate_of
 from ..asking import answers
 from ..goals import is_compound, is_recursive, most_general, negated, with_open_result
@@ -81,7 +81,7 @@ class _State(NamedTuple):
 class Abducer:
     """Guesses at changes to the `changeable` predicates, in one state of a base."""
 
-    def __init__(self, base: Base, dependencies: Dependencies, changeable: Collection[Key]) -> None:
+    def __init__(self, base: Snapshot, dependencies: Dependencies, changeable: Collection[Key]) -> None:
         self._base, self._dependencies, self._changeable = base, dependencies, changeable
         self._rulebook, self._prover = base.theory.state(rulebook_for_repairs), Prover(base, max_rows=_MAX_ANSWERS)
         self._answers: dict[Row, list[Term]] = {}

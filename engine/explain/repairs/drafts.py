@@ -107,7 +107,7 @@ def _with_other_columns(base: Snapshot, keys: Keys, guess: Guess, passing: bool)
     """
     for i in range(len(guess.tweaks)):
         (old, new), before, after = guess.tweaks[i], guess.tweaks[:i], guess.tweaks[i + 1 :]
-        if old is not None or new is None or key_of(new)[1] < 3 or is_ground(new):
+        if old is not None or new is None or key_of(new)[1] <= 2 or is_ground(new):
             continue
         if (old := next(iter(keys.superseded(new)), None)) is not None and match(new, old) is None:
             formulas = [test for test in guess.tests if len(variables(test)) > 1]

@@ -21,6 +21,7 @@ ONCE_FOUND = 1 / 6  # what is left for further repairs once one is known
 ONCE_FOUND_IF_LARGE = 1 / 40  # the same where trials run on a large base, so that `whynot` stays cheaper than `derive`
 FOR_A_LEAD = 1 / 20  # for starting from one of the nearest misses, and not from the goal
 TO_GO_ON = 1 / 8  # for going on from one change that fell short
+TO_GO_ON_OF_TRIALS = 1 / 4  # what is left for trials pays for that, and keeps most for trying what it finds
 
 
 def charge(budget: Budget, work: float) -> None:

@@ -29,6 +29,7 @@ _MAX_CELLS = 40  # that a range is extended by, and halvings of the distance bet
 _BLIND_STEPS = (-1, 1, -2, 2, -3, 3)  # tried where the conditions show no way on; they reach every day of the week
 _FACTORS = (2, 0.5, 4, 0.25, 16, 0.0625, 256, 0)  # and then these, to find the order of magnitude
 _TRUSTED_DIGITS, _ROUNDING_ERROR = 12, Fraction(1, 10**13)  # evaluation keeps 15 digits, and a few roundings add up
+_CLOSE = Fraction(1, 500)  # halfway to this is less than a penny, so the next cell is met even between two prices
 _STRICT = {">=": ">", "=<": "<"}
 _ANY = Range(None, None, [])
 
@@ -259,7 +260,7 @@ def _beyond(edge: Bound | None, side: int) -> list[int | float]:
     if edge.strict and (on := decimal(edge.value)) is not None:
         return [on, nearest_number(edge.value + side)] if on else [on]  # the edge itself may be a hole; a sign is kept
     whole = math.floor(edge.value) + 1 if side > 0 else math.ceil(edge.value) - 1
-    return [whole, _between(edge.value, edge.value + Fraction(side, 500))]
+    return [whole, _between(edge.value, edge.value + side * _CLOSE)]
 
 
 def _between(a: Fraction, b: Fraction) -> int | float:

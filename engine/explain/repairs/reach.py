@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from ....kb.goals import RESERVED, Aggregate, Atom, Forall, Goal, If, all_of, outer_variables
+from ....kb.goals import RESERVED, Aggregate, Atom, Forall, Goal, If, all_of
 from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, subterms
 from ....kb.unify import Bindings
 from ...core.snapshot import Snapshot
@@ -123,9 +123,10 @@ class Dependencies:
         return key not in self.keys and (self._base.kind_of(key) != "builtin" or self._may_call_anything(key))
 
     def _may_call_anything(self, key: Key) -> bool:
+        """Whether a predicate may read what its rules do not show. Python ones may, once any has asked the base."""
         kind = self._base.kind_of(key)
         calls = kind == "builtin" and key not in RESERVED and self._base.program.predicate(key).component.higher_order
-        return calls or kind == "computed"
+        return calls or kind == "computed" or (kind == "python" and self._base.controls.python_asks > 0)
 
 
 class Reach:
@@ -150,7 +151,7 @@ class Reach:
 
     def cases(self, goal: Goal) -> list[Bindings]:
         """Values for some variables of a goal, such that every answer that may come or go has one set of them."""
-        visible = outer_variables(goal.term)
+        visible = goal.outer
         found = {tuple((v, values[v]) for v in visible if v in values): None for values in self._meetings(goal)}
         return [{}] if () in found else list(map(dict, found))
 

@@ -10,7 +10,7 @@ from ....kb.goals import Aggregate, Forall, Goal, Not, atoms_of, conjoin, negate
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_internal, is_number, key_of, subterms, variables
 from ....kb.unify import substitute_row
 from ...constraints import is_arithmetic
-from ...core.base import Base
+from ...core.snapshot import Snapshot
 from . import effort
 from .abduction import Abducer, Guess
 from .days import values_at, with_dates
@@ -25,7 +25,7 @@ from .tweaks import Repair, Tweak, Tweaks, added, filled, removed
 MAX_SIZE = 3  # facts in one repair; the search is exponential in this
 
 
-def find_repairs(base: Base, goal: Goal, changing: Collection[Key] | None, leads: Sequence[Term]) -> list[Repair]:
+def find_repairs(base: Snapshot, goal: Goal, changing: Collection[Key] | None, leads: Sequence[Term]) -> list[Repair]:
     """The best repairs of a false goal, in order, that change only the predicates in `changing` if it is given.
 
     `leads` are other false goals to start from, which the search might not come to by itself.
@@ -34,7 +34,7 @@ def find_repairs(base: Base, goal: Goal, changing: Collection[Key] | None, leads
 
 
 class _Search:
-    def __init__(self, base: Base, goal: Goal, changing: Collection[Key] | None, leads: Sequence[Term]) -> None:
+    def __init__(self, base: Snapshot, goal: Goal, changing: Collection[Key] | None, leads: Sequence[Term]) -> None:
         self._base, self._goal, self._leads = base, goal.term, leads
         self._trials, subjects = Trials(base, goal), _subjects(base, goal.term, leads)
         self._dependencies = self._trials.dependencies
@@ -95,8 +95,8 @@ class _Search:
         with suppress(KBError), self._trials.overlay(tried) as state:
             violation = self._trials.newly_true(state, self._trials.nevers, tried)
             goal = conjoin([self._goal, *([] if violation is None else [negate(violation)])])
-            trials = self._trials.budget  # which pays, and keeps most of what it has for trying the guesses
-            budget = trials.portion(min(effort.ABDUCTION * effort.TO_GO_ON, trials.left / 4))
+            trials = self._trials.budget
+            budget = trials.portion(min(effort.ABDUCTION * effort.TO_GO_ON, trials.left * effort.TO_GO_ON_OF_TRIALS))
             return list(Abducer(state, self._dependencies, self._changeable).guesses(goal, size, budget))
         return []
 
@@ -163,7 +163,7 @@ class _Search:
         return Repair(substitute_row(repair.add, names), repair.remove, substitute_row(repair.where, names))
 
 
-def _subjects(base: Base, goal: Term, leads: Sequence[Term]) -> list[Term]:
+def _subjects(base: Snapshot, goal: Term, leads: Sequence[Term]) -> list[Term]:
     """What a goal is about: the constants that it, or a lead of its own predicate, passes to other than builtins."""
     goals = conjoin([*(lead for lead in leads if key_of(lead) == key_of(goal)), goal])
     calls = [atom.term for atom in atoms_of(goals) if base.kind_of(atom.key) != "builtin"]
@@ -175,7 +175,7 @@ def _has_name(term: Term) -> bool:
     return type(term) is Var and not term.name.startswith("_")
 
 
-def _changeable(base: Base, dependencies: Dependencies) -> set[Key]:
+def _changeable(base: Snapshot, dependencies: Dependencies) -> set[Key]:
     """The predicates that repairs may change: those with no rules, and those with facts beside their rules.
 
     The facts beside a recursion that computes, such as `factorial(0, 1)`, are part of its definition. An undefined

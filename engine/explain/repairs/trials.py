@@ -11,7 +11,7 @@ from ....kb.errors import KBError
 from ....kb.goals import Goal, goal_of
 from ....kb.terms import Term, Var
 from ....kb.unify import match, substitute
-from ...core.base import Base
+from ...core.snapshot import Snapshot
 from ..asking import answers, work_limit
 from .days import day_of, is_day, values_at
 from .effort import SLOWEST_TRIAL, TRIAL, charge
@@ -27,7 +27,7 @@ LARGE = 20_000  # derived facts; maintaining more through a change may cost more
 class Trials:
     """Tries changes on overlays. If much has been derived, those start with nothing derived, and maintain nothing."""
 
-    def __init__(self, base: Base, goal: Goal) -> None:
+    def __init__(self, base: Snapshot, goal: Goal) -> None:
         self._base, self._goal = base, goal
         self.nevers = [goal_of(statement.subject or "true") for statement in base.store.statements("never")]
         self.dependencies = Dependencies(base, [goal, *self.nevers])
@@ -38,7 +38,7 @@ class Trials:
         self.budget = Budget()
 
     @contextmanager
-    def overlay(self, tweaks: Tweaks) -> Iterator[Base]:
+    def overlay(self, tweaks: Tweaks) -> Iterator[Snapshot]:
         """The snapshot with a change made. Afterwards, the work that was done in it is charged as one trial."""
         change, work = Change.of(added(tweaks), removed(tweaks)), Budget(self._work_limit)
         change.notes_repeats = True  # as the user's own change would, so that a total refuses a fact entered twice
@@ -47,7 +47,7 @@ class Trials:
         finally:
             charge(self.budget, min(TRIAL + work.spent, SLOWEST_TRIAL))
 
-    def newly_true(self, state: Base, goals: Sequence[Goal], tweaks: Tweaks) -> Term | None:
+    def newly_true(self, state: Snapshot, goals: Sequence[Goal], tweaks: Tweaks) -> Term | None:
         """An answer in `state` to one of some goals that had none before the change. It asks only what that reaches."""
         reach = self.dependencies.reach(added(tweaks) + removed(tweaks))
         reached = [substitute(goal.term, case) for goal in goals for case in reach.cases(goal)]
@@ -65,6 +65,7 @@ class Trials:
         if not all(is_day(value) for unknown, value in point.items() if unknown in dates):
             return Cell(point, False, [], whole=False)
         path, works, whole = Path(point, dates), False, False
+        asks = self._base.controls.python_asks
         with suppress(KBError, Untraceable), self.overlay(filled(tweaks, values_at(point, dates))) as state:
             answer = self.newly_true(state, [self._goal], tweaks)
             works = answer is not None and self.newly_true(state, self.nevers, tweaks) is None
@@ -74,7 +75,7 @@ class Trials:
             tracer = Tracer(self._base, state, self.dependencies, tweaks, path, self.budget)
             for goal in (self._goal.substitute(objects), *self.nevers) if point else ():
                 tracer.trace(goal)
-            whole = True
+            whole = state.controls.python_asks == asks  # what a Python predicate asks the base is not traced
         return Cell(point, works, list(path.conditions), whole, path.is_pinned, path.rounded)
 
     def derivation_will_do(self, tweaks: Tweaks) -> bool:
