@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from ....kb.clauses import Clause
 from ....kb.errors import Source
 from ....kb.goals import negate
+from ....kb.stack import recursive
 from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, occurrences, struct, variables
 from ....kb.unify import resolve, resolve_row, substitute, substitute_row
 from ..builtins import Builtin, Mode
@@ -269,3 +270,14 @@ def may_cycle(caller: Predicate, callee: Predicate) -> bool:
     if caller.component.higher_order and callee.component.higher_order:
         return True
     return callee.cyclic and callee.component is caller.component
+
+
+def is_findall(literal: Literal) -> bool:
+    return isinstance(literal, Aggregation) and literal.kind == "bag"
+
+
+@recursive
+def own_rules(predicate: Predicate) -> list[Rule]:
+    """The rules of a predicate and of the helpers that lowering made for them, each helper's before its caller's."""
+    calls = [call for rule in predicate.rules for literal in rule.body if (call := call_of(literal))]
+    return [*[rule for call in calls if call.predicate.helper for rule in own_rules(call.predicate)], *predicate.rules]

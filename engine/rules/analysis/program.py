@@ -28,11 +28,25 @@ from ....kb.terms import (
     variables,
 )
 from ....kb.unify import canonical, unify_rows
+from .. import totals
 from ..builtins import BUILTINS, Builtin, in_library, library_keys, library_rules
-from ..totals.guards import guard_totals, own_rules
+from ..builtins.aggregates import AGGREGATES
 from .components import classify
 from .definitions import Definition, signature
-from .literals import CALL, NUMBERED_MEMBER, Call, Component, Predicate, Rule, calls_in, ignored_positions, reading_rule
+from .literals import (
+    CALL,
+    NUMBERED_MEMBER,
+    Aggregation,
+    Call,
+    Component,
+    Predicate,
+    Rule,
+    calls_in,
+    ignored_positions,
+    is_findall,
+    own_rules,
+    reading_rule,
+)
 from .lowering import Lowering
 from .undefined import first_undefined, is_unsupported, refuse_undefined, refusing
 
@@ -309,7 +323,11 @@ class Program:
         rules = [rule for member in component.members for rule in own_rules(member)]
         if component.undefined:
             refuse_undefined(rules, self.suggestion)
-        if (consulted := guard_totals(component, rules, self)) is not None:
+        aggregates = [literal for rule in rules for literal in rule.body if isinstance(literal, Aggregation)]
+        below = [used.component for member in component.members for used in member.uses]
+        component.collects = any(map(is_findall, aggregates)) or any(each.collects for each in below)
+        if component.collects or any(AGGREGATES[each.kind].counts_repeats for each in aggregates):
+            consulted = totals.guard_totals(component, rules, self)
             for member in component.members:
                 self._note_calls(member, _lowered_calls(member) + [(each, ()) for each in consulted])
                 for used in member.uses:

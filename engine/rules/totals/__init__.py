@@ -12,3 +12,12 @@ proofs of an answer give the same amount if their origins are equal, and two mer
 
 All of these are ordinary rules, so every executor runs them and every change maintains them.
 """
+
+from typing import TYPE_CHECKING
+
+from ....kb.deferred import deferred_imports
+
+if TYPE_CHECKING:
+    from .guards import guard_totals as guard_totals
+else:
+    __getattr__ = deferred_imports(__name__)

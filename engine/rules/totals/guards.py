@@ -8,36 +8,34 @@ from ....kb.clauses import Clause
 from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Term, Var, is_number, struct, subterms, variables
 from ....kb.unify import apart, match, substitute_row
-from ..analysis.literals import CALL, Absent, Aggregation, Call, Component, Literal, Predicate, Rule, call_of
+from ..analysis.literals import (
+    CALL,
+    Absent,
+    Aggregation,
+    Call,
+    Component,
+    Literal,
+    Predicate,
+    Rule,
+    is_findall,
+)
 from ..builtins.aggregates import AGGREGATES
 from .errors import RepeatedFact
 from .flow import Amounts, Flow, Resolver, ground_positions
 from .generated import Generator, computation, refusal
-from .lists import Lists, is_findall
+from .lists import Lists
 from .origins import UNKNOWN, Depth, Provenance
 from .suspects import Suspects
 
 
-def guard_totals(component: Component, rules: list[Rule], names: Resolver) -> list[Predicate] | None:
-    """Rewrite a component's lowered rules in place, or return None if they have no total.
+def guard_totals(component: Component, rules: list[Rule], names: Resolver) -> list[Predicate]:
+    """Rewrite the lowered rules of a component that has a total, in place.
 
     The result is the relations of repeats that were looked for. The rewriting is out of date once one comes to exist.
     """
-    aggregates = [literal for rule in rules for literal in rule.body if isinstance(literal, Aggregation)]
-    below = [used.component for member in component.members for used in member.uses]
-    component.collects = any(map(is_findall, aggregates)) or any(each.collects for each in below)
-    if not component.collects and not any(AGGREGATES[each.kind].counts_repeats for each in aggregates):
-        return None
     guards = _Guards(component, names)
     guards.rewrite(rules)
     return guards.generator.consulted
-
-
-@recursive
-def own_rules(predicate: Predicate) -> list[Rule]:
-    """The rules of a predicate and of the helpers that lowering made for them, each helper's before its caller's."""
-    calls = [call for rule in predicate.rules for literal in rule.body if (call := call_of(literal))]
-    return [*[rule for call in calls if call.predicate.helper for rule in own_rules(call.predicate)], *predicate.rules]
 
 
 class _Total:

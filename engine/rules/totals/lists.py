@@ -2,7 +2,7 @@
 
 from ....kb.stack import recursive
 from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, subterms, variables
-from ..analysis.literals import CALL, Aggregation, Call, Evaluate, Literal, Predicate, Rule
+from ..analysis.literals import CALL, Aggregation, Call, Evaluate, Literal, Predicate, Rule, is_findall
 from ..builtins.aggregates import AGGREGATES
 from .flow import Amounts, Flow, Slice, called_goal
 
@@ -74,10 +74,6 @@ class Lists:
                 )
                 pending += new
         return False
-
-
-def is_findall(literal: Literal) -> bool:
-    return isinstance(literal, Aggregation) and literal.kind == "bag"
 
 
 def _keeps_repeats(giver: Literal) -> bool:
