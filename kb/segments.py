@@ -47,14 +47,18 @@ class _Host:
         while True:
             try:
                 resume()
-                while self._errand:
-                    caller, function = self._errand
-                    caller.switch(function())
+                self._do_errands()
                 return
             except BaseException as error:
                 if not self._errand:
                     raise
                 resume = partial(self._errand[0].throw, type(error), error, error.__traceback__)
+
+    def _do_errands(self) -> None:
+        """The loop stands apart from the `try`, which Python 3.13 skips for an interrupt at the end of a `while`."""
+        while self._errand:
+            caller, function = self._errand
+            caller.switch(function())
 
 
 class _Segment(greenlet):

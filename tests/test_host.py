@@ -72,13 +72,17 @@ def test_an_interrupt_never_leaves_the_lock_held(action):
         kept.append(KeyboardInterrupt())  # as Python's prompt keeps the last one, with all its frames
         raise kept[-1]
 
+    def run_until_interrupted(trial):
+        """Apart from its caller's `with`, which Python 3.13 skips for an interrupt at the end of a `while` in it."""
+        signal.setitimer(signal.ITIMER_REAL, 0.0002 + trial * 1e-5)
+        while len(kept) == trial:
+            step(next(numbers))
+
     usual = signal.signal(signal.SIGALRM, interrupt)
     try:
         for trial in range(150):
             with suppress(KeyboardInterrupt):
-                signal.setitimer(signal.ITIMER_REAL, 0.0002 + trial * 1e-5)
-                while len(kept) == trial:
-                    step(next(numbers))
+                run_until_interrupted(trial)
     finally:
         signal.signal(signal.SIGALRM, usual)
     found = []
