@@ -47,7 +47,8 @@ class Trees:
     def proof(self, proof: Proof, worded: bool = False) -> Node:
         self._lines_left -= 1
         sentence = self._sentence(proof.goal, True, worded)
-        node = Node(sentence or write(proof.goal), _note(_values(proof.goal), self._basis(proof, sentence)))
+        values = _values(proof.goal) if proof.by in ("builtin", "absence") else ""
+        node = Node(sentence or write(proof.goal), _note(values, self._basis(proof, sentence)))
         worded = self._is_worded(proof.goal, sentence)
         if proof.premises and proof in self._drawn:
             node.same_as = self._drawn[proof]

@@ -6,6 +6,7 @@ column of `material/2` is a key.
 
 from collections.abc import Collection
 from functools import cache
+from operator import itemgetter
 
 from ....kb.terms import Key, Struct, Term, args_of, is_ground, key_of
 from ....kb.unify import match, numbered
@@ -100,7 +101,7 @@ class Keys:
             samples = (_pattern(Struct(key[0], row), columns) for row in some_rows(self._base, key, _SAMPLED))
             return relation.fanout(columns) < _NEARLY_ONE and all(len(self._facts(s)) == 1 for s in samples)
         rows = some_rows(self._base, key, _MAX_SCANNED)
-        return 0 < len(rows) == len({tuple([row[i] for i in columns]) for row in rows})
+        return 0 < len(rows) == len(set(map(itemgetter(*columns), rows)))
 
 
 def _pattern(fact: Term, columns: Collection[int]) -> Term:
