@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from weakref import ref
 
 from ...kb.errors import KBError, LimitError
 from ...kb.terms import Row, Struct, Term
@@ -38,19 +39,19 @@ class Prepared:
         shape, constants = shape_of(goal, base.program)
         self._query = base.query(shape, [*inputs, *constants], outputs)
         self._constants = tuple(constants.values())
-        self._program = base.program
+        self._program = ref(base.program)  # weakly, or each prepared goal would keep the rules of its day
 
     def answers(self, given: Row, limit: int | None = None) -> Answers:
         if limit is not None:
             return ask(self._base, self._goal(given), limit)
-        if self._program is not self._base.program:  # the rules have changed
+        if self._program() is not self._base.program:  # the rules have changed
             self._compile()
         if self._names and self._query.planned().streams:
             return self._patiently(given)
         return self._all(given)
 
     def holds(self, given: Row) -> bool:
-        if self._program is not self._base.program:
+        if self._program() is not self._base.program:
             self._compile()
         return bool(self._query.rows(given + self._constants))
 

@@ -66,6 +66,7 @@ class Predicate:
     library: bool = False
     stored: bool = False  # it stands for the stored facts of its name, and has no rules
     helper: bool = False  # an auxiliary predicate, made for a query or for part of a rule's body
+    identity: Row | None = None  # of a query: what the program files it under
     template: Row | None = None  # of a specialization: the name's arguments, whose variables are its own arguments
     facts: "Predicate | None" = None  # the stored facts that belong to it beside its rules
     original: "Predicate | None" = None  # the one that a rewriting made it from, and that messages show for it

@@ -161,11 +161,11 @@ class Program:
     def query(self, form: QueryForm) -> Predicate:
         """A predicate that is true of a query's inputs, followed by its outputs, when its goal holds."""
         goal, inputs, outputs, source, identity = form
-        if self._queries.get(identity) not in self.users:
+        if identity not in self._queries:
             clause = Clause(struct(InternalName("query"), *inputs, *outputs), goal, source, inputs=inputs)
-            self._queries[identity] = self._analysed(Predicate(clause.key, [clause], helper=True))
+            self._queries[identity] = self._analysed(Predicate(clause.key, [clause], helper=True, identity=identity))
             if len(self._queries) > _MAX_QUERIES:
-                self._forget([self._queries.pop(next(iter(self._queries)))])
+                self._forget([next(iter(self._queries.values()))])
         return self._queries[identity]
 
     def stored(self, key: Key) -> Predicate | None:
@@ -212,6 +212,8 @@ class Program:
         for predicate in self.dependents(predicates):
             self.users.pop(predicate, None)
             self._own_users.discard(predicate)
+            if predicate.identity is not None:
+                self._queries.pop(predicate.identity, None)
             for used in predicate.uses:
                 if used in self.users:
                     self._users_to_edit(used).pop(predicate, None)
