@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from .clauses import Clause, Statement
 from .errors import Source
 from .goals import TRUE
+from .goals.grammar import translated
 from .terms import Key, Struct, Term
 
 
@@ -56,4 +57,6 @@ class Change:
 def clause_of(term: Term, source: Source | None = None) -> Clause:
     if type(term) is Struct and term.name == ":-" and len(term.args) == 2:
         return Clause(term.args[0], term.args[1], source)
+    if type(term) is Struct and term.name == "-->" and len(term.args) == 2:
+        return Clause(*translated(term, source), source, grammar_rule=term)
     return Clause(term, TRUE, source)

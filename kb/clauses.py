@@ -6,7 +6,7 @@ from functools import cached_property
 
 from .errors import Source
 from .goals import TRUE, Goal, goal_of, operands
-from .terms import Key, Row, Struct, Term, Var, key_of, list_items, variables
+from .terms import Key, Row, Struct, Term, Var, args_of, key_of, list_items, variables
 from .unify import canonical
 
 
@@ -39,6 +39,7 @@ class Clause:
     source: Source | None = None
     owner: Statement | None = None
     inputs: Sequence[Var] | None = None  # of a query: the head's variables that have values; the others never have
+    grammar_rule: Struct | None = None  # the `-->` term that it was translated from
 
     @property
     def key(self) -> Key:
@@ -49,7 +50,8 @@ class Clause:
         """The body, with the scope of its variables worked out."""
         if self.inputs is not None:
             return goal_of(self.body, self.source, inputs=self.inputs, outputs=variables(self.head))
-        return goal_of(self.body, self.source, head=self.head, outputs=())
+        words = variables(args_of(self.head)[-2]) if self.grammar_rule else ()  # what a condition in it looks at
+        return goal_of(self.body, self.source, head=self.head, inputs=words, outputs=())
 
     @property
     def context(self) -> Collection[int]:

@@ -95,7 +95,7 @@ class Splitter:
             self._dangling = value in INFIX or value in PREFIX
             if kind == "punctuation":
                 self._brackets += (value in "([{") - (value in ")]}")
-            elif value == ":-" and not self._brackets:
+            elif value in (":-", "-->") and not self._brackets:
                 self._is_rule = True
         if self._line:
             self._parts.append(" " * column + text[start:])

@@ -93,7 +93,7 @@ class Runner:
         match query.subject:
             case None:  # the word alone is a predicate of the user's
                 return replace(query, subject=query.word)
-            case Struct(":-", (_, _)) if "limit" not in query.sections:
+            case Struct(":-" | "-->", (_, _)) if "limit" not in query.sections:
                 return replace(query, word="assert")
             case str(name) if name in _HABITS and self._refusal(name):
                 return replace(query, word=_HABITS[name], subject=None)

@@ -5,6 +5,7 @@ from typing import TypeAlias, TypeVar
 
 from ...kb.errors import KBError, located
 from ...kb.goals import conjoin
+from ...kb.goals.grammar import calls_a_goal
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var
@@ -69,7 +70,7 @@ class Catalog:
         """The revision of each predicate that the tables depend on, or None if one may read others unseen."""
         base = self.base
         keys = base.program.dependencies(conjoin([Struct(name, (Var(),) * arity) for name, arity in tables]))
-        if any(key[0] == "call" or base.kind_of(key) in ("computed", "python") for key in keys.difference(trusted)):
+        if any(calls_a_goal(key) or base.kind_of(key) in ("computed", "python") for key in keys.difference(trusted)):
             return None
         return {key: base.revisions.get(key, 0) for key in keys}
 

@@ -7,7 +7,8 @@ from ...kb.clauses import Clause
 from ...kb.dates import read_date
 from ...kb.errors import EvaluationError
 from ...kb.goals import RESERVED, Aggregate, And, Forall, Goal, If, Not, Or
-from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, struct
+from ...kb.goals.grammar import called_goal
+from ...kb.terms import Key, Term, Var, args_of, key_of, struct
 from ...kb.unify import walk
 from ..core.snapshot import Snapshot
 from ..rules import evaluate
@@ -52,12 +53,9 @@ def gap(comparison: Term, values: Mapping[Var, Term] | None = None) -> float:
 
 
 def called(base: Snapshot, goal: Term) -> Term:
-    """The goal that a `call/N` stands for, or any other goal as it is."""
-    while type(goal) is Struct and goal.name == "call" and base.kind_of(key_of(goal)) == "builtin":
-        closure, *extra = goal.args
-        if type(closure) is Var or is_number(closure):
-            break
-        goal = struct(key_of(closure)[0], *args_of(closure), *extra)
+    """The goal that a `call/N` or a `phrase` stands for, or any other goal as it is."""
+    while (inner := called_goal(goal)) is not None and base.kind_of(key_of(goal)) == "builtin":
+        goal = inner
     return goal
 
 

@@ -36,7 +36,7 @@ class Trees:
     """
 
     def __init__(self, wording: Wording, absences: Mapping[Proof, Failure] | None = None) -> None:
-        self._wording = wording
+        self._wording, self._line = wording, wording.grammar.line
         self._absences = absences or {}
         self._drawn: dict[Proof | Failure, Node] = {}
         self._lines_left = math.inf
@@ -48,7 +48,7 @@ class Trees:
         self._lines_left -= 1
         sentence = self._sentence(proof.goal, True, worded)
         values = _values(proof.goal) if proof.by in ("builtin", "absence") else ""
-        node = Node(sentence or write(proof.goal), _note(values, self._basis(proof, sentence)))
+        node = Node(sentence or self._line(proof.goal, True), _note(values, self._basis(proof, sentence)))
         worded = self._is_worded(proof.goal, sentence)
         if proof.premises and proof in self._drawn:
             node.same_as = self._drawn[proof]
@@ -97,7 +97,7 @@ class Trees:
             notes.append(f"{counted(failure.omitted, 'step')} further down")
         elif len(failure.misses) == 1 and not failure.omitted:
             notes.append(_place(failure.misses[0].clause))
-        node = Node(sentence or write(goal), _note(*notes), "bad", edge=FAILED)
+        node = Node(sentence or self._line(goal, False), _note(*notes), "bad", edge=FAILED)
         if (failure.misses or failure.near) and (first := self._drawn.setdefault(failure, node)) is not node:
             node.same_as = first
             return node
@@ -142,7 +142,7 @@ class Trees:
             node = self.failure(finding.failure, finding.goal, worded)
             node.note = _note(node.note, f"nearest of {finding.rivals + 1:,}" if finding.rivals else "")
             return node
-        text = self._sentence(finding.goal, True, worded) or write(finding.goal)
+        text = self._sentence(finding.goal, True, worded) or self._line(finding.goal, finding.outcome == "held")
         if finding.outcome == "untried":
             return Node(text, "not reached", "dim", edge=UNTRIED)
         node = self._evidence(finding.proof, worded) if finding.proof else Node(text)

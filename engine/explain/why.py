@@ -57,7 +57,7 @@ class Why(Result):
 
     def _json(self, node: Proof, numbers: dict[Proof, int]) -> dict[str, Any]:
         entry: dict[str, Any] = {
-            "goal": write(node.goal),
+            "goal": write(self.wording.grammar.as_phrase(node.goal)),
             "by": node.by,
             "source": node.source and str(node.source),
             "premises": [numbers[premise] for premise in node.premises],
@@ -65,7 +65,7 @@ class Why(Result):
         if self.wording and (text := self.wording.true(node.goal)):
             entry["text"] = text
         if node in self.absences:
-            entry["blockers"] = write_all(self.absences[node].blockers())
+            entry["blockers"] = write_all(list(map(self.wording.grammar.as_phrase, self.absences[node].blockers())))
         return entry
 
 

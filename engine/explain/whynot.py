@@ -40,7 +40,7 @@ class WhyNot(Result):
 
     @property
     def blockers(self) -> list[Term]:
-        return self.failure.blockers() if self.failure else []
+        return list(map(self.wording.grammar.as_phrase, self.failure.blockers())) if self.failure else []
 
     def report(self) -> list[Block]:
         if self.failure is None:

@@ -16,6 +16,7 @@ from ...kb.terms import Key, Struct, Term, Var, key_of, list_items, subterms, va
 from ...kb.unify import match
 from ..core.snapshot import Snapshot
 from ..rules import aggregate_of, exact
+from .grammar import Grammar
 
 _NUMBER_FORMAT = re.compile(r",?(\.\d[f%])?")
 _LAST_YEAR = 9999  # a number up to this may be a year, and so gets no comma
@@ -96,8 +97,10 @@ def _words(value: Term, spec: str = "") -> str:
 class Wording:
     """Words goals by the most specific `say` template that fits, and by the latest of equally specific ones."""
 
-    def __init__(self, statements: list[Statement], stored: Collection[Key]) -> None:
-        self._stored = stored
+    def __init__(
+        self, statements: list[Statement], stored: Collection[Key], nonterminals: Collection[Key] = ()
+    ) -> None:
+        self._stored, self.grammar = stored, Grammar(nonterminals)
         self._templates: dict[Key, list[Template]] = {}
         for template in sorted(map(Template.read, statements[::-1]), key=_generality):
             self._templates.setdefault(key_of(template.pattern), []).append(template)
@@ -105,7 +108,8 @@ class Wording:
 
     @classmethod
     def of(cls, base: Snapshot, words: bool) -> "Wording":
-        return cls(base.store.statements("say") if words else [], set(base.store.relations))
+        nonterminals = {rule.key for rule in base.store.all_rules() if rule.grammar_rule}
+        return cls(base.store.statements("say") if words else [], set(base.store.relations), nonterminals)
 
     def __bool__(self) -> bool:
         return bool(self._templates)

@@ -1,6 +1,7 @@
 """Goals that differ only in their constants have one shape, and share one compiled query."""
 
 from ...kb.goals import Atom, rewrite_atoms
+from ...kb.goals.grammar import calls_a_goal
 from ...kb.stack import recursive
 from ...kb.terms import Struct, Term, Var
 from ...kb.unify import Bindings
@@ -19,7 +20,7 @@ def shape_of(goal: Term, program: Program) -> tuple[Term, Bindings]:
             args = [_lift(arg, values, arithmetic=not atom.is_unification) for arg in atom.args]
         else:
             definition = program.definition(atom.key)
-            kept = [definition.selects(i, arg) or (atom.key[0], i) == ("call", 0) for i, arg in enumerate(atom.args)]
+            kept = [definition.selects(i, arg) or (not i and calls_a_goal(atom.key)) for i, arg in enumerate(atom.args)]
             args = [_lift(arg, values, keep) for arg, keep in zip(atom.args, kept)]
         return Struct(atom.key[0], tuple(args))
 

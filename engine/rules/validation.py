@@ -10,7 +10,7 @@ from .analysis.program import Program
 from .builtins.aggregates import check_form
 from .builtins.unsupported import refusal_at_load
 
-_UNDEFINABLE = RESERVED | {(name, 2) for name in (":-", "\\=", "==", "\\==", "[|]")} | {("!", 0), ("[]", 0)}
+_UNDEFINABLE = RESERVED | {(name, 2) for name in (":-", "-->", "\\=", "==", "\\==", "[|]")} | {("!", 0), ("[]", 0)}
 
 
 def check_head(head: Term, source: Source | None) -> None:
@@ -18,8 +18,6 @@ def check_head(head: Term, source: Source | None) -> None:
     key = key_of(head)
     if type(head) is Var or is_number(head) or head is NIL:
         raise ReadError(f"`{write(head)}` cannot be a fact or the head of a rule", source)
-    if key == ("-->", 2):
-        raise ReadError("grammar rules (`-->`) are not supported; write the two list arguments out", source)
     if len(conjuncts(head)) > 1:
         raise ReadError("a head is one goal; end each fact with a full stop, or write `:-` after the head", source)
     if key in _UNDEFINABLE:

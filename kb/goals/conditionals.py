@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..stack import recursive
-from ..terms import Key, Term, Var, variables
+from ..terms import Key, Term, Var, is_internal, key_of, variables
 from .forms import Aggregate, Forall, If, Or
 from .goal import Atom, Goal
 
@@ -209,8 +209,13 @@ def _looked_up(condition: Goal) -> set[Var]:
         if not found.isdisjoint(equation.variables):
             found.update(equation.variables)
     found.update(variables(*[atom.args[0] for atom in atoms if atom.is_evaluation]))
-    patterns = [atom.args for atom in atoms if atom.is_unification and Var in map(type, atom.args)]
+    patterns = [atom.args for atom in atoms if atom.is_unification and _takes_apart(*atom.args)]
     return found.union(variables(*[side for sides in patterns for side in sides if type(side) is not Var]))
+
+
+def _takes_apart(left: Term, right: Term) -> bool:
+    """Whether an equation matches a variable against a pattern, as the terminals of a grammar rule do too."""
+    return Var in (type(left), type(right)) or is_internal(key_of(left))
 
 
 def _bound_with(goals: Sequence[Goal], known: set[Var], sources: set[Var]) -> set[Var]:

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from ..clauses import Statement
 from ..errors import ReadError, Source, did_you_mean
 from ..goals import conjoin
+from ..goals.grammar import STRING
 from ..limits import MAX_NESTING, MAX_QUOTED
 from ..stack import descend
 from ..terms import NIL, Struct, Term, Var, make_list
@@ -16,6 +17,7 @@ Vocabulary: TypeAlias = Mapping[str, Collection[str]]  # statement word: its sec
 
 _SHALLOW = 8  # terms nested less deeply than this are read with no check for room on the stack
 _FRAMES_PER_LEVEL = 8
+_ARGUMENTS = "f("
 
 
 class Parser:
@@ -31,7 +33,8 @@ class Parser:
         self.kind = self.value = ""
         self.start = self.end = 0
         self._previous_end = 0
-        self._brackets: list[bool] = []  # for each open one, whether a comma in it separates items
+        self._brackets: list[str] = []  # those that are open, with `_ARGUMENTS` for a compound's
+        self._in_grammar = False  # whether this is the body of a grammar rule
         self._keys: Collection[str] | None = None  # the section keys of the statement that is being read
         self._line, self._line_counted_to = 1, 0
         self.advance()
@@ -139,10 +142,9 @@ class Parser:
 
     def _term(self, limit: int, depth: int) -> Term:
         left, priority = self._operand(limit, depth)
-        while self.value in self._infix and self.kind != "quoted":
-            name = self.value
+        while (name := ";" if self.value == "|" and self._brackets[-1:] != ["["] else self.value) in self._infix:
             own, left_limit, right_limit = self._infix[name]
-            if own > limit or priority > left_limit or (name == "," and self._brackets and self._brackets[-1]):
+            if own > limit or priority > left_limit or (name == "," and self._separates_items()):
                 break
             depth += 1
             if name == ",":
@@ -150,9 +152,14 @@ class Parser:
                 left = conjoin([left, *self._items(ARGUMENT, depth)])
             else:
                 self.advance()
+                outer, self._in_grammar = self._in_grammar, self._in_grammar or name == "-->"
                 left = Struct(name, (left, self.term(right_limit, depth)))
+                self._in_grammar = outer
             priority = own
         return left
+
+    def _separates_items(self) -> bool:
+        return bool(self._brackets) and self._brackets[-1] in ("[", _ARGUMENTS)
 
     def _operand(self, limit: int, depth: int) -> tuple[Term, int]:
         if depth > MAX_NESTING:
@@ -169,9 +176,13 @@ class Parser:
         name = str(self._literal()) if kind == "quoted" else value
         if kind != "quoted":
             self.advance()
+        elif value[0] == "`":
+            return make_list(list(map(ord, name))), 0
+        elif value[0] == '"' and self._in_grammar and set(self._brackets) <= {"("}:
+            return Struct(STRING, (name,)), 0
         touching = self.start == self._previous_end
         if touching and self.at("("):
-            self._open(has_items=True)
+            self._open(_ARGUMENTS)
             args = self._items(CLAUSE, depth + 1)
             self._close(")", "`,` or `)`")
             return Struct(name, tuple(args)), 0
@@ -215,7 +226,7 @@ class Parser:
         return items
 
     def _bracketed(self, opener: str, depth: int) -> Term:
-        self._open(has_items=opener == "[")
+        self._open(opener)
         if opener == "[":
             items = [] if self.at("]") else self._items(CLAUSE, depth)
             tail: Term = NIL
@@ -232,8 +243,8 @@ class Parser:
         self._close("}", "an operator or `}`")
         return inner
 
-    def _open(self, has_items: bool) -> None:
-        self._brackets.append(has_items)
+    def _open(self, opener: str) -> None:
+        self._brackets.append(opener)
         self.advance()
 
     def _close(self, closer: str, wanted: str) -> None:

@@ -5,7 +5,8 @@ from collections import Counter
 from decimal import Decimal
 
 from ..clauses import Clause, Statement
-from ..goals import TRUE, conjuncts
+from ..goals import TRUE, conjuncts, operands
+from ..goals.grammar import STRING
 from ..stack import recursive
 from ..terms import CONS, NIL, Key, Struct, Term, Var, occurrences, split_list
 from .lexer import is_variable_name
@@ -23,7 +24,11 @@ def write_text(text: str) -> str:
         return text
     if text.isprintable():
         return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
-    return "'" + "".join(_ESCAPES.get(c) or (c if c.isprintable() else f"\\x{ord(c):x}\\") for c in text) + "'"
+    return f"'{_escaped(text)}'"
+
+
+def _escaped(text: str) -> str:
+    return "".join(_ESCAPES.get(c) or (c if c.isprintable() else f"\\x{ord(c):x}\\") for c in text)
 
 
 def write_number(value: int | float) -> str:
@@ -92,6 +97,10 @@ class Writer:
             items, tail = split_list(term)
             rest = "" if tail is NIL else " | " + self._write(tail, ARGUMENT)
             return f"[{', '.join([self._write(item, ARGUMENT) for item in items])}{rest}]"
+        if name == "{}" and len(args) == 1:
+            return f"{{{self._write(args[0], CLAUSE)}}}"
+        if name == STRING:
+            return '"' + _escaped(str(args[0])).replace("\\'", "'").replace('"', '\\"') + '"'
         if len(args) == 2 and name in INFIX:
             priority, text = INFIX[name][0], self._infix(term)
         elif len(args) == 1 and name in PREFIX:
@@ -142,13 +151,19 @@ def write_all(terms: "list[Term] | tuple[Term, ...]") -> list[str]:
 
 def write_clause(clause: Clause) -> str:
     """A clause with its full stop, on one line if it fits and else a goal to a line."""
-    writer = Writer(clause.term)
+    writer = Writer(clause.grammar_rule or clause.term)
+    if clause.grammar_rule:
+        start, body = (writer.texts(operands(side, ",")) for side in clause.grammar_rule.args)
+        return _rule_text(f"{', '.join(start)} -->", body)
     head = writer.text(clause.head)
-    if clause.body == TRUE:
-        return f"{head}."
-    goals = writer.texts(conjuncts(clause.body) or [TRUE])
-    line = f"{head} :- {', '.join(goals)}."
-    return line if len(line) <= _LINE_WIDTH else f"{head} :-\n    " + ",\n    ".join(goals) + "."
+    return (
+        f"{head}." if clause.body == TRUE else _rule_text(f"{head} :-", writer.texts(conjuncts(clause.body) or [TRUE]))
+    )
+
+
+def _rule_text(start: str, goals: list[str]) -> str:
+    line = f"{start} {', '.join(goals)}."
+    return line if len(line) <= _LINE_WIDTH else f"{start}\n    " + ",\n    ".join(goals) + "."
 
 
 def write_statement(statement: Statement) -> str:

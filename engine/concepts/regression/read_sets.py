@@ -5,6 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ....kb.goals import RESERVED, goal_of
+from ....kb.goals.grammar import calls_a_goal
 from ....kb.operators import Effect, Operator
 from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Struct, Term, Var, key_of
@@ -81,7 +82,11 @@ class ReadSets:
         if provider := provider_of(self._base, key):
             return [most_general(table) for table in provider.reads]
         kind = self._base.kind_of(key)
-        return [Var()] if (kind, key[0]) == ("builtin", "call") or (kind == "python" and self._python_asks_base) else []
+        return (
+            [Var()]
+            if (kind == "builtin" and calls_a_goal(key)) or (kind == "python" and self._python_asks_base)
+            else []
+        )
 
     def _walk(self, goal: Term, asked: Row) -> Iterator[Reading]:
         pending, seen = [(goal, asked, True)], set[object]()

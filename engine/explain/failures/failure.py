@@ -10,6 +10,7 @@ from ....kb.goals import atoms_of
 from ....kb.stack import recursive
 from ....kb.terms import Key, Term, key_of
 from ....kb.unify import canonical
+from ..grammar import words_left
 from ..proof import Proof, in_reading_order
 from .near import NearFact
 
@@ -46,6 +47,7 @@ class Distance(NamedTuple):
     """How far a miss is from holding. Each measure counts only where those before it are equal."""
 
     dead_end: bool
+    unread: int  # the words that a grammar did not get to
     causes: int
     untried: int
     mismatches: int  # `staff = guest`: the rule or branch is most likely for another case
@@ -76,6 +78,7 @@ class Miss(NamedTuple):
         outcomes, causes = [finding.outcome for finding in self.findings], self.causes
         return Distance(
             dead_end=not causes or any(cause.is_dead_end for cause in causes),
+            unread=max((cause.unread for cause in causes), default=0),
             causes=len(causes),
             untried=outcomes.count("untried"),
             mismatches=sum(atom.key[0] in ("=", "==") for cause in causes for atom in atoms_of(cause.goal)),
@@ -99,6 +102,7 @@ class Failure:
 
     def __post_init__(self) -> None:
         self.causes: frozenset[Failure] = self.misses[0].causes if self.misses else frozenset([self])
+        self.unread = words_left(self.goal)
 
     @property
     def is_dead_end(self) -> bool:

@@ -11,12 +11,13 @@ from math import comb
 from ....kb.budget import Budget
 from ....kb.errors import EvaluationError, LimitError
 from ....kb.goals import Aggregate, Atom, Goal, conjoin, negate
-from ....kb.terms import Key, Row, Term, Var, key_of, variables
+from ....kb.terms import Key, Row, Term, Var, key_of, split_list, variables
 from ....kb.unify import Bindings, apart, renaming, substitute
 from ...core.snapshot import Snapshot
 from ...core.sorting import in_order
 from ..asking import PreparedGoal, work_limit, would_bind
 from ..goals import gap, independent_groups, is_recursive, unknowns_of
+from ..grammar import reads_words
 from ..proof import Condition
 
 _MAX_SUBSETS = 40  # of one size; with more, conditions are kept greedily instead
@@ -208,11 +209,34 @@ class Group:
         return self._modes[mode]
 
 
+class Parse(Group):
+    """The body of a grammar rule. It reads words from left to right, so what fails is the first part that cannot."""
+
+    def nearest(self, key: Row, changing: Collection[Key]) -> tuple[Relaxation, Collection[Row]]:
+        held: list[Condition] = []
+        rows: Collection[Row] = [()]
+        while ready := [each for each in self.conditions if self._is_next(each, held)]:
+            if not (further := Relaxation(self, [*held, ready[0]]).rows(key)):
+                relaxation = Relaxation(self, held, ready[:1] if further is not None else ())
+                places = [i for i, output in enumerate(relaxation.outputs) if output in ready[0].form.variables]
+                return relaxation, [
+                    min(in_order(rows), key=lambda row: sum(len(split_list(row[i])[0]) for i in places))
+                ]
+            held, rows = [*held, ready[0]], further
+        return Relaxation(self, held), rows
+
+    def _is_next(self, condition: Condition, held: list[Condition]) -> bool:
+        return condition not in held and self._binds(condition, self.runnable(held)[1], endless=True) is not None
+
+
 def stages_of(
     base: Snapshot, conditions: list[Condition], inputs: Sequence[Var], is_risky: Callable[[Goal], bool]
 ) -> list[list[Group]]:
     """The groups of a body, in the stages in which to relax them: first without the risky conditions, if it has any."""
     unknowns = set(unknowns_of(conditions, inputs))
+
+    if reads_words(base, conditions):
+        return [[Parse(base, conditions, inputs, unknowns)]]
 
     def groups(members: list[Condition]) -> list[Group]:
         alone = [[each] for each in members if unknowns.isdisjoint(variables(each.goal))]

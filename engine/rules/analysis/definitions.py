@@ -10,6 +10,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from ....kb.clauses import Clause
+from ....kb.goals.grammar import calls_a_goal
 from ....kb.terms import CONS, Key, Row, Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import rename, substitute
 from ..builtins import Builtin
@@ -27,7 +28,7 @@ def signature(term: Term) -> object:
 
 def _closures(clause: Clause) -> list[int]:
     """The positions of its head that its body calls with further arguments."""
-    calls = [atom.args for atom in clause.goal.atoms() if atom.key[0] == "call"]
+    calls = [atom.args for atom in clause.goal.atoms() if calls_a_goal(atom.key)]
     called = {args[0] for args in calls if len(args) > 1 and type(args[0]) is Var}
     return [position for position, arg in enumerate(args_of(clause.head)) if arg in called] if called else []
 

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 from ....kb.clauses import Clause
 from ....kb.errors import Source, did_you_mean
 from ....kb.goals import RESERVED, atoms_of
+from ....kb.goals.grammar import called_goal, calls_a_goal
 from ....kb.stack import recursive
 from ....kb.store import Store, declared_keys
 from ....kb.syntax.writer import write_key
@@ -229,11 +230,9 @@ class Program:
     def _callee(self, atom: Term, from_library: bool) -> tuple[Predicate, Row]:
         if type(atom) is Var:
             atom = Struct("call", (atom,))
-        closure, *extra = args_of(atom) if key_of(atom)[0] == "call" and args_of(atom) else [Var()]
-        if isinstance(closure, str | Struct) and not self.defines(key_of(atom)):
-            called = struct(key_of(closure)[0], *args_of(closure), *extra)
-            if key_of(called) not in RESERVED:
-                atom, from_library = called, False  # the library only calls what the user hands it
+        called = called_goal(atom)
+        if called is not None and key_of(called) not in RESERVED and not self.defines(key_of(atom)):
+            atom, from_library = called, False  # the library only calls what the user hands it
         definition, args = self.definition(key_of(atom), from_library), args_of(atom)
         if (position := definition.selecting_position(args)) is None:
             return self._general(definition), args
@@ -341,7 +340,7 @@ class Program:
             if predicate not in self.users[call.predicate]:  # a call that lowering itself introduced
                 self._users_to_edit(call.predicate)[predicate] = frozenset()
                 predicate.uses.append(call.predicate)
-            if is_unsupported(call.predicate) or (key_of(atom)[0] == "call" and not self.defines(key_of(atom))):
+            if is_unsupported(call.predicate) or (calls_a_goal(key_of(atom)) and not self.defines(key_of(atom))):
                 call = refusing(call, "a `call`", self.suggestion)
             ignored = () if call.predicate.component is predicate.component else call.predicate.ignored
             return (
@@ -371,7 +370,7 @@ def _lowered_calls(predicate: Predicate) -> list[tuple[Predicate, Row]]:
 
 def _library_definition(key: Key) -> Definition:
     defined = ("nth1", 3) if key == NUMBERED_MEMBER else key
-    builtin = CALL if key[0] == "call" else BUILTINS.get(defined)
+    builtin = CALL if calls_a_goal(key) else BUILTINS.get(defined)
     return Definition(key, library_rules().get(defined, []), builtin, library=True, has_facts=False)
 
 

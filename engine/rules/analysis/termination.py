@@ -3,7 +3,7 @@
 It looks for a decreasing argument: a subterm of the caller's, or a number counted down to a bound.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from ....kb.stack import recursive
 from ....kb.terms import Row, Struct, Term, Var, has_compound, key_of, split_list, subterms, variables
@@ -130,13 +130,25 @@ def generalized_left_recursion(rule: Rule, predicate: Predicate, bound: set[Var]
 
     Asked as it stands, each call would be for a longer pattern than the last.
     """
-    calls = [literal for literal in rule.body if isinstance(literal, Call) and literal.predicate is predicate]
-    call = next((call for call in calls if _reads_nothing(call, rule.head, bound)), None)
-    if call is None:
-        return None
-    stand_ins: dict[Term, Term] = {arg: Var() for arg in call.args if _is_partial_list(arg)}
+    for call in recursive_calls(rule, predicate.component):
+        if rule.clause.grammar_rule and _is_first_nonterminal(call, rule, bound):
+            return _generalized(rule, call, call.args[-1:])
+        if call.predicate is predicate and call in rule.body and _reads_nothing(call, rule.head, bound):
+            return _generalized(rule, call, [arg for arg in call.args if _is_partial_list(arg)])
+    return None
+
+
+def _is_first_nonterminal(call: Call, rule: Rule, bound: set[Var]) -> bool:
+    """Whether a call in a grammar rule starts at the rule's own given words, and has terminals after it."""
+    is_first = len(call.args) > 1 and call.args[-2:-1] == rule.head[-2:-1] and call.args[-2] in bound
+    return is_first and call in rule.body and type(call.args[-1]) is Struct
+
+
+def _generalized(rule: Rule, call: Call, patterns: Sequence[Term]) -> Rule:
+    """The rule with a variable for each of these arguments of a call, which is matched with it afterwards."""
+    stand_ins: dict[Term, Term] = {arg: Var() for arg in patterns}
     same = Predicate.internal(("=", 2), Mode((0,), lambda value: ((value,),)))
-    general = Call(predicate, tuple([stand_ins.get(arg, arg) for arg in call.args]))
+    general = Call(call.predicate, tuple([stand_ins.get(arg, arg) for arg in call.args]))
     matches = [Call(same, (new, old)) for old, new in stand_ins.items()]
     return Rule(rule.head, [general, *matches, *(literal for literal in rule.body if literal is not call)], rule.clause)
 

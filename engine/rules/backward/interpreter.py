@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from ....kb.errors import EvaluationError, KBError
 from ....kb.goals import RESERVED, outer_variables
+from ....kb.goals.grammar import called_goal
 from ....kb.stack import recursive
 from ....kb.terms import (
     Row,
-    args_of,
     has_compound,
-    is_number,
     key_of,
     struct,
     variables,
@@ -197,10 +196,8 @@ class Interpreter:
 
     def _called(self, call: Call) -> Call:
         """The goal that `call/N` stands for."""
-        closure, *extra = call.args
-        if is_number(closure):
-            raise BadValue(closure, "a goal")
-        goal = struct(key_of(closure)[0], *args_of(closure), *extra)
+        if (goal := called_goal(struct(call.predicate.key[0], *call.args))) is None:
+            raise BadValue(call.args[0], "a goal")
         program = self._chainer.solver.program
         if key_of(goal) not in RESERVED:
             return program.call(goal)

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from ....kb.clauses import Clause
+from ....kb.goals.grammar import PHRASES, calls_a_goal
 from ....kb.syntax.reader import read_program
 from ....kb.terms import Key, Struct
 from . import dates, lists, terms, texts
@@ -34,8 +35,8 @@ def library_rules() -> dict[Key, list[Clause]]:
 
 def library_keys() -> list[Key]:
     """Every predicate of the library but `call`, which has any arity. Listings and suggestions read this."""
-    return sorted({*BUILTINS, *library_rules()})
+    return sorted({*BUILTINS, *PHRASES, *library_rules()})
 
 
 def in_library(key: Key) -> bool:
-    return key in BUILTINS or (key[0] == "call" and key[1] > 0) or key in library_rules()
+    return key in BUILTINS or calls_a_goal(key) or key in library_rules()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 
+from ....kb.goals.grammar import PHRASES
 from ....kb.syntax.writer import write, write_key
 from ....kb.terms import Key, Term, args_of, is_number, key_of
 from .modes import as_text
@@ -58,7 +59,6 @@ _WHEN_REACHED = {
     "tnot/1": "`not` does the same",
     "apply/2": "`call(G, A, B, ...)` takes the arguments themselves",
     ":/2": "there are no modules; leave out the module's name",
-    "phrase/2,3": "there are no grammar rules; write the two list arguments out",
     ">>/2,3,4,5,6": "there are no lambdas; write the goal as a rule, and pass its name",
     "predsort/3 max_member/3 min_member/3 map_list_to_pairs/3": "terms have one order; make pairs `Key-Item` with "
     "`maplist`, and use `keysort`, `sort/4` or `max_member/2`",
@@ -105,6 +105,8 @@ def refusal_at_load(atom: Term) -> str | None:
     """Why an atomic goal that the user has not defined cannot be in a rule, or None if it can."""
     if (key := key_of(atom)) in _REFUSED_AT_LOAD:
         return refusal(key)
+    if key in PHRASES and (texts := [each for each in args_of(atom)[1:] if isinstance(each, str | int | float)]):
+        return f"`phrase` takes a list, and `{write(texts[0])}` is none; make one with `atom_codes` or `atom_chars`"
     if key in TEXT_RESULTS and is_number(result := args_of(atom)[TEXT_RESULTS[key]]):
         goal, text = write(atom), as_text(result)
         return f"`{goal}` cannot hold, as it makes text and `{text}` is a number; write `'{text}'`"

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from ....kb.clauses import Clause
-from ....kb.goals import And, Goal, goal_of
+from ....kb.goals import And, Goal, goal_of, grammar
 from ....kb.stack import recursive
 from ....kb.store import Store
-from ....kb.terms import Key, Row, Term, Var, args_of, key_of, struct, variables
+from ....kb.terms import Key, Row, Term, Var, variables
 from ..analysis.literals import CALL, Aggregation, Call, Evaluate, Literal, Predicate, Rule, ignored_positions
 
 
@@ -216,8 +216,7 @@ def bound_by(literal: Literal) -> Sequence[Var]:
 
 def called_goal(call: Call) -> Term:
     """The goal that a `call/N` stands for, as far as its rule shows."""
-    closure, *extra = call.args
-    return call.goal if type(closure) is Var else struct(key_of(closure)[0], *args_of(closure), *extra)
+    return grammar.called_goal(call.goal) or call.goal
 
 
 @recursive
