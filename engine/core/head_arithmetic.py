@@ -28,8 +28,12 @@ def unevaluated(rule: Clause, store: Store) -> str | None:
 
 
 def _is_aggregate(term: Struct) -> bool:
-    kind = aggregate_of(term)
-    return len(term.args) == 1 and (term.name == "count" or (kind is not None and kind.takes != "terms"))
+    return len(term.args) == 1 and (term.name == "count" or _gives_number(term))
+
+
+def _gives_number(form: Term) -> bool:
+    kind = aggregate_of(form)
+    return form == "count" or (kind is not None and kind.takes != "terms")
 
 
 def _is_operation(term: Term) -> bool:
@@ -67,7 +71,7 @@ def _seems_numeric(term: Struct, rule: Clause, store: Store) -> bool:
 def _holds_number(variable: Var, rule: Clause, store: Store) -> bool | None:
     """Whether a variable is a number, judging by the rule's arithmetic and a fact of each relation; None if unknown."""
     for goal in rule.goal.walk():
-        if isinstance(goal, Aggregate) and goal.result is variable and key_of(goal.form)[0] not in ("bag", "set"):
+        if isinstance(goal, Aggregate) and goal.result is variable and _gives_number(goal.form):
             return True
         if isinstance(goal, Atom) and variable in goal.variables:
             if goal.is_evaluation or goal.is_comparison:

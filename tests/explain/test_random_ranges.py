@@ -5,6 +5,7 @@ import itertools
 import os
 import random
 import re
+import statistics
 
 import pytest
 
@@ -72,7 +73,11 @@ HIDDEN_VALUES = [
 def body(rng, count, pool):
     conditions = [each.replace("#", str(i)) for i, each in enumerate(rng.sample(pool, count))]
     text = ", ".join(["who(P)", *conditions])
-    for word, choices in {"OP": ["<", ">", "=<", ">="], "FORM": ["sum", "mean", "min", "max"], "K": range(12)}.items():
+    for word, choices in {
+        "OP": ["<", ">", "=<", ">="],
+        "FORM": ["sum", "mean", "median", "min", "max"],
+        "K": range(12),
+    }.items():
         while word in text:
             text = text.replace(word, str(rng.choice(choices)), 1)
     return text
@@ -157,3 +162,18 @@ def test_every_date_in_a_range_can_be_applied_and_works(seed):
                     assert kb.holds("ok(a)"), (repair, point)
                     kb.undo()
                     tried += 1
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_the_range_for_a_median_has_just_the_values_that_work(seed):
+    rng = random.Random(seed)
+    others = [rng.randrange(10) for _ in range(rng.randrange(1, 9))]
+    limit = statistics.median([*others, -1])
+    kb = kbshell.KnowledgeBase()
+    kb.add_rows("pay", list(enumerate(others)))
+    kb.add(f"mine(-1). ok :- aggregate_all(median(A), (pay(_, A) ; mine(A)), M), M > {limit}.")
+    repairs = kb.whynot("ok", changing=["mine/1"]).repairs
+    ranges = [(*variables(*each.add), each.where) for each in repairs if len(each.add) == 1 and each.remove]
+    for value in (half / 2 for half in range(-1, 22)):
+        offered = any(all(kb.holds(substitute(test, {v: value})) for test in where) for v, where in ranges)
+        assert offered == (statistics.median([*others, value]) > limit)

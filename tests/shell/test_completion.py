@@ -43,7 +43,7 @@ def offered(base, text):
         ("assert weight(cup, ", ["20", "6", "90"]),
         ("tin(X), not light(st", ["stein"]),
         ("findall(X, (tin(X), wei", ["weight("]),
-        ("aggregate_all(m", ["mean(", "min(", "max("]),
+        ("aggregate_all(m", ["mean(", "median(", "min(", "max("]),
         ("can(", ["lift("]),
         ("can(lift(m", ["mug"]),
         ("weight(Thing, Ounces), O", ["Ounces"]),

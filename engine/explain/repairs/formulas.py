@@ -2,6 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Collection
+from functools import cmp_to_key
+from typing import Any
 
 from ....kb.stack import recursive
 from ....kb.terms import (
@@ -60,6 +62,13 @@ class Path:
             if Struct in map(type, formulas) and any(map(_rounds, subterms(*formulas))):
                 self.rounded.add(Struct(name, sides))
         return holds
+
+    def key(self, number: Term) -> Any:
+        """A key for sorting numbers, which notes each comparison that the sort makes."""
+        return cmp_to_key(self._before)(number)
+
+    def _before(self, left: Term, right: Term) -> int:
+        return -1 if self.test("<", left, right) else 0  # a sort asks only which is less
 
     def order(self, name: str, left: Term, right: Term) -> bool:
         """Whether a comparison holds between any two terms in standard order."""

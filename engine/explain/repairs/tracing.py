@@ -226,23 +226,41 @@ class Tracer:
         if not is_traced(*values):
             self.path.pinned(Struct("", tuple(part for row in rows for part in row[: len(template)])))
             return self._result(form, goal.term)
+        if formula := AGGREGATES[kind].formula:
+            total = formula(self._fixed(template[0], bodies, values), list(filter(is_traced, values)), self.path.key)
+        else:
+            total = self._joined(kind, template, bodies, values)
+            if day_of(plain(total)):
+                return [total]
+        is_join = all(self._base.kind_of(key_of(part.term)) != "builtin" for part in goal.conjuncts)
+        if not is_join and not compare("=:=", plain(total), self._result(form, goal.term)[0]):
+            raise Untraceable  # the rule engine counts some row more than once, as it does each position of a list
+        return [self.path.computed(total)]
+
+    def _fixed(self, amount: Term, bodies: Sequence[Goal], values: list[Term]) -> list[Term]:
+        """The amounts of an aggregate that do not move, in ascending order."""
+        fixed, value = list[Term](evaluate(each) for each in values if not is_traced(each)), Var()
+        for body in bodies:
+            others = conjoin([self._unreached(body), Struct("is", (value, amount))])
+            fixed += list_items(self._result(Struct("bag", (value,)), others)[0]) or []
+        return sorted(fixed, key=evaluate)
+
+    def _joined(self, kind: str, template: Row, bodies: Sequence[Goal], values: list[Term]) -> Term:
+        """The result of an aggregate that is made two values at a time, so that the other rows can count as one."""
         step = "sum" if kind == "mean" else kind
         if (joined_by := AGGREGATES[step].joined_by) is None:
             raise Untraceable  # there is no formula for it
         others = [each for body in bodies for each in self._result(Struct(step, template), self._unreached(body))]
         if day_of(plain(values[0])):
             name = "<" if kind == "min" else ">"
-            return [reduce(lambda a, b: a if self.path.test(name, a, b) else b, values + others)]
+            return reduce(lambda a, b: a if self.path.test(name, a, b) else b, values + others)
         rest = fold(step, [(evaluate(value),) for value in values + others if not is_traced(value)])
         total, *more = [*([] if rest is None else [rest]), *filter(is_traced, values)]
         for value in more:
             total = Struct(joined_by, (total, value))
         if kind == "mean":
             total = Struct("/", (total, sum(evaluate(self._result("count", body.term)[0]) for body in bodies)))
-        is_join = all(self._base.kind_of(key_of(part.term)) != "builtin" for part in goal.conjuncts)
-        if not is_join and not compare("=:=", plain(total), self._result(form, goal.term)[0]):
-            raise Untraceable  # the rule engine counts some row more than once, as it does each position of a list
-        return [self.path.computed(total)]
+        return total
 
     def _rows(self, kind: str, template: Row, goal: Goal) -> list[Row]:
         """The solutions of an aggregate's goal that may change, each as its template and then its variables."""

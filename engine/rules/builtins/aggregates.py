@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ....kb.dates import read_date
 from ....kb.errors import EvaluationError, ReadError, Source
 from ....kb.syntax.writer import write
 from ....kb.terms import Row, Struct, Term, Var, args_of, in_standard_order, is_number, key_of, make_list, row_order
-from .arithmetic import BadValue, not_a_date, quotient, rounded, total
+from .arithmetic import BadValue, evaluate, not_a_date, quotient, rounded, total
 from .order import extreme_texts
+
+# From the values that stay, in ascending order, those that a repair moves, and a sort key that compares any of them.
+Formula: TypeAlias = Callable[[Sequence[Term], Sequence[Term], Callable[[Term], Any]], Term]
 
 
 class AggregateKind(NamedTuple):
-    """One aggregate. The first two fields are enough: every other part of kbshell is right without knowing more."""
+    """One aggregate. For one of numbers the first two fields are enough, though repairs then give no ranges."""
 
     parameters: Sequence[str]  # for each way to write it, what stands between its brackets
     fold: Callable[[Sequence[Row]], Term | None]  # from the parameters' values in each solution; None for no result
@@ -22,6 +25,7 @@ class AggregateKind(NamedTuple):
     counts_repeats: bool = True  # a value that two solutions have counts twice, so equal amounts must be kept apart
     words: str = ""  # what an explanation says before the result, if not "the NAME of these is"
     joined_by: str | None = None  # the arithmetic function that makes it from its values two at a time, for repairs
+    formula: Formula | None = None  # for repairs, if no one function joins its values: its result as an expression
 
     @property
     def adds(self) -> bool:
@@ -35,6 +39,22 @@ def _values(rows: Sequence[Row]) -> list[Any]:
 
 def _mean(rows: Sequence[Row]) -> Term | None:
     return quotient(total(_values(rows)), len(rows)) if rows else None
+
+
+def _middle(ordered: Sequence[Term]) -> Term:
+    """The middle one of some numbers in order, or an expression for the mean of the two middle ones."""
+    half, is_odd = divmod(len(ordered), 2)
+    return ordered[half] if is_odd else Struct("/", (Struct("+", (ordered[half - 1], ordered[half])), 2))
+
+
+def _median(rows: Sequence[Row]) -> Term | None:
+    return evaluate(_middle(sorted(_values(rows)))) if rows else None
+
+
+def _median_formula(fixed: Sequence[Term], moving: Sequence[Term], key: Callable[[Term], Any]) -> Term:
+    # Values too far out ever to be in the middle are dropped in pairs, as each would be a threshold to try.
+    far = max((len(fixed) - len(moving) - 1) // 2, 0)
+    return _middle(sorted([*fixed[far : len(fixed) - far], *moving], key=key))
 
 
 def _extreme(name: str, rows: Sequence[Row]) -> Term | None:
@@ -70,6 +90,7 @@ AGGREGATES = {
     "count": AggregateKind([""], len, "terms", words="the number of these is"),
     "sum": AggregateKind(["E"], lambda rows: rounded(total(_values(rows))), words="these add up to", joined_by="+"),
     "mean": AggregateKind(["E"], _mean),
+    "median": AggregateKind(["E"], _median, formula=_median_formula),
     "min": AggregateKind(["E", "E, W"], partial(_extreme, "min"), "ordered", False, "the least of these is", "min"),
     "max": AggregateKind(["E", "E, W"], partial(_extreme, "max"), "ordered", False, "the greatest of these is", "max"),
     "bag": AggregateKind(["T"], lambda rows: make_list(in_standard_order(_values(rows))), "terms"),
