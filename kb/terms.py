@@ -99,6 +99,13 @@ class Struct:
             self._survey()
         return self._depth
 
+    @property
+    def size(self) -> int:
+        """How many compounds it has when it is written out."""
+        if not self._hash:
+            self._survey()
+        return self._size
+
     def check_size(self) -> None:
         """Raise `LimitError` if it is too large to write out. Rules can build such a term cheaply, by sharing parts."""
         if self.depth > MAX_NESTING:

@@ -16,7 +16,7 @@ from ..builtins import Builtin, Mode
 if TYPE_CHECKING:
     from .procedures import Procedure
 
-CALL = Builtin((), "call")  # stands for `call/N`, which the interpreter runs
+CALL = Builtin((), "call")  # stands for `call/N`, which resolution runs
 NUMBERED_MEMBER = (InternalName("member"), 3)  # `member` inside an aggregate, which runs as `nth1`
 EVERYTHING = -1  # as a set of sources: every bit is set
 

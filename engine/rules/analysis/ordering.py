@@ -29,7 +29,7 @@ from .procedures import (
 from .summaries import HUGE, TEST_FANOUT
 from .termination import generalized_left_recursion, outlook
 
-_MAX_PROCEDURES = 256  # of one predicate; a call with yet another adornment is interpreted
+_MAX_PROCEDURES = 256  # of one predicate; a call with yet another adornment is left to resolution
 
 # Work is estimated in lookups of one row in a relation.
 _ARITHMETIC_WORK = 0.2

@@ -12,7 +12,7 @@ from ..builtins import Mode
 from .definitions import signature
 from .literals import Aggregation, Component, Literal, Predicate, Rule
 
-_MAX_ADORNMENT_DEPTH = 3  # a call with free variables nested deeper is interpreted, so that adornments stay few
+_MAX_ADORNMENT_DEPTH = 3  # a call with free variables nested deeper is left to resolution, so adornments stay few
 MANY_ROWS = 64  # from here, it pays to stop at the first solution or to avoid a cross product
 
 
@@ -86,7 +86,7 @@ class Tier(IntEnum):
 
     READY = 0
     LATE = 1  # it may not end, or may close a cycle through negation, unless the other goals narrow it first
-    OPEN = 2  # it may leave variables unbound, so the interpreter takes over from here
+    OPEN = 2  # it may leave variables unbound, so resolution takes over from here
     UNSAFE = 3  # something in it lacks an input
     WAITING = 4
 
@@ -117,7 +117,7 @@ class Step:
 
 @dataclass(eq=False)
 class JoinPlan:
-    """Match `inputs`, run `steps`, hand whatever is in `rest` to the interpreter, and give `outputs`."""
+    """Match `inputs`, run `steps`, hand whatever is in `rest` to resolution, and give `outputs`."""
 
     rule: Rule
     inputs: Row

@@ -2,5 +2,5 @@
 
 The `chainer` makes a routine for each procedure. `strategy` chooses its kind from the shape of its `recursion`, and
 `routines` has one class for each kind. `tabling` (SLG resolution) always works; `magic` hands a costly call to the
-forward chainer by magic sets. The `interpreter` runs goals whose arguments hold variables, and `blame` words errors.
+forward chainer by magic sets. `resolution` runs goals whose arguments hold variables, and `blame` words errors.
 """

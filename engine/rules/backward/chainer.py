@@ -15,8 +15,8 @@ from ..compiler.codegen import Answers, Body, Style, compile_body, compiled
 from ..compiler.emitter import Code
 from ..evaluator import Evaluator
 from .blame import located
-from .interpreter import Interpreter
 from .recursion import Recursion
+from .resolution import Resolution
 from .routines import ROUTINES
 from .strategy import Strategy, choose_strategy
 from .tabling import Tabling
@@ -44,7 +44,7 @@ class Backward:
     def __init__(self, solver: Evaluator, bulk: bool, cap: int | None = None) -> None:
         self.solver, self.bulk = solver, bulk
         self.tabling = Tabling(solver.tables, solver.controls, cap)
-        self.interpreter = Interpreter(self)
+        self.resolution = Resolution(self)
         self.routines: dict[Procedure, Any] = _Routines(self.routine)
         self.complete_routines = self.routines if cap is None else solver.backward.routines
         self._functions: dict[Code, Any] = {}
@@ -115,8 +115,8 @@ class Backward:
 
         return capped
 
-    def interpret(self, plan: JoinPlan, values: dict[Var, Term], out: Answers, goal: Any) -> None:
-        self.interpreter.resume(plan, values, out, goal)
+    def resolve(self, plan: JoinPlan, values: dict[Var, Term], out: Answers, goal: Any) -> None:
+        self.resolution.resume(plan, values, out, goal)
 
     def raise_unless_guarded(self, error: KBError, plan: JoinPlan, literal: Literal, values: dict[Var, Term]) -> None:
         """Raise the error, unless the goals after the one that met it would fail anyway."""
@@ -131,7 +131,8 @@ class Backward:
         done = [step.literal for step in plan.steps].index(literal) + 1
         self._checking_guards.add(case)
         try:
-            return self.interpreter.might_hold([*(step.literal for step in plan.steps[done:]), *plan.rest], values)
+            later = [*(step.literal for step in plan.steps[done:]), *plan.rest]
+            return self.resolution.open_goals.might_hold(later, values)
         finally:
             self._checking_guards.remove(case)
 

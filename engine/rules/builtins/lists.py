@@ -163,17 +163,12 @@ def _subtract(items: list[Term], others: list[Term]) -> list[Term]:
     return [item for item in items if item not in unwanted]
 
 
-def rows_by_length(name: str, args: Row) -> list[Row] | None:
-    """The solutions of a common goal on a list whose length is known, though its items may hold variables; or None."""
-    match name, args:
-        case "member" | "memberchk", (_, whole) if (items := list_items(whole)) is not None:
-            return [(item, whole) for item in items]
-        case "append", (front, back, _) if (items := list_items(front)) is not None:
-            return [(front, back, make_list(items, back))]
-        case "length", (whole, _) if (items := list_items(whole)) is not None:
-            return [(whole, len(items))]
-        case "length", (Var(), int(size)) if size >= 0:
-            return [(make_list([Var() for _ in range(within_limit(size))]), size)]
+def open_length(whole: Term, size: Term) -> Row | None:
+    """The solution of `length` where the list or its size is known, or None. Its rules are far slower."""
+    if (items := list_items(whole)) is not None:
+        return whole, len(items)
+    if type(whole) is Var and type(size) is int and size >= 0:
+        return make_list([Var() for _ in range(within_limit(size))]), size
     return None
 
 
