@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ...kb.clauses import Statement
 from ...kb.errors import located
+from ...kb.syntax.operators import ARGUMENT
 from ...kb.syntax.writer import write
 from ...kb.terms import Term
 from ..core.base import Base
@@ -71,7 +72,7 @@ class Categories(Result):
         shown, room = self.categories, math.inf if len(self.leaves) <= _ALL_LISTED else _LINE
         if len(shown) > MAX_ROWS:
             shown = sorted(shown, key=lambda category: -len(category.members))[:_LARGEST_SHOWN]
-        rows = [[write(name, 999), figure(span), listed(members, room)] for name, members, span in shown]
+        rows = [[write(name, ARGUMENT), figure(span), listed(members, room)] for name, members, span in shown]
         advice = f"`category({write(self.name)}, C, M)` lists them all"
         leader = "most probable state" if self.abstraction.recipe.over == "states" else "best action"
         blocks: list[Block] = [

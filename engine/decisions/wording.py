@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ...kb.errors import did_you_mean
 from ...kb.formats.catalog import rows_text
+from ...kb.syntax.operators import ARGUMENT
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Struct, Term, variables
 from ..report.model import Node, counted
@@ -36,7 +37,7 @@ def quoting(term: Term) -> str:
 
 
 def short_name(term: Term) -> str:
-    name = write(term, 999)
+    name = write(term, ARGUMENT)
     return name if len(name) <= _MAX_NAME else name[: _MAX_NAME - 1] + "…"
 
 
@@ -44,7 +45,7 @@ def listed(terms: Sequence[Term], room: float) -> str:
     """The terms with commas between, as many as fit in `room` characters, and then how many are left out."""
     texts: list[str] = []
     for term in terms:
-        text = write(term, 999)
+        text = write(term, ARGUMENT)
         room -= len(text) + 2
         if texts and room < 0:
             return f"{', '.join(texts)} and {len(terms) - len(texts):,} more"

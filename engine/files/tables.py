@@ -14,6 +14,8 @@ from ...kb.terms import Key, indicated_key, indicator, make_list, struct
 from ..core.base import Base
 from ..rules import check_head
 
+_MAX_ARITY = 100_000  # far past any table; a larger number is a mistake, and would fill the memory
+
 
 def load_table(base: Base, request: Request, headers: dict[object, list[str]], apart: Sequence[Request]) -> None:
     """Add the facts of a file's tables, but for those that are loaded `apart`. `headers` keeps their first order."""
@@ -104,7 +106,7 @@ def declare_relations(base: Base, statements: list[Statement]) -> None:
 
 def check_declaration(statement: Statement) -> None:
     key, columns = indicated_key(statement.subject or ""), statement.items("columns")
-    if key is None or key[1] > 100_000:
+    if key is None or key[1] > _MAX_ARITY:
         raise ReadError("`relation` takes a predicate written as name/arity", statement.source)
     check_head(struct(key[0], *[0] * key[1]), statement.source)
     if "columns" in statement.sections and (len(columns) != key[1] or any(type(name) is not str for name in columns)):

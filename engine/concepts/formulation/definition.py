@@ -33,6 +33,8 @@ from .roles import Cast, runnable
 RECOGNIZED = ("recognized", 2)
 STAGES = ("regressed", "functional", "context", "structural", "assumptions")
 
+_OBJECTS = 1000  # the rows that a join should expect from listing every object, so that it does that last
+
 
 @dataclass(frozen=True)
 class Purpose:
@@ -177,5 +179,5 @@ def predicates_in(items: Iterable[Term], word: str, source: Source | None) -> li
 
 
 def _define_objects(base: Base) -> None:
-    modes = Mode((0,), lambda snapshot, value: YES), Mode((), stored_objects, 1000)
+    modes = Mode((0,), lambda snapshot, value: YES), Mode((), stored_objects, _OBJECTS)
     base.define(ANY_OBJECT, Builtin(modes, "computed"))

@@ -131,7 +131,7 @@ class _Estimator:
         try:
             return [function(dict(zip(self._columns, row))) for row in zip(*decoded)]
         except KBError:
-            raise Declined from None  # compiled code knows whether a guard excuses it, and where it arose
+            raise Declined from None  # compiled code knows whether a guard covers it, and where it arose
 
     def _is_integer_below(self, term: Term, limit: int) -> bool:
         if type(term) is Var:

@@ -15,8 +15,10 @@ from ....kb.stack import recursive
 from ....kb.terms import NIL, Struct, Term, Var
 from ..analysis.procedures import is_bound
 
+_SHAPES_KEPT = 4096  # of generated source; a large rule set has a few hundred different ones
 
-@lru_cache(maxsize=4096)
+
+@lru_cache(maxsize=_SHAPES_KEPT)
 def _code(source: str) -> CodeType:
     """Rules of the same shape are compiled once."""
     return next(item for item in compile(source, "<rule>", "exec").co_consts if isinstance(item, CodeType))

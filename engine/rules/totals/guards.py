@@ -167,7 +167,7 @@ class _Guards:
     # Amounts that a rule or a repeated fact has merged
 
     def _add_checks(self, total: _Total) -> None:
-        """Put the checks inside the aggregate, so that no later test of a short total can excuse their errors."""
+        """Put the checks inside the aggregate, so that no later test of a short total can cover their errors."""
         group, call = total.group, total.literal.call
         if rules := [Rule(group, body, total.clause) for body in (*self._merges(total), *self._repeated_rows(total))]:
             check = Absent(Call(self.generator.helper(total.goal, len(group), rules), group), group)
