@@ -7,6 +7,7 @@ from .clauses import Clause, Statement
 from .errors import Source
 from .goals import TRUE
 from .goals.grammar import translated
+from .syntax.lifting import lift_collectors
 from .terms import Key, Struct, Term
 
 
@@ -55,8 +56,8 @@ class Change:
 
 
 def clause_of(term: Term, source: Source | None = None) -> Clause:
-    if type(term) is Struct and term.name == ":-" and len(term.args) == 2:
-        return Clause(term.args[0], term.args[1], source)
-    if type(term) is Struct and term.name == "-->" and len(term.args) == 2:
-        return Clause(*translated(term, source), source, grammar_rule=term)
-    return Clause(term, TRUE, source)
+    if type(term) is not Struct or term.name not in (":-", "-->") or len(term.args) != 2:
+        return Clause(term, TRUE, source)
+    grammar_rule = term if term.name == "-->" else None
+    head, body = translated(term, source) if grammar_rule else term.args
+    return Clause(head, lift_collectors(body, head, source), source, grammar_rule=grammar_rule)

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from .errors import Source
 from .goals import TRUE, Goal, goal_of, operands
-from .terms import Key, Row, Struct, Term, Var, args_of, key_of, list_items, variables
-from .unify import canonical
+from .terms import InternalName, Key, Row, Struct, Term, Var, args_of, key_of, list_items, variables
+from .unify import canonical, substitute
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +71,27 @@ class Clause:
     def identity(self) -> Row:
         """Equal for clauses that differ only in place and variable names."""
         return canonical((self.head, self.body))
+
+
+class Anonymous(InternalName):
+    """The name of the predicate that a lambda, a `setof` or a `bagof` was lifted to. It carries the one clause."""
+
+    written: Term
+    shared: Row  # the variables of `written` that the first arguments stand for
+    clause: Clause
+
+    def clauses(self, arity: int) -> list[Clause]:
+        """Its clause for a call with so many arguments. Those that a lambda has no parameters for go to its body."""
+        if arity <= self.clause.key[1]:
+            return [self.clause] if arity == self.clause.key[1] else []
+        more = [Var() for _ in range(arity - self.clause.key[1])]
+        head = Struct(self, (*args_of(self.clause.head), *more))
+        return [Clause(head, Struct("call", (self.clause.body, *more)), self.clause.source)]
+
+    def as_written(self, args: Row) -> Term:
+        """What the user wrote, for a closure or a call that has these arguments."""
+        term = substitute(self.written, {own: arg for own, arg in zip(self.shared, args) if type(own) is Var})
+        return Struct("call", (term, *args[len(self.shared) :])) if len(args) > len(self.shared) else term
 
 
 def items_of(term: Term) -> list[Term]:

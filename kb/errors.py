@@ -32,10 +32,12 @@ class KBError(Exception):
         self.message = message
         self.source = source
         self.excerpt = excerpt  # the text of the line at `source`
+        self.others: list[KBError] = []  # the further refusals of the same load
         self.placed = False  # whether the innermost rule that it passed through has said where it arose
 
     def __str__(self) -> str:
-        return f"{self.source.exact}: {self.message}" if self.source else self.message
+        own = f"{self.source.exact}: {self.message}" if self.source else self.message
+        return "\n".join([own, *map(str, self.others)])
 
 
 class ReadError(KBError):
@@ -56,6 +58,30 @@ class NeverError(KBError):
     def __init__(self, violates: str, source: Source | None = None) -> None:
         super().__init__(f"this would break a `never`: {violates}", source)
         self.violates = violates
+
+
+class Refusals(list[KBError]):
+    """Gathers the errors of several `with` blocks, so that one load can report them all."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if isinstance(error, KBError):
+            self += [error, *error.others]
+        return isinstance(error, KBError)
+
+    def check(self) -> None:
+        """Raise the first in the order of the text, with the rest as its `others`."""
+        if self:
+            files = list(dict.fromkeys(error.source and error.source.file for error in self))
+            for error in self:
+                error.others = []
+            distinct = {str(error): error for error in self}.values()
+            first, *first.others = sorted(
+                distinct, key=lambda each: (files.index(each.source and each.source.file), (each.source or ())[1:])
+            )
+            raise first
 
 
 @contextmanager

@@ -7,12 +7,13 @@ from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .change import Change, FactTable
-from .clauses import Clause, Statement
+from .clauses import Anonymous, Clause, Statement
 from .errors import Source
 from .goals import TRUE
 from .overlay import overlay_of
 from .relation import Codes, Contents, Relation
 from .repeats import repeated_key, repeats_of
+from .syntax.operators import DIRECTIVE, STANDARD, Operators
 from .terms import Key, Row, Term, args_of, indicated_key, is_ground, key_of, struct
 
 if TYPE_CHECKING:
@@ -113,6 +114,7 @@ class Store:
         self._statements: dict[str, dict[Row, Statement]] = {}
         self._files: list[str] = [""]
         self._declared: dict[Key, list[Statement]] | None = None
+        self._operators: Operators | None = None
         self._borrowed: dict[Key, Relation] = {}  # the relations of the store that this one overlays
         self._borrows_theory = False
         self.is_overlay = False
@@ -145,7 +147,7 @@ class Store:
         return [key for key in {**self.relations, **self._rules} if not repeated_key(key)]
 
     def defines(self, key: Key) -> bool:
-        return key in self.relations or key in self._rules
+        return key in self.relations or key in self._rules or (type(key[0]) is Anonymous and bool(self.rules(key)))
 
     def declarations(self, key: Key) -> list[Statement]:
         """The `relation` statements (which `:- dynamic` makes too) that name it."""
@@ -161,7 +163,7 @@ class Store:
         return bool(self.declarations(key))
 
     def rules(self, key: Key) -> list[Clause]:
-        return list(self._rules.get(key, {}).values())
+        return key[0].clauses(key[1]) if type(key[0]) is Anonymous else list(self._rules.get(key, {}).values())
 
     def all_rules(self) -> Iterator[Clause]:
         return (rule for rules in self._rules.values() for rule in rules.values())
@@ -169,6 +171,13 @@ class Store:
     def statements(self, word: str | None = None) -> list[Statement]:
         words = self._statements if word is None else [word]
         return [statement for each in words for statement in self._statements.get(each, {}).values()]
+
+    @property
+    def operators(self) -> Operators:
+        """The standard operators, and those that it declares."""
+        if self._operators is None:
+            self._operators = STANDARD.after(self.statements(DIRECTIVE))
+        return self._operators
 
     def facts(self, pattern: Term) -> list[Term]:
         """The stored facts that unify with a pattern."""
@@ -342,6 +351,7 @@ class Store:
     def _edit_statements(self, declare: list[Statement], withdraw: list[Statement], edit: Edit) -> None:
         if declare or withdraw:
             self._own_theory()
+            self._operators = None
         declared, self._declared = self._declared, None
         for statement in withdraw:
             known = self._statements.get(statement.word, {})

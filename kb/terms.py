@@ -36,7 +36,7 @@ class InternalName(str):
     __hash__ = str.__hash__
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is InternalName and str.__eq__(self, other)
+        return type(other) is type(self) and str.__eq__(self, other)
 
     def __ne__(self, other: object) -> bool:
         return not self == other

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..kb.syntax.lexer import Token, is_variable_name, tokens
-from ..kb.syntax.operators import ALIASES, INFIX, PREFIX
+from ..kb.syntax.operators import ALIASES, STANDARD
 from ..kb.syntax.parser import Parser
 from ..kb.syntax.reader import STATEMENTS
 
@@ -92,7 +92,7 @@ class Splitter:
                 yield self._take()
                 continue
             value = ALIASES.get(value, value)
-            self._dangling = value in INFIX or value in PREFIX
+            self._dangling = value in STANDARD
             if kind == "punctuation":
                 self._brackets += (value in "([{") - (value in ")]}")
             elif value in (":-", "-->") and not self._brackets:
@@ -120,4 +120,6 @@ def _continues(line: str, found: list[Token]) -> bool:
     after = line[start + len(value) :]
     if kind == "word" and after.startswith(":") and not after.startswith(":-"):
         return not is_variable_name(value)
-    return kind == "stop" or (ALIASES.get(value, value) in INFIX and not (kind == "word" and after.startswith("(")))
+    return kind == "stop" or (
+        ALIASES.get(value, value) in STANDARD.infix and not (kind == "word" and after.startswith("("))
+    )

@@ -49,13 +49,15 @@ def say(text: str, style: Style = "dim") -> None:
     write_lines(layout_for(sys.stdout).lines([Node(text, style=style)]), sys.stdout)
 
 
-def _error_json(error: KBError) -> str:
-    value = {"error": error.message}
+def _error_json(error: KBError) -> dict[str, object]:
+    value: dict[str, object] = {"error": error.message}
     if error.source:
         value["source"] = error.source.exact
     if isinstance(error, NeverError):
         value["violates"] = error.violates
-    return json_text(value)
+    if error.others:
+        value["others"] = list(map(_error_json, error.others))
+    return value
 
 
 class Output:
@@ -72,11 +74,13 @@ class Output:
     def error(self, error: KBError) -> None:
         self.warnings()
         if self.as_json:
-            write_lines([_error_json(error)], sys.stdout)
+            write_lines([json_text(_error_json(error))], sys.stdout)
             return
-        runner, source = self._runner, error.source
-        excerpt = error.excerpt or (runner.line_at(source) if source else None)
-        write_lines(error_lines(error, excerpt, layout_for(sys.stderr), not self._is_obvious(source)), sys.stderr)
+        for each in (error, *error.others):
+            excerpt = each.excerpt or (self._runner.line_at(each.source) if each.source else None)
+            write_lines(
+                error_lines(each, excerpt, layout_for(sys.stderr), not self._is_obvious(each.source)), sys.stderr
+            )
 
     def warnings(self) -> None:
         warnings = self._runner.base.warnings

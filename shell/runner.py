@@ -14,6 +14,7 @@ from ..kb.clauses import Statement
 from ..kb.errors import KBError, ReadError, Source, nearest
 from ..kb.formats.files import read_text
 from ..kb.syntax.lexer import is_variable_name, tokens
+from ..kb.syntax.operators import using
 from ..kb.syntax.reader import STATEMENTS, read_command
 from ..kb.syntax.writer import write
 from ..kb.terms import Struct, Term, key_of
@@ -33,7 +34,7 @@ _DIRECTIVE = ":-"  # the word given to one, whose subject is its text
 _HELP_ON_SECTION = re.compile(r"\A(\s*help\s+\w+):(?=[\s.]*\Z)")  # `help to:`, as the index lists it
 
 # What people type from habit. Each counts only while no predicate has its name.
-_HABITS = {"exit": "quit", "halt": "quit", "listing": "show", "consult": "load", "assertz": "assert"}
+_HABITS = {"exit": "quit", "halt": "quit", "listing": "show", "assertz": "assert"}
 
 
 class Runner:
@@ -64,7 +65,7 @@ class Runner:
     def working(self, source: Source | None = None) -> Iterator[None]:
         """Hold the base, under the time limit, and show progress."""
         try:
-            with self._progress, time_limit(self.settings.timeout), self.base:
+            with self._progress, time_limit(self.settings.timeout), self.base, using(self.base.store.operators):
                 yield
         except Timeout as timeout:
             raise KBError(str(timeout), source) from None
@@ -78,7 +79,8 @@ class Runner:
         if entry.text.lstrip().startswith(":-"):
             return Statement(_DIRECTIVE, "\n" * (entry.line - 1) + entry.text)
         try:
-            statement = read_command(_HELP_ON_SECTION.sub(r"\1", entry.text), VOCABULARY, self.origin)
+            with using(self.base.store.operators):
+                statement = read_command(_HELP_ON_SECTION.sub(r"\1", entry.text), VOCABULARY, self.origin)
         except ReadError as error:
             error = _unknown_command(entry.text, error) or error
             raise ReadError(error.message, _placed(error.source, entry)) from None
@@ -86,15 +88,19 @@ class Runner:
         if statement.word in COMMANDS and statement.subject is not None and not COMMANDS[statement.word].takes_subject:
             usage = COMMANDS[statement.word].arguments
             raise KBError(f"`{statement.word}` takes {f'only {usage}' if usage else 'nothing more'}", statement.source)
-        return self._understood(statement) if statement.word == "query" else statement
+        return self._understood(statement, entry) if statement.word == "query" else statement
 
-    def _understood(self, query: Statement) -> Statement:
+    def _understood(self, query: Statement, entry: Entry) -> Statement:
         """The command that a query was meant as: a rule on its own is asserted, and `exit` is `quit`."""
         match query.subject:
             case None:  # the word alone is a predicate of the user's
                 return replace(query, subject=query.word)
             case Struct(":-" | "-->", (_, _)) if "limit" not in query.sections:
                 return replace(query, word="assert")
+            case Struct("op", (_, _, _)) as goal if self._refusal(goal):
+                return Statement(_DIRECTIVE, "\n" * (entry.line - 1) + f":- {write(goal)}")
+            case Struct("consult" | "ensure_loaded" | "[|]" as name, args) as goal if self._refusal(goal):
+                return replace(query, word="load", subject=goal if name == "[|]" else args[0])
             case str(name) if name in _HABITS and self._refusal(name):
                 return replace(query, word=_HABITS[name], subject=None)
             case str(name) if (refusal := self._refusal(name)) and (command := _nearest_command(name)):

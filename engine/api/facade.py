@@ -4,16 +4,19 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial, wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from types import FunctionType
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ...kb.clauses import items_of
 from ...kb.errors import KBError, did_you_mean
+from ...kb.syntax.operators import Operators, operators_in_use, using
 from ...kb.syntax.reader import read_term
 from ...kb.terms import Struct, Term, Var
 from ...kb.unify import rename, substitute
 from ...kb.values import from_python
 from ..core.base import Base, Problem
 from ..files.session import session
+from ..report.result import Result
 from .functions import Calls
 
 _Facade = TypeVar("_Facade", bound="Facade")
@@ -52,7 +55,7 @@ def one_term(text: str | Term, parameters: dict[str, object]) -> Term:
     """The term of a call's only text, with its parameters put in. A text with parameters is parsed only once."""
     if not parameters or not isinstance(text, str):
         return template(text, tuple(parameters))[0]
-    term, variables = _kept_template(text, tuple(parameters))
+    term, variables = _kept_template(text, tuple(parameters), operators_in_use())
     return rename(substitute(term, dict(zip(variables, map(from_python, parameters.values())))))
 
 
@@ -71,7 +74,9 @@ def template(text: str | Term, parameters: tuple[str, ...]) -> tuple[Term, list[
     return term, [variables[name] for name in parameters]
 
 
-_kept_template = lru_cache(template)
+@lru_cache
+def _kept_template(text: str, parameters: tuple[str, ...], _: Operators) -> tuple[Term, list[Var]]:
+    return template(text, parameters)
 
 
 def _read(text: object, variables: dict[str, Var]) -> Term:
@@ -92,6 +97,11 @@ def _check_parameters(names: Iterable[str], variables: dict[str, Var]) -> None:
 class Facade:
     """The base, and what every method needs. Each feature's methods are in a subclass."""
 
+    def __init_subclass__(cls) -> None:
+        for name, method in list(vars(cls).items()):
+            if isinstance(method, FunctionType) and not name.startswith("_"):
+                setattr(cls, name, _with_own_operators(method))
+
     def __init__(self) -> None:
         self._calls = Base().state(Calls)
         session(self.base)  # so that it sees every change
@@ -99,6 +109,22 @@ class Facade:
     @property
     def base(self) -> Base:
         return self._calls.snapshot()
+
+
+def _with_own_operators(method: Callable[..., Any]) -> Callable[..., Any]:
+    """The method, reading its texts and writing its result with the operators of its own base and no other's."""
+
+    @wraps(method)
+    def run(self: Facade, /, *args: object, **named: object) -> Any:
+        if (operators := self.base.store.operators) is operators_in_use():
+            return method(self, *args, **named)
+        with using(operators):
+            result = method(self, *args, **named)
+        if isinstance(result, Result):
+            result.operators = operators
+        return result
+
+    return run
 
 
 def changing(

@@ -70,7 +70,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
 
     @staticmethod
     def _prepare(base: Base, goal: Text, parameters: dict[str, object], verdict_only: bool) -> Prepared:
-        key, known = (goal, verdict_only, *parameters), base.state(_prepared_goals)
+        key, known = (goal, verdict_only, base.store.operators, *parameters), base.state(_prepared_goals)
         try:
             return known[key]
         except (KeyError, TypeError):

@@ -12,7 +12,7 @@ from ...kb.goals import TRUE, Goal, conjoin, goal_of
 from ...kb.interrupts import interrupts_held
 from ...kb.store import Edit, Store
 from ...kb.syntax.writer import write, write_key
-from ..rules import check_goal, refusal
+from ..rules import check_goals, refusal
 from .changes import Changed, Watch
 from .head_arithmetic import unevaluated
 from .snapshot import Snapshot
@@ -140,8 +140,7 @@ class Base(Snapshot):
     def _check(self, edits: list[Edit]) -> None:
         goals = [rule.goal for edit in edits for rule in edit.rules_added]
         goals += [_condition(each) for edit in edits for each in edit.declared]
-        for goal in goals:
-            check_goal(goal, self.program)
+        check_goals(goals, self.program)
         if any(edits) and (violation := self.violation()):
             raise NeverError(write(violation[0]), violation[1].source)
         undefined = {

@@ -20,6 +20,7 @@ from ...kb.formats.files import replace_file
 from ...kb.formats.saved import item_texts, repeats_in
 from ...kb.formats.sources import Request
 from ...kb.store import Edit, is_fact
+from ...kb.syntax.operators import STANDARD, using
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct
 from ..core.base import Base
@@ -61,7 +62,8 @@ class Abandoned:
         gone = read_saved(went, "<recovered>", self.version, lambda *_: None)
         # The declarations that a migration appends have no place in the text, and were never withdrawn.
         change.remove, change.withdraw = _clauses(gone), [each for each in gone.declare if each.source]
-        change.extend(Change(add=repeats_in(came), remove=repeats_in(went)))
+        with using(STANDARD):
+            change.extend(Change(add=repeats_in(came), remove=repeats_in(went)))
         return change
 
     def discard(self) -> None:
@@ -190,7 +192,8 @@ class Journal:
 
     def _record(self, on_top: NetChange) -> Record:
         change = on_top.change(self._base.store)
-        added, removed = item_texts(_clauses(change), change.declare), item_texts(change.remove, change.withdraw)
+        with using(STANDARD):  # records are read back in no set order
+            added, removed = item_texts(_clauses(change), change.declare), item_texts(change.remove, change.withdraw)
         return {"added": added, "removed": removed}
 
     def _line(self, record: Record) -> bytes:

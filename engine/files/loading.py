@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ...kb import pddl
 from ...kb.change import Change
 from ...kb.clauses import Statement, items_of
-from ...kb.errors import KBError, ReadError, Source, Warn
+from ...kb.errors import KBError, ReadError, Refusals, Source, Warn
 from ...kb.formats import saved
 from ...kb.formats.files import read_text
 from ...kb.formats.sources import Request, request_for
@@ -16,15 +17,19 @@ from ...kb.relation import Relation
 from ...kb.repeats import repeated_key
 from ...kb.stack import recursive
 from ...kb.store import Store
+from ...kb.syntax.directives import MODULE
+from ...kb.syntax.operators import DIRECTIVE, STANDARD, Operators, slot_of
 from ...kb.syntax.reader import read_program
-from ...kb.terms import Term
+from ...kb.terms import Key, Term, indicated_key
 from .. import files as own_package
 from ..core.base import Base
 from ..core.changes import Changed
 from ..core.editing import change_of
 from ..core.lint import singletons, unquoted_dates
 from ..core.statements import STATEMENT_GROUPS
+from ..rules import check_goals, check_head
 from .conflicts import check_conflicts
+from .modules import name_clashes
 from .session import Origins, session
 from .stricter_rules import declare_what_was_assumed
 from .tables import load_table
@@ -46,7 +51,10 @@ def load(
 
 def tell(base: Base, text: str, file: str = "<text>") -> Changed:
     """Add clauses and statements that come from no file."""
-    return _tell(base, read_program(text, file, last_stop_required=False))
+    refusals = Refusals()
+    change = read_program(text, file, False, base.store.operators, refusals=refusals)
+    _check_readable(base, change, refusals)
+    return _tell(base, change)
 
 
 def edit(base: Base, add: Sequence[Term] = (), remove: Sequence[Term] = (), source: Source | None = None) -> Changed:
@@ -85,7 +93,9 @@ def rebuild(
     for request in session(base).origins.read.values():
         if request.path.exists() and not request.path.is_file():
             raise KBError(f"`{request.name}` is a pipe, so it cannot be read again; `save` keeps what it gave")
-    steps = [Load(requests) for requests in loads]
+    steps: list[Load] = []
+    for requests in loads:
+        steps.append(Load(requests, steps[-1].operators if steps else STANDARD.after(on_top.declare)))
     latest = {identity: each for step in steps for identity, each in step.requests.items() if each.options}
     relations, rules, statements = dict(store.relations), _rule_identities(store), _statement_identities(store)
     with session(base).loading(origins, only_files) as changed:
@@ -112,10 +122,34 @@ def install(base: Base, change: Change) -> Changed:
     """Apply what was read: the clauses first, and then the statements that build on them."""
     with base.transaction() as changed:
         base.apply(replace(change, declare=[]))
+        _declare_operators(base, [statement for statement in change.declare if statement.word == DIRECTIVE])
         for group in STATEMENT_GROUPS:
             if own := [statement for statement in change.declare if statement.word in group.keys]:
                 group.declare(base, own)
     return changed
+
+
+def _declare_operators(base: Base, statements: list[Statement]) -> None:
+    latest = {slot_of(each.subject): each for each in statements}
+    if latest:
+        earlier = [each for each in base.store.statements(DIRECTIVE) if slot_of(each.subject) in latest]
+        base.apply(Change(declare=list(latest.values()), withdraw=earlier))
+
+
+def _check_readable(base: Base, change: Change, refusals: Refusals) -> None:
+    """If some of a load cannot be read or defined, raise that together with all else that its rules are refused for."""
+    rules = []
+    for clause in change.add:
+        with refusals:
+            check_head(clause.head, clause.source)
+            rules.append(clause)
+    if refusals:
+        declarations = [each for each in change.declare if each.word == "relation"]
+        with base, refusals:
+            trial = base.cold()
+            trial.edit(Change(rules, tables=change.tables, declare=declarations))
+            check_goals([rule.goal for rule in rules], trial.program)
+        refusals.check()
 
 
 def declare_nevers(base: Base, statements: list[Statement]) -> None:
@@ -126,14 +160,19 @@ def declare_nevers(base: Base, statements: list[Statement]) -> None:
 
 
 def read_saved(text: str, file: str, version: int, warn: Warn) -> Change:
-    """The clauses and statements of a text in the given saved format, as they would be written today."""
-    return read_program(text, file) if version == saved.VERSION else own_package.read_format_1(text, file, warn)
+    """The clauses and statements of a journal's text, which has only standard operators, as they are written today."""
+    if version == saved.VERSION:
+        return read_program(text, file, follow=lambda _, operators: operators)
+    return own_package.read_format_1(text, file, warn)
 
 
 class Load:
     """Some files and all that they name, each once. Programs are read at once, and the rest when it is run."""
 
-    def __init__(self, requests: list[Request]) -> None:
+    def __init__(self, requests: list[Request], operators: Operators) -> None:
+        self.operators = operators  # with those that the files read so far declare
+        self._refusals = Refusals()
+        self._exports: dict[str, set[Key | None]] = {}  # of each file that is a module
         self.requests: dict[object, Request] = {}
         self._change = Change()
         self._in_format_1: list[Change] = []
@@ -144,6 +183,8 @@ class Load:
 
     def run(self, base: Base, origins: Origins, others: Mapping[object, Request]) -> None:
         """Tables that the origins have read already are passed over. One that `others` ask for alone is read so."""
+        self._refusals += name_clashes(base.store, self._change, self._exports)
+        _check_readable(base, self._change, self._refusals)
         singled_out = [each for each in others.values() if "table" in each.options]
         for request in self.requests.values():
             parts = [each for each in singled_out if each.is_part_of(request)]
@@ -184,20 +225,31 @@ class Load:
             self._checksums[request.path] = saved.stated_checksum(text)
             if saved.is_cut_short(text):
                 self._warn("this saved base lacks its last line, so it may have been cut short", Source(request.name))
-        version = saved.version_of(text, request.name)
-        try:
-            change = read_saved(text, request.name, version, self._warn)
-        except ReadError as error:
-            if request.format.holds is None:
-                error.message += "; if this is a table, end its name in `.csv` or `.tsv`"
-            raise
-        for statement in _take_loads(change):
-            for inner in _requests(statement, request):
+        start = STANDARD if saved.is_saved(text) else self.operators  # a saved base declares all that it uses
+        if saved.version_of(text, request.name) == saved.VERSION:
+            follow = partial(self._follow, request)
+            change = read_program(text, request.name, operators=start, follow=follow, refusals=self._refusals)
+        else:
+            change = own_package.read_format_1(text, request.name, self._warn)
+            self._follow(request, change.declare, start)
+        errors = [each for each in self._refusals if each.source and each.source.file == request.name]
+        if errors and request.format.holds is None:
+            errors[0].message += "; if this is a table, end its name in `.csv` or `.tsv`"
+        change.declare = [each for each in change.declare if each.word not in ("load", MODULE, DIRECTIVE)]
+        self._change.extend(change)
+
+    def _follow(self, request: Request, statements: list[Statement], operators: Operators) -> Operators:
+        """Read the files that these statements load, since the rest of the text may use their operators."""
+        before = self.operators = self.operators.after(statements)
+        self._change.declare += [each for each in statements if each.word == DIRECTIVE]  # in the order of reading
+        for statement in statements:
+            if statement.word == MODULE:
+                self._exports[request.name] = set(map(indicated_key, items_of(statement.subject or "")))
+            for inner in _requests(statement, request) if statement.word == "load" else ():
                 if inner.path == request.path:
                     raise KBError(f"`{request.name}` loads itself; remove this `load`", statement.source)
                 self._gather(inner)
-        self._change.extend(change)
-        self._in_format_1 += [change] if version == 1 else []
+        return operators.after(statements) if self.operators is before else self.operators
 
 
 def _requests(load: Statement, within: Request | None = None) -> list[Request]:
@@ -223,7 +275,7 @@ def _load(base: Base, requests: list[Request], typed: Change) -> Changed:
     with base:
         own = session(base)
         before = own.origins
-        load, only_files = Load(requests), not (typed.add or typed.tables or typed.declare)
+        load, only_files = Load(requests, base.store.operators), not (typed.add or typed.tables or typed.declare)
         loads = before.loads if before.loads[-1:] == [requests] else [*before.loads, requests]
         if any(_is_read(request, before) for request in load.requests.values() if request.is_table):
             # Its rows may be read differently this time, so they take the place of the earlier ones.

@@ -10,6 +10,7 @@ from ...kb.formats import saved
 from ...kb.formats.catalog import format_of
 from ...kb.formats.files import encoded, exclusive, file_name, read_text, replace_file
 from ...kb.formats.sources import Request
+from ...kb.syntax.operators import using
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Term
 from ..core.answers import ANSWERS_HEADING, RULE_HEADING
@@ -54,7 +55,8 @@ def save(base: Base, file: Term | None = None, replace: bool = False, source: So
                 advice = "choose another name, or add `replace: true` to write over it"
                 raise KBError(f"`{path}` {objection}; {advice}", source)
             _warn_of_saving(base, path, loaded)
-            replace_file(path, text, source)
+            with using(store.operators):
+                replace_file(path, text, source)
         if loaded:
             own.rest_on(loaded)
         own.mark_saved(real, text.checksum)

@@ -6,6 +6,7 @@ from typing import Any
 from ...kb.errors import KBError
 from ...kb.formats.catalog import FORMATS
 from ...kb.formats.json_text import json_text
+from ...kb.syntax.operators import STANDARD, using
 from .. import report
 from .model import Block
 from .text import plain_lines
@@ -15,6 +16,8 @@ GENERAL_FORMATS = [suffix for suffix, each in FORMATS.items() if each.output == 
 
 class Result(ABC):
     """What a command gives. A dataclass that derives from this passes `repr=False`, so that it prints as its report."""
+
+    operators = STANDARD  # those that it is printed with from Python
 
     @abstractmethod
     def report(self) -> list[Block]:
@@ -35,7 +38,8 @@ class Result(ABC):
     def export(self, suffix: str) -> str:
         """The text that `to:` writes to a file with this extension."""
         suffix = "." + str(suffix).lower().removeprefix(".")
-        text = general_format(self, suffix) if suffix in GENERAL_FORMATS else self.own_format(suffix)
+        with using(self.operators if suffix in GENERAL_FORMATS else STANDARD):  # the others may be loaded anywhere
+            text = general_format(self, suffix) if suffix in GENERAL_FORMATS else self.own_format(suffix)
         if text is None:
             raise KBError(f"this result cannot be written as `{suffix}`; use one of {', '.join(GENERAL_FORMATS)}")
         return text
@@ -48,11 +52,13 @@ class Result(ABC):
         return self.found
 
     def __repr__(self) -> str:
-        return "\n".join(plain_lines(self.report()))
+        with using(self.operators):
+            return "\n".join(plain_lines(self.report()))
 
     def _repr_html_(self) -> str:
         """What Jupyter shows."""
-        return report.fragment(self.report())
+        with using(self.operators):
+            return report.fragment(self.report())
 
 
 def general_format(result: Result, suffix: str, title: str = "kbshell") -> str:

@@ -30,7 +30,7 @@ from .profile import Profile, RuleCost
 from .query import Query
 from .shapes import shape_of
 from .solver import Solver
-from .validation import check_goal, check_head
+from .validation import check_goal, check_goals, check_head
 
 __all__ = [
     "AGGREGATES",
@@ -58,6 +58,7 @@ __all__ = [
     "aggregate_forms",
     "aggregate_of",
     "check_goal",
+    "check_goals",
     "check_head",
     "compare",
     "evaluate",

@@ -9,7 +9,7 @@ from json.encoder import encode_basestring
 from typing import Any
 
 from ..clauses import Clause
-from ..syntax.operators import ARGUMENT, INFIX, PREFIX
+from ..syntax.operators import ARGUMENT, operators_in_use
 from ..syntax.writer import write, write_clause, write_number, write_text
 from ..terms import CONS, Struct, Term, Var, is_ground
 from ..values import JSON_LITERALS, NULL, to_json
@@ -64,7 +64,7 @@ def _filled(pieces: Sequence[str], columns: Sequence[Iterable[str]]) -> Iterator
 
 def facts_text(name: str, columns: Columns) -> str:
     """The rows of one or more columns as `.kb` text, with a fact to a line."""
-    if name in (*INFIX, *PREFIX, CONS) or not all_ground(columns):
+    if name in operators_in_use() or name == CONS or not all_ground(columns):
         return "".join(write_clause(Clause(Struct(name, row))) + "\n" for row in zip(*columns))
     pieces = [f"{write_text(name)}(", *[", "] * (len(columns) - 1), ").\n"]
     return "".join(_filled(pieces, [term_texts(column) for column in columns]))

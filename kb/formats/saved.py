@@ -10,6 +10,7 @@ from ..errors import ReadError, Source
 from ..relation import Relation
 from ..repeats import repeat_of, repeated_fact, repeats_of
 from ..store import Store, declared_keys
+from ..syntax.operators import DIRECTIVE
 from ..syntax.reader import read_term
 from ..syntax.writer import write_clause, write_statement
 from ..terms import Key, indicator
@@ -88,6 +89,7 @@ def repeats_in(text: str) -> list[Clause]:
 
 def _parts(store: Store) -> Iterator[str]:
     yield f"% Saved by kbshell, format {VERSION}.\n"
+    yield _paragraph(item_texts((), store.statements(DIRECTIVE)))
     yield _paragraph(item_texts((), _declarations(store)))
     for key in store.predicates():
         if len(store.relations.get(key, ())):
@@ -98,7 +100,7 @@ def _parts(store: Store) -> Iterator[str]:
             yield from _facts(key, store.relations[repeats_of(key)])
         yield _paragraph(item_texts(rule for rule in store.rules(key) if rule.owner is None))
     for statement in store.statements():
-        if statement.word != "relation":
+        if statement.word not in ("relation", DIRECTIVE):
             yield _paragraph([write_statement(statement)])
     yield "\n"
 

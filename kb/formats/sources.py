@@ -72,7 +72,10 @@ def request_for(
 ) -> Request:
     """Find a file, relative to the one that names it, or else among the shipped ones; and check its options."""
     file = file_name(file, source)
-    path = (within.path.parent if within else Path.cwd()) / file
+    folder = within.path.parent if within else Path.cwd()
+    if not os.path.exists(folder / file) or os.path.isdir(folder / file):  # Prolog leaves out the extension
+        file += ".pl" if os.path.isfile(f"{folder / file}.pl") else ""
+    path = folder / file
     name = os.path.normpath(os.path.join(os.path.dirname(within.name), file)) if within else file
     if not os.path.exists(path) or os.path.isdir(path):
         if file.removesuffix(".kb") not in shipped():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..limits import MAX_DIGITS, MAX_QUOTED
 from ..numbers import read_decimal
-from .operators import ALIASES, INFIX
+from .operators import ALIASES, STANDARD
 
 _SHORT_DIGITS = 600  # a host may set `int` to refuse text from 640 digits
 
@@ -19,7 +19,7 @@ NUMBER = (
     r"|[0-9]++(?>_[0-9]++)*+(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?"
 )
 # An operator ends before a sign or a `\+`, as people write `X>-1` and `p:-\+q`.
-_OPERATOR = "|".join(re.escape(name) for name in (*INFIX, *ALIASES) if name != ":" and not name.isalpha())
+_OPERATOR = "|".join(re.escape(name) for name in (*STANDARD.infix, *ALIASES) if name != ":" and not name.isalpha())
 _TOUCHING = rf"(?:{_OPERATOR})(?=(?:-|\\\+\s?)[\w(])"
 TOKEN = re.compile(
     rf"""{LAYOUT}(?:
@@ -40,6 +40,9 @@ TOKEN = re.compile(
 
 _ESCAPE = r"\\(?:x([0-9a-fA-F]+)\\?|([0-7]+)\\?|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(?s:(.)))"
 _LETTERS = dict(zip("abfnrtves\\'\"`", "\a\b\f\n\r\t\v\x1b \\'\"`")) | {"\n": ""}
+
+
+SYMBOLS = re.compile(r"[-+*/\\^<>=~:.?@#&$]++|.")
 
 
 class Token(NamedTuple):

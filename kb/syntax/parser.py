@@ -1,7 +1,9 @@
 """An operator-precedence parser for terms and statements."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import TypeAlias
+from unicodedata import category
 
 from ..clauses import Statement
 from ..errors import ReadError, Source, did_you_mean
@@ -9,26 +11,30 @@ from ..goals import conjoin
 from ..goals.grammar import STRING
 from ..limits import MAX_NESTING, MAX_QUOTED
 from ..stack import descend
-from ..terms import NIL, Struct, Term, Var, make_list
-from .lexer import TOKEN, is_variable_name, number_value, text_value
-from .operators import ALIASES, ARGUMENT, CLAUSE, INFIX, PREFIX, InfixTable
+from ..terms import NIL, Struct, Term, Var, args_of, make_list
+from .lexer import SYMBOLS, TOKEN, is_variable_name, number_value, text_value
+from .lifting import lift_collectors, lift_lambdas
+from .operators import ALIASES, ARGUMENT, CLAUSE, STANDARD, Operators, operators_in_use
 
 Vocabulary: TypeAlias = Mapping[str, Collection[str]]  # statement word: its section keys
 
 _SHALLOW = 8  # terms nested less deeply than this are read with no check for room on the stack
 _FRAMES_PER_LEVEL = 8
 _ARGUMENTS = "f("
+_LIFTED = (">>", "setof", "bagof")
+_AFTER_NAME = re.compile(r"\(|/|\s*(\.?\s*\Z|\w+:\s)")  # shows that a word is no infix operator, as in `show likes/2`
 
 
 class Parser:
     """Reads with one token of lookahead: `kind` and `value`, which lie between `start` and `end`."""
 
     def __init__(
-        self, text: str, file: str, variables: dict[str, Var] | None = None, infix: InfixTable = INFIX
+        self, text: str, file: str, variables: dict[str, Var] | None = None, operators: Operators | None = None
     ) -> None:
         self.text = text
         self.file = file
-        self._infix = infix
+        self.operators = operators or operators_in_use()
+        self._may_lift = False  # whether a name in `_LIFTED` has been read since the last clause
         self.variables = {} if variables is None else variables
         self.kind = self.value = ""
         self.start = self.end = 0
@@ -46,11 +52,26 @@ class Parser:
         kind = self.kind = found.lastgroup
         self.start, self.end = found.span(kind)
         self.value = found[kind]
+        if self.operators is not STANDARD and kind in ("symbol", "stray"):
+            whole = SYMBOLS.match(self.text, self.start)
+            if whole and whole[0] in self.operators:  # the user's own comes before an alias, or a sign split off
+                self.kind, self.value, self.end = "symbol", whole[0], whole.end()
+                return
         if kind == "symbol":
             self.value = ALIASES.get(self.value, self.value)
 
     def seek(self, position: int) -> None:
         self.end = position
+        self.advance()
+
+    def skip_clause(self) -> None:
+        """Go on after the next full stop, once an error has been found before it."""
+        self._brackets, self._keys, self._in_grammar = [], None, False
+        while self.kind not in ("stop", "end"):
+            if self.kind == "unclosed":  # its full stop is taken to be at the end of the line
+                self.seek(len(self.text) if self.value == "/*" else (self.text + "\n").index("\n", self.start))
+                return
+            self.advance()
         self.advance()
 
     def line_at(self, position: int) -> int:
@@ -99,8 +120,8 @@ class Parser:
         if following.lastgroup in ("stop", "end"):
             return bare
         value = following[following.lastgroup]
-        is_call = following.lastgroup == "word" and self.text.startswith("(", following.end())
-        return is_call or ALIASES.get(value, value) not in self._infix
+        is_name = following.lastgroup == "word" and _AFTER_NAME.match(self.text, following.end())
+        return bool(is_name) or ALIASES.get(value, value) not in self.operators.infix
 
     def statement(self, word: str, keys: Collection[str], source: Source) -> Statement:
         """The subject and sections that follow a statement's word."""
@@ -118,7 +139,9 @@ class Parser:
             self.seek(self.end + 1)
             sections[key] = self.term(CLAUSE)
         self._keys = None
-        return Statement(word, subject, sections, source)
+        terms = self.lifted([subject, *sections.values()] if subject is not None else [*sections.values()], None)
+        subject = None if subject is None else terms.pop(0)
+        return Statement(word, subject, dict(zip(sections, terms)), source)
 
     def _at_section(self) -> bool:
         return (
@@ -136,27 +159,39 @@ class Parser:
 
     # Terms
 
+    def lifted(self, terms: list[Term], source: Source | None) -> list[Term]:
+        """The terms of one clause or statement, with each lambda, and each `setof` or `bagof` goal, lifted."""
+        if not self._may_lift:
+            return terms
+        terms, self._may_lift = list(args_of(lift_lambdas(Struct("", tuple(terms)), source))), False
+        return [
+            lift_collectors(term, Struct("", (*terms[:i], *terms[i + 1 :])), source) for i, term in enumerate(terms)
+        ]
+
     def term(self, limit: int, depth: int = 0) -> Term:
         """A term whose priority is at most `limit`."""
         return self._term(limit, depth) if depth < _SHALLOW else descend(_FRAMES_PER_LEVEL, self._term, limit, depth)
 
     def _term(self, limit: int, depth: int) -> Term:
         left, priority = self._operand(limit, depth)
-        while (name := ";" if self.value == "|" and self._brackets[-1:] != ["["] else self.value) in self._infix:
-            own, left_limit, right_limit = self._infix[name]
-            if own > limit or priority > left_limit or (name == "," and self._separates_items()):
-                break
-            depth += 1
+        infix, postfix = self.operators.infix, self.operators.postfix
+        while True:
+            name = ";" if self.value == "|" and self._brackets[-1:] != ["["] else self.value
+            if not (limits := infix.get(name) or postfix.get(name)) or limits[0] > limit or priority > limits[1]:
+                return left
+            if (name == "," and self._separates_items()) or self._at_section():
+                return left
+            depth, priority = depth + 1, limits[0]
+            self.advance()
             if name == ",":
-                self.advance()
                 left = conjoin([left, *self._items(ARGUMENT, depth)])
-            else:
-                self.advance()
+            elif name in infix and (name not in postfix or self._at_operand()):
+                self._may_lift |= name in _LIFTED
                 outer, self._in_grammar = self._in_grammar, self._in_grammar or name == "-->"
-                left = Struct(name, (left, self.term(right_limit, depth)))
+                left = Struct(name, (left, self.term(limits[2], depth)))
                 self._in_grammar = outer
-            priority = own
-        return left
+            else:
+                left, priority = Struct(name, (left,)), postfix[name][0]
 
     def _separates_items(self) -> bool:
         return bool(self._brackets) and self._brackets[-1] in ("[", _ARGUMENTS)
@@ -171,6 +206,8 @@ class Parser:
             return self._literal(), 0
         if kind == "punctuation" and value in "([{":
             return self._bracketed(value, depth + 1), 0
+        if kind == "stray" and self.text.startswith((")", "]", ","), self.end) and category(value) == "Sm":
+            kind = "symbol"  # a mathematical sign, as `op/3` may name one
         if kind not in ("word", "quoted", "symbol") or self._at_section_for_term():
             raise self.unexpected("a term")
         name = str(self._literal()) if kind == "quoted" else value
@@ -185,12 +222,13 @@ class Parser:
             self._open(_ARGUMENTS)
             args = self._items(CLAUSE, depth + 1)
             self._close(")", "`,` or `)`")
+            self._may_lift |= name in _LIFTED
             return Struct(name, tuple(args)), 0
-        if kind != "quoted" and name in PREFIX and self._at_operand():
+        if kind != "quoted" and name in self.operators.prefix and self._at_operand():
             if touching and name in "-+" and self.kind == "number":
                 return self._literal(name), 0
-            priority = min(PREFIX[name], limit)
-            return Struct(name, (self.term(priority, depth + 1),)), priority
+            priority, operand_limit = self.operators.prefix[name]
+            return Struct(name, (self.term(min(operand_limit, limit), depth + 1),)), min(priority, limit)
         return name, 0
 
     def _at_operand(self) -> bool:
@@ -198,7 +236,11 @@ class Parser:
             return self.value in "([{"
         if self.kind in ("stop", "end") or self._at_section_for_term():
             return False
-        return self.value not in self._infix or self.value in PREFIX or self.text.startswith("(", self.end)
+        return (
+            self.value not in self.operators.infix
+            or self.value in self.operators.prefix
+            or self.text.startswith("(", self.end)
+        )
 
     def _variable(self, name: str) -> Var:
         start = self.start

@@ -1,68 +1,89 @@
 """Programs, commands and single terms from text."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import TypeAlias
 
 from ..change import Change, clause_of
-from ..clauses import Statement, items_of
-from ..terms import Term, Var, indicated_key, key_of
+from ..clauses import Clause, Statement
+from ..errors import Refusals
+from ..terms import Struct, Term, Var, key_of
 from .bulk import FactReader
-from .operators import CLAUSE, INFIX, InfixTable
+from .directives import LISTING, statements_of
+from .lifting import COLLECTORS
+from .operators import CLAUSE, STANDARD, Operators
 from .parser import Parser, Vocabulary
 
 STATEMENTS: dict[str, Collection[str]] = {}  # each statement's word and section keys; the engine's table fills it
 
-_DIRECTIVES = ("dynamic", "discontiguous", "table", "use_module")
+_MAX_REFUSALS = 50  # a text with more is most likely no program at all
+
+# Hears the statements of each item as it is read. It gives the operators for the rest of the text, from those so far.
+Follow: TypeAlias = Callable[[list[Statement], Operators], Operators]
 
 
-def read_program(text: str, file: str, last_stop_required: bool = True, infix: InfixTable = INFIX) -> Change:
-    """All the clauses and statements of a `.kb` text. `:- dynamic p/1` becomes the statement `relation p/1`."""
-    parser, facts, change = Parser(text, file, infix=infix), FactReader(text, file), Change()
-    while parser.kind != "end":
-        if (end := facts.read(parser.start, parser.line_at(parser.start))) > parser.start:
-            parser.seek(end)
-            continue
-        parser.variables = {}
-        _read_item(parser, change)
-        parser.finish(last_stop_required)
-        parser.advance()
+def follow_operators(statements: list[Statement], operators: Operators) -> Operators:
+    return operators.after(statements)
+
+
+def read_program(
+    text: str,
+    file: str,
+    last_stop_required: bool = True,
+    operators: Operators = STANDARD,
+    follow: Follow = follow_operators,
+    refusals: Refusals | None = None,
+) -> Change:
+    """All the clauses and statements of a `.kb` text. `:- dynamic p/1` becomes the statement `relation p/1`.
+
+    What cannot be read is put in `refusals` if that is given, and is otherwise raised at the end.
+    """
+    parser, facts, change = Parser(text, file, operators=operators), FactReader(text, file), Change()
+    errors = Refusals() if refusals is None else refusals
+    while parser.kind != "end" and len(errors) < _MAX_REFUSALS:
+        with errors:
+            if (end := facts.read(parser.start, parser.line_at(parser.start))) > parser.start:
+                parser.seek(end)
+                continue
+            parser.variables = {}
+            item = _read_item(parser)
+            parser.finish(last_stop_required)
+            if isinstance(item, Clause):
+                change.add.append(item)
+            else:
+                parser.operators = follow(item, parser.operators)
+                change.declare += item
+        parser.skip_clause()
+    if refusals is None:
+        errors.check()
     change.tables = facts.tables()
     return change
 
 
-def _read_item(parser: Parser, change: Change) -> None:
+def _read_item(parser: Parser) -> Clause | list[Statement]:
     source = parser.source(parser.start)
     if parser.at(":-"):
         parser.advance()
-        change.declare += [Statement("relation", indicator, source=source) for indicator in _read_directive(parser)]
-    elif parser.at("?-"):
+        source = parser.source(parser.start)
+        return statements_of(_read_directive(parser), source)
+    if parser.at("?-"):
         raise parser.error("a file holds no queries; ask this at the prompt or with `-e`")
-    elif parser.at_statement(STATEMENTS, bare=False):
+    if parser.at_statement(STATEMENTS, bare=False):
         word = parser.value
         parser.advance()
-        change.declare.append(parser.statement(word, STATEMENTS[word], source))
-    else:
-        change.add.append(clause_of(parser.term(CLAUSE), source))
+        return [parser.statement(word, STATEMENTS[word], source)]
+    term = parser.term(CLAUSE)
+    return clause_of(parser.lifted([term], source)[0] if key_of(term) not in COLLECTORS else term, source)
 
 
-def _read_directive(parser: Parser) -> list[Term]:
-    """The predicates that a directive declares. Tabling is automatic and the library is always there."""
-    word, start = parser.value, parser.start
-    if word not in _DIRECTIVES:
-        advice = f"the accepted ones are {', '.join(_DIRECTIVES)}, and a constraint is written `never GOAL.`"
-        raise parser.error(f"the directive `{word}` is not supported; {advice}")
+def _read_directive(parser: Parser) -> Term:
+    if (word := parser.value) not in LISTING:
+        return parser.term(CLAUSE)
     parser.advance()
-    items = items_of(parser.term(CLAUSE))
+    listed = parser.term(CLAUSE)
     if parser.at("as"):  # a tabling strategy, which the engine chooses for itself
         parser.advance()
         parser.term(CLAUSE)
-    if word == "use_module":
-        if not items or key_of(items[0]) != ("library", 1):
-            raise parser.error('only `use_module(library(...))` is accepted; write `load "file".` instead', start)
-        return []
-    if not all(map(indicated_key, items)):
-        advice = "; for a least or greatest value use `aggregate_all`" if word == "table" else ""
-        raise parser.error(f"`{word}` takes predicates written as name/arity{advice}", start)
-    return items if word == "dynamic" else []
+    return Struct(word, (listed,))
 
 
 def read_command(text: str, vocabulary: Vocabulary, file: str = "<command>") -> Statement:
@@ -82,7 +103,7 @@ def read_command(text: str, vocabulary: Vocabulary, file: str = "<command>") -> 
 def read_term(text: str, variables: dict[str, Var] | None = None, file: str = "<text>") -> Term:
     """One term. Texts read with the same `variables` share the variables that they name alike."""
     parser = Parser(text, file, variables)
-    term = parser.term(CLAUSE)
+    (term,) = parser.lifted([parser.term(CLAUSE)], None)
     _finish_text(parser)
     return term
 

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from decimal import Decimal
 
-from ..clauses import Clause, Statement
+from ..clauses import Anonymous, Clause, Statement
 from ..goals import TRUE, conjuncts, operands
 from ..goals.grammar import STRING
 from ..stack import recursive
 from ..terms import CONS, NIL, Key, Struct, Term, Var, occurrences, split_list
 from .lexer import is_variable_name
-from .operators import ARGUMENT, CLAUSE, INFIX, PREFIX
+from .operators import ARGUMENT, CLAUSE, operators_in_use
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
@@ -49,6 +49,7 @@ class Writer:
 
     def __init__(self, *terms: Term) -> None:
         self._counts: dict[Var, int] = Counter(found) if (found := occurrences(terms)) else {}
+        self._operators = operators_in_use()
         self._names: dict[Var, str] = {}
         self._taken: set[str] = set()
         self._wanted = {variable.name for variable in self._counts}
@@ -101,22 +102,31 @@ class Writer:
             return f"{{{self._write(args[0], CLAUSE)}}}"
         if name == STRING:
             return '"' + _escaped(str(args[0])).replace("\\'", "'").replace('"', '\\"') + '"'
-        if len(args) == 2 and name in INFIX:
-            priority, text = INFIX[name][0], self._infix(term)
-        elif len(args) == 1 and name in PREFIX:
-            priority, text = PREFIX[name], self._prefix(name, args[0])
+        if type(name) is Anonymous:
+            self._counts = {**Counter(occurrences([name.written])), **self._counts}
+            return self._write(name.as_written(args), limit)
+        operators = self._operators
+        if len(args) == 2 and name in operators.infix:
+            priority, text = operators.infix[name][0], self._infix(term)
+        elif len(args) == 1 and name in operators.prefix:
+            priority, text = operators.prefix[name][0], self._prefix(name, args[0])
+        elif len(args) == 1 and name in operators.postfix:
+            priority, operand_limit = operators.postfix[name]
+            text = f"{self._operand(args[0], operand_limit)} {name}"
+            if name in operators.infix or not name.isalpha():  # it could run into what follows, such as a full stop
+                return f"({text})"
         else:
             return f"{write_text(name)}({', '.join([self._write(arg, ARGUMENT) for arg in args])})"
         return f"({text})" if priority > limit else text
 
     def _operand(self, term: Term, limit: int) -> str:
-        if isinstance(term, str) and (term in INFIX or term in PREFIX):
+        if isinstance(term, str) and term in self._operators:
             return f"'{term}'" if term.isalpha() else write_text(term)
         return self._write(term, limit)
 
     def _infix(self, term: Struct) -> str:
         name = term.name
-        _, left_limit, right_limit = INFIX[name]
+        _, left_limit, right_limit = self._operators.infix[name]
         if name == ",":
             parts, rest = [], term
             while isinstance(last := rest.args[1], Struct) and last.name == "," and len(last.args) == 2:
@@ -128,9 +138,9 @@ class Writer:
         return f"{left}{name}{right}" if tight else f"{left} {name} {right}"
 
     def _prefix(self, name: str, operand: Term) -> str:
-        text = self._operand(operand, PREFIX[name])
-        if name == "not":
-            return f"not {text}"
+        text = self._operand(operand, self._operators.prefix[name][1])
+        if _WORD.fullmatch(name):
+            return f"{name} {text}"
         if text[0].isalpha() or text[0] in "_'[":
             return name + text
         return f"{name}({self._write(operand, ARGUMENT)})"
@@ -155,7 +165,7 @@ def write_clause(clause: Clause) -> str:
     if clause.grammar_rule:
         start, body = (writer.texts(operands(side, ",")) for side in clause.grammar_rule.args)
         return _rule_text(f"{', '.join(start)} -->", body)
-    head = writer.text(clause.head)
+    head = writer.text(clause.head, CLAUSE - 1)
     return (
         f"{head}." if clause.body == TRUE else _rule_text(f"{head} :-", writer.texts(conjuncts(clause.body) or [TRUE]))
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ...kb.syntax.lexer import Token, is_variable_name, tokens
-from ...kb.syntax.operators import ALIASES, INFIX, PREFIX
+from ...kb.syntax.operators import ALIASES, STANDARD
 from ..runner import VOCABULARY
 
 
@@ -64,7 +64,7 @@ def cursor_after(text: str) -> Cursor:
 def _advance(cursor: Cursor, previous: Token, token: Token) -> None:
     text = ALIASES.get(token.text, token.text)
     named = previous.kind in ("word", "quoted") and previous.start + len(previous.text) == token.start
-    cursor.wants_term = text in INFIX or text in PREFIX or text in ("(", "[", "{", "|")
+    cursor.wants_term = text in STANDARD or text in ("(", "[", "{", "|")
     if text in ("(", "[", "{"):
         cursor.calls.append(OpenBracket(previous.text if named and text == "(" else ""))
     elif text == ":" and named and not cursor.calls:

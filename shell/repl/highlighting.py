@@ -9,7 +9,7 @@ from prompt_toolkit.lexers import Lexer
 from prompt_toolkit.styles import Style
 
 from ...kb.syntax.lexer import Token, is_variable_name, tokens
-from ...kb.syntax.operators import INFIX, PREFIX
+from ...kb.syntax.operators import STANDARD
 from ..runner import VOCABULARY
 
 # The terminal's own palette, which its owner chose to suit the background.
@@ -64,4 +64,4 @@ def _kind(token: Token, after: str, at_start: bool) -> str:
         return "section"
     if at_start and token.text in VOCABULARY:
         return "command"
-    return "operator" if token.text in INFIX or token.text in PREFIX else "plain"
+    return "operator" if token.text in STANDARD else "plain"

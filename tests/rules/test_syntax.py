@@ -9,14 +9,17 @@ from hypothesis import strategies as st
 from rule_helpers import base_of, rows
 
 from kbshell.kb.errors import KBError, ReadError
-from kbshell.kb.syntax.operators import ALIASES, INFIX, PREFIX
+from kbshell.kb.syntax.operators import ALIASES, STANDARD
 from kbshell.kb.syntax.reader import read_command, read_program, read_term
 from kbshell.kb.syntax.writer import write, write_clause, write_statement
 from kbshell.kb.terms import NIL, Struct, Var, make_list, number
 from kbshell.kb.unify import canonical
 
 names = (
-    st.sampled_from([*INFIX, *PREFIX, *ALIASES, "a", "f", "[]", "{}", "|", ".", "never", "A", "", "é", "0"]) | st.text()
+    st.sampled_from(
+        [*STANDARD.infix, *STANDARD.prefix, *ALIASES, "a", "f", "[]", "{}", "|", ".", "never", "A", "", "é", "0"]
+    )
+    | st.text()
 )
 leaves = (
     names

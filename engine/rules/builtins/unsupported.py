@@ -22,8 +22,7 @@ _AT_LOAD = {
     "once/1": f"{_NO_ORDER}; pick one with `aggregate_all(min(X), Goal, Least)`",
     "ignore/1": f"{_NO_ORDER}; write `(G ; not G)`",
     "var/1 nonvar/1 ground/1": _WAITING,
-    "setof/3": "it groups by what is unbound; write `aggregate_all(set(T), Goal, List)`",
-    "bagof/3": "it groups by what is unbound; write `findall(T, Goal, List)`",
+    "setof/3 bagof/3": "it cannot group by a goal that is not written out; use `aggregate_all` or `findall`",
     "catch/3 throw/1": _NO_CATCHING,
     "assert/1 asserta/1 assertz/1 retract/1 retractall/1 abolish/1 nb_setval/2 nb_getval/2 b_setval/2 b_getval/2 "
     "halt/0,1": _NO_EFFECTS,
@@ -59,7 +58,7 @@ _WHEN_REACHED = {
     "tnot/1": "`not` does the same",
     "apply/2": "`call(G, A, B, ...)` takes the arguments themselves",
     ":/2": "there are no modules; leave out the module's name",
-    ">>/2,3,4,5,6": "there are no lambdas; write the goal as a rule, and pass its name",
+    ">>/2,3,4,5,6": "a lambda must be written out, with a list of its parameters; or pass the name of a rule",
     "predsort/3 max_member/3 min_member/3 map_list_to_pairs/3": "terms have one order; make pairs `Key-Item` with "
     "`maplist`, and use `keysort`, `sort/4` or `max_member/2`",
     "convlist/3 partition/5,6 scanl/4,5,6 foldl/7 maplist/6,7 mapargs/3 mapsubterms/3 sub_term/2 subseq/3 prefix/2 "
