@@ -78,11 +78,13 @@ class Predicate:
     constants: set[tuple[int, object]] = field(default_factory=set)  # each position and signature in a head
     ignored: set[int] = field(default_factory=set)  # the positions that no rule looks at, which link no goals
     awaited: set[int] = field(default_factory=set)  # of an if-then-else: the positions that a call must give values
+    raises: bool = False  # it is a check that is likely to raise an error, so it is run a row at a time
     exclusive: bool = False  # of an if-then-else: no answer comes from two of its rules
 
     # What follows from its rules alone, kept once it has been worked out.
     measures: list[set[int]] | None = None  # see termination.py
     endings: dict[object, bool] = field(default_factory=dict)  # the same
+    summed: dict[bool, list[int]] = field(default_factory=dict)  # see totals/lists.py
     procedures: dict[object, "Procedure"] = field(default_factory=dict)  # by adornment
 
     def __post_init__(self) -> None:

@@ -157,8 +157,9 @@ class Planned:
 
     @property
     def stops_early(self) -> bool:
-        """Whether it is a test with many solutions, which compiled code gains on by stopping at the first."""
-        return not self.procedure.adornment.outputs and any(plan.rows > MANY_ROWS for plan in self.plans)
+        """Whether compiled code gains by stopping early: at a test's first solution of many, or at a check's error."""
+        is_test = not self.procedure.adornment.outputs and any(plan.rows > MANY_ROWS for plan in self.plans)
+        return is_test or self.procedure.predicate.raises
 
 
 def is_bound(term: Term, bound: Collection[Term]) -> bool:

@@ -11,6 +11,7 @@ from ....kb.stack import recursive
 from ....kb.store import Store
 from ....kb.terms import Key, Row, Term, Var, variables
 from ..analysis.literals import CALL, Aggregation, Call, Evaluate, Literal, Predicate, Rule, ignored_positions
+from .reachability import reachable
 
 
 class Resolver(Protocol):
@@ -79,14 +80,13 @@ class Flow:
             self._slices[amounts] = self._sliced(amounts, None)
         return self._slices[amounts]
 
+    def sources(self, amounts: Amounts) -> list[Amounts]:
+        """The amounts of other predicates that these come from directly, once for each goal."""
+        return [used for part in self.slices(amounts) for used in part.calls.values()]
+
     def under(self, amounts: Amounts) -> list[Amounts]:
         """These amounts, and all that they come from, however indirectly."""
-        found = list(seen := {amounts: None})
-        for each in found:
-            new = {used: None for part in self.slices(each) for used in part.calls.values() if used not in seen}
-            seen |= new
-            found += new
-        return found
+        return reachable([amounts], self.sources)
 
     def inputs(self, amounts: Amounts, reader: Amounts | None = None) -> list[int]:
         """The positions of the arguments that the amounts may be computed from, if the caller gives them."""

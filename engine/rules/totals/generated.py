@@ -53,7 +53,7 @@ class Generator:
         """Two conjunctions that share `args`. The second runs only where the first holds, whatever the estimates."""
         signalling = self.signalling(original, args, first, clause)
         waiting = self.helper(original, len(args) + 1, [Rule(signalling.args, then, clause)])
-        waiting.awaited = {len(args)}
+        waiting.awaited, waiting.raises = {len(args)}, True
         return [signalling, Call(waiting, signalling.args)]
 
     def absent(self, call: Call, goals: list[Literal], within: Rule) -> Absent:

@@ -195,7 +195,7 @@ class _Guards:
         statements = self._flow.names.store.statements("relation")
         if not any(statement.sections.get("repeats") == "unresolved" for statement in statements):
             return
-        for table in self._suspects.called([total.goal]):
+        for table in self._suspects.called(total.goal):
             is_repeated = self._flow.declared(table, "unresolved") and self.generator.repeats(table)
             if is_repeated and (reading := self._suspects.reading(total.goal, table)):
                 call = reading.call(total.keeping(total.group))

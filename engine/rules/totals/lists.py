@@ -5,6 +5,7 @@ from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, subterms, vari
 from ..analysis.literals import CALL, Aggregation, Call, Evaluate, Literal, Predicate, Rule, is_findall
 from ..builtins.aggregates import AGGREGATES
 from .flow import Amounts, Flow, Slice, called_goal
+from .reachability import leading_to, reachable
 
 _SUMMING = {("sum_list", 2), ("sumlist", 2)}
 # What these give does not change with a lost repeat, is a count, or is a sum that has been checked where it was taken.
@@ -14,7 +15,7 @@ _BLIND = {"length", "sort", "list_to_set", "max_list", "min_list", "max_member",
 class Lists:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
-        self._summed: dict[tuple[Predicate, bool], list[int]] = {}
+        self._from_findall: dict[Amounts, bool] = {}
 
     def summed_in(self, rule: Rule, is_repeated: bool = False) -> Row:
         """The terms that a rule adds up. Any addition does so in a rule that `is_repeated` for each item of a list."""
@@ -37,25 +38,22 @@ class Lists:
         if predicate.builtin:
             return [0] if predicate.key in _SUMMING or (is_repeated and predicate.key == ("plus", 3)) else []
         is_repeated = is_repeated or predicate.cyclic
-        if (predicate, is_repeated) not in self._summed:
-            self._summed[predicate, is_repeated] = found = []
+        if is_repeated not in predicate.summed:
+            predicate.summed[is_repeated] = found = []
             for rule in self._flow.rules(predicate):
                 part = self._flow.slice(rule, summed := self.summed_in(rule, is_repeated))
                 inputs = part.inputs.intersection(self.carriers(part, summed))
                 found += [i for i, arg in enumerate(rule.head) if not inputs.isdisjoint(variables(arg))]
-        return self._summed[predicate, is_repeated]
+        return predicate.summed[is_repeated]
 
     def carriers(self, part: Slice, summed: Row) -> list[Var]:
         """The variables of a slice whose values, with every repeat in them, go into the summed terms."""
-        found = variables(*summed)
-        for variable in found:
+
+        def operands(variable: Var) -> list[Var]:
             givers = [giver for giver in part.givers[variable] if _keeps_repeats(giver)]
-            found += [
-                each
-                for each in variables(*[term for giver in givers for term in part.operands[giver]])
-                if each not in found
-            ]
-        return found
+            return variables(*[term for giver in givers for term in part.operands[giver]])
+
+        return reachable(variables(*summed), operands)
 
     def givers(self, part: Slice, summed: Row) -> list[Literal]:
         """The goals of a slice that give those variables."""
@@ -63,17 +61,19 @@ class Lists:
 
     def comes_from_findall(self, amounts: Amounts) -> bool:
         """Whether the values of some arguments may come from a list that `findall` makes."""
-        pending = list(seen := {amounts: None})
-        for each in pending:
-            for part in self._flow.slices(each):
-                givers = self.givers(part, tuple(part.rule.head[i] for i in each.positions))
-                if any(map(is_findall, givers)):
-                    return True
-                seen |= (
-                    new := {used: None for call, used in part.calls.items() if call in givers and used not in seen}
-                )
-                pending += new
-        return False
+        if amounts not in self._from_findall:
+            self._from_findall |= leading_to(self._has_findall, amounts, self._sources)
+        return self._from_findall[amounts]
+
+    def _has_findall(self, amounts: Amounts) -> bool:
+        return any(is_findall(giver) for _, giver in self._all_givers(amounts))
+
+    def _sources(self, amounts: Amounts) -> list[Amounts]:
+        return [part.calls[giver] for part, giver in self._all_givers(amounts) if isinstance(giver, Call)]
+
+    def _all_givers(self, amounts: Amounts) -> list[tuple[Slice, Literal]]:
+        heads = [(part, tuple(part.rule.head[i] for i in amounts.positions)) for part in self._flow.slices(amounts)]
+        return [(part, giver) for part, terms in heads for giver in self.givers(part, terms)]
 
 
 def _keeps_repeats(giver: Literal) -> bool:

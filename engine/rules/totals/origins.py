@@ -10,7 +10,7 @@ from enum import Enum
 from functools import partial
 
 from ....kb.stack import recursive
-from ....kb.terms import Row, Struct, Term, Var, is_number, make_list, subterms, variables
+from ....kb.terms import Row, Struct, Term, Var, args_of, is_number, make_list, subterms, variables
 from ....kb.unify import canonical, substitute_row
 from ..analysis.literals import CALL, Aggregation, Call, Evaluate, Literal, Predicate, Rule
 from .errors import MergedAmounts, RepeatedFact, ground_goal
@@ -65,7 +65,7 @@ class Provenance:
             extra = len(self.flow.inputs(amounts)) + len(amounts.positions) + 2
             made = self._made[amounts] = self.generator.variant(original, extra)
             made.rules = [_Traced(self, amounts, part).rule() for part in self.flow.slices(amounts)]
-            made.awaited = {*original.awaited, original.arity}
+            made.awaited, made.raises = {*original.awaited, original.arity}, self.depth is Depth.CHECKED
             if self.is_checked(original) and not (original.unnamed or original.library):
                 made.rules = self._checked(amounts, made.rules)
         return self._made[amounts]
@@ -74,6 +74,7 @@ class Provenance:
         """Rules with the same answers, which raise at the first that has two origins, before a recursion uses it."""
         original, width = amounts.predicate, len(amounts.positions) + 1
         proofs = self.generator.variant(original, self._made[amounts].arity - original.arity + 1)
+        proofs.raises = True
         proofs.rules = [Rule((*rule.head, i), rule.body, rule.clause) for i, rule in enumerate(rules)]
         args = tuple(Var() for _ in range(proofs.arity - width - 1))
         one, other = (tuple(Var() for _ in range(width + 1)) for _ in range(2))
@@ -189,7 +190,7 @@ class _Traced:
         origins = self._amounts_among([each for each in operands if each in bound_by(giver)], giver)
         site = id(self._rule) if predicate.library and not origins else 0
         is_vague = self._origins.depth is Depth.NAMES and not predicate.builtin
-        answer = () if is_vague else (variable, self._answer(giver))
+        answer = () if is_vague else (variable, *args_of(self._answer(giver)))
         if predicate.builtin is CALL and self._origins.depth in (Depth.RULES, Depth.CHECKED):
             if giver not in self._occurrences:
                 amounts = [each for each, givers in self._part.givers.items() if giver in givers]

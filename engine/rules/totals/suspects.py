@@ -4,7 +4,6 @@ An answer is suspect if its predicate's rules give it from two different sets of
 if it takes an amount from a suspect answer. That is found by plain joins and a count, which run on columns.
 """
 
-from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ....kb.stack import recursive
@@ -13,6 +12,7 @@ from ....kb.unify import canonical
 from ..analysis.literals import CALL, Aggregation, Call, Compare, Literal, Predicate, Rule
 from .flow import Amounts, Flow, Slice, bound_by, ground_positions
 from .generated import Generator
+from .reachability import leading_to, reachable
 
 
 class Subset(NamedTuple):
@@ -30,6 +30,7 @@ class Suspects:
 
     def __init__(self, flow: Flow, generator: Generator) -> None:
         self._flow, self._generator = flow, generator
+        self._may_merge: dict[Amounts, bool] = {}  # whether it, or anything that it comes from, may merge two
         self._made: dict[object, Subset | None] = {}
 
     @recursive
@@ -39,30 +40,29 @@ class Suspects:
         if not flow.rules(predicate):
             return self._repeats(predicate)
         if (amounts, is_inside) not in self._made:
-            inside = self.inside(amounts) if is_inside else []
-            if not any(self._may_merge(each, inside) for each in flow.under(amounts)):
+            if amounts not in self._may_merge:
+                self._may_merge |= leading_to(self._merges, amounts, flow.sources)
+            is_possible = (
+                any(self._may_merge[each] for each in self._outside(amounts)) if is_inside else self._may_merge[amounts]
+            )
+            if not is_possible:
                 return self._made.setdefault((amounts, is_inside), None)
             subset = self._made[amounts, is_inside] = self._subset(predicate)
             for part in flow.slices(amounts):
                 for call, used in part.calls.items():
-                    subset.predicate.rules += self._through(
-                        subset, predicate, part.rule, call, self.of(used, is_inside and _is_anonymous(used.predicate))
-                    )
+                    below = self.of(used, is_inside and (used.predicate.unnamed or used.predicate.library))
+                    subset.predicate.rules += self._through(subset, predicate, part.rule, call, below)
             if not is_inside and self.has_rival_premises(amounts):
                 subset.predicate.rules += self._rivals(subset, amounts)
         return self._made[amounts, is_inside]
 
     def reading(self, predicate: Predicate, table: Predicate) -> Subset | None:
         """The answers whose proofs may read a repeated row of a table, for an amount or for anything else."""
-        users = {table}
-        above = self.called([predicate])
-        while new := [each for each in above if each not in users and not users.isdisjoint(self._callees(each))]:
-            users.update(new)
-        return self._reading(predicate, table, users.__contains__)
+        return self._reading(predicate, table, leading_to(lambda each: each is table, predicate, self._callees))
 
     @recursive
-    def _reading(self, predicate: Predicate, table: Predicate, uses_it: Callable[[Predicate], bool]) -> Subset | None:
-        if predicate is table or not uses_it(predicate):
+    def _reading(self, predicate: Predicate, table: Predicate, uses_it: dict[Predicate, bool]) -> Subset | None:
+        if predicate is table or not uses_it[predicate]:
             return self._repeats(table) if predicate is table else None
         if (predicate, table) not in self._made:
             subset = self._made[predicate, table] = self._subset(predicate)
@@ -72,36 +72,35 @@ class Suspects:
                     subset.predicate.rules += self._through(subset, predicate, rule, call, below)
         return self._made[predicate, table]
 
-    def called(self, predicates: Iterable[Predicate]) -> list[Predicate]:
-        """These predicates, and all that they call outside negations and aggregates, however indirectly."""
-        found = list(seen := dict.fromkeys(predicates))
-        for predicate in found:
-            seen |= (new := {used: None for used in self._callees(predicate) if used not in seen})
-            found += new
-        return found
+    def called(self, predicate: Predicate) -> list[Predicate]:
+        """The predicate, and all that it calls outside negations and aggregates, however indirectly."""
+        return reachable([predicate], self._callees)
 
     def _callees(self, predicate: Predicate) -> list[Predicate]:
         return [each.predicate for rule in self._flow.rules(predicate) for each in rule.body if isinstance(each, Call)]
 
     def inside(self, amounts: Amounts, with_library: bool = True) -> list[Amounts]:
         """The amounts of an aggregate's goal, and of the disjunctions and library predicates in it that give them."""
-        found = [amounts]
-        for each in found:
-            for used in [used for part in self._flow.slices(each) for used in part.calls.values()]:
-                if used not in found and (_is_anonymous(used.predicate) if with_library else used.predicate.unnamed):
-                    found.append(used)
-        return found
+
+        def inner(each: Amounts) -> list[Amounts]:
+            sources = self._flow.sources(each)
+            return [used for used in sources if used.predicate.unnamed or (with_library and used.predicate.library)]
+
+        return reachable([amounts], inner)
+
+    def _outside(self, amounts: Amounts) -> list[Amounts]:
+        """What an aggregate's goal takes amounts from that it cannot count apart: named predicates and closures."""
+        inside = self.inside(amounts)
+        return [*self.named(inside), *[each for each in inside if each.predicate.builtin is CALL]]
 
     def named(self, inside: list[Amounts]) -> list[Amounts]:
         """The amounts that those inside an aggregate take from predicates with names, once for each goal."""
-        used = [used for each in inside for part in self._flow.slices(each) for used in part.calls.values()]
-        return [each for each in used if not (each.predicate.unnamed or each.predicate.builtin)]
+        used = [used for each in inside for used in self._flow.sources(each)]
+        return [each for each in used if not (each.predicate.unnamed or each.predicate.library)]
 
     def merging(self, amounts: Amounts) -> list[Key]:
         """The user's predicates that an aggregate's goal takes amounts from, and under which a rule may merge some."""
-        named = [
-            each for each in self.named(self.inside(amounts)) if not (each.predicate.library or each.predicate.original)
-        ]
+        named = [each for each in self.named(self.inside(amounts)) if each.predicate.original is None]
         return [each.predicate.key for each in named if any(map(self.has_rival_premises, self._flow.under(each)))]
 
     def has_rival_premises(self, amounts: Amounts) -> bool:
@@ -112,10 +111,9 @@ class Suspects:
         shapes = {_shape(part, amounts) for part in slices}
         return (len(shapes) > 1 and not amounts.predicate.exclusive) or any(map(_hidden_variables, slices))
 
-    def _may_merge(self, amounts: Amounts, inside: list[Amounts]) -> bool:
-        if not self._flow.rules(amounts.predicate):
-            return self._repeats(amounts.predicate) is not None
-        return amounts not in inside and self.has_rival_premises(amounts)
+    def _merges(self, amounts: Amounts) -> bool:
+        """Whether a predicate's own rules or facts may merge two amounts."""
+        return self._repeats(amounts.predicate) is not None or self.has_rival_premises(amounts)
 
     def _repeats(self, predicate: Predicate) -> Subset | None:
         """The repeated facts of a predicate without rules. Whatever `call/N` gives is suspect."""
@@ -184,11 +182,6 @@ class Suspects:
         answer = Call(self._generator.helper(predicate, len(head), [Rule(head, [proof], clause)]), head)
         counting = Aggregation("count", (), proof, head, count, answer.goal)
         return [Rule(head, [answer, counting, Compare(">", count, 1)], clause)]
-
-
-def _is_anonymous(predicate: Predicate) -> bool:
-    """Whether the user could not declare it, or give it another argument."""
-    return predicate.unnamed or predicate.library
 
 
 def _shape(part: Slice, amounts: Amounts) -> object:
