@@ -79,12 +79,12 @@ def profile(base: Base, goal: Term, source: Source | None = None) -> Profiled:
 
 def _rule(clause: Clause, cost: RuleCost) -> RuleProfile:
     orders = {str(order): order for plan, on in cost.plans.items() if (order := _order(plan, on)).goals}
-    head = "the query" if is_internal(clause.key) else write(clause.head)
+    head = f"the {clause.key[0]}" if is_internal(clause.key) else write(clause.head)
     return RuleProfile(head, clause.source, cost.seconds, cost.facts, list(orders.values()))
 
 
 def _order(plan: JoinPlan, on: str) -> JoinOrder:
-    goals = [literal.goal for literal in (*(step.literal for step in plan.steps), *plan.rest)]
+    goals = [literal.goal for literal in plan.written]
     writer = Writer(*goals, *plan.inputs)
     return JoinOrder([writer.name(variable) for variable in variables(*plan.inputs)], writer.texts(goals), on)
 

@@ -10,6 +10,9 @@ from ...kb.syntax.writer import write
 from ...kb.terms import variables
 from ...kb.unify import Bindings, substitute_row
 from .analysis.procedures import JoinPlan, Procedure
+from .totals.generated import CHECK
+
+_CHECKS = Clause(CHECK, CHECK)  # all the rules that check totals are shown as this one
 
 
 @dataclass
@@ -29,7 +32,7 @@ class Profile:
     def note(self, procedure: Procedure, strategy: str) -> None:
         """Record a strategy under the procedure's adornment, as in `path(in, out)`."""
         predicate, (args, inputs, _) = procedure.predicate, procedure.adornment
-        if predicate.is_query or not predicate.helper:
+        if predicate.is_query or not (predicate.helper or predicate.original):
             marks: Bindings = {variable: "in" if variable in inputs else "out" for variable in variables(*args)}
             call = "the query" if predicate.is_query else write(predicate.goal(substitute_row(args, marks)))
             if strategy not in self.strategies.setdefault(call, []):
@@ -60,8 +63,10 @@ class Profile:
 
     def _enter(self, plan: JoinPlan, how: str) -> RuleCost:
         self._charge()
-        cost = self.rules.setdefault(plan.rule.clause, RuleCost())
-        cost.plans[plan] = how
+        is_check = plan.rule.clause.body is CHECK
+        cost = self.rules.setdefault(_CHECKS if is_check else plan.rule.clause, RuleCost())
+        if not is_check:
+            cost.plans[plan] = how
         self._running.append(cost)
         return cost
 

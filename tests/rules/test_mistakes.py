@@ -107,3 +107,18 @@ def test_a_new_aggregate_needs_only_its_entry(monkeypatch):
             assert kb.whatif("even", add=repair["add"], remove=repair["del"]).to_json()["gained"]
     kb.add_rows("pay", [(i, i % 50) for i in range(30_000)])
     assert kb.ask("aggregate_all(spread(A), pay(_, A), S)")[0]["S"] == 49
+
+
+def test_a_profile_shows_the_check_on_a_total_as_one_line():
+    kb = holding("wage(a, 1). wage(a, 1). wage(b, 2). fee(b, 3). got(P, A) :- wage(P, A) ; fee(P, A).")
+    shown = str(kb.profile("aggregate_all(sum(A), got(b, A), T)"))
+    assert shown.count("the check for equal amounts") == 1 and "repeats" not in shown and "not" not in shown
+
+
+def test_an_amount_is_followed_through_a_python_predicate():
+    kb = holding("slip(a, 1, 5). slip(a, 2, 5). slip(b, 1, 6).")
+    kb.add("relation doubled/2. net(P, N) :- slip(P, _, G), doubled(G, N).")
+    kb.predicate(lambda gross: 2 * gross, name="doubled", outputs=1)
+    assert kb.ask("aggregate_all(sum(N), net(b, N), T)")[0]["T"] == 12
+    with pytest.raises(kbshell.EvaluationError, match=r"`net\(a, 10\)` stands for two"):
+        kb.ask("aggregate_all(sum(N), net(a, N), T)")

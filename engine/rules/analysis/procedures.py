@@ -10,7 +10,7 @@ from ....kb.terms import Row, Struct, Term, Var, variables
 from ....kb.unify import Bindings, bind, numbered, resolve_row, substitute_row
 from ..builtins import Mode
 from .definitions import signature
-from .literals import Aggregation, Component, Literal, Predicate, Rule
+from .literals import Absent, Aggregation, Component, Literal, Predicate, Rule
 
 _MAX_ADORNMENT_DEPTH = 3  # a call with free variables nested deeper is left to resolution, so adornments stay few
 MANY_ROWS = 64  # from here, it pays to stop at the first solution or to avoid a cross product
@@ -130,6 +130,12 @@ class JoinPlan:
     rows: float = 1
     work: float = 1
     compiled: dict[object, Any] = field(default_factory=dict, init=False)  # its generated code, once made
+
+    @property
+    def written(self) -> list[Literal]:
+        """Its goals in order, without the check that the rewriting of a total has put among them."""
+        literals = [*(step.literal for step in self.steps), *self.rest]
+        return [each for each in literals if not (isinstance(each, Absent) and each.call.predicate.original)]
 
     @property
     def invocations(self) -> list[Invocation]:

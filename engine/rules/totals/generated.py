@@ -12,6 +12,7 @@ from ..analysis.literals import Absent, Call, Component, Evaluate, Literal, Pred
 from ..builtins import Mode
 from .flow import Flow, bound_by, called_goal
 
+CHECK = InternalName("check for equal amounts")  # stands for the body of a clause in the rules made to check it
 READY = 1  # the value of a signal
 
 
@@ -20,15 +21,20 @@ class Generator:
 
     def __init__(self, flow: Flow, component: Component) -> None:
         self._flow, self.component = flow, component
+        self.made: list[Predicate] = []
         self.consulted: list[Predicate] = []  # relations whose absence the rewriting relied on
 
     def is_pending(self, predicate: Predicate) -> bool:
         """Whether a call to it may lead back to the component that is being rewritten."""
         return predicate.cyclic and predicate.component is self.component
 
+    def _made_from(self, original: Predicate, arity: int) -> Predicate:
+        self.made.append(Predicate((InternalName(original.key[0]), arity), library=original.library, original=original))
+        return self.made[-1]
+
     def helper(self, original: Predicate, arity: int, rules: Sequence[Rule] = ()) -> Predicate:
         """A helper that is in no recursion. Messages show it as the original."""
-        helper = _made_from(original, arity)
+        helper = self._made_from(original, arity)
         helper.helper, helper.rules, helper.component = True, list(rules), self.component
         return helper
 
@@ -38,7 +44,7 @@ class Generator:
         With `stands_alone`, those rules will call nothing that is pending, even if the original's do.
         """
         if original.cyclic and (stands_alone or not self.is_pending(original)):
-            return _made_from(original, original.arity + extra)
+            return self._made_from(original, original.arity + extra)
         variant = self.helper(original, original.arity + extra)
         variant.cyclic = original.cyclic
         return variant
@@ -95,10 +101,6 @@ class Generator:
         if self._flow.names.store.defines(repeats.key):
             return repeats
         return predicate if self._flow.declared(predicate, "unresolved") else None  # format 1 did not save which
-
-
-def _made_from(original: Predicate, arity: int) -> Predicate:
-    return Predicate((InternalName(original.key[0]), arity), library=original.library, original=original)
 
 
 def computation(function: Callable[..., Term], args: Row, result: Var) -> Call:

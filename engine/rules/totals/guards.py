@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from ....kb.clauses import Clause
@@ -22,7 +23,7 @@ from ..analysis.literals import (
 from ..builtins.aggregates import AGGREGATES
 from .errors import RepeatedFact
 from .flow import Amounts, Flow, Resolver, ground_positions
-from .generated import Generator, computation, refusal
+from .generated import CHECK, Generator, computation, refusal
 from .lists import Lists
 from .origins import UNKNOWN, Depth, Provenance
 from .suspects import Suspects
@@ -85,6 +86,10 @@ class _Guards:
             self._count_apart(total)
         for total in self._totals.values():
             self._add_checks(total)
+        written = {*self._summing.values(), *[total.literal.call.predicate for total in self._totals.values()]}
+        for predicate in [predicate for predicate in self.generator.made if predicate not in written]:
+            for rule in predicate.rules:  # so that a profile does not show these as the user's rules
+                rule.clause = replace(rule.clause, body=CHECK)
 
     # Lists that are summed
 
