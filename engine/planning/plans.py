@@ -10,7 +10,7 @@ from ...kb.errors import EvaluationError, KBError, Source
 from ...kb.goals import Goal, goal_of
 from ...kb.pddl.names import Names
 from ...kb.pddl.plans import write_plan
-from ...kb.syntax.operators import INFIX
+from ...kb.syntax.operators import STANDARD
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Term, is_number
 from ...kb.unify import Bindings, substitute
@@ -51,7 +51,10 @@ class Plan(Result):
     def report(self) -> list[Block]:
         if self.steps is None:
             return [Node("no plan exists", style="bad", children=[_blocker_node(self.blocker)] if self.blocker else [])]
-        values = [Node(f"{variable.name} = {write(value, INFIX['='][2])}") for variable, value in self.bindings.items()]
+        values = [
+            Node(f"{variable.name} = {write(value, STANDARD.infix['='][2])}")
+            for variable, value in self.bindings.items()
+        ]
         if not self.steps:
             return [Node("the goal already holds", style="good"), *values]
         provided: dict[int, dict[Term, list[int]]] = {}
