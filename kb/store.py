@@ -14,7 +14,7 @@ from .overlay import overlay_of
 from .relation import Codes, Contents, Relation
 from .repeats import repeated_key, repeats_of
 from .syntax.operators import DIRECTIVE, STANDARD, Operators
-from .terms import Key, Row, Term, args_of, indicated_key, is_ground, key_of, struct
+from .terms import Key, Row, Struct, Term, args_of, indicated_key, is_ground, key_of, struct
 
 if TYPE_CHECKING:
     from .columns.block import Block
@@ -161,6 +161,14 @@ class Store:
 
     def declares(self, key: Key) -> bool:
         return bool(self.declarations(key))
+
+    def kept_extreme(self, key: Key) -> tuple[int, str] | None:
+        """The position, from 0, of which a declaration keeps only the `min` or `max`, and which of those."""
+        for statement in reversed(self.declarations(key)):
+            match statement.sections.get("keep"):
+                case Struct("min" | "max" as kind, (int(number),)) if 0 < number <= key[1]:
+                    return number - 1, kind
+        return None
 
     def rules(self, key: Key) -> list[Clause]:
         return key[0].clauses(key[1]) if type(key[0]) is Anonymous else list(self._rules.get(key, {}).values())

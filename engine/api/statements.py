@@ -11,7 +11,7 @@ define_statements(
         {"load": " ".join(LOAD_OPTIONS)},
         lambda base, statements: None,  # each is carried out as it is read
     ),
-    StatementGroup({"relation": "columns repeats"}, tables.declare_relations),
+    StatementGroup({"relation": "columns repeats keep"}, tables.declare_relations),
     StatementGroup({"never": ""}, loading.declare_nevers),
     StatementGroup(
         {

@@ -260,6 +260,11 @@ class Snapshot(Monitor):
         """Whether the stamps of its derived facts are still the rounds that found them."""
         return component not in self._solver.database.maintained
 
+    def founding(self, fact: Term) -> tuple[float, set[Row]]:
+        """When a true fact on a cycle was found, and the tests on totals and negations that it then rested on."""
+        self.holds(fact)
+        return self._solver.founding(self.program.call(fact))
+
     def level(self, fact: Term) -> int:
         """A lower bound on the height of a true fact's proofs, where a stored fact's is 0. It costs one lookup."""
         call = self.program.call(fact)

@@ -10,7 +10,7 @@ from ...kb.formats.sheet import Sheet, relation_name
 from ...kb.formats.sources import Request
 from ...kb.repeats import repeats_of
 from ...kb.syntax.writer import write_key
-from ...kb.terms import Key, indicated_key, indicator, make_list, struct
+from ...kb.terms import Key, Struct, indicated_key, indicator, make_list, struct
 from ..core.base import Base
 from ..rules import check_head
 
@@ -114,3 +114,8 @@ def check_declaration(statement: Statement) -> None:
     if statement.sections.get("repeats", "merge") not in ("merge", "unresolved"):
         advice = "to keep each row of a table, say `repeats: number` on its `load`"
         raise ReadError(f"`repeats:` takes `merge` here; {advice}", statement.source)
+    if statement.sections.get("keep") not in [
+        None,
+        *(Struct(kind, (i + 1,)) for kind in ("min", "max") for i in range(key[1])),
+    ]:
+        raise ReadError("`keep:` takes `min(N)` or `max(N)`, where `N` is the number of an argument", statement.source)

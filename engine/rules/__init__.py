@@ -7,6 +7,7 @@
     columns/    a plan on numpy columns
     backward/   top-down evaluation: answering a call
     forward/    bottom-up evaluation: deriving whole relations, and maintaining them
+    fixpoints/  cycles through `min` and `max`, totals and negation
     builtins/   arithmetic, aggregates and the library
 
 A `Solver` holds all of these for one snapshot, and a `Query` asks it. `validation` refuses what has no meaning, and
@@ -23,6 +24,7 @@ from .builtins.aggregates import AGGREGATES, aggregate_forms, aggregate_of, fold
 from .builtins.arithmetic import COMPARISONS, FUNCTIONS, BadValue, Exact, compare, evaluate, exact, rounded, total
 from .builtins.texts import TEXT_RESULTS
 from .builtins.unsupported import refusal
+from .errors import Paradox
 from .evaluator import Controls
 from .growth import GrowthError
 from .materialization import materialize
@@ -46,6 +48,7 @@ __all__ = [
     "GrowthError",
     "Mode",
     "JoinPlan",
+    "Paradox",
     "Profile",
     "Program",
     "Query",

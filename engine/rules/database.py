@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
+from typing import Any
 
 from ...kb.overlay import overlay_of
 from ...kb.relation import Relation
@@ -16,6 +17,7 @@ class Database:
         self.derived: dict[Predicate, Relation] = {}
         self.maintained: set[Component] = set()  # their stamps are levels that changes have moved, not exact rounds
         self.failed: set[Component] = set()  # deriving these whole raised an error, so they are asked top-down
+        self.fixpoints: dict[tuple[Any, ...], Any] = {}  # evaluations of pruned recursions; each key starts with one
         self._borrowed: dict[Predicate, Relation] = {}  # derived relations that belong to another database
         self._empty: dict[Key, Relation] = {}
 
@@ -23,7 +25,7 @@ class Database:
         """A database over an overlay of the store. It shares each derived relation until it has to change it."""
         twin = copy(self)
         twin.store, twin.derived, twin._borrowed = store, dict(self.derived), dict(self.derived)
-        twin.maintained, twin.failed = set(self.maintained), set()
+        twin.maintained, twin.failed, twin.fixpoints = set(self.maintained), set(), {}
         return twin
 
     def relation(self, predicate: Predicate) -> Relation | None:

@@ -1,7 +1,7 @@
 """What the executors can ask of the solver that runs them. It stands below them, so that imports point one way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
@@ -53,6 +53,12 @@ class ColumnExecutor(Protocol):
     def run(self, plan: JoinPlan, inputs: "Sequence[Column]", size: int) -> Iterator[Any]: ...
 
 
+class Fixpoint(Protocol):
+    """Answers the calls to a recursion whose facts depend on themselves through a negation or an aggregate."""
+
+    def answers(self, procedure: Procedure, key: Row) -> Collection[Row]: ...
+
+
 class Evaluator(ABC):
     """The state of evaluation in one snapshot."""
 
@@ -89,9 +95,12 @@ class Evaluator(ABC):
         """The budget for one evaluation of a recursion."""
         return Growth(component, self.controls.growth_limit, self.controls.budget)
 
-    def on_rows(self, plan: JoinPlan) -> Resumption:
+    def chainer(self, bulk: bool) -> Runtime:
+        return self.backward if bulk else self.plain
+
+    def on_rows(self, plan: JoinPlan, bulk: bool = True) -> Resumption:
         """A function that runs a plan on many rows of inputs, as compiled code."""
-        function: Resumption = self.backward.link(compile_rows(plan))
+        function: Resumption = self.chainer(bulk).link(compile_rows(plan))
         return function if self.profile is None else self.profile.measure(plan, function)
 
     def is_bulk(self, work: float) -> bool:
@@ -114,6 +123,10 @@ class Evaluator(ABC):
     @abstractmethod
     def discard(self, predicates: Iterable[Predicate]) -> None:
         """Forget the derived facts of these predicates, and of all that depend on them. No query may be running."""
+
+    @abstractmethod
+    def components_under(self, predicates: Iterable[Predicate]) -> list[Component]:
+        """The components that must be derived to answer `predicates`, their own included, dependencies first."""
 
     @abstractmethod
     def relink(self) -> None:

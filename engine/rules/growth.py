@@ -5,9 +5,9 @@ import math
 from ...kb.budget import Budget
 from ...kb.errors import LimitError
 from ...kb.limits import MAX_NESTING
-from ...kb.syntax.writer import write_key
-from ...kb.terms import Row, Struct, Term, subterms
-from .analysis.literals import Component, recursive_calls
+from ...kb.syntax.writer import write, write_key
+from ...kb.terms import Row, Struct, Term, key_of, subterms, variables
+from .analysis.literals import Absent, Compare, Component, Evaluate, Literal, Rule, recursive_calls
 
 FACTS_PER_STEP = 4  # `set growth:` counts steps, and a step is one round of a recursion or this many of its facts
 
@@ -17,9 +17,13 @@ _LETTERS_PER_FACT = 128
 _FACTS_PER_OBJECT = 1.5  # a decimal or a compound, which is an object of its own even in a column
 _FACTS_PER_OPEN_PART = 8  # a term with variables is copied at every step, while a ground one shares its parts
 
+_TESTS = {("between", 3), ("\\=", 2), ("\\==", 2)}  # which can end a recursion, as comparisons and negations can
+
 
 class GrowthError(LimitError):
     """A recursion that may never end."""
+
+    subject = ""  # how its message begins, which names the rule
 
 
 class Growth(Budget):
@@ -41,17 +45,31 @@ class Growth(Budget):
         self.spend(work)
 
     def refusal(self) -> LimitError:
-        return endless(
-            self._component, f"it passed the limit of {self.limit / FACTS_PER_STEP:,.0f} steps (`set growth: N`)"
-        )
+        reason = f"it passed the limit of {self.limit / FACTS_PER_STEP:,.0f} steps (`set growth: N`)"
+        return endless(self._component, reason, "raise the limit, or check that it can be reached")
 
 
-def endless(component: Component, reason: str) -> GrowthError:
-    """The error that names the recursive rule of a component."""
+def endless(component: Component, reason: str, if_bounded: str = "check that it can be reached sooner") -> GrowthError:
+    """The error that names the recursive rule of a component. `if_bounded` is the advice if the rule has a bound."""
     rules = [rule for member in component.members for rule in member.rules if recursive_calls(rule, component)]
     key, source = (rules[0].clause.key, rules[0].clause.source) if rules else (component.members[0].key, None)
-    advice = "add a bound to the rule, or ask with `limit:`"
-    return GrowthError(f"the rule for `{write_key(key)}` keeps building new values: {reason}; {advice}", source)
+    subject, advice = f"the rule for `{write_key(key)}`", "add a bound to the rule, or ask with `limit:`"
+    if component.members[0].library:
+        advice = "give the call more of its arguments, or ask with `limit:`"
+    elif bounds := [goal for rule in rules for goal in _bounds(rule, component)]:
+        advice = f"its bound is `{write(bounds[0].goal)}`, so {if_bounded}"
+    error = GrowthError(f"{subject} keeps building new values: {reason}; {advice}", source)
+    error.subject = subject
+    return error
+
+
+def _bounds(rule: Rule, component: Component) -> list[Literal]:
+    """The goals of a recursive rule that test one of the numbers or terms that it builds."""
+    args = [*rule.head, *(arg for call in recursive_calls(rule, component) for arg in call.args)]
+    steps = [goal for goal in rule.body if isinstance(goal, Evaluate) or key_of(goal.goal) == ("succ", 2)]
+    built = {*variables(*[arg for arg in args if type(arg) is Struct]), *(v for step in steps for v in step.variables)}
+    tests = [goal for goal in rule.body if isinstance(goal, Compare | Absent) or key_of(goal.goal) in _TESTS]
+    return [goal for goal in tests if not built.isdisjoint(goal.variables)]
 
 
 def _weight(term: Term) -> float:

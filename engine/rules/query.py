@@ -16,6 +16,7 @@ from .analysis.program import QueryForm
 from .backward.chainer import Backward
 from .backward.strategy import fits_columns
 from .compiler.codegen import Enough, Style, Until
+from .errors import Paradox
 from .growth import GrowthError
 from .solver import Solver
 
@@ -107,6 +108,8 @@ class Query:
         try:
             rows: Collection[Row] = solver.backward.routines[procedure].call(key)
             return rows
+        except Paradox as error:
+            return solver.past_undefined(procedure, key, error)
         except GrowthError:
             if self.outputs or not self._stream(key, 0, solver.controls.growth_limit // _LAST_CAP_SHARE)[0]:
                 raise
@@ -120,7 +123,7 @@ class Query:
 
     def some(self, key: Row, limit: int, budget: Budget | None = None) -> tuple[Collection[Row], bool]:
         """More than `limit` rows if there are, and whether those are all."""
-        with self._solver.controls.charging(budget or self._budget):
+        with self._solver.controls.charging(budget or self._budget), suppress(Paradox):
             planned = self.planned()
             if planned.streams:
                 return self._stream(key, limit)
@@ -132,6 +135,7 @@ class Query:
             with suppress(Enough):
                 return self._solver.backward.body(planned, Style(self.procedure))(key, out, None), True
             return out, False
+        return self.rows(key, budget), True  # which may not depend on the fact that is undefined
 
     def _stream(self, key: Row, limit: int, last_cap: float = math.inf) -> tuple[Collection[Row], bool]:
         """Run with recursions cut short, and less short each time, until there are enough rows."""

@@ -1,7 +1,7 @@
 """The rule engine of one snapshot: it holds both chainers, derives relations, and follows changes."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -10,16 +10,18 @@ from ...kb.errors import EvaluationError
 from ...kb.relation import Relation
 from ...kb.stack import recursive
 from ...kb.store import Edit, Store
-from ...kb.terms import Key
-from . import forward
-from .analysis.literals import Component, Predicate
+from ...kb.terms import Key, Row
+from . import fixpoints, forward
+from .analysis.literals import Call, Component, Predicate
 from .analysis.ordering import MODES
+from .analysis.procedures import Procedure
 from .analysis.program import Program
 from .backward.chainer import Backward
 from .backward.strategy import Strategy
 from .builtins import Builtin
 from .database import Database
-from .evaluator import Controls, Evaluator, in_stratum_order
+from .errors import Paradox
+from .evaluator import Controls, Evaluator, Fixpoint, in_stratum_order
 from .forward.local_strata import local_strata
 from .forward.seminaive import SemiNaive
 from .growth import GrowthError
@@ -40,6 +42,7 @@ class Solver(Evaluator):
         super().__init__(program, database, controls, snapshot)
         self.eager = False  # after `derive`: what a derived relation rests on is derived too, to follow changes
         self._commands = self._deriving = 0
+        self._three_valued: list[Fixpoint] = []  # at most one; it is emptied like a table
         self._written: set[Key] = set()  # an overlay's first change to a relation puts another in its place
         self.relink()
 
@@ -52,6 +55,21 @@ class Solver(Evaluator):
         twin = Solver(self.program, self.database.overlay(store), self.controls, snapshot)
         twin.eager, twin.origin, twin.changed = self.eager, self.origin or self, self.changed | 1
         return twin
+
+    def past_undefined(self, procedure: Procedure, key: Row, error: Paradox) -> Collection[Row]:
+        """The answers to a query that has met an undefined fact, if they do not depend on it."""
+        if not self._three_valued:
+            self._three_valued.append(fixpoints.through_undefined(self, error))
+            self.tables.append(self._three_valued)
+        return self._three_valued[0].answers(procedure, key)
+
+    def founding(self, call: Call) -> tuple[float, set[Row]]:
+        """When a true fact on a cycle was found, and the totals that it then rested on. See `WellFounded.founding`."""
+        component = call.predicate.component
+        solver = self.origin_for(component) or self
+        assert isinstance(solver, Solver)
+        model = solver.backward.fixpoints.get(component)
+        return model.founding(call) if isinstance(model, fixpoints.WellFounded) else (math.inf, set())
 
     def relink(self) -> None:
         self.clear_tables()
@@ -86,6 +104,8 @@ class Solver(Evaluator):
             self._use(self.program)  # which also drops what was kept for queries that the program has let go
         elif self.program.calls_python:
             self.clear_tables()
+        if self.program.calls_python:
+            self._forget_fixpoints(0)
 
     # Forward chaining
 
@@ -93,18 +113,18 @@ class Solver(Evaluator):
     def derive(self, component: Component) -> None:
         if self.database.has_derived(component):
             return
+        strategy = Strategy.LOCAL_STRATA if component.by_local_strata else Strategy.SEMI_NAIVE
         if origin := self.origin_for(component):
             origin.derive(component)
             if origin.database.has_derived(component):
                 self.database.borrow(origin.database, component)
                 self._replan()
         elif component.by_local_strata:
-            self._derive_by_local_strata(component)
+            strategy = self._derive_unstratified(component)
         else:
             self._derive_below(component)
             self._derive_semi_naively(component)
         if self.profile is not None and self.database.has_derived(component):
-            strategy = Strategy.LOCAL_STRATA if component.by_local_strata else Strategy.SEMI_NAIVE
             for member in component.members:
                 self.note(MODES.whole(member), strategy.value)
 
@@ -126,7 +146,7 @@ class Solver(Evaluator):
             self._deriving -= 1
             self._replan()
 
-    def _derive_by_local_strata(self, component: Component) -> None:
+    def _derive_unstratified(self, component: Component) -> Strategy:
         """If that cannot be done, it is left to tabling, which can tell a paradox and place an error."""
         if component not in self.database.failed:
             with suppress(EvaluationError):
@@ -135,8 +155,12 @@ class Solver(Evaluator):
 
                     self.database.derived.update(derive_strata(self, strata))
                     self._replan()
-                    return
+                    return Strategy.LOCAL_STRATA
+                if component.growing and fixpoints.derive_least(self, component):
+                    self._replan()
+                    return Strategy.LEAST_FIXPOINT
             self.database.failed.add(component)
+        return Strategy.TABLED
 
     def try_to_derive(self, component: Component, work: float | None = None) -> bool:
         """An error is not raised, because the query may never touch the facts that are at fault."""
@@ -159,7 +183,6 @@ class Solver(Evaluator):
             self.relink()
 
     def components_under(self, predicates: Iterable[Predicate]) -> list[Component]:
-        """The components that must be derived to answer `predicates`, their own included, dependencies first."""
         pending = list(seen := dict.fromkeys(predicates))
         for predicate in pending:
             new = [used for used in predicate.uses if used not in seen and self.database.relation(used) is None]
@@ -196,6 +219,7 @@ class Solver(Evaluator):
         self.clear_tables()
         self.database.failed.clear()
         self._follow_definitions(edit)
+        self._forget_fixpoints(self.program.bits([*edit.facts, *edit.reloaded]))
         if self.origin is not None:
             self.changed |= self.program.bits([*edit.facts, *edit.redefined])
         reloaded = [predicate for key in edit.reloaded if (predicate := self.program.stored(key))]
@@ -208,6 +232,14 @@ class Solver(Evaluator):
             self.relink()
         if self.database.derived:
             forward.propagate(self, changed)
+
+    def _forget_fixpoints(self, changed: int) -> None:
+        """Drop the evaluations of pruned recursions whose rules have changed, or that may read these names."""
+        kept, known = self.database.fixpoints, self.program.users
+        for name in [
+            name for name in kept if name[0].opaque or name[0].sources & changed or name[0].members[0] not in known
+        ]:
+            del kept[name]
 
     def _follow_definitions(self, edit: Edit) -> None:
         filled = {key for key in (*edit.introduced, *edit.dropped) if self.program.depends_on_having_facts(key)}

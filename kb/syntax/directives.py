@@ -3,7 +3,7 @@
 from ..clauses import Statement, items_of
 from ..errors import ReadError, Source
 from ..goals import operands
-from ..terms import CONS, Struct, Term, args_of, indicated_key, indicator, key_of, list_items, make_list
+from ..terms import CONS, Struct, Term, Var, args_of, indicated_key, indicator, key_of, list_items, make_list
 from .lexer import is_variable_name, tokens
 from .operators import CLAUSE, DIRECTIVE, FIXITIES
 from .writer import write
@@ -12,6 +12,7 @@ LISTING = ("dynamic", "discontiguous", "multifile", "table")  # these take predi
 MODULE = "module"  # the word of a statement that lists a module's exports, for the loader alone
 
 _FIXED = (",", "|", ":-", "-->", "[]", "{}", ".")  # clauses could not be read if these changed
+_KEY_MODES = ("index", "+")  # in the head after `table`, these mean the same as `_`
 _LOADING = {("consult", 1), ("ensure_loaded", 1), ("include", 1), ("use_module", 1), ("use_module", 2)}
 
 
@@ -39,10 +40,21 @@ def statements_of(directive: Term, source: Source) -> list[Statement]:
 
 
 def _declarations(word: str, items: list[Term], source: Source) -> list[Statement]:
+    if word == "table":
+        return [_moded(item, source) for item in items if not indicated_key(item)]
     if not all(map(indicated_key, items)):
-        advice = "; for a least or greatest value use `aggregate_all`" if word == "table" else ""
-        raise ReadError(f"`{word}` takes predicates written as name/arity{advice}", source)
+        raise ReadError(f"`{word}` takes predicates written as name/arity", source)
     return [Statement("relation", item, source=source) for item in items if word == "dynamic"]
+
+
+def _moded(head: Term, source: Source) -> Statement:
+    """`dist(_, min)` as `relation dist/2 keep: min(2)`."""
+    modes = [(i, mode) for i, mode in enumerate(args_of(head), 1) if type(mode) is not Var and mode not in _KEY_MODES]
+    match modes:
+        case [(number, "min" | "max" as mode)]:
+            return Statement("relation", indicator(key_of(head)), {"keep": Struct(str(mode), (number,))}, source)
+    problem = "`table` takes name/arity, or a head with one `min` or `max` and `_` for the rest"
+    raise ReadError(f"{problem}; for a route to go with the value, use `aggregate_all(min(Value, Route), ...)`", source)
 
 
 def _predicate(item: Term) -> Term:

@@ -72,7 +72,7 @@ def test_spellings(text, same):
         ("Parent(a).", "1:1", "variable"),
         ("a(“x”).", "1:3", "U+201C"),
         ("operator go pree: a.", "1:13", "did you mean `pre`"),
-        (":- table p(_, min).", "1:4", "aggregate_all"),
+        (":- table p(_, first).", "1:4", "aggregate_all"),
         ("a(" + "f(" * 200_000, "1:10003", "nested"),
     ],
 )

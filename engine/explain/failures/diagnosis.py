@@ -10,7 +10,7 @@ from ....kb.clauses import Clause
 from ....kb.errors import EvaluationError
 from ....kb.goals import Aggregate, And, Atom, Forall, Goal, If, Not, Or, conjuncts, goal_of
 from ....kb.stack import recursive
-from ....kb.terms import Key, Row, Term, Var, args_of, is_ground, is_internal, is_number, key_of, variables
+from ....kb.terms import Key, Row, Term, Var, args_of, is_ground, is_internal, is_number, key_of, struct, variables
 from ....kb.unify import Bindings, canonical, rename, resolve, substitute, substitute_row, unify
 from ...core.computed import Provider, provider_of
 from ...core.snapshot import Snapshot
@@ -97,6 +97,8 @@ class Diagnoser:
         identity, key = canonical((goal,)), key_of(goal)
         if identity in self._known:
             return self._known[identity] or Failure(goal, "circular")
+        if (kept := self._kept_instead(goal)) is not None:
+            return Failure(goal, "test", instead=[kept])
         has_rules = bool(self._rulebook.rules(key))
         if has_rules and (self._forks_left <= 0 or (fuel <= 0 and self._open[key])):
             return Failure(goal, "unexplored")
@@ -106,6 +108,13 @@ class Diagnoser:
         self._open[key] -= 1
         self._known[identity] = failure
         return failure
+
+    def _kept_instead(self, goal: Term) -> Term | None:
+        """The goal with another value, if its relation keeps only the best value and has one for these arguments."""
+        if type(goal) is Var or not (best := self._base.store.kept_extreme(key_of(goal))):
+            return None
+        other = struct(key_of(goal)[0], *[Var() if i == best[0] else arg for i, arg in enumerate(args_of(goal))])
+        return other if self._base.holds(other) else None
 
     def _by_form(self, goal: Term, written: Goal, values: Bindings, fuel: int) -> Failure:
         """The failure of a goal that has no rules. It is `written` with `values` put in."""

@@ -49,9 +49,15 @@ class Prover:
         return self._built(self._settled(answer), self._proofs, {})
 
     def _settled(self, answer: Term) -> Claim:
-        if not settle(node := self._graph.answer(answer)):
-            raise EvaluationError(f"`{write(answer)}` held, but asking again gives no support for it")
-        return node
+        if settle(node := (graph := self._graph).answer(answer)):
+            return node
+        if graph.was_pruned and settle(node := (graph := graph.unpruned()).answer(answer)):
+            return node
+        if error := graph.paradox:
+            raise EvaluationError(
+                f"`{write(answer)}` holds, but a total in its proof has no one value: {error.message}", error.source
+            )
+        raise EvaluationError(f"`{write(answer)}` held, but asking again gives no support for it")
 
     @recursive
     def _built(self, node: Claim, done: dict[Claim, Proof], instead: Mapping[Claim, Way]) -> Proof:

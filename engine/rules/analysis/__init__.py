@@ -10,4 +10,14 @@ existence     goals that only need one solution
 summaries     estimates and liveness, for the executors
 undefined     where reaching a predicate that nothing defines is an error
 safety        inputs that nothing can bind, for `check`
+optima        pushes `min` and `max` into recursions, where `monotonicity` allows it; `unfolding` prepares the rules
 """
+
+from typing import TYPE_CHECKING
+
+from ....kb.deferred import deferred_imports
+
+if TYPE_CHECKING:
+    from .optima import push_down as push_down
+else:
+    __getattr__ = deferred_imports(__name__)

@@ -25,6 +25,8 @@ def classify(component: Component) -> None:
     component.range_restricted = builtin is None and MODES.is_range_restricted(component)
     nested = any(call.predicate.helper for rule in rules for call in recursive_calls(rule, component))
     derivable = component.range_restricted and not component.opaque and not any(map(takes_any_list, members))
+    component.best_first = component.recursive and any(member.preference for member in members)
+    derivable &= not component.best_first
     component.bottom_up = derivable and bool(rules) and component.stratified and not nested
     component.by_local_strata = derivable and not component.stratified
     if component.bottom_up and not unbounded_below and _only_takes_apart(rules, component):

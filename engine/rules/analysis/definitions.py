@@ -43,10 +43,16 @@ class Definition:
     """The clauses, stored facts or builtin behind one name."""
 
     def __init__(
-        self, key: Key, clauses: list[Clause], builtin: Builtin | None, library: bool, has_facts: bool
+        self,
+        key: Key,
+        clauses: list[Clause],
+        builtin: Builtin | None,
+        library: bool,
+        has_facts: bool,
+        best: tuple[int, str] | None = None,
     ) -> None:
-        self.key, self.has_facts = key, has_facts
-        self.is_stored = not clauses and not builtin
+        self.key, self.has_facts, self.best = key, has_facts, best
+        self.is_stored = not clauses and not builtin and not best
         self._clauses, self._builtin, self._library = clauses, builtin, library
         self._selectors: dict[Selector, list[int]] = defaultdict(list)  # the numbers of the clauses with each
         for number, clause in enumerate(clauses):
@@ -56,7 +62,7 @@ class Definition:
 
     def selects(self, position: int, arg: Term) -> bool:
         """Whether a call with this argument at this position goes to a specialization."""
-        if (mark := signature(arg)) is None:
+        if (mark := signature(arg)) is None or (self.best and position == self.best[0]):
             return False
         return position in self._closures or (not self._library and (position, mark) in self._selectors)
 
@@ -66,7 +72,7 @@ class Definition:
 
     def general(self) -> Predicate:
         """A new predicate with all of the clauses."""
-        return Predicate(self.key, self._clauses, self._builtin, self._library)
+        return Predicate(self.key, self._clauses, self._builtin, self._library, best=self.best)
 
     def specialized(self, position: int, arg: Term) -> Predicate:
         """A new predicate for the calls that have the constant or functor of `arg` at `position`."""
@@ -76,6 +82,6 @@ class Definition:
         template = tuple(wrapper if i == position else Var() for i in range(self.key[1]))
         if position in self._closures:
             clauses = [_applied(clause, position, wrapper) for clause in clauses]
-        predicate = Predicate(self.key, clauses, self._builtin, self._library, template=template)
+        predicate = Predicate(self.key, clauses, self._builtin, self._library, template=template, best=self.best)
         predicate.arity = len(variables(*template))
         return predicate

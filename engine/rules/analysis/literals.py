@@ -28,6 +28,17 @@ class Undefined(NamedTuple):
     source: Source | None
 
 
+class Optimum(NamedTuple):
+    """Which answer is the best of those that agree on the other arguments, their key."""
+
+    position: int | None  # of the value; None if any answer will do
+    sign: int  # 1 if the least value is the best, and -1 if the greatest is
+    witness: int | None  # the position of what only goes along with the value, such as a route
+
+    def key(self, arity: int) -> list[int]:
+        return [i for i in range(arity) if i not in (self.position, self.witness)]
+
+
 @dataclass(eq=False)
 class Component:
     """A strongly connected component: predicates that depend on one another. Most are alone in theirs."""
@@ -44,6 +55,7 @@ class Component:
     bottom_up: bool = False  # semi-naive evaluation can derive all of its facts
     bottom_up_only: bool = False  # its facts are finite, but top-down calls to it may grow without end
     by_local_strata: bool = False  # it is not stratified, but can be derived whole if its facts are locally stratified
+    best_first: bool = False  # it is a recursion of which only the best answer for each key is wanted
     undefined: Undefined | None = None  # one of the undefined predicates that it depends on
     may_merge: list[Key] = field(default_factory=list)  # predicates under its totals whose rules may merge amounts
     collects: bool = False  # it, or something that it depends on, has a `findall`
@@ -67,6 +79,7 @@ class Predicate:
     stored: bool = False  # it stands for the stored facts of its name, and has no rules
     helper: bool = False  # an auxiliary predicate, made for a query or for part of a rule's body
     identity: Row | None = None  # of a query: what the program files it under
+    best: tuple[int, str] | None = None  # as declared: the position of which only the `min` or `max` is kept
     template: Row | None = None  # of a specialization: the name's arguments, whose variables are its own arguments
     facts: "Predicate | None" = None  # the stored facts that belong to it beside its rules
     original: "Predicate | None" = None  # the one that a rewriting made it from, and that messages show for it
@@ -81,7 +94,11 @@ class Predicate:
     raises: bool = False  # it is a check that is likely to raise an error, so it is run a row at a time
     exclusive: bool = False  # of an if-then-else: no answer comes from two of its rules
 
+    is_check: bool = False  # it never holds, and is there for the errors that it may raise
+    preference: Optimum | None = None  # of a pruned copy: the answers that are wanted; see optima.py
+
     # What follows from its rules alone, kept once it has been worked out.
+    pruned: dict[Optimum, "Predicate | None"] = field(default_factory=dict)  # its copies; None if it can have none
     measures: list[set[int]] | None = None  # see termination.py
     endings: dict[object, bool] = field(default_factory=dict)  # the same
     summed: dict[bool, list[int]] = field(default_factory=dict)  # see totals/lists.py

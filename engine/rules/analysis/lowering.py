@@ -34,6 +34,15 @@ class Lowering:
         head = args_of(clause.head)
         return [rule for body in self._alternatives(clause.goal) for rule in self._rule(head, body)]
 
+    def best_of(self, rules: list[Rule], position: int, kind: str) -> Rule:
+        """The rule that keeps, of the answers to these, the `min` or `max` at one position for each key."""
+        args, value, self._clause = [Var() for _ in range(self._owner.key[1])], Var(), rules[-1].clause
+        answers = self._helper(args, Atom(struct(self._owner.key[0], *args)), rules).predicate
+        key, head = (*args[:position], *args[position + 1 :]), tuple(args)
+        some, each = (Call(answers, (*key[:position], own, *key[position:])) for own in (Var(), value))
+        best = Aggregation(kind, (value,), each, key, head[position], struct(self._owner.key[0], *head))
+        return Rule(head, [some, best], self._clause)
+
     def _alternatives(self, body: Goal) -> list[Goal]:
         """Spread the disjunctions that hold recursive calls, so that the forward chainer can reach those."""
         done: list[Goal] = []

@@ -1,13 +1,13 @@
 """A procedure is a predicate as it is called in one way; a plan is one of its rules, put in order for that call."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
 
 from ....kb.stack import recursive
-from ....kb.terms import Row, Struct, Term, Var, variables
-from ....kb.unify import Bindings, bind, numbered, resolve_row, substitute_row
+from ....kb.terms import Row, Struct, Term, Var, is_ground, variables
+from ....kb.unify import Bindings, apart, bind, canonical, numbered, resolve_row, substitute_row, unify_rows
 from ..builtins import Mode
 from .definitions import signature
 from .literals import Absent, Aggregation, Component, Literal, Predicate, Rule
@@ -53,11 +53,20 @@ class Procedure:
                 found.append((rule if untouched else rule.under(bindings), inputs, outputs))
         return found
 
-    def goal(self, key: Row) -> Term:
-        """The call with these inputs, as the user would write it."""
+    def args(self, key: Row) -> Row:
+        """The arguments of the call with these inputs, with a variable that has no name for each output."""
         args, inputs, outputs = self.adornment
         values = dict(zip((*inputs, *outputs), (*key, *(Var() for _ in outputs))))
-        return self.predicate.goal(substitute_row(args, values))
+        return substitute_row(args, values)
+
+    def outputs_in(self, args: Row, facts: Iterable[Row]) -> dict[Row, None]:
+        """The rows of outputs that some facts give to a call, whose `args` are the adornment's with inputs put in."""
+        outputs, free = self.adornment.outputs, [arg for arg in args if not is_ground(arg)]
+        if free == list(outputs):
+            places = [i for i, arg in enumerate(args) if type(arg) is Var]
+            return {tuple([fact[i] for i in places]): None for fact in facts}
+        unifiers = [unify_rows(args, apart(fact)) for fact in facts]
+        return {canonical(resolve_row(outputs, each)): None for each in unifiers if each is not None}
 
     @property
     def whole(self) -> bool:

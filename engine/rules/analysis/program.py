@@ -29,7 +29,7 @@ from ....kb.terms import (
     variables,
 )
 from ....kb.unify import canonical, unify_rows
-from .. import totals
+from .. import analysis, totals
 from ..builtins import BUILTINS, Builtin, in_library, library_keys, library_rules
 from ..builtins.aggregates import AGGREGATES
 from .components import classify
@@ -52,6 +52,7 @@ from .lowering import Lowering
 from .undefined import first_undefined, is_unsupported, refuse_undefined, refusing
 
 _USERS_OWN = (("isa", 2), ("subtype", 2))  # the library's rules call the user's predicates of these names
+_PRUNED = InternalName("pruned")
 _SOURCE_BITS = 4096  # so a component's sources take at most half a kilobyte
 _MAX_QUERIES = 4096  # analysed queries that are kept, so that a long run of different ones stays small
 _MAX_VARIANTS = 64  # programs kept by `with_facts_for`, for the same reason
@@ -114,7 +115,8 @@ class Program:
 
     def _user_definition(self, key: Key) -> Definition:
         computed = None if self.store.defines(key) else self.computed.get(key)
-        return Definition(key, self.store.rules(key), computed, library=False, has_facts=key in self.store.relations)
+        has_facts, best = key in self.store.relations, self.store.kept_extreme(key)
+        return Definition(key, self.store.rules(key), computed, library=False, has_facts=has_facts, best=best)
 
     def suggestion(self, key: Key, store: Store) -> str:
         """What an unknown predicate may have been meant as, to append to a message."""
@@ -135,12 +137,12 @@ class Program:
 
     def predicate(self, key: Key) -> Predicate:
         """The analysed predicate for every fact of a name."""
-        return self._analysed(self._general(self.definition(key)))
+        return self.analysed(self._general(self.definition(key)))
 
     def call(self, atom: Term, from_library: bool = False) -> Call:
         """The analysed predicate that an atomic goal calls, with the arguments that it takes."""
         predicate, args = self._callee(atom, from_library)
-        return Call(self._analysed(predicate), args)
+        return Call(self.analysed(predicate), args)
 
     def library_call(self, name: str, *args: Term) -> Call:
         """A call to the library's predicate of this name, whatever the user has defined."""
@@ -149,6 +151,11 @@ class Program:
     def component(self, atom: Term) -> Component:
         """The component that an atomic goal calls. Its properties say how the goal recurs, and whether it ends."""
         return self.call(atom).predicate.component
+
+    def pruned_forms(self, atom: Term) -> list[Term]:
+        """Goals that give only the best answers to an atomic one, if a `min` or `max` has been pushed into it."""
+        copies = list(self.call(atom).predicate.pruned.values())
+        return [Struct(_PRUNED, (atom, number)) for number, each in enumerate(copies) if each in self.users]
 
     def dependencies(self, goal: Term) -> set[Key]:
         """Every predicate that a goal calls, however indirectly. What computed relations ask is not known."""
@@ -164,7 +171,7 @@ class Program:
         goal, inputs, outputs, source, identity = form
         if identity not in self._queries:
             clause = Clause(struct(InternalName("query"), *inputs, *outputs), goal, source, inputs=inputs)
-            self._queries[identity] = self._analysed(Predicate(clause.key, [clause], helper=True, identity=identity))
+            self._queries[identity] = self.analysed(Predicate(clause.key, [clause], helper=True, identity=identity))
             if len(self._queries) > _MAX_QUERIES:
                 self._forget([next(iter(self._queries.values()))])
         return self._queries[identity]
@@ -207,7 +214,11 @@ class Program:
 
     def depends_on_having_facts(self, key: Key) -> bool:
         """Whether a name's analysis differs once it has a stored relation. For a declared table it does not."""
-        return not self.store.declares(key) or bool(self.store.rules(key)) or key in self.computed
+        return (
+            not self.store.declares(key)
+            or bool(self.store.rules(key) or self.store.kept_extreme(key))
+            or key in self.computed
+        )
 
     def _forget(self, predicates: Iterable[Predicate]) -> None:
         for predicate in self.dependents(predicates):
@@ -230,6 +241,10 @@ class Program:
     def _callee(self, atom: Term, from_library: bool) -> tuple[Predicate, Row]:
         if type(atom) is Var:
             atom = Struct("call", (atom,))
+        if type(atom) is Struct and atom.name == _PRUNED:
+            whole, args = self._callee(atom.args[0], from_library)
+            pruned = list(whole.pruned.values())[int(str(atom.args[1]))]
+            return pruned if pruned and pruned in self.users else whole, args
         called = called_goal(atom)
         if called is not None and key_of(called) not in RESERVED and not self.defines(key_of(atom)):
             atom, from_library = called, False  # the library only calls what the user hands it
@@ -267,7 +282,8 @@ class Program:
 
     # Strongly connected components
 
-    def _analysed(self, root: Predicate) -> Predicate:
+    def analysed(self, root: Predicate) -> Predicate:
+        """The predicate, once it and all that it calls have their components."""
         if not hasattr(root, "component"):
             visits: dict[Predicate, int] = {}
             try:
@@ -312,6 +328,7 @@ class Program:
             for member in members:
                 self._lower(member)
             self._guard(component)
+            self._push_down(component)
         component.rank = next(self._ranks)
         below = [used.component for member in members for used in member.uses if used.component is not component]
         classify(component)
@@ -328,11 +345,21 @@ class Program:
         below = [used.component for member in component.members for used in member.uses]
         component.collects = any(map(is_findall, aggregates)) or any(each.collects for each in below)
         if component.collects or any(AGGREGATES[each.kind].counts_repeats for each in aggregates):
-            consulted = totals.guard_totals(component, rules, self)
-            for member in component.members:
-                self._note_calls(member, _lowered_calls(member) + [(each, ()) for each in consulted])
-                for used in member.uses:
-                    self._analysed(used)
+            self._note_rewriting(component, totals.guard_totals(component, rules, self))
+
+    def _push_down(self, component: Component) -> None:
+        """Have the rules ask a recursion that may not end for its best answers alone, if they need no others."""
+        members = [member for member in component.members if not member.library]
+        if any(used.component.unbounded and not used.library for member in members for used in member.uses):
+            rules = [rule for member in members for rule in own_rules(member)]
+            if analysis.push_down(rules, self.users.__contains__):
+                self._note_rewriting(component, [])
+
+    def _note_rewriting(self, component: Component, consulted: list[Predicate]) -> None:
+        for member in component.members:
+            self._note_calls(member, _lowered_calls(member) + [(each, ()) for each in consulted])
+            for used in member.uses:
+                self.analysed(used)
 
     def _lower(self, predicate: Predicate) -> None:
         def resolve(atom: Term) -> Call:
@@ -353,6 +380,8 @@ class Program:
         rules = [rule for clause in predicate.clauses for rule in lowering.rules(clause)]
         if predicate.facts:
             rules.insert(0, reading_rule(predicate.facts))
+        if predicate.best and rules:
+            rules = [lowering.best_of(rules, *predicate.best)]
         predicate.rules = rules if predicate.template is None else _unwrapped(rules, predicate.template)
         heads = [rule.head for rule in predicate.rules]
         if heads and not predicate.library:

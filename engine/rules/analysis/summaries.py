@@ -24,7 +24,7 @@ def summarize(procedure: Procedure, plans: list[JoinPlan], derived: bool) -> Pla
     sizes = [step.access.size for step in steps if isinstance(step.access, Scan)]
     planned.largest = max([0, *sizes, *(callee.largest for callee in below)])
     planned.wants = frozenset().union(*[callee.wants for callee in below])
-    if predicate.cyclic and not derived:
+    if predicate.cyclic and not derived and not component.best_first:
         planned.endless |= component.growing and not all([_only_descends(plan, procedure) for plan in plans])
         if component.bottom_up_only or (procedure.whole and (component.bottom_up or component.by_local_strata)):
             planned.wants = frozenset([component])

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from ....kb.errors import EvaluationError, KBError, Source
 from ....kb.stack import recursive
-from ....kb.syntax.writer import Writer, write
-from ....kb.terms import Struct, Term, Var, subterms, variables
+from ....kb.syntax.writer import Writer, write, write_key
+from ....kb.terms import Struct, Term, Var, is_internal, subterms, variables
 from ....kb.unify import Bindings, unify_rows
 from ..analysis.literals import Absent, Aggregation, Call, Compare, Evaluate, Literal, Rule, call_of
 from ..analysis.ordering import MODES, Situation
@@ -14,6 +14,7 @@ from ..builtins import LIBRARY
 from ..builtins.arithmetic import BadValue
 from ..database import Database
 from ..errors import StoreError
+from ..growth import GrowthError
 
 _MAX_TRACE = 4  # how many rules a bad value is followed back through; the search branches at each
 _MAX_QUOTED = 200  # characters of a goal that a message quotes; a longer one would bury what the message says
@@ -76,6 +77,9 @@ def _blame_caller(error: Unbound, rule: Rule, literal: Literal) -> None:
 
 def _place(error: KBError, rule: Rule, literal: Literal, values: Bindings) -> None:
     error.placed = True
+    if isinstance(error, GrowthError) and _in_library(error.source):
+        caller = "the query" if is_internal(rule.clause.key) else f"the rule for `{write_key(rule.clause.key)}`"
+        error.message = error.message.replace(error.subject, f"{caller} has the goal `{write(literal.goal)}`, which", 1)
     if error.source is None or _in_library(error.source):
         error.source = rule.clause.source
     goal = write(literal.under(values).goal) if _is_worth_quoting(literal) else ""

@@ -8,12 +8,12 @@ from typing import Any
 from ....kb.errors import EvaluationError, KBError
 from ....kb.relation import Relation
 from ....kb.terms import Row, Struct, Term, Var
-from ..analysis.literals import Literal, Predicate
+from ..analysis.literals import Component, Literal, Predicate
 from ..analysis.procedures import JoinPlan, Planned, Procedure
 from ..builtins import Mode
 from ..compiler.codegen import Answers, Body, Style, compile_body, compiled
 from ..compiler.emitter import Code
-from ..evaluator import Evaluator
+from ..evaluator import Evaluator, Fixpoint
 from .blame import located
 from .recursion import Recursion
 from .resolution import Resolution
@@ -47,6 +47,7 @@ class Backward:
         self.resolution = Resolution(self)
         self.routines: dict[Procedure, Any] = _Routines(self.routine)
         self.complete_routines = self.routines if cap is None else solver.backward.routines
+        self.fixpoints: dict[Component, Fixpoint] = {}  # for those in which tabling has met a cycle it cannot go round
         self._functions: dict[Code, Any] = {}
         self._checking_guards: set[tuple[object, ...]] = set()
 

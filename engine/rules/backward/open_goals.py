@@ -70,7 +70,7 @@ class OpenGoals:
             return out
 
         if predicate not in self._open:
-            self._open[predicate] = TabledCalls(self._chainer.tabling, predicate, predicate.goal, run)
+            self._open[predicate] = TabledCalls(self._chainer.tabling, predicate, tuple, run)
         return self._open[predicate]
 
     @recursive

@@ -10,12 +10,14 @@ from ....kb.budget import Budget, OutOfWork
 from ....kb.errors import EvaluationError
 from ....kb.stack import LEVELS, recursive
 from ....kb.terms import Row
+from .. import fixpoints
 from ..analysis.procedures import Planned
 from ..compiler.codegen import Body, Style, compile_single, compiled
+from ..evaluator import Fixpoint
 from .magic import answers_by_magic_sets
 from .recursion import Recursion
 from .strategy import Strategy, column_work, is_worth_memoizing
-from .tabling import Subgoal, TabledCalls
+from .tabling import CycleMet, Subgoal, TabledCalls
 
 if TYPE_CHECKING:
     from .chainer import Backward
@@ -119,7 +121,7 @@ class TabledRoutine(TabledCalls):
         planned, procedure = recursion.planned, recursion.procedure
         self._chainer, self._recursion = chainer, recursion
         self._style = Style(procedure, first_only=_needs_one_answer(planned))
-        super().__init__(chainer.tabling, procedure.predicate, procedure.goal, self._first_run)
+        super().__init__(chainer.tabling, procedure.predicate, procedure.args, self._first_run)
         closed = chainer.bulk and procedure.safe and not procedure.open_outputs
         self._is_linear = closed and (recursion.is_left or recursion.is_tail)
         self._granted = self._allowance = float(_FIRST_ALLOWANCE)
@@ -177,6 +179,47 @@ class TabledRoutine(TabledCalls):
     def _by_magic_sets(self, key: Row) -> Collection[Row]:
         self._chainer.solver.note(self._recursion.procedure, Strategy.MAGIC_SETS.value)
         return answers_by_magic_sets(self._chainer.solver, self._recursion, key)
+
+
+class UnstratifiedRoutine(TabledRoutine):
+    """A recursion through negation or aggregates is tabled until one of its goals turns out to depend on itself."""
+
+    def _fixpoint(self) -> Fixpoint | None:
+        return None if self.predicate.helper else self._chainer.fixpoints.get(self.predicate.component)
+
+    @recursive
+    def call(self, key: Row) -> Collection[Row]:
+        chainer, component, watched = self._chainer, self.predicate.component, self.tabling.watched
+        if component not in watched and component not in chainer.fixpoints:
+            try:
+                watched.add(component)
+                return super().call(key)
+            except CycleMet as met:
+                if met.component is not component:
+                    raise
+                chainer.solver.tables.append(chainer.fixpoints)
+                chainer.fixpoints[component] = fixpoints.past_cycles(chainer.solver, chainer.bulk, component, met.error)
+            finally:
+                watched.discard(component)
+        if (fixpoint := self._fixpoint()) is None:
+            return super().call(key)
+        is_well_founded = isinstance(fixpoint, fixpoints.WellFounded)
+        chainer.solver.note(
+            self._recursion.procedure, (Strategy.WELL_FOUNDED if is_well_founded else Strategy.LEAST_FIXPOINT).value
+        )
+        return fixpoint.answers(self._recursion.procedure, key)
+
+    def join(self, key: Row, caller: Subgoal | None, later: Any, saved: Row) -> Collection[Row]:
+        return super().join(key, caller, later, saved) if self._fixpoint() is None else self.call(key)
+
+
+def _tabled(chainer: "Backward", recursion: Recursion, strategy: Strategy) -> TabledRoutine:
+    kind = TabledRoutine if recursion.procedure.predicate.component.stratified else UnstratifiedRoutine
+    return kind(chainer, recursion, strategy)
+
+
+def _best_first(chainer: "Backward", recursion: Recursion, strategy: Strategy) -> Routine:
+    return Routine(fixpoints.BestAnswers(chainer.solver, chainer.bulk, recursion.procedure), is_leaf=False)
 
 
 class SearchRoutine(TabledRoutine):
@@ -257,5 +300,6 @@ ROUTINES: dict[Strategy, Callable[["Backward", Recursion, Strategy], Any]] = {
     Strategy.STRUCTURAL: StructuralRoutine,
     Strategy.SEARCH: SearchRoutine,
     Strategy.WORK_LIST: WorkListRoutine,
-    Strategy.TABLED: TabledRoutine,
+    Strategy.TABLED: _tabled,
+    Strategy.BEST_FIRST: _best_first,
 }

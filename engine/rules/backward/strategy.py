@@ -25,10 +25,14 @@ class Strategy(Enum):
     SEARCH = "breadth-first search of a tail recursion"
     WORK_LIST = "tail recursion on a work list"
     TABLED = "tabled (SLG)"
+    BEST_FIRST = "the best answer for each key, best first"
     # A costly tabled call changes to one of these, and so does a query that needs all of a relation.
     MAGIC_SETS = "magic sets, semi-naive"
     SEMI_NAIVE = "derived whole, semi-naive"
     LOCAL_STRATA = "derived whole, by local strata"
+    # Tabling changes to one of these when a goal depends on itself through a negation or an aggregate.
+    LEAST_FIXPOINT = "least fixpoint, from the best answers"
+    WELL_FOUNDED = "grounded, well-founded model"
 
 
 def choose_strategy(planned: Planned, recursion: Recursion, planner: Planner, bulk: bool, capped: bool) -> Strategy:
@@ -36,6 +40,8 @@ def choose_strategy(planned: Planned, recursion: Recursion, planner: Planner, bu
 
     `bulk` allows work on columns. `capped` says that recursions are to be cut short, which only tabling can do.
     """
+    if planned.procedure.predicate.component.best_first:
+        return Strategy.BEST_FIRST
     if not recursion.exists:
         # An inexact predicate is never derived whole, so only grouping lets its calls share one pass over the data.
         if bulk and planned.procedure.inexact and planner.without_inputs(planned.procedure):

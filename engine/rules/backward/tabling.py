@@ -2,7 +2,7 @@
 
 A call that is still being solved gives its caller nothing at once. The caller leaves a consumer instead, which is
 resumed with each batch of new answers. The oldest goal of a cycle, its leader, does the resuming and then completes
-them all. Negations and aggregates take only completed answers, so meeting an open goal there is a paradox.
+them all. Negations and aggregates take only completed answers, so tabling cannot go on if it meets an open goal there.
 """
 
 from collections.abc import Callable, Collection
@@ -10,13 +10,12 @@ from itertools import islice
 from typing import Any
 
 from ....kb.budget import Budget
-from ....kb.errors import EvaluationError
 from ....kb.limits import MAX_CALL_DEPTH
 from ....kb.stack import LEVELS, STRIDE, descend, recursive
-from ....kb.syntax.writer import write
-from ....kb.terms import Row, Term
+from ....kb.terms import Row
 from ..analysis.literals import Component, Predicate
 from ..compiler.codegen import Body
+from ..errors import CYCLE_SHOWN, Paradox, paradox
 from ..evaluator import Controls
 from ..growth import Growth, endless
 
@@ -24,7 +23,13 @@ _DEPTH_PER_CHECK = 16  # new calls are counted each time that the stack is this 
 _BATCH = 64  # answers between charges to the budgets
 _FEW_ANSWERS = 4  # a call with no more than this is not worth charging for on its own
 _REPEAT_COST = 0.2  # of a fact, for each answer that a consumer takes; so a recursion that mostly repeats ends too
-_CYCLE_SHOWN = 8  # goals of a paradox
+
+
+class CycleMet(Exception):
+    """Unwinds to the outermost call to a component, which has another way to answer. No guard excuses it."""
+
+    def __init__(self, component: Component, error: Paradox) -> None:
+        self.component, self.error = component, error
 
 
 class Subgoal:
@@ -40,10 +45,10 @@ class Subgoal:
 
 
 class TabledCalls:
-    """The tabled calls to one procedure. `body` solves one, and `goal` writes one as the user would."""
+    """The tabled calls to one procedure. `body` solves one, and `args` gives the arguments of one."""
 
-    def __init__(self, tabling: "Tabling", predicate: Predicate, goal: Callable[[Row], Term], body: Body) -> None:
-        self.tabling, self.predicate, self.goal, self.body = tabling, predicate, goal, body
+    def __init__(self, tabling: "Tabling", predicate: Predicate, args: Callable[[Row], Row], body: Body) -> None:
+        self.tabling, self.predicate, self.args, self.body = tabling, predicate, args, body
         self.table: dict[Row, Collection[Row]] = {}  # the answers of each completed call
         self.pending: dict[Row, Subgoal] = {}
 
@@ -117,6 +122,7 @@ class Tabling:
         self.tables, self.controls, self.cap = tables, controls, cap
         self.stack: list[Subgoal] = []
         self.agenda: list[Subgoal] = []  # those with answers that some consumer has not seen
+        self.watched: set[Component] = set()  # those in which a paradox raises CycleMet
         self.truncated = False
         self.deepest = 0
         self.levels = LEVELS  # calls that may yet nest before there must be a check for room on the stack
@@ -200,10 +206,9 @@ class Tabling:
                 if leader.low == leader.place:
                     del agenda[scheduled:]
 
-    def _paradox(self, goal: Subgoal) -> EvaluationError:
+    def _paradox(self, goal: Subgoal) -> Exception:
         cycle = [each for each in self.stack[min(goal.low, goal.place) :] if not each.calls.predicate.helper] or [goal]
-        texts = [write(each.calls.goal(each.key)) for each in cycle[:_CYCLE_SHOWN]]
-        shown = " -> ".join([*texts, *(["..."] if len(cycle) > _CYCLE_SHOWN else []), texts[0]])
-        clauses = cycle[0].calls.predicate.clauses
-        source = next((clause.source for clause in reversed(clauses) if clause.body != "true"), None)
-        return EvaluationError(f"`{texts[0]}` depends on itself through a negation or an aggregate: {shown}", source)
+        error = paradox([(each.calls.predicate, each.calls.args(each.key)) for each in cycle[: CYCLE_SHOWN + 1]])
+        return (
+            CycleMet(goal.calls.predicate.component, error) if goal.calls.predicate.component in self.watched else error
+        )

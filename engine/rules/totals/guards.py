@@ -176,6 +176,7 @@ class _Guards:
         group, call = total.group, total.literal.call
         if rules := [Rule(group, body, total.clause) for body in (*self._merges(total), *self._repeated_rows(total))]:
             check = Absent(Call(self.generator.helper(total.goal, len(group), rules), group), group)
+            check.call.predicate.is_check = True
             self._replace_goal(total, tuple(variables(*total.head, *call.args)), [call, check])
 
     def _merges(self, total: _Total) -> Iterator[list[Literal]]:
