@@ -99,3 +99,6 @@ class OverlayRelation(Relation):
         if self.under is None or not positions or len(self.rows) > len(self.under):
             return super().fanout(positions)
         return self.under.fanout(positions)
+
+    def crowding(self, positions: tuple[int, ...]) -> float:
+        return super().crowding(positions) if self.under is None else self.under.crowding(positions)

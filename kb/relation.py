@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _SAMPLE = 1000  # rows looked at to estimate the number of distinct keys
 _MAX_EXACT_COUNT = 50 * _SAMPLE  # up to here, counting the keys of every row takes only milliseconds
+_CROWDING = -1  # stands before the positions, to keep that statistic apart from their fanout
 _MAX_THAW = 4_000_000  # more rows than this stay in columns, which take a tenth of the memory
 _ROWS_PER_SEARCH = 8  # one slow lookup costs about as much as moving this many rows into a dictionary
 _SEARCHES_PER_CHECK = 1024  # how often the cost of slow lookups is compared with that of moving the rows
@@ -323,15 +324,27 @@ class Relation:
             known[positions] = size / self._distinct(positions, size)
         return known[positions]
 
-    def _distinct(self, positions: tuple[int, ...], size: int) -> float:
+    def crowding(self, positions: tuple[int, ...]) -> float:
+        """About how many rows share the key of a row that is picked at random. Skew puts it far above the fanout."""
+        size, known = len(self), self._statistics[1]
+        if (name := (_CROWDING, *positions)) not in known:
+            counts = self._sampled_keys(positions, size, _SAMPLE)
+            known[name] = size * sum(count * (count - 1) for count in counts.values()) / max(counts.total(), 1) ** 2
+        return known[name]
+
+    def _sampled_keys(self, positions: tuple[int, ...], size: int, most: int) -> Counter[Any]:
+        """How often each key occurs in a sample of the rows; or in all, if there are no more than `most`."""
         sample: Iterable[Sequence[Term]]
         if 2 * len(self.rows) < size:
             sample = max(self.blocks, key=lambda block: block.size).sample(_SAMPLE)
-        elif len(self.rows) > _MAX_EXACT_COUNT:
+        elif len(self.rows) > most:
             sample = islice(self.rows, 0, None, len(self.rows) // _SAMPLE | 1)
         else:
             sample = self.rows
-        counts = Counter(map(itemgetter(*positions), sample))
+        return Counter(map(itemgetter(*positions), sample))
+
+    def _distinct(self, positions: tuple[int, ...], size: int) -> float:
+        counts = self._sampled_keys(positions, size, _MAX_EXACT_COUNT)
         if counts.total() >= size:
             return len(counts)
         times = Counter(counts.values())

@@ -5,21 +5,23 @@ snapshot in which those assumptions hold runs it, and its compiled code, without
 """
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from operator import mul
 from typing import Any, TypeVar
 
 from ...kb.stack import recursive
-from ...kb.terms import Row, Var, variables
-from .analysis.existence import set_apart
-from .analysis.literals import Call, Predicate, Rule, reading_rule
-from .analysis.ordering import Ordering, Situation, rank, unwanted_variables
+from ...kb.terms import Row, Term, Var, has_compound, variables
+from . import joins
+from .analysis.existence import SAME, helper_for, is_fixed, set_apart
+from .analysis.literals import Call, Compare, Literal, Predicate, Rule, reading_rule
+from .analysis.ordering import MODES, Ordering, Situation, rank, unwanted_variables
 from .analysis.procedures import (
     MANY_ROWS,
     Adornment,
     Invocation,
     JoinPlan,
+    Outlook,
     Planned,
     Procedure,
     Scan,
@@ -41,6 +43,11 @@ _STARTS = 3  # how many first goals are tried
 _WORTH_ANOTHER_START = 1000  # with less estimated work, a better order could not repay the search for it
 _CLEAR_GAIN = 0.7  # estimates are rough, so another start must cost less than this share to be preferred
 _CROSS_PRODUCT_WORK = 10  # a penalty for each row of a goal that shares no variable with those before it
+
+_WORTH_SEARCHING = 16  # rows or lookups for each row before it; a step with fewer is not worth a search
+_CROWDED = 256  # rows that share the key of a typical row; with more, that counts, whatever the mean is
+_SEARCH_WORK = 4  # of searching for one row, on columns
+_NARROW_FANOUT = 4  # the rows that a search is taken to find, if it has a key or is bounded on both sides
 
 # Nothing is known of a recursive call while its own plans are being made, so these are guesses.
 _RECURSIVE_TEST = 0.9  # a test that rarely fails, so that other tests go first
@@ -164,6 +171,72 @@ class Planner(Ordering):
                     best = other if other.work < _CLEAR_GAIN * best.work else best
         return self._stopping_early(best, situation)
 
+    def _next_step(self, plan: JoinPlan, given: Step | None, pending: list[Literal], situation: Situation) -> Step:
+        """A costly step is given a search, if one can stand in for it. A generator that has a narrow one goes first."""
+        options = [] if given else self._options(pending, plan.bound, situation)
+        step = given or self._computing(options, plan) or self._best(options, plan.bound)
+        if step.tier != Tier.READY or plan.rest or not plan.bound:
+            return step
+        if isinstance(step.access, Scan) and isinstance(step.literal, Call) and not has_compound(step.literal.args):
+            step.rivals = self._rivals(step, pending, plan.bound)
+        compared = [goal for goal in pending if isinstance(goal, Compare) and len(goal.variables) > 1]
+        if step.fanout < _WORTH_SEARCHING and any(not set(step.binds).isdisjoint(each.variables) for each in compared):
+            self._allowing_for_skew(step, plan.bound)
+        if max(step.fanout, step.work) < _WORTH_SEARCHING:
+            return step
+        splitter = joins.JoinSplitter(
+            lambda goal, bound: self._allowing_for_skew(self._step(goal, bound, Situation()), bound), plan.rule.clause
+        )
+        step.lookup = splitter.lookup(step, pending, plan.bound)
+        if not given and step.fanout >= _WORTH_SEARCHING and not (step.lookup and step.lookup.is_narrow):
+            for other in sorted(options, key=rank)[1:_STARTS]:
+                lookup = splitter.lookup(other, pending, plan.bound) if other.tier == Tier.READY else None
+                if lookup and lookup.is_narrow:
+                    step, other.lookup = other, lookup
+                    break
+        if step.lookup and (step.lookup.folds or step.lookup.is_narrow):  # its side is solved once for all the rows
+            step.work = _SEARCH_WORK + max(step.work, step.fanout) / max(plan.rows, 1)
+            step.fanout = min(step.fanout, max(_NARROW_FANOUT, step.fanout / max(plan.rows, 1)))
+        return step
+
+    def _computing(self, options: list[Step], plan: JoinPlan) -> Step | None:
+        """An open goal that can work out a whole compound, made to do so before other goals guess the parts.
+
+        So `steps(N, [A, B, C, D])` runs as `steps(N, L), L = [A, B, C, D]`.
+        """
+        for i, step in enumerate(options):
+            call = step.literal
+            if step.tier != Tier.OPEN or step.outlook > Outlook.ENDS or not isinstance(call, Call):
+                continue
+            if len(options) == 1 or not has_compound(call.args) or not is_fixed(call, plan.rule.clause):
+                continue
+            wholes: dict[Term, Term] = {arg: Var() for arg in call.args if not is_bound(arg, plan.bound)}
+            general = Call(call.predicate, tuple([wholes.get(arg, arg) for arg in call.args]))
+            if MODES.choose([general], plan.bound, Situation()).tier != Tier.READY:
+                continue
+            goals: list[Literal] = [general, *[Call(SAME, (whole, arg)) for arg, whole in wholes.items()]]
+            whole = self._step(helper_for(goals, call.variables, plan.rule.clause), plan.bound, Situation())
+            late = replace(whole, literal=call, tier=Tier.LATE, outlook=Outlook.ENDS)
+            if whole.tier <= Tier.LATE and self._best([*options[:i], late, *options[i + 1 :]], plan.bound) is late:
+                return late if any(other.tier == Tier.READY for other in options) else None
+        return None
+
+    def _allowing_for_skew(self, step: Step, bound: Collection[Var]) -> Step:
+        """Where a few keys have a large share of a relation's rows, the mean fanout hides a quadratic join."""
+        call = step.literal
+        if isinstance(step.access, Scan) and isinstance(call, Call) and step.binds and step.access.size > _CROWDED:
+            positions = tuple([i for i, arg in enumerate(call.args) if is_bound(arg, bound)])
+            if positions and (crowding := self._database[call.predicate].crowding(positions)) > _CROWDED:
+                step.fanout = max(step.fanout, crowding)
+        return step
+
+    def _rivals(self, step: Step, pending: list[Literal], bound: Collection[Var]) -> tuple[Call, ...]:
+        """The other relations that join what is bound to the variables that a step passes on, as in a triangle."""
+        calls = [goal for goal in pending if isinstance(goal, Call) and goal is not step.literal]
+        calls = [call for call in calls if not set(step.binds).isdisjoint(call.variables)]
+        calls = [call for call in calls if any(each in bound for each in call.variables)]
+        return tuple([call for call in calls if not has_compound(call.args) and self.is_at_hand(call.predicate)])
+
     def _stopping_early(self, plan: JoinPlan, situation: Situation) -> JoinPlan:
         """Once the outputs are bound, one solution of the other goals is enough; that matters where there are many."""
         bound, wanted, done = set(variables(*plan.inputs)), set(variables(*plan.outputs)), 0
@@ -171,7 +244,13 @@ class Planner(Ordering):
             bound.update(plan.steps[done].binds)
             done += 1
         later = plan.steps[done:]
-        if not done or plan.rest or len(later) < 2 or max(accumulate([step.fanout for step in later], mul)) < MANY_ROWS:
+        searches = bool(plan.outputs) and any(step.lookup for step in later)
+        if (
+            not (done or searches)
+            or plan.rest
+            or len(later) < 2
+            or max(accumulate([step.fanout for step in later], mul)) < MANY_ROWS
+        ):
             return plan
         rest = set_apart([step.literal for step in later], bound, (), plan.rule.clause)
         rule = Rule(plan.rule.head, [*(step.literal for step in plan.steps[:done]), *rest], plan.rule.clause)
@@ -187,6 +266,15 @@ class Planner(Ordering):
         unconnected = fanout > 1 and bool(bound) and len(free) == len(call.variables)
         work = _CROSS_PRODUCT_WORK * fanout if unconnected else 1
         return Step(call, Tier.READY, Scan(call.predicate, size), fanout, work, free)
+
+    def _callee(self, call: Call, bound: Collection[Var], unwanted: Collection[Var]) -> Predicate:
+        """A closure of a symmetric relation is answered from its classes, unless a linear recursion can list it all."""
+        predicate = call.predicate
+        if not predicate.cyclic or predicate.arity != 2 or not predicate.component.bottom_up:
+            return predicate
+        if predicate.component.linear and not any(is_bound(arg, bound) or arg in unwanted for arg in call.args):
+            return predicate
+        return joins.by_classes(predicate) or predicate
 
     def _note(self, step: Step, invocation: Invocation, situation: Situation) -> None:
         """Estimate a call to a procedure. One that may not end is put off until the other goals have narrowed it."""

@@ -5,9 +5,10 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from math import prod
 
 from ....kb.stack import recursive
-from ....kb.terms import Row, Var, variables
+from ....kb.terms import Row, Var, args_of, variables
 from ....kb.unify import numbered
 from ..builtins import Mode, best_mode
 from ..builtins.aggregates import AGGREGATES
@@ -76,12 +77,12 @@ class Ordering:
         component.range_restricted = True
         rules = [rule for member in component.members for rule in member.rules]
         plans = [self.plan(rule, (), rule.head) for rule in rules if not _is_plain_join(rule)]
-        if all(map(self._gives_all_answers, plans)):
+        if all(map(self.gives_all_answers, plans)):
             return True
         _drop_procedures(component.members)
         return False
 
-    def _gives_all_answers(self, plan: JoinPlan) -> bool:
+    def gives_all_answers(self, plan: JoinPlan) -> bool:
         """Whether a plan with no inputs gives ground answers, and every one that a call with inputs would accept."""
         if not plan.safe or not plan.bound.issuperset(variables(*plan.outputs)):
             return False
@@ -113,7 +114,7 @@ class Ordering:
         pending, bound, given = list(plan.rule.body), plan.bound, iter(first)
         bound.update(variables(*plan.inputs))
         while pending:
-            step = next(given, None) or self.choose(pending, bound, situation)
+            step = self._next_step(plan, next(given, None), pending, situation)
             if step.tier >= Tier.OPEN and not plan.rest:
                 plan.rest = list(pending)
             if step.tier >= Tier.UNSAFE:
@@ -129,14 +130,19 @@ class Ordering:
             plan.rows = min(plan.rows * step.fanout, HUGE)
         return plan
 
+    def _next_step(self, plan: JoinPlan, given: Step | None, pending: list[Literal], situation: Situation) -> Step:
+        return given or self.choose(pending, plan.bound, situation)
+
     def choose(self, pending: list[Literal], bound: Collection[Var], situation: Situation) -> Step:
         """The goal to run next."""
-        options = self._options(pending, bound, situation)
+        return self._best(self._options(pending, bound, situation), bound)
+
+    def _best(self, options: list[Step], bound: Collection[Var]) -> Step:
         best = min(options, key=rank)
-        if best.tier == Tier.READY and best.fanout > MANY_ROWS and len(best.binds) == len(best.literal.variables):
-            place = options.index(best)
-            return next((step for i, step in enumerate(options) if _spares(step, best, bound, i < place)), best)
-        return best
+        if not _is_guess(best):
+            return best
+        sparing = (step for step in options if _spares(step, best, options, bound))
+        return next(sparing, None) or _unlocking(best, options)
 
     def _options(self, pending: list[Literal], bound: Collection[Var], situation: Situation) -> list[Step]:
         def by_modes(literal: Literal, reached: Collection[Var]) -> Step:
@@ -208,8 +214,12 @@ class Ordering:
         """The step for a call whose rules need not be looked into, or None."""
         return Step(call, Tier.READY, binds=free) if _is_range_restricted(call.predicate) else None
 
+    def _callee(self, call: Call, bound: Collection[Var], unwanted: Collection[Var]) -> Predicate:
+        """The predicate whose rules answer a call."""
+        return call.predicate
+
     def _invoke(self, call: Call, bound: Collection[Var], unwanted: Collection[Var], situation: Situation) -> Step:
-        predicate, maker = call.predicate, AdornmentMaker(bound, unwanted)
+        predicate, maker = self._callee(call, bound, unwanted), AdornmentMaker(bound, unwanted)
         adornment = maker.adornment(predicate, call.args)
         crowded = len(predicate.procedures) >= _MAX_PROCEDURES and adornment not in predicate.procedures
         if maker.too_deep or (crowded and maker.outputs):
@@ -300,9 +310,40 @@ def _builtin_fanout(call: Call, mode: Mode) -> float:
     return mode.fanout
 
 
-def _spares(late: Step, generator: Step, bound: Collection[Var], written_first: bool) -> bool:
-    """Whether a late goal should bind a variable of a generator that would otherwise make a cross product."""
-    if late.tier != Tier.LATE or late.outlook == Outlook.ENDLESS or set(late.binds).isdisjoint(generator.binds):
+def _is_guess(step: Step) -> bool:
+    """Whether it lists values for all of its variables, with nothing to narrow them."""
+    return step.tier == Tier.READY and step.fanout > 1 and len(step.binds) == len(step.literal.variables)
+
+
+def _unlocking(guess: Step, options: list[Step]) -> Step:
+    """The guess; or if a waiting goal would compute its values, a guess no larger that leads to that goal's inputs."""
+    waiting = [(step.literal, _computed(step)) for step in options if step.tier >= Tier.OPEN]
+    computed = {variable for _, outputs in waiting for variable in outputs}
+    if not computed.issuperset(guess.binds):
+        return guess
+    inputs = {variable for literal, outputs in waiting if outputs for variable in literal.variables} - computed
+    fitting = (step for step in options if _is_guess(step) and step.fanout <= guess.fanout)
+    return next((step for step in fitting if not inputs.isdisjoint(step.binds)), guess)
+
+
+def _computed(step: Step) -> list[Var]:
+    """What a goal seems meant to compute: the result of `is`, or the parts of an open call's compounds."""
+    if isinstance(step.literal, Evaluate):
+        return variables(step.literal.result)
+    is_open = isinstance(step.literal, Call) and step.tier == Tier.OPEN and step.outlook <= Outlook.ENDS
+    return variables(*[arg for arg in args_of(step.literal.goal) if type(arg) is not Var]) if is_open else []
+
+
+def _spares(late: Step, guess: Step, options: list[Step], bound: Collection[Var]) -> bool:
+    """Whether a late goal should compute variables that other `options` would guess in a cross product."""
+    computed = set(late.binds)
+    if late.tier != Tier.LATE or late.outlook == Outlook.ENDLESS or computed.isdisjoint(guess.binds):
+        return False
+    fewest: dict[frozenset[Var], float] = {}  # of several goals that guess the same variables, the rest only test them
+    for step in [step for step in options if _is_guess(step) and not computed.isdisjoint(step.binds)]:
+        fewest[frozenset(step.binds)] = min(step.fanout, fewest.get(frozenset(step.binds), HUGE))
+    if prod(fewest.values()) <= MANY_ROWS:
         return False
     is_given = any(variable in bound for variable in late.literal.variables)
+    written_first = options.index(late) < options.index(guess)
     return is_given and (written_first or late.outlook <= Outlook.ENDS or isinstance(late.literal, Aggregation))

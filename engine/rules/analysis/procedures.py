@@ -10,7 +10,7 @@ from ....kb.terms import Row, Struct, Term, Var, is_ground, variables
 from ....kb.unify import Bindings, apart, bind, canonical, numbered, resolve_row, substitute_row, unify_rows
 from ..builtins import Mode
 from .definitions import signature
-from .literals import Absent, Aggregation, Component, Literal, Predicate, Rule
+from .literals import Absent, Aggregation, Call, Component, Literal, Predicate, Rule
 
 _MAX_ADORNMENT_DEPTH = 3  # a call with free variables nested deeper is left to resolution, so adornments stay few
 MANY_ROWS = 64  # from here, it pays to stop at the first solution or to avoid a cross product
@@ -122,6 +122,8 @@ class Step:
     callee: "Planned | None" = None  # the estimates that were used for its call, unless that is recursive
     live: tuple[Var, ...] = ()  # the variables that are bound after it, and still needed
     dedupe: bool = False  # whether to drop repeated bindings after it
+    lookup: Any = None  # a `Lookup` of joins/splitting.py, if a search can stand in for it
+    rivals: tuple[Call, ...] = ()  # later calls that could give its values instead; see columns/intersection.py
 
 
 @dataclass(eq=False)

@@ -1,6 +1,6 @@
 """The backward chainer of one snapshot: a routine for each procedure, made when it is first called."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -9,7 +9,7 @@ from ....kb.errors import EvaluationError, KBError
 from ....kb.relation import Relation
 from ....kb.terms import Row, Struct, Term, Var
 from ..analysis.literals import Component, Literal, Predicate
-from ..analysis.procedures import JoinPlan, Planned, Procedure
+from ..analysis.procedures import JoinPlan, Planned, Procedure, Step
 from ..builtins import Mode
 from ..compiler.codegen import Answers, Body, Style, compile_body, compiled
 from ..compiler.emitter import Code
@@ -48,6 +48,7 @@ class Backward:
         self.routines: dict[Procedure, Any] = _Routines(self.routine)
         self.complete_routines = self.routines if cap is None else solver.backward.routines
         self.fixpoints: dict[Component, Fixpoint] = {}  # for those in which tabling has met a cycle it cannot go round
+        self.classes: dict[Predicate, Any] = {}  # the tables of joins/equivalence.py
         self._functions: dict[Code, Any] = {}
         self._checking_guards: set[tuple[object, ...]] = set()
 
@@ -104,6 +105,8 @@ class Backward:
 
     def builtin(self, predicate: Predicate, mode: Mode, negative: bool) -> Callable[..., Iterable[Row]]:
         """The function for one mode of a builtin. A computed relation is given the snapshot to ask, as well."""
+        if predicate.builtin is not None and predicate.builtin.kind == "chained":
+            return partial(mode.run, self)
         is_computed = predicate.builtin is not None and predicate.builtin.kind != "builtin"
         run, cap = partial(mode.run, self.solver.snapshot) if is_computed else mode.run, self.tabling.cap
         if cap is None or negative or not mode.lazy:
@@ -115,6 +118,13 @@ class Backward:
             return rows
 
         return capped
+
+    def search(self, step: Step, key: Row, patterns: Sequence[Term | None]) -> list[Row] | None:
+        """What the search that stands in for a step gives for one row, or None if the plain step is to run."""
+        if not self.bulk or not self.solver.is_bulk(step.lookup.work):
+            return None
+        rows: list[Row] | None = self.solver.bulk.lookups.rows(step, key, patterns)
+        return rows
 
     def resolve(self, plan: JoinPlan, values: dict[Var, Term], out: Answers, goal: Any) -> None:
         self.resolution.resume(plan, values, out, goal)

@@ -37,7 +37,9 @@ class Builtin(NamedTuple):
     """A relation that is computed, not stored."""
 
     modes: tuple[Mode, ...]
-    kind: str = "builtin"  # `computed` if it asks the knowledge base; `python` if its answers may change unannounced
+    # `computed` if it asks the knowledge base; `python` if its answers may change unannounced; `chained` if the planner
+    # made it, and it is given the backward chainer to ask.
+    kind: str = "builtin"
     # Exact modes that never raise, which take the place of the others where other goals can bind every argument.
     join_modes: tuple[Mode, ...] = ()
 

@@ -137,7 +137,8 @@ def _scaled(values: Column) -> Ratios:
 
 
 @recursive
-def _fraction(term: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Ratios:
+def exact_fraction(term: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Ratios:
+    """The unrounded value of an expression in each row."""
     if type(term) is Var:
         return as_fraction(columns[term], symbols)
     if type(term) is int and abs(term) < FIRST_SYMBOL:
@@ -146,7 +147,7 @@ def _fraction(term: Term, columns: Mapping[Var, Column], symbols: Symbols) -> Ra
         tops, bottom = _scaled(np.array([term]))
         return Ratios(int(tops[0]), bottom)
     if type(term) is Struct and (function := _FUNCTIONS.get((term.name, len(term.args)))):
-        return function(*[_fraction(arg, columns, symbols) for arg in term.args])
+        return function(*[exact_fraction(arg, columns, symbols) for arg in term.args])
     raise Declined
 
 
@@ -172,7 +173,7 @@ def _is_short_decimal(value: Ratios) -> bool:
 def evaluate_columns(expression: Term, columns: Mapping[Var, Column], size: int, symbols: Symbols) -> Column:
     """The codes of an expression's value in each row. Raises Declined if it has to be done a row at a time."""
     try:
-        return as_codes(_fraction(expression, columns, symbols), size, symbols, must_be_exact(expression))
+        return as_codes(exact_fraction(expression, columns, symbols), size, symbols, must_be_exact(expression))
     except Declined:
         return estimated_values(expression, columns, symbols)
 
@@ -181,7 +182,7 @@ def compare_columns(name: str, left: Term, right: Term, columns: Mapping[Var, Co
     """Whether a comparison holds: a mask, or one truth value for all the rows."""
     test = COMPARISONS[name].test
     with suppress(Declined):
-        a, b = _fraction(left, columns, symbols), _fraction(right, columns, symbols)
+        a, b = exact_fraction(left, columns, symbols), exact_fraction(right, columns, symbols)
         tops = _aligned(a, b)[:2]
         if not (a.whole and b.whole) and max(map(_size, tops)) >= _SAFE_SIZE:
             raise Declined

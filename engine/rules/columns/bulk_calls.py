@@ -1,8 +1,10 @@
 """Many calls to one procedure at once: by deriving its predicate, by running its plans on columns, or one by one."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +21,9 @@ from ..evaluator import Evaluator
 from ..forward.seminaive import bytes_per_fact
 from .columnar import Columnar
 from .frames import Chunk
+
+if TYPE_CHECKING:
+    from ..joins.lookups import Lookups
 
 _MAX_DEPTH = 40  # of procedures within procedures on columns, whose generators use the C stack
 _FEW_ROWS = 64  # with less work than this for each rule, compiled code is quicker
@@ -62,9 +67,19 @@ class BulkCalls:
         )
         return [row for _, columns in chunks for row in zip(*map(self._symbols.decode, columns))]
 
+    @cached_property
+    def lookups(self) -> "Lookups":
+        from ..joins.lookups import Lookups
+
+        return Lookups(self._solver, self.results)
+
     @recursive
     def results(self, procedure: Procedure, inputs: list[Column], size: int) -> list[Chunk]:
         """The distinct results for each of some distinct inputs, by whichever way is cheapest."""
+        return list(_within_memory(self.stream(procedure, inputs, size)))
+
+    def stream(self, procedure: Procedure, inputs: list[Column], size: int) -> Iterable[Chunk]:
+        """The same results, where possible without holding them all at once."""
         solver, predicate = self._solver, procedure.predicate
         self._batches[procedure] += 1
         self._calls[procedure] += size
@@ -75,11 +90,11 @@ class BulkCalls:
         if (chunks := self._by_joining(planned, inputs, size)) is not None:
             return chunks
         repeated = self._batches[procedure] > (_SMALL_BATCHES if size < _FEW_ROWS else _LARGE_BATCHES)
-        light = size * planned.work < _FEW_ROWS * len(planned.plans) or planned.stops_early
+        light = size * planned.work < _FEW_ROWS * len(planned.plans) or (planned.stops_early and not _searches(planned))
         by_rows = predicate.cyclic or predicate.component.higher_order or repeated or light
         if by_rows and solver.database.relation(predicate) is None:
             return self._one_by_one(procedure, inputs, size)
-        return self.on_columns(procedure, inputs, size)
+        return self._streamed(procedure, inputs, size)
 
     def _is_worth_deriving(self, procedure: Procedure) -> bool:
         """Whether the calls so far have cost about as much as deriving all of the predicate would."""
@@ -118,13 +133,16 @@ class BulkCalls:
     @recursive
     def on_columns(self, procedure: Procedure, inputs: list[Column], size: int) -> list[Chunk]:
         """The distinct results for each of some distinct inputs, by running the plans, none of which may recur."""
+        return list(_within_memory(self._streamed(procedure, inputs, size)))
+
+    def _streamed(self, procedure: Procedure, inputs: list[Column], size: int) -> Iterable[Chunk]:
         if self._depth >= _MAX_DEPTH:
             return self._one_by_one(procedure, inputs, size)
         plans = self._solver.ready(procedure).plans
         with self.deeper():
             chunks = (chunk for plan in plans for chunk in self.run(plan, inputs, size, with_origin=size > 1))
             if len(plans) == 1 and _is_injective(plans[0]):
-                return list(_within_memory(chunks))
+                return self._one_level_down(chunks)
             if size == 1 and not procedure.adornment.outputs:
                 return [(np.zeros(1, np.int64), [])] if next(chunks, None) else []
             found = RowSet(len(procedure.adornment.outputs) + (size > 1))
@@ -134,6 +152,14 @@ class BulkCalls:
         columns = found.take()
         origins = columns.pop(0) if size > 1 else np.zeros(len(columns[0]), np.int64)
         return [(origins, columns)] if len(origins) else []
+
+    def _one_level_down(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+        while True:
+            with self.deeper():
+                chunk = next(chunks, None)
+            if chunk is None:
+                return
+            yield chunk
 
     def _one_by_one(self, procedure: Procedure, inputs: list[Column], size: int) -> list[Chunk]:
         routine = (self._solver.backward if self._depth < _MAX_DEPTH else self._solver.plain).routines[procedure]
@@ -145,7 +171,12 @@ class BulkCalls:
         return [(origins, [self._symbols.encode(column) for column in columns])] if len(origins) else []
 
 
-def _within_memory(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+def _searches(planned: Planned) -> bool:
+    """Whether a search leaves it so few solutions that stopping at the first would gain little."""
+    return any(step.lookup and step.lookup.is_narrow for plan in planned.plans for step in plan.steps)
+
+
+def _within_memory(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     rows = 0
     for origins, columns in chunks:
         rows += len(origins)

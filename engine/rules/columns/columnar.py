@@ -23,6 +23,7 @@ from .aggregates import fold_columns
 from .arithmetic import TERM_TESTS, compare_columns, compare_terms, evaluate_columns, readable_rows
 from .estimates import Declined
 from .frames import ORIGIN, Chunk, Distinct, Frame, Join
+from .intersection import intersected
 
 if TYPE_CHECKING:
     from .bulk_calls import BulkCalls
@@ -161,19 +162,37 @@ class Columnar:
             raise Declined
         distinct = Distinct.of([frame.columns[variable] for variable in literal.needs], frame.size)
         groups = Frame(distinct.size, dict(zip(literal.needs, distinct.columns)))
+        searched = self._calls.lookups.aggregate(step, literal, groups) if step.lookup else None
+        present, values = (searched.present, searched.codes) if searched else self._folded(literal, step, groups)
+        if searched and searched.doubtful.any():
+            doubtful = searched.doubtful
+            present[doubtful], values[doubtful] = self._folded(literal, step, groups.where(doubtful, groups.columns))
+        mask = present.take(distinct.places)
+        return frame.where(mask, frame.columns), values.take(distinct.places.compress(mask))
+
+    def _folded(self, literal: Aggregation, step: Step, groups: Frame) -> tuple[Column, Column]:
+        """Which of some distinct rows have a value, and those values. Solutions are folded as they come."""
         local = [variable for variable in variables(*literal.template) if variable not in groups.columns]
 
         def templates(chunk: Chunk) -> Chunk:
             solutions = groups.extended(chunk, local, literal.template)
             return chunk[0], [solutions.column(term, self._symbols) for term in literal.template]
 
-        chunks = map(templates, self._solutions(literal.call, step, groups, local))
-        present, values = fold_columns(literal.kind, chunks, groups.size, self._symbols)
-        mask = present.take(distinct.places)
-        return frame.where(mask, frame.columns), values.take(distinct.places.compress(mask))
+        access = step.access
+        chunks: Iterator[Chunk]
+        if isinstance(access, Invocation) and not has_compound(access.inputs) and {*access.inputs} >= {*groups.columns}:
+            inputs = [groups.column(term, self._symbols) for term in access.inputs]
+            places = [access.outputs.index(variable) for variable in local]
+            results = self._calls.stream(access.procedure, inputs, groups.size)
+            chunks = ((rows, [columns[i] for i in places]) for rows, columns in results)
+        else:
+            chunks = self._solutions(literal.call, step, groups, local)
+        return fold_columns(literal.kind, map(templates, chunks), groups.size, self._symbols)
 
     def _holds(self, call: Call, step: Step, frame: Frame) -> Column:
         """For each row, whether the call has a solution."""
+        if step.lookup and step.lookup.folds and (mask := self._calls.lookups.holds(step, frame)) is not None:
+            return mask
         if isinstance(step.access, Invocation):
             distinct, chunks = self._invoke(step.access, frame)
             answered = np.zeros(distinct.size, bool)
@@ -187,6 +206,10 @@ class Columnar:
 
     def _solutions(self, call: Call, step: Step, frame: Frame, wanted: Sequence[Var]) -> Iterator[Chunk]:
         """The values of the `wanted` variables in each solution of the call, for each row of the frame."""
+        if step.lookup and not step.lookup.folds and (found := self._calls.lookups.candidates(step, frame, wanted)):
+            return found
+        if step.rivals and frame.size > 1:
+            return intersected(self._solver.database, frame, call, step.rivals, wanted)
         if not isinstance(step.access, Invocation):
             return self._join(call, step, frame).chunks(wanted)
         distinct, chunks = self._invoke(step.access, frame)

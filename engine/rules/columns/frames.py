@@ -66,7 +66,7 @@ class Distinct(NamedTuple):
         if len(self.places) == 1:
             yield from (piece for origins, columns in results for piece in _pieces(len(origins), columns))
         elif results:
-            origins, *columns = map(np.concatenate, zip(*[(origins, *columns) for origins, columns in results]))
+            origins, columns = joined(results)
             index = Block([origins, *columns], origins, symbols).index((0,))
             for rows, found in index.pairs([self.places]):
                 yield rows, [index.ordered(i + 1).take(found) for i in range(len(columns))]
@@ -96,6 +96,14 @@ class Join:
             mask |= block.matches(self._positions, self._keys) if self._positions else True
         return mask
 
+    def counts(self) -> Column:
+        """For each of the frame's rows, the number of its matches."""
+        counts = np.zeros(self._size, np.int64)
+        for block in self._blocks:
+            index = block.index(self._positions) if self._positions else None
+            counts += index.counts.take(index.groups(self._keys)) if index else block.size
+        return counts
+
     def chunks(self, wanted: Sequence[Var]) -> Iterator[Chunk]:
         """For each match, the frame's row and the values of the `wanted` variables."""
         places = [self._args.index(variable) for variable in wanted]
@@ -111,6 +119,13 @@ class Join:
             else:
                 for rows, found in expand(np.zeros(self._size, np.int64), np.full(self._size, block.size)):
                     yield rows, [block.columns[i].take(found) for i in places]
+
+
+def joined(chunks: Sequence[Chunk], width: int = 0) -> Chunk:
+    """Some chunks as one. If there are none, it has `width` columns of values."""
+    parts = [(rows, *columns) for rows, columns in chunks] or [(np.empty(0, np.int64),) * (width + 1)]
+    origins, *columns = map(np.concatenate, zip(*parts))
+    return origins, columns
 
 
 def _pieces(size: int, columns: Sequence[Column]) -> Iterator[Chunk]:

@@ -24,6 +24,7 @@ _Made = TypeVar("_Made")
 
 _MAX_LOOPS = 14  # Python allows 20 nested blocks
 _MAX_INDENT = 80  # and 100 levels of indentation
+_WORTH_SEARCHING = 2000  # a search for a single row takes about as long as trying this many
 _ANSWER = {"direct": "out.append({})", "single": "return {}"}
 
 
@@ -61,6 +62,7 @@ class Runtime(Protocol):
     def link(self, code: Code) -> Any: ...
     def relation(self, predicate: Predicate) -> Relation: ...
     def builtin(self, predicate: Predicate, mode: Mode, negative: bool) -> Callable[..., Iterable[Row]]: ...
+    def search(self, step: Step, key: Row, patterns: Sequence[Term | None]) -> list[Row] | None: ...
     def resolve(self, plan: JoinPlan, values: dict[Var, Term], out: Answers, goal: Any) -> None: ...
     def raise_unless_guarded(
         self, error: KBError, plan: JoinPlan, literal: Literal, values: dict[Var, Term]
@@ -221,6 +223,10 @@ class _Function(Emitter):
     def _nested(self, step: Step, literal: Absent | Aggregation, index: int) -> None:
         found = self.assign("[]" if isinstance(literal, Aggregation) else "False")
         indent, loops, names = self.indent, self.loops, dict(self.names)
+        searched = self._search(step, []) if isinstance(literal, Aggregation) else None
+        if searched:
+            searched = self.assign(searched)
+            self.open(f"if {searched} is None")
         self._call(step, literal.call, index, wanted=isinstance(literal, Aggregation), failed=f"{found} = None")
         if isinstance(literal, Aggregation):
             self.line(f"{found}.append({self.row(literal.template)})")
@@ -230,11 +236,10 @@ class _Function(Emitter):
         if isinstance(literal, Absent):
             self.open(f"if {found} is False")
         else:
-            value = self._guarded(
-                literal,
-                f"None if {found} is None else {self.constant(fold)}({self.constant(literal.kind)}, {found})",
-                "None",
-            )
+            folded = f"None if {found} is None else {self.constant(fold)}({self.constant(literal.kind)}, {found})"
+            if searched:
+                folded = f"{searched}[0][0] if {searched} else None if {searched} is not None else {folded}"
+            value = self._guarded(literal, folded, "None")
             self.open(f"if {value} is not None")
             self.match([literal.result], [value])
 
@@ -244,7 +249,7 @@ class _Function(Emitter):
         patterns: list[Term | None]
         if isinstance(access, Scan):
             patterns = [None if self.is_bound(arg) else arg for arg in call.args]
-            rows = self._lookup(call.predicate, call.args, patterns)
+            rows = self._searched_or(step, patterns, self._lookup(call.predicate, call.args, patterns))
         elif isinstance(access, Mode):
             patterns = [arg for i, arg in enumerate(call.args) if i not in access.inputs]
             function = self.linked(lambda runtime: runtime.builtin(call.predicate, access, negative))
@@ -260,6 +265,17 @@ class _Function(Emitter):
             self.open(f"if {rows}")
         else:
             self.loop(patterns, rows)
+
+    def _search(self, step: Step, patterns: Sequence[Term | None]) -> str | None:
+        """An expression for the rows that a step's search gives, which is None while the plain step is to run."""
+        lookup = step.lookup
+        if not lookup or not (lookup.folds or lookup.is_narrow) or lookup.work < _WORTH_SEARCHING:
+            return None
+        return f"runtime.search({self.constant(step)}, {self.row(lookup.inputs)}, {self.constant(patterns)})"
+
+    def _searched_or(self, step: Step, patterns: Sequence[Term | None], plain: str) -> str:
+        searched = None if isinstance(step.literal, Aggregation) else self._search(step, patterns)
+        return f"({(rows := self.fresh())} if ({rows} := {searched}) is not None else {plain})" if searched else plain
 
     def _lookup(self, predicate: Predicate, args: Row, patterns: list[Term | None]) -> str:
         """An expression for the rows that fit the bound arguments; if all are bound, for whether there is one."""
@@ -283,7 +299,8 @@ class _Function(Emitter):
         positive = isinstance(step.literal, Call)
         routine = f"{'routines' if positive else 'runtime.complete_routines'}[{self.constant(callee)}]"
         if not (positive and caller and may_cycle(caller.predicate, callee.predicate)):
-            return self._guarded(step.literal, f"{routine}.call({key})", "()", failed)
+            called = self._searched_or(step, invocation.outputs, f"{routine}.call({key})")
+            return self._guarded(step.literal, called, "()", failed)
         key, routine = self.assign(key), self.assign(routine)
         rows = self.assign(f"{routine}.table.get({key})")
         later, saved = self._later(index + 1, invocation.outputs)

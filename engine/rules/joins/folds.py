@@ -1,0 +1,92 @@
+"""Aggregates over ranges of sorted rows, without visiting the rows: by running totals and by range maxima."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+import numpy as np
+
+from ....kb.columns.keys import group
+from ....kb.columns.symbols import FIRST_SYMBOL, Column, Symbols
+from ....kb.numbers import UNROUNDED
+from ....kb.terms import Var, standard_order
+from ..builtins.arithmetic import quotient, rounded
+from ..columns.aggregates import totals_as_codes
+from ..columns.arithmetic import as_fraction
+from ..columns.estimates import Declined
+from .search import InnerSide, Search
+from .sorted_rows import Maxima
+
+
+def sums(search: Search, amount: Var) -> tuple[Column, int]:
+    """The total of an amount in each range, as numerators over one denominator."""
+    tops, bottom = search.side.built(("amounts", amount), lambda: _amounts(search.side, amount))
+    running = search.built(("totals", amount), lambda order: np.cumsum(np.append(tops[:1] * 0, tops.take(order))))
+    low = np.minimum(search.ranges.low, len(tops))
+    return running.take(low + search.ranges.sizes) - running.take(low), bottom
+
+
+def _amounts(side: InnerSide, amount: Var) -> tuple[Column, int]:
+    """Exact numerators, which are Python's own integers if a total of them might not fit a word."""
+    codes = side.frame.columns[amount]
+    try:
+        tops, bottom = as_fraction(codes, side.symbols)
+    except Declined:
+        numbers = [Decimal(repr(number)) for number in side.symbols.decode(codes)]
+        places = max(0, *[-int(number.as_tuple().exponent) for number in numbers])
+        return np.array([int(number.scaleb(places, UNROUNDED)) for number in numbers], object), 10**places
+    return tops if max(int(abs(tops).max()), bottom) * len(tops) < FIRST_SYMBOL else tops.astype(object), bottom
+
+
+def totals(kind: str, parts: Sequence[tuple[Column, int]], counts: Column, symbols: Symbols) -> tuple[Column, Column]:
+    """Which groups have a `sum` or `mean`, and its code. The parts to add have powers of ten below the line."""
+    bottom = max([own for _, own in parts], default=1)
+    if all(own == bottom and tops.dtype != object for tops, own in parts) and len(parts) < 3:
+        tops = sum([tops for tops, _ in parts], np.zeros(len(counts), np.int64))
+        if abs(tops).max() < FIRST_SYMBOL:
+            try:
+                return totals_as_codes(kind, tops, bottom, counts, symbols)
+            except Declined:
+                pass
+    tops = sum([tops.astype(object) * (bottom // own) for tops, own in parts], np.zeros(len(counts), object))
+    exact = [UNROUNDED.scaleb(top, 1 - len(str(bottom))) if top % bottom else top // bottom for top in tops.tolist()]
+    if kind == "sum":
+        return np.ones(len(counts), bool), symbols.encode(list(map(rounded, exact)))
+    return counts > 0, symbols.encode(list(map(quotient, exact, np.maximum(counts, 1).tolist())))
+
+
+def best_rows(search: Search, kind: str, template: Sequence[Var]) -> tuple[Column, Column]:
+    """The outer rows whose range is not empty, and for each the inner row with the `min` or `max`."""
+    worst_first = search.side.built((kind, *template), lambda: _worst_first(search.side, kind, template))
+
+    def tree(order: Column) -> Maxima:
+        ranks = np.empty(len(order))
+        ranks[worst_first] = np.arange(len(order))
+        return Maxima(ranks.take(order))
+
+    best = search.built((kind, *template), tree).greatest(search.ranges)
+    rows = np.flatnonzero(best >= 0)
+    return rows, worst_first.take(best.take(rows).astype(np.int64))
+
+
+def _worst_first(side: InnerSide, kind: str, template: Sequence[Var]) -> Column:
+    """The side's rows from worst to best. Of tied witnesses, the first in standard order is best."""
+    value, *witness = template
+    try:
+        keys = side.keys(((1, value),), "values")
+    except Declined:
+        keys = side.keys(((1, value),), "terms")
+    spellings = len(group([side.frame.columns[value]])[0][0])
+    if len(keys.kinds) > 1 or len(np.unique(keys.values)) < spellings:
+        raise Declined  # different terms tie, and the plain aggregate knows which to give
+    ties = [-_in_standard_order(side.frame.columns[each], side.symbols) for each in witness]
+    order: Column = np.lexsort([*ties, keys.values if kind == "max" else -keys.values])
+    return order
+
+
+def _in_standard_order(codes: Column, symbols: Symbols) -> Column:
+    """Numbers that are in the order of these terms."""
+    if codes.max() < FIRST_SYMBOL:
+        return codes
+    (distinct,), places = group([codes])
+    keys = list(map(standard_order, symbols.decode(distinct)))
+    return np.argsort(sorted(range(len(keys)), key=keys.__getitem__)).take(places)

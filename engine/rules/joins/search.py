@@ -1,0 +1,134 @@
+"""One search: many rows of a join's outer side against the solutions of its inner side, by their keys and links."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ....kb.columns.block import expand
+from ....kb.columns.symbols import Column, Symbols
+from ....kb.terms import Var
+from ..columns.estimates import Declined
+from ..columns.frames import Frame
+from .keys import SortKeys, comparable, keys_of
+from .links import JoinLink, Sum
+from .sorted_rows import Maxima, Ranges, SortedRows
+
+_Made = TypeVar("_Made")
+
+
+class InnerSide:
+    """The solutions of an inner side, with all that has been built on them."""
+
+    def __init__(self, frame: Frame, symbols: Symbols) -> None:
+        self.frame, self.symbols = frame, symbols
+        self._built: dict[object, Any] = {}
+
+    def built(self, name: object, make: Callable[[], _Made]) -> _Made:
+        """What `make` gives, which is made only once. So is the finding that it is declined."""
+        if name not in self._built:
+            try:
+                self._built[name] = make()
+            except Declined:
+                self._built[name] = None
+        if self._built[name] is None:
+            raise Declined
+        made: _Made = self._built[name]
+        return made
+
+    def keys(self, terms: Sum, kind: str) -> SortKeys:
+        return self.built((terms, kind), lambda: keys_of(terms, kind, self.frame, self.symbols))
+
+
+class LinkBound(NamedTuple):
+    """A link with the values of both sides. If it has slack, rows that are that close may or may not pass it."""
+
+    link: JoinLink
+    inner: Column
+    outer: Column
+    slack: float
+
+    @classmethod
+    def of(cls, link: JoinLink, side: InnerSide, rows: Frame) -> "LinkBound":
+        outer = keys_of(link.outer, link.kind, rows, side.symbols)
+        return cls(link, *comparable(side.keys(link.inner, link.kind), outer, link.kind))
+
+    @property
+    def is_strict(self) -> bool:
+        return 0 not in self.link.signs and not self.slack
+
+
+class Search:
+    """The rows of the side that may fit each of the outer `rows`.
+
+    They are sorted by the value that most bounds are on, and `ranges` has those that pass these bounds. The bounds on
+    a second value, from one direction, are served by a tree of maxima. Any others only make the search inexact.
+    """
+
+    def __init__(
+        self, side: InnerSide, rows: Frame, keys: Sequence[tuple[Var, Var]], bounds: Sequence[LinkBound]
+    ) -> None:
+        self.side = side
+        equal = [bound for bound in bounds if not bound.link.direction and not bound.slack]
+        others = [bound for bound in bounds if bound.link.direction or bound.slack]
+        # The side keeps each column of values, so a column's identity names what it is sorted by.
+        weights = Counter[int]()
+        for bound in others:
+            weights[id(bound.inner)] += 1 if bound.link.direction else 2
+        main = max(weights, key=weights.__getitem__, default=None)
+        self.bounds = [bound for bound in others if id(bound.inner) == main]
+        rest = [bound for bound in others if id(bound.inner) != main and bound.link.direction]
+        self.second = [b for b in rest if b.inner is rest[0].inner and b.link.direction == rest[0].link.direction]
+        self.is_exact = len(self.bounds + self.second) == len(others) and not any(b.slack for b in self.second)
+        self.doubtful = np.zeros(rows.size, bool)  # the outer rows that have an inner value within slack of a bound
+
+        def sort() -> SortedRows:
+            columns = [side.frame.columns[inner] for inner, _ in keys] + [_as_codes(bound.inner) for bound in equal]
+            return SortedRows(columns, self.bounds[0].inner if self.bounds else np.zeros(side.frame.size))
+
+        self.sorted = side.built((*keys, *[id(bound.inner) for bound in equal], main), sort)
+        low, high = np.zeros(rows.size, np.int64), np.full(rows.size, side.frame.size)
+        for bound in self.bounds:
+            if bound.slack:
+                below = self.sorted.rank(bound.outer - bound.slack, after=False)
+                self.doubtful |= below < self.sorted.rank(bound.outer + bound.slack, after=True)
+            if bound.link.direction >= 0:
+                low = np.maximum(low, self.sorted.rank(bound.outer - bound.slack, after=bound.is_strict))
+            if bound.link.direction <= 0:
+                high = np.minimum(high, self.sorted.rank(bound.outer + bound.slack, after=not bound.is_strict))
+        given = [rows.columns[outer] for _, outer in keys] + [_as_codes(bound.outer) for bound in equal]
+        self.ranges: Ranges = self.sorted.ranges(given, low, high)
+
+    def built(self, name: object, make: Callable[[Column], _Made]) -> _Made:
+        """What `make` gives for the numbers of the side's rows, in this search's order. It is made only once."""
+        return self.side.built((self.sorted, name), lambda: make(self.sorted.order))
+
+    def pairs(self) -> Iterator[tuple[Column, Column]]:
+        """In chunks, the number of an outer row beside that of each inner row that may fit it."""
+        if self.second:
+            maxima, least = self._second_bound()
+            found = maxima.reaching(np.arange(len(least)), self.ranges, least)
+        else:
+            found = expand(self.ranges.low, self.ranges.sizes)
+        return ((rows, self.sorted.order.take(places)) for rows, places in found if len(rows))
+
+    def has_any(self) -> Column:
+        """For each outer row, whether an inner row may fit it."""
+        if not self.second:
+            return self.ranges.sizes > 0
+        maxima, least = self._second_bound()
+        return (self.ranges.sizes > 0) & (maxima.greatest(self.ranges) >= least)
+
+    def _second_bound(self) -> tuple[Maxima, Column]:
+        """The second value, negated if it is bounded from above, and the least that it must be for each outer row."""
+        values, sign = self.second[0].inner, self.second[0].link.direction
+        maxima = self.built((id(values), sign), lambda order: Maxima(sign * values.take(order)))
+        limits = [sign * bound.outer - bound.slack for bound in self.second]
+        least = [np.nextafter(each, np.inf) if bound.is_strict else each for each, bound in zip(limits, self.second)]
+        return maxima, np.maximum.reduce(least)
+
+
+def _as_codes(values: Column) -> Column:
+    codes: Column = (values + 0.0).view(np.int64)  # the sum turns a negative zero into zero
+    return codes
