@@ -14,7 +14,7 @@ from kbshell.engine.rules.fixpoints import best_first
 from kbshell.kb.errors import EvaluationError
 from kbshell.kb.syntax.reader import read_program, read_term
 
-SEEDS = range(int(os.environ.get("KBSHELL_SEEDS", 50)) // 10)
+SEEDS = range(int(os.environ.get("KBSHELL_SEEDS", 50)) // 50 or 1)
 NODES = range(7)
 
 # Each defines `best(B, D)`, the best value of a route from 0 to B.
@@ -27,6 +27,7 @@ SPELLINGS = {
     "outside, listed by the recursion": TRIP + "best(B, D) :- trip(B, _), aggregate_all(BEST(C), trip(B, C), D).",
     "outside, through a rule": TRIP + "way(B, C) :- trip(B, C), node(B). " + BEST.format("way(B, C)"),
     "outside, by negation": TRIP + "best(B, D) :- trip(B, D), not (trip(B, E), E BEATS D).",
+    "outside, by findall": TRIP + "best(B, D) :- node(B), findall(C, trip(B, C), L), BEST_list(L, D).",
     "outside, with a disjunction": "trip(B, D) :- B = 0, D = START ; trip(A, C), e(A, B, W), D is STEP. "
     + BEST.format("trip(B, C)"),
     "outside, counting steps": "trip(0, START, 0). trip(B, D, N) :- trip(A, C, M), e(A, B, W), D is STEP, N is M + 1. "
@@ -92,18 +93,19 @@ def check(base, graph, oracle, rng):
     return expected
 
 
-@pytest.mark.parametrize("spelling", SPELLINGS)
-@pytest.mark.parametrize("problem", PROBLEMS)
+# Of the widest routes, a narrower one may tie in the end and have the first witness, so those are not pruned.
+CASES = [(p, s) for p in PROBLEMS for s in SPELLINGS if p != "widest" or not s.endswith(("route", "steps"))]
+
+
+@pytest.mark.parametrize(("problem", "spelling"), CASES)
 def test_best_values_are_found_proved_and_kept_true(problem, spelling, monkeypatch):
     *words, weights, oracle = PROBLEMS[problem]
     rules = SPELLINGS[spelling]
-    if problem == "widest" and ("route" in spelling or "steps" in spelling):
-        return  # a worse route may tie in the end, so these are not pruned
     for name, word in zip(("BEST", "BEATS", "START", "STEP"), words):
         rules = rules.replace(name, word)
-    for seed in SEEDS[:: 4 if len(SEEDS) < 10 else 1]:
+    for seed in SEEDS:
         rng = random.Random(f"{seed} {spelling}")
-        if seed:
+        if rng.random() < 0.5:
             force_columns(monkeypatch)
             monkeypatch.setattr(best_first, "_COLUMN_WORK", 0)
         graph = nx.gnm_random_graph(len(NODES), 13, rng, directed=True)

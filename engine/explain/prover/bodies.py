@@ -15,7 +15,7 @@ from ...rules import GrowthError, Paradox, Query
 from ..asking import PreparedGoal
 from ..goals import conditions_of, independent_groups, is_compound, unknowns_of
 from ..proof import Condition
-from .cycles import pruned_forms
+from .cycles import pruned_forms, with_extremes
 
 
 class Choice(NamedTuple):
@@ -40,7 +40,7 @@ class Body:
 
     @classmethod
     def of(cls, base: Snapshot, goal: Goal, inputs: Sequence[Var] = (), place: tuple[int, ...] = ()) -> "Body":
-        return cls(base, conditions_of(goal, place), inputs)
+        return cls(base, with_extremes(base, conditions_of(goal, place), inputs), inputs)
 
     @cached_property
     def parts(self) -> list[Condition | Choice]:

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from ....kb.clauses import Clause
 from ....kb.goals import Aggregate, And, Atom, Goal, Not, Or, goal_of
 from ....kb.stack import recursive
-from ....kb.terms import Row, Struct, Term, args_of, is_number, key_of, split_list
+from ....kb.terms import Row, Struct, Term, Var, args_of, key_of
 from ....kb.unify import Bindings, canonical, substitute_row
 from ...core.snapshot import Snapshot
 from ...rules import evaluate, fold
+from ..proof import Condition
 
 
 def pruned_forms(base: Snapshot, goal: Goal) -> list[Goal]:
@@ -29,16 +29,19 @@ def pruned_forms(base: Snapshot, goal: Goal) -> list[Goal]:
     return found[1:]
 
 
-def as_extreme(bag: Aggregate, rules: Sequence[Clause]) -> Aggregate:
-    """A true `findall` as the `min` or `max` of its solutions, if the rules take that from a list; or else itself."""
-    kinds = {name[:3] for rule in rules for name, _ in rule.goal.called_keys() if name in ("min_list", "max_list")}
-    items = split_list(bag.result)[0]
-    if key_of(bag.form)[0] != "bag" or len(kinds) != 1 or not items or not all(map(is_number, items)):
-        return bag
-    best = fold(kind := kinds.pop(), [(item,) for item in items]) or 0
-    extreme = goal_of(Struct("aggregate_all", (Struct(kind, args_of(bag.form)), bag.goal.term, best)))
-    assert isinstance(extreme, Aggregate)
-    return extreme
+def with_extremes(base: Snapshot, conditions: Sequence[Condition], inputs: Sequence[Var]) -> Sequence[Condition]:
+    """The conditions, with `min` or `max` for a `findall` and its `min_list` or `max_list`, if it may have no end."""
+    bags = [(each, each.form) for each in conditions if isinstance(each.form, Aggregate)]
+    for condition, bag in [pair for pair in bags if key_of(pair[1].form)[0] == "bag" and pair[1].result not in inputs]:
+        match [each for each in conditions if each is not condition and bag.result in each.form.variables]:
+            case [Condition(Atom(Struct("min_list" | "max_list" as name, (items, best)))) as user]:
+                atoms = [atom.term for atom in bag.goal.atoms() if base.store.rules(atom.key)]
+                is_plain = items is bag.result and not base.program.defines((name, 2))
+                if is_plain and any(base.program.component(atom).growing for atom in atoms):
+                    extreme = Struct("aggregate_all", (Struct(name[:3], args_of(bag.form)), bag.goal.term, best))
+                    folded = condition._replace(form=goal_of(extreme))
+                    conditions = [folded if each is condition else each for each in conditions if each is not user]
+    return conditions
 
 
 def gives_result(aggregate: Aggregate, values: Bindings) -> bool:

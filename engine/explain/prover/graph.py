@@ -18,7 +18,7 @@ from ..goals import called, is_compound
 from ..proof import By, Condition
 from ..rulebook import Rulebook
 from .bodies import Bodies, Body, Choice
-from .cycles import Cycles, as_extreme, gives_result, pruned_forms
+from .cycles import Cycles, gives_result, pruned_forms
 from .generic import GenericConstants
 from .heights import Heights
 from .shallowest import Vertex
@@ -198,8 +198,6 @@ class Graph:
             cases = self._solutions(form.parts[0])
             actions = [self._node(substitute(action.term, case)) for case in cases]
             return [Given(label, [*self._rows(form.parts[0], cases), *actions])]
-        if isinstance(form, Aggregate) and leads_back and head:
-            form = as_extreme(form, self._rulebook.rules(key_of(head)))
         is_extreme = isinstance(form, Aggregate) and key_of(form.form)[0] in ("min", "max")
         is_endless = is_extreme and self._base.prepare(form.term, ())[0].predicate.component.unbounded
         pruned = pruned_forms(self._base, goal) if is_endless else []

@@ -12,7 +12,7 @@ from typing import Any
 from ....kb.budget import Budget
 from ....kb.limits import MAX_CALL_DEPTH
 from ....kb.stack import LEVELS, STRIDE, descend, recursive
-from ....kb.terms import Row
+from ....kb.terms import Row, Var
 from ..analysis.literals import Component, Predicate
 from ..compiler.codegen import Body
 from ..errors import CYCLE_SHOWN, Paradox, paradox
@@ -207,8 +207,12 @@ class Tabling:
                     del agenda[scheduled:]
 
     def _paradox(self, goal: Subgoal) -> Exception:
-        cycle = [each for each in self.stack[min(goal.low, goal.place) :] if not each.calls.predicate.helper] or [goal]
-        error = paradox([(each.calls.predicate, each.calls.args(each.key)) for each in cycle[: CYCLE_SHOWN + 1]])
+        cycle = [each for each in self.stack[min(goal.low, goal.place) :] if not each.calls.predicate.helper]
+        calls = [(each.calls.predicate, each.calls.args(each.key)) for each in cycle[: CYCLE_SHOWN + 1] or [goal]]
+        if not cycle and goal.calls.predicate.cyclic:  # only a part of a rule is on the stack
+            owner = goal.calls.predicate.component.members[0]
+            calls = [(owner, tuple([Var("_") for _ in range(owner.arity)]))]
+        error = paradox(calls)
         return (
             CycleMet(goal.calls.predicate.component, error) if goal.calls.predicate.component in self.watched else error
         )
