@@ -9,7 +9,8 @@ that share variables form a group, and each group is read as a `system` of `line
 
 A variable is taken to hold a short number (see `digits`) unless its group shows otherwise, or the caller lists it as
 `inexact`. `forms` reads expressions, with `polynomials` for products, and `writing` turns constraints back into goals.
-`elimination` decides and projects them, and leaves what it cannot do cheaply to `simplex`.
+`elimination` decides and projects them, and leaves what it cannot do cheaply to `simplex`. `domains` knows where a
+function has a value.
 """
 
 from collections.abc import Collection, Iterable
@@ -17,15 +18,17 @@ from contextlib import suppress
 from fractions import Fraction
 
 from ...kb.errors import EvaluationError
-from ...kb.terms import Struct, Term, Var, variables
+from ...kb.goals import negand
+from ...kb.terms import Struct, Term, Var, args_of, variables
 from .dates import may_compare_dates, read_dates
 from .digits import is_short_term
+from .domains import domain, partial_calls
 from .elimination import eliminate, irredundant, solvable
 from .exact import ExactSystem, Rounds
 from .linear import EQUAL, UNEQUAL, Constraint
 from .ranges import Bound, Range, as_evaluated, nearest_number
 from .rounded import read_rounded
-from .system import System, can_fail, groups, is_arithmetic, is_definition, normalized
+from .system import System, groups, is_arithmetic, is_definition, normalized
 from .writing import decimal, write_constraint, write_value
 
 __all__ = [
@@ -33,21 +36,26 @@ __all__ = [
     "Range",
     "bounds",
     "decimal",
+    "domain",
     "feasible",
     "is_arithmetic",
     "is_definition",
     "is_short_term",
     "nearest_number",
     "numeric_variables",
+    "partial_calls",
     "project",
     "simplify",
     "write_value",
 ]
 
 
-def feasible(goals: Iterable[Term], inexact: Collection[Var] = ()) -> bool:
-    """False if the goals contradict one another. The `inexact` variables may hold numbers that were rounded."""
-    return _read(goals, (), inexact) is not None
+def feasible(goals: Iterable[Term], inexact: Collection[Var] = (), numbers: Collection[Var] = ()) -> bool:
+    """False if the goals contradict one another.
+
+    The `inexact` variables may hold numbers that were rounded, and the `numbers` are known not to hold dates.
+    """
+    return _read([*goals, *[Struct(EQUAL, (Struct("+", (each,)), each)) for each in numbers]], (), inexact) is not None
 
 
 def simplify(goals: Iterable[Term], keep: Collection[Var] = (), inexact: Collection[Var] = ()) -> list[Term] | None:
@@ -58,13 +66,22 @@ def simplify(goals: Iterable[Term], keep: Collection[Var] = (), inexact: Collect
     """
     goals = list(goals)
     tested = set(variables(*[goal for goal in goals if not is_definition(goal)]))
-    keep = {
-        *keep,
-        *(set(variables(*[goal.args[0] for goal in goals if is_definition(goal) and can_fail(goal)])) - tested),
-    }
+    unread = [goal.args[0] for goal in goals if is_definition(goal) and _may_raise(goal) and goal.args[0] not in tested]
+    keep = {*keep, *variables(*unread)}
     if (systems := _read(goals, keep, inexact)) is None:
         return None
-    return [goal for system in systems for goal in _written(system, keep)]
+    simple = [goal for system in systems for goal in _written(system, keep)]
+    if raising := _may_raise(*goals) - _may_raise(*simple):  # as `sqrt(X) >= 0` is true wherever it is no error
+        for group in groups(normalized(goals, keep) or []):
+            if raising & _may_raise(*group):
+                simple = [goal for goal in simple if set(variables(goal)).isdisjoint(variables(*group))] + [*group]
+    return simple
+
+
+def _may_raise(*goals: Term) -> set[str]:
+    """The functions in some goals that raise an error for some numbers."""
+    sides = [side for goal in goals for side in args_of(negand(goal) or goal)]
+    return {call.name for call in partial_calls(*sides)}
 
 
 def project(goals: Iterable[Term], onto: Collection[Var]) -> list[Term] | None:

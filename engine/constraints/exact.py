@@ -32,7 +32,7 @@ class ExactSystem(System):
                 self._side(goal.args[0])
         self.tests = [self._test(goal) for goal in goals if goal.name != "is"]
         self.signs = list(self._forms.signs.values())
-        if self._forms.has_long_number:
+        if self._forms.has_long_number or self._forms.has_fine_sum:
             raise Rounds
 
     def _test(self, comparison: Struct) -> Constraint:

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from ...kb.numbers import AMOUNT_PLACES
 from ...kb.stack import recursive
 from ...kb.terms import Struct, Term, Var, is_ground, subterms
 from ..rules import FUNCTIONS, BadValue, evaluate
@@ -26,6 +27,7 @@ class Forms:
     def __init__(self, lookup: Callable[[Var], Linear] = lambda variable: Linear({variable: 1})) -> None:
         self.signs: dict[Term, Constraint] = {}  # that the squares and the like among them are not negative
         self.has_long_number = False  # whether a constant among them is not short, and so may have been rounded
+        self.has_fine_sum = False  # whether one adds a constant so fine that a large number would absorb it
         self._lookup = lookup
 
     @recursive
@@ -45,6 +47,8 @@ class Forms:
         return Linear({}, value)
 
     def _apply(self, name: str, args: list[Linear]) -> Linear:
+        if name in ("+", "-") and any(arg.coefficients for arg in args):
+            self.has_fine_sum |= any(10**AMOUNT_PLACES % arg.constant.denominator for arg in args)
         match name, args:
             case "+", [left, right]:
                 return left.plus(right)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeGuard, TypeVar
 
 from ...kb.goals import negand
-from ...kb.terms import Struct, Term, Var, is_ground, is_number, key_of, subterms, variables
+from ...kb.terms import Struct, Term, Var, is_ground, is_number, key_of, variables
 from ...kb.unify import Bindings, substitute
 from ..rules import COMPARISONS, compare, evaluate
 from .elimination import components
@@ -14,7 +14,6 @@ from .linear import EQUAL, Constraint
 _Goal = TypeVar("_Goal", bound=Term)
 
 _INFINITIES: dict[Term, int] = {"inf": 1, Struct("-", ("inf",)): -1}
-_ALWAYS_DEFINED = ("+", "-", "*", "abs", "sign", "min", "max", "float", "floor", "ceiling", "truncate", "round")
 
 
 @dataclass
@@ -48,16 +47,6 @@ def is_arithmetic(goal: Term) -> bool:
 def is_definition(goal: Term) -> TypeGuard[Struct]:
     """Whether it is an `is` whose result is a variable."""
     return type(goal) is Struct and goal.name == "is" and type(goal.args[0]) is Var
-
-
-def can_fail(definition: Struct) -> bool:
-    """Whether an `is` raises an error for some numbers, as one that divides by a variable does."""
-    calls = [part for part in subterms(definition.args[1]) if type(part) is Struct and not part.ground]
-    return any(
-        not is_number(call.args[-1]) if len(call.args) == 2 else True
-        for call in calls
-        if call.name not in _ALWAYS_DEFINED
-    )
 
 
 def normalized(goals: Iterable[Term], keep: Collection[Var]) -> list[Struct] | None:

@@ -1,18 +1,21 @@
 """Tidying a conjunction of conditions: what is settled goes, bounds merge, and a contradiction is found."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ....kb.errors import EvaluationError
-from ....kb.goals import TRUE, conjoin, goal_of, negand, negate, outer_variables
+from ....kb.goals import TRUE, Atom, conjoin, goal_of, negand, negate, outer_variables
 from ....kb.stack import recursive
 from ....kb.terms import Struct, Term, Var, args_of, is_ground, is_number, key_of, make_list, variables
 from ....kb.unify import Bindings, bind, resolve, substitute, unify
-from ...constraints import is_arithmetic, is_definition, is_short_term, numeric_variables, simplify
+from ...constraints import feasible, is_arithmetic, is_definition, is_short_term, numeric_variables, simplify
 from ...core.base import Base
+from ...explain.asking import some_rows
 from ...rules import BUILTINS
 from .standardizing import denied_by, negated_goals
 from .subsumption import ConditionIndex, condense, with_locals_numbered
+
+_SAMPLED_ROWS = 20  # of a relation, to see which columns hold numbers and so hold no dates
 
 
 class Tidied(NamedTuple):
@@ -51,7 +54,9 @@ def tidy(
         current = condense(simpler, kept, shared)
         if len(current) == len(simpler):
             needed = _needed_negations(current, shared)
-            return None if needed is None else Tidied(in_binding_order(needed), bindings)
+            if needed is None or _is_contradictory(base, needed, shared, inexact):
+                return None
+            return Tidied(in_binding_order(needed), bindings)
 
 
 @recursive
@@ -151,6 +156,51 @@ def _needed_negations(conditions: list[Term], outer: set[Var]) -> list[Term] | N
             narrower = {other for part, _ in inside.instances(parts[0], known) for other in owners[part]} - {negation}
             needless.update(other for other in narrower if ConditionIndex(denied[other]).covers(parts, known))
     return [condition for condition in conditions if condition not in needless]
+
+
+def _is_contradictory(base: Base, conditions: list[Term], outer: set[Var], inexact: set[Var]) -> bool:
+    """Whether the tests fail once it is known what the negations imply, and which variables hold numbers."""
+    tests = [each for each in conditions if is_arithmetic(each) or key_of(each) == ("\\=", 2)]
+    if not tests:
+        return False
+    equal: Bindings = {}
+    for implied in _implied_tests(conditions, outer):
+        if key_of(implied) != ("=", 2):
+            tests.append(implied)
+        elif not bind(args_of(implied)[:1], args_of(implied)[1:], equal):
+            return True
+    tests = [resolve(test, equal) for test in tests]
+    if any(truth_of(base, test) is False for test in tests):
+        return True
+    tests = list(filter(is_arithmetic, tests))
+    doubtful = set(variables(*tests)) - numeric_variables(tests)
+    numbers = [each for each in _in_number_columns(base, conditions) if each in doubtful]
+    is_new = equal or numbers or not set(conditions).issuperset(tests)
+    return bool(is_new) and not feasible(tests, variables(*[resolve(each, equal) for each in inexact]), numbers)
+
+
+def _implied_tests(conditions: list[Term], outer: set[Var]) -> Iterator[Term]:
+    """The tests that negations put on the other conditions: `not (n(X), X \\= N)` and `n(M)` imply `M = N`."""
+    asserted = ConditionIndex([each for each in conditions if negand(each) is None])
+    for condition in conditions:
+        parts = negated_goals(condition) or []
+        if len(parts) != 2:
+            continue
+        known: Bindings = {variable: variable for variable in variables(condition) if variable in outer}
+        for atom, test in (parts, parts[::-1]):
+            is_inequality = key_of(test) == ("\\=", 2)
+            if (is_inequality or Atom(test).is_comparison) and set(variables(test)) <= {*known, *variables(atom)}:
+                for _, values in asserted.instances(atom, known):
+                    implied = substitute(Struct("=", args_of(test)) if is_inequality else negate(test), values)
+                    yield from [implied] if outer.issuperset(variables(implied)) else []
+
+
+def _in_number_columns(base: Base, conditions: list[Term]) -> Iterator[Var]:
+    """The variables that stand in a column whose first stored facts all have a number there."""
+    for condition in conditions:
+        for column, arg in zip(zip(*some_rows(base, key_of(condition), _SAMPLED_ROWS)), args_of(condition)):
+            if type(arg) is Var and all(map(is_number, column)):
+                yield arg
 
 
 def in_binding_order(conditions: Sequence[Term]) -> list[Term]:

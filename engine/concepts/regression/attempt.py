@@ -141,13 +141,19 @@ class Attempt:
         """A step is presumed to have one outcome. Where several values are in sight, that becomes a condition."""
         steps = self._trajectory.steps
         doubtful = [each for each in self._steps if self._merges_reads is False or steps[each.time].is_ambiguous]
+        certain = [step for step in doubtful if step.shows_its_values]  # for these alone, failure is a proof
+        regressed = self._unambiguous(certain) or regressed
         try:
-            for step in doubtful:
-                self._add(self._refuter.refute([Timed(self._current(step.ambiguity()), step.time)]))
-            return self._tidied() if doubtful else regressed
+            return self._unambiguous([step for step in doubtful if step not in certain]) or regressed
         except DeadEnd:
             advice = "make what its precondition looks up a parameter"
             raise Inconclusive(f"regression gave up: a step of the plan has more than one outcome; {advice}") from None
+
+    def _unambiguous(self, steps: list[StepInstance]) -> Regressed | None:
+        """The conditions, with one value for each thing that these steps look up. None if there are no steps."""
+        for step in steps:
+            self._add(self._refuter.refute([Timed(self._current(step.ambiguity()), step.time)]))
+        return self._tidied() if steps else None
 
     # Conditions
 

@@ -1,11 +1,12 @@
 """A step's precondition and effects in variables of its own, and the goals under which it has no one outcome."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations_with_replacement, permutations
 
 from ....kb.goals import TRUE, conjoin, conjuncts
 from ....kb.operators import Effect, Operator
-from ....kb.terms import Struct, Term, Var, args_of, key_of, make_list, struct, variables
+from ....kb.terms import Struct, Term, Var, args_of, key_of, make_list, occurrences, struct, subterms, variables
 from ....kb.unify import Bindings, match, renaming, substitute
 from ...planning.steps import is_computed
 from ..conditions.naming import capitalized
@@ -44,6 +45,20 @@ class StepInstance:
         }
         return conjoin([substitute(self.precondition, other), Struct("\\=", (substitute(deciding, other), deciding))])
 
+    @property
+    def shows_its_values(self) -> bool:
+        """Whether other values for the effects to use always give another outcome, as each can be read from a fact."""
+        added = [event for event in self.events if event.kind == "add"]
+        keys = Counter(key_of(event.atom) for event in added)
+        shown = {
+            arg for each in added if each.guard == TRUE and keys[key_of(each.atom)] == 1 for arg in args_of(each.atom)
+        }
+        for result, expression in map(args_of, self.computations):
+            if result in shown and len(occurrences([expression])) == 1 and _is_one_to_one(expression):
+                shown.update(variables(expression))
+        operator = self._operator
+        return all(self.renaming[variable] in shown for variable in operator.deciding[len(operator.parameters) :])
+
     def repeated_reads(self, precondition: Term) -> Iterator[tuple[Term, Term]]:
         """Pairs of the precondition's goals, as they now stand, of which the first may as well be the second.
 
@@ -81,3 +96,11 @@ class StepInstance:
                 guard, own = conjoin([guard, computation]), (*own, result)
         yield (assignment := Event(self.time, "add", struct(name, *others, value), guard, own))
         self._assignments[assignment] = varies
+
+
+def _is_one_to_one(expression: Term) -> bool:
+    """Whether an expression with one variable only adds to it and scales it."""
+    return all(
+        part.name in ("+", "-", "*") and not part.ground if type(part) is Struct else part != 0
+        for part in subterms(expression)
+    )
