@@ -6,10 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from ...kb.clauses import Clause
 from ...kb.dates import read_date
 from ...kb.errors import EvaluationError
-from ...kb.goals import RESERVED, Aggregate, And, Forall, Goal, If, Not, Or
+from ...kb.goals import RESERVED, Aggregate, And, Atom, Forall, Goal, If, Not, Or, conjoin
 from ...kb.goals.grammar import called_goal
+from ...kb.stack import recursive
 from ...kb.terms import Key, Term, Var, args_of, key_of, struct
-from ...kb.unify import walk
+from ...kb.unify import match, substitute, walk
 from ..core.snapshot import Snapshot
 from ..rules import evaluate
 from .proof import Condition
@@ -30,6 +31,28 @@ def most_general(key: Key) -> Term:
 def is_compound(goal: Goal) -> bool:
     """Whether it is a conjunction, a disjunction or an if-then-else."""
     return isinstance(goal, And | Or | If)
+
+
+def as_written(goal: Goal, values: Mapping[Var, Term]) -> Term | None:
+    """The goal as the user wrote it, with values put in, if its `term` spells out an if-then-else.
+
+    The result is also None if an output of a condition has a value, as it would then be misread for an input.
+    """
+    if goal.written is goal.term:
+        return None
+    outputs = [variable for part in goal.walk() if isinstance(part, If) for variable in part.outputs]
+    return None if any(variable in values for variable in outputs) else substitute(goal.written, values)
+
+
+@recursive
+def folded(goal: Goal) -> Term:
+    """A goal for display, in which `(C -> T ; fail) ; not C, E`, as `If.term` spells it, is `C -> T ; E` again."""
+    match goal:
+        case Or(parts=[If(condition, then, Atom(is_failure=True)) as choice, And(parts=[Not(denied), *rest])]) if (
+            match(denied.written, condition.written) is not None
+        ):
+            return choice.joined([folded(condition), folded(then), conjoin([folded(part) for part in rest])])
+    return goal.joined([folded(part) for part in goal.parts]) if goal.parts else goal.written
 
 
 def negated(negation: Not | Forall) -> Goal:

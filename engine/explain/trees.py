@@ -6,14 +6,14 @@ from contextlib import suppress
 
 from ...kb.clauses import Clause
 from ...kb.errors import EvaluationError
-from ...kb.goals import And, Atom, Not, goal_of
+from ...kb.goals import RESERVED, And, Atom, Not, goal_of
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write
-from ...kb.terms import Struct, Term
+from ...kb.terms import Struct, Term, key_of
 from ..report.model import Node, counted
 from ..rules import evaluate
 from .failures.failure import Failure, Finding, Miss
-from .goals import is_compound
+from .goals import folded, is_compound
 from .proof import Proof
 from .wording import Wording, builtin_words
 
@@ -48,7 +48,7 @@ class Trees:
         self._lines_left -= 1
         sentence = self._sentence(proof.goal, True, worded)
         values = _values(proof.goal) if proof.by in ("builtin", "absence") else ""
-        node = Node(sentence or self._line(proof.goal, True), _note(values, self._basis(proof, sentence)))
+        node = Node(sentence or self._line(_shown(proof.goal), True), _note(values, self._basis(proof, sentence)))
         worded = self._is_worded(proof.goal, sentence)
         if proof.premises and proof in self._drawn:
             node.same_as = self._drawn[proof]
@@ -97,7 +97,7 @@ class Trees:
             notes.append(f"{counted(failure.omitted, 'step')} further down")
         elif len(failure.misses) == 1 and not failure.omitted:
             notes.append(_place(failure.misses[0].clause))
-        node = Node(sentence or self._line(goal, False), _note(*notes), "bad", edge=FAILED)
+        node = Node(sentence or self._line(_shown(goal), False), _note(*notes), "bad", edge=FAILED)
         if (failure.misses or failure.near) and (first := self._drawn.setdefault(failure, node)) is not node:
             node.same_as = first
             return node
@@ -138,11 +138,12 @@ class Trees:
         return [self._finding(finding, worded) for finding in miss.findings]
 
     def _finding(self, finding: Finding, worded: bool) -> Node:
+        goal = finding.written or finding.goal
         if finding.failure is not None:
-            node = self.failure(finding.failure, finding.goal, worded)
+            node = self.failure(finding.failure, goal, worded)
             node.note = _note(node.note, f"nearest of {finding.rivals + 1:,}" if finding.rivals else "")
             return node
-        text = self._sentence(finding.goal, True, worded) or self._line(finding.goal, finding.outcome == "held")
+        text = self._sentence(goal, True, worded) or self._line(goal, finding.outcome == "held")
         if finding.outcome == "untried":
             return Node(text, "not reached", "dim", edge=UNTRIED)
         node = self._evidence(finding.proof, worded) if finding.proof else Node(text)
@@ -181,3 +182,7 @@ def _values(goal: Term) -> str:
             case Atom(is_comparison=True, key=(name, _), args=args) if Struct in map(type, args):
                 return write(Struct(name, tuple(map(evaluate, args))))
     return ""
+
+
+def _shown(goal: Term) -> Term:
+    return folded(goal_of(goal)) if key_of(goal) in RESERVED else goal

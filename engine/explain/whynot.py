@@ -13,7 +13,7 @@ from ..report.model import Block, Node, heading
 from ..report.result import Result
 from .failures.diagnosis import Diagnoser
 from .failures.failure import Failure
-from .goals import most_general
+from .goals import as_written, most_general
 from .prover import Prover
 from .repairs.search import MAX_SIZE, find_repairs
 from .repairs.text import repair_lines
@@ -45,7 +45,7 @@ class WhyNot(Result):
     def report(self) -> list[Block]:
         if self.failure is None:
             return [Node(self.wording.true(self.goal) or f"`{write(self.goal)}` holds", "`why` says why", "good")]
-        tree = Trees(self.wording).failure(self.failure, self.failure.goal)
+        tree = Trees(self.wording).failure(self.failure, as_written(goal_of(self.goal), {}) or self.failure.goal)
         advice = [] if self.meant is None else [Node(f"did you mean `{write(self.meant)}`?")]
         return [tree, self._repairs() if self.repairs else Node(self._no_repair(), style="dim"), *advice]
 

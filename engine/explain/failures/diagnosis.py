@@ -15,7 +15,7 @@ from ....kb.unify import Bindings, canonical, rename, resolve, substitute, subst
 from ...core.computed import Provider, provider_of
 from ...core.snapshot import Snapshot
 from ..asking import answers, holding_branches
-from ..goals import called, conditions_of, gap, negated, with_open_result
+from ..goals import as_written, called, conditions_of, gap, negated, with_open_result
 from ..proof import Condition, Proof
 from ..prover import Prover
 from ..rulebook import Rulebook
@@ -75,7 +75,7 @@ class Diagnoser:
                 shown.append(finding)
             elif place not in context:
                 shown += [
-                    replace(finding, goal=goal)
+                    finding if goal == finding.goal else replace(finding, goal=goal, written=None)
                     for goal in next(holding_branches(self._base, finding.goal), [finding.goal])
                 ]
         return shown
@@ -122,6 +122,7 @@ class Diagnoser:
             case And() | Or() | If():
                 known = {variable: values[variable] for variable in written.variables if variable in values}
                 bodies = [body for body in written.branches if not _gives_another_result(body, written, known)]
+                bodies = [body for body in bodies if "fail" not in [part.term for part in body.conjuncts]] or bodies
                 return _ranked(goal, [self._miss(goal, None, body, known, fuel) for body in bodies or written.branches])
             case Not():
                 return Failure(goal, "exception", instead=args_of(goal))
@@ -188,6 +189,8 @@ class Diagnoser:
                 break
         values = given | {variable: value for _, each in nearest for variable, value in each.items()}
         findings = [found.get(c) or Finding(substitute(c.goal, values), "untried") for c in conditions]
+        for (form, _), finding in zip(conditions, findings):
+            finding.written = as_written(form, values)
         objects = {v: value for v, value in values.items() if v not in given and not is_number(value)}
         return Miss(rule, findings, None if (lead := substitute(goal, objects)) == goal else lead)
 

@@ -41,6 +41,7 @@ class Finding:
     rivals: int = 0  # how many other sets of values fail here too
     supplied: bool = False  # whether it gave a value that a test then refused
     proof: Proof | None = None  # if so
+    written: Term | None = None  # what to show, if `goal` spells out an if-then-else so that it can be asked alone
 
 
 class Distance(NamedTuple):

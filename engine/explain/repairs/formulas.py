@@ -1,5 +1,6 @@
 """Numbers that carry a formula beside their value, and the comparisons that they have met (concolic execution)."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable, Collection
 from functools import cmp_to_key
@@ -8,6 +9,7 @@ from typing import Any
 from ....kb.stack import recursive
 from ....kb.terms import (
     InternalName,
+    Row,
     Struct,
     Term,
     Var,
@@ -19,9 +21,11 @@ from ....kb.terms import (
     subterms,
     variables,
 )
-from ....kb.unify import Bindings, resolve, substitute, unify
+from ....kb.unify import Bindings, resolve, substitute, substitute_row, unify
+from ...constraints import domain
 from ...rules import COMPARISONS, compare, evaluate
 from .days import DAYS, date_of, day_of, values_at
+from .rounding import STEP_FUNCTIONS, constant_margin, operands, rounds, safe_size, without_step
 from .tweaks import Point
 
 # Both are ground, so that unification takes them for values. No text can spell a lone surrogate.
@@ -29,8 +33,6 @@ _TRACED = InternalName("traced")  # a value, and its formula; a date has that of
 _UNKNOWN = InternalName("unknown")  # in a formula: which unknown
 
 _PROBED = DAYS[100_000:-100_000]  # short of the ends of the calendar, from which adding to a date is an error
-EXACT_PLACES = 4  # decimal places, with which an amount is never rounded
-_EXACT_FUNCTIONS = ("+", "-", "*", "//", "div", "mod", "rem", "round", "floor", "ceiling", "truncate")
 
 
 class Path:
@@ -43,6 +45,7 @@ class Path:
         self.conditions: dict[Term, None] = {}
         self.rounded: set[Term] = set()  # those that evaluation may decide otherwise at their very bound
         self.is_pinned = False  # whether a number went into something that cannot be seen through
+        self._stored: set[Term] = set()  # the formulas whose values may have been rounded to be stored
         self._steps: dict[Var, tuple[Term, Callable[[int], Term]]] = {}
 
     @recursive
@@ -53,15 +56,49 @@ class Path:
         left, right = self.computed(left), self.computed(right)
         holds = compare(name, plain(left), plain(right))
         if is_traced(left, right):
-            formulas = self._formula(left), self._formula(right)
-            (a, b), (c, d) = map(_fraction, formulas)
+            self._compared(name if holds else COMPARISONS[name].opposite, self._formula(left), self._formula(right))
+        return holds
+
+    @recursive
+    def _compared(self, name: str, left: Term, right: Term) -> None:
+        """Note a comparison of two formulas that evaluation finds true, in as linear a form as it has."""
+        is_reworked = not self._stored.isdisjoint(operands(left, right))  # a rounded value is worked with further
+        is_rounded = is_reworked or (Struct in (type(left), type(right)) and (rounds(left) or rounds(right)))
+        order = name if name != "=\\=" else "<" if compare("<", left, right, self._point) else ">"
+        if (tests := without_step(order, left, right)) is not None:
+            for test in tests:
+                self._compared(test.name, *test.args)
+            if is_reworked and not compare(order, left, right, self._point):
+                self._pin(left, right)
+        elif is_rounded and (margin := constant_margin(left, right, self._point)) is not None:
+            if margin or is_reworked:
+                self._keep_below(safe_size(left, right, margin), left, right)
+        else:
+            (a, b), (c, d) = _fraction(left), _fraction(right)
             sides = _times(a, d), _times(c, b)
             if evaluate(_times(b, d), self._point) < 0:
                 sides = sides[1], sides[0]
-            self._note(name := name if holds else COMPARISONS[name].opposite, *sides)
-            if Struct in map(type, formulas) and any(map(_rounds, subterms(*formulas))):
+            self._note(name, *sides)
+            steps = [part for part in subterms(left, right) if type(part) is Struct and part.name in STEP_FUNCTIONS]
+            if is_reworked and not self._stored.isdisjoint(operands(*steps)):
+                self._pin(left, right)  # the least error can take a value to the next step
+            elif is_rounded:
                 self.rounded.add(Struct(name, sides))
-        return holds
+
+    def _keep_below(self, size: float, *formulas: Term) -> None:
+        """Note that the unknowns of some formulas are smaller than `size`; or, if they are not, pin them."""
+        for unknown in variables(*formulas) if size < math.inf else ():
+            if abs(self._point[unknown]) < size:
+                self._note("<", unknown, size)
+                self._note(">", unknown, -size)
+            else:
+                self._pin(unknown)
+
+    def _pin(self, *formulas: Term) -> None:
+        """Note that the unknowns of some formulas must stay as they are."""
+        for unknown in variables(*formulas):
+            self._note("=:=", unknown, self._point[unknown])
+            self.is_pinned = True
 
     def key(self, number: Term) -> Any:
         """A key for sorting numbers, which notes each comparison that the sort makes."""
@@ -121,6 +158,8 @@ class Path:
         holds, formula = type(plain(value)) is int, self._formula(value)
         if is_traced(value):
             self._note("=:=" if holds else "=\\=", Struct("floor", (formula,)), formula)
+            if not self._stored.isdisjoint(operands(formula)):
+                self._pin(formula)
         return holds
 
     @recursive
@@ -135,17 +174,32 @@ class Path:
                 return chosen if is_traced(chosen) else evaluate(chosen)
             case "abs", (only,):
                 return only if self.test(">=", only, 0) else self.computed(Struct("-", args))
-            case "/", (_, divisor):
-                self.test(">", divisor, 0)
-                self.test("<", divisor, 0)
-            case "sqrt" | "log" | "log2" | "log10", (only,):
-                self.test(">=" if expression.name == "sqrt" else ">", only, 0)
-            case "mod" | "rem" | "//" | "div", (dividend, divisor):
-                self.test("=:=", divisor, 0)
-                self.is_whole(dividend)
-                self.is_whole(divisor)
         formula = Struct(expression.name, tuple(args_of(arg)[1] if is_traced(arg) else arg for arg in args))
-        return Struct(_TRACED, (evaluate(plain(expression)), formula)) if is_traced(*args) else evaluate(formula)
+        is_in_domain = self._is_in_domain(expression.name, args)
+        if not is_traced(*args):
+            return evaluate(formula)
+        value = evaluate(plain(expression))
+        if not is_in_domain:
+            self._pin(self._formula(formula))
+        return Struct(_TRACED, (value, formula))
+
+    def stored(self, expression: Term) -> Term:
+        """The value of an expression as a variable takes it, which is rounded."""
+        if is_traced(value := self.computed(expression)) and rounds(formula := self._formula(value)):
+            self._stored.add(formula)
+        return value
+
+    def _is_in_domain(self, name: str, args: Row) -> bool:
+        """Whether a function is sure to have a value for its arguments, and so for all that meet the same tests."""
+        numbers: dict[Var, Term] = {}
+        if (tests := domain(Struct(name, tuple([opened(arg, numbers) for arg in args])))) is None:
+            return False
+        return all([self._passes(test.name, substitute_row(test.args, numbers)) for test in tests])
+
+    def _passes(self, name: str, args: Row) -> bool:
+        if name == "=\\=":  # the side is noted too, so that a ratio can be multiplied out
+            return any([self.test(side, *args) for side in "><"])
+        return self.is_whole(*args) if name == "integer" else self.test(name, *args)
 
     @recursive
     def pinned(self, term: Term) -> Term:
@@ -215,13 +269,6 @@ def opened(term: Term, numbers: dict[Var, Term]) -> Term:
         numbers[stand_in := Var()] = term
         return stand_in
     return Struct(term.name, tuple([opened(arg, numbers) for arg in term.args]))
-
-
-def _rounds(part: Term) -> bool:
-    """Whether a part of a formula may give more digits than are kept: a quotient, a root, or a long decimal."""
-    if type(part) is float:
-        return round(part, EXACT_PLACES) != part
-    return type(part) is Struct and part.name not in _EXACT_FUNCTIONS
 
 
 @recursive

@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 from ....kb.budget import Budget
 from ....kb.errors import EvaluationError
+from ....kb.numbers import AMOUNT_PLACES
 from ....kb.terms import Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import substitute
 from ...constraints import Bound, Range, bounds, decimal, is_arithmetic, nearest_number, simplify, write_value
 from ...rules import compare, exact
 from .effort import POINT, charge
-from .formulas import EXACT_PLACES
 from .tweaks import Point
 
 _EFFORT = 80  # failing points that are tried in search of one that works
@@ -103,7 +103,8 @@ def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell],
             seen.add(identity)
         elif others or not _has_range(cell) or not cell.is_linear(unknown):
             cell = cells.loosened(cell) if _has_range(cell) else cells.nearest(cell, start)
-            return [*found, Region(cell.point, cells.where(cell))]
+            is_known = any(meets(cell.point, each.where or ()) for each in found)
+            return found if is_known else [*found, Region(cell.point, cells.where(cell))]
         else:
             low, high = (cells.furthest(cell, unknown, side) for side in (-1, 1))
             if low != high and cells.has_rounded:
@@ -142,7 +143,9 @@ class _Cells:
         if bound is None:
             return None
         short = Fraction(f"{Decimal(bound.value.numerator) / bound.value.denominator:.{_TRUSTED_DIGITS}g}")
-        if (bound.value * 10**EXACT_PLACES).denominator > 1 and abs(short - bound.value) < abs(short) * _ROUNDING_ERROR:
+        if (bound.value * 10**AMOUNT_PLACES).denominator > 1 and abs(short - bound.value) < abs(
+            short
+        ) * _ROUNDING_ERROR:
             bound = Bound(short, False)
         return Bound(
             bound.value, bound.strict or not self._trial({**point, unknown: nearest_number(bound.value)}).works
@@ -160,6 +163,8 @@ class _Cells:
                 safe += _comparisons(unknown, *(self.checked(each, unknown, cell.point) for each in (low, high)))
             elif name in _STRICT:
                 safe.append(Struct(_STRICT[name], args_of(condition)))
+                if not meets(cell.point, safe[-1:]) and not any(meets(each, safe) for each in cell.neighbours()):
+                    return None  # nothing shows that the range still holds a value
             elif name == "=:=" and others:
                 return None
         return _plainer(safe)

@@ -10,8 +10,9 @@ from functools import cached_property
 from typing import TypeAlias
 
 from ....kb.goals import RESERVED, Aggregate, Atom, Forall, Goal, If, all_of
-from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, subterms
+from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of
 from ....kb.unify import Bindings
+from ...constraints import partial_calls
 from ...core.snapshot import Snapshot
 from ...rules import AGGREGATES, FUNCTIONS
 from ..asking import some_rows
@@ -23,7 +24,6 @@ Column: TypeAlias = tuple[Key, int]
 Pattern: TypeAlias = tuple[Term | None, ...]  # a constant, or None for anything
 
 _MAX_PATTERNS = 16  # of one predicate; then all of it counts as reached
-_TOTAL_FUNCTIONS = ("+", "-", "*", "min", "max", "abs", "round", "floor", "ceiling")  # defined for every number
 _A_DATE = "2000-01-01"  # to search from, where the rules and facts give none
 _SAMPLED_ROWS = 3  # of a relation, to see which columns hold dates; the first may have an empty cell
 
@@ -109,9 +109,7 @@ class Dependencies:
     @cached_property
     def has_partial_functions(self) -> bool:
         """Whether some rule computes what has no value for some numbers, as a division by a variable does."""
-        parts = subterms(*(rule.body for rule in self.rules))
-        functions = [part for part in parts if key_of(part) in FUNCTIONS and not is_ground(part)]
-        return any(key_of(each)[0] not in _TOTAL_FUNCTIONS and not _has_fixed_divisor(each) for each in functions)
+        return any(key_of(call) in FUNCTIONS for call in partial_calls(*(rule.body for rule in self.rules)))
 
     def facts_about(self, thing: Term) -> list[Term]:
         """The stored facts that the goals may rest on, and that have a thing as their first argument."""
@@ -162,10 +160,6 @@ class Reach:
             for pattern in self._patterns.get(atom.key, ()):
                 if (values := _meet(atom.term, pattern)) is not None:
                     yield values
-
-
-def _has_fixed_divisor(function: Term) -> bool:
-    return key_of(function) == ("/", 2) and is_ground(args_of(function)[1])
 
 
 def _calls(goal: Goal) -> list[Atom]:

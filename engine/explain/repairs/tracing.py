@@ -153,7 +153,7 @@ class Tracer:
             case Struct("date_add", (date, int(), str(), later)) if is_traced(date) and later is not date:
                 return self._step(goal, date, later)
             case Struct("is", (result, expression)):
-                return self._unifiers(result, [path.computed(expression)])
+                return self._unifiers(result, [path.stored(expression)])
             case Struct("=", (left, right)):
                 return [] if (bindings := path.unify(left, right)) is None else [bindings]
             case Struct("\\=" | "dif", (left, right)):
@@ -235,7 +235,7 @@ class Tracer:
         is_join = all(self._base.kind_of(key_of(part.term)) != "builtin" for part in goal.conjuncts)
         if not is_join and not compare("=:=", plain(total), self._result(form, goal.term)[0]):
             raise Untraceable  # the rule engine counts some row more than once, as it does each position of a list
-        return [self.path.computed(total)]
+        return [self.path.stored(total)]
 
     def _fixed(self, amount: Term, bodies: Sequence[Goal], values: list[Term]) -> list[Term]:
         """The amounts of an aggregate that do not move, in ascending order."""
