@@ -4,7 +4,7 @@ It is slow beside the ground searches, but takes any knowledge base: endless num
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from heapq import heappop, heappush
 from itertools import count
@@ -15,11 +15,14 @@ from ...kb.budget import Budget
 from ...kb.change import Change
 from ...kb.errors import EvaluationError
 from ...kb.goals import Goal, all_of
+from ...kb.limits import MAX_DIGITS
 from ...kb.operators import Operator
+from ...kb.syntax.writer import write
 from ...kb.terms import Key, Row, Term, args_of, is_number, key_of, standard_order, variables
 from ...kb.unify import Bindings
 from ..core.snapshot import Snapshot
 from ..core.sorting import in_order
+from ..rules import NumberTooLarge
 from . import reductions
 from .effort import show_progress
 from .relevance import Relevance, Ungroundable, connected
@@ -121,6 +124,7 @@ class LiftedSearch:
                 reductions.TabledTask(base, relevance, [goal]), optimal, budget
             ).estimate
         self._closed: dict[frozenset[Term], tuple[int | Fraction, _StepSequence]] = {}
+        self._too_large: NumberTooLarge | None = None  # why a step was left out, so that a failure proves nothing
 
     def run(self) -> list[Term] | None:
         """The steps of a plan, or None if there is none."""
@@ -150,6 +154,8 @@ class LiftedSearch:
                     heappush(queue, (child.cost + left, child.path, child))
                 else:
                     heappush(queue, (self._novelty.rank(node, child, unmet + int(left)), next(order), child))
+        if self._too_large:
+            raise self._too_large
         return None
 
     def _is_stale(self, node: _SearchNode) -> bool:
@@ -158,12 +164,26 @@ class LiftedSearch:
 
     def _children(self, state: Snapshot, node: _SearchNode) -> Iterator[_SearchNode]:
         has_fact = state.store.has_fact
-        steps = [step for operator in self._preconditions for step in self._transitions(state, operator)]
+        steps: list[Transition] = []
+        for operator in self._preconditions:
+            with self._within_number_limit(operator):
+                steps += self._transitions(state, operator)
         self._budget.spend(_STEP_WORK * len(steps))
         for rank, step in enumerate(sorted(steps, key=lambda each: standard_order(each.step))):
             flipped = [fact for fact in step.added if not has_fact(fact)] + list(filter(has_fact, step.deleted))
             differences = node.state.symmetric_difference(flipped)
             yield _SearchNode(differences, node.cost + exact_cost(step.cost), _StepSequence(node.path, step.step, rank))
+
+    @contextmanager
+    def _within_number_limit(self, operator: Operator) -> Iterator[None]:
+        """Leave out a step whose numbers are too large. A plan may do without it, but is then not proved cheapest."""
+        try:
+            yield
+        except NumberTooLarge:
+            problem = f"the numbers of `{write(operator.head)}` grow past {MAX_DIGITS:,} digits; bound them in `pre:`"
+            self._too_large = NumberTooLarge(problem, operator.source)
+            if self._optimal:
+                raise self._too_large from None
 
     def _transitions(self, state: Snapshot, operator: Operator) -> list[Transition]:
         """Every step of an operator that can be taken in a state."""
@@ -177,6 +197,6 @@ class LiftedSearch:
             ways.setdefault(step, []).append(dict(zip(operator.deciding, row)))
         transitions = []
         for group in ways.values():
-            with suppress(ClashError):
+            with suppress(ClashError), self._within_number_limit(operator):
                 transitions.append(transition(state, operator, group))
         return transitions

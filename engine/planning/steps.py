@@ -14,7 +14,7 @@ from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, k
 from ...kb.unify import Bindings, substitute
 from ..core.snapshot import Snapshot
 from ..core.sorting import in_order
-from ..rules import FUNCTIONS, QueryForm, evaluate, rounded, total
+from ..rules import FUNCTIONS, NumberTooLarge, QueryForm, evaluate, rounded, total
 from .domain import operator_of
 
 _KEPT_QUERIES = 1_024  # of conditions, so that a long plan prepares each of its queries only once
@@ -189,8 +189,9 @@ def _value(operator: Operator, expression: Term) -> int | float:
         return expression  # type: ignore[return-value]
     try:
         return evaluate(expression)
-    except EvaluationError as error:
-        raise EvaluationError(f"in `{write(operator.head)}`: {error.message}", operator.source) from None
+    except (EvaluationError, NumberTooLarge) as error:
+        kind = NumberTooLarge if isinstance(error, NumberTooLarge) else EvaluationError
+        raise kind(f"in `{write(operator.head)}`: {error.message}", operator.source) from None
 
 
 def first_failure(base: Snapshot, goals: Sequence[Term], source: Source | None) -> StepFailure:

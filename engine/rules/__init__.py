@@ -22,6 +22,7 @@ from .analysis.safety import unbound_inputs
 from .builtins import BUILTINS, YES, Builtin, Mode, Solutions, in_library, library_keys, library_rules
 from .builtins.aggregates import AGGREGATES, aggregate_forms, aggregate_of, fold
 from .builtins.arithmetic import COMPARISONS, FUNCTIONS, BadValue, Exact, compare, evaluate, exact, rounded, total
+from .builtins.functions import NumberTooLarge
 from .builtins.texts import TEXT_RESULTS
 from .builtins.unsupported import refusal
 from .errors import Paradox
@@ -38,6 +39,7 @@ __all__ = [
     "AGGREGATES",
     "BUILTINS",
     "BadValue",
+    "NumberTooLarge",
     "Builtin",
     "COMPARISONS",
     "Component",

@@ -33,3 +33,12 @@ def test_verdicts_agree_with_a_plain_search(seed):
         cost = task.cost_of(plan.to_json()["plan"])
         assert cost == Fraction(str(plan.cost)) and kb.validate(goal, plan=plan).cost == plan.cost
         assert not optimal or expected == UNKNOWN or cost == expected[0]
+
+
+def test_a_plan_does_without_a_step_whose_numbers_grow_too_large():
+    kb = kbshell.KnowledgeBase()
+    kb.add("operator square pre: n(X) set: n(X * X). operator count pre: m(X) set: m(X + 1). n(2). m(0).")
+    plan = kb.plan("m(20), n(X), X > 3")
+    assert sorted(map(str, plan.steps)) == ["count"] * 20 + ["square"]
+    with pytest.raises(kbshell.LimitError, match="the numbers of `square` grow past 100,000 digits"):
+        kb.plan("n(X), X mod 10 =:= 7")

@@ -39,13 +39,17 @@ class BadValue(EvaluationError):
         self.advice = advice
 
 
+class NumberTooLarge(LimitError):
+    """A result with more digits than a number may have."""
+
+
 class Function(NamedTuple):
     apply: Callable[..., Value]
     inline: str | None = None  # Python source that gives the same result on integers
 
 
-def too_large() -> LimitError:
-    return LimitError(f"a number may have at most {MAX_DIGITS:,} digits")
+def too_large() -> NumberTooLarge:
+    return NumberTooLarge(f"a number may have at most {MAX_DIGITS:,} digits")
 
 
 def as_decimal(value: Value) -> int | Decimal:
