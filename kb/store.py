@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import repeat
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from .change import Change, FactTable
 from .clauses import Anonymous, Clause, Statement
@@ -48,6 +48,13 @@ class Edit:
     rules_removed: list[Clause] = field(default_factory=list)
     declared: list[Statement] = field(default_factory=list)
     withdrawn: list[Statement] = field(default_factory=list)
+    # The order that each group had before it lost a member: the rules of a predicate, the statements of a word, or
+    # (under None) the predicates with rules.
+    orders: dict[Key | str | None, list[object]] = field(default_factory=dict)
+
+    def note_order(self, name: Key | str | None, group: Iterable[object]) -> None:
+        if name not in self.orders:
+            self.orders[name] = list(group)
 
     @property
     def added(self) -> int:
@@ -270,6 +277,13 @@ class Store:
                 del self.relations[key]
         self._edit_rules(edit.rules_removed, edit.rules_added, inverse)
         self._edit_statements(edit.withdrawn, edit.declared, inverse)
+        for name, order in edit.orders.items():
+            if name is None:
+                self._rules = _reordered(self._rules, order)
+            elif isinstance(name, str):
+                self._statements[name], self._declared = _reordered(self._statements[name], order), None
+            else:
+                self._rules[name] = _reordered(self._rules[name], order)
 
     def _file_stamp(self, file: str | None) -> int:
         if file is None:
@@ -347,6 +361,9 @@ class Store:
         for rule in remove:
             rules, identity = self._rules.get(rule.key, {}), (rule.identity, rule.owner)
             if identity in rules:
+                edit.note_order(rule.key, rules)
+                if len(rules) == 1:
+                    edit.note_order(None, self._rules)
                 edit.rules_removed.append(rules[identity])
                 del rules[identity]
             if not rules:
@@ -364,6 +381,7 @@ class Store:
         for statement in withdraw:
             known = self._statements.get(statement.word, {})
             if (identity := statement.identity) in known:
+                edit.note_order(statement.word, known)
                 edit.withdrawn.append(known[identity])
                 del known[identity]
         for statement in declare:
@@ -374,3 +392,8 @@ class Store:
                 if declared is not None and (keys := declared_keys([statement])):
                     declared.setdefault(keys[0], []).append(statement)
         self._declared = None if withdraw else declared
+
+
+def _reordered(group: dict[Any, Any], order: list[object]) -> dict[Any, Any]:
+    """The same members, with those that are in `order` first, in that order."""
+    return {name: group[name] for name in order if name in group} | group

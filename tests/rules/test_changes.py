@@ -7,6 +7,7 @@ import pytest
 from oracle import model, random_fact, random_program
 from rule_helpers import base_of, change, force_columns, rows, values
 
+import kbshell
 from kbshell.engine.core import derivation
 from kbshell.engine.core.profiling import profile
 from kbshell.kb.change import Change, FactTable
@@ -123,3 +124,19 @@ def test_undo_takes_back_the_last_change_even_if_it_did_nothing():
     change(base, ["a(1)"])
     base.undo()
     assert values(base, "a(X)") == [1, 2]
+
+
+def test_a_rule_whose_retraction_is_undone_or_refused_keeps_its_place(tmp_path):
+    kb = kbshell.KnowledgeBase()
+    kb.add("q(1). r(2). s(X) :- q(X). p(X) :- q(X). p(X) :- r(X). never q(X), not p(X).")
+
+    def saved():
+        kb.save(tmp_path / "base.kb")
+        return (tmp_path / "base.kb").read_text()
+
+    before = saved()
+    kb.change(remove="s(X) :- q(X).")
+    kb.undo()
+    with pytest.raises(kbshell.KBError, match="never"):
+        kb.change(remove="p(X) :- q(X).")
+    assert saved() == before

@@ -4,9 +4,9 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 from ....kb.dates import unknown_zone
-from ....kb.numbers import UNROUNDED, stored
+from ....kb.numbers import UNROUNDED
 from ....kb.terms import Term
-from .arithmetic import BadValue, as_date
+from .arithmetic import BadValue, as_date, rounded
 from .modes import BuiltinTable, Solutions, as_integer
 
 TABLE = BuiltinTable()
@@ -79,7 +79,7 @@ def _seconds_between(start: Term, end: Term) -> Term:
     first, last = as_date(start), as_date(end)
     if first.lacks_common_zone(last):
         raise unknown_zone(first, last)
-    return stored(Decimal(first.nanoseconds_until(last)).scaleb(-9, UNROUNDED))
+    return rounded(Decimal(first.nanoseconds_until(last)).scaleb(-9, UNROUNDED))
 
 
 # A mode that gives a date is inexact where a timestamp of that day, or another spelling, would do as well.
