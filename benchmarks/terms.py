@@ -56,6 +56,14 @@ sentence(s(N, V), S0, S) :- noun_phrase(N, S0, S1), verb_phrase(V, S1, S).
 noun_phrase(np(D, N), [D, N|S], S) :- determiner(D), noun(N).
 verb_phrase(vp(V, N), [V|S0], S) :- verb(V), noun_phrase(N, S0, S).
 """
+GRAMMAR = """
+text([]) --> [].
+text([T|Ts]) --> sentence(T), text(Ts).
+sentence(s(N, V)) --> noun_phrase(N), verb_phrase(V).
+noun_phrase(np(D, N)) --> [D, N], {determiner(D), noun(N)}.
+verb_phrase(vp(V, N)) --> [V], {verb(V)}, noun_phrase(N).
+result(N) :- words(Words), phrase(text(Trees), Words), length(Trees, N).
+"""
 LEXICON = """
 determiner(the).  determiner(a).
 noun(cat).  noun(dog).  noun(bird).
@@ -82,6 +90,7 @@ def programs(words: int) -> dict[str, str]:
         "five houses, the street made by rules": HOUSES_BY_RULES,
         "SEND + MORE = MONEY": CRYPTARITHM,
         f"parsing {words:,} words": SENTENCES + LEXICON + text + PARSE,
+        f"parsing {words:,} words with `-->`": GRAMMAR + LEXICON + text,
         f"generating {words:,} words with an open tail": SENTENCES + LEXICON + trees + GENERATE,
         f"two open lists of {words:,}, joined": OPEN_LIST.format(n=words),
     }

@@ -94,8 +94,8 @@ class Solver(Evaluator):
         """Tidy up between commands, when nothing is running."""
         self._commands += 1
         self.controls.progress = ""
-        for chainer in (self.backward, self.plain):
-            chainer.resolution.unfolding.reset()
+        self.backward.settle()
+        self.plain.settle()
         if interrupted:
             self.controls.budget = Budget()
         if interrupted or self._outdated:

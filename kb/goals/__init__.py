@@ -6,12 +6,13 @@ and `conditionals.py` tells the inputs of an if-then-else from its outputs. `joi
 
 from .conditionals import needed_variables
 from .forms import Aggregate, And, Forall, If, Not, Or, all_of
-from .goal import COMPARISON_NAMES, Atom, Goal, Polarity
+from .goal import COMPARISON_NAMES, PRIMITIVES, Atom, Goal, Polarity
 from .joining import TRUE, conjoin, conjuncts, disjoin, negand, negate, operands
 from .reading import RESERVED, atoms_of, goal_of, outer_variables, rewrite_atoms
 
 __all__ = [
     "COMPARISON_NAMES",
+    "PRIMITIVES",
     "RESERVED",
     "TRUE",
     "Aggregate",

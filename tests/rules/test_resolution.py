@@ -111,6 +111,18 @@ def test_a_list_with_an_open_tail_is_not_copied_at_each_item(goal, monkeypatch):
     assert values(base, "made(_L, _T), size(_L, _T, N)") == [2000]
 
 
+def test_a_closure_that_is_an_operator_runs_on_the_list_itself(monkeypatch):
+    monkeypatch.setattr(unfolding.Unfolding, "give_up", lambda *_: pytest.fail("it would be tabled"))
+    base = base_of("")
+    assert values(base, "length(_L, 2000), maplist(=(a), _L), last(_L, X)") == ["a"]
+    assert values(base, "member(_G, [<(1)]), numlist(1, 2000, _L), exclude(_G, _L, X)") == [[1]]
+
+
+def test_a_builtin_that_would_miss_numbers_waits_for_the_goals_of_its_caller():
+    base = base_of("suffix(f(X), _) :- atom_concat(a, X, a1). one(f(1), _). p(T, U) :- suffix(T, U), one(T, U).")
+    assert values(base, "p(f(X), [_, _, _, _, _])") == [1]
+
+
 def test_duplicate_answers_do_not_multiply():
     base = base_of("either(f(_)). either(f(_)). all([]). all([X|T]) :- either(X), all(T).")
     assert values(base, "length(_L, 60), all(_L), length(_L, N)") == [60]

@@ -4,3 +4,12 @@ The `chainer` makes a routine for each procedure. `strategy` chooses its kind fr
 `routines` has one class for each kind. `tabling` (SLG resolution) always works; `magic` hands a costly call to the
 forward chainer by magic sets. `resolution` runs goals whose arguments hold variables, and `blame` words errors.
 """
+
+from typing import TYPE_CHECKING
+
+from ....kb.deferred import deferred_imports
+
+if TYPE_CHECKING:
+    from .resolution import Resolution as Resolution
+else:
+    __getattr__ = deferred_imports(__name__)

@@ -1,13 +1,14 @@
 """The backward chainer of one snapshot: a routine for each procedure, made when it is first called."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
 from ....kb.errors import EvaluationError, KBError
 from ....kb.relation import Relation
 from ....kb.terms import Row, Struct, Term, Var
+from .. import backward
 from ..analysis.literals import Component, Literal, Predicate
 from ..analysis.procedures import JoinPlan, Planned, Procedure, Step
 from ..builtins import Mode
@@ -16,7 +17,6 @@ from ..compiler.emitter import Code
 from ..evaluator import Evaluator, Fixpoint
 from .blame import located
 from .recursion import Recursion
-from .resolution import Resolution
 from .routines import ROUTINES
 from .strategy import Strategy, choose_strategy
 from .tabling import Tabling
@@ -44,13 +44,22 @@ class Backward:
     def __init__(self, solver: Evaluator, bulk: bool, cap: int | None = None) -> None:
         self.solver, self.bulk = solver, bulk
         self.tabling = Tabling(solver.tables, solver.controls, cap)
-        self.resolution = Resolution(self)
         self.routines: dict[Procedure, Any] = _Routines(self.routine)
         self.complete_routines = self.routines if cap is None else solver.backward.routines
         self.fixpoints: dict[Component, Fixpoint] = {}  # for those in which tabling has met a cycle it cannot go round
         self.classes: dict[Predicate, Any] = {}  # the tables of joins/equivalence.py
         self._functions: dict[Code, Any] = {}
         self._checking_guards: set[tuple[object, ...]] = set()
+
+    @cached_property
+    def resolution(self) -> "backward.Resolution":
+        """Made, and imported, only once a term holds variables or an error needs its guards checked."""
+        return backward.Resolution(self)
+
+    def settle(self) -> None:
+        """Forget what held for one command only."""
+        if "resolution" in vars(self):
+            self.resolution.unfolding.reset()
 
     def routine(self, procedure: Procedure) -> Any:
         """A new routine. An overlay shares its origin's, tables and all, where the change does not reach it."""

@@ -16,11 +16,11 @@ from typing import Any, TypeAlias
 
 from ....kb.clauses import Clause
 from ....kb.errors import EvaluationError, KBError
-from ....kb.goals import RESERVED
+from ....kb.goals import PRIMITIVES, RESERVED
 from ....kb.stack import recursive
 from ....kb.terms import NIL, Row, Struct, Term, Var, has_compound, make_list, struct, variables
 from ....kb.unify import Bindings, apart, canonical, resolve_row, unify_rows
-from ..analysis.literals import CALL, Call, Evaluate, Predicate, Rule, may_cycle
+from ..analysis.literals import CALL, Absent, Call, Evaluate, Predicate, Rule, call_of, may_cycle
 from ..analysis.ordering import Situation
 from ..analysis.procedures import Invocation, JoinPlan, Outlook, Scan, Step, Tier
 from ..builtins import Mode
@@ -36,6 +36,7 @@ from ..compiler.cells import (
     each_unifier,
     each_value,
     followed,
+    instantiation,
     to_terms,
     to_values,
 )
@@ -93,6 +94,8 @@ class Resolution:
     @recursive
     def _solve(self, goals: Goals, environment: Row, answer: Row, out: Answers, goal: Any) -> None:
         outer = self._trail, self._goal
+        if self.unfolding.growth_limit != self._chainer.solver.controls.growth_limit:
+            self.unfolding.reset()
         try:
             while True:
                 self._trail, self._goal, known = [], goal, dict[Var, Cell]()
@@ -116,22 +119,21 @@ class Resolution:
                 unfolding.countdown -= 1
                 if unfolding.countdown < 0:
                     unfolding.inspect(frame)
-                values, kinds = list(environment), []
-                for place in goals.places:
+                values, kinds = list(environment), 0
+                for place, weight in goals.places:
                     value = values[place]
-                    while type(value) is list and value[0] is not None:
-                        value = value[0]
-                    if type(value) is not tuple:
-                        kinds.append(FREE if type(value) is list else GROUND)
-                    elif goals.is_last_call:
-                        kinds.append(PARTIAL)
-                    else:
-                        kinds.append(kind := cells.instantiation(value))
-                        value = to_terms([value])[0] if kind == GROUND else value
-                    values[place] = value
-                action = goals.actions.get(key := tuple(kinds))
+                    while type(value) is list:
+                        if (value := value[0]) is None:
+                            kinds += FREE * weight
+                            break
+                        values[place] = value
+                    if type(value) is tuple:
+                        kinds += (kind := PARTIAL if goals.is_last_call else instantiation(value)) * weight
+                        if kind == GROUND:
+                            values[place] = to_terms([value])[0]
+                action = goals.actions.get(kinds)
                 if action is None:
-                    action = goals.actions[key] = self._plan(goals, key)
+                    action = goals.actions[kinds] = self._plan(goals, kinds)
                 if (frames := action(values, level, then)) is not _NOTHING:
                     choices.append(frames)
                     break
@@ -140,19 +142,29 @@ class Resolution:
 
     # Choosing a goal
 
-    def _plan(self, goals: Goals, instantiation: tuple[int, ...]) -> Action:
-        """How to go on whenever the variables of the pending goals are instantiated so far."""
-        kinds = {goals.layout.variables[place]: kind for place, kind in zip(goals.places, instantiation)}
+    def _plan(self, goals: Goals, digits: int) -> Action:
+        """How to go on whenever the variables of the pending goals are instantiated as these digits say."""
+        if goals.is_tail_recursion:
+            return self._unfolder(goals, 0) or partial(self._copying, goals)
+        kinds = {goals.layout.variables[place]: digits // weight % cells.KINDS for place, weight in goals.places}
         stand_ins = {variable: _STAND_INS[kind] for variable, kind in kinds.items() if kind in _STAND_INS}
         ground = {variable for variable, kind in kinds.items() if kind in (GROUND, LARGE)}
         literals = [literal.under(stand_ins) for literal in goals.pending]
         step = self._chainer.solver.planner.choose(literals, ground, Situation())
+        negations = [each for each in literals if type(each) is Absent and ground.issuperset(each.needs)]
+        if negations and goals.recurs_in(step.literal):  # with no tables, a recursion must not run in vain
+            step = self._chainer.solver.planner.choose([*negations], ground, Situation())
         index = literals.index(step.literal)
         literal, copying = goals.pending[index], partial(self._copying, goals)
         own = {kinds.get(variable, FREE) for variable in literal.variables}
         is_plain, is_endless = own <= {GROUND, FREE}, step.outlook == Outlook.ENDLESS
         if step.tier > Tier.OPEN or (is_endless and not goals.recurs_in(literal)):
             return copying
+        if step.inexact and (goals.unfolded or len(literals) > 1):  # whether it must wait depends on shared variables
+            return copying
+        if (call := call_of(literal)) and call.predicate.builtin is CALL:
+            is_test = type(literal) is Absent and is_plain and set(call.variables) <= set(literal.needs)
+            return ((call is literal or is_test) and self._unfolder(goals, index, (index, step))) or copying
         if type(step.access) in (Mode, Scan) and LARGE in own:  # a builtin needs a copy, and its rules do not
             by_rules = goals.recurs_in(literal) or (type(literal) is Call and literal.predicate.key == ("append", 3))
             return (by_rules and self._unfolder(goals, index)) or copying
@@ -197,7 +209,9 @@ class Resolution:
         outputs = tuple([variable for variable in used if variable not in ground])
         steps = [replace(each, binds=outputs, live=outputs) for _, each in chosen]
         plan = JoinPlan(Rule((), goals.pending, goals.clause), inputs, steps, outputs)
-        body = compile_body([plan], Style()).function(self._chainer)
+        # A builtin or a relation gives no row twice, so its rows go into a list and are not hashed.
+        style, answers = (Style(), dict) if type(step.access) is Invocation else (Style(recursion="direct"), list)
+        body = compile_body([plan], style).function(self._chainer)
         given, wanted = [goals.layout.getter(row) for row in (inputs, outputs)]
         callee = step.literal.predicate if type(step.literal) is Call and type(step.access) is Invocation else None
         is_open = step.tier == Tier.OPEN
@@ -208,7 +222,7 @@ class Resolution:
             if is_aliased or (callee and self._may_wait_for(callee)):
                 return otherwise(values, level, then)
             try:
-                rows = body(given(values), {}, None)
+                rows = body(given(values), answers(), None)
             except KBError as error:
                 if len(chosen) > 1:  # one at a time, so that the guards see what the earlier goals bind
                     return otherwise(values, level, then)
@@ -222,21 +236,22 @@ class Resolution:
 
         return run
 
-    def _unfolder(self, goals: Goals, index: int) -> Action | None:
-        """Run a call by its rules, if it is of a kind that may be."""
-        call, unfolding = goals.pending[index], self.unfolding
+    def _unfolder(self, goals: Goals, index: int, chosen: tuple[int, Step] | None = None) -> Action | None:
+        """Run a call by its rules, if it is of a kind that may be. A `call/N`, negated or not, comes as `chosen`."""
+        literal, unfolding = goals.pending[index], self.unfolding
+        call = call_of(literal) if chosen else literal
         if type(call) is not Call or not unfolding.suits(call.predicate):
             return None
         callee, rest, recurs = call.predicate, goals.without(index), goals.recurs_in(call)
         arguments = compile_arguments(goals.layout, call.args).function(self._chainer)
-        rules = partial(self._closure, callee) if callee.builtin is CALL else self._rules(callee)
+        rules = partial(self._closure, callee, call is not literal) if callee.builtin is CALL else self._rules(callee)
 
         def run(values: list[Value], level: int, then: Frame) -> Iterator[Frame]:
             if not unfolding.allows(callee):
                 return self._copying(goals, values, level, then)
             args, following = arguments(values), (rest, values, level, then) if rest.pending else then
             frames = rules(args, unfolding.deeper(callee, args, level) if recurs else 0, following, self._trail)
-            return frames or self._copying(goals, values, level, then)
+            return frames or self._copying(goals, values, level, then, chosen=chosen)
 
         return run
 
@@ -246,19 +261,22 @@ class Resolution:
             made[predicate, "heads"] = compile_heads(predicate, lambda rule, on: on.resolution.start(rule, predicate))
         return self._chainer.link(made[predicate, "heads"])
 
-    def _closure(self, caller: Predicate, args: Row, level: int, then: Frame, _: Trail) -> Iterator[Frame] | None:
-        """Go on with the goal that a `call/N` stands for; None unless that is a call to a predicate."""
+    def _closure(
+        self, caller: Predicate, negated: bool, args: Row, level: int, then: Frame, _: Trail
+    ) -> Iterator[Frame] | None:
+        """Go on with the goal that a `call/N` stands for, or with its negation; None unless that goal is atomic."""
         closure = followed(args[0])
         name, *given = (closure.name, *closure.args) if type(closure) is Struct else _parts(closure)
         key = name, len(given) + len(args) - 1
-        if caller.key[0] != "call" or type(name) is not str or key in RESERVED:
+        if caller.key[0] != "call" or type(name) is not str or (key in RESERVED and key not in PRIMITIVES):
             return None
-        if (caller, key) not in self._starts:
+        if (caller, key, negated) not in self._starts:
             head = tuple([Var() for _ in range(key[1])])
             goal = struct(name, *head)
-            rule = Rule(head, [self.open_goals.called(Call(caller, (goal,)))], Clause(goal))
-            self._starts[caller, key] = Goals.of(rule, caller)
-        goals, values = self._starts[caller, key], (*given, *args[1:])
+            called = self.open_goals.called(Call(caller, (goal,)))
+            rule = Rule(head, [Absent(called, head) if negated else called], Clause(goal))
+            self._starts[caller, key, negated] = Goals.of(rule, caller)
+        goals, values = self._starts[caller, key, negated], (*given, *args[1:])
         return iter([(goals, values, level, then)]) if goals.layout.terms == goals.head else None
 
     def _copying(
@@ -279,15 +297,15 @@ class Resolution:
             step = self.open_goals.choose([literal for i, literal in enumerate(literals) if i not in postponed])
             index = literals.index(step.literal)
         call, rest = step.literal, goals.without(index)
-        if type(call) is Call and type(step.access) not in (Mode, Scan) and step.tier <= Tier.OPEN:
-            is_wanted = step.tier == Tier.OPEN and step.outlook < Outlook.ENDLESS and call.predicate.builtin is not CALL
-            if is_wanted and not postponed and self.unfolding.allows(call.predicate):
-                if index not in goals.actions:
-                    goals.actions[index] = self._unfolder(goals, index)
-                if goals.actions[index]:
-                    return goals.actions[index](values, level, then)  # type: ignore[no-any-return]
-            if goals.unfolded and (step.outlook == Outlook.ENDLESS or self._may_wait_for(call.predicate)):
-                raise GiveUp(goals.unfolded)
+        if goals.unfolded and (step.inexact or (step.outlook == Outlook.ENDLESS and type(call) is Call)):
+            raise GiveUp(goals.unfolded)  # a goal of its caller may have to go first
+        is_open = type(call) is Call and call.predicate.builtin is not CALL and self.unfolding.allows(call.predicate)
+        if is_open and step.tier == Tier.OPEN and step.outlook < Outlook.ENDLESS and not postponed:
+            if goals.pending[index] not in goals.actions:
+                goals.actions[goals.pending[index]] = self._unfolder(goals, index)
+            unfolder: Action | None = goals.actions[goals.pending[index]]
+            if unfolder:
+                return unfolder(values, level, then)
         waiting = partial(_Waiting, self, rest, values, then[1], known)
         try:
             solutions = self.open_goals.solutions(step, waiting, self._goal)
@@ -333,6 +351,8 @@ class _Waiting:
         known: dict[Var, Cell],
         pattern: Row,
     ) -> None:
+        if rest.unfolded:  # its callers would have to be saved too
+            raise GiveUp(rest.unfolded)
         self._owner, self._rest, self._sizes = owner, rest, (len(values), len(values) + len(answer))
         self._saved = to_terms([*values, *answer, *to_values(pattern, known)])
 

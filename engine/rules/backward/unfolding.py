@@ -3,12 +3,13 @@
 from typing import Any, TypeAlias
 
 from ....kb.clauses import Clause
-from ....kb.terms import Row, Struct, Term, Var, variables
+from ....kb.limits import MAX_CALL_DEPTH
+from ....kb.terms import Row, Struct, Term, Var, has_compound, variables
 from ....kb.unify import canonical
 from ..analysis.literals import CALL, Call, Literal, Predicate, Rule, may_cycle
 from ..analysis.procedures import Outlook
 from ..analysis.termination import outlook
-from ..compiler.cells import Cell, Value, to_terms
+from ..compiler.cells import KINDS, Cell, Value, to_terms
 from ..compiler.heads import LAST_LEVEL, SHALLOW_LEVELS, Places
 from ..evaluator import Controls
 from .open_goals import is_length
@@ -19,7 +20,6 @@ Frame: TypeAlias = tuple[Any, Any, int, Any]
 
 _MAX_RULES = 64  # heads are tried one by one, so a predicate with more is left to its routine, which has an index
 _LEVELS_PER_PART = 4  # that a recursion may descend for each part of its arguments, and each predicate in its cycle
-_STEPS_PER_LEVEL = 4  # of the growth limit, which so bounds the memory of one branch
 _INTERVAL = 1024  # goals between two looks for repeated work
 _GOALS_PER_PART = 32  # more go by for each part of a term that had to be copied, so that linear work stays linear
 _REPEATS = 8  # looks that found a state seen before, beyond those that found a new one
@@ -35,13 +35,16 @@ class Goals:
         self.head: Row = rule.head
         self.clause: Clause = rule.clause
         self.layout, self.pending, self.unfolded = layout, pending, unfolded
-        needed = {variable for literal in pending for variable in literal.variables} & touched
-        self.places = [i for i, variable in enumerate(layout.variables) if variable in needed]  # the others are free
-        self.actions: dict[object, Any] = {}  # by the instantiation of those places
         self._following: dict[int, Goals] = {}
         # With one call left there is no order to choose, and any compound with cells is reason enough to unfold it.
         last = pending[0].predicate if len(pending) == 1 and type(pending[0]) is Call else None
         self.is_last_call = bool(last and last.rules and (not last.builtin or last is unfolded))
+        self.is_tail_recursion = last is not None and last is unfolded and not last.helper and self.is_last_call
+        needed = {variable for literal in pending for variable in literal.variables} & touched  # the others are free
+        self.needed = [i for i, variable in enumerate(layout.variables) if variable in needed]
+        # How far each of those is instantiated is one digit of a number. Here is each place with its digit's weight.
+        self.places = [] if self.is_tail_recursion else [(place, KINDS**i) for i, place in enumerate(self.needed)]
+        self.actions: dict[object, Any] = {}  # by that number; or by a call, the action that unfolds it
 
     @classmethod
     def of(cls, rule: Rule, unfolded: Predicate | None) -> "Goals":
@@ -85,6 +88,7 @@ class Unfolding:
 
     def reset(self) -> None:
         self.countdown = self._interval = _INTERVAL  # goals until the next call of `inspect`
+        self.growth_limit = self._controls.growth_limit  # under another, it must be learnt again
         self._refused: set[Predicate | None] = set()
         self._seen: set[int] = set()
         self._repeats = self._unexplained = self._largest = 0
@@ -101,7 +105,8 @@ class Unfolding:
         return 0 < len(predicate.rules) <= _MAX_RULES and not has_tables
 
     def allows(self, predicate: Predicate) -> bool:
-        return predicate not in self._refused and None not in self._refused
+        """A `call/N` repeats no work of its own, so only an error stops that."""
+        return predicate not in self._refused and (None not in self._refused or predicate.builtin is CALL)
 
     def give_up(self, reason: GiveUp) -> None:
         self._refused.add(reason.predicate)
@@ -120,7 +125,7 @@ class Unfolding:
             self._wait(_GOALS_PER_PART * (size - self._largest))
             self._largest = size
         levels = _LEVELS_PER_PART * len(callee.component.members) * (size + counted)
-        return LAST_LEVEL - int(min(levels, self._controls.growth_limit // _STEPS_PER_LEVEL))
+        return LAST_LEVEL - int(min(levels, self.growth_limit, MAX_CALL_DEPTH))  # where tabling would stop too
 
     def inspect(self, frame: Frame) -> None:
         """Charge for the latest goals, and take this state as a sample of them.
@@ -133,10 +138,10 @@ class Unfolding:
         self.countdown = self._interval = _INTERVAL
         if None in self._refused:
             return
-        state, parts = [goals], [values[place] for place in goals.places]
+        state, parts = [goals], [values[place] for place in goals.needed]
         while level >= 0 and then is not None:
             state.append(then[0])
-            parts += then[1] if then[0] is None else [then[1][place] for place in then[0].places]
+            parts += then[1] if then[0] is None else [then[1][place] for place in then[0].needed]
             then = then[3]
         terms = canonical(to_terms(parts))
         self._wait(min(_size(terms), self._controls.growth_limit))
@@ -144,7 +149,7 @@ class Unfolding:
         self._repeats = self._repeats + 1 if sample in self._seen else max(self._repeats - 1, 0)
         self._seen.add(sample)
         calls = [literal for literal in goals.copies(values, {}) if goals.recurs_in(literal)] if level < 0 else []
-        if any(type(call) is Call and outlook(call, ()) > Outlook.ENDS for call in calls):
+        if any(type(call) is Call and has_compound(call.args) and outlook(call, ()) > Outlook.ENDS for call in calls):
             self._unexplained += done
         if self._repeats > _REPEATS or self._unexplained > self._controls.growth_limit:
             raise GiveUp(None)

@@ -18,7 +18,8 @@ Trail: TypeAlias = list[Cell]
 _Item = TypeVar("_Item")
 
 # How far a value is instantiated. The last is for one that is too large to look through at every goal.
-GROUND, FREE, CLOSED_LIST, OPEN_LIST, PARTIAL, LARGE = range(6)
+KINDS = 6
+GROUND, FREE, CLOSED_LIST, OPEN_LIST, PARTIAL, LARGE = range(KINDS)
 _MAX_LOOK = 32  # compounds; enough for the lists of a puzzle
 
 
