@@ -13,7 +13,7 @@ from ...kb.interrupts import interrupts_held
 from ...kb.store import Edit, Store
 from ...kb.syntax.writer import write, write_key
 from ..rules import check_goals, refusal
-from .changes import Changed, Watch
+from .changes import Changed, Watches
 from .head_arithmetic import unevaluated
 from .snapshot import Snapshot
 
@@ -37,7 +37,7 @@ class Base(Snapshot):
         self.history: deque[list[Edit]] = deque(maxlen=0 if origin else MAX_UNDO)
         self.reactions: list[Callable[[Base, list[Edit]], None]] = []  # may add to a change before it is checked
         self.listeners: list[Callable[[list[Edit]], None]] = []  # told of each change, and each undo, once it stands
-        self.watches: list[Watch] = []
+        self.watches = Watches()
         self._edits: list[Edit] | None = None  # of the transaction under way
         self._followed: Edit | None = None  # the latest edit that was finished, derived facts and all
 
@@ -163,15 +163,17 @@ class Base(Snapshot):
 
     def _commit(self, changed: Changed, afterwards: ExitStack) -> None:
         """From here on the change stands, and no interrupt comes between it and those who must hear of it."""
-        changed.follow(self.watches)
+        disturbed = self._solver.database.disturbed
+        changed.follow(watches := self.watches.reached(reached := list(disturbed)))
         self.issue_warnings()
-        for watch in reversed(self.watches):
+        for watch in reversed(watches):
             afterwards.callback(watch.notify)
         afterwards.enter_context(interrupts_held())
         for listener in reversed(self.listeners):
             afterwards.callback(listener, changed.edits)
-        for watch in self.watches:
-            watch.accept()
+        disturbed.difference_update(reached)
+        for watch in watches:
+            self.watches.accept(watch)
 
 
 def _condition(statement: Statement) -> Goal:

@@ -1,7 +1,8 @@
 """What a change did, and what it did to the goals being watched."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 from ...kb.relation import Relation
@@ -27,10 +28,14 @@ class Watch:
         self._gained: Collection[Row] = ()
         self._lost: Collection[Row] = ()
         self.compare()
-        self.accept()
 
     def __len__(self) -> int:
         return len(self._answers)
+
+    @property
+    def maintained_as(self) -> object:
+        """The predicate whose derived facts are its answers, or None if they must be asked for after every change."""
+        return None if self._relation is None else self._query.predicate
 
     def compare(self) -> tuple[list[Term], list[Term]]:
         relation = self._query.keep()
@@ -64,6 +69,55 @@ class Watch:
         return [substitute(query.goal, dict(zip(query.outputs, row))) for row in sorted(rows, key=row_order)]
 
 
+class Watches:
+    """The watches of a base, in the order they were made. A change looks only at those that it may have reached."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Watch, int] = {}
+        self._count = count()
+        self._by_text: dict[str, Watch] = {}  # those with no callback, of which one for each goal is enough
+        self._by_predicate: dict[object, set[Watch]] = {}  # None has those whose answers are not maintained
+        self._places: dict[Watch, object] = {}
+
+    def __iter__(self) -> Iterator[Watch]:
+        return iter(list(self._numbers))
+
+    def __contains__(self, watch: object) -> bool:
+        return isinstance(watch, Watch) and watch in self._numbers
+
+    def add(self, goal: Term, query: Query, callback: Callback | None) -> Watch:
+        if callback is None and write(goal) in self._by_text:
+            return self._by_text[write(goal)]
+        watch = Watch(goal, query, callback)
+        self._numbers[watch] = next(self._count)
+        if callback is None:
+            self._by_text[write(goal)] = watch
+        self.accept(watch)
+        return watch
+
+    def remove(self, watch: Watch) -> None:
+        self._unfile(watch)
+        del self._numbers[watch]
+        self._by_text = {text: each for text, each in self._by_text.items() if each is not watch}
+
+    def reached(self, predicates: Iterable[object]) -> list[Watch]:
+        """Those whose answers may differ, once these predicates have changed or been dropped."""
+        found = [watch for each in (None, *predicates) for watch in self._by_predicate.get(each, ())]
+        return sorted(found, key=self._numbers.__getitem__)
+
+    def accept(self, watch: Watch) -> None:
+        watch.accept()
+        self._unfile(watch)
+        place = self._places[watch] = watch.maintained_as
+        self._by_predicate.setdefault(place, set()).add(watch)
+
+    def _unfile(self, watch: Watch) -> None:
+        if watch in self._places:
+            (filed := self._by_predicate[place := self._places.pop(watch)]).remove(watch)
+            if not filed:
+                del self._by_predicate[place]
+
+
 @dataclass(repr=False)
 class Changed(Result):
     """How many clauses came and went; and, once something is watched, its instances that did."""
@@ -81,9 +135,8 @@ class Changed(Result):
         self.statements = sum(each.word != "relation" for edit in edits for each in edit.declared + edit.withdrawn)
 
     def follow(self, watches: list[Watch]) -> None:
-        for watch in watches:
-            gained, lost = watch.compare()
-            self.gained, self.lost = [*dict.fromkeys(self.gained + gained)], [*dict.fromkeys(self.lost + lost)]
+        found = [watch.compare() for watch in watches]
+        self.gained, self.lost = (list({term: None for each in found for term in each[side]}) for side in (0, 1))
 
     def report(self) -> list[Block]:
         parts = [

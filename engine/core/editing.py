@@ -55,8 +55,4 @@ def change_of(base: Base, add: Sequence[Term], remove: Sequence[Term], source: S
 def watch(base: Base, goal: Term, callback: Callback | None = None, source: Source | None = None) -> Watch:
     with base:
         base.check_query(goal, source)
-        same = [other for other in base.watches if not other.callback and write(other.goal) == write(goal)]
-        if same and callback is None:
-            return same[0]
-        base.watches.append(Watch(goal, base.query(goal), callback))
-        return base.watches[-1]
+        return base.watches.add(goal, base.query(goal), callback)

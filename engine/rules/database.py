@@ -18,6 +18,8 @@ class Database:
         self.maintained: set[Component] = set()  # their stamps are levels that changes have moved, not exact rounds
         self.failed: set[Component] = set()  # deriving these whole raised an error, so they are asked top-down
         self.fixpoints: dict[tuple[Any, ...], Any] = {}  # evaluations of pruned recursions; each key starts with one
+        self.tallies: dict[Component, dict[Any, Any]] = {}  # the running totals of each maintained component
+        self.disturbed: set[Predicate] = set()  # changed or dropped since the watches were last compared
         self._borrowed: dict[Predicate, Relation] = {}  # derived relations that belong to another database
         self._empty: dict[Key, Relation] = {}
 
@@ -26,6 +28,7 @@ class Database:
         twin = copy(self)
         twin.store, twin.derived, twin._borrowed = store, dict(self.derived), dict(self.derived)
         twin.maintained, twin.failed, twin.fixpoints = set(self.maintained), set(), {}
+        twin.tallies, twin.disturbed = {}, set()
         return twin
 
     def relation(self, predicate: Predicate) -> Relation | None:
@@ -65,4 +68,7 @@ class Database:
         """Forget the derived facts of these predicates. False if they had none."""
         dropped = [predicate for predicate in predicates if self.derived.pop(predicate, None) is not None]
         self.maintained.difference_update([predicate.component for predicate in dropped])
+        self.disturbed.update(dropped)
+        for predicate in dropped:
+            self.tallies.pop(predicate.component, None)
         return bool(dropped)

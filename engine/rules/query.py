@@ -79,12 +79,14 @@ class Query:
     def keep(self) -> Relation | None:
         """Derive its answers, if that can be done, so that changes maintain them. It must have no inputs."""
         if self.predicate.component.bottom_up:
+            self._solver.program.kept_queries.add(self.form.identity)
             with self._solver.controls.charging(self._budget):
                 self._solver.try_to_derive(self.predicate.component)
         return self.kept
 
     def release(self) -> None:
         """Stop maintaining its answers."""
+        self._solver.program.kept_queries.discard(self.form.identity)
         self._solver.discard([self.predicate])
 
     # Asking

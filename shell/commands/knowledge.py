@@ -139,7 +139,8 @@ def unwatch(kb: KnowledgeBase, statement: Statement) -> Result:
     ended = [each for each in watches if goal is None or canonical((each.goal,)) == canonical((goal,))]
     if goal is not None and not ended:
         raise KBError(f"`{write(goal)}` is not being watched; `show watches` lists what is", statement.source)
-    watches[:] = [each for each in watches if each not in ended]
+    for each in ended:
+        kb.unwatch(each)
     goals = [write(each.goal) for each in ended]
     lines = [f"no longer watching {goal}" for goal in goals] or ["nothing was being watched"]
     return Listing([Node(line, style="dim") for line in lines], {"unwatched": goals})

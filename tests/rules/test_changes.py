@@ -2,14 +2,18 @@
 
 import random
 import sys
+from contextlib import suppress
 
 import pytest
 from oracle import model, random_fact, random_program
 from rule_helpers import base_of, change, force_columns, rows, values
 
 import kbshell
+from kbshell import KnowledgeBase
 from kbshell.engine.core import derivation
 from kbshell.engine.core.profiling import profile
+from kbshell.engine.rules.analysis import program
+from kbshell.engine.rules.forward import local_strata, running_totals
 from kbshell.kb.change import Change, FactTable
 from kbshell.kb.errors import EvaluationError, KBError, NeverError
 from kbshell.kb.syntax.reader import read_term
@@ -140,3 +144,59 @@ def test_a_rule_whose_retraction_is_undone_or_refused_keeps_its_place(tmp_path):
     with pytest.raises(kbshell.KBError, match="never"):
         kb.change(remove="p(X) :- q(X).")
     assert saved() == before
+
+
+TOTALS = """
+relation part/3.  relation price/2.  relation sale/3.  relation banned/1.
+cost(P, C) :- price(P, C), not part(P, _, _).
+cost(P, C) :- part(P, _, _), aggregate_all(sum(N * K), (part(P, Q, N), not banned(Q), cost(Q, K)), C).
+free(P) :- price(P, _), not (part(P, Q, _), free(Q)).
+sold(P, T) :- price(P, _), aggregate_all(sum(A), sale(_, P, A), T).
+usual(M) :- aggregate_all(mean(A * C), (sale(_, P, A), price(P, C)), M).
+sales(N) :- aggregate_all(count, (sale(_, P, _), not banned(P)), N).
+"""
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_totals_and_bills_of_materials_follow_changes(seed, monkeypatch):
+    monkeypatch.setattr(local_strata, "_MIN_WORK", 0)
+    monkeypatch.setattr(running_totals, "_MIN_GROUP", 2)
+    chance = random.Random(seed)
+
+    def fact():
+        low, high = sorted(chance.sample(range(8), 2), reverse=chance.random() < 0.05)
+        sale = f"sale({chance.randrange(9)}, {low % 3}, {chance.choice([0.1, 0.2, 1 / 3, 5])})"
+        return chance.choice([f"part({low}, {high}, 2)", f"price({high}, {high + 0.5})", f"banned({high})", sale, sale])
+
+    def answers(kb):
+        found = []
+        for goal in ("cost(P, C)", "free(P)", "sold(P, T)", "usual(M)", "sales(N)"):
+            try:
+                found.append(list(kb.ask(goal)))
+            except KBError:
+                found.append(None)
+        return found
+
+    facts, kb = {fact() for _ in range(20)}, KnowledgeBase()
+    kb.add(TOTALS + "".join(f"{each}. " for each in sorted(facts)))
+    kb.base.store.codes.symbols  # noqa: B018 (local strata are used only once columns are)
+    for _ in range(15):
+        with suppress(KBError):
+            kb.derive()
+        gone, new = set(chance.sample(sorted(facts), 2)), {fact(), fact()} - facts
+        kb.change(add=sorted(new), remove=sorted(gone))
+        facts, fresh = facts - gone | new, KnowledgeBase()
+        fresh.add(TOTALS + "".join(f"{each}. " for each in sorted(facts)))
+        assert answers(kb) == answers(fresh)
+
+
+def test_a_watch_is_told_however_many_other_queries_come_between(monkeypatch):
+    monkeypatch.setattr(program, "_MAX_QUERIES", 2)
+    kb = KnowledgeBase()
+    kb.add("p(a, 0). p(b, 0). q0. q1. q2. q3.")
+    for name in "abc":
+        kb.watch(f"p({name}, X)")
+    assert all(kb.holds(f"q{i}") for i in range(4))
+    assert list(map(str, kb.add("p(a, 1).").gained)) == ["p(a, 1)"]
+    assert list(map(str, kb.add("p(K, 2) :- p(K, 1) ; K = c.").gained)) == ["p(a, 2)", "p(c, 2)"]
+    assert list(map(str, kb.undo().lost)) == ["p(a, 2)", "p(c, 2)"]

@@ -1,9 +1,10 @@
 """The predicates of a knowledge base and their dependencies: the one analysis of its rules."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import reduce
-from itertools import count
+from itertools import count, filterfalse
 from operator import or_
 from typing import NamedTuple, TypeAlias
 
@@ -87,11 +88,13 @@ class Program:
         self.computed: dict[Key, Builtin] = {}
         # For each analysed predicate, those that call it, each with the constants that all of its calls have.
         self.users: dict[Predicate, dict[Predicate, Constants]] = {}
+        self._users_by_constant: dict[Predicate, dict[tuple[int, Term] | None, list[Predicate]]] = {}  # by their rarest
         self._own_users: set[Predicate] = set()  # the entries above that are not shared with another program
         self._definitions: dict[tuple[Key, bool], Definition] = {}  # by name, and whether it is the library's
         self._predicates: dict[Definition, dict[object, Predicate]] = {}  # by selector, or `facts`, or `general`
         self._own_predicates: set[Definition] = set()
         self._queries: dict[Row, Predicate] = {}
+        self.kept_queries: set[Row] = set()  # those whose answers are maintained, which are never let go
         self._variants: dict[frozenset[Key], Program] = {}
         self._bits: dict[Key, int] = {}
         self._ranks = count(1)
@@ -172,14 +175,24 @@ class Program:
         if identity not in self._queries:
             clause = Clause(struct(InternalName("query"), *inputs, *outputs), goal, source, inputs=inputs)
             self._queries[identity] = self.analysed(Predicate(clause.key, [clause], helper=True, identity=identity))
-            if len(self._queries) > _MAX_QUERIES:
-                self._forget([next(iter(self._queries.values()))])
+            if len(self._queries) > _MAX_QUERIES + len(self.kept_queries):
+                self._forget([self._queries[next(filterfalse(self.kept_queries.__contains__, self._queries))]])
         return self._queries[identity]
 
     def stored(self, key: Key) -> Predicate | None:
         """The predicate for a name's stored facts, if a goal has reached it."""
         definition = self._definitions.get((key, False))
         return None if definition is None else self._known(definition, "facts")
+
+    def users_within(self, predicate: Predicate, values: set[tuple[int, Term]]) -> list[Predicate]:
+        """The users of a predicate whose calls have no constant but these, each given as a position and a value."""
+        users = self.users.get(predicate, {})
+        if (index := self._users_by_constant.get(predicate)) is None:
+            index = self._users_by_constant[predicate] = {}
+            sharing = Counter(pair for constants in users.values() for pair in constants)
+            for user, constants in users.items():
+                index.setdefault(min(constants, key=sharing.__getitem__, default=None), []).append(user)
+        return [user for pair in (None, *values) for user in index.get(pair, ()) if users[user] <= values]
 
     def dependents(self, predicates: Iterable[Predicate]) -> list[Predicate]:
         """These predicates, and every analysed one that depends on them."""
@@ -198,6 +211,7 @@ class Program:
         twin.calls_python = any(builtin.kind == "python" for builtin in twin.computed.values())
         twin.users, twin._queries = dict(self.users), dict(self._queries)
         twin._definitions, twin._predicates = dict(self._definitions), dict(self._predicates)
+        twin._users_by_constant = {}
         for program in (self, twin):
             program._own_users, program._own_predicates = set(), set()
         old = [twin._definitions.pop((key, library), None) for key in keys for library in (False, True)]
@@ -224,6 +238,7 @@ class Program:
         for predicate in self.dependents(predicates):
             self.users.pop(predicate, None)
             self._own_users.discard(predicate)
+            self._users_by_constant.pop(predicate, None)
             if predicate.identity is not None:
                 self._queries.pop(predicate.identity, None)
             for used in predicate.uses:
@@ -231,6 +246,7 @@ class Program:
                     self._users_to_edit(used).pop(predicate, None)
 
     def _users_to_edit(self, predicate: Predicate) -> dict[Predicate, Constants]:
+        self._users_by_constant.pop(predicate, None)
         if predicate not in self._own_users:
             self.users[predicate] = dict(self.users.get(predicate, ()))
             self._own_users.add(predicate)

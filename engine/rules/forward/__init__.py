@@ -2,7 +2,8 @@
 
 `seminaive` derives a stratified recursion. One through negation or aggregates is put into `local_strata`, and derived
 `by_local_strata`. `propagation` carries each change up the strata, and `maintenance` applies it to one component by
-delete and rederive, with the `triggers` of the goals that it cannot join directly.
+delete and rederive, with the `triggers` of the goals that it cannot join directly, and `running_totals` for its sums.
+`strata_maintenance` does that job for local strata.
 """
 
 from typing import TYPE_CHECKING

@@ -33,13 +33,13 @@ class _Site(NamedTuple):
 
     atoms: list[Call]
     conditions: Rule  # its head is the variables that those goals bind
+    later: list[Literal]  # the goals that do not recur either, but wait for the results of those that do
 
 
 def local_strata(solver: Evaluator, component: Component) -> LocalStrata | None:
     """The keys of a component in the order to derive them in; or None if they are few, or may have a cycle."""
-    rules = [(Call(member, rule.head), rule) for member in component.members for rule in member.rules]
-    sites = [site for head, rule in rules for site in _sites(head, rule, [])]
-    positions = _key_positions(component, sites)
+    sites = sites_of(component)
+    positions = key_positions(component, sites)
     if not all(positions.values()):
         return None
     width, numbers = max(map(len, positions.values())), {member: i for i, member in enumerate(positions)}
@@ -48,7 +48,7 @@ def local_strata(solver: Evaluator, component: Component) -> LocalStrata | None:
         key = [atom.args[i] for i in positions[atom.predicate]]
         return numbers[atom.predicate], *key, *[0] * (width - len(key))
 
-    plans = [solver.planner.plan(rule, (), sum(map(node, atoms), ())) for atoms, rule in sites]
+    plans = [solver.planner.plan(rule, (), sum(map(node, atoms), ())) for atoms, rule, _ in sites]
     work = sum(plan.work for plan in plans)
     if work < _MIN_WORK or not all(map(_is_cheap, plans)) or not solver.is_bulk(work):
         return None
@@ -59,34 +59,41 @@ def local_strata(solver: Evaluator, component: Component) -> LocalStrata | None:
     return LocalStrata(positions, [_by_member(nodes, stratum, positions) for stratum in order], len(nodes))
 
 
-def _key_positions(component: Component, sites: list[_Site]) -> dict[Predicate, list[int]]:
+def sites_of(component: Component, every_branch: bool = False) -> list[_Site]:
+    """The sites of a component's rules. With `every_branch`, also those in its helpers that wait for nothing."""
+    rules = [(Call(member, rule.head), rule) for member in component.members for rule in member.rules]
+    return [site for head, rule in rules for site in _sites(head, rule, [], every_branch)]
+
+
+def key_positions(component: Component, sites: list[_Site]) -> dict[Predicate, list[int]]:
     """For each member, the positions that have a value at every site."""
     positions = {member: set(range(member.arity)) for member in component.members}
-    for atoms, conditions in sites:
+    for atoms, conditions, _ in sites:
         for atom in atoms:
             positions[atom.predicate] &= {i for i, arg in enumerate(atom.args) if is_bound(arg, conditions.head)}
     return {member: sorted(key) for member, key in positions.items()}
 
 
 @recursive
-def _sites(head: Call, rule: Rule, outer: list[Literal]) -> list[_Site]:
+def _sites(head: Call, rule: Rule, outer: list[Literal], every_branch: bool) -> list[_Site]:
     """The sites of a rule, or of a helper's rule under the `outer` goals."""
     calls = recursive_calls(rule, head.predicate.component)
     goals = outer + [literal for literal in rule.body if call_of(literal) not in calls]
     steps = MODES.plan(Rule((), goals, rule.clause), (), ()).steps
     conditions = Rule(tuple(v for step in steps for v in step.binds), [step.literal for step in steps], rule.clause)
-    found = [_Site([head], conditions)]
+    later = [goal for goal in goals if goal not in conditions.body]
+    found = [_Site([head], conditions, later)]
     for literal in rule.body:
         if (call := call_of(literal)) and call in calls:
             shared = shared_variables(literal)
             call = call.under({variable: Var() for variable in call.variables if variable not in shared})
             if not call.predicate.helper:
-                found.append(_Site([head, call], conditions))
+                found.append(_Site([head, call], conditions, later))
             for inner in map(Rule.renamed, call.predicate.rules if call.predicate.helper else ()):
                 if (bindings := unify_rows(inner.head, call.args)) is not None:
                     around = [goal.under(bindings) for goal in goals]
-                    sites = _sites(head.under(bindings), inner.under(bindings), around)
-                    found += [site for site in sites if len(site.atoms) > 1]
+                    sites = _sites(head.under(bindings), inner.under(bindings), around, every_branch)
+                    found += [site for site in sites if every_branch or len(site.atoms) > 1]
     return found
 
 

@@ -7,7 +7,7 @@ first; then whatever can be derived again or anew is added.
 
 import heapq
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import count
 from typing import TypeAlias
 
@@ -16,20 +16,19 @@ from ....kb.store import Delta
 from ....kb.terms import Row
 from ..analysis.literals import Call, Component, Predicate, Rule, recursive_calls
 from ..analysis.ordering import MODES
-from ..compiler.codegen import Enough, Resumption, Until, compile_rows
+from ..compiler.codegen import Enough, Until
 from ..evaluator import Evaluator
 from ..planner import BottomUpJoin, Planner
+from .running_totals import RunningTotal
 from .seminaive import delta_rule
+from .strata_maintenance import KeyRules
 from .triggers import triggers
+from .update import Deltas, Update
 
 Fact: TypeAlias = tuple[Predicate, Row]
-Deltas: TypeAlias = dict[Predicate, Delta]
 _Starts: TypeAlias = Mapping["_Derivations", Collection[Row]]  # rules, each with rows of inputs to run it on
 
-_MAX_JOIN_WORK = 200_000  # a larger join is better left to columns, which deriving afresh uses
 _MAX_GOALS = 40  # a rule needs a plan for each of its goals, and past this many those cost more than deriving
-_MIN_BUDGET = 10_000  # a few milliseconds, which are always worth spending
-_BUDGET_SHARE = 30  # deriving on columns is about this many times cheaper for each fact
 
 
 def maintain(solver: Evaluator, component: Component, deltas: Deltas, touched: set[Predicate]) -> None:
@@ -38,20 +37,22 @@ def maintain(solver: Evaluator, component: Component, deltas: Deltas, touched: s
     Raises `LimitError` where deriving afresh is cheaper, or is the only way.
     """
     planner, rules = solver.planner, [rule for member in component.members for rule in member.rules]
-    # Levels say nothing about what a negation inside the recursion holds up.
-    if not component.stratified or any(len(rule.body) > _MAX_GOALS for rule in rules):
+    if any(len(rule.body) > _MAX_GOALS for rule in rules) or not (component.stratified or component.by_local_strata):
         raise LimitError("this cannot be maintained")
-    delta_rules = planner.reuse(
-        component.compiled.setdefault("maintenance", []), lambda: _DeltaRules(component, planner)
+    make = _DeltaRules if component.stratified else KeyRules  # levels say nothing of what a negation holds up
+    ways: _DeltaRules | KeyRules = planner.reuse(
+        component.compiled.setdefault("maintenance", []), lambda: make(component, planner)
     )
-    if not delta_rules.opaque.isdisjoint(touched):
+    if not ways.opaque.isdisjoint(touched):
         raise LimitError("this cannot be maintained")
     if solver.database.own(component):
         solver.relink()
     solver.database.maintained.add(component)
-    deltas.update(
-        _Update(solver, delta_rules).run({each: deltas[each] for each in deltas if each in delta_rules.reads})
-    )
+    below = {each: deltas[each] for each in deltas if each in ways.reads}
+    if isinstance(ways, KeyRules):
+        deltas.update(ways.run(Update(solver, component, below)))
+    else:
+        deltas.update(_Update(solver, component, below, ways).run())
 
 
 class _Derivations(BottomUpJoin):
@@ -76,17 +77,22 @@ class _DeltaRules:
         # into values for some of the rule's variables, and the rule run from those.
         self.indirect: list[tuple[Predicate, BottomUpJoin, _Derivations]] = []
         self.opaque: set[Predicate] = set()  # a change under one of these cannot be traced to bindings
-        self.by_head = {
-            each: [_Derivations(each, rule, rule.head) for rule in each.rules] for each in component.members
-        }
+        self.by_head: dict[Predicate, list[_Derivations]] = {each: [] for each in component.members}
+        self.totals: list[RunningTotal] = []
         for member in component.members:
             for rule in member.rules:
                 self._add(member, rule, planner)
         self.reads = {*self.direct, *(predicate for predicate, _, _ in self.indirect)}
 
-    def _add(self, member: Predicate, rule: Rule, planner: Planner) -> None:
-        inexact = MODES.plan(rule, (), rule.head).inexact
-        for literal in rule.body:
+    def _add(self, member: Predicate, written: Rule, planner: Planner) -> None:
+        inexact = MODES.plan(written, (), written.head).inexact
+        totals = {each: total for each in written.body if (total := RunningTotal.of(each, written, planner.is_at_hand))}
+        self.totals += totals.values()
+        rule = Rule(
+            written.head, [totals[each].call if each in totals else each for each in written.body], written.clause
+        )
+        self.by_head[member].append(_Derivations(member, rule, rule.head))
+        for literal in written.body:
             if isinstance(literal, Call) and planner.is_at_hand(literal.predicate):
                 self.direct.setdefault(literal.predicate, []).append(_Derivations(member, rule, literal.args, literal))
                 continue
@@ -102,26 +108,36 @@ class _DeltaRules:
                 self.indirect.append((trigger.predicate, keys, _Derivations(member, rule, trigger.keys)))
 
 
-class _Update:
-    """One change to one component."""
+class _Update(Update):
+    """One change to one stratified component."""
 
-    def __init__(self, solver: Evaluator, rules: _DeltaRules) -> None:
-        self._solver, self._rules = solver, rules
-        self._relations = {member: solver.database[member] for member in rules.by_head}
-        size = sum(map(len, self._relations.values()))
-        self._budget = solver.controls.budget.portion(max(_MIN_BUDGET, size // _BUDGET_SHARE))
-        self._functions: dict[BottomUpJoin, tuple[Resumption, float]] = {}
+    def __init__(self, solver: Evaluator, component: Component, below: Deltas, rules: _DeltaRules) -> None:
+        super().__init__(solver, component, below)
+        self._rules = rules
+        kept = solver.database.tallies.pop(component, {})
+        self._tallies = {each.aggregate: kept.get(each.aggregate, {}) for each in rules.totals}
+        solver.database.tallies[component] = self._tallies
 
-    def run(self, below: Deltas) -> Deltas:
-        """What the component gained and lost, given what the relations that it reads did."""
-        self._budget.spend(sum(len(delta.added) + len(delta.removed) for delta in below.values()))
+    def run(self) -> Deltas:
+        """What the component gained and lost."""
+        try:
+            for each in self._rules.totals:
+                each.attach(self, self._tallies[each.aggregate])
+            return self._run(self.below)
+        finally:
+            for each in self._rules.totals:
+                each.attach(None, {})  # the rules outlive this snapshot
+
+    def _run(self, below: Deltas) -> Deltas:
         keys = self._keys(below)
         suspects: list[tuple[int, Fact]] = []
         if keys or any(delta.removed for delta in below.values()):
-            with self._as_before(below):
+            with self.as_before():
                 for derivations, found in self._keys(below).items():
                     keys[derivations].update(found)
                 suspects = self._supported({each: delta.removed for each, delta in below.items()}, keys)
+        for each in self._rules.totals:
+            each.catch_up(self)
         deleted = self._delete(suspects)
         again = {
             derivations: [row for owner, row in deleted if owner is member]
@@ -136,43 +152,18 @@ class _Update:
                     deltas.setdefault(member, Delta({}, {}))[side][row] = level
         return deltas
 
-    def _results(self, join: BottomUpJoin, inputs: Collection[Row], out: Until | None = None) -> Collection[Row]:
-        if not inputs:
-            return ()
-        if join not in self._functions:
-            plan = self._solver.planner.join_plan(join)
-            self._functions[join] = self._solver.plain.link(compile_rows(plan)), plan.work
-        function, work = self._functions[join]
-        if len(inputs) * work > _MAX_JOIN_WORK:
-            raise self._budget.refusal()
-        found: Collection[Row] = function(inputs, (), {} if out is None else out, None)
-        return found
-
     def _level(self, derivations: _Derivations, row: Row) -> int:
         """The lowest level that one derivation can support."""
-        levels = [(self._relations[premise].stamp(row[place]) or 0) + 1 for premise, place in derivations.premises]
+        levels = [(self.relations[premise].stamp(row[place]) or 0) + 1 for premise, place in derivations.premises]
         return max(levels, default=0)
 
     def _keys(self, below: Deltas) -> dict[_Derivations, set[Row]]:
         """For each rule that a change affects indirectly, the values of its variables for which it does."""
         return {
-            derivations: set(self._results(keys, [*below[predicate].added, *below[predicate].removed]))
+            derivations: self.triggered(predicate, keys)
             for predicate, keys, derivations in self._rules.indirect
             if predicate in below
         }
-
-    @contextmanager
-    def _as_before(self, below: Deltas) -> Iterator[None]:
-        """Inside, the relations that the component reads are as they were before the change."""
-        self._solver.clear_tables()
-        for predicate, delta in below.items():
-            self._solver.database[predicate].update(delta.removed, delta.added)
-        try:
-            yield
-        finally:
-            for predicate, delta in below.items():
-                self._solver.database[predicate].update(delta.added, delta.removed)
-            self._solver.clear_tables()
 
     def _derived(
         self, changed: Mapping[Predicate, Collection[Row]], keys: _Starts
@@ -181,8 +172,8 @@ class _Update:
         starts = [(each, rows) for predicate, rows in changed.items() for each in self._rules.direct.get(predicate, ())]
         for derivations, inputs in [*starts, *keys.items()]:
             if inputs:
-                rows = self._results(derivations, inputs)
-                self._budget.spend(len(inputs) + len(rows))
+                rows = self.results(derivations, inputs)
+                self.budget.spend(len(inputs) + len(rows))
                 for row in rows:
                     yield derivations, row
 
@@ -191,7 +182,7 @@ class _Update:
         facts = []
         for derivations, row in self._derived(changed, keys):
             owner, head = derivations.owner, row[: derivations.owner.arity]
-            level = self._relations[owner].stamp(head)
+            level = self.relations[owner].stamp(head)
             if level is not None and self._level(derivations, row) <= level:
                 facts.append((level, (owner, head)))
         return facts
@@ -208,7 +199,7 @@ class _Update:
                 if not any(self._supports(derivations, row, level) for derivations in self._rules.by_head[owner]):
                     for higher, other in self._supported({owner: [row]}, {}):
                         heapq.heappush(queue, (higher, next(order), other))
-                    self._relations[owner].remove(row)
+                    self.relations[owner].remove(row)
                     deleted[fact] = level
         return deleted
 
@@ -216,9 +207,9 @@ class _Update:
         """Whether a rule derives a fact from levels below its own."""
         tried, found = Until(lambda row: self._level(derivations, row) <= level), True
         with suppress(Enough):
-            self._results(derivations, [head], tried)
+            self.results(derivations, [head], tried)
             found = False
-        self._budget.spend(1 + len(tried))
+        self.budget.spend(1 + len(tried))
         return found
 
     def _insert(self, changed: Mapping[Predicate, Collection[Row]], keys: _Starts) -> dict[Fact, int]:
@@ -228,11 +219,11 @@ class _Update:
             new: dict[Fact, int] = {}
             for derivations, row in self._derived(changed, keys):
                 fact = owner, head = derivations.owner, row[: derivations.owner.arity]
-                if fact not in new and head not in self._relations[owner]:
+                if fact not in new and head not in self.relations[owner]:
                     new[fact] = self._level(derivations, row)
             grown: dict[Predicate, list[Row]] = {}
             for (owner, head), level in new.items():
-                self._relations[owner].add(head, level)
+                self.relations[owner].add(head, level)
                 grown.setdefault(owner, []).append(head)
             added |= new
             changed, keys = grown, {}

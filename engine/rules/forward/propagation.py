@@ -8,7 +8,8 @@ from ....kb.store import Delta
 from ..analysis.literals import Predicate
 from ..analysis.program import Program
 from ..evaluator import Evaluator
-from .maintenance import Deltas, maintain
+from .maintenance import maintain
+from .update import Deltas
 
 
 def propagate(solver: Evaluator, changed: dict[Predicate, Delta]) -> None:
@@ -37,6 +38,7 @@ def propagate(solver: Evaluator, changed: dict[Predicate, Delta]) -> None:
                     if user.component not in queued:
                         queued.add(user.component)
                         heapq.heappush(queue, (user.component.rank, user.component))
+    database.disturbed.update(deltas)
     if outgrown:
         solver.planner.reset()
         solver.relink()
@@ -44,8 +46,7 @@ def propagate(solver: Evaluator, changed: dict[Predicate, Delta]) -> None:
 
 def _concerned(program: Program, predicate: Predicate, deltas: Deltas) -> Collection[Predicate]:
     """The users of a predicate that its change may affect: those whose calls' constants a changed row has."""
-    users = program.users.get(predicate, {})
-    if predicate not in deltas or not any(users.values()):
-        return users
+    if predicate not in deltas:
+        return program.users.get(predicate, {})
     values = {pair for rows in deltas[predicate] for row in rows for pair in enumerate(row)}
-    return [user for user, constants in users.items() if constants <= values]
+    return program.users_within(predicate, values)
