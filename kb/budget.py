@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .errors import LimitError
+from .memory import check_memory
+
+_WORK_PER_CHECK = 50_000  # of the memory: it takes a few megabytes, and a hundred times as long as the check
 
 
 class OutOfWork(LimitError):
@@ -22,13 +25,13 @@ class Budget:
     that the user sees if nothing catches it.
     """
 
-    __slots__ = ("limit", "spent", "reason", "within")
+    __slots__ = ("limit", "spent", "reason", "within", "_checked")
 
     def __init__(
         self, limit: float = math.inf, reason: str = "this takes too much work", within: "Budget | None" = None
     ) -> None:
         self.limit, self.reason, self.within = limit, reason, within
-        self.spent = 0.0
+        self.spent = self._checked = 0.0
 
     @property
     def left(self) -> float:
@@ -41,6 +44,9 @@ class Budget:
         self.spent += work
         if self.within is not None:
             self.within.spend(work)
+        elif self.spent - self._checked > _WORK_PER_CHECK:
+            self._checked = self.spent
+            check_memory()
         if self.spent > self.limit:
             raise self.refusal()
 

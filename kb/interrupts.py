@@ -3,14 +3,14 @@
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from types import FrameType
+from types import FrameType, TracebackType
 from typing import Any, Self
 
 from .errors import KBError, LimitError
 
-_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGALRM") if hasattr(signal, name)]
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGALRM", "SIGPROF") if hasattr(signal, name)]
 
 
 class Monitor:
@@ -28,6 +28,9 @@ class Monitor:
 
     def _tidy(self, interrupted: bool) -> None:
         """Called when the outermost block ends, or, if an interrupt prevented that, before the next begins."""
+
+    def _out_of_memory(self, traceback: TracebackType | None) -> LimitError:
+        return LimitError("this needs more memory than there is")
 
     def __enter__(self) -> Self:
         if self.depth == 1:
@@ -57,7 +60,14 @@ class Monitor:
             finally:
                 self.depth = depth
 
-    def _leave(self, kind: type[BaseException] | None, *_: object) -> None:
+    def _leave(self, kind: type[BaseException] | None, _: object, traceback: TracebackType | None) -> None:
+        exhausted = None
+        if kind is not None and issubclass(kind, MemoryError) and self.depth == 1:
+            exhausted = self._out_of_memory(traceback)
+            while traceback is not None:  # its frames hold what took the memory
+                with suppress(RuntimeError):  # one that is still running
+                    traceback.tb_frame.clear()
+                traceback = traceback.tb_next
         if self.depth == 1:
             self._tidy(interrupted=kind is not None and not issubclass(kind, KBError))
             self._untidy = False
@@ -65,8 +75,8 @@ class Monitor:
             raise LimitError(
                 "Python's recursion limit was reached; call kbshell from less deep, or raise the limit"
             ) from None
-        if kind is not None and issubclass(kind, MemoryError):
-            raise LimitError("this needs more memory than there is") from None
+        if exhausted:
+            raise exhausted from None
 
 
 @contextmanager

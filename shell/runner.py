@@ -22,7 +22,7 @@ from . import render
 from .commands import COMMANDS
 from .entries import Entry
 from .progress import Progress
-from .settings import Settings, Timeout, time_limit
+from .settings import Settings, Timeout, memory_limit, time_limit
 
 PROMPT = "<prompt>"
 
@@ -65,7 +65,13 @@ class Runner:
     def working(self, source: Source | None = None) -> Iterator[None]:
         """Hold the base, under the time limit, and show progress."""
         try:
-            with self._progress, time_limit(self.settings.timeout), self.base, using(self.base.store.operators):
+            with (
+                self._progress,
+                time_limit(self.settings.timeout),
+                self.base,
+                memory_limit(),
+                using(self.base.store.operators),
+            ):
                 yield
         except Timeout as timeout:
             raise KBError(str(timeout), source) from None

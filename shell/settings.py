@@ -1,12 +1,15 @@
-"""What `set` changes in the shell itself: the time limit on a command."""
+"""What `set` changes in the shell itself: the time limit on a command. And its limit on memory."""
 
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import current_thread, main_thread
 
 from ..engine.core.base import Base
+from ..kb.memory import check_memory
 
 MAX_TIMEOUT = 100_000_000  # seconds; the system's timer takes little more
+_SECONDS_PER_CHECK = 0.05  # of CPU time, in which a command can take some tens of megabytes
 
 
 class Settings:
@@ -18,6 +21,27 @@ class Settings:
 
 class Timeout(KeyboardInterrupt):
     """Not a `KBError`, which the engine may catch: like Ctrl-C, it must unwind everything."""
+
+
+@contextmanager
+def memory_limit() -> Iterator[None]:
+    """The engine checks its memory where it counts work. The shell owns its process, so it also checks by a timer."""
+    if not hasattr(signal, "SIGPROF") or current_thread() is not main_thread() or signal.getsignal(signal.SIGPROF):
+        yield
+        return
+
+    def check(*_: object) -> None:
+        check_memory()
+        signal.setitimer(signal.ITIMER_PROF, _SECONDS_PER_CHECK)  # only if it passed, so that tidying up is left alone
+
+    signal.signal(signal.SIGPROF, check)
+    try:
+        signal.setitimer(signal.ITIMER_PROF, _SECONDS_PER_CHECK)
+        yield
+    finally:
+        signal.signal(signal.SIGPROF, signal.SIG_IGN)  # which first runs a pending check, and that would set the timer
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
 
 
 @contextmanager

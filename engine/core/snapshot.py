@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from itertools import count
+from types import TracebackType
 from typing import Any, Self, TypeVar
 
 from ...kb.budget import Budget
 from ...kb.change import Change
 from ...kb.clauses import Clause, Statement
-from ...kb.errors import KBError, Source
+from ...kb.errors import KBError, LimitError, Source
 from ...kb.goals import RESERVED, TRUE, goal_of, outer_variables
 from ...kb.interrupts import Monitor
 from ...kb.relation import Relation
@@ -28,6 +29,7 @@ from ..rules import (
     in_library,
     library_rules,
     materialize,
+    out_of_memory,
     refusal,
     shape_of,
 )
@@ -62,6 +64,9 @@ class Snapshot(Monitor):
 
     def _tidy(self, interrupted: bool) -> None:
         self._solver.settle(interrupted)
+
+    def _out_of_memory(self, traceback: TracebackType | None) -> LimitError:
+        return out_of_memory(traceback)
 
     def state(self, make: Callable[[Self], _State]) -> _State:
         """A feature's own caches for this snapshot, made on first use.

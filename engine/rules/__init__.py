@@ -27,6 +27,7 @@ from .builtins.texts import TEXT_RESULTS
 from .builtins.unsupported import refusal
 from .errors import Paradox
 from .evaluator import Controls
+from .exhaustion import out_of_memory
 from .growth import GrowthError
 from .materialization import materialize
 from .profile import Profile, RuleCost
@@ -73,6 +74,7 @@ __all__ = [
     "library_keys",
     "library_rules",
     "materialize",
+    "out_of_memory",
     "refusal",
     "rounded",
     "shape_of",

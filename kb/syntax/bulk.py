@@ -10,6 +10,7 @@ from ..change import FactTable
 from ..errors import ReadError, Source
 from ..numbers import InexactNumber, read_decimal
 from ..terms import NIL, Key, Struct, Term, make_list
+from .lexer import text_value
 
 if TYPE_CHECKING:
     from ..columns.cells import Cells
@@ -23,7 +24,10 @@ _MAX_OPENED, _MAX_ITEMS = 8, 500  # brackets in a row, and values in a fact, so 
 
 _NAME = r"[a-z]\w*+"
 _NUMBER = rf"-?[0-9]{{1,{_MAX_DIGITS}}}+(?>\.[0-9]{{1,{_MAX_DIGITS}}}+)?+"
-_VALUE = rf"""(?:{_NAME}|{_NUMBER}|'[^'\\\n]*+'|"[^"\\\n]*+")"""
+_ESCAPE = r"\\[\\'nrt]|\\x[0-9a-f]{1,5}\\"  # those that the writer uses
+_VALUE = rf"""(?:{_NAME}|{_NUMBER}|'[^'\\\n]*+(?>(?:{_ESCAPE}|'')[^'\\\n]*+)*+'|"[^"\\\n]*+")"""
+# A value in a run whose texts are all in single quotes, as a saved base's are.
+_SAVED_VALUE = rf"(?:[a-z][a-zA-Z0-9_]*+|{_NUMBER}|'[^'\\\n\0]*+(?>(?:{_ESCAPE}|'')[^'\\\n\0]*+)*+')"
 # A value that holds nothing which could be taken for the end of a cell.
 _PLAIN_VALUE = rf"""(?:[a-z][a-zA-Z0-9_]*+|{_NUMBER}|'[^'\\\n\0,()]*+'|"[^"\\\n\0,()]*+")"""
 _ARGUMENTS = rf"{_VALUE}(?>, *+{_VALUE})*+"
@@ -76,10 +80,12 @@ class FactReader:
         sample, gaps = _assembled(_PIECES.findall(first)), _LEAF.split(f"{first}.\n")
         if sample is None or sample.name == "not" or "[" in "".join(gaps):
             return None
-        run = re.compile(f"(?>{_PLAIN_VALUE.join(map(re.escape, gaps))})*+").match(self._text, start)
+        is_saved = not any(value[0] == '"' for value in _LEAF.findall(first))
+        value = _SAVED_VALUE if is_saved else _PLAIN_VALUE
+        run = re.compile(f"(?>{value.join(map(re.escape, gaps))})*+").match(self._text, start)
         if not run or run.end() - start < _SHORTEST_UNIFORM:
             return None
-        leaves = _leaves(run[0], gaps)
+        leaves = _leaves(run[0], gaps, is_saved)
         columns = [_column(arg, leaves) for arg in sample.args]
         self._long.append(FactTable(sample.name, columns, self._file, range(line, line + len(columns[0]))))
         return run.end()
@@ -117,7 +123,7 @@ class FactReader:
         return self._short.get(key) or self._short.setdefault(key, ([[] for _ in range(key[1])], []))
 
 
-def _leaves(block: str, gaps: list[str]) -> "Iterator[Cells]":
+def _leaves(block: str, gaps: list[str], is_saved: bool) -> "Iterator[Cells]":
     """A column for each value in a block of lines, all of which have the text of `gaps` around their values."""
     import numpy as np
 
@@ -125,7 +131,12 @@ def _leaves(block: str, gaps: list[str]) -> "Iterator[Cells]":
 
     reader = CellReader(block.encode(errors="replace"))
     counts = list(accumulate(sum(map(gap.count, ",()")) for gap in gaps))
-    marks = np.flatnonzero((reader.bytes == ord(",")) | (reader.bytes | 1 == ord(")"))).reshape(-1, counts[-1])
+    marks = np.flatnonzero((reader.bytes == ord(",")) | (reader.bytes | 1 == ord(")")))
+    if is_saved and len(marks) > counts[-1] * block.count("\n"):  # some stand in texts, after an odd number of quotes
+        unescaped = re.sub(r"\\\\|\\x\w+\\", lambda found: "_" * len(found[0]), block).replace("\\'", "__")
+        quotes = np.flatnonzero(np.frombuffer(unescaped.encode(errors="replace"), np.uint8) == ord("'"))
+        marks = marks[quotes.searchsorted(marks) & 1 == 0]
+    marks = marks.reshape(-1, counts[-1])
     starts = marks[:, counts[0] - 1] + 1
     for before, gap in zip(counts, gaps[1:]):
         ends = marks[:, before]
@@ -161,8 +172,14 @@ def _assembled(pieces: list[str]) -> Struct | None:
 
 
 def _value(cell: str) -> Term:
-    if cell[0] in "'\"":
+    if cell[0] == '"':
         return cell[1:-1]
+    if cell[0] == "'":
+        text = cell[1:-1]
+        if "\\" not in text:
+            return text.replace("''", "'")
+        text = text.replace("\\'", "'").replace("\\n", "\n").replace("\\r", "\r").replace("\\t", "\t")
+        return text_value(cell) if "\\" in text or "''" in text else text
     return read_decimal(cell) if "." in cell else int(cell)
 
 

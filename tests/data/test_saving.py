@@ -10,9 +10,11 @@ import pytest
 from file_helpers import contents, values, write
 
 import kbshell
+from kbshell import KnowledgeBase
 from kbshell.engine.files.saving import write_file
 from kbshell.engine.files.tables import column_names
 from kbshell.kb.store import COLUMN_ROWS
+from kbshell.kb.syntax import bulk
 from kbshell.kb.terms import make_list
 
 pytestmark = pytest.mark.usefixtures("in_scratch_folder")
@@ -184,3 +186,16 @@ def test_a_long_table_in_the_place_of_a_saved_one_is_unsaved():
     kb.undo()
     kb.add_rows("p", [(-n,) for n in range(20_000)])
     assert kb.unsaved
+
+
+@pytest.mark.parametrize("uniform", [False, True])
+def test_texts_with_escapes_and_punctuation_are_read_back_in_bulk(uniform, tmp_path, monkeypatch):
+    if uniform:
+        monkeypatch.setattr(bulk, "_UNIFORM_BYTES", 0)
+        monkeypatch.setattr(bulk, "_SHORTEST_UNIFORM", 0)
+    pieces = ["'", "\\", "\n", "\x1b", "\xa0", ", ", ")", "(", "n", "x1", '"', "é", "\t", ").\nnote("]
+    rows = {(a + b + c, c + a) for a in pieces for b in pieces for c in pieces}
+    kb = KnowledgeBase()
+    kb.add_rows("note", sorted(rows))
+    kb.save(tmp_path / "notes.kb")
+    assert {(each["A"], each["B"]) for each in KnowledgeBase(tmp_path / "notes.kb").ask("note(A, B)")} == rows

@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from ....kb.errors import KBError
+from ....kb.memory import check_memory
 from ....kb.relation import Relation
 from ....kb.stack import LEVELS, STRIDE, descend
 from ....kb.terms import Row, Term, Var, variables
@@ -22,6 +23,7 @@ Resumption: TypeAlias = Callable[[Iterable[Row], Row, Answers, Any], Answers]  #
 
 _Made = TypeVar("_Made")
 
+_ANSWERS_PER_CHECK = 50_000  # of the memory, in a join that is expected to give more: a few megabytes
 _MAX_LOOPS = 14  # Python allows 20 nested blocks
 _MAX_INDENT = 80  # and 100 levels of indentation
 _WORTH_SEARCHING = 2000  # a search for a single row takes about as long as trying this many
@@ -130,6 +132,7 @@ class _Function(Emitter):
 
     def begin(self, plan: JoinPlan) -> None:
         self._plan, self.names, self.indent, self.loops = plan, {}, 1, 0
+        self.note_clause(plan.rule.clause)
 
     def add_plans(self, plans: Sequence[JoinPlan], inputs: Sequence[str]) -> None:
         for plan in plans:
@@ -172,6 +175,11 @@ class _Function(Emitter):
         self.line(_ANSWER.get(self._style.recursion, "out[{}] = None").format(row))
         if self._style.first_only:
             self.line("return out")
+        elif plan.rows > _ANSWERS_PER_CHECK and self._style.recursion not in _ANSWER:
+            checked = self.assign_at_start(str(_ANSWERS_PER_CHECK))
+            self.line(
+                f"if len(out) > {checked}: {checked} = len(out) + {_ANSWERS_PER_CHECK}; {self.constant(check_memory)}()"
+            )
 
     def _open_row(self, terms: Row, free: list[Var]) -> str:
         stand_ins = {variable: Var() for variable in free}

@@ -51,10 +51,16 @@ class Emitter:
         self._lines = [f"def run({parameters}):"]
         self._globals: dict[str, Any] = {"__builtins__": builtins, "Struct": Struct, "NIL": NIL, "KBError": KBError}
         self._links: dict[str, Callable[[Any], object]] = {}
-        self._count = 0
+        self._count = self._hoisted = 0
+        self._starts: list[tuple[int, object]] = []
 
     def finish(self, result: str) -> Code:
+        self._globals["clauses"] = [(start + self._hoisted + 1, clause) for start, clause in self._starts]
         return Code(_code("\n".join([*self._lines, f" return {result}"])), self._globals, self._links)
+
+    def note_clause(self, clause: object) -> None:
+        """Say which clause the next lines run, for `exhaustion.py`."""
+        self._starts.append((len(self._lines) - self._hoisted, clause))
 
     def line(self, text: str) -> None:
         self._lines.append(" " * self.indent + text)
@@ -72,6 +78,7 @@ class Emitter:
         return name
 
     def assign_at_start(self, expression: str) -> str:
+        self._hoisted += 1
         self._lines.insert(1, f" {(name := self.fresh())} = {expression}")
         return name
 
