@@ -7,12 +7,16 @@ is known only on Linux; elsewhere only the size of one result is checked.
 import math
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from .errors import LimitError
 from .limits import MAX_ROWS
+
+if sys.platform != "win32":
+    import resource
 
 _SHARE = 0.75  # of the room that may be taken; a dictionary that grows needs the rest for a moment
 _ALWAYS_FITS = 1 << 24  # bytes: so little that asking the system would cost more than it could save
@@ -62,9 +66,7 @@ def _limits() -> Iterator[tuple[int, int]]:
     with suppress(AttributeError, ValueError):
         total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         yield total, total - (_statistic("proc/meminfo", "MemAvailable") or total)
-    with suppress(ImportError):
-        import resource  # not on Windows
-
+    if sys.platform != "win32":
         for kind, name in ((resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData")):
             if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
                 yield limit, _statistic("proc/self/status", name)

@@ -136,10 +136,10 @@ def _leaves(block: str, gaps: list[str], is_saved: bool) -> "Iterator[Cells]":
         unescaped = re.sub(r"\\\\|\\x\w+\\", lambda found: "_" * len(found[0]), block).replace("\\'", "__")
         quotes = np.flatnonzero(np.frombuffer(unescaped.encode(errors="replace"), np.uint8) == ord("'"))
         marks = marks[quotes.searchsorted(marks) & 1 == 0]
-    marks = marks.reshape(-1, counts[-1])
-    starts = marks[:, counts[0] - 1] + 1
+    lines = marks.reshape(-1, counts[-1])
+    starts = lines[:, counts[0] - 1] + 1
     for before, gap in zip(counts, gaps[1:]):
-        ends = marks[:, before]
+        ends = lines[:, before]
         yield reader.integers(starts, ends) or reader.texts(starts, ends, _values)
         starts = ends + len(gap.encode())
 

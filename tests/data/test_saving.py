@@ -192,7 +192,7 @@ def test_a_long_table_in_the_place_of_a_saved_one_is_unsaved():
 def test_texts_with_escapes_and_punctuation_are_read_back_in_bulk(uniform, tmp_path, monkeypatch):
     if uniform:
         monkeypatch.setattr(bulk, "_UNIFORM_BYTES", 0)
-        monkeypatch.setattr(bulk, "_SHORTEST_UNIFORM", 0)
+        monkeypatch.setattr(bulk, "_SHORTEST_UNIFORM", 1)
     pieces = ["'", "\\", "\n", "\x1b", "\xa0", ", ", ")", "(", "n", "x1", '"', "é", "\t", ").\nnote("]
     rows = {(a + b + c, c + a) for a in pieces for b in pieces for c in pieces}
     kb = KnowledgeBase()
