@@ -42,7 +42,7 @@ _ESCAPE = r"\\(?:x([0-9a-fA-F]+)\\?|([0-7]+)\\?|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{
 _LETTERS = dict(zip("abfnrtves\\'\"`", "\a\b\f\n\r\t\v\x1b \\'\"`")) | {"\n": ""}
 
 
-SYMBOLS = re.compile(r"[-+*/\\^<>=~:.?@#&$]++|.")
+SYMBOLS = re.compile(r"[-+*/\\^<>=~:.?@#&$]++|!=|.")
 
 
 class Token(NamedTuple):

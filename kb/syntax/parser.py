@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping
 from typing import TypeAlias
-from unicodedata import category
 
 from ..clauses import Statement
 from ..errors import ReadError, Source, did_you_mean
@@ -40,6 +39,7 @@ class Parser:
         self.start = self.end = 0
         self._previous_end = 0
         self._brackets: list[str] = []  # those that are open, with `_ARGUMENTS` for a compound's
+        self.in_directive = False
         self._in_grammar = False  # whether this is the body of a grammar rule
         self._keys: Collection[str] | None = None  # the section keys of the statement that is being read
         self._line, self._line_counted_to = 1, 0
@@ -66,7 +66,7 @@ class Parser:
 
     def skip_clause(self) -> None:
         """Go on after the next full stop, once an error has been found before it."""
-        self._brackets, self._keys, self._in_grammar = [], None, False
+        self._brackets, self._keys, self._in_grammar, self.in_directive = [], None, False, False
         while self.kind not in ("stop", "end"):
             if self.kind == "unclosed":  # its full stop is taken to be at the end of the line
                 self.seek(len(self.text) if self.value == "/*" else (self.text + "\n").index("\n", self.start))
@@ -206,8 +206,8 @@ class Parser:
             return self._literal(), 0
         if kind == "punctuation" and value in "([{":
             return self._bracketed(value, depth + 1), 0
-        if kind == "stray" and self.text.startswith((")", "]", ","), self.end) and category(value) == "Sm":
-            kind = "symbol"  # a mathematical sign, as `op/3` may name one
+        if self.in_directive and kind in ("stray", "symbol") and value != "not":  # `op/3` may name `¬`, or `<=` itself
+            kind, value = "symbol", self.text[self.start : self.end]
         if kind not in ("word", "quoted", "symbol") or self._at_section_for_term():
             raise self.unexpected("a term")
         name = str(self._literal()) if kind == "quoted" else value

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from ..change import Change, clause_of
 from ..clauses import Clause, Statement
-from ..errors import Refusals
+from ..errors import ReadError, Refusals
 from ..terms import Struct, Term, Var, key_of
 from .bulk import FactReader
 from .directives import LISTING, statements_of
@@ -64,7 +64,11 @@ def _read_item(parser: Parser) -> Clause | list[Statement]:
     if parser.at(":-"):
         parser.advance()
         source = parser.source(parser.start)
-        return statements_of(_read_directive(parser), source)
+        parser.in_directive = True
+        statements = statements_of(_read_directive(parser), source)
+        if words := STATEMENTS.keys() & STANDARD.after(statements).prefix:
+            raise ReadError(f"`{min(words)}` starts a statement, so it cannot be a prefix operator; rename it", source)
+        return statements
     if parser.at("?-"):
         raise parser.error("a file holds no queries; ask this at the prompt or with `-e`")
     if parser.at_statement(STATEMENTS, bare=False):

@@ -5,10 +5,11 @@ import pytest
 from kbshell import KBError, KnowledgeBase
 
 OPERATORS = """:- op(800, fx, if), op(700, xfx, [then, likes]), op(300, xfy, and), op(200, xf, squared).
-:- op(600, xfy, <-).  :- op(100, fy, ¬).
+:- op(600, xfy, <-).  :- op(100, fy, ¬).  :- op(800, xfx, <=).
 """
 CLAUSES = [
     "ann likes tea.",
+    "a = b <= c =< d.",
     "if a and ¬b then x <- 3 squared.",
     'word(W) --> "a\\"", [W], {setof(P, P likes W, _)}, (word(_) ; []).',
     "all(N, L) :- maplist([X, Y] >> (Y is X + N), L, _).",
@@ -65,6 +66,7 @@ def test_the_private_predicates_of_modules_are_never_merged(folder):
 @pytest.mark.parametrize(
     ("text", "lines"),
     [
+        (":- op(900, fy, never).\nnever x.\n", [1]),
         ("b(1).\na(X) :- b(X), !.\nc(X) :- nonvar(X).\n", [2, 3]),
         ("a :- !, nl.\n:- initialization(a).\nf(a b).\n3 :- a.\nf('x).\nnl.\nc --> [a], !.\n", [1, 2, 3, 4, 5, 7]),
     ],

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 
+from ....kb.clauses import Anonymous
 from ....kb.goals.grammar import PHRASES
 from ....kb.syntax.writer import write, write_key
 from ....kb.terms import Key, Term, args_of, is_number, key_of
@@ -93,6 +94,8 @@ def _all_refused() -> dict[Key, str]:
 
 def refusal(key: Key) -> str | None:
     """The error for calling a standard predicate that is not here, or None if the name is no such predicate."""
+    if type(key[0]) is Anonymous:
+        return f"`{write(key[0].written)}` has more parameters than it is given arguments"
     if (advice := _all_refused().get(key)) is None:
         return None
     name = "the cut" if key == ("!", 0) else f"`{key[0]}/{key[1]}`"
