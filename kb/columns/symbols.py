@@ -107,7 +107,8 @@ class Symbols:
         if len(self._dates) < len(self):
             self._dates = np.concatenate([self._dates, np.zeros((len(self), 4), np.int64)])
         places = column - FIRST_SYMBOL
-        if len(unread := np.unique(places.compress(self._dates[places, 0] == 0))):
+        if len(unread := np.sort(places.compress(self._dates[places, 0] == 0))):
+            unread = unread.compress(np.diff(unread, prepend=-1))  # several times quicker than `np.unique`
             self._dates[unread] = read(self.decode(unread + FIRST_SYMBOL))
         return self._dates.take(places, axis=0)
 

@@ -13,10 +13,11 @@ import numpy as np
 
 from ....kb.columns.block import CHUNK_ROWS
 from ....kb.columns.symbols import Column
-from ....kb.errors import EvaluationError
+from ....kb.errors import EvaluationError, KBError
 from ....kb.terms import Row, Var, has_compound, variables
 from ..analysis.literals import Absent, Aggregation, Call, Compare, Evaluate, Rule
-from ..analysis.procedures import Invocation, JoinPlan, Scan, Step
+from ..analysis.procedures import Access, Invocation, JoinPlan, Scan, Step
+from ..builtins import Mode
 from ..compiler.codegen import compile_rows
 from ..evaluator import Evaluator
 from .aggregates import fold_columns
@@ -146,6 +147,8 @@ class Columnar:
         if isinstance(literal, Aggregation):
             frame, values = self._aggregate(literal, step, frame)
             return self._match(rule, frame, (literal.result,), [values], step.live) if frame.size else iter(())
+        if isinstance(literal, Call) and _is_function(literal, step.access):
+            return self._apply(rule, literal, step, frame)
         if isinstance(literal, Call) and new:
             return (frame.extended(chunk, new, step.live) for chunk in self._solutions(literal, step, frame, new))
         if isinstance(literal, Compare):
@@ -155,6 +158,18 @@ class Columnar:
         else:
             mask = self._holds(literal, step, frame)
         return iter([frame.where(mask, step.live)])
+
+    def _apply(self, rule: Rule, call: Call, step: Step, frame: Frame) -> Iterator[Frame]:
+        """Map a builtin over its distinct inputs, if it has exactly one result for each, as `downcase_atom` does."""
+        mode, symbols = step.access, self._symbols
+        assert isinstance(mode, Mode)
+        distinct = Distinct.of([frame.column(call.args[i], symbols) for i in mode.inputs], frame.size)
+        try:
+            values = [value for ((value,),) in map(mode.run, *map(symbols.decode, distinct.columns))]
+        except (KBError, ValueError):  # the second if some input has no result, or several
+            raise Declined from None
+        output = tuple([arg for i, arg in enumerate(call.args) if i not in mode.inputs])
+        return self._match(rule, frame, output, [symbols.encode(values).take(distinct.places)], step.live)
 
     def _aggregate(self, literal: Aggregation, step: Step, frame: Frame) -> tuple[Frame, Column]:
         """The rows of the frame for which the aggregate has a value, and those values."""
@@ -229,3 +244,11 @@ class Columnar:
         if has_compound(call.args) and _OPENING_GAIN * frame.size * step.fanout < len(relation):
             raise Declined
         return Join(frame, relation, call.args)
+
+
+def _is_function(call: Call, access: Access) -> bool:
+    """Whether it runs one of the library's builtins from some inputs to one output, and expects one result."""
+    builtin = call.predicate.builtin
+    if not isinstance(access, Mode) or builtin is None or builtin.kind != "builtin" or has_compound(call.args):
+        return False
+    return access.fanout == 1 and not access.lazy and 0 < len(access.inputs) == len(call.args) - 1

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from ....kb.columns.keys import group
+from ....kb.columns.keys import group, sorted_distinct
 from ....kb.columns.symbols import FIRST_SYMBOL, Column, Symbols
 from ....kb.numbers import UNROUNDED
 from ....kb.terms import Var, standard_order
@@ -76,7 +76,7 @@ def _worst_first(side: InnerSide, kind: str, template: Sequence[Var]) -> Column:
     except Declined:
         keys = side.keys(((1, value),), "terms")
     spellings = len(group([side.frame.columns[value]])[0][0])
-    if len(keys.kinds) > 1 or len(np.unique(keys.values)) < spellings:
+    if len(keys.kinds) > 1 or len(sorted_distinct(keys.values.copy())) < spellings:
         raise Declined  # different terms tie, and the plain aggregate knows which to give
     ties = [-_in_standard_order(side.frame.columns[each], side.symbols) for each in witness]
     order: Column = np.lexsort([*ties, keys.values if kind == "max" else -keys.values])
