@@ -19,7 +19,7 @@ _FORMAT_1_STEPS: list[Callable[[Change, Warn], None]] = [spell_out_conditionals,
 
 def read_format_1(text: str, file: str, warn: Warn) -> Change:
     """The clauses and statements of a text in format 1, as they would be written today."""
-    change = read_program(text, file, operators=_FORMAT_1_OPERATORS)
+    change = read_program(text, file, operators=_FORMAT_1_OPERATORS, lambdas=False)
     for step in _FORMAT_1_STEPS:
         step(change, warn)
     return change

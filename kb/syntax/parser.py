@@ -12,7 +12,7 @@ from ..limits import MAX_NESTING, MAX_QUOTED
 from ..stack import descend
 from ..terms import NIL, Struct, Term, Var, args_of, make_list
 from .lexer import SYMBOLS, TOKEN, is_variable_name, number_value, text_value
-from .lifting import lift_collectors, lift_lambdas
+from .lifting import COLLECTORS, lift_collectors, lift_lambdas
 from .operators import ALIASES, ARGUMENT, CLAUSE, STANDARD, Operators, operators_in_use
 
 Vocabulary: TypeAlias = Mapping[str, Collection[str]]  # statement word: its section keys
@@ -20,7 +20,6 @@ Vocabulary: TypeAlias = Mapping[str, Collection[str]]  # statement word: its sec
 _SHALLOW = 8  # terms nested less deeply than this are read with no check for room on the stack
 _FRAMES_PER_LEVEL = 8
 _ARGUMENTS = "f("
-_LIFTED = (">>", "setof", "bagof")
 _AFTER_NAME = re.compile(r"\(|/|\s*(\.?\s*\Z|\w+:\s)")  # shows that a word is no infix operator, as in `show likes/2`
 
 
@@ -33,13 +32,13 @@ class Parser:
         self.text = text
         self.file = file
         self.operators = operators or operators_in_use()
-        self._may_lift = False  # whether a name in `_LIFTED` has been read since the last clause
+        self._may_lift = False  # whether this clause has had an infix `>>`, a `setof` or a `bagof`
         self.variables = {} if variables is None else variables
         self.kind = self.value = ""
         self.start = self.end = 0
         self._previous_end = 0
         self._brackets: list[str] = []  # those that are open, with `_ARGUMENTS` for a compound's
-        self.in_directive = False
+        self.in_directive, self.reads_lambdas = False, True
         self._in_grammar = False  # whether this is the body of a grammar rule
         self._keys: Collection[str] | None = None  # the section keys of the statement that is being read
         self._line, self._line_counted_to = 1, 0
@@ -186,7 +185,7 @@ class Parser:
             if name == ",":
                 left = conjoin([left, *self._items(ARGUMENT, depth)])
             elif name in infix and (name not in postfix or self._at_operand()):
-                self._may_lift |= name in _LIFTED
+                self._may_lift |= name == ">>" and self.reads_lambdas
                 outer, self._in_grammar = self._in_grammar, self._in_grammar or name == "-->"
                 left = Struct(name, (left, self.term(limits[2], depth)))
                 self._in_grammar = outer
@@ -222,7 +221,7 @@ class Parser:
             self._open(_ARGUMENTS)
             args = self._items(CLAUSE, depth + 1)
             self._close(")", "`,` or `)`")
-            self._may_lift |= name in _LIFTED
+            self._may_lift |= (name, len(args)) in COLLECTORS
             return Struct(name, tuple(args)), 0
         if kind != "quoted" and name in self.operators.prefix and self._at_operand():
             if touching and name in "-+" and self.kind == "number":

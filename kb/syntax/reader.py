@@ -32,12 +32,14 @@ def read_program(
     operators: Operators = STANDARD,
     follow: Follow = follow_operators,
     refusals: Refusals | None = None,
+    lambdas: bool = True,
 ) -> Change:
     """All the clauses and statements of a `.kb` text. `:- dynamic p/1` becomes the statement `relation p/1`.
 
     What cannot be read is put in `refusals` if that is given, and is otherwise raised at the end.
     """
     parser, facts, change = Parser(text, file, operators=operators), FactReader(text, file), Change()
+    parser.reads_lambdas = lambdas
     errors = Refusals() if refusals is None else refusals
     while parser.kind != "end" and len(errors) < _MAX_REFUSALS:
         with errors:

@@ -8,7 +8,7 @@ from ..clauses import Anonymous, Clause, Statement
 from ..goals import TRUE, conjuncts, operands
 from ..goals.grammar import STRING
 from ..stack import recursive
-from ..terms import CONS, NIL, Key, Struct, Term, Var, occurrences, split_list
+from ..terms import CONS, NIL, Key, Struct, Term, Var, key_of, occurrences, split_list, subterms
 from .lexer import is_variable_name
 from .operators import ARGUMENT, CLAUSE, operators_in_use
 
@@ -50,6 +50,7 @@ class Writer:
     def __init__(self, *terms: Term) -> None:
         self._counts: dict[Var, int] = Counter(found) if (found := occurrences(terms)) else {}
         self._operators = operators_in_use()
+        self._lambdas: set[Term] = set()
         self._names: dict[Var, str] = {}
         self._taken: set[str] = set()
         self._wanted = {variable.name for variable in self._counts}
@@ -104,9 +105,11 @@ class Writer:
             return '"' + _escaped(str(args[0])).replace("\\'", "'").replace('"', '\\"') + '"'
         if type(name) is Anonymous:
             self._counts = {**Counter(occurrences([name.written])), **self._counts}
-            return self._write(name.as_written(args), limit)
+            written = name.as_written(args)
+            self._lambdas.update(subterms(written) if len(args) > len(name.shared) else [written])
+            return self._write(written, limit)
         operators = self._operators
-        if len(args) == 2 and name in operators.infix:
+        if len(args) == 2 and name in operators.infix and not (name == ">>" and self._passes_for_lambda(term)):
             priority, text = operators.infix[name][0], self._infix(term)
         elif len(args) == 1 and name in operators.prefix:
             priority, text = operators.prefix[name][0], self._prefix(name, args[0])
@@ -118,6 +121,12 @@ class Writer:
         else:
             return f"{write_text(name)}({', '.join([self._write(arg, ARGUMENT) for arg in args])})"
         return f"({text})" if priority > limit else text
+
+    def _passes_for_lambda(self, term: Struct) -> bool:
+        """Whether a `>>` term is data that could be read back as a lambda, if it were written with the operator."""
+        left, right = term.args
+        has_list = key_of(left) in ((CONS, 2), ("/", 2)) or left is NIL
+        return has_list and (right == TRUE or not term.ground) and term not in self._lambdas
 
     def _operand(self, term: Term, limit: int) -> str:
         if isinstance(term, str) and term in self._operators:

@@ -76,3 +76,12 @@ def test_one_load_reports_every_refusal(folder, text, lines):
     with pytest.raises(KBError) as refused:
         KnowledgeBase("old.pl")
     assert [error.source.line for error in (refused.value, *refused.value.others)] == lines
+
+
+def test_what_looks_like_a_lambda_in_format_1_stays_data(folder):
+    (folder / "old.kb").write_text(
+        "% Saved by kbshell, format 1.\nrule([X] >> f(X)).\n% End of the saved base. Checksum: \n"
+    )
+    KnowledgeBase("old.kb").save("new.kb")
+    for file in ("old.kb", "new.kb"):
+        assert KnowledgeBase(file).holds("rule([1] >> f(1))")
