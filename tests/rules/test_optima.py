@@ -9,6 +9,7 @@ import networkx as nx
 import pytest
 from rule_helpers import base_of, change, force_columns, rows, values
 
+import kbshell
 from kbshell.engine.explain.prover import prove
 from kbshell.engine.rules.fixpoints import best_first
 from kbshell.kb.errors import EvaluationError
@@ -123,3 +124,11 @@ def test_best_values_are_found_proved_and_kept_true(problem, spelling, monkeypat
             check(base.overlay(read_program(fact(graph, new) + ".", "supposed")), graph, oracle, rng)
             change(base, [fact(graph, new)], [fact(graph, old)])
             graph.remove_edge(*old)
+
+
+def test_a_saved_base_keeps_only_the_best_values(tmp_path):
+    (tmp_path / "in.kb").write_text(":- table d(_, min). d(a, 3). d(a, 2). d(a, N) :- d(a, M), N is M + 1.")
+    kbshell.load(tmp_path / "in.kb").save(tmp_path / "out.kb")
+    saved = kbshell.load(tmp_path / "out.kb")
+    assert [answer["N"] for answer in saved.ask("d(a, N)")] == [2]
+    assert "d(a, 2)" in str(saved.whynot("d(a, 3)"))

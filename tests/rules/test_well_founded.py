@@ -102,3 +102,12 @@ def check(base, goal, is_true, is_possible, has_undefined, seed):
         assert "has no one value" in error.message and has_undefined, (seed, goal)
     if not is_true and seed % 8 == 0:
         assert whynot(base, read_term(goal), changing=[]).report()
+
+
+def test_a_proof_does_not_rest_on_its_own_goal():
+    game = base_of("move(a, b). move(b, a). move(b, c). win(P) :- move(P, Q), not win(Q).")
+    assert prove(game, read_term("win(b)")).premises[0].goal == read_term("move(b, c)")
+    party = base_of("likes(a, b). likes(b, a). likes(a, c). goes(c). "
+                    "goes(P) :- likes(P, _), aggregate_all(count, (likes(P, F), goes(F)), N), N >= 1.")  # fmt: skip
+    shown = {node.goal for node in prove(party, read_term("goes(a)")).nodes()}
+    assert read_term("goes(c)") in shown and read_term("goes(b)") not in shown
