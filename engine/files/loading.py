@@ -231,6 +231,7 @@ class Load:
             change = read_program(text, request.name, operators=start, follow=follow, refusals=self._refusals)
         else:
             change = own_package.read_format_1(text, request.name, self._warn)
+            self._in_format_1.append(change)
             self._follow(request, change.declare, start)
         errors = [each for each in self._refusals if each.source and each.source.file == request.name]
         if errors and request.format.holds is None:
