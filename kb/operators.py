@@ -40,7 +40,7 @@ class Operator:
     effects: tuple[Effect, ...]
     cost: Term  # an expression
     statement: Statement
-    written: Term | None = None  # the precondition as it was written, if it has an if-then-else
+    conditionals: tuple[Goal, ...] = ()  # those of its conditions that have an if-then-else, as they were written
 
     @property
     def key(self) -> Key:
@@ -84,23 +84,22 @@ def read_operator(statement: Statement) -> Operator:
     head, source = statement.subject, statement.source
     if head is None or not _is_atom(head):
         raise ReadError("`operator` needs a name and its parameters, as in `operator move(From, To)`", source)
-    precondition = goal_of(conjoin(statement.items("pre")), head=head)
+    precondition = goal_of(conjoin(statement.items("pre")), source, head=head)
     preconditions = tuple(goal.term for goal in precondition.conjuncts)
     scope = {*variables(head), *outer_variables(conjoin(preconditions))}
     # A variable that is local to a negation in `pre:` is not the one of the same name in an effect.
     apart = {variable: Var(variable.name) for variable in variables(*preconditions) if variable not in scope}
     kinds: tuple[Kind, ...] = ("del", "add", "set")
-    effects = tuple(
-        _checked(effect, scope, source)
-        for kind in kinds
-        for item in statement.items(kind)
-        for effect in _effects(kind, substitute(item, apart))
-    )
+    written = [
+        effect for kind in kinds for item in statement.items(kind) for effect in _effects(kind, substitute(item, apart))
+    ]
+    effects = tuple(_checked(effect, scope, source) for effect in written)
     cost = statement.sections.get("cost", 1)
     if unbound := [variable for variable in variables(cost) if variable not in scope]:
         raise ReadError(f"nothing gives `{unbound[0].name}` in the cost a value; bind it in `pre:`", source)
-    written = precondition.written if If in map(type, precondition.walk()) else None
-    return Operator(head, preconditions, effects, cost, statement, written)
+    conditions = [goal_of(each.condition, source, inputs=scope) for each in written if each.condition != TRUE]
+    conditionals = tuple(goal for goal in (precondition, *conditions) if If in map(type, goal.walk()))
+    return Operator(head, preconditions, effects, cost, statement, conditionals)
 
 
 def conditional_effect(item: Term) -> tuple[Term, Term] | None:

@@ -7,7 +7,8 @@ from itertools import islice, product
 
 from ...kb.budget import Budget
 from ...kb.errors import EvaluationError
-from ...kb.goals import Aggregate, Atom, Forall, Goal, If, Not, Or, conjuncts, goal_of, outer_variables
+from ...kb.goals import Aggregate, Atom, Forall, Goal, If, Not, Or, conjoin, conjuncts, goal_of, outer_variables
+from ...kb.stack import recursive
 from ...kb.terms import Key, Row, Term, Var, variables
 from ...kb.unify import substitute, substitute_row
 from ..core.snapshot import Snapshot
@@ -62,17 +63,27 @@ def answers(base: Snapshot, goal: Term) -> Iterator[Term]:
                 yield substitute(goal, dict(zip(outputs, named(row, outputs))))
 
 
-def holding_branches(base: Snapshot, goal: Term) -> Iterator[list[Term]]:
+def holding_branches(base: Snapshot, goal: Term, only_first: bool = False) -> list[list[Term]]:
     """Each way in which a true goal holds through its choices, as the goals of the branches taken, with values."""
     form = goal_of(goal := called(base, goal))
-    if not isinstance(form, Or | If):
-        yield [goal]
-        return
-    for branch in form.branches:
+    return _ways(base, form, only_first) if isinstance(form, Or | If) else [[goal]]
+
+
+@recursive
+def _ways(base: Snapshot, choice: Goal, only_first: bool) -> list[list[Term]]:
+    """The same for a choice. One that ends a ground branch is taken apart unasked, or each level would ask it again."""
+    ways: list[list[Term]] = []
+    for branch in choice.branches:
+        asked = list(branch.conjuncts)
+        nested = [asked.pop()] if asked and isinstance(asked[-1], Or | If) and not branch.outer else []
         with suppress(EvaluationError):  # the goal holds by another branch
-            for answer in islice(answers(base, branch.term), 1):
-                for choice in product(*(holding_branches(base, part) for part in conjuncts(answer))):
-                    yield [part for parts in choice for part in parts]
+            for answer in islice(answers(base, conjoin([goal.term for goal in asked])), 1):
+                each = [holding_branches(base, part, only_first) for part in conjuncts(answer)]
+                each += [_ways(base, inner, only_first) for inner in nested]
+                ways += [[part for parts in taken for part in parts] for taken in product(*each)]
+        if ways and only_first:
+            break
+    return ways
 
 
 def some_rows(base: Snapshot, key: Key, count: int) -> list[Row]:

@@ -26,9 +26,9 @@ def declare(base: Base, statements: list[Statement]) -> None:
     _declare_names(base, [statement for statement in statements if statement.word == "pddl"], change)
     base.apply(change)
     for operator in new:  # the base itself checks goals and preconditions
-        for effect in operator.effects:
-            if effect.condition != TRUE:
-                check_goal(operator.condition_of(effect), base.program)
+        conditions = [operator.condition_of(effect) for effect in operator.effects if effect.condition != TRUE]
+        for goal in (*operator.conditionals, *conditions):
+            check_goal(goal, base.program)
 
 
 def _declare_operators(base: Base, new: list[Operator], change: Change) -> None:

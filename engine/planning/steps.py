@@ -14,7 +14,7 @@ from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, k
 from ...kb.unify import Bindings, substitute
 from ..core.snapshot import Snapshot
 from ..core.sorting import in_order
-from ..rules import FUNCTIONS, NumberTooLarge, QueryForm, evaluate, rounded, total
+from ..rules import FUNCTIONS, NumberTooLarge, QueryForm, check_goal, evaluate, rounded, total
 from .domain import operator_of
 
 _KEPT_QUERIES = 1_024  # of conditions, so that a long plan prepares each of its queries only once
@@ -69,8 +69,8 @@ def take(state: Snapshot, step: Term, source: Source | None = None) -> Transitio
 
 def check_conditions(base: Snapshot, operator: Operator) -> None:
     """Refuse, as in a rule, an if-then-else that could be read two ways, and a `forall` over an undefined name."""
-    if operator.written is not None:
-        base.program.query(QueryForm.of(operator.written, (), operator.parameters, operator.source))
+    for goal in operator.conditionals:  # what they call may have been defined since the operator was
+        check_goal(goal, base.program)
     for effect in operator.effects:
         if effect.condition != TRUE and base.program.query(_query_of(operator, effect)).component.undefined:
             base.holds(negate(effect.condition), operator.source)  # this raises the error

@@ -56,6 +56,8 @@ def endless(component: Component, reason: str, if_bounded: str = "check that it 
     subject, advice = f"the rule for `{write_key(key)}`", "add a bound to the rule, or ask with `limit:`"
     if component.members[0].library:
         advice = "give the call more of its arguments, or ask with `limit:`"
+        if key[0] == "nth0":  # inside an aggregate, `member` and `select` run as this too
+            subject, advice = "taking items from a list whose end is unbound", "bind the whole list first"
     elif bounds := [goal for rule in rules for goal in _bounds(rule, component)]:
         advice = f"its bound is `{write(bounds[0].goal)}`, so {if_bounded}"
     error = GrowthError(f"{subject} keeps building new values: {reason}; {advice}", source)

@@ -56,21 +56,46 @@ def test_data_in_a_head_draws_none(rules):
     assert warnings_of(FACTS + rules)[1] == []
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(12))
 def test_a_misspelt_name_never_adds_an_answer(seed):
     """Where it does not raise an error it can only have lost answers, which the load has warned of."""
     draw = random.Random(seed)
     program = random_program(draw)
     text, true = program.text(), model(program)
     uses = [use for use in re.finditer(rf"\b({'|'.join(STORED)})\(", text) if ":-" in text[: use.end()].split("\n")[-1]]
-    use = draw.choice(uses)
-    base = base_of(f"{text[: use.start()]}x{text[use.start() :]}")
-    for name, arity in program.derived.items():
-        goal = f"{name}({', '.join(f'V{i}' for i in range(arity))})" if arity else name
-        try:
-            assert rows(base, goal) <= true[name]
-        except EvaluationError as error:
-            assert f"`x{use[1]}/" in str(error)
+    for use in draw.sample(uses, min(len(uses), 4)):
+        base = base_of(f"{text[: use.start()]}x{text[use.start() :]}")
+        for name, arity in program.derived.items():
+            goal = f"{name}({', '.join(f'V{i}' for i in range(arity))})" if arity else name
+            try:
+                assert rows(base, goal) <= true[name]
+            except EvaluationError as error:
+                assert f"`x{use[1]}/" in str(error)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_misspelt_name_that_would_grant_access_is_an_error(seed):
+    """The name is reached through a random chain of rules, and then tested for absence in a random way."""
+    draw = random.Random(seed)
+    links = ["{}(U)", "user(U), {}(U)", "({}(U) ; U = nobody)", "call({}, U)", "user(U), ({}(U) -> true ; fail)"]
+    denials = [
+        "not {}(U)",
+        "not (user(V), {}(V), V = U)",
+        "({}(U) -> fail ; true)",
+        "forall({}(V), V \\= U)",
+        "aggregate_all(count, {}(U), 0)",
+        "findall(U, {}(U), [])",
+    ]
+    rules, name = ["ok(U) :- allowed(U)."], "NAME"
+    for level in range(draw.randrange(4)):
+        rules.append(f"p{level}(U) :- {draw.choice(links).format(name)}.")
+        name = f"p{level}"
+        rules += [f"{name}(U) :- same(U, V), {name}(V)."] * draw.randrange(2)
+    rules.append(f"allowed(U) :- user(U), {draw.choice(denials).format(name)}.")
+    text = "user(al). user(eve). barred(eve). same(al, al). " + " ".join(draw.sample(rules, len(rules)))
+    assert rows(base_of(text.replace("NAME", "barred")), "ok(U)") == {("al",)}
+    with pytest.raises(EvaluationError, match="`bared/1` has no facts or rules"):
+        rows(base_of(text.replace("NAME", "bared")), draw.choice(["ok(U)", "ok(eve)"]))
 
 
 def test_a_never_that_rests_on_an_undefined_name_says_so():

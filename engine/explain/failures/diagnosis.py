@@ -76,7 +76,7 @@ class Diagnoser:
             elif place not in context:
                 shown += [
                     finding if goal == finding.goal else replace(finding, goal=goal, written=None)
-                    for goal in next(holding_branches(self._base, finding.goal), [finding.goal])
+                    for goal in next(iter(holding_branches(self._base, finding.goal, only_first=True)), [finding.goal])
                 ]
         return shown
 

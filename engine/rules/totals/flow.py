@@ -170,6 +170,11 @@ class Flow:
         return [variable for variable in aggregate.needs if variable in inputs]
 
 
+def hides_repeats(predicate: Predicate) -> bool:
+    """Whether one answer of a builtin may stand for several amounts: that of `call/N`, or an order of equal items."""
+    return predicate.builtin is CALL or (predicate.library and predicate.key == ("permutation", 2))
+
+
 def position_of(variable: Var, call: Call) -> int:
     """The first argument of a call that holds the variable."""
     return next(i for i, arg in enumerate(call.args) if variable in variables(arg))

@@ -13,6 +13,7 @@ from ..builtins import Mode
 from .flow import Flow, bound_by, called_goal
 
 CHECK = InternalName("check for equal amounts")  # stands for the body of a clause in the rules made to check it
+ORIGIN_OF = InternalName("origin of")  # wraps the template of a `bag` that is to list origins
 READY = 1  # the value of a signal
 
 
@@ -91,6 +92,16 @@ class Generator:
         args = (*variables(*bound, *call.variables), index)
         helper = self.helper(call.predicate, len(args), [Rule(args, body, clause)])
         helper.awaited = set(range(len(bound)))
+        return Call(helper, args)
+
+    def origins_of(self, call: Call, amount: Var, clause: Clause) -> Call:
+        """A call whose last argument lists the origins that the goal of a `call/N`, if written out, gives an amount."""
+        copy, args = Var(), (*call.variables, Var())
+        goals = [substitute(called_goal(call), {amount: copy}), Struct("==", (amount, copy))]
+        listing = Struct("aggregate_all", (Struct("bag", (Struct(ORIGIN_OF, (copy,)),)), conjoin(goals), args[-1]))
+        rule = Rule(args, [self._flow.names.library_call("call", listing)], clause)
+        helper = self.helper(call.predicate, len(args), [rule])
+        helper.awaited = set(range(len(call.variables)))
         return Call(helper, args)
 
     def repeats(self, predicate: Predicate) -> Predicate | None:

@@ -7,7 +7,7 @@ from functools import partial
 
 from ....kb.clauses import Clause
 from ....kb.stack import recursive
-from ....kb.terms import Key, Row, Term, Var, is_number, struct, subterms, variables
+from ....kb.terms import Key, Row, Term, Var, is_number, key_of, struct, subterms, variables
 from ....kb.unify import apart, match, substitute_row
 from ..analysis.literals import (
     CALL,
@@ -22,8 +22,8 @@ from ..analysis.literals import (
 )
 from ..builtins.aggregates import AGGREGATES
 from .errors import RepeatedFact
-from .flow import Amounts, Flow, Resolver, ground_positions
-from .generated import CHECK, Generator, computation, refusal
+from .flow import Amounts, Flow, Resolver, ground_positions, hides_repeats
+from .generated import CHECK, ORIGIN_OF, Generator, computation, refusal
 from .lists import Lists
 from .origins import UNKNOWN, Depth, Provenance
 from .suspects import Suspects
@@ -131,6 +131,9 @@ class _Guards:
     def _count_apart(self, total: _Total) -> None:
         """Make the origins of the amounts part of each solution, if a `;` or a list in the goal may give one twice."""
         amounts, head = total.amounts, total.head
+        if (ORIGIN_OF, 1) in map(key_of, total.literal.template):
+            self._list_origins(total)
+            return
         inside = self._suspects.inside(amounts, with_library=total.is_added) if amounts.positions else []
         if not any(map(self._suspects.has_rival_premises, inside)):
             if total.rule.body[0] is not total.literal.call:
@@ -143,15 +146,22 @@ class _Guards:
             body += [computation(_if_number, (head[i], a), b) for i, a, b in zip(amounts.positions, found, origins)]
         self._replace_goal(total, (*head, *origins), body)
 
+    def _list_origins(self, total: _Total) -> None:
+        """Have a `bag` that asks for them list its amount's origins. They are unknown if it computes from inputs."""
+        traced = self._origins[Depth.RULES].call(total.amounts, total.head, total.given, [origin := Var()])
+        total.literal.template = (UNKNOWN if self._flow.inputs(total.amounts) else origin,)
+        self._replace_goal(total, (*total.head, origin), [traced])
+
     def _depth(self, total: _Total, inside: list[Amounts]) -> Depth:
         """How far to follow origins: not at all, if no two goals in the aggregate can reach the same amount."""
         reached = Counter[Predicate]()
         for used in self._suspects.named(inside):
             reached.update({below.predicate for below in self._flow.under(used)})
         has_library = any(
-            each.predicate.builtin is CALL or (each.predicate.library and not each.predicate.builtin) for each in inside
+            hides_repeats(each.predicate) or (each.predicate.library and not each.predicate.builtin) for each in inside
         )
-        if max(reached.values(), default=1) == 1 and not has_library:
+        has_closure = any(predicate.builtin is CALL for predicate in reached)  # which may reach anything
+        if max(reached.values(), default=1) == 1 and not (has_library or has_closure):
             return Depth.NAMES
         return Depth.RULES if total.is_added else Depth.ANSWERS
 

@@ -1,7 +1,7 @@
 """Which lists from `findall` are summed, in the same rule or in another that is handed the list."""
 
 from ....kb.stack import recursive
-from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, subterms, variables
+from ....kb.terms import Row, Struct, Term, Var, key_of, subterms, variables
 from ..analysis.literals import CALL, Aggregation, Call, Evaluate, Literal, Predicate, Rule, is_findall
 from ..builtins.aggregates import AGGREGATES
 from .flow import Amounts, Flow, Slice, called_goal
@@ -28,7 +28,8 @@ class Lists:
             sums = [term for term in subterms(literal.expression) if type(term) is Struct and term.name == "+"]
             return list(variables(*sums))
         if isinstance(literal, Call) and literal.predicate.builtin is CALL:
-            return list(args_of(goal)[:1]) if key_of(goal := called_goal(literal)) in _SUMMING else []
+            name, _ = key = key_of(called_goal(literal))  # a goal that cannot be seen through may add up anything
+            return [] if name in _BLIND and key not in _SUMMING else list(literal.variables)
         if isinstance(literal, Call):
             return [literal.args[i] for i in self._summed_positions(literal.predicate, is_repeated)]
         return []

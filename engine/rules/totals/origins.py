@@ -5,16 +5,31 @@ does to those numbers what it does to the amounts. So `(A + B) * K` and `K * B +
 have one value however the cells were altered (the Schwartz-Zippel test of polynomial identity).
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import Enum
 from functools import partial
+from math import factorial, prod
 
 from ....kb.stack import recursive
-from ....kb.terms import Row, Struct, Term, Var, args_of, is_number, make_list, subterms, variables
+from ....kb.terms import (
+    InternalName,
+    Row,
+    Struct,
+    Term,
+    Var,
+    args_of,
+    is_number,
+    list_items,
+    make_list,
+    subterms,
+    variables,
+)
 from ....kb.unify import canonical, substitute_row
 from ..analysis.literals import CALL, Aggregation, Call, Evaluate, Literal, Predicate, Rule
+from ..builtins import Mode
 from .errors import MergedAmounts, RepeatedFact, ground_goal
-from .flow import Amounts, Flow, Slice, bound_by, ground_positions, position_of
+from .flow import Amounts, Flow, Slice, bound_by, ground_positions, hides_repeats, position_of
 from .generated import READY, Generator, computation, refusal
 
 _PRIME = 2**59 - 55  # large enough that two origins never meet by chance, and small enough for a column of integers
@@ -191,13 +206,23 @@ class _Traced:
         site = id(self._rule) if predicate.library and not origins else 0
         is_vague = self._origins.depth is Depth.NAMES and not predicate.builtin
         answer = () if is_vague else (variable, *args_of(self._answer(giver)))
-        if predicate.builtin is CALL and self._origins.depth in (Depth.RULES, Depth.CHECKED):
-            if giver not in self._occurrences:
-                amounts = [each for each, givers in self._part.givers.items() if giver in givers]
-                self._occurrences[giver] = self._origins.generator.occurrences(giver, amounts, self._rule.clause)
-                self._body.append(self._occurrences[giver])
-            origins.append(self._occurrences[giver].args[-1])
-        return self._apply(fingerprint, fingerprint(site, predicate.key, position), *answer, *origins)
+        origin = self._apply(fingerprint, fingerprint(site, predicate.key, position), *answer, *origins)
+        is_counted = hides_repeats(predicate) and self._origins.depth in (Depth.RULES, Depth.CHECKED)
+        return self._of_occurrence(giver, variable, origin) if is_counted else origin
+
+    def _of_occurrence(self, call: Call, variable: Var, of_answer: Term) -> Term:
+        """The origin of each of the amounts that one answer of `call/N` or `permutation` stands for."""
+        generator, clause, is_closure = self._origins.generator, self._rule.clause, call.predicate.builtin is CALL
+        amounts = [each for each, givers in self._part.givers.items() if call in givers]
+        if call not in self._occurrences:
+            self._occurrences[call] = generator.occurrences(call, amounts, clause) if is_closure else _swaps(call)
+            self._body.append(self._occurrences[call])
+        index = self._occurrences[call].args[-1]
+        own = self._apply(fingerprint, of_answer, index)
+        if not is_closure or len(amounts) > 1 or variable is call.args[0] or len(bound_by(call)) < len(call.variables):
+            return own
+        self._body.append(listing := generator.origins_of(call, variable, clause))
+        return self._apply(_first_known, self._apply(_nth_origin, listing.args[-1], index), own)
 
     def _read(self, call: Call, used: Amounts) -> None:
         """Replace a followed call by the one that gives origins, and note the facts that the call reads."""
@@ -226,6 +251,20 @@ def _refusing_repeats(call: Call, repeats: Predicate) -> list[Literal]:
         raise RepeatedFact(call.predicate.key, row)
 
     return [Call(repeats, call.args), refusal(refuse, call.args)]
+
+
+def _swaps(permutation: Call) -> Call:
+    """A call whose last argument numbers the orders that would differ from one if its equal amounts did."""
+
+    def numbers(items: Term) -> list[Row]:
+        counts = Counter(filter(_may_be_amount, list_items(items) or ()))
+        return [(number,) for number in range(prod(map(factorial, counts.values())))]
+
+    return Call(Predicate.internal((InternalName("swaps"), 2), Mode((0,), numbers)), (permutation.args[0], Var()))
+
+
+def _nth_origin(origins: Term, index: Term) -> Term:
+    return next(iter(sorted(list_items(origins) or (), key=repr)[int(str(index)) :]), UNKNOWN)
 
 
 def fingerprint(*parts: object) -> int:

@@ -10,7 +10,7 @@ from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Var, is_ground, subterms, variables
 from ....kb.unify import canonical
 from ..analysis.literals import CALL, Aggregation, Call, Compare, Literal, Predicate, Rule
-from .flow import Amounts, Flow, Slice, bound_by, ground_positions
+from .flow import Amounts, Flow, Slice, bound_by, ground_positions, hides_repeats
 from .generated import Generator
 from .reachability import leading_to, reachable
 
@@ -105,7 +105,7 @@ class Suspects:
 
     def has_rival_premises(self, amounts: Amounts) -> bool:
         """Whether its rules get the amounts in two ways, or one does from premises that its head does not determine."""
-        if amounts.predicate.builtin is CALL:
+        if hides_repeats(amounts.predicate):
             return True
         slices = self._flow.slices(amounts)
         shapes = {_shape(part, amounts) for part in slices}
@@ -116,8 +116,8 @@ class Suspects:
         return self._repeats(amounts.predicate) is not None or self.has_rival_premises(amounts)
 
     def _repeats(self, predicate: Predicate) -> Subset | None:
-        """The repeated facts of a predicate without rules. Whatever `call/N` gives is suspect."""
-        repeats = predicate if predicate.builtin is CALL else self._generator.repeats(predicate)
+        """The repeated facts of a predicate without rules. Whatever `call/N` or `permutation` gives is suspect."""
+        repeats = predicate if hides_repeats(predicate) else self._generator.repeats(predicate)
         return None if repeats is None else Subset(repeats, list(range(predicate.arity)))
 
     def _subset(self, predicate: Predicate) -> Subset:
