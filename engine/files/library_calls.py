@@ -8,10 +8,12 @@ from ...kb.clauses import Statement
 from ...kb.errors import Source, Warn
 from ...kb.goals import TRUE, Atom, conjoin, disjoin, rewrite_atoms
 from ...kb.store import declared_keys
+from ...kb.syntax.lifting import COLLECTORS
 from ...kb.syntax.writer import write, write_key
-from ...kb.terms import NIL, Key, Struct, Term, indicator, is_number
+from ...kb.terms import NIL, Key, Struct, Term, args_of, indicator, is_number, key_of, struct
 from ..rules import TEXT_RESULTS, refusal
 
+_OWN = "own_"
 _ADDED = (
     "atomic_concat/3 clumped/2 date_add/4 foldl/6 group_pairs_by_key/2 is_ordset/1 list_to_ord_set/2 "
     "ord_add_element/3 ord_del_element/3 ord_disjoint/2 ord_empty/1 ord_intersection/3 ord_memberchk/2 ord_subset/2 "
@@ -37,6 +39,32 @@ def keep_library_meaning(change: Change, warn: Warn) -> None:
 
         return rewrite_atoms(goal, as_it_was)
 
+    _rewrite_goals(change, rewritten)
+    for key, source in were_empty.items():
+        change.declare.append(Statement("relation", indicator(key)))
+        warn(f"`{write_key(key)}` is now a standard name; it is declared here, so that it stays your own", source)
+
+
+def rename_collectors(change: Change, warn: Warn) -> None:
+    """Give another name to the user's own `setof/3` or `bagof/3`, which are part of the language now."""
+    renamed: dict[Key, Source | None] = {}
+
+    def atom_renamed(term: Term, source: Source | None) -> Term:
+        if key_of(term) not in COLLECTORS:
+            return term
+        renamed.setdefault(key_of(term), source)
+        return Struct(_OWN + key_of(term)[0], args_of(term))
+
+    _rewrite_goals(change, lambda goal, source: rewrite_atoms(goal, lambda atom: atom_renamed(atom.term, source)))
+    change.add[:] = [replace(each, head=atom_renamed(each.head, each.source)) for each in change.add]
+    for table in change.tables:
+        table.name = key_of(atom_renamed(struct(table.name, *[0] * table.key[1]), None))[0]
+    for key, source in renamed.items():
+        warn(f"`{write_key(key)}` is now part of the language, so yours has become `{_OWN}{write_key(key)}`", source)
+
+
+def _rewrite_goals(change: Change, rewritten: Callable[[Term, Source | None], Term]) -> None:
+    """Replace the body of each rule, the goal of each `never` and `goal`, and the precondition of each operator."""
     for i, clause in enumerate(change.add):
         if clause.body != TRUE:
             change.add[i] = replace(clause, body=rewritten(clause.body, clause.source))
@@ -47,9 +75,6 @@ def keep_library_meaning(change: Change, warn: Warn) -> None:
             precondition = rewritten(conjoin(statement.items("pre")), statement.source)
             if precondition != conjoin(statement.items("pre")):
                 change.declare[i] = replace(statement, sections=statement.sections | {"pre": precondition})
-    for key, source in were_empty.items():
-        change.declare.append(Statement("relation", indicator(key)))
-        warn(f"`{write_key(key)}` is now a standard name; it is declared here, so that it stays your own", source)
 
 
 def _equivalent(atom: Atom, warn: Callable[[str], None]) -> Term:

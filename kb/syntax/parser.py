@@ -38,7 +38,7 @@ class Parser:
         self.start = self.end = 0
         self._previous_end = 0
         self._brackets: list[str] = []  # those that are open, with `_ARGUMENTS` for a compound's
-        self.in_directive, self.reads_lambdas = False, True
+        self.in_directive, self.lifts = False, True
         self._in_grammar = False  # whether this is the body of a grammar rule
         self._keys: Collection[str] | None = None  # the section keys of the statement that is being read
         self._line, self._line_counted_to = 1, 0
@@ -185,7 +185,7 @@ class Parser:
             if name == ",":
                 left = conjoin([left, *self._items(ARGUMENT, depth)])
             elif name in infix and (name not in postfix or self._at_operand()):
-                self._may_lift |= name == ">>" and self.reads_lambdas
+                self._may_lift |= name == ">>" and self.lifts
                 outer, self._in_grammar = self._in_grammar, self._in_grammar or name == "-->"
                 left = Struct(name, (left, self.term(limits[2], depth)))
                 self._in_grammar = outer
@@ -221,7 +221,7 @@ class Parser:
             self._open(_ARGUMENTS)
             args = self._items(CLAUSE, depth + 1)
             self._close(")", "`,` or `)`")
-            self._may_lift |= (name, len(args)) in COLLECTORS
+            self._may_lift |= (name, len(args)) in COLLECTORS and self.lifts
             return Struct(name, tuple(args)), 0
         if kind != "quoted" and name in self.operators.prefix and self._at_operand():
             if touching and name in "-+" and self.kind == "number":

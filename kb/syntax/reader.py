@@ -32,14 +32,15 @@ def read_program(
     operators: Operators = STANDARD,
     follow: Follow = follow_operators,
     refusals: Refusals | None = None,
-    lambdas: bool = True,
+    lifts: bool = True,
 ) -> Change:
     """All the clauses and statements of a `.kb` text. `:- dynamic p/1` becomes the statement `relation p/1`.
 
-    What cannot be read is put in `refusals` if that is given, and is otherwise raised at the end.
+    What cannot be read is put in `refusals` if that is given, and is otherwise raised at the end. Without `lifts`,
+    lambdas, `setof` and `bagof` are read as ordinary terms.
     """
     parser, facts, change = Parser(text, file, operators=operators), FactReader(text, file), Change()
-    parser.reads_lambdas = lambdas
+    parser.lifts = lifts
     errors = Refusals() if refusals is None else refusals
     while parser.kind != "end" and len(errors) < _MAX_REFUSALS:
         with errors:

@@ -58,7 +58,8 @@ def join_program(draw, name, tables):
 
 def test_the_oracle_knows_the_whole_library():
     longer = {("maplist", 5), ("foldl", 5), ("foldl", 6)}  # the same rules as the shorter ones
-    assert {*library_keys()} - {*dates.TABLE, ("instance_of", 2), *longer} == ORACLES.keys()
+    grammars = [("phrase", 2), ("phrase", 3)]  # these take a grammar, so cases/prolog/grammars.kb tests them
+    assert {*library_keys()} - {*dates.TABLE, ("instance_of", 2), *longer, *grammars} == ORACLES.keys()
 
 
 @pytest.mark.parametrize("key", [key for key in ORACLES if key[1]], ids=write_key)

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
+from decimal import ROUND_HALF_EVEN, Context
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ _MAX_CELLS = 40  # that a range is extended by, and halvings of the distance bet
 _BLIND_STEPS = (-1, 1, -2, 2, -3, 3)  # tried where the conditions show no way on; they reach every day of the week
 _FACTORS = (2, 0.5, 4, 0.25, 16, 0.0625, 256, 0)  # and then these, to find the order of magnitude
 _TRUSTED_DIGITS, _ROUNDING_ERROR = 12, Fraction(1, 10**13)  # evaluation keeps 15 digits, and a few roundings add up
+_TRUSTED = Context(_TRUSTED_DIGITS, ROUND_HALF_EVEN, traps=[])  # the host's own context may trap or round otherwise
 _CLOSE = Fraction(1, 500)  # halfway to this is less than a penny, so the next cell is met even between two prices
 _STRICT = {">=": ">", "=<": "<"}
 _ANY = Range(None, None, [])
@@ -142,10 +143,9 @@ class _Cells:
         """
         if bound is None:
             return None
-        short = Fraction(f"{Decimal(bound.value.numerator) / bound.value.denominator:.{_TRUSTED_DIGITS}g}")
-        if (bound.value * 10**AMOUNT_PLACES).denominator > 1 and abs(short - bound.value) < abs(
-            short
-        ) * _ROUNDING_ERROR:
+        short = Fraction(_TRUSTED.divide(bound.value.numerator, bound.value.denominator))
+        is_amount = (bound.value * 10**AMOUNT_PLACES).denominator == 1
+        if not is_amount and abs(short - bound.value) < abs(short) * _ROUNDING_ERROR:
             bound = Bound(short, False)
         return Bound(
             bound.value, bound.strict or not self._trial({**point, unknown: nearest_number(bound.value)}).works

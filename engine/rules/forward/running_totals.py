@@ -11,7 +11,7 @@ from ..builtins import Mode
 from ..builtins.arithmetic import quotient, rounded, total
 from ..planner import BottomUpJoin
 from .triggers import AtHand
-from .update import Reach, Update
+from .update import AffectedBindings, Update
 
 _MIN_GROUP = 32  # solutions; a smaller group is added up again in less time than keeping its total would take
 
@@ -32,7 +32,7 @@ class RunningTotal:
         # Each solution is its group, then its amount if it has one, then the values that tell it from the others.
         solution = (*aggregate.shared, *aggregate.template, *aggregate.call.variables)
         solving = Rule(solution, [aggregate.call], rule.clause)
-        self._group, self.reach = BottomUpJoin(solving, aggregate.shared, solution), Reach(solving, at_hand)
+        self._group, self.reach = BottomUpJoin(solving, aggregate.shared, solution), AffectedBindings(solving, at_hand)
         reading = Predicate.internal(
             (InternalName("total"), self._width + 1), Mode(tuple(range(self._width)), self._read)
         )

@@ -14,7 +14,7 @@ from ....kb.terms import Row, Var
 from ..analysis.literals import Absent, Call, Component, Literal, Predicate, Rule, calls_in
 from ..planner import BottomUpJoin, Planner
 from .local_strata import key_positions, sites_of
-from .update import Deltas, Reach, Update
+from .update import AffectedBindings, Deltas, Update
 
 _Node: TypeAlias = tuple[Predicate, Row]  # a member, and one of its keys
 
@@ -38,7 +38,7 @@ class KeyRules:
         self._positions = key_positions(component, sites)
         if not all(self._positions.values()):
             raise LimitError("this cannot be maintained")
-        self._seeds: list[tuple[Predicate, Reach]] = []
+        self._seeds: list[tuple[Predicate, AffectedBindings]] = []
         self._waiting: dict[Predicate, list[tuple[Predicate, BottomUpJoin]]] = {each: [] for each in component.members}
         self.opaque: set[Predicate] = set()  # a change under one of these cannot be traced to keys
         self._alarms: list[BottomUpJoin] = []  # while none of these holds, no check on a total can raise its error
@@ -47,7 +47,7 @@ class KeyRules:
             self._alarms += [BottomUpJoin(each, (), ()) for found in checks.values() for each in found if not awaited]
             later = [goal for goal in later if goal not in checks]
             rule = Rule(self._key(head), [goal for goal in conditions.body if goal not in checks], conditions.clause)
-            self._seeds.append((head.predicate, reach := Reach(rule, planner.is_at_hand)))
+            self._seeds.append((head.predicate, reach := AffectedBindings(rule, planner.is_at_hand)))
             self.opaque |= reach.opaque | {call.predicate for call in calls_in(later)}
             for call in awaited:
                 self._waiting[call.predicate].append((head.predicate, BottomUpJoin(rule, self._key(call), rule.head)))

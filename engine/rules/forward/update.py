@@ -65,7 +65,7 @@ class Update:
             self.solver.clear_tables()
 
 
-class Reach:
+class AffectedBindings:
     """Finds those solutions of a rule's body that a change may have made or unmade, as rows for its head."""
 
     def __init__(self, rule: Rule, at_hand: AtHand) -> None:
