@@ -22,6 +22,7 @@ _SHARE = 0.75  # of the room that may be taken; a dictionary that grows needs th
 _ALWAYS_FITS = 1 << 24  # bytes: so little that asking the system would cost more than it could save
 _AMPLE = 1 << 30  # bytes that are enough to leave free, or a tenth of the limit if that is more
 _ROOT = Path("/")
+_size_checked = 0  # of the latest result that was found to fit
 
 # For each version of control groups: its line in /proc/self/cgroup, its folder, the file that has its limit, and the
 # statistic for the memory that the system cannot take back.
@@ -41,12 +42,16 @@ def fits(size: float) -> bool:
 
 
 def check_room(rows: int, bytes_each: int) -> None:
+    """Refuse a result that has grown too large. Asking the system is slow, so that is done only every few megabytes."""
+    global _size_checked
     if rows > MAX_ROWS:
         raise LimitError(f"a relation may have at most {MAX_ROWS:,} facts; narrow the goal, or ask with `limit:`")
-    if not fits(rows * bytes_each):
-        raise TooLarge(f"{rows:,} rows are more than the memory holds")
-    if rows * bytes_each >= _ALWAYS_FITS:
+    size = rows * bytes_each
+    if size >= _ALWAYS_FITS and abs(size - _size_checked) >= _ALWAYS_FITS:
+        if not fits(size):
+            raise TooLarge(f"{rows:,} rows are more than the memory holds")
         check_memory()
+        _size_checked = size
 
 
 def check_memory() -> None:

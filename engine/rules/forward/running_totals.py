@@ -14,6 +14,7 @@ from .triggers import AtHand
 from .update import AffectedBindings, Update
 
 _MIN_GROUP = 32  # solutions; a smaller group is added up again in less time than keeping its total would take
+_MAX_GROUP_CHARGE = 200  # so a change may add up a few groups of any size, while many are left to deriving afresh
 
 
 class Tally(NamedTuple):
@@ -68,6 +69,7 @@ class RunningTotal:
             assert self._update is not None
             solutions = self._update.results(self._group, [group], most_work=math.inf)  # it is paid for only once
             tally = Tally(len(solutions), self._amount(solutions))
+            self._update.budget.spend(min(tally.solutions, _MAX_GROUP_CHARGE))
             if tally.solutions >= _MIN_GROUP:
                 self._tallies[group] = tally
         if self.aggregate.kind == "mean":

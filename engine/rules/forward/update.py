@@ -1,5 +1,6 @@
 """What the ways of following a change have in common: running joins on given rows, before the change and after it."""
 
+import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
@@ -17,6 +18,7 @@ Deltas: TypeAlias = dict[Predicate, Delta]
 
 _MAX_JOIN_WORK = 200_000  # a larger join is better left to columns, which deriving afresh uses
 _MIN_BUDGET = 10_000  # a few milliseconds, which are always worth spending
+_COSTLY_JOIN = 1000  # a smaller one is charged only for its results
 _BUDGET_SHARE = 30  # deriving on columns is about this many times cheaper for each fact
 
 
@@ -43,6 +45,8 @@ class Update:
         function, work = self._functions[join]
         if len(inputs) * work > most_work:
             raise self.budget.refusal()
+        if len(inputs) * work > _COSTLY_JOIN and most_work < math.inf:
+            self.budget.spend(len(inputs) * work / _BUDGET_SHARE)
         found: Collection[Row] = function(inputs, (), {} if out is None else out, None)
         return found
 
