@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 from ....kb.numbers import UNROUNDED
 from ....kb.terms import InternalName, Row, Term
 from ..analysis.literals import Aggregation, Call, Predicate, Rule
+from ..analysis.procedures import Scan, counts_rows
 from ..builtins import Mode
 from ..builtins.arithmetic import quotient, rounded, total
 from ..planner import BottomUpJoin
@@ -45,6 +46,8 @@ class RunningTotal:
     def of(cls, literal: object, rule: Rule, at_hand: AtHand) -> "RunningTotal | None":
         if not isinstance(literal, Aggregation) or literal.kind not in ("sum", "count", "mean"):
             return None
+        if at_hand(literal.call.predicate) and counts_rows(literal, Scan(literal.call.predicate, 0), literal.needs):
+            return None  # the relation or its index knows its size already
         running = cls(literal, rule, at_hand)
         return None if running.reach.opaque or not running.reach.reads else running
 
