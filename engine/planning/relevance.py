@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ...kb.clauses import Clause
 from ...kb.errors import EvaluationError, LimitError, Source
 from ...kb.goals import TRUE, And, Atom, Forall, Goal, If, Not, Or, all_of, conjoin, goal_of
+from ...kb.graphs import reachable
 from ...kb.operators import Effect, Operator
 from ...kb.stack import recursive
 from ...kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, variables
@@ -232,9 +233,4 @@ def _called(goals: Iterable[Goal]) -> list[Key]:
 
 
 def _closure(keys: Iterable[Key], edges: Mapping[Key, list[Key]]) -> set[Key]:
-    found = set(keys)
-    pending = list(found)
-    for key in pending:
-        pending += (new := set(edges.get(key, ())) - found)
-        found |= new
-    return found
+    return set(reachable(keys, lambda key: edges.get(key, ())))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...kb.budget import Budget
 from ...kb.errors import EvaluationError
+from ...kb.graphs import reachable
 from ...kb.relation import Relation
 from ...kb.stack import recursive
 from ...kb.store import Edit, Store
@@ -183,12 +184,10 @@ class Solver(Evaluator):
             self.relink()
 
     def components_under(self, predicates: Iterable[Predicate]) -> list[Component]:
-        pending = list(seen := dict.fromkeys(predicates))
-        for predicate in pending:
-            new = [used for used in predicate.uses if used not in seen and self.database.relation(used) is None]
-            seen.update(dict.fromkeys(new))
-            pending += new
-        return in_stratum_order({predicate.component for predicate in seen})
+        needed = reachable(
+            predicates, lambda each: [used for used in each.uses if self.database.relation(used) is None]
+        )
+        return in_stratum_order({predicate.component for predicate in needed})
 
     # Change
 

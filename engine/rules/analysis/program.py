@@ -12,6 +12,7 @@ from ....kb.clauses import Clause
 from ....kb.errors import Source, did_you_mean
 from ....kb.goals import RESERVED, atoms_of
 from ....kb.goals.grammar import called_goal, calls_a_goal
+from ....kb.graphs import reachable
 from ....kb.stack import recursive
 from ....kb.store import Store, declared_keys
 from ....kb.syntax.writer import write_key
@@ -162,12 +163,8 @@ class Program:
 
     def dependencies(self, goal: Term) -> set[Key]:
         """Every predicate that a goal calls, however indirectly. What computed relations ask is not known."""
-        pending = [self.call(atom.term).predicate for atom in atoms_of(goal) if not atom.is_primitive]
-        seen = set(pending)
-        for predicate in pending:
-            pending += (new := [used for used in predicate.uses if used not in seen])
-            seen.update(new)
-        return {predicate.key for predicate in seen if predicate.original is None}
+        called = [self.call(atom.term).predicate for atom in atoms_of(goal) if not atom.is_primitive]
+        return {each.key for each in reachable(called, lambda predicate: predicate.uses) if each.original is None}
 
     def query(self, form: QueryForm) -> Predicate:
         """A predicate that is true of a query's inputs, followed by its outputs, when its goal holds."""
@@ -196,11 +193,7 @@ class Program:
 
     def dependents(self, predicates: Iterable[Predicate]) -> list[Predicate]:
         """These predicates, and every analysed one that depends on them."""
-        found = list(seen := dict.fromkeys(predicates))
-        for predicate in found:
-            found += (new := [user for user in self.users.get(predicate, ()) if user not in seen])
-            seen.update(dict.fromkeys(new))
-        return found
+        return reachable(predicates, lambda predicate: self.users.get(predicate, ()))
 
     # Other programs
 

@@ -7,11 +7,11 @@ from typing import NamedTuple, Protocol
 
 from ....kb.clauses import Clause
 from ....kb.goals import And, Goal, goal_of, grammar
+from ....kb.graphs import reachable
 from ....kb.stack import recursive
 from ....kb.store import Store
 from ....kb.terms import Key, Row, Term, Var, variables
 from ..analysis.literals import CALL, Aggregation, Call, Evaluate, Literal, Predicate, Rule, ignored_positions
-from .reachability import reachable
 
 
 class Resolver(Protocol):

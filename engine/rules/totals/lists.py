@@ -1,11 +1,11 @@
 """Which lists from `findall` are summed, in the same rule or in another that is handed the list."""
 
+from ....kb.graphs import leading_to, reachable
 from ....kb.stack import recursive
 from ....kb.terms import Row, Struct, Term, Var, key_of, subterms, variables
 from ..analysis.literals import CALL, Aggregation, Call, Evaluate, Literal, Predicate, Rule, is_findall
 from ..builtins.aggregates import AGGREGATES
 from .flow import Amounts, Flow, Slice, called_goal
-from .reachability import leading_to, reachable
 
 _SUMMING = {("sum_list", 2), ("sumlist", 2)}
 # What these give does not change with a lost repeat, is a count, or is a sum that has been checked where it was taken.

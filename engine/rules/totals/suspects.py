@@ -6,13 +6,13 @@ if it takes an amount from a suspect answer. That is found by plain joins and a 
 
 from typing import NamedTuple
 
+from ....kb.graphs import leading_to, reachable
 from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Var, is_ground, subterms, variables
 from ....kb.unify import canonical
 from ..analysis.literals import CALL, Aggregation, Call, Compare, Literal, Predicate, Rule
 from .flow import Amounts, Flow, Slice, bound_by, ground_positions, hides_repeats
 from .generated import Generator
-from .reachability import leading_to, reachable
 
 
 class Subset(NamedTuple):
