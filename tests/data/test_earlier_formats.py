@@ -48,3 +48,11 @@ def test_the_conditions_of_operators_keep_their_earlier_scopes():
 def test_an_if_then_else_that_means_the_same_is_left_as_it_was():
     kbshell.load(FOLDER / "conditionals.kb").save("all.kb")
     assert "X > 0 -> S = pos ; S = neg" in Path("all.kb").read_text()
+
+
+def test_a_name_that_was_empty_stays_empty_now_that_grammars_use_it():
+    rule = "said(X) :- phrase([hello], X)."
+    write("old.kb", f"% Saved by kbshell, format 1.\n\n{rule}\n\n% End of the saved base. Checksum: 0\n")
+    with pytest.warns(kbshell.KBWarning) as warned:
+        assert values(kbshell.load("old.kb"), "said(X)") == []
+    assert any("`phrase/2` is now a standard name" in str(each.message) for each in warned)
