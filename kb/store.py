@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from .change import Change, FactTable
 from .clauses import Anonymous, Clause, Statement
+from .declarations import Declaration, declaration_of
 from .errors import Source
 from .goals import TRUE
 from .overlay import overlay_of
@@ -103,7 +104,8 @@ def is_fact(clause: Clause) -> bool:
 
 def declared_keys(statements: Iterable[Statement]) -> list[Key]:
     """The predicates that the `relation` statements among these name."""
-    return [key for each in statements if each.word == "relation" and (key := indicated_key(each.subject or ""))]
+    subjects = [each.subject for each in statements if each.word == "relation" and type(each.subject) is Struct]
+    return [indicated_key(subject) or key_of(subject) for subject in subjects]
 
 
 def _long_tables(tables: list[FactTable]) -> list[Key]:
@@ -121,6 +123,7 @@ class Store:
         self._statements: dict[str, dict[Row, Statement]] = {}
         self._files: list[str] = [""]
         self._declared: dict[Key, list[Statement]] | None = None
+        self._combined: dict[Key, Declaration] = {}  # what each predicate's statements say together
         self._operators: Operators | None = None
         self._borrowed: dict[Key, Relation] = {}  # the relations of the store that this one overlays
         self._borrows_theory = False
@@ -165,6 +168,19 @@ class Store:
                     declared.setdefault(each, []).append(statement)
             self._declared = declared
         return self._declared.get(key, [])
+
+    def declaration(self, key: Key) -> Declaration | None:
+        """The columns, types and key of a predicate, or None if no `relation` statement names it."""
+        if key not in self._combined and (statements := self.declarations(key)):
+            self._combined[key] = declaration_of(key, statements)
+        return self._combined.get(key)
+
+    def named(self, name: str) -> list[Declaration]:
+        """The declarations of the predicates of this name whose columns have names."""
+        found = [
+            self.declaration(key) for key in dict.fromkeys(declared_keys(self.statements("relation"))) if key[0] == name
+        ]
+        return [each for each in found if each and each.columns]
 
     def declares(self, key: Key) -> bool:
         return bool(self.declarations(key))
@@ -282,6 +298,7 @@ class Store:
                 self._rules = _reordered(self._rules, order)
             elif isinstance(name, str):
                 self._statements[name], self._declared = _reordered(self._statements[name], order), None
+                self._combined = {}
             else:
                 self._rules[name] = _reordered(self._rules[name], order)
 
@@ -376,7 +393,7 @@ class Store:
     def _edit_statements(self, declare: list[Statement], withdraw: list[Statement], edit: Edit) -> None:
         if declare or withdraw:
             self._own_theory()
-            self._operators = None
+            self._operators, self._combined = None, {}
         declared, self._declared = self._declared, None
         for statement in withdraw:
             known = self._statements.get(statement.word, {})

@@ -2,7 +2,7 @@
 
 from ...kb.formats.catalog import LOAD_OPTIONS
 from ..core.statements import StatementGroup, define_statements
-from ..files import loading, tables
+from ..files import loading, relations
 from . import features
 
 # Each lambda puts off importing its feature.
@@ -11,7 +11,7 @@ define_statements(
         {"load": " ".join(LOAD_OPTIONS)},
         lambda base, statements: None,  # each is carried out as it is read
     ),
-    StatementGroup({"relation": "columns repeats keep"}, tables.declare_relations),
+    StatementGroup({"relation": "key fixed repeats columns keep"}, relations.declare),
     StatementGroup({"never": ""}, loading.declare_nevers),
     StatementGroup(
         {

@@ -15,6 +15,7 @@ from ...kb.syntax.writer import write, write_key
 from ..rules import check_goals, refusal
 from .changes import Changed, Watches
 from .head_arithmetic import unevaluated
+from .integrity import check_facts
 from .snapshot import Snapshot
 
 MAX_UNDO = 1000
@@ -141,6 +142,7 @@ class Base(Snapshot):
         goals = [rule.goal for edit in edits for rule in edit.rules_added]
         goals += [_condition(each) for edit in edits for each in edit.declared]
         check_goals(goals, self.program)
+        check_facts(self.store, edits)
         if any(edits) and (violation := self.violation()):
             raise NeverError(write(violation[0]), violation[1].source)
         undefined = {

@@ -30,6 +30,8 @@ from ..core.statements import STATEMENT_GROUPS
 from ..rules import check_goals, check_head
 from .conflicts import check_conflicts
 from .modules import name_clashes
+from .relations import declare as declare_relations
+from .relations import signatures
 from .session import Origins, session
 from .stricter_rules import declare_what_was_assumed
 from .tables import load_table
@@ -185,6 +187,7 @@ class Load:
         """Tables that the origins have read already are passed over. One that `others` ask for alone is read so."""
         self._refusals += name_clashes(base.store, self._change, self._exports)
         _check_readable(base, self._change, self._refusals)
+        declare_relations(base, signatures(self._change.declare))  # they govern the tables of their names
         singled_out = [each for each in others.values() if "table" in each.options]
         for request in self.requests.values():
             parts = [each for each in singled_out if each.is_part_of(request)]

@@ -10,11 +10,9 @@ from ...kb.formats.sheet import Sheet, relation_name
 from ...kb.formats.sources import Request
 from ...kb.repeats import repeats_of
 from ...kb.syntax.writer import write_key
-from ...kb.terms import Key, Struct, indicated_key, indicator, make_list, struct
+from ...kb.terms import Key, indicator, make_list, struct
 from ..core.base import Base
 from ..rules import check_head
-
-_MAX_ARITY = 100_000  # far past any table; a larger number is a mistake, and would fill the memory
 
 
 def load_table(base: Base, request: Request, headers: dict[object, list[str]], apart: Sequence[Request]) -> None:
@@ -53,7 +51,7 @@ def add_sheet(base: Base, sheet: Sheet, repeats: str | None, plain_facts: bool =
         sheet = _numbered(base, sheet)
     source = Source(sheet.file) if sheet.file else None
     check_head(struct(sheet.name, *[0] * len(sheet.columns)), source)
-    earlier = base.store.declarations(sheet.key)
+    earlier = [each for each in base.store.declarations(sheet.key) if each.subject == indicator(sheet.key)]
     sections = {key: value for statement in earlier for key, value in statement.sections.items()}
     tables: list[FactTable] = [_aligned(sheet, column_names(base, sheet.key))] if len(sheet) else []
     if repeats == "merge":
@@ -93,29 +91,6 @@ def _numbered(base: Base, sheet: Sheet) -> Sheet:
 
 
 def column_names(base: Base, key: Key) -> list[str] | None:
-    """The header of the table that a relation came from."""
-    headers = [each.items("columns") for each in base.store.declarations(key) if "columns" in each.sections]
-    return [str(name) for name in headers[-1]] if headers else None
-
-
-def declare_relations(base: Base, statements: list[Statement]) -> None:
-    for statement in statements:
-        check_declaration(statement)
-    base.apply(Change(declare=statements))
-
-
-def check_declaration(statement: Statement) -> None:
-    key, columns = indicated_key(statement.subject or ""), statement.items("columns")
-    if key is None or key[1] > _MAX_ARITY:
-        raise ReadError("`relation` takes a predicate written as name/arity", statement.source)
-    check_head(struct(key[0], *[0] * key[1]), statement.source)
-    if "columns" in statement.sections and (len(columns) != key[1] or any(type(name) is not str for name in columns)):
-        raise ReadError(f"`columns:` takes a name for each argument of `{write_key(key)}`", statement.source)
-    if statement.sections.get("repeats", "merge") not in ("merge", "unresolved"):
-        advice = "to keep each row of a table, say `repeats: number` on its `load`"
-        raise ReadError(f"`repeats:` takes `merge` here; {advice}", statement.source)
-    if statement.sections.get("keep") not in [
-        None,
-        *(Struct(kind, (i + 1,)) for kind in ("min", "max") for i in range(key[1])),
-    ]:
-        raise ReadError("`keep:` takes `min(N)` or `max(N)`, where `N` is the number of an argument", statement.source)
+    """The names of a relation's columns, from its declaration or from the header of its table."""
+    declaration = base.store.declaration(key)
+    return (declaration and declaration.names) or None

@@ -1,0 +1,75 @@
+"""Holding stored facts to the types and keys that are declared for them."""
+
+from collections.abc import Collection, Iterable
+from operator import itemgetter
+
+from ...kb.declarations import Declaration
+from ...kb.errors import KBError
+from ...kb.relation import Relation
+from ...kb.store import Edit, Store, declared_keys
+from ...kb.terms import Key, Row, Term
+
+_FEW_ROWS = 0.25  # up to this share of a relation, looking up each new row's key costs less than reading every key
+
+
+def check_facts(store: Store, edits: Iterable[Edit]) -> None:
+    """Raise `KBError` if these edits, which have been made, leave a stored fact that its declaration forbids."""
+    added: dict[Key, list[Row]] = {}
+    whole: dict[Key, None] = {}
+    for edit in edits:
+        whole |= dict.fromkeys([*edit.replaced, *declared_keys(edit.declared)])
+        for key, delta in edit.facts.items():
+            added.setdefault(key, []).extend(delta.added)
+    for key in {**whole, **added}:
+        declaration, relation = store.declaration(key), store.relations.get(key)
+        if declaration is None or relation is None:
+            continue
+        if key in whole or len(added[key]) > max(_FEW_ROWS * len(relation), 1):
+            _check_rows(store, declaration, _suspects(declaration, relation))
+        else:
+            _check_rows(store, declaration, [row for row in added[key] if row in relation])
+
+
+def _check_rows(store: Store, declaration: Declaration, rows: Iterable[Row]) -> None:
+    relation = store.relations[declaration.predicate]
+    for row in rows:
+        if not declaration.fits(row):
+            declaration.check(row, store.source_at(relation.stamp(row) or 0))
+        rivals = relation.matching(declaration.same_key(row)) if declaration.key is not None else []
+        if len(rivals) > 1:
+            rival = next(each for each in rivals if each != row)
+            source, earlier = (store.source_at(relation.stamp(each) or 0) for each in (row, rival))
+            message = declaration.second_value(row, rival, earlier)
+            raise KBError(f"{message}; remove one of them, or add a column to the key", source)
+
+
+def _suspects(declaration: Declaration, relation: Relation) -> list[Row]:
+    """The first row of a relation with a value that does not fit, or else with the key of an earlier row, if any."""
+    for position, column in declaration.typed:
+        if wrong := {value for value in _values(relation, position) if not column.fits(value)}:
+            return [next(row for row in relation.scan() if row[position] in wrong)]
+    if declaration.key is not None and _has_repeated_key(relation, declaration.key):
+        first: dict[Row, Row] = {}
+        return [next(row for row in relation.scan() if first.setdefault(declaration.key_of(row), row) != row)]
+    return []
+
+
+def _values(relation: Relation, position: int) -> Collection[Term]:
+    if not relation.blocks:
+        return set(map(itemgetter(position), relation.scan()))
+    from ...kb.columns.keys import sorted_distinct
+
+    distinct = [sorted_distinct(block.columns[position].copy()) for block in relation.columns()]
+    return [value for codes in distinct for value in relation.symbols.decode(codes)]
+
+
+def _has_repeated_key(relation: Relation, key: tuple[int, ...]) -> bool:
+    if not key:
+        return len(relation) > 1
+    if not relation.blocks:
+        return len(set(map(itemgetter(*key), relation.scan()))) < len(relation)
+    from ...kb.columns.keys import distinct_rows
+
+    blocks = relation.columns()
+    whole = blocks[0].joined(blocks)
+    return len(distinct_rows([whole.columns[position] for position in key])[0]) < whole.size
