@@ -10,6 +10,7 @@ from ..engine.api.knowledge_base import KnowledgeBase
 from ..engine.files import loading
 from ..engine.files.session import session
 from ..engine.report.result import Result
+from ..kb.change import Change
 from ..kb.clauses import Statement
 from ..kb.errors import KBError, ReadError, Source, nearest
 from ..kb.formats.files import read_text
@@ -147,7 +148,11 @@ class Runner:
 
     def _carry_out(self, statement: Statement) -> Result:
         if statement.word in COMMANDS and (run := COMMANDS[statement.word].run):
-            return run(self.kb, statement)
+            if "assuming" not in statement.sections:
+                return run(self.kb, statement)
+            case = self.kb.assuming(Change.of(statement.items("assuming"), source=statement.source))
+            sections = {key: value for key, value in statement.sections.items() if key != "assuming"}
+            return run(case, replace(statement, sections=sections))
         if statement.word == _DIRECTIVE:
             return loading.tell(self.base, str(statement.subject), self.origin)
         return loading.declare(self.base, statement)

@@ -30,5 +30,6 @@ if TYPE_CHECKING:
     from ..planning.statements import declare as declare_operators
     from ..planning.validation import Validation, do, steps_of, validate
     from ..show.overview import show
+    from .assumptions import Assumed, read_assumptions
 else:
     __getattr__ = deferred_imports(__name__)

@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from types import FunctionType
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
 from ...kb import formats
+from ...kb.change import Change
 from ...kb.errors import KBError
 from ...kb.formats.catalog import LOAD_OPTIONS
 from ...kb.terms import Struct, Term
@@ -22,7 +25,7 @@ from ..show.catalog import summary
 from . import features, statements  # noqa: F401 (importing it fills the table)
 from .deciding import Deciding
 from .explaining import Explaining
-from .facade import Arguments, changing, flag, one_term
+from .facade import Arguments, changing, flag, issue, one_term
 from .formulating import Formulating
 from .functions import define_function
 from .planning import Planning
@@ -34,6 +37,12 @@ Repeats: TypeAlias = Literal["merge", "number"]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _MAX_PREPARED = 1024  # goals kept ready: more than a program spells out, unless it formats values into them
+
+_CHANGING = (
+    *("add", "add_rows", "retract", "change", "undo", "do", "watch", "unwatch"),
+    *("predicate", "set", "load", "reload", "save"),
+)
+_DEFINING = "formulate", "abstract"  # a case gives their result, and keeps no definition
 
 
 class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
@@ -80,6 +89,17 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
             del known[next(iter(known))]
         known[key] = prepared
         return prepared
+
+    def assuming(self, facts: Text | Iterable[Text] | Change | None = None, /, **rows: Any) -> "Case":
+        """A read-only base that also has some facts: those of a text, and the rows or the document of each keyword.
+
+        They replace the stored facts that have their keys. Nothing changes here, and no other case sees them.
+        """
+        with self.base as base:
+            try:
+                return Case(self, base, features.read_assumptions(base, facts, rows))
+            finally:
+                issue(base.warnings if base.root.depth == 1 else [])
 
     def derive(self) -> Derived:
         """Derive all that follows, and keep it up to date from now on."""
@@ -208,6 +228,51 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         """Whether the base holds changes that no file has."""
         with self.base:
             return session(self.base).unsaved
+
+
+class Case(KnowledgeBase):
+    """A base with some facts assumed, as `assuming` gives it. It has every method that asks, and none that changes."""
+
+    def __init__(self, origin: KnowledgeBase, base: Base, assumptions: "features.Assumed") -> None:
+        self._calls, self._under, self._version = origin._calls, base, base.root.version
+        self.assumptions = assumptions
+        self._overlay = assumptions.on(base)
+
+    @property
+    def base(self) -> Base:
+        if self._under.root.version != self._version:
+            raise KBError("the base has changed since this case was made; make the case again with `assuming`")
+        return self._overlay
+
+    def __repr__(self) -> str:
+        return "<Case>"
+
+
+def _in_case(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    """A method of `KnowledgeBase`, as a case has it."""
+
+    @wraps(method)
+    def run(case: Case, /, *args: object, **named: object) -> Any:
+        if name in _CHANGING:
+            raise KBError(f"a case is read-only, so it has no `{name}`; call that on the base, or use `assuming`")
+        with case._under.root as root:
+            is_outermost = root.depth == 1  # the shell, which holds the base, shows warnings in its own way
+            try:
+                result = method(
+                    Case(case, case.base, features.Assumed()) if name in _DEFINING else case, *args, **named
+                )
+                issue(root.warnings if is_outermost else [])
+                return result
+            finally:
+                if is_outermost:
+                    root.warnings.clear()
+
+    return run
+
+
+for _name in dir(KnowledgeBase):
+    if isinstance(_method := getattr(KnowledgeBase, _name), FunctionType) and not _name.startswith("_"):
+        setattr(Case, _name, _in_case(_name, _method))
 
 
 def _options(given: Mapping[str, object]) -> dict[str, Term]:

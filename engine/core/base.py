@@ -32,7 +32,7 @@ class Base(Snapshot):
 
     def __init__(self, store: Store | None = None, origin: Self | None = None) -> None:
         super().__init__(store, origin)
-        self.warnings: list[Problem] = []  # for the caller to show and clear
+        self.warnings: list[Problem] = origin.warnings if origin else []  # for the caller to show and clear
         self.issue_warnings: Callable[[], None] = lambda: None  # called before a change stands, which it may prevent
         self._owns_symbols = store is None
         self.history: deque[list[Edit]] = deque(maxlen=0 if origin else MAX_UNDO)
@@ -93,8 +93,6 @@ class Base(Snapshot):
             self._edit(change, edits)
             for reaction in self.root.reactions:
                 reaction(self, list(edits))
-        while self.warnings:
-            self.root.warnings.append(self.warnings.pop(0))
 
     @contextmanager
     def _recording(self) -> Iterator[list[Edit]]:

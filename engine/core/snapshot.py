@@ -12,7 +12,7 @@ from ...kb.errors import KBError, LimitError, Source
 from ...kb.goals import RESERVED, TRUE, goal_of, outer_variables
 from ...kb.interrupts import Monitor
 from ...kb.relation import Relation
-from ...kb.store import Edit, Store
+from ...kb.store import Edit, Store, declared_keys
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Key, Row, Term, Var, args_of, is_ground, key_of, struct, subterms
 from ...kb.unify import Bindings, apart, substitute
@@ -173,7 +173,7 @@ class Snapshot(Monitor):
         """Refuse a goal that a user asks if it has no meaning, or names a predicate that nothing mentions."""
         check_goal(read := goal_of(goal, source), self.program)
         for key in read.called_keys():
-            if self.kind_of(key) == "undefined" and not self._is_mentioned(key):
+            if self.kind_of(key) == "undefined" and key not in self.known_keys():
                 unknown = f"nothing is known about `{write_key(key)}`{self.suggestion(key)}"
                 raise KBError(refusal(key) or unknown, source)
 
@@ -181,11 +181,13 @@ class Snapshot(Monitor):
         """What an unknown predicate may have been meant as, to append to a message."""
         return self.program.suggestion(key, self.store)
 
-    def _is_mentioned(self, key: Key) -> bool:
-        if any(key in rule.goal.called_keys() for rule in self.store.all_rules()):
-            return True
-        statements = [statement for word in ("operator", "never", "goal") for statement in self.store.statements(word)]
-        return any(key_of(term) == key and args_of(term) for each in statements for term in subterms(*each.identity))
+    def known_keys(self) -> dict[Key, None]:
+        """The predicates that the user has defined or declared, or that a rule or a statement mentions."""
+        store = self.store
+        called = [key for rule in store.all_rules() for key in rule.goal.called_keys()]
+        statements = [statement for word in ("operator", "never", "goal") for statement in store.statements(word)]
+        named = [key_of(term) for each in statements for term in subterms(*each.identity) if args_of(term)]
+        return dict.fromkeys([*store.predicates(), *declared_keys(store.statements("relation")), *called, *named])
 
     # Asking
 

@@ -53,7 +53,7 @@ def add_sheet(base: Base, sheet: Sheet, repeats: str | None, plain_facts: bool =
     check_head(struct(sheet.name, *[0] * len(sheet.columns)), source)
     earlier = [each for each in base.store.declarations(sheet.key) if each.subject == indicator(sheet.key)]
     sections = {key: value for statement in earlier for key, value in statement.sections.items()}
-    tables: list[FactTable] = [_aligned(sheet, column_names(base, sheet.key))] if len(sheet) else []
+    tables: list[FactTable] = [as_declared(base, sheet)] if len(sheet) else []
     if repeats == "merge":
         base.apply(Change(tables=tables, drop=[repeats_of(sheet.key)]))
         if sections.get("repeats") == "unresolved":
@@ -66,6 +66,11 @@ def add_sheet(base: Base, sheet: Sheet, repeats: str | None, plain_facts: bool =
     is_needed = sections or earlier or sheet.file or not len(sheet)
     if is_needed and [statement.identity] != [each.identity for each in earlier]:
         base.apply(Change(declare=[statement], withdraw=earlier))
+
+
+def as_declared(base: Base, sheet: Sheet) -> Sheet:
+    """A table with its columns as its relation has them."""
+    return _aligned(sheet, column_names(base, sheet.key))
 
 
 def _aligned(sheet: Sheet, names: list[str] | None) -> Sheet:

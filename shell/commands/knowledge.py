@@ -14,7 +14,7 @@ from ...kb.syntax.writer import write
 from ...kb.unify import canonical
 from .table import CommandGroup, flag, subject
 
-ASK, CHANGE = CommandGroup("ask"), CommandGroup("change")
+ASK, CHANGE = CommandGroup("ask", asks=True), CommandGroup("change")
 
 _WORDS = "`false` shows goals as terms, without `say` templates"
 

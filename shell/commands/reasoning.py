@@ -8,7 +8,7 @@ from ...kb.clauses import Statement
 from ...kb.errors import KBError
 from .table import CommandGroup, flag, subject
 
-PLAN, LEARN, DECIDE = CommandGroup("plan"), CommandGroup("learn"), CommandGroup("decide")
+PLAN, LEARN, DECIDE = (CommandGroup(name, asks=True) for name in ("plan", "learn", "decide"))
 
 
 @PLAN.command(
@@ -44,6 +44,7 @@ def validate(kb: KnowledgeBase, statement: Statement) -> Result:
     'STEP or [STEP, ...] or "FILE.plan"',
     "Take steps, all or none, as one change",
     example=("blocks", "do [unstack(c, a), put_down(c)]"),
+    asks=False,
 )
 def do(kb: KnowledgeBase, statement: Statement) -> Result:
     return features.do(kb.base, features.steps_of(kb.base, subject(statement)), statement.source)

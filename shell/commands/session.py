@@ -110,6 +110,7 @@ DECLARE.describe(
     ("cup", "show operators", "show weight", "show concept22", "show dependencies of: concept22"),
     "The topics are predicates, rules, operators, concepts, abstractions, constraints, templates, dependencies, "
     "watches, builtins.",
+    asks=True,
 )
 def show(kb: KnowledgeBase, statement: Statement) -> Result:
     return features.show(kb.base, statement.subject, statement.sections.get("of"), statement.source)

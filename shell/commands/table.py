@@ -11,6 +11,8 @@ from ...kb.terms import Term
 
 Handler = Callable[[KnowledgeBase, Statement], Result]
 
+_ASSUMING = "facts that hold for this command only; each replaces a stored one with its key"
+
 
 class Command(NamedTuple):
     group: str
@@ -40,10 +42,13 @@ class CommandGroup(NamedTuple):
     """Commands that `help` lists together. Both methods take the fields of `Command`, from `word` on."""
 
     name: str
+    asks: bool = False  # whether its commands take `assuming:`, unless one says otherwise
 
     def describe(self, word: str, *fields: Any, **named: Any) -> None:
         """Enter a word that has a help page but no function here: a statement, or one that the prompt handles."""
-        COMMANDS[word] = Command(self.name, word, *fields, **named)
+        asks = named.pop("asks", self.asks and "run" in named)
+        command = Command(self.name, word, *fields, **named)
+        COMMANDS[word] = command._replace(keys={**command.keys, "assuming": _ASSUMING}) if asks else command
 
     def command(self, word: str, arguments: str, *fields: Any, **named: Any) -> Callable[[Handler], None]:
         """A decorator that enters a function as a command. `arguments` is its usage after the word."""

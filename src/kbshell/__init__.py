@@ -7,7 +7,7 @@ True
 """
 
 from .engine.api.facade import KBWarning
-from .engine.api.knowledge_base import File, KnowledgeBase
+from .engine.api.knowledge_base import Case, File, KnowledgeBase
 from .engine.core.answers import Answers
 from .engine.core.changes import Changed, Watch
 from .engine.core.derivation import Derived
@@ -18,6 +18,7 @@ from .kb.terms import Struct, Term, Var
 
 __all__ = [
     "Answers",
+    "Case",
     "Changed",
     "Derived",
     "EvaluationError",

@@ -1,0 +1,93 @@
+"""What a case assumes, read from the text, rows and documents that Python gives."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ...kb import formats
+from ...kb.change import Change, FactTable, clause_of
+from ...kb.clauses import Statement
+from ...kb.errors import KBError, Source, located
+from ...kb.goals import TRUE, conjuncts
+from ...kb.repeats import repeats_of
+from ...kb.syntax.reader import read_program
+from ...kb.terms import Key, indicator
+from ...kb.values import column_from_python
+from ..core.base import Base
+from ..core.cases import assume
+from ..files import tables
+from .facade import Arguments
+
+CASE = "<case>"  # where explanations and errors say that an assumed fact comes from
+
+
+@dataclass
+class Assumed:
+    """The facts of one case, apart from any base."""
+
+    change: Change = field(default_factory=Change)
+    frames: list[Key] = field(
+        default_factory=list
+    )  # those given as data frames, whose identical rows may be two things
+
+    def on(self, base: Base) -> Base:
+        """A checked overlay of a base in which they hold. Use it inside `with base:`."""
+        undefined = [each.key for each in self.change.tables if not len(each) and base.kind_of(each.key) != "user"]
+        case = assume(base, replace(self.change, declare=[Statement("relation", indicator(key)) for key in undefined]))
+        for key in self.frames:
+            before, after = (len(each.store.relations.get(repeats_of(key), ())) for each in (base, case))
+            if after > before and not any("repeats" in each.sections for each in case.store.declarations(key)):
+                case.apply(Change(declare=[Statement("relation", indicator(key), {"repeats": "unresolved"})]))
+        return case
+
+
+def read_assumptions(base: Base, facts: Any, named: Mapping[str, Any]) -> Assumed:
+    """Read the arguments of `assuming`. Beside `facts`, a keyword that starts with a capital is a parameter."""
+    parameters = {name: value for name, value in named.items() if facts is not None and name[:1].isupper()}
+    assumptions = Assumed(Change() if facts is None else _read_facts(base, facts, parameters))
+    for name, given in named.items():
+        if name not in parameters:
+            with located(Source(CASE)):
+                assumptions.change.tables += (found := _read_tables(base, name, given))
+            assumptions.frames += [table.key for table in found if formats.is_frame(given)]
+    return assumptions
+
+
+def _read_facts(base: Base, facts: Any, parameters: dict[str, object]) -> Change:
+    """Clauses from a text that has full stops or commas between them, from a term, or from a list of either."""
+    if isinstance(facts, Change):
+        return facts
+    if isinstance(facts, Mapping):
+        raise KBError("a document needs the name of its relation, as in `assuming(request=document)`")
+    if isinstance(facts, str) and not parameters:
+        change = read_program(facts, CASE, False, base.store.operators)
+        for statement in change.declare:
+            raise KBError(f"a case takes facts and rules; add `{statement.word}` to the base", statement.source)
+    else:
+        arguments = Arguments(parameters)
+        texts = facts if isinstance(facts, Iterable) and not isinstance(facts, str) else [facts]
+        change = Change([clause_of(term, Source(CASE)) for term in arguments.items(texts)])
+        arguments.check_used()
+    change.add = [
+        replace(clause, head=head)
+        for clause in change.add
+        for head in (conjuncts(clause.head) if clause.body == TRUE else [clause.head])
+    ]
+    return change
+
+
+def _read_tables(base: Base, name: str, given: Any) -> list[FactTable]:
+    """The table that one keyword gives. With no rows, it is an empty table for each predicate of that name."""
+    if isinstance(given, Mapping):
+        if is_document(base, name, given):
+            return [FactTable(name, [column_from_python([given])], CASE)]
+        given = [given]
+    if (sheet := formats.read_rows(name, given)) is not None:
+        return [FactTable(name, tables.as_declared(base, sheet).columns, CASE)]
+    return [FactTable(name, [[]] * key[1], CASE) for key in base.known_keys() if key[0] == name and key[1]]
+
+
+def is_document(base: Base, name: str, given: Mapping[Any, Any]) -> bool:
+    """Whether a dictionary is one value, and not a row that names the columns of its relation."""
+    declared = base.store.named(name)
+    return not declared or any(len(each.names) == 1 and each.names != list(given) for each in declared)

@@ -1,0 +1,153 @@
+"""`assuming`: what a case takes, what it refuses, and that cases never meet."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas
+import pytest
+
+import kbshell
+from kbshell import KBError, NeverError
+
+POLICY = """
+relation applicant(name: text, age: integer) key: name.
+relation job(name, employer, pay: number).
+relation request(document).
+income(P, T) :- applicant(P, _), aggregate_all(sum(A), job(P, _, A), T).
+jobs(N) :- aggregate_all(count, job(_, _, _), N).
+adult(P) :- applicant(P, Age), Age >= 18.
+approved(P) :- adult(P), income(P, T), T >= 30000.
+never applicant(_, Age), Age < 0.
+applicant(ann, 40). job(ann, mill, 31000).
+"""
+
+
+@pytest.fixture(params=["asked", "derived"])
+def kb(request):
+    base = kbshell.KnowledgeBase()
+    base.add(POLICY)
+    if request.param == "derived":
+        base.derive()
+    return base
+
+
+def approved(base):
+    return [answer["P"] for answer in base.ask("approved(P)")]
+
+
+@pytest.mark.parametrize(
+    ("facts", "named"),
+    [
+        ("applicant(bob, 30). job(bob, bar, 50000).", {}),
+        ("applicant(bob, 30), job(bob, bar, 50000)", {}),
+        (["applicant(bob, 30)", kbshell.Struct("job", ("bob", "bar", 50000))], {}),
+        ("applicant(Name, 30)", {"Name": "bob", "job": [("bob", "bar", 50000.0)]}),
+        (None, {"applicant": {"age": 30, "name": "bob"}, "job": [{"pay": 50000, "name": "bob", "employer": "bar"}]}),
+        (None, {"applicant": pandas.DataFrame({"age": [30], "name": ["bob"]}), "job": (["bob", "bar", 50000],)}),
+        ("approved(bob)", {"job": []}),
+        ("approved(P) :- job(P, bar, _). job(bob, bar, 1).", {}),
+    ],
+)
+def test_the_ways_to_assume(kb, facts, named):
+    case = kb.assuming(facts, **named)
+    assert (approved(case), approved(kb), approved(case)) == (["ann", "bob"], ["ann"], ["ann", "bob"])
+    assert case.why("approved(bob)")
+
+
+def test_an_assumed_fact_replaces_the_one_with_its_key(kb):
+    young = kb.assuming(applicant=[("ann", 17)])
+    assert young.ask("applicant(P, A)") == [{"P": "ann", "A": 17}]
+    assert (approved(young), approved(young.assuming("applicant(ann, 18)")), approved(young)) == ([], ["ann"], [])
+    assert kb.assuming(applicant=[("ann", 40)]).ask("aggregate_all(sum(A), applicant(_, A), S)") == [{"S": 40}]
+
+
+def test_a_document_is_one_fact(kb):
+    case = kb.assuming(request={"user": "ann", "roles": ["a", "b"]})
+    assert case.ask("request(D), member(roles = R, D)")[0]["R"] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("facts", "named", "message"),
+    [
+        (None, {"applicant": [("bob", "old")]}, "`age` of `applicant` takes an integer"),
+        (None, {"applicant": [("bob", 30), ("bob", 31)]}, "conflicts with"),
+        (None, {"applicant": [("bob", -1)]}, "break a `never`"),
+        (None, {"aplicant": [("bob", 30)]}, "did you mean `applicant/2`"),
+        ("applicant(bob)", {}, "`applicant/2`"),
+        ("applicant(Bob, 30)", {}, "has a variable"),
+        ('load "cup".', {}, "a case takes facts and rules"),
+        (None, {"applicant": "bob"}, "is not rows"),
+        (None, {"job": [("bob", object(), 1)]}, "cannot be a term"),
+    ],
+)
+def test_a_bad_case_harms_no_other(kb, facts, named, message):
+    good = kb.assuming(applicant=[("bob", 30)], job=[("bob", "bar", 50000)])
+    with pytest.raises(KBError, match=message):
+        kb.assuming(facts, **named)
+    assert (approved(good), approved(kb)) == (["ann", "bob"], ["ann"])
+
+
+def test_a_never_names_its_instance(kb):
+    with pytest.raises(NeverError) as refusal:
+        kb.assuming(applicant=[("bob", -1)])
+    assert refusal.value.violates == "applicant(bob, -1), -1 < 0"
+
+
+def test_a_row_given_twice_is_not_summed_once(kb):
+    for jobs in ([("ann", "bar", 5)] * 2, [("ann", "mill", 31000)]):
+        with pytest.raises(KBError, match="entered twice"):
+            kb.assuming(job=jobs).ask("income(ann, T)")
+    with pytest.raises(KBError, match="entered twice"):
+        kb.assuming(job=pandas.DataFrame([("ann", "bar", 5)] * 2, columns=["name", "employer", "pay"])).ask("jobs(N)")
+
+
+def test_no_rows_still_define_the_relation():
+    kb = kbshell.KnowledgeBase()
+    with pytest.warns(kbshell.KBWarning):
+        kb.add("clean :- not offence(_).")
+    assert kb.assuming(offence=[]).holds("clean") and not kb.assuming(offence=["fraud"]).holds("clean")
+    with pytest.raises(KBError, match="offence/1"):
+        kb.holds("clean")
+
+
+def test_a_case_is_read_only(kb):
+    case = kb.assuming("applicant(bob, 30)")
+    for change in (lambda: case.add("applicant(cy, 9)."), lambda: case.retract("job(_, _, _)"), case.undo):
+        with pytest.raises(KBError, match="read-only"):
+            change()
+
+
+def test_plans_concepts_and_decisions():
+    blocks, cup, robot = map(kbshell.load, ("blocks", "cup", "robot"))
+    assert blocks.assuming("block(z), on_table(z), clear(z)").plan("on(z, b)") and not blocks.plan("on(z, b)")
+    concept = cup.assuming("weight(mug3, 7, oz)").formulate("displayed(robbie, X)", name="ornament", example="vase1")
+    assert "vase1" in str(concept)
+    with pytest.raises(KBError, match="nothing is known"):
+        cup.holds("ornament(X)")
+    table = [("bet", action, "s", value) for action, value in (("stay", 1), ("go", 2))]
+    assert robot.assuming(utility=table, probability=[("bet", "s", 1)]).decide("bet").to_json()["action"] == "go"
+
+
+def decide(kb, pay):
+    return kb.assuming(applicant=[("x", 30)], job=[("x", "bar", pay)])
+
+
+def test_cases_on_threads(kb):
+    pays = range(0, 60000, 200)
+    with ThreadPoolExecutor(4) as pool:
+        verdicts = list(pool.map(lambda pay: decide(kb, pay).holds("approved(x)"), pays))
+    assert verdicts == [pay >= 30000 for pay in pays]
+
+
+def test_cases_under_asyncio(kb):
+    async def handle(pay):
+        case = decide(kb, pay)
+        await asyncio.sleep(0)
+        first = case.holds("approved(x)")
+        await asyncio.sleep(0)
+        return first, case.ask("income(x, T)")[0]["T"]
+
+    async def serve():
+        return await asyncio.gather(*map(handle, (10, 30000, 20, 50000)))
+
+    assert asyncio.run(serve()) == [(False, 10), (True, 30000), (False, 20), (True, 50000)]
