@@ -1,7 +1,8 @@
 """Semi-naive evaluation: derives all the facts of one component, bottom-up.
 
-Each round joins only what the last one found. Small rounds run as compiled code and large ones on columns. A fact's
-stamp is its round, which is the height of its shallowest proof within the component.
+Each round joins only what the last one found. Small rounds run as compiled code, and large ones on columns or, for
+chain rules, on bit matrices. A fact's stamp is its round, which is the height of its shallowest proof within the
+component.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -18,10 +19,14 @@ from ..planner import BottomUpJoin
 if TYPE_CHECKING:
     from ....kb.columns.block import Block
     from ....kb.columns.rowset import RowSet
+    from .chains import MatrixRounds
 
 ROUND_WORK = 600  # a round on columns costs at least as much as this many steps of compiled code
 _ROW_WORK = 0.1  # and moving between the two costs this much for each fact so far
 _BATCH = 16  # rounds between looks at their size
+_MATRIX_WORK = 20_000  # a smaller round does not repay the making of matrices
+_WORDS_PER_WORK = 8  # of a matrix are gone through in the time of one step on columns
+_LEAVING_WORK = 4  # for each fact: after the matrices, joins need their indexes again
 _REPEAT_COST = 0.01  # of a fact, for each derivation on columns; so a recursion that mostly repeats itself ends too
 
 
@@ -67,6 +72,7 @@ class SemiNaive:
         for join in _delta_joins(component):
             self._joins.setdefault(join.source, []).append(join)
         self._read = {member for join in _delta_joins(component) for member in join.reads}  # whole, beside new facts
+        self._matrices_from: float = _MATRIX_WORK  # the work of a round for which they are next considered
         self._plans: dict[_DeltaJoin, JoinPlan] = {}
         self._functions: dict[_DeltaJoin, Resumption] = {}
 
@@ -139,21 +145,61 @@ class SemiNaive:
         stores = {member: _GrowingRelation(relation) for member, relation in self._relations.items()}
         wasted = 0.0
         while delta and wasted < ROUND_WORK + _ROW_WORK * self._facts:
+            if matrices := self._matrices(delta, stores):
+                delta = self._on_matrices(matrices, stores)
+                break
             joins = [(join, block) for source, block in delta.items() for join in self._joins.get(source, ())]
             for join, block in joins:
                 self._offer(self._plans[join], block, stores[join.target].rows)
             targets = dict.fromkeys(join.target for join, _ in joins)
-            blocks = {target: stores[target].take(self._round, target in self._read) for target in targets}
-            new = [block for block in blocks.values() if block.size]
-            self._next_round(count := sum(block.size for block in new))
-            self._growth.charge(
-                count, 1, new[0].rows_at([new[0].size - 1])[0] if new and self._component.growing else ()
-            )
-            delta = {target: block for target, block in blocks.items() if block.size and target in self._joins}
-            wasted = max(0, wasted + ROUND_WORK - self._work({target: block.size for target, block in delta.items()}))
+            delta = self._end_round({each: stores[each].take(self._round, each in self._read) for each in targets})
+            wasted = max(0, wasted + ROUND_WORK - self._work_on(delta))
         for store in stores.values():
             store.finish()
         return {member: block.rows() for member, block in delta.items()}
+
+    def _end_round(self, blocks: dict[Predicate, "Block"]) -> dict[Predicate, "Block"]:
+        """Count the new facts of a round, and return those that the next must join."""
+        new = [block for block in blocks.values() if block.size]
+        self._next_round(count := sum(block.size for block in new))
+        self._growth.charge(count, 1, new[0].rows_at([new[0].size - 1])[0] if new and self._component.growing else ())
+        return {target: block for target, block in blocks.items() if block.size and target in self._joins}
+
+    def _work_on(self, delta: dict[Any, "Block"]) -> float:
+        return self._work({source: block.size for source, block in delta.items()})
+
+    def _matrices(
+        self, delta: dict[Any, "Block"], stores: dict[Predicate, "_GrowingRelation"]
+    ) -> "MatrixRounds | None":
+        """Matrices for the rounds to come, if the rules are chain rules and the next round would be quicker so."""
+        work, database = self._work_on(delta), self._solver.database
+        if None in delta or work < self._matrices_from or self._solver.profile:
+            return None
+        from .chains import MatrixRounds, chains_of
+
+        chains = chains_of(self._component)
+        relations = [database.relation(link.call.predicate) for chain in chains or () for link in chain.links]
+        sizes = [len(relation) for relation in {*relations} if relation is not None]
+        if not chains or None in relations or _WORDS_PER_WORK * work < sum(sizes):
+            return None
+        for store in stores.values():
+            store.publish()
+        matrices = MatrixRounds(self._component, chains, database)
+        words = matrices.size + matrices.width * sum(block.size for block in delta.values())
+        self._matrices_from = 2 * max(work, words / _WORDS_PER_WORK)
+        return matrices if words <= _WORDS_PER_WORK * work else None
+
+    def _on_matrices(self, matrices: "MatrixRounds", stores: dict[Predicate, "_GrowingRelation"]) -> dict[Any, Any]:
+        """Rounds on matrices, until they have been small for as long as it takes to go back to joins."""
+        wasted = 0.0
+        for found in matrices.rounds():
+            delta = self._end_round({each: stores[each].add(columns, self._round) for each, columns in found.items()})
+            check_room(self._facts, bytes_per_fact(2))
+            self._report()
+            wasted = max(0, wasted + ROUND_WORK + matrices.size / _WORDS_PER_WORK - self._work_on(delta))
+            if not delta or wasted > _LEAVING_WORK * self._facts:
+                break
+        return delta
 
     def _offer(self, plan: JoinPlan, delta: "Block", found: "RowSet") -> None:
         """Run one join of a round on columns. A round that is already past a limit is not finished."""
@@ -180,21 +226,29 @@ class _GrowingRelation:
         self.rows.take()
 
     def take(self, stamp: int, is_read: bool) -> "Block":
-        """The new rows. If joins read the relation, it is kept in few blocks, most of which keep their indexes."""
+        """Add the rows that have been offered and are new."""
+        columns = self.rows.take()
+        return self.add(columns, stamp, self.rows.sorts, is_read)
+
+    def add(self, columns: list[Any], stamp: int, is_sorted: bool = False, is_read: bool = False) -> "Block":
+        """Add new rows. If joins read the relation, it is kept in few blocks, most of which keep their indexes."""
         import numpy as np
 
         from ....kb.columns.block import Block
 
-        columns = self.rows.take()
         size = len(columns[0])
-        runs = [size] if self.rows.sorts else []
+        runs = [size] if is_sorted else []
         new = Block(columns[: self._relation.arity], np.full(size, stamp, np.int32), self._relation.symbols, runs)
         if size and is_read:
             self._blocks = new.after(self._blocks)
-            self._relation.hold(self._blocks)
+            self.publish()
         elif size:
             self._blocks.append(new)
         return new
+
+    def publish(self) -> None:
+        """Let the relation hold all the rows so far."""
+        self._relation.hold(self._blocks)
 
     def finish(self) -> None:
         from ....kb.columns.block import Block
