@@ -127,7 +127,7 @@ def test_no_two_classes_have_one_name():
 
 
 def test_every_deferred_feature_is_there_and_waits_until_it_is_used():
-    script = "import sys, kbshell.shell.cli; print(*sys.modules)"
+    script = "import sys, kbshell.shell.command_line; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     deferred = [each.target for each in IMPORTS if each.module == "engine.api.features" and each.when == "for types"]
     assert deferred and [module for module in deferred if f"kbshell.{module}" in loaded] == []
@@ -136,7 +136,9 @@ def test_every_deferred_feature_is_there_and_waits_until_it_is_used():
 
 
 def test_a_small_query_imports_nothing_heavy():
-    script = "import sys, kbshell.shell.cli, kbshell; kbshell.KnowledgeBase().ask('X is 1'); print(*sys.modules)"
+    script = (
+        "import sys, kbshell.shell.command_line, kbshell; kbshell.KnowledgeBase().ask('X is 1'); print(*sys.modules)"
+    )
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "sympy", "scipy", "networkx", "prompt_toolkit", "matplotlib"} & set(modules)
 

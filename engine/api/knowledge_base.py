@@ -275,6 +275,14 @@ for _name in dir(KnowledgeBase):
         setattr(Case, _name, _in_case(_name, _method))
 
 
+def load(*files: File, **options: object) -> KnowledgeBase:
+    """A new base that holds these files. Each is a path, or the name of one that ships with kbshell.
+
+    The options are those of `KnowledgeBase.load`.
+    """
+    return KnowledgeBase(*files, **options)
+
+
 def _options(given: Mapping[str, object]) -> dict[str, Term]:
     return {key: from_python(value) for key, value in given.items() if value is not None}
 

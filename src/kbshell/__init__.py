@@ -6,15 +6,22 @@
 True
 """
 
-from .engine.api.facade import KBWarning
-from .engine.api.knowledge_base import Case, File, KnowledgeBase
-from .engine.core.answers import Answers
-from .engine.core.changes import Changed, Watch
-from .engine.core.derivation import Derived
-from .engine.files.saving import Saved
-from .engine.report.result import Result
-from .kb.errors import EvaluationError, KBError, LimitError, NeverError, ReadError, Source
-from .kb.terms import Struct, Term, Var
+from typing import TYPE_CHECKING
+
+from .kb.deferred import deferred_imports
+
+if TYPE_CHECKING:
+    from .engine.api.facade import KBWarning
+    from .engine.api.knowledge_base import Case, KnowledgeBase, load
+    from .engine.core.answers import Answers
+    from .engine.core.changes import Changed, Watch
+    from .engine.core.derivation import Derived
+    from .engine.files.saving import Saved
+    from .engine.report.result import Result
+    from .kb.errors import EvaluationError, KBError, LimitError, NeverError, ReadError, Source
+    from .kb.terms import Struct, Term, Var
+else:
+    __getattr__ = deferred_imports(__name__)
 
 __all__ = [
     "Answers",
@@ -39,9 +46,5 @@ __all__ = [
 ]
 
 
-def load(*files: File, **options: object) -> KnowledgeBase:
-    """A new base that holds these files. Each is a path, or the name of one that ships with kbshell.
-
-    The options are those of `KnowledgeBase.load`.
-    """
-    return KnowledgeBase(*files, **options)
+def __dir__() -> list[str]:
+    return __all__

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from kbshell.engine.show.overview import TOPICS
-from kbshell.shell.cli import run
+from kbshell.shell import run
 from kbshell.shell.commands import COMMANDS
 from kbshell.shell.entries import Splitter
 
@@ -74,7 +74,7 @@ def test_a_timeout_is_an_error():
 
 
 def test_a_query_imports_nothing_heavy():
-    script = "import sys, kbshell.shell.cli as cli; cli.run(['small.kb', '-e', 'a(X)']); print(*sys.modules)"
+    script = "import sys, kbshell.shell; kbshell.shell.run(['small.kb', '-e', 'a(X)']); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "scipy", "sympy", "networkx", "prompt_toolkit", "matplotlib"} & set(modules)
 
