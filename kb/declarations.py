@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .clauses import Statement
 from .dates import read_date
 from .errors import KBError, ReadError, Source, nearest
-from .syntax.writer import write, write_all, write_text
+from .syntax.writer import write, write_all, write_column, write_text
 from .terms import Key, Row, Struct, Term, Var, args_of, indicated_key, is_ground, is_number, list_items, struct
 from .values import NULL
 
@@ -118,9 +118,37 @@ class Declaration:
         if found:
             raise KBError(f"`{relation}` has several columns named `{name}`; rename one of them", source)
         by_fold = {folded(each): each for each in names}
-        close = " or ".join(f"`{write_text(by_fold[each])}`" for each in nearest(folded(name), by_fold))
-        advice = f"did you mean {close}?" if close else f"its columns are {_listed(names)}"
+        close = " or ".join(f"`{write_column(by_fold[each])}`" for each in nearest(folded(name), by_fold))
+        advice = f"did you mean {close}?" if close else f"its columns are {', '.join(map(write_column, names))}"
         raise KBError(f"`{relation}` has no column `{name}`; {advice}", source)
+
+
+class Headings:
+    """Gives the declarations that have a name, from the statements of each predicate. Each is read on first use."""
+
+    def __init__(self, statements: dict[Key, list[Statement]]) -> None:
+        self._statements = statements
+        self._known: dict[str, list[Declaration]] = {}
+
+    def __call__(self, name: str) -> list[Declaration]:
+        if name not in self._known:
+            self._known[name] = [declaration_of(key, own) for key, own in self._statements.items() if key[0] == name]
+        return self._known[name]
+
+
+def is_signature(statement: Statement) -> bool:
+    """Whether it is a `relation` statement that lists columns, as `relation part(code: text, price)` does."""
+    return statement.word == "relation" and not indicated_key(statement.subject or "")
+
+
+def has_names(statement: Statement) -> bool:
+    """Whether it is a `relation` statement that names columns, in a signature or as a table's header."""
+    return is_signature(statement) or (statement.word == "relation" and "columns" in statement.sections)
+
+
+def is_counted(statement: Statement) -> bool:
+    """Whether a report counts it. It leaves out the kinds of `relation` statement that kbshell also makes itself."""
+    return statement.word != "relation" or is_signature(statement) or bool({"key", "fixed"} & statement.sections.keys())
 
 
 def declaration_of(predicate: Key, statements: Iterable[Statement]) -> Declaration:
@@ -129,7 +157,7 @@ def declaration_of(predicate: Key, statements: Iterable[Statement]) -> Declarati
     signature = None
     for statement in statements:
         sections |= dict.fromkeys(statement.sections, statement)
-        signature = signature if indicated_key(statement.subject or "") else statement
+        signature = statement if is_signature(statement) else signature
     if signature:
         columns = tuple([_field(each, signature.source) for each in args_of(signature.subject or "")])
     else:

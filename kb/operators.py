@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple, TypeAlias
 from .clauses import Statement, items_of
 from .errors import ReadError, Source
 from .goals import TRUE, Atom, Forall, Goal, If, conjoin, conjuncts, goal_of, negand, outer_variables
+from .names import left_out, positional
 from .syntax.writer import write
-from .terms import NIL, Key, Struct, Term, Var, args_of, is_number, key_of, variables
+from .terms import NIL, ByName, Key, Struct, Term, Var, args_of, is_number, key_of, variables
 from .unify import substitute
 
 Kind: TypeAlias = Literal["add", "del", "set"]
@@ -93,6 +94,7 @@ def read_operator(statement: Statement) -> Operator:
     written = [
         effect for kind in kinds for item in statement.items(kind) for effect in _effects(kind, substitute(item, apart))
     ]
+    written = _spelt_out(written, source)
     effects = tuple(_checked(effect, scope, source) for effect in written)
     cost = statement.sections.get("cost", 1)
     if unbound := [variable for variable in variables(cost) if variable not in scope]:
@@ -121,6 +123,35 @@ def _effects(kind: Kind, item: Term) -> Iterator[Effect]:
             pending += [(part, [*conditions, *conjuncts(conditional[0])]) for part in reversed(inner)]
 
 
+def _spelt_out(effects: list[Effect], source: Source | None) -> list[Effect]:
+    """The effects, with each `set` that names its columns as one that is positional, or as a `del` and an `add`.
+
+    It sets the named columns that are outside the relation's key, or with no key the last that it names. The other
+    named columns pick the rows, and those that it leaves out keep their values.
+    """
+    found, set_columns = [], dict[Key, list[int]]()
+    for effect in effects:
+        kind, atom, condition = effect
+        if kind != "set" or type(atom) is not Struct or type(name := atom.name) is not ByName:
+            found.append(effect)
+            continue
+        columns = list(name.written)[-1:] if name.key is None else sorted(set(name.written).difference(name.key))
+        if not columns or set_columns.setdefault(key_of(atom), columns) != columns:
+            advice = "declare its `key:`, and name all that changes in one effect"
+            raise ReadError(f"it is not clear what `set: {write(atom)}` makes of a row; {advice}", source)
+        is_whole = len(name.written) == len(atom.args)
+        if is_whole and columns == [len(atom.args) - 1]:
+            found.append(effect)
+            continue
+        old = Struct(name.plain, tuple([Var() if i in columns else arg for i, arg in enumerate(atom.args)]))
+        results = {i: Var() for i in columns if type(atom.args[i]) is Struct}
+        new = Struct(name.plain, tuple([results.get(i, arg) for i, arg in enumerate(atom.args)]))
+        computing = [Struct("is", (result, atom.args[i])) for i, result in results.items()]
+        found.append(Effect("del", old, conjoin([*conjuncts(condition), old])))
+        found.append(Effect("add", new, conjoin([*conjuncts(condition), *([] if is_whole else [old]), *computing])))
+    return found
+
+
 def _checked(effect: Effect, scope: set[Var], source: Source | None) -> Effect:
     """The effect, with a wildcard in a deleted atom made a condition: it stands for every fact that matches."""
     kind, atom, condition = effect.kind, effect.atom, goal_of(effect.condition, inputs=scope).term
@@ -135,9 +166,12 @@ def _checked(effect: Effect, scope: set[Var], source: Source | None) -> Effect:
         unbound = [variable for variable in unbound if variable not in outer_variables(condition)]
     for variable in unbound:
         if kind != "del" or not variable.name.startswith("_"):
+            if column := left_out(atom).get(variable):
+                advice = "name every column, or use `set:` to change some of a row"
+                raise ReadError(f"`{kind}: {write(atom)}` gives no value for `{column}`; {advice}", source)
             advice = "make it a parameter, or bind it in `pre:`"
             raise ReadError(f"nothing gives `{variable.name}` in `{kind}: {write(atom)}` a value; {advice}", source)
-    return Effect(kind, atom, conjoin([*conjuncts(condition), atom]) if unbound else condition)
+    return Effect(kind, positional(atom), conjoin([*conjuncts(condition), atom]) if unbound else condition)
 
 
 def _is_atom(term: Term) -> bool:

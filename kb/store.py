@@ -1,14 +1,14 @@
 """Everything that is known: facts, rules and statements. Each edit is recorded, so that it can be reverted."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from .change import Change, FactTable
 from .clauses import Anonymous, Clause, Statement
-from .declarations import Declaration, declaration_of
+from .declarations import Declaration, Headings, declaration_of, has_names
 from .errors import Source
 from .goals import TRUE
 from .overlay import overlay_of
@@ -175,12 +175,9 @@ class Store:
             self._combined[key] = declaration_of(key, statements)
         return self._combined.get(key)
 
-    def named(self, name: str) -> list[Declaration]:
+    def named(self, name: str) -> Sequence[Declaration]:
         """The declarations of the predicates of this name whose columns have names."""
-        found = [
-            self.declaration(key) for key in dict.fromkeys(declared_keys(self.statements("relation"))) if key[0] == name
-        ]
-        return [each for each in found if each and each.columns]
+        return lookup(name) if (lookup := self.operators.named) else ()
 
     def declares(self, key: Key) -> bool:
         return bool(self.declarations(key))
@@ -205,9 +202,11 @@ class Store:
 
     @property
     def operators(self) -> Operators:
-        """The standard operators, and those that it declares."""
+        """The standard operators, those that it declares, and the names of its columns."""
         if self._operators is None:
-            self._operators = STANDARD.after(self.statements(DIRECTIVE))
+            keys = declared_keys(filter(has_names, self.statements("relation")))
+            named = Headings({key: list(self.declarations(key)) for key in keys})
+            self._operators = (replace(STANDARD, named=named) if keys else STANDARD).after(self.statements(DIRECTIVE))
         return self._operators
 
     def facts(self, pattern: Term) -> list[Term]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, ClassVar, TypeAlias, TypeVar, Union
 
-from .errors import EvaluationError, LimitError
+from .errors import EvaluationError, LimitError, Source
 from .limits import MAX_LENGTH, MAX_NESTING
 
 Term: TypeAlias = Union[str, int, float, "Var", "Struct"]
@@ -40,6 +40,25 @@ class InternalName(str):
 
     def __ne__(self, other: object) -> bool:
         return not self == other
+
+
+class ByName(str):
+    """The name of a goal that was written with its columns' names. It is equal to the plain name (see names.py)."""
+
+    plain: str
+    columns: tuple[str, ...]  # one for each argument
+    written: dict[int, str]  # the positions that were named, in the order and with the spelling that they had
+    source: Source | None
+    key: tuple[int, ...] | None = None  # the positions of the relation's key, if it has one
+
+    @classmethod
+    def of(cls, plain: str, columns: Sequence[str], written: dict[int, str], source: Source | None = None) -> "ByName":
+        name = cls(plain)
+        name.plain, name.columns, name.written, name.source = plain, tuple(columns), written, source
+        return name
+
+    def spelling(self, position: int) -> str:
+        return self.written.get(position, self.columns[position])
 
 
 class Struct:
@@ -178,7 +197,9 @@ def has_compound(terms: Iterable[Term]) -> bool:
 
 def key_of(atom: Term) -> Key:
     """The predicate of an atomic goal."""
-    return (atom.name, len(atom.args)) if type(atom) is Struct else (atom if isinstance(atom, str) else str(atom), 0)
+    if type(atom) is not Struct:
+        return atom if isinstance(atom, str) else str(atom), 0
+    return atom.name.plain if type(atom.name) is ByName else atom.name, len(atom.args)
 
 
 def is_internal(key: Key) -> bool:

@@ -15,7 +15,7 @@ from ...kb.syntax.writer import write, write_key
 from ..rules import check_goals, refusal
 from .changes import Changed, Watches
 from .head_arithmetic import unevaluated
-from .integrity import check_facts
+from .integrity import check_facts, check_names
 from .snapshot import Snapshot
 
 MAX_UNDO = 1000
@@ -141,6 +141,7 @@ class Base(Snapshot):
         goals += [_condition(each) for edit in edits for each in edit.declared]
         check_goals(goals, self.program)
         check_facts(self.store, edits)
+        check_names(self.store, edits)
         if any(edits) and (violation := self.violation()):
             raise NeverError(write(violation[0]), violation[1].source)
         undefined = {
@@ -163,6 +164,7 @@ class Base(Snapshot):
 
     def _commit(self, changed: Changed, afterwards: ExitStack) -> None:
         """From here on the change stands, and no interrupt comes between it and those who must hear of it."""
+        self.watches.follow_columns(self.store.operators.named)
         disturbed = self._solver.database.disturbed
         changed.follow(watches := self.watches.reached(reached := list(disturbed)))
         self.issue_warnings()

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
+from ...kb.declarations import is_counted
+from ...kb.goals import outer_variables
+from ...kb.names import Lookup, Placer, left_out
 from ...kb.relation import Relation
 from ...kb.store import Edit
 from ...kb.syntax.writer import write
@@ -20,9 +23,10 @@ Callback = Callable[[list[Term], list[Term]], object]  # takes the instances gai
 class Watch:
     """A goal whose answers are compared after each change: only the rows that it touched, where those are known."""
 
-    def __init__(self, goal: Term, query: Query, callback: Callback | None = None) -> None:
-        self.goal, self.callback = goal, callback
-        self._query = query
+    def __init__(self, goal: Term, prepare: Callable[..., Query], callback: Callback | None = None) -> None:
+        self.goal, self.callback, self._prepare = goal, callback, prepare
+        unnamed = left_out(goal)
+        self._query = prepare(goal, outputs=[each for each in outer_variables(goal) if each not in unnamed])
         self._answers: set[Row] = set()
         self._relation: Relation | None = None
         self._gained: Collection[Row] = ()
@@ -31,6 +35,15 @@ class Watch:
 
     def __len__(self) -> int:
         return len(self._answers)
+
+    def follow_columns(self, placer: Placer) -> bool:
+        """If the goal names columns that have moved, watch them where they are now. Returns whether they have."""
+        if (goal := placer.term(self.goal)) == self.goal:
+            return False
+        outputs = self._query.outputs
+        self._query.release()
+        self.goal, self._query = goal, self._prepare(goal, outputs=outputs)
+        return True
 
     @property
     def maintained_as(self) -> object:
@@ -78,6 +91,7 @@ class Watches:
         self._by_text: dict[str, Watch] = {}  # those with no callback, of which one for each goal is enough
         self._by_predicate: dict[object, set[Watch]] = {}  # None has those whose answers are not maintained
         self._places: dict[Watch, object] = {}
+        self._placed_by: Lookup | None = None
 
     def __iter__(self) -> Iterator[Watch]:
         return iter(list(self._numbers))
@@ -85,10 +99,10 @@ class Watches:
     def __contains__(self, watch: object) -> bool:
         return isinstance(watch, Watch) and watch in self._numbers
 
-    def add(self, goal: Term, query: Query, callback: Callback | None) -> Watch:
+    def add(self, goal: Term, prepare: Callable[..., Query], callback: Callback | None) -> Watch:
         if callback is None and write(goal) in self._by_text:
             return self._by_text[write(goal)]
-        watch = Watch(goal, query, callback)
+        watch = Watch(goal, prepare, callback)
         self._numbers[watch] = next(self._count)
         if callback is None:
             self._by_text[write(goal)] = watch
@@ -100,6 +114,14 @@ class Watches:
         del self._numbers[watch]
         self._by_text = {text: each for text, each in self._by_text.items() if each is not watch}
 
+    def follow_columns(self, lookup: Lookup | None) -> None:
+        """Keep the goals that name columns true to the declarations. One that has moved is compared at this change."""
+        if lookup is not self._placed_by:
+            for watch in self:
+                if watch.follow_columns(Placer(lookup)):
+                    self._file(watch, None)
+            self._placed_by = lookup
+
     def reached(self, predicates: Iterable[object]) -> list[Watch]:
         """Those whose answers may differ, once these predicates have changed or been dropped."""
         found = [watch for each in (None, *predicates) for watch in self._by_predicate.get(each, ())]
@@ -107,8 +129,11 @@ class Watches:
 
     def accept(self, watch: Watch) -> None:
         watch.accept()
+        self._file(watch, watch.maintained_as)
+
+    def _file(self, watch: Watch, place: object) -> None:
         self._unfile(watch)
-        place = self._places[watch] = watch.maintained_as
+        self._places[watch] = place
         self._by_predicate.setdefault(place, set()).add(watch)
 
     def _unfile(self, watch: Watch) -> None:
@@ -132,7 +157,7 @@ class Changed(Result):
     def count(self, edits: list[Edit]) -> None:
         self.edits = edits
         self.added, self.removed = sum(edit.added for edit in edits), sum(edit.removed for edit in edits)
-        self.statements = sum(each.word != "relation" for edit in edits for each in edit.declared + edit.withdrawn)
+        self.statements = sum(map(is_counted, [each for edit in edits for each in edit.declared + edit.withdrawn]))
 
     def follow(self, watches: list[Watch]) -> None:
         found = [watch.compare() for watch in watches]

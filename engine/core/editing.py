@@ -7,6 +7,7 @@ from ...kb.change import Change, clause_of
 from ...kb.clauses import Clause, Statement
 from ...kb.errors import KBError, Source
 from ...kb.goals import TRUE, conjuncts
+from ...kb.names import check_whole
 from ...kb.store import is_fact
 from ...kb.syntax.writer import write
 from ...kb.terms import Term, Var, indicator
@@ -47,7 +48,7 @@ def change_of(base: Base, add: Sequence[Term], remove: Sequence[Term], source: S
     counts = Counter(clause.key for clause in set(removed) if not is_fact(clause))
     emptied = [key for key, count in counts.items() if count == len(base.store.rules(key))]
     known = [Statement("relation", indicator(key), source=source) for key in emptied if not in_library(key)]
-    added = [clause_of(term, source) for term in add]
+    added = [check_whole(clause_of(term, source)) for term in add]
     base.warnings += [*unquoted_dates(added), *(problem for clause in added for problem in singletons(clause))]
     return Change(added, removed, declare=known, notes_repeats=True)
 
@@ -55,4 +56,4 @@ def change_of(base: Base, add: Sequence[Term], remove: Sequence[Term], source: S
 def watch(base: Base, goal: Term, callback: Callback | None = None, source: Source | None = None) -> Watch:
     with base:
         base.check_query(goal, source)
-        return base.watches.add(goal, base.query(goal), callback)
+        return base.watches.add(goal, base.query, callback)

@@ -1,10 +1,13 @@
-"""Holding stored facts to the types and keys that are declared for them."""
+"""Holding facts to the types and keys that are declared for them, and declarations to the names that rules use."""
 
 from collections.abc import Collection, Iterable
+from itertools import chain
 from operator import itemgetter
 
-from ...kb.declarations import Declaration
+from ...kb.clauses import Clause, Statement
+from ...kb.declarations import Declaration, has_names
 from ...kb.errors import KBError
+from ...kb.names import Placer, names_in, terms_of
 from ...kb.relation import Relation
 from ...kb.store import Edit, Store, declared_keys
 from ...kb.terms import Key, Row, Term
@@ -73,3 +76,17 @@ def _has_repeated_key(relation: Relation, key: tuple[int, ...]) -> bool:
     blocks = relation.columns()
     whole = blocks[0].joined(blocks)
     return len(distinct_rows([whole.columns[position] for position in key])[0]) < whole.size
+
+
+def check_names(store: Store, edits: list[Edit]) -> None:
+    """Raise `KBError` if these edits move or take away a column that an earlier rule or statement names."""
+    if not any(has_names(each) for edit in edits for each in edit.declared + edit.withdrawn):
+        return
+    placer = Placer(store.named)
+    new = {each for edit in edits for each in chain(edit.rules_added, edit.declared)}
+    items: list[Clause | Statement] = [*store.all_rules(), *store.statements()]
+    for term in [term for item in items if item not in new for term in terms_of(item)]:
+        for old, placed in zip(names_in(term), names_in(placer.term(term))):
+            if old.written != placed.written or len(old.columns) != len(placed.columns):
+                problem = f"the columns of `{old}` would move, and this goal has been read with them where they are"
+                raise KBError(f"{problem}; change the declaration in its file, and `reload`", old.source)

@@ -1,9 +1,10 @@
 """The goals of grammar rules as they were written, without the two lists that each one is given."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from ...kb.goals import Goal, goal_of, rewrite_atoms
 from ...kb.goals.grammar import terminals_in
+from ...kb.names import abridged
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import CONS, NIL, Key, Struct, Term, Var, args_of, key_of, split_list, struct
 from ..core.snapshot import Snapshot
@@ -17,15 +18,18 @@ class Grammar:
 
     def __init__(self, nonterminals: Collection[Key]) -> None:
         self._nonterminals = nonterminals
+        self.abridged: Callable[[Term], Term] = abridged  # leaves out the parts of a goal that do not matter
 
     def as_phrase(self, goal: Term) -> Term:
         """A goal that can be asked, with each nonterminal and list of terminals in it as a call of `phrase/3`."""
+        goal = self.abridged(goal)
         if not self._nonterminals:
             return goal
         return rewrite_atoms(goal, lambda atom: Struct("phrase", own) if (own := self._parts(atom.term)) else atom.term)
 
     def line(self, goal: Term, holds: bool) -> str:
         """A goal in a tree. A nonterminal is shown with the words that it took, or with those that it failed on."""
+        goal = self.abridged(goal)
         if not self._nonterminals:
             return write(goal)
         writer, atoms = Writer(goal), goal_of(goal).atoms()

@@ -7,6 +7,7 @@ from contextlib import suppress
 from ...kb.clauses import Clause
 from ...kb.errors import EvaluationError
 from ...kb.goals import RESERVED, And, Atom, Not, goal_of
+from ...kb.names import named_as
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, key_of
@@ -123,7 +124,13 @@ class Trees:
         for fact, source, mistake in failure.near:
             note = _note(mistake, f"fact {source}" if source else "")
             sentence = self._wording.false(failure.goal) and self._wording.true(fact)  # to be read side by side
-            lines.append(Node(sentence or write(fact), note, edge="almost:" if mistake else "instead:"))
+            lines.append(
+                Node(
+                    sentence or self._line(named_as(fact, [failure.goal]), True),
+                    note,
+                    edge="almost:" if mistake else "instead:",
+                )
+            )
         return lines
 
     def _miss(self, miss: Miss, rank: int, worded: bool) -> Node:

@@ -3,16 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 
 from ...kb import pddl
 from ...kb.change import Change
 from ...kb.clauses import Statement, items_of
+from ...kb.declarations import has_names, is_signature
 from ...kb.errors import KBError, ReadError, Refusals, Source, Warn
 from ...kb.formats import saved
 from ...kb.formats.files import read_text
 from ...kb.formats.sources import Request, request_for
 from ...kb.goals import TRUE
+from ...kb.names import Placer
 from ...kb.relation import Relation
 from ...kb.repeats import repeated_key
 from ...kb.stack import recursive
@@ -31,7 +34,7 @@ from ..rules import check_goals, check_head
 from .conflicts import check_conflicts
 from .modules import name_clashes
 from .relations import declare as declare_relations
-from .relations import signatures
+from .relations import declare_typed
 from .session import Origins, session
 from .stricter_rules import declare_what_was_assumed
 from .tables import load_table
@@ -54,7 +57,7 @@ def load(
 def tell(base: Base, text: str, file: str = "<text>") -> Changed:
     """Add clauses and statements that come from no file."""
     refusals = Refusals()
-    change = read_program(text, file, False, base.store.operators, refusals=refusals)
+    change = read_program(text, file, False, base.store.operators, refusals=refusals, places=False)
     _check_readable(base, change, refusals)
     return _tell(base, change)
 
@@ -102,6 +105,7 @@ def rebuild(
     relations, rules, statements = dict(store.relations), _rule_identities(store), _statement_identities(store)
     with session(base).loading(origins, only_files) as changed:
         base.apply(Change(remove=list(store.all_rules()), withdraw=store.statements(), drop=list(relations)))
+        origins.on_top.note(declare_typed(base, on_top))
         for step in steps:
             step.requests = {identity: latest.get(identity, each) for identity, each in step.requests.items()}
             step.run(base, origins, latest)
@@ -121,8 +125,12 @@ def rebuild(
 
 
 def install(base: Base, change: Change) -> Changed:
-    """Apply what was read: the clauses first, and then the statements that build on them."""
+    """Apply what was read: the names of columns, then the clauses, and then the statements that build on them."""
     with base.transaction() as changed:
+        declare_relations(base, list(filter(has_names, change.declare)), list(filter(has_names, change.withdraw)))
+        change = Placer(base.store.named).change(
+            replace(change, withdraw=list(filterfalse(has_names, change.withdraw)))
+        )
         base.apply(replace(change, declare=[]))
         _declare_operators(base, [statement for statement in change.declare if statement.word == DIRECTIVE])
         for group in STATEMENT_GROUPS:
@@ -164,7 +172,7 @@ def declare_nevers(base: Base, statements: list[Statement]) -> None:
 def read_saved(text: str, file: str, version: int, warn: Warn) -> Change:
     """The clauses and statements of a journal's text, which has only standard operators, as they are written today."""
     if version == saved.VERSION:
-        return read_program(text, file, follow=lambda _, operators: operators)
+        return read_program(text, file, follow=lambda _, operators: operators, places=False)
     return own_package.read_format_1(text, file, warn)
 
 
@@ -187,7 +195,9 @@ class Load:
         """Tables that the origins have read already are passed over. One that `others` ask for alone is read so."""
         self._refusals += name_clashes(base.store, self._change, self._exports)
         _check_readable(base, self._change, self._refusals)
-        declare_relations(base, signatures(self._change.declare))  # they govern the tables of their names
+        declare_relations(
+            base, list(filter(is_signature, self._change.declare))
+        )  # they govern the tables of their names
         singled_out = [each for each in others.values() if "table" in each.options]
         for request in self.requests.values():
             parts = [each for each in singled_out if each.is_part_of(request)]
@@ -231,7 +241,9 @@ class Load:
         start = STANDARD if saved.is_saved(text) else self.operators  # a saved base declares all that it uses
         if saved.version_of(text, request.name) == saved.VERSION:
             follow = partial(self._follow, request)
-            change = read_program(text, request.name, operators=start, follow=follow, refusals=self._refusals)
+            change = read_program(
+                text, request.name, operators=start, follow=follow, refusals=self._refusals, places=False
+            )
         else:
             change = own_package.read_format_1(text, request.name, self._warn)
             self._in_format_1.append(change)
@@ -293,6 +305,7 @@ def _load(base: Base, requests: list[Request], typed: Change) -> Changed:
             return rebuild(base, loads, on_top, only_files)
         origins = Origins(loads, dict(before.read), before.on_top.copy(), headers=dict(before.headers))
         with own.loading(origins, only_files) as changed:
+            origins.on_top.note(declare_typed(base, typed))
             load.run(base, origins, load.requests)
             origins.on_top.follow_load(base.store)
             origins.on_top.note(install(base, typed).edits)

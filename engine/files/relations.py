@@ -1,35 +1,69 @@
 """The `relation` statement."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from ...kb.change import Change
 from ...kb.clauses import Statement
+from ...kb.declarations import declaration_of, folded, is_signature
 from ...kb.errors import ReadError
-from ...kb.store import declared_keys
+from ...kb.store import Edit, Store, declared_keys
 from ...kb.syntax.writer import write_key
-from ...kb.terms import Struct, indicated_key, struct
+from ...kb.terms import Key, Struct, struct
 from ..core.base import Base
 from ..rules import check_head
 
 _MAX_ARITY = 100_000  # far past any table; a larger number is a mistake, and would fill the memory
+_DECLARE_FIRST = "list them all in that order, or declare the relation before its table is loaded"
 
 
-def signatures(statements: list[Statement]) -> list[Statement]:
-    """The `relation` statements among these that list their columns, as in `relation part(code: text, price)`."""
-    return [each for each in statements if each.word == "relation" and not indicated_key(each.subject or "")]
-
-
-def declare(base: Base, statements: list[Statement]) -> None:
-    if not statements:
-        return
+def declare(base: Base, statements: list[Statement], withdraw: Sequence[Statement] = ()) -> None:
+    """Take in some `relation` statements, in the place of those to `withdraw`. A signature replaces an earlier one."""
+    if withdraw:
+        base.apply(Change(withdraw=list(withdraw)))
+    signatures: dict[Key, Statement] = {}
     for statement in statements:
-        _check(statement)
-    base.apply(Change(declare=statements))
+        key = _checked_key(statement)
+        if is_signature(statement) and signatures.setdefault(key, statement).identity != statement.identity:
+            problem = f"the columns of `{write_key(key)}` are also declared at {signatures[key].source}"
+            raise ReadError(f"{problem}; keep one of the two", statement.source)
+    replaced = [old for key, new in signatures.items() for old in _replaced_by(base.store, key, new)]
+    if statements:
+        base.apply(Change(declare=statements, withdraw=replaced))
     for key in declared_keys(statements):
-        base.store.declaration(key)
+        base.store.declaration(key)  # reading it refuses a key that is no column
 
 
-def _check(statement: Statement) -> None:
+def declare_typed(base: Base, typed: Change) -> list[Edit]:
+    """Declare the signatures of a change that comes from no file, so that they govern the tables that are read next."""
+    with base.transaction() as changed:
+        declare(base, list(filter(is_signature, typed.declare)))
+    return changed.edits
+
+
+def _replaced_by(store: Store, key: Key, signature: Statement) -> list[Statement]:
+    """The earlier signature of a predicate. Raises `ReadError` if the new one would rename the facts that it has."""
+    names = [folded(name) for name in declaration_of(key, [replace(signature, sections={})]).names]
+    if twice := [name for position, name in enumerate(names) if name in names[:position]]:
+        raise ReadError(f"the column `{twice[0]}` is named twice", signature.source)
+    earlier = [each for each in store.declarations(key) if is_signature(each)]
+    if signature.identity in [each.identity for each in earlier]:
+        return []
+    for old in store.named(key[0]):
+        own = list(map(folded, old.names))
+        moves = any(new != here and new in own for new, here in zip(names, own))
+        is_meant = moves if old.predicate == key else not old.signature and set(names) < set(own)
+        if is_meant and len(store.relations.get(old.predicate, ())):
+            problem = f"`{write_key(old.predicate)}` has facts already, with the columns {', '.join(old.names)}"
+            advice = "change the declaration in its file, and `reload`" if old.signature else _DECLARE_FIRST
+            raise ReadError(f"{problem}; {advice}", signature.source)
+    return earlier
+
+
+def _checked_key(statement: Statement) -> Key:
+    """The predicate that a statement declares. Raises `ReadError` if the statement is ill formed."""
     keys, columns = declared_keys([statement]), statement.items("columns")
-    if not keys or (key := keys[0])[1] > _MAX_ARITY or (key == ("/", 2) and signatures([statement])):
+    if not keys or (key := keys[0])[1] > _MAX_ARITY or (key == ("/", 2) and is_signature(statement)):
         raise ReadError("`relation` takes a predicate written as name(column, ...) or name/arity", statement.source)
     check_head(struct(key[0], *[0] * key[1]), statement.source)
     if "columns" in statement.sections and (len(columns) != key[1] or any(type(name) is not str for name in columns)):
@@ -42,3 +76,4 @@ def _check(statement: Statement) -> None:
         *(Struct(kind, (i + 1,)) for kind in ("min", "max") for i in range(key[1])),
     ]:
         raise ReadError("`keep:` takes `min(N)` or `max(N)`, where `N` is the number of an argument", statement.source)
+    return key

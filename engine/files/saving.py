@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...kb.declarations import is_counted
 from ...kb.errors import KBError, ReadError, Source
 from ...kb.formats import saved
 from ...kb.formats.catalog import format_of
@@ -62,7 +63,7 @@ def save(base: Base, file: Term | None = None, replace: bool = False, source: So
         own.mark_saved(real, text.checksum)
         facts = sum(len(store.relations.get(key, ())) for key in store.predicates())
         rules = sum(rule.owner is None for rule in store.all_rules())
-        statements = sum(statement.word != "relation" for statement in store.statements())
+        statements = sum(map(is_counted, store.statements()))
         return Saved(str(path), facts + rules, statements)
 
 

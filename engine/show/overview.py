@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...kb.clauses import Clause, Statement
+from ...kb.declarations import is_counted, is_signature
 from ...kb.errors import KBError, Source, did_you_mean
 from ...kb.syntax.writer import write, write_clause, write_key, write_statement, write_text
 from ...kb.terms import Key, Term, indicated_key, is_internal, key_of
@@ -178,14 +179,17 @@ def _predicate(base: Base, key: Key, users: list[Key]) -> tuple[Node, dict[str, 
     record, kind = _record(base, key), base.kind_of(key)
     facts = [Clause(fact, source=base.store.source_of(fact)) for fact in first_facts(base, key, _SHOWN)]
     lines, clauses = _written([*_as_written(base.rules_of(key)), *facts])
+    declared, declarations = _written([each for each in base.store.declarations(key) if is_counted(each)])
     if record["facts"] > len(facts):
         lines.append(Node(f"and {counted(record['facts'] - len(facts), 'more fact')}", style="dim"))
-    if record["columns"]:
-        lines.insert(0, Node(f"columns: {', '.join(record['columns'])}", style="dim"))
+    if record["columns"] and not any(map(is_signature, base.store.declarations(key))):
+        declared.append(Node(f"columns: {', '.join(record['columns'])}", style="dim"))
+    lines[:0] = declared
     if users:
         rest = f" and {len(users) - _SHOWN:,} more" if len(users) > _SHOWN else ""
         lines.append(Node(f"used by {', '.join(map(write_key, users[:_SHOWN]))}{rest}", style="dim"))
     node = heading(write_key(key), lines, size_of(base, key) if kind == "user" else kind)
+    record |= {"declarations": declarations} if declarations else {}
     return node, record | {"kind": kind, "clauses": clauses, "used_by": list(map(write_key, users))}
 
 

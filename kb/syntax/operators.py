@@ -1,6 +1,6 @@
 """The operator table, which the parser and the writer share. The standard priorities are SWI-Prolog's."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -21,9 +21,12 @@ _Table = Mapping[str, tuple[int, ...]]
 
 @dataclass(frozen=True, eq=False)
 class Operators:
+    """The notation of one base: its operators, and the names of its relations' columns."""
+
     infix: _Table
     prefix: _Table
     postfix: _Table
+    named: Callable[[str], Sequence[Any]] | None = None  # as `Store.named`, if any relation's columns have names
 
     def __contains__(self, name: str) -> bool:
         return name in self.infix or name in self.prefix or name in self.postfix
@@ -33,7 +36,8 @@ class Operators:
         tables = {"infix": dict(self.infix), "prefix": dict(self.prefix), "postfix": dict(self.postfix)}
         for priority, kind, name in declarations:
             tables[FIXITIES[kind]][name] = (priority, *[priority - (side == "x") for side in kind if side != "f"])
-        return Operators(*[{name: each for name, each in table.items() if each[0]} for table in tables.values()])
+        infix, prefix, postfix = [{name: each for name, each in table.items() if each[0]} for table in tables.values()]
+        return Operators(infix, prefix, postfix, self.named)
 
     def after(self, statements: Iterable[Statement]) -> "Operators":
         """The table after the declarations that are among some statements."""

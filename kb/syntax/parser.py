@@ -10,7 +10,7 @@ from ..goals import conjoin
 from ..goals.grammar import STRING
 from ..limits import MAX_NESTING, MAX_QUOTED
 from ..stack import descend
-from ..terms import NIL, Struct, Term, Var, args_of, make_list
+from ..terms import NIL, ByName, Struct, Term, Var, args_of, make_list
 from .lexer import SYMBOLS, TOKEN, is_variable_name, number_value, text_value
 from .lifting import COLLECTORS, lift_collectors, lift_lambdas
 from .operators import ALIASES, ARGUMENT, CLAUSE, STANDARD, Operators, operators_in_use
@@ -33,6 +33,7 @@ class Parser:
         self.file = file
         self.operators = operators or operators_in_use()
         self._may_lift = False  # whether this clause has had an infix `>>`, a `setof` or a `bagof`
+        self.has_names = False  # whether a goal has named its columns
         self.variables = {} if variables is None else variables
         self.kind = self.value = ""
         self.start = self.end = 0
@@ -51,7 +52,7 @@ class Parser:
         kind = self.kind = found.lastgroup
         self.start, self.end = found.span(kind)
         self.value = found[kind]
-        if self.operators is not STANDARD and kind in ("symbol", "stray"):
+        if self.operators.infix is not STANDARD.infix and kind in ("symbol", "stray"):
             whole = SYMBOLS.match(self.text, self.start)
             if whole and whole[0] in self.operators:  # the user's own comes before an alias, or a sign split off
                 self.kind, self.value, self.end = "symbol", whole[0], whole.end()
@@ -112,7 +113,7 @@ class Parser:
 
     def at_statement(self, vocabulary: Vocabulary, bare: bool) -> bool:
         """Whether a statement starts here. With `bare`, its word alone will do."""
-        if self.kind != "word" or self.value not in vocabulary or self.text.startswith("(", self.end):
+        if self.kind != "word" or self.value not in vocabulary or self.text.startswith(("(", "{"), self.end):
             return False
         following = TOKEN.match(self.text, self.end)
         assert following and following.lastgroup
@@ -209,6 +210,7 @@ class Parser:
             kind, value = "symbol", self.text[self.start : self.end]
         if kind not in ("word", "quoted", "symbol") or self._at_section_for_term():
             raise self.unexpected("a term")
+        start = self.start
         name = str(self._literal()) if kind == "quoted" else value
         if kind != "quoted":
             self.advance()
@@ -223,12 +225,36 @@ class Parser:
             self._close(")", "`,` or `)`")
             self._may_lift |= (name, len(args)) in COLLECTORS and self.lifts
             return Struct(name, tuple(args)), 0
+        if touching and self.at("{") and (kind == "quoted" or name not in self.operators.prefix):
+            return self._by_name(name, self.source(start), depth + 1), 0
         if kind != "quoted" and name in self.operators.prefix and self._at_operand():
             if touching and name in "-+" and self.kind == "number":
                 return self._literal(name), 0
             priority, operand_limit = self.operators.prefix[name]
             return Struct(name, (self.term(min(operand_limit, limit), depth + 1),)), min(priority, limit)
         return name, 0
+
+    def _by_name(self, name: str, source: Source, depth: int) -> Term:
+        """A goal such as `staff{name: P}`, with only the arguments that it names. names.py puts them in place."""
+        self._open(_ARGUMENTS)
+        self.has_names, columns, args = True, [], list[Term]()
+        while not self.at("}") and (not args or self.at(",")):
+            if args:
+                self.advance()
+            if self.kind not in ("word", "quoted", "number"):
+                raise self.unexpected("the name of a column")
+            columns.append(str(self._literal()) if self.kind == "quoted" else self._word())
+            if not self.text.startswith(":", self.start):
+                raise self.unexpected(f"`:` and a value for the column `{columns[-1]}`")
+            self.seek(self.start + 1)
+            args.append(self.term(CLAUSE, depth))
+        self._close("}", "`,` or `}`")
+        return Struct(ByName.of(name, columns, dict(enumerate(columns)), source), tuple(args))
+
+    def _word(self) -> str:
+        word = self.value
+        self.advance()
+        return word
 
     def _at_operand(self) -> bool:
         if self.kind == "punctuation":
@@ -244,7 +270,7 @@ class Parser:
     def _variable(self, name: str) -> Var:
         start = self.start
         self.advance()
-        if self.at("(") and self.start == self._previous_end:
+        if (self.at("(") or self.at("{")) and self.start == self._previous_end:
             raise self.error(f"`{name}` is a variable, so it takes no arguments; start a name in lower case", start)
         if name == "_":
             return Var()

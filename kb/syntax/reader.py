@@ -6,6 +6,7 @@ from typing import TypeAlias
 from ..change import Change, clause_of
 from ..clauses import Clause, Statement
 from ..errors import ReadError, Refusals
+from ..names import Placer
 from ..terms import Struct, Term, Var, key_of
 from .bulk import FactReader
 from .directives import LISTING, statements_of
@@ -33,11 +34,13 @@ def read_program(
     follow: Follow = follow_operators,
     refusals: Refusals | None = None,
     lifts: bool = True,
+    places: bool = True,
 ) -> Change:
     """All the clauses and statements of a `.kb` text. `:- dynamic p/1` becomes the statement `relation p/1`.
 
     What cannot be read is put in `refusals` if that is given, and is otherwise raised at the end. Without `lifts`,
-    lambdas, `setof` and `bagof` are read as ordinary terms.
+    lambdas, `setof` and `bagof` are read as ordinary terms. Without `places`, goals that name their columns are left
+    for a `Placer`, which a load runs once it has its declarations and tables.
     """
     parser, facts, change = Parser(text, file, operators=operators), FactReader(text, file), Change()
     parser.lifts = lifts
@@ -59,7 +62,7 @@ def read_program(
     if refusals is None:
         errors.check()
     change.tables = facts.tables()
-    return change
+    return Placer(operators.named).change(change) if places and parser.has_names else change
 
 
 def _read_item(parser: Parser) -> Clause | list[Statement]:
@@ -104,7 +107,7 @@ def read_command(text: str, vocabulary: Vocabulary, file: str = "<command>") -> 
         parser.advance()
     statement = parser.statement(word, vocabulary[word], source)
     _finish_text(parser)
-    return statement
+    return Placer(parser.operators.named).statement(statement) if parser.has_names else statement
 
 
 def read_term(text: str, variables: dict[str, Var] | None = None, file: str = "<text>") -> Term:
@@ -112,7 +115,7 @@ def read_term(text: str, variables: dict[str, Var] | None = None, file: str = "<
     parser = Parser(text, file, variables)
     (term,) = parser.lifted([parser.term(CLAUSE)], None)
     _finish_text(parser)
-    return term
+    return Placer(parser.operators.named).term(term) if parser.has_names else term
 
 
 def _finish_text(parser: Parser) -> None:

@@ -8,7 +8,7 @@ from ..clauses import Anonymous, Clause, Statement
 from ..goals import TRUE, conjuncts, operands
 from ..goals.grammar import STRING
 from ..stack import recursive
-from ..terms import CONS, NIL, Key, Struct, Term, Var, key_of, occurrences, split_list, subterms
+from ..terms import CONS, NIL, ByName, Key, Struct, Term, Var, key_of, occurrences, split_list, subterms
 from .lexer import is_variable_name
 from .operators import ARGUMENT, CLAUSE, operators_in_use
 
@@ -25,6 +25,11 @@ def write_text(text: str) -> str:
     if text.isprintable():
         return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
     return f"'{_escaped(text)}'"
+
+
+def write_column(name: str) -> str:
+    """A column's name as it stands in braces, where a capital does not make a variable."""
+    return name if _WORD.fullmatch(name) else write_text(name)
 
 
 def _escaped(text: str) -> str:
@@ -108,6 +113,8 @@ class Writer:
             written = name.as_written(args)
             self._lambdas.update(subterms(written) if len(args) > len(name.shared) else [written])
             return self._write(written, limit)
+        if type(name) is ByName and len(args) == len(name.columns):
+            return self._by_name(name, args)
         operators = self._operators
         if len(args) == 2 and name in operators.infix and not (name == ">>" and self._passes_for_lambda(term)):
             priority, text = operators.infix[name][0], self._infix(term)
@@ -121,6 +128,14 @@ class Writer:
         else:
             return f"{write_text(name)}({', '.join([self._write(arg, ARGUMENT) for arg in args])})"
         return f"({text})" if priority > limit else text
+
+    def _by_name(self, name: ByName, args: tuple[Term, ...]) -> str:
+        """The columns that were named, and any other that holds more than a lone anonymous variable."""
+        lone = [type(arg) is Var and arg.name[0] == "_" and self._counts.get(arg, 1) == 1 for arg in args]
+        shown = dict.fromkeys([*name.written, *(i for i in range(len(args)) if not lone[i])])
+        cells = [f"{write_column(name.spelling(i))}: {self._write(args[i], ARGUMENT)}" for i in shown]
+        functor = f"'{name}'" if name.isalpha() and name in self._operators else write_text(name.plain)
+        return f"{functor}{{{', '.join(cells)}}}"
 
     def _passes_for_lambda(self, term: Struct) -> bool:
         """Whether a `>>` term is data that could be read back as a lambda, if it were written with the operator."""
@@ -191,7 +206,9 @@ def write_statement(statement: Statement) -> str:
     writer = Writer(*subject, *statement.sections.values())
 
     def part(term: Term) -> str:
-        text = writer.text(term, CLAUSE)
+        text = (
+            _signature(term, writer) if statement.word == "relation" and term in subject else writer.text(term, CLAUSE)
+        )
         # A leading sign would read as an infix operator after the statement's word.
         return f"({text})" if term in subject and text[0] in "-+" else text
 
@@ -199,3 +216,11 @@ def write_statement(statement: Statement) -> str:
     parts += [f"{key}: {part(value)}" for key, value in statement.sections.items()]
     line = "  ".join(parts)
     return (line if len(line) <= _LINE_WIDTH else "\n    ".join(parts)) + "."
+
+
+def _signature(subject: Term, writer: Writer) -> str:
+    """The subject of a `relation` statement, with each column as `name: type`."""
+    if type(subject) is not Struct or subject.name == "/":
+        return writer.text(subject, CLAUSE)
+    columns = [": ".join([writer._operand(part, ARGUMENT) for part in operands(each, ":")]) for each in subject.args]
+    return f"{write_text(subject.name)}({', '.join(columns)})"

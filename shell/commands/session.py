@@ -95,10 +95,15 @@ DECLARE.describe(
 )
 DECLARE.describe(
     "relation",
-    "relation NAME/ARITY [columns: [...]].",
-    "Declare a predicate that has no facts yet",
-    {"columns": "a name for each argument, for `show` and the status line"},
-    ("cup", "relation price/2 columns: [item, pence].", "show price"),
+    "relation NAME(COLUMN: TYPE, ...) [key: COLUMNS] [fixed: true].",
+    "Declare a predicate, with the names and types of its columns",
+    {
+        "key": "the columns that no two rows may agree in",
+        "fixed": "`true` if no repair may change it",
+        "repeats": "`merge` lets a total count equal amounts once",
+    },
+    ("cup", "relation price(item: text, pence: integer) key: item.", "assert price(mug1, 450)", "price{pence: P}"),
+    remark="A type is text, integer, number, date, timestamp or a list of values. `relation NAME/ARITY` also works.",
 )
 
 

@@ -15,6 +15,7 @@ from ...engine.files.tables import column_names
 from ...engine.rules import aggregate_forms
 from ...engine.show import catalog
 from ...engine.show.overview import TOPICS
+from ...kb.declarations import folded
 from ...kb.errors import ReadError
 from ...kb.formats.catalog import format_of
 from ...kb.formats.sources import shipped
@@ -82,6 +83,8 @@ class _Candidates:
             return [] if cursor.calls else _sections(cursor)
         if section == "to" or (cursor.at_subject and cursor.word in ("load", "save")):
             return _files(cursor)
+        if cursor.calls and cursor.calls[-1].by_name and not cursor.calls[-1].arguments[-1]:
+            return _column_names(self._base, cursor.calls[-1])
         if cursor.prefix and is_variable_name(cursor.prefix):
             return [Suggestion(name, "variable") for name in dict.fromkeys(cursor.variables)]
         if cursor.call and cursor.call.name in _TAKE_FORMS and len(cursor.call.arguments) == 1:
@@ -158,6 +161,8 @@ class _Candidates:
 
     def _arguments(self, calls: list[OpenBracket]) -> list[str]:
         """The values that go with the arguments before; or, if none do, as in a new fact, all that stand there."""
+        if calls[0].by_name:
+            return self._columns(_place_named(self._base, calls[0]))
         keys = _keys_called(self._base, calls[0])
         if len(calls[0].arguments) == 1 and any(self._base.kind_of(key) == "computed" for key in keys):
             return self._models()
@@ -172,6 +177,24 @@ class _Candidates:
 
 def _operators(base: Base) -> dict[Key, Term]:
     return {key_of(each.subject): each.subject for each in base.store.statements("operator") if each.subject}
+
+
+def _column_names(base: Base, call: OpenBracket) -> Iterator[Suggestion]:
+    """The columns that a goal in braces has not named yet."""
+    given = {folded(str(_constant(argument[:1]))) for argument in call.arguments[:-1]}
+    for declaration in base.store.named(str(_constant([call.name]))):
+        for name, kind in declaration.columns:
+            plain = name.lower().replace(" ", "_")  # it names the same column, unless another differs only so
+            is_clear = list(map(folded, declaration.names)).count(folded(name)) == 1 and write_text(plain) == plain
+            if folded(name) not in given:
+                yield Suggestion(f"{plain if is_clear else write_text(name)}: ", kind if isinstance(kind, str) else "")
+
+
+def _place_named(base: Base, call: OpenBracket) -> list[tuple[Key, int]]:
+    """The predicate and position of the column whose value is being typed, if there is such a column."""
+    column = folded(str(_constant(call.arguments[-1][:1])))
+    declarations = base.store.named(str(_constant([call.name])))
+    return [(each.predicate, i) for each in declarations for i, name in enumerate(each.names) if folded(name) == column]
 
 
 def _keys_called(base: Base, call: OpenBracket) -> list[Key]:

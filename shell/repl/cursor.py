@@ -13,6 +13,7 @@ class OpenBracket:
 
     name: str
     arguments: list[list[str]] = field(default_factory=lambda: [[]])
+    by_name: bool = False  # whether it is a brace, in which each argument starts with its column's name
 
 
 @dataclass
@@ -53,7 +54,7 @@ def cursor_after(text: str) -> Cursor:
     cursor = Cursor(prefix, in_comment=prefix.startswith("/*") or "%" in text[end:].rpartition("\n")[2])
     if found:
         first = found[0]
-        is_command = first.text in VOCABULARY and not text.startswith("(", first.start + len(first.text))
+        is_command = first.text in VOCABULARY and not text.startswith(("(", "{"), first.start + len(first.text))
         cursor.word = first.text if is_command else "query"
         cursor.at_subject = is_command and len(found) == 1
         for previous, token in list(zip([first, *found], found))[is_command:]:
@@ -66,7 +67,9 @@ def _advance(cursor: Cursor, previous: Token, token: Token) -> None:
     named = previous.kind in ("word", "quoted") and previous.start + len(previous.text) == token.start
     cursor.wants_term = text in STANDARD or text in ("(", "[", "{", "|")
     if text in ("(", "[", "{"):
-        cursor.calls.append(OpenBracket(previous.text if named and text == "(" else ""))
+        cursor.calls.append(
+            OpenBracket(previous.text, by_name=text == "{") if named and text != "[" else OpenBracket("")
+        )
     elif text == ":" and named and not cursor.calls:
         cursor.sections.append(previous.text)
     elif text == "," and cursor.calls:

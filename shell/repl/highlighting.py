@@ -58,7 +58,7 @@ def _kind(token: Token, after: str, at_start: bool) -> str:
         return "comment" if token.text == "/*" else _KINDS.get(token.kind, "plain")
     if is_variable_name(token.text):
         return "variable"
-    if after.startswith("("):
+    if after.startswith(("(", "{")):
         return "plain"
     if after.startswith(":") and after != ":-":
         return "section"

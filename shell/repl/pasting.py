@@ -11,7 +11,7 @@ from ..runner import VOCABULARY
 def is_program(base: Snapshot, text: str) -> bool:
     """Whether a text reads as a file, defines something new, and holds nothing that looks like a question."""
     try:
-        change = read_program(text, "", operators=base.store.operators)
+        change = read_program(text, "", operators=base.store.operators, places=False)
     except ReadError:
         return False
     rules = [clause for clause in change.add if clause.body != TRUE]

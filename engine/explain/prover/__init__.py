@@ -1,11 +1,12 @@
 """Shallowest proofs, rebuilt on demand. Neither chainer records anything for them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from ....kb.errors import EvaluationError
-from ....kb.goals import goal_of
+from ....kb.goals import atoms_of, goal_of
+from ....kb.names import named_as
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import Term, is_internal, key_of
@@ -74,14 +75,24 @@ class Prover:
             steps = sorted(_steps(way, instead), key=lambda step: step[0].place)
             proof.conditions = [condition for condition, _ in steps]
             proof.premises = [self._built(premise, done, instead) for _, premise in steps]
+            for condition, shared in zip(proof.conditions, proof.premises):
+                _show_columns([shared], condition.goal)
             if clause and len(steps) == 1 and is_internal(key_of(proof.premises[0].goal)):
                 proof = replace(proof.premises[0], goal=proof.goal)
         elif way.premises:
             rows = [self._built(premise, done, instead) for premise in way.premises]
             opened = [part for row in rows for part in (row.premises if is_compound(goal_of(row.goal)) else [row])]
             proof.premises = list(dict.fromkeys(opened))
+            _show_columns(proof.premises, proof.goal)
         done[node] = proof
         return proof
+
+
+def _show_columns(proofs: Sequence[Proof], goal: Term) -> None:
+    """A proof is shared by all the goals that it answers, so it shows the columns that any of them names."""
+    atoms = [atom.term for atom in atoms_of(goal)]
+    for proof in proofs:
+        proof.goal = named_as(proof.goal, [proof.goal, *atoms])
 
 
 @recursive

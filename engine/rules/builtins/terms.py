@@ -3,7 +3,7 @@
 import math
 from itertools import count
 
-from ....kb.terms import NIL, Row, Struct, Term, is_number, list_items, make_list, struct
+from ....kb.terms import NIL, Row, Struct, Term, is_number, key_of, list_items, make_list, struct
 from .arithmetic import BadValue, evaluate
 from .modes import MAX_ITEMS, PER_RANGE, BuiltinTable, Solutions, as_integer, as_list, first_only, within_limit
 from .order import compare_terms, in_order
@@ -86,7 +86,7 @@ def _compose(parts: Term) -> Term:
 
 
 def _parts(term: Term) -> Row:
-    return (term.name, *term.args) if type(term) is Struct and term is not NIL else (term,)
+    return (key_of(term)[0], *term.args) if type(term) is Struct and term is not NIL else (term,)
 
 
 TABLE.function("=..", "+-", lambda term: make_list(_parts(term)))

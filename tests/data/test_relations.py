@@ -1,0 +1,152 @@
+"""Declared relations, and goals that name their columns."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+from kbshell import KBError, KnowledgeBase
+
+COLUMNS = ["name", "age", "dept", "pay"]
+ROWS = [("ann", 61, "lab", 100), ("bob", 40, "lab", 100), ("cy", 59, "yard", 70)]
+RULES = """
+senior(P) :- staff{name: P, age: A}, A >= 60.
+outside(P) :- staff{name: P}, not staff{name: P, dept: lab}.
+bill(D, T) :- staff{dept: D}, aggregate_all(sum(X), staff{dept: D, pay: X}, T).
+everyone(L) :- setof(N, staff{name: N}, L).
+ages(L) :- maplist([P, A]>>staff{name: P, age: A}, [ann, bob], L).
+never staff{age: A}, A > 200.
+"""
+EXPECTED = {
+    "senior(X)": ["ann"],
+    "outside(X)": ["cy"],
+    "bill(lab, X)": [200],
+    "everyone(X)": [["ann", "bob", "cy"]],
+    "ages(X)": [[61, 40]],
+}
+
+
+def answers(base):
+    return {goal: [answer["X"] for answer in base.ask(goal)] for goal in EXPECTED}
+
+
+def shuffled(seed):
+    """The staff's columns in another order and with more beside them, and its rows to match."""
+    names = [*COLUMNS, *(f"extra{n}" for n in range(seed % 3))]
+    random.Random(seed).shuffle(names)
+    return names, [[dict(zip(COLUMNS, row)).get(name, "x") for name in names] for row in ROWS]
+
+
+def as_csv(names, rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in [names, *rows])
+
+
+def as_program(names, rows):
+    facts = "".join(f"staff({', '.join(map(str, row))}).\n" for row in rows)
+    return f"relation staff({', '.join(names)}) key: name.\n{facts}"
+
+
+@pytest.mark.filterwarnings("ignore:.*are matched by name")
+@pytest.mark.parametrize("file, text", [("staff.csv", as_csv), ("staff.kb", as_program)])
+@pytest.mark.parametrize("typed", [False, True])
+def test_rules_with_names_survive_moved_and_added_columns(tmp_path, file, text, typed):
+    (tmp_path / file).write_text(text(COLUMNS, ROWS))
+    (tmp_path / "rules.kb").write_text("" if typed else RULES)
+    base = KnowledgeBase(tmp_path / "rules.kb", tmp_path / file)
+    base.add(RULES if typed else "")
+    seen = []
+    base.watch("staff{name: P, dept: lab}", lambda gained, lost: seen.append((gained, lost)))
+    for seed in range(6):
+        (tmp_path / file).write_text(text(*shuffled(seed)))
+        base.reload()
+        assert answers(base) == EXPECTED
+        base.save(tmp_path / "saved.kb", replace=True)
+        assert answers(KnowledgeBase(tmp_path / "saved.kb")) == EXPECTED
+    assert "senior(P) :- staff{name: P, age: A}, A >= 60." in (tmp_path / "saved.kb").read_text()
+    assert seen == []
+    base.retract("staff{name: bob}")
+    assert str(seen) == "[([], [staff{name: bob, dept: lab}])]"
+    base.undo()
+    base.undo()
+    assert answers(base) == EXPECTED
+
+
+def test_a_proof_shows_the_columns_that_its_rules_name():
+    base = KnowledgeBase()
+    base.add(as_program(COLUMNS, ROWS) + RULES)
+    goals = [node["goal"] for node in base.why("senior(ann)").to_json()["proof"]]
+    assert goals == ["senior(ann)", "staff{name: ann, age: 61}", "61 >= 60"]
+    assert str(base.why("bill(lab, 200)")).count("staff{dept: lab, pay: 100}") >= 2
+    assert "staff{name: cy, age: 59}" in str(base.whynot("senior(cy)"))
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("p(X) :- part{prize: X}.", "no column `prize`; did you mean `price`"),
+        ("p(X) :- part{price: X, 'Price': 1}.", "named twice"),
+        ("p(X) :- other{price: X}.", "`other` has no named columns"),
+        ("part{code: b}.", "gives no value for `price`, `kind`, `since`"),
+        ("part(a, 2, nut, null).", "conflicts with `part(a, 1, nut, '2021-03-25')`"),
+        ("part(7, 2, nut, null).", "`code` of `part` takes text, not `7`"),
+        ("part(b, cheap, nut, null).", "`price` of `part` takes a number"),
+        ("part(b, 2, bolt, null).", "takes one of `nut`, `pin`"),
+        ("part(b, 2, nut, '2021-02-30').", "takes a date"),
+        ("relation part(price, code, kind, since).", "has facts already"),
+        ("relation part(code, cost, kind, since).", "no column `price`"),
+        ("relation part(code, price: text, kind, since).", "takes text, not `1`"),
+        ("relation q(a: int).", "`int` is no type"),
+        ("relation q(a, a).", "named twice"),
+        ("relation q(item) key: itm.", "did you mean `item`"),
+        ("relation q(a). relation q(b).", "also declared"),
+        ("relation q(a) key: []. q(1). q(2).", "`q` has one row"),
+    ],
+)
+def test_what_does_not_fit_changes_nothing(text, message):
+    base = KnowledgeBase()
+    base.add("relation part(code: text, price: number, kind: [nut, pin], since: date) key: code.")
+    base.add("part(a, 1, nut, '2021-03-25'). cheap(C) :- part{code: C, price: P}, P < 2.")
+    before = base.show().to_json()
+    with pytest.raises(KBError) as caught:
+        base.add(text)
+    assert message in caught.value.message
+    assert caught.value.source is not None
+    assert base.show().to_json() == before
+    assert list(base.ask("cheap(X)")) == [{"X": "a"}]
+
+
+@pytest.mark.parametrize("size", [5, 30_000])
+def test_types_and_keys_hold_for_rows_and_for_columns(size):
+    base = KnowledgeBase()
+    base.add("relation sale(shop: text, day: integer, amount: number) key: shop, day.")
+    rows = [(f"s{n % 7}", n // 7, n / 4) for n in range(size)]
+    for wrong, message in [(("s1", 0, -1), "for each `shop` and `day`"), (("s1", 0.5, 1), "takes an integer")]:
+        with pytest.raises(KBError, match=message):
+            base.add_rows("sale", [*rows, wrong])
+    assert base.add_rows("sale", rows).added == size
+    with pytest.raises(KBError, match="conflicts"):
+        base.add("sale(s2, 0, 99).")
+    base.change(remove="sale{shop: s2, day: 0}", add="sale{day: 0, amount: 99, shop: s2}")
+    assert list(base.ask("sale(s2, 0, X)")) == [{"X": 99}]
+
+
+def test_set_changes_the_columns_that_it_names():
+    base = KnowledgeBase()
+    base.add("""
+        relation stock(count: integer, item: text, shelf: [a, b]) key: item.
+        stock(2, nut, a). stock(5, pin, a).
+        operator take(I) pre: stock{item: I, count: N}, N > 0  set: stock{item: I, count: N - 1}.
+        operator move(I) pre: stock{item: I}  set: stock{item: I, shelf: b}.
+    """)
+    assert len(base.plan("stock{item: nut, count: 0, shelf: b}").to_json()["plan"]) == 3
+    base.do("take(pin)")
+    assert [tuple(row.values()) for row in base.ask("stock(N, I, S)")] == [(2, "nut", "a"), (4, "pin", "a")]
+
+
+def test_a_typed_declaration_still_governs_its_table_after_reload(tmp_path: Path):
+    (tmp_path / "staff.csv").write_text(as_csv(COLUMNS, ROWS))
+    base = KnowledgeBase()
+    base.add("relation staff(age, name, pay, dept) key: name.")
+    base.load(tmp_path / "staff.csv")
+    base.reload()
+    assert base.holds("staff(61, ann, 100, lab)")
