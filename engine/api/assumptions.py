@@ -1,12 +1,13 @@
 """What a case assumes, read from the text, rows and documents that Python gives."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...kb import formats
 from ...kb.change import Change, FactTable, clause_of
 from ...kb.clauses import Statement
+from ...kb.declarations import Declaration
 from ...kb.errors import KBError, Source, located
 from ...kb.goals import TRUE, conjuncts
 from ...kb.repeats import repeats_of
@@ -79,7 +80,7 @@ def _read_facts(base: Base, facts: Any, parameters: dict[str, object]) -> Change
 def _read_tables(base: Base, name: str, given: Any) -> list[FactTable]:
     """The table that one keyword gives. With no rows, it is an empty table for each predicate of that name."""
     if isinstance(given, Mapping):
-        if is_document(base, name, given):
+        if is_document(base.store.named(name), given):
             return [FactTable(name, [column_from_python([given])], CASE)]
         given = [given]
     if (sheet := formats.read_rows(name, given)) is not None:
@@ -87,7 +88,6 @@ def _read_tables(base: Base, name: str, given: Any) -> list[FactTable]:
     return [FactTable(name, [[]] * key[1], CASE) for key in base.known_keys() if key[0] == name and key[1]]
 
 
-def is_document(base: Base, name: str, given: Mapping[Any, Any]) -> bool:
+def is_document(declared: Sequence[Declaration], given: Mapping[Any, Any]) -> bool:
     """Whether a dictionary is one value, and not a row that names the columns of its relation."""
-    declared = base.store.named(name)
     return not declared or any(len(each.names) == 1 and each.names != list(given) for each in declared)

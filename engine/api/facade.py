@@ -100,7 +100,7 @@ class Facade:
     def __init_subclass__(cls) -> None:
         for name, method in list(vars(cls).items()):
             if isinstance(method, FunctionType) and not name.startswith("_"):
-                setattr(cls, name, _with_own_operators(method))
+                setattr(cls, name, with_own_operators(method))
 
     def __init__(self) -> None:
         self._calls = Base().state(Calls)
@@ -111,12 +111,12 @@ class Facade:
         return self._calls.snapshot()
 
 
-def _with_own_operators(method: Callable[..., Any]) -> Callable[..., Any]:
+def with_own_operators(method: Callable[..., Any]) -> Callable[..., Any]:
     """The method, reading its texts and writing its result with the operators of its own base and no other's."""
 
     @wraps(method)
     def run(self: Facade, /, *args: object, **named: object) -> Any:
-        if (operators := self.base.store.operators) is operators_in_use():
+        if (operators := self._calls.snapshot().store.operators) is operators_in_use():
             return method(self, *args, **named)
         with using(operators):
             result = method(self, *args, **named)

@@ -31,5 +31,6 @@ if TYPE_CHECKING:
     from ..planning.validation import Validation, do, steps_of, validate
     from ..show.overview import show
     from .assumptions import Assumed, read_assumptions
+    from .staging import Staged, Stages
 else:
     __getattr__ = deferred_imports(__name__)

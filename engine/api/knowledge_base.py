@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from functools import wraps
-from types import FunctionType
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
 from ...kb import formats
@@ -23,26 +21,19 @@ from ..files.session import session
 from ..report.result import Result
 from ..show.catalog import summary
 from . import features, statements  # noqa: F401 (importing it fills the table)
+from .cases import CaseFacade
 from .deciding import Deciding
 from .explaining import Explaining
-from .facade import Arguments, changing, flag, issue, one_term
+from .facade import Arguments, changing, flag, one_term
 from .formulating import Formulating
 from .functions import define_function
 from .planning import Planning
-from .prepared import Prepared, inputs
+from .prepared import MAX_PREPARED, Prepared, inputs
 
 File: TypeAlias = str | os.PathLike[str]
 Text: TypeAlias = str | Struct  # `.kb` text, or a term from a result
 Repeats: TypeAlias = Literal["merge", "number"]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-_MAX_PREPARED = 1024  # goals kept ready: more than a program spells out, unless it formats values into them
-
-_CHANGING = (
-    *("add", "add_rows", "retract", "change", "undo", "do", "watch", "unwatch"),
-    *("predicate", "set", "load", "reload", "save"),
-)
-_DEFINING = "formulate", "abstract"  # a case gives their result, and keeps no definition
 
 
 class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
@@ -85,7 +76,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         except (KeyError, TypeError):
             pass
         prepared = Prepared(base, goal, tuple(parameters), verdict_only)
-        if len(known) >= _MAX_PREPARED:
+        if len(known) >= MAX_PREPARED:
             del known[next(iter(known))]
         known[key] = prepared
         return prepared
@@ -95,11 +86,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
 
         They replace the stored facts that have their keys. Nothing changes here, and no other case sees them.
         """
-        with self.base as base:
-            try:
-                return Case(self, base, features.read_assumptions(base, facts, rows))
-            finally:
-                issue(base.warnings if base.root.depth == 1 else [])
+        return Case(self, facts, rows)
 
     def derive(self) -> Derived:
         """Derive all that follows, and keep it up to date from now on."""
@@ -230,49 +217,29 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
             return session(self.base).unsaved
 
 
-class Case(KnowledgeBase):
+class Case(CaseFacade, KnowledgeBase):
     """A base with some facts assumed, as `assuming` gives it. It has every method that asks, and none that changes."""
 
-    def __init__(self, origin: KnowledgeBase, base: Base, assumptions: "features.Assumed") -> None:
-        self._calls, self._under, self._version = origin._calls, base, base.root.version
-        self.assumptions = assumptions
-        self._overlay = assumptions.on(base)
+    assuming = KnowledgeBase.assuming
 
-    @property
-    def base(self) -> Base:
-        if self._under.root.version != self._version:
-            raise KBError("the base has changed since this case was made; make the case again with `assuming`")
-        return self._overlay
+    def ask(self, goal: Text, /, limit: int | None = None, **parameters: object) -> Answers:
+        """The answers in this case, each a dictionary by variable name."""
+        answers: Answers | None = self._on_stage(goal, parameters, False) if limit is None else None
+        if answers is not None:
+            return answers
+        with self._under.root:
+            return super().ask(goal, limit, **parameters)
+
+    def holds(self, goal: Text, /, **parameters: object) -> bool:
+        """Whether the goal has an answer in this case."""
+        verdict: bool | None = self._on_stage(goal, parameters, True)
+        if verdict is not None:
+            return verdict
+        with self._under.root:
+            return super().holds(goal, **parameters)
 
     def __repr__(self) -> str:
         return "<Case>"
-
-
-def _in_case(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
-    """A method of `KnowledgeBase`, as a case has it."""
-
-    @wraps(method)
-    def run(case: Case, /, *args: object, **named: object) -> Any:
-        if name in _CHANGING:
-            raise KBError(f"a case is read-only, so it has no `{name}`; call that on the base, or use `assuming`")
-        with case._under.root as root:
-            is_outermost = root.depth == 1  # the shell, which holds the base, shows warnings in its own way
-            try:
-                result = method(
-                    Case(case, case.base, features.Assumed()) if name in _DEFINING else case, *args, **named
-                )
-                issue(root.warnings if is_outermost else [])
-                return result
-            finally:
-                if is_outermost:
-                    root.warnings.clear()
-
-    return run
-
-
-for _name in dir(KnowledgeBase):
-    if isinstance(_method := getattr(KnowledgeBase, _name), FunctionType) and not _name.startswith("_"):
-        setattr(Case, _name, _in_case(_name, _method))
 
 
 def load(*files: File, **options: object) -> KnowledgeBase:

@@ -16,6 +16,7 @@ from ..report.model import Block
 from ..rules import shape_of
 from .facade import issue, template
 
+MAX_PREPARED = 1024  # goals kept ready: more than a program spells out, unless it formats values into them
 _PATIENCE = 100_000  # steps of a growing recursion, after which its answers are streamed
 _FIRST_BATCH = 16  # answers that a stream finds first
 _BATCH_GROWTH = 4  # each batch is found from the start, so this keeps the repeated work to a third
@@ -37,7 +38,7 @@ class Prepared:
         base, (goal, outputs, inputs) = self._base, self._question
         base.check_query(goal)
         shape, constants = shape_of(goal, base.program)
-        self._query = base.query(shape, [*inputs, *constants], outputs)
+        self.query = base.query(shape, [*inputs, *constants], outputs)
         self._constants = tuple(constants.values())
         self._program = ref(base.program)  # weakly, or each prepared goal would keep the rules of its day
 
@@ -46,17 +47,17 @@ class Prepared:
             return ask(self._base, self._goal(given), limit)
         if self._program() is not self._base.program:  # the rules have changed
             self._compile()
-        if self._names and self._query.planned().streams:
+        if self._names and self.query.planned().streams:
             return self._patiently(given)
-        return self._all(given)
+        return self.all_answers(given)
 
     def holds(self, given: Row) -> bool:
         if self._program() is not self._base.program:
             self._compile()
-        return bool(self._query.rows(given + self._constants))
+        return bool(self.query.rows(given + self._constants))
 
-    def _all(self, given: Row) -> Answers:
-        return Answers(self._names, list(self._query.rows(given + self._constants)), True, self._question, given)
+    def all_answers(self, given: Row) -> Answers:
+        return Answers(self._names, list(self.query.rows(given + self._constants)), True, self._question, given)
 
     def _goal(self, given: Row) -> Term:
         return substitute(self._question.goal, dict(zip(self._question.parameters, given)))
@@ -66,7 +67,7 @@ class Prepared:
         controls = self._base.controls
         usual, controls.growth_limit = controls.growth_limit, min(controls.growth_limit, _PATIENCE)
         try:
-            return self._all(given)
+            return self.all_answers(given)
         except LimitError:
             pass
         finally:

@@ -1,6 +1,6 @@
 """One state of a knowledge base, and all the ways to ask it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from types import TracebackType
 from typing import Any, Self, TypeVar
@@ -16,6 +16,7 @@ from ...kb.store import Edit, Store, declared_keys
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Key, Row, Term, Var, args_of, is_ground, key_of, struct, subterms
 from ...kb.unify import Bindings, apart, substitute
+from .. import rules
 from ..rules import (
     Builtin,
     Component,
@@ -104,6 +105,15 @@ class Snapshot(Monitor):
         twin._solver.start_cold(profile)
         return twin
 
+    def refiller(self, keys: Sequence[Key]) -> "rules.Refiller":
+        """Give a new overlay over to one case after another, each with other rows for these relations."""
+        return rules.Refiller(self._solver, keys, self._origins[0][0]._solver)
+
+    def note_change(self, keys: Iterable[Key]) -> None:
+        """Record that the facts or rules of these predicates have changed, for the caches that rest on them."""
+        self.version = next(_versions)
+        self.revisions.update(dict.fromkeys(keys, self.version))
+
     def copy(self) -> Self:
         """A snapshot with the same contents that outlasts any change to this one. It takes time in their size."""
         twin = type(self)(self.store.copy())
@@ -136,8 +146,7 @@ class Snapshot(Monitor):
 
     def _follow(self, edit: Edit) -> None:
         """Catch up with an edit that the store already has."""
-        self.version = next(_versions)
-        self.revisions.update(dict.fromkeys([*edit.facts, *edit.redefined], self.version))
+        self.note_change([*edit.facts, *edit.redefined])
         program = self.program
         self._solver.follow(edit)
         if self.program is not program:
@@ -227,15 +236,18 @@ class Snapshot(Monitor):
         query, key = self.prepare(goal, (), source)
         return bool(query.rows(key, budget))
 
-    def violation(self) -> tuple[Term, Statement] | None:
-        """An instance of a `never` that holds now, and that statement."""
+    def nevers(self) -> dict[Statement, Query]:
+        """Each `never`, with the query whose answers would break it."""
         statements = self.store.statements("never")
         if list(self._nevers) != statements:
             for statement in self._nevers.keys() - statements:
                 self.bind(self._nevers[statement]).release()
             self._nevers = {each: self.query(each.subject or TRUE, source=each.source).form for each in statements}
-        for statement, form in self._nevers.items():
-            query = self.bind(form)
+        return {statement: self.bind(form) for statement, form in self._nevers.items()}
+
+    def violation(self) -> tuple[Term, Statement] | None:
+        """An instance of a `never` that holds now, and that statement."""
+        for statement, query in self.nevers().items():
             query.keep()
             if rows := query.rows():
                 return substitute(query.goal, dict(zip(query.outputs, next(iter(rows))))), statement

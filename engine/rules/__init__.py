@@ -14,6 +14,9 @@ A `Solver` holds all of these for one snapshot, and a `Query` asks it. `validati
 `growth` stops what has no end.
 """
 
+from typing import TYPE_CHECKING
+
+from ...kb.deferred import deferred_imports
 from .analysis.definitions import Definition, signature
 from .analysis.literals import Component
 from .analysis.procedures import JoinPlan
@@ -36,6 +39,11 @@ from .shapes import shape_of
 from .solver import Solver
 from .validation import check_goal, check_goals, check_head
 
+if TYPE_CHECKING:
+    from .refilling import Filling, Refiller
+else:
+    __getattr__ = deferred_imports(__name__)
+
 __all__ = [
     "AGGREGATES",
     "BUILTINS",
@@ -48,6 +56,7 @@ __all__ = [
     "Definition",
     "Exact",
     "FUNCTIONS",
+    "Filling",
     "GrowthError",
     "Mode",
     "JoinPlan",
@@ -56,6 +65,7 @@ __all__ = [
     "Program",
     "Query",
     "QueryForm",
+    "Refiller",
     "RuleCost",
     "Solutions",
     "Solver",

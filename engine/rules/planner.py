@@ -37,6 +37,7 @@ _Made = TypeVar("_Made")
 
 _SIZE_TOLERANCE = 4  # a plan is kept while each size and estimate stays within this factor of what it assumed
 _TINY = 4  # smaller sizes count as this, so a relation of up to 16 rows can empty and fill under one plan
+STEADY_SIZE = _SIZE_TOLERANCE * _TINY
 _MAX_VERSIONS = 12  # of one plan; enough for a relation that grows from nothing to millions of rows
 
 _STARTS = 3  # how many first goals are tried

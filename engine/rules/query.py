@@ -64,6 +64,12 @@ class Query:
         return self._solver.planner.planned(self.procedure)
 
     @property
+    def join_work(self) -> float:
+        """The estimated work of its joins, which do not count their own as recursions do."""
+        planned = self.planned()
+        return min(planned.work, _MAX_JOIN_CHARGE * (1 + planned.largest))
+
+    @property
     def is_vast(self) -> bool:
         """Whether it may have endless or very many answers, so that they are better taken a few at a time."""
         planned = self.planned()
@@ -96,8 +102,7 @@ class Query:
         if (budget := budget or self._budget) is None:
             return self._rows(key)
         with self._solver.controls.charging(budget):
-            planned = self.planned()
-            budget.spend(min(planned.work, _MAX_JOIN_CHARGE * (1 + planned.largest)))
+            budget.spend(self.join_work)
             return self._rows(key)
 
     def _rows(self, key: Row) -> Collection[Row]:

@@ -1,7 +1,7 @@
 """The rule engine of one snapshot: it holds both chainers, derives relations, and follows changes."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -231,6 +231,28 @@ class Solver(Evaluator):
             self.relink()
         if self.database.derived:
             forward.propagate(self, changed)
+
+    def forget(self, keys: Sequence[Key]) -> None:
+        """Drop all that has been derived from the stored facts of these names, with no attempt to maintain it."""
+        self.database.failed.clear()
+        self._forget_fixpoints(self.program.bits(keys))
+        self.database.drop(self.program.dependents(filter(None, map(self.program.stored, keys))))
+        self.planner.reset()
+        self.relink()
+
+    def forget_answers(self, keys: Sequence[Key]) -> None:
+        """The same, and quickly if nothing has been derived since the last time, so that only tables hold answers."""
+        if self._outdated or self.database.failed or self.database.fixpoints:
+            self.forget(keys)
+        elif self.tables:
+            self.clear_tables()
+        self.backward.settle()
+        self.plain.settle()
+
+    def check_sizes(self, keys: Sequence[Key]) -> None:
+        """Have the rules planned again if the relation of one of these names has outgrown a plan."""
+        if any(map(self.planner.has_outgrown, filter(None, map(self.program.stored, keys)))):
+            self._replan()
 
     def _forget_fixpoints(self, changed: int) -> None:
         """Drop the evaluations of pruned recursions whose rules have changed, or that may read these names."""

@@ -48,6 +48,7 @@ class Backward:
         self.complete_routines = self.routines if cap is None else solver.backward.routines
         self.fixpoints: dict[Component, Fixpoint] = {}  # for those in which tabling has met a cycle it cannot go round
         self.classes: dict[Predicate, Any] = {}  # the tables of joins/equivalence.py
+        self.joins: dict[object, Any] = {}  # the linked functions of refilling.py
         self._functions: dict[Code, Any] = {}
         self._checking_guards: set[tuple[object, ...]] = set()
 

@@ -75,7 +75,7 @@ class AffectedBindings:
     def __init__(self, rule: Rule, at_hand: AtHand) -> None:
         self.opaque: set[Predicate] = set()  # a change under one of these cannot be traced
         # A predicate; the join from its changed rows to values for some variables; and the rule, run from those.
-        self._routes: list[tuple[Predicate, BottomUpJoin, BottomUpJoin]] = []
+        self.routes: list[tuple[Predicate, BottomUpJoin, BottomUpJoin]] = []
         inexact = MODES.plan(rule, (), rule.head).inexact
         for literal in rule.body:
             found, opaque = triggers(literal, at_hand)
@@ -86,16 +86,16 @@ class AffectedBindings:
                 keys = BottomUpJoin(
                     Rule(trigger.values, trigger.siblings, rule.clause), trigger.pattern, trigger.values
                 )
-                self._routes.append((trigger.predicate, keys, BottomUpJoin(rule, trigger.keys, rule.head)))
-        self.reads = {predicate for predicate, _, _ in self._routes}
+                self.routes.append((trigger.predicate, keys, BottomUpJoin(rule, trigger.keys, rule.head)))
+        self.reads = {predicate for predicate, _, _ in self.routes}
 
     def around(self, update: Update) -> tuple[set[Row], set[Row]]:
         """The solutions near the changed rows: those that there were, and those that there are."""
         if self.reads.isdisjoint(update.below):
             return set(), set()
-        starts = {join: update.triggered(predicate, keys) for predicate, keys, join in self._routes}
+        starts = {join: update.triggered(predicate, keys) for predicate, keys, join in self.routes}
         with update.as_before():
-            for predicate, keys, join in self._routes:
+            for predicate, keys, join in self.routes:
                 starts[join] |= update.triggered(predicate, keys)
             before = {row for join, inputs in starts.items() for row in update.results(join, inputs)}
         after = {row for join, inputs in starts.items() for row in update.results(join, inputs)}

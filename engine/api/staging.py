@@ -1,0 +1,189 @@
+"""The short way for a small case: from Python's rows to a stage, and from there to an answer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeAlias
+
+from ...kb.budget import Budget
+from ...kb.change import Change, FactTable
+from ...kb.errors import KBError
+from ...kb.store import is_fact
+from ...kb.terms import Key, Row, args_of
+from ...kb.values import column_from_python
+from ..core.answers import Answers
+from ..core.base import Base
+from ..core.lint import unquoted_dates
+from ..core.stage import CaseStage, can_stage
+from ..rules import Filling
+from .assumptions import CASE, Assumed, is_document
+from .prepared import MAX_PREPARED, Prepared, inputs
+
+Rows: TypeAlias = dict[Row, int]
+
+_MAX_ROWS = 500  # of one relation; with more, making an overlay is a small part of the work
+_MAX_STAGES = 256  # sets of assumed relations that are kept ready: every choice among eight optional ones
+_MAX_REDERIVING = 2000  # work that a stage may do in place of maintaining derived facts, which costs about as much
+
+_TERMS = frozenset([str, int])  # values that are terms as they stand
+_VALUES = _TERMS | {float, bool, type(None), date, Decimal, list, tuple, dict}  # and those read alike in any column
+
+
+class Staged(NamedTuple):
+    """A case that has been admitted to a stage."""
+
+    stage: CaseStage
+    filling: Filling
+
+    def assumed(self) -> Assumed:
+        """Its facts, for an overlay of its own."""
+        tables = [
+            FactTable(name, list(zip(*rows)) or [()] * arity, CASE)
+            for (name, arity), (rows, _) in zip(self.stage.keys, self.filling)
+        ]
+        return Assumed(Change(tables=tables))
+
+    def answer(self, goal: Any, parameters: dict[str, object], verdict_only: bool) -> bool | Answers | None:
+        """The answers to a goal, or whether it has any. None if the case's own overlay is to be asked."""
+        stage, filling = self
+        stage.fill(filling)
+        controls = stage.snapshot.controls
+        budget = controls.budget
+        try:
+            if (found := stage.prepared.get(name := (goal, verdict_only, *parameters))) is None:
+                if len(stage.prepared) >= MAX_PREPARED:
+                    del stage.prepared[next(iter(stage.prepared))]
+                found = stage.prepared[name] = _prepare(stage, goal, tuple(parameters), verdict_only)
+            ask, is_limited = found
+            if is_limited:
+                controls.budget = Budget(_MAX_REDERIVING, within=budget)
+            return ask and ask(inputs(parameters) if parameters else ())
+        except KBError:
+            return None
+        finally:
+            controls.budget = budget
+
+
+def _prepare(
+    stage: CaseStage, goal: Any, parameters: tuple[str, ...], verdict_only: bool
+) -> tuple[Callable[[Row], bool | Answers] | None, bool]:
+    """The function that asks a goal on a stage, if that is the place for it, and whether its work must be limited."""
+    prepared = Prepared(stage.snapshot, goal, parameters, verdict_only)
+    is_limited = stage.refiller.rederives(prepared.query)
+    if (is_limited and prepared.query.join_work > _MAX_REDERIVING) or (
+        not verdict_only and prepared.query.planned().streams
+    ):
+        return None, False
+    return prepared.holds if verdict_only else prepared.all_answers, is_limited
+
+
+class Stages:
+    """The stages of one base as it is now. Get it with `base.state(Stages)`."""
+
+    def __init__(self, base: Base) -> None:
+        self._base, self._version = base, base.version
+        self._by_keys: dict[tuple[Key, ...], CaseStage | None] = {}
+        self._by_names: dict[tuple[str, ...], tuple[CaseStage | None, list[_Reader]]] = {}
+
+    def _refresh(self) -> None:
+        if self._version != self._base.version or max(len(self._by_keys), len(self._by_names)) >= _MAX_STAGES:
+            self._by_keys, self._by_names = {}, {}
+            self._version = self._base.version
+
+    def _stage(self, keys: tuple[Key, ...]) -> CaseStage | None:
+        self._refresh()
+        if keys not in self._by_keys:
+            can = all(can_stage(self._base, key) for key in keys)
+            self._by_keys[keys] = CaseStage(self._base, keys) if can else None
+        return self._by_keys[keys]
+
+    def admit_rows(self, named: Mapping[str, Any]) -> Staged | None:
+        """A case given by keywords, if all of them are a few plain rows that fit. It takes the lock if it needs to."""
+        base, names = self._base, tuple(named)
+        if self._version != base.version or (found := self._by_names.get(names)) is None:
+            with base.root:
+                found = self._readers(names)
+        stage, readers = found
+        if stage is None:
+            return None
+        try:
+            tables = list(map(_Reader.read, readers, named.values()))
+        except (_Unusual, KeyError, KBError):
+            return None
+        if stage.reads_base:
+            with base.root as root:
+                is_free = root.depth == 1 and stage.versions == (base.version, root.version)
+                filling = stage.admit(tables) if is_free else None
+        else:
+            filling = stage.admit(tables)
+        return None if filling is None else Staged(stage, filling)
+
+    def _readers(self, names: tuple[str, ...]) -> "tuple[CaseStage | None, list[_Reader]]":
+        keys = [key for name in names for key in self._base.known_keys() if key[0] == name]
+        is_clear = tuple([name for name, arity in keys if arity]) == names and len(keys) == len(names)
+        stage = self._stage(tuple(keys) if is_clear else ())
+        found = self._by_names[names] = stage if is_clear else None, [_Reader(self._base, key) for key in keys]
+        return found
+
+    def admit(self, assumed: Assumed) -> Staged | None:
+        """A case that has been read, if it is a few facts that fit. Use it inside `with base:`."""
+        change, entries = assumed.change, dict[Key, list[Row]]()
+        if self._base.root.depth > 1:  # a stage may be in use
+            return None
+        if any(len(table) > _MAX_ROWS for table in change.tables) or not all(map(is_fact, change.add)):
+            return None
+        for table in change.tables:
+            entries.setdefault(table.key, []).extend(zip(*table.columns))
+        for fact in change.add:
+            entries.setdefault(fact.key, []).append(args_of(fact.head))
+        if any(len(rows) > min(len(set(rows)), _MAX_ROWS) for rows in entries.values()) or any(
+            unquoted_dates(change.add)
+        ):
+            return None
+        keys = tuple(sorted(entries))
+        if stage := self._stage(keys):
+            filling = stage.admit([dict.fromkeys(entries[key], 0) for key in keys])
+            return None if filling is None else Staged(stage, filling)
+        return None
+
+
+class _Unusual(Exception):
+    """Rows that only `read_assumptions` can read, or refuse."""
+
+
+class _Reader:
+    """Reads a list of tuples, a list of dictionaries or a document, for one predicate."""
+
+    def __init__(self, base: Base, key: Key) -> None:
+        self._declared = base.store.named(key[0])
+        self._arity, names = key[1], self._declared[0].names if self._declared else []
+        self._cells: Callable[[Any], Any] | None = None
+        if names and len(set(names)) == len(names):
+            self._cells = itemgetter(*names) if len(names) > 1 else lambda row: (row[names[0]],)
+
+    def read(self, given: Any) -> Rows:
+        if type(given) is dict:
+            given = [(given,) if is_document(self._declared, given) else given]
+        if type(given) is not list or len(given) > _MAX_ROWS:
+            raise _Unusual
+        rows: Rows = {}
+        for row in given:
+            if type(row) is dict and self._cells and len(row) == self._arity and type(given[0]) is dict:
+                row = self._cells(row)
+            elif type(row) is not tuple or len(row) != self._arity or type(given[0]) is dict:
+                raise _Unusual
+            for cell in row:
+                if type(cell) not in _TERMS:
+                    row = _terms(row)
+                    break
+            rows[row] = 0
+        if len(rows) < len(given):
+            raise _Unusual
+        return rows
+
+
+def _terms(row: Sequence[Any]) -> Row:
+    if not _VALUES.issuperset(map(type, row)):
+        raise _Unusual
+    return tuple(column_from_python(row))
