@@ -1,6 +1,7 @@
 """The methods of `KnowledgeBase` for decision models."""
 
 from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 from ...kb.clauses import Statement
 from ...kb.goals import negate
@@ -9,7 +10,10 @@ from ...kb.values import from_python
 from ..decisions.derived import define_relations
 from ..decisions.predicates import LIKELIHOOD
 from . import features
-from .facade import Arguments, Facade, changing, flag
+from .facade import Arguments, Facade, changing
+
+Given: TypeAlias = Mapping[Term, float] | Iterable[tuple[Term, float]] | str | None
+Evidence: TypeAlias = Iterable[object] | Mapping[Term, object]
 
 
 class Deciding(Facade):
@@ -49,28 +53,32 @@ class Deciding(Facade):
         model: Term,
         /,
         *,
-        given: Mapping[Term, float] | Iterable[tuple[Term, float]] | str | None = None,
-        evidence: Iterable[object] | Mapping[Term, bool] = (),
+        given: Given = None,
+        evidence: Evidence = (),
     ) -> "features.Decision":
-        """The best action. `evidence` lists findings, or maps each to whether it is present.
+        """The best action. `evidence` lists findings, or maps each variable to its value, to a list of values,
+        or to whether it is present.
 
         Either section may also be one text, as the command writes it.
         """
-        beliefs = None if given is None else _beliefs(given)
+        return features.decide(self.base, from_python(model), _beliefs(given), self._evidence(evidence))
+
+    def investigate(self, model: Term, /, *, given: Given = None, evidence: Evidence = ()) -> "features.Investigations":
+        """What learning each finding would be worth before acting. The sections are those of `decide`."""
+        return features.investigate(self.base, from_python(model), _beliefs(given), self._evidence(evidence))
+
+    def _evidence(self, evidence: Evidence) -> list[Term]:
         if isinstance(evidence, Mapping):
-            findings = [
-                from_python(f) if flag("evidence", seen) else negate(from_python(f)) for f, seen in evidence.items()
-            ]
-        else:
-            findings = [finding for item in _values(evidence) for finding in self._findings(item)]
-        return features.decide(self.base, from_python(model), beliefs, findings)
+            return [_observation(from_python(variable), seen) for variable, seen in evidence.items()]
+        return [finding for item in _values(evidence) for finding in self._findings(item)]
 
     def _findings(self, item: Term) -> list[Term]:
-        """The findings that one item of evidence names. Text that is no finding may be `not FINDING`, or a list."""
-        if isinstance(item, str) and item.startswith(("not ", "[")):
+        """The findings that one item of evidence names. Text that is no finding may be as the command writes it."""
+        if isinstance(item, str) and (item.startswith(("not ", "[")) or "=" in item):
             with self.base as base:
-                if not base.holds(Struct(LIKELIHOOD[0], (Var(), item, Var(), Var()))):
-                    return Arguments().items(item) if item[0] == "[" else [negate(item.removeprefix("not "))]
+                if not base.store.facts(Struct(LIKELIHOOD[0], (Var(), item, Var(), Var()))):
+                    is_name = item[0] != "[" and "=" not in item
+                    return [negate(item.removeprefix("not "))] if is_name else Arguments().items(item)
         return [item]
 
     def sweep(self, abstraction: str, /, attribute: Term, *, steps: int | None = None) -> "features.Sweep":
@@ -84,8 +92,20 @@ def _values(items: object) -> list[Term]:
     return list(map(from_python, items if isinstance(items, Iterable) and not isinstance(items, str) else [items]))
 
 
-def _beliefs(given: object) -> list[Term]:
+def _observation(variable: Term, seen: object) -> Term:
+    """The item of evidence for one entry of a dictionary."""
+    if isinstance(seen, str):
+        return Struct("=", (variable, from_python(seen)))
+    value = from_python(list(seen) if isinstance(seen, set | frozenset) else seen)
+    if value not in ("true", "false"):
+        return Struct("=", (variable, value))
+    return variable if value == "true" else negate(variable)
+
+
+def _beliefs(given: object) -> list[Term] | None:
     """The items of `given:` as terms `State = P`. What is no pair is left for `decide` to refuse."""
+    if given is None:
+        return None
     if isinstance(given, str):
         return Arguments().items(given)
     items = _values(given.items() if isinstance(given, Mapping) else given)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ..concepts.statements import refresh as refresh_concepts
     from ..core.profiling import profile
     from ..decisions.decide import Decision, decide
+    from ..decisions.investigate import Investigations, investigate
     from ..decisions.show import Categories, abstract
     from ..decisions.show import show as show_abstraction
     from ..decisions.statements import declare as declare_abstractions

@@ -4,12 +4,14 @@ From facts to categories:
 
     predicates    those that state a model, and those computed from it
     reading       a model's facts and rules, checked and laid out as a `model`
+    networks/     belief networks and exact inference, which with `likelihood/4` give a model's `findings`
+    beliefs       the probabilities of the states after evidence
     statements    `abstract` statements, checked and stored
     clustering/   points in utility space, joined into a tree or into the fewest groups
     abstraction   a clustering cut into categories, which make a smaller model
     catalog       each model and abstraction of a base, made on demand and kept while it stands
     derived/      categories and decisions as facts for rules, with their `why` and `whynot`
 
-The commands are `show` (with `abstract`, and its `dendrogram`), `decide` (with its `beliefs`) and `sweep`. `arrays`,
-`decimals` and `wording` serve all of these.
+The commands are `show` (with `abstract`, and its `dendrogram`), `decide`, `investigate` and `sweep`. `arrays`,
+`decimals`, `probabilities` and `wording` serve all of these.
 """

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -12,6 +12,13 @@ from ...kb.memory import fits
 
 Floats: TypeAlias = NDArray[np.float64]
 Indexes: TypeAlias = NDArray[np.intp]
+
+
+class Scaled(NamedTuple):
+    """Numbers with their powers of two kept apart, so that no product of probabilities is rounded to 0."""
+
+    fractions: Floats
+    exponents: NDArray[np.int32]
 
 
 class Groups:

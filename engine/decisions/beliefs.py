@@ -1,72 +1,111 @@
-"""The probabilities of the base states for one decision: the model's or those `given:`, updated on `evidence:`."""
+"""The probabilities of the base states in a context: the model's or those `given:`, updated on `evidence:`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...kb.errors import KBError
-from ...kb.goals import negand
 from ...kb.syntax.writer import write
-from ...kb.terms import Struct, Term, Var, is_ground
+from ...kb.terms import Row, Term, is_ground
+from ..core.snapshot import Snapshot
 from ..rules import evaluate
-from .arrays import Floats
-from .catalog import Catalog
-from .decimals import difference
-from .model import Axis, Model
-from .predicates import LIKELIHOOD
-from .reading import distribution, read_likelihoods
-from .wording import quoting
+from .arrays import Floats, Indexes
+from .findings import Findings
+from .model import Circumstances, Model
+from .predicates import equation
+from .probabilities import distribution
+from .wording import listed, quoting
+
+_MOST_SIFTED = 200  # items of impossible evidence that are left out in turn, at an inference each, to name the culprits
+_LISTED = 200  # characters of those in the message
 
 
-def beliefs(known: Catalog, model: Model, given: Sequence[Term] | None, evidence: Sequence[Term]) -> Floats:
-    """The probability of each base state that the model covers, after `given:` and `evidence:`."""
-    detailed = model.detail.model
-    states, every_state = detailed.states, known.model(detailed.name).states
-    prior = detailed.probabilities if given is None else _given(given, states, every_state, model.name)
-    if not evidence:
-        return prior
-    covered = every_state.select(tuple(states))
-    # Bayes' rule, with exponents kept apart, so that no number of findings can round a probability to 0.
-    fractions, exponents = np.frexp(prior)
-    for finding, present in _findings(evidence).items():
-        chances = read_likelihoods(known.base, detailed.name, finding, every_state)[covered]
-        for place in np.flatnonzero(np.isnan(chances) & (prior > 0))[:1]:
-            wanted = Struct(LIKELIHOOD[0], (detailed.name, finding, states[place], Var("P")))
-            raise KBError(f"a likelihood is missing; add `{write(wanted)}`")
-        chances = np.nan_to_num(chances)
-        fractions, more = np.frexp(fractions * (chances if present else difference(1, chances)))
-        exponents += more
-    if not fractions.any():
-        raise KBError("the evidence is impossible: it has probability 0 in every state that can hold")
-    posterior: Floats = np.ldexp(fractions, exponents - exponents[fractions > 0].max())
-    return posterior / float(posterior.sum())
+class Beliefs(NamedTuple):
+    """What is believed of the base states that a model covers. `covered` has their places among all the states."""
+
+    base: Snapshot
+    findings: Findings
+    model: Model
+    covered: Indexes | slice
+    context: Circumstances
+
+    @classmethod
+    def of(
+        cls, base: Snapshot, findings: Findings, model: Model, given: Sequence[Term] | None, evidence: Sequence[Term]
+    ) -> "Beliefs":
+        """The model's own context with more evidence. Probabilities that are `given` take the place of that context."""
+        detailed, every_state = model.detail.model, findings.states
+        covered = (
+            slice(None) if len(detailed.states) == len(every_state) else every_state.select(tuple(detailed.states))
+        )
+        prior, earlier = detailed.context or (detailed.probabilities, ())
+        if given is not None:
+            prior, earlier = _given(given, model, findings), ()
+        return cls(base, findings, model, covered, Circumstances(prior, (*earlier, *evidence)))
+
+    def posterior(self) -> Floats:
+        """The probability of each base state after the evidence. Raises if that is impossible."""
+        items = self.context.evidence
+        if (posterior := self.after(items)) is not None:
+            return posterior
+        needed = list(items)
+        for item in items if len(items) <= _MOST_SIFTED else ():
+            fewer = [each for each in needed if each != item]
+            needed = fewer if self.after(tuple(fewer)) is None else needed
+        named = f"`{listed(needed, _LISTED)}` has" if len(items) <= _MOST_SIFTED else "it has"
+        raise KBError(f"the evidence is impossible: {named} probability 0 in every state that can hold")
+
+    def after(self, items: Row) -> Floats | None:
+        """The probability of each base state after just this evidence, by Bayes' rule; None if it is impossible."""
+        prior = self.context.prior
+        if not items:
+            return prior
+        fractions, exponents = np.frexp(prior)
+        for factor in self.findings.likelihoods(self.findings.observe(self.base, items), self._possible(prior)):
+            fractions, more = np.frexp(fractions * factor.fractions[self.covered])
+            exponents += more + factor.exponents[self.covered]
+        if not len(alive := exponents[fractions > 0]):
+            return None
+        posterior: Floats = np.ldexp(fractions, exponents - alive.max())
+        return posterior / float(posterior.sum())
+
+    def chances(self, weights: Floats) -> dict[Term, Floats]:
+        """For each variable still open, the probability of each value (rows) in each base state that has weight."""
+        evidence = self.findings.observe(self.base, self.context.evidence)
+        found = self.findings.chances(self.base, evidence, self._possible(weights))
+        return {variable: table[:, self.covered] for variable, table in found.items()}
+
+    def _possible(self, weights: Floats) -> NDArray[np.bool_]:
+        possible = np.zeros(len(self.findings.states), bool)
+        possible[self.covered] = weights > 0
+        return possible
+
+    def as_model(self) -> Model:
+        """The model with these beliefs for its probabilities."""
+        model = self.model
+        detailed = replace(model.detail.model, probabilities=self.posterior(), context=self.context)
+        if model.under is None:
+            return detailed
+        chances = model.totals(detailed.probabilities)
+        return replace(model, probabilities=chances, under=replace(model.under, model=detailed))
 
 
-def _given(given: Sequence[Term], states: Axis, every_state: Axis, model: Term) -> Floats:
+def _given(given: Sequence[Term], model: Model, findings: Findings) -> Floats:
+    states = model.detail.model.states
     stated: dict[Term, float] = {}
     for item in given:
-        if not (type(item) is Struct and item.name == "=" and len(item.args) == 2 and item.ground):
+        if (pair := equation(item)) is None or not is_ground(item):
             raise KBError(f"`given:` takes a list of `State = Probability`, not `{write(item)}`{quoting(item)}")
-        state, chance = item.args[0], evaluate(item.args[1])
-        every_state.place(state)
+        state, chance = pair[0], evaluate(pair[1])
+        findings.states.place(state)
         if not 0 <= chance <= 1:
             raise KBError(f"a probability must be from 0 to 1, in `{write(item)}`")
         if chance and state not in states.places:
-            raise KBError(f"`{write(model)}` leaves out the state `{write(state)}`")
+            raise KBError(f"`{write(model.name)}` leaves out the state `{write(state)}`")
         if state in stated:
             raise KBError(f"`given:` names `{write(state)}` twice")
         stated[state] = chance
     return distribution(np.array([stated.get(state, 0.0) for state in states]), "the probabilities in `given:`")
-
-
-def _findings(evidence: Sequence[Term]) -> dict[Term, bool]:
-    """For each finding in the evidence, whether it is present."""
-    findings: dict[Term, bool] = {}
-    for item in evidence:
-        absent = negand(item)
-        finding, present = (item, True) if absent is None else (absent, False)
-        if not is_ground(finding):
-            raise KBError(f"`evidence:` takes findings without variables, not `{write(item)}`{quoting(item)}")
-        if findings.setdefault(finding, present) != present:
-            raise KBError(f"`evidence:` has `{write(finding)}` both present and absent")
-    return findings

@@ -1,6 +1,6 @@
 """The models and abstractions of one knowledge base: made when asked for, and kept while what they rest on stands."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
 from ...kb.errors import KBError, located
@@ -12,11 +12,15 @@ from ...kb.terms import Key, Struct, Term, Var
 from ..core.base import Problem
 from ..core.snapshot import Snapshot
 from .abstraction import Abstraction
+from .beliefs import Beliefs
 from .clustering.fewest import Cover, fewest
 from .clustering.space import Space
 from .clustering.tree import Tree, build_tree
+from .findings import Findings
 from .model import Model
-from .predicates import ATTRIBUTE_UTILITY, MODEL_TABLES, RELATIONS
+from .networks.facts import read_network
+from .networks.network import Network
+from .predicates import ATTRIBUTE_UTILITY, MODEL_TABLES, NETWORK_TABLES, RELATIONS, STATE_VARIABLE
 from .reading import Facts, model_names, read_model
 from .statements import Recipe, check_name_is_free, recipe_of, stored
 from .wording import suggestion
@@ -37,17 +41,20 @@ class Catalog:
         self.base = base
         self.recipes: dict[Term, Recipe] = {}
         self._parts: dict[Term, Facts] = {}  # attributes' values, which outlast a change of weights
+        self._networks: dict[Term, Network | None] = {}  # which outlast a change of utilities
         self._models: dict[Term, Model | None] = {}
+        self._findings: dict[Term, Findings] = {}
         self._abstractions: dict[Term, Abstraction] = {}
         # By content, so that they outlast another cut, an undo, and a change to another model.
         self._clusterings: dict[object, Tree | Cover] = {}
         self._making: list[Term] = []
-        self._revisions: tuple[_Revisions, _Revisions] = None, None
+        self._revisions: tuple[_Revisions, ...] = None, None, None
         self._checked = False
         if base is not base.root:  # an overlay starts from the base's, and `current` drops what its change outdates
             root = base.root.state(Catalog)
             self.recipes, self._revisions, self._clusterings = root.recipes, root._revisions, root._clusterings
             self._parts, self._models, self._abstractions = root._parts, root._models, root._abstractions
+            self._networks, self._findings = root._networks, root._findings
 
     def clear(self) -> None:
         """Note that answers may have changed. The snapshot calls this."""
@@ -56,14 +63,17 @@ class Catalog:
     def current(self) -> "Catalog":
         if not self._checked:
             of_parts = self._revisions_under([ATTRIBUTE_UTILITY], trusted=())
+            of_networks = self._revisions_under(NETWORK_TABLES, trusted=())
             of_models = self._revisions_under(MODEL_TABLES, trusted=RELATIONS)
             if of_parts is None or of_parts != self._revisions[0]:
                 self._parts = {}
-            if of_models is None or of_models != self._revisions[1]:
-                self._models, self._abstractions = {}, {}
+            if of_networks is None or of_networks != self._revisions[1]:
+                self._networks = {}
+            if of_models is None or of_models != self._revisions[2]:
+                self._models, self._findings, self._abstractions = {}, {}, {}
                 self.recipes = {name: recipe_of(statement) for name, statement in stored(self.base).items()}
             self.base.clear_with_tables(self)
-            self._revisions, self._checked = (of_parts, of_models), True
+            self._revisions, self._checked = (of_parts, of_networks, of_models), True
         return self
 
     def _revisions_under(self, tables: Collection[Key], trusted: Collection[Key]) -> _Revisions:
@@ -84,7 +94,19 @@ class Catalog:
     def _read(self, name: Term) -> Model | None:
         parts = self._parts[name] if name in self._parts else Facts(self.base, ATTRIBUTE_UTILITY, name)
         self._parts[name] = parts
-        return read_model(self.base, name, parts)
+        return read_model(self.base, name, parts, lambda: self.network(name))
+
+    def network(self, name: Term) -> Network | None:
+        if name not in self._networks:
+            self._networks[name] = read_network(self.base, name)
+        return self._networks[name]
+
+    def beliefs(self, model: Model, given: Sequence[Term] | None = None, evidence: Sequence[Term] = ()) -> Beliefs:
+        """What is believed of a model's base states, with these sections of a command."""
+        name = model.detail.model.name
+        if name not in self._findings:
+            self._findings[name] = Findings(self.base, self.model(name).states, self.network(name))
+        return Beliefs.of(self.base, self._findings[name], model, given, evidence)
 
     def model(self, name: Term) -> Model:
         if (model := self.find(name)) is None:
@@ -110,7 +132,12 @@ class Catalog:
         return self._kept(self._abstractions, name, make)
 
     def problems(self) -> Iterator[Problem]:
-        """Each abstraction whose model is gone or has a gap. Otherwise it would fail only when it is next used."""
+        """Each faulty network, and each abstraction whose model is gone or has a gap. They would fail when used."""
+        for answer in self.base.solve(Struct(STATE_VARIABLE[0], (name := Var(), Var()))):
+            try:
+                self.network(answer[name])
+            except KBError as error:
+                yield Problem(error.message, error.source)
         for recipe in [each for each in self.recipes.values() if each.model not in self.recipes]:
             try:
                 self.model(recipe.model).part(recipe.actions, recipe.states).complete()

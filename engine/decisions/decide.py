@@ -13,7 +13,6 @@ from ..core.snapshot import Snapshot
 from ..report.model import Block, Node, Table
 from ..report.result import Result
 from .arrays import Floats, Groups
-from .beliefs import beliefs
 from .catalog import catalog
 from .decimals import as_term, as_terms, difference, rounded, slack, weighted_sum
 from .model import Model, Preference
@@ -39,6 +38,11 @@ class Decision(Result):
     detailed_action: Term | None = None  # what deciding in full detail picks
     loss: Number | None = None
     loss_bound: Number | None = None
+
+    @property
+    def probability(self) -> dict[Term, Number]:
+        """The same as `probabilities`."""
+        return self.probabilities
 
     def report(self) -> list[Block]:
         worth = f"expected utility {figure(self.expected_utility[self.action])} in {write(self.model)}"
@@ -69,7 +73,7 @@ class Decision(Result):
         fields = {
             "action": json_name(self.action),
             "expected_utility": _keyed(self.expected_utility),
-            "probabilities": _keyed(self.probabilities),
+            **dict.fromkeys(("probability", "probabilities"), _keyed(self.probabilities)),
         }
         if self.detailed_action is None:
             return fields
@@ -101,8 +105,8 @@ def decide(
     with base, located(source):
         known = catalog(base)
         model = known.model(model_name(name)).complete()
-        detailed = beliefs(known, model, given, evidence)
-        chances = Groups(model.detail.state_of).reduce(np.add, detailed)  # equation 12
+        detailed = known.beliefs(model, given, evidence).posterior()
+        chances = model.totals(detailed)
         choice = model.choose(chances)
         decision = Decision(
             model.name,

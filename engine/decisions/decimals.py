@@ -16,14 +16,14 @@ _SAMPLE = 500  # values that are tried first, so that a scale which does not fit
 
 def tidy(values: ArrayLike, magnitude: ArrayLike) -> Floats:
     """Round off what binary arithmetic added, given how large the operands were: `100.1 - 100` becomes 0.1."""
-    shape = np.shape(values)
-    exact = np.ravel(values)
-    sizes = np.broadcast_to(magnitude, shape).ravel()
+    exact, sizes = np.asarray(values), np.asarray(magnitude)
+    shape = exact.shape
+    exact, sizes = exact.ravel(), (sizes if sizes.shape == shape else np.broadcast_to(sizes, shape)).ravel()
     places = DIGITS - 1 - np.floor(np.log10(np.where(sizes > 0, sizes, 1))).astype(np.intp)
     scale = _POWERS.take(places, mode="clip")
     result: Floats = np.rint(exact * scale) / scale + 0.0  # which is never -0.0
-    for i in np.flatnonzero(places >= len(_POWERS)):
-        result[i] = round(float(exact[i]), int(places[i]))
+    if len(tiny := (places >= len(_POWERS)).nonzero()[0]):
+        result[tiny] = list(map(round, exact[tiny].tolist(), places[tiny].tolist()))
     return result.reshape(shape)
 
 

@@ -66,6 +66,13 @@ class Detail:
     state_of: Indexes
 
 
+class Circumstances(NamedTuple):
+    """What a base model's probabilities have come from, where they are not simply its own."""
+
+    prior: Floats
+    evidence: Row
+
+
 class Preference(NamedTuple):
     expected: Floats  # the utility of each action
     best: int
@@ -80,18 +87,21 @@ class Model:
     probabilities: Floats
     attributes: Attributes | None = None
     under: Detail | None = None  # if this is an abstraction
+    context: Circumstances | None = None
 
     @property
     def detail(self) -> Detail:
         return self.under or Detail(self, np.arange(len(self.actions)), np.arange(len(self.states)))
 
+    def totals(self, detailed: Floats) -> Floats:
+        """The sums over each of its states of numbers whose last axis is the base states (equation 12)."""
+        return detailed if self.under is None else Groups(self.under.state_of).reduce(np.add, detailed, -1)
+
     def choose(self, probabilities: Floats) -> Preference:
         """Each action's expected utility at these probabilities, and the best action (equations 1, 2 and 13)."""
         expected = weighted_sum(self.utilities, probabilities)
-        together = Groups(np.zeros(len(expected), np.intp))
-        return Preference(
-            expected, int(together.first_best(expected, slack(np.abs(self.utilities) @ probabilities))[0])
-        )
+        doubt = slack(np.abs(self.utilities) @ probabilities)
+        return Preference(expected, int((expected + doubt >= (expected - doubt).max()).argmax()))
 
     @cached_property
     def choice(self) -> Preference:
@@ -114,10 +124,10 @@ class Model:
             action_of = rows.searchsorted(under.action_of[base_rows])
             state_of = columns.searchsorted(under.state_of[base_columns])
             under = Detail(under.model._at(base_rows, base_columns), action_of, state_of)
-        chances = self.probabilities[columns]
-        chances = chances / chances.sum() if chances.any() else np.full(len(columns), 1 / len(columns))
-        cells = self.utilities[rows[:, None], columns]
-        return Model(self.name, self.actions.at(rows), self.states.at(columns), cells, chances, attributes, under)
+        context = self.context and self.context._replace(prior=_shares(self.context.prior[columns]))
+        chances, cells = _shares(self.probabilities[columns]), self.utilities[rows[:, None], columns]
+        actions, states = self.actions.at(rows), self.states.at(columns)
+        return Model(self.name, actions, states, cells, chances, attributes, under, context)
 
     def reweighed(self, weights: Floats) -> "Model":
         assert self.attributes is not None
@@ -137,6 +147,11 @@ class Model:
     @cached_property
     def _gaps(self) -> Indexes:
         return np.flatnonzero(np.isnan(self.utilities))
+
+
+def _shares(chances: Floats) -> Floats:
+    """Probabilities scaled to a sum of 1; equal ones, if all are 0."""
+    return chances / chances.sum() if chances.any() else np.full(len(chances), 1 / len(chances))
 
 
 def missing_cell(model: Term, action: Term, state: Term, attribute: Term | None, count: int) -> KBError:

@@ -1,14 +1,19 @@
 """The predicates that state a decision model, and those that are computed from it."""
 
-from ...kb.terms import InternalName, Key
+from ...kb.terms import InternalName, Key, Struct, Term
 
 UTILITY = ("utility", 4)  # Model, Action, State, U
 ATTRIBUTE_UTILITY = ("attribute_utility", 5)  # Model, Action, State, Attribute, V
 WEIGHT = ("attribute_weight", 3)  # Model, Attribute, W
 PROBABILITY = ("probability", 3)  # Model, State, P
 LIKELIHOOD = ("likelihood", 4)  # Model, Finding, State, P
+CONDITIONAL = ("conditional", 4)  # Model, Variable = Value, [Parent = Value, ...], P
+STATE_VARIABLE = ("state_variable", 2)  # Model, Variable
+TEST_COST = ("test_cost", 3)  # Model, Finding, C
 
-MODEL_TABLES = (UTILITY, ATTRIBUTE_UTILITY, WEIGHT, PROBABILITY)  # all that categories and best actions rest on
+NETWORK_TABLES = (CONDITIONAL, STATE_VARIABLE)
+# All that categories and best actions rest on.
+MODEL_TABLES = (UTILITY, ATTRIBUTE_UTILITY, WEIGHT, PROBABILITY, LIKELIHOOD, *NETWORK_TABLES)
 
 # The computed ones, with how many leading arguments each can look up by. The hidden two are an abstraction's tables.
 RELATIONS: dict[Key, int] = {
@@ -25,3 +30,8 @@ RELATIONS: dict[Key, int] = {
 OF_ANY_MODEL = ("best_action", "expected_utility", "cell_utility")  # the others are of abstractions only
 
 LARGEST_NUMBER = 1e100  # squares and sums of such numbers still fit a double
+
+
+def equation(term: Term) -> tuple[Term, Term] | None:
+    """The two sides of a term such as `Variable = Value`, or None if it has another form."""
+    return (term.args[0], term.args[1]) if type(term) is Struct and term.name == "=" and len(term.args) == 2 else None

@@ -57,6 +57,8 @@ LOAD_OPTIONS = {
     "table": LoadOption("the one table or view to take from a database"),
     "utility": LoadOption("read a grid of actions by states as this model's utilities"),
     "attribute": LoadOption("the attribute that such a grid scores"),
+    "model": LoadOption("the decision model that a belief network belongs to; by default it is named after the file"),
+    "state": LoadOption("the network's variable whose values are the states", "a name, in quotes if it has a capital"),
 }
 
 _DELIMITED_OPTIONS = ("name", "repeats", "utility", "attribute", "separator", "decimal", "header", "footer", "missing")
@@ -77,6 +79,7 @@ FORMATS = {
     ".kb": FileFormat("program", output="own"),
     ".pl": FileFormat("program"),
     ".pddl": FileFormat("pddl"),
+    ".bif": FileFormat("table", "bif", ("model", "state")),
     ".plan": FileFormat(output="own"),
     **dict.fromkeys((".png", ".svg", ".pdf"), FileFormat(output="plot")),
     **dict.fromkeys((".xlsx", ".xls", ".ods", ".numbers"), FileFormat(advice="save the sheet as CSV")),

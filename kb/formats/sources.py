@@ -54,7 +54,7 @@ class Request(NamedTuple):
     @property
     def identity(self) -> tuple[object, ...]:
         """Equal for requests that would put the same rows in the same place."""
-        return self.path, *(self.options.get(key) for key in ("name", "table", "utility", "attribute"))
+        return self.path, *(self.options.get(key) for key in ("name", "table", "utility", "attribute", "model"))
 
     def is_part_of(self, other: "Request") -> bool:
         """Whether it is one table of a database that the other takes whole, under the same name."""

@@ -6,6 +6,7 @@ from ...engine.api.planning import proof_leaves
 from ...engine.report.result import Result
 from ...kb.clauses import Statement
 from ...kb.errors import KBError
+from ...kb.terms import Term
 from .table import CommandGroup, flag, subject
 
 PLAN, LEARN, DECIDE = (CommandGroup(name, asks=True) for name in ("plan", "learn", "decide"))
@@ -92,6 +93,17 @@ def generalize(kb: KnowledgeBase, statement: Statement) -> Result:
     return features.generalize(kb.base, subject(statement), statement.source)
 
 
+_CONTEXT = {
+    "given": "probabilities of the base states, in place of the model's; those left out are 0",
+    "evidence": "what is known: `Finding`, `Variable = Value` or `Variable = [One, Other]`, or `not` before one",
+}
+
+
+def _context(statement: Statement) -> tuple[list[Term] | None, list[Term]]:
+    """The items of `given:`, if it is there, and of `evidence:`."""
+    return statement.items("given") if "given" in statement.sections else None, statement.items("evidence")
+
+
 @DECIDE.command(
     "abstract",
     "MODEL [name: N] [over: states | actions] [tolerance: T | distance: D | groups: K | cost: C]",
@@ -119,15 +131,22 @@ def abstract(kb: KnowledgeBase, statement: Statement) -> Result:
     "decide",
     "MODEL [given: [State = P, ...]] [evidence: [...]]",
     "Find the action of greatest expected utility",
-    {
-        "given": "probabilities of the base states, in place of the model's; those left out are 0",
-        "evidence": "findings that are present, and `not Finding` for those that are absent",
-    },
+    _CONTEXT,
     ("robot", "decide zones given: [office = 0.7, closet = 0.3]"),
 )
 def decide(kb: KnowledgeBase, statement: Statement) -> Result:
-    given = statement.items("given") if "given" in statement.sections else None
-    return features.decide(kb.base, subject(statement), given, statement.items("evidence"), statement.source)
+    return features.decide(kb.base, subject(statement), *_context(statement), statement.source)
+
+
+@DECIDE.command(
+    "investigate",
+    "MODEL [given: [State = P, ...]] [evidence: [...]]",
+    "Find what is most worth learning before acting",
+    _CONTEXT,
+    ("clinic", "investigate clinic evidence: [fever]"),
+)
+def investigate(kb: KnowledgeBase, statement: Statement) -> Result:
+    return features.investigate(kb.base, subject(statement), *_context(statement), statement.source)
 
 
 @DECIDE.command(

@@ -105,7 +105,7 @@ class _Candidates:
                 names = sorted({*catalog.names(base), *(key[0] for key in catalog.predicates(base, cursor.typed))})
                 topics = [Suggestion(topic, "topic") for topic in TOPICS]
                 return topics + [Suggestion(write_text(name)) for name in names]
-            case "abstract" | "decide" | "sweep":
+            case "abstract" | "decide" | "investigate" | "sweep":
                 return map(Suggestion, self._models())
             case "do":
                 return self._actions()

@@ -183,7 +183,7 @@ def test_one_why_runs_from_a_category_to_a_handle():
         ("", "decide m evidence: [f]", "no `likelihood` for the finding `f`"),
         ("likelihood(m, f, s, 0).", "decide m evidence: [f]", r"add `likelihood\(m, f, t, P\)`"),
         ("likelihood(m, f, s, 0).", "decide m given: [s = 1] evidence: [f]", "impossible"),
-        ("", "decide m evidence: [f, not f]", "both present and absent"),
+        ("likelihood(m, f, s, 1).", "decide m evidence: [f, not f]", "both present and absent"),
         ("", "abstract m groups: 3", "only 2 states"),
         ("", "abstract m groups: 0", "whole number"),
         ("", "abstract m tolerance: -1", "0 or more"),

@@ -11,7 +11,7 @@ from ...core.base import Problem
 from ...core.computed import PROVIDERS, Provider, Reasons
 from ...core.snapshot import Snapshot
 from ...rules import Builtin, Mode, Solutions
-from ..predicates import MODEL_TABLES, OF_ANY_MODEL, RELATIONS
+from ..predicates import MODEL_TABLES, OF_ANY_MODEL, RELATIONS, STATE_VARIABLE, TEST_COST
 
 _FANOUT = 8  # rows that a join should expect for each name not given: a typical count of actions or members
 
@@ -62,11 +62,11 @@ def _check_name(base: Snapshot, key: Key, name: str) -> None:
 
 
 def _problems(base: Snapshot) -> list[Problem]:
-    if not base.store.statements("abstract"):
+    if not base.store.statements("abstract") and base.kind_of(STATE_VARIABLE) != "user":
         return []
     from ..catalog import catalog
 
     return list(catalog(base).problems())
 
 
-PROVIDERS.append(Provider(RELATIONS, MODEL_TABLES, _why, _whynot, _check_name, _problems))
+PROVIDERS.append(Provider(RELATIONS, (*MODEL_TABLES, TEST_COST), _why, _whynot, _check_name, _problems))

@@ -1,0 +1,275 @@
+"""Belief networks, against enumerating every combination of values in exact fractions. All networks are invented."""
+
+import math
+import random
+from fractions import Fraction
+from itertools import product
+
+import pytest
+from bases import holding
+
+import kbshell
+from kbshell.engine.decisions.networks import network as networks
+
+
+class Invented:
+    """A random network in tenths, so that zeros are common, with utilities over one of its variables."""
+
+    def __init__(self, rng):
+        self.rng, names = rng, rng.sample("abcdefg", rng.randint(1, 6))
+        self.values = {name: ["x", "y", 3][: rng.choice([1, 2, 2, 2, 3, 3])] for name in names}
+        self.parents = {name: rng.sample(names[:i], rng.randint(0, min(i, 3))) for i, name in enumerate(names)}
+        self.tables = {name: {row: self.shares(name) for row in self.rows(name)} for name in names}
+        self.state = rng.choice(names)
+        self.states = self.values[self.state]
+        self.u = {action: {state: rng.randint(-5, 9) for state in self.states} for action in ("go", "stay", "wait")}
+
+    def rows(self, name):
+        return product(*(self.values[parent] for parent in self.parents[name]))
+
+    def shares(self, name):
+        drawn = self.rng.choices(self.values[name], [self.rng.random() for _ in self.values[name]], k=10)
+        return {value: Fraction(drawn.count(value), 10) for value in self.values[name]}
+
+    def utilities(self):
+        return "".join(f"utility(m, {a}, {s}, {u}).\n" for a, row in self.u.items() for s, u in row.items())
+
+    def facts(self):
+        lines = [f"state_variable(m, {self.state})."]
+        for name, table in self.tables.items():
+            for row, shares in table.items():
+                for value, share in shares.items():
+                    given = self.rng.sample([f"{p} = {v}" for p, v in zip(self.parents[name], row)], len(row))
+                    lines.append(f"conditional(m, {name} = {value}, [{', '.join(given)}], {share}).")
+        return "\n".join(self.rng.sample(lines, len(lines))) + self.utilities().join("\n\n")
+
+    def bif(self):
+        text = 'network "n" { property "a; b"; }\n'
+        for name, values in self.values.items():
+            text += f"variable {name} {{ // x\n type discrete[{len(values)}] {{ {', '.join(map(str, values))} }}; }}\n"
+        for name, table in self.tables.items():
+            text += f"probability ( {name} {'|' * bool(self.parents[name])} {', '.join(self.parents[name])} ) {{\n"
+            rows = {row: [str(float(share)) for share in shares.values()] for row, shares in table.items()}
+            if self.rng.random() < 0.3 or not self.parents[name]:
+                text += f"table {' '.join(cell for column in zip(*rows.values()) for cell in column)};"
+            else:
+                text += f"default {', '.join(rows.popitem()[1])}; /* the last\n row */"
+                text += "".join(f"({', '.join(map(str, row))}) {', '.join(cells)};\n" for row, cells in rows.items())
+            text += "}\n"
+        return text
+
+    def evidence(self):
+        """Items in every form, and the values that they leave each variable."""
+        items, allowed = [], {name: set(values) for name, values in self.values.items()}
+        for name in self.rng.choices(list(self.values), k=self.rng.randint(0, 3)):
+            chosen = self.rng.sample(self.values[name], self.rng.randint(1, max(len(self.values[name]) - 1, 1)))
+            denied = self.rng.random() < 0.3
+            items.append(f"{'not ' * denied}{name} = {chosen[0] if len(chosen) == 1 else chosen}")
+            allowed[name] = allowed[name] - set(chosen) if denied else allowed[name] & set(chosen)
+        return items, allowed
+
+    def joint(self, allowed):
+        """The probability of each state together with the evidence."""
+        found = dict.fromkeys(self.states, 0)
+        for values in product(*allowed.values()):
+            world = dict(zip(allowed, values))
+            rows = {name: tuple(world[parent] for parent in self.parents[name]) for name in world}
+            found[world[self.state]] += math.prod(self.tables[name][rows[name]][world[name]] for name in world)
+        return found
+
+    def worth(self, weights):
+        return max(sum(weights[state] * row[state] for state in self.states) for row in self.u.values())
+
+
+def normalized(weights):
+    return pytest.approx({state: float(weight / sum(weights.values())) for state, weight in weights.items()}, abs=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(36))
+def test_inference_and_the_value_of_each_test_are_exact(seed, tmp_path, monkeypatch):
+    invented = Invented(random.Random(seed))
+    if seed % 2:
+        (tmp_path / "m.bif").write_text(invented.bif())
+        kb = kbshell.load(tmp_path / "m.bif", state=invented.state)
+        kb.add(invented.utilities())
+    else:
+        kb = holding(invented.facts())
+    if seed % 3 == 0:  # as in a large network, each inference gets an order of its own
+        monkeypatch.setattr(networks, "_SMALL_CELLS", 1)
+    for _ in range(4):
+        items, allowed = invented.evidence()
+        joint = invented.joint(allowed)
+        if not (total := sum(joint.values())):
+            with pytest.raises(kbshell.KBError, match="impossible"):
+                kb.decide("m", evidence=items)
+            continue
+        assert kb.decide("m", evidence=items).probability == normalized(joint)
+        informed = {
+            name: sum(invented.worth(invented.joint(allowed | {name: {value}})) for value in values)
+            for name, values in allowed.items()
+            if len(values) > 1 and name != invented.state
+        }
+        values = {name: float((worth - invented.worth(joint)) / total) for name, worth in informed.items()}
+        tests = kb.investigate("m", evidence=items).tests
+        assert {each.finding: each.value for each in tests} == pytest.approx(values, abs=1e-10)
+        for test in tests:
+            for value, _, action in test.outcomes:
+                assert action == kb.decide("m", evidence=[*items, f"{test.finding} = {value}"]).action
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_another_prior_keeps_the_likelihoods(seed):
+    invented = Invented(random.Random(seed))
+    items, allowed = invented.evidence()
+    joint, prior = invented.joint(allowed), invented.joint(invented.values)
+    given = {state: Fraction(1, sum(map(bool, prior.values()))) for state in prior if prior[state]}
+    if any(joint.values()):
+        weights = {state: joint[state] and joint[state] / prior[state] for state in prior}
+        assert holding(invented.facts()).decide("m", given=given, evidence=items).probability == normalized(weights)
+
+
+UTILITIES = "utility(m, go, a, 1). utility(m, go, b, 0). utility(m, stay, a, 0). utility(m, stay, b, 1).\n"
+SMALL = f"""{UTILITIES}state_variable(m, s). conditional(m, s = a, [], 1/4). conditional(m, s = b, [], 3/4).
+conditional(m, f = yes, [s = a], 0.9). conditional(m, f = no, [s = a], 0.1).
+conditional(m, f = yes, [s = b], 0.1). conditional(m, f = no, [s = b], 0.9).
+"""
+
+
+def test_a_network_follows_changes_and_is_saved(tmp_path):
+    kb = holding(SMALL)
+    assert kb.decide("m", evidence={"f": True}).probability == {"a": 0.75, "b": 0.25}
+    swap = {
+        "remove": "conditional(m, s = _, _, _)",
+        "add": "conditional(m, s = a, [], 1), conditional(m, s = b, [], 0)",
+    }
+    assert kb.whatif("best_action(m, A)", **swap).to_json()["gained"] == [{"A": "go"}]
+    assert kb.holds("best_action(m, stay)")
+    kb.change(**swap)
+    kb.save(tmp_path / "saved.kb")
+    assert kbshell.load(tmp_path / "saved.kb").decide("m", evidence={"f": "no"}).probability == {"a": 1, "b": 0}
+    kb.undo()
+    case = kb.assuming("probability(m, a, 0.5). probability(m, b, 0.5).")
+    assert case.decide("m", evidence={"f": "no"}).probability == {"a": 0.1, "b": 0.9}
+    assert kb.decide("m").probability == {"a": 0.25, "b": 0.75}
+
+
+def test_no_number_of_findings_rounds_a_probability_to_zero():
+    kb = holding(
+        UTILITIES + "state_variable(m, s). odds(a, 0.001). odds(b, 0.002).\n"
+        "conditional(m, f(N) = V, [s = S], P) :- between(0, 400, N), odds(S, Q), (V = yes, P = Q; V = no, P is 1 - Q)."
+    )
+    evidence = [f"f({n}) = yes" for n in range(400)]
+    assert kb.decide("m", evidence=evidence).probability["a"] == pytest.approx(2.0**-400, rel=1e-9, abs=0)
+    (last,) = kb.investigate("m", evidence=evidence).tests
+    assert [each.probability for each in last.outcomes] == pytest.approx([0.998, 0.002])
+
+
+PAIRS = f"""{UTILITIES}state_variable(m, s). half(yes). half(no).
+conditional(m, cause(N) = V, [s = S], 0.5) :- between(1, 40, N), half(V), member(S, [a, b]).
+conditional(m, sign(I, J) = V, [cause(I) = A, cause(J) = B], 0.5) :-
+    between(1, 40, I), between(1, 40, J), I < J, half(V), half(A), half(B).
+"""
+
+
+def test_a_wide_network_is_refused_only_for_evidence_that_makes_it_wide():
+    kb, signs = holding(PAIRS), [f"sign({i}, {j}) = yes" for j in range(1, 41) for i in range(1, j)]
+    assert kb.decide("m", evidence=signs[:20]).probability == {"a": 0.5, "b": 0.5}
+    assert len(kb.investigate("m", evidence=signs[:2]).tests) == 40 + len(signs) - 2
+    with pytest.raises(kbshell.LimitError, match="too wide"):
+        kb.decide("m", evidence=signs)
+
+
+CYCLE = "state_variable(m, s). conditional(m, s = V, [f = F], 0.5) :- member(V, [a, b]), member(F, [yes, no])."
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message", "line"),
+    [
+        (SMALL.split("\n")[1], "state_variable(m, f). conditional(m, s = V, [f = no], 0.5) :- V = a; V = b.", "row", 2),
+        (SMALL.split("\n")[1], CYCLE, "cannot have a cycle", 3),
+        (SMALL.split("\n")[3], "", r"missing; add `conditional\(m, f = Value, \[s = b\], P\)", 3),
+        ("conditional(m, f = no, [s = b], 0.9).", "", r"missing; add `conditional\(m, f = no, \[s = b\], P\)", 4),
+        ("no, [s = b]", "no, [s = c]", "`s` has no value `c`", 4),
+        ("no, [s = b]", "no, [t = b]", "no variable `t`", 4),
+        ("no, [s = b]", "no, []", "the same parents", 4),
+        ("no, [s = b]", "no, s = b", "must be a list", 4),
+        ("f = no, [s = b]", "f, [s = b]", "not of the form", 4),
+        ("[s = b], 0.9", "[s = b], 0.8", "sum to 0.9, not 1", 4),
+        ("f = no, [s = b]", "f = yes, [s = b]", "two values", 4),
+        ("state_variable(m, s).", "", "which variable is the state", 2),
+        ("state_variable(m, s).", "state_variable(m, f).", "no value of `f`", 2),
+        ("state_variable(m, s).", "state_variable(m, s). likelihood(m, f = yes, a, 1).", "both", 2),
+    ],
+)
+def test_a_fault_in_a_network_is_named_and_placed(old, new, message, line):
+    with pytest.raises(kbshell.KBError, match=message) as raised:
+        holding(SMALL.replace(old, new)).decide("m")
+    assert raised.value.source.line == line
+
+
+BIF = """variable s { type discrete [ 2 ] { a, b }; }
+variable F { type discrete [ 2 ] { <5, 007 }; }
+probability ( s ) { table 0.5, 0.5; }
+probability ( F | s ) {
+  (a) 0.2, 0.8;
+  (b) 0.6, 0.4;
+}
+"""
+
+
+def test_a_file_keeps_its_spelling(tmp_path):
+    (tmp_path / "n.bif").write_text(BIF)
+    kb = holding(UTILITIES + f'load "{tmp_path}/n.bif" model: m state: s. load "{tmp_path}/n.bif" model: other.')
+    assert kb.decide("m", evidence={"F": "<5"}).probability == {"a": 0.25, "b": 0.75}
+    assert kb.holds("conditional(other, 'F' = '007', [s = b], 0.4)")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message", "line"),
+    [
+        ("(b) 0.6, 0.4;", "", r"row `\(b\)` of `F` is missing", 4),
+        ("(b)", "(c)", "`s` has no value `c`", 6),
+        ("(b)", "(a)", "given already", 6),
+        ("0.6, 0.4", "0.6", "needs 2 probabilities", 6),
+        ("0.6,", "nan,", "from 0 to 1", 6),
+        ("0.4;", "0.4", "ends in `;`", 6),
+        ("F | s", "F | t", "no variable `t`", 4),
+        ("a, b }", "a, a }", "2 different values", 1),
+        ("probability ( s ) { table 0.5, 0.5; }", "", "no `probability` block", 1),
+    ],
+)
+def test_a_fault_in_a_file_is_named_and_placed(tmp_path, old, new, message, line):
+    (tmp_path / "n.bif").write_text(BIF.replace(old, new))
+    with pytest.raises(kbshell.ReadError, match=message) as raised:
+        kbshell.load(tmp_path / "n.bif")
+    assert raised.value.source.line == line
+
+
+TEMP = f"""{UTILITIES}likelihood(m, temp = high, a, 0.6). likelihood(m, temp = low, a, 0.1).
+likelihood(m, temp = high, b, 0.1). likelihood(m, temp = low, b, 0.7).
+"""
+
+
+def test_values_that_sum_to_less_than_one_leave_room_for_another():
+    kb = holding(TEMP + "test_cost(m, temp, 0.1).")
+    assert kb.decide("m", evidence="not temp = [high, low]").probability == {"a": 0.6, "b": 0.4}
+    (test,) = kb.investigate("m").tests
+    assert (test.value, test.net, test.outcomes[-1]) == (0.3, 0.2, (None, 0.25, "go"))
+
+
+@pytest.mark.parametrize(
+    ("more", "evidence", "message"),
+    [
+        ("", "[temp = high, temp = low]", "impossible: no value of `temp`"),
+        ("", "[temp = hihg]", "did you mean `high`"),
+        ("", "[temp]", "needs a value"),
+        ("likelihood(m, temp = mid, a, 0.5).", "[temp = high]", "sum to 1.2"),
+        ("likelihood(m, temp = mid, a, 0.3).", "[temp = mid]", r"add `likelihood\(m, temp = mid, b, P\)"),
+        ("likelihood(m, f, a, 0). likelihood(m, f, b, 1). probability(m, a, 1).", "[temp = low, f]", ": `f` has"),
+        ("test_cost(m, tmep, 1).", "[]", "no finding `tmep`"),
+        ("probability(m, a, 0.5). probability(m, b, 0.49).", "[]", "sum to 0.99"),
+    ],
+)
+def test_a_fault_in_the_evidence_is_named(more, evidence, message):
+    with pytest.raises(kbshell.KBError, match=message):
+        holding(TEMP + more).investigate("m", evidence=evidence)
