@@ -44,6 +44,12 @@ class Generalization(Result):
         note = ["% the example is a stored fact, so no rule explains it"] if self.conditions == [self.head] else []
         return [Node(line) for line in [*self.rule.split("\n"), *note]]
 
+    def to_sympy(self) -> list[Any]:
+        """The conditions that are only about numbers, as sympy relations. It is `[false]` if there is no rule."""
+        from ..constraints.symbolic import as_sympy
+
+        return as_sympy(["fail"] if self.conditions is None else self.conditions)
+
     def to_json(self) -> dict[str, Any]:
         if self.head is None:
             return {"head": None, "conditions": None, "rule": None}

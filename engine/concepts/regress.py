@@ -43,6 +43,12 @@ class Preconditions(Result):
         titles = [*(f"before {i}. {write(step)}" for i, step in enumerate(self.plan, 1)), "at the end"]
         return [heading(title, _lines(stage)) for title, stage in zip(titles[::-1], self.stages[::-1])]
 
+    def to_sympy(self) -> list[Any]:
+        """The conditions that are only about numbers, as sympy relations. It is `[false]` if no state will do."""
+        from ..constraints.symbolic import as_sympy
+
+        return as_sympy(["fail"] if self.conditions is None else self.conditions)
+
     def to_json(self) -> dict[str, Any]:
         fields: dict[str, Any] = {"conditions": _texts(self.conditions), "plan": _texts(self.plan)}
         return fields if self.stages is None else fields | {"steps": list(map(_texts, self.stages))}

@@ -8,9 +8,10 @@ that share variables form a group, and each group is read as a `system` of `line
     dates       nothing shows that the values are numbers, so they may be dates and timestamps
 
 A variable is taken to hold a short number (see `digits`) unless its group shows otherwise, or the caller lists it as
-`inexact`. `forms` reads expressions, with `polynomials` for products, and `writing` turns constraints back into goals.
-`elimination` decides and projects them, and leaves what it cannot do cheaply to `simplex`. `domains` knows where a
-function has a value.
+`inexact`. sympy substitutes and multiplies out (`algebra`); goals that need neither are read without it (`forms`).
+`writing` turns constraints back into goals. `elimination` decides and projects them, and leaves what it cannot do
+cheaply to `simplex`. Before all that, what is not linear and depends on one variable is solved for it (`solving`).
+`domains` knows where a function has a value.
 """
 
 from collections.abc import Collection, Iterable
@@ -21,20 +22,23 @@ from ...kb.errors import EvaluationError
 from ...kb.goals import negand
 from ...kb.terms import Struct, Term, Var, args_of, variables
 from .dates import may_compare_dates, read_dates
-from .digits import is_short_term
+from .digits import is_short_form, is_short_term
 from .domains import domain, partial_calls
 from .elimination import eliminate, irredundant, solvable
 from .exact import ExactSystem, Rounds
+from .forms import is_linear, linear_form
 from .linear import EQUAL, UNEQUAL, Constraint
 from .ranges import Bound, Range, as_evaluated, nearest_number
 from .rounded import read_rounded
+from .solving import Solution, solutions
 from .system import System, groups, is_arithmetic, is_definition, normalized
-from .writing import decimal, write_constraint, write_value
+from .writing import decimal, write_constraint, write_form, write_value
 
 __all__ = [
     "Bound",
     "Range",
     "bounds",
+    "computed_values",
     "decimal",
     "domain",
     "feasible",
@@ -45,6 +49,7 @@ __all__ = [
     "numeric_variables",
     "partial_calls",
     "project",
+    "ranges",
     "simplify",
     "write_value",
 ]
@@ -64,15 +69,20 @@ def simplify(goals: Iterable[Term], keep: Collection[Var] = (), inexact: Collect
     A variable that an `is` computes gives way to its value, unless it is in `keep`. An `is` whose result nothing uses
     goes, unless it could raise an error.
     """
-    goals = list(goals)
-    tested = set(variables(*[goal for goal in goals if not is_definition(goal)]))
-    unread = [goal.args[0] for goal in goals if is_definition(goal) and _may_raise(goal) and goal.args[0] not in tested]
-    keep = {*keep, *variables(*unread)}
-    if (systems := _read(goals, keep, inexact)) is None:
+    try:
+        if (normal := normalized(goals, keep)) is None:
+            return None
+        goals, implied = _solved(normal, keep, inexact)
+        tested = set(variables(*[goal for goal in goals if not is_definition(goal)]))
+        unread = [goal.args[0] for goal in goals if is_definition(goal) and _may_raise(goal)]
+        keep = {*keep, *[result for result in variables(*unread) if result not in tested]}
+        if (systems := _systems(goals, implied, keep, inexact)) is None:
+            return None
+    except EvaluationError:
         return None
     simple = [goal for system in systems for goal in _written(system, keep)]
     if raising := _may_raise(*goals) - _may_raise(*simple):  # as `sqrt(X) >= 0` is true wherever it is no error
-        for group in groups(normalized(goals, keep) or []):
+        for group in groups(goals):
             if raising & _may_raise(*group):
                 simple = [goal for goal in simple if set(variables(goal)).isdisjoint(variables(*group))] + [*group]
     return simple
@@ -115,6 +125,26 @@ def bounds(goals: Iterable[Term], variable: Var, inexact: Collection[Var] = ()) 
     return as_evaluated(Range(low, high, sorted(excluded)), goals, variable)
 
 
+def ranges(comparison: Struct, variable: Var) -> list[Range] | None:
+    """The ranges in which a comparison of one variable holds, in ascending order, or None if they cannot be found."""
+    with suppress(EvaluationError):
+        if is_linear([comparison]):
+            return list(filter(None, [bounds([comparison], variable)]))
+        return next((each.ranges for each in solutions([comparison], ())), None)
+    return []
+
+
+def computed_values(goals: Iterable[Term], keep: Collection[Var], inexact: Collection[Var] = ()) -> dict[Var, Term]:
+    """An expression that may take the place of each variable that the goals compute, except those in `keep`."""
+    found: dict[Var, Term] = {}
+    with suppress(EvaluationError):
+        for group in groups(normalized(filter(is_definition, goals), keep) or []):
+            if isinstance(system := _system(group, keep, inexact), ExactSystem):
+                inlined = {each: form for each, form in system.values.items() if each not in form.coefficients}
+                found |= {each: write_form(form) for each, form in inlined.items() if is_short_form(form)}
+    return found
+
+
 def numeric_variables(goals: Iterable[Term]) -> set[Var]:
     """The variables that the goals show to be numbers. Those that are only compared with each other may be dates."""
     return set(variables(*[goal for group in groups(list(goals)) if not may_compare_dates(group) for goal in group]))
@@ -122,12 +152,41 @@ def numeric_variables(goals: Iterable[Term]) -> set[Var]:
 
 def _read(goals: Iterable[Term], keep: Collection[Var], inexact: Collection[Var]) -> list[System] | None:
     """A system for each group of the goals, or None if one has no solution."""
-    try:
-        if (normal := normalized(goals, keep)) is None:
-            return None
-        systems = [_system(group, keep, inexact) for group in groups(normal)]
-    except EvaluationError:
-        return None
+    with suppress(EvaluationError):
+        if (normal := normalized(goals, keep)) is not None:
+            return _systems(*_solved(normal, keep, inexact), keep, inexact)
+    return None
+
+
+def _solved(
+    goals: list[Struct], keep: Collection[Var], inexact: Collection[Var]
+) -> tuple[list[Struct], list[Solution]]:
+    """Normalized goals with bounds in the place of those that say no more, and the solutions that are not so plain."""
+    found = solutions(goals, inexact)
+    plain = {goal: each for each in found if each.is_plainer for goal in each.goals}
+    used = {*keep, *variables(*[goal for goal in goals if goal not in plain])}
+    for step in reversed([goal for goal in plain if goal.name == "is"]):
+        used.update(variables(step) if step.args[0] in used else ())
+    simpler = []
+    for goal in goals:
+        if goal not in plain or (goal.name == "is" and goal.args[0] in used):
+            simpler.append(goal)
+        elif goal is (solution := plain[goal]).goals[-1]:
+            simpler += solution.ranges[0].comparisons(solution.variable)
+    return simpler, [each for each in found if not each.is_plainer]
+
+
+def _systems(
+    goals: list[Struct], solved: list[Solution], keep: Collection[Var], inexact: Collection[Var]
+) -> list[System] | None:
+    systems = []
+    for group in groups(goals):
+        systems.append(system := _system(group, keep, inexact))
+        for variable, spans, *_ in [each for each in solved if each.goals[-1] in group]:
+            if not spans:
+                return None
+            for test in Range(spans[0].low, spans[-1].high, []).comparisons(variable):
+                system.consequences.append(Constraint(linear_form(Struct("-", test.args)), test.name))
     return systems if all(solvable(each.constraints + each.consequences) for each in systems) else None
 
 

@@ -4,13 +4,15 @@ from fractions import Fraction
 
 from ...kb.numbers import exact
 from ...kb.stack import recursive
-from ...kb.terms import Struct, Term, Var
+from ...kb.terms import Struct, Term, Var, is_ground, key_of, subterms
+from ..rules import evaluate
 from .linear import Linear, Rational
 
 # Evaluation keeps 15 digits, and this leaves 5 for a sum or a product to grow by. A rounded number has all 15.
 SHORT_DIGITS = 10
 
 _GIVE_FEW_PLACES = ("floor", "ceiling", "truncate", "round", "integer", "sign", "//", "div", "mod", "rem", "gcd", "lcm")
+_RATIONAL = ("+", "-", "*", "/")  # the algebra works these out exactly
 _ADD_FEW_PLACES = ("+", "-", "*", "abs", "min", "max", "float")
 
 
@@ -31,6 +33,12 @@ def is_short_term(expression: Term) -> bool:
         case Struct(name, args):
             return name in _GIVE_FEW_PLACES or (name in _ADD_FEW_PLACES and all([is_short_term(arg) for arg in args]))
     return type(expression) is Var
+
+
+def has_long_number(*terms: Term) -> bool:
+    """Whether a constant in some goals or expressions is not short, and so may have been rounded."""
+    constants = [part for part in subterms(*terms) if is_ground(part) and key_of(part)[0] not in _RATIONAL]
+    return not all(is_short(value_of(evaluate(each))) for each in constants if "inf" not in subterms(each))
 
 
 def is_short_form(form: Linear) -> bool:

@@ -137,7 +137,7 @@ def _core_solvable(constraints: list[Constraint]) -> bool:
 
 def irredundant(constraints: Iterable[Constraint], given: Sequence[Constraint] = ()) -> list[Constraint]:
     """Solvable constraints, less those that the others and the given ones imply."""
-    merged = _Region(constraints).constraints()
+    merged = _without_middles(_Region(constraints).constraints())
     everything, implied = [*merged, *given], set[int]()
     for group in components([each.unknowns for each in everything]):
         if 1 < len(group) <= MAX_COMPARED:
@@ -146,6 +146,16 @@ def irredundant(constraints: Iterable[Constraint], given: Sequence[Constraint] =
                 if i < len(merged) and not solvable([*others, everything[i].opposite]):
                     implied.add(i)
     return [constraint for i, constraint in enumerate(merged) if i not in implied]
+
+
+def _without_middles(constraints: list[Constraint]) -> list[Constraint]:
+    """The constraints, less each that its two neighbours over the same unknowns imply, as repeated steps' do."""
+    runs, implied = defaultdict[frozenset[Term], list[int]](list), set[int]()
+    for i, constraint in enumerate(constraints):
+        (run := runs[frozenset(constraint.unknowns)]).append(i)
+        if len(run) > 2 and not solvable([constraints[run[-3]], constraints[run[-2]].opposite, constraint]):
+            implied.add(run.pop(-2))
+    return [constraint for i, constraint in enumerate(constraints) if i not in implied]
 
 
 @recursive

@@ -1,14 +1,18 @@
 """Reading goals by the algebra of real numbers, which is right as long as no rounded number is worked with."""
 
 from collections.abc import Collection, Sequence
+from itertools import islice
 
+from ...kb.numbers import AMOUNT_PLACES
 from ...kb.stack import recursive
-from ...kb.terms import Struct, Term, Var
-from .digits import is_short_form
-from .forms import Forms, is_small
+from ...kb.terms import Struct, Term, Var, subterms, variables
+from .digits import has_long_number, is_short_form
+from .forms import is_linear, linear_form, signs
 from .linear import EQUAL, Constraint, Linear
 from .system import System
 from .writing import write_form
+
+MAX_INLINED_SYMBOLS = 24  # a larger value is not put in its variable's place, so that a chain stays linear in size
 
 
 class Rounds(Exception):
@@ -24,16 +28,19 @@ class ExactSystem(System):
 
     def __init__(self, goals: Sequence[Struct], keep: Collection[Var]) -> None:
         super().__init__()
-        self._keep, self._forms = keep, Forms(lambda variable: _short(self._value(variable)))
-        self._expressions = {goal.args[0]: goal.args[1] for goal in goals if goal.name == "is"}
-        self._values: dict[Var, Linear] = {}
-        for goal in goals:
-            if goal.name == "is":
-                self._side(goal.args[0])
-        self.tests = [self._test(goal) for goal in goals if goal.name != "is"]
-        self.signs = list(self._forms.signs.values())
-        if self._forms.has_long_number or self._forms.has_fine_sum:
+        if has_long_number(*goals) or any(map(_is_fine_sum, subterms(*goals))):
             raise Rounds
+        self._expressions = {goal.args[0]: goal.args[1] for goal in goals if goal.name == "is"}
+        self._keep, self._algebra = keep, None
+        if self._expressions or not is_linear(goals):
+            from .algebra import Algebra
+
+            self._algebra = Algebra()
+        self.values: dict[Var, Linear] = {}  # what stands in each variable's place
+        for variable in self._expressions:
+            self._side(variable)
+        self.tests = [self._test(goal) for goal in goals if goal.name != "is"]
+        self.signs = signs(goals, self._side)
 
     def _test(self, comparison: Struct) -> Constraint:
         left, right = map(self._side, comparison.args)
@@ -43,23 +50,35 @@ class ExactSystem(System):
         return Constraint(left.minus(right), comparison.name)
 
     def _side(self, expression: Term) -> Linear:
-        return self._value(expression) if type(expression) is Var else self._forms.of(expression)
+        if type(expression) is Var:
+            return self._value(expression)
+        operands = [unknown for each in variables(expression) for unknown in _short(self._value(each)).coefficients]
+        return self._algebra.form(expression, variables(*operands)) if self._algebra else linear_form(expression)
 
     @recursive
     def _value(self, variable: Var) -> Linear:
-        if variable not in self._values:
-            self._values[variable] = itself = Linear({variable: 1})
-            if variable in self._expressions:
+        if variable not in self.values:
+            self.values[variable] = itself = Linear({variable: 1})
+            if self._algebra and variable in self._expressions:
                 value = self._side(self._expressions[variable])
-                if variable in self._keep or variable in value.coefficients or not is_small(value):
+                is_large = next(islice(subterms(*value.coefficients), MAX_INLINED_SYMBOLS, None), None) is not None
+                if variable in self._keep or is_large or variable in variables(*value.coefficients):
                     self.definitions.append((variable, write_form(_short(value))))
                     self.equations.append(Constraint(itself.minus(value), EQUAL))
                 else:
-                    self._values[variable] = value
-        return self._values[variable]
+                    self.values[variable] = value
+                    self._algebra.define(variable, self._expressions[variable])
+        return self.values[variable]
 
 
 def _short(form: Linear) -> Linear:
     if not is_short_form(form):
         raise Rounds
     return form
+
+
+def _is_fine_sum(term: Term) -> bool:
+    """Whether it adds to a variable a constant so fine that a large number would absorb it."""
+    if type(term) is not Struct or term.name not in ("+", "-") or term.ground:
+        return False
+    return any(10**AMOUNT_PLACES % linear_form(arg).constant.denominator for arg in term.args)

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 
 from ...kb.terms import Struct, Term, Var, variables
-from .digits import value_of
-from .forms import Forms
+from .digits import has_long_number, value_of
+from .forms import linear_form, signs
 from .linear import EQUAL, UNEQUAL, Constraint, Linear
 from .system import System
 from .writing import ROUNDED
@@ -22,38 +22,37 @@ def read_rounded(goals: Sequence[Struct], keep: Collection[Var]) -> System:
     expressions = {goal.args[0]: goal.args[1] for goal in goals if goal.name == "is"}
     operands = [side for goal in goals for side in goal.args if type(side) is Struct]
     staying = {*keep, *variables(*operands, *expressions.values())}
-    system, forms = System(), Forms()
+    system = System()
     for goal in goals:
         resolved = [expressions.get(side, side) for side in goal.args]
         left, right = [side if side in staying else value for side, value in zip(goal.args, resolved)]
         if goal.name != "is":
             system.tests.append(Constraint(_unknown(left).minus(_unknown(right)), goal.name))
             for first, second in dict.fromkeys([goal.args, tuple(resolved)]):
-                system.consequences += _unrounded(forms, goal.name, first, second)
+                system.consequences += _unrounded(goal.name, first, second)
         elif type(result := goal.args[0]) is Var and result in staying:
             system.definitions.append((result, goal.args[1]))
             system.equations.append(Constraint(_unknown(result).minus(_unknown(goal.args[1])), EQUAL))
-    system.consequences += forms.signs.values()
+    system.consequences += signs(goals, linear_form)
     return system
 
 
 def _unknown(side: Term) -> Linear:
-    """The rounded value of an expression. It is another unknown than the exact value, which `Forms` gives."""
+    """The rounded value of an expression. It is another unknown than the exact value, which `linear_form` gives."""
     if isinstance(side, int | float):
         return Linear({}, value_of(side))
     return Linear({side if type(side) is Var else Struct(ROUNDED, (side,)): 1})
 
 
-def _unrounded(forms: Forms, name: str, left: Term, right: Term) -> Iterator[Constraint]:
+def _unrounded(name: str, left: Term, right: Term) -> Iterator[Constraint]:
     """What a comparison shows of the exact values of its sides.
 
     Rounding can make two values equal, but never reverses their order. So a strict comparison holds of the exact
     values, and any other puts them within the rounding error, which is known only if one of them is a constant.
     """
-    forms.has_long_number = False
-    first, second = forms.of(left), forms.of(right)
+    first, second = linear_form(left), linear_form(right)
     difference = first.minus(second)
-    if name in ("<", ">", UNEQUAL) and not forms.has_long_number:
+    if name in ("<", ">", UNEQUAL) and not has_long_number(left, right):
         yield Constraint(difference, name)
     elif name != UNEQUAL and not (first.coefficients and second.coefficients):
         error = Linear({}, ROUNDING_ERROR * max(first.constant, -first.constant, second.constant, -second.constant))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ....kb.errors import EvaluationError
-from ....kb.goals import TRUE, Atom, conjoin, goal_of, negand, negate, outer_variables
+from ....kb.goals import TRUE, Atom, conjoin, conjuncts, goal_of, negand, negate, outer_variables
 from ....kb.stack import recursive
 from ....kb.terms import Struct, Term, Var, args_of, is_ground, is_number, key_of, make_list, variables
 from ....kb.unify import Bindings, bind, resolve, substitute, unify
@@ -12,6 +12,7 @@ from ...constraints import feasible, is_arithmetic, is_definition, is_short_term
 from ...core.base import Base
 from ...explain.asking import some_rows
 from ...rules import BUILTINS
+from .denials import in_context, with_values
 from .standardizing import denied_by, negated_goals
 from .subsumption import ConditionIndex, condense, with_locals_numbered
 
@@ -43,7 +44,7 @@ def tidy(
     }
     while True:
         kept = set(variables(*[resolve(variable, bindings) for variable in fixed]))
-        simpler = _simplified(base, current, kept, inexact)
+        simpler = _simplified(base, current, kept, {*kept, *outer, *outer_variables(conjoin(current))}, inexact)
         if simpler is None:
             return None
         if solved := _solved(simpler):
@@ -66,6 +67,9 @@ def truth_of(base: Base, condition: Term) -> bool | None:
         return None
     if (inner := negand(condition)) is not None:
         return None if (truth := truth_of(base, inner)) is None else not truth
+    if len(parts := conjuncts(condition)) > 1:
+        truths = [truth_of(base, part) for part in parts]
+        return False if False in truths else all(truths) or None
     match condition:
         case "true" | "fail" | "false":
             return condition == TRUE
@@ -84,15 +88,35 @@ def differ(pairs: Sequence[tuple[Term, Term]]) -> Term:
     return Struct("\\=", pairs[0] if len(pairs) == 1 else tuple([make_list(side) for side in zip(*pairs)]))
 
 
-def _simplified(base: Base, conditions: list[Term], kept: set[Var], inexact: set[Var]) -> list[Term] | None:
-    """The conditions without settled tests and repeated inequalities, and with their arithmetic simplified."""
+def _simplified(
+    base: Base, conditions: list[Term], kept: set[Var], outer: set[Var], inexact: set[Var]
+) -> list[Term] | None:
+    """The conditions with their arithmetic simplified, inside negations too."""
+    while (split := _unsettled(base, conditions, outer)) is not None:
+        others, tests = split
+        if (opened := with_values(others, tests, kept, inexact)) == others:
+            if (simple := simplify(tests, {*kept, *variables(*others)}, inexact)) is None:
+                return None
+            tests, opened = simple, in_context(others, simple, outer, inexact)
+        conditions = opened + tests
+        if opened == others:
+            return conditions
+    return None
+
+
+def _unsettled(base: Base, conditions: list[Term], outer: set[Var]) -> tuple[list[Term], list[Term]] | None:
+    """The other conditions and the arithmetic ones, less settled tests and repeated inequalities. None if one fails."""
     numeric = numeric_variables(filter(is_arithmetic, conditions))
     tests, others, inequalities = list[Term](), list[Term](), set[object]()
     for condition in dict.fromkeys(conditions):
         if (truth := truth_of(base, condition)) is not None:
             if not truth:
                 return None
-        elif key_of(condition) == ("\\=", 2):
+            continue
+        parts = negated_goals(condition) or []
+        if (open_parts := [part for part in parts if not truth_of(base, part)]) != parts:
+            condition = denial(open_parts, set(variables(condition)) - outer)
+        if key_of(condition) == ("\\=", 2):
             pairs = _pairs(condition)
             if len(pairs) == 1 and all(is_number(side) or side in numeric for side in pairs[0]):
                 tests.append(Struct("=\\=", pairs[0]))
@@ -103,9 +127,7 @@ def _simplified(base: Base, conditions: list[Term], kept: set[Var], inexact: set
             tests.append(condition)
         else:
             others.append(condition)
-    others = [other for other in others if not _follows(other, inequalities)]
-    simple = simplify(tests, {*kept, *variables(*others)}, inexact)
-    return None if simple is None else others + simple
+    return [other for other in others if not _follows(other, inequalities)], tests
 
 
 def _pairs(inequality: Term) -> list[tuple[Term, Term]]:
@@ -116,9 +138,12 @@ def _pairs(inequality: Term) -> list[tuple[Term, Term]]:
 
 
 def _follows(condition: Term, inequalities: set[object]) -> bool:
-    """Whether a condition follows from one of the inequalities, as `[A, B] \\= [C, D]` does from `A \\= C`."""
-    pairs = _pairs(condition) if key_of(condition) == ("\\=", 2) else []
-    return len(pairs) > 1 and any(frozenset([frozenset(pair)]) in inequalities for pair in pairs)
+    """Whether a condition follows from an inequality, as `[A, B] \\= [C, D]` and `not (A = C, p)` do from `A \\= C`."""
+    if key_of(condition) == ("\\=", 2):
+        pairs = pairs if len(pairs := _pairs(condition)) > 1 else []
+    else:
+        pairs = [pair for part in negated_goals(condition) or () if key_of(part) == ("=", 2) for pair in _pairs(part)]
+    return any(frozenset([frozenset(pair)]) in inequalities for pair in pairs)
 
 
 def _solved(conditions: list[Term]) -> Bindings:
