@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .block import CHUNK_ROWS
-from .keys import group
+from .keys import group, run_starts, sorted_with_order
 from .symbols import Column
 
 Pairs: TypeAlias = tuple[Column, Column]
@@ -24,7 +24,7 @@ class Nodes:
         sides = [np.concatenate(side) for side in zip(*relations)]
         (codes,), places = group([np.concatenate(sides)])
         labels = _component_labels(len(codes), *np.split(places, 2))
-        order = np.sort((labels << 32) + np.arange(len(labels))) & 0xFFFFFFFF
+        _, order = sorted_with_order(labels)
         sizes = np.bincount(labels)
         self.count = len(codes)
         self.width = (int(sizes.max()) + 63) // 64  # the words in a row
@@ -86,7 +86,7 @@ class BitMatrix:
         """The matrix of all the pairs whose second node has something new in its row here."""
         if self._new_columns is None:
             nodes, rows = self._nodes, self.new[0]
-            rows = rows.take(_run_starts(rows))
+            rows = rows.compress(run_starts(rows))
             self._new_columns = nodes.bits((nodes.firsts.take(rows), rows)).take(nodes.firsts, axis=0)
         return self._new_columns
 
@@ -97,7 +97,7 @@ class BitMatrix:
             if self._found is None:
                 self._found = self._nodes.zeros()
             rows, columns = (side[start : start + step] for side in pairs)
-            starts = _run_starts(rows)
+            starts = np.flatnonzero(run_starts(rows))
             targets = rows.take(starts)
             merged = np.bitwise_or.reduceat(words.take(columns, axis=0), starts)
             merged |= self._found.take(targets, axis=0)
@@ -115,13 +115,6 @@ class BitMatrix:
 def _as_records(words: Column) -> Column:
     """Each row as one item, since numpy assigns those several times faster than rows."""
     return words.view(f"V{words.shape[1] * words.itemsize}").reshape(-1)
-
-
-def _run_starts(values: Column) -> Column:
-    """Where each run of equal values starts."""
-    is_first = np.ones(len(values), bool)
-    np.not_equal(values[1:], values[:-1], out=is_first[1:])
-    return np.flatnonzero(is_first)
 
 
 def _component_labels(count: int, left: Column, right: Column) -> Column:

@@ -1,13 +1,13 @@
 """An immutable block of rows in columns, with indexes for joins and for single lookups."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from ..terms import Key, Row, Struct
-from .keys import HashTable, Packing, group, may_repeat, ranges_of
+from .keys import HashTable, Packing, group, may_repeat, ranges_of, sorted_with_order
 from .symbols import FIRST_SYMBOL, Column, Symbols
 
 CHUNK_ROWS = 1 << 16  # joins work in pieces that stay in the processor's cache
@@ -29,15 +29,15 @@ _DENSE_SLOTS, _CACHED_DENSE_SLOTS, _CACHED_SLOTS = 8, 256, 1 << 21
 
 
 class JoinIndex:
-    """The rows of a block grouped by some columns: group `g` is `order[offsets[g] : offsets[g + 1]]`."""
+    """Rows grouped by the columns at some positions: group `g` is `order[offsets[g] : offsets[g + 1]]`, ascending."""
 
-    def __init__(self, block: "Block", positions: tuple[int, ...]) -> None:
-        self._columns = block.columns
+    def __init__(self, all_columns: Sequence[Column], positions: Iterable[int]) -> None:
+        self._columns = all_columns
         self._ordered: dict[int, Column] = {}
-        columns = [block.columns[i] for i in positions]
+        columns = [all_columns[i] for i in positions]
         self._packing = Packing(ranges_of(columns))
         self._table: HashTable | None = None
-        if _fits_offsets(self._packing, block.size):
+        if _fits_offsets(self._packing, len(columns[0])):
             self._absent = 1 << self._packing.bits
             self._groups = self._packing.pack(columns)
         else:
@@ -54,10 +54,7 @@ class JoinIndex:
 
     @cached_property
     def order(self) -> Column:
-        order = self._groups << 31  # sorting one packed array is much faster than `argsort`
-        order += np.arange(len(order))
-        order.sort()
-        order &= (1 << 31) - 1
+        _, order = sorted_with_order(self._groups)
         self._groups = order[:0]
         return order
 
@@ -206,7 +203,7 @@ class Block:
 
     def index(self, positions: tuple[int, ...]) -> JoinIndex:
         if positions not in self._indexes:
-            self._indexes[positions] = JoinIndex(self, positions)
+            self._indexes[positions] = JoinIndex(self.columns, positions)
         return self._indexes[positions]
 
     def matches(self, positions: tuple[int, ...], keys: Sequence[Column]) -> Column:

@@ -1,7 +1,7 @@
 """Columns of ISO dates and timestamps as numbers. It reads and orders them just as kb/dates.py does single ones."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from .symbols import FIRST_SYMBOL, Column, Symbols
 
 # The kinds of value. MISLEADING is `null` or a date in another spelling; LOCAL and ZONED are timestamps.
 OTHER, MISLEADING, DATE, LOCAL, ZONED = range(1, 6)
+_PIECE = 1 << 13  # texts that are read together, few enough to stay in the processor's cache
 _WIDTH = 40  # bytes: the longest timestamp fits, in a whole number of 64-bit words
 
 
@@ -30,7 +31,7 @@ class Dates(NamedTuple):
         symbolic = (
             column if column.min() >= FIRST_SYMBOL else np.where(column < FIRST_SYMBOL, symbols.code(NIL), column)
         )
-        return cls(*symbols.dates(symbolic, _read).T)
+        return cls(*symbols.remembered(symbolic, cls, _read_in_pieces, len(cls._fields)).T)
 
     def order(self, other: "Dates") -> Column | None:
         """Numbers that are below, at or above 0 as `time_order` is, or None if some pair has no order in time."""
@@ -42,30 +43,44 @@ class Dates(NamedTuple):
         return np.where(by_day, self.day - other.day, np.where(seconds, seconds, self.nanosecond - other.nanosecond))
 
 
+def _read_in_pieces(terms: list[Term]) -> Column:
+    return np.concatenate([_read(terms[start : start + _PIECE]) for start in range(0, len(terms), _PIECE)])
+
+
 def _read(terms: list[Term]) -> Column:
     """A row of the fields of `Dates` for each term. Texts that differ only in their digits are read together."""
-    texts = [term if type(term) is str else "" for term in terms]
+    texts = cast(list[str], terms if set(map(type, terms)) == {str} else [t if type(t) is str else "" for t in terms])
     table = np.zeros((len(texts), len(Dates._fields)), np.int64)
-    plain = [text if text[4:5] == "-" and text.isascii() and "\0" not in text else "" for text in texts]
+    plain = texts if _is_plain("".join(texts)) else [text if _is_plain(text) else "" for text in texts]
     letters = np.array(plain, f"S{_WIDTH}").view(np.uint8).reshape(-1, _WIDTH)
+    letters[letters[:, 4] != ord("-")] = 0
     digits = letters - np.uint8(ord("0"))
-    layouts = np.where(digits < 10, np.uint8(ord("0")), letters).view(np.int64)
-    layout_of = group(list(np.ascontiguousarray(layouts.T)))[1]
-    for layout, example in enumerate(np.unique(layout_of, return_index=True)[1].tolist()):
+    layouts = (letters - digits * (digits < 10)).view(np.int64)
+    distinct, layout_of = group(list(np.ascontiguousarray(layouts.T)))
+    examples = np.empty(len(distinct[0]), np.int64)
+    examples[layout_of] = np.arange(len(texts))
+    for layout, example in enumerate(examples.tolist()):
         if found := re.fullmatch(ISO, plain[example]):
             rows = np.flatnonzero(layout_of == layout)
-            table[rows] = _fields(digits[rows], found)
+            table[rows] = _fields(digits.take(rows, axis=0), found)
     others = np.flatnonzero(table[:, 0] == 0).tolist()
     table[others, 0] = [MISLEADING if texts[i] == NULL or looks_like_date(texts[i]) else OTHER for i in others]
     return table
+
+
+def _is_plain(text: str) -> bool:
+    """Whether numpy can hold it as bytes."""
+    return text.isascii() and "\0" not in text
 
 
 def _fields(digits: Column, example: re.Match[str]) -> Column:
     """The rows for texts that are laid out like the example. The kind is 0 where there is no such day or time."""
 
     def field(name: str) -> Column:
-        start, end = example.span(name)
-        value: Column = digits[:, start:end] @ 10 ** np.arange(end - start)[::-1]
+        value = np.zeros(len(digits), np.int64)
+        for place in range(*example.span(name)):
+            value *= 10
+            value += digits[:, place]
         return value
 
     year, month, day = field("year"), field("month"), field("day")

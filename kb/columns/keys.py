@@ -71,10 +71,28 @@ def ranges_of(columns: Sequence[Column]) -> list[tuple[int, int]]:
 def sorted_distinct(keys: Column) -> Column:
     """The distinct keys, in order. It sorts its argument in place, and is several times faster than `np.unique`."""
     keys.sort()
-    first = np.empty(len(keys), bool)
-    first[:1] = True
-    np.not_equal(keys[1:], keys[:-1], out=first[1:])
-    return keys if first.all() else keys.compress(first)
+    is_first = run_starts(keys)
+    return keys if is_first.all() else keys.compress(is_first)
+
+
+def run_starts(values: Column) -> Column:
+    """For each value, whether it differs from the one before."""
+    is_first = np.empty(len(values), bool)
+    is_first[:1] = True
+    np.not_equal(values[1:], values[:-1], out=is_first[1:])
+    return is_first
+
+
+def sorted_with_order(keys: Column) -> tuple[Column, Column]:
+    """The keys in order, and where each was; equal ones keep their order. This is quicker than `argsort`.
+
+    No key may be negative, or so large that a row's number does not fit beside it in a word.
+    """
+    bits = len(keys).bit_length()
+    packed = keys << bits
+    packed += np.arange(len(keys))
+    packed.sort()
+    return packed >> bits, packed & ((1 << bits) - 1)
 
 
 def _hashes(columns: Sequence[Column]) -> Column:
@@ -194,6 +212,12 @@ def group(columns: Sequence[Column]) -> tuple[list[Column], Column]:
         places = np.empty(len(present), np.int64)
         places[distinct] = np.arange(len(distinct))
         return packing.unpack(distinct), places.take(keys)
+    if packing.bits + len(columns[0]).bit_length() < 64:
+        keys, order = sorted_with_order(packing.pack(columns))
+        is_first = run_starts(keys)
+        places = np.empty(len(keys), np.int64)
+        places[order] = np.cumsum(is_first) - 1
+        return packing.unpack(keys.compress(is_first)), places
     table = HashTable(len(columns))
     places = table.add(columns)
     return table.rows(), places

@@ -9,6 +9,7 @@ from .keys import HashTable, Packing, ranges_of, sorted_distinct
 from .symbols import Column
 
 _MAP_BITS = 25  # up to here, a byte for every possible row is cheaper than sorting
+_MAP_BYTES_PER_ROW = 32  # that has been offered: a larger map would cost more to make than it has saved
 _BUFFER_ROWS = 1 << 22  # keys that may wait unsorted, repeats and all: 32 MB
 _MERGE_RATIO = 8  # each sorted run is kept this many times as long as the next, so that there are few to search
 _STRETCH = 512  # keys that are searched for together, in a part of a run that fits the processor's cache
@@ -27,7 +28,7 @@ class RowSet:
         self._map: Column | None = None
         self._runs: list[Column] = []  # every key but those still buffered, longest run first
         self._buffer: list[Column] = []
-        self._buffered = 0
+        self._buffered = self._offered = 0
         self._fresh: list[Column] = []
         self._table: HashTable | None = None
         self._taken = 0
@@ -46,7 +47,8 @@ class RowSet:
         if self._table is None:
             ranges = ranges_of(columns)
             self._ranges = [_union(new, own) for new, own in zip(ranges, self._ranges or ranges)]
-            if not (self._packing and self._packing.covers(ranges)):
+            self._offered += len(columns[0])
+            if not (self._packing and self._packing.covers(ranges)) or (self._map is None and self._suits_map()):
                 self._widen()
         if self._table is not None:
             self._table.add(columns)
@@ -75,6 +77,10 @@ class RowSet:
             keys.sort()
         self._fresh = []
         return self._packing.unpack(keys)
+
+    def _suits_map(self) -> bool:
+        assert self._packing
+        return self._packing.bits <= _MAP_BITS and 1 << self._packing.bits <= _MAP_BYTES_PER_ROW * self._offered
 
     def _flush(self) -> None:
         if not self._buffer:
@@ -108,7 +114,7 @@ class RowSet:
         if old:
             self._fresh = [packing.pack(old.unpack(keys)) for keys in self._fresh]
             self._runs = [packing.pack(old.unpack(keys)) for keys in known if len(keys)]
-        if packing.bits <= _MAP_BITS:
+        if self._suits_map():
             self._map = np.ones(1 << packing.bits, bool)  # True while a row is unseen
             while self._runs:
                 self._map[self._runs.pop()] = False

@@ -37,7 +37,7 @@ class Symbols:
         self._floats: Column = np.empty(0)
         self._ranks: Column = np.empty(0)
         self._rows_to_rank = 0
-        self._dates: Column = np.zeros((0, 4), np.int64)  # by code less FIRST_SYMBOL; a row of zeros is not yet read
+        self._remembered: dict[object, tuple[Column, Column]] = {}  # each by code less FIRST_SYMBOL
 
     def add_holder(self, block: object) -> None:
         """The references have no callbacks, as an interrupt that landed in one would be lost."""
@@ -99,18 +99,22 @@ class Symbols:
         if not symbolic.any():
             return column.astype(np.float64)
         if new := self.terms[len(self._floats) :]:
-            self._floats = np.append(self._floats, [term if type(term) is float else math.nan for term in new])
+            has_floats = float in set(map(type, new))
+            values = [t if type(t) is float else math.nan for t in new] if has_floats else np.full(len(new), math.nan)
+            self._floats = np.append(self._floats, values)
         return np.where(symbolic, self._floats.take(column - FIRST_SYMBOL, mode="clip"), column)
 
-    def dates(self, column: Column, read: Callable[[list[Term]], Column]) -> Column:
-        """The row that `read` gives for each of these symbols. None is read twice."""
-        if len(self._dates) < len(self):
-            self._dates = np.concatenate([self._dates, np.zeros((len(self), 4), np.int64)])
+    def remembered(self, column: Column, name: object, read: Callable[[list[Term]], Column], width: int) -> Column:
+        """The row of `width` integers that `read` gives for each of these symbols. None is read twice under a name."""
+        is_read, rows = self._remembered.get(name) or (np.zeros(0, bool), np.zeros((0, width), np.int64))
+        if len(rows) < len(self):
+            is_read, rows = self._remembered[name] = _grown(is_read, len(self)), _grown(rows, len(self))
         places = column - FIRST_SYMBOL
-        if len(unread := np.sort(places.compress(self._dates[places, 0] == 0))):
+        if len(unread := np.sort(places.compress(~is_read.take(places)))):
             unread = unread.compress(np.diff(unread, prepend=-1))  # several times quicker than `np.unique`
-            self._dates[unread] = read(self.decode(unread + FIRST_SYMBOL))
-        return self._dates.take(places, axis=0)
+            rows[unread] = read(self.decode(unread + FIRST_SYMBOL)).reshape(-1, width)
+            is_read[unread] = True
+        return rows.take(places, axis=0)
 
     def ranks(self, columns: Sequence[Column]) -> list[Column] | None:
         """Numbers that order as these texts do. None if some are not text, or sorting every text would not pay yet."""
@@ -134,3 +138,10 @@ class Symbols:
         fractional = codes != values
         codes[fractional] = self.encode(values[fractional].tolist())
         return codes
+
+
+def _grown(array: Column, more: int) -> Column:
+    """The same with rows of zeros after it, which take no memory until they are written to."""
+    grown = np.zeros((len(array) + more, *array.shape[1:]), array.dtype)
+    grown[: len(array)] = array
+    return grown

@@ -31,6 +31,7 @@ class Mode(NamedTuple):
     fanout: float = 1  # about how many rows a call gives
     lazy: bool = False  # it may give very many, so a query with a limit should take only some
     exact: bool = True  # it gives every row of the relation that has these inputs; see analysis/directions.py
+    value: Callable[..., Term | None] | None = None  # of a function: its one output, or None if it has none
 
 
 class Builtin(NamedTuple):
@@ -61,10 +62,11 @@ class BuiltinTable(dict[Key, Builtin]):
         fanout: float = 1,
         lazy: bool = False,
         exact: bool = True,
+        value: Callable[..., Term | None] | None = None,
     ) -> None:
         """Add a mode, whose function gives rows of outputs."""
         key = name, len(signature)
-        mode = Mode(tuple(i for i, sign in enumerate(signature) if sign == "+"), run, fanout, lazy, exact)
+        mode = Mode(tuple(i for i, sign in enumerate(signature) if sign == "+"), run, fanout, lazy, exact, value)
         self[key] = Builtin((*self.get(key, Builtin(())).modes, mode))
 
     def test(self, name: str, arity: int, holds: Callable[..., object]) -> None:
@@ -73,7 +75,11 @@ class BuiltinTable(dict[Key, Builtin]):
 
     def function(self, name: str, signature: str, value: Callable[..., Term | None], exact: bool = True) -> None:
         """Add a mode with one output, which has no solution where the value is None."""
-        self.add(name, signature, lambda *args: () if (result := value(*args)) is None else ((result,),), exact=exact)
+
+        def run(*args: Term) -> Solutions:
+            return () if (result := value(*args)) is None else ((result,),)
+
+        self.add(name, signature, run, exact=exact, value=value)
 
     def join_either_way(self, name: str, arity: int, complete: Callable[[Row], Solutions] | None = None) -> None:
         """Let a join run a builtin in any mode added so far. `complete` gives the rows that an inexact one stands for.
@@ -89,7 +95,9 @@ class BuiltinTable(dict[Key, Builtin]):
                     return ()
                 return rows if mode.exact or not complete else [each for row in rows for each in complete(row)]
 
-            return mode._replace(run=run, exact=True, fanout=mode.fanout * (1 if mode.exact else _COMPLETED_ROWS))
+            return mode._replace(
+                run=run, exact=True, value=None, fanout=mode.fanout * (1 if mode.exact else _COMPLETED_ROWS)
+            )
 
         modes = self[name, arity].modes
         self[name, arity] = Builtin(modes, join_modes=tuple(map(for_joins, modes)))

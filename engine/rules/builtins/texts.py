@@ -242,6 +242,6 @@ TABLE.join_either_way("char_code", 2)
 for _name in ("atom_length", "string_length"):
     TABLE.function(_name, "+-", lambda text: len(as_text(text)))
 for _name in ("upcase_atom", "string_upper"):
-    _makes_text(_name, "+-", lambda text: as_text(text).upper())
+    _makes_text(_name, "+-", lambda text: (text if type(text) is str else as_text(text)).upper())
 for _name in ("downcase_atom", "string_lower"):
-    _makes_text(_name, "+-", lambda text: as_text(text).lower())
+    _makes_text(_name, "+-", lambda text: (text if type(text) is str else as_text(text)).lower())

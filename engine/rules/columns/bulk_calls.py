@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ....kb.columns.block import Block
+from ....kb.columns.block import JoinIndex
 from ....kb.columns.rowset import RowSet
 from ....kb.columns.symbols import Column
 from ....kb.errors import EvaluationError
@@ -122,7 +122,7 @@ class BulkCalls:
         if whole is None or _JOINING_GAIN * whole.work > size * planned.work:
             return None
         with suppress(EvaluationError):  # it may lie in rows that no call asks for
-            index = Block(inputs, inputs[0], self._symbols).index(tuple(range(len(inputs))))
+            index = JoinIndex(inputs, range(len(inputs)))
             return [
                 (index.order.take(places), [column.take(rows) for column in columns[len(inputs) :]])
                 for _, columns in self.on_columns(whole.procedure, [], 1)

@@ -7,14 +7,16 @@ joined back. So every plan can run here.
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from types import NoneType
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ....kb.columns.block import CHUNK_ROWS
-from ....kb.columns.symbols import Column
+from ....kb.columns.symbols import FIRST_SYMBOL, Column
 from ....kb.errors import EvaluationError, KBError
-from ....kb.terms import Row, Var, has_compound, variables
+from ....kb.terms import Row, Term, Var, has_compound, variables
 from ..analysis.literals import Absent, Aggregation, Call, Compare, Evaluate, Rule
 from ..analysis.procedures import Access, Invocation, JoinPlan, Scan, Step
 from ..builtins import Mode
@@ -106,7 +108,7 @@ class Columnar:
         with self._calls.deeper():
             found = self._solver.backward.link(compile_rows(self._plans[name, plan.inputs]))(rows, (), {}, None)
         columns = [self._symbols.encode(column) for column in zip(*found)]
-        return distinct.spread([(columns[0], columns[1:])] if found else [], self._symbols)
+        return distinct.spread([(columns[0], columns[1:])] if found else [])
 
     def _match(
         self, rule: Rule, frame: Frame, patterns: Row, columns: Sequence[Column], keep: Collection[Var]
@@ -163,13 +165,24 @@ class Columnar:
         """Map a builtin over its distinct inputs, if it has exactly one result for each, as `downcase_atom` does."""
         mode, symbols = step.access, self._symbols
         assert isinstance(mode, Mode)
-        distinct = Distinct.of([frame.column(call.args[i], symbols) for i in mode.inputs], frame.size)
+        inputs = [frame.column(call.args[i], symbols) for i in mode.inputs]
+        if mode.value and len(inputs) == 1 and inputs[0].min() >= FIRST_SYMBOL:
+            values = symbols.remembered(inputs[0], mode.value, partial(self._results_of, mode), 1).reshape(-1)
+        else:
+            distinct = Distinct.of(inputs, frame.size)
+            values = self._results_of(mode, *map(symbols.decode, distinct.columns)).take(distinct.places)
+        output = tuple([arg for i, arg in enumerate(call.args) if i not in mode.inputs])
+        return self._match(rule, frame, output, [values], step.live)
+
+    def _results_of(self, mode: Mode, *inputs: list[Term]) -> Column:
+        """The codes of a builtin's one result for each row of inputs."""
         try:
-            values = [value for ((value,),) in map(mode.run, *map(symbols.decode, distinct.columns))]
+            values = [*map(mode.value, *inputs)] if mode.value else [value for ((value,),) in map(mode.run, *inputs)]
         except (KBError, ValueError):  # the second if some input has no result, or several
             raise Declined from None
-        output = tuple([arg for i, arg in enumerate(call.args) if i not in mode.inputs])
-        return self._match(rule, frame, output, [symbols.encode(values).take(distinct.places)], step.live)
+        if NoneType in map(type, values):
+            raise Declined
+        return self._symbols.encode(values)
 
     def _aggregate(self, literal: Aggregation, step: Step, frame: Frame) -> tuple[Frame, Column]:
         """The rows of the frame for which the aggregate has a value, and those values."""
@@ -229,7 +242,7 @@ class Columnar:
             return self._join(call, step, frame).chunks(wanted)
         distinct, chunks = self._invoke(step.access, frame)
         places = [step.access.outputs.index(variable) for variable in wanted]
-        return distinct.spread([(rows, [columns[i] for i in places]) for rows, columns in chunks], self._symbols)
+        return distinct.spread([(rows, [columns[i] for i in places]) for rows, columns in chunks])
 
     def _invoke(self, invocation: Invocation, frame: Frame) -> tuple[Distinct, list[Chunk]]:
         if has_compound(invocation.inputs):

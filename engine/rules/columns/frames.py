@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ....kb.columns.block import CHUNK_ROWS, Block, expand
+from ....kb.columns.block import CHUNK_ROWS, JoinIndex, expand
 from ....kb.columns.keys import distinct_rows, group
 from ....kb.columns.symbols import Column, Symbols
 from ....kb.relation import Relation
@@ -61,13 +61,13 @@ class Distinct(NamedTuple):
         distinct, places = group(columns)
         return cls(distinct, places, len(distinct[0]))
 
-    def spread(self, results: Sequence[Chunk], symbols: Symbols) -> Iterator[Chunk]:
+    def spread(self, results: Sequence[Chunk]) -> Iterator[Chunk]:
         """Give each original row the results of the distinct row that it is."""
         if len(self.places) == 1:
             yield from (piece for origins, columns in results for piece in _pieces(len(origins), columns))
         elif results:
             origins, columns = joined(results)
-            index = Block([origins, *columns], origins, symbols).index((0,))
+            index = JoinIndex([origins, *columns], (0,))
             for rows, found in index.pairs([self.places]):
                 yield rows, [index.ordered(i + 1).take(found) for i in range(len(columns))]
 

@@ -56,31 +56,43 @@ def totals(kind: str, parts: Sequence[tuple[Column, int]], counts: Column, symbo
 
 def best_rows(search: Search, kind: str, template: Sequence[Var]) -> tuple[Column, Column]:
     """The outer rows whose range is not empty, and for each the inner row with the `min` or `max`."""
-    worst_first = search.side.built((kind, *template), lambda: _worst_first(search.side, kind, template))
+    side, (value, *witness) = search.side, template
+    values = side.built(("ordered", value), lambda: _ordering_values(side, value))
+    if not witness and search.built(("sorted by", value), lambda _: _is_sorted_by(search, values)):
+        rows = np.flatnonzero(search.ranges.sizes)
+        return rows, search.sorted.order.take((search.ranges.high - 1 if kind == "max" else search.ranges.low)[rows])
+
+    def sort() -> Column:
+        """From worst to best. Of tied witnesses, the first in standard order is best."""
+        ties = [-_in_standard_order(side.frame.columns[each], side.symbols) for each in witness]
+        order: Column = np.lexsort([*ties, values if kind == "max" else -values])
+        return order
 
     def tree(order: Column) -> Maxima:
         ranks = np.empty(len(order))
         ranks[worst_first] = np.arange(len(order))
         return Maxima(ranks.take(order))
 
+    worst_first = side.built((kind, *template), sort)
     best = search.built((kind, *template), tree).greatest(search.ranges)
     rows = np.flatnonzero(best >= 0)
     return rows, worst_first.take(best.take(rows).astype(np.int64))
 
 
-def _worst_first(side: InnerSide, kind: str, template: Sequence[Var]) -> Column:
-    """The side's rows from worst to best. Of tied witnesses, the first in standard order is best."""
-    value, *witness = template
+def _is_sorted_by(search: Search, values: Column) -> bool:
+    return bool(search.bounds) and np.array_equal(search.bounds[0].inner, values)
+
+
+def _ordering_values(side: InnerSide, value: Var) -> Column:
+    """Numbers that are in the order in which `min` and `max` put a variable's values."""
     try:
         keys = side.keys(((1, value),), "values")
     except Declined:
         keys = side.keys(((1, value),), "terms")
-    spellings = len(group([side.frame.columns[value]])[0][0])
+    spellings = len(sorted_distinct(side.frame.columns[value].copy()))
     if len(keys.kinds) > 1 or len(sorted_distinct(keys.values.copy())) < spellings:
         raise Declined  # different terms tie, and the plain aggregate knows which to give
-    ties = [-_in_standard_order(side.frame.columns[each], side.symbols) for each in witness]
-    order: Column = np.lexsort([*ties, keys.values if kind == "max" else -keys.values])
-    return order
+    return keys.values
 
 
 def _in_standard_order(codes: Column, symbols: Symbols) -> Column:

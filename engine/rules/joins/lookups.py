@@ -158,7 +158,7 @@ class Lookups:
         if split.outer:
             procedure, maker = self._procedure(split.outer, list(frame.columns))
             distinct = Distinct.of([frame.column(term, self._symbols) for term in maker.inputs], frame.size)
-            found = distinct.spread(self._results(procedure, distinct.columns, distinct.size), self._symbols)
+            found = distinct.spread(self._results(procedure, distinct.columns, distinct.size))
             rows = rows.extended(joined(list(found), len(maker.outputs)), maker.outputs, rows.columns)
         return _Probe(split, side, rows)
 

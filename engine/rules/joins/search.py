@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -85,20 +86,21 @@ class Search:
 
         def sort() -> SortedRows:
             columns = [side.frame.columns[inner] for inner, _ in keys] + [_as_codes(bound.inner) for bound in equal]
-            return SortedRows(columns, self.bounds[0].inner if self.bounds else np.zeros(side.frame.size))
+            return SortedRows(columns, self.bounds[0].inner if self.bounds else None, side.frame.size)
 
         self.sorted = side.built((*keys, *[id(bound.inner) for bound in equal], main), sort)
-        low, high = np.zeros(rows.size, np.int64), np.full(rows.size, side.frame.size)
-        for bound in self.bounds:
-            if bound.slack:
-                below = self.sorted.rank(bound.outer - bound.slack, after=False)
-                self.doubtful |= below < self.sorted.rank(bound.outer + bound.slack, after=True)
-            if bound.link.direction >= 0:
-                low = np.maximum(low, self.sorted.rank(bound.outer - bound.slack, after=bound.is_strict))
-            if bound.link.direction <= 0:
-                high = np.minimum(high, self.sorted.rank(bound.outer + bound.slack, after=not bound.is_strict))
         given = [rows.columns[outer] for _, outer in keys] + [_as_codes(bound.outer) for bound in equal]
-        self.ranges: Ranges = self.sorted.ranges(given, low, high)
+        low, high = groups = self.sorted.groups(given, rows.size)
+        places = partial(self.sorted.places, groups)
+        for bound in self.bounds:
+            below, above = bound.outer - bound.slack, bound.outer + bound.slack
+            if bound.slack:
+                self.doubtful |= places(below, after=False) < places(above, after=True)
+            if bound.link.direction >= 0:
+                low = np.maximum(low, places(below, after=bound.is_strict))
+            if bound.link.direction <= 0:
+                high = np.minimum(high, places(above, after=not bound.is_strict))
+        self.ranges = Ranges(low, high)
 
     def built(self, name: object, make: Callable[[Column], _Made]) -> _Made:
         """What `make` gives for the numbers of the side's rows, in this search's order. It is made only once."""

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....kb.columns.block import expand
-from ....kb.columns.keys import HashTable, sorted_distinct
+from ....kb.columns.block import JoinIndex, expand
 from ....kb.columns.symbols import Column
 
 _CACHED_ROWS = 1 << 12  # past this many, values are sorted before they are searched for, to use the processor's cache
@@ -28,26 +27,30 @@ class Ranges(NamedTuple):
 class SortedRows:
     """`order` has the number of the row at each place."""
 
-    def __init__(self, keys: Sequence[Column], values: Column) -> None:
-        self._groups = HashTable(len(keys)) if keys else None
-        self._values = sorted_distinct(values.copy())
-        places = _search(self._values, values, "left")
-        if self._groups:
-            places += self._groups.add(keys) * (len(self._values) + 1)
-        self.order = places.argsort()
-        self._places = places.take(self.order)
+    def __init__(self, keys: Sequence[Column], values: Column | None, size: int) -> None:
+        self.order = np.arange(size) if values is None else values.argsort()
+        self._index = JoinIndex([key.take(self.order) for key in keys], range(len(keys))) if keys else None
+        if self._index:
+            self.order = self.order.take(self._index.order)
+        self._values = self.order[:0] if values is None else values.take(self.order)
 
-    def rank(self, values: Column, after: bool) -> Column:
-        """How many of its distinct values are below each of these; with `after`, below or equal."""
-        return _search(self._values, values, "right" if after else "left")
+    def groups(self, keys: Sequence[Column], size: int) -> Ranges:
+        """Where the rows lie that have each of `size` keys."""
+        if self._index is None:
+            return Ranges(np.zeros(size, np.int64), np.full(size, len(self.order)))
+        groups = self._index.groups(keys)
+        return Ranges(self._index.offsets.take(groups), self._index.offsets.take(groups + 1))
 
-    def ranges(self, keys: Sequence[Column], low: Column, high: Column) -> Ranges:
-        """Where the rows lie that have each key, and a value whose rank is from `low` and below `high`."""
-        start = self._groups.find(keys) * (len(self._values) + 1) if self._groups else 0
-        low, high = start + low, start + np.minimum(high, len(self._values))
-        if not self._groups and len(self._values) == len(self._places):
-            return Ranges(low, high)
-        return Ranges(_search(self._places, low, "left"), _search(self._places, high, "left"))
+    def places(self, groups: Ranges, values: Column, after: bool) -> Column:
+        """In each group, the first place whose value is not below the one given; with `after`, is above it."""
+        low, high = groups
+        if low.min() == low.max() and high.min() == high.max():
+            return _search(self._values[low[0] : high[0]], values, after) + low
+        places, is_passed = low.copy(), np.less_equal if after else np.less
+        for bit in reversed(range(int(groups.sizes.max()).bit_length())):  # a binary search in every group at once
+            tried = places + ((1 << bit) - 1)
+            places += (is_passed(self._values.take(tried, mode="clip"), values) & (tried < high)) << bit
+        return places
 
 
 class Maxima:
@@ -88,8 +91,8 @@ class Maxima:
                 yield rows.take(owners), blocks
 
 
-def _search(ordered: Column, values: Column, side: str) -> Column:
+def _search(ordered: Column, values: Column, after: bool) -> Column:
     order = values.argsort() if len(values) > _CACHED_ROWS else slice(None)
     places = np.empty(len(values), np.int64)
-    places[order] = ordered.searchsorted(values[order], "left" if side == "left" else "right")
+    places[order] = ordered.searchsorted(values[order], "right" if after else "left")
     return places

@@ -39,6 +39,12 @@ class Generator:
         helper.helper, helper.rules, helper.component = True, list(rules), self.component
         return helper
 
+    def derivable(self, original: Predicate, arity: int, rules: Sequence[Rule]) -> Predicate:
+        """A predicate with a component of its own, so that it can be derived once where several goals read it all."""
+        made = self._made_from(original, arity)
+        made.rules = list(rules)
+        return made
+
     def variant(self, original: Predicate, extra: int = 0, stands_alone: bool = False) -> Predicate:
         """A predicate for rules like the original's, with `extra` more arguments. It recurs if the original does.
 

@@ -174,10 +174,8 @@ class Suspects:
         if uncounted:
             return [Rule(rule.head[: len(subset.positions)], rule.body, rule.clause) for rule in proofs]
         head, clause, count = tuple(Var() for _ in subset.positions), slices[0].rule.clause, Var()
-        proof = Call(
-            self._generator.helper(predicate, len(head) + 1 + width, proofs),
-            (*head, *[Var() for _ in range(1 + width)]),
-        )
+        make = self._generator.helper if predicate.unnamed or predicate.cyclic else self._generator.derivable
+        proof = Call(make(predicate, len(head) + 1 + width, proofs), (*head, *[Var() for _ in range(1 + width)]))
         proof.predicate.awaited = subset.predicate.awaited
         answer = Call(self._generator.helper(predicate, len(head), [Rule(head, [proof], clause)]), head)
         counting = Aggregation("count", (), proof, head, count, answer.goal)
