@@ -19,13 +19,16 @@ _MIDNIGHT = "T00:00:00"
 
 
 def from_python(value: Any, depth: int = 0) -> Term:
-    """A value is never parsed: text stays text. True, False and None go in as `true`, `false` and `null`."""
+    """A value is never parsed: text stays text. True, False and None go in as `true`, `false` and `null`.
+
+    A list is a list, a mapping is a list of `Key = Value`, and NaN inside either is `null`.
+    """
     if type(value) is str or type(value) is int or (type(value) is Struct and all(map(_is_term, subterms(value)))):
         return value
     if value is None or isinstance(value, bool):
         return NULL if value is None else str(value).lower()
     if isinstance(value, float):
-        return number(float(value))
+        return NULL if depth and value != value else number(float(value))
     return _compound_from_python(value, depth)
 
 

@@ -41,7 +41,7 @@ MAY_IMPORT = {
 # Libraries that take milliseconds to import, are optional, or that only some systems have.
 HEAVY = {
     *("numpy", "scipy", "sympy", "networkx", "matplotlib", "pandas", "prompt_toolkit", "greenlet", "filelock"),
-    *("wcwidth", "sqlite3", "hashlib", "difflib", "importlib.metadata"),
+    *("wcwidth", "sqlite3", "hashlib", "difflib", "importlib.metadata", "pyarrow", "xlsxwriter"),
 }
 
 

@@ -125,7 +125,9 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
                 raise KBError(f"`{key}` takes {LOAD_OPTIONS[key].wanted}")
         with self.base.transaction() as changed:
             if (sheet := formats.read_rows(name, rows)) is not None:
-                tables.add_sheet(self.base, sheet, repeats, plain_facts=not formats.is_frame(rows))
+                tables.add_sheet(
+                    self.base, sheet, {"repeats": repeats} if repeats else {}, plain_facts=not formats.is_frame(rows)
+                )
         return changed
 
     @changing
@@ -191,13 +193,18 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         missing: str | None = None,
         separator: str | None = None,
         decimal: Literal[".", ","] | None = None,
+        quotes: bool | None = None,
+        encoding: str | None = None,
+        dates: Literal["day_first", "month_first"] | None = None,
         table: str | None = None,
+        sheet: str | None = None,
         utility: str | None = None,
         attribute: str | None = None,
     ) -> Changed:
         """Load files, as one change. The options are those of the `load` statement."""
         given = {"name": name, "repeats": repeats, "header": header, "separator": separator, "decimal": decimal}
         given |= {"footer": footer, "missing": missing, "table": table, "utility": utility, "attribute": attribute}
+        given |= {"quotes": quotes, "encoding": encoding, "dates": dates, "sheet": sheet}
         return loading.load(self.base, list(map(_file_name, files)), _options(given))
 
     @changing

@@ -146,7 +146,7 @@ class Answers(Result):
         objects = json_objects(self.names, self.columns, ", ") if self.names else "{}" * len(self)
         return f'{{"answers": [{objects}], "complete": {str(self.complete).lower()}}}'
 
-    def own_format(self, suffix: str) -> str | None:
+    def own_format(self, suffix: str) -> str | bytes | None:
         """The answers as a file that loads again, if that suffix names such a format."""
         if suffix == ".jsonl" and not self.names:
             return "{}\n" * len(self)

@@ -85,7 +85,7 @@ class Decision(Result):
             "loss_bound": self.loss_bound,
         }
 
-    def own_format(self, suffix: str) -> str | None:
+    def own_format(self, suffix: str) -> str | bytes | None:
         rows = ((action, worth, *self.bounds.get(action, ())) for action, worth in self.expected_utility.items())
         return spreadsheet(["action", "expected_utility", *(("low", "high") if self.bounds else ())], rows, suffix)
 

@@ -97,7 +97,7 @@ class Categories(Result):
             **({"exact": clustering.exact} if isinstance(clustering, Cover) else {}),
         }
 
-    def own_format(self, suffix: str) -> str | None:
+    def own_format(self, suffix: str) -> str | bytes | None:
         rows = ((name, member, span) for name, members, span in self.categories for member in members)
         return spreadsheet(["category", "member", "span"], rows, suffix)
 
@@ -137,7 +137,7 @@ class Grid(Result):
             "probabilities": as_terms(rounded(self.model.probabilities)),
         }
 
-    def own_format(self, suffix: str) -> str | None:
+    def own_format(self, suffix: str) -> str | bytes | None:
         rows = ((action, *as_terms(row)) for action, row in zip(self.model.actions, self.model.utilities))
         return spreadsheet(["action", *(str(json_name(state)) for state in self.model.states)], rows, suffix)
 

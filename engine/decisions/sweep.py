@@ -58,7 +58,7 @@ class Sweep(Result):
         ranges = [{"from": start, "to": end, "categories": categories_json(each)} for start, end, each in self.ranges]
         return {"name": self.name, "attribute": json_name(self.attribute), "ranges": ranges}
 
-    def own_format(self, suffix: str) -> str | None:
+    def own_format(self, suffix: str) -> str | bytes | None:
         rows = (
             (start, end, category.name, member)
             for start, end, categories in self.ranges

@@ -59,5 +59,5 @@ def remainder(count: int, noun: str, advice: str, plural: str = "") -> list[Node
     return [Node(f"and {left_out}; {advice}", style="dim")] if count > 0 else []
 
 
-def spreadsheet(header: Sequence[str], rows: Iterable[Row], suffix: str) -> str | None:
+def spreadsheet(header: Sequence[str], rows: Iterable[Row], suffix: str) -> str | bytes | None:
     return rows_text(header, list(zip(*rows)), suffix)

@@ -54,7 +54,7 @@ class WhatIf(Result):
             "violates": None if self.violates is None else write(self.violates),
         }
 
-    def own_format(self, suffix: str) -> str | None:
+    def own_format(self, suffix: str) -> str | bytes | None:
         return self.answers.own_format(suffix)
 
 

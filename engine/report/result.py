@@ -35,8 +35,8 @@ class Result(ABC):
     def json_text(self) -> str:
         return json_text(self.to_json())
 
-    def export(self, suffix: str) -> str:
-        """The text that `to:` writes to a file with this extension."""
+    def export(self, suffix: str) -> Any:
+        """What `to:` writes to a file with this extension: text, or for `.xlsx` and `.parquet` bytes."""
         suffix = "." + str(suffix).lower().removeprefix(".")
         with using(self.operators if suffix in GENERAL_FORMATS else STANDARD):  # the others may be loaded anywhere
             text = general_format(self, suffix) if suffix in GENERAL_FORMATS else self.own_format(suffix)
@@ -44,7 +44,7 @@ class Result(ABC):
             raise KBError(f"this result cannot be written as `{suffix}`; use one of {', '.join(GENERAL_FORMATS)}")
         return text
 
-    def own_format(self, suffix: str) -> str | None:
+    def own_format(self, suffix: str) -> str | bytes | None:
         """The result in a file format that only some results have, if this extension names one."""
         return None
 

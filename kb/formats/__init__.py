@@ -1,7 +1,8 @@
 """Files, in and out.
 
-`catalog` is the table of formats and their options, and `sources` finds a file by it. `delimited`, `jsonl`, `sqlite`
-and `frames` each read a kind of table into a `Sheet`, with the help of `bulk` when it is long. `export` writes
+`catalog` is the table of formats and their options, and `sources` finds a file by it. Each reader gives a `Sheet` of
+cells as the file has them: `delimited` and `workbook` with the help of `layout`, and `documents`, `jsonl`, `sqlite`,
+`parquet` and `frames`. `bulk` splits long texts. `conversion` makes the cells of any sheet into terms. `export` writes
 answers, and `saved` a whole store.
 """
 
@@ -10,7 +11,9 @@ from typing import TYPE_CHECKING
 from ..deferred import deferred_imports
 
 if TYPE_CHECKING:
+    from .conversion import typed as typed
     from .frames import is_frame as is_frame
     from .frames import read_rows as read_rows
+    from .grid import read_grid as read_grid
 else:
     __getattr__ = deferred_imports(__name__)

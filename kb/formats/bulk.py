@@ -17,7 +17,7 @@ from ..columns.symbols import Column
 from ..errors import KBError
 from ..numbers import DIGITS, read_decimal
 from ..terms import Term
-from ..values import column_from_python
+from ..values import NULL, column_from_python
 from .dialect import Dialect
 from .sheet import Sheet
 
@@ -42,13 +42,16 @@ def split_rows(body: str, dialect: Dialect, width: int, first_line: int) -> tupl
     separator, quoted = dialect.separator, dialect.quoted and '"' in body
     if not separator.isascii() or separator == " ":
         return None
-    convert = _unquoted if quoted else _stripped if _may_have_spaces(body, separator) else lambda texts: texts
+    has_spaces = not dialect.is_plain and _may_have_spaces(body, separator)
+    convert = _unquoted if quoted else _stripped if has_spaces else lambda texts: texts
     with suppress(_Irregular):
         reader, starts, ends, lines = _rows(body, separator, quoted, width, first_line)
         bounds = zip(starts, ends)
         columns = [(quoted and _strings(reader, *each)) or _column(reader, *each, convert) for each in bounds]
         if not _has_empty_row(columns):
-            return lines, columns
+            return lines, [
+                Cells(each.numbers, each.terms and [cell or NULL for cell in each.terms]) for each in columns
+            ]
     return None
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from ..terms import Term
-from .export import Columns, delimited_text, json_lines
+from .export import Columns, delimited_text, json_lines, parquet_bytes, workbook_bytes
 
 
 class LoadOption(NamedTuple):
@@ -23,7 +23,16 @@ class FileFormat(NamedTuple):
     advice: str = ""  # what to do instead, if it cannot be loaded
     # Every result has a `report`, some have a `plot`, and `own` is left to each result's `own_format`.
     output: Literal["report", "plot", "own", None] = None
-    write_rows: Callable[[Sequence[str], Columns], str] | None = None  # from a header and its columns
+    write_rows: Callable[[Sequence[str], Columns], str | bytes] | None = None  # from a header and its columns
+    extra: str = "all"  # of this package, which installs the libraries that the reader imports
+
+
+def _is_encoding(name: Term) -> bool:
+    try:
+        "".encode(name if type(name) is str else "")
+    except (LookupError, ValueError):
+        return False
+    return True
 
 
 LOAD_OPTIONS = {
@@ -48,6 +57,21 @@ LOAD_OPTIONS = {
         'one character in quotes, such as `";"`, or `tab`',
         lambda value: value == "tab" or (type(value) is str and len(value) == 1 and value not in '"\n\r\0'),
     ),
+    "quotes": LoadOption(
+        "`false` if quotes are ordinary text, `true` if they enclose cells",
+        "`true` or `false`",
+        lambda value: value in ("true", "false"),
+    ),
+    "encoding": LoadOption(
+        'the encoding of a file that is not UTF-8, such as `cp1252` or "utf-16"',
+        'the name of an encoding, such as `cp1252` or `"utf-16"`',
+        _is_encoding,
+    ),
+    "dates": LoadOption(
+        "what a date such as 01/02/2021 is: `day_first` or `month_first`",
+        "`day_first` or `month_first`",
+        lambda value: value in ("day_first", "month_first"),
+    ),
     "decimal": LoadOption('the decimal mark: "." or ","', '`"."` or `","`', lambda value: value in (".", ",")),
     "missing": LoadOption(
         'the cells that stand for no value, such as "NA" or "NA, -"',
@@ -55,26 +79,35 @@ LOAD_OPTIONS = {
         lambda value: type(value) is str,
     ),
     "table": LoadOption("the one table or view to take from a database"),
+    "sheet": LoadOption(
+        "the one sheet to take from a workbook", "a sheet's name", lambda value: type(value) in (str, int)
+    ),
     "utility": LoadOption("read a grid of actions by states as this model's utilities"),
     "attribute": LoadOption("the attribute that such a grid scores"),
     "model": LoadOption("the decision model that a belief network belongs to; by default it is named after the file"),
     "state": LoadOption("the network's variable whose values are the states", "a name, in quotes if it has a capital"),
 }
 
-_DELIMITED_OPTIONS = ("name", "repeats", "utility", "attribute", "separator", "decimal", "header", "footer", "missing")
-_DELIMITED = FileFormat("table", "delimited", _DELIMITED_OPTIONS)
-_JSON_LINES = FileFormat("table", "jsonl", ("name", "repeats"))
-_SQLITE = FileFormat("database", "sqlite", ("name", "repeats", "table"))
+_ANY_TABLE = ("name", "repeats", "dates")
+_LAID_OUT = (*_ANY_TABLE, "utility", "attribute", "decimal", "header", "footer", "missing")
+_DELIMITED = FileFormat("table", "delimited", (*_LAID_OUT, "separator", "quotes", "encoding"))
+_WORKBOOK = FileFormat("table", "workbook", (*_LAID_OUT, "sheet"))
+_JSON = FileFormat("table", "json_files", (*_ANY_TABLE, "encoding"))
+_SQLITE = FileFormat("database", "sqlite", (*_ANY_TABLE, "table"))
 
 FORMATS = {
     ".txt": FileFormat(output="report"),
-    ".json": FileFormat(output="report", advice="write one object to a line, in a `.jsonl` file"),
+    ".json": _JSON._replace(output="report"),
     **dict.fromkeys((".html", ".dot"), FileFormat(output="report")),
     ".csv": _DELIMITED._replace(output="own", write_rows=partial(delimited_text, separator=",")),
     ".tsv": _DELIMITED._replace(output="own", write_rows=partial(delimited_text, separator="\t")),
     ".facts": _DELIMITED,
-    ".jsonl": _JSON_LINES._replace(output="own", write_rows=json_lines),
-    ".ndjson": _JSON_LINES,
+    ".jsonl": _JSON._replace(output="own", write_rows=json_lines),
+    ".ndjson": _JSON,
+    **dict.fromkeys((".yaml", ".yml"), _JSON._replace(reader="yaml_files")),
+    ".xlsx": _WORKBOOK._replace(output="own", write_rows=workbook_bytes),
+    **dict.fromkeys((".xlsm", ".ods"), _WORKBOOK),
+    ".parquet": FileFormat("table", "parquet", _ANY_TABLE, output="own", write_rows=parquet_bytes, extra="parquet"),
     **dict.fromkeys((".sqlite", ".sqlite3", ".db"), _SQLITE),
     ".kb": FileFormat("program", output="own"),
     ".pl": FileFormat("program"),
@@ -82,9 +115,8 @@ FORMATS = {
     ".bif": FileFormat("table", "bif", ("model", "state")),
     ".plan": FileFormat(output="own"),
     **dict.fromkeys((".png", ".svg", ".pdf"), FileFormat(output="plot")),
-    **dict.fromkeys((".xlsx", ".xls", ".ods", ".numbers"), FileFormat(advice="save the sheet as CSV")),
+    **dict.fromkeys((".xls", ".xlsb", ".numbers"), FileFormat(advice="save it as `.xlsx` or as CSV")),
     **dict.fromkeys((".gz", ".zip", ".bz2", ".xz", ".zst"), FileFormat(advice="unpack it first")),
-    ".parquet": FileFormat(advice="read it into a data frame, and pass that to `add_rows`"),
 }
 
 
@@ -93,7 +125,7 @@ def format_of(suffix: str) -> FileFormat:
     return FORMATS.get(suffix.lower(), FileFormat())
 
 
-def rows_text(header: Sequence[str], columns: Columns, suffix: str) -> str | None:
-    """A table as the text of a file with this extension, or None if that format does not hold rows."""
+def rows_text(header: Sequence[str], columns: Columns, suffix: str) -> str | bytes | None:
+    """A table as the contents of a file with this extension, or None if that format does not hold rows."""
     write_rows = format_of(suffix).write_rows
     return write_rows(header, columns) if write_rows else None

@@ -5,51 +5,55 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..errors import ReadError, Source, Warn
+from ..values import NULL
 from .dialect import QUOTED, Dialect, find_dialect
-from .files import read_text
-from .grid import read_grid
-from .header import find_header, table_width
-from .sheet import Sheet
+from .layout import Record, find_header, usual_length, without_margins
+from .sheet import Sheet, unguarded
 from .sources import Request
-from .texts import TextTable, is_number, unguarded
 
-_LONG_TEXT = 500_000  # characters; from here, splitting with numpy repays importing it
+_LONG_TEXT = 400_000  # characters; from here, splitting with numpy repays importing it
 _MAX_SPLIT_WIDTH = 1000  # columns; numpy has a fixed cost for each, so a wider table is quicker without it
-_TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 
 
 def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
-    """The file's table, or with `utility:` the facts of its grid. A cell that `missing:` names is empty."""
-    table, decimal = _read_table(request), request.option("decimal")
-    if (missing := request.option("missing")) is not None:
-        marks = {mark.strip() for mark in missing.split(",")}
-        table.columns = [["" if cell in marks else cell for cell in map(str, column)] for column in table.columns]
-    if model := request.option("utility"):
-        return [read_grid(table, model, request.option("attribute"), decimal)]
-    columns = table.typed(decimal)
-    table.warn_of_text_among_numbers(columns, warn)
-    return [Sheet(request.relation, columns, request.name, table.lines, table.header)] if columns else []
-
-
-def _read_table(request: Request) -> TextTable:
-    """The header and the columns, still as text."""
-    file, options = request.name, request.options
-    text, dialect = find_dialect(read_text(request.path, file), request)
+    """The file's table, with text in its cells and `null` in the empty ones."""
+    text, dialect = find_dialect(request.text(), request)
     text = _without_footer(text, int(request.option("footer") or 0), dialect.separator)
-    records = dialect.sample(text)
-    if (place := find_header(records, request)) is None:
-        lines, columns = _read_columns(text, dialect, table_width(records), Source(file, 1))
-        return TextTable(file, None, columns, lines, dialect.separator)
-    head = records[place]
-    width = min(max(head.width, table_width(records[place:])), len(head.cells))
-    body = "".join(text.split("\n", head.end)[head.end :])
-    lines, columns = _read_columns(body, dialect, width, Source(file, head.end + 1))
-    used = [i for i in range(width) if head.cells[i] or any(cell != "" for cell in columns[i])]  # not a margin
-    header = [unguarded(head.cells[i]) for i in used]
-    table = TextTable(file, header, [columns[i] for i in used], lines, dialect.separator)
-    if "footer" not in options:
-        _check_for_totals(table)
-    return table
+    records, header, above = dialect.sample(text), None, 0
+    if (
+        not dialect.is_plain
+        and "header" not in request.options
+        and records
+        and records[0].filled > 1
+        and _is_from_r(records, text)
+    ):
+        records[0] = records[0]._replace(cells=["", *records[0].cells])
+    if (place := find_header(records, request)) is not None:
+        rest, above = records[place:], records[place].end
+        # Between commas, a stray one in each row would look like the names of the rows.
+        is_short = _is_from_r(rest, text) if dialect.separator == "," else _lacks_corner(rest)
+        header = [""] * is_short + list(map(unguarded, rest[0].cells))
+        text = "".join(text.split("\n", above)[above:])
+    width = len(header) if header else max([usual_length(records), *(len(each.cells) for each in records[:1])])
+    lines, columns = _read_columns(text, dialect, width, Source(request.name, above + 1))
+    origin: Any = "plain" if dialect.is_plain else "delimited"
+    sheet = Sheet(request.relation, columns, request.name, lines, header, origin, dialect.separator)
+    return [without_margins(sheet, request)] if columns else []
+
+
+def _lacks_corner(records: list[Record]) -> bool:
+    """Whether the first record is one cell short, and the others start with names that differ, as R writes a table."""
+    head, *rows = records
+    is_short = {len(row.cells) for row in rows} == {len(head.cells) + 1} and any(row.cells[-1] for row in rows)
+    return is_short and len({row.cells[0] for row in rows} - {""}) == len(rows)
+
+
+def _is_from_r(records: list[Record], text: str) -> bool:
+    """Whether it also has the quotes that R puts round the names of columns and of rows."""
+    if not _lacks_corner(records):
+        return False
+    lines = text.split("\n", records[1].line)
+    return all(lines[record.line - 1].startswith('"') for record in records[:2])
 
 
 def _without_footer(text: str, count: int, separator: str) -> str:
@@ -62,18 +66,6 @@ def _without_footer(text: str, count: int, separator: str) -> str:
     return text[:end]
 
 
-def _check_for_totals(table: TextTable) -> None:
-    """Refuse a last row of numbers that opens with a word such as `Total`, if no other row does."""
-    last = [str(column[-1]) for column in table.columns if len(column) > 2]
-    place = next((i for i, cell in enumerate(last) if cell), None)
-    if place is None or not _TOTAL.fullmatch(label := last[place]) or not any(map(is_number, last)):
-        return
-    if table.columns[place].count(label) == 1:
-        message = f"this `{label}` row looks like totals, which a sum would count twice"
-        advice = "load the file with `footer: 1` to leave it out, or `footer: 0` to keep it"
-        raise ReadError(f"{message}; {advice}", Source(table.file, table.lines[-1]))
-
-
 def _read_columns(body: str, dialect: Dialect, width: int, start: Source) -> tuple[Sequence[int], list[Any]]:
     """The line of each row that is not empty, and the columns."""
     if len(body) > _LONG_TEXT and 0 < width <= _MAX_SPLIT_WIDTH:
@@ -84,20 +76,21 @@ def _read_columns(body: str, dialect: Dialect, width: int, start: Source) -> tup
     lines, cells = [], []
     for line, _, row in dialect.rows(body, start):
         if "".join(row).strip():
-            cells += row if len(row) == width else _fitted(row, width, Source(start.file, line))
+            cells += row if len(row) == width else _fitted(row, width, dialect, Source(start.file, line))
             lines.append(line)
-    cells = _trimmed(cells, body if dialect.quoted else "")
-    return lines, [cells[i::width] for i in range(width)]
+    if not dialect.is_plain:
+        cells = _trimmed(cells, body if dialect.quoted else "")
+    return lines, [[cell or NULL for cell in cells[i::width]] for i in range(width)]
 
 
-def _fitted(row: list[str], width: int, source: Source) -> list[str]:
-    """The row cut to the table's width. It is an error if that drops a value, or if the row is too short."""
-    if len(row) < width:
+def _fitted(row: list[str], width: int, dialect: Dialect, source: Source) -> list[str]:
+    """The row at the table's width. It may leave out empty cells at its end, but may not have a value past the last."""
+    if "".join(row[width:]).strip():
+        advice = "quote a cell that holds the separator, or add a heading for each column"
+    elif len(row) < width and dialect.is_plain:
         advice = "fill it out, or leave out notes at the end with `footer: N`"
-    elif "".join(row[width:]).strip():
-        advice = "quote a cell that holds the separator"
     else:
-        return row[:width]
+        return row[:width] + [""] * (width - len(row))
     raise ReadError(f"this row has {len(row)} cell{'s' * (len(row) > 1)}, but the table has {width}; {advice}", source)
 
 

@@ -13,8 +13,10 @@ from ..syntax.operators import ARGUMENT, operators_in_use
 from ..syntax.writer import write, write_clause, write_number, write_text
 from ..terms import CONS, Struct, Term, Var, is_ground
 from ..values import JSON_LITERALS, NULL, to_json
+from .files import needing
 from .json_text import json_text, safe_json
-from .texts import guarded, is_number
+from .numerals import is_number
+from .sheet import guarded
 
 Columns = Sequence[Sequence[Term]]
 
@@ -72,18 +74,37 @@ def facts_text(name: str, columns: Columns) -> str:
 
 def delimited_text(header: Sequence[str], columns: Columns, separator: str) -> str:
     """A CSV or TSV file, in which `null` is an empty cell and no text can run as a spreadsheet's formula."""
-    empty = "" if len(columns) > 1 else NULL  # an empty line is no row
 
     def cell(text: str) -> str:
         if text == NULL:
-            return empty
+            return ""
         text = guarded(text)
         quoted = not text or _NEEDS_QUOTES.search(text) or (text[0].isdigit() and (text.isdigit() or is_number(text)))
         return '"' + text.replace('"', '""') + '"' if quoted else text
 
     cells = [_written(column, cell, lambda term: cell(write(term)), _BARE_CELLS) for column in columns]
-    text = "\n".join([separator.join(map(cell, header)), *map(separator.join, zip(*cells)), ""])
+    rows, blank = list(map(separator.join, zip(*cells))), separator * (len(columns) - 1)
+    rows = [NULL + row if row == blank else row for row in rows] if blank in rows else rows  # an empty row is no row
+    heading = separator.join(map(cell, header))
+    if separator == "\t" and any("\n" in row for row in rows) and heading[0] != '"':  # to show that quotes are meant
+        heading = re.sub(r"^[^\t]*", r'"\g<0>"', heading)
+    text = "\n".join([heading, *rows, ""])
     return text if text.isascii() else "\ufeff" + text  # the byte-order mark tells a spreadsheet that it is UTF-8
+
+
+def workbook_bytes(header: Sequence[str], columns: Columns) -> bytes:
+    """An `.xlsx` file with one sheet."""
+    from .workbook_writer import write_workbook
+
+    return write_workbook(header, columns)
+
+
+def parquet_bytes(header: Sequence[str], columns: Columns) -> bytes:
+    """A Parquet file."""
+    with needing("parquet"):
+        from .parquet_writer import write_parquet
+
+    return write_parquet(header, columns)
 
 
 def json_lines(header: Sequence[str], columns: Columns) -> str:

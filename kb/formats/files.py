@@ -8,6 +8,10 @@ from pathlib import Path
 from ..errors import KBError, ReadError, Source
 
 
+class WrongEncoding(ReadError):
+    """Bytes that are no text in the encoding that was expected."""
+
+
 def file_name(file: object, source: Source | None) -> str:
     """The name that a command was given, with any `~` expanded."""
     with suppress(UnicodeEncodeError):
@@ -16,15 +20,31 @@ def file_name(file: object, source: Source | None) -> str:
     raise ReadError('a file name in quotes is needed, such as `"notes.kb"`', source)
 
 
-def read_text(path: Path, name: str) -> str:
-    """The text, with every kind of line end as `\\n`. Messages call the file `name`."""
+def read_text(path: Path, name: str, encoding: str | None = None) -> str:
+    """The text, with every kind of line end as `\\n`. Messages call the file `name`. It is UTF-8 by default."""
     try:
-        return path.read_text("utf-8-sig")
+        return path.read_text(encoding or "utf-8").removeprefix("\ufeff")
     except OSError as error:
-        raise ReadError(f"this file cannot be read: {_reason(error)}", Source(name)) from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ReadError("this is not UTF-8 text; save the file again as UTF-8", Source(name, line)) from None
+        raise unreadable(error, name) from None
+    except UnicodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1 if isinstance(error, UnicodeDecodeError) else 1
+        raise WrongEncoding(
+            f"this is not {encoding or 'UTF-8'} text; save it again as UTF-8", Source(name, line)
+        ) from None
+
+
+def unreadable(error: OSError, name: str) -> ReadError:
+    return ReadError(f"this file cannot be read: {_reason(error)}", Source(name))
+
+
+@contextmanager
+def needing(extra: str, source: Source | None = None) -> Iterator[None]:
+    """Turn the failure to import an optional library into a message that names the extra which installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        advice = f'install it with `pip install "kbshell[{extra}]"`'
+        raise KBError(f"this format needs {str(error.name).partition('.')[0]}; {advice}", source) from None
 
 
 def replace_file(path: Path, chunks: Iterable[bytes], source: Source | None = None) -> None:

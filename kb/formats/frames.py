@@ -19,19 +19,28 @@ def is_frame(rows: object) -> bool:
 
 def read_rows(name: str, rows: Any) -> Sheet | None:
     """The table that a Python value holds, or None if it is empty and so does not show how many columns it has."""
+    if hasattr(rows, "iloc") and not is_frame(rows):  # a pandas Series
+        rows = rows.to_frame(name="value" if rows.name is None else rows.name) if _has_labels(rows) else rows
     header, columns = _frame(rows) if is_frame(rows) else _array(rows) if hasattr(rows, "ndim") else _rows(rows)
-    return Sheet(name, [_terms(column) for column in columns], header=header) if columns else None
+    return Sheet(name, columns, header=header, to_terms=_terms) if columns else None
 
 
 def _frame(frame: Any) -> tuple[list[str] | None, list[Any]]:
-    if hasattr(frame, "iloc"):  # pandas, whose index is data if it has a name
-        frame = frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
+    if hasattr(frame, "iloc"):  # pandas
+        frame = frame.reset_index(allow_duplicates=True, drop=not _has_labels(frame))
         return list(map(str, frame.columns)), [series for _, series in frame.items()]
     if hasattr(frame, "column_names"):  # Arrow
         return frame.column_names, [_values(each, each.type, each.to_pylist) for each in frame.columns]
     if hasattr(frame, "get_columns"):  # Polars
         return frame.columns, [_values(each, each.dtype, each.to_list) for each in frame.get_columns()]
     raise KBError(f"this `{type(frame).__name__}` is no frame of pandas, Polars or Arrow; convert it to one of those")
+
+
+def _has_labels(frame: Any) -> bool:
+    """Whether a pandas index is data. Integers without a name are only the numbers that the rows once had."""
+    return any(name is not None for name in frame.index.names) or (
+        len(frame) > 0 and frame.index.dtype.kind not in "iu"
+    )
 
 
 def _values(column: Any, kind: object, as_list: Callable[[], list[Any]]) -> Any:

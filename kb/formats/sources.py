@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..errors import ReadError, Source, Warn, did_you_mean
 from ..terms import Term
 from .catalog import LOAD_OPTIONS, FileFormat, format_of
-from .files import file_name
+from .files import WrongEncoding, file_name, needing, read_text
 from .sheet import Sheet, relation_name
 
 SHIPPED = Path(__file__).resolve().parents[2] / "knowledge"
@@ -37,14 +37,27 @@ class Request(NamedTuple):
     @property
     def relation(self) -> str:
         """The name of the relation that a table becomes by default."""
-        return relation_name(Path(self.name).stem)
+        return relation_name(self.option("sheet") or Path(self.name).stem)
 
     def option(self, key: str) -> str | None:
         return str(self.options[key]) if key in self.options else None
 
     def read_sheets(self, warn: Warn) -> list[Sheet]:
         """The tables in the file, as its format reads them."""
-        return list(import_module(f".{self.format.reader}", __package__).read_sheets(self, warn))
+        with needing(self.format.extra, Source(self.name)):
+            reader = import_module(f".{self.format.reader}", __package__)
+        return list(reader.read_sheets(self, warn))
+
+    def text(self) -> str:
+        """The text of a table or a document, in the encoding that its options name."""
+        try:
+            text = read_text(self.path, self.name, self.option("encoding"))
+            if "\0" in text[:4]:  # UTF-16 without a byte-order mark passes for UTF-8
+                raise WrongEncoding("this is not UTF-8 text; save it again as UTF-8", Source(self.name, 1))
+        except WrongEncoding as error:
+            error.message += ', or load it with its own encoding, such as `encoding: cp1252` or `encoding: "utf-16"`'
+            raise
+        return text
 
     @property
     def shown_path(self) -> Path:
@@ -54,7 +67,9 @@ class Request(NamedTuple):
     @property
     def identity(self) -> tuple[object, ...]:
         """Equal for requests that would put the same rows in the same place."""
-        return self.path, *(self.options.get(key) for key in ("name", "table", "utility", "attribute", "model"))
+        return self.path, *(
+            self.options.get(key) for key in ("name", "table", "sheet", "utility", "attribute", "model")
+        )
 
     def is_part_of(self, other: "Request") -> bool:
         """Whether it is one table of a database that the other takes whole, under the same name."""

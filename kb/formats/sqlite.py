@@ -24,7 +24,6 @@ def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
     file, table = request.name, request.option("table")
     try:
         with closing(sqlite3.connect(f"{request.path.as_uri()}?mode=ro", uri=True)) as database:
-            database.execute("pragma trusted_schema = off")
             database.execute("begin")  # so that all the tables are of one moment
             is_stored = dict(database.execute(_LISTING).fetchall())
             if table is not None and table not in is_stored:

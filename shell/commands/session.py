@@ -54,7 +54,8 @@ FILES.describe(
     'COMMAND to: "FILE"',
     "Also write the result to a file",
     example=("cup", 'why concept22(mug1) to: "proof.html"'),
-    remark="Any result can be .txt, .json, .html or .dot; answers .csv, .tsv, .jsonl or .kb; and a plan .plan.",
+    remark="Any result can be .txt, .json, .html or .dot; answers .csv, .tsv, .xlsx, .parquet, .jsonl or .kb; "
+    "and a plan .plan.",
 )
 DECLARE.describe(
     "operator",

@@ -28,11 +28,12 @@ class Destination:
 
             save_plot(result, self._path)
         else:
-            write_file(self._base, str(self._path), self._text(result, statement), self._source)
+            write_file(self._base, str(self._path), self._contents(result, statement), self._source)
 
-    def _text(self, result: Result, statement: Statement) -> str:
+    def _contents(self, result: Result, statement: Statement) -> str | bytes:
         if self._suffix in GENERAL_FORMATS:
             title = write_statement(replace(statement, word="") if statement.word == "query" else statement)
             return general_format(result, self._suffix, " ".join(title[:-1].split("\n    ")).strip())
         with located(self._source):
-            return result.export(self._suffix)
+            contents: str | bytes = result.export(self._suffix)
+        return contents

@@ -12,7 +12,7 @@ import pytest
 
 import kbshell
 from kbshell.engine.files.tables import column_names
-from kbshell.kb.formats import bulk, delimited, jsonl, sqlite
+from kbshell.kb.formats import bulk, delimited, json_files, sqlite
 
 pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
@@ -217,7 +217,7 @@ def test_both_readers_of_json_lines_agree(seed, monkeypatch):
     records, header = (records, keys) if seed % 3 else ([list(each.values()) for each in records], None)
     text = "".join(json.dumps(each, **layout) + rng.choice(["\n", "\n\n"]) for each in records)
     expected = rows(loaded(text, "t.jsonl"))
-    monkeypatch.setattr(jsonl, "_LONG_TEXT", 0)
+    monkeypatch.setattr(json_files, "_LONG_TEXT", 0)
     kb = loaded(text, "t.jsonl")
     assert (rows(kb), column_names(kb.base, ("t", len(keys)))) == (expected, header)
     assert bulk.split_json_lines(text, "t", "") or seed % 4 == 0
@@ -257,7 +257,7 @@ def test_damaged_json_lines_give_the_same_outcome_from_both_readers(monkeypatch)
         text, outcomes = list('{"a": 10, "b": "x,"}\n{"a": -2, "b": "\\"y"}\n{"a": 3, "b": 1.5}\n'), []
         text[draw.randrange(len(text))] = draw.choice(["", *'{}[]",:\\ 0a\n\0'])
         for long_text in (0, 10**9):
-            monkeypatch.setattr(jsonl, "_LONG_TEXT", long_text)
+            monkeypatch.setattr(json_files, "_LONG_TEXT", long_text)
             try:
                 outcomes.append(rows(loaded("".join(text), "t.jsonl")))
             except kbshell.ReadError as error:

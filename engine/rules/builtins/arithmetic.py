@@ -4,6 +4,7 @@ An integer or an amount (see kb/numbers.py) is kept exactly. Any other value is 
 """
 
 import operator
+import re
 from collections.abc import Callable, Iterable, Mapping
 from decimal import ROUND_HALF_UP, Context, Decimal, Overflow
 from fractions import Fraction
@@ -141,6 +142,10 @@ def not_a_date(term: Term) -> BadValue:
     advice = "guard it with `\\= null`" if term == NULL else ""
     if type(term) is str and looks_like_date(term):
         advice = "only dates that exist, written in that form, have an order in time"
+        if re.match(r"\d\d?[-/.]\d\d?[-/.]\d{4}", term):
+            advice = "load its table with `dates: day_first` or `dates: month_first`"
+        elif not re.search(r"\d{4}", term):
+            advice = "write its year with four digits, and load its table with `dates: day_first` or `month_first`"
     elif type(term) is Struct and term.name in ("-", "/"):
         advice = "write a date in quotes"
     return BadValue(term, "a date written like '2024-03-31'", advice)

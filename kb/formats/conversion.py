@@ -1,0 +1,263 @@
+"""From a sheet's cells to typed columns: the one path that every format takes.
+
+A column with a declared type is read as that type. Without one, reading loses nothing: a column becomes numbers or
+dates only if all of it is, in one sure way, and no two different cells become one number.
+"""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from ..dates import read_date
+from ..declarations import Field
+from ..errors import KBError, ReadError, Warn
+from ..limits import MAX_QUOTED
+from ..numbers import InexactNumber
+from ..syntax.writer import write, write_text
+from ..terms import Term
+from ..terms import is_number as is_numeric
+from ..values import NULL
+from . import numerals
+from .sheet import Sheet, distinct_cells, unguarded, with_cells
+from .spelt_dates import ORDERS, in_iso_form, readings, spelling_of
+
+_SAMPLE = 100  # the first cells of a column, which show whether it is mostly numbers
+_TRUTHS = {spelling: word for word in ("true", "false") for spelling in (word, word.upper(), word.title())}
+_MIDNIGHTS = ("T00:00:00", " 00:00:00", "T00:00", " 00:00")
+
+Cells = Sequence[Any]
+
+
+def typed(sheet: Sheet, fields: Sequence[Field], options: Mapping[str, str], warn: Warn) -> Sheet:
+    """The sheet with terms for cells. `fields` has the declared type of each column, or is empty.
+
+    A cell that cannot be read as its type is left as it is, for the declaration to refuse.
+    """
+    reader = _ColumnReader(sheet, options, warn)
+    types = [field.type for field in fields] or [None] * len(sheet.columns)
+    columns = [reader.read(place, kind) for place, kind in enumerate(types)]
+    return replace(sheet, columns=columns, origin="values", to_terms=None)
+
+
+class _ColumnReader:
+    """Reads the columns of one sheet, each of which is known by its place."""
+
+    def __init__(self, sheet: Sheet, options: Mapping[str, str], warn: Warn) -> None:
+        self._sheet, self._warn = sheet, warn
+        self._decimal, self._order = options.get("decimal"), options.get("dates")
+        self._origin = "delimited" if sheet.origin == "plain" and self._decimal else sheet.origin
+        self._columns: list[Any] = list(sheet.columns)
+        if sheet.to_terms:
+            self._columns = [self._terms(place, sheet.to_terms) for place in range(len(sheet.columns))]
+        if "missing" in options:
+            marks = {mark.strip() for mark in options["missing"].split(",")}
+            self._columns = [[NULL if str(cell) in marks else cell for cell in column] for column in self._columns]
+            if sheet.origin in ("delimited", "plain"):
+                self._columns = [list(map(str, column)) for column in self._columns]
+
+    def read(self, place: int, kind: str | tuple[Term, ...] | None) -> Sequence[Term]:
+        column = self._columns[place]
+        if kind == "text" or isinstance(kind, tuple):
+            column = column if distinct_cells(column) else list(column)  # integers may have to become text
+        cells = distinct_cells(column)
+        if not cells:
+            return column  # type: ignore[no-any-return]
+        if kind is None:
+            cells = self._undeclared(place, cells)
+        elif isinstance(kind, tuple):
+            cells = self._listed(place, cells, kind)
+        elif kind == "text":
+            cells = self._texts(cells)
+        elif kind in ("integer", "number"):
+            cells = self._declared_numbers(place, cells)
+        else:
+            cells = self._declared_dates(place, cells, kind)
+        return with_cells(column, cells)
+
+    def _terms(self, place: int, to_terms: Callable[[Any], Sequence[Term]]) -> Sequence[Term]:
+        """A column of another library's values as terms. An error is given the place of its cell."""
+        column = self._columns[place]
+        try:
+            return to_terms(column)
+        except KBError as error:
+            low, high = 0, len(column)
+            while high - low > 1:  # bisect for the first cell that fails
+                try:
+                    to_terms(column[low : (middle := (low + high) // 2)])
+                    low = middle
+                except KBError:
+                    high = middle
+            raise self._error(f"in column {self._name(place)}, {error.message}", low) from None
+
+    def _undeclared(self, place: int, cells: Cells) -> Cells:
+        if self._origin == "plain":
+            cells = self._exactly(place, numerals.plain_numbers, cells)
+        if self._origin == "delimited":
+            if (numbers := self._numbers(place, cells, self._marks[place])) is not None:
+                if not (merged := numerals.merged_cells(cells, numbers)):
+                    return numbers
+                self._warn_of_merging(place, *merged)
+                return cells
+            if all(cell in _TRUTHS or cell == NULL for cell in cells):
+                return [_TRUTHS.get(cell, NULL) for cell in cells]
+            cells = self._texts(cells)
+        if self._origin in ("delimited", "workbook"):
+            self._warn_of_text_among_numbers(place, cells)
+        elif not self._order:
+            return cells
+        return self._dates(place, cells)
+
+    # Texts
+
+    def _texts(self, cells: Cells) -> Cells:
+        """A stored decimal is no text, since its spelling is lost; but a workbook shows it as it is typed."""
+        if self._origin == "delimited":
+            return list(map(unguarded, cells)) if "'" in "".join(cells) else cells
+        kinds = (int, float) if self._origin == "workbook" else (int,)
+        return [write(cell) if type(cell) in kinds else cell for cell in cells]
+
+    def _listed(self, place: int, cells: Cells, values: tuple[Term, ...]) -> Cells:
+        """Each cell as the one of some values that it spells."""
+        known: dict[Term, Term] = {spelling: word for spelling, word in _TRUTHS.items() if word in values}
+        known |= {write(value): value for value in values if type(value) is not str} | dict(zip(values, values))
+        cells = [cell if cell in known else text for cell, text in zip(cells, self._texts(cells))]
+        cells = list(map(known.get, cells, cells))
+        if any(map(is_numeric, values)):
+            cells = [old if old in known else new for old, new in zip(cells, self._declared_numbers(place, cells))]
+        return cells
+
+    # Numbers
+
+    @cached_property
+    def _marks(self) -> list[str]:
+        """For each column of delimited text, the decimal marks with which all of it is numbers."""
+        columns = self._columns if self._origin == "delimited" else ()
+        return [numerals.fitting_marks(distinct_cells(column), self._decimal or ".,") for column in columns]
+
+    def _numbers(self, place: int, cells: Cells, marks: str) -> Cells | None:
+        """The numbers in cells that these decimal marks fit, or None if there is no such mark."""
+        if not marks:
+            return None
+        mark = marks if self._decimal or marks == "." else self._settled_mark(place, cells, marks)
+        return self._exactly(place, lambda some: numerals.numbers_in(some, mark), cells)  # type: ignore[no-any-return]
+
+    def _settled_mark(self, place: int, cells: Cells, marks: str) -> str:
+        """`1,234` and `1.234.567` can be read two ways; and where commas separate cells, `1,5` may be a list."""
+        has_comma, separator = "," in "".join(cells), self._sheet.separator
+        if marks == "," and has_comma and separator != ",":
+            return ","
+        texts = [(each, "".join(distinct_cells(column))) for each, column in zip(self._marks, self._columns)]
+        shown = {each for each, text in texts if each == "." and numerals.has_mark(text) or each == "," and "," in text}
+        if len(shown) == 1 and min(shown) in marks and min(shown) != separator:
+            return min(shown)
+        if "." in marks and not has_comma and separator != ";" and not shown:
+            return "."
+        cell = next(filter(numerals.has_mark, cells))
+        doubt = f"has a decimal {'comma' if ',' in cell else 'point'}" if cell.count(".") < 2 else "is a number"
+        advice = 'load the file with `decimal: ","` or `decimal: "."`'
+        raise self._error(f"it is not clear whether `{cell}` {doubt}; {advice}", self._row(place, cell))
+
+    def _declared_numbers(self, place: int, cells: Cells) -> Cells:
+        bare = {cell: numerals.unpadded(cell) for cell in dict.fromkeys(cells) if type(cell) is str and cell != NULL}
+        candidates = self._decimal or (".," if self._origin in ("delimited", "workbook") else ".")
+        if not (marks := numerals.fitting_marks(list(bare.values()), candidates)):  # keep those that fit the first
+            if gaps := [cell for cell in bare if cell.lower() in numerals.GAPS]:
+                message = f"column {self._name(place)} takes numbers, not `{gaps[0]}`{_advice_on_gaps(sorted(gaps))}"
+                raise self._error(message, self._row(place, gaps[0]))
+            fits = {cell: numerals.fitting_marks([text], candidates) for cell, text in bare.items()}
+            marks = next((fit for cell, fit in fits.items() if len(fit) == 1 and numerals.has_mark(cell)), candidates)[
+                0
+            ]
+            bare = {cell: text for cell, text in bare.items() if numerals.fitting_marks([text], marks)}
+        found = dict(zip(bare, self._numbers(place, list(bare.values()), marks) or ())) if bare else {}
+        return list(map(found.get, cells, cells))
+
+    def _exactly(self, place: int, read: Callable[[Cells], Any], cells: Cells) -> Any:
+        """What `read` makes of some cells. An amount that is too long to store is an error with its place."""
+        try:
+            return read(cells)
+        except InexactNumber:
+            for cell in cells:
+                try:
+                    read([cell])
+                except InexactNumber as error:
+                    raise self._error(error.message, self._row(place, cell)) from None
+            raise
+
+    # Dates
+
+    def _dates(self, place: int, cells: Cells) -> Cells:
+        """The cells in ISO form if they are all dates, and can be read in only one way; otherwise as they are."""
+        if not spelling_of(first := next((cell for cell in cells if cell != NULL), "")):
+            return cells
+        dated = [cell for cell in dict.fromkeys(cells) if cell != NULL]
+        if read_date(first) and all(type(cell) is str and cell[4:8:3] == "--" for cell in dated):
+            return cells
+        found = readings(dated, [self._order] if self._order else ORDERS)
+        if not found and self._order and all(map(spelling_of, dated)):
+            cell = next(cell for cell in dated if not in_iso_form(cell, self._order))
+            raise self._error(f"`{cell}` is no date under `dates: {self._order}`", self._row(place, cell))
+        return list(map(found[0].get, cells, cells)) if len(found) == 1 else cells
+
+    def _declared_dates(self, place: int, cells: Cells, kind: str) -> Cells:
+        orders = [self._order] if self._order else ORDERS
+        spelt = [cell for cell in dict.fromkeys(cells) if type(cell) is str and not read_date(cell)]
+        spelt = [cell for cell in spelt if any(in_iso_form(cell, order) for order in orders)]
+        if len(found := readings(spelt, orders)) != 1:
+            cell = next(cell for cell in spelt if len({in_iso_form(cell, order) for order in orders}) > 1)
+            advice = "load the table with `dates: day_first` or `dates: month_first`"
+            message = f"it is not clear whether dates such as `{cell}` have the day or the month first; {advice}"
+            raise self._error(message, self._row(place, cell))
+        cells = list(map(found[0].get, cells, cells))
+        if kind == "date":  # many programs write a date as its midnight
+            return [cell[:10] if type(cell) is str and cell[10:] in _MIDNIGHTS else cell for cell in cells]
+        return cells
+
+    # Messages
+
+    def _warn_of_merging(self, place: int, first: str, second: str) -> None:
+        column = write_text(self._sheet.header[place].lower() if self._sheet.header else "column")
+        cause = f"column {self._name(place)} is read as text, since `{first}` and `{second}` would be one number"
+        advice = f"if they are, declare `relation {write_text(self._sheet.name)}({column}: number, ...)`"
+        self._warn(f"{cause}; {advice}", self._sheet.source(self._row(place, second)))
+
+    def _warn_of_text_among_numbers(self, place: int, cells: Cells) -> None:
+        """Warn of a column that has text, though it is mostly numbers, or all numbers and marks like `NA`."""
+        column = self._columns[place]
+        sample = [str(cell) for cell in column[:_SAMPLE] if cell != NULL]
+        is_mixed = self._origin == "workbook"  # there, each cell keeps its own type
+        if is_mixed and not (any(type(cell) is str and cell != NULL for cell in cells) and any(map(is_numeric, cells))):
+            return
+        marks = numerals.gap_marks(cells)
+        if not marks and 2 * sum(map(numerals.is_number, sample)) <= len(sample):
+            return
+        texts = ((row, cell) for row, cell in enumerate(column) if type(cell) is str and cell != NULL)
+        row, cell = next(((row, cell) for row, cell in texts if is_mixed or not numerals.is_number(cell)), (None, ""))
+        name, shown = self._name(place), cell[:MAX_QUOTED]
+        if is_mixed:
+            message = f"column {name} has the text `{shown}` among its numbers"
+        else:
+            cause = f"`{shown}` is no number" if cell else "its decimal marks are not all as expected"
+            message = f"column {name} is read as text, since {cause}"
+        if is_mixed and numerals.is_number(numerals.unpadded(cell)):
+            self._warn(f"{message}; declare its type, `number` or `text`, with `relation`", self._sheet.source(row))
+        elif not cell.isdigit():  # codes, such as `007`
+            self._warn(message + (_advice_on_gaps(marks or [shown]) if cell else ""), self._sheet.source(row))
+
+    def _name(self, place: int) -> str:
+        return f"`{self._sheet.header[place]}`" if self._sheet.header and self._sheet.header[place] else str(place + 1)
+
+    def _row(self, place: int, cell: Term) -> int | None:
+        return next((row for row, each in enumerate(self._columns[place]) if each == cell), None)
+
+    def _error(self, message: str, row: int | None) -> ReadError:
+        has_line = self._sheet.file and self._sheet.lines
+        place = "" if has_line or row is None else f"in the row at index {row}, "
+        return ReadError(place + message, self._sheet.source(row))
+
+
+def _advice_on_gaps(marks: list[str]) -> str:
+    option = json.dumps(", ".join(marks), ensure_ascii=False)
+    return f"; if that stands for no value, load the file with `missing: {option}`"

@@ -1,0 +1,166 @@
+"""Where the table is in a file that people lay out by hand: under a title, between margins, above totals or notes.
+
+A row is left out only when it is surely no part of the table. Otherwise the user is asked to say.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from ..dates import looks_like_date
+from ..errors import ReadError, Source
+from ..values import NULL
+from .numerals import GAPS, is_number
+from .sheet import Sheet, distinct_cells
+from .sources import Request
+
+SAMPLE_ROWS = 100  # the first rows, from which the separator and the header are worked out
+
+_MAX_NOTES = 20  # rows of titles and notes that are looked through for a header below them
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_TIME = re.compile(r"\d\d?:\d\d(?::\d\d[.\d]*)?(?: ?[AP]M)?", re.IGNORECASE)
+_TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
+
+
+class Record(NamedTuple):
+    """One of the first rows that are not empty, as text."""
+
+    line: int
+    end: int  # its last line
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+
+def usual_length(records: list[Record]) -> int:
+    """The commonest number of cells in a row."""
+    lengths = Counter(len(record.cells) for record in records)
+    return max(lengths, key=lambda length: (lengths[length], length), default=0)
+
+
+def find_header(records: list[Record], request: Request) -> int | None:
+    """The header's place among the records, or None if the file has no header."""
+    option = request.options.get("header", "false" if request.suffix == ".facts" else None)
+    if option == "false":
+        return None
+    if not records:
+        raise ReadError("this file is empty; a table needs at least its header", Source(request.name))
+    if option is None:
+        place = _place_below_titles(records, request)
+        if "utility" not in request.options and (value := _value_among_names(records[place:])):
+            advice = "load the file with `header: false` if it has no header, or else `header: true`"
+            advice = advice.replace("true", str(records[place].line)) if place else advice
+            message = f"the first row should name the columns, but `{value}` looks like data; {advice}"
+            raise ReadError(message, Source(request.name, records[place].line))
+        return place
+    for place, record in enumerate(records):
+        if option in ("true", record.line):
+            return place
+    raise ReadError(f"`header: {option}` is none of the first {SAMPLE_ROWS} rows, or is empty", Source(request.name))
+
+
+def _place_below_titles(records: list[Record], request: Request) -> int:
+    """The first record is the header, unless a later one is its rival: the first full row, or one that is set apart."""
+    first, later = records[0], sorted(record.filled for record in records[len(records) // 2 :])
+    full = later[(len(later) - 1) // 2]
+    if first.filled > 1 and _heads(records):
+        return 0
+    gaps = [i for i, (above, below) in enumerate(pairwise(records), 1) if below.line > above.end + 1]
+    gaps = gaps if 2 * len(gaps) < len(records) - 1 or len(gaps) == 1 else []  # or else the file is double-spaced
+    is_comment = first.cells[0].startswith("# ")
+    for place, rival in enumerate(records[1:_MAX_NOTES], 1):
+        is_apart = place in gaps or (is_comment and not rival.cells[0].startswith("#"))
+        is_fuller = rival.filled >= full > first.filled and not _lacks_only_inner_names(first, rival)
+        is_names = "utility" in request.options and not rival.cells[0] or not _value_among_names(records[place:])
+        is_names = is_names and not GAPS.intersection(map(str.lower, rival.cells))
+        if is_fuller and not is_names and not is_apart and 2 * first.filled >= rival.filled:
+            return 0  # a header with a blank heading, right above its data
+        if is_fuller or (is_apart and is_names and rival.filled >= full and (place == 1 or _heads(records[place:]))):
+            if _are_titles(records[:place], rival, place in gaps, is_names and _heads(records[place:])):
+                return place
+            message = f"it is not clear whether the header is on line {first.line} or line {rival.line}"
+            advice = f"load the file with `header: {first.line}` or `header: {rival.line}`"
+            raise ReadError(f"{message}; {advice}", Source(request.name, rival.line))
+    return 0
+
+
+def _lacks_only_inner_names(head: Record, row: Record) -> bool:
+    """Whether a record names most of a row's cells, and the last of them. Row numbers often have no heading."""
+    last = max(i for i, cell in enumerate(row.cells) if cell)
+    return any(head.cells[last:]) and (2 * head.filled > row.filled or (head.filled == 1 == last and not head.cells[0]))
+
+
+def _are_titles(above: list[Record], head: Record, is_apart: bool, heads_values: bool) -> bool:
+    """Whether the records above a possible header are surely titles, and not a header with blank headings."""
+    if any(record.filled >= head.filled for record in above):
+        return False
+    if all(record.cells[0].startswith("# ") for record in above) or (is_apart and heads_values):
+        return True
+    are_single = all(record.filled == 1 and (head.filled > 2 or len(record.cells) == 1) for record in above)
+    return are_single and (is_apart or heads_values)
+
+
+def _is_value(cell: str) -> bool:
+    return cell.isdigit() or is_number(cell) or looks_like_date(cell) or bool(_TIME.fullmatch(cell))
+
+
+def _heads(records: list[Record]) -> bool:
+    """Whether the first record is all names, and one of them stands over a column of numbers or dates."""
+    columns = (_column(records[1:], i) for i, cell in enumerate(records[0].cells) if cell)
+    return any(column and all(map(_is_value, column)) for column in columns) and not _value_among_names(records)
+
+
+def _value_among_names(records: list[Record]) -> str | None:
+    """A number, date or time in the first record, unless it is a year that heads something else."""
+    for place, cell in enumerate(records[0].cells):
+        if _is_value(cell) and (not _YEAR.fullmatch(cell) or any(map(_YEAR.fullmatch, _column(records[1:], place)))):
+            return cell
+    return None
+
+
+def _column(records: list[Record], place: int) -> list[str]:
+    cells = (record.cells[place] for record in records if place < len(record.cells))
+    return [cell for cell in cells if cell and cell.lower() not in GAPS]
+
+
+def without_margins(sheet: Sheet, request: Request) -> Sheet:
+    """The sheet without the empty columns round its table. A last row that may be no part of the table is refused."""
+    names = sheet.header or [""] * len(sheet.columns)
+    used = [i for i, column in enumerate(sheet.columns) if names[i] or any(cell != NULL for cell in column[:1])]
+    unsure = sorted({*range(len(names))} - {*used})
+    used = sorted(used + [i for i in unsure if any(cell != NULL for cell in distinct_cells(sheet.columns[i]))])
+    if sheet.header is None:
+        return replace(sheet, columns=sheet.columns[: max(used, default=len(names)) + 1])
+    sheet = replace(sheet, header=[names[i] for i in used], columns=[sheet.columns[i] for i in used])
+    if "footer" not in request.options and len(sheet) > 1 and (doubt := _doubt_on_last_row(sheet)):
+        advice = "load the file with `footer: 1` to leave it out, or `footer: 0` to keep it"
+        raise ReadError(f"{doubt}; {advice}", sheet.source(len(sheet) - 1))
+    return sheet
+
+
+def _doubt_on_last_row(sheet: Sheet) -> str | None:
+    """Why the last row may be totals or a note, or None."""
+    last = {i: str(column[-1]) for i, column in enumerate(sheet.columns) if column[-1] != NULL}
+    if not last:
+        return None
+    label, column = last[min(last)], sheet.columns[min(last)]
+    if _TOTAL.fullmatch(label) and len(sheet) > 2 and any(map(is_number, last.values())) and column.count(label) == 1:
+        return f"this `{label}` row looks like totals, which a sum would count twice"
+    if len(last) == 1 < len(sheet.columns) and not _is_value(label) and _stands_out(label, column, sheet.lines or ()):
+        return "this last row looks like a note"
+    return None
+
+
+def _stands_out(label: str, column: Sequence[object], lines: Sequence[int]) -> bool:
+    """Whether the last cell of a column is set apart by an empty row, or is unlike those above it."""
+    start = max(len(column) - SAMPLE_ROWS, 0)
+    above = [str(cell) for cell in column[start:-1] if cell != NULL]
+    steps = [below - line for line, below in pairwise(lines[start:])]
+    is_apart = any(step > min(steps) for step in steps[-3:]) or (len(steps) == 1 and steps[0] > 1)
+    is_wordy = label.count(" ") > 1 + max((cell.count(" ") for cell in above), default=0) or ": " in label
+    return is_apart or is_wordy or not re.search(r"\w", label) or (bool(above) and all(map(_is_value, above)))

@@ -1,0 +1,110 @@
+"""A sheet of an Excel or OpenDocument workbook, through python-calamine. Formulas give their saved values."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from itertools import compress, islice
+from operator import itemgetter
+from typing import Any
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from ..errors import ReadError, Source, Warn, did_you_mean
+from ..terms import EXACT_FLOATS, Term
+from ..values import NULL, column_from_python
+from .files import unreadable
+from .layout import SAMPLE_ROWS, Record, find_header, without_margins
+from .sheet import Sheet
+from .sources import Request
+from .workbook_checks import check_package
+
+
+def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
+    """The table on the sheet that is named, or on the only sheet that has one."""
+    try:
+        check_package(request.path, request.name)
+        with CalamineWorkbook.from_path(request.path) as book:
+            page = _chosen_page(book, request, warn)
+            rows = page.to_python(preserve_errors=True)
+    except PasswordError:
+        raise ReadError("this workbook has a password; save a copy without one", Source(request.name)) from None
+    except CalamineError as error:
+        raise ReadError(f"this cannot be read as a workbook: {error}", Source(request.name)) from None
+    except OSError as error:
+        raise unreadable(error, request.name) from None
+    return _table(rows, (page.start or (0, 0))[0] + 1, request)
+
+
+def _chosen_page(book: CalamineWorkbook, request: Request, warn: Warn) -> CalamineSheet:
+    """Without `sheet:`, sheets that are hidden or empty are passed over, and so are notes after the table."""
+    named, file = request.option("sheet"), Source(request.name)
+    if named is not None:
+        if named not in book.sheet_names:
+            names = ", ".join(f"`{name}`" for name in book.sheet_names)
+            raise ReadError(
+                f"there is no sheet `{named}`{did_you_mean(named, book.sheet_names) or f'; it has {names}'}", file
+            )
+        return book.get_sheet_by_name(named, load_merged_cells=False)
+    sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    shown = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+    pages = [page for name in shown if (page := book.get_sheet_by_name(name, load_merged_cells=False)).height]
+    if not pages:
+        raise ReadError("this workbook is empty; a table needs at least its header", file)
+    if len(pages) > 1 and [page for page in pages if page.width > 1] != pages[:1]:
+        choices = " or ".join(f'`sheet: "{page.name}"`' for page in pages)
+        raise ReadError(f"this workbook has several sheets; load it with {choices}", file)
+    for page in pages[1:]:
+        warn(f'the sheet `{page.name}` has one column, and is left out as notes; `sheet: "{page.name}"` loads it', file)
+    return pages[0]
+
+
+def _table(rows: list[list[Any]], first_line: int, request: Request) -> list[Sheet]:
+    """The table in the rows of a sheet. A row's number is its line."""
+    is_filled = [type(row[0]) is float or any(map(str.strip, map(str, row))) for row in rows]
+    lines: Sequence[int] = range(first_line, first_line + len(rows))
+    if not all(is_filled):
+        rows, lines = list(compress(rows, is_filled)), list(compress(lines, is_filled))
+    end = max(len(rows) - int(request.option("footer") or 0), 0)
+    records = [Record(line, line, list(map(_text, row))) for line, row in zip(lines[:end], islice(rows, SAMPLE_ROWS))]
+    place = find_header(records, request)
+    if not records:
+        return []
+    header, body = (None, slice(end)) if place is None else (records[place].cells, slice(place + 1, end))
+    rows, lines = rows[body], lines[body]
+    columns = [_terms(list(map(itemgetter(i), rows))) for i in range(len(records[0].cells))]
+    return [without_margins(Sheet(request.relation, columns, request.name, lines, header, "workbook"), request)]
+
+
+def _text(cell: Any) -> str:
+    return "" if type(cell) is str and not cell.strip() else str(_terms([cell])[0])
+
+
+def _terms(cells: list[Any]) -> Sequence[Term]:
+    """A column's cells as terms. Text loses the spaces round it, which nobody sees in a spreadsheet."""
+    kinds = set(map(type, cells))
+    if kinds == {str}:
+        return [text or NULL for text in map(str.strip, cells)]
+    if kinds == {date}:
+        texts = {day: day.isoformat() for day in set(cells)}
+        return list(map(texts.__getitem__, cells))
+    if kinds == {float} and min(cells) > -EXACT_FLOATS and max(cells) < EXACT_FLOATS:
+        return [cell if cell % 1 else int(cell) for cell in cells]
+    return column_from_python([_plain(cell, datetime in kinds) for cell in cells])
+
+
+def _plain(cell: Any, has_times: bool) -> Any:
+    if type(cell) is str:
+        return cell.strip() or NULL
+    if type(cell) is CellError:
+        return cell.value
+    if type(cell) is timedelta:  # as a spreadsheet shows it
+        minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
+        return f"{'-' * (cell < timedelta())}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    return datetime.combine(cell, time()) if has_times and type(cell) is date else cell
