@@ -39,6 +39,12 @@ class KBError(Exception):
         own = f"{self.source.exact}: {self.message}" if self.source else self.message
         return "\n".join([own, *map(str, self.others)])
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """For a worker process to send back: its public class, without what the engine kept in it for its own use."""
+        kind = next(each for each in type(self).__mro__ if each.__module__ == __name__)
+        public = {name: value for name, value in vars(self).items() if name in vars(kind(""))}
+        return kind, (self.message,), public | {"args": self.args}
+
 
 class ReadError(KBError):
     """Text or a file that cannot be read."""

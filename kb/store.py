@@ -121,7 +121,7 @@ class Store:
         self.relations: dict[Key, Relation] = {}
         self._rules: dict[Key, dict[object, Clause]] = {}
         self._statements: dict[str, dict[Row, Statement]] = {}
-        self._files: list[str] = [""]
+        self.files: list[str] = [""]
         self._declared: dict[Key, list[Statement]] | None = None
         self._combined: dict[Key, Declaration] = {}  # what each predicate's statements say together
         self._operators: Operators | None = None
@@ -132,7 +132,7 @@ class Store:
     def overlay(self) -> "Store":
         """A store that shares everything with this one until it is edited. It is valid while this one is unchanged."""
         twin = copy(self)
-        twin.relations, twin._files = dict(self.relations), list(self._files)
+        twin.relations, twin.files = dict(self.relations), list(self.files)
         twin._borrowed, twin._borrows_theory, twin.is_overlay = self.relations, True, True
         return twin
 
@@ -224,7 +224,7 @@ class Store:
         return None if relation is None else self.source_at(relation.stamp(args_of(fact)) or 0)
 
     def source_at(self, stamp: int) -> Source | None:
-        return Source(self._files[stamp >> _LINE_BITS], stamp & ((1 << _LINE_BITS) - 1)) if stamp else None
+        return Source(self.files[stamp >> _LINE_BITS], stamp & ((1 << _LINE_BITS) - 1)) if stamp else None
 
     # Editing
 
@@ -279,9 +279,13 @@ class Store:
         inverse.table_rows = -edit.table_rows
         for key, relation in edit.dropped.items():
             inverse.introduced.append(key)
-            self.relations[key] = relation
+            self.relations[key] = overlay_of(relation) if self.is_overlay else relation
         for key, contents in edit.replaced.items():
-            if key in self.relations:
+            if key in self.relations and self.is_overlay:  # the edit is the base's, which may yet undo it
+                inverse.replaced[key] = contents
+                (earlier := Relation(key[1], self.codes)).set_contents(contents)
+                self.relations[key] = overlay_of(earlier)
+            elif key in self.relations:
                 inverse.replaced[key] = self.relations[key].contents()
                 self.relations[key].set_contents(contents)
         for key, delta in edit.facts.items():
@@ -304,9 +308,9 @@ class Store:
     def _file_stamp(self, file: str | None) -> int:
         if file is None:
             return 0
-        if file not in self._files:
-            self._files.append(file)
-        return self._files.index(file) << _LINE_BITS
+        if file not in self.files:
+            self.files.append(file)
+        return self.files.index(file) << _LINE_BITS
 
     def _rows_in(self, change: Change, removed: Rows | None = None) -> Rows:
         """The rows that a change adds, with their stamps, and with the repeats among them if it notes those."""

@@ -14,6 +14,7 @@ Key: TypeAlias = tuple[str, int]  # a predicate: name and arity
 _Item = TypeVar("_Item")
 
 CONS = "[|]"
+_PICKLED_NESTED = 32  # compounds in a term; `pickle` recurses into each, so it would overflow on many
 EXACT_FLOATS = 1e15  # below this, a whole float is the integer that its digits spell
 
 
@@ -96,11 +97,10 @@ class Struct:
         return True
 
     def __reduce__(self) -> str | tuple[object, ...]:
-        """For pickling and copying: `NIL` stays itself, a list goes flat, and no hash is kept."""
+        """For pickling and copying: `NIL` stays itself, a large term goes flat, and no hash is kept."""
         if self is NIL:
             return "NIL"
-        items, tail = split_list(self)
-        return (make_list, (items, tail)) if items else (Struct, (self.name, self.args))
+        return (Struct, (self.name, self.args)) if self.size < _PICKLED_NESTED else (_unflattened, (_flattened(self),))
 
     def __repr__(self) -> str:
         return Struct.to_text(self)
@@ -164,6 +164,27 @@ class Struct:
 
 
 NIL = Struct("[]", ())  # a compound, so that the text '[]' stays text
+
+
+def _flattened(term: Struct) -> list[tuple[str, list[Any]]]:
+    """The distinct compounds of a term, parts before wholes. In their arguments, `(n,)` stands for the nth of them."""
+    parts: list[tuple[str, list[Any]]] = []
+    marks: dict[int, object] = {id(NIL): NIL}
+    stack = [term]
+    while stack:
+        if waiting := [arg for arg in stack[-1].args if type(arg) is Struct and id(arg) not in marks]:
+            stack += waiting
+        elif id(part := stack.pop()) not in marks:
+            marks[id(part)] = (len(parts),)
+            parts.append((part.name, [marks.get(id(arg), arg) for arg in part.args]))
+    return parts
+
+
+def _unflattened(parts: list[tuple[str, list[Any]]]) -> Struct:
+    made: list[Struct] = []
+    for name, args in parts:
+        made.append(Struct(name, tuple([made[arg[0]] if type(arg) is tuple else arg for arg in args])))
+    return made[-1]
 
 
 def struct(name: str, *args: Term) -> Term:

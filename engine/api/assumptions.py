@@ -27,9 +27,7 @@ class Assumed:
     """The facts of one case, apart from any base."""
 
     change: Change = field(default_factory=Change)
-    frames: list[Key] = field(
-        default_factory=list
-    )  # those given as data frames, whose identical rows may be two things
+    frames: list[Key] = field(default_factory=list)  # given as data frames, whose identical rows may be two things
 
     def on(self, base: Base) -> Base:
         """A checked overlay of a base in which they hold. Use it inside `with base:`."""
@@ -44,6 +42,8 @@ class Assumed:
 
 def read_assumptions(base: Base, facts: Any, named: Mapping[str, Any]) -> Assumed:
     """Read the arguments of `assuming`. Beside `facts`, a keyword that starts with a capital is a parameter."""
+    if isinstance(facts, Assumed):
+        return facts
     parameters = {name: value for name, value in named.items() if facts is not None and name[:1].isupper()}
     assumptions = Assumed(Change() if facts is None else _read_facts(base, facts, parameters))
     for name, given in named.items():

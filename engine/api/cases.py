@@ -1,16 +1,15 @@
 """How a case differs from the base that it was made from."""
 
 from collections.abc import Callable
-from copy import copy
 from functools import wraps
 from types import FunctionType
 from typing import Any, Self
 
 from ...kb.errors import KBError
-from ...kb.syntax.operators import operators_in_use, using
+from ...kb.syntax.operators import start_using, stop_using, using
 from ..core.base import Base
 from . import features
-from .facade import Facade, issue, with_own_operators
+from .facade import Facade, issue
 
 _CHANGING = (
     *("add", "add_rows", "retract", "change", "undo", "do", "watch", "unwatch"),
@@ -27,21 +26,23 @@ class CaseFacade(Facade):
     _overlay: Base | None = None
 
     def __init__(self, origin: Facade, facts: Any, named: dict[str, Any]) -> None:
-        self._calls = origin._calls
-        self._under = base = origin.base
-        stages = base.state(features.Stages)
-        if facts is None and (staged := stages.admit_rows(named)):
-            self._staged, self._versions = staged, staged[0].versions
-            return
-        with base.root, using(base.store.operators):
+        self._calls, self._origin = origin._calls, origin
+        with origin._calls.lock:
+            self._under = base = origin.base
             self._versions = base.version, base.root.version
-            try:
-                self._assumed = features.read_assumptions(base, facts, named)
-                self._staged = stages.admit(self._assumed)
-                if self._staged is None:
-                    self._overlay = self._assumed.on(base)
-            finally:
-                _issue_warnings(base.root)
+            self._changes = base.changes if base is base.root else None  # a Python predicate is given other snapshots
+            stages = base.state(features.Stages)
+            if facts is None and (staged := stages.admit_rows(named)):
+                self._staged = staged
+                return
+            with base.root, using(base.store.operators):
+                try:
+                    self._assumed = features.read_assumptions(base, facts, named)
+                    self._staged = stages.admit(self._assumed)
+                    if self._staged is None:
+                        self._overlay = self._assumed.on(base)
+                finally:
+                    _issue_warnings(base.root)
 
     def __init_subclass__(cls) -> None:
         """Each method that it takes over from the base is refused, or asked of the case."""
@@ -61,28 +62,47 @@ class CaseFacade(Facade):
     def base(self) -> Base:
         with self._under.root as root:
             if self._versions != (self._under.version, root.version):
-                raise KBError("the base has changed since this case was made; make the case again with `assuming`")
+                under, self._assumed = self._as_it_was(root), self.assumptions
+                self._staged = self._overlay = None
+                self._under, self._versions = under, (under.version, root.version)
             if self._overlay is None:
                 self._overlay = self.assumptions.on(self._under)
+                _issue_warnings(root)
             return self._overlay
+
+    def _as_it_was(self, root: Base) -> Base:
+        """What the case was made from, now that the base has changed."""
+        if isinstance(self._origin, CaseFacade):
+            return self._origin.base
+        if self._changes is None or (earlier := root.as_it_was(self._changes)) is None:
+            raise KBError("the base has changed since this case was made; make the case again with `assuming`")
+        return earlier
 
     def _on_stage(self, goal: Any, parameters: dict[str, object], verdict_only: bool) -> Any:
         """What `holds` or `ask` gives, or None if the case's own overlay must be asked."""
-        under = self._under
-        if self._staged is None or type(goal) is not str:
-            return None
-        if under.store.operators is not operators_in_use():
-            return with_own_operators(CaseFacade._on_stage)(self, goal, parameters, verdict_only)
-        with under.root as root:
-            if root.depth > 1 or self._versions != (under.version, root.version):  # the stage may be in use
+        with self._under.root as root:
+            staged, under = self._staged, self._under
+            if staged is None or type(goal) is not str or self._versions != (under.version, root.version):
                 return None
-            return self._staged.answer(goal, parameters, verdict_only)
+            if root.depth > 1:  # the stage may be in use
+                return None
+            token = start_using(under.store.operators)
+            try:
+                return staged.answer(goal, parameters, verdict_only)
+            finally:
+                stop_using(token)
 
     def _scratch(self) -> Self:
         """The same case, for a method to define things in."""
-        twin = copy(self)
-        twin._staged, twin._overlay = None, features.Assumed().on(self.base)
+        overlay, twin = features.Assumed().on(self.base), object.__new__(type(self))
+        vars(twin).update(vars(self), _staged=None, _overlay=overlay)
         return twin
+
+    def __reduce__(self) -> tuple[object, ...]:
+        with self._under.root as root:
+            if self._changes != root.changes and not isinstance(self._origin, CaseFacade):
+                raise KBError("the base has changed since this case was made, so the case cannot be pickled")
+            return type(self), (self._origin, self.assumptions, {})
 
 
 def _in_case(name: str, method: Callable[..., Any]) -> Callable[..., Any]:

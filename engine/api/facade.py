@@ -9,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ...kb.clauses import items_of
 from ...kb.errors import KBError, did_you_mean
+from ...kb.forks import hold_over_forks
 from ...kb.syntax.operators import Operators, operators_in_use, using
 from ...kb.syntax.reader import read_term
 from ...kb.terms import Struct, Term, Var
@@ -20,8 +21,12 @@ from ..report.result import Result
 from .functions import Calls
 
 _Facade = TypeVar("_Facade", bound="Facade")
+_Method = TypeVar("_Method")
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
+
+
+_AS_WRITTEN: set[object] = set()
 
 
 class KBWarning(UserWarning):
@@ -99,11 +104,12 @@ class Facade:
 
     def __init_subclass__(cls) -> None:
         for name, method in list(vars(cls).items()):
-            if isinstance(method, FunctionType) and not name.startswith("_"):
-                setattr(cls, name, with_own_operators(method))
+            if isinstance(method, FunctionType) and not name.startswith("_") and method not in _AS_WRITTEN:
+                setattr(cls, name, _with_own_operators(method))
 
     def __init__(self) -> None:
         self._calls = Base().state(Calls)
+        hold_over_forks(self.base.lock)
         session(self.base)  # so that it sees every change
 
     @property
@@ -111,12 +117,18 @@ class Facade:
         return self._calls.snapshot()
 
 
-def with_own_operators(method: Callable[..., Any]) -> Callable[..., Any]:
+def as_written(method: _Method) -> _Method:
+    """Mark a method that sees to its base's operators itself, since it seldom reads text and must be quick."""
+    _AS_WRITTEN.add(method)
+    return method
+
+
+def _with_own_operators(method: Callable[..., Any]) -> Callable[..., Any]:
     """The method, reading its texts and writing its result with the operators of its own base and no other's."""
 
     @wraps(method)
     def run(self: Facade, /, *args: object, **named: object) -> Any:
-        if (operators := self._calls.snapshot().store.operators) is operators_in_use():
+        if (operators := self.base.store.operators) is operators_in_use():
             return method(self, *args, **named)
         with using(operators):
             result = method(self, *args, **named)

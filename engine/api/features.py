@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ..planning.validation import Validation, do, steps_of, validate
     from ..show.overview import show
     from .assumptions import Assumed, read_assumptions
+    from .pickling import PickledBase, pickled, restore
     from .staging import Staged, Stages
 else:
     __getattr__ = deferred_imports(__name__)

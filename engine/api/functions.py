@@ -3,7 +3,7 @@
 import inspect
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...kb.errors import EvaluationError, KBError, LimitError
 from ...kb.stack import on_host_stack
@@ -17,11 +17,18 @@ _MAX_NESTED_CALLS = 200  # each takes C stack, which could overflow if the host 
 _GENERATOR_ROWS, _TEST_ROWS = 10, 0.5  # guesses at the solutions of one call, for ordering joins
 
 
+class PythonPredicate(NamedTuple):
+    function: Callable[..., Any]
+    name: str
+    outputs: int
+
+
 class Calls:
     """The functions that are running. They may ask the snapshot that called them, but not change anything."""
 
     def __init__(self, base: Base) -> None:
-        self._base = base
+        self._base, self.lock = base, base.lock
+        self.definitions: dict[Key, PythonPredicate] = {}  # of all the functions, for a pickle to carry
         self.running = 0
         self.caller: tuple[int, Base] | None = None  # the thread and the snapshot of the innermost
 
@@ -54,6 +61,7 @@ def define_function(base: Base, function: Callable[..., Any], name: str | None, 
         fanout = _GENERATOR_ROWS if inspect.isgeneratorfunction(function) else 1 if outputs else _TEST_ROWS
         mode = Mode(tuple(range(inputs)), _solver_of(function, name, outputs, base), fanout)
         base.define(key, Builtin((mode,), kind="python"))
+        base.root.state(Calls).definitions[key] = PythonPredicate(function, name, outputs)
     return key
 
 

@@ -24,7 +24,7 @@ from . import features, statements  # noqa: F401 (importing it fills the table)
 from .cases import CaseFacade
 from .deciding import Deciding
 from .explaining import Explaining
-from .facade import Arguments, changing, flag, one_term
+from .facade import Arguments, as_written, changing, flag, one_term
 from .formulating import Formulating
 from .functions import define_function
 from .planning import Planning
@@ -56,6 +56,13 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         with self.base:
             return f"<KnowledgeBase: {summary(self.base)}>"
 
+    def __getstate__(self) -> object:
+        return features.pickled(self.base.root, KnowledgeBase().base)
+
+    def __setstate__(self, contents: Any) -> None:
+        KnowledgeBase.__init__(self)
+        features.restore(self.base, contents)
+
     # Asking
 
     def ask(self, goal: Text, /, limit: int | None = None, **parameters: object) -> Answers:
@@ -81,6 +88,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         known[key] = prepared
         return prepared
 
+    @as_written
     def assuming(self, facts: Text | Iterable[Text] | Change | None = None, /, **rows: Any) -> "Case":
         """A read-only base that also has some facts: those of a text, and the rows or the document of each keyword.
 
@@ -229,6 +237,7 @@ class Case(CaseFacade, KnowledgeBase):
 
     assuming = KnowledgeBase.assuming
 
+    @as_written
     def ask(self, goal: Text, /, limit: int | None = None, **parameters: object) -> Answers:
         """The answers in this case, each a dictionary by variable name."""
         answers: Answers | None = self._on_stage(goal, parameters, False) if limit is None else None
@@ -237,6 +246,7 @@ class Case(CaseFacade, KnowledgeBase):
         with self._under.root:
             return super().ask(goal, limit, **parameters)
 
+    @as_written
     def holds(self, goal: Text, /, **parameters: object) -> bool:
         """Whether the goal has an answer in this case."""
         verdict: bool | None = self._on_stage(goal, parameters, True)

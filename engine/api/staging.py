@@ -10,6 +10,7 @@ from ...kb.budget import Budget
 from ...kb.change import Change, FactTable
 from ...kb.errors import KBError
 from ...kb.store import is_fact
+from ...kb.syntax.operators import operators_in_use
 from ...kb.terms import Key, Row, args_of
 from ...kb.values import column_from_python
 from ..core.answers import Answers
@@ -58,7 +59,10 @@ class Staged(NamedTuple):
             ask, is_limited = found
             if is_limited:
                 controls.budget = Budget(_MAX_REDERIVING, within=budget)
-            return ask and ask(inputs(parameters) if parameters else ())
+            result: bool | Answers | None = ask and ask(inputs(parameters) if parameters else ())
+            if not verdict_only and isinstance(result, Answers):
+                result.operators = operators_in_use()
+            return result
         except KBError:
             return None
         finally:
@@ -99,7 +103,7 @@ class Stages:
         return self._by_keys[keys]
 
     def admit_rows(self, named: Mapping[str, Any]) -> Staged | None:
-        """A case given by keywords, if all of them are a few plain rows that fit. It takes the lock if it needs to."""
+        """A case given by keywords, if all of them are a few plain rows that fit. The caller holds the lock."""
         base, names = self._base, tuple(named)
         if self._version != base.version or (found := self._by_names.get(names)) is None:
             with base.root:
@@ -113,8 +117,7 @@ class Stages:
             return None
         if stage.reads_base:
             with base.root as root:
-                is_free = root.depth == 1 and stage.versions == (base.version, root.version)
-                filling = stage.admit(tables) if is_free else None
+                filling = stage.admit(tables) if root.depth == 1 else None  # deeper, the stage may be in use
         else:
             filling = stage.admit(tables)
         return None if filling is None else Staged(stage, filling)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from typing import NamedTuple, Self
 
 from ...kb.change import Change
@@ -12,7 +13,8 @@ from ...kb.goals import TRUE, Goal, conjoin, goal_of
 from ...kb.interrupts import interrupts_held
 from ...kb.store import Edit, Store
 from ...kb.syntax.writer import write, write_key
-from ..rules import check_goals, refusal
+from ...kb.terms import Key
+from ..rules import Builtin, check_goals, refusal
 from .changes import Changed, Watches
 from .head_arithmetic import unevaluated
 from .integrity import check_facts, check_names
@@ -39,6 +41,8 @@ class Base(Snapshot):
         self.reactions: list[Callable[[Base, list[Edit]], None]] = []  # may add to a change before it is checked
         self.listeners: list[Callable[[list[Edit]], None]] = []  # told of each change, and each undo, once it stands
         self.watches = Watches()
+        self.changes = 0  # how many have stood, those that `undo` made included
+        self._history_from = 0  # the least such count whose contents the history can bring back
         self._edits: list[Edit] | None = None  # of the transaction under way
         self._followed: Edit | None = None  # the latest edit that was finished, derived facts and all
 
@@ -74,6 +78,7 @@ class Base(Snapshot):
             if outermost:
                 self._commit(changed, commit)
                 self.history.append(edits)
+                self.changes += 1
 
     def undo(self) -> Changed:
         if not self.history:
@@ -86,7 +91,22 @@ class Base(Snapshot):
             changed.count(inverses)
             self._commit(changed, commit)
             self.history.pop()
+            self._history_from = self.changes = self.changes + 1
         return changed
+
+    def define(self, key: Key, builtin: Builtin) -> None:
+        self._history_from = self.changes = self.changes + 1
+        super().define(key, builtin)
+
+    def as_it_was(self, changes: int) -> Self | None:
+        """A snapshot of the time when `changes` had that value, or None if the history does not lead back there."""
+        if changes < self._history_from or self.changes - changes > len(self.history) or self._edits:
+            return None
+        earlier = self.overlay()
+        for edits in islice(reversed(self.history), self.changes - changes):
+            for edit in reversed(edits):
+                earlier._revert(edit, Edit())
+        return earlier
 
     def suppose(self, change: Change) -> None:
         with self._recording() as edits:

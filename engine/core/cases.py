@@ -29,6 +29,8 @@ def assume(base: Base, change: Change) -> Base:
             raise KBError(f"`{write(clause.head)}` has a variable, so it cannot be assumed; {advice}", clause.source)
     _check_names(base, change)
     base.warnings += unquoted_dates(change.add)
+    if base is base.root:
+        base.violation()  # so that the case maintains each `never` from the base's, and need not derive it whole
     case = base.overlay()
     case.reactions = base.root.reactions
     case.apply(replace(change, remove=_replaced(base.store, change), notes_repeats=True))

@@ -28,7 +28,6 @@ class CaseStage:
 
     def __init__(self, base: Base, keys: Sequence[Key]) -> None:
         self.base, self.keys = base, keys
-        self.versions = base.version, base.root.version
         self._declarations = [base.store.declaration(key) for key in keys]
         self._stored = [base.store.relations.get(key) or None for key in keys]
         self._checked = [

@@ -1,7 +1,7 @@
 """The changes that were made on top of the loaded files, kept so that they can be made again."""
 
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ...kb.change import Change, FactTable
 from ...kb.clauses import Clause, Statement
@@ -22,6 +22,12 @@ class Side:
     facts: dict[Key, dict[Row, int]] = field(default_factory=dict)  # with their stamps
     rules: dict[Row, Clause] = field(default_factory=dict)
     statements: dict[Row, Statement] = field(default_factory=dict)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An identity holds the numbered variables of one process, so it is worked out again after pickling."""
+        self.facts = state["facts"]
+        self.rules = {rule.identity: rule for rule in state["rules"].values()}
+        self.statements = {statement.identity: statement for statement in state["statements"].values()}
 
     def clauses(self, store: Store) -> list[Clause]:
         facts = [

@@ -68,6 +68,7 @@ ALIASES = {"←": ":-", "\\+": "not", "<=": "=<", "!=": "\\="}
 
 _in_use = ContextVar("operators", default=STANDARD)
 operators_in_use = _in_use.get  # those of the base that this thread or task is working for
+start_using, stop_using = _in_use.set, _in_use.reset  # with a token between them, where `using` is too slow
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """`assuming`: what a case takes, what it refuses, and that cases never meet."""
 
 import asyncio
+import gc
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas
@@ -8,6 +10,7 @@ import pytest
 
 import kbshell
 from kbshell import KBError, NeverError
+from kbshell.kb.store import COLUMN_ROWS
 
 POLICY = """
 relation applicant(name: text, age: integer) key: name.
@@ -115,6 +118,50 @@ def test_a_case_is_read_only(kb):
     for change in (lambda: case.add("applicant(cy, 9)."), lambda: case.retract("job(_, _, _)"), case.undo):
         with pytest.raises(KBError, match="read-only"):
             change()
+
+
+def test_a_case_sees_the_base_as_it_was(kb, tmp_path):
+    (jobs := tmp_path / "job.csv").write_text("name,employer,pay\nbob,inn,30000\n")
+    kb.load(jobs)
+    case = kb.assuming(applicant=[("bob", 30)])
+    older = case.assuming(applicant=[("ann", 17)])
+    with pytest.raises(NeverError):
+        kb.add("applicant(cy, -1).")
+    jobs.write_text("name,employer,pay\nbob,inn,1\n")
+    for change in (
+        lambda: None,
+        lambda: kb.retract("job(ann, _, _)"),
+        lambda: kb.add("approved(zed) :- adult(_)."),
+        lambda: kb.add_rows("job", [("bob", number, -1) for number in range(COLUMN_ROWS)]),
+        kb.reload,
+    ):
+        change()
+        assert (approved(case), approved(older)) == (["ann", "bob"], ["bob"])
+    assert approved(kb) == approved(kb.assuming(applicant=[("bob", 30)])) == ["zed"]
+    kb.undo()
+    assert kb.ask("jobs(N)") == [{"N": COLUMN_ROWS + 1}]
+    with pytest.raises(KBError, match="has changed since"):
+        approved(case)
+
+
+def test_python_predicates_see_the_case(kb):
+    kb.predicate(lambda name: kb.holds("adult(P)", P=name), name="grown")
+    kb.predicate(lambda name: kb.assuming(applicant=[(name, 50)]).holds("approved(P)", P=name), name="one_day")
+    for age, pay in ((17, 40000), (30, 10), (17, 10)):
+        case = kb.assuming(applicant=[("bob", age)], job=[("bob", "bar", pay)])
+        assert [case.holds(f"{name}(bob)") for name in ("grown", "one_day", "adult")] == [age > 17, pay > 10, age > 17]
+
+
+def test_many_cases_leave_nothing_behind(kb):
+    def objects_after(numbers):
+        for n in numbers:
+            case = kb.assuming(applicant=[(f"p{n}", 30)], job=[(f"p{n}", f"e{n}", n)])
+            assert not case.holds("approved(P)", P=f"p{n}") and (n % 20 or case.why(f"adult(p{n})"))
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    first = objects_after(range(500))
+    assert objects_after(range(500, 2500)) - first < 500
 
 
 def test_plans_concepts_and_decisions():

@@ -26,7 +26,7 @@ from ....kb.terms import (
 from ....kb.unify import Bindings, substitute
 from ...core.base import Base
 from ...core.computed import ANY_OBJECT
-from ...rules import YES, Builtin, Mode
+from ...rules import YES, Builtin, Mode, Solutions
 from .objects import stored_objects
 from .roles import Cast, runnable
 
@@ -178,6 +178,10 @@ def predicates_in(items: Iterable[Term], word: str, source: Source | None) -> li
     return keys
 
 
+def _is_object(snapshot: object, value: Term) -> Solutions:
+    return YES
+
+
 def _define_objects(base: Base) -> None:
-    modes = Mode((0,), lambda snapshot, value: YES), Mode((), stored_objects, _OBJECTS)
+    modes = Mode((0,), _is_object), Mode((), stored_objects, _OBJECTS)
     base.define(ANY_OBJECT, Builtin(modes, "computed"))
