@@ -148,7 +148,7 @@ class Runner:
 
     def _carry_out(self, statement: Statement) -> Result:
         if statement.word in COMMANDS and (run := COMMANDS[statement.word].run):
-            if "assuming" not in statement.sections:
+            if "assuming" not in statement.sections or statement.word in STATEMENTS:  # a test keeps its own
                 return run(self.kb, statement)
             case = self.kb.assuming(Change.of(statement.items("assuming"), source=statement.source))
             sections = {key: value for key, value in statement.sections.items() if key != "assuming"}

@@ -78,6 +78,17 @@ class CaseFacade(Facade):
             raise KBError("the base has changed since this case was made; make the case again with `assuming`")
         return earlier
 
+    def _quickest(self, goal: str, parameters: dict[str, object]) -> tuple[Base, bool | None]:
+        """The stage, if it serves. The caller must be the only one to hold the base, and hold it until it has done."""
+        staged, under = self._staged, self._under
+        is_free = under.root.depth == 1 and self._versions == (under.version, under.root.version)
+        if staged and is_free and type(goal) is str and (holds := staged.answer(goal, parameters, True)) is not None:
+            return staged.stage.snapshot, bool(holds)
+        return self.base, None
+
+    def _assumed_in(self, other: Base) -> Base:
+        return self.assumptions.on(self._origin._assumed_in(other))
+
     def _on_stage(self, goal: Any, parameters: dict[str, object], verdict_only: bool) -> Any:
         """What `holds` or `ask` gives, or None if the case's own overlay must be asked."""
         with self._under.root as root:

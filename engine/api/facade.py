@@ -1,11 +1,12 @@
 """What the parts of `KnowledgeBase` have in common."""
 
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial, wraps
 from types import FunctionType
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 from ...kb.clauses import items_of
 from ...kb.errors import KBError, did_you_mean
@@ -20,6 +21,7 @@ from ..files.session import session
 from ..report.result import Result
 from .functions import Calls
 
+File: TypeAlias = str | os.PathLike[str]
 _Facade = TypeVar("_Facade", bound="Facade")
 _Method = TypeVar("_Method")
 _Parameters = ParamSpec("_Parameters")
@@ -71,6 +73,12 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def file_name(file: File) -> str:
+    if not isinstance(file, str | os.PathLike):
+        raise KBError(f"a file is given by its name or path, not as a `{type(file).__name__}`")
+    return os.fspath(file)
+
+
 def template(text: str | Term, parameters: tuple[str, ...]) -> tuple[Term, list[Var]]:
     """The term, and the variable that each parameter names."""
     variables: dict[str, Var] = {}
@@ -115,6 +123,14 @@ class Facade:
     @property
     def base(self) -> Base:
         return self._calls.snapshot()
+
+    def _quickest(self, goal: str, parameters: dict[str, object]) -> tuple[Base, bool | None]:
+        """The snapshot on which to ask a few small questions about a goal, and whether it holds, if that is known."""
+        return self.base, None
+
+    def _assumed_in(self, other: Base) -> Base:
+        """Another base with the facts that this one assumes, of which only a case has any."""
+        return other
 
 
 def as_written(method: _Method) -> _Method:

@@ -21,9 +21,13 @@ if TYPE_CHECKING:
     from ..decisions.show import show as show_abstraction
     from ..decisions.statements import declare as declare_abstractions
     from ..decisions.sweep import Sweep, sweep
+    from ..explain.brief.reasons import Brief, brief
     from ..explain.check import Checked, check
     from ..explain.prover import prove
     from ..explain.statements import declare as declare_wordings
+    from ..explain.statements import declare_tests
+    from ..explain.testing import Tested, run_tests
+    from ..explain.versions.comparison import Compared, compare
     from ..explain.whatif import WhatIf, whatif
     from ..explain.why import Why, why
     from ..explain.whynot import WhyNot, whynot

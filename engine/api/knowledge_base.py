@@ -1,6 +1,5 @@
 """The Python API: every command as a method."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
@@ -24,13 +23,12 @@ from . import features, statements  # noqa: F401 (importing it fills the table)
 from .cases import CaseFacade
 from .deciding import Deciding
 from .explaining import Explaining
-from .facade import Arguments, as_written, changing, flag, one_term
+from .facade import Arguments, File, as_written, changing, file_name, flag, one_term
 from .formulating import Formulating
 from .functions import define_function
 from .planning import Planning
 from .prepared import MAX_PREPARED, Prepared, inputs
 
-File: TypeAlias = str | os.PathLike[str]
 Text: TypeAlias = str | Struct  # `.kb` text, or a term from a result
 Repeats: TypeAlias = Literal["merge", "number"]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -50,7 +48,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
 
     @changing
     def _start(self, files: Iterable[File], options: dict[str, object]) -> None:
-        loading.start(self.base, list(map(_file_name, files)), _options(options))
+        loading.start(self.base, list(map(file_name, files)), _options(options))
 
     def __repr__(self) -> str:
         with self.base:
@@ -213,7 +211,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         given = {"name": name, "repeats": repeats, "header": header, "separator": separator, "decimal": decimal}
         given |= {"footer": footer, "missing": missing, "table": table, "utility": utility, "attribute": attribute}
         given |= {"quotes": quotes, "encoding": encoding, "dates": dates, "sheet": sheet}
-        return loading.load(self.base, list(map(_file_name, files)), _options(given))
+        return loading.load(self.base, list(map(file_name, files)), _options(given))
 
     @changing
     def reload(self, *, force: bool = False) -> Changed:
@@ -223,7 +221,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
     @changing
     def save(self, file: File | None = None, /, replace: bool = False) -> Saved:
         """Write the whole base. Without `replace`, only a saved base that nobody has changed is written over."""
-        return saving.save(self.base, None if file is None else _file_name(file), flag("replace", replace))
+        return saving.save(self.base, None if file is None else file_name(file), flag("replace", replace))
 
     @property
     def unsaved(self) -> bool:
@@ -273,9 +271,3 @@ def _options(given: Mapping[str, object]) -> dict[str, Term]:
 
 def _prepared_goals(_: Base) -> dict[tuple[object, ...], Prepared]:
     return {}
-
-
-def _file_name(file: File) -> str:
-    if not isinstance(file, str | os.PathLike):
-        raise KBError(f"a file is given by its name or path, not as a `{type(file).__name__}`")
-    return os.fspath(file)

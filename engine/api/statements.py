@@ -21,7 +21,8 @@ define_statements(
         },
         lambda base, statements: features.declare_operators(base, statements),
     ),
-    StatementGroup({"say": "as"}, lambda base, statements: features.declare_wordings(base, statements)),
+    StatementGroup({"say": "as cite"}, lambda base, statements: features.declare_wordings(base, statements)),
+    StatementGroup({"test": "assuming expect"}, lambda base, statements: features.declare_tests(base, statements)),
     StatementGroup(
         {"abstract": "name over tolerance distance groups cost metric linkage states actions"},
         lambda base, statements: features.declare_abstractions(base, statements),

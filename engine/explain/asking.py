@@ -1,9 +1,11 @@
 """What explanations ask of the rule engine."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, product
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from ...kb.budget import Budget
 from ...kb.errors import EvaluationError
@@ -13,10 +15,25 @@ from ...kb.terms import Key, Row, Term, Var, variables
 from ...kb.unify import substitute, substitute_row
 from ..core.snapshot import Snapshot
 from ..core.sorting import in_order
-from ..rules import shape_of
+from ..rules import Program, shape_of
 from .goals import called, is_recursive
 
 _SHARE_OF_GROWTH = 0.4  # work for each step that `set growth:` allows, which is a tenth of what the user's goal gets
+
+_Kept = TypeVar("_Kept")
+
+
+def per_program(base: Snapshot, make: Callable[[Snapshot], _Kept]) -> _Kept:
+    """What `make` gives, kept for all snapshots with the same rules and statements. It must not hold the snapshot."""
+    kept = base.root.state(_by_program).setdefault(base.program, {})
+    if make not in kept:
+        kept[make] = make(base)
+    made: _Kept = kept[make]
+    return made
+
+
+def _by_program(_: Snapshot) -> WeakKeyDictionary[Program, dict[object, Any]]:
+    return WeakKeyDictionary()
 
 
 class PreparedGoal:
@@ -28,14 +45,14 @@ class PreparedGoal:
     def __init__(self, base: Snapshot, goal: Term, inputs: Sequence[Var], outputs: Sequence[Var]) -> None:
         shape, constants = shape_of(goal, base.program)
         self.query = base.query(shape, (*inputs, *constants), outputs)
-        self._constants = tuple(constants.values())
+        self.constants = tuple(constants.values())
 
     def rows(self, key: Row) -> Collection[Row]:
-        return self.query.rows(key + self._constants)
+        return self.query.rows(key + self.constants)
 
     def some(self, key: Row, limit: int, budget: Budget | None = None) -> Collection[Row]:
         """The rows for these inputs: all of them, or at least `limit` if there are very many."""
-        return self.query.some(key + self._constants, limit, budget)[0]
+        return self.query.some(key + self.constants, limit, budget)[0]
 
 
 def work_limit(base: Snapshot, goals: Sequence[Goal]) -> float:

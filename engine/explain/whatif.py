@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...kb.errors import Source
+from ...kb.errors import KBError, Source
 from ...kb.syntax.writer import Writer, write, write_key
 from ...kb.terms import Term
 from ..core.answers import Answers, ask, shown_variables
@@ -13,6 +13,7 @@ from ..core.editing import change_of
 from ..report.model import Block, Node, Table
 from ..report.result import Result
 from ..rules import check_goal
+from . import versions
 
 
 @dataclass(repr=False)
@@ -21,23 +22,40 @@ class WhatIf(Result):
     gained: Answers
     lost: Answers
     violates: Term | None  # an instance of a `never` that the change would make true
+    comparison: "versions.Compared | None" = None  # with `by:`, the old answers paired with the new
 
     @property
     def found(self) -> bool:
         return self.answers.found
 
+    @property
+    def changed(self) -> "list[versions.Difference]":
+        return self._paired().changed
+
+    @property
+    def totals(self) -> dict[str, dict[str, int | float]]:
+        return self._paired().totals
+
+    def _paired(self) -> "versions.Compared":
+        if self.comparison is None:
+            raise KBError("old and new answers are paired only if `whatif` is given `by`")
+        return self.comparison
+
     def report(self) -> list[Block]:
+        blocks = self._listing() if self.comparison is None else self.comparison.report()
+        if self.violates is not None:
+            refusal = f"this change would be refused, as it breaks a `never`: {write(self.violates)}"
+            blocks.append(Node(refusal, style="bad"))
+        return blocks
+
+    def _listing(self) -> list[Block]:
         changed = self.gained.found or self.lost.found
         blocks = self._table() if self.answers.names and changed else self.answers.report()
         if self.answers.names:
             summary = f"{len(self.gained):,} gained, {len(self.lost):,} lost" if changed else "the same as now"
         else:
             summary = f"as things are, it {'holds' if self.lost else 'does not hold'}" if changed else "the same as now"
-        blocks.append(Node(summary, style="dim"))
-        if self.violates is not None:
-            refusal = f"this change would be refused, as it breaks a `never`: {write(self.violates)}"
-            blocks.append(Node(refusal, style="bad"))
-        return blocks
+        return [*blocks, Node(summary, style="dim")]
 
     def _table(self) -> list[Block]:
         gained = set(self.gained.rows)
@@ -52,14 +70,20 @@ class WhatIf(Result):
             "gained": self.gained.to_json()["answers"],
             "lost": self.lost.to_json()["answers"],
             "violates": None if self.violates is None else write(self.violates),
+            **({} if self.comparison is None else self.comparison.to_json()),
         }
 
     def own_format(self, suffix: str) -> str | bytes | None:
-        return self.answers.own_format(suffix)
+        return (self.answers if self.comparison is None else self.comparison).own_format(suffix)
 
 
 def whatif(
-    base: Base, goal: Term, add: Sequence[Term] = (), remove: Sequence[Term] = (), source: Source | None = None
+    base: Base,
+    goal: Term,
+    add: Sequence[Term] = (),
+    remove: Sequence[Term] = (),
+    by: Sequence[Term] | None = None,
+    source: Source | None = None,
 ) -> WhatIf:
     with base:
         change = change_of(base, add, remove, source)
@@ -74,4 +98,5 @@ def whatif(
         query, inputs = base.prepare(goal, shown_variables(goal))
         old, new = set(query.rows(inputs)), set(after.rows)
         gained, lost = Answers(after.names, new - old), Answers(after.names, old - new)
-        return WhatIf(after, gained, lost, violation and violation[0])
+        comparison = None if by is None else versions.compare(base, supposed, goal, by, source)
+        return WhatIf(after, gained, lost, violation and violation[0], comparison)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
+from copy import copy
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from string import Formatter
 from typing import NamedTuple
@@ -9,13 +10,14 @@ from typing import NamedTuple
 from ...kb.clauses import Statement
 from ...kb.dates import read_date
 from ...kb.errors import ReadError, did_you_mean
-from ...kb.goals import Aggregate, Forall, If, Not, Or, goal_of, negate
+from ...kb.goals import Aggregate, Forall, If, Not, Or, goal_of, negand, negate
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write
-from ...kb.terms import Key, Struct, Term, Var, key_of, list_items, subterms, variables
+from ...kb.terms import Key, Struct, Term, Var, is_ground, key_of, list_items, occurrences, subterms, variables
 from ...kb.unify import match
 from ..core.snapshot import Snapshot
 from ..rules import aggregate_of, exact
+from .asking import per_program
 from .grammar import Grammar
 
 _NUMBER_FORMAT = re.compile(r",?(\.\d[f%])?")
@@ -40,6 +42,7 @@ _DATES = {"years_between": "whole years", "days_between": "days"}
 class Template(NamedTuple):
     pattern: Term
     pieces: list[tuple[str, Var | None, str]]  # text, and then a variable to write in some format
+    cite: str | None = None
 
     @classmethod
     def read(cls, statement: Statement) -> "Template":
@@ -47,9 +50,11 @@ class Template(NamedTuple):
         atom = goal.goal.term if pattern is not None and isinstance(goal := goal_of(pattern), Not) else pattern
         if pattern is None or not isinstance(atom, str | Struct) or not isinstance(text, str):
             raise ReadError('write a goal and its wording: say light(X) as: "{X} is light"', statement.source)
+        if not isinstance(cite := statement.sections.get("cite"), str | None):
+            raise ReadError('`cite:` takes a text, such as "Regulation 4(2)"', statement.source)
         named = {each.name: each for each in variables(pattern) if each.name != "_"}
         try:
-            return cls(pattern, list(_pieces(text, named)))
+            return cls(pattern, list(_pieces(text, named)), cite)
         except ValueError as error:
             raise ReadError(f"in this wording, {str(error)[0].lower()}{str(error)[1:]}", statement.source) from None
 
@@ -97,22 +102,36 @@ def _words(value: Term, spec: str = "") -> str:
 class Wording:
     """Words goals by the most specific `say` template that fits, and by the latest of equally specific ones."""
 
-    def __init__(
-        self, statements: list[Statement], stored: Collection[Key], nonterminals: Collection[Key] = ()
-    ) -> None:
-        self._stored, self.grammar = stored, Grammar(nonterminals)
-        self._templates: dict[Key, list[Template]] = {}
+    def __init__(self, statements: list[Statement], nonterminals: Collection[Key] = ()) -> None:
+        self._stored: Collection[Key] = ()
+        self.grammar = Grammar(nonterminals)
+        self._templates: dict[tuple[Key, bool], list[Template]] = {}
         for template in sorted(map(Template.read, statements[::-1]), key=_generality):
-            self._templates.setdefault(key_of(template.pattern), []).append(template)
+            self._templates.setdefault(_subject(template.pattern), []).append(template)
         self._commas = any("," in spec for each in self._templates.values() for t in each for _, _, spec in t.pieces)
 
     @classmethod
     def of(cls, base: Snapshot, words: bool) -> "Wording":
-        nonterminals = {rule.key for rule in base.store.all_rules() if rule.grammar_rule}
-        return cls(base.store.statements("say") if words else [], set(base.store.relations), nonterminals)
+        wording = copy(per_program(base, _wording))
+        wording._stored = set(base.store.relations)
+        if not words:
+            wording._templates, wording._commas = {}, False
+        return wording
 
     def __bool__(self) -> bool:
         return bool(self._templates)
+
+    def mentions(self, goal: Term) -> bool:
+        """Whether a template is about the predicate of a goal."""
+        return (key_of(goal), True) in self._templates or (key_of(goal), False) in self._templates
+
+    def cite(self, goal: Term, holds: bool) -> str | None:
+        """The citation of the wording that says whether a goal holds, or else that of the opposite wording."""
+        for said in (goal, negate(goal))[:: 1 if holds else -1] if self.mentions(goal) else ():
+            for pattern, _, cite in self._templates.get(_subject(said), ()):
+                if cite and match(pattern, said) is not None:
+                    return cite
+        return None
 
     @recursive
     def true(self, goal: Term) -> str | None:
@@ -126,6 +145,8 @@ class Wording:
         """The sentence that says that a goal fails, or None. `stored` says that it would have to be a stored fact."""
         if isinstance(form := goal_of(goal), Not):
             return self.true(form.goal.term)
+        if not is_ground(goal) and len(found := occurrences([goal])) > len(set(found)):
+            return None  # "anyone likes anyone" would deny more than `likes(X, X)`
         omitted = self.omitted(negate(goal) if self._fill(negate(goal), "any") else goal)
         if key_of(goal) in self._stored and any(type(value) is not Var for value in omitted):
             return None  # the words would also deny the facts that have other values there
@@ -136,7 +157,7 @@ class Wording:
 
     def omitted(self, goal: Term) -> list[Term]:
         """The arguments of a goal that its sentence leaves out."""
-        for pattern, pieces in self._templates.get(key_of(goal), ()):
+        for pattern, pieces, _ in self._templates.get(_subject(goal), ()):
             if (values := match(pattern, goal)) is not None:
                 return [value for variable, value in values.items() if all(variable is not v for _, v, _ in pieces)]
         return []
@@ -146,10 +167,20 @@ class Wording:
         return _words(term, "," if self._commas and isinstance(term, int | float) and abs(term) > _LAST_YEAR else "")
 
     def _fill(self, goal: Term, unknown: str) -> str | None:
-        for template in self._templates.get(key_of(goal), ()):
+        for template in self._templates.get(_subject(goal), ()):
             if (sentence := template.fill(goal, unknown)) is not None:
                 return sentence
         return None
+
+
+def _wording(base: Snapshot) -> Wording:
+    return Wording(base.store.statements("say"), {rule.key for rule in base.store.all_rules() if rule.grammar_rule})
+
+
+def _subject(goal: Term) -> tuple[Key, bool]:
+    """The predicate that a goal or a template is about, and whether it is negated."""
+    inner = negand(goal)
+    return key_of(goal if inner is None else inner), inner is not None
 
 
 def _generality(template: Template) -> tuple[int, int]:

@@ -24,7 +24,18 @@ from .analysis.program import Program, QueryForm
 from .analysis.safety import unbound_inputs
 from .builtins import BUILTINS, YES, Builtin, Mode, Solutions, in_library, library_keys, library_rules
 from .builtins.aggregates import AGGREGATES, aggregate_forms, aggregate_of, fold
-from .builtins.arithmetic import COMPARISONS, FUNCTIONS, BadValue, Exact, compare, evaluate, exact, rounded, total
+from .builtins.arithmetic import (
+    COMPARISONS,
+    FUNCTIONS,
+    BadValue,
+    Exact,
+    compare,
+    evaluate,
+    exact,
+    quotient,
+    rounded,
+    total,
+)
 from .builtins.functions import NumberTooLarge
 from .builtins.texts import TEXT_RESULTS
 from .builtins.unsupported import refusal
@@ -85,6 +96,7 @@ __all__ = [
     "library_rules",
     "materialize",
     "out_of_memory",
+    "quotient",
     "refusal",
     "rounded",
     "shape_of",

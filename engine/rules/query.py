@@ -169,3 +169,12 @@ class Query:
         else:
             parts = [[symbols.encode(column) for column in zip(*rows)] for rows in [self.rows(key)] if rows]
         return [np.concatenate([np.empty(0, np.int64), *(part[i] for part in parts)]) for i in range(len(self.outputs))]
+
+    def columns_for(self, inputs: "list[Column]", size: int) -> "tuple[Column, list[Column]]":
+        """The rows for many distinct inputs at once, as columns of codes, and for each row the place of its input."""
+        import numpy as np
+
+        chunks = self._solver.bulk.results(self.procedure, inputs, size) if size else []
+        parts = [[np.empty(0, np.int64)] * (1 + len(self.outputs)), *([places, *rest] for places, rest in chunks)]
+        places, *columns = map(np.concatenate, zip(*parts))
+        return places, columns

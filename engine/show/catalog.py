@@ -17,6 +17,7 @@ KINDS = {
     "abstractions": "abstract",
     "constraints": "never",
     "templates": "say",
+    "tests": "test",
 }
 
 

@@ -1,6 +1,7 @@
 """The commands that ask about what is known, and those that change it."""
 
 from ...engine.api import features
+from ...engine.api.explaining import compare_with_files
 from ...engine.api.knowledge_base import KnowledgeBase
 from ...engine.core import answers, derivation, editing, lint
 from ...engine.files import loading
@@ -17,6 +18,8 @@ from .table import CommandGroup, flag, subject
 ASK, CHANGE = CommandGroup("ask", asks=True), CommandGroup("change")
 
 _WORDS = "`false` shows goals as terms, without `say` templates"
+_BRIEF = "`true` gives only the reasons that would go in a letter, with their citations and a digest"
+_BY = "the variables by which an old answer and a new one are paired"
 
 
 @ASK.command(
@@ -36,39 +39,76 @@ def query(kb: KnowledgeBase, statement: Statement) -> Result:
 
 @ASK.command(
     "why",
-    "GOAL [proof: N] [words: false]",
+    "GOAL [proof: N] [brief: true] [words: false]",
     "Show a shallowest proof of a goal",
-    {"proof": "which proof to show; 2 is the next", "words": _WORDS},
+    {"proof": "which proof to show; 2 is the next", "brief": _BRIEF, "words": _WORDS},
     ("cup", "why light(mug2)"),
 )
 def why(kb: KnowledgeBase, statement: Statement) -> Result:
-    number = statement.sections.get("proof", 1)
-    return features.why(kb.base, subject(statement), number, flag(statement, "words", True), statement.source)
+    number, words = statement.sections.get("proof", 1), flag(statement, "words", True)
+    if flag(statement, "brief"):
+        return features.brief(kb.base, subject(statement), True, words, number, statement.source)
+    return features.why(kb.base, subject(statement), number, words, statement.source)
 
 
 @ASK.command(
     "whynot",
-    "GOAL [changing: [p/2, ...]] [words: false]",
+    "GOAL [changing: [p/2, ...]] [brief: true] [words: false]",
     "Show what blocks a goal, and what would make it true",
-    {"changing": "the only predicates that a repair may change", "words": _WORDS},
+    {"changing": "the only predicates that a repair may change", "brief": _BRIEF, "words": _WORDS},
     ("cup", "whynot light(stein1)"),
 )
 def whynot(kb: KnowledgeBase, statement: Statement) -> Result:
+    if flag(statement, "brief"):
+        return features.brief(kb.base, subject(statement), False, flag(statement, "words", True), 1, statement.source)
     changing = statement.items("changing") if "changing" in statement.sections else None
     return features.whynot(kb.base, subject(statement), changing, flag(statement, "words", True), statement.source)
 
 
 @ASK.command(
     "whatif",
-    "GOAL [add: ...] [del: ...]",
+    "GOAL [add: ...] [del: ...] [by: VARS]",
     "Answer a goal as if a change had been made",
-    {"add": "clauses to suppose", "del": "patterns of those to leave out"},
+    {"add": "clauses to suppose", "del": "patterns of those to leave out", "by": _BY},
     ("cup", "whatif light(X) del: weight(stein1, _, _) add: weight(stein1, 12, oz)"),
 )
 def whatif(kb: KnowledgeBase, statement: Statement) -> Result:
+    by = statement.items("by") if "by" in statement.sections else None
     return features.whatif(
-        kb.base, subject(statement), statement.items("add"), statement.items("del"), statement.source
+        kb.base, subject(statement), statement.items("add"), statement.items("del"), by, statement.source
     )
+
+
+@ASK.command(
+    "compare",
+    'GOAL with: "FILE" [by: VARS]',
+    "Set a goal's answers beside those of another version",
+    {"with": "the file, or the list of files, that make up the new version", "by": _BY},
+    ("cup", 'save "before.kb"', "assert weight(mug3, 7, oz)", 'compare weight(X, W, oz) with: "before.kb" by: X'),
+)
+def compare(kb: KnowledgeBase, statement: Statement) -> Result:
+    if "with" not in statement.sections:
+        raise KBError('`compare` needs `with: "FILE"`, which loads the other version', statement.source)
+    return compare_with_files(kb, subject(statement), statement.items("with"), statement.items("by"), statement.source)
+
+
+@ASK.command(
+    "test",
+    '["NAME"] [assuming: FACTS] [expect: GOAL]',
+    "Run the tests, and list the rules that none uses",
+    {
+        "assuming": "the facts of this test",
+        "expect": "the goal that must hold; with it, a test is declared and not run",
+    },
+    ("cup", 'test "a light mug" assuming: weight(mug3, 7, oz) expect: light(mug3).', "test"),
+    asks=False,
+)
+def test(kb: KnowledgeBase, statement: Statement) -> Result:
+    if statement.sections:
+        return loading.declare(kb.base, statement)
+    if statement.subject is None and kb.base.store.defines(("test", 0)) and not kb.base.store.statements("test"):
+        return answers.ask(kb.base, "test", source=statement.source)  # a Prolog program's own `test`
+    return features.run_tests(kb.base, statement.subject, statement.source)
 
 
 @ASK.command("check", "", "Look for mistakes in the rules", example=("cup", "check"))

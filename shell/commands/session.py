@@ -82,9 +82,12 @@ DECLARE.describe(
 )
 DECLARE.describe(
     "say",
-    'say GOAL as: "TEXT".',
+    'say GOAL as: "TEXT" [cite: "TEXT"].',
     "Give a goal plain words for explanations",
-    {"as": "a sentence, in which {X} stands for the value of X"},
+    {
+        "as": "a sentence, in which {X} stands for the value of X",
+        "cite": "the provision that brief reasons give with it",
+    },
     ("cup", 'say weight(X, W, oz) as: "{X} weighs {W} ounces".', "why weight(mug1, W, oz)"),
 )
 DECLARE.describe(
@@ -114,8 +117,8 @@ DECLARE.describe(
     "Show what is loaded: all of it, one kind, or one name",
     {"of": "with `dependencies`, the predicate to start from"},
     ("cup", "show operators", "show weight", "show concept22", "show dependencies of: concept22"),
-    "The topics are predicates, rules, operators, concepts, abstractions, constraints, templates, dependencies, "
-    "watches, builtins.",
+    "The topics are predicates, rules, operators, concepts, abstractions, constraints, templates, tests, "
+    "dependencies, watches, builtins.",
     asks=True,
 )
 def show(kb: KnowledgeBase, statement: Statement) -> Result:

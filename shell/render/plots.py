@@ -16,10 +16,13 @@ from ...engine.decisions.dendrogram import outline, scale_of
 from ...engine.decisions.show import Categories
 from ...engine.decisions.sweep import Sweep
 from ...engine.decisions.wording import MAX_ROWS, figure, short_name
+from ...engine.explain.versions.comparison import Compared
+from ...engine.explain.whatif import WhatIf
 from ...engine.report.result import Result
 from ...kb.errors import KBError
 from ...kb.formats.files import replace_file
 from ...kb.terms import Term
+from .moves import draw_comparison
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,8 +40,12 @@ _MAX_NUMBERED = 24  # rows or columns of a picture that has its figures written 
 
 def save_plot(result: Result, path: Path) -> None:
     """Write a PNG, SVG or PDF, as the extension says."""
-    if not isinstance(result, Categories | Sweep):
-        raise KBError(f"only an abstraction or a sweep can be drawn as `{path.suffix}`; use `.html` or `.dot`")
+    if isinstance(result, WhatIf) and result.comparison is not None:
+        result = result.comparison
+    if not isinstance(result, Categories | Sweep | Compared):
+        raise KBError(
+            f"only an abstraction, a sweep or a comparison can be drawn as `{path.suffix}`; use `.html` or `.dot`"
+        )
     try:
         import matplotlib
         from matplotlib.figure import Figure
@@ -51,7 +58,9 @@ def save_plot(result: Result, path: Path) -> None:
         matplotlib.rc("font", size=9)
         warnings.filterwarnings("ignore", "Glyph .* missing")
         sheet = Figure(layout="constrained")
-        if isinstance(result, Sweep):
+        if isinstance(result, Compared):
+            draw_comparison(sheet, result)
+        elif isinstance(result, Sweep):
             _draw_sweep(sheet, result)
         else:
             _draw_abstraction(sheet, result)

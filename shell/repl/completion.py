@@ -34,7 +34,7 @@ _QUOTES = "'\""
 _TAKE_GOALS = ("", "not", "findall", "forall", "aggregate_all", "call")
 _TAKE_FORMS = ("aggregate_all",)
 _CHOICES = {
-    **dict.fromkeys(("optimal", "words", "replace", "header"), ("true", "false")),
+    **dict.fromkeys(("optimal", "words", "brief", "replace", "header"), ("true", "false")),
     **CHOICES,
     "repeats": ("merge", "number"),
 }
@@ -81,7 +81,11 @@ class _Candidates:
         takes_no_subject = cursor.word in COMMANDS and not COMMANDS[cursor.word].takes_subject
         if not cursor.wants_term or (cursor.at_subject and takes_no_subject):
             return [] if cursor.calls else _sections(cursor)
-        if section == "to" or (cursor.at_subject and cursor.word in ("load", "save")):
+        if (
+            section == "to"
+            or (cursor.word, section) == ("compare", "with")
+            or (cursor.at_subject and cursor.word in ("load", "save"))
+        ):
             return _files(cursor)
         if cursor.calls and cursor.calls[-1].by_name and not cursor.calls[-1].arguments[-1]:
             return _column_names(self._base, cursor.calls[-1])

@@ -32,7 +32,7 @@ class _Line:
         # Words will not do if they leave out a value that is new.
         kept = [(key_of(fact), wording.omitted(fact)) for fact in repair.remove]
         hides = any((own := wording.omitted(fact)) and (key_of(fact), own) not in kept for fact in repair.add)
-        self._wording = Wording([], ()) if hides else wording
+        self._wording = Wording([]) if hides else wording
 
     def __str__(self) -> str:
         add, remove, where = self._repair

@@ -1,0 +1,68 @@
+"""A rule's conditions as probes that can be tried one at a time. They serve every snapshot that has the same rules."""
+
+import math
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from ....kb.errors import EvaluationError
+from ....kb.goals import Atom, Goal
+from ....kb.terms import Row, Var
+from ....kb.unify import Bindings
+from ...core.snapshot import Snapshot
+from ...rules import BadValue, compare
+from ..asking import PreparedGoal, work_limit, would_bind
+from ..goals import conditions_of, unknowns_of
+
+
+class Probe:
+    """A condition, with the variables that it `needs` from the head and earlier probes, and those that it `gives`."""
+
+    def __init__(self, base: Snapshot, form: Goal, needs: Sequence[Var], gives: Sequence[Var]) -> None:
+        self.form, self.needs, self.gives = form, needs, gives
+        self.suppliers: list[Probe] = []  # the earlier probes that its values come from
+        question = PreparedGoal(base, form.term, needs, gives)
+        self._query, self._constants = question.query.form, question.constants
+        self._comparison = form if isinstance(form, Atom) and form.is_comparison else None
+
+    def rows(self, base: Snapshot, values: Bindings) -> Collection[Row] | None:
+        """Its solutions, or None if it lacks a value or raises an error, which another condition must guard against."""
+        with suppress(KeyError, EvaluationError, BadValue):
+            key = tuple([values[variable] for variable in self.needs])
+            if test := self._comparison:
+                return [()] if compare(test.key[0], test.args[0], test.args[1], values) else []
+            return base.bind(self._query).rows(key + self._constants)
+        return None
+
+
+def probes_of(base: Snapshot, body: Goal, inputs: Sequence[Var]) -> list[Probe] | None:
+    """The conditions of a body in the order to try them, which is as written wherever each has what it needs.
+
+    The result is None if they cannot be tried singly, as one may then have endless solutions or leave a variable open.
+    """
+    conditions = conditions_of(body)
+    unknowns, pending = set(unknowns_of(conditions, inputs)), [each.form for each in conditions]
+    known: dict[Var, Probe | None] = dict.fromkeys(inputs)
+    probes: list[Probe] = []
+    while pending:
+        linked_first = sorted(pending, key=lambda form: bool(known) and _is_adrift(form, known, unknowns))
+        probe = next(filter(None, (_probe(base, form, known, unknowns) for form in linked_first)), None)
+        if probe is None:
+            return None
+        probe.suppliers = list(dict.fromkeys(filter(None, map(known.get, probe.needs))))
+        known |= dict.fromkeys(probe.gives, probe)
+        probes.append(probe)
+        pending.remove(probe.form)
+    return probes
+
+
+def _is_adrift(form: Goal, known: Collection[Var], unknowns: Collection[Var]) -> bool:
+    """Whether a condition would list a whole relation, as it has unknowns and none of the values found so far."""
+    return not any(v in known for v in form.variables) and any(v in unknowns for v in form.variables)
+
+
+def _probe(base: Snapshot, form: Goal, known: Collection[Var], unknowns: Collection[Var]) -> Probe | None:
+    """The probe for a condition, if it gives a value to each of its unknowns once `known` have theirs."""
+    free = [variable for variable in form.variables if variable in unknowns and variable not in known]
+    if would_bind(base, form, free, known) != free or (free and work_limit(base, [form]) < math.inf):
+        return None
+    return Probe(base, form, [variable for variable in form.variables if variable in known], free)

@@ -1,0 +1,207 @@
+"""The grounds of a goal, found by trying the conditions of its rules in turn."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from ....kb.clauses import Clause
+from ....kb.goals import TRUE, Aggregate, Atom, Forall, Goal, Not, goal_of
+from ....kb.stack import recursive
+from ....kb.terms import Key, Term, Var, args_of, is_ground, is_internal, key_of, struct
+from ....kb.unify import Bindings, match, substitute
+from ...core.computed import provider_of
+from ...core.snapshot import Snapshot
+from ...core.sorting import in_order
+from ..asking import per_program
+from ..failures.diagnosis import Diagnoser
+from ..goals import called, negated
+from ..prover import Prover
+from ..rulebook import Rulebook
+from .grounds import Converter, Ground, Kind, Part
+from .probes import Probe, probes_of
+
+_MAX_KEPT = 10_000  # bodies whose probes are kept; the goals that users ask would otherwise pile up
+
+
+class _Attempt(NamedTuple):
+    """One path through a body: the values found on it, and whether each probe that could be tried held."""
+
+    rule: Clause | None
+    values: Bindings
+    outcomes: dict[Probe, bool]
+
+
+class _Way(NamedTuple):
+    """A rule or a branch, with the values that the goal gives to its variables."""
+
+    rule: Clause | None
+    probes: Sequence[Probe]
+    values: Bindings
+
+
+class _Known:
+    """What depends on the rules alone, and so serves every case."""
+
+    def __init__(self, _: Snapshot) -> None:
+        self.probes: dict[tuple[object, ...], list[Probe] | None] = {}
+        self.kinds: dict[Key, Kind | None] = {}
+
+
+class Walk:
+    """Finds grounds in one state of a base. It leaves recursion to the prover and the diagnoser."""
+
+    def __init__(self, base: Snapshot) -> None:
+        self._base, self._known, self._rulebook = base, per_program(base, _Known), base.theory.state(Rulebook)
+        self._done: dict[tuple[Term, bool], Ground] = {}
+
+    def ground(self, goal: Term, holds: bool) -> Ground:
+        """The ground of a goal that is known to be true, or known to be false."""
+        return self._condition(goal_of(goal), {}, holds)
+
+    # One goal
+
+    @recursive
+    def _condition(self, form: Goal, values: Bindings, holds: bool, every: bool = False) -> Ground:
+        """The same for a condition under some values. With `every`, a true one gives all its ways and not the first."""
+        if isinstance(form, Not | Forall):  # each exception is a reason, and so is each case that breaks a `forall`
+            return self._condition(negated(form), values, not holds, every=True)
+        goal = substitute(form.term, values)
+        if isinstance(form, Atom):
+            if form.is_primitive:
+                return Ground(goal, holds, "test")
+            if not holds or is_ground(goal):
+                return self._call(goal, holds, every)
+        if isinstance(form, Aggregate):
+            inputs = {variable: values[variable] for variable in form.grouping if variable in values}
+            if (way := self._way(None, form.goal, inputs)) is None:
+                return self._in_full(goal, holds)
+            return Ground(goal, holds, "test", self._parts(list(self._attempts(way, True)), every=True))
+        return self._by_ways(goal, holds, [self._way(None, branch, values) for branch in form.branches], every)
+
+    def _call(self, goal: Term, holds: bool, every: bool) -> Ground:
+        kind = self._kind(key_of(goal))
+        if kind == "rule" and holds and self._base.store.has_fact(goal):
+            return Ground(goal, True, "record")
+        if kind == "test" and (inner := called(self._base, goal)) is not goal:
+            return self.ground(inner, holds)
+        if kind in ("record", "test"):
+            return Ground(goal, holds, kind)
+        if (goal, every) not in self._done:
+            ways = self._rules(goal) if kind else [None]
+            self._done[goal, every] = self._by_ways(goal, holds, ways, every)
+        return self._done[goal, every]
+
+    def _kind(self, key: Key) -> Kind | None:
+        """How a predicate is explained, or None if only the full explanations can do it."""
+        if key not in self._known.kinds:
+            base, kind = self._base, self._base.kind_of(key)
+            if self._rulebook.rules(key):
+                is_plain = not base.program.predicate(key).cyclic and not is_internal(key)
+                self._known.kinds[key] = "rule" if is_plain and not base.store.kept_extreme(key) else None
+            else:
+                self._known.kinds[key] = None if provider_of(base, key) else "test" if kind == "builtin" else "record"
+        return self._known.kinds[key]
+
+    def _rules(self, goal: Term) -> list[_Way | None]:
+        """A way for each rule that fits a call. It is None if the call asks more of the rule than some values."""
+        args, ways = args_of(goal), []
+        given = [i for i, arg in enumerate(args) if is_ground(arg)]
+        if len(given) + len({arg for arg in args if type(arg) is Var}) < len(args):
+            return [None]
+        for rule in self._rulebook.fitting(goal):
+            head = rule.head if len(given) == len(args) else _projected(rule.head, given)
+            if (values := match(head, goal if head is rule.head else _projected(goal, given))) is not None:
+                ways.append(self._way(rule, rule.goal, values))
+        return ways
+
+    def _way(self, rule: Clause | None, body: Goal, values: Bindings) -> _Way | None:
+        inputs, kept = [variable for variable in body.variables if variable in values], self._known.probes
+        if (identity := (body.term, *inputs)) not in kept:
+            if len(kept) >= _MAX_KEPT:
+                kept.clear()
+            kept[identity] = probes_of(self._base, body, inputs)
+        probes = kept[identity]
+        return None if probes is None else _Way(rule, probes, {variable: values[variable] for variable in inputs})
+
+    def _by_ways(self, goal: Term, holds: bool, ways: Sequence[_Way | None], every: bool = False) -> Ground:
+        walkable = [way for way in ways if way]
+        if len(walkable) < len(ways):
+            return self._in_full(goal, holds)
+        found = (attempt for way in walkable for attempt in self._attempts(way, holds))
+        attempts = list(islice(found, 1 if holds and not every else None))
+        if holds and not attempts:
+            return self._in_full(goal, holds)
+        rules = list({attempt.rule: None for attempt in attempts if attempt.rule})
+        is_record = not attempts or (holds and bool(rules) and rules[0].body == TRUE)
+        return Ground(goal, holds, "record" if is_record else "rule", self._parts(attempts), rules)
+
+    # One body
+
+    def _attempts(self, way: _Way, holds: bool) -> Iterator[_Attempt]:
+        """The paths through a body that hold, or those that fail, in standard order.
+
+        A path goes on past a failure, to find all that is wrong with it, but from there on it does not fork.
+        """
+        pending: list[tuple[int, Bindings, dict[Probe, bool]]] = [(0, way.values, {})]
+        while pending:
+            start, values, outcomes = pending.pop()
+            has_failed = False
+            for place, probe in enumerate(way.probes[start:], start + 1):
+                rows = probe.rows(self._base, values)
+                if holds and not rows:
+                    break
+                if rows is None or (has_failed and len(rows) > 1):
+                    continue
+                outcomes[probe], has_failed = bool(rows), has_failed or not rows
+                if rows and probe.gives:
+                    first, *others = in_order(rows)
+                    pending += [(place, values | dict(zip(probe.gives, row)), dict(outcomes)) for row in others[::-1]]
+                    values = values | dict(zip(probe.gives, first))
+            else:
+                if holds or has_failed:
+                    yield _Attempt(way.rule, values, outcomes)
+
+    def _parts(self, attempts: list[_Attempt], every: bool = False) -> list[Part]:
+        """The conditions of some paths. Of those that fail, the furthest gives all its failures, and the others one."""
+        parts: list[Part] = []
+        furthest = max(attempts, key=lambda each: (sum(each.outcomes.values()), len(each.outcomes)), default=None)
+        for attempt in attempts:
+            failed = [probe for probe, held in attempt.outcomes.items() if not held]
+            deciding = (failed if attempt is furthest else failed[:1]) or attempt.outcomes
+            own: dict[Probe, Part] = {}
+            for probe, held in attempt.outcomes.items():
+                ground = self._condition(probe.form, attempt.values, held, every and not isinstance(probe.form, Atom))
+                own[probe] = Part(ground, probe in deciding, [own[each] for each in probe.suppliers])
+            parts += own.values()
+        return parts
+
+    # What cannot be walked
+
+    def _in_full(self, goal: Term, holds: bool) -> Ground:
+        if holds and (proof := self._prover.proof(goal)):
+            return self.converter.of_proof(proof)
+        return self.converter.of_failure(self._diagnoser.diagnose(goal))
+
+    @cached_property
+    def converter(self) -> Converter:
+        return Converter(self._absence)
+
+    def _absence(self, goal: Term) -> Ground:
+        """The ground of a negated goal in a proof. Where it leads back to that proof, it stands for itself."""
+        if (goal, True) not in self._done:
+            self._done[goal, True] = Ground(goal, False, "rule")
+            self._done[goal, True] = self.ground(goal, False)
+        return self._done[goal, True]
+
+    @cached_property
+    def _prover(self) -> Prover:
+        return Prover(self._base)
+
+    @cached_property
+    def _diagnoser(self) -> Diagnoser:
+        return Diagnoser(self._base, self._prover)
+
+
+def _projected(atom: Term, positions: list[int]) -> Term:
+    return struct("", *[args_of(atom)[i] for i in positions])

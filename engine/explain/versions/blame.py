@@ -1,0 +1,247 @@
+"""The rules and facts that are responsible for changed answers.
+
+A *claim* is a goal with values that holds on one side and not on the other. Each of its derivations has a rule or a
+fact that the other side lacks, or a condition that is a claim in its turn: on the same side, or under a negation on the
+other. Claims are traced downwards a batch at a time, and the causes are then passed back up the edges between them.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ....kb.clauses import Clause
+from ....kb.columns.block import expand
+from ....kb.columns.keys import HashTable
+from ....kb.columns.symbols import Column
+from ....kb.errors import Source
+from ....kb.goals import Aggregate, Atom, Forall, Goal, Not, all_of, goal_of
+from ....kb.syntax.writer import write, write_key
+from ....kb.terms import Key, Row, Struct, Term, Var, args_of, struct, variables
+from ...report.model import counted
+from ..goals import called, conditions_of, most_general, negated, unknowns_of, written_rules
+from .sides import Batch, VersionSide, padded, places_in
+
+_FEW_FACTS = 5  # that differ in one relation; more are reported together, by the relation's name
+_MAX_FACTS = 10  # of those that are named for one answer, since a mean may rest on every row
+_TABLE = 1 << 32  # the code of such a fact is this times one more than its relation's cause, plus its place
+
+
+class Culprit(NamedTuple):
+    """A rule or a fact that only one `side`, `old` or `new`, has; or the many such facts of one relation."""
+
+    side: str
+    text: str
+    source: Source | None = None
+    fact: Callable[[int], "Culprit"] | None = None  # of many facts: the one at a place
+
+    def __str__(self) -> str:
+        return str(self.source or self.text)
+
+
+@dataclass
+class Blame:
+    """Pairs of a changed answer's number and the code of a cause, in order."""
+
+    causes: list[Culprit]
+    changes: Column
+    codes: Column
+
+    def of_each(self, count: int) -> list[list[str]]:
+        """For each change, the sources of its causes, or their text if they have none."""
+        names = {code: self._name(code) for code in np.unique(self.codes).tolist()}
+        found: list[list[str]] = [[] for _ in range(count)]
+        for change, code in zip(self.changes.tolist(), self.codes.tolist()):
+            if (name := names[code]) and name not in found[change]:
+                found[change].append(name)
+        return found
+
+    def _name(self, code: int) -> str:
+        cause = self.causes[code if code < _TABLE else code // _TABLE - 1]
+        return str(cause) if cause.fact is None else "" if code < _TABLE else str(cause.fact(code % _TABLE))
+
+    def groups(self, count: int) -> tuple[Column, Callable[[int], list[Culprit]]]:
+        """For each change, a number that those with the same causes share; and a function for the causes of one."""
+        changes, codes = (column.compress(self.codes < _TABLE) for column in (self.changes, self.codes))
+        turns, numbers = np.arange(len(changes)) - changes.searchsorted(changes), np.zeros(count, np.int64)
+        table = HashTable(2)  # a trie: a group and one more cause give another group
+        for turn in range(turns.max(initial=-1) + 1):
+            own = changes.compress(turns == turn)
+            numbers[own] = 1 + table.add([numbers.take(own), codes.compress(turns == turn)])
+        return numbers, lambda change: [self.causes[code] for code in codes.compress(changes == change).tolist()]
+
+
+@dataclass
+class _Site:
+    """The claims about one goal on one side. `explain` traces new ones, which are given with their numbers."""
+
+    explain: Callable[[Batch], None]
+    inputs: Sequence[Var]
+    table: HashTable
+    claims: Column = field(default_factory=lambda: np.empty(0, np.int64))  # the number of each row of the table
+
+
+class BlameSearch:
+    def __init__(self, changes: int) -> None:
+        self._changes = self._claims = changes  # the changes take the first numbers
+        self._sites: dict[tuple[VersionSide, object], _Site] = {}
+        self._pending: dict[tuple[VersionSide, object], list[Batch]] = {}
+        self._edges: list[tuple[Column, Column]] = []  # a claim, and one that it rests on
+        self._marks: list[tuple[Column, Column]] = []  # a claim, and the code of a cause that it uses itself
+        self._causes: dict[object, tuple[int, Culprit]] = {}
+
+    def blame(self, answers: dict[VersionSide, Batch]) -> Blame:
+        """The causes of the answers that only one side has. Each answer's owner is its change's number."""
+        for side, batch in answers.items():
+            if len(batch.owners) and side.may_differ(goal := goal_of(side.goal)):
+                self._open(side, goal, batch)
+        while self._pending:
+            self._visit(name := next(iter(self._pending)), self._pending.pop(name))
+        claims, codes = self._passed_up()
+        order = np.flatnonzero(claims < self._changes)
+        order = order.take(np.lexsort((codes.take(order), claims.take(order))))
+        return Blame([cause for _, cause in self._causes.values()], claims.take(order), codes.take(order))
+
+    # Down
+
+    def _condition(self, side: VersionSide, form: Goal, batch: Batch) -> None:
+        """Note a condition that holds for each row. It is looked at later, with all others like it."""
+        if isinstance(form, Not | Forall):
+            self._queue(side.other, negated(form), side.other.borrowed(batch.only(form.variables)), self._open)
+        elif isinstance(form, Atom) and all(variable in batch.values for variable in form.variables):
+            site = self._sites.get((side, form.key))
+            call = struct(form.key[0], *site.inputs) if site else most_general(form.key)
+            values = {name: side.column(arg, batch) for name, arg in zip(variables(call), form.args)}
+            if called(side.base, form.term) is form.term:
+                self._queue(side, Atom(call), Batch(batch.owners, values), self._check, form.key)
+            else:
+                self._condition(side, goal_of(called(side.base, form.term)), batch)
+        else:
+            self._queue(side, form, batch.only(form.variables), self._check)
+
+    def _queue(
+        self,
+        side: VersionSide,
+        form: Goal,
+        batch: Batch,
+        then: Callable[[VersionSide, Goal, Batch], None],
+        name: object = None,
+    ) -> None:
+        identity = side, name or (form.term, then, *batch.values)
+        if identity not in self._sites:
+            table = HashTable(max(len(batch.values), 1))
+            self._sites[identity] = _Site(partial(then, side, form), list(batch.values), table)
+        self._pending.setdefault(identity, []).append(batch)
+
+    def _visit(self, identity: tuple[VersionSide, object], batches: list[Batch]) -> None:
+        site, owners = self._sites[identity], np.concatenate([batch.owners for batch in batches])
+        columns = [np.concatenate([batch.values[name] for batch in batches]) for name in site.inputs]
+        known, places = site.table.size, site.table.add(padded(columns, len(owners)))
+        new = self._claims + np.arange(site.table.size - known)
+        site.claims, self._claims = np.append(site.claims, new), self._claims + len(new)
+        self._edges.append((owners, site.claims.take(places)))
+        if len(new):
+            site.explain(Batch(new, dict(zip(site.inputs, site.table.rows(known)))))
+
+    def _check(self, side: VersionSide, form: Goal, batch: Batch) -> None:
+        if len((changed := side.unmatched(form.term, batch)).owners):
+            self._open(side, form, changed)
+
+    def _open(self, side: VersionSide, form: Goal, batch: Batch) -> None:
+        """Go into the derivations of a goal on one side, for some distinct rows of values."""
+        is_call = isinstance(form, Atom) and all(variable in batch.values for variable in form.variables)
+        if isinstance(form, Atom) and is_call and called(side.base, form.term) is form.term:
+            self._by_clauses(side, form, batch)
+        elif isinstance(form, Aggregate):
+            inputs = batch.only(form.grouping)
+            self._queue(side, form.goal, inputs, self._body)
+            self._queue(side.other, form.goal, side.other.borrowed(inputs), self._body)
+        else:
+            for branch in form.branches:
+                self._body(side, branch, batch)
+
+    def _by_clauses(self, side: VersionSide, call: Atom, batch: Batch) -> None:
+        args, size = [side.column(arg, batch) for arg in call.args], len(batch.owners)
+        if facts := side.own_facts(call.key):
+            places = places_in(padded(args, size), padded(facts.columns, facts.size))
+            self._mark_facts(side, call.key, batch.owners.compress(places >= 0), places.compress(places >= 0))
+        inputs = args_of(most_general(call.key))
+        batch = Batch(batch.owners, dict(zip(variables(*inputs), args)))
+        for rule in written_rules(side.base, call.key):
+            fitting = [Atom(Struct("=", pair)) for pair in zip(inputs, args_of(rule.head))]
+            self._body(side, all_of([*fitting, rule.goal]), batch, rule if rule in side.own_rules(call.key) else None)
+
+    def _body(self, side: VersionSide, body: Goal, batch: Batch, own_rule: Clause | None = None) -> None:
+        suspects = [form for form in body.conjuncts if side.may_differ(form)]
+        if not suspects and own_rule is None:
+            return
+        wanted = {variable for form in suspects for variable in form.variables}
+        outputs = [each for each in unknowns_of(conditions_of(body), list(batch.values)) if each in wanted]
+        solved = side.solutions(body.term, batch, outputs)
+        if own_rule and len(solved.owners):
+            cause = Culprit(side.name, f"rule for {write_key(own_rule.key)}", own_rule.source)
+            self._mark(solved.owners, (side, own_rule), cause)
+        for form in suspects if len(solved.owners) else ():
+            self._condition(side, form, solved)
+
+    # Causes
+
+    def _mark(self, claims: Column, identity: object, cause: Culprit) -> int:
+        code = self._causes.setdefault(identity, (len(self._causes), cause))[0]
+        self._marks.append((claims, np.full(len(claims), code)))
+        return code
+
+    def _mark_facts(self, side: VersionSide, key: Key, claims: Column, places: Column) -> None:
+        facts = side.own_facts(key)
+        assert facts is not None
+        if known := self._causes.get((side, key)):
+            many = known[1]
+        else:
+            rows: list[Row] = facts.rows() or [()]
+            fact = partial(_fact, side.name, key[0], rows, facts.stamps, side.base.store.source_at)
+            many = Culprit(side.name, f"{counted(facts.size, 'fact')} of {write_key(key)}", None, fact)
+        if facts.size > _FEW_FACTS:
+            self._marks.append((claims, (self._mark(claims, (side, key), many) + 1) * _TABLE + places))
+        elif many.fact:
+            for place in np.unique(places).tolist():
+                self._mark(claims.compress(places == place), (side, key, place), many.fact(place))
+
+    # Up
+
+    def _passed_up(self) -> tuple[Column, Column]:
+        """Each claim with each cause that it rests on, but with only a few of the facts of long relations."""
+        (above, below), (claims, codes) = _joined(self._edges), _joined(self._marks)
+        above, counts = above.take(below.argsort(kind="stable")), np.bincount(below, minlength=self._claims)
+        starts, room, found = np.cumsum(counts) - counts, np.full(self._claims, _MAX_FACTS), HashTable(2)
+        kept = []
+        while len(claims):
+            known = found.size
+            found.add([claims, codes])
+            kept.append(new := _within(room, *found.rows(known)))
+            steps = expand(starts.take(new[0]), counts.take(new[0]))
+            claims, codes = _joined([(above.take(edges), new[1].take(pairs)) for pairs, edges in steps])
+        return _joined(kept)
+
+
+def _fact(
+    side: str, name: str, rows: list[Row], stamps: Column, source_at: Callable[[int], Source | None], place: int
+) -> Culprit:
+    fact: Term = struct(name, *rows[place])
+    return Culprit(side, write(fact), source_at(int(stamps[place])))
+
+
+def _within(room: Column, claims: Column, codes: Column) -> tuple[Column, Column]:
+    """The pairs, less the single facts that their claims have no `room` for. The room is used up."""
+    single = np.flatnonzero(codes >= _TABLE)
+    single = single.take(np.lexsort((codes.take(single), claims.take(single))))
+    owners, keep = claims.take(single), np.ones(len(claims), bool)
+    keep[single] = np.arange(len(owners)) - owners.searchsorted(owners) < room.take(owners)
+    np.subtract.at(room, owners, 1)
+    return claims.compress(keep), codes.compress(keep)
+
+
+def _joined(pairs: list[tuple[Column, Column]]) -> tuple[Column, Column]:
+    first, second = (np.concatenate([np.empty(0, np.int64), *(pair[i] for pair in pairs)]) for i in (0, 1))
+    return first, second
