@@ -68,6 +68,7 @@ class Declaration:
     key: tuple[int, ...] | None = None  # the positions, from 0, that determine the others; () allows one row only
     fixed: bool = False  # no repair may change it
     signature: Statement | None = None  # the statement that lists its columns, unless they are a table's header
+    key_source: Source | None = None  # where the key is declared
 
     @property
     def names(self) -> list[str]:
@@ -79,9 +80,9 @@ class Declaration:
         return [(position, column) for position, column in enumerate(self.columns) if column.type is not None]
 
     def check(self, row: Row, source: Source | None = None) -> None:
-        """Raise `KBError` unless each value of a row fits its column."""
+        """Raise `KBError` unless each value of a row fits its column. A variable fits any."""
         for position, column in self.typed:
-            if not column.fits(row[position]):
+            if not column.fits(row[position]) and type(row[position]) is not Var:
                 raise KBError(column.misfit(row[position], self.predicate[0]), source)
 
     def fits(self, row: Row) -> bool:
@@ -166,7 +167,8 @@ def declaration_of(predicate: Key, statements: Iterable[Statement]) -> Declarati
         )
     named = Declaration(predicate, columns)
     key = _key(named, sections["key"]) if "key" in sections else None
-    return Declaration(predicate, columns, key, "fixed" in sections and _is_fixed(sections["fixed"]), signature)
+    is_fixed = "fixed" in sections and _is_fixed(sections["fixed"])
+    return Declaration(predicate, columns, key, is_fixed, signature, None if key is None else sections["key"].source)
 
 
 def _field(written: Term, source: Source | None) -> Field:

@@ -32,6 +32,9 @@ class Monitor:
     def _out_of_memory(self, traceback: TracebackType | None) -> LimitError:
         return LimitError("this needs more memory than there is")
 
+    def _complete(self, error: object) -> None:
+        """Called with whatever is raised out of the outermost block, while the object can still be asked about it."""
+
     def __enter__(self) -> Self:
         if self.depth == 1:
             if self._untidy:
@@ -60,7 +63,7 @@ class Monitor:
             finally:
                 self.depth = depth
 
-    def _leave(self, kind: type[BaseException] | None, _: object, traceback: TracebackType | None) -> None:
+    def _leave(self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None) -> None:
         exhausted = None
         if kind is not None and issubclass(kind, MemoryError) and self.depth == 1:
             exhausted = self._out_of_memory(traceback)
@@ -69,6 +72,8 @@ class Monitor:
                     traceback.tb_frame.clear()
                 traceback = traceback.tb_next
         if self.depth == 1:
+            if error is not None:
+                self._complete(error)
             self._tidy(interrupted=kind is not None and not issubclass(kind, KBError))
             self._untidy = False
         if kind is RecursionError:

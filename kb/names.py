@@ -173,6 +173,17 @@ def positional(term: Term) -> Term:
     return _rewritten(term, lambda part: Struct(part.name.plain, part.args) if type(part.name) is ByName else part)
 
 
+def in_written_order(term: Term) -> Term:
+    """A term in which a goal that names its columns has just those arguments, in the order in which it named them."""
+
+    def own(part: Struct) -> Term:
+        if type(name := part.name) is not ByName or len(part.args) != len(name.columns):
+            return part
+        return Struct(name.plain, tuple([part.args[i] for i in name.written]))
+
+    return _rewritten(term, own)
+
+
 def abridged(term: Term) -> Term:
     """A term for display, in which a goal that names its columns has no value in the others."""
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ..decisions.sweep import Sweep, sweep
     from ..explain.brief.reasons import Brief, brief
     from ..explain.check import Checked, check
+    from ..explain.coverage import proof_lines
     from ..explain.prover import prove
     from ..explain.statements import declare as declare_wordings
     from ..explain.statements import declare_tests

@@ -1,11 +1,13 @@
 """The table of statements. A file's clauses are added first, and then its statements, in this order."""
 
 from ...kb.formats.catalog import LOAD_OPTIONS
+from ..core.snapshot import Snapshot
 from ..core.statements import StatementGroup, define_statements
 from ..files import loading, relations
 from . import features
 
 # Each lambda puts off importing its feature.
+Snapshot.proof_lines = lambda snapshot, facts: features.proof_lines(snapshot, facts)
 define_statements(
     StatementGroup(
         {"load": " ".join(LOAD_OPTIONS)},

@@ -8,6 +8,7 @@ from ...kb.errors import KBError, Source
 from ...kb.formats.catalog import rows_text
 from ...kb.formats.export import all_ground, facts_text, json_objects, term_texts
 from ...kb.goals import RESERVED, outer_variables
+from ...kb.names import in_written_order
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import Row, Struct, Term, Var, is_ground, key_of, variables
 from ...kb.unify import substitute
@@ -202,7 +203,10 @@ def _has_long_integers(column: list[Any]) -> bool:
 
 
 def shown_variables(goal: Term) -> list[Var]:
-    return [variable for variable in outer_variables(goal) if not variable.name.startswith("_")]
+    found = [variable for variable in outer_variables(goal) if not variable.name.startswith("_")]
+    if len(found) > 1 and (written := in_written_order(goal)) is not goal:
+        return sorted(found, key=variables(written, goal).index)
+    return found
 
 
 def ask(base: Base, goal: Term, limit: Term | None = None, source: Source | None = None) -> Answers:

@@ -122,7 +122,8 @@ class Base(Snapshot):
         start = len(edits)
         try:
             yield edits
-        except BaseException:
+        except BaseException as error:
+            self._complete(error)
             self._abandon(edits, start)
             raise
         finally:

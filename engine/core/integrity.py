@@ -1,21 +1,23 @@
 """Holding facts to the types and keys that are declared for them, and declarations to the names that rules use."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from itertools import chain
 from operator import itemgetter
 
+from ...kb.change import Change
 from ...kb.clauses import Clause, Statement
 from ...kb.declarations import Declaration, has_names
 from ...kb.errors import KBError
 from ...kb.names import Placer, names_in, terms_of
 from ...kb.relation import Relation
-from ...kb.store import Edit, Store, declared_keys
-from ...kb.terms import Key, Row, Term
+from ...kb.store import Delta, Edit, Store, declared_keys, is_fact
+from ...kb.terms import Key, Row, Term, args_of
 
 _FEW_ROWS = 0.25  # up to this share of a relation, looking up each new row's key costs less than reading every key
 
 
-def check_facts(store: Store, edits: Iterable[Edit]) -> None:
+def check_facts(store: Store, edits: list[Edit]) -> None:
     """Raise `KBError` if these edits, which have been made, leave a stored fact that its declaration forbids."""
     added: dict[Key, list[Row]] = {}
     whole: dict[Key, None] = {}
@@ -23,6 +25,7 @@ def check_facts(store: Store, edits: Iterable[Edit]) -> None:
         whole |= dict.fromkeys([*edit.replaced, *declared_keys(edit.declared)])
         for key, delta in edit.facts.items():
             added.setdefault(key, []).extend(delta.added)
+    _check_heads(store, [*(rule for edit in edits for rule in edit.rules_added), *chain(*map(store.rules, whole))])
     for key in {**whole, **added}:
         declaration, relation = store.declaration(key), store.relations.get(key)
         if declaration is None or relation is None:
@@ -31,6 +34,20 @@ def check_facts(store: Store, edits: Iterable[Edit]) -> None:
             _check_rows(store, declaration, _suspects(declaration, relation))
         else:
             _check_rows(store, declaration, [row for row in added[key] if row in relation])
+
+
+def check_supposed(store: Store, clauses: list[Clause]) -> None:
+    """The same, for some clauses that have been added to an overlay."""
+    edit = Edit(rules_added=[clause for clause in clauses if not is_fact(clause)])
+    for fact in filter(is_fact, clauses):
+        edit.facts.setdefault(fact.key, Delta({}, {})).added[args_of(fact.head)] = 0
+    check_facts(store, [edit])
+
+
+def _check_heads(store: Store, rules: list[Clause]) -> None:
+    for rule in rules:
+        if declaration := store.declaration(rule.key):
+            declaration.check(args_of(rule.head), rule.source)
 
 
 def _check_rows(store: Store, declaration: Declaration, rows: Iterable[Row]) -> None:
@@ -51,7 +68,7 @@ def _suspects(declaration: Declaration, relation: Relation) -> list[Row]:
     for position, column in declaration.typed:
         if wrong := {value for value in _values(relation, position) if not column.fits(value)}:
             return [next(row for row in relation.scan() if row[position] in wrong)]
-    if declaration.key is not None and _has_repeated_key(relation, declaration.key):
+    if declaration.key is not None and has_repeated_key(relation, declaration.key):
         first: dict[Row, Row] = {}
         return [next(row for row in relation.scan() if first.setdefault(declaration.key_of(row), row) != row)]
     return []
@@ -66,7 +83,8 @@ def _values(relation: Relation, position: int) -> Collection[Term]:
     return [value for codes in distinct for value in relation.symbols.decode(codes)]
 
 
-def _has_repeated_key(relation: Relation, key: tuple[int, ...]) -> bool:
+def has_repeated_key(relation: Relation, key: tuple[int, ...]) -> bool:
+    """Whether two rows of a relation agree at all of these positions."""
     if not key:
         return len(relation) > 1
     if not relation.blocks:
@@ -90,3 +108,10 @@ def check_names(store: Store, edits: list[Edit]) -> None:
             if old.written != placed.written or len(old.columns) != len(placed.columns):
                 problem = f"the columns of `{old}` would move, and this goal has been read with them where they are"
                 raise KBError(f"{problem}; change the declaration in its file, and `reload`", old.source)
+
+
+def without_keys(store: Store) -> Change:
+    """The change after which no relation has a key, so that answers which conflict can be explained."""
+    keyed = [each for each in store.statements("relation") if "key" in each.sections]
+    others = [replace(each, sections={k: v for k, v in each.sections.items() if k != "key"}) for each in keyed]
+    return Change(declare=others, withdraw=keyed)

@@ -1,9 +1,10 @@
 """One state of a knowledge base, and all the ways to ask it."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import count
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from ...kb.budget import Budget
 from ...kb.change import Change
@@ -20,6 +21,7 @@ from .. import rules
 from ..rules import (
     Builtin,
     Component,
+    KeyConflict,
     Profile,
     Program,
     Query,
@@ -34,6 +36,7 @@ from ..rules import (
     refusal,
     shape_of,
 )
+from .integrity import without_keys
 
 _State = TypeVar("_State")
 
@@ -46,6 +49,9 @@ class Snapshot(Monitor):
     `overlay` gives another snapshot, which shares all that a change does not reach. That one is used inside the `with`
     of the snapshot that it came from, and until that snapshot changes.
     """
+
+    # Gives the proofs of some facts as text. engine/api/ sets it, since proofs are a feature.
+    proof_lines: ClassVar[Callable[["Snapshot", list[Term]], list[str]]] = lambda snapshot, facts: []
 
     def __init__(self, store: Store | None = None, origin: Self | None = None) -> None:
         super().__init__()
@@ -68,6 +74,15 @@ class Snapshot(Monitor):
 
     def _out_of_memory(self, traceback: TracebackType | None) -> LimitError:
         return out_of_memory(traceback)
+
+    def _complete(self, error: object) -> None:
+        if isinstance(error, KeyConflict) and error.store:
+            store, error.store = error.store.overlay(), None
+            store.apply(without_keys(store), Edit())
+            keyless = Snapshot(store)
+            keyless._solver.define(self.program.computed)
+            with suppress(KBError):
+                error.message = error.message_with(Snapshot.proof_lines(keyless, error.facts))
 
     def state(self, make: Callable[[Self], _State]) -> _State:
         """A feature's own caches for this snapshot, made on first use.

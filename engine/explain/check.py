@@ -19,6 +19,7 @@ from ..report.model import Block, Node, counted
 from ..report.result import Result
 from ..rules import refusal, unbound_inputs
 from .asking import answers
+from .coverage import declaration_problems
 from .failures.near import is_misspelling, misspelt_facts
 from .goals import most_general
 from .rulebook import Rulebook
@@ -67,6 +68,7 @@ def check(base: Base) -> Checked:
             *(Problem(*each) for each in unbound_inputs(base.program, [rule.key for rule in rules], used)),
             *_contradictions(base, rules + nevers),
             *_violations(base, nevers),
+            *declaration_problems(base),
             *computed_problems(base),
         ]
         return Checked(sorted(dict.fromkeys(problems), key=lambda problem: (problem.source or ("",))[:2]))

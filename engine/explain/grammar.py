@@ -1,13 +1,13 @@
 """The goals of grammar rules as they were written, without the two lists that each one is given."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
 from ...kb.goals import Goal, goal_of, rewrite_atoms
 from ...kb.goals.grammar import terminals_in
-from ...kb.names import abridged
 from ...kb.syntax.writer import Writer, write
 from ...kb.terms import CONS, NIL, Key, Struct, Term, Var, args_of, key_of, split_list, struct
 from ..core.snapshot import Snapshot
+from .abridging import Abridger
 from .proof import Condition
 
 _MAX_WORDS = 12  # that one line shows, so that the proof of a long text does not repeat it at every step
@@ -18,7 +18,7 @@ class Grammar:
 
     def __init__(self, nonterminals: Collection[Key]) -> None:
         self._nonterminals = nonterminals
-        self.abridged: Callable[[Term], Term] = abridged  # leaves out the parts of a goal that do not matter
+        self.abridged = Abridger()
 
     def as_phrase(self, goal: Term) -> Term:
         """A goal that can be asked, with each nonterminal and list of terminals in it as a call of `phrase/3`."""

@@ -10,6 +10,7 @@ from ...kb.terms import Term
 from ..core.answers import Answers, ask, shown_variables
 from ..core.base import Base
 from ..core.editing import change_of
+from ..core.integrity import check_supposed
 from ..report.model import Block, Node, Table
 from ..report.result import Result
 from ..rules import check_goal
@@ -89,6 +90,7 @@ def whatif(
         change = change_of(base, add, remove, source)
         unknown = [clause.key for clause in change.add if base.kind_of(clause.key) == "undefined"]
         supposed = base.overlay(change)
+        check_supposed(supposed.store, change.add)
         for clause in change.add:
             check_goal(clause.goal, supposed.program)
         after, violation = ask(supposed, goal, source=source), supposed.violation()

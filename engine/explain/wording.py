@@ -17,6 +17,7 @@ from ...kb.terms import Key, Struct, Term, Var, is_ground, key_of, list_items, o
 from ...kb.unify import match
 from ..core.snapshot import Snapshot
 from ..rules import aggregate_of, exact
+from .abridging import Abridger, walks_documents
 from .asking import per_program
 from .grammar import Grammar
 
@@ -113,7 +114,8 @@ class Wording:
     @classmethod
     def of(cls, base: Snapshot, words: bool) -> "Wording":
         wording = copy(per_program(base, _wording))
-        wording._stored = set(base.store.relations)
+        wording._stored, wording.grammar = set(base.store.relations), copy(wording.grammar)
+        wording.grammar.abridged = Abridger(per_program(base, walks_documents))
         if not words:
             wording._templates, wording._commas = {}, False
         return wording

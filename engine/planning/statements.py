@@ -9,7 +9,7 @@ from ...kb.goals import TRUE
 from ...kb.operators import Operator
 from ...kb.pddl.names import Names
 from ...kb.syntax.writer import write
-from ...kb.terms import Key, indicator, is_ground, key_of
+from ...kb.terms import Key, args_of, indicator, is_ground, key_of
 from ...kb.unify import rename, unify
 from ..core.base import Base
 from ..rules import check_goal, check_head
@@ -48,6 +48,8 @@ def _declare_operators(base: Base, new: list[Operator], change: Change) -> None:
         if is_ground(operator.cost):
             cost_of(operator, {})
         for effect in operator.effects:
+            if declaration := base.store.declaration(key_of(effect.atom)):
+                declaration.check(args_of(effect.pattern), operator.source)
             if key_of(effect.atom) not in fluents:
                 check_head(effect.atom, operator.source)
                 fluents[key_of(effect.atom)] = operator.source

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 
 from ...kb.deferred import deferred_imports
 from .analysis.definitions import Definition, signature
+from .analysis.keys import KeyConflict
 from .analysis.literals import Component
 from .analysis.procedures import JoinPlan
 from .analysis.program import Program, QueryForm
@@ -36,6 +37,7 @@ from .builtins.arithmetic import (
     rounded,
     total,
 )
+from .builtins.documents import FIELD, fields, is_object, members
 from .builtins.functions import NumberTooLarge
 from .builtins.texts import TEXT_RESULTS
 from .builtins.unsupported import refusal
@@ -66,11 +68,13 @@ __all__ = [
     "Controls",
     "Definition",
     "Exact",
+    "FIELD",
     "FUNCTIONS",
     "Filling",
     "GrowthError",
     "Mode",
     "JoinPlan",
+    "KeyConflict",
     "Paradox",
     "Profile",
     "Program",
@@ -90,11 +94,14 @@ __all__ = [
     "compare",
     "evaluate",
     "exact",
+    "fields",
     "fold",
     "in_library",
+    "is_object",
     "library_keys",
     "library_rules",
     "materialize",
+    "members",
     "out_of_memory",
     "quotient",
     "refusal",

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
+from unicodedata import category
 
 from ..limits import MAX_DIGITS, MAX_QUOTED
 from ..numbers import read_decimal
@@ -38,6 +39,9 @@ TOKEN = re.compile(
     re.VERBOSE,
 )
 
+_LETTERS_RUN = re.compile(r"\w+")
+_JOINERS = "\u200c\u200d"  # Persian and the Indic scripts have these inside words
+
 _ESCAPE = r"\\(?:x([0-9a-fA-F]+)\\?|([0-7]+)\\?|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(?s:(.)))"
 _LETTERS = dict(zip("abfnrtves\\'\"`", "\a\b\f\n\r\t\v\x1b \\'\"`")) | {"\n": ""}
 
@@ -53,11 +57,18 @@ class Token(NamedTuple):
 
 def tokens(text: str) -> Iterator[Token]:
     """Every token of some text, well formed or not."""
-    for found in TOKEN.finditer(text):
-        kind = str(found.lastgroup)
-        if kind == "end":
-            return
-        yield Token(kind, found[kind], found.start(kind))
+    end = 0
+    while (found := TOKEN.match(text, end)) and (kind := str(found.lastgroup)) != "end":
+        start, end = found.start(kind), word_end(text, found.end()) if kind == "word" else found.end()
+        yield Token(kind, text[start:end], start)
+
+
+def word_end(text: str, end: int) -> int:
+    """Where a word ends, given where its first run of letters does. It goes on through marks, as in Hindi."""
+    while end < len(text) and text[end] > "\x7f" and (category(text[end])[0] == "M" or text[end] in _JOINERS):
+        letters = _LETTERS_RUN.match(text, end + 1)
+        end = letters.end() if letters else end + 1
+    return end
 
 
 def is_variable_name(word: str) -> bool:

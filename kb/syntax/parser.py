@@ -11,7 +11,7 @@ from ..goals.grammar import STRING
 from ..limits import MAX_NESTING, MAX_QUOTED
 from ..stack import descend
 from ..terms import NIL, ByName, Struct, Term, Var, args_of, make_list
-from .lexer import SYMBOLS, TOKEN, is_variable_name, number_value, text_value
+from .lexer import SYMBOLS, TOKEN, is_variable_name, number_value, text_value, word_end
 from .lifting import COLLECTORS, lift_collectors, lift_lambdas
 from .operators import ALIASES, ARGUMENT, CLAUSE, STANDARD, Operators, operators_in_use
 
@@ -52,6 +52,9 @@ class Parser:
         kind = self.kind = found.lastgroup
         self.start, self.end = found.span(kind)
         self.value = found[kind]
+        if kind == "word" and not self.text.isascii():
+            self.end = word_end(self.text, self.end)
+            self.value = self.text[self.start : self.end]
         if self.operators.infix is not STANDARD.infix and kind in ("symbol", "stray"):
             whole = SYMBOLS.match(self.text, self.start)
             if whole and whole[0] in self.operators:  # the user's own comes before an alias, or a sign split off

@@ -9,7 +9,7 @@ from ..goals import TRUE, conjuncts, operands
 from ..goals.grammar import STRING
 from ..stack import recursive
 from ..terms import CONS, NIL, ByName, Key, Struct, Term, Var, key_of, occurrences, split_list, subterms
-from .lexer import is_variable_name
+from .lexer import is_variable_name, word_end
 from .operators import ARGUMENT, CLAUSE, operators_in_use
 
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -18,9 +18,15 @@ _LINE_WIDTH = 100  # a longer clause or statement is written on several lines
 _SHORT_BITS = 2000  # about 600 digits; a host may set `str` to refuse integers from 640
 
 
+def _is_word(text: str) -> bool:
+    if (start := _WORD.match(text)) is None:
+        return False
+    return start.end() == len(text) or (word_end(text, start.end()) == len(text) and text.isprintable())
+
+
 def write_text(text: str) -> str:
     """An atom, quoted if it must be."""
-    if _WORD.fullmatch(text) and not is_variable_name(text):
+    if _is_word(text) and not is_variable_name(text):
         return text
     if text.isprintable():
         return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
@@ -29,7 +35,7 @@ def write_text(text: str) -> str:
 
 def write_column(name: str) -> str:
     """A column's name as it stands in braces, where a capital does not make a variable."""
-    return name if _WORD.fullmatch(name) else write_text(name)
+    return name if _is_word(name) else write_text(name)
 
 
 def _escaped(text: str) -> str:
@@ -163,7 +169,7 @@ class Writer:
 
     def _prefix(self, name: str, operand: Term) -> str:
         text = self._operand(operand, self._operators.prefix[name][1])
-        if _WORD.fullmatch(name):
+        if _is_word(name):
             return f"{name} {text}"
         if text[0].isalpha() or text[0] in "_'[":
             return name + text

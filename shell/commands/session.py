@@ -99,7 +99,7 @@ DECLARE.describe(
 )
 DECLARE.describe(
     "relation",
-    "relation NAME(COLUMN: TYPE, ...) [key: COLUMNS] [fixed: true].",
+    "relation NAME(COLUMN, COLUMN: TYPE, ...) [key: COLUMNS] [fixed: true].",
     "Declare a predicate, with the names and types of its columns",
     {
         "key": "the columns that no two rows may agree in",

@@ -150,3 +150,28 @@ def test_a_typed_declaration_still_governs_its_table_after_reload(tmp_path: Path
     base.load(tmp_path / "staff.csv")
     base.reload()
     assert base.holds("staff(61, ann, 100, lab)")
+
+
+def test_names_with_marks_need_no_quotes(tmp_path):
+    base = KnowledgeBase()
+    base.add("relation छात्र(नाम, ชื่อ). छात्र(सीता, น้ำ). पिता(X) :- छात्र{ชื่อ: น้ำ, नाम: X}.")
+    base.save(tmp_path / "saved.kb")
+    assert list(KnowledgeBase(tmp_path / "saved.kb").ask("पिता(X)")) == [{"X": "सीता"}]
+    assert "पिता(X) :- छात्र{ชื่อ: น้ำ, नाम: X}." in (tmp_path / "saved.kb").read_text("utf-8")
+
+
+def test_answers_come_in_the_order_written():
+    base = KnowledgeBase()
+    base.add(as_program(COLUMNS, ROWS))
+    assert base.ask("staff{pay: P, name: N}, staff{dept: D, name: N}").names == ("P", "N", "D")
+
+
+def test_suppositions_and_effects_must_fit():
+    base = KnowledgeBase()
+    base.add("relation lamp(name, state: [on, off]) key: name. lamp(a, off).")
+    for fact, message in [("lamp(a, on)", "conflicts with"), ("lamp(b, dim)", "not `dim`")]:
+        with pytest.raises(KBError, match=message):
+            base.whatif("lamp(a, X)", add=fact)
+    assert base.whatif("lamp(a, on)", add="lamp(a, on)", remove="lamp{name: a}").found
+    with pytest.raises(KBError, match="not `onn`"):
+        base.add("operator light(L) pre: lamp(L, off) del: lamp(L, off) add: lamp(L, onn).")

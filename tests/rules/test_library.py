@@ -9,7 +9,7 @@ from library_oracle import ORACLES, Compound
 from rule_helpers import base_of, change, force_columns, rows
 
 import kbshell
-from kbshell.engine.rules.builtins import BUILTINS, dates, library_keys
+from kbshell.engine.rules.builtins import BUILTINS, dates, documents, library_keys
 from kbshell.kb.errors import EvaluationError
 from kbshell.kb.syntax.writer import write, write_key
 from kbshell.kb.terms import Struct, list_items, make_list
@@ -59,7 +59,13 @@ def join_program(draw, name, tables):
 def test_the_oracle_knows_the_whole_library():
     longer = {("maplist", 5), ("foldl", 5), ("foldl", 6)}  # the same rules as the shorter ones
     grammars = [("phrase", 2), ("phrase", 3)]  # these take a grammar, so cases/prolog/grammars.kb tests them
-    assert {*library_keys()} - {*dates.TABLE, ("instance_of", 2), *longer, *grammars} == ORACLES.keys()
+    assert {*library_keys()} - {
+        *dates.TABLE,
+        *documents.TABLE,
+        ("instance_of", 2),
+        *longer,
+        *grammars,
+    } == ORACLES.keys()
 
 
 @pytest.mark.parametrize("key", [key for key in ORACLES if key[1]], ids=write_key)

@@ -10,6 +10,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from ....kb.clauses import Clause
+from ....kb.declarations import Declaration
 from ....kb.goals.grammar import calls_a_goal
 from ....kb.terms import CONS, Key, Row, Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import rename, substitute
@@ -50,7 +51,10 @@ class Definition:
         library: bool,
         has_facts: bool,
         best: tuple[int, str] | None = None,
+        declaration: Declaration | None = None,
     ) -> None:
+        has_values = declaration and declaration.key is not None and len(declaration.key) < key[1]
+        self.keyed = declaration if has_values else None
         self.key, self.has_facts, self.best = key, has_facts, best
         self.is_stored = not clauses and not builtin and not best
         self._clauses, self._builtin, self._library = clauses, builtin, library
@@ -64,6 +68,8 @@ class Definition:
         """Whether a call with this argument at this position goes to a specialization."""
         if (mark := signature(arg)) is None or (self.best and position == self.best[0]):
             return False
+        if self.keyed and position not in (self.keyed.key or ()):  # a rival answer may come from any of the rules
+            return False
         return position in self._closures or (not self._library and (position, mark) in self._selectors)
 
     def selecting_position(self, args: Row) -> int | None:
@@ -72,7 +78,7 @@ class Definition:
 
     def general(self) -> Predicate:
         """A new predicate with all of the clauses."""
-        return Predicate(self.key, self._clauses, self._builtin, self._library, best=self.best)
+        return Predicate(self.key, self._clauses, self._builtin, self._library, best=self.best, keyed=self.keyed)
 
     def specialized(self, position: int, arg: Term) -> Predicate:
         """A new predicate for the calls that have the constant or functor of `arg` at `position`."""
@@ -83,5 +89,5 @@ class Definition:
         if position in self._closures:
             clauses = [_applied(clause, position, wrapper) for clause in clauses]
         predicate = Predicate(self.key, clauses, self._builtin, self._library, template=template, best=self.best)
-        predicate.arity = len(variables(*template))
+        predicate.arity, predicate.keyed = len(variables(*template)), self.keyed
         return predicate

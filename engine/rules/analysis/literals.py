@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ....kb.clauses import Clause
+from ....kb.declarations import Declaration
 from ....kb.errors import Source
 from ....kb.goals import negate
 from ....kb.stack import recursive
@@ -80,6 +81,7 @@ class Predicate:
     helper: bool = False  # an auxiliary predicate, made for a query or for part of a rule's body
     identity: Row | None = None  # of a query: what the program files it under
     best: tuple[int, str] | None = None  # as declared: the position of which only the `min` or `max` is kept
+    keyed: Declaration | None = None  # if it has rules, and a key that leaves them a value to disagree on
     template: Row | None = None  # of a specialization: the name's arguments, whose variables are its own arguments
     facts: "Predicate | None" = None  # the stored facts that belong to it beside its rules
     original: "Predicate | None" = None  # the one that a rewriting made it from, and that messages show for it

@@ -14,7 +14,9 @@ from ....kb.unify import bind, renaming, substitute
 from ..builtins.aggregates import ONLY, check_form
 from ..builtins.arithmetic import COMPARISONS
 from .conditionals import check_conditionals
+from .keys import rival_goals
 from .literals import NUMBERED_MEMBER, Absent, Aggregation, Call, Compare, Evaluate, Literal, Predicate, Rule, call_of
+from .paths import in_steps
 
 # Spreading disjunctions multiplies the rules of a clause, so it stops at this many.
 _MAX_ALTERNATIVES = 32
@@ -67,11 +69,22 @@ class Lowering:
         literals, bindings = list(first), dict[Var, Term]()
         for goal in body.conjuncts:
             if not isinstance(goal, Atom) or not (goal.is_failure or goal.is_unification):
-                literals.append(self._literal(goal))
+                literals += self._expanded(self._literal(goal), goal)
             elif goal.is_failure or not bind(goal.args[:1], goal.args[1:], bindings):
                 return []
         rule = Rule(head, literals, self._clause)
         return [rule.under(bindings) if bindings else rule]
+
+    def _expanded(self, literal: Literal, goal: Goal) -> Sequence[Literal]:
+        """A literal with the check of its relation's key, if it needs one; or a `field` as its steps."""
+        if not isinstance(literal, Call):
+            return [literal]
+        if not literal.predicate.keyed or literal.predicate.component is self._owner.component:
+            return in_steps(literal)
+        shared, goals = rival_goals(literal, self._resolve)
+        check = self._helper(shared, goal, [Rule(tuple(shared), goals, self._clause)])
+        check.predicate.is_check = True
+        return [literal, Absent(check, tuple(shared))]
 
     @recursive
     def _literal(self, goal: Goal) -> Literal:
@@ -103,8 +116,9 @@ class Lowering:
 
     def _call(self, goal: Goal, args: Sequence[Var]) -> Call:
         """One call that stands for a goal: the goal itself if it is that simple, and else a helper."""
-        if isinstance(goal, Atom) and type(goal.term) is Struct and not (goal.is_primitive or goal.wildcards):
-            return self._resolve(goal.term)
+        is_call = isinstance(goal, Atom) and type(goal.term) is Struct and not (goal.is_primitive or goal.wildcards)
+        if is_call and self._expanded(call := self._resolve(goal.term), goal) == [call]:
+            return call
         return self._helper(args, goal, self._rule(tuple(args), goal))
 
     def _absent(self, goal: Goal, shared: Sequence[Var]) -> Literal:

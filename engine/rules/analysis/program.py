@@ -120,7 +120,8 @@ class Program:
     def _user_definition(self, key: Key) -> Definition:
         computed = None if self.store.defines(key) else self.computed.get(key)
         has_facts, best = key in self.store.relations, self.store.kept_extreme(key)
-        return Definition(key, self.store.rules(key), computed, library=False, has_facts=has_facts, best=best)
+        rules = self.store.rules(key)
+        return Definition(key, rules, computed, False, has_facts, best, self.store.declaration(key) if rules else None)
 
     def suggestion(self, key: Key, store: Store) -> str:
         """What an unknown predicate may have been meant as, to append to a message."""

@@ -52,7 +52,7 @@ def refuse_undefined(rules: Iterable[Rule], suggest: Suggest) -> None:
     """Make each negation or aggregate in these rules raise an error, if it depends on an undefined predicate."""
     for rule in rules:
         for literal in rule.body:
-            if isinstance(literal, Absent | Aggregation):
+            if isinstance(literal, Absent | Aggregation) and not literal.call.predicate.is_check:
                 is_negation = isinstance(literal, Absent) or literal.kind == ONLY
                 literal.call = refusing(
                     literal.call, "a negation or a condition" if is_negation else "an aggregate", suggest

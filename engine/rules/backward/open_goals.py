@@ -173,7 +173,7 @@ class OpenGoals:
         if (goal := called_goal(struct(call.predicate.key[0], *call.args))) is None:
             raise BadValue(call.args[0], "a goal")
         program = self._chainer.solver.program
-        if key_of(goal) not in RESERVED:
+        if key_of(goal) not in RESERVED and not program.definition(key_of(goal)).keyed:
             return program.call(goal)
         shape, values = shape_of(goal, program)
         outputs = [variable for variable in outer_variables(shape) if variable not in values]

@@ -1,8 +1,8 @@
 """The relations that are computed: the library, and the `arithmetic` and `aggregates` of the language.
 
-The library is the one table `BUILTINS`, which `terms`, `lists`, `texts` and `dates` fill, and the rules in library.kb.
-A builtin works on ground arguments. Where none of its `modes` fits, a rule of the same name takes over, or the goal
-waits. `unsupported` has the advice for the standard Prolog predicates that are not here.
+The library is the one table `BUILTINS`, which `terms`, `lists`, `texts`, `dates` and `documents` fill, and the rules
+in library.kb. A builtin works on ground arguments. Where none of its `modes` fits, a rule of the same name takes over,
+or the goal waits. `unsupported` has the advice for the standard Prolog predicates that are not here.
 """
 
 from functools import cache
@@ -12,13 +12,13 @@ from ....kb.clauses import Clause
 from ....kb.goals.grammar import PHRASES, calls_a_goal
 from ....kb.syntax.reader import read_program
 from ....kb.terms import Key, Struct
-from . import dates, lists, terms, texts
+from . import dates, documents, lists, terms, texts
 from .modes import YES, Builtin, Mode, Solutions, best_mode
 
 __all__ = ["BUILTINS", "LIBRARY", "YES", "Builtin", "Mode", "Solutions", "best_mode"]
 __all__ += ["in_library", "library_keys", "library_rules"]
 
-BUILTINS = terms.TABLE | lists.TABLE | texts.TABLE | dates.TABLE
+BUILTINS = terms.TABLE | lists.TABLE | texts.TABLE | dates.TABLE | documents.TABLE
 LIBRARY = "library.kb"
 
 

@@ -1,0 +1,142 @@
+"""Keyed derived relations: where their rules overlap or leave a gap, and the proofs of two answers that conflict.
+
+`reading` turns the rules into conditions on the inputs about one key, and `witnesses` finds inputs that meet or avoid
+them. Both only guess: nothing is reported unless evaluation, with those inputs supposed, confirms it.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import combinations, islice
+
+from ....kb.change import Change
+from ....kb.declarations import Declaration
+from ....kb.errors import KBError
+from ....kb.names import abridged
+from ....kb.store import declared_keys
+from ....kb.syntax.writer import write, write_key
+from ....kb.terms import Row, Struct, Term, Var, is_number, key_of, variables
+from ....kb.unify import Bindings, substitute
+from ...core.base import Base, Problem
+from ...core.snapshot import Snapshot
+from ...report.text import plain_lines
+from ...rules import KeyConflict
+from ..goals import most_general
+from ..prover import Prover
+from ..trees import Trees
+from ..wording import Wording
+from .reading import Alternative, RuleReader
+from .witnesses import WitnessSearch
+
+_MAX_REPORTED = 10  # overlaps, and gaps, of one relation; more are seldom separate mistakes
+_MAX_TRIED = 8  # inputs that are tried for one overlap, or for each gap that may be reported
+_MAX_PROOF_LINES = 20  # of each proof in an error: together about a screenful
+
+
+def proof_lines(base: Snapshot, facts: list[Term]) -> list[str]:
+    """The proofs of some facts as lines of text, each cut short if it is long."""
+    lines, prover = [], Prover(base, max_rows=_MAX_PROOF_LINES)
+    for proof in filter(None, map(prover.proof, facts)):
+        drawn = plain_lines([Trees(Wording.of(base, words=False)).proof(proof)])
+        lines += [line.replace("; ", ", ") for line in islice(drawn, _MAX_PROOF_LINES)]  # a semicolon starts a remedy
+        lines += ["..."] if next(drawn, None) else []
+    return lines
+
+
+def declaration_problems(base: Base) -> Iterator[Problem]:
+    """What the rules of each declared relation do against its types and its key, now or with other inputs."""
+    for key in dict.fromkeys(declared_keys(base.store.statements("relation"))):
+        if (declaration := base.store.declaration(key)) and base.store.rules(key):
+            yield from islice(_present_faults(base, declaration), 1)
+            if base.program.definition(key).keyed:
+                coverage = _Coverage(base, declaration)
+                yield from islice(coverage.overlaps(), _MAX_REPORTED)
+                yield from islice(coverage.gaps(), _MAX_REPORTED)
+
+
+def _present_faults(base: Base, declaration: Declaration) -> Iterator[Problem]:
+    goal, component = most_general(declaration.predicate), base.program.predicate(declaration.predicate).component
+    if (declaration.key is None and not declaration.typed) or not component.range_restricted or component.unbounded:
+        return
+    source = base.store.rules(declaration.predicate)[0].source
+    try:
+        rows = base.query(goal).rows()
+    except KeyConflict as conflict:
+        yield Problem(conflict.message, conflict.source)
+    except KBError:
+        return  # asking it says what is wrong
+    else:
+        for row in [row for row in rows if not declaration.fits(row)]:
+            position, column = next(each for each in declaration.typed if not each[1].fits(row[each[0]]))
+            fault = column.misfit(row[position], declaration.predicate[0])
+            yield Problem(f"`{write(Struct(declaration.predicate[0], row))}` follows, but {fault}", source)
+
+
+class _Coverage:
+    def __init__(self, base: Base, declaration: Declaration) -> None:
+        self._base, self._declaration = base, declaration
+        self._reader = RuleReader(base, declaration)
+        self._alternatives = self._reader.alternatives()
+        self._forbidden = self._reader.nevers()
+
+    def overlaps(self) -> Iterator[Problem]:
+        search, reported = WitnessSearch(self._reader, self._alternatives), set[object]()
+        for first, second in combinations(self._alternatives, 2):
+            if first.values == second.values or (first.source, second.source) in reported:
+                continue
+            both = [first, second, Alternative(tests=_differing(first, second))]
+            found = (self._conflict(each) for each in islice(search.inputs(both, self._forbidden), _MAX_TRIED))
+            if conflict := next(filter(None, found), None):
+                reported.add((first.source, second.source))
+                other = "itself" if first.source == second.source else f"the one at {first.source}"
+                yield Problem(f"this rule overlaps {other}: {conflict}", second.source)
+
+    def gaps(self) -> Iterator[Problem]:
+        """One rule alone is taken to be meant for some inputs only."""
+        if len(self._alternatives) < 2:
+            return
+        candidates = WitnessSearch(self._reader, self._alternatives).gaps(self._forbidden)
+        for values in islice(candidates, _MAX_TRIED * _MAX_REPORTED):
+            with suppress(KBError):
+                goal, facts, state = self._supposed(values)
+                if state and not state.holds(goal):
+                    rules = f"the rules for `{write_key(self._declaration.predicate)}` leave a gap"
+                    problem = f"{rules}: {_given(facts)}nothing gives `{write(goal)}`"
+                    yield Problem(f"{problem}; {_gap_remedy(values)}", self._declaration.key_source)
+
+    def _conflict(self, values: Bindings) -> str | None:
+        """What goes wrong with some inputs, or None if they do not in fact give two answers."""
+        try:
+            goal, facts, state = self._supposed(values)
+            if state:
+                state.solve(goal)
+        except KeyConflict as conflict:
+            if key_of(conflict.facts[0]) == self._declaration.predicate:
+                return _given(self._reader.facts(values)) + conflict.message
+        except KBError:
+            pass
+        return None
+
+    def _supposed(self, values: Bindings) -> tuple[Term, list[Term], Snapshot | None]:
+        """The goal about some inputs, their facts, and the state that has those, unless it breaks a `never`."""
+        facts, change = self._reader.facts(values), self._reader.making_room(values)
+        change.extend(Change.of(facts))
+        state = self._base.overlay(change)
+        return substitute(self._reader.goal, values), facts, None if state.violation() else state
+
+
+def _differing(first: Alternative, second: Alternative) -> Row:
+    """The test that two rules give different amounts, where they compute them. Brackets often meet at their ends."""
+    computed = variables(*first.definitions, *second.definitions, *first.tests, *second.tests)
+    pairs = [pair for pair in zip(first.values, second.values) if pair[0] != pair[1]]
+    is_amount = all(is_number(value) or (type(value) is Var and value in computed) for pair in pairs for value in pair)
+    return (Struct("=\\=", pairs[0]),) if len(pairs) == 1 and is_amount else ()
+
+
+def _given(facts: list[Term]) -> str:
+    return f"with {' and '.join(f'`{write(abridged(fact))}`' for fact in facts)}, " if facts else ""
+
+
+def _gap_remedy(values: Bindings) -> str:
+    if any(type(value) is float for value in values.values()):
+        return "cover it with a rule, or declare the column an `integer` if it has no fractions"
+    return "cover it with a rule, or rule it out with a `never`"

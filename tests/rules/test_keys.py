@@ -1,0 +1,126 @@
+"""Keys of derived relations, and what `check` says of their rules."""
+
+import operator
+import random
+import re
+
+import pytest
+
+from kbshell import KBError, KnowledgeBase
+
+RATES = """
+relation rate(person, percent) key: person.
+income(ann, 50). income(bob, 100).
+rate(P, 10) :- income(P, I), I =< 100.
+rate(P, 20) :- income(P, I), I >= 100.
+"""
+TESTS = {"<": operator.lt, "=<": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def base_of(text):
+    base = KnowledgeBase()
+    base.add(text)
+    return base
+
+
+def problems(text):
+    return [problem.message for problem in base_of(text).check().problems]
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        *("rate(bob, X)", "rate(bob, 10)", "rate(P, X)", "rate{percent: 20}", "not rate(bob, 20)"),
+        *("aggregate_all(count, rate(_, _), N)", "G = rate(bob, X), call(G)", "maplist(rate, [bob], L)"),
+    ],
+)
+@pytest.mark.parametrize("derived", [False, True])
+def test_two_values_for_a_key_are_an_error_with_both_proofs(goal, derived):
+    base = base_of(RATES)
+    if derived:
+        base.derive()
+    with pytest.raises(KBError) as caught:
+        base.ask(goal)
+    assert all(part in caught.value.message for part in ("rate(bob, 10)", "100 =< 100", "rate(bob, 20)", "100 >= 100"))
+    assert list(base.ask("rate(P, X), income(P, I), I < 100")) == [{"P": "ann", "X": 10, "I": 50}]
+    base.retract("income(bob, _)")
+    assert list(base.ask("rate(P, X)")) == [{"P": "ann", "X": 10}]
+
+
+def test_a_key_holds_in_a_case_and_for_a_relation_that_cannot_be_listed():
+    base = base_of(RATES + "relation fee(kg, pence) key: kg. fee(W, 1) :- W =< 5. fee(W, 2) :- W >= 5.")
+    assert base.assuming(income=[("cy", 7)]).holds("rate(cy, 10)")
+    with pytest.raises(KBError, match=r"income\(cy, 100\)"):
+        base.assuming(income=[("cy", 100)]).holds("rate(cy, 10)")
+    assert list(base.ask("fee(6, X)")) == [{"X": 2}]
+    with pytest.raises(KBError, match="both follow"):
+        base.ask("fee(5, X)")
+
+
+def test_a_keyed_recursion_is_checked_where_it_is_used():
+    base = base_of(
+        "relation depth(node, steps) key: node. depth(a, 0)."
+        " depth(Y, N) :- depth(X, M), e(X, Y), N is M + 1. e(a, b). e(b, c)."
+    )
+    assert list(base.ask("depth(c, N)")) == [{"N": 2}]
+    base.add("e(a, c).")
+    with pytest.raises(KBError, match=r"`depth\(c, 1\)` and `depth\(c, 2\)`"):
+        base.ask("depth(c, N)")
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_check_finds_an_overlap_or_a_gap_just_where_there_is_one(seed):
+    rng = random.Random(seed)
+    split = rng.randint(2, 6)
+
+    def near(bound):
+        return bound + rng.choice([0] * 6 + [-1, 1])
+
+    rules = [
+        [(0, "<", split), (1, "=<", near(4))],
+        [(0, "<", near(split)), (1, ">", 4)],
+        [(0, rng.choice([">=", ">=", ">=", ">"]), split)],
+    ]
+    text = "relation size(item, w: integer, h: integer) key: item. relation band(item, n) key: item.\n"
+    for number, tests in enumerate(rules):
+        conditions = ", ".join(f"{'WH'[axis]} {name} {bound}" for axis, name, bound in tests)
+        text += f"band(X, {number}) :- size{{item: X, w: W, h: H}}, W >= 0, H >= 0, {conditions}.\n"
+
+    def holding(point):
+        return sum(all(TESTS[name](point[axis], bound) for axis, name, bound in tests) for tests in rules)
+
+    counts = {holding((w, h)) for w in range(9) for h in range(9)}
+    found = problems(text)
+    assert any("overlap" in each for each in found) == (max(counts) > 1)
+    assert any("gap" in each for each in found) == (0 in counts)
+    for message in found:
+        point = tuple(map(int, re.search(r"w: (-?\d+), h: (-?\d+)", message).groups()))
+        assert holding(point) > 1 if "overlap" in message else holding(point) == 0
+
+
+@pytest.mark.parametrize(
+    "rules, expected",
+    [
+        ("r(P, 1) :- n(P, I), I =< 100. r(P, 2) :- n(P, I), I >= 101.", ["n(some_who, 100.5)"]),
+        ("r(P, 1) :- n(P, I), I =< 100. r(P, 2) :- n(P, I), I > 100, I < 200.", ["n(some_who, 200)"]),
+        ("r(P, 1) :- n(P, I), I =< 100. r(P, 2) :- n(P, I), I > 100, I < 200. never n(_, I), I >= 200.", []),
+        ("r(P, T) :- n(P, I), I =< 100, T is I / 10. r(P, T) :- n(P, I), I >= 100, T is I / 5 - 10.", []),
+        ("low(P) :- n(P, I), I < 9. r(P, 1) :- low(P). r(P, 2) :- n(P, _), not low(P).", []),
+        ("r(P, V) :- n(P, I), (I < 9 -> V = 1 ; V = 2).", []),
+        ("b(0, 9, x). b(9, 20, y). r(P, V) :- n(P, I), b(L, H, V), I >= L, I =< H.", ["n(some_who, 21)", ", 9)`"]),
+        ("r(P, 1) :- n(P, D), D < '2020-03-01'. r(P, 2) :- n(P, D), D > '2020-03-01'.", ["'2020-03-01')"]),
+        ("relation z(who, zone: [a, b, c]). r(P, 1) :- z(P, a). r(P, 2) :- z(P, b).", ["z(some_who, c)"]),
+        ("relation s/1. r(P, 1) :- s(P). r(P, 2) :- n(P, I), I >= 0.", ["s(some_who)"]),
+    ],
+)
+def test_check_gives_an_input_for_each_fault(rules, expected):
+    found = problems(f"relation r(who, what) key: who. relation n/2.\n{rules}")
+    assert len(found) == len(expected)
+    assert all(any(part in message for message in found) for part in expected)
+
+
+def test_the_types_of_a_derived_relation():
+    with pytest.raises(KBError, match="takes one of `low`, `high`, not `hihg`"):
+        base_of("relation risk(who, level: [low, high]). p(a). risk(X, hihg) :- p(X).")
+    (found,) = problems("relation half(n: integer). p(3). half(H) :- p(N), H is N / 2.")
+    assert "`half(1.5)` follows" in found
