@@ -13,7 +13,8 @@ from rule_helpers import base_of, change, force_columns, rows
 
 from kbshell.engine.core.answers import ask
 from kbshell.engine.rules import planner
-from kbshell.engine.rules.columns import aggregates, intersection
+from kbshell.engine.rules.backward import widening
+from kbshell.engine.rules.columns import aggregates, bulk_calls, intersection
 from kbshell.engine.rules.compiler import codegen
 from kbshell.engine.rules.joins import equivalence, lookups, sorted_rows, splitting
 from kbshell.kb.errors import EvaluationError
@@ -45,6 +46,7 @@ CALENDAR = ["days_between(U, X, D), D >= 0, D < 2", "seconds_between(X, U, D), a
 CALENDAR += ["days_between(X, U, 1)", "(V = null -> true ; X < V), U =< X"]
 ARITHMETIC += ["1 is U - X", "Y is U - X", "(V = null -> true ; X < V), U =< X"]
 TEXT = ["downcase_atom(U, L), downcase_atom(X, L)", "atom_length(U, L), atom_length(X, M), L ~ M", "U @=< X", "U < X"]
+TEXT += ["atomic_list_concat([K, _], b, U), atomic_list_concat([K, _], b, X)"]
 NEAREST = [
     "U > X, not (q(_, H, M, _), M > X, M < U)",
     "U =< X, not (q(_, _, M, _), M =< X, M > U)",
@@ -59,6 +61,10 @@ USES = [
     "({q}, {link} -> R = 1 ; R = 0)",
     *[f"aggregate_all({form}, ({{q}}, {{link}}), R)" for form in ("count", "sum(J)", "sum(V)", "mean(V)")],
     *[f"aggregate_all({form}, ({{q}}, {{link}}), R)" for form in ("max(U)", "min(V)", "min(U, J)", "max(J, V)")],
+    *[f"aggregate_all({form}, ({{q}}, {{link}}), R)" for form in ("min(abs(U - X))", "max(X - V + 1, J)")],
+    "aggregate_all(min(abs(X - U), J), ({q}, J \\= I), R)",
+    "aggregate_all(min(Days), ({q}, {link}, days_between(U, X, Days)), R)",
+    "findall(V, ({q}, {link}), List), length(List, R)",
 ]
 TESTS = {"<": operator.lt, "=<": operator.le, ">": operator.gt, ">=": operator.ge, "=:=": operator.eq}
 
@@ -230,3 +236,23 @@ def test_values_are_computed_before_they_would_be_guessed(body):
         "".join(f"d({i}). " for i in range(11)) + rules + f"ok(N) :- {body.format(compute=compute, guesses=guesses)}."
     )
     assert rows(base_of(text), "ok(X)") == {(0,), (1,)}
+
+
+@pytest.mark.parametrize("step", ["r(A, B), e(B, C)", "e(A, B), r(B, C)", "r(A, B), r(B, C)"])
+@pytest.mark.parametrize("on_columns", [False, True])
+def test_calls_that_agree_on_an_argument_are_answered_together(monkeypatch, step, on_columns):
+    if on_columns:
+        force_columns(monkeypatch)
+        monkeypatch.setattr(bulk_calls, "_MIN_RECURSIVE_CALLS", 2)
+    monkeypatch.setattr(widening, "_MANY_CALLS", 0)
+    monkeypatch.setattr(widening, "_FEW_CALLERS", 1)
+    for seed in SEEDS[::8]:
+        edges = random.Random(seed).sample(list(product(range(14), repeat=2)), 24)
+        base = base_of("".join(f"e{edge}.\n" for edge in edges) + f"r(A, C) :- e(A, C) ; {step}.")
+        for known in (edges, edges[1:]):
+            pairs = set(nx.transitive_closure(nx.DiGraph(known)).edges)
+            for hub in (3, 5):
+                both_ways = {(b,) for a, b in pairs if a == hub and (b, hub) in pairs}
+                assert rows(base, f"r({hub}, B), r(B, {hub})") == both_ways
+                assert rows(base, f"e(A, _), not r(A, {hub})") == {(a,) for a, _ in known if (a, hub) not in pairs}
+            change(base, remove=[f"e{edges[0]}"] * (known is edges))

@@ -294,6 +294,10 @@ def may_cycle(caller: Predicate, callee: Predicate) -> bool:
     return callee.cyclic and callee.component is caller.component
 
 
+def is_length(predicate: Predicate) -> bool:
+    return predicate.library and predicate.key == ("length", 2)
+
+
 def is_findall(literal: Literal) -> bool:
     return isinstance(literal, Aggregation) and literal.kind == "bag"
 

@@ -33,6 +33,7 @@ from .unfolding import mentions, only_enumerates, replacing, unfolded, with_aggr
 Copies: TypeAlias = dict[Predicate, Predicate]
 IsKnown: TypeAlias = Callable[[Predicate], bool]  # whether the present program has a predicate
 
+_NO_PREFERENCE = Optimum(None, 0, None)
 _MAX_ARITY = 12  # every pair of positions is tried as the value and its witness
 
 
@@ -133,15 +134,27 @@ def _may_be_endless(predicate: Predicate) -> bool:
 
 
 def _ignoring_values(call: Call, rule: Rule, is_known: IsKnown) -> Call | None:
-    """A pruned copy for a call such as `trip(B, _)`, which only asks whether there is some value."""
+    """A pruned copy for a call that only asks if there is some value, as `trip(B, _)` does, or a small enough one."""
     predicate = call.predicate
     if _may_be_endless(predicate) and predicate.cyclic and predicate.component.bottom_up:
-        for position in [i for i, arg in enumerate(call.args) if mentions(rule, arg) == 1]:
-            preference = Optimum(None, 0, position)
-            if builds_keys(predicate, Optimum(None, 0, None)) and not builds_keys(predicate, preference):
-                with suppress(NotMonotone):
+        unread = [i for i, arg in enumerate(call.args) if mentions(rule, arg) == 1]
+        preferences = [Optimum(None, 0, position) for position in unread]
+        if predicate.arity > 1:  # a bare counter may well have no least value
+            tested = [i for i in range(predicate.arity) if i not in unread]
+            preferences += [Optimum(position, SIGNS["min"], each) for position in tested for each in (None, *unread)]
+        for preference in preferences if builds_keys(predicate, _NO_PREFERENCE) else ():
+            with suppress(NotMonotone):
+                if not builds_keys(predicate, preference) and _only_tests(rule, call, preference):
                     return Call(_pruned(predicate, preference, is_known), call.args)
     return None
+
+
+def _only_tests(rule: Rule, call: Call, preference: Optimum) -> bool:
+    """Whether the rule has all its answers from the call's best ones, as it puts their values only to thresholds."""
+    if preference.position is None:
+        return True
+    flow = Influence(rule, {call: preference})
+    return flow.head == _NO_PREFERENCE and not flow.factors and not flow.multiplies_values
 
 
 def builds_keys(predicate: Predicate, preference: Optimum) -> bool:
@@ -192,7 +205,7 @@ def _pruned_recursion(rules: Mapping[Predicate, list[Rule]], seeds: dict[Predica
         known = dict(preferences)
         flows = {rule: _influence(rule, known) for own in rules.values() for rule in own}
         for member, rule in [(member, rule) for member, own in rules.items() for rule in own]:
-            if flows[rule].head != Optimum(None, 0, None):
+            if flows[rule].head != _NO_PREFERENCE:
                 preferences[member] = _merged(flows[rule].head, preferences.get(member, flows[rule].head))
     is_existential = any(each.position is None for each in seeds.values())
     if any(preferences[each] != seeds[each] for each in seeds) or any(

@@ -18,7 +18,19 @@ from ....kb.terms import (
     struct,
 )
 from ....kb.unify import Bindings, apart, canonical, resolve_row, unify_rows
-from ..analysis.literals import CALL, Absent, Call, Compare, Component, Evaluate, Literal, Predicate, Rule, may_cycle
+from ..analysis.literals import (
+    CALL,
+    Absent,
+    Call,
+    Compare,
+    Component,
+    Evaluate,
+    Literal,
+    Predicate,
+    Rule,
+    is_length,
+    may_cycle,
+)
 from ..analysis.ordering import Situation
 from ..analysis.procedures import Invocation, Outlook, Step, Tier
 from ..analysis.program import QueryForm
@@ -179,10 +191,6 @@ class OpenGoals:
         outputs = [variable for variable in outer_variables(shape) if variable not in values]
         predicate = program.query(QueryForm.of(shape, list(values), outputs, None))
         return Call(predicate, (*values.values(), *outputs))
-
-
-def is_length(predicate: Predicate) -> bool:
-    return predicate.library and predicate.key == ("length", 2)
 
 
 def unifiers(pattern: Row, rows: Iterable[Row]) -> Iterable[Bindings]:

@@ -18,6 +18,7 @@ from .magic import answers_by_magic_sets
 from .recursion import Recursion
 from .strategy import Strategy, column_work, is_worth_memoizing
 from .tabling import CycleMet, Subgoal, TabledCalls
+from .widening import Widening, can_widen
 
 if TYPE_CHECKING:
     from .chainer import Backward
@@ -126,6 +127,7 @@ class TabledRoutine(TabledCalls):
         self._is_linear = closed and (recursion.is_left or recursion.is_tail)
         self._granted = self._allowance = float(_FIRST_ALLOWANCE)
         self._derived: Routine | None = None  # reads the whole relation, once that has been derived
+        self._widening = Widening(procedure, chainer.solver, chainer) if closed and can_widen(procedure) else None
 
     def _first_run(self, key: Row, out: Any, goal: Any) -> Any:
         """The body is compiled only now, as a work list seldom needs it."""
@@ -141,11 +143,16 @@ class TabledRoutine(TabledCalls):
         if self._derived is not None:
             return self._derived.call(key)
         rows = self.table.get(key)
+        if rows is None:
+            rows = self._from_wider_call(key, len(self.table))
         while rows is None:
             rows = self._within_allowance(key)
             if rows is None:
                 rows = self._bottom_up(key)
         return rows
+
+    def _from_wider_call(self, key: Row, calls_so_far: int) -> Collection[Row] | None:
+        return self._widening.answers(key, calls_so_far) if self._widening and not self.tabling.stack else None
 
     def _within_allowance(self, key: Row) -> Collection[Row] | None:
         """The answers by tabling; or None, if this and the calls before it have used up the allowance."""
@@ -258,6 +265,8 @@ class WorkListRoutine(TabledRoutine):
             self._walked = 0
         if key in self.table or self._walked > _REPEATS * len(self._visited) + _FEW_CALLS:
             return super().call(key)
+        if (rows := self._from_wider_call(key, self._walked)) is not None:
+            return rows
         seen: set[Row] = set()
         rows = self._walk(key, seen)
         self._visited.update(seen)

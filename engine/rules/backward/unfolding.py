@@ -6,13 +6,12 @@ from ....kb.clauses import Clause
 from ....kb.limits import MAX_CALL_DEPTH
 from ....kb.terms import Row, Struct, Term, Var, has_compound, variables
 from ....kb.unify import canonical
-from ..analysis.literals import CALL, Call, Literal, Predicate, Rule, may_cycle
+from ..analysis.literals import CALL, Call, Literal, Predicate, Rule, is_length, may_cycle
 from ..analysis.procedures import Outlook
 from ..analysis.termination import outlook
 from ..compiler.cells import KINDS, Cell, Value, to_terms
 from ..compiler.heads import LAST_LEVEL, SHALLOW_LEVELS, Places
 from ..evaluator import Controls
-from .open_goals import is_length
 
 # The goals to solve, their environment, their level of recursion, and the frame to go on with after them.
 # The last frame has no goals, and holds the answer.

@@ -17,6 +17,7 @@ from ....kb.stack import recursive
 from ....kb.terms import Row, variables
 from ..analysis.literals import Call
 from ..analysis.procedures import JoinPlan, Planned, Procedure
+from ..backward.widening import can_widen
 from ..evaluator import Evaluator
 from ..forward.seminaive import bytes_per_fact
 from .columnar import Columnar
@@ -83,7 +84,7 @@ class BulkCalls:
         solver, predicate = self._solver, procedure.predicate
         self._batches[procedure] += 1
         self._calls[procedure] += size
-        if self._depth < _MAX_DEPTH and self._is_worth_deriving(procedure):
+        if self._depth < _MAX_DEPTH and self._is_worth_deriving(procedure) and not _agree(procedure, inputs):
             with self.deeper():
                 (solver.derive if procedure.whole else solver.try_to_derive)(predicate.component)
         planned = solver.planner.planned(procedure)
@@ -169,6 +170,13 @@ class BulkCalls:
         origins = np.repeat(np.arange(size), list(map(len, found)))
         columns = zip(*[row for rows in found for row in rows])
         return [(origins, [self._symbols.encode(column) for column in columns])] if len(origins) else []
+
+
+def _agree(procedure: Procedure, inputs: list[Column]) -> bool:
+    """Whether these calls to a recursion have an argument in common, so that its routine can answer them together."""
+    if not procedure.predicate.cyclic or not can_widen(procedure) or len(inputs[0]) == 1:
+        return False
+    return not all(map(variables, procedure.adornment.args)) or any(column.min() == column.max() for column in inputs)
 
 
 def _searches(planned: Planned) -> bool:

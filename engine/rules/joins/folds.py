@@ -20,9 +20,7 @@ from .sorted_rows import Maxima
 def sums(search: Search, amount: Var) -> tuple[Column, int]:
     """The total of an amount in each range, as numerators over one denominator."""
     tops, bottom = search.side.built(("amounts", amount), lambda: _amounts(search.side, amount))
-    running = search.built(("totals", amount), lambda order: np.cumsum(np.append(tops[:1] * 0, tops.take(order))))
-    low = np.minimum(search.ranges.low, len(tops))
-    return running.take(low + search.ranges.sizes) - running.take(low), bottom
+    return search.totals(tops), bottom
 
 
 def _amounts(side: InnerSide, amount: Var) -> tuple[Column, int]:
@@ -54,11 +52,10 @@ def totals(kind: str, parts: Sequence[tuple[Column, int]], counts: Column, symbo
     return counts > 0, symbols.encode(list(map(quotient, exact, np.maximum(counts, 1).tolist())))
 
 
-def best_rows(search: Search, kind: str, template: Sequence[Var]) -> tuple[Column, Column]:
-    """The outer rows whose range is not empty, and for each the inner row with the `min` or `max`."""
-    side, (value, *witness) = search.side, template
-    values = side.built(("ordered", value), lambda: _ordering_values(side, value))
-    if not witness and search.built(("sorted by", value), lambda _: _is_sorted_by(search, values)):
+def best_rows(search: Search, kind: str, values: Column, witness: Sequence[Var]) -> tuple[Column, Column]:
+    """The outer rows whose range is not empty, and for each the inner row with the `min` or `max` of the values."""
+    side, name = search.side, (kind, id(values), *witness)  # the side keeps the column, so its identity names it
+    if not witness and search.built(("sorted by", id(values)), lambda _: _is_sorted_by(search, values)):
         rows = np.flatnonzero(search.ranges.sizes)
         return rows, search.sorted.order.take((search.ranges.high - 1 if kind == "max" else search.ranges.low)[rows])
 
@@ -73,8 +70,8 @@ def best_rows(search: Search, kind: str, template: Sequence[Var]) -> tuple[Colum
         ranks[worst_first] = np.arange(len(order))
         return Maxima(ranks.take(order))
 
-    worst_first = side.built((kind, *template), sort)
-    best = search.built((kind, *template), tree).greatest(search.ranges)
+    worst_first = side.built(name, sort)
+    best = search.built(name, tree).greatest(search.ranges)
     rows = np.flatnonzero(best >= 0)
     return rows, worst_first.take(best.take(rows).astype(np.int64))
 
@@ -83,8 +80,12 @@ def _is_sorted_by(search: Search, values: Column) -> bool:
     return bool(search.bounds) and np.array_equal(search.bounds[0].inner, values)
 
 
-def _ordering_values(side: InnerSide, value: Var) -> Column:
+def ordering_values(side: InnerSide, value: Var) -> Column:
     """Numbers that are in the order in which `min` and `max` put a variable's values."""
+    return side.built(("ordered", value), lambda: _ordering_values(side, value))
+
+
+def _ordering_values(side: InnerSide, value: Var) -> Column:
     try:
         keys = side.keys(((1, value),), "values")
     except Declined:

@@ -7,6 +7,7 @@ wherever a value might raise an error, since only the plain step knows whether a
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from math import lcm
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -22,7 +23,8 @@ from ..columns.aggregates import fold_columns
 from ..columns.estimates import Declined
 from ..columns.frames import ORIGIN, Chunk, Distinct, Frame, joined
 from ..evaluator import Evaluator
-from .folds import best_rows, sums, totals
+from .folds import best_rows, ordering_values, sums, totals
+from .keys import comparable, keys_of
 from .search import InnerSide, LinkBound, Search
 from .splitting import Lookup, Split
 
@@ -80,11 +82,15 @@ class Lookups:
         def find(probes: list[_Probe]) -> Column:
             mask = np.zeros(frame.size, bool)
             for probe in probes:
-                searches = self._signed(probe) if probe.split.differing else [(1, _exact(self._search(probe)))]
+                searches = self._signed(probe)
                 if any(search.doubtful.any() for _, search in searches):
                     raise Declined
-                left = sum(sign * search.ranges.sizes for sign, search in searches)
-                mask[probe.origins((left > 0) & searches[0][1].has_any())] = True
+                if probe.split.differing:
+                    mask[probe.origins(np.sum([sign * search.totals() for sign, search in searches], axis=0) > 0)] = (
+                        True
+                    )
+                else:
+                    mask[probe.origins(searches[0][1].has_any())] = True
             return mask
 
         return self._attempt(step.lookup, frame, find)
@@ -122,17 +128,19 @@ class Lookups:
             return find([probe for probe in probes if probe.rows.size and probe.side.frame.size])
         return None
 
-    def _procedure(self, call: Call, bound: Sequence[Var]) -> tuple[Procedure, AdornmentMaker]:
+    def _procedure(self, split: Split, call: Call, bound: Sequence[Var]) -> tuple[Procedure, AdornmentMaker]:
         maker, planner = AdornmentMaker(bound, ()), self._solver.planner
         procedure = planner.procedure(call.predicate, maker.adornment(call.predicate, call.args))
-        if not procedure.safe or procedure.open_outputs or procedure.inexact or planner.planned(procedure).wants:
+        if not procedure.safe or procedure.open_outputs or (procedure.inexact and not split.is_inexact):
+            raise Declined
+        if planner.planned(procedure).wants:
             raise Declined
         return procedure, maker
 
     def _side(self, split: Split, spent: float) -> InnerSide:
         """The solutions of an inner side. A block holds them, so that their codes outlast the command."""
         if split not in self._sides:
-            procedure, maker = self._procedure(split.inner, ())
+            procedure, maker = self._procedure(split, split.inner, ())
             if spent < _SORTING_COST * self._solver.planner.planned(procedure).work or not maker.outputs:
                 raise Declined
             self._sides[split] = None
@@ -156,7 +164,7 @@ class Lookups:
     def _probe(self, split: Split, side: InnerSide, frame: Frame) -> _Probe:
         rows = Frame(frame.size, {**frame.columns, ORIGIN: np.arange(frame.size)})
         if split.outer:
-            procedure, maker = self._procedure(split.outer, list(frame.columns))
+            procedure, maker = self._procedure(split, split.outer, list(frame.columns))
             distinct = Distinct.of([frame.column(term, self._symbols) for term in maker.inputs], frame.size)
             found = distinct.spread(self._results(procedure, distinct.columns, distinct.size))
             rows = rows.extended(joined(list(found), len(maker.outputs)), maker.outputs, rows.columns)
@@ -179,7 +187,7 @@ class Lookups:
             return []
         kind = "min" if link.direction < 0 else "max"
         search = _exact(self._search(other), single=True)
-        rows, best = best_rows(search, kind, variables(link.outer[0][1]))
+        rows, best = best_rows(search, kind, ordering_values(other.side, variables(link.outer[0][1])[0]), ())
         rows, best = rows[~search.doubtful[rows]], best[~search.doubtful[rows]]
         if not len(rows):
             return []
@@ -193,7 +201,7 @@ class Lookups:
         if len(differing := probe.split.differing) > 1:
             raise Declined
         searches = [(1, self._search(probe)), *[(-1, self._search(probe, [pair])) for pair in differing]]
-        return [(sign, _exact(search, single=True)) for sign, search in searches]
+        return [(sign, _exact(search)) for sign, search in searches]
 
     def _without_repeats(
         self, probes: list[_Probe], size: int, free: list[Var], wanted: Sequence[Var]
@@ -221,7 +229,7 @@ class Lookups:
             origins = probe.rows.columns[ORIGIN]
             for sign, search in self._signed(probe):
                 doubtful[origins] |= search.doubtful
-                counts[origins] += sign * search.ranges.sizes
+                counts[origins] += sign * search.totals()
                 for amount in variables(*literal.template):
                     tops, bottom = sums(search, amount)
                     parts.append((spread := np.zeros(size, tops.dtype), bottom))
@@ -237,14 +245,30 @@ class Lookups:
         doubtful = np.zeros(size, bool)
         for probe in probes:
             search = _exact(self._search(probe), single=True)
-            rows, best = best_rows(search, literal.kind, template)
+            rows, best, values = _best(probe, search, literal.kind, template)
             doubtful[probe.origins(search.doubtful)] = True
             for inner, outer in probe.split.differing:  # the best row may be the one that is left out
                 is_own = probe.side.frame.columns[inner].take(best) == probe.rows.columns[outer].take(rows)
                 doubtful[probe.origins(rows.compress(is_own))] = True
-            columns = [probe.side.frame.columns[variable].take(best) for variable in template]
-            chunks.append((probe.origins(rows), columns))
+            witnesses = [probe.side.frame.columns[variable].take(best) for variable in template[1:]]
+            chunks.append((probe.origins(rows), [values, *witnesses]))
         return Folded(*fold_columns(literal.kind, chunks, size, self._symbols), doubtful)
+
+
+def _best(probe: _Probe, search: Search, kind: str, template: list[Var]) -> tuple[Column, Column, Column]:
+    """The outer rows that have a `min` or `max`, the inner row that gives each, and the code of its value."""
+    side, measure, (value, *witness) = probe.side, probe.split.measure, template
+    if measure is None:
+        rows, best = best_rows(search, kind, ordering_values(side, value), witness)
+        return rows, best, side.frame.columns[value].take(best)
+    keys = side.keys(measure.inner, measure.kind), keys_of(measure.outer, measure.kind, probe.rows, side.symbols)
+    inner, outer, slack = comparable(*keys, measure.kind)
+    if slack:
+        raise Declined
+    sign, scale = -measure.direction, lcm(*[each.scale or 1 for each in keys])
+    rows, best = best_rows(search, "max" if (kind == "max") == (sign > 0) else "min", inner, witness)
+    gaps = np.rint(inner.take(best) * scale) - np.rint(outer.take(rows) * scale)
+    return rows, best, side.symbols.encode_floats(sign * gaps / scale)
 
 
 def _exact(search: Search, single: bool = False) -> Search:

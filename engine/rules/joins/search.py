@@ -14,7 +14,7 @@ from ..columns.estimates import Declined
 from ..columns.frames import Frame
 from .keys import SortKeys, comparable, keys_of
 from .links import JoinLink, Sum
-from .sorted_rows import Maxima, Ranges, SortedRows
+from .sorted_rows import Maxima, Ranges, SortedRows, Wavelet, running_totals
 
 _Made = TypeVar("_Made")
 
@@ -64,7 +64,7 @@ class Search:
     """The rows of the side that may fit each of the outer `rows`.
 
     They are sorted by the value that most bounds are on, and `ranges` has those that pass these bounds. The bounds on
-    a second value, from one direction, are served by a tree of maxima. Any others only make the search inexact.
+    a second value, from one direction, are served by a tree. Any others only make the search inexact.
     """
 
     def __init__(
@@ -109,8 +109,7 @@ class Search:
     def pairs(self) -> Iterator[tuple[Column, Column]]:
         """In chunks, the number of an outer row beside that of each inner row that may fit it."""
         if self.second:
-            maxima, least = self._second_bound()
-            found = maxima.reaching(np.arange(len(least)), self.ranges, least)
+            found = self._maxima().reaching(np.arange(len(self.doubtful)), self.ranges, self._least())
         else:
             found = expand(self.ranges.low, self.ranges.sizes)
         return ((rows, self.sorted.order.take(places)) for rows, places in found if len(rows))
@@ -119,16 +118,36 @@ class Search:
         """For each outer row, whether an inner row may fit it."""
         if not self.second:
             return self.ranges.sizes > 0
-        maxima, least = self._second_bound()
-        return (self.ranges.sizes > 0) & (maxima.greatest(self.ranges) >= least)
+        return (self.ranges.sizes > 0) & (self._maxima().greatest(self.ranges) >= self._least())
 
-    def _second_bound(self) -> tuple[Maxima, Column]:
-        """The second value, negated if it is bounded from above, and the least that it must be for each outer row."""
+    def totals(self, amounts: Column | None = None) -> Column:
+        """For each outer row, the total of a column of the side over the inner rows that fit; or their number."""
+        if not self.second and amounts is None:
+            return self.ranges.sizes
+
+        def in_order(order: Column) -> Column:
+            return np.ones(len(order), np.int64) if amounts is None else amounts.take(order)
+
+        if not self.second:
+            running = self.built(("totals", id(amounts)), lambda order: running_totals(in_order(order)))
+            return running.take(self.ranges.low + self.ranges.sizes) - running.take(self.ranges.low)
         values, sign = self.second[0].inner, self.second[0].link.direction
-        maxima = self.built((id(values), sign), lambda order: Maxima(sign * values.take(order)))
-        limits = [sign * bound.outer - bound.slack for bound in self.second]
+        tree = self.built(
+            ("totals", id(amounts), id(values), sign), lambda order: Wavelet(sign * values.take(order), in_order(order))
+        )
+        return tree.reaching(self.ranges, self._least())
+
+    def _maxima(self) -> Maxima:
+        """The tree of the second value, negated if that is bounded from above."""
+        values, sign = self.second[0].inner, self.second[0].link.direction
+        return self.built((id(values), sign), lambda order: Maxima(sign * values.take(order)))
+
+    def _least(self) -> Column:
+        """The least that the second value, negated likewise, must be for each outer row."""
+        limits = [bound.link.direction * bound.outer - bound.slack for bound in self.second]
         least = [np.nextafter(each, np.inf) if bound.is_strict else each for each, bound in zip(limits, self.second)]
-        return maxima, np.maximum.reduce(least)
+        greatest: Column = np.maximum.reduce(least)
+        return greatest
 
 
 def _as_codes(values: Column) -> Column:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....kb.columns.block import JoinIndex, expand
+from ....kb.columns.keys import sorted_distinct
 from ....kb.columns.symbols import Column
 
 _CACHED_ROWS = 1 << 12  # past this many, values are sorted before they are searched for, to use the processor's cache
@@ -89,6 +90,37 @@ class Maxima:
                 yield from self._descend(height - _STRIDE, rows.take(owners), Ranges(low, high), least)
             else:
                 yield rows.take(owners), blocks
+
+
+class Wavelet:
+    """A wavelet matrix: each level parts the rows of the one above by one more bit of their value's rank."""
+
+    def __init__(self, values: Column, amounts: Column) -> None:
+        self._values = sorted_distinct(values.copy())
+        ranks = _search(self._values, values, after=False)
+        self._levels: list[tuple[int, Column, Column]] = []  # a bit, a running count of rows without it, and totals
+        for bit in reversed(range(len(self._values).bit_length())):
+            is_clear = (ranks >> bit) & 1 == 0
+            order = np.concatenate([np.flatnonzero(is_clear), np.flatnonzero(~is_clear)])
+            ranks, amounts = ranks.take(order), amounts.take(order)
+            self._levels.append((bit, running_totals(is_clear).astype(np.int32), running_totals(amounts)))
+
+    def reaching(self, ranges: Ranges, least: Column) -> Column:
+        """The total amount in each range of the rows whose value is at least `least`."""
+        ranks, low, high = _search(self._values, least, after=False), ranges.low, ranges.low + ranges.sizes
+        found: Column = np.zeros(len(low), np.int64)
+        for bit, clear, totals in self._levels:
+            is_set, clear_low, clear_high = (ranks >> bit) & 1 == 1, clear.take(low), clear.take(high)
+            set_low, set_high = clear[-1] + low - clear_low, clear[-1] + high - clear_high
+            found = found + np.where(is_set, 0, totals.take(set_high) - totals.take(set_low))  # all of these are higher
+            low, high = np.where(is_set, set_low, clear_low), np.where(is_set, set_high, clear_high)
+        total: Column = found + totals.take(high) - totals.take(low)
+        return total
+
+
+def running_totals(amounts: Column) -> Column:
+    """For each place, and for the end, the total of the amounts before it."""
+    return np.cumsum(np.append(amounts[:1] * 0, amounts))
 
 
 def _search(ordered: Column, values: Column, after: bool) -> Column:

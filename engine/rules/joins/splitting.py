@@ -4,15 +4,17 @@ In `event(E, T), band(B, Low, High), T >= Low, T < High`, once `T` is bound, `ba
 are links. A disjunction has a split for each branch. The plan keeps its plain steps, for when a search is declined.
 """
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import combinations
 
 from ....kb.clauses import Clause
+from ....kb.graphs import reachable
 from ....kb.terms import Row, Struct, Term, Var, has_compound, variables
 from ....kb.unify import match
 from ..analysis.existence import SAME, helper_for, is_fixed
-from ..analysis.literals import Absent, Aggregation, Call, Compare, Literal, call_of
+from ..analysis.literals import Absent, Aggregation, Call, Compare, Evaluate, Literal, call_of
 from ..analysis.procedures import Invocation, Scan, Step, Tier, counts_rows
 from ..builtins import Mode
 from .links import JoinLink, definition_of, links_of
@@ -38,6 +40,8 @@ class Split:
     differing: list[tuple[Var, Var]] = field(default_factory=list)
     # Negations that say `nothing lies between`: the nearest row of such a split bounds the inner side, by a link.
     nearest: "list[tuple[Split, JoinLink]]" = field(default_factory=list)
+    measure: JoinLink | None = None  # compares with zero what a `min` or `max` is of, if that comes from both sides
+    is_inexact: bool = False  # a side has a builtin that runs in an inexact mode, as it would wherever it stood
     is_complete: bool = True  # it accounts for every goal, so the rows that fit are the solutions
 
 
@@ -57,10 +61,16 @@ class JoinSplitter:
 
     def __init__(self, step_of: Callable[[Literal, Collection[Var]], Step], clause: Clause) -> None:
         self._step_of, self._clause = step_of, clause
+        self._shared: set[Var] = set()  # the variables that more than one goal could bind
+        self._measured: Var | None = None  # what the aggregate is the `min` or `max` of
 
     def lookup(self, step: Step, pending: list[Literal], bound: Collection[Var]) -> Lookup | None:
         """The search that can stand in for a costly step, if there is one. `pending` has the goals yet to run."""
         literal, call = step.literal, call_of(step.literal)
+        self._shared = {*bound, *_shared_variables(pending)}
+        is_extreme = isinstance(literal, Aggregation) and literal.kind in ("min", "max")
+        template = variables(*literal.template) if isinstance(literal, Aggregation) else []
+        self._measured = template[0] if is_extreme and template else None
         if call is None or not is_fixed(literal, self._clause) or (step.callee and step.callee.procedure.inexact):
             return None
         if isinstance(literal, Call) and step.binds:
@@ -72,17 +82,17 @@ class JoinSplitter:
         if not isinstance(step.access, Invocation):
             return None
         given = tuple([variable for variable in call.variables if variable in bound])
-        template = variables(*literal.template) if isinstance(literal, Aggregation) else []
         shown = call.variables if isinstance(literal, Aggregation) else ()
         splits = [
             split
-            for body in self._unfolded(call) or [[call]]
+            for whole in self._unfolded(call) or [[call]]
+            for body in _by_sign(whole, self._measured)
             for split in self._splits(body, set(given), None, shown, _MAX_UNFOLDINGS)
         ]
-        found = [split for split in splits if split and split.is_complete and set(template) <= set(split.inner.args)]
+        found = [split for split in splits if split and split.is_complete and _gives(split, template)]
         if not given or not found or len(found) < len(splits):
             return None
-        adds = isinstance(literal, Aggregation) and literal.kind not in ("min", "max")
+        adds = isinstance(literal, Aggregation) and not is_extreme
         if adds and not all(_are_disjoint(*pair, call.variables) for pair in combinations(found, 2)):
             return None
         return Lookup(found, given, step.work, folds=True)
@@ -111,6 +121,7 @@ class JoinSplitter:
         Each side has as its arguments the variables in `shown` that it binds, and those that the search needs.
         """
         rest, known = list(goals), set(bound)
+        self._shared.update(_shared_variables([*goals, first] if first else goals))
         outer = self._grow(rest, known, _OUTER_FANOUT, set(first.variables if first else ()) - bound)
         start = first or self._generator(rest, known)
         others = [literal for literal in rest if literal is not start]
@@ -126,6 +137,7 @@ class JoinSplitter:
         if start is None:
             return [None]
         split = Split(None, start, [(variable, variable) for variable in _variables(inner) if variable in known])
+        split.is_inexact = any(self._step_of(goal, self._shared).inexact for goal in (*inner, *outer))
         self._link(split, others, inner, own, known)
         needed = {*shown, *_used(split)}
         split.inner = helper_for(inner, [v for v in _variables(inner) if v in needed], self._clause)
@@ -146,7 +158,8 @@ class JoinSplitter:
                 if _pair(literal, (("=", 2),)) and not (mentioned - reached).isdisjoint(known):
                     continue  # it is a key
                 step = self._step_of(literal, reached)
-                if _is_plain(step) and step.fanout <= most:
+                is_settled = not step.inexact or step.inexact == self._step_of(literal, self._shared | reached).inexact
+                if _is_plain(step) and is_settled and step.fanout <= most:
                     taken.append(literal)
                     rest.remove(literal)
                     reached.update(step.binds)
@@ -163,7 +176,7 @@ class JoinSplitter:
     def _can_be_listed(self, call: Call) -> bool:
         """Whether it needs no inputs, and is not itself much like a cross product."""
         step = self._step_of(call, ())
-        if not _is_plain(step) or (isinstance(step.access, Mode) and step.access.inputs):
+        if not _is_plain(step) or step.inexact or (isinstance(step.access, Mode) and step.access.inputs):
             return False
         return step.callee is None or step.fanout <= _INNER_FANOUT * step.callee.largest
 
@@ -205,6 +218,9 @@ class JoinSplitter:
                 split.is_complete = False
                 if isinstance(test, Absent) and (nearest := self._nearest(test, inner, own - known, known)):
                     split.nearest.append(nearest)
+        if (value := self._measured) in defined and (links := links_of(Compare("<", value, 0), own, known, defined)):
+            split.measure = links[0]
+            used.update(reachable([value], lambda each: variables(defined.get(each, 0))))
         split.is_complete &= used.issuperset(defined) and len(defined) == len(definitions)
 
     def _nearest(
@@ -229,8 +245,8 @@ class JoinSplitter:
 
 
 def _is_plain(step: Step) -> bool:
-    """Whether it gives all of its solutions, and they are sure to be few enough to list."""
-    if step.tier != Tier.READY or step.inexact or (isinstance(step.access, Mode) and step.access.lazy):
+    """Whether it can run now, and its solutions are sure to be few enough to list."""
+    if step.tier != Tier.READY or (isinstance(step.access, Mode) and step.access.lazy):
         return False
     if isinstance(step.access, Invocation):
         return step.callee is not None and not step.callee.streams and not step.callee.procedure.predicate.cyclic
@@ -241,9 +257,30 @@ def _variables(goals: Iterable[Literal]) -> list[Var]:
     return list({variable: None for literal in goals for variable in literal.variables})
 
 
+def _shared_variables(goals: Iterable[Literal]) -> list[Var]:
+    """Those that are in more than one of the goals."""
+    return [each for each, count in Counter([v for goal in goals for v in goal.variables]).items() if count > 1]
+
+
+def _by_sign(body: list[Literal], value: Term | None) -> list[list[Literal]]:
+    """The goals; or if they compute the value as `abs(E)`, the goals for each sign that `E` may have."""
+    for goal in body:
+        match goal:
+            case Evaluate(result=result, expression=Struct("abs", (gap,))) if result is value:
+                others = [each for each in body if each is not goal]
+                cases = (">=", gap), ("<", Struct("-", (gap,)))
+                return [[*others, Compare(name, gap, 0), Evaluate(result, size)] for name, size in cases]
+    return [body]
+
+
+def _gives(split: Split, template: list[Var]) -> bool:
+    """Whether the best row of its inner side has all that an aggregate takes from a solution."""
+    return set(template[1:] if split.measure else template) <= set(split.inner.args)
+
+
 def _used(split: Split) -> list[Var]:
     """The variables of either side that its search reads."""
-    links = [*split.links, *(link for _, link in split.nearest)]
+    links = [*split.links, *(link for _, link in split.nearest), *filter(None, [split.measure])]
     terms = [term for link in links for _, term in (*link.inner, *link.outer)]
     terms += [variable for pair in (*split.keys, *split.differing) for variable in pair]
     for other, _ in split.nearest:
