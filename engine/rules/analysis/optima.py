@@ -57,22 +57,31 @@ _NOT_NEGATIVE = Predicate.internal((InternalName("factor"), 1), Mode((0,), _chec
 def push_down(rules: list[Rule], is_known: IsKnown) -> bool:
     """Have these rules call pruned predicates wherever they can. False if that is nowhere."""
     changed = False
-    for rule in rules:
-        new = written = with_aggregates(rule)
-        for literal in written.body:
-            if isinstance(literal, Aggregation) and literal.kind in SIGNS:
-                new = _with_pruned_aggregate(new, literal, is_known)
-        new = plain = rule if new is written else new
-        for literal in plain.body:
-            if isinstance(literal, Call) and (call := _ignoring_values(literal, plain, is_known)):
-                new = replacing(new, literal, call)
-            elif isinstance(literal, Absent) and (
-                call := _ignoring_values(literal.call, Rule(literal.shared, [literal.call], rule.clause), is_known)
-            ):
-                new = replacing(new, literal, Absent(call, literal.shared))
-        if new is not rule:
-            rule.body[:], changed = new.body, True
+    for rewritten in (_with_pruned_aggregates, _with_pruned_tests):  # a negation that is a `min` also holds a test
+        for rule in rules:
+            if (new := rewritten(rule, is_known)) is not rule:
+                rule.body[:], changed = new.body, True
     return changed
+
+
+def _with_pruned_aggregates(rule: Rule, is_known: IsKnown) -> Rule:
+    new = written = with_aggregates(rule)
+    for literal in written.body:
+        if isinstance(literal, Aggregation) and literal.kind in SIGNS:
+            new = _with_pruned_aggregate(new, literal, is_known)
+    return rule if new is written else new
+
+
+def _with_pruned_tests(rule: Rule, is_known: IsKnown) -> Rule:
+    new = rule
+    for literal in rule.body:
+        if isinstance(literal, Call) and (call := _ignoring_values(literal, rule, is_known)):
+            new = replacing(new, literal, call)
+        elif isinstance(literal, Absent) and (
+            call := _ignoring_values(literal.call, Rule(literal.shared, [literal.call], rule.clause), is_known)
+        ):
+            new = replacing(new, literal, Absent(call, literal.shared))
+    return new
 
 
 def _with_pruned_aggregate(rule: Rule, old: Aggregation, is_known: IsKnown) -> Rule:

@@ -86,9 +86,8 @@ class Lookups:
                 if any(search.doubtful.any() for _, search in searches):
                     raise Declined
                 if probe.split.differing:
-                    mask[probe.origins(np.sum([sign * search.totals() for sign, search in searches], axis=0) > 0)] = (
-                        True
-                    )
+                    counts = np.sum([sign * search.totals() for sign, search in searches], axis=0)
+                    mask[probe.origins(counts > 0)] = True
                 else:
                     mask[probe.origins(searches[0][1].has_any())] = True
             return mask
