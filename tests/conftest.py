@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import kbshell.engine.api.statements  # noqa: F401  (teaches the reader each statement, for tests that use it directly)
+
 
 def pytest_addoption(parser):
     parser.addoption("--update", action="store_true", help="rewrite the output in transcripts to what is printed now")
