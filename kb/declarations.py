@@ -30,6 +30,8 @@ TYPES = {
     ),
     "timestamp": ColumnType(lambda value: read_date(value) is not None, "a timestamp such as '2021-03-25T09:30:00'"),
 }
+# A value of each type that a new name would not fit.
+EXAMPLES: dict[object, Term] = {"integer": 1, "number": 1, "date": "2000-01-01", "timestamp": "2000-01-01T00:00:00"}
 
 
 def folded(name: str) -> str:

@@ -122,7 +122,7 @@ class Runner:
         """Why a goal cannot be asked, if it names no predicate."""
         try:
             if self.base.kind_of(key_of(goal)) == "undefined":
-                self.base.check_query(goal)
+                self.base.check_names(goal)
         except KBError as error:
             return error.message
         return None

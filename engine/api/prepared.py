@@ -11,6 +11,7 @@ from ...kb.values import from_python, to_python
 from ..core.answers import Answer, Answers, Question, ask, shown_variables
 from ..core.base import Base
 from ..core.lint import in_query
+from ..core.numerals import JoinCheck
 from ..core.sorting import in_order
 from ..report.model import Block
 from ..rules import shape_of
@@ -36,27 +37,38 @@ class Prepared:
 
     def _compile(self) -> None:
         base, (goal, outputs, inputs) = self._base, self._question
-        base.check_query(goal)
+        base.check_names(goal)
         shape, constants = shape_of(goal, base.program)
         self.query = base.query(shape, [*inputs, *constants], outputs)
         self._constants = tuple(constants.values())
         self._program = ref(base.program)  # weakly, or each prepared goal would keep the rules of its day
+        self._joins, self._version = JoinCheck(self.query), 0
+
+    def _catch_up(self) -> None:
+        """Follow a change to the base."""
+        base = self._base
+        if self._program() is not base.program:  # the rules have changed
+            self._compile()
+        self._joins.run(base.store, base.revisions)
+        self._version = base.version
 
     def answers(self, given: Row, limit: int | None = None) -> Answers:
         if limit is not None:
             return ask(self._base, self._goal(given), limit)
-        if self._program() is not self._base.program:  # the rules have changed
-            self._compile()
+        if self._version != self._base.version:
+            self._catch_up()
         if self._names and self.query.planned().streams:
             return self._patiently(given)
         return self.all_answers(given)
 
     def holds(self, given: Row) -> bool:
-        if self._program() is not self._base.program:
-            self._compile()
+        if self._version != self._base.version:
+            self._catch_up()
         return bool(self.query.rows(given + self._constants))
 
     def all_answers(self, given: Row) -> Answers:
+        if self._version != self._base.version:
+            self._catch_up()
         return Answers(self._names, list(self.query.rows(given + self._constants)), True, self._question, given)
 
     def _goal(self, given: Row) -> Term:

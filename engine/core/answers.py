@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
-from ...kb.errors import KBError, Source
+from ...kb.errors import KBError, Source, located
 from ...kb.formats.catalog import rows_text
 from ...kb.formats.export import all_ground, facts_text, json_objects, term_texts
 from ...kb.goals import RESERVED, outer_variables
@@ -19,6 +19,7 @@ from ..report.result import Result
 from ..report.text import plain_lines
 from ..rules import in_library
 from .base import Base
+from .numerals import JoinCheck
 from .sorting import in_order, sorted_columns
 
 if TYPE_CHECKING:
@@ -213,10 +214,12 @@ def ask(base: Base, goal: Term, limit: Term | None = None, source: Source | None
     if limit is not None and (type(limit) is not int or limit < 0):
         raise KBError("`limit:` takes a whole number, 0 or more", source)
     with base:
-        base.check_query(goal, source)
+        base.check_names(goal, source)
         question = Question(goal, shown_variables(goal))
         names = [variable.name for variable in question.outputs]
         query, key = base.prepare(goal, question.outputs)
+        with located(source):
+            JoinCheck(query).run(base.store, base.revisions)
         if limit is None:
             return Answers(names, list(query.rows(key)), True, question)
         rows, complete = query.some(key, limit)

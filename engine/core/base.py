@@ -17,7 +17,7 @@ from ...kb.terms import Key
 from ..rules import Builtin, check_goals, refusal
 from .changes import Changed, Watches
 from .head_arithmetic import unevaluated
-from .integrity import check_facts, check_names
+from .integrity import check_columns, check_facts
 from .snapshot import Snapshot
 
 MAX_UNDO = 1000
@@ -162,7 +162,7 @@ class Base(Snapshot):
         goals += [_condition(each) for edit in edits for each in edit.declared]
         check_goals(goals, self.program)
         check_facts(self.store, edits)
-        check_names(self.store, edits)
+        check_columns(self.store, edits)
         if any(edits) and (violation := self.violation()):
             raise NeverError(write(violation[0]), violation[1].source)
         undefined = {

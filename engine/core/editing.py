@@ -39,7 +39,7 @@ def change_of(base: Base, add: Sequence[Term], remove: Sequence[Term], source: S
     for pattern in remove:
         head = clause_of(pattern).head
         if type(head) is not Var:
-            base.check_query(head, source)
+            base.check_names(head, source)
         removed += (found := matching(base, pattern, source))
         if not found and head is pattern and any(rule.body != TRUE for rule in base.store.rules(clause_of(head).key)):
             advice = "`retract` removes stored facts, or rules written as `Head :- Body`"

@@ -66,7 +66,7 @@ def _check_rows(store: Store, declaration: Declaration, rows: Iterable[Row]) -> 
 def _suspects(declaration: Declaration, relation: Relation) -> list[Row]:
     """The first row of a relation with a value that does not fit, or else with the key of an earlier row, if any."""
     for position, column in declaration.typed:
-        if wrong := {value for value in _values(relation, position) if not column.fits(value)}:
+        if wrong := {value for value in column_values(relation, position) if not column.fits(value)}:
             return [next(row for row in relation.scan() if row[position] in wrong)]
     if declaration.key is not None and has_repeated_key(relation, declaration.key):
         first: dict[Row, Row] = {}
@@ -74,7 +74,8 @@ def _suspects(declaration: Declaration, relation: Relation) -> list[Row]:
     return []
 
 
-def _values(relation: Relation, position: int) -> Collection[Term]:
+def column_values(relation: Relation, position: int) -> Collection[Term]:
+    """The values in one column of a relation, with few repeats or none."""
     if not relation.blocks:
         return set(map(itemgetter(position), relation.scan()))
     from ...kb.columns.keys import sorted_distinct
@@ -96,7 +97,7 @@ def has_repeated_key(relation: Relation, key: tuple[int, ...]) -> bool:
     return len(distinct_rows([whole.columns[position] for position in key])[0]) < whole.size
 
 
-def check_names(store: Store, edits: list[Edit]) -> None:
+def check_columns(store: Store, edits: list[Edit]) -> None:
     """Raise `KBError` if these edits move or take away a column that an earlier rule or statement names."""
     if not any(has_names(each) for edit in edits for each in edit.declared + edit.withdrawn):
         return

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self, TypeVar
 from ...kb.budget import Budget
 from ...kb.change import Change
 from ...kb.clauses import Clause, Statement
-from ...kb.errors import KBError, LimitError, Source
+from ...kb.errors import KBError, LimitError, Source, located
 from ...kb.goals import RESERVED, TRUE, goal_of, outer_variables
 from ...kb.interrupts import Monitor
 from ...kb.relation import Relation
@@ -37,6 +37,7 @@ from ..rules import (
     shape_of,
 )
 from .integrity import without_keys
+from .numerals import JoinCheck
 
 _State = TypeVar("_State")
 
@@ -194,6 +195,12 @@ class Snapshot(Monitor):
         return library_rules().get(key, []) if self.kind_of(key) == "builtin" else self.store.rules(key)
 
     def check_query(self, goal: Term, source: Source | None = None) -> None:
+        """Refuse a goal that a user asks, for what `check_names` refuses, or for joining numbers with their texts."""
+        self.check_names(goal, source)
+        with located(source):
+            JoinCheck(self.prepare(goal, ())[0]).run(self.store, self.revisions)
+
+    def check_names(self, goal: Term, source: Source | None = None) -> None:
         """Refuse a goal that a user asks if it has no meaning, or names a predicate that nothing mentions."""
         check_goal(read := goal_of(goal, source), self.program)
         for key in read.called_keys():

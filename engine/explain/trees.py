@@ -12,7 +12,7 @@ from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, key_of
 from ..report.model import Node, counted
-from ..rules import evaluate
+from ..rules import FIELD, evaluate
 from .failures.failure import Failure, Finding, Miss
 from .goals import folded, is_compound
 from .proof import Proof
@@ -103,7 +103,7 @@ class Trees:
             node.same_as = first
             return node
         node.children = self._reasons(failure, self._is_worded(goal, sentence))
-        if failure.reason == "exception" and all(proof.by == "builtin" for proof in failure.evidence):
+        if failure.reason == "exception" and all(map(_is_evident, failure.evidence)):
             node.children = []
         elif failure.reason == "exception" and sentence and node.children[0].text.startswith(sentence):
             (node,) = node.children  # in words, both lines would say the same
@@ -167,6 +167,11 @@ class Trees:
 
     def _is_worded(self, goal: Term, sentence: str | None) -> bool:
         return bool(sentence) or (bool(self._wording) and isinstance(goal_of(goal), And))
+
+
+def _is_evident(proof: Proof) -> bool:
+    """Whether a reader sees at sight that it holds, as of any builtin but `field`, whose document is not shown."""
+    return proof.by == "builtin" and key_of(proof.goal) != FIELD
 
 
 def _note(*parts: str) -> str:

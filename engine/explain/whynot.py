@@ -6,11 +6,13 @@ from typing import Any
 
 from ...kb.errors import KBError, Source
 from ...kb.goals import goal_of
+from ...kb.names import positional
 from ...kb.syntax.writer import Writer, write, write_all, write_key
 from ...kb.terms import Key, Term, args_of, indicated_key, is_ground, key_of, struct
 from ..core.snapshot import Snapshot
 from ..report.model import Block, Node, heading
 from ..report.result import Result
+from ..rules import FIELD
 from .failures.diagnosis import Diagnoser
 from .failures.failure import Failure
 from .goals import as_written, most_general
@@ -62,13 +64,18 @@ class WhyNot(Result):
         return {
             "holds": self.holds,
             "blockers": write_all(self.blockers),
-            "repairs": list(map(_repair_json, self.repairs)),
+            "repairs": [_repair_json(repair, self.wording) for repair in self.repairs],
         }
 
 
-def _repair_json(repair: Repair) -> dict[str, list[str]]:
-    writer = Writer(*repair.add, *repair.where)
-    return {"add": writer.texts(repair.add), "del": writer.texts(repair.remove), "where": writer.texts(repair.where)}
+def _repair_json(repair: Repair, wording: Wording) -> dict[str, list[str]]:
+    """Each fact is whole, so that it can be added or removed; but a change to a document is given by its path."""
+    add, remove = (
+        [wording.grammar.abridged(fact) if key_of(fact) == FIELD else positional(fact) for fact in facts]
+        for facts in (repair.add, repair.remove)
+    )
+    writer = Writer(*add, *repair.where)
+    return {"add": writer.texts(add), "del": writer.texts(remove), "where": writer.texts(repair.where)}
 
 
 def whynot(
@@ -106,5 +113,7 @@ def _changeable(base: Snapshot, term: Term, source: Source | None) -> Key:
         raise KBError(f"`changing:` takes predicates written as name/arity, not `{write(term)}`", source)
     if base.kind_of(key) not in ("user", "undefined"):
         raise KBError(f"`{write_key(key)}` is computed, so it has no facts to change", source)
-    base.check_query(most_general(key), source)
+    if (declaration := base.store.declaration(key)) and declaration.fixed:
+        raise KBError(f"`{write_key(key)}` is declared `fixed`, so no repair may change it", source)
+    base.check_names(most_general(key), source)
     return key

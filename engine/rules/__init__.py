@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 
 from ...kb.deferred import deferred_imports
 from .analysis.definitions import Definition, signature
+from .analysis.joined import JoinSide, joined_columns
 from .analysis.keys import KeyConflict
 from .analysis.literals import Component
 from .analysis.procedures import JoinPlan
@@ -74,6 +75,7 @@ __all__ = [
     "GrowthError",
     "Mode",
     "JoinPlan",
+    "JoinSide",
     "KeyConflict",
     "Paradox",
     "Profile",
@@ -98,6 +100,7 @@ __all__ = [
     "fold",
     "in_library",
     "is_object",
+    "joined_columns",
     "library_keys",
     "library_rules",
     "materialize",

@@ -95,7 +95,7 @@ class Dialogue:
             return False
         with self._runner.working(statement.source):
             try:
-                base.check_query(goal, statement.source)
+                base.check_names(goal, statement.source)
             except ReadError:
                 raise
             except KBError as error:

@@ -175,3 +175,41 @@ def test_suppositions_and_effects_must_fit():
     assert base.whatif("lamp(a, on)", add="lamp(a, on)", remove="lamp{name: a}").found
     with pytest.raises(KBError, match="not `onn`"):
         base.add("operator light(L) pre: lamp(L, off) del: lamp(L, off) add: lamp(L, onn).")
+
+
+CODES = """
+lives('02134', ann). lives('90210', bob). town(90210, hills).
+known(Z) :- town(Z, _).
+"""
+
+
+@pytest.mark.parametrize(
+    "goal", ["lives(Z, X), town(Z, _)", "lives(Z, X), not known(Z)", "town(Z, _), aggregate_all(count, lives(Z, _), X)"]
+)
+def test_a_join_of_numbers_with_their_texts_is_an_error(goal):
+    base = KnowledgeBase()
+    base.add(CODES)
+    for ask in (base.ask, base.holds, base.why, base.whynot):
+        with pytest.raises(KBError, match="the text `'90210'`, and column 1 of `town/2` .* the number `90210`"):
+            ask(goal)
+    base.change(remove="town(_, _)", add="town('90210', hills)")
+    assert base.holds(goal)
+    base.add("relation visit(zip).")
+    assert base.assuming(visit=[("90210",)]).holds("visit(Z), town(Z, _)")
+    with pytest.raises(KBError, match="a join is empty"):
+        base.assuming(visit=[(90210,)]).holds("visit(Z), town(Z, _)")
+
+
+@pytest.mark.parametrize(
+    "goal, expected",
+    [
+        ("lives(T, X), atom_number(T, Z), town(Z, _)", ["bob"]),
+        ("lives(X, bob) ; town(X, _)", [90210, "90210"]),
+        ("lives(Z, X), other(Z)", []),
+        ("lives(Z, X), mixed(Z)", ["ann"]),
+    ],
+)
+def test_other_joins_of_such_columns_are_answered(goal, expected):
+    base = KnowledgeBase()
+    base.add(CODES + "other(5). mixed('02134'). mixed(90210).")
+    assert [answer["X"] for answer in base.ask(goal)] == expected

@@ -60,3 +60,29 @@ def test_explanations_show_the_path_and_not_the_document():
     assert goals[1:3] == ["pod(Document)", "field(Document, [spec, containers, 1, root], true)"]
     for result in (base.why("rooted(job)"), base.whynot("safe"), base.whynot("rooted(web)")):
         assert "long" not in str(result) + str(result.to_json())
+
+
+@pytest.mark.parametrize(
+    "rule, add, remove, where",
+    [
+        ("ok :- safe.", [], "[spec, containers, 1, root], true", []),
+        ("ok :- pod(D), field(D, [meta, team], red).", ["[meta, team], red"], None, []),
+        (
+            "ok :- pod(D), forall(field(D, [spec, containers, _], C), (field(C, [cpu], N), N =< 4)).",
+            ["[spec, containers, 1, cpu], N"],
+            "[spec, containers, 1, cpu], 8",
+            ["N =< 4"],
+        ),
+    ],
+)
+def test_a_repair_changes_one_path(rule, add, remove, where):
+    repairs = pod_base(POLICY + rule).whynot("ok").to_json()["repairs"]
+    removed = [f"field(Document, {remove})"] if remove else []
+    assert {"add": [f"field(Document, {each})" for each in add], "del": removed, "where": where} in repairs
+
+
+def test_a_repair_must_work_on_the_document_itself():
+    base = pod_base(
+        "ok :- pod(D), field(D, [spec, containers, 1], C), field(C, [cpu], 1), field(D, [spec, containers, 1, cpu], 8)."
+    )
+    assert base.whynot("ok").to_json()["repairs"] == []

@@ -7,7 +7,7 @@ from itertools import count
 from typing import NamedTuple
 
 from ....kb.dates import read_date
-from ....kb.declarations import Field
+from ....kb.declarations import EXAMPLES, Field
 from ....kb.goals import negate
 from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, subterms, variables
 from ....kb.unify import Bindings, substitute_row
@@ -17,7 +17,6 @@ from .reading import ABSENT, PRESENT, Alternative, RuleReader
 
 _MAX_STEPS = 30_000  # questions to the algebra in one search: several seconds, and enough for 200 rules
 _MAX_PLACES = 6  # decimal places of a value that is chosen for being short
-_EXAMPLES: dict[object, Term] = {"integer": 1, "number": 1, "date": "2000-01-01", "timestamp": "2000-01-01T00:00:00"}
 
 
 class _Demand(NamedTuple):
@@ -144,8 +143,8 @@ class WitnessSearch:
     def _example(self, variable: Var, taken: Bindings) -> Term:
         """A value for an input that no test is about."""
         name, kind = self._reader.columns[variable]
-        if variable in self._domains or kind in _EXAMPLES:
-            return self._domains[variable][0] if variable in self._domains else _EXAMPLES[kind]
+        if variable in self._domains or kind in EXAMPLES:
+            return self._domains[variable][0] if variable in self._domains else EXAMPLES[kind]
         return _new_name(name, taken.values())
 
 

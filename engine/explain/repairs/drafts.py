@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain, count
 from typing import NamedTuple
 
+from ....kb.declarations import EXAMPLES
 from ....kb.errors import EvaluationError
 from ....kb.goals import conjoin
 from ....kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, standard_order, variables
@@ -60,6 +61,7 @@ def _drafts(
     samples = ordered | _samples(base, whole.tweaks)
     dates = {unknown: day for unknown in ordered if (day := day_of(samples[unknown]))}
     numeric = _numeric(whole, [v for v in samples if is_number(samples[v]) and (computes or v in ordered)])
+    numeric -= {v for v, kind in _types(base, facts).items() if isinstance(kind, tuple) or kind == "text"}
     start: Point = {unknown: dates.get(unknown, 1) for unknown in variables(*facts) if unknown in {*numeric, *dates}}
     unknowns = [unknown for unknown in variables(*facts) if unknown not in start]
     if (objects := _objects(base, whole, unknowns, samples, ordered)) is None:
@@ -109,7 +111,8 @@ def _with_other_columns(base: Snapshot, keys: Keys, guess: Guess, passing: bool)
         (old, new), before, after = guess.tweaks[i], guess.tweaks[:i], guess.tweaks[i + 1 :]
         if old is not None or new is None or key_of(new)[1] <= 2 or is_ground(new):
             continue
-        if (old := next(iter(keys.superseded(new)), None)) is not None and match(new, old) is None:
+        must_differ = keys.is_single_valued(new) and not set(variables(new)).isdisjoint(variables(*guess.tests))
+        if (old := next(iter(keys.superseded(new)), None)) is not None and (must_differ or match(new, old) is None):
             formulas = [test for test in guess.tests if len(variables(test)) > 1]
             shared, tested = variables(*formulas, *added(before + after)), variables(*guess.tests)
             own = {v: value for v, value in zip(args_of(new), args_of(old)) if type(v) is Var and v not in shared}
@@ -162,9 +165,20 @@ def _numeric(guess: Guess, likely: Sequence[Var]) -> set[Var]:
     return {*variables(*tests), *replacing, *likely}
 
 
+def _types(base: Snapshot, facts: Row) -> dict[Var, str | Row | None]:
+    """The declared type of the column that each unknown of some facts stands in."""
+    return {
+        unknown: column.type
+        for fact in facts
+        if (declaration := base.store.declaration(key_of(fact)))
+        for position, column in declaration.typed
+        if type(unknown := args_of(fact)[position]) is Var
+    }
+
+
 def _samples(base: Snapshot, tweaks: Tweaks) -> Bindings:
     """An example for each unknown: the value that it replaces, or else one from its column."""
-    samples: Bindings = {}
+    samples = {v: EXAMPLES[kind] for v, kind in _types(base, added(tweaks)).items() if kind in EXAMPLES}
     for old, new in tweaks:
         if new is not None and not is_ground(new):
             for row in some_rows(base, key_of(new), 1) + ([] if old is None else [args_of(old)]):
@@ -182,12 +196,18 @@ def _objects(
     """
     facts = added(guess.tweaks)
     taken = {arg for fact in facts for arg in args_of(fact)}
-    names: Bindings = {}
+    names, types = Bindings(), _types(base, facts)
     for unknown in unknowns:
         own, noun = [fact for fact in facts if unknown in variables(fact)], unknown.name.strip("_").lower()
         stem = f"new_{noun}" if len(noun) > 2 else "new"
         choices: Iterator[Term] = count(1) if is_number(samples.get(unknown)) else (f"{stem}{n}" for n in count(1))
         is_tested = unknown in variables(*guess.tests)
+        if isinstance(kind := types.get(unknown), tuple) or kind in ("date", "timestamp"):
+            allowed = kind if isinstance(kind, tuple) else [samples[unknown]]
+            if not (fitting := [x for x in allowed if not is_tested or _passes(base, guess.tests, unknown, x)]):
+                return None
+            names[unknown] = fitting[0]  # it is no new thing, so it may be named already
+            continue
         if unknown in ordered or (is_tested and not guess.totals and len(own) == 1):
             rows = [(fact, row) for fact in own for row in some_rows(base, key_of(fact), _CANDIDATES)]
             known = {value for fact, row in rows for arg, value in zip(args_of(fact), row) if arg is unknown}

@@ -1,7 +1,7 @@
 """Where a relation has room for one value only, so that a repair replaces that value and adds no second.
 
-The keys (functional dependencies) are inferred from the stored facts: if each vessel has one material, then the first
-column of `material/2` is a key.
+Keys (functional dependencies) that are not declared are inferred from the stored facts: if each vessel has one
+material, then the first column of `material/2` is a key.
 """
 
 from collections.abc import Collection
@@ -39,6 +39,8 @@ class Keys:
 
         It may if the relation has a single row, which shows nothing, or if the rules expect several values.
         """
+        if self._declared_slot(fact) is not None:
+            return True
         rows = self._base.store.relations.get(key_of(fact), ())
         return len(rows) > 1 and key_of(fact) not in self._dependencies.many_valued and bool(self._slots(fact))
 
@@ -74,12 +76,21 @@ class Keys:
         holders = self._facts(_pattern(fact, (1,)))[:_MAX_HOLDERS]
         return bool(holders) and all(len(self._facts(_pattern(each, (0,)))) == 1 for each in holders)
 
+    def _declared_slot(self, fact: Term) -> Term | None:
+        """The pattern of the rows with a fact's key, if one is declared and the fact has values for it."""
+        declaration = self._base.store.declaration(key_of(fact))
+        if declaration is None or declaration.key is None or not all(map(is_ground, declaration.key_of(args_of(fact)))):
+            return None
+        return _pattern(fact, declaration.key)
+
     def _slots(self, fact: Term) -> list[Term]:
         """For each key of the fact's relation, the pattern that the fact shares with any that it would supersede.
 
         The key is the fewest leading columns that will do. But if no stored row begins with a subject of the goal, a
         column in which the fact has one is tried first.
         """
+        if (declared := self._declared_slot(fact)) is not None:
+            return [declared]
         key, args = key_of(fact), args_of(fact)
         if key not in self._base.store.relations or len(args) < 2:
             return []

@@ -6,14 +6,17 @@ from functools import partial
 
 from ....kb.budget import Budget
 from ....kb.errors import KBError
-from ....kb.goals import Aggregate, Forall, Goal, Not, atoms_of, conjoin, negate
+from ....kb.goals import Aggregate, Atom, Forall, Goal, Not, atoms_of, conjoin, negate
+from ....kb.names import abridged, named_as
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_internal, is_number, key_of, subterms, variables
 from ....kb.unify import substitute_row
 from ...constraints import is_arithmetic
 from ...core.snapshot import Snapshot
+from ...rules import FIELD
 from . import effort
 from .abduction import Abducer, Guess
 from .days import values_at, with_dates
+from .documents import OpenedDocuments
 from .drafts import Draft, drafts, generalized
 from .keys import Keys
 from .ranges import Region, regions
@@ -30,31 +33,46 @@ def find_repairs(base: Snapshot, goal: Goal, changing: Collection[Key] | None, l
 
     `leads` are other false goals to start from, which the search might not come to by itself.
     """
-    return _Search(base, goal, changing, leads).run()
+    search = _Search(base, goal, changing, leads)
+    if FIELD in search.dependencies.keys and base.kind_of(FIELD) == "builtin":
+        return _document_repairs(base, goal, search, leads)
+    return [repair for repair, _ in search.run()]
+
+
+def _document_repairs(base: Snapshot, goal: Goal, whole: "_Search", leads: Sequence[Term]) -> list[Repair]:
+    """The repairs that change single values in documents, and those that change other facts."""
+    documents = OpenedDocuments(base, whole.dependencies, _subjects(base, goal.term, leads))
+    changing = whole.changeable - documents.holders | ({FIELD} if whole.changeable & documents.holders else set())
+    found, trials = [], Trials(base, goal)
+    for repair, example in _Search(documents.as_facts(), goal, changing, leads).run():
+        if (made := documents.made(example, whole.changeable)) is not None and trials.works(made):
+            found.append(documents.in_whole_documents(repair))
+    return list(dict.fromkeys(filter(None, found)))
 
 
 class _Search:
     def __init__(self, base: Snapshot, goal: Goal, changing: Collection[Key] | None, leads: Sequence[Term]) -> None:
         self._base, self._goal, self._leads = base, goal.term, leads
         self._trials, subjects = Trials(base, goal), _subjects(base, goal.term, leads)
-        self._dependencies = self._trials.dependencies
-        self._keys = Keys(base, self._dependencies, subjects)
-        self._shortlist = Shortlist(subjects, self._dependencies, self._keys)
-        self._changeable = _changeable(base, self._dependencies) if changing is None else set(changing)
-        self._abducer = Abducer(base, self._dependencies, self._changeable)
-        terms = [part.term for part in self._dependencies.parts]
+        self.dependencies = self._trials.dependencies
+        self._keys = Keys(base, self.dependencies, subjects)
+        self._shortlist = Shortlist(subjects, self.dependencies, self._keys)
+        self.changeable = _changeable(base, self.dependencies) if changing is None else set(changing)
+        self._abducer = Abducer(base, self.dependencies, self.changeable)
+        terms = [part.term for part in self.dependencies.parts]
         self._computes = any(is_arithmetic(term) or key_of(term) == ("between", 3) for term in terms)
         self._failed: dict[Row, Draft] = {}
         self._worked: set[Row] = set()
 
-    def run(self) -> list[Repair]:
+    def run(self) -> list[tuple[Repair, Tweaks]]:
+        """The best repairs, each with one ground change that it stands for."""
         for size in range(1, MAX_SIZE + 1):
             self._look(size)
             if self._shortlist.successes if self._trials.is_large else self._shortlist.is_full:
                 break
-        as_text = any(key_of(part.term)[0] in ("@<", "@>", "@=<", "@>=") for part in self._dependencies.parts)
-        repairs = [self._named(_repair(success, as_text)) for success in self._shortlist.ranked()]
-        return [each for each in repairs if set(each.add).isdisjoint(each.remove)]  # a number may not have moved
+        as_text = any(key_of(part.term)[0] in ("@<", "@>", "@=<", "@>=") for part in self.dependencies.parts)
+        repairs = [(self._named(_repair(success, as_text)), _example(success)) for success in self._shortlist.ranked()]
+        return [each for each in repairs if set(each[0].add).isdisjoint(each[0].remove)]  # a number may not have moved
 
     def _look(self, size: int) -> None:
         """Add the repairs that change `size` facts to the shortlist."""
@@ -97,7 +115,7 @@ class _Search:
             goal = conjoin([self._goal, *([] if violation is None else [negate(violation)])])
             trials = self._trials.budget
             budget = trials.portion(min(effort.ABDUCTION * effort.TO_GO_ON, trials.left * effort.TO_GO_ON_OF_TRIALS))
-            return list(Abducer(state, self._dependencies, self._changeable).guesses(goal, size, budget))
+            return list(Abducer(state, self.dependencies, self.changeable).guesses(goal, size, budget))
         return []
 
     def _copying(self, guess: Guess) -> Guess | None:
@@ -105,7 +123,7 @@ class _Search:
         tweaks: list[Tweak] = []
         for old, new in guess.tweaks:
             facts = [] if new is None else self._keys.borrowed(new)
-            if new is None or not facts or not self._changeable.issuperset(map(key_of, facts)):
+            if new is None or not facts or not self.changeable.issuperset(map(key_of, facts)):
                 tweaks.append(Tweak(old, new))
                 continue
             tweaks.append(Tweak(old, Struct(key_of(new)[0], (args_of(new)[0], copy := Var()))))
@@ -116,7 +134,7 @@ class _Search:
 
     def _try(self, guess: Guess, is_derivation: bool, has_smaller: bool) -> bool:
         """Try the drafts of a guess in turn, until one works or is not wanted. Gives whether one worked."""
-        for draft in drafts(self._base, self._dependencies, self._keys, guess, self._computes):
+        for draft in drafts(self._base, self.dependencies, self._keys, guess, self._computes):
             if (identity := draft.identity) in self._failed:
                 continue
             if identity in self._worked or not self._shortlist.wants(draft):
@@ -158,9 +176,18 @@ class _Search:
         for fact in repair.add:
             for i, arg in enumerate(args_of(fact)):
                 if type(arg) is Var and not _has_name(arg):
-                    column = [args_of(atom)[i] for atom, _ in self._dependencies.uses[key_of(fact)]]
+                    column = [args_of(atom)[i] for atom, _ in self.dependencies.uses[key_of(fact)]]
                     names[arg] = Var(next(map(str, filter(_has_name, column)), "N"))
-        return Repair(substitute_row(repair.add, names), repair.remove, substitute_row(repair.where, names))
+        add, remove = (tuple(map(self._with_columns, facts)) for facts in (repair.add, repair.remove))
+        return Repair(substitute_row(add, names), remove, substitute_row(repair.where, names))
+
+    def _with_columns(self, fact: Term) -> Term:
+        """A fact that names the columns which the rules do, if they name them, and enough to tell it from others."""
+        goals = [part.term for part in self.dependencies.parts if isinstance(part, Atom)]
+        if (named := named_as(fact, goals)) is fact or len(self._base.store.facts(abridged(named))) <= 1:
+            return named
+        declaration = self._base.store.declaration(key_of(fact))
+        return named_as(fact, goals, also=(declaration and declaration.key) or (0,))
 
 
 def _subjects(base: Snapshot, goal: Term, leads: Sequence[Term]) -> list[Term]:
@@ -178,13 +205,15 @@ def _has_name(term: Term) -> bool:
 def _changeable(base: Snapshot, dependencies: Dependencies) -> set[Key]:
     """The predicates that repairs may change: those with no rules, and those with facts beside their rules.
 
-    The facts beside a recursion that computes, such as `factorial(0, 1)`, are part of its definition. An undefined
-    predicate under a negation or an aggregate is an error to mend, and not to get round by giving it a fact.
+    None is declared `fixed`. The facts beside a recursion that computes, such as `factorial(0, 1)`, are part of its
+    definition. An undefined predicate under a negation or an aggregate is an error to mend, and not to get round by
+    giving it a fact.
     """
     found = {key for key in dependencies.keys if base.kind_of(key) == "user" and not is_internal(key)}
     if undefined := {key for key in dependencies.keys if base.kind_of(key) == "undefined"}:
         closed = [part.term for part in dependencies.parts if isinstance(part, Not | Forall | Aggregate)]
         found |= undefined - base.program.dependencies(conjoin(closed))
+    found -= {key for key in found if (declaration := base.store.declaration(key)) and declaration.fixed}
     with_rules = set(filter(base.store.rules, found))
     with_facts = with_rules & base.store.relations.keys()
     return (found - with_rules) | {key for key in with_facts if not base.program.predicate(key).component.growing}
@@ -201,6 +230,10 @@ def _repair(success: Success, as_text: bool) -> Repair:
     where = sorted(where or [], key=lambda each: (len(variables(each)), list(point).index(variables(each)[0])))
     values = {v: value for v, value in values_at(point, draft.dates).items() if v not in variables(*where)}
     return Repair(added(filled(draft.tweaks, values)), tuple(dict.fromkeys(removed(draft.tweaks))), tuple(where))
+
+
+def _example(success: Success) -> Tweaks:
+    return filled(success.draft.tweaks, values_at(success.region.point, success.draft.dates))
 
 
 def _is_value(condition: Term) -> bool:

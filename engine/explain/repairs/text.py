@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from ....kb.syntax.writer import Writer
-from ....kb.terms import Struct, Term, Var, args_of, key_of, variables
+from ....kb.syntax.writer import Writer, write_column
+from ....kb.terms import ByName, Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import substitute
+from ...rules import FIELD
 from ..wording import Wording, builtin_words
 from .tweaks import Repair
 
@@ -28,7 +29,8 @@ def repair_lines(repairs: Sequence[Repair], wording: Wording) -> list[str]:
 class _Line:
     def __init__(self, repair: Repair, wording: Wording) -> None:
         self._repair = repair
-        self._writer = Writer(*repair.add, *repair.where)
+        self._abridged = wording.grammar.abridged
+        self._writer = Writer(*map(self._abridged, repair.add), *repair.where)
         # Words will not do if they leave out a value that is new.
         kept = [(key_of(fact), wording.omitted(fact)) for fact in repair.remove]
         hides = any((own := wording.omitted(fact)) and (key_of(fact), own) not in kept for fact in repair.add)
@@ -47,14 +49,21 @@ class _Line:
     def _fact(self, fact: Term) -> str:
         gaps: dict[Var, Term] = {unknown: f"[{self._writer.name(unknown)}]" for unknown in variables(fact)}
         sentence = self._wording.true(substitute(fact, gaps))
-        return f'"{sentence}"' if sentence else self._writer.text(fact)
+        return f'"{sentence}"' if sentence else self._writer.text(self._abridged(fact))
 
     def _replacement(self, old: Term, new: Term) -> str:
-        if key_of(old)[1] <= _NARROW or self._wording.true(old):
+        name = old.name if type(old) is Struct and type(old.name) is ByName else None
+        if (name is None and key_of(old)[1] <= _NARROW and key_of(old) != FIELD) or self._wording.true(old):
             return f"replace {self._fact(old)} with {self._fact(new)}"
-        text = self._writer.text
-        cells = [f"column {i} from {text(a)} to {text(b)}" for i, a, b in _changes(old, new)]
-        return f"change {' and '.join(cells)} in {text(old)}"
+        text, shown = self._writer.text, self._abridged(old)
+        if key_of(old) == FIELD and args_of(old)[:2] == args_of(new)[:2]:
+            document, path, value = map(text, args_of(shown))
+            return f"change {path} from {value} to {text(args_of(self._abridged(new))[2])} in {document}"
+        cells = [
+            f"{write_column(name.spelling(i - 1)) if name else f'column {i}'} from {text(a)} to {text(b)}"
+            for i, a, b in _changes(old, new)
+        ]
+        return f"change {' and '.join(cells)} in {text(shown)}"
 
     def _limit(self, condition: Term) -> str:
         is_worded = any(map(self._wording.true, self._repair.add))

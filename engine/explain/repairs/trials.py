@@ -9,8 +9,9 @@ from ....kb.budget import Budget
 from ....kb.change import Change
 from ....kb.errors import KBError
 from ....kb.goals import Goal, goal_of
-from ....kb.terms import Term, Var
+from ....kb.terms import Term, Var, args_of, key_of, variables
 from ....kb.unify import match, substitute
+from ...core.integrity import check_supposed
 from ...core.snapshot import Snapshot
 from ..asking import answers, work_limit
 from .days import day_of, is_day, values_at
@@ -67,6 +68,8 @@ class Trials:
         path, works, whole = Path(point, dates), False, False
         asks = self._base.controls.python_asks
         with suppress(KBError, Untraceable), self.overlay(filled(tweaks, values_at(point, dates))) as state:
+            stays_keyed = self._note_types(tweaks, path)
+            check_supposed(state.store, Change.of(added(filled(tweaks, values_at(point, dates)))).add)
             answer = self.newly_true(state, [self._goal], tweaks)
             works = answer is not None and self.newly_true(state, self.nevers, tweaks) is None
             # One answer is enough for the goal to hold, so the trace keeps to the objects of that.
@@ -75,8 +78,19 @@ class Trials:
             tracer = Tracer(self._base, state, self.dependencies, tweaks, path, self.budget)
             for goal in (self._goal.substitute(objects), *self.nevers) if point else ():
                 tracer.trace(goal)
-            whole = state.controls.python_asks == asks  # what a Python predicate asks the base is not traced
+            whole = stays_keyed and state.controls.python_asks == asks  # what Python asks the base is not traced
         return Cell(point, works, list(path.conditions), whole, path.is_pinned, path.rounded)
+
+    def _note_types(self, tweaks: Tweaks, path: Path) -> bool:
+        """Note that the unknowns in `integer` columns are whole. False if one is in a key, which has holes."""
+        is_free = True
+        for fact in added(tweaks):
+            if declaration := self._base.store.declaration(key_of(fact)):
+                for position, column in declaration.typed:
+                    if column.type == "integer" and type(unknown := args_of(fact)[position]) is Var:
+                        path.is_whole(path.unknowns[unknown])
+                is_free &= declaration.key is None or not variables(*declaration.key_of(args_of(fact)))
+        return is_free
 
     def derivation_will_do(self, tweaks: Tweaks) -> bool:
         """Whether deriving the goal from these new facts and the present answers can stand for a trial.
@@ -84,6 +98,9 @@ class Trials:
         A trial with nothing derived would have to find all those answers again, and with joins alone it is sure to.
         """
         if not self.is_large or removed(tweaks) or not self._is_datalog:
+            return False
+        declarations = [self._base.store.declaration(key) for key in self.dependencies.keys]
+        if any(each and (each.typed or each.key is not None) for each in declarations):
             return False
         return not any(map(self.dependencies.reach(added(tweaks)).touches, self.nevers))
 

@@ -27,7 +27,8 @@ def members(node: Term) -> dict[Term, Term]:
     """The value at each key of an object (the first, if it has two), or at each position of an array from 0."""
     items = split_list(node)[0]
     if is_object(node):
-        return {item.args[0]: item.args[1] for item in reversed(items) if type(item) is Struct and _is_member(item)}
+        pairs = [item.args for item in items if type(item) is Struct and _is_member(item)]
+        return {pair[0]: pair[1] for pair in (*pairs, *reversed(pairs))}
     return dict(enumerate(items))
 
 
