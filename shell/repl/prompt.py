@@ -8,9 +8,10 @@ from pathlib import Path
 from prompt_toolkit import PromptSession
 from prompt_toolkit.application import get_app_session
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
+from prompt_toolkit.buffer import CompletionState
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
-from prompt_toolkit.filters import has_completions, is_searching
+from prompt_toolkit.filters import is_searching
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
@@ -121,11 +122,16 @@ def _keys() -> KeyBindings:
         else:
             buffer.insert_text("\n" + (document.leading_whitespace_in_current_line or _INDENT))
 
-    @keys.add("tab", filter=has_completions)
+    @keys.add("tab", filter=~is_searching)
     def tab(event: KeyPressEvent) -> None:
         """The only completion is taken at once, so that the menu can go on to its arguments."""
         buffer = event.current_buffer
-        if buffer.complete_state and len(buffer.complete_state.completions) == 1:
+        if not buffer.complete_state:  # typed so soon after a word that the menu has not opened yet
+            offered = [*buffer.completer.get_completions(buffer.document, CompleteEvent(text_inserted=True))]
+            buffer.complete_state = CompletionState(buffer.document, offered) if offered else None
+        if not buffer.complete_state:
+            buffer.start_completion(insert_common_part=True)
+        elif len(buffer.complete_state.completions) == 1:
             buffer.apply_completion(buffer.complete_state.completions[0])
         else:
             buffer.complete_next()

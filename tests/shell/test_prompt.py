@@ -55,6 +55,13 @@ def test_completion_highlighting_and_the_status_line(start):
     assert {"blue", "green"} <= terminal.colours()
 
 
+def test_a_tab_that_arrives_with_its_word_completes_it(start):
+    terminal = start("family.kb")
+    terminal.ready()
+    terminal.type("why ance" + TAB + "ann")
+    terminal.until(lambda: terminal.line == "kb> why ancestor(ann")
+
+
 def test_rules_are_typed_over_several_lines_or_pasted(start):
     terminal = start("family.kb")
     terminal.ready()
