@@ -11,6 +11,7 @@ from typing import Any, Self
 from .errors import KBError, LimitError
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGALRM", "SIGPROF") if hasattr(signal, name)]
+_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Monitor:
@@ -98,3 +99,21 @@ def interrupts_held() -> Iterator[None]:
         yield
     for number, frame in arrived.items():
         handlers[number](number, frame)  # sent again, it would wake an event loop twice
+
+
+@contextmanager
+def tidying_before_termination() -> Iterator[None]:
+    """A signal that would end the process at once still ends it, but after the `finally` blocks inside have run."""
+    arrived: list[int] = []
+
+    def unwind(number: int, _: FrameType | None) -> None:
+        arrived.append(number)
+        raise SystemExit
+
+    with ExitStack() as restore:
+        restore.callback(lambda: arrived and signal.raise_signal(arrived[0]))
+        for number in _ENDING_SIGNALS if threading.current_thread() is threading.main_thread() else ():
+            if signal.getsignal(number) is signal.SIG_DFL:
+                restore.callback(signal.signal, number, signal.SIG_DFL)
+                signal.signal(number, unwind)
+        yield

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import KBError, ReadError, Source
+from ..interrupts import tidying_before_termination
 
 
 class WrongEncoding(ReadError):
@@ -47,8 +48,9 @@ def needing(extra: str, source: Source | None = None) -> Iterator[None]:
         raise KBError(f"this format needs {str(error.name).partition('.')[0]}; {advice}", source) from None
 
 
+@tidying_before_termination()
 def replace_file(path: Path, chunks: Iterable[bytes], source: Source | None = None) -> None:
-    """Write beside the file, and move that into its place once it is on disk. Permissions and symlinks stay."""
+    """Write beside the file, and move that into place once it is on disk. Its owner, permissions and symlinks stay."""
     target = Path(os.path.realpath(path))
     draft = target.parent / f".{target.name[:50]}.{os.urandom(4).hex()}.tmp"
     try:
@@ -58,7 +60,7 @@ def replace_file(path: Path, chunks: Iterable[bytes], source: Source | None = No
         try:
             with stream:
                 if target.exists():
-                    draft.chmod(target.stat().st_mode)
+                    _copy_ownership(target.stat(), draft)
                 stream.writelines(chunks)
                 stream.flush()
                 os.fsync(stream.fileno())
@@ -79,7 +81,7 @@ def exclusive(path: Path, source: Source | None = None) -> Iterator[None]:
     marker = target.parent / f".{target.name[:50]}.lock"
     try:
         target.parent.stat()  # filelock would make a folder that is missing
-        with FileLock(marker):
+        with tidying_before_termination(), FileLock(marker):
             try:
                 yield
             finally:
@@ -87,6 +89,14 @@ def exclusive(path: Path, source: Source | None = None) -> Iterator[None]:
                     marker.unlink()  # safe while it is held: filelock starts again if the file that it locked has gone
     except OSError as error:
         raise KBError(f"`{path}` cannot be written: {_reason(error)}", source) from None
+
+
+def _copy_ownership(original: os.stat_result, draft: Path) -> None:
+    """Only the superuser may give a file away, but any member of its group may keep that."""
+    for owner, group in ((-1, original.st_gid), (original.st_uid, -1)) if hasattr(os, "chown") else ():
+        with suppress(OSError):
+            os.chown(draft, owner, group)
+    draft.chmod(original.st_mode)
 
 
 def _sync_folder(folder: Path) -> None:

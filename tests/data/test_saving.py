@@ -2,6 +2,9 @@
 
 import os
 import random
+import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -127,6 +130,25 @@ def test_save_keeps_permissions_and_links():
     kb.save("link.kb")
     assert values(kbshell.load("real.kb")) == [1]
     assert os.stat("real.kb").st_mode & 0o777 == 0o600
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only the superuser can give a file away")
+def test_save_keeps_the_owner():
+    kb = kbshell.KnowledgeBase()
+    kb.save("theirs.kb")
+    os.chown("theirs.kb", 1234, 5678)
+    kb.save("theirs.kb")
+    assert (os.stat("theirs.kb").st_uid, os.stat("theirs.kb").st_gid) == (1234, 5678)
+
+
+def test_termination_in_the_middle_of_a_save_leaves_the_old_file_and_no_other():
+    Path("kept.kb").write_text("p(1).")
+    script = (
+        "import kbshell, os, signal; kb = kbshell.load('kept.kb'); kb.add('p(2)');"
+        "os.fsync = lambda _: signal.raise_signal(signal.SIGTERM); kb.save('kept.kb', replace=True)"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGTERM
+    assert (os.listdir(), Path("kept.kb").read_text()) == (["kept.kb"], "p(1).")
 
 
 def test_a_result_is_not_written_over_a_source():
