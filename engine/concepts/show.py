@@ -91,6 +91,12 @@ class Concept(Result):
             blocks.append(heading(f"{write(thing)} is no member, but reaches the goal by another plan", lines))
         return blocks
 
+    def to_sympy(self) -> list[list[Any]]:
+        """For each definition, the conditions that are only about numbers, as sympy relations."""
+        from ..constraints.symbolic import as_sympy
+
+        return [as_sympy(each.conditions("functional", "context")) for each in self.definitions]
+
     def to_json(self) -> dict[str, Any]:
         purpose = self.definitions[0].purpose
         groups = {"members": self.members, "ready": self.ready, "recognized": self.recognized}

@@ -14,9 +14,10 @@ cheaply to `simplex`. Before all that, what is not linear and depends on one var
 `domains` knows where a function has a value.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from functools import lru_cache
 
 from ...kb.errors import EvaluationError
 from ...kb.goals import negand
@@ -125,12 +126,14 @@ def bounds(goals: Iterable[Term], variable: Var, inexact: Collection[Var] = ()) 
     return as_evaluated(Range(low, high, sorted(excluded)), goals, variable)
 
 
-def ranges(comparison: Struct, variable: Var) -> list[Range] | None:
+@lru_cache(maxsize=1024)  # the search for a repair asks about the same comparisons at each point that it tries
+def ranges(comparison: Term, variable: Var) -> Sequence[Range] | None:
     """The ranges in which a comparison of one variable holds, in ascending order, or None if they cannot be found."""
     with suppress(EvaluationError):
-        if is_linear([comparison]):
-            return list(filter(None, [bounds([comparison], variable)]))
-        return next((each.ranges for each in solutions([comparison], ())), None)
+        if not is_linear([comparison]):
+            return next((each.ranges for each in solutions(normalized([comparison], ()) or [], ())), None)
+        if span := bounds([comparison], variable):
+            return [span] if span.points or not simplify([comparison]) else None
     return []
 
 

@@ -27,7 +27,7 @@ MAX_PARTS = 400  # of one expression; a tax with ten bands has about half as man
 MAX_PIECES = 300  # that are looked at for one expression, at about a millisecond each
 MAX_DEGREE = 12  # of a polynomial whose roots are isolated
 MAX_COEFFICIENT_BITS = 1_500  # the time to isolate a root grows with these
-_DIGITS = 30  # to which an irrational point is found: twice what evaluation keeps
+_DIGITS = 30  # to which a root of a polynomial is found: twice what evaluation keeps
 
 _X, _LEVEL = sympy.symbols("x level")
 _HALF = sympy.S.Half
@@ -82,7 +82,8 @@ class _Pieces:
         elif expression == 0 and not self._may_cancel:
             raise Unsolved
         else:
-            found = (root for part in expression.as_numer_denom() for root in _roots(part))
+            self._budget.spend(sum(map(_degree, parts := expression.as_numer_denom())) ** 2 // 2)
+            found = (root for part in parts for root in _roots(part))
         return sorted({point for point in found if low < point < high})
 
     def _by_cases(self, expression: sympy.Expr, call: sympy.Expr, low: _End, high: _End) -> Iterator[Fraction]:
@@ -95,14 +96,51 @@ class _Pieces:
                 yield from [] if formula is None else self.crossings(expression.xreplace({call: formula}), start, end)
 
     def _inverted(self, expression: sympy.Expr, call: sympy.Expr, low: _End, high: _End) -> Iterator[Fraction]:
-        """Solve for the value of a call, and then for its argument. The variable must occur nowhere else."""
+        """Solve for the value of a call, and then for its argument."""
         outer, (argument, *others) = expression.xreplace({call: _LEVEL}), [a for a in call.args if a.has(_X)]
-        if others or outer.has(_X):
+        if others:
             raise Unsolved
+        if outer.has(_X):
+            yield from self._by_steps(outer, call, low, high)
+            return
         levels = self.crossings(outer.xreplace({_LEVEL: _X}), -math.inf, math.inf)
         values = [_value(each) for level in [0, *levels] for each in _arguments(call, sympy.Rational(level))]
         for value in dict.fromkeys([each for each in values if each is not None]):
             yield from self.crossings(argument - sympy.Rational(value), low, high)
+
+    def _by_steps(self, outer: sympy.Expr, call: sympy.Expr, low: _End, high: _End) -> Iterator[Fraction]:
+        """For a rounded value that meets the variable again, as in `X - round(0.2 * X, 2)`; `outer` has it as a level.
+
+        It is within a unit of its argument. Only where that leaves the sign open is each of its steps looked at.
+        """
+        argument, unit = call.args[0], _unit(call)
+        if unit is None or (outer - outer.coeff(_LEVEL) * _LEVEL).has(_LEVEL) or not _is_straight(argument):
+            raise Unsolved
+        extremes = [outer.xreplace({_LEVEL: argument + error}) for error in (-unit, unit)]
+        points = sorted({point for each in extremes for point in self.crossings(each, low, high)})
+        yield from points
+        for start, end in pairwise([low, *points, high]):
+            values = [_value(each.xreplace({_X: sympy.Rational(_inside(start, end))})) or 0 for each in extremes]
+            if values[0] * values[1] > 0:
+                continue
+            if float in (type(start), type(end)):
+                raise Unsolved
+            first, last = sorted(int(argument.xreplace({_X: sympy.Rational(each)}) / unit) for each in (start, end))
+            for level in (unit * count for count in range(first - 1, last + 2)):
+                for each in [outer.xreplace({_LEVEL: level}), *[argument - edge for edge in _arguments(call, level)]]:
+                    yield from self.crossings(each, start, end)
+
+
+def _unit(call: sympy.Expr) -> sympy.Expr | None:
+    """The number to a multiple of which a call rounds, or None if it does no such thing."""
+    places = call.args[1:]
+    is_step = call.name in _EDGES and all(each.is_Integer and abs(each) < _DIGITS for each in places)
+    return sympy.Integer(10) ** -sum(places) if is_step else None
+
+
+def _is_straight(expression: sympy.Expr) -> bool:
+    """Whether it is a multiple of the variable, plus a constant."""
+    return bool(expression.as_coeff_Add()[1].as_coeff_Mul()[1] == _X)
 
 
 def _switch(call: sympy.Expr) -> sympy.Expr:
@@ -110,10 +148,12 @@ def _switch(call: sympy.Expr) -> sympy.Expr:
     match call.name, call.args:
         case "min" | "max", (left, right):
             return left - right
-        case ("abs" | "sign", (switch,)) | ("/", (_, switch)) | ("*", (switch, _)):
+        case ("abs" | "sign", (switch,)) | ("/", (_, switch)):
             return switch
+        case "*", _:
+            return sympy.S.One
         case "**" | "^", (base, power) if power.is_Integer and abs(power) <= MAX_DEGREE:
-            return base
+            return base if power < 0 else sympy.S.One
     return None
 
 
@@ -129,14 +169,13 @@ def _formula(call: sympy.Expr, sign: int) -> sympy.Expr | None:
             return first * last
         case "/":
             return first / last if sign else None
-    return first**last if sign or last >= 0 else None
+    return first**last if sign else None
 
 
 def _arguments(call: sympy.Expr, level: sympy.Expr) -> list[sympy.Expr]:
     """The arguments at which a call reaches or leaves a level, and at which it ceases to have a value."""
     match call.name, call.args:
-        case name, (_, *places) if name in _EDGES and all(each.is_Integer and abs(each) < _DIGITS for each in places):
-            unit = sympy.Integer(10) ** -sum(places)
+        case name, _ if unit := _unit(call):
             return [(round(Fraction(level / unit)) + edge) * unit for edge in _EDGES[name]]
         case "sqrt", _:
             return [level**2]
@@ -155,8 +194,8 @@ def _arguments(call: sympy.Expr, level: sympy.Expr) -> list[sympy.Expr]:
 
 def _roots(polynomial: sympy.Expr) -> list[Fraction]:
     """The real roots of a polynomial, and its turning points, where rounding may close a narrow gap."""
-    constant, rest = polynomial.as_coeff_Add()
-    if rest.as_coeff_Mul()[1] == _X:
+    if _is_straight(polynomial):
+        constant, rest = polynomial.as_coeff_Add()
         return [Fraction(-constant / rest.as_coeff_Mul()[0])]
     if polynomial.is_Rational:
         return []

@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from ...kb.numbers import exact
+from ...kb.numbers import AMOUNT_PLACES, exact
 from ...kb.stack import recursive
 from ...kb.terms import Struct, Term, Var, is_ground, key_of, subterms
 from ..rules import evaluate
@@ -39,6 +39,13 @@ def has_long_number(*terms: Term) -> bool:
     """Whether a constant in some goals or expressions is not short, and so may have been rounded."""
     constants = [part for part in subterms(*terms) if is_ground(part) and key_of(part)[0] not in _RATIONAL]
     return not all(is_short(value_of(evaluate(each))) for each in constants if "inf" not in subterms(each))
+
+
+def has_fine_sum(*terms: Term) -> bool:
+    """Whether some goals add to a variable a constant so fine that a large number would absorb it."""
+    sums = [part for part in subterms(*terms) if type(part) is Struct and part.name in ("+", "-") and not part.ground]
+    constants = [arg for part in sums for arg in part.args if is_ground(arg) and "inf" not in subterms(arg)]
+    return any(10**AMOUNT_PLACES % value_of(evaluate(each)).denominator for each in constants)
 
 
 def is_short_form(form: Linear) -> bool:

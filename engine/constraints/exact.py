@@ -1,13 +1,11 @@
 """Reading goals by the algebra of real numbers, which is right as long as no rounded number is worked with."""
 
 from collections.abc import Collection, Sequence
-from itertools import islice
 
-from ...kb.numbers import AMOUNT_PLACES
 from ...kb.stack import recursive
-from ...kb.terms import Struct, Term, Var, subterms, variables
-from .digits import has_long_number, is_short_form
-from .forms import is_linear, linear_form, signs
+from ...kb.terms import Struct, Term, Var, variables
+from .digits import has_fine_sum, has_long_number, is_short_form
+from .forms import MAX_SYMBOLS, exceeds, is_linear, linear_form, signs
 from .linear import EQUAL, Constraint, Linear
 from .system import System
 from .writing import write_form
@@ -16,7 +14,7 @@ MAX_INLINED_SYMBOLS = 24  # a larger value is not put in its variable's place, s
 
 
 class Rounds(Exception):
-    """Evaluation rounds a number in these goals, and the algebra of real numbers could contradict it."""
+    """These goals must stay as written: evaluation rounds a number in them, or they are too large to work on."""
 
 
 class ExactSystem(System):
@@ -28,11 +26,13 @@ class ExactSystem(System):
 
     def __init__(self, goals: Sequence[Struct], keep: Collection[Var]) -> None:
         super().__init__()
-        if has_long_number(*goals) or any(map(_is_fine_sum, subterms(*goals))):
+        if has_long_number(*goals) or has_fine_sum(*goals):
             raise Rounds
         self._expressions = {goal.args[0]: goal.args[1] for goal in goals if goal.name == "is"}
         self._keep, self._algebra = keep, None
         if self._expressions or not is_linear(goals):
+            if any(exceeds(MAX_SYMBOLS, goal) for goal in goals):
+                raise Rounds
             from .algebra import Algebra
 
             self._algebra = Algebra()
@@ -61,7 +61,7 @@ class ExactSystem(System):
             self.values[variable] = itself = Linear({variable: 1})
             if self._algebra and variable in self._expressions:
                 value = self._side(self._expressions[variable])
-                is_large = next(islice(subterms(*value.coefficients), MAX_INLINED_SYMBOLS, None), None) is not None
+                is_large = exceeds(MAX_INLINED_SYMBOLS, *value.coefficients)
                 if variable in self._keep or is_large or variable in variables(*value.coefficients):
                     self.definitions.append((variable, write_form(_short(value))))
                     self.equations.append(Constraint(itself.minus(value), EQUAL))
@@ -75,10 +75,3 @@ def _short(form: Linear) -> Linear:
     if not is_short_form(form):
         raise Rounds
     return form
-
-
-def _is_fine_sum(term: Term) -> bool:
-    """Whether it adds to a variable a constant so fine that a large number would absorb it."""
-    if type(term) is not Struct or term.name not in ("+", "-") or term.ground:
-        return False
-    return any(10**AMOUNT_PLACES % linear_form(arg).constant.denominator for arg in term.args)

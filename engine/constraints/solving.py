@@ -16,12 +16,13 @@ from ...kb.numbers import InexactNumber
 from ...kb.terms import Struct, Term, Var, subterms, variables
 from ..rules import compare, evaluate
 from .digits import has_long_number, is_short, is_short_term, value_of
-from .forms import is_linear, linear_form
+from .forms import MAX_SYMBOLS, exceeds, is_linear, linear_form
 from .ranges import Range, Stored, Unsolved, passing_ranges, tidied
 from .writing import write_value
 
 MIN_CHAIN = 4  # linear steps that round; fewer are easy to read as they are
-MIN_SYMBOLS = 24  # goals with so many are harder to read than a bound of 15 digits
+MIN_SYMBOLS = 24  # goals with more are harder to read than a bound of 15 digits
+MAX_ENDS = 8  # of the ranges that are taken back through a step; each step could double their number
 
 _SOLVABLE = (
     *("+", "-", "*", "/", "**", "^", "abs", "sign", "min", "max", "float", "sqrt", "exp", "log", "log2", "log10"),
@@ -48,7 +49,7 @@ def solutions(goals: Sequence[Struct], inexact: Collection[Var]) -> list[Solutio
                 ranges, refuses = _solved(own, is_exact)
             except (Unsolved, LimitError, InexactNumber):
                 continue
-            is_long = is_chain or len(list(subterms(*own))) >= MIN_SYMBOLS
+            is_long = is_chain or exceeds(MIN_SYMBOLS, *own)
             is_plain = len(ranges) == 1 and (is_long or all(map(is_short, ranges[0].points)))
             # A test that fails only by being an error, as `sqrt(X) >= 0` does, stays to raise it.
             found.append(Solution(variable, ranges, own, is_plain and (refuses or not ranges[0].points)))
@@ -83,7 +84,8 @@ def _by_origin(goals: Sequence[Struct]) -> dict[Var, list[Struct]]:
 def _is_solvable(goal: Struct, variable: Var) -> bool:
     """Whether it is worth a try. One that is too hard on its own must not keep the others from being solved."""
     parts = list(subterms(*goal.args))
-    if "inf" in parts or not all(type(part) is not Struct or part.ground or part.name in _SOLVABLE for part in parts):
+    calls = {part.name for part in parts if type(part) is Struct and not part.ground}
+    if len(parts) > MAX_SYMBOLS or "inf" in parts or not calls.issubset(_SOLVABLE):
         return False
     if goal.name == "is" or parts.count(variable) < 2 or variables(goal) != [variable] or is_linear([goal]):
         return True
@@ -133,6 +135,8 @@ class _Stage:
         if self._later:
             result, ranges = self._later
             points = [point for span in ranges for point in span.points] or [Fraction(0)]
+            if len(points) > MAX_ENDS:
+                raise Unsolved
             goals += [Struct("=:=", (result, write_value(point))) for point in points]
         # Where a stored value meets what it was computed from, its rounding error may be all that is left.
         steps = [goal.args[1] for goal in self._goals if goal.name == "is"]

@@ -80,3 +80,38 @@ def test_an_if_then_else_is_shown_as_it_was_written():
     kb.add(f"barred :- inc(a, _), not ({choice}).")
     shown = str(kb.why("barred"))
     assert f"not ({choice})" in shown and "fail" not in shown
+
+
+@pytest.mark.parametrize(
+    "body, where",
+    [
+        ("3 * X * X >= 75", ["X >= 5", "X =< -5"]),
+        ("100 / X =< 4, X > 0", ["X >= 25"]),
+        ("2 ** X > 8, X < 10", ["X > 3 and X < 10"]),
+    ],
+)
+def test_a_formula_is_solved_for_its_number(body, where):
+    assert offered(body) == [f"X), where {each}" for each in where]
+
+
+@pytest.mark.parametrize("test", ["N =:= 2880", "N >= 2880"])
+@pytest.mark.parametrize(
+    "amount, rest, net",
+    [
+        ("(min(G, Hi) - Lo) * R", ", G > Lo", "round(G - T, 2)"),
+        ("(min(G, Hi) - Lo) * R", ", G > Lo", "G - round(T, 2)"),
+        ("round(max(0, min(G, Hi) - Lo) * R, 2)", "", "G - T"),  # only the amount reads the number
+    ],
+)
+def test_the_gross_pay_for_a_net_pay(amount, rest, net, test):
+    kb = kbshell.KnowledgeBase()
+    kb.add(f"""gross(2000). band(0, 1000, 0). band(1000, 3000, 0.2). band(3000, 1000000, 0.4).
+        pays(G) :- aggregate_all(sum({amount}), (band(Lo, Hi, R){rest}), T), N is {net}, {test}.
+        ok :- gross(G), pays(G).""")
+    repairs = kb.whynot("ok", changing=["gross/1"]).repairs
+    for gross in [round(3466.65 + step / 1000, 3) for step in range(40)]:
+        ways = [(each.add[0].args[0], each.where) for each in repairs]
+        is_offered = any(
+            all(kb.holds(substitute(t, {g: gross})) for t in where) if where else g == gross for g, where in ways
+        )
+        assert is_offered == kb.holds("pays(G)", G=gross), gross

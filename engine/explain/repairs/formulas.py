@@ -74,16 +74,12 @@ class Path:
             if margin or is_reworked:
                 self._keep_below(safe_size(left, right, margin), left, right)
         else:
-            (a, b), (c, d) = _fraction(left), _fraction(right)
-            sides = _times(a, d), _times(c, b)
-            if evaluate(_times(b, d), self._point) < 0:
-                sides = sides[1], sides[0]
-            self._note(name, *sides)
+            self._note(name, left, right)
             steps = [part for part in subterms(left, right) if type(part) is Struct and part.name in STEP_FUNCTIONS]
             if is_reworked and not self._stored.isdisjoint(operands(*steps)):
                 self._pin(left, right)  # the least error can take a value to the next step
             elif is_rounded:
-                self.rounded.add(Struct(name, sides))
+                self.rounded.add(Struct(name, (left, right)))
 
     def _keep_below(self, size: float, *formulas: Term) -> None:
         """Note that the unknowns of some formulas are smaller than `size`; or, if they are not, pin them."""
@@ -197,7 +193,7 @@ class Path:
         return all([self._passes(test.name, substitute_row(test.args, numbers)) for test in tests])
 
     def _passes(self, name: str, args: Row) -> bool:
-        if name == "=\\=":  # the side is noted too, so that a ratio can be multiplied out
+        if name == "=\\=":  # the side is noted too, so that a ratio has one range
             return any([self.test(side, *args) for side in "><"])
         return self.is_whole(*args) if name == "integer" else self.test(name, *args)
 
@@ -269,21 +265,3 @@ def opened(term: Term, numbers: dict[Var, Term]) -> Term:
         numbers[stand_in := Var()] = term
         return stand_in
     return Struct(term.name, tuple([opened(arg, numbers) for arg in term.args]))
-
-
-@recursive
-def _fraction(formula: Term) -> tuple[Term, Term]:
-    """A formula as a numerator and a denominator, so that a bound on a ratio can be multiplied out and be linear."""
-    match formula:
-        case Struct("+" | "-" | "*" | "/" as name, (left, right)):
-            (a, b), (c, d) = _fraction(left), _fraction(right)
-            if name == "/" and variables(right):
-                return _times(a, d), _times(b, c)
-            if name in ("*", "/"):
-                return Struct(name, (a, c)), _times(b, d)
-            return Struct(name, (_times(a, d), _times(c, b))), _times(b, d)
-    return formula, 1
-
-
-def _times(a: Term, b: Term) -> Term:
-    return b if a == 1 else a if b == 1 else Struct("*", (a, b))

@@ -7,7 +7,7 @@ outwards from the numbers that the facts have now, and tries one point in each.
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from decimal import ROUND_HALF_EVEN, Context
 from fractions import Fraction
 from typing import NamedTuple
@@ -17,12 +17,12 @@ from ....kb.errors import EvaluationError
 from ....kb.numbers import AMOUNT_PLACES
 from ....kb.terms import Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import substitute
-from ...constraints import Bound, Range, bounds, decimal, is_arithmetic, nearest_number, simplify, write_value
+from ...constraints import Bound, Range, bounds, decimal, is_arithmetic, nearest_number, ranges, simplify
 from ...rules import compare, exact
 from .effort import POINT, charge
 from .tweaks import Point
 
-_EFFORT = 80  # failing points that are tried in search of one that works
+_EFFORT = 80  # failing cells that are tried in search of one that works
 _FURTHER_EFFORT = 14  # and then in search of another range: enough to step over a few holes
 _UNTRACED_EFFORT = 10  # what a point counts as if its trace was cut short, as its neighbours are only guesses
 _MAX_CELLS = 40  # that a range is extended by, and halvings of the distance between two points
@@ -30,7 +30,8 @@ _BLIND_STEPS = (-1, 1, -2, 2, -3, 3)  # tried where the conditions show no way o
 _FACTORS = (2, 0.5, 4, 0.25, 16, 0.0625, 256, 0)  # and then these, to find the order of magnitude
 _TRUSTED_DIGITS, _ROUNDING_ERROR = 12, Fraction(1, 10**13)  # evaluation keeps 15 digits, and a few roundings add up
 _TRUSTED = Context(_TRUSTED_DIGITS, ROUND_HALF_EVEN, traps=[])  # the host's own context may trap or round otherwise
-_CLOSE = Fraction(1, 500)  # halfway to this is less than a penny, so the next cell is met even between two prices
+_CLOSE = Fraction(1, 1000)  # this is less than a penny, so the next cell is met even between two prices
+_CLOSEST = Fraction(1, 10**11)  # a share of an edge that is more than rounding can move it by
 _STRICT = {">=": ">", "=<": "<"}
 _ANY = Range(None, None, [])
 
@@ -45,16 +46,16 @@ class Cell:
     whole: bool = True  # False if the trace was cut short, and so vouches for the point alone
     is_pinned: bool = False  # whether a condition keeps a number as it is only because the trace lost sight of it
     rounded: Collection[Term] = ()  # the conditions that evaluation may decide otherwise at their very bound
-    _spans: dict[Term, Range | None] = field(default_factory=dict)
 
-    def is_linear(self, unknown: Var) -> bool:
-        return all(self._span(each, unknown) != _ANY or not simplify([each]) for each in self._along(unknown))
+    def is_solved(self, unknown: Var) -> bool:
+        """Whether the range of an unknown is known under each condition."""
+        return all(ranges(each, unknown) is not None for each in self._along(unknown))
 
     def edge(self, unknown: Var, side: int) -> Bound | None:
         """The nearest bound or excluded value on one side, with the other unknowns where they are."""
         here, edges = Fraction(exact(self.point[unknown])), []
         for condition in self._along(unknown):
-            low, high, excluded = self._span(condition, unknown) or Range(Bound(here, False), Bound(here, False), [])
+            low, high, excluded = self.span(condition, unknown)
             edges += [Bound(hole, True) for hole in excluded if (hole - here) * side > 0]
             edges += filter(None, [low if side < 0 else high])
         return min(edges, key=lambda edge: (edge.value * side, not edge.strict), default=None)
@@ -63,7 +64,7 @@ class Cell:
         """Points to try next: just beyond each edge, and further guesses where the conditions are no guide."""
         for unknown, value in self.point.items():
             values = [other for side in (-1, 1) for other in _beyond(self.edge(unknown, side), side)]
-            is_blind = self.is_pinned or not self.is_linear(unknown)
+            is_blind = self.is_pinned or not self.is_solved(unknown)
             values += [value + step for step in _BLIND_STEPS if is_blind]
             values += [
                 nearest_number(Fraction(value) * Fraction(each)) for each in _FACTORS if is_blind or not self.whole
@@ -74,10 +75,12 @@ class Cell:
         others: dict[Var, Term] = {other: value for other, value in self.point.items() if other is not unknown}
         return [substitute(each, others) for each in self.conditions if unknown in variables(each)]
 
-    def _span(self, condition: Term, unknown: Var) -> Range | None:
-        if condition not in self._spans:
-            self._spans[condition] = bounds([condition], unknown)
-        return self._spans[condition]
+    def span(self, condition: Term, unknown: Var) -> Range:
+        """The range about the point in which a condition holds, or every number if that is not known."""
+        here, spans = Fraction(exact(self.point[unknown])), ranges(condition, unknown)
+        if spans is None or len(spans) == 1:
+            return spans[0] if spans else _ANY
+        return next((each for each in spans if each.holds(here)), Range(Bound(here, False), Bound(here, False), []))
 
 
 class Region(NamedTuple):
@@ -86,7 +89,7 @@ class Region(NamedTuple):
 
 
 def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell], budget: Budget) -> list[Region]:
-    """Each range of one unknown that works; or, of several unknowns or a non-linear one, the first cell that does.
+    """Each range of one unknown that works; or, of several unknowns or an unsolved one, the first cell that does.
 
     The search begins near `start`, at a point that passes `tests`, the goals that the numbers are expected to meet.
     """
@@ -98,11 +101,13 @@ def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell],
         cell, (unknown, *others) = cells.at(point), point
         charge(budget, POINT)
         if not cell.works:
-            effort -= 1 if cell.whole else _UNTRACED_EFFORT
             identity = frozenset(cell.conditions), None if others else cell.edge(unknown, 1)  # a hole splits a cell
-            queue += () if identity in seen else cell.neighbours()
+            if identity not in seen:
+                queue += cell.neighbours()
+            if not cell.whole or identity not in seen:
+                effort -= 1 if cell.whole else _UNTRACED_EFFORT
             seen.add(identity)
-        elif others or not _has_range(cell) or not cell.is_linear(unknown):
+        elif others or not _has_range(cell) or not cell.is_solved(unknown):
             cell = cells.loosened(cell) if _has_range(cell) else cells.nearest(cell, start)
             is_known = any(meets(cell.point, each.where or ()) for each in found)
             return found if is_known else [*found, Region(cell.point, cells.where(cell))]
@@ -110,7 +115,7 @@ def regions(start: Point, tests: Sequence[Term], trial: Callable[[Point], Cell],
             low, high = (cells.furthest(cell, unknown, side) for side in (-1, 1))
             if low != high and cells.has_rounded:
                 low, high = (cells.checked(each, unknown, point) for each in (low, high))
-            where = _comparisons(unknown, low, high)
+            where = list[Term](Range(low, high, []).comparisons(unknown))
             found = [*(each for each in found if not meets(each.point, where)), Region(point, where)]
             effort = min(effort - 1, _FURTHER_EFFORT)
             queue += [{unknown: value} for value in _beyond(low, -1) + _beyond(high, 1)]
@@ -158,9 +163,10 @@ class _Cells:
         safe = list(cell.conditions)
         for condition in [each for each in cell.conditions if each in cell.rounded]:
             (unknown, *others), name = variables(condition), key_of(condition)[0]
-            low, high, _ = (not others and bounds([condition], unknown)) or _ANY
+            low, high, _ = _ANY if others else cell.span(condition, unknown)
             if low != high:
-                safe += _comparisons(unknown, *(self.checked(each, unknown, cell.point) for each in (low, high)))
+                low, high = (self.checked(each, unknown, cell.point) for each in (low, high))
+                safe += Range(low, high, []).comparisons(unknown)
             elif name in _STRICT:
                 safe.append(Struct(_STRICT[name], args_of(condition)))
                 if not meets(cell.point, safe[-1:]) and not any(meets(each, safe) for each in cell.neighbours()):
@@ -201,7 +207,7 @@ class _Cells:
         value = _beyond(edge, side)[0]
         for _ in range(_MAX_CELLS):
             cell = self.at({unknown: value})
-            if not cell.whole or cell.is_pinned or not cell.is_linear(unknown):
+            if not cell.whole or cell.is_pinned or not cell.is_solved(unknown):
                 return None
             back = cell.edge(unknown, -side)
             if back is None or (back.value - edge.value) * side <= 0:
@@ -241,12 +247,6 @@ def _equations(cell: Cell) -> int:
     return sum(key_of(each)[0] == "=:=" and Struct not in map(type, args_of(each)) for each in cell.conditions)
 
 
-def _comparisons(unknown: Var, low: Bound | None, high: Bound | None) -> list[Term]:
-    limits = [(low, ">", ">="), (high, "<", "=<")]
-    tests = [Struct(names[not bound.strict], (unknown, write_value(bound.value))) for bound, *names in limits if bound]
-    return [Struct("=:=", tests[0].args)] if low and low == high else list(tests)
-
-
 def _plainer(conditions: Sequence[Term]) -> list[Term] | None:
     """The conditions simplified, with `integer(N)` first in the place of `floor(N) =:= N`. None if they contradict."""
     if (simple := simplify(conditions)) is None:
@@ -259,13 +259,14 @@ def _plainer(conditions: Sequence[Term]) -> list[Term] | None:
 
 
 def _beyond(edge: Bound | None, side: int) -> list[int | float]:
-    """Values to try just outside the edge of a range: a whole number, and a closer one for a narrow cell."""
+    """Values to try just outside the edge of a range: a whole number, and closer ones for a narrow cell."""
     if edge is None:
         return []
     if edge.strict and (on := decimal(edge.value)) is not None:
         return [on, nearest_number(edge.value + side)] if on else [on]  # the edge itself may be a hole; a sign is kept
     whole = math.floor(edge.value) + 1 if side > 0 else math.ceil(edge.value) - 1
-    return [whole, _between(edge.value, edge.value + side * _CLOSE)]
+    steps = [_CLOSE, _CLOSEST * max(abs(edge.value), Fraction(1)), *([Fraction(0)] if edge.strict else [])]
+    return [whole, *[nearest_number(edge.value + side * step) for step in steps]]
 
 
 def _between(a: Fraction, b: Fraction) -> int | float:

@@ -8,8 +8,8 @@ from fractions import Fraction
 from ....kb.errors import EvaluationError
 from ....kb.numbers import AMOUNT_PLACES, DIGITS
 from ....kb.stack import recursive
-from ....kb.terms import Struct, Term, Var, is_ground, subterms, variables
-from ...constraints import Bound, bounds, write_value
+from ....kb.terms import Struct, Term, Var, subterms, variables
+from ...constraints import ranges
 from ...rules import evaluate, exact
 from .tweaks import Point
 
@@ -17,6 +17,7 @@ STEP_FUNCTIONS = ("floor", "ceiling", "truncate", "round", "integer", "sign", "/
 _ERROR = Fraction(1, 10 ** (DIGITS - 1))  # the share of a value by which two roundings can change it
 _SAFE_POWERS = range(2 * DIGITS, -1, -1)  # of ten; a margin that outlasts the first does not shrink as numbers grow
 _FAR = 1_000_003  # a factor that takes a number off any one step of a step function
+_ROUNDED = Var()  # what a step function is applied to
 
 
 @recursive
@@ -69,63 +70,24 @@ def _size(formula: Term, point: Point) -> Fraction:
 
 
 def without_step(name: str, left: Term, right: Term) -> list[Struct] | None:
-    """Bounds on `E` that say the same as a linear comparison of `floor(E)`, or one of its kin, with a constant.
+    """Bounds on `E` that say the same as a comparison in which only `floor(E)`, or one of its kin, is unknown.
 
-    The result is None for any other comparison, and for `=\\=`.
+    The result is None for any other comparison, and for one that holds in several ranges.
     """
-    call = next((each for each in subterms(left, right) if _is_step(each)), None)
-    if type(call) is not Struct or (quotient := _as_quotient(call)) is None or name == "=\\=":
-        return None
-    kind, argument, unit = quotient
-    count = Var()
-    test = _replaced(Struct(name, (left, right)), call, count if unit == 1 else Struct("*", (write_value(unit), count)))
-    if variables(test) != [count] or not _is_linear(test) or (span := bounds([test], count)) is None:
-        return None
-    ends = [_end(kind, bound, side) for bound, side in ((span.low, 1), (span.high, -1)) if bound]
-    return [Struct(relation, (argument, write_value(value * unit))) for relation, value in ends]
+    match call := next((each for each in subterms(left, right) if _is_step(each)), None):
+        case Struct("//" | "div" as kind, (_, _) as args):
+            argument, opened = Struct("/", args), Struct("truncate" if kind == "//" else "floor", (_ROUNDED,))
+        case Struct(kind, (argument, *places)) if kind not in ("mod", "rem"):
+            opened = Struct(kind, (_ROUNDED, *places))
+        case _:
+            return None
+    test = Struct(name, (_replaced(left, call, opened), _replaced(right, call, opened)))
+    spans = ranges(test, _ROUNDED) if variables(test) == [_ROUNDED] else None
+    return spans[0].comparisons(argument) if spans and len(spans) == 1 else None
 
 
 def _is_step(term: Term) -> bool:
     return type(term) is Struct and term.name in STEP_FUNCTIONS and not term.ground
-
-
-def _is_linear(test: Term) -> bool:
-    return all(map(_keeps_linear, list(subterms(test))[1:]))
-
-
-def _keeps_linear(part: Term) -> bool:
-    match part:
-        case Struct("*", (left, right)):
-            return is_ground(left) or is_ground(right)
-        case Struct("/", (_, divisor)):
-            return is_ground(divisor)
-        case Struct(name, _):
-            return name in ("+", "-") or is_ground(part)
-    return True
-
-
-def _as_quotient(call: Struct) -> tuple[str, Term, Fraction] | None:
-    """How a call rounds, what it rounds, and the unit to a multiple of which it does so."""
-    match call:
-        case Struct("//" | "div" as name, (_, _) as args):
-            return "truncate" if name == "//" else "floor", Struct("/", args), Fraction(1)
-        case Struct("round", (argument, int(places))):
-            return "round", argument, Fraction(10) ** -places
-        case Struct(name, (argument,)) if name != "sign":
-            return name, argument, Fraction(1)
-    return None
-
-
-def _end(kind: str, bound: Bound, side: int) -> tuple[str, Fraction]:
-    """The comparison under which a value rounds to within a lower (`side` is 1) or an upper bound."""
-    value = bound.value * side  # an upper bound is a lower one on the negated value
-    least = math.floor(value) + 1 if bound.strict else math.ceil(value)
-    if kind in ("round", "integer"):
-        edge, is_strict = least - Fraction(1, 2), least <= 0
-    else:
-        is_strict = least <= 0 if kind == "truncate" else (kind == "ceiling") == (side > 0)
-        edge = Fraction(least - is_strict)
-    return {1: (">=", ">"), -1: ("=<", "<")}[side][is_strict], edge * side
 
 
 @recursive

@@ -220,11 +220,15 @@ class Tracer:
         """The result of an aggregate, if it has one: a formula of the rows that may change, and the others' result."""
         kind, template = key_of(form)[0], args_of(form)
         bodies = _counted_apart(goal) if AGGREGATES[kind].adds else [goal]
+        if is_traced(form):  # then the amount of every row may change, as it may if the goal reads the number
+            opened(form, numbers := dict[Var, Term]())
+            reading = [Atom(Struct("atomic", (number,))) for number in numbers.values()]
+            bodies = [all_of([body, *reading]) for body in bodies]
         rows = [row for body in bodies for row in self._rows(kind, template, body)]
         is_numeric = AGGREGATES[kind].takes != "terms" and len(template) == 1
         values = [self.path.computed(row[0]) for row in rows] if is_numeric else []
         if not is_traced(*values):
-            self.path.pinned(Struct("", tuple(part for row in rows for part in row[: len(template)])))
+            self.path.pinned(Struct("", tuple(part for row in rows if not is_numeric for part in row[: len(template)])))
             return self._result(form, goal.term)
         if formula := AGGREGATES[kind].formula:
             total = formula(self._fixed(template[0], bodies, values), list(filter(is_traced, values)), self.path.key)
