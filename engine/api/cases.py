@@ -6,7 +6,7 @@ from types import FunctionType
 from typing import Any, Self
 
 from ...kb.errors import KBError
-from ...kb.syntax.operators import start_using, stop_using, using
+from ...kb.syntax.operators import Operators, start_using, stop_using, using
 from ..core.base import Base
 from . import features
 from .facade import Facade, issue
@@ -77,6 +77,11 @@ class CaseFacade(Facade):
         if self._changes is None or (earlier := root.as_it_was(self._changes)) is None:
             raise KBError("the base has changed since this case was made; make the case again with `assuming`")
         return earlier
+
+    @property
+    def _operators(self) -> Operators:
+        """Those of what it lies over, so that reading a goal does not make its overlay."""
+        return (self._under if self._versions[1] == self._under.root.version else self.base).store.operators
 
     def _quickest(self, goal: str, parameters: dict[str, object]) -> tuple[Base, bool | None]:
         """The stage, if it serves. The caller must be the only one to hold the base, and hold it until it has done."""

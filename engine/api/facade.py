@@ -124,6 +124,10 @@ class Facade:
     def base(self) -> Base:
         return self._calls.snapshot()
 
+    @property
+    def _operators(self) -> Operators:
+        return self.base.store.operators
+
     def _quickest(self, goal: str, parameters: dict[str, object]) -> tuple[Base, bool | None]:
         """The snapshot on which to ask a few small questions about a goal, and whether it holds, if that is known."""
         return self.base, None
@@ -144,7 +148,7 @@ def _with_own_operators(method: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(method)
     def run(self: Facade, /, *args: object, **named: object) -> Any:
-        if (operators := self.base.store.operators) is operators_in_use():
+        if (operators := self._operators) is operators_in_use():
             return method(self, *args, **named)
         with using(operators):
             result = method(self, *args, **named)

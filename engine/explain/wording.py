@@ -12,7 +12,7 @@ from ...kb.dates import read_date
 from ...kb.errors import ReadError, did_you_mean
 from ...kb.goals import Aggregate, Forall, If, Not, Or, goal_of, negand, negate
 from ...kb.stack import recursive
-from ...kb.syntax.writer import write
+from ...kb.syntax.writer import write, write_number
 from ...kb.terms import Key, Struct, Term, Var, is_ground, key_of, list_items, occurrences, subterms, variables
 from ...kb.unify import match
 from ..core.snapshot import Snapshot
@@ -90,14 +90,20 @@ def _unknown(variable: Var, word: str, before: str) -> str:
     return f"{word} {noun}" if len(noun) > 2 else f"{word}thing"
 
 
-@recursive
 def _words(value: Term, spec: str = "") -> str:
-    if isinstance(value, int | float) and spec:
-        with localcontext(rounding=ROUND_HALF_UP):  # as `round` does in rules
-            return format(Decimal(exact(value)), ",f" if spec == "," else spec)
+    if not isinstance(value, int | float):
+        return value if isinstance(value, str) else _compound_words(value)
+    if not spec:
+        return write_number(value)
+    with localcontext(rounding=ROUND_HALF_UP):  # as `round` does in rules
+        return format(Decimal(exact(value)), ",f" if spec == "," else spec)
+
+
+@recursive
+def _compound_words(value: Term) -> str:
     if (items := list_items(value)) is not None:
         return ", ".join(map(_words, items)) or "nothing"
-    return value if isinstance(value, str) else write(value)
+    return write(value)
 
 
 class Wording:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from ....kb.clauses import Clause
 from ....kb.names import positional
 from ....kb.stack import recursive
 from ....kb.syntax.operators import STANDARD, using
-from ....kb.syntax.writer import write
-from ....kb.terms import Term, args_of
+from ....kb.syntax.writer import write, write_number, write_text
+from ....kb.terms import Struct, Term, args_of, key_of
 from ....kb.unify import canonical
 from ..failures.failure import Failure
 from ..proof import Proof, in_reading_order
@@ -64,7 +64,13 @@ class Ground:
 
 
 def _standard_form(clause: Term) -> str:
+    if type(clause) is Struct and {*map(type, clause.args)} <= {str, int, float}:  # a plain fact, written quickly
+        return f"{write_text(key_of(clause)[0])}({', '.join(map(_constant, clause.args))})"
     return write(canonical((positional(clause),))[0])
+
+
+def _constant(value: Any) -> str:
+    return write_text(value) if type(value) is str else write_number(value)
 
 
 class Converter:

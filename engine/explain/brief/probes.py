@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Collection, Sequence
-from contextlib import suppress
+from typing import TypeAlias
+from weakref import WeakKeyDictionary
 
 from ....kb.errors import EvaluationError
 from ....kb.goals import Atom, Goal
 from ....kb.terms import Row, Var
 from ....kb.unify import Bindings
 from ...core.snapshot import Snapshot
-from ...rules import BadValue, compare
+from ...rules import BadValue, Query, compare
 from ..asking import PreparedGoal, work_limit, would_bind
 from ..goals import conditions_of, unknowns_of
+
+Queries: TypeAlias = "WeakKeyDictionary[Probe, Query]"
 
 
 class Probe:
@@ -24,14 +27,24 @@ class Probe:
         self._query, self._constants = question.query.form, question.constants
         self._comparison = form if isinstance(form, Atom) and form.is_comparison else None
 
-    def rows(self, base: Snapshot, values: Bindings) -> Collection[Row] | None:
+    def rows(self, base: Snapshot, queries: Queries, values: Bindings) -> Collection[Row] | None:
         """Its solutions, or None if it lacks a value or raises an error, which another condition must guard against."""
-        with suppress(KeyError, EvaluationError, BadValue):
-            key = tuple([values[variable] for variable in self.needs])
+        key = tuple([values[variable] for variable in self.needs if variable in values])
+        if len(key) < len(self.needs):
+            return None
+        try:
             if test := self._comparison:
                 return [()] if compare(test.key[0], test.args[0], test.args[1], values) else []
-            return base.bind(self._query).rows(key + self._constants)
-        return None
+            if (query := queries.get(self)) is None:
+                query = queries[self] = base.bind(self._query)
+            return query.rows(key + self._constants)
+        except (EvaluationError, BadValue):
+            return None
+
+
+def bound_queries(_: Snapshot) -> Queries:
+    """For `Snapshot.state`: each probe's query in that snapshot, for as long as the probe is kept."""
+    return WeakKeyDictionary()
 
 
 def probes_of(base: Snapshot, body: Goal, inputs: Sequence[Var]) -> list[Probe] | None:

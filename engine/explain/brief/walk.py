@@ -19,7 +19,7 @@ from ..goals import called, negated
 from ..prover import Prover
 from ..rulebook import Rulebook
 from .grounds import Converter, Ground, Kind, Part
-from .probes import Probe, probes_of
+from .probes import Probe, bound_queries, probes_of
 
 _MAX_KEPT = 10_000  # bodies whose probes are kept; the goals that users ask would otherwise pile up
 
@@ -53,6 +53,7 @@ class Walk:
 
     def __init__(self, base: Snapshot) -> None:
         self._base, self._known, self._rulebook = base, per_program(base, _Known), base.theory.state(Rulebook)
+        self._queries = base.state(bound_queries)
         self._done: dict[tuple[Term, bool], Ground] = {}
 
     def ground(self, goal: Term, holds: bool) -> Ground:
@@ -148,7 +149,7 @@ class Walk:
             start, values, outcomes = pending.pop()
             has_failed = False
             for place, probe in enumerate(way.probes[start:], start + 1):
-                rows = probe.rows(self._base, values)
+                rows = probe.rows(self._base, self._queries, values)
                 if holds and not rows:
                     break
                 if rows is None or (has_failed and len(rows) > 1):

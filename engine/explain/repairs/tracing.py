@@ -293,7 +293,9 @@ class Tracer:
     def _asked(self, goal: Term, read: Sequence[Var] | None = None) -> list[Bindings]:
         names = tuple([each for each in outer_variables(goal) if read is None or each in read])
         query, key = self._base.prepare(goal, names)
-        rows = query.some(key, _MAX_STEPS)[0] if names else query.rows(key)
+        rows, is_all = query.some(key, _MAX_STEPS) if names else (query.rows(key), True)
+        if not is_all:  # the trace ends here, but the search must not try an endless recursion again and again for free
+            charge(self._budget, _MAX_STEPS * STEP)
         self._spend(len(rows))
         return [_bindings(names, apart(row)) for row in rows]
 
