@@ -127,9 +127,7 @@ def compare() -> None:
         "one rule changes": (FLAT % 0.8, FLAT % 0.75),
         "three of six rules change": (TAX % (12000, 0.4, 900), TAX % (12500, 0.42, 1000)),
     }
-    print_header(
-        "reform", "changes", "command: one evaluation, s", "`compare`", "ratio", "Python", "`compare`", "ratio"
-    )
+    print_header("reform", "changes", "one evaluation, s", "`compare`", "ratio", "Python", "`compare`", "ratio")
     for name, texts in reforms.items():
         old.write_text(texts[0])
         new.write_text(texts[1])

@@ -16,7 +16,7 @@ from ...kb.unify import substitute, substitute_row
 from ..core.snapshot import Snapshot
 from ..core.sorting import in_order
 from ..rules import Program, shape_of
-from .goals import called, is_recursive
+from .goals import called, is_recursive, most_general
 
 _SHARE_OF_GROWTH = 0.4  # work for each step that `set growth:` allows, which is a tenth of what the user's goal gets
 
@@ -53,6 +53,25 @@ class PreparedGoal:
     def some(self, key: Row, limit: int, budget: Budget | None = None) -> Collection[Row]:
         """The rows for these inputs: all of them, or at least `limit` if there are very many."""
         return self.query.some(key + self.constants, limit, budget)[0]
+
+
+def is_helper(base: Snapshot, key: Key) -> bool:
+    """Whether a predicate only computes with its arguments, as `at_least/2` does, with no fact or recursion."""
+    if key not in (known := per_program(base, _helpers)):
+        known[key] = False
+        if key[1] and base.store.rules(key):
+            used = [each for each in base.program.dependencies(most_general(key)) if base.kind_of(each) != "builtin"]
+            known[key] = all(_only_computes(base, each) for each in used)
+    return known[key]
+
+
+def _helpers(_: Snapshot) -> dict[Key, bool]:
+    return {}
+
+
+def _only_computes(base: Snapshot, key: Key) -> bool:
+    rules, is_table = base.store.rules(key), key in base.store.relations or base.store.declares(key)
+    return bool(rules) and not (is_table or rules[0].grammar_rule or base.program.predicate(key).cyclic)
 
 
 def work_limit(base: Snapshot, goals: Sequence[Goal]) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from ...kb.clauses import Clause
 from ...kb.dates import read_date
 from ...kb.errors import EvaluationError
-from ...kb.goals import RESERVED, Aggregate, And, Atom, Forall, Goal, If, Not, Or, conjoin
+from ...kb.goals import RESERVED, Aggregate, And, Atom, Forall, Goal, If, Not, Or, conjoin, negand
 from ...kb.goals.grammar import called_goal
 from ...kb.stack import recursive
 from ...kb.terms import Key, Term, Var, args_of, key_of, struct
@@ -46,13 +46,24 @@ def as_written(goal: Goal, values: Mapping[Var, Term]) -> Term | None:
 
 @recursive
 def folded(goal: Goal) -> Term:
-    """A goal for display, in which `(C -> T ; fail) ; not C, E`, as `If.term` spells it, is `C -> T ; E` again."""
+    """A goal for display, in which `(C -> T ; fail) ; not C, E`, as `If.term` spells it, is `C -> T ; E` again.
+
+    `not not G`, which an else branch or a `forall` gives rise to, is shown as `G`.
+    """
     match goal:
+        case Not(Not(inner)):
+            return folded(inner)
         case Or(parts=[If(condition, then, Atom(is_failure=True)) as choice, And(parts=[Not(denied), *rest])]) if (
             match(denied.written, condition.written) is not None
         ):
             return choice.joined([folded(condition), folded(then), conjoin([folded(part) for part in rest])])
     return goal.joined([folded(part) for part in goal.parts]) if goal.parts else goal.written
+
+
+def without_double_negation(goal: Term) -> Term:
+    while (inner := negand(goal)) is not None and (innermost := negand(inner)) is not None:
+        goal = innermost
+    return goal
 
 
 def negated(negation: Not | Forall) -> Goal:

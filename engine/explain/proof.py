@@ -41,6 +41,7 @@ class Proof:
     premises: Sequence["Proof"] = ()
     conditions: Sequence[Condition] = ()
     note: str = ""
+    is_helper: bool = False  # whether its rule only computes, so that a long explanation may fold it
 
     def nodes(self) -> Iterator["Proof"]:
         """Each node once, in the order of reading: a goal, and then its premises from left to right."""

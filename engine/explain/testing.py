@@ -22,7 +22,7 @@ from .brief.walk import Walk
 from .failures.diagnosis import Diagnoser
 from .proof import in_reading_order
 from .prover import Prover
-from .trees import Trees
+from .trees import failure_report
 from .wording import Wording
 
 _MAX_ACTUAL = 3  # answers that are shown in the place of an expected one
@@ -95,8 +95,8 @@ def _run(base: Base, test: Statement, used: set[Clause]) -> FailedTest | None:
         case = assume(base, Change.of(facts, source=test.source)) if facts else base
         case.check_query(goal, test.source)
         if not case.holds(goal, test.source):
-            tree = Trees(Wording.of(case, True)).failure(Diagnoser(case, Prover(case)).diagnose(goal), goal)
-            return FailedTest(name, test.source, [tree, *_actual(case, goal)])
+            tree = failure_report(Wording.of(case, True), Diagnoser(case, Prover(case)).diagnose(goal), goal)
+            return FailedTest(name, test.source, [*tree, *_actual(case, goal)])
         root = Walk(case).ground(goal, True)
     except KBError as error:
         place = "" if error.source in (None, test.source) else str(error.source)

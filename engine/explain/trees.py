@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from ...kb.clauses import Clause
 from ...kb.errors import EvaluationError
-from ...kb.goals import RESERVED, And, Atom, Not, goal_of
+from ...kb.goals import RESERVED, And, Atom, If, Not, Or, goal_of
 from ...kb.names import named_as
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct, Term, key_of
-from ..report.model import Node, counted
+from ..report.model import Node, counted, nodes_in
 from ..rules import FIELD, evaluate
 from .failures.failure import Failure, Finding, Miss
 from .goals import folded, is_compound
@@ -23,6 +23,11 @@ HELD, FAILED, UNTRIED = "✓", "✗", "?"
 # A proof inside a failure is cut short.
 _MAX_EVIDENCE_LINES = 40  # about a screenful
 _MAX_EVIDENCE_ROWS = 24  # of one aggregate, so that there is room for what follows it
+_PAGE = 50  # lines; a failure that takes more is drawn again with less depth
+_DEPTHS = math.inf, 1, 0  # levels that are shown under a goal that supplies a value
+_EXCEPTION_DEPTH = 2  # and at least so many under an exception, which is itself the reason
+_MAX_FOLDED = 2  # tests that a helper's line names; one that rests on more is shown as a tree
+_LONGEST_COMPOUND, _LONGEST_CALL = 100, 200  # characters, past which a goal in a failure loses its middle
 _REASONS = {
     "missing": "no such fact",
     "circular": "it would have to follow from itself",
@@ -30,17 +35,31 @@ _REASONS = {
 }
 
 
+def failure_report(wording: Wording, failure: Failure, goal: Term) -> list[Node]:
+    """The tree of a failure, with as much of the proofs inside it as fits a page."""
+    for depth in _DEPTHS:
+        tree = (trees := Trees(wording, depth=depth)).failure(failure, goal)
+        if sum(1 for _ in nodes_in([tree])) <= _PAGE:
+            break
+    footnote = Node("what holds is cut short here; `why` shows any of it in full", style="dim")
+    return [tree, footnote] if trees.has_cut else [tree]
+
+
 class Trees:
     """Draws the trees of one report, in which whatever is shared is shown once.
 
     `worded` says that the line above is a sentence, so that a comparison or a count below it should be one too.
+    A finite `depth` limits the proofs inside a failure, whose conditions that hold are then only counted.
     """
 
-    def __init__(self, wording: Wording, absences: Mapping[Proof, Failure] | None = None) -> None:
+    def __init__(
+        self, wording: Wording, absences: Mapping[Proof, Failure] | None = None, depth: float = math.inf
+    ) -> None:
         self._wording, self._line = wording, wording.grammar.line
         self._absences = absences or {}
         self._drawn: dict[Proof | Failure, Node] = {}
-        self._lines_left = math.inf
+        self._lines_left = self._levels_left = math.inf
+        self._depth, self._under_failure, self.has_cut = depth, 0, False
 
     # Proofs
 
@@ -49,15 +68,21 @@ class Trees:
         self._lines_left -= 1
         sentence = self._sentence(proof.goal, True, worded)
         values = _values(proof.goal) if proof.by in ("builtin", "absence") else ""
-        node = Node(sentence or self._line(_shown(proof.goal), True), _note(values, self._basis(proof, sentence)))
+        node = Node(sentence or self._text(proof.goal, True), _note(values, self._basis(proof, sentence)))
+        if proof.is_helper and self._under_failure and not sentence and len(leaves := proof.leaves()) <= _MAX_FOLDED:
+            return self._folded(node, [leaf.goal for leaf in leaves], True, worded)
         worded = self._is_worded(proof.goal, sentence)
         if proof.premises and proof in self._drawn:
             node.same_as = self._drawn[proof]
+        elif proof.premises and self._levels_left <= 0:
+            self.has_cut = True
         elif proof.premises and self._lines_left <= 0:
             node.note = _note(node.note, "`why` goes on from here")
         elif proof.premises:
             self._drawn[proof] = node
+            self._levels_left -= 1
             node.children = self._premises(proof, worded)
+            self._levels_left += 1
         elif proof in self._absences and self._lines_left == math.inf:
             node.children, node.folded = self._reasons(self._absences[proof], worded), True
         if worded and node.children and (proof.clause or proof.by == "absence"):
@@ -80,11 +105,22 @@ class Trees:
             lines[own:] = [Node("context", "the other participants", "dim", lines[own:], folded=True)]
         return lines
 
-    def _evidence(self, proof: Proof, worded: bool) -> Node:
+    def _evidence(self, proof: Proof, worded: bool, least_depth: int = 0) -> Node:
         """The tree of a proof that stands inside a failure, which is cut short."""
-        self._lines_left = _MAX_EVIDENCE_LINES
+        self._lines_left, self._levels_left = _MAX_EVIDENCE_LINES, max(self._depth, least_depth)
         node = self.proof(proof, worded)
-        self._lines_left = math.inf
+        self._lines_left = self._levels_left = math.inf
+        return node
+
+    def _folded(self, node: Node, tests: list[Term], holds: bool, worded: bool) -> Node:
+        """The line of a helper, with the tests that it comes down to. Under a sentence, they take its place."""
+        sentences = [self._sentence(test, holds, worded) for test in tests]
+        if all(sentences):
+            node.text = ", and ".join(filter(None, sentences))
+        else:
+            texts = ", ".join(self._text(test, holds) for test in tests)
+            values = [] if holds else map(_values, tests)
+            node.note = _note(texts if holds else f"it needs {texts}", *values, node.note)
         return node
 
     # Failures
@@ -98,7 +134,14 @@ class Trees:
             notes.append(f"{counted(failure.omitted, 'step')} further down")
         elif len(failure.misses) == 1 and not failure.omitted:
             notes.append(_place(failure.misses[0].clause))
-        node = Node(sentence or self._line(_shown(goal), False), _note(*notes), "bad", edge=FAILED)
+        node = Node(sentence or self._text(goal, False), _note(*notes), "bad", edge=FAILED)
+        if (
+            failure.is_helper
+            and self._under_failure
+            and not sentence
+            and 0 < len(tests := _tests(failure)) <= _MAX_FOLDED
+        ):
+            return self._folded(node, tests, False, worded)
         if (failure.misses or failure.near) and (first := self._drawn.setdefault(failure, node)) is not node:
             node.same_as = first
             return node
@@ -114,7 +157,8 @@ class Trees:
 
     def _reasons(self, failure: Failure, worded: bool) -> list[Node]:
         """The lines under a failed goal: what stands in its way, its misses, and the facts that almost match."""
-        lines = [self._evidence(proof, worded) for proof in failure.evidence]
+        self._under_failure += 1
+        lines = [self._evidence(proof, worded, _EXCEPTION_DEPTH) for proof in failure.evidence]
         if len(failure.misses) == 1 and (not failure.omitted or failure.reason == "chain"):
             lines += self._findings(failure.misses[0], worded)
         elif failure.misses:
@@ -131,6 +175,7 @@ class Trees:
                     edge="almost:" if mistake else "instead:",
                 )
             )
+        self._under_failure -= 1
         return lines
 
     def _miss(self, miss: Miss, rank: int, worded: bool) -> Node:
@@ -142,7 +187,12 @@ class Trees:
         return line
 
     def _findings(self, miss: Miss, worded: bool) -> list[Node]:
-        return [self._finding(finding, worded) for finding in miss.findings]
+        plain = [each for each in miss.findings if each.outcome == "held" and not each.proof]
+        if self._depth == math.inf or len(plain) < 2:
+            return [self._finding(finding, worded) for finding in miss.findings]
+        self.has_cut = True
+        lines = [self._finding(finding, worded) for finding in miss.findings if finding not in plain]
+        return [*lines, Node(f"{len(plain):,} other conditions", style="good", edge=HELD)]
 
     def _finding(self, finding: Finding, worded: bool) -> Node:
         goal = finding.written or finding.goal
@@ -150,7 +200,7 @@ class Trees:
             node = self.failure(finding.failure, goal, worded)
             node.note = _note(node.note, f"nearest of {finding.rivals + 1:,}" if finding.rivals else "")
             return node
-        text = self._sentence(goal, True, worded) or self._line(goal, finding.outcome == "held")
+        text = self._sentence(goal, True, worded) or self._text(goal, finding.outcome == "held")
         if finding.outcome == "untried":
             return Node(text, "not reached", "dim", edge=UNTRIED)
         node = self._evidence(finding.proof, worded) if finding.proof else Node(text)
@@ -158,6 +208,17 @@ class Trees:
         return node
 
     # Words
+
+    def _text(self, goal: Term, holds: bool) -> str:
+        """A goal as a term. Under a failure a long one loses its middle, as its parts follow or matter little."""
+        text = self._line(_shown(goal), holds)
+        longest = _LONGEST_COMPOUND if key_of(goal) in RESERVED else _LONGEST_CALL
+        if not self._under_failure or len(text) <= longest:
+            return text
+        if not holds and isinstance(goal_of(goal), Or | If):
+            return "none of these alternatives holds"
+        start, end = text[: longest * 2 // 3], text[-longest // 4 :]
+        return f"{start[: start.rfind(', ') + 1] or start} ... {end.partition(', ')[2] or end}"
 
     def _sentence(self, goal: Term, holds: bool, worded: bool, stored: bool = False) -> str | None:
         if not self._wording:
@@ -172,6 +233,14 @@ class Trees:
 def _is_evident(proof: Proof) -> bool:
     """Whether a reader sees at sight that it holds, as of any builtin but `field`, whose document is not shown."""
     return proof.by == "builtin" and key_of(proof.goal) != FIELD
+
+
+def _tests(helper: Failure) -> list[Term]:
+    """The goals at the bottom of a helper's failure, which would have to hold. With rival rules there are none."""
+    below = list(helper.failures())
+    if any(len(each.misses) > 1 or each.omitted for each in below):
+        return []
+    return [each.goal for each in below if not each.misses]
 
 
 def _note(*parts: str) -> str:

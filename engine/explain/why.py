@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from ...kb.errors import KBError, Source
-from ...kb.goals import goal_of, outer_variables
+from ...kb.goals import Aggregate, Atom, goal_of, outer_variables
 from ...kb.syntax.writer import write, write_all
 from ...kb.terms import Term, args_of, key_of
 from ..core.snapshot import Snapshot
@@ -14,7 +14,7 @@ from ..report.result import Result
 from .asking import answers
 from .failures.diagnosis import Diagnoser
 from .failures.failure import Failure
-from .goals import is_compound, written_rules
+from .goals import written_rules
 from .proof import Proof
 from .prover import Prover
 from .trees import Trees
@@ -89,7 +89,7 @@ def _absences(base: Snapshot, prover: Prover, proof: Proof) -> dict[Proof, Failu
     derived = [
         node
         for node, goal in negated.items()
-        if node is proof or written_rules(base, key_of(goal)) or is_compound(goal_of(goal))
+        if node is proof or written_rules(base, key_of(goal)) or not isinstance(goal_of(goal), Atom | Aggregate)
     ]
     diagnoser = Diagnoser(base, prover)
     return {node: diagnoser.diagnose(negated[node]) for node in derived[:_MAX_ABSENCES]}

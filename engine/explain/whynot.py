@@ -20,7 +20,7 @@ from .prover import Prover
 from .repairs.search import MAX_SIZE, find_repairs
 from .repairs.text import repair_lines
 from .repairs.tweaks import Repair
-from .trees import Trees
+from .trees import failure_report
 from .wording import Wording
 
 _MAX_LEADS = 3  # near misses to start repairs from; each gets a budget of its own
@@ -47,9 +47,9 @@ class WhyNot(Result):
     def report(self) -> list[Block]:
         if self.failure is None:
             return [Node(self.wording.true(self.goal) or f"`{write(self.goal)}` holds", "`why` says why", "good")]
-        tree = Trees(self.wording).failure(self.failure, as_written(goal_of(self.goal), {}) or self.failure.goal)
+        tree = failure_report(self.wording, self.failure, as_written(goal_of(self.goal), {}) or self.failure.goal)
         advice = [] if self.meant is None else [Node(f"did you mean `{write(self.meant)}`?")]
-        return [tree, self._repairs() if self.repairs else Node(self._no_repair(), style="dim"), *advice]
+        return [*tree, self._repairs() if self.repairs else Node(self._no_repair(), style="dim"), *advice]
 
     def _repairs(self) -> Node:
         lines = repair_lines(self.repairs, self.wording)

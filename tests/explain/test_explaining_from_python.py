@@ -1,5 +1,8 @@
 """Side effects, Python predicates, warnings and wording."""
 
+import re
+from pathlib import Path
+
 import pytest
 from bases import holding
 
@@ -47,3 +50,19 @@ def test_wording_rounds_as_on_paper_and_keeps_every_digit():
 def test_a_template_with_a_repeated_variable_is_the_more_specific():
     kb = holding('pays(a, a). say pays(P, P) as: "{P} is self-employed". say pays(P, Q) as: "{P} pays {Q}".')
     assert kb.why("pays(a, a)").to_json()["proof"][0]["text"] == "a is self-employed"
+
+
+def test_a_refusal_under_a_hundred_rules_stays_readable():
+    kb = kbshell.load(Path(__file__).with_name("support.kb"))
+    missed = kb.whynot("entitled(bob)", changing=[])
+    lines = [re.sub(r"\S+support\.kb", "", line) for line in str(missed).splitlines()]
+    assert len(lines) < 100 and max(map(len, lines)) < 120
+    assert any("✗ at_least(46, 66)  [it needs 46 >= 66;" in line for line in lines)
+    assert {"46 >= 66", "licence_refused(grimes)", "abroad(bob, 40)"} < set(map(str, missed.blockers))
+
+
+def test_no_negation_is_shown_twice():
+    kb = holding("a(1). b(1). b(2). r(X) :- b(X), (not a(X) -> X > 5 ; X > 7). s(X) :- b(X), not r(X), not not a(X).")
+    results = [kb.whynot("r(1)"), kb.whynot("r(2)"), kb.whynot("s(2)"), kb.whynot("not s(1)")]
+    assert not any("not not" in f"{each}{each.to_json()}" for each in results)
+    assert list(map(str, results[2].blockers)) == ["a(2)"]

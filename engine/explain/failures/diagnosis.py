@@ -14,7 +14,7 @@ from ....kb.terms import Key, Row, Term, Var, args_of, is_ground, is_internal, i
 from ....kb.unify import Bindings, canonical, rename, resolve, substitute, substitute_row, unify
 from ...core.computed import Provider, provider_of
 from ...core.snapshot import Snapshot
-from ..asking import answers, holding_branches
+from ..asking import answers, holding_branches, is_helper
 from ..goals import as_written, called, conditions_of, gap, negated, with_open_result
 from ..proof import Condition, Proof
 from ..prover import Prover
@@ -65,7 +65,7 @@ class Diagnoser:
             if each.reason == "missing" or (each is root and key_of(each.goal) in self._base.store.relations):
                 found = near_facts(self._base, each.goal)
                 each.near = [near for near in found if (near.mistake or near.fact) not in shown]
-                shown.update(near.mistake for near in each.near)
+                shown.update(near.mistake or near.fact for near in each.near)
 
     def _shown(self, miss: Miss) -> list[Finding]:
         """The findings of a miss, with each choice that held opened, and without the context of a concept that held."""
@@ -105,6 +105,7 @@ class Diagnoser:
         self._known[identity] = None
         self._open[key] += 1
         failure = self._by_rules(goal, fuel) if has_rules else self._by_form(goal, written, values, fuel)
+        failure.is_helper = has_rules and is_helper(self._base, key)
         self._open[key] -= 1
         self._known[identity] = failure
         return failure
@@ -124,6 +125,8 @@ class Diagnoser:
                 bodies = [body for body in written.branches if not _gives_another_result(body, written, known)]
                 bodies = [body for body in bodies if "fail" not in [part.term for part in body.conjuncts]] or bodies
                 return _ranked(goal, [self._miss(goal, None, body, known, fuel) for body in bodies or written.branches])
+            case Not(Not(inner)):
+                return self._failure(inner, values, fuel)
             case Not():
                 return Failure(goal, "exception", instead=args_of(goal))
             case Forall():

@@ -10,6 +10,7 @@ from ....kb.goals import atoms_of
 from ....kb.stack import recursive
 from ....kb.terms import Key, Term, key_of
 from ....kb.unify import canonical
+from ..goals import without_double_negation
 from ..grammar import words_left
 from ..proof import Proof, in_reading_order
 from .near import NearFact
@@ -100,6 +101,7 @@ class Failure:
     note: str = ""
     gap: float = 0  # between the sides of a comparison, as a share of the greater
     omitted: int = 0  # misses that are further off; or the steps of a chain
+    is_helper: bool = False  # whether its rules only compute, so that they may be folded
 
     def __post_init__(self) -> None:
         self.causes: frozenset[Failure] = self.misses[0].causes if self.misses else frozenset([self])
@@ -124,7 +126,8 @@ class Failure:
                 found += [proof.goal for proof in failure.evidence]
             elif not failure.misses:
                 (dead_ends if failure.is_dead_end else found).append(failure.goal)
-        return list({canonical((goal,)): goal for goal in found or dead_ends or [self.goal]}.values())
+        goals = map(without_double_negation, found or dead_ends or [self.goal])
+        return list({canonical((goal,)): goal for goal in goals}.values())
 
 
 def shortened(root: Failure) -> Failure:

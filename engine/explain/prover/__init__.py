@@ -12,7 +12,7 @@ from ....kb.syntax.writer import write
 from ....kb.terms import Term, is_internal, key_of
 from ...core.computed import ANY_OBJECT
 from ...core.snapshot import Snapshot
-from ..asking import answers
+from ..asking import answers, is_helper
 from ..goals import is_compound
 from ..proof import Condition, Proof, in_reading_order
 from .graph import STORED, Claim, Graph, Instance, Way
@@ -72,6 +72,7 @@ class Prover:
         if way is STORED:
             proof.source = self._base.store.source_of(node.goal)
         elif isinstance(way, Instance):
+            proof.is_helper = clause is not None and is_helper(self._base, clause.key)
             steps = sorted(_steps(way, instead), key=lambda step: step[0].place)
             proof.conditions = [condition for condition, _ in steps]
             proof.premises = [self._built(premise, done, instead) for _, premise in steps]
