@@ -6,9 +6,11 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from types import FrameType, TracebackType
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from .errors import KBError, LimitError
+
+_Result = TypeVar("_Result")
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGALRM", "SIGPROF") if hasattr(signal, name)]
 _ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -54,6 +56,26 @@ class Monitor:
             del leave  # or the traceback would keep it
             raise
         return leave  # type: ignore[no-any-return]
+
+    def alone(self, function: Callable[..., _Result], *args: object) -> _Result | None:
+        """Call a function as inside an outermost `with`, which takes several times as long to enter and leave.
+
+        Gives None, for the caller to go that way after all, if it would not be the outermost, or if memory or the
+        stack runs out.
+        """
+        with self.lock:
+            if self.depth or self._untidy:
+                return None
+            try:
+                self.depth, self._untidy = 1, True
+                result = function(*args)
+                self._tidy(interrupted=False)
+                self._untidy = False
+                return result
+            except (MemoryError, RecursionError):
+                return None
+            finally:
+                self.depth = 0
 
     def _hold(self) -> Generator[None, None, None]:
         with self.lock:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
-from .relation import Codes, Contents, Relation
+from .relation import Contents, Relation
 from .terms import Row, Term
 
 if TYPE_CHECKING:
@@ -104,19 +104,8 @@ class OverlayRelation(Relation):
         return super().crowding(positions) if self.under is None else self.under.crowding(positions)
 
 
-class RefilledRelation(OverlayRelation):
-    """An overlay whose differences are replaced all at once, for each case in turn. Its indexes outlive that."""
-
-    def __init__(self, stored: Relation | None, arity: int, codes: Codes) -> None:
-        super().__init__(stored or Relation(arity, codes), {}, set())
-        if not stored:
-            self.under, self.is_split = None, False
-
-    def refill(self, rows: dict[Row, int], hidden: set[Row]) -> None:
-        """Hold these rows, which are not copied, and the stored ones that are not hidden."""
-        self.rows, self.hidden, self._columns = rows, hidden, None
-        for index in self._indexes.values():
-            index.reset()
+class LastingOverlay(OverlayRelation):
+    """An overlay that stays one however often it is searched, so that its differences can be replaced at any time."""
 
     def _count_search(self) -> None:
-        """The stored rows are never moved into its own, however often they are searched."""
+        pass

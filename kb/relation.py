@@ -267,7 +267,8 @@ class Relation:
     def reset_indexes(self) -> None:
         self._columns = None
         for index in self._indexes.values():
-            index.reset()
+            if index or index._buckets is not None:
+                index.reset()
 
     def contents(self) -> Contents:
         """Its rows and blocks, not copied."""

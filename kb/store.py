@@ -144,6 +144,10 @@ class Store:
         twin._own_theory()
         return twin
 
+    def own_relations(self) -> list[Relation]:
+        """Those that it does not share with the store that it overlays."""
+        return [relation for key, relation in self.relations.items() if relation is not self._borrowed.get(key)]
+
     def _own_theory(self) -> None:
         if self._borrows_theory:
             self._rules = {key: dict(rules) for key, rules in self._rules.items()}

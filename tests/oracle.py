@@ -60,7 +60,7 @@ def random_program(rng, constants=None, plain=False):
     below, strata = dict(STORED), []
     for level in range(rng.randint(1, 3)):
         own = {f"p{level}{i}": rng.choice([0, 1, 1, 2, 2, 2, 3]) for i in range(rng.randint(1, 2))}
-        maker = _RuleMaker(rng, constants, below, own, plain)
+        maker = RuleMaker(rng, constants, below, own, plain)
         strata.append([maker.rule(name, recursive=i > 0) for name in own for i in range(rng.randint(1, 3))])
         if rng.random() < 0.2:
             facts[random_fact(rng, constants, own)] = None
@@ -68,7 +68,7 @@ def random_program(rng, constants=None, plain=False):
     return Program(constants, list(facts), strata, {name: arity for name, arity in below.items() if name not in STORED})
 
 
-class _RuleMaker:
+class RuleMaker:
     def __init__(self, rng, constants, below, own, plain):
         self.rng, self.constants, self.below, self.own, self.plain = rng, constants, below, own, plain
 

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from functools import wraps
 from types import FunctionType
 from typing import Any, Self
+from weakref import finalize
 
 from ...kb.errors import KBError
+from ...kb.store import COLUMN_ROWS
 from ...kb.syntax.operators import Operators, start_using, stop_using, using
 from ..core.base import Base
 from . import features
@@ -40,7 +42,7 @@ class CaseFacade(Facade):
                     self._assumed = features.read_assumptions(base, facts, named)
                     self._staged = stages.admit(self._assumed)
                     if self._staged is None:
-                        self._overlay = self._assumed.on(base)
+                        self._make_overlay()
                 finally:
                     _issue_warnings(base.root)
 
@@ -65,10 +67,16 @@ class CaseFacade(Facade):
                 under, self._assumed = self._as_it_was(root), self.assumptions
                 self._staged = self._overlay = None
                 self._under, self._versions = under, (under.version, root.version)
-            if self._overlay is None:
-                self._overlay = self.assumptions.on(self._under)
+            if (overlay := self._overlay) is None:
+                overlay = self._make_overlay()
                 _issue_warnings(root)
-            return self._overlay
+            return overlay
+
+    def _make_overlay(self) -> Base:
+        overlay = self._overlay = self.assumptions.on(self._under)
+        if any(len(table) >= COLUMN_ROWS for table in self.assumptions.change.tables):
+            finalize(self, overlay.release).atexit = False
+        return overlay
 
     def _as_it_was(self, root: Base) -> Base:
         """What the case was made from, now that the base has changed."""
@@ -85,28 +93,24 @@ class CaseFacade(Facade):
 
     def _quickest(self, goal: str, parameters: dict[str, object]) -> tuple[Base, bool | None]:
         """The stage, if it serves. The caller must be the only one to hold the base, and hold it until it has done."""
-        staged, under = self._staged, self._under
-        is_free = under.root.depth == 1 and self._versions == (under.version, under.root.version)
-        if staged and is_free and type(goal) is str and (holds := staged.answer(goal, parameters, True)) is not None:
-            return staged.stage.snapshot, bool(holds)
+        holds = self._on_stage(goal, parameters, True) if self._under.root.depth == 1 else None
+        if holds is not None and self._staged:
+            return self._staged.stage.snapshot, holds
         return self.base, None
 
     def _assumed_in(self, other: Base) -> Base:
         return self.assumptions.on(self._origin._assumed_in(other))
 
     def _on_stage(self, goal: Any, parameters: dict[str, object], verdict_only: bool) -> Any:
-        """What `holds` or `ask` gives, or None if the case's own overlay must be asked."""
-        with self._under.root as root:
-            staged, under = self._staged, self._under
-            if staged is None or type(goal) is not str or self._versions != (under.version, root.version):
-                return None
-            if root.depth > 1:  # the stage may be in use
-                return None
-            token = start_using(under.store.operators)
-            try:
-                return staged.answer(goal, parameters, verdict_only)
-            finally:
-                stop_using(token)
+        """What `holds` or `ask` gives, or None if the case's own overlay must be asked. Nothing else may be running."""
+        staged, under = self._staged, self._under
+        if staged is None or type(goal) is not str or self._versions != (under.version, under.root.version):
+            return None
+        token = start_using(under.store.operators)
+        try:
+            return staged.answer(goal, parameters, verdict_only)
+        finally:
+            stop_using(token)
 
     def _scratch(self) -> Self:
         """The same case, for a method to define things in."""

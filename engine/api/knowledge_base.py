@@ -238,16 +238,17 @@ class Case(CaseFacade, KnowledgeBase):
     @as_written
     def ask(self, goal: Text, /, limit: int | None = None, **parameters: object) -> Answers:
         """The answers in this case, each a dictionary by variable name."""
-        answers: Answers | None = self._on_stage(goal, parameters, False) if limit is None else None
+        root = self._under.root
+        answers: Answers | None = root.alone(self._on_stage, goal, parameters, False) if limit is None else None
         if answers is not None:
             return answers
-        with self._under.root:
+        with root:
             return super().ask(goal, limit, **parameters)
 
     @as_written
     def holds(self, goal: Text, /, **parameters: object) -> bool:
         """Whether the goal has an answer in this case."""
-        verdict: bool | None = self._on_stage(goal, parameters, True)
+        verdict: bool | None = self._under.root.alone(self._on_stage, goal, parameters, True)
         if verdict is not None:
             return verdict
         with self._under.root:

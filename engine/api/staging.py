@@ -115,11 +115,7 @@ class Stages:
             tables = list(map(_Reader.read, readers, named.values()))
         except (_Unusual, KeyError, KBError):
             return None
-        if stage.reads_base:
-            with base.root as root:
-                filling = stage.admit(tables) if root.depth == 1 else None  # deeper, the stage may be in use
-        else:
-            filling = stage.admit(tables)
+        filling = base.root.alone(stage.admit, tables) if stage.reads_base else stage.admit(tables)
         return None if filling is None else Staged(stage, filling)
 
     def _readers(self, names: tuple[str, ...]) -> "tuple[CaseStage | None, list[_Reader]]":
@@ -167,7 +163,7 @@ class _Reader:
 
     def read(self, given: Any) -> Rows:
         if type(given) is dict:
-            given = [(given,) if is_document(self._declared, given) else given]
+            given = [(given,) if self._arity == 1 and is_document(self._declared, given) else given]
         if type(given) is not list or len(given) > _MAX_ROWS:
             raise _Unusual
         rows: Rows = {}

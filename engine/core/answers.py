@@ -82,7 +82,10 @@ class Answers(Result):
         names, rows = self.names, self._rows
         if len(rows) < _COLUMN_SORT_ROWS:
             for row in in_order(rows) if len(rows) > 1 else rows:
-                yield dict(zip(names, map(to_python, row)))
+                if len(row) == 1:  # the commonest answer, which is three times as quick to make in this way
+                    yield {names[0]: to_python(row[0])}
+                else:
+                    yield dict(zip(names, map(to_python, row)))
         else:
             for values in zip(*map(_python_values, self.columns)):
                 yield dict(zip(names, values))

@@ -33,7 +33,11 @@ def assume(base: Base, change: Change) -> Base:
         base.violation()  # so that the case maintains each `never` from the base's, and need not derive it whole
     case = base.overlay()
     case.reactions = base.root.reactions
-    case.apply(replace(change, remove=_replaced(base.store, change), notes_repeats=True))
+    try:
+        case.apply(replace(change, remove=_replaced(base.store, change), notes_repeats=True))
+    except KBError:
+        case.release()
+        raise
     return case
 
 

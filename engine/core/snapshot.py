@@ -121,6 +121,18 @@ class Snapshot(Monitor):
         twin._solver.start_cold(profile)
         return twin
 
+    def release(self) -> None:
+        """Give back the memory of an overlay's own facts. It cannot be asked afterwards.
+
+        Its parts refer to one another, so they would wait for Python's collector, which counts objects and not bytes.
+        """
+        own = [*self.store.own_relations(), *self._solver.database.own_relations()]
+        self._origins = [(self.root, 0)]  # no snapshot has that version
+        self.note_change(())
+        self._solver.relink()
+        for relation in own:
+            relation.hold(())
+
     def refiller(self, keys: Sequence[Key]) -> "rules.Refiller":
         """Give a new overlay over to one case after another, each with other rows for these relations."""
         return rules.Refiller(self._solver, keys, self._origins[0][0]._solver)
@@ -128,7 +140,8 @@ class Snapshot(Monitor):
     def note_change(self, keys: Iterable[Key]) -> None:
         """Record that the facts or rules of these predicates have changed, for the caches that rest on them."""
         self.version = next(_versions)
-        self.revisions.update(dict.fromkeys(keys, self.version))
+        for key in keys:
+            self.revisions[key] = self.version
 
     def copy(self) -> Self:
         """A snapshot with the same contents that outlasts any change to this one. It takes time in their size."""

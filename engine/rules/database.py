@@ -64,6 +64,10 @@ class Database:
         self.derived.update({member: overlay_of(self.derived[member]) for member in borrowed})
         return bool(borrowed)
 
+    def own_relations(self) -> list[Relation]:
+        """The derived relations that it does not share with another database."""
+        return [relation for each, relation in self.derived.items() if relation is not self._borrowed.get(each)]
+
     def drop(self, predicates: Iterable[Predicate]) -> bool:
         """Forget the derived facts of these predicates. False if they had none."""
         dropped = [predicate for predicate in predicates if self.derived.pop(predicate, None) is not None]

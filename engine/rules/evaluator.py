@@ -1,7 +1,7 @@
 """What the executors can ask of the solver that runs them. It stands below them, so that imports point one way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
@@ -76,6 +76,7 @@ class Evaluator(ABC):
         self.origin: Evaluator | None = None  # of an overlay: the evaluator of the snapshot that it lies over
         self.changed = 0  # of an overlay: the names whose facts differ from the origin's, as `Program.bits`
         self.tables: list[Any] = []  # those that hold answers, which any change of facts empties
+        self.resets: list[Callable[[], None]] = []  # each forgets something that holds for one command only
 
     def clear_tables(self) -> None:
         while self.tables:

@@ -107,7 +107,7 @@ class Query:
 
     def _rows(self, key: Row) -> Collection[Row]:
         solver, procedure = self._solver, self.procedure
-        if not self.inputs and (kept := self.kept) is not None:
+        if not self.inputs and (kept := solver.database.derived.get(procedure.predicate)) is not None:
             return kept.scan()
         # One proof settles a yes-or-no question, so look for one before, and after, a recursion that may not end.
         if not self.outputs and self._needs_whole_growth(procedure) and self._stream(key, 0, _QUICK_CAP)[0]:

@@ -8,7 +8,8 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeAlias
 
 from ...kb.graphs import reachable
-from ...kb.overlay import RefilledRelation
+from ...kb.overlay import LastingOverlay
+from ...kb.relation import Relation
 from ...kb.store import Edit
 from ...kb.terms import Key, Row
 from .analysis.literals import Predicate
@@ -34,7 +35,10 @@ class Refiller:
         self._had_derived = set(solver.database.derived)
         self._was_large = False
         store, new = solver.store, [key for key in keys if key not in solver.store.relations]
-        self._relations = [RefilledRelation(store.relations.get(key), key[1], store.codes) for key in keys]
+        self._relations = [
+            LastingOverlay(stored, {}, set()) if (stored := store.relations.get(key)) else Relation(key[1], store.codes)
+            for key in keys
+        ]
         store.relations.update(zip(keys, self._relations))
         solver.follow(Edit(introduced=new))
         self._bits = solver.program.bits(keys)
@@ -51,7 +55,10 @@ class Refiller:
         """Replace the rows of the last case, and forget all that followed from them."""
         solver, is_large = self._solver, False
         for relation, (rows, hidden) in zip(self._relations, filling):
-            relation.refill(rows, hidden)
+            relation.rows = rows
+            if type(relation) is LastingOverlay:
+                relation.hidden = hidden
+            relation.reset_indexes()
             if len(rows) > STEADY_SIZE:
                 is_large = True
         if is_large or self._was_large:

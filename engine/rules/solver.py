@@ -74,6 +74,7 @@ class Solver(Evaluator):
 
     def relink(self) -> None:
         self.clear_tables()
+        self.resets.clear()
         self.backward, self.plain = Backward(self, bulk=True), Backward(self, bulk=False)
         self._bulk: BulkCalls | None = None
         self._outdated = False
@@ -95,8 +96,8 @@ class Solver(Evaluator):
         """Tidy up between commands, when nothing is running."""
         self._commands += 1
         self.controls.progress = ""
-        self.backward.settle()
-        self.plain.settle()
+        for reset in self.resets:
+            reset()
         if interrupted:
             self.controls.budget = Budget()
         if interrupted or self._outdated:
@@ -246,8 +247,8 @@ class Solver(Evaluator):
             self.forget(keys)
         elif self.tables:
             self.clear_tables()
-        self.backward.settle()
-        self.plain.settle()
+        for reset in self.resets:
+            reset()
 
     def check_sizes(self, keys: Sequence[Key]) -> None:
         """Have the rules planned again if the relation of one of these names has outgrown a plan."""

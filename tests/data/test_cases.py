@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import sys
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas
@@ -162,6 +163,23 @@ def test_many_cases_leave_nothing_behind(kb):
 
     first = objects_after(range(500))
     assert objects_after(range(500, 2500)) - first < 500
+
+
+def test_a_long_case_gives_its_memory_back_at_once(kb):
+    def memory_after_a_case():
+        case = kb.assuming(job=pandas.DataFrame({"name": 0, "employer": range(COLUMN_ROWS), "pay": 1}))
+        assert case.ask("jobs(N)") == [{"N": COLUMN_ROWS + 1}]
+        del case
+        return tracemalloc.get_traced_memory()[0]
+
+    memory_after_a_case()
+    gc.disable()
+    tracemalloc.start()
+    try:
+        assert max(memory_after_a_case() for _ in range(3)) < 3 * 8 * COLUMN_ROWS  # the columns of one
+    finally:
+        tracemalloc.stop()
+        gc.enable()
 
 
 def test_plans_concepts_and_decisions():

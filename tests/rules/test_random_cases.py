@@ -5,12 +5,13 @@ import random
 from dataclasses import replace
 
 import pytest
-from oracle import STORED, atom, model, random_fact, random_program
+from oracle import NUMBERS, STORED, Program, RuleMaker, atom, model, random_fact, random_program
 from rule_helpers import force_columns
 
 import kbshell
 from kbshell.engine.api import staging
 from kbshell.engine.rules import refilling
+from kbshell.engine.rules.backward import chainer, rule_sets
 from kbshell.kb.syntax.reader import read_term
 
 SEEDS = range(int(os.environ.get("KBSHELL_SEEDS", 8)))
@@ -106,3 +107,29 @@ def test_a_stage_fails_as_an_overlay_does(seed, monkeypatch):
     staged = outcomes()
     monkeypatch.setattr(staging, "can_stage", lambda base, key: False)
     assert staged == outcomes()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_rules_that_are_compiled_together(seed, monkeypatch):
+    """Relations have one row for a while, so that the code counts on that, and then other numbers of rows."""
+    monkeypatch.setattr(chainer, "_MANY_PLANS", 0)
+    monkeypatch.setattr(rule_sets, "_OFTEN", 2)
+    rng = random.Random(seed)
+    program = Program(NUMBERS, [], [], {"p": 1, "q": 1})
+    makers = [
+        RuleMaker(rng, NUMBERS, below, {name: 1}, False) for name, below in [("p", STORED), ("q", STORED | {"p": 1})]
+    ]
+    for name, maker in zip("pq", makers):
+        rules = [maker.rule(name, recursive=seed % 4 == 0) for _ in range(10)]
+        program.strata.append(
+            [(rng.choice([head, f"{name}({number})"]), goals) for number, (head, goals) in enumerate(rules)]
+        )
+    kb = kbshell.KnowledgeBase()
+    kb.add(program.text())
+    for number in range(24):
+        sizes = {name: 1 if number < 10 or name > "abcd"[seed % 4] else rng.randrange(4) for name in STORED}
+        facts = [random_fact(rng, NUMBERS[:3], {name: STORED[name]}) for name in STORED for _ in range(sizes[name])]
+        expected = model(replace(program, facts=facts))
+        case = kb.assuming(**{name: list(expected[name]) for name in STORED})
+        assert (set(case.ask("q(X)").rows), set(case.ask("p(X)").rows)) == (expected["q"], expected["p"])
+        assert case.holds("q(X)", X=number % 3) == ((number % 3,) in expected["q"])

@@ -11,5 +11,6 @@ from ....kb.deferred import deferred_imports
 
 if TYPE_CHECKING:
     from .resolution import Resolution as Resolution
+    from .rule_sets import RuleSet as RuleSet
 else:
     __getattr__ = deferred_imports(__name__)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ....kb.errors import EvaluationError, KBError
 from ....kb.relation import Relation
-from ....kb.terms import Row, Struct, Term, Var
+from ....kb.terms import Row, Term, Var
 from .. import backward
 from ..analysis.literals import Component, Literal, Predicate
 from ..analysis.procedures import JoinPlan, Planned, Procedure, Step
@@ -55,12 +55,10 @@ class Backward:
     @cached_property
     def resolution(self) -> "backward.Resolution":
         """Made, and imported, only once a term holds variables or an error needs its guards checked."""
-        return backward.Resolution(self)
-
-    def settle(self) -> None:
-        """Forget what held for one command only."""
-        if "resolution" in vars(self):
-            self.resolution.unfolding.reset()
+        resolution = backward.Resolution(self)
+        if self.tabling.cap is None:  # one with a cap lasts for less than a command
+            self.solver.resets.append(resolution.unfolding.reset)
+        return resolution
 
     def routine(self, procedure: Procedure) -> Any:
         """A new routine. An overlay shares its origin's, tables and all, where the change does not reach it."""
@@ -82,25 +80,9 @@ class Backward:
     def body(self, planned: Planned, style: Style) -> Body:
         """A function that runs all of a procedure's plans on one row of inputs."""
         if len(planned.plans) > _MANY_PLANS or self.solver.profile is not None:
-            return self._dispatch(planned, style)
+            return backward.RuleSet(self, planned, style, self.solver.profile).run
         body: Body = self.link(compiled(planned, style, lambda: compile_body(planned.plans, style)))
         return body
-
-    def _dispatch(self, planned: Planned, style: Style) -> Body:
-        """Compile each plan when it is first needed, and try only those whose head has the right constant."""
-        place, groups = compiled(planned, "dispatch", lambda: _by_constant(planned.plans))
-        bodies: dict[JoinPlan, Body] = {}
-
-        def run(key: Row, out: Answers, goal: Any) -> Answers:
-            for plan in groups[None] if place is None else [*groups.get(key[place], ()), *groups[None]]:
-                if plan not in bodies:
-                    body = self.link(compiled(plan, style, partial(compile_body, [plan], style)))
-                    bodies[plan] = body if self.solver.profile is None else self.solver.profile.measure(plan, body)
-                if bodies[plan](key, out, goal) and style.first_only:
-                    break
-            return out
-
-        return run
 
     # What generated code calls
 
@@ -156,14 +138,3 @@ class Backward:
             return self.resolution.open_goals.might_hold(later, values)
         finally:
             self._checking_guards.remove(case)
-
-
-def _by_constant(plans: list[JoinPlan]) -> tuple[int | None, dict[Term | None, list[JoinPlan]]]:
-    """The input whose constants tell the plans apart best, and the plans for each. None has those with no constant."""
-    inputs = [plan.inputs for plan in plans]
-    constants = [[None if isinstance(term, Var | Struct) else term for term in column] for column in zip(*inputs)]
-    place = max(range(len(constants)), key=lambda i: len(set(constants[i])), default=None)
-    groups: dict[Term | None, list[JoinPlan]] = {None: []}
-    for i, plan in enumerate(plans):
-        groups.setdefault(None if place is None else constants[place][i], []).append(plan)
-    return place, groups

@@ -34,8 +34,7 @@ def arithmetic(code: Emitter, literal: Compare | Evaluate, on_error: Callable[[A
     bare = len(parts) == len(sides)  # decimals can be compared as they are, but not worked on
     if len(parts) > _MAX_PARTS or not all(_can_inline(part, bare) for part in parts):
         return slow
-    kinds = f"in {code.constant((int, float))}" if bare else "is int"
-    tests = [f"type({_local(code, variable)}) {kinds}" for variable in variables(*sides)]
+    tests = [code.type_test(_local(code, variable), bare) for variable in variables(*sides)]
     sources = [_inline(code, side, tests) for side in sides]
     fast = f" {COMPARISONS[literal.name].inline} ".join(sources) if isinstance(literal, Compare) else sources[0]
     if isinstance(literal, Evaluate) and any(type(part) is Struct and part.name == "*" for part in parts):

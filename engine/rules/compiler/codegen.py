@@ -73,18 +73,13 @@ class Runtime(Protocol):
 
 def compile_body(plans: Sequence[JoinPlan], style: Style) -> Code:
     """A `Body` that runs all these plans on one row of inputs."""
-    function = _Function("key, out, me", style)
-    keys = [function.fresh() for _ in plans[0].inputs] if plans else []
-    if keys:
-        function.line(f"{as_tuple(keys)} = key")
-    function.add_plans(plans, keys)
-    return function.finish("out")
+    return PlanEmitter("key, out, me", style).body(plans)
 
 
 def compile_single(plans: Sequence[JoinPlan], procedure: Procedure) -> Code:
     """A function from inputs to the one answer, if any. It is for short plans that call only themselves."""
     keys = [f"k{i}" for i in range(len(procedure.adornment.inputs))]
-    function = _Function(", ".join(["me", *keys]), Style(procedure, "single"))
+    function = PlanEmitter(", ".join(["me", *keys]), Style(procedure, "single"))
     function.add_plans(plans, keys)
     return function.finish("None")
 
@@ -103,7 +98,7 @@ def compiled(owner: JoinPlan | Planned, name: object, make: Callable[[], _Made])
 
 
 def _resumption(plan: JoinPlan, start: int, pattern: Row, saved: Sequence[Var], style: Style) -> Code:
-    function = _Function("rows, saved, out, me", style)
+    function = PlanEmitter("rows, saved, out, me", style)
     function.begin(plan)
     if saved:
         function.names.update({variable: function.fresh() for variable in saved})
@@ -125,13 +120,21 @@ class _Continuation:
         return run
 
 
-class _Function(Emitter):
+class PlanEmitter(Emitter):
     def __init__(self, parameters: str, style: Style) -> None:
         super().__init__(parameters)
         self._style = style
+        self.margin = 1  # the indent at which each plan begins
+
+    def body(self, plans: Sequence[JoinPlan]) -> Code:
+        keys = [self.fresh() for _ in plans[0].inputs] if plans else []
+        if keys:
+            self.line(f"{as_tuple(keys)} = key")
+        self.add_plans(plans, keys)
+        return self.finish("out")
 
     def begin(self, plan: JoinPlan) -> None:
-        self._plan, self.names, self.indent, self.loops = plan, {}, 1, 0
+        self._plan, self.names, self.indent, self.loops = plan, {}, self.margin, 0
         self.note_clause(plan.rule.clause)
 
     def add_plans(self, plans: Sequence[JoinPlan], inputs: Sequence[str]) -> None:
@@ -307,13 +310,17 @@ class _Function(Emitter):
         positive = isinstance(step.literal, Call)
         routine = f"{'routines' if positive else 'runtime.complete_routines'}[{self.constant(callee)}]"
         if not (positive and caller and may_cycle(caller.predicate, callee.predicate)):
-            called = self._searched_or(step, invocation.outputs, f"{routine}.call({key})")
-            return self._guarded(step.literal, called, "()", failed)
+            called = self._answers_to(callee, f"{routine}.call({key})") if positive else f"{routine}.call({key})"
+            return self._guarded(step.literal, self._searched_or(step, invocation.outputs, called), "()", failed)
         key, routine = self.assign(key), self.assign(routine)
         rows = self.assign(f"{routine}.table.get({key})")
         later, saved = self._later(index + 1, invocation.outputs)
         self.line(f"if {rows} is None: {rows} = {routine}.join({key}, me, {later}, {saved})")
         return rows
+
+    def _answers_to(self, callee: Procedure, call: str) -> str:
+        """An expression for the answers to a call that is on no cycle."""
+        return call
 
     def _own_call(self, function: str, arguments: str) -> str:
         """A direct recursive call. Its argument `{}`, which is `me`, counts down to a check for room on the stack."""
@@ -322,12 +329,16 @@ class _Function(Emitter):
 
     def _guarded(self, literal: Literal, expression: str, otherwise: str, failed: str = "") -> str:
         """Evaluate something that may raise. If the goals still to come would fail anyway, it gives `otherwise`."""
-        on_error, bound, name = self._on_error(literal), self.bound, self.fresh()
-        handler = self.constant(lambda runtime, error, row: on_error(runtime, error, dict(zip(bound, row))))
-        handling = f"{handler}(runtime, error, {self.row(bound)}); {name} = {otherwise}; {failed or 'pass'}"
+        name, handling = self.fresh(), self._handling(literal)
         self.line(f"try: {name} = {expression}")
-        self.line(f"except KBError as error: {handling}")
+        self.line(f"except KBError as error: {handling}; {name} = {otherwise}; {failed or 'pass'}")
         return name
+
+    def _handling(self, literal: Literal) -> str:
+        """A statement that raises the `error` of a literal, unless the goals still to come would fail anyway."""
+        on_error, bound = self._on_error(literal), self.bound
+        handler = self.constant(lambda runtime, error, row: on_error(runtime, error, dict(zip(bound, row))))
+        return f"{handler}(runtime, error, {self.row(bound)})"
 
     def _on_error(self, literal: Literal) -> Callable[[Runtime, KBError, dict[Var, Term]], None]:
         plan = self._plan

@@ -52,6 +52,7 @@ class Emitter:
         self._globals: dict[str, Any] = {"__builtins__": builtins, "Struct": Struct, "NIL": NIL, "KBError": KBError}
         self._links: dict[str, Callable[[Any], object]] = {}
         self._count = self._hoisted = 0
+        self._start = 1  # the line at which `assign_at_start` puts its own
         self._starts: list[tuple[int, object]] = []
 
     def finish(self, result: str) -> Code:
@@ -79,8 +80,12 @@ class Emitter:
 
     def assign_at_start(self, expression: str) -> str:
         self._hoisted += 1
-        self._lines.insert(1, f" {(name := self.fresh())} = {expression}")
+        self._lines.insert(self._start, f" {(name := self.fresh())} = {expression}")
         return name
+
+    def type_test(self, name: str, decimals_too: bool) -> str:
+        """An expression for whether a local is an integer, or with `decimals_too` any number."""
+        return f"type({name}) in {self.constant((int, float))}" if decimals_too else f"type({name}) is int"
 
     def constant(self, value: object) -> str:
         self._globals[name := f"c{len(self._globals)}"] = value
