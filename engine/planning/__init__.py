@@ -2,9 +2,10 @@
 
     grounding/    operators as ground actions over numbered facts
     search/       the searches on those, and their heuristics
-    reductions/   smaller tasks that answer for one with many objects, or endless numbers
+    numeric/      the same for operators that work out new numbers
+    reductions/   smaller tasks that answer for one with many objects
 
 `statements` and `domain` keep the operators, and `steps` says what one means; `validation` takes given steps. `plans`
-is the way in to search. Its `planner` chooses between `ground` and `lifted` search, which start from a `relevance`
-analysis and stop when their `effort` is spent. `links` and `blockers` explain a plan, or the lack of one.
+is the way in to search. Its `planner` chooses between `ground`, `numeric` and `lifted` search, which start from a
+`relevance` analysis and stop when their `effort` is spent. `links` and `blockers` explain a plan, or the lack of one.
 """

@@ -13,9 +13,7 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Term
 from ...kb.unify import unify
 from ..core.snapshot import Snapshot
-from . import reductions
 from .effort import SearchBudget
-from .ground import GroundPlan
 from .planner import GoalPlanner
 from .steps import StepFailure, take
 
@@ -44,7 +42,7 @@ def find_blocker(base: Snapshot, goal: Goal, planner: GoalPlanner) -> Blocker:
         unconstrained = GoalPlanner(base, goal, (), planner.relevance.python_is_opaque)
         with suppress(EvaluationError, OutOfWork):
             if (found := unconstrained.search(goal, False, SearchBudget(base).portion(_TOTAL_WORK))) is not None:
-                return _broken_never(base, goals, found.steps if isinstance(found, GroundPlan) else found)
+                return _broken_never(base, goals, found if isinstance(found, list) else found.steps)
             planner = unconstrained
     return _Inquiry(base, planner, SearchBudget(base).portion(_TOTAL_WORK)).blocker(goals, [])
 
@@ -62,7 +60,6 @@ def _broken_never(base: Snapshot, goals: Sequence[Goal], steps: list[Term]) -> B
 class _Inquiry:
     def __init__(self, base: Snapshot, planner: GoalPlanner, budget: Budget) -> None:
         self._base, self._planner, self._budget = base, planner, budget
-        self._trends = reductions.Trends(base, planner.relevance)
 
     @recursive
     def blocker(self, goals: Sequence[Goal], above: list[Goal]) -> Blocker:
@@ -70,9 +67,9 @@ class _Inquiry:
         core = self._core(goals)
         if len(core) > 1 and (rest := self._with_static_values(core)) is not None:
             return self.blocker(rest, above)
-        limits = dict(self._trends.limits(core))
+        trends = {limit.text: limit.is_passed for limit in self._planner.limits(all_of(core))}
         if len(core) > 1:
-            return Blocker(core, "; ".join(["they never hold together", *map(str, limits)]))
+            return Blocker(core, "; ".join(["they never hold together", *trends]))
         (goal,) = core
         if not self._planner.relevance.is_dynamic(goal):
             return Blocker(core, "it is false now, and no operator can change that")
@@ -83,8 +80,8 @@ class _Inquiry:
             verb, atom = ("undoes", goal.goal) if isinstance(goal, Not) else ("adds", goal)
             reason = f"it is false now, and no operator {verb} it" if self._is_stored(atom) else "no steps make it true"
             return Blocker(core, reason)
-        passed = [trend for trend, limit in limits.items() if not self._base.holds(limit)]
-        blocker = Blocker(core, str(passed[0]) if passed else "no steps make it true")
+        passed = [trend for trend, has_passed in trends.items() if has_passed]
+        blocker = Blocker(core, passed[0] if passed else "no steps make it true")
         for way, conditions, _, source in ways[:_MAX_WAYS] if len(above) < _MAX_DEPTH else ():
             if self._is_impossible(conditions, _SEARCH_WORK):
                 blocker.causes.append(cause := self.blocker(conditions, [*above, goal]))

@@ -34,6 +34,10 @@ def _whole(budget: Budget) -> SearchBudget:
     return budget
 
 
+def effort_of(budget: Budget) -> float:
+    return _whole(budget).effort
+
+
 def open_ended(budget: Budget) -> Budget:
     """The smaller portion of `budget` that a search gets where there may be no end of states."""
     whole = _whole(budget)

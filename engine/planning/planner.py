@@ -1,20 +1,25 @@
-"""Choosing how to search for a goal: on the ground task, on a sample of its objects, or through the rule engine."""
+"""Choosing how to search for a goal: on a ground task, on a sample of its objects, or through the rule engine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TypeAlias, Union
 
 from ...kb.budget import Budget, OutOfWork
 from ...kb.errors import EvaluationError, LimitError
-from ...kb.goals import Goal
+from ...kb.goals import Goal, goal_of, negate
 from ...kb.syntax.writer import write
 from ...kb.terms import Term
 from ..core.snapshot import Snapshot
-from . import reductions
+from . import numeric, reductions
 from .domain import operators
 from .effort import GaveUp, open_ended
 from .ground import GroundPlan, GroundPlanner
 from .lifted import LiftedSearch
 from .relevance import TYPING, Relevance, Ungroundable
 from .steps import check_conditions
+
+Found: TypeAlias = Union[GroundPlan, "numeric.NumericPlan"]
 
 _MANY_FACTS = 1_000  # with more, like objects are looked for before the whole task is grounded
 _SPARE = 2  # objects of each class that the first sample has for steps to use; most plans need no more
@@ -25,7 +30,7 @@ class GoalPlanner:
     """Plans for a goal, or for any condition that bears on it. No state on the way may make one of `nevers` true."""
 
     def __init__(self, base: Snapshot, goal: Goal, nevers: Sequence[Goal], python_is_opaque: bool) -> None:
-        self._base, self.nevers = base, nevers
+        self._base, self._goal, self.nevers = base, goal, nevers
         self.relevance = Relevance(base, operators(base), [goal, *nevers], python_is_opaque)
         self._whole = GroundPlanner(base, self.relevance, nevers)
         for operator in self.relevance.operators:
@@ -45,12 +50,13 @@ class GoalPlanner:
                     operator.source,
                 )
 
-    def search(self, goal: Goal, optimal: bool, budget: Budget) -> GroundPlan | list[Term] | None:
+    def search(self, goal: Goal, optimal: bool, budget: Budget) -> "Found | list[Term] | None":
         """A ground plan, or the steps that lifted search found, or None if there is no plan."""
-        methods, relations = [self._whole.search, self._search_samples], self._base.store.relations
+        methods: list[Callable[[Goal, bool, Budget], Found | None]] = [self._whole.search, self._search_samples]
+        relations = self._base.store.relations
         if sum(len(relations.get(key, ())) for key in self.relevance.rules) > _MANY_FACTS:
             methods.reverse()
-        for method in methods:
+        for method in [self._numeric.search] if self._numeric else methods:
             try:
                 return method(goal, optimal, budget)
             except OutOfWork:
@@ -62,8 +68,22 @@ class GoalPlanner:
     def search_lifted(self, goal: Goal, optimal: bool, budget: Budget) -> list[Term] | None:
         """The steps of a plan, or None, from asking the rule engine about each state. Only this sees every clash."""
         relevance = self.relevance.with_clashes()
-        forbidden = self._whole.forbidden(goal)
-        return LiftedSearch(self._base, relevance, goal, forbidden, optimal, open_ended(budget)).run()
+        passed = [goal_of(negate(each.requirement)) for each in self.limits(goal) if each.requirement is not None]
+        return LiftedSearch(self._base, relevance, goal, [*self.nevers, *passed], optimal, open_ended(budget)).run()
+
+    def limits(self, goal: Goal) -> "list[numeric.TrendLimit]":
+        """The trends of numbers that work against a goal."""
+        with suppress(Ungroundable, EvaluationError):
+            return self._numeric.limits(goal) if self._numeric else []
+        return []
+
+    @cached_property
+    def _numeric(self) -> "numeric.NumericPlanner | None":
+        """The planner for a task whose steps work out new numbers, if they can be kept apart from its facts."""
+        with suppress(Ungroundable, EvaluationError, LimitError):
+            if self.relevance.inventive:
+                return numeric.NumericPlanner(self._base, self.relevance, self._goal, self.nevers)
+        return None
 
     def _search_samples(self, goal: Goal, optimal: bool, budget: Budget) -> GroundPlan | None:
         """Where many objects are alike, plan with a few of each class, and with more until that is enough."""

@@ -23,9 +23,8 @@ from ..report.result import Result
 from .blockers import Blocker, find_blocker
 from .domain import pddl_names, stated_goal
 from .effort import GaveUp, SearchBudget
-from .ground import GroundPlan
-from .links import Link, ProofLeaves, Role, causal_links, ground_roles, made_true
-from .planner import GoalPlanner
+from .links import Link, ProofLeaves, Role, causal_links, made_true
+from .planner import Found, GoalPlanner
 from .steps import ClashError, Transition, attempt, total_cost
 
 _MAX_EFFORT = 1e9  # far more than could ever be spent; it keeps the limits finite
@@ -161,7 +160,7 @@ def _search(
         if optimal:
             planner.check_steps_are_listed()
         found = planner.search(goal, optimal, budget)
-        if isinstance(found, GroundPlan):
+        if not isinstance(found, list | None):
             with suppress(ClashError):  # the ground task allows a step whose `set:` effects clash only in some states
                 return _from_ground(base, goal, found, optimal)
             found = planner.search_lifted(goal, optimal, budget)
@@ -175,9 +174,9 @@ def _search(
     return Plan(found, total_cost(costs), bindings, causal_links(roles), optimal, names=pddl_names(base))
 
 
-def _from_ground(base: Snapshot, goal: Goal, found: GroundPlan, optimal: bool) -> Plan:
+def _from_ground(base: Snapshot, goal: Goal, found: Found, optimal: bool) -> Plan:
     bindings = _replay(base, goal, found.steps)[1] if found.needs_replay or shown_variables(goal.written) else {}
-    links = causal_links(ground_roles(found.task, found.actions))
+    links = causal_links(found.roles)
     return Plan(found.steps, total_cost(found.costs), bindings, links, optimal, names=pddl_names(base))
 
 

@@ -79,7 +79,7 @@ class _Axiom:
                 parts = [self._goal(part, scope, form, positive) for part in form[1:]]
         return flat_conjunction(parts) if (form.word == "and") == positive else disjoin(parts)
 
-    def _variables(self, form: Form, scope: Scope, start: int = 0) -> tuple[dict[str, Var], list[Var], list[Term]]:
+    def _variables(self, form: Form, scope: Scope, start: int = 0) -> tuple[dict[Term, Var], list[Var], list[Term]]:
         inner, declared, guards = self._formulas.variables(form, scope, start)
         self._types.update(zip(declared, guards))
         return inner, declared, guards

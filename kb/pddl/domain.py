@@ -1,19 +1,18 @@
 """A PDDL domain as operators, rules and types."""
 
 from dataclasses import dataclass, field
-from functools import reduce
 
 from ..change import Change
 from ..clauses import Clause, Statement
 from ..goals import conjoin, conjuncts
 from ..stack import recursive
-from ..terms import Key, Struct, Term, Var, key_of, struct
+from ..terms import Key, Struct, Term, Var, args_of, key_of, struct, variables
+from ..unify import renaming, substitute
 from .axioms import read_axioms
-from .formulas import Formulas, Scope, guarded, read_number
+from .formulas import Formulas, Scope, flat_conjunction, guarded
 from .names import Names
 from .syntax import Form, Item
-
-TOTAL_COST = "total-cost"
+from .updates import OPERATORS, TOTAL_COST, FunctionUpdate, added_up, set_effect, with_value
 
 _SECTIONS = (":requirements", ":types", ":constants", ":predicates", ":functions", ":derived", ":action")
 _UNSUPPORTED = {
@@ -41,6 +40,16 @@ def sections_of(definition: Form, known: tuple[str, ...]) -> dict[str, list[Form
     return sections
 
 
+@recursive
+def reads_cost(item: Item) -> bool:
+    """Whether some PDDL does more with `total-cost` than declare it, start it, increase it and minimize it."""
+    if isinstance(item, str):
+        return item == TOTAL_COST
+    if item.word in (":functions", ":init", ":metric"):
+        return False
+    return any(map(reads_cost, item[2:] if item.word == "increase" else item))
+
+
 def read_objects(forms: list[Form], formulas: Formulas) -> list[Clause]:
     """The `isa` facts of `:constants` or `:objects`."""
     facts = []
@@ -60,12 +69,16 @@ class _Effects:
 
     add: list[Term] = field(default_factory=list)
     delete: list[Term] = field(default_factory=list)
-    costs: list[Term] = field(default_factory=list)
-    values: list[Term] = field(default_factory=list)  # goals that look up the functions in the costs
+    updates: list[FunctionUpdate] = field(default_factory=list)
+    values: list[Term] = field(default_factory=list)  # goals that read the functions which the updates need
+    defined: list[Term] = field(default_factory=list)  # goals that the values of the effects inside it can be read
 
 
 class DomainReader:
-    def __init__(self, definition: Form) -> None:
+    """Translates a domain. Unless `cost_is_read`, `total-cost` is no relation, and its increases are the costs."""
+
+    def __init__(self, definition: Form, cost_is_read: bool) -> None:
+        self._cost_is_read = cost_is_read
         self.names = Names()
         self.formulas = Formulas(self.names, in_domain=True)
         self._definition = definition
@@ -117,7 +130,7 @@ class DomainReader:
             function = form.form(item, "a function")
             if kinds not in (["number"], ["object"]) or ("-" in form and "object" in form):
                 raise function.unsupported("object fluents")
-            if function.word != TOTAL_COST:
+            if function.word != TOTAL_COST or self._cost_is_read:
                 self._declare(function, is_function=True)
 
     def _declare(self, form: Form, is_function: bool) -> None:
@@ -144,18 +157,20 @@ class DomainReader:
         scope, parameters, guards = self.formulas.variables(parts.get(":parameters", Form()), {})
         if len(scope) < len(parameters):
             raise form.error(f"`{form[1]}` has two parameters with one name")
-        condition = guarded(guards, self.formulas.condition(parts.get(":precondition", Form()), scope, form))
+        condition = guarded(guards, self.formulas.conjunction(parts.get(":precondition", Form()), scope, form))
         effects = _Effects()
         self._effect(parts.get(":effect", Form()), scope, effects)
-        lists = {"pre": conjuncts(condition) + effects.values, "add": effects.add, "del": effects.delete}
-        sections = {key: conjoin(items) for key, items in lists.items() if items}
-        if effects.costs:
-            sections["cost"] = _joined("+", effects.costs)
+        goals = [*conjuncts(condition), *effects.values, *effects.defined]
+        costs = [update for update in effects.updates if update.function == TOTAL_COST]
+        cost = added_up(0, TOTAL_COST, costs, goals, goals)
+        sets = [set_effect(update, effects.updates, goals) for update in effects.updates if update not in costs]
+        lists = {"pre": goals, "add": effects.add, "del": effects.delete, "set": sets, "cost": [cost] if costs else []}
+        sections = {key: items[0] if key == "cost" else conjoin(items) for key, items in lists.items() if items}
         head = struct(str(self.names.actions.add(form.name(form[1]))), *parameters)
         return Statement("operator", head, sections, form.source)
 
     @recursive
-    def _effect(self, form: Form, scope: Scope, effects: _Effects) -> None:
+    def _effect(self, form: Form, scope: dict[Term, Var], effects: _Effects) -> None:
         match form.word:
             case "" if not form:
                 pass
@@ -164,48 +179,49 @@ class DomainReader:
                     self._effect(form.form(part, "an effect"), scope, effects)
             case "forall" | "when":
                 self._conditional(form, scope, effects)
-            case "increase" if len(form) == 3 and form.call(form[1]) == [TOTAL_COST]:
-                effects.costs.append(self._amount(form[2], scope, effects, form))
+            case word if word in OPERATORS and word not in self.names.predicates.keys:
+                effects.updates.append(self._update(form, scope, effects.values))
             case "not":
                 effects.delete.append(self._changed(form.form(form.operands(1)[0], "an atom"), scope))
             case _:
                 effects.add.append(self._changed(form, scope))
 
-    def _conditional(self, form: Form, scope: Scope, effects: _Effects) -> None:
+    def _update(self, form: Form, scope: dict[Term, Var], goals: list[Term]) -> FunctionUpdate:
+        """An effect on a function. The goals that read the values which it needs go into `goals`."""
+        (target, amount), operator = form.operands(2), OPERATORS[form.word]
+        if form.call(target) == [TOTAL_COST] and not self._cost_is_read:
+            return FunctionUpdate(TOTAL_COST, operator, 0, self.formulas.expression(amount, scope, goals, form))
+        function = self.formulas.function(form.call(target), scope)
+        self._changing.add(key_of(with_value(function, 0)))
+        if not operator:
+            return FunctionUpdate(function, operator, 0, self.formulas.expression(amount, scope, goals, form))
+        result = self.formulas.expression(Form([operator, target, amount], form.source), scope, goals, form)
+        return FunctionUpdate(function, operator, args_of(result)[0], args_of(result)[1])
+
+    def _conditional(self, form: Form, outer: Scope, effects: _Effects) -> None:
         first, rest = form.operands(2)
-        body, guards, condition = form.form(rest, "an effect"), list[Term](), None
-        if form.word == "when":
-            condition = first
-        else:
-            scope, _, guards = self.formulas.variables(form.form(first, "variables"), scope)
-            if body.word == "when":
-                condition, rest = body.operands(2)
-                body = body.form(rest, "an effect")
-        goal = guarded(guards, self.formulas.condition(Form() if condition is None else condition, scope, form))
+        body, condition = form.form(rest, "an effect"), first if form.word == "when" else Form()
+        declared = Form() if form.word == "when" else form.form(first, "variables")
+        scope, quantified, guards = self.formulas.variables(declared, outer)
+        if form.word == "forall" and body.word == "when":
+            condition, rest = body.operands(2)
+            body = body.form(rest, "an effect")
+        goal = guarded(guards, self.formulas.conjunction(condition, scope, form))
         self._effect(body, scope, inner := _Effects())
-        if inner.costs:
-            raise form.unsupported("conditional action costs")
-        for outer, atoms in ((effects.add, inner.add), (effects.delete, inner.delete)):
-            if atoms:
-                outer.append(Struct("forall" if guards else "->", (goal, conjoin(atoms))))
+        for atoms, own in ((effects.add, inner.add), (effects.delete, inner.delete)):
+            if own:
+                reads = [goal, *inner.values]  # as a condition inside may use them
+                atoms.append(Struct("forall" if guards else "->", (flat_conjunction(reads), conjoin(own))))
+        for update in inner.updates:
+            goals = [*conjuncts(goal), *inner.values, *update.condition]
+            effects.updates.append(update._replace(condition=goals, quantified=[*quantified, *update.quantified]))
+        if needed := [*inner.values, *inner.defined]:  # a step cannot be taken if it would use an undefined value
+            test = Struct("forall", (goal, conjoin(needed)))
+            own_variables = [variable for variable in variables(test) if variable not in outer.values()]
+            effects.defined.append(substitute(test, renaming(*own_variables)))
 
     def _changed(self, form: Form, scope: Scope) -> Term:
         if form.word in self._derived:
             raise form.error(f"`{form.word}` is derived, so no action can change it")
         self._changing.add(key_of(atom := self.formulas.atom(form, scope)))
         return atom
-
-    @recursive
-    def _amount(self, item: Item, scope: Scope, effects: _Effects, place: Form) -> Term:
-        if (value := read_number(item)) is not None:
-            return value
-        form = place.call(item)
-        if form.word in ("+", "-", "*", "/"):
-            parts = [self._amount(part, scope, effects, form) for part in form[1:] or form.operands(2)]
-            return struct("-", *parts) if (form.word, len(parts)) == ("-", 1) else _joined(form.word, parts)
-        effects.values.append(self.formulas.function(form, scope, variable := Var("Cost")))
-        return variable
-
-
-def _joined(operator: str, parts: list[Term]) -> Term:
-    return reduce(lambda left, right: Struct(operator, (left, right)), parts)

@@ -12,7 +12,9 @@ from ..terms import Term, args_of, key_of, struct
 from .names import Names, NameTable, plain
 
 _PIECE = re.compile(r"'(?:\\.|[^'\\\n])*'|[^\s()\[\]';]+|\s+|.")
-_IGNORED = re.compile(r"\s+|;.*|[\d.]+\s*:|\[[\d.]+\]")  # between steps: comments, times and durations
+_IGNORED = re.compile(
+    r"\s+|;.*|[\d.]+\s*:|\[(?:[\d.;\s]|[DC]:)+\]"
+)  # between steps: comments, times, durations and costs
 _NAME = re.compile(r"[^\W\d][\w-]*")
 
 

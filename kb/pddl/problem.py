@@ -1,12 +1,16 @@
 """A PDDL problem as facts and a goal."""
 
+from fractions import Fraction
+
 from ..change import Change
 from ..clauses import Clause, Statement
+from ..stack import recursive
 from ..terms import Struct, Term
-from .domain import TOTAL_COST, read_objects, sections_of
+from .domain import read_objects, sections_of
 from .formulas import Formulas, read_number
 from .names import Names
 from .syntax import Form, Item
+from .updates import TOTAL_COST, TOTAL_TIME, with_value
 
 _SECTIONS = (":domain", ":requirements", ":objects", ":init", ":goal", ":metric", ":length")
 
@@ -21,12 +25,41 @@ class ProblemReader:
         self._formulas.presumed = presumed
         self._values: dict[tuple[Item, ...], int | float] = {}
 
-    @property
-    def has_metric(self) -> bool:
+    def metric(self) -> dict[Term, Fraction] | None:
+        """The weight of each function in the sum that is to be least, or None if there is no metric."""
         for form in self._sections[":metric"]:
-            if form[1:] not in (["minimize", [TOTAL_COST]], ["minimize", TOTAL_COST]):
-                raise form.unsupported("metrics other than `minimize (total-cost)`")
-        return bool(self._sections[":metric"])
+            direction, expression = form.operands(2)
+            if direction not in ("minimize", "maximize"):
+                raise form.error("a metric starts with `minimize` or `maximize`")
+            weights = self._weights(expression, form)
+            sign = 1 if direction == "minimize" else -1
+            if sign * weights.get(TOTAL_COST, 0) < 0:
+                raise form.unsupported("metrics that a step improves")
+            return {function: sign * weight for function, weight in weights.items() if weight and function != 1}
+        return None
+
+    @recursive
+    def _weights(self, item: Item, place: Form) -> dict[Term, Fraction]:
+        """A linear expression as the weight of each function. That of 1 is its constant."""
+        if (value := read_number(item)) is not None:
+            return {1: Fraction(str(value))}
+        form = place.call(item)
+        if form.word not in ("+", "-", "*", "/"):
+            is_implicit = form.word in (TOTAL_COST, TOTAL_TIME) and form.word not in self._formulas.names.functions.keys
+            return {form.word if is_implicit else self._formulas.function(form, {}): Fraction(1)}
+        parts = [self._weights(part, form) for part in form[1:] or form.operands(2)]
+        total, *rest = [{}, *parts] if (form.word, len(parts)) == ("-", 1) else parts
+        for part in rest:
+            if form.word in ("+", "-"):
+                sign = 1 if form.word == "+" else -1
+                total = {each: total.get(each, Fraction()) + sign * part.get(each, 0) for each in total | part}
+                continue
+            if form.word == "*" and list(total) == [1]:
+                total, part = part, total
+            if list(part) != [1] or (form.word == "/" and not part[1]):
+                raise form.unsupported("metrics that are not a weighted sum of functions")
+            total = {each: weight * part[1] ** (1 if form.word == "*" else -1) for each, weight in total.items()}
+        return total
 
     def read(self, name: str, domain: Term) -> Change:
         sections, formulas = self._sections, self._formulas
@@ -68,11 +101,11 @@ class ProblemReader:
             return []
         if (value := read_number(right)) is None:
             raise form.error("expected a number as the function's value; object fluents are not supported")
-        if (function := form.call(left)) == [TOTAL_COST]:
+        if (function := form.call(left)) == [TOTAL_COST] and TOTAL_COST not in self._formulas.names.functions.keys:
             if value:
                 raise form.error("`total-cost` must start at 0")
             return []
-        fact = self._formulas.function(function, {}, value)
+        fact = with_value(self._formulas.function(function, {}), value)
         if self._values.setdefault(tuple(function), value) != value:
             raise form.error("this function already has another value")
         return [Clause(fact, source=form.source)]

@@ -1,6 +1,7 @@
 """Reading PDDL files: a domain, a problem for the domain that is already loaded, or both."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from pathlib import Path
 
 from ..change import Change
@@ -8,10 +9,11 @@ from ..clauses import Clause, Statement
 from ..errors import ReadError, Source
 from ..store import Store
 from ..terms import Struct, Term, Var, args_of, key_of, struct
-from .domain import DomainReader
+from .domain import DomainReader, reads_cost
 from .names import Names
 from .problem import ProblemReader
 from .syntax import Form, read_forms
+from .updates import priced
 
 
 def read_pddl(paths: Sequence[Path], store: Store) -> Change:
@@ -23,7 +25,7 @@ def read_pddl(paths: Sequence[Path], store: Store) -> Change:
         name, form = definitions["domain"]
         if "domain" in stored and _name(stored["domain"]) != name:
             raise form.error(f"the domain `{_name(stored['domain'])}` is loaded, and there can be only one")
-        reader = DomainReader(form)
+        reader = DomainReader(form, any(reads_cost(each) for _, each in definitions.values()))
         change, presumed = reader.read(name), reader.formulas.presumed
         stored["domain"] = change.declare[-1]
     if "problem" in definitions:
@@ -35,7 +37,7 @@ def read_pddl(paths: Sequence[Path], store: Store) -> Change:
         if "problem" in stored:
             change.remove += _facts_of(stored["problem"], names, store)
         change.extend(problem.read(name, _name(stored["domain"])))
-        _follow_metric(change, store, names, problem.has_metric)
+        _follow_metric(change, store, names, problem.metric())
     return change
 
 
@@ -69,22 +71,18 @@ def _facts_of(problem: Statement, names: Names, store: Store) -> list[Clause]:
     return [Clause(fact) for pattern in patterns for fact in store.facts(pattern)]
 
 
-def _follow_metric(change: Change, store: Store, names: Names, has_metric: bool) -> None:
-    """Set the operators' costs to suit a problem.
-
-    Under a metric, a step without a cost is free. With no metric each step costs 1, and the costs are set aside.
-    """
+def _follow_metric(change: Change, store: Store, names: Names, weights: dict[Term, Fraction] | None) -> None:
+    """Set the operators' costs to suit a problem's metric."""
     fresh = [statement for statement in change.declare if statement.word == "operator"]
     change.declare = [statement for statement in change.declare if statement.word != "operator"]
     for operator in fresh or store.statements("operator"):
-        sections = dict(operator.sections)
-        if key_of(operator.subject or "")[0] in names.actions.originals:
-            if has_metric:
-                sections["cost"] = sections.pop("ignored_cost", sections.get("cost", 0))
-            elif "cost" in sections:
-                sections["ignored_cost"] = sections.pop("cost")
+        is_pddl = key_of(operator.subject or "")[0] in names.actions.originals
+        sections = priced(operator, weights) if is_pddl else operator.sections
+        if isinstance(cost := sections.get("cost"), int | float) and cost < 0:
+            problem = f"`{key_of(operator.subject or '')[0]}` improves the metric, but a cost cannot be negative"
+            raise ReadError(f"{problem}; remove `:metric`, or state a bound in the goal", operator.source)
         if not fresh:
-            if sections.keys() == operator.sections.keys():
+            if sections == operator.sections:
                 continue
             change.withdraw.append(operator)
         change.declare.append(Statement("operator", operator.subject, sections, operator.source))

@@ -14,7 +14,7 @@ from ..bitsets import bitset
 from ..relevance import Ungroundable
 from ..steps import clash_in, cost_of, fact_of, is_computed
 from .conditions import GroundCondition, Instances
-from .facts import BEYOND, Conjunction
+from .facts import Conjunction
 from .reachability import MAX_ACTIONS, Reachability
 
 _MAX_BITS = 5_000_000_000  # actions times atoms, which is the size of the tables that the searches use
@@ -43,13 +43,12 @@ class Action(NamedTuple):
 
 
 class Grounding:
-    """The actions, in the standard order of their steps. One that would make a value not yet reached adds `BEYOND`."""
+    """The actions, in the standard order of their steps."""
 
     def __init__(self, reachability: Reachability, store: Store) -> None:
         self._reachability, self._compiler = reachability, reachability.compiler
         self._compiler.start(reachability.atoms())
         self.facts = self._compiler.facts
-        self.closed = reachability.closed
         self._groups: dict[Key, dict[Row, int]] = {}
         self.initial = bitset(
             numbers[row]
@@ -111,7 +110,7 @@ class Grounding:
                 deletes = [old | group.get(row, 0) for old, row in zip(deletes, instances.of(args[:-1]))]
                 if is_computed(args[-1]):
                     atoms = [args_of(fact_of(operator, effect, dict(zip(names, row)))) for row in rows]
-            adds.append(map(numbers.get, atoms, repeat(BEYOND)))
+            adds.append(map(numbers.__getitem__, atoms))
         return zip(*adds) if adds else repeat((), len(rows)), deletes
 
     def _group(self, key: Key) -> dict[Row, int]:

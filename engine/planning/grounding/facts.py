@@ -9,7 +9,7 @@ from ....kb.terms import InternalName, Key, Row, Term, struct
 
 Conjunction: TypeAlias = tuple[int, ...]  # all of these facts; the empty one is true, and None stands for false
 
-BEYOND = 0  # the atom that stands for every value past those that have been grounded
+NEVER = 0  # an atom that no state has
 
 
 class GroundAxiom(NamedTuple):
@@ -28,7 +28,7 @@ class NumberedFacts:
 
     def __init__(self, atoms: dict[Key, list[Row]]) -> None:
         self.numbers: dict[Key, dict[Row, int]] = {}
-        self._atoms: list[tuple[str, Row]] = [(InternalName("beyond"), ())]
+        self._atoms: list[tuple[str, Row]] = [(InternalName("never"), ())]
         for key, rows in atoms.items():
             self.numbers[key] = {row: number for number, row in enumerate(rows, len(self._atoms))}
             self._atoms += [(key[0], row) for row in rows]

@@ -1,51 +1,39 @@
 """Every fact and step that a plan could reach if nothing were ever deleted, as a query to the rule engine."""
 
 from math import inf
-from typing import NamedTuple
 
+from ....kb.budget import Budget
 from ....kb.change import Change, FactTable
 from ....kb.clauses import Clause
 from ....kb.goals import TRUE, Atom, Goal, all_of, conjoin
-from ....kb.operators import Effect, Operator
-from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, args_of, key_of, struct, variables
+from ....kb.operators import Operator
+from ....kb.terms import InternalName, Key, Row, Struct, Term, Var, args_of, key_of, struct
 from ...core.snapshot import Snapshot
 from ...core.sorting import in_order
-from ...rules import Query
 from ..relevance import TYPING, Relevance, Ungroundable
-from ..steps import fact_of
+from ..steps import is_computed
 from .conditions import ConditionCompiler, GroundCondition, Instances, ground_rows
 
 MAX_ACTIONS = 1_000_000  # more would take minutes to ground, and gigabytes
-_MAX_GENERATIONS = 2_000  # of new values; each is a change to the rule engine, so lifted search is quicker past this
+_INVENTION_WORK = 300_000  # on the facts of a task whose steps make new terms, which may have no end
 _FEW_STEPS = 4_000  # listing so many steps of an operator costs about as much as compiling its joins
-
-
-class _Inventor(NamedTuple):
-    """An effect that may make new values, the query for its instances, and those that have been seen."""
-
-    operator: Operator
-    effect: Effect
-    query: Query
-    done: set[Row]
 
 
 class Reachability:
     """Operators become rules in an overlay of the base, whose fixpoint is what can be reached.
 
-    Two kinds get no rule. Where an operator's static conditions allow few steps, all of those are taken to be
-    reachable, which costs less than compiling its joins. And an effect that makes new values might have no fixpoint,
-    so `grow` adds its facts a generation at a time, until there are no more and the result is `closed`.
+    Where an operator's static conditions allow few steps, it gets no rule. All of those steps are taken to be
+    reachable, which costs less than compiling its joins.
     """
 
-    def __init__(self, base: Snapshot, relevance: Relevance) -> None:
+    def __init__(
+        self, base: Snapshot, relevance: Relevance, compiler: type[ConditionCompiler] = ConditionCompiler
+    ) -> None:
         relevance.check_groundable()
         self.relevance, self.reached = relevance, base.cold()
-        self.compiler = ConditionCompiler(relevance, base.store, self.reached)
+        self.compiler = compiler(relevance, base.store, self.reached)
         self._steps: dict[Operator, Term] = {}
         self._listed: dict[Operator, list[Row]] = {}
-        self._inventors: list[_Inventor] = []
-        self._waiting: set[Term] = set()
-        self._generations = self._invented = 0
         self._types = self._type_tables()
         self.reached.edit(Change(tables=list(self._types.values())))
         change = Change()
@@ -56,10 +44,12 @@ class Reachability:
         for operator in relevance.operators:
             self._add_effects(operator, self._add_steps(operator, change), change)
         self.reached.edit(change)
-
-    @property
-    def closed(self) -> bool:
-        return not self._waiting
+        if relevance.inventive:
+            with Budget(_INVENTION_WORK).until_spent() as budget:
+                for name, arity in sorted(relevance.fluents):
+                    self.reached.solve(struct(name, *[Var() for _ in range(arity)]), budget=budget)
+                return
+            raise Ungroundable
 
     def precondition(self, operator: Operator) -> GroundCondition:
         return GroundCondition(self.compiler, operator.goal, (), operator.deciding)
@@ -116,44 +106,11 @@ class Reachability:
             if effect.kind == "del" or (operator in self._listed and effect.condition == TRUE):
                 continue
             body = conjoin([step, self.relevance.relaxed(operator.condition_of(effect)).term])
-            if effect in self.relevance.inventive:
-                query = self.reached.query(body, (), variables(effect.atom), operator.source)
-                self._inventors.append(_Inventor(operator, effect, query, set()))
-            else:
-                change.add.append(Clause(effect.atom, body, operator.source))
-
-    def grow(self, size: int) -> bool:
-        """Add generations while the steps that make them would stay within this number. False if none was added."""
-        before = self._generations
-        while True:
-            instances = self._next_generation()
-            growth = 1 + len(self._waiting) / (self._invented + len(self._inventors) + 1)
-            if self.closed or instances * growth**2 > size or self._generations >= _MAX_GENERATIONS:
-                return self._generations > before
-            self.reached.edit(Change.of(self._waiting))
-            self._generations += 1
-            self._invented += len(self._waiting)
-            self._waiting = set()
-
-    def _next_generation(self) -> int:
-        """Work out the facts that wait to be added, and count the steps that make new values."""
-        instances = 0
-        for operator, effect, query, done in self._inventors:
-            query.keep()
-            rows = query.rows()
-            steps = self._kept(self._steps[operator]).rows() if operator in self._steps else ()
-            instances += max(len(steps), len(rows))
-            for row in set(rows) - done if len(rows) > len(done) else ():
-                fact = fact_of(operator, effect, dict(zip(query.outputs, row)))
-                if not self.reached.store.has_fact(fact):
-                    self._waiting.add(fact)
-                done.add(row)
-        return instances
-
-    def _kept(self, goal: Term) -> Query:
-        query = self.reached.query(goal)
-        query.keep()
-        return query
+            atom, args = effect.atom, args_of(effect.atom)
+            if effect.kind == "set" and is_computed(args[-1]):
+                atom = Struct(key_of(atom)[0], (*args[:-1], value := Var()))
+                body = conjoin([body, Struct("is", (value, args[-1]))])
+            change.add.append(Clause(atom, body, operator.source))
 
     def steps(self, operator: Operator, precondition: GroundCondition) -> list[Row]:
         """The rows of an operator's precondition."""

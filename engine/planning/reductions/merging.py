@@ -26,7 +26,7 @@ from ....kb.terms import (
 )
 from ..effort import take_turn
 from ..grounding.actions import Grounding
-from ..grounding.facts import BEYOND
+from ..grounding.facts import NEVER
 from ..grounding.reachability import Reachability
 from ..relevance import Relevance
 from ..search.cuts import LandmarkCut, whole_costs
@@ -55,7 +55,7 @@ class MergedTask:
         self._numbers, self._initial = grounding.facts.numbers, grounding.initial
         wanted = grounding.condition(goal)
         ground = GroundTask(
-            grounding.facts, grounding.actions, self._initial, (BEYOND,) if wanted is None else wanted, ()
+            grounding.facts, grounding.actions, self._initial, (NEVER,) if wanted is None else wanted, ()
         )
         costs, self._unit = whole_costs(ground)
         self._cuts = LandmarkCut(ground, costs)

@@ -1,0 +1,123 @@
+"""Grounding a symbolic task. It is the usual grounding, in which each test is a derived fact that is always true."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ....kb.goals import TRUE, And, Atom, Goal, goal_of
+from ....kb.operators import Operator
+from ....kb.terms import Key, Row, Struct, Term, args_of, key_of, standard_order, variables
+from ....kb.unify import substitute
+from ...core.snapshot import Snapshot
+from ...rules import compare
+from ..grounding.actions import Action, Grounding, Outcome
+from ..grounding.conditions import ConditionCompiler, GroundCondition, Sides
+from ..grounding.facts import Conjunction, GroundAxiom, merged
+from ..grounding.reachability import Reachability
+from ..relevance import Relevance, Ungroundable
+from .expressions import is_numeric, quantities_in
+from .symbolic import ASK, TEST, SymbolicTask
+
+# For each comparison, the orders of its two sides in which it holds.
+_ORDERS = {"<": "<", "=<": "<=", ">": ">", ">=": ">=", "=:=": "=", "=": "=", "=\\=": "<>"}
+
+
+class NumericAction(NamedTuple):
+    step: Term  # which may hold symbols, as may the cost
+    cost: Term
+    facts: Action
+    sets: list[tuple[Conjunction, Struct]]  # each `quantity = symbol`, and the condition on it
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """All its effects on facts, conditional or not."""
+        return [Outcome((), self.facts.add, self.facts.delete), *self.facts.outcomes]
+
+
+class NumericGrounding:
+    """The actions, in the standard order of their steps, and the `tests` among the facts that they mention."""
+
+    def __init__(self, task: SymbolicTask, goals: Sequence[Goal]) -> None:
+        self.symbolic, self._queries = task, dict[Term, GroundCondition]()
+        operators = list(task.assignments)
+        conditions = [goal_of(each.condition) for own in task.assignments.values() for each in own]
+        relevance = _TestedRelevance(task.base, operators, [*map(task.goal, goals), *conditions])
+        reachability = Reachability(task.base, relevance, _TestCompiler)
+        assert isinstance(reachability.compiler, _TestCompiler)
+        self._compiler, self.plain = reachability.compiler, Grounding(reachability, task.base.store)
+        self.actions = sorted(map(self._action, self.plain.actions), key=lambda action: standard_order(action.step))
+        self._compiler.finish()
+        self.tests = self._compiler.tests
+
+    @property
+    def needs_replay(self) -> bool:
+        repeated = len({action.step for action in self.actions}) < len(self.actions)
+        return repeated or self.symbolic.needs_replay or self.plain.needs_replay
+
+    def condition(self, goal: Goal) -> Conjunction | None:
+        return self.plain.condition(self.symbolic.goal(goal))
+
+    def _action(self, action: Action) -> NumericAction:
+        operator, sets = action.operator, list[tuple[Conjunction, Term]]()
+        values = dict(zip(operator.parameters, action.values))
+        for change, condition in self.symbolic.assignments[operator]:
+            if condition == TRUE:
+                sets.append(((), substitute(change, values)))
+                continue
+            inputs = [each for each in variables(change, condition) if each in values]
+            if (identity := Struct("if", (change, condition))) not in self._queries:
+                goal = goal_of(condition, operator.source, inputs=inputs, outputs=variables(change))
+                self._queries[identity] = GroundCondition(self._compiler, goal, inputs, variables(change))
+            query = self._queries[identity]
+            rows = query.rows(tuple([values[each] for each in inputs]))
+            for row, facts in zip(rows, query.residues(rows)):
+                sets += [] if facts is None else [(facts, substitute(change, dict(zip(query.variables, row))))]
+        changes = [(facts, each) for facts, each in dict.fromkeys(sets) if type(each) is Struct]
+        doubled = len({each.args[0] for _, each in changes}) < len(changes) and self.symbolic.may_double(operator)
+        if doubled or not all(is_numeric(each.args[1]) for _, each in changes):
+            raise Ungroundable
+        step, cost = [substitute(term, values) for term in args_of(operator.head)[:2]]
+        return NumericAction(step, cost, action, changes)
+
+
+class _TestedRelevance(Relevance):
+    """All the operators are relevant, and a test may be true or false."""
+
+    def __init__(self, base: Snapshot, operators: Sequence[Operator], goals: Sequence[Goal]) -> None:
+        super().__init__(base, operators, [*goals, *[operator.goal for operator in operators]])
+        self.operators = list(operators)
+        self.dynamic |= self.resting_on([TEST]) & self.rules.keys()
+
+    def relaxed(self, goal: Goal) -> Goal:
+        return And(()) if type(goal) is Atom and goal.key == TEST else super().relaxed(goal)
+
+
+class _TestCompiler(ConditionCompiler):
+    """Each of the `tests` is `A >= B`, `A > B`, or `ask(Goal, Truth)`."""
+
+    def start(self, atoms: dict[Key, list[Row]]) -> None:
+        super().start(atoms)
+        self.tests: dict[Term, int] = {}
+
+    def _predicate(self, key: Key) -> Sides:
+        if key != TEST:
+            return super()._predicate(key)
+        return Sides(lambda row: self._facts(row[0], True), lambda row: self._facts(row[0], False))
+
+    def _facts(self, test: Term, truth: bool) -> Conjunction | None:
+        name, args = key_of(test)[0], args_of(test)
+        if name == ASK:
+            return self._test(ASK, args[0], int(truth))
+        if name == "=" and not all(map(is_numeric, args)):
+            return () if (args[0] == args[1]) == truth else None
+        if not quantities_in(test) and all(isinstance(arg, int | float) for arg in args):
+            return () if compare("=:=" if name == "=" else name, args[0], args[1]) == truth else None
+        orders, (left, right) = {order for order in "<=>" if (order in _ORDERS[name]) == truth}, args
+        sides = [(left, right), (right, left)]
+        if "=" in orders:
+            return merged([self._test(">=", *pair) for other, pair in zip("<>", sides) if other not in orders])
+        return self.facts.any_of([self._test(">", *pair) for order, pair in zip("><", sides) if order in orders])
+
+    def _test(self, name: str, *args: Term) -> Conjunction:
+        if (test := Struct(name, args)) not in self.tests:
+            self.tests[test] = self.facts.derive(GroundAxiom(0, [()]))
+        return (self.tests[test],)

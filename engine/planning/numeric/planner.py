@@ -1,0 +1,101 @@
+"""Planning where steps work out new numbers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ....kb.budget import Budget
+from ....kb.goals import Goal, goal_of, negate
+from ....kb.terms import Term
+from ...core.snapshot import Snapshot
+from ..effort import open_ended
+from ..grounding.facts import Conjunction, merged
+from ..links import Role
+from ..relevance import Relevance, Ungroundable
+from ..search.satisficing import some_plan as some_plain_plan
+from ..search.task import DEAD, GroundTask
+from .grounding import NumericGrounding
+from .optimal import cheapest_plan
+from .relaxation import NumericRelaxation
+from .satisficing import some_plan
+from .shortening import improved
+from .symbolic import SymbolicTask
+from .task import NumericTask
+from .trends import Trends
+
+_HOPELESS_WORK = 500_000  # on showing that the numbers are not what is in the way; half a second or so
+
+
+class NumericPlan(NamedTuple):
+    steps: list[Term]
+    costs: list[int | float]
+    roles: list[Role]
+    needs_replay: bool  # only the rule engine can tell whether each step can be taken, and has one outcome
+
+
+class TrendLimit(NamedTuple):
+    """A trend, in words. Its `requirement` holds in every state from which the goal can be reached."""
+
+    text: str
+    is_passed: bool
+    requirement: Term | None
+
+
+class NumericPlanner:
+    """Plans for the `goal`, or any condition that bears on it. Raises `Ungroundable` if the task has no such form."""
+
+    def __init__(self, base: Snapshot, relevance: Relevance, goal: Goal, nevers: Sequence[Goal]) -> None:
+        base.controls.progress = "planning: grounding the operators"
+        self._relevance = relevance
+        self._grounding = grounding = NumericGrounding(SymbolicTask(base, relevance), [goal, *nevers])
+        self._invariant = merged([grounding.condition(goal_of(negate(each.term), each.source)) for each in nevers])
+
+    def search(self, goal: Goal, optimal: bool, budget: Budget) -> NumericPlan | None:
+        """A plan for the goal, or None if there is none."""
+        self._relevance.check_groundable()
+        if (wanted := self._grounding.condition(goal)) is None or self._invariant is None:
+            return None
+        task = NumericTask(self._grounding, wanted, self._invariant)
+        if not task.is_allowed(task.initial):
+            return None
+        if task.is_goal(task.initial):
+            return self._plan(task, [])
+        relaxation = NumericRelaxation(task)
+        if relaxation.plan(relaxation.distances(task.initial)) is None:
+            return None
+        budget = budget if relaxation.trends.is_bounded else open_ended(budget)
+        plan = some_plan(relaxation, budget, lambda: self._is_hopeless(wanted, budget))
+        if plan is None:
+            return None
+        plan, task.is_complete = improved(relaxation, plan, budget), True
+        if optimal:
+            plan = cheapest_plan(relaxation, plan, budget)
+            if not task.is_complete:
+                raise Ungroundable
+        return self._plan(task, plan)
+
+    def limits(self, goal: Goal) -> list[TrendLimit]:
+        """The trends that keep a test of the goal from becoming true."""
+        if (wanted := self._grounding.condition(goal)) is None:
+            return []
+        trends = Trends(task := NumericTask(self._grounding, wanted, ()))
+        return [
+            TrendLimit(text, not task.holds(fact, task.initial), trends.requirement(fact))
+            for fact in wanted
+            if fact in task.tests and (text := trends.described(fact))
+        ]
+
+    def _is_hopeless(self, goal: Conjunction, budget: Budget) -> bool:
+        """Whether the goal would be out of reach even if every test could be had both ways at once."""
+        plain = self._grounding.plain
+        if any(each.outcomes for each in plain.actions) or any(each.unless for each in plain.facts.axioms.values()):
+            return False
+        task = GroundTask(plain.facts, plain.actions, plain.initial, goal, self._invariant or ())
+        with budget.portion(_HOPELESS_WORK).until_spent() as portion:
+            return not task.possible or task.initial == DEAD or some_plain_plan(task, portion) is None
+        return False
+
+    def _plan(self, task: NumericTask, plan: list[int]) -> NumericPlan:
+        states = task.states(plan)
+        steps = [task.arithmetic.filled(task.moves[action].ground.step, state) for action, state in zip(plan, states)]
+        needs_replay = self._grounding.needs_replay or task.may_fail
+        return NumericPlan(steps, task.costs(plan), task.roles(plan, states), needs_replay)
