@@ -195,8 +195,8 @@ def abridged(term: Term) -> Term:
     return _rewritten(term, abridge)
 
 
-def named_as(fact: Term, goals: Iterable[Term], also: Iterable[int] = ()) -> Term:
-    """A fact that names the columns which some goals of its predicate do, and those at the positions in `also`.
+def named_as(fact: Term, goals: Iterable[Term]) -> Term:
+    """A fact that names the columns which some goals of its predicate do.
 
     If one of the goals is written without names, so is the fact.
     """
@@ -205,5 +205,11 @@ def named_as(fact: Term, goals: Iterable[Term], also: Iterable[int] = ()) -> Ter
     if not named or len(named) < len(names):
         return Struct(fact.name.plain, fact.args) if type(fact) is Struct and type(fact.name) is ByName else fact
     written = {position: name.spelling(position) for name in named for position in name.written}
-    written |= {position: named[0].columns[position] for position in also if position not in written}
     return Struct(ByName.of(named[0].plain, named[0].columns, written), args_of(fact))
+
+
+def naming(fact: Struct, positions: Iterable[int]) -> Term:
+    """A fact that is written with names, naming the columns at these positions instead."""
+    name = cast(ByName, fact.name)
+    columns = [name.spelling(position) for position in range(len(fact.args))]
+    return Struct(ByName.of(name.plain, columns, {position: columns[position] for position in positions}), fact.args)

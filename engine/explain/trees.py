@@ -3,10 +3,11 @@
 import math
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import chain, repeat
 
 from ...kb.clauses import Clause
 from ...kb.errors import EvaluationError
-from ...kb.goals import RESERVED, And, Atom, If, Not, Or, goal_of
+from ...kb.goals import RESERVED, TRUE, And, Atom, If, Not, Or, goal_of
 from ...kb.names import named_as
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write
@@ -64,11 +65,13 @@ class Trees:
     # Proofs
 
     @recursive
-    def proof(self, proof: Proof, worded: bool = False) -> Node:
+    def proof(self, proof: Proof, worded: bool = False, asked: Term = TRUE) -> Node:
+        """The tree of a proof. `asked` is the goal that it answers here, which may name some of its columns."""
         self._lines_left -= 1
         sentence = self._sentence(proof.goal, True, worded)
         values = _values(proof.goal) if proof.by in ("builtin", "absence") else ""
-        node = Node(sentence or self._text(proof.goal, True), _note(values, self._basis(proof, sentence)))
+        goal = named_as(proof.goal, [asked]) if key_of(asked) == key_of(proof.goal) else proof.goal
+        node = Node(sentence or self._text(goal, True), _note(values, self._basis(proof, sentence)))
         if proof.is_helper and self._under_failure and not sentence and len(leaves := proof.leaves()) <= _MAX_FOLDED:
             return self._folded(node, [leaf.goal for leaf in leaves], True, worded)
         worded = self._is_worded(proof.goal, sentence)
@@ -97,7 +100,9 @@ class Trees:
     def _premises(self, proof: Proof, worded: bool) -> list[Node]:
         """The lines for the premises of a proof. The context of a concept comes last, and is folded."""
         is_cut = proof.by == "aggregate" and self._lines_left < math.inf
-        lines = [self.proof(premise, worded) for premise in proof.premises[: _MAX_EVIDENCE_ROWS if is_cut else None]]
+        shown = proof.premises[: _MAX_EVIDENCE_ROWS if is_cut else None]
+        asked = chain([condition.goal for condition in proof.conditions], repeat(TRUE))
+        lines = [self.proof(premise, worded, goal) for premise, goal in zip(shown, asked)]
         if more := len(proof.premises) - len(lines):
             lines.append(Node(f"and {more:,} more, which `why` shows", style="dim"))
         if proof.clause and (context := proof.clause.context):
@@ -105,10 +110,10 @@ class Trees:
             lines[own:] = [Node("context", "the other participants", "dim", lines[own:], folded=True)]
         return lines
 
-    def _evidence(self, proof: Proof, worded: bool, least_depth: int = 0) -> Node:
+    def _evidence(self, proof: Proof, worded: bool, least_depth: int = 0, asked: Term = TRUE) -> Node:
         """The tree of a proof that stands inside a failure, which is cut short."""
         self._lines_left, self._levels_left = _MAX_EVIDENCE_LINES, max(self._depth, least_depth)
-        node = self.proof(proof, worded)
+        node = self.proof(proof, worded, asked)
         self._lines_left = self._levels_left = math.inf
         return node
 
@@ -203,7 +208,7 @@ class Trees:
         text = self._sentence(goal, True, worded) or self._text(goal, finding.outcome == "held")
         if finding.outcome == "untried":
             return Node(text, "not reached", "dim", edge=UNTRIED)
-        node = self._evidence(finding.proof, worded) if finding.proof else Node(text)
+        node = self._evidence(finding.proof, worded, asked=goal) if finding.proof else Node(text)
         node.style, node.edge = "good", HELD
         return node
 

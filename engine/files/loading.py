@@ -33,6 +33,7 @@ from ..core.statements import STATEMENT_GROUPS
 from ..rules import check_goals, check_head
 from .conflicts import check_conflicts
 from .modules import name_clashes
+from .moved_columns import following_columns
 from .relations import declare as declare_relations
 from .relations import declare_typed
 from .session import Origins, session
@@ -103,12 +104,14 @@ def rebuild(
         steps.append(Load(requests, steps[-1].operators if steps else STANDARD.after(on_top.declare)))
     latest = {identity: each for step in steps for identity, each in step.requests.items() if each.options}
     relations, rules, statements = dict(store.relations), _rule_identities(store), _statement_identities(store)
+    columns = store.operators.named
     with session(base).loading(origins, only_files) as changed:
         base.apply(Change(remove=list(store.all_rules()), withdraw=store.statements(), drop=list(relations)))
         origins.on_top.note(declare_typed(base, on_top))
         for step in steps:
             step.requests = {identity: latest.get(identity, each) for identity, each in step.requests.items()}
             step.run(base, origins, latest)
+        on_top = following_columns(base, on_top, columns) if columns else on_top
         if not force:
             check_conflicts(store, on_top, session(base), relations, rules)
         origins.on_top.note(install(base, on_top).edits)

@@ -213,3 +213,16 @@ def test_other_joins_of_such_columns_are_answered(goal, expected):
     base = KnowledgeBase()
     base.add(CODES + "other(5). mixed('02134'). mixed(90210).")
     assert [answer["X"] for answer in base.ask(goal)] == expected
+
+
+@pytest.mark.filterwarnings("ignore:.*has a new column")
+@pytest.mark.parametrize("seed", range(6))
+def test_facts_changed_by_hand_follow_their_columns(tmp_path, seed):
+    (tmp_path / "staff.kb").write_text(as_program(COLUMNS, ROWS))
+    base = KnowledgeBase(tmp_path / "staff.kb")
+    base.change(remove="staff{name: bob}", add="staff(dee, 20, yard, 5)")
+    (tmp_path / "staff.kb").write_text(as_program(*shuffled(seed)))
+    for _ in range(2):
+        base.reload()
+        rows = [tuple(row.values()) for row in base.ask("staff{name: N, age: A, dept: D, pay: P}")]
+        assert rows == [ROWS[0], ROWS[2], ("dee", 20, "yard", 5)]

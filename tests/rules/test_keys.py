@@ -110,6 +110,9 @@ def test_check_finds_an_overlap_or_a_gap_just_where_there_is_one(seed):
         ("b(0, 9, x). b(9, 20, y). r(P, V) :- n(P, I), b(L, H, V), I >= L, I =< H.", ["n(some_who, 21)", ", 9)`"]),
         ("r(P, 1) :- n(P, D), D < '2020-03-01'. r(P, 2) :- n(P, D), D > '2020-03-01'.", ["'2020-03-01')"]),
         ("relation z(who, zone: [a, b, c]). r(P, 1) :- z(P, a). r(P, 2) :- z(P, b).", ["z(some_who, c)"]),
+        ("ok(P) :- n(P, I), I < 50. r(P, 1) :- ok(P), n(P, I), I < 9. r(P, 2) :- ok(P), n(P, I), I >= 9, I < 60.", []),
+        ("ok(P) :- n(P, I), I < 50. r(P, 1) :- ok(P), n(P, I), I < 60. r(P, 2) :- ok(P), n(P, I), I >= 55.", []),
+        ("ok(P) :- n(P, I), I < 50. r(P, 1) :- ok(P), n(P, I), I < 9. r(P, 2) :- ok(P), n(P, I), I > 9.", [", 9)`"]),
         ("relation s/1. r(P, 1) :- s(P). r(P, 2) :- n(P, I), I >= 0.", ["s(some_who)"]),
     ],
 )

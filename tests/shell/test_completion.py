@@ -30,6 +30,14 @@ def offered(base, text):
     return [suggestion.text for suggestion in suggestions(base, cursor_after(text))]
 
 
+def test_the_columns_of_a_goal_in_braces():
+    loading.tell(base := Base(), "relation part(code, 'Unit Price', kind). part(a1, 5, nut). part(b2, 7, pin).")
+    assert offered(base, "part{") == ["code: ", "unit_price: ", "kind: "]
+    assert offered(base, "why not part{kind: nut, ") == ["code: ", "unit_price: "]
+    assert offered(base, "part{code: C, u") == ["unit_price: "]
+    assert offered(base, "part{code: C, kind: ") == ["nut", "pin"]
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

@@ -9,13 +9,15 @@ from contextlib import suppress
 from itertools import combinations, islice
 
 from ....kb.change import Change
+from ....kb.dates import read_date
 from ....kb.declarations import Declaration
 from ....kb.errors import KBError
+from ....kb.goals import conjoin, negate
 from ....kb.names import abridged
 from ....kb.store import declared_keys
 from ....kb.syntax.writer import write, write_key
 from ....kb.terms import Row, Struct, Term, Var, is_number, key_of, variables
-from ....kb.unify import Bindings, substitute
+from ....kb.unify import Bindings, canonical, substitute
 from ...core.base import Base, Problem
 from ...core.snapshot import Snapshot
 from ...report.text import plain_lines
@@ -76,7 +78,8 @@ class _Coverage:
         self._base, self._declaration = base, declaration
         self._reader = RuleReader(base, declaration)
         self._alternatives = self._reader.alternatives()
-        self._forbidden = self._reader.nevers()
+        unguarded = Alternative(unless=tuple(self._reader.guarded()))
+        self._forbidden = [unguarded, *self._reader.nevers()]
 
     def overlaps(self) -> Iterator[Problem]:
         search, reported = WitnessSearch(self._reader, self._alternatives), set[object]()
@@ -91,14 +94,18 @@ class _Coverage:
                 yield Problem(f"this rule overlaps {other}: {conflict}", second.source)
 
     def gaps(self) -> Iterator[Problem]:
-        """One rule alone is taken to be meant for some inputs only."""
-        if len(self._alternatives) < 2:
+        """A gap lies between rules, or between the values of one. A lone answer is meant for some inputs only."""
+        if len({(each.source, canonical(each.values + each.definitions)) for each in self._alternatives}) < 2:
             return
+        reported = set()
         candidates = WitnessSearch(self._reader, self._alternatives).gaps(self._forbidden)
         for values in islice(candidates, _MAX_TRIED * _MAX_REPORTED):
             with suppress(KBError):
                 goal, facts, state = self._supposed(values)
-                if state and not state.holds(goal):
+                place = goal, *[value for value in values.values() if is_number(value) or read_date(value)]
+                is_gap = conjoin([substitute(self._reader.guard, values), negate(goal)])
+                if place not in reported and state and state.holds(is_gap):
+                    reported.add(place)
                     rules = f"the rules for `{write_key(self._declaration.predicate)}` leave a gap"
                     problem = f"{rules}: {_given(facts)}nothing gives `{write(goal)}`"
                     yield Problem(f"{problem}; {_gap_remedy(values)}", self._declaration.key_source)

@@ -13,7 +13,7 @@ from ....kb.change import Change
 from ....kb.clauses import Clause
 from ....kb.declarations import Declaration, Field
 from ....kb.errors import Source
-from ....kb.goals import And, Atom, Goal, If, Not, Or, goal_of
+from ....kb.goals import And, Atom, Goal, If, Not, Or, all_of, conjoin, conjuncts, goal_of
 from ....kb.names import named_as
 from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, list_items, struct
@@ -61,23 +61,41 @@ class RuleReader:
         self._base, self._rulebook, self._declaration = base, base.theory.state(Rulebook), declaration
         self.columns: dict[Var, Field] = {}  # each input, with its column's name and type
         self.whole: set[Var] = set()  # the inputs for which no fraction is tried
-        self.tests: dict[Term, None] = {}  # every one that the rules make
+        self.tests: dict[Term, None] = {}  # every one that the rules make, and their `is` goals
         self.rows: dict[tuple[Key, Row], InputRow] = {}
         key, (name, arity) = declaration.key or (), declaration.predicate
         self.goal = struct(name, *[self._input(declaration.predicate, i) if i in key else Var() for i in range(arity)])
         self._key = declaration.key_of(args_of(self.goal))
         self._in_never = False
+        self.guard = self._common_goals()
+
+    def _common_goals(self) -> Term:
+        """The goals about the key alone that every rule has, such as who qualifies."""
+        declaration, own = self._declaration, []
+        for rule in self._base.store.rules(declaration.predicate):
+            keys = {arg: key for arg, key in zip(declaration.key_of(args_of(rule.head)), self._key) if type(arg) is Var}
+            own.append(
+                [substitute(each.term, keys) for each in rule.goal.conjuncts if set(each.variables) <= set(keys)]
+            )
+        return conjoin([goal for goal in own[0] if all(goal in others for others in own)])
+
+    def guarded(self) -> list[Alternative]:
+        """The ways in which the guard holds."""
+        return self._ways(goal_of(self.guard), _Partial(Alternative(), {}))
 
     def alternatives(self) -> list[Alternative]:
-        """Each way in which the relation's rules give an answer; none if the ways are too many."""
-        found = []
+        """Each way in which the rules give an answer, once their guard holds; none if the ways are too many."""
+        found, guards = [], conjuncts(self.guard)
         for rule in self._base.store.rules(self._declaration.predicate):
             fresh = renaming(rule.head, rule.goal.term)
             head = substitute_row(args_of(rule.head), fresh)
             values = tuple([arg for i, arg in enumerate(head) if i not in (self._declaration.key or ())])
             start = _Partial(Alternative(values=values, source=rule.source), {})
             for state in self._equated(self._declaration.key_of(head), self._key, start):
-                found += self._ways(rule.goal.substitute(fresh), state)
+                goals = rule.goal.substitute(fresh).conjuncts
+                found += self._ways(
+                    all_of([each for each in goals if resolve(each.term, state.bindings) not in guards]), state
+                )
         return found if len(found) <= _MAX_ALTERNATIVES else []
 
     def nevers(self) -> list[Alternative]:
@@ -115,7 +133,7 @@ class RuleReader:
             tests, definitions, values = (
                 resolve_row(each, bindings) for each in (found.tests, found.definitions, found.values)
             )
-            self.tests |= {} if self._in_never else dict.fromkeys(tests)
+            self.tests |= {} if self._in_never else dict.fromkeys(tests + definitions)
             ways.append(replace(found, tests=tests, definitions=definitions, values=values))
         return ways
 

@@ -64,18 +64,17 @@ class WitnessSearch:
     def gaps(self, forbidden: Sequence[Alternative]) -> Iterator[Bindings]:
         """Values with which it seems that no alternative holds, one set for each region.
 
-        A missing row is no gap. Nor is a negative number, unless the rules speak of some.
+        A missing row is no gap, nor what every alternative rules out, nor a negative number unless the rules have one.
         """
         alternatives = self._alternatives
-        always = set.intersection(*[set(variables(*each.tests)) for each in alternatives])
-        needed = [
-            row for row in self._reader.rows.values() if row.presence in always or len(row.chosen_by) < len(row.args)
-        ]
+        common = [test for test in alternatives[0].tests if all(test in each.tests for each in alternatives)]
+        needed = [row for row in self._reader.rows.values() if len(row.chosen_by) < len(row.args)]
         is_signed = any(isinstance(part, int | float) and part < 0 for part in subterms(*self._reader.tests))
         amounts = [each for each in variables(*self._reader.tests) if each in self._reader.columns]
         signs = [Struct(">=", (each, 0)) for each in amounts if each not in self._domains and not is_signed]
         start = _Choices({row.presence: PRESENT for row in needed}, tuple(signs))
-        for choices in self._meeting([_Demand(each, False) for each in alternatives], start):
+        demands = [*(_Demand(test, True) for test in common), *(_Demand(each, False) for each in alternatives)]
+        for choices in self._meeting(demands, start):
             if choices.misses_by_value:
                 allowed = self._meeting([_Demand(each, False) for each in forbidden], choices)
                 points = (point for each in allowed for point in self._point(each))

@@ -7,8 +7,21 @@ from functools import partial
 from ....kb.budget import Budget
 from ....kb.errors import KBError
 from ....kb.goals import Aggregate, Atom, Forall, Goal, Not, atoms_of, conjoin, negate
-from ....kb.names import abridged, named_as
-from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_internal, is_number, key_of, subterms, variables
+from ....kb.names import abridged, named_as, naming
+from ....kb.terms import (
+    ByName,
+    Key,
+    Row,
+    Struct,
+    Term,
+    Var,
+    args_of,
+    is_internal,
+    is_number,
+    key_of,
+    subterms,
+    variables,
+)
 from ....kb.unify import substitute_row
 from ...constraints import is_arithmetic
 from ...core.snapshot import Snapshot
@@ -178,16 +191,22 @@ class _Search:
                 if type(arg) is Var and not _has_name(arg):
                     column = [args_of(atom)[i] for atom, _ in self.dependencies.uses[key_of(fact)]]
                     names[arg] = Var(next(map(str, filter(_has_name, column)), "N"))
-        add, remove = (tuple(map(self._with_columns, facts)) for facts in (repair.add, repair.remove))
-        return Repair(substitute_row(add, names), remove, substitute_row(repair.where, names))
-
-    def _with_columns(self, fact: Term) -> Term:
-        """A fact that names the columns which the rules do, if they name them, and enough to tell it from others."""
         goals = [part.term for part in self.dependencies.parts if isinstance(part, Atom)]
-        if (named := named_as(fact, goals)) is fact or len(self._base.store.facts(abridged(named))) <= 1:
-            return named
+        add = substitute_row([named_as(fact, goals) for fact in repair.add], names)
+        remove = tuple([self._identified(named_as(fact, goals)) for fact in repair.remove])
+        return Repair(add, remove, substitute_row(repair.where, names))
+
+    def _identified(self, fact: Term) -> Term:
+        """A stored fact that is written with names, with just its key, or the first columns that single it out."""
+        if type(fact) is not Struct or type(name := fact.name) is not ByName:
+            return fact
         declaration = self._base.store.declaration(key_of(fact))
-        return named_as(fact, goals, also=(declaration and declaration.key) or (0,))
+        shown = list(declaration and declaration.key or ())
+        for position in dict.fromkeys([*sorted(name.written), *range(len(fact.args))]):
+            if shown and len(self._base.store.facts(abridged(naming(fact, shown)))) == 1:
+                break
+            shown.append(position)
+        return naming(fact, shown)
 
 
 def _subjects(base: Snapshot, goal: Term, leads: Sequence[Term]) -> list[Term]:
