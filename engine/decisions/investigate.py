@@ -78,7 +78,7 @@ class Investigations(Result):
     def to_json(self) -> dict[str, Any]:
         return {"action": json_name(self.action), "tests": list(map(_test_json, self.tests)), "perfect": self.perfect}
 
-    def own_format(self, suffix: str) -> str | None:
+    def own_format(self, suffix: str) -> str | bytes | None:
         return spreadsheet(["finding", "value", "cost", "net"], (each[:4] for each in self.tests), suffix)
 
 

@@ -5,11 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from ..numbers import DIGITS
 from ..terms import Struct, Term
-from .keys import group, may_repeat
+from .interning import MAX_WORDS, Words, hashes_of, texts_of
+from .keys import group, may_repeat, sorted_distinct
+from .packed import Doubles, PackedTexts
 from .symbols import Column, Symbols
 
-_MAX_WORDS = 8  # a column with a cell longer than this many 8-byte words is read a cell at a time
+_PIECE = 1 << 15  # cells read at once; so many stay in the processor's cache
+_GLANCE = 4096  # cells that show whether a column has many different ones
+_VARIED = 0.7  # the share of those that differ, if the column has about 5,000 different cells
 _MAX_DIGITS = 16  # two words of them, which always fit a code
 _ZEROS = 0x3030303030303030  # the character `0` in every byte
 _LOW_BYTES = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
@@ -33,7 +38,8 @@ class Cells(Sequence[Term]):
 
     def __iter__(self) -> Iterator[Term]:
         numbers = self.numbers.tolist()
-        return iter(numbers) if self.terms is None else map(self.terms.__getitem__, numbers)
+        terms = list(self.terms) if isinstance(self.terms, PackedTexts) else self.terms
+        return iter(numbers) if terms is None else map(terms.__getitem__, numbers)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
@@ -48,7 +54,7 @@ class CellReader:
     """Reads cells that lie between given offsets of some UTF-8. No cell may hold a NUL or a line end."""
 
     def __init__(self, data: bytes) -> None:
-        padding = 8 * _MAX_WORDS
+        padding = 8 * MAX_WORDS
         self._data = data
         padded = np.zeros(len(data) + 2 * padding, np.uint8)
         self.bytes = padded[padding : padding + len(data)]
@@ -60,38 +66,77 @@ class CellReader:
         """The cells as integers, if each is a few digits after an optional minus."""
         if not self._data[starts[0] : ends[0]].lstrip(b"-").isdigit():
             return None
+        values = np.zeros(len(starts), np.int64)
+        pieces = [slice(start, start + _PIECE) for start in range(0, len(starts), _PIECE)]
+        return Cells(values) if all(self._add_integers(starts[at], ends[at], values[at]) for at in pieces) else None
+
+    def _add_integers(self, starts: Column, ends: Column, values: Column) -> bool:
         negative = self.bytes.take(starts, mode="clip") == ord("-")
         lengths = ends - starts - negative
         if lengths.min() < 1 or lengths.max() > _MAX_DIGITS:
-            return None
-        values = np.zeros(len(starts), np.int64)
+            return False
         for skipped in range(0, int(lengths.max()), 8):
             digits = self._words[ends + (self._padding - 8 - skipped)] ^ np.uint64(_ZEROS)
             digits &= ~_LOW_BYTES.take(8 + skipped - lengths, mode="clip")
-            if ((digits + np.uint64(0x7676767676767676) | digits) & np.uint64(0x8080808080808080)).any():
-                return None  # some byte is above 9
+            if np.bitwise_or.reduce(digits + np.uint64(0x7676767676767676) | digits) & np.uint64(0x8080808080808080):
+                return False  # some byte is above 9
             values += _decimal(digits).view(np.int64) * 10**skipped
-        return Cells(np.negative(values, out=values, where=negative))
+        if negative.any():
+            np.negative(values, out=values, where=negative)
+        return True
 
     def texts(self, starts: Column, ends: Column, convert: Callable[[list[str]], Sequence[Term]]) -> Cells:
         """The cells as whatever `convert` makes of their distinct texts."""
-        lengths, places = ends - starts, np.arange(len(starts))
-        if lengths.max() > 8 * _MAX_WORDS:
-            return Cells(places, convert([self._data[a:b].decode() for a, b in zip(starts.tolist(), ends.tolist())]))
-        words = [
-            (self._words[starts + (self._padding + offset)] & _LOW_BYTES.take(lengths - offset, mode="clip")).view(
-                "<i8"
-            )
-            for offset in range(0, max(int(lengths.max()), 1), 8)
-        ]
-        if may_repeat(words):
-            words, places = group(words)
-        table = np.column_stack([*words, np.full(len(words[0]), ord("\n"))]).astype("<i8", copy=False).view(np.uint8)
-        return Cells(places, convert(table[table != 0].tobytes().decode().split("\n")[:-1]))
+        if (words := self.words(starts, ends)) is None:
+            texts = [self._data[a:b].decode() for a, b in zip(starts.tolist(), ends.tolist())]
+            return Cells(np.arange(len(starts)), convert(texts))
+        words, places = group(words) if may_repeat(words) else (words, np.arange(len(starts)))
+        return Cells(places, convert(texts_of(words)))
+
+    def varied_texts(self, starts: Column, ends: Column) -> PackedTexts | None:
+        """The cells as they are, if they are short, and so many differ that `texts` would be slow."""
+        step = len(starts) // _GLANCE + 1
+        sample = self.words(starts[::step], ends[::step])
+        if sample is None or len(sorted_distinct(hashes_of(sample))) < _VARIED * len(sample[0]):
+            return None
+        return None if (words := self.words(starts, ends)) is None else PackedTexts(words)
+
+    def names(self, starts: Column, ends: Column) -> Cells | None:
+        """The cells as they are, if they are varied and each starts with a small letter."""
+        texts = self.varied_texts(starts, ends) if self.bytes.take(starts).min() >= ord("a") else None
+        return None if texts is None else Cells(np.arange(len(starts)), texts)
+
+    def words(self, starts: Column, ends: Column) -> Words | None:
+        """The cells as `interning` describes them, or None if one is too long."""
+        lengths = ends - starts
+        if (longest := int(lengths.max())) > 8 * MAX_WORDS:
+            return None
+        words = [np.empty(len(starts), "<u8") for _ in range(0, max(longest, 1), 8)]
+        for start in range(0, len(starts), _PIECE):
+            at = slice(start, start + _PIECE)
+            for i, column in enumerate(words):
+                masks = _LOW_BYTES.take(lengths[at] - 8 * i, mode="clip")
+                np.bitwise_and(self._words[starts[at] + (self._padding + 8 * i)], masks, out=column[at])
+        return [column.view("<i8") for column in words]
+
+
+def packed_if_quicker(cells: list[Any], kind: type) -> Sequence[Term] | None:
+    """Python's texts (`str`) or doubles (`float`) as a column that numpy holds, if that is quicker to store."""
+    if kind is float:
+        values = np.array(cells, np.float64)
+        return Doubles(values) if np.abs(values).max() < 10.0**DIGITS else None
+    sample = cells[:: len(cells) // _GLANCE + 1]
+    if len(set(sample)) < _VARIED * len(sample) or "\0" in (text := "\n".join([*cells, ""])):
+        return None
+    reader = CellReader(text.encode(errors="surrogatepass"))
+    ends = np.flatnonzero(reader.bytes == ord("\n"))
+    return reader.varied_texts(np.concatenate([[0], ends[:-1] + 1]), ends) if len(ends) == len(cells) else None
 
 
 def _decimal(digits: Column) -> Column:
     """Eight digits, a byte each with the first lowest, as one number: pairs, then fours, then all."""
     for shift, mask in ((8, 0x00FF00FF00FF00FF), (16, 0x0000FFFF0000FFFF), (32, 0x00000000FFFFFFFF)):
-        digits = (digits * np.uint64(10 ** (shift // 8)) + (digits >> np.uint64(shift))) & np.uint64(mask)
+        digits *= np.uint64((10 ** (shift // 8) << shift) + 1)
+        digits >>= np.uint64(shift)
+        digits &= np.uint64(mask)
     return digits

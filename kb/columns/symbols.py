@@ -1,4 +1,8 @@
-"""Terms as 64-bit codes: an integer stands for itself, and anything else is numbered from FIRST_SYMBOL."""
+"""Terms as 64-bit codes: an integer stands for itself, and anything else is numbered from FIRST_SYMBOL.
+
+The numbers are kept in a dictionary, or in numpy from the time that a long table is loaded (`interning`) until Python
+has looked up enough of them for a dictionary to pay.
+"""
 
 import math
 from collections import defaultdict
@@ -11,11 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..terms import EXACT_FLOATS, Term
+from .interning import PackedNumbers, Words, texts_of
 
 Column: TypeAlias = NDArray[Any]
 
 FIRST_SYMBOL = 1 << 62
 _SORTS_PER_ROW = 4  # comparing one row of texts in Python costs about as much as sorting this many symbols
+_SEARCH_COST = 8  # looking a term up among packed symbols costs as much as putting this many in a dictionary
 _FEW_HOLDERS = 64  # so many references to blocks that have gone are not worth looking for
 
 
@@ -25,14 +31,13 @@ class Symbols:
     def __init__(self) -> None:
         self.holders: list[ref[Any]] = []  # the blocks: codes kept anywhere else are good only until the command ends
         self._prune_at = _FEW_HOLDERS
-        self._numbers: defaultdict[Term, int] = defaultdict()
-        self._numbers.default_factory = self._numbers.__len__
+        self._numbers: dict[Term, int] = {}
         self.reset(())
 
     def reset(self, terms: Iterable[Term]) -> None:
         """Hold just these symbols, numbered in this order."""
-        self._numbers.clear()
-        self._numbers.update(zip(terms, count()))
+        self._numbers.clear()  # it refers to itself, so it would wait for the garbage collector
+        self._numbers = _numbered(terms)
         self._terms: list[Term] = []
         self._floats: Column = np.empty(0)
         self._ranks: Column = np.empty(0)
@@ -52,7 +57,10 @@ class Symbols:
     @property
     def terms(self) -> list[Term]:
         """The symbols, by code less FIRST_SYMBOL."""
-        if missing := len(self._numbers) - len(self._terms):
+        missing = len(self._numbers) - len(self._terms)
+        if missing and isinstance(self._numbers, PackedNumbers):
+            self._terms += self._numbers.terms_from(len(self._terms))
+        elif missing:
             self._terms += list(islice(reversed(self._numbers), missing))[::-1] if self._terms else self._numbers
         return self._terms
 
@@ -76,6 +84,8 @@ class Symbols:
             codes: Column = terms.encode(self)
             return codes
         kinds = set(map(type, terms))
+        if kinds != {int} and self._are_slow_to_search(terms):
+            self._numbers = _numbered(self.terms)
         if int not in kinds:
             return np.fromiter(map(self._numbers.__getitem__, terms), np.int64, len(terms)) + FIRST_SYMBOL
         if len(kinds) == 1 and min(terms) > -FIRST_SYMBOL and max(terms) < FIRST_SYMBOL:
@@ -132,12 +142,42 @@ class Symbols:
         found = [self._ranks.take(column - FIRST_SYMBOL) for column in columns]
         return found if min(column.min() for column in found) >= 0 else None
 
-    def encode_floats(self, values: Column) -> Column:
-        """The codes of finite doubles below 1e15 in size."""
+    def encode_floats(self, values: Column, is_input: bool = False) -> Column:
+        """The codes of finite doubles below 1e15 in size. Only a column of input starts the packing of symbols."""
         codes = values.astype(np.int64)
-        fractional = codes != values
-        codes[fractional] = self.encode(values[fractional].tolist())
+        is_fractional = codes != values
+        fractions = values.compress(is_fractional)
+        if (packed := self._packed_for(len(fractions), is_input)) is not None:
+            codes[is_fractional] = packed.number(float, [fractions.view(np.int64)]) + FIRST_SYMBOL
+        else:
+            codes[is_fractional] = self.encode(fractions.tolist())
         return codes
+
+    def encode_words(self, words: Words) -> Column:
+        """The codes of short texts, given as `interning` describes."""
+        packed = self._packed_for(len(words[0]), True)
+        return self.encode(texts_of(words)) if packed is None else packed.number(str, words) + FIRST_SYMBOL
+
+    def _packed_for(self, count: int, may_start: bool) -> PackedNumbers | None:
+        """The packed symbols, if they are the quicker way to number so many values."""
+        if may_start and not isinstance(self._numbers, PackedNumbers) and len(self) * _SEARCH_COST < count:
+            self._numbers = PackedNumbers(self.terms)
+        is_worth = count * _SEARCH_COST**2 > len(self)  # adding to the tables copies them
+        return self._numbers if is_worth and isinstance(self._numbers, PackedNumbers) else None
+
+    def _are_slow_to_search(self, terms: Sequence[Term]) -> bool:
+        """Whether the symbols are packed, and searching for these would bring the cost up to that of unpacking."""
+        if not isinstance(self._numbers, PackedNumbers):
+            return False
+        allowed = len(self) / _SEARCH_COST - self._numbers.searches
+        return len(terms) > allowed and len(set(terms)) > allowed
+
+
+def _numbered(terms: Iterable[Term]) -> dict[Term, int]:
+    """A dictionary that numbers these terms, and gives the next number to any other that is looked up with `[]`."""
+    numbers: defaultdict[Term, int] = defaultdict(None, zip(terms, count()))
+    numbers.default_factory = numbers.__len__
+    return numbers
 
 
 def _grown(array: Column, more: int) -> Column:

@@ -8,11 +8,12 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from ..columns.cells import CellReader, Cells
+from ..columns.packed import PackedTexts
 from ..columns.symbols import Column
 from ..errors import KBError
 from ..numbers import DIGITS, read_decimal
@@ -22,6 +23,7 @@ from .dialect import Dialect
 from .sheet import Sheet
 
 _PIECE = 1 << 18  # bytes; so many stay in the processor's cache
+_LEAST_OF_LENGTH = np.array([0, 0, *(10**power for power in range(1, 17))])  # of the integers with so many digits
 _CELLS = re.compile(r'(?>(?>"(?>[^"\n]++|"")*+"|[^"\n]*+)\n)*+')  # each wholly quoted, or not at all
 _MEMBER = re.compile(r'([\[{,] ?(?>"[^"]*+": ?)?+)(?>"[^"]*+"|[^,]*+)')  # the group leads up to the value
 
@@ -32,26 +34,27 @@ class _Irregular(ValueError):
 
 class _Rows(NamedTuple):
     reader: CellReader
-    starts: Column  # of each cell, by column and then row
-    ends: Column
+    starts: list[Column]  # of the cells of each column
+    ends: list[Column]
     lines: Sequence[int]
 
 
-def split_rows(body: str, dialect: Dialect, width: int, first_line: int) -> tuple[Sequence[int], list[Cells]] | None:
+def split_rows(body: str, dialect: Dialect, width: int, first_line: int) -> tuple[Sequence[int], list[Any]] | None:
     """The line of each row of delimited text, and the columns: each as integers, or else as its texts."""
     separator, quoted = dialect.separator, dialect.quoted and '"' in body
     if not separator.isascii() or separator == " ":
         return None
-    has_spaces = not dialect.is_plain and _may_have_spaces(body, separator)
-    convert = _unquoted if quoted else _stripped if has_spaces else lambda texts: texts
-    with suppress(_Irregular):
+    convert = _unquoted if quoted else (lambda texts: texts) if dialect.is_plain else _stripped
+    with suppress(_Irregular, UnicodeError):
         reader, starts, ends, lines = _rows(body, separator, quoted, width, first_line)
-        bounds = zip(starts, ends)
-        columns = [(quoted and _strings(reader, *each)) or _column(reader, *each, convert) for each in bounds]
-        if not _has_empty_row(columns):
-            return lines, [
-                Cells(each.numbers, each.terms and [cell or NULL for cell in each.terms]) for each in columns
-            ]
+        columns = [
+            _integers(reader, *each)
+            or _bare_texts(reader, *each, quoted, dialect.is_plain)
+            or _with_nulls((quoted and _strings(reader, *each)) or reader.texts(*each, convert))
+            for each in zip(starts, ends)
+        ]
+        if not _has_blank_row(columns):
+            return lines, columns
     return None
 
 
@@ -90,19 +93,23 @@ def _rows(text: str, separator: str, quoted: bool, width: int, first_line: int) 
     """Where each cell of a text lies. Every row must have this width, or nothing but separators."""
     reader = _reader(text if text.endswith("\n") else text + "\n")
     ends = _marks(reader, separator, quoted)
+    count = len(ends) // width
+    if count * width == len(ends) and 0 < count == np.count_nonzero(reader.bytes == ord("\n")):
+        by_column = [ends[i::width].copy() for i in range(width)]
+        firsts = [_starts(by_column[-1]), *(each + 1 for each in by_column[:-1])]
+        if (reader.bytes.take(by_column[-1]) == ord("\n")).all() and (by_column[-1] - firsts[0]).min() >= width:
+            return _Rows(reader, firsts, by_column, range(first_line, first_line + count))  # a row on each line
     starts, lasts = _starts(ends), np.flatnonzero(reader.bytes[ends] == ord("\n"))
     counts, line_ends = np.diff(lasts, prepend=-1), ends[lasts]
     filled = np.diff(line_ends, prepend=-1) > counts
     if not filled.any() or line_ends[-1] + 1 < len(reader.bytes) or (counts[filled] != width).any():
         raise _Irregular
-    lines: Sequence[int] = range(first_line, first_line + len(lasts))
-    if not filled.all() or text.count("\n", 0, -1) >= len(lasts):
-        starts, ends = (each[filled.repeat(counts)] for each in (starts, ends))
-        breaks = np.flatnonzero(reader.bytes == ord("\n"))
-        lines = (breaks.searchsorted(starts[::width]) + first_line).tolist()
-        reader.bytes[breaks] = ord("\r")  # which the text never has; a cell may not hold a line end
-        reader = CellReader(reader.bytes.tobytes())
-    return _Rows(reader, starts.reshape(-1, width).T, ends.reshape(-1, width).T, lines)
+    starts, ends = (each[filled.repeat(counts)] for each in (starts, ends))
+    breaks = np.flatnonzero(reader.bytes == ord("\n"))
+    lines = (breaks.searchsorted(starts[::width]) + first_line).tolist()
+    reader.bytes[breaks] = ord("\r")  # which the text never has; a cell may not hold a line end
+    firsts, by_column = (list(each.reshape(-1, width).T.copy()) for each in (starts, ends))
+    return _Rows(CellReader(reader.bytes.tobytes()), firsts, by_column, lines)
 
 
 def _reader(text: str) -> CellReader:
@@ -129,33 +136,52 @@ def _marks(reader: CellReader, separator: str, quoted: bool) -> Column:
             odd[1:] ^= np.bitwise_xor.accumulate(odd[:-1] & 1) * np.uint8(255)
             is_mark &= np.unpackbits(~odd, count=len(piece)).view(bool)
             carried = odd[-1] & 1
-        places.append(np.flatnonzero(is_mark) + start)
+        places.append(found := np.flatnonzero(is_mark))
+        found += start
     return np.concatenate(places)
 
 
 def _strings(reader: CellReader, starts: Column, ends: Column) -> Cells | None:
     """The cells without their quotes, if every cell has them and needs no other decoding."""
-    if not ((reader.bytes[starts] == ord('"')) & (reader.bytes[ends - 1] == ord('"'))).all():
+    if not _are_quoted(reader, starts, ends):
         return None
     cells = reader.texts(starts + 1, ends - 1, lambda texts: texts)
     whole = "".join(cast(list[str], cells.terms))
     return cells if whole.isprintable() and '"' not in whole and "\\" not in whole else None
 
 
-def _column(reader: CellReader, starts: Column, ends: Column, convert: Callable[[list[str]], Sequence[Term]]) -> Cells:
-    integers = reader.integers(starts, ends)
-    if integers is not None:
-        digits = starts + (reader.bytes[starts] == ord("-"))
-        if not ((reader.bytes[digits] == ord("0")) & (ends - digits > 1)).any():  # `007` is a code
+def _are_quoted(reader: CellReader, starts: Column, ends: Column) -> bool:
+    return all((reader.bytes.take(places) == ord('"')).all() for places in (starts[:1], starts, ends - 1))
+
+
+def _integers(reader: CellReader, starts: Column, ends: Column) -> Cells | None:
+    """The cells as integers, unless one would be written otherwise: `007` is a code."""
+    if (integers := reader.integers(starts, ends)) is not None:
+        lengths = ends - starts - (integers.numbers < 0)
+        if (np.abs(integers.numbers) >= _LEAST_OF_LENGTH.take(lengths, mode="clip")).all():
             return integers
-    return reader.texts(starts, ends, convert)
+    return None
 
 
 # Delimited cells
 
 
-def _may_have_spaces(body: str, separator: str) -> bool:
-    return not body.isascii() or any(space in body for space in " \t\v\f\x1c\x1d\x1e\x1f" if space != separator)
+def _bare_texts(reader: CellReader, starts: Column, ends: Column, quoted: bool, is_plain: bool) -> PackedTexts | None:
+    """The cells, if they are varied and need nothing done to them but to lose the quotes that all of them have."""
+    if quoted and _are_quoted(reader, starts, ends):
+        starts, ends = starts + 1, ends - 1
+    texts = reader.varied_texts(starts, ends)
+    if texts is None or (quoted and (texts.any_holds('"') or texts.any_holds("\r"))):
+        return None
+    if not is_plain:
+        edges = [reader.bytes.take(places).view(np.int8) <= ord(" ") for places in (starts, ends - 1)]  # or not ASCII
+        if any(text != text.strip() for text in texts[(edges[0] | edges[1]) & (starts < ends)]):
+            return None
+    return texts.with_nulls()
+
+
+def _with_nulls(cells: Cells) -> Cells:
+    return Cells(cells.numbers, [text or NULL for text in cells.terms or ()])
 
 
 def _stripped(texts: list[str]) -> list[str]:
@@ -172,14 +198,25 @@ def _unquoted(texts: list[str]) -> list[str]:
     return [cell.replace("\r", "\n") for cell in cells] if "\r" in lines else cells
 
 
-def _has_empty_row(columns: list[Cells]) -> bool:
-    """Whether some row has only blank cells, which `_rows` cannot tell from the separators alone."""
-    empty = np.ones(len(columns[0]), bool)
+def _has_blank_row(columns: list[Any]) -> bool:
+    """Whether some row may have only blank cells, which is no row. One that says `null` is taken for such a row."""
+    may_be_blank = np.ones(len(columns[0]), bool)
     for column in columns:
-        if column.terms is None or all(texts := _stripped(cast(list[str], column.terms))):
+        if isinstance(column, PackedTexts):
+            rows = np.flatnonzero(may_be_blank & (column.is_null() | (column.words[0].astype(np.int8) <= ord(" "))))
+            may_be_blank[:] = False
+            may_be_blank[rows] = list(map(_is_blank, column[rows]))
+        elif column.terms is None:
             return False
-        empty &= np.array([not text for text in texts])[column.numbers]
-    return bool(empty.any())
+        else:
+            may_be_blank &= np.array(list(map(_is_blank, column.terms))).take(column.numbers)
+        if not may_be_blank.any():
+            return False
+    return True
+
+
+def _is_blank(text: str) -> bool:
+    return text == NULL or text.isspace()
 
 
 # JSON values
@@ -208,4 +245,4 @@ def _json_column(reader: CellReader, starts: Column, ends: Column, parse_float: 
     first = reader.bytes[starts]
     if ((starts >= ends) | (first <= ord(" ")) | (first == ord("[")) | (first == ord("{"))).any():
         raise _Irregular
-    return _strings(reader, starts, ends) or _column(reader, starts, ends, decode)
+    return _strings(reader, starts, ends) or _integers(reader, starts, ends) or reader.texts(starts, ends, decode)

@@ -27,7 +27,7 @@ _SAMPLE = 100  # the first cells of a column, which show whether it is mostly nu
 _TRUTHS = {spelling: word for word in ("true", "false") for spelling in (word, word.upper(), word.title())}
 _MIDNIGHTS = ("T00:00:00", " 00:00:00", "T00:00", " 00:00")
 
-Cells = Sequence[Any]
+Cells = Any  # a sequence of terms, which numpy may hold
 
 
 def typed(sheet: Sheet, fields: Sequence[Field], options: Mapping[str, str], warn: Warn) -> Sheet:
@@ -48,6 +48,7 @@ class _ColumnReader:
         self._sheet, self._warn = sheet, warn
         self._decimal, self._order = options.get("decimal"), options.get("dates")
         self._origin = "delimited" if sheet.origin == "plain" and self._decimal else sheet.origin
+        self._shortcuts: dict[int, Sequence[Term] | None] = {}
         self._columns: list[Any] = list(sheet.columns)
         if sheet.to_terms:
             self._columns = [self._terms(place, sheet.to_terms) for place in range(len(sheet.columns))]
@@ -60,10 +61,13 @@ class _ColumnReader:
     def read(self, place: int, kind: str | tuple[Term, ...] | None) -> Sequence[Term]:
         column = self._columns[place]
         if kind == "text" or isinstance(kind, tuple):
-            column = column if distinct_cells(column) else list(column)  # integers may have to become text
+            as_given = str if self._origin in ("delimited", "plain") else int
+            column = column if distinct_cells(column) else list(map(as_given, column))  # integers that numpy holds
         cells = distinct_cells(column)
-        if not cells:
+        if not cells or (_packed(cells) == "numbers" and kind in (None, "integer", "number")):
             return column  # type: ignore[no-any-return]
+        if kind in (None, "integer", "number") and (numbers := self._packed_numbers(place)) is not None:
+            return numbers
         if kind is None:
             cells = self._undeclared(place, cells)
         elif isinstance(kind, tuple):
@@ -92,10 +96,10 @@ class _ColumnReader:
             raise self._error(f"in column {self._name(place)}, {error.message}", low) from None
 
     def _undeclared(self, place: int, cells: Cells) -> Cells:
-        if self._origin == "plain":
+        if self._origin == "plain" and (_packed(cells) != "texts" or cells.any_starts_with("-0123456789")):
             cells = self._exactly(place, numerals.plain_numbers, cells)
         if self._origin == "delimited":
-            if (numbers := self._numbers(place, cells, self._marks[place])) is not None:
+            if (numbers := self._numbers(place, cells, self._marks(place))) is not None:
                 if not (merged := numerals.merged_cells(cells, numbers)):
                     return numbers
                 self._warn_of_merging(place, *merged)
@@ -113,6 +117,8 @@ class _ColumnReader:
 
     def _texts(self, cells: Cells) -> Cells:
         """A stored decimal is no text, since its spelling is lost; but a workbook shows it as it is typed."""
+        if _packed(cells) == "texts" and not cells.any_starts_with("'"):
+            return cells
         if self._origin == "delimited":
             return list(map(unguarded, cells)) if "'" in "".join(cells) else cells
         kinds = (int, float) if self._origin == "workbook" else (int,)
@@ -130,26 +136,48 @@ class _ColumnReader:
 
     # Numbers
 
+    def _packed_numbers(self, place: int) -> Sequence[Term] | None:
+        """A shortcut for a long column of plain numbers, whose first cells leave no doubt about its decimal mark."""
+        cells = self._columns[place]
+        if self._origin not in ("delimited", "plain") or _packed(cells) != "texts" or self._decimal == ",":
+            return None
+        if place not in self._shortcuts:
+            sample = list(cells[:_SAMPLE])
+            is_sure = self._origin == "plain" or self._decimal or not numerals.fitting_marks(sample, ",")
+            may_be = "." in numerals.fitting_marks(sample) and (is_sure or not cells.any_holds("."))
+            self._shortcuts[place] = numerals.packed_decimals(cells) if may_be else None
+        return self._shortcuts[place]
+
+    def _marks(self, place: int) -> str:
+        """The decimal marks with which all of a column of delimited text is numbers."""
+        if self._packed_numbers(place) is not None:
+            return "."
+        return numerals.fitting_marks(distinct_cells(self._columns[place]), self._decimal or ".,")
+
     @cached_property
-    def _marks(self) -> list[str]:
-        """For each column of delimited text, the decimal marks with which all of it is numbers."""
-        columns = self._columns if self._origin == "delimited" else ()
-        return [numerals.fitting_marks(distinct_cells(column), self._decimal or ".,") for column in columns]
+    def _marks_shown(self) -> set[str]:
+        """The decimal marks that some column of delimited text surely has."""
+        places = range(len(self._columns)) if self._origin == "delimited" else ()
+        found = [(self._marks(place), distinct_cells(self._columns[place])) for place in places]
+        return {
+            marks
+            for marks, cells in found
+            if (marks == "." and any(map(numerals.has_mark, cells))) or (marks == "," and "," in "".join(cells))
+        }
 
     def _numbers(self, place: int, cells: Cells, marks: str) -> Cells | None:
         """The numbers in cells that these decimal marks fit, or None if there is no such mark."""
         if not marks:
             return None
         mark = marks if self._decimal or marks == "." else self._settled_mark(place, cells, marks)
-        return self._exactly(place, lambda some: numerals.numbers_in(some, mark), cells)  # type: ignore[no-any-return]
+        return self._exactly(place, lambda some: numerals.numbers_in(some, mark), cells)
 
     def _settled_mark(self, place: int, cells: Cells, marks: str) -> str:
         """`1,234` and `1.234.567` can be read two ways; and where commas separate cells, `1,5` may be a list."""
         has_comma, separator = "," in "".join(cells), self._sheet.separator
         if marks == "," and has_comma and separator != ",":
             return ","
-        texts = [(each, "".join(distinct_cells(column))) for each, column in zip(self._marks, self._columns)]
-        shown = {each for each, text in texts if each == "." and numerals.has_mark(text) or each == "," and "," in text}
+        shown = self._marks_shown
         if len(shown) == 1 and min(shown) in marks and min(shown) != separator:
             return min(shown)
         if "." in marks and not has_comma and separator != ";" and not shown:
@@ -190,11 +218,10 @@ class _ColumnReader:
 
     def _dates(self, place: int, cells: Cells) -> Cells:
         """The cells in ISO form if they are all dates, and can be read in only one way; otherwise as they are."""
-        if not spelling_of(first := next((cell for cell in cells if cell != NULL), "")):
+        first = next((cell for cell in cells if cell != NULL), "")
+        if not spelling_of(first) or (read_date(first) and not self._order):
             return cells
         dated = [cell for cell in dict.fromkeys(cells) if cell != NULL]
-        if read_date(first) and all(type(cell) is str and cell[4:8:3] == "--" for cell in dated):
-            return cells
         found = readings(dated, [self._order] if self._order else ORDERS)
         if not found and self._order and all(map(spelling_of, dated)):
             cell = next(cell for cell in dated if not in_iso_form(cell, self._order))
@@ -228,13 +255,15 @@ class _ColumnReader:
         column = self._columns[place]
         sample = [str(cell) for cell in column[:_SAMPLE] if cell != NULL]
         is_mixed = self._origin == "workbook"  # there, each cell keeps its own type
-        if is_mixed and not (any(type(cell) is str and cell != NULL for cell in cells) and any(map(is_numeric, cells))):
+        if is_mixed and (_packed(cells) or not {int, float} & set(map(type, cells)) or not _has_text(cells)):
             return
         marks = numerals.gap_marks(cells)
         if not marks and 2 * sum(map(numerals.is_number, sample)) <= len(sample):
             return
         texts = ((row, cell) for row, cell in enumerate(column) if type(cell) is str and cell != NULL)
         row, cell = next(((row, cell) for row, cell in texts if is_mixed or not numerals.is_number(cell)), (None, ""))
+        if not cell and self._decimal:  # the option has said that they are not numbers
+            return
         name, shown = self._name(place), cell[:MAX_QUOTED]
         if is_mixed:
             message = f"column {name} has the text `{shown}` among its numbers"
@@ -256,6 +285,15 @@ class _ColumnReader:
         has_line = self._sheet.file and self._sheet.lines
         place = "" if has_line or row is None else f"in the row at index {row}, "
         return ReadError(place + message, self._sheet.source(row))
+
+
+def _has_text(cells: Cells) -> bool:
+    return str in set(map(type, cells)) and any(type(cell) is str and cell != NULL for cell in cells)
+
+
+def _packed(cells: Cells) -> str | None:
+    """`texts` or `numbers`, if the cells are a column of `columns.packed`, which is imported only for long tables."""
+    return getattr(cells, "holds", None)
 
 
 def _advice_on_gaps(marks: list[str]) -> str:

@@ -24,7 +24,8 @@ def file_name(file: object, source: Source | None) -> str:
 def read_text(path: Path, name: str, encoding: str | None = None) -> str:
     """The text, with every kind of line end as `\\n`. Messages call the file `name`. It is UTF-8 by default."""
     try:
-        return path.read_text(encoding or "utf-8").removeprefix("\ufeff")
+        text = path.read_bytes().decode(encoding or "utf-8").removeprefix("\ufeff")
+        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     except OSError as error:
         raise unreadable(error, name) from None
     except UnicodeError as error:

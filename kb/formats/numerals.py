@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from ..errors import EvaluationError
 from ..limits import MAX_DIGITS
@@ -39,6 +40,7 @@ def _column_of(cell: str) -> re.Pattern[str]:
     return re.compile(rf"(?>(?:{cell}|{NULL})\n)*+")
 
 
+_compiled = cache(re.compile)  # on first use, to keep start-up short
 _numbers = cache(lambda mark: _column_of(_number(mark)))
 
 
@@ -82,9 +84,15 @@ def numbers_in(cells: Sequence[str], mark: str) -> Sequence[Term] | None:
         return None
 
 
+def packed_decimals(cells: Any) -> Sequence[Term] | None:
+    """The numbers in a column that numpy holds, if all its cells are spelt as programs write them; otherwise None."""
+    numbers: Sequence[Term] | None = cells.decimals(_compiled(_PLAIN).fullmatch)
+    return numbers
+
+
 def plain_numbers(cells: Sequence[str]) -> Sequence[Term]:
     """Each cell as a number if it is spelt as programs write one, unless another cell spells that number otherwise."""
-    spelt = list(filter(re.compile(_PLAIN).fullmatch, cells))
+    spelt = list(filter(_compiled(_PLAIN).fullmatch, cells))
     values = spelt and numbers_in(spelt, ".")
     if not values:
         return cells
@@ -98,9 +106,9 @@ def merged_cells(cells: Sequence[str], values: Sequence[Term]) -> tuple[str, str
     """Two different cells that have one value, such as `3.1` and `3.10`. The sign of a zero makes no difference."""
     if len(set(values)) == len(set(cells)):
         return None
-    first: dict[Term, str] = {}
+    first: dict[tuple[Term, bool], str] = {}
     for cell, value in zip(cells, values):
-        if (earlier := first.setdefault(value, cell)).lstrip("-") != cell.lstrip("-"):
+        if (earlier := first.setdefault((value, value == 0 and cell[0] == "-"), cell)) != cell:
             return earlier, cell
     return None
 

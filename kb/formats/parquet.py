@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from ..columns.cells import Cells
-from ..columns.symbols import FIRST_SYMBOL
+from ..columns.cells import CellReader, Cells
+from ..columns.keys import group
+from ..columns.packed import Doubles, PackedTexts
+from ..columns.symbols import FIRST_SYMBOL, Column
 from ..errors import KBError, ReadError, Source, Warn
 from ..limits import MAX_ROWS
 from ..memory import fits
+from ..numbers import DIGITS
 from ..terms import Term
 from ..values import NULL, column_from_python
 from .json_files import decoded
@@ -26,8 +30,10 @@ _BYTES_PER_CELL = 40  # while it is loaded: its value, its code, and its share o
 def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
     """The file's table. A row's number, from 1, stands for its line."""
     try:
-        with parquet.ParquetFile(str(request.path), arrow_extensions_enabled=True) as file:
-            _check_size(file.metadata, request.name)
+        metadata = parquet.read_metadata(str(request.path))
+        _check_size(metadata, request.name)
+        options = {"read_dictionary": _with_few_texts(metadata), "arrow_extensions_enabled": True, "pre_buffer": False}
+        with parquet.ParquetFile(str(request.path), metadata=metadata, **options) as file:
             table = file.read(use_threads=False)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         reason = str(error).strip().split("\n")[0]
@@ -45,37 +51,119 @@ def _check_size(metadata: Any, name: str) -> None:
         raise ReadError(f"this file has {cells:,} cells, which is more than the memory holds", Source(name))
 
 
+def _with_few_texts(metadata: Any) -> list[str]:
+    """The columns of text that take so few bytes a row that they must be stored as places in a short dictionary."""
+    groups, few = [metadata.row_group(i) for i in range(metadata.num_row_groups)], []
+    for place in range(metadata.num_columns):
+        column, size = metadata.schema.column(place), sum(each.column(place).total_uncompressed_size for each in groups)
+        if column.logical_type.type == "STRING" and column.path == column.name and size < 3 * metadata.num_rows:
+            few.append(column.path)
+    return few
+
+
 def _terms(column: Any) -> Sequence[Term]:
-    """An Arrow column as terms. As in SQLite, bytes become hexadecimal text."""
-    kind = column.type
+    """An Arrow column as terms."""
     try:
-        if len(column) and not column.null_count and pa.types.is_signed_integer(kind):
-            values = _numbers(column, f"i{kind.byte_width}").astype(np.int64, copy=False)
-            if max(-int(values.min()), int(values.max())) < FIRST_SYMBOL:  # such integers are their own codes
-                return Cells(values)
-        if isinstance(kind, pa.JsonType):
-            return column_from_python([text and decoded(text) for text in column.to_pylist()])
-        if pa.types.is_float32(kind) or pa.types.is_float16(kind):  # by way of text, so that 0.1 is 0.1
-            column = column.cast(pa.float32()).cast(pa.string()).cast(pa.float64())
-        if pa.types.is_timestamp(kind) and kind.unit == "ns":
-            return _timestamps(column)
-        cells = column.to_pylist(maps_as_pydicts="strict")
+        array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        array.validate(full=True)
+        return (_without_objects(array) if len(array) else None) or _from_objects(array)
     except (pa.ArrowException, ValueError, OverflowError, KeyError) as error:
         raise KBError(f"a value cannot be read: {error}") from None
-    if {bytes, timedelta} & set(map(type, cells)):
-        cells = [
-            cell.hex() if type(cell) is bytes else None if cell is None else cell.total_seconds() for cell in cells
-        ]
+
+
+def _from_objects(array: Any) -> Sequence[Term]:
+    """As in SQLite, bytes become hexadecimal text."""
+    kind = array.type
+    if isinstance(kind, pa.JsonType):
+        return column_from_python([text and decoded(text) for text in array.to_pylist()])
+    if pa.types.is_float32(kind) or pa.types.is_float16(kind):  # by way of text, so that 0.1 is 0.1
+        return _terms(pa.chunked_array([array.cast(pa.float32()).cast(pa.string()).cast(pa.float64())]))
+    if pa.types.is_timestamp(kind) and kind.unit == "ns":
+        return _timestamps(array)
+    cells = array.to_pylist(maps_as_pydicts="strict")
+    for given, plain in ((bytes, bytes.hex), (timedelta, timedelta.total_seconds)):
+        if isinstance(next((cell for cell in cells if cell is not None), None), given):
+            cells = [None if cell is None else plain(cell) for cell in cells]
     return column_from_python(cells)
 
 
-def _numbers(column: Any, dtype: str) -> Any:
-    """The values in a column's buffers. pyarrow's own `to_numpy` would import pandas."""
-    size = np.dtype(dtype).itemsize
-    parts = [
-        np.frombuffer(each.buffers()[1], dtype, len(each), each.offset * size) for each in column.chunks if len(each)
-    ]
-    return np.concatenate(parts)
+def _without_objects(array: Any) -> Sequence[Term] | None:
+    """The commonest kinds of column, straight from their buffers; None for the others."""
+    kind = array.type
+    if pa.types.is_signed_integer(kind) or pa.types.is_float64(kind):
+        return _numbers(_buffer(array, f"{'f' if pa.types.is_float64(kind) else 'i'}{kind.byte_width}"), array)
+    if pa.types.is_decimal128(kind) and kind.precision <= DIGITS and 0 <= kind.scale <= DIGITS:
+        return _numbers(_buffer(array, "2i8")[:, 0] / 10**kind.scale, array)
+    if pa.types.is_string(kind):
+        return _texts(array)
+    if pa.types.is_dictionary(kind):
+        places = _buffer(array, f"i{kind.index_type.byte_width}").astype(np.int64)
+        return _by_place(places, _from_objects(array.dictionary), array)
+    if pa.types.is_boolean(kind):
+        return _by_place(_bits(array, 1).astype(np.int64), ["false", "true"], array)
+    if pa.types.is_date32(kind):
+        return _moments(_buffer(array, "i4").astype("M8[D]"), "", array)
+    if pa.types.is_timestamp(kind) and kind.tz in (None, "UTC"):
+        return _moments(_buffer(array, f"M8[{kind.unit}]"), "+00:00" if kind.tz else "", array)
+    return None
+
+
+def _moments(moments: Column, zone: str, array: Any) -> Sequence[Term] | None:
+    """Dates or timestamps as Python would write them. They are dates if all are at midnight, in no zone."""
+    moments = np.where(_is_null(array), np.zeros((), moments.dtype), moments)
+    days = moments.astype("M8[D]")
+    microseconds, rest = np.divmod(moments - days, np.timedelta64(1, "us"))
+    (distinct,), places = group([days.view(np.int64)])
+    texts = np.datetime_as_string(distinct.view("M8[D]"))
+    if rest.any() or (np.strings.str_len(texts) != len("2021-03-25")).any():
+        return None
+    if not zone and not microseconds.any():
+        return _by_place(places, texts.tolist(), array)
+    seconds, fractions = np.divmod(microseconds, 10**6)
+    minutes = np.array([f"T{minute // 60:02}:{minute % 60:02}:" for minute in range(24 * 60)], "S")
+    digits = np.array([f"{number:03}" for number in range(1000)], "S")
+    pairs = np.array([f"{second:02}" for second in range(60)], "S")
+    parts = [texts.astype("S10").take(places), minutes.take(seconds // 60), pairs.take(seconds % 60)]
+    if fractions.any():
+        parts.append(np.where(fractions, b"." + digits.take(fractions // 1000) + digits.take(fractions % 1000), b""))
+    whole: Any = reduce(np.strings.add, [*parts, zone.encode()] if zone else parts)
+    words = whole.astype(f"S{-(-whole.itemsize // 8) * 8}").view("<i8").reshape(len(whole), -1)
+    return PackedTexts(list(words.T.copy())).with_nulls(_is_null(array))
+
+
+def _numbers(values: Column, array: Any) -> Sequence[Term] | None:
+    if values.dtype.kind == "i" and not array.null_count:
+        is_small = max(-int(values.min()), int(values.max())) < FIRST_SYMBOL  # such integers are their own codes
+        return Cells(values.astype(np.int64)) if is_small else None
+    values = np.where(_is_null(array), np.nan, values)
+    return None if (np.abs(values) >= 10.0**DIGITS).any() else Doubles(values)
+
+
+def _texts(array: Any) -> Sequence[Term] | None:
+    offsets = np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, 4 * array.offset).astype(np.int64)
+    data = bytes(array.buffers()[2] or b"")[: offsets[-1]]
+    words = None if b"\0" in data or b"\n" in data else CellReader(data).words(offsets[:-1], offsets[1:])
+    return None if words is None else PackedTexts(words).with_nulls(_is_null(array))
+
+
+def _by_place(places: Column, terms: Sequence[Term], array: Any) -> Cells:
+    if not array.null_count:
+        return Cells(places, terms)
+    return Cells(np.where(_is_null(array), len(terms), places), [*terms, NULL])
+
+
+def _buffer(array: Any, dtype: str) -> Column:
+    """The values of an array, with anything in the place of a null. pyarrow's own `to_numpy` would import pandas."""
+    return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * np.dtype(dtype).itemsize)
+
+
+def _bits(array: Any, buffer: int) -> Column:
+    bits = np.unpackbits(np.frombuffer(array.buffers()[buffer], np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(bool)
+
+
+def _is_null(array: Any) -> Column:
+    return ~_bits(array, 0) if array.null_count else np.zeros(len(array), bool)
 
 
 def _timestamps(column: Any) -> Sequence[Term]:

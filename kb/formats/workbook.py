@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from itertools import compress, islice
+from math import isfinite
 from operator import itemgetter
 from typing import Any
 
@@ -17,8 +18,9 @@ from python_calamine import (
 )
 
 from ..errors import ReadError, Source, Warn, did_you_mean
-from ..terms import EXACT_FLOATS, Term
-from ..values import NULL, column_from_python
+from ..store import COLUMN_ROWS
+from ..terms import Term, number
+from ..values import NULL, from_python
 from .files import unreadable
 from .layout import SAMPLE_ROWS, Record, find_header, without_margins
 from .sheet import Sheet
@@ -89,22 +91,33 @@ def _text(cell: Any) -> str:
 def _terms(cells: list[Any]) -> Sequence[Term]:
     """A column's cells as terms. Text loses the spaces round it, which nobody sees in a spreadsheet."""
     kinds = set(map(type, cells))
-    if kinds == {str}:
-        return [text or NULL for text in map(str.strip, cells)]
     if kinds == {date}:
         texts = {day: day.isoformat() for day in set(cells)}
         return list(map(texts.__getitem__, cells))
-    if kinds == {float} and min(cells) > -EXACT_FLOATS and max(cells) < EXACT_FLOATS:
-        return [cell if cell % 1 else int(cell) for cell in cells]
-    return column_from_python([_plain(cell, datetime in kinds) for cell in cells])
+    if kinds == {str}:
+        cells = list(map(str.strip, cells))
+        cells = cells if all(cells) else [text or NULL for text in cells]
+    if kinds in ({str}, {float}) and len(cells) >= COLUMN_ROWS:
+        from ..columns.cells import packed_if_quicker
+
+        if column := packed_if_quicker(cells, *kinds):
+            return column
+    if kinds == {str}:
+        return cells
+    has_times = datetime in kinds  # beside other times of day, midnight does not stand for the whole day
+    return [_term(cell, has_times) for cell in cells]
 
 
-def _plain(cell: Any, has_times: bool) -> Any:
+def _term(cell: Any, has_times: bool) -> Term:
     if type(cell) is str:
         return cell.strip() or NULL
+    if type(cell) is float:
+        return number(cell) if isfinite(cell) else str(cell)
     if type(cell) is CellError:
         return cell.value
     if type(cell) is timedelta:  # as a spreadsheet shows it
         minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
         return f"{'-' * (cell < timedelta())}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
-    return datetime.combine(cell, time()) if has_times and type(cell) is date else cell
+    if type(cell) is date:
+        return cell.isoformat() + "T00:00:00" * has_times
+    return cell.isoformat() if type(cell) in (datetime, time) else from_python(cell)

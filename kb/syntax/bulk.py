@@ -140,7 +140,7 @@ def _leaves(block: str, gaps: list[str], is_saved: bool) -> "Iterator[Cells]":
     starts = lines[:, counts[0] - 1] + 1
     for before, gap in zip(counts, gaps[1:]):
         ends = lines[:, before]
-        yield reader.integers(starts, ends) or reader.texts(starts, ends, _values)
+        yield reader.integers(starts, ends) or reader.names(starts, ends) or reader.texts(starts, ends, _values)
         starts = ends + len(gap.encode())
 
 

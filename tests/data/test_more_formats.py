@@ -181,6 +181,24 @@ def test_the_types_of_parquet():
     assert kbshell.load("t.parquet").holds("t([[x = 1], [x = null]])")
 
 
+@pytest.mark.parametrize("zone", [None, "UTC", "Europe/Oslo"])
+@pytest.mark.parametrize("step", [timedelta(1), timedelta(seconds=1), timedelta(microseconds=1)])
+def test_timestamps_in_parquet_are_those_that_python_gives(zone, step):
+    draw = random.Random(0)
+    moments = [datetime(1969, 12, 1) + step * draw.randrange(10**6) for _ in range(50)] + [datetime(2021, 3, 25), None]
+    parquet.write_table(table := pa.table({"at": pa.array(moments, pa.timestamp("us", zone))}), "t.parquet")
+    kb = kbshell.KnowledgeBase()
+    kb.add_rows("t", table)
+    assert rows(kbshell.load("t.parquet")) == rows(kb)
+
+
+def test_a_long_sheet_gives_what_a_short_one_would(monkeypatch):
+    file = workbook(S=[["a", "b", "c"], *([f" é{i}", i / 4, f"x\n{i}" if i % 2 else None] for i in range(50))])
+    expected = rows(kbshell.load(file))
+    monkeypatch.setattr("kbshell.kb.formats.workbook.COLUMN_ROWS", 2)
+    assert rows(kbshell.load(file)) == expected
+
+
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     for module in ("parquet", "parquet_writer"):

@@ -1,0 +1,199 @@
+"""Numbering short texts and decimals in numpy, so that a long column needs no Python object for each of its values.
+
+A dictionary of a million texts takes longer to fill than their file takes to read. Here a value is a row of 64-bit
+words, and equal rows are found by sorting their hashes.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..interrupts import interrupts_held
+from ..terms import Term
+
+Words = Sequence[NDArray[Any]]  # the first word of each value, then the second, and so on
+
+MAX_WORDS = 8  # a longer text is kept as an object
+_PLACE_BITS = 32  # a sort key is the top half of a hash, over the place of its row
+_PLACE = (1 << _PLACE_BITS) - 1
+_MULTIPLIER = 0x9E3779B97F4A7C15  # 2^64 over the golden ratio, for Fibonacci hashing
+_WORD = (1 << 64) - 1
+
+
+def hashes_of(words: Words) -> NDArray[np.uint64]:
+    """Zero words at the end make no difference, so a text hashes alike in columns of any width."""
+    mixed = words[-1].view(np.uint64) * np.uint64(_MULTIPLIER)
+    for word in words[-2::-1]:
+        mixed ^= mixed >> np.uint64(_PLACE_BITS)
+        mixed += word.view(np.uint64)
+        mixed *= np.uint64(_MULTIPLIER)
+    return mixed
+
+
+def texts_of(words: Words) -> list[str]:
+    """The texts whose UTF-8 these words hold, padded with zeros. None has a NUL or a line end."""
+    table = np.column_stack([*words, np.full(len(words[0]), ord("\n"))]).astype("<i8", copy=False)
+    return table.tobytes().translate(None, b"\0").decode(errors="surrogatepass").split("\n")[:-1]
+
+
+def _words_of(term: Term) -> list[int] | None:
+    """The words of a decimal or a short text, or None for any other term."""
+    if type(term) is float:
+        return [int(np.float64(term).view(np.int64))]
+    if type(term) is not str or "\0" in term or "\n" in term:
+        return None
+    data = term.encode(errors="surrogatepass")
+    words = [
+        int.from_bytes(data[i : i + 8].ljust(8, b"\0"), "little", signed=True) for i in range(0, len(data) or 1, 8)
+    ]
+    return words if len(words) <= MAX_WORDS else None
+
+
+class _WordTable:
+    """Distinct rows of words, each with its symbol's number."""
+
+    def __init__(self) -> None:
+        self.words: list[NDArray[Any]] = [np.empty(0, np.int64)]
+        self.numbers = np.empty(0, np.int64)
+        self._keys = np.empty(0, np.uint64)  # sorted
+
+    def find_one(self, row: list[int]) -> int | None:
+        mixed = 0
+        for word in reversed(row):
+            mixed = ((mixed ^ (mixed >> _PLACE_BITS)) + word) * _MULTIPLIER & _WORD
+        row = row + [0] * (len(self.words) - len(row))
+        slot = int(self._keys.searchsorted(np.uint64(mixed & ~_PLACE)))
+        while slot < len(self._keys) and ((key := self._keys.item(slot)) ^ mixed) <= _PLACE:
+            if [column.item(key & _PLACE) for column in self.words] == row:
+                return int(self.numbers.item(key & _PLACE))
+            slot += 1
+        return None
+
+    def number(self, words: Words, new_numbers: Callable[[NDArray[Any]], NDArray[Any]]) -> NDArray[Any]:
+        """The number of each row. Those that are new are kept, and `new_numbers` is given their places, in order."""
+        count = len(words[0])
+        self.words += [np.zeros(len(self.numbers), np.int64) for _ in words[len(self.words) :]]
+        words = [*words, *(np.zeros(count, np.int64) for _ in self.words[len(words) :])]
+        hashes, firsts, alike = _by_hash(words)
+        numbers = np.zeros(count, np.int64)
+        numbers[firsts] = found = self._find(hashes, firsts, words) if len(self.numbers) else np.full(len(firsts), -1)
+        if len(new := np.flatnonzero(numbers < 0)):
+            numbers[new] = np.arange(len(self.numbers), len(self.numbers) + len(new))
+            keys = hashes.compress(found < 0) | numbers.take(firsts.compress(found < 0)).view(np.uint64)
+            numbers[new] = given = new_numbers(new)
+            self._keep([column.take(new) for column in words], given, keys)
+        if alike is None:
+            return numbers
+        numbers = numbers.take(alike)
+        strays = np.flatnonzero(np.logical_or.reduce([column.take(alike) != column for column in words]))
+        if len(strays):  # they share only their hash with the first
+            numbers[strays] = self.number([each.take(strays) for each in words], lambda new: new_numbers(strays[new]))
+        return numbers
+
+    def _find(self, hashes: NDArray[Any], rows: NDArray[Any], words: Words) -> NDArray[Any]:
+        """The numbers of some rows whose hashes are in order, and -1 for each that is absent."""
+        found, pending, slots = np.full(len(rows), -1), np.arange(len(rows)), self._keys.searchsorted(hashes)
+        while len(pending):
+            keys = self._keys.take(slots, mode="clip")
+            is_near = ((keys ^ hashes.take(pending)) <= _PLACE) & (slots < len(self._keys))
+            pending, slots = pending.compress(is_near), slots.compress(is_near)
+            places, own = (keys.compress(is_near) & np.uint64(_PLACE)).view(np.int64), rows.take(pending)
+            differs = np.logical_or.reduce([old.take(places) != new.take(own) for old, new in zip(self.words, words)])
+            found[pending] = np.where(differs, -1, self.numbers.take(places))
+            pending, slots = pending.compress(differs), slots.compress(differs) + 1
+        return found
+
+    def _keep(self, words: Words, numbers: NDArray[Any], keys: NDArray[Any]) -> None:
+        if len(self.numbers):
+            words = [np.concatenate(parts) for parts in zip(self.words, words)]
+            numbers, keys = np.concatenate([self.numbers, numbers]), np.concatenate([self._keys, keys])
+            keys.sort(kind="stable")  # which merges two sorted runs in one pass
+        self.words, self.numbers, self._keys = list(words), numbers, keys
+
+
+def _by_hash(words: Words) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]:
+    """The distinct hashes in order, the first row that has each, and that row for every row if some are shared."""
+    keys = hashes_of(words) & ~np.uint64(_PLACE)
+    keys |= np.arange(len(keys), dtype=np.uint64)
+    keys.sort()
+    rows = (keys & np.uint64(_PLACE)).view(np.int64)
+    keys &= ~np.uint64(_PLACE)
+    is_first = np.concatenate([[True], keys[1:] != keys[:-1]])
+    if is_first.all():
+        return keys, rows, None
+    starts, alike = np.flatnonzero(is_first), np.empty(len(rows), np.int64)
+    firsts = rows.take(starts)
+    alike[rows] = firsts.repeat(np.diff(starts, append=len(rows)))
+    return keys.take(starts), firsts, alike
+
+
+class PackedNumbers(dict[Term, int]):
+    """The number of each symbol, like the dictionary of `Symbols`: a term that is looked up with `[]` gets one.
+
+    The dictionary itself has only the terms that Python has asked for. Tables of words have the rest.
+    """
+
+    def __init__(self, terms: Sequence[Term] = ()) -> None:
+        super().__init__(zip(terms, range(len(terms))))
+        self.size = len(terms)
+        self.searches = 0  # for single terms, each of which costs about ten times what a dictionary would
+        self._own = list(terms)  # those that Python gave, in order
+        self._shared = 0  # how many of them the tables have been offered
+        self._last_packed = 0  # no symbol from this number on is in the tables alone
+        self._tables = {str: _WordTable(), float: _WordTable()}
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __missing__(self, term: Term) -> int:
+        if (number := self.get(term)) is None:
+            with interrupts_held():
+                number = self[term] = self.size
+                self._own.append(term)
+                self.size += 1
+        return int(number)
+
+    def get(self, term: Term, default: Any = None) -> Any:
+        if term not in self and (row := _words_of(term)):
+            self.searches += 1
+            if (number := self._tables[type(term)].find_one(row)) is not None:
+                self[term] = number
+        return super().get(term, default)
+
+    def number(self, kind: type, words: Words) -> NDArray[Any]:
+        """The number of each text (`str`) or decimal (`float`) that some words hold."""
+
+        def next_numbers(rows: NDArray[Any]) -> NDArray[Any]:
+            self._last_packed = self.size = self.size + len(rows)
+            return np.arange(self.size - len(rows), self.size)
+
+        with interrupts_held():
+            for each in self._tables:
+                self._share(each)
+            self._shared = len(self._own)
+            return self._tables[kind].number(words, next_numbers)
+
+    def _share(self, kind: type) -> None:
+        """Put the terms of one kind that Python has given lately into their table."""
+        terms = self._own[self._shared :]
+        rows = {self[term]: row for term in terms if type(term) is kind and (row := _words_of(term))}
+        if rows:
+            width = max(map(len, rows.values()))
+            words = np.array([row + [0] * (width - len(row)) for row in rows.values()], np.int64)
+            self._tables[kind].number(list(words.T.copy()), np.array(list(rows)).take)
+
+    def terms_from(self, start: int) -> list[Term]:
+        """The symbols whose numbers are `start` and above, in order."""
+        terms = np.empty(self.size - start, object)
+        for kind, table in self._tables.items() if start < self._last_packed else ():
+            wanted = table.numbers >= start
+            words = [column.compress(wanted) for column in table.words]
+            values = texts_of(words) if kind is str else words[0].view(np.float64).tolist()
+            terms[table.numbers.compress(wanted) - start] = np.array(values, object)
+        for term in reversed(self._own):
+            if self[term] < start:
+                break
+            terms[self[term] - start] = term
+        return list(terms.tolist())

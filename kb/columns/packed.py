@@ -1,0 +1,129 @@
+"""Long columns of short texts, or of numbers, that stay in numpy until a cell is asked for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..numbers import DIGITS, SAFE_WHOLE_DIGITS
+from ..terms import Term
+from ..values import NULL
+from .interning import Words, hashes_of, texts_of
+from .keys import sorted_distinct
+from .symbols import Column, Symbols
+
+_NULL_WORD = int.from_bytes(NULL.encode(), "little")
+_FIRST_PIECE, _PIECE = 64, 1 << 15  # cells handled at once: most readers stop early, and so many stay in the cache
+_POWERS = 10.0 ** np.arange(DIGITS + 1)
+
+
+class PackedTexts(Sequence[str]):
+    """Texts as the words that `interning` describes."""
+
+    holds = "texts"
+
+    def __init__(self, words: Words) -> None:
+        self.words = words
+
+    def __len__(self) -> int:
+        return len(self.words[0])
+
+    def __iter__(self) -> Iterator[str]:
+        yield from texts_of(self[:_FIRST_PIECE].words)
+        for start in range(_FIRST_PIECE, len(self), _PIECE):
+            yield from texts_of(self[start : start + _PIECE].words)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, int):
+            return texts_of([column[[index]] for column in self.words])[0]
+        return PackedTexts([column[index] for column in self.words])
+
+    def encode(self, symbols: Symbols) -> Column:
+        return symbols.encode_words(self.words)
+
+    def with_nulls(self, is_null: Column | None = None) -> "PackedTexts":
+        """The same with `null` in some rows: by default, those that are empty."""
+        is_null = self.words[0] == 0 if is_null is None else is_null
+        if not is_null.any():
+            return self
+        return PackedTexts([np.where(is_null, 0 if i else _NULL_WORD, each) for i, each in enumerate(self.words)])
+
+    def is_null(self) -> Column:
+        is_null: Column = self.words[0] == _NULL_WORD
+        return is_null
+
+    def any_holds(self, character: str) -> bool:
+        """Whether some text has this ASCII character."""
+        return any((np.ascontiguousarray(column).view(np.uint8) == ord(character)).any() for column in self.words)
+
+    def any_starts_with(self, characters: str) -> bool:
+        """Whether some text starts with one of these ASCII characters."""
+        return bool(np.bincount(self.words[0] & 0xFF, minlength=128)[list(characters.encode())].any())
+
+    def decimals(self, is_plain_number: Callable[[str], object]) -> "Doubles | None":
+        """The numbers, if each text is `null` or a number of moderate size, spelt plainly and in only one way.
+
+        A text that is not just digits, with perhaps a minus and a point, has to pass `is_plain_number`.
+        """
+        values = np.empty(len(self))
+        for start in range(0, len(self), _PIECE):
+            piece = self[start : start + _PIECE]
+            own, is_odd = _decimals(piece.words)
+            is_odd &= ~piece.is_null()
+            if not all(map(is_plain_number, odd := texts_of(piece[is_odd].words))):
+                return None
+            own[is_odd] = list(map(float, odd))
+            values[start : start + _PIECE] = own
+        if (np.abs(values) >= 10.0**SAFE_WHOLE_DIGITS).any():
+            return None
+        counts = {len(sorted_distinct(each)) for each in (hashes_of(self.words), values.view(np.int64).copy())}
+        return Doubles(values) if len(counts) == 1 else None
+
+
+def _decimals(words: Words) -> tuple[Column, Column]:
+    """The value of each text, and whether it is anything but digits with a minus and a point; those get NaN."""
+    table = np.column_stack(words).astype("<i8", copy=False).view(np.uint8)
+    characters = table.T.copy()  # a row for each position
+    characters = characters[: np.count_nonzero(characters.any(axis=1))]
+    is_negative, digits, is_point = characters[0] == ord("-"), characters - np.uint8(ord("0")), characters == ord(".")
+    is_digit, whole = digits < 10, np.zeros(table.shape[0])
+    places, after_point = np.zeros(len(whole), np.uint8), np.zeros(len(whole), bool)
+    factors = is_digit * np.uint8(9) + np.uint8(1)
+    for factor, digit, counts, point in zip(factors, digits * is_digit, is_digit, is_point):
+        whole *= factor
+        whole += digit
+        places += counts & after_point
+        after_point |= point
+    count, points = is_digit.sum(axis=0, dtype=np.uint8), is_point.sum(axis=0, dtype=np.uint8)
+    is_odd = count + points + is_negative != (characters != 0).sum(axis=0, dtype=np.uint8)
+    is_odd |= (points != (places > 0)) | (count == places)
+    is_odd |= (np.where(is_negative, table[:, 1], table[:, 0]) == ord("0")) & (count - places > 1)  # `007` is a code
+    values = whole / _POWERS.take(places, mode="clip")  # both are exact, so the quotient is rounded correctly
+    np.negative(values, out=values, where=is_negative)
+    if (is_long := (count > DIGITS) & ~is_odd).any():
+        values[is_long] = table[is_long].view(f"S{table.shape[1]}").ravel().astype(np.float64)
+    values[is_odd] = np.nan
+    return values, is_odd
+
+
+class Doubles(Sequence[Term]):
+    """Numbers below 1e15 in size, with NaN for `null`."""
+
+    holds = "numbers"
+
+    def __init__(self, values: Column) -> None:
+        self.values = values
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __iter__(self) -> Iterator[Term]:
+        return (NULL if value != value else value if value % 1 else int(value) for value in self.values.tolist())
+
+    def __getitem__(self, index: Any) -> Any:
+        return Doubles(self.values[index]) if isinstance(index, slice) else next(iter(Doubles(self.values[[index]])))
+
+    def encode(self, symbols: Symbols) -> Column:
+        if not (is_null := np.isnan(self.values)).any():
+            return symbols.encode_floats(self.values, is_input=True)
+        return np.where(is_null, symbols.code(NULL), Doubles(np.where(is_null, 0, self.values)).encode(symbols))
