@@ -14,6 +14,7 @@ Key: TypeAlias = tuple[str, int]  # a predicate: name and arity
 _Item = TypeVar("_Item")
 
 CONS = "[|]"
+_CONS_HASH, _EQUALS_HASH = hash(CONS), hash("=")
 _PICKLED_NESTED = 32  # compounds in a term; `pickle` recurses into each, so it would overflow on many
 EXACT_FLOATS = 1e15  # below this, a whole float is the integer that its digits spell
 
@@ -248,6 +249,30 @@ def args_of(atom: Term) -> Row:
 def make_list(items: Sequence[Term], tail: Term = NIL) -> Term:
     for item in reversed(items):
         tail = Struct(CONS, (item, tail))
+    return tail
+
+
+def document_list(values: Sequence[Term], keys: Sequence[str] | None = None) -> Term:
+    """The list of some values, or of `Key = Value`, surveyed as it is built: three times as quick as `_survey` is."""
+    tail, mixed, depth, size = NIL, hash(NIL), 2, 1
+    for place in range(len(values) - 1, -1, -1):
+        item = values[place]
+        if type(item) is not Struct and type(item) is not Var:
+            inner: object = item
+            item_depth = item_size = 0
+        elif type(item) is Struct and item.ground:
+            inner, item_depth, item_size = item._hash, item._depth, item._size
+        else:
+            return make_list(values if keys is None else [Struct("=", pair) for pair in zip(keys, values)])
+        if keys is not None:
+            item = Struct("=", (keys[place], item))
+            item._hash = inner = hash((hash((_EQUALS_HASH, keys[place])), inner)) or 1
+            item._ground, item._depth, item._size = True, (item_depth := item_depth + 1), (item_size := item_size + 1)
+        tail = Struct(CONS, (item, tail))
+        tail._hash = mixed = hash((hash((_CONS_HASH, inner)), mixed)) or 1
+        if item_depth >= depth:
+            depth = item_depth + 1
+        tail._ground, tail._depth, tail._size = True, depth, (size := size + item_size + 1)
     return tail
 
 

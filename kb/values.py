@@ -11,10 +11,11 @@ from .errors import KBError, LimitError
 from .limits import MAX_NESTING
 from .numbers import AMOUNT_PLACES, UNROUNDED, stored
 from .stack import recursive
-from .terms import CONS, NIL, Struct, Term, Var, make_list, number, split_list, struct, subterms
+from .terms import CONS, NIL, Struct, Term, Var, document_list, make_list, number, split_list, struct, subterms
 
 NULL = "null"
 JSON_LITERALS = {NULL: None, "true": True, "false": False}
+_SHALLOW = 6  # levels of a document that are read with no check on the room in the stack
 _MIDNIGHT = "T00:00:00"
 
 
@@ -25,6 +26,8 @@ def from_python(value: Any, depth: int = 0) -> Term:
     """
     if type(value) is str or type(value) is int or (type(value) is Struct and all(map(_is_term, subterms(value)))):
         return value
+    if (type(value) is dict or type(value) is list) and depth < _SHALLOW:
+        return _document(value, depth + 1)
     if value is None or isinstance(value, bool):
         return NULL if value is None else str(value).lower()
     if isinstance(value, float):
@@ -38,13 +41,25 @@ def _compound_from_python(value: Any, depth: int) -> Term:
         raise LimitError(f"a term may be nested at most {MAX_NESTING:,} deep")
     if type(value) is Struct and isinstance(value.name, str) and isinstance(value.args, list | tuple):
         return struct(value.name, *[arg if type(arg) is Var else from_python(arg, depth + 1) for arg in value.args])
-    if isinstance(value, list | tuple):
-        return make_list([from_python(item, depth + 1) for item in value])
-    if isinstance(value, Mapping):
-        return make_list([Struct("=", (from_python(key), from_python(value[key], depth + 1))) for key in value])
+    if isinstance(value, list | tuple | Mapping):
+        return _document(value, depth + 1)
     if isinstance(value, str | int):
         return str.__str__(value) if isinstance(value, str) else int(value)
     return from_python(_plain(value), depth + 1)
+
+
+def _document(node: Any, depth: int) -> Term:
+    """A list or a mapping whose items are at this depth."""
+    is_list = type(node) is not dict and isinstance(node, list | tuple)
+    values = []
+    for item in node if is_list else node.values():
+        values.append(item if type(item) is str or type(item) is int else from_python(item, depth))
+    if is_list:
+        return document_list(values)
+    for key in node:
+        if type(key) is not str:
+            return make_list([Struct("=", pair) for pair in zip(map(from_python, node), values)])
+    return document_list(values, list(node))
 
 
 def _is_term(part: Any) -> bool:

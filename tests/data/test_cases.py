@@ -8,10 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import kbshell
 from kbshell import KBError, NeverError
 from kbshell.kb.store import COLUMN_ROWS
+from kbshell.kb.terms import make_list
+from kbshell.kb.values import from_python
 
 POLICY = """
 relation applicant(name: text, age: integer) key: name.
@@ -216,3 +220,19 @@ def test_cases_under_asyncio(kb):
         return await asyncio.gather(*map(handle, (10, 30000, 20, 50000)))
 
     assert asyncio.run(serve()) == [(False, 10), (True, 30000), (False, 20), (True, 50000)]
+
+
+def holding(parts):
+    return st.lists(parts, max_size=4) | st.dictionaries(st.text(max_size=1) | st.just(1), parts, max_size=4)
+
+
+@settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(st.recursive(st.integers() | st.text(max_size=2) | st.booleans() | st.just(0.5), holding, max_leaves=30))
+def test_a_document_is_the_term_that_it_would_be_if_written_out(document):
+    def built(node):
+        if isinstance(node, dict):
+            return make_list([kbshell.Struct("=", (key, built(value))) for key, value in node.items()])
+        return make_list([built(item) for item in node]) if isinstance(node, list) else from_python(node)
+
+    quick, plain = from_python([document]), built([document])
+    assert (quick, hash(quick), quick.depth, quick.size) == (plain, hash(plain), plain.depth, plain.size)

@@ -39,17 +39,19 @@ def _index(_identity: int, node: Term) -> dict[Term, Term]:
 
 
 def _child(node: Term, key: Term) -> Term | None:
-    rest, by_key = node, is_object(node)
-    for position in range(_SEARCHED):
-        if type(rest) is not Struct or rest.name != CONS:
-            return None
+    """The value at one key or position. It runs for every step of every path, so it calls nothing if it can help it."""
+    rest, position, by_key = node, 0, False
+    while type(rest) is Struct and rest.name == CONS:
         item, rest = rest.args
-        if not by_key:
-            if position == key:
-                return item
-        elif type(item) is Struct and item.args[:1] == (key,) and _is_member(item):
-            return item.args[1]
-    return _index(id(node), node).get(key)
+        if type(item) is Struct and item.name == "=" and len(item.args) == 2 and (by_key or not position):
+            if item.args[0] == key:
+                return item.args[1]
+            by_key = True
+        elif position == key and not by_key:
+            return item
+        if (position := position + 1) == _SEARCHED:
+            return _index(id(node), node).get(key)
+    return None
 
 
 def _at(node: Term, path: Term) -> Term | None:
