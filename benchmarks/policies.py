@@ -263,13 +263,13 @@ def admission(rng: random.Random, count: int) -> Policy:
     def with_kbshell() -> Decide:
         base = base_of("""
             relation workload(document).
-            container(I, C) :- workload(W), field(W, [spec, containers, I], C).
-            fault(root) :- container(_, C), field(C, [security, root], true).
-            fault(registry) :- container(_, C), field(C, [image, registry], R), R \\= inside.
+            fault(root) :- workload(W), field(W, [spec, containers, _, security, root], true).
+            fault(registry) :- workload(W), field(W, [spec, containers, _, image, registry], R), R \\= inside.
             fault(latest) :- workload(W), field(W, [metadata, labels, stage], live),
-                container(_, C), field(C, [image, tag], latest).
-            fault(ssh) :- container(_, C), field(C, [ports, _, number], 22).
-            fault(memory) :- aggregate_all(sum(M), (container(_, C), field(C, [limits, memory], M)), T), T > 4096.""")
+                field(W, [spec, containers, _, image, tag], latest).
+            fault(ssh) :- workload(W), field(W, [spec, containers, _, ports, _, number], 22).
+            fault(memory) :- workload(W),
+                aggregate_all(sum(M), field(W, [spec, containers, _, limits, memory], M), T), T > 4096.""")
         return lambda request: {each["F"] for each in base.assuming(workload=request).ask("fault(F)")}
 
     constructs = [

@@ -165,6 +165,7 @@ class Struct:
 
 
 NIL = Struct("[]", ())  # a compound, so that the text '[]' stays text
+_NIL_HASH = hash(NIL)
 
 
 def _flattened(term: Struct) -> list[tuple[str, list[Any]]]:
@@ -254,21 +255,23 @@ def make_list(items: Sequence[Term], tail: Term = NIL) -> Term:
 
 def document_list(values: Sequence[Term], keys: Sequence[str] | None = None) -> Term:
     """The list of some values, or of `Key = Value`, surveyed as it is built: three times as quick as `_survey` is."""
-    tail, mixed, depth, size = NIL, hash(NIL), 2, 1
+    tail, mixed, depth, size, new = NIL, _NIL_HASH, 2, 1, object.__new__
     for place in range(len(values) - 1, -1, -1):
         item = values[place]
         if type(item) is not Struct and type(item) is not Var:
             inner: object = item
             item_depth = item_size = 0
-        elif type(item) is Struct and item.ground:
+        elif type(item) is Struct and (item._hash or item._survey()) and item._ground:
             inner, item_depth, item_size = item._hash, item._depth, item._size
         else:
             return make_list(values if keys is None else [Struct("=", pair) for pair in zip(keys, values)])
         if keys is not None:
-            item = Struct("=", (keys[place], item))
+            member = new(Struct)
+            member.name, member.args, item = "=", (keys[place], item), member
             item._hash = inner = hash((hash((_EQUALS_HASH, keys[place])), inner)) or 1
             item._ground, item._depth, item._size = True, (item_depth := item_depth + 1), (item_size := item_size + 1)
-        tail = Struct(CONS, (item, tail))
+        cell = new(Struct)
+        cell.name, cell.args, tail = CONS, (item, tail), cell
         tail._hash = mixed = hash((hash((_CONS_HASH, inner)), mixed)) or 1
         if item_depth >= depth:
             depth = item_depth + 1

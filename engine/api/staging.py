@@ -152,11 +152,12 @@ class _Unusual(Exception):
 
 
 class _Reader:
-    """Reads a list of tuples, a list of dictionaries or a document, for one predicate."""
+    """Reads a list of tuples, of lists or of dictionaries, or a document, for one predicate."""
 
     def __init__(self, base: Base, key: Key) -> None:
         self._declared = base.store.named(key[0])
         self._arity, names = key[1], self._declared[0].names if self._declared else []
+        self._is_declared = any(each.signature for each in self._declared)  # then a row's other keys are left out
         self._cells: Callable[[Any], Any] | None = None
         if names and len(set(names)) == len(names):
             self._cells = itemgetter(*names) if len(names) > 1 else lambda row: (row[names[0]],)
@@ -168,9 +169,13 @@ class _Reader:
             raise _Unusual
         rows: Rows = {}
         for row in given:
-            if type(row) is dict and self._cells and len(row) == self._arity and type(given[0]) is dict:
+            if type(row) is not type(given[0]):
+                raise _Unusual
+            if type(row) is dict and self._cells and (self._is_declared or len(row) == self._arity):
                 row = self._cells(row)
-            elif type(row) is not tuple or len(row) != self._arity or type(given[0]) is dict:
+            elif type(row) in (tuple, list) and len(row) == self._arity:
+                row = tuple(row)
+            else:
                 raise _Unusual
             for cell in row:
                 if type(cell) not in _TERMS:

@@ -11,6 +11,7 @@ from ....kb.stack import recursive
 from ....kb.terms import Key, Row, Var, is_ground, subterms, variables
 from ....kb.unify import canonical
 from ..analysis.literals import CALL, Aggregation, Call, Compare, Literal, Predicate, Rule
+from ..analysis.paths import with_parts
 from .flow import Amounts, Flow, Slice, bound_by, ground_positions, hides_repeats
 from .generated import Generator
 
@@ -200,5 +201,5 @@ def _hidden_variables(part: Slice) -> list[Var]:
             chosen += bound_by(giver)
         elif isinstance(giver, Aggregation):
             chosen += giver.needs
-    shown = variables(*part.rule.head)
+    shown = with_parts(variables(*part.rule.head), part.rule.body)
     return [variable for variable in dict.fromkeys(chosen) if variable not in shown]
