@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias, overload
 
 from ...kb.errors import Source
+from ...kb.store import Store
 from ...kb.terms import Term
 from ..core.base import Base
 from ..files import loading
@@ -119,8 +120,9 @@ def compare_with_files(
     kb: Facade, goal: Term, files: Sequence[Term], by: Sequence[Term], source: Source | None = None
 ) -> "features.Compared":
     """Compare a base with the one that some files load, which gets the same Python predicates and assumed facts."""
-    old, new = kb.base, Base()
-    with new:
+    old = kb.base
+    new = Base(Store(old.store.codes))  # with the same codes, so that their columns compare as they are
+    with old.root, new:
         new.controls.growth_limit = old.controls.growth_limit
         for key, builtin in old.program.computed.items():
             if builtin.kind == "python":

@@ -22,7 +22,7 @@ def draw_comparison(sheet: "Figure", comparison: Compared) -> None:
         _draw_moves(sheet.add_subplot(2, 1, 1), comparison, amount)
     bars, effects = sheet.add_subplot(*((2, 1, 2) if amount else ())), comparison.effects(_MAX_BARS)[0]
     sizes = [each.totals[amount] if amount else each.changes for each in effects]
-    labels = [f"{each.label}\n({each.changes:,})".replace("; ", "\n") for each in effects]
+    labels = [f"{each.label}  ({each.changes:,})" for each in effects]
     bars.barh(range(len(sizes)), sizes, 0.6, color=[_DOWN if size < 0 else _UP for size in sizes])
     bars.set_yticks(range(len(sizes)), labels)
     bars.invert_yaxis()

@@ -128,3 +128,16 @@ def test_a_fact_that_the_verdict_needs_is_in_the_digest(seed):
         for name, row in needing:
             goal = oracle.atom(name, list(map(write, row)))
             assert kb.why(goal, brief=True).digest != twin.why(goal, brief=True).digest, (goal, fact)
+
+
+def test_the_digest_sees_behind_a_closure():
+    text = "limit(%d). small(X) :- limit(L), X < L. fine(Xs) :- maplist([X]>>small(X), Xs). other(%d)."
+    first, second, third = (brief(holding(text % each), "fine([1])").digest for each in [(5, 0), (6, 0), (5, 1)])
+    assert first == third != second
+
+
+def test_a_large_join_that_fails_gives_its_nearest_miss():
+    kb = holding("relation bid/1. relation ask/1. deal :- bid(B), ask(A), B >= A.")
+    kb.add_rows("bid", [(i,) for i in range(200)])
+    kb.add_rows("ask", [(i,) for i in range(300, 340)])
+    assert [reason.text for reason in brief(kb, "deal").reasons] == ["199 is less than 300"]

@@ -2,5 +2,5 @@
 
 A service gives these with every answer, so there is no search for a shallowest proof, a nearest miss or a repair. Each
 rule is put in order once (`probes.py`), the rules are walked for one case (`walk.py`), and the `Ground` that results
-(`grounds.py`) is put into words (`reasons.py`).
+(`grounds.py`) is put into words (`reasons.py`) and hashed (`digest.py`).
 """

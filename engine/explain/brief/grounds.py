@@ -1,17 +1,12 @@
-"""Why a goal is true or false, in one form for both, and the digest of the rules and facts in it."""
+"""Why a goal is true or false, in one form for both."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from hashlib import sha256
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from ....kb.clauses import Clause
-from ....kb.names import positional
 from ....kb.stack import recursive
-from ....kb.syntax.operators import STANDARD, using
-from ....kb.syntax.writer import write, write_number, write_text
-from ....kb.terms import Struct, Term, args_of, key_of
-from ....kb.unify import canonical
+from ....kb.terms import Term, args_of
 from ..failures.failure import Failure
 from ..proof import Proof, in_reading_order
 
@@ -48,29 +43,6 @@ class Ground:
 
     def nodes(self) -> Iterator["Ground"]:
         return in_reading_order(self, lambda node: [part.ground for part in node.parts])
-
-    def digest(self, rule_texts: dict[Clause, str]) -> str:
-        """The SHA-256 of its rules and facts, sorted and in standard form. `rule_texts` keeps each rule's form."""
-        lines = set()
-        with using(STANDARD):
-            for node in self.nodes():
-                if node.holds and node.kind == "record":
-                    lines.add(_standard_form(node.goal))
-                for rule in node.rules:
-                    if rule not in rule_texts:
-                        rule_texts[rule] = _standard_form(rule.term)
-                    lines.add(rule_texts[rule])
-        return sha256("\n".join(sorted(lines)).encode()).hexdigest()
-
-
-def _standard_form(clause: Term) -> str:
-    if type(clause) is Struct and {*map(type, clause.args)} <= {str, int, float}:  # a plain fact, written quickly
-        return f"{write_text(key_of(clause)[0])}({', '.join(map(_constant, clause.args))})"
-    return write(canonical((positional(clause),))[0])
-
-
-def _constant(value: Any) -> str:
-    return write_text(value) if type(value) is str else write_number(value)
 
 
 class Converter:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
-from ....kb.clauses import Clause
 from ....kb.errors import KBError, Source
 from ....kb.goals import negate
 from ....kb.stack import recursive
@@ -14,10 +13,11 @@ from ....kb.terms import Term, is_ground
 from ...core.snapshot import Snapshot
 from ...report.model import Block, Node, heading
 from ...report.result import Result
-from ..asking import answers, per_program
+from ..asking import answers
 from ..proof import in_reading_order
 from ..why import why
 from ..wording import Wording, builtin_words
+from .digest import digest_of
 from .grounds import Ground, Part
 from .walk import Walk
 
@@ -95,12 +95,7 @@ def brief(
             root = walk.converter.of_proof(proof)
         else:
             raise KBError(f"there is no proof {number} of `{write(goal)}`", source)
-        digest = root.digest(per_program(base, _rule_texts))
-        return Brief(holds, letter.verdict(root), letter.reasons(root), digest, asked_why)
-
-
-def _rule_texts(_: Snapshot) -> dict[Clause, str]:
-    return {}
+        return Brief(holds, letter.verdict(root), letter.reasons(root), digest_of(base, root), asked_why)
 
 
 class _Said(NamedTuple):

@@ -1,6 +1,7 @@
 """The grounds of a goal, found by trying the conditions of its rules in turn."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from .grounds import Converter, Ground, Kind, Part
 from .probes import Probe, bound_queries, probes_of
 
 _MAX_KEPT = 10_000  # bodies whose probes are kept; the goals that users ask would otherwise pile up
+_MAX_DEAD_ENDS = 1_000  # paths through one body; past that, a join is better left to the planner
 
 
 class _Attempt(NamedTuple):
@@ -38,6 +40,10 @@ class _Way(NamedTuple):
     rule: Clause | None
     probes: Sequence[Probe]
     values: Bindings
+
+
+class _TooManyPaths(Exception):
+    """A body has more failing paths than are worth trying one at a time."""
 
 
 class _Known:
@@ -75,9 +81,9 @@ class Walk:
                 return self._call(goal, holds, every)
         if isinstance(form, Aggregate):
             inputs = {variable: values[variable] for variable in form.grouping if variable in values}
-            if (way := self._way(None, form.goal, inputs)) is None:
+            if (rows := self._found([self._way(None, form.goal, inputs)], True, None)) is None:
                 return self._in_full(goal, holds)
-            return Ground(goal, holds, "test", self._parts(list(self._attempts(way, True)), every=True))
+            return Ground(goal, holds, "test", self._parts(rows, every=True))
         return self._by_ways(goal, holds, [self._way(None, branch, values) for branch in form.branches], every)
 
     def _call(self, goal: Term, holds: bool, every: bool) -> Ground:
@@ -126,12 +132,8 @@ class Walk:
         return None if probes is None else _Way(rule, probes, {variable: values[variable] for variable in inputs})
 
     def _by_ways(self, goal: Term, holds: bool, ways: Sequence[_Way | None], every: bool = False) -> Ground:
-        walkable = [way for way in ways if way]
-        if len(walkable) < len(ways):
-            return self._in_full(goal, holds)
-        found = (attempt for way in walkable for attempt in self._attempts(way, holds))
-        attempts = list(islice(found, 1 if holds and not every else None))
-        if holds and not attempts:
+        attempts = self._found(ways, holds, 1 if holds and not every else None)
+        if attempts is None or (holds and not attempts):
             return self._in_full(goal, holds)
         rules = list({attempt.rule: None for attempt in attempts if attempt.rule})
         is_record = not attempts or (holds and bool(rules) and rules[0].body == TRUE)
@@ -139,13 +141,23 @@ class Walk:
 
     # One body
 
+    def _found(self, ways: Sequence[_Way | None], holds: bool, most: int | None) -> list[_Attempt] | None:
+        """The first attempts of some ways, or None if one of those cannot be walked."""
+        with suppress(_TooManyPaths):
+            if None not in ways:
+                return list(islice((each for way in ways if way for each in self._attempts(way, holds)), most))
+        return None
+
     def _attempts(self, way: _Way, holds: bool) -> Iterator[_Attempt]:
         """The paths through a body that hold, or those that fail, in standard order.
 
         A path goes on past a failure, to find all that is wrong with it, but from there on it does not fork.
         """
         pending: list[tuple[int, Bindings, dict[Probe, bool]]] = [(0, way.values, {})]
+        dead_ends = 0
         while pending:
+            if (dead_ends := dead_ends + 1) > _MAX_DEAD_ENDS:
+                raise _TooManyPaths
             start, values, outcomes = pending.pop()
             has_failed = False
             for place, probe in enumerate(way.probes[start:], start + 1):
@@ -160,6 +172,7 @@ class Walk:
                     pending += [(place, values | dict(zip(probe.gives, row)), dict(outcomes)) for row in others[::-1]]
                     values = values | dict(zip(probe.gives, first))
             else:
+                dead_ends -= holds
                 if holds or has_failed:
                     yield _Attempt(way.rule, values, outcomes)
 

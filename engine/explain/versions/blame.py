@@ -14,7 +14,7 @@ import numpy as np
 
 from ....kb.clauses import Clause
 from ....kb.columns.block import expand
-from ....kb.columns.keys import HashTable
+from ....kb.columns.keys import HashTable, group
 from ....kb.columns.symbols import Column
 from ....kb.errors import Source
 from ....kb.goals import Aggregate, Atom, Forall, Goal, Not, all_of, goal_of
@@ -66,10 +66,11 @@ class Blame:
         """For each change, a number that those with the same causes share; and a function for the causes of one."""
         changes, codes = (column.compress(self.codes < _TABLE) for column in (self.changes, self.codes))
         turns, numbers = np.arange(len(changes)) - changes.searchsorted(changes), np.zeros(count, np.int64)
-        table = HashTable(2)  # a trie: a group and one more cause give another group
+        known = 1  # the groups are the nodes of a trie: a group and one more cause give another group
         for turn in range(turns.max(initial=-1) + 1):
             own = changes.compress(turns == turn)
-            numbers[own] = 1 + table.add([numbers.take(own), codes.compress(turns == turn)])
+            distinct, places = group([numbers.take(own), codes.compress(turns == turn)])
+            numbers[own], known = known + places, known + len(distinct[0])
         return numbers, lambda change: [self.causes[code] for code in codes.compress(changes == change).tolist()]
 
 
@@ -79,8 +80,20 @@ class _Site:
 
     explain: Callable[[Batch], None]
     inputs: Sequence[Var]
-    table: HashTable
-    claims: Column = field(default_factory=lambda: np.empty(0, np.int64))  # the number of each row of the table
+    claims: Column = field(default_factory=lambda: np.empty(0, np.int64))  # the number of each row that has been seen
+    _first: Sequence[Column] = ()
+    _table: HashTable | None = None
+
+    def add(self, columns: list[Column]) -> tuple[list[Column], Column]:
+        """The rows that are new, and each row's place among all. Most sites are visited once, and need no table."""
+        if not self._first:
+            self._first, places = group(columns)
+            return self._first, places
+        if self._table is None:
+            self._table = HashTable(len(columns))
+            self._table.add(self._first)
+        places = self._table.add(columns)
+        return self._table.rows(len(self.claims)), places
 
 
 class BlameSearch:
@@ -99,10 +112,7 @@ class BlameSearch:
                 self._open(side, goal, batch)
         while self._pending:
             self._visit(name := next(iter(self._pending)), self._pending.pop(name))
-        claims, codes = self._passed_up()
-        order = np.flatnonzero(claims < self._changes)
-        order = order.take(np.lexsort((codes.take(order), claims.take(order))))
-        return Blame([cause for _, cause in self._causes.values()], claims.take(order), codes.take(order))
+        return Blame([cause for _, cause in self._causes.values()], *self._passed_up())
 
     # Down
 
@@ -131,19 +141,18 @@ class BlameSearch:
     ) -> None:
         identity = side, name or (form.term, then, *batch.values)
         if identity not in self._sites:
-            table = HashTable(max(len(batch.values), 1))
-            self._sites[identity] = _Site(partial(then, side, form), list(batch.values), table)
+            self._sites[identity] = _Site(partial(then, side, form), list(batch.values))
         self._pending.setdefault(identity, []).append(batch)
 
     def _visit(self, identity: tuple[VersionSide, object], batches: list[Batch]) -> None:
         site, owners = self._sites[identity], np.concatenate([batch.owners for batch in batches])
         columns = [np.concatenate([batch.values[name] for batch in batches]) for name in site.inputs]
-        known, places = site.table.size, site.table.add(padded(columns, len(owners)))
-        new = self._claims + np.arange(site.table.size - known)
+        rows, places = site.add(padded(columns, len(owners)))
+        new = self._claims + np.arange(len(rows[0]))
         site.claims, self._claims = np.append(site.claims, new), self._claims + len(new)
         self._edges.append((owners, site.claims.take(places)))
         if len(new):
-            site.explain(Batch(new, dict(zip(site.inputs, site.table.rows(known)))))
+            site.explain(Batch(new, dict(zip(site.inputs, rows))))
 
     def _check(self, side: VersionSide, form: Goal, batch: Batch) -> None:
         if len((changed := side.unmatched(form.term, batch)).owners):
@@ -211,18 +220,24 @@ class BlameSearch:
     # Up
 
     def _passed_up(self) -> tuple[Column, Column]:
-        """Each claim with each cause that it rests on, but with only a few of the facts of long relations."""
+        """Each change with each cause that it rests on, in order. Of many facts, it gets only the nearest."""
         (above, below), (claims, codes) = _joined(self._edges), _joined(self._marks)
         above, counts = above.take(below.argsort(kind="stable")), np.bincount(below, minlength=self._claims)
-        starts, room, found = np.cumsum(counts) - counts, np.full(self._claims, _MAX_FACTS), HashTable(2)
-        kept = []
+        starts, room, passed = np.cumsum(counts) - counts, np.full(self._claims, _MAX_FACTS), HashTable(2)
+        arrived = []
         while len(claims):
-            known = found.size
-            found.add([claims, codes])
-            kept.append(new := _within(room, *found.rows(known)))
-            steps = expand(starts.take(new[0]), counts.take(new[0]))
-            claims, codes = _joined([(above.take(edges), new[1].take(pairs)) for pairs, edges in steps])
-        return _joined(kept)
+            is_change, known = claims < self._changes, passed.size
+            arrived.append((claims.compress(is_change), codes.compress(is_change)))
+            passed.add([claims.compress(~is_change), codes.compress(~is_change)])
+            claims, codes = passed.rows(known)
+            steps = expand(starts.take(claims), counts.take(claims) * _fit(room, claims, codes))
+            claims, codes = _joined([(above.take(edges), codes.take(pairs)) for pairs, edges in steps])
+        claims, codes = _joined(arrived)
+        order, keep = np.lexsort((codes, claims)), np.zeros(len(claims), bool)
+        keep[order] = (np.diff(claims.take(order), prepend=-1) | np.diff(codes.take(order), prepend=-1)) != 0
+        keep[keep] = _fit(room, claims.compress(keep), codes.compress(keep))
+        order = order.compress(keep.take(order))
+        return claims.take(order), codes.take(order)
 
 
 def _fact(
@@ -232,14 +247,14 @@ def _fact(
     return Culprit(side, write(fact), source_at(int(stamps[place])))
 
 
-def _within(room: Column, claims: Column, codes: Column) -> tuple[Column, Column]:
-    """The pairs, less the single facts that their claims have no `room` for. The room is used up."""
+def _fit(room: Column, claims: Column, codes: Column) -> Column:
+    """Whether each pair is kept: all but the single facts that come once their claim's `room` is used up."""
     single = np.flatnonzero(codes >= _TABLE)
-    single = single.take(np.lexsort((codes.take(single), claims.take(single))))
+    single = single.take(claims.take(single).argsort(kind="stable"))
     owners, keep = claims.take(single), np.ones(len(claims), bool)
     keep[single] = np.arange(len(owners)) - owners.searchsorted(owners) < room.take(owners)
     np.subtract.at(room, owners, 1)
-    return claims.compress(keep), codes.compress(keep)
+    return keep
 
 
 def _joined(pairs: list[tuple[Column, Column]]) -> tuple[Column, Column]:

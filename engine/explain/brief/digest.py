@@ -1,0 +1,66 @@
+"""A hash of the rules and facts that decide a goal, which depends on nothing but what they say."""
+
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+from ....kb.clauses import Anonymous, Clause
+from ....kb.goals import PRIMITIVES, RESERVED
+from ....kb.graphs import reachable
+from ....kb.names import positional
+from ....kb.store import Store
+from ....kb.syntax.operators import STANDARD, using
+from ....kb.syntax.writer import write, write_number, write_text
+from ....kb.terms import Key, Struct, Term, key_of, subterms
+from ....kb.unify import canonical
+from ...core.snapshot import Snapshot
+from ..asking import per_program
+from ..goals import most_general
+from .grounds import Ground
+
+
+def digest_of(base: Snapshot, root: Ground) -> str:
+    """The SHA-256 of the rules and facts in a ground, each on a line in standard form, and sorted."""
+    lines, rule_texts = set(), per_program(base, _rule_texts)
+    with using(STANDARD):
+        for node in root.nodes():
+            if node.holds and node.kind == "record":
+                lines.add(_standard_form(node.goal))
+            elif node.kind == "test" and _calls_goals(base, key_of(node.goal)):
+                lines.update(map(_standard_form, _clauses_behind(base.store, node.goal)))
+            for rule in node.rules:
+                if rule not in rule_texts:
+                    rule_texts[rule] = _standard_form(rule.term)
+                lines.add(rule_texts[rule])
+    return sha256("\n".join(sorted(lines)).encode(errors="backslashreplace")).hexdigest()
+
+
+def _rule_texts(_: Snapshot) -> dict[Clause, str]:
+    return {}
+
+
+def _standard_form(clause: Term) -> str:
+    if type(clause) is Struct and {*map(type, clause.args)} <= {str, int, float}:  # a plain fact, written quickly
+        return f"{write_text(key_of(clause)[0])}({', '.join(map(_constant, clause.args))})"
+    return write(canonical((positional(clause),))[0])
+
+
+def _constant(value: Any) -> str:
+    return write_text(value) if type(value) is str else write_number(value)
+
+
+def _calls_goals(base: Snapshot, key: Key) -> bool:
+    return key not in PRIMITIVES and key not in RESERVED and base.program.predicate(key).component.higher_order
+
+
+def _clauses_behind(store: Store, goal: Term) -> Iterator[Term]:
+    """All the clauses that a builtin such as `maplist` may have used, since no explanation goes inside one."""
+    for key in reachable(_named(store, goal), lambda key: _named(store, *[rule.body for rule in store.rules(key)])):
+        yield from (*store.facts(most_general(key)), *(rule.term for rule in store.rules(key)))
+
+
+def _named(store: Store, *terms: Term) -> list[Key]:
+    """The predicates that have the name of some part of these terms, or of the lambdas in them."""
+    names = {key_of(part)[0] for part in subterms(*terms)}
+    inner = [_named(store, name.clause.body) for name in names if isinstance(name, Anonymous)]
+    return [key for keys in ([each for each in store.predicates() if each[0] in names], *inner) for key in keys]
