@@ -9,8 +9,9 @@ from ...kb.deferred import deferred_imports
 
 if TYPE_CHECKING:
     from ..concepts.generalize import Generalization, generalize
+    from ..concepts.parts import Roles, formulated
     from ..concepts.regress import Preconditions, preconditions
-    from ..concepts.show import Concept, formulated
+    from ..concepts.show import Concept
     from ..concepts.show import show as show_concept
     from ..concepts.statements import declare as declare_concepts
     from ..concepts.statements import refresh as refresh_concepts

@@ -41,9 +41,13 @@ class Formulating(Facade):
         example: str | Sequence[Term] = (),
         plan: Steps | None = None,
         lasting: str | Sequence[str] = (),
+        roles: bool = False,
         **parameters: object,
-    ) -> "features.Concept":
-        """Define the kind of object that would serve for a goal, as a predicate of that name."""
+    ) -> "features.Concept | features.Roles":
+        """Define the kind of object that would serve for a goal, as a predicate of that name.
+
+        With `roles`, define one for each role in the goal's plan; the result then has them as `concepts`.
+        """
         arguments = Arguments(parameters)
         wanted = None if goal is None else arguments.term(goal)
         sections = {
@@ -52,6 +56,7 @@ class Formulating(Facade):
             "example": make_list(arguments.items(example)),
             "plan": None if plan is None else make_list(read_steps(self.base, plan, arguments)),
             "lasting": make_list(arguments.items(lasting)),
+            "roles": "true" if flag("roles", roles) else None,
         }
         arguments.check_used()
         given = {key: value for key, value in sections.items() if value is not None}

@@ -33,8 +33,8 @@ define_statements(
     StatementGroup(
         {
             "operational": "",
-            "formulate": "name target example plan lasting",
-            "concept": "goal target lasting example plan objects "
+            "formulate": "name target example plan lasting roles",
+            "concept": "goal target lasting kind places example plan objects "
             "regressed functional context structural assumptions unsupported theory",
         },
         lambda base, statements: features.declare_concepts(base, statements),

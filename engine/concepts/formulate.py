@@ -1,77 +1,95 @@
-"""`formulate`: reading what is asked for, and storing a definition for each example."""
+"""`formulate`: reading what is asked for, and storing a definition for each example, or for each way to serve."""
 
 from collections.abc import Sequence
 from itertools import count, zip_longest
 
 from ...kb.clauses import Statement, items_of
 from ...kb.errors import KBError, Source, located
-from ...kb.goals import outer_variables
+from ...kb.goals import TRUE
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Key, Struct, Term, Var, is_ground, list_items, variables
-from ..core.answers import shown_variables
 from ..core.base import Base
 from ..planning.domain import stated_goal
 from ..planning.validation import steps_of
 from ..rules import check_head
-from .formulation.definition import Purpose, binds_target, predicates_in, store
+from .completion import completed
+from .formulation.cast import instances
+from .formulation.definition import ConceptDefinition, Purpose, binds_target, predicates_in, store
 from .formulation.examples import with_plan
 from .formulation.objects import mentions, object_name, swapped
 from .formulation.stages import define
+from .serving.places import fillers, with_places
+from .serving.relation import define_relations
+from .serving.search import Server, search_for
+from .targets import target_of
 
 
-def formulate(base: Base, request: Statement) -> str:
-    """Make and store the concept that a `formulate` statement asks for, and give its name."""
+def formulate(base: Base, request: Statement, completes: bool = False) -> tuple[str, bool | None]:
+    """Make and store the concept that a `formulate` statement asks for. Gives its name, and whether it is complete.
+
+    It is completed if there is no `example:` or `plan:`, or if `completes`. Otherwise that is left open, as None.
+    """
     with base, base.transaction(), located(request.source):
+        define_relations(base)
         purpose, examples, plans = _read_request(base, request)
-        pairs = [
-            with_plan(base, purpose, example, steps) for example, steps in _paired(examples, plans, request.source)
-        ]
+        completes = completes or not (plans or request.items("example"))
+        pairs = _paired(examples, plans, request.source) if examples or plans else []
+        servers = [Server(*with_plan(base, purpose, example, steps, not completes)) for example, steps in pairs]
+        purpose = with_places(base, purpose, *servers[0]) if servers else purpose
+        search = search_for(base, purpose) if completes else None
+        if search and not (servers and servers[0].steps):
+            servers = [search.first()]
         if purpose.target.name == "_":
-            example, steps = pairs[0]
-            purpose.target.name = _free_name(object_name(base, steps, example) or "X", purpose.goal)
-        definitions = [define(base, purpose, example, steps) for example, steps in pairs]
-        if not all(binds_target(base, each.conditions("functional", "context"), each.cast) for each in definitions):
-            advice = "`lasting:` names the conditions to keep although operators change them"
-            base.warn(
-                f"no lasting fact is asked of `{purpose.target.name}`, so almost anything is a member; {advice}",
-                request.source,
-            )
+            purpose.target.name = _free_name(object_name(base, servers[0].steps, servers[0].thing) or "X", purpose.goal)
+        definitions = [define(base, purpose, *each) for each in servers]
+        definitions, problem = completed(base, purpose, definitions[0], search) if search else (definitions, "")
+        if problem:
+            base.warn(f"`{purpose.name}` could not be completed, as {problem}; others may serve too", request.source)
+        _warn_if_vacuous(base, definitions)
         store(base, definitions)
-        return purpose.name
+        return purpose.name, not problem if completes else None
+
+
+def _warn_if_vacuous(base: Base, definitions: Sequence[ConceptDefinition]) -> None:
+    purpose = definitions[0].purpose
+    if not all(binds_target(base, each.conditions("functional", "context"), each.cast) for each in definitions):
+        problem = f"no lasting fact is asked of `{purpose.target.name}`, so almost anything is a member"
+        base.warn(f"{problem}; `lasting:` names the conditions to keep although operators change them", purpose.source)
+
+
+def name_and_goal(base: Base, request: Statement) -> tuple[str, Term]:
+    """The name and the goal that a request gives, or the next free name and the stated goal."""
+    goal = stated_goal(base, request.source) if request.subject is None else request.subject
+    base.check_query(goal, request.source)
+    taken = {key[0].partition("_")[0] for key in base.store.predicates()}
+    name = request.sections.get("name", next(n for i in count(1) if (n := f"concept{i}") not in taken))
+    if type(name) is not str:
+        raise KBError(f"`name:` takes a word that starts with a small letter, not `{write(name)}`", request.source)
+    return name, goal
 
 
 def _read_request(base: Base, request: Statement) -> tuple[Purpose, list[Term], list[list[Term]]]:
     """The purpose, examples and plans. A target that is an object gives way to a variable, which is yet to be named."""
-    sections, source = request.sections, request.source
-    goal = stated_goal(base, source) if request.subject is None else request.subject
-    base.check_query(goal, source)
-    name = sections.get("name", next(n for i in count(1) if base.kind_of(((n := f"concept{i}"), 1)) == "undefined"))
-    if type(name) is not str:
-        raise KBError(f"`name:` takes a word that starts with a small letter, not `{write(name)}`", source)
+    source, (name, goal) = request.source, name_and_goal(base, request)
     check_name(base, name, source)
-    examples, plans = request.items("example"), _plans(base, sections.get("plan"), source)
+    examples, plans = request.items("example"), _plans(base, request.sections.get("plan"), source)
     if variable := next((example for example in examples if not is_ground(example)), None):
         raise KBError(f"`example:` takes objects, not `{write(variable)}`", source)
-    target = sections["target"] if "target" in sections else _only_variable(goal, source)
-    if type(target) is not Var:
-        if not is_ground(target):
-            raise KBError(f"`target:` takes one variable or object, not `{write(target)}`", source)
-        thing, target = target, Var()
+    target, thing, kind, places = target_of(base, request.sections.get("target"), goal, plans, source)
+    of_kind = None if kind == TRUE else instances(base, kind)
+    if wrong := [each for each in examples if of_kind is not None and each not in of_kind]:
+        raise KBError(f"the example `{write(wrong[0])}` is not of the kind that `target:` names", source)
+    if thing is not None:
         goal, plans = swapped(goal, thing, target), [[swapped(step, thing, target) for step in plan] for plan in plans]
         examples = examples or [thing]
-    elif target not in outer_variables(goal) and not any(target in variables(*plan) for plan in plans):
-        raise KBError(f"the target `{target.name}` is no variable of the goal or the plan", source)
-    return Purpose(name, goal, target, _lasting(base, request), source), examples, plans
-
-
-def _only_variable(goal: Term, source: Source | None) -> Var:
-    found = shown_variables(goal)
-    if len(found) != 1:
-        problem = "has several variables" if found else "has no variable"
-        raise KBError(
-            f"`{write(goal)}` {problem}; say which variable or object the concept is about with `target:`", source
-        )
-    return found[0]
+    elif places and not examples:
+        used = [
+            [each for each in fillers(places, target, plan) if of_kind is None or each in of_kind] for plan in plans
+        ]
+        if not all(used):
+            raise KBError("no step of the plan has an object that `target:` names", source)
+        examples = [things[0] for things in used]
+    return Purpose(name, goal, target, _lasting(base, request), source, kind, places), examples, plans
 
 
 def _plans(base: Base, section: Term | None, source: Source | None) -> list[list[Term]]:
@@ -91,7 +109,7 @@ def _paired(
     A single plan serves every example, each in the place of the one that it names. A single example serves every plan.
     """
     if not plans or not examples:
-        return list(zip_longest(examples, plans)) or [(None, None)]
+        return list(zip_longest(examples, plans))
     if len(examples) == len(plans):
         return list(zip(examples, plans))
     if len(examples) == 1:

@@ -1,64 +1,55 @@
 """`show CONCEPT`: where a concept came from, what it says, and what falls under it."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from ...kb.change import Change
-from ...kb.clauses import Statement
 from ...kb.errors import KBError
-from ...kb.goals import conjoin, negate, outer_variables
 from ...kb.syntax.writer import write
-from ...kb.terms import Struct, Term, Var, subterms, variables
-from ...kb.unify import substitute
+from ...kb.terms import Struct, Term, Var, in_standard_order, key_of
 from ...kb.values import to_json
 from ..core.base import Base
-from ..core.sorting import in_order
-from ..planning.plans import find_plan
 from ..report.model import Block, Node, Table, counted, heading
 from ..report.result import Result
-from .formulate import formulate
-from .formulation.definition import RECOGNIZED, STAGES, ConceptDefinition, definitions_of
-from .formulation.examples import most_like
-from .formulation.objects import facts_about
-from .formulation.roles import Verdict, analyze, runnable
+from .formulation.cast import TYPING, idle_types, instances
+from .formulation.definition import RECOGNIZED, ConceptDefinition, Purpose, definitions_of
+from .formulation.roles import verdicts
 from .formulation.type_climbing import with_types
+from .listing import ShownDefinition, as_texts, listed, more, numbered_steps, step_names
+from .serving.analogy import meeting
+from .serving.relation import Servers, in_steps, obstacle, purpose_of
+from .serving.search import Server, search_for
 
 MAX_MEMBERS_SHOWN = 20  # so that the definitions stay on the screen; the JSON has them all
-# The search for a non-member with another plan is a side remark, so it is brief, and is left out for a large base.
-OUTSIDER_EFFORT = 0.01  # as a share of what `plan` spends
-MAX_OUTSIDER_FACTS = 5_000
-_AS_ARGUMENT = 999  # the priority to write a condition at, so that a disjunction has its brackets
+# Planning for the members is a side remark, so it is brief, and is left to `serves` in a large base.
+BRIEF_EFFORT = 0.01  # of each search, as a share of what `plan` spends
+MAX_FACTS_TO_PLAN = 20_000
 
-_TITLES = {
-    "functional": ("functional definition", "what the plan needs of {}"),
-    "context": ("context", "what it needs of the other participants"),
-    "structural": ("structural definition", "what makes the example meet the functional one"),
-    "assumptions": ("assumptions", "what that proof takes for granted about the other participants"),
-}
-_FATES = {"functional": "kept", "context": "kept as context", "dropped": "dropped"}
-_LEGEND = (
-    "could serve now: it meets all the regressed conditions, the dropped ones too",
-    "recognized: it meets the structural definition, so it is built as an example is",
-)
+_READY = "could serve now: it meets all the regressed conditions, the dropped ones too"
+_RECOGNIZED = "recognized: it meets the structural definition, so it is built as an example is"
 
 
-class Outsider(NamedTuple):
-    """An object that is no member, and yet reaches the goal by another plan."""
+class Prospect(NamedTuple):
+    """Whether a member can serve from the present state."""
 
-    thing: Term
-    plan: list[Term]
+    when: str  # `now`, `after N steps`, `never`, or `unknown` if the search gave up
+    steps: int | None = None
+    why: str = ""
 
 
 @dataclass(repr=False)
 class Concept(Result):
-    definitions: list[ConceptDefinition]  # with the goal's objects replaced by types
-    verdicts: list[list[Verdict]]  # for each definition
+    listings: list[ShownDefinition]
     members: list[Term]
-    ready: list[Term]  # the members for which a plan would work now
+    ready: list[Term]  # the members for which a definition's plan would work now
     recognized: list[Term]
-    outsider: Outsider | None = None
+    complete: bool | None = None  # whether every object that can serve is a member; None if that was not looked into
+    prospects: dict[Term, Prospect] = field(default_factory=dict)  # which only `show` works out
+    outsider: Server | None = None  # an object that is no member, and yet serves
+
+    @property
+    def definitions(self) -> list[ConceptDefinition]:
+        return [each.definition for each in self.listings]
 
     @property
     def name(self) -> str:
@@ -67,29 +58,36 @@ class Concept(Result):
     def report(self) -> list[Block]:
         purpose = self.definitions[0].purpose
         title = f"{write(Struct(self.name, (purpose.target,)))}: what serves for {write(purpose.goal)}"
-        blocks: list[Block] = [Node(title, str(purpose.source or ""), "heading")]
-        for definition, verdicts in zip(self.definitions, self.verdicts):
-            blocks += _stages(definition, verdicts)
-        return blocks + self._membership()
-
-    def _membership(self) -> list[Block]:
-        ready, recognized = set(self.ready), set(self.recognized)
-        shown = self.members[:MAX_MEMBERS_SHOWN]
-        rows = [[write(each), *["yes" if each in group else "no" for group in (ready, recognized)]] for each in shown]
-        blocks: list[Block] = [Node(counted(len(self.members), "member"), style="heading")]
-        if rows:
-            blocks.append(Table(["member", "could serve now", "recognized"], rows))
-        if len(shown) < len(self.members):
-            blocks.append(Node(f"and {len(self.members) - len(shown):,} more", style="dim"))
-        if rows:
-            blocks += [Node(line, style="dim") for line in _LEGEND]
+        blocks = [Node(title, str(purpose.source or ""), "heading"), *listed(self.listings), *self._membership()]
         if self.outsider:
             thing, plan = self.outsider
-            examples = ", ".join(dict.fromkeys(write(each.example) for each in self.definitions))
-            advice = f"to include it, formulate again with `example: {examples}, {write(thing)}`"
-            lines = [*_numbered(plan), Node(advice, style="dim")]
+            advice = "to include it, formulate again with it as a further `example:`, or with none"
+            lines = [*numbered_steps(plan), Node(advice, style="dim")]
             blocks.append(heading(f"{write(thing)} is no member, but reaches the goal by another plan", lines))
         return blocks
+
+    @property
+    def tally(self) -> Node:
+        """How many members it has, and whether those are all that can serve."""
+        notes = {True: "complete: every object that can serve is one", False: "not complete: others may serve"}
+        return Node(
+            counted(len(self.members), "member"), "" if self.complete is None else notes[self.complete], "heading"
+        )
+
+    def _membership(self) -> list[Block]:
+        if not (shown := self.members[:MAX_MEMBERS_SHOWN]):
+            return [self.tally]
+        columns, legend = {"member": list(map(write, shown))}, []
+        if self.prospects:
+            columns["serves"] = [self.prospects[each].when for each in shown]
+        else:
+            columns["could serve now"], legend = _marks(shown, self.ready), [_READY]
+        if any(each.has_structure for each in self.listings):
+            columns["recognized"], legend = _marks(shown, self.recognized), [*legend, _RECOGNIZED]
+        if self.prospects:
+            columns["why"] = [self.prospects[each].why for each in shown]
+        table = Table(list(columns), list(zip(*columns.values())))
+        return [self.tally, table, *more(len(self.members) - len(shown)), *[Node(line, style="dim") for line in legend]]
 
     def to_sympy(self) -> list[list[Any]]:
         """For each definition, the conditions that are only about numbers, as sympy relations."""
@@ -100,124 +98,77 @@ class Concept(Result):
     def to_json(self) -> dict[str, Any]:
         purpose = self.definitions[0].purpose
         groups = {"members": self.members, "ready": self.ready, "recognized": self.recognized}
-        outsider = self.outsider and {"example": write(self.outsider.thing), "plan": _texts(self.outsider.plan)}
+        outsider = self.outsider and {"example": write(self.outsider.thing), "plan": as_texts(self.outsider.steps)}
         return {
             "name": self.name,
             "goal": write(purpose.goal),
             "target": purpose.target.name,
-            "definitions": list(map(_definition_json, self.definitions, self.verdicts)),
+            "definitions": [each.to_json() for each in self.listings],
             **{key: [to_json(each) for each in group] for key, group in groups.items()},
+            "complete": self.complete,
+            "serves": [{"member": to_json(thing), **each._asdict()} for thing, each in self.prospects.items()] or None,
             "suggestion": outsider,
         }
 
 
-def _stages(definition: ConceptDefinition, verdicts: Sequence[Verdict]) -> list[Block]:
-    steps = _numbered(definition.plan) or [Node("the goal holds already", style="dim")]
-    blocks: list[Block] = [heading(f"plan for {write(definition.example)}", steps)]
-    if definition.unsupported:
-        blocks.append(Node(f"no longer supported: {definition.unsupported}", style="bad"))
-    if not definition.stages:
-        return blocks
-    lines = [
-        Node(write(condition, _AS_ARGUMENT), f"{_FATES[role]}: {reason}", "dim" if role == "dropped" else "")
-        for condition, role, reason in verdicts
-    ]
-    blocks.append(heading("regressed conditions", lines, "what must hold before the plan"))
-    for stage, (title, note) in _TITLES.items():
-        if stage == "structural" and set(definition.stages[stage]) == set(definition.stages["functional"]):
-            blocks.append(Node(title, "the same, as no rule lies beneath the functional one", "heading"))
-        elif definition.stages[stage] or stage == "functional":
-            texts = _texts(definition.stages[stage]) or ["true"]
-            blocks.append(heading(title, texts, note.format(definition.purpose.target.name)))
-    return blocks
-
-
-def _definition_json(definition: ConceptDefinition, verdicts: Sequence[Verdict]) -> dict[str, Any]:
-    return {
-        "example": write(definition.example),
-        "plan": _texts(definition.plan),
-        **{stage: _texts(definition.stages.get(stage, [])) for stage in STAGES},
-        "dropped": [
-            f"{write(each.condition, _AS_ARGUMENT)}: {each.reason}" for each in verdicts if each.role == "dropped"
-        ],
-        "unsupported": definition.unsupported or None,
-    }
-
-
-def _texts(terms: Sequence[Term]) -> list[str]:
-    """The terms as text. The variables of a definition have distinct names already, so each is written alone."""
-    return [write(term, _AS_ARGUMENT) for term in terms]
-
-
-def _numbered(steps: Sequence[Term]) -> list[Node]:
-    return [Node(f"{i}. {write(step)}") for i, step in enumerate(steps, 1)]
-
-
-def formulated(base: Base, request: Statement) -> Concept:
-    """Run `formulate` as a command, and describe the new concept. If describing it fails, it is not kept."""
-    with base, base.transaction():
-        return _concept(base, definitions_of(base, formulate(base, request)))
+def _marks(things: list[Term], group: list[Term]) -> list[str]:
+    marked = set(group)
+    return ["yes" if each in marked else "no" for each in things]
 
 
 def show(base: Base, name: str) -> Concept | None:
-    """The description of the concept with this name, or None if there is none."""
+    """The description of the concept with this name, with what each member can do now; or None if there is none."""
     with base:
-        if not (definitions := definitions_of(base, name)):
+        if not definitions_of(base, name):
             return None
-        concept = _concept(base, definitions)
-        if sum(map(len, base.store.relations.values())) <= MAX_OUTSIDER_FACTS:
-            with suppress(KBError):
-                concept.outsider = _outsider(base, definitions[0], concept.members)
+        concept = described(base, name)
+        if sum(map(len, base.store.relations.values())) <= MAX_FACTS_TO_PLAN:
+            _add_prospects(base, concept, purpose_of(base, name))
         return concept
 
 
-def _concept(base: Base, definitions: list[ConceptDefinition]) -> Concept:
-    name, anything = definitions[0].purpose.name, Var()
-    recognized = _answers(base, Struct(RECOGNIZED[0], (name, anything)), anything)
+def described(base: Base, name: str) -> Concept:
+    """A stored concept's definitions and members. Nothing is planned."""
+    members = instances(base, Struct(name, (Var(),)))
+    recognized = instances(base, Struct(RECOGNIZED[0], (name, Var())))
     # Facts may have given an example back what it lacked when the theory changed.
-    definitions = [replace(d, unsupported="") if d.stages and d.example in recognized else d for d in definitions]
-    shown = [with_types(base, definition) for definition in definitions]
-    ready = {(thing,) for definition in definitions if definition.stages for thing in _ready(base, definition)}
-    return Concept(
-        shown,
-        [_verdicts(base, stored, displayed) for stored, displayed in zip(definitions, shown)],
-        _answers(base, Struct(name, (anything,)), anything),
-        [thing for (thing,) in in_order(ready)],
-        recognized,
-    )
+    stored = [
+        replace(d, unsupported="") if d.stages and d.example in recognized else d for d in definitions_of(base, name)
+    ]
+    ready = [meeting(base, each.stages["regressed"], each.cast, each.objects) for each in stored if each.stages]
+    listings, able = [_listing(base, each) for each in stored], members.intersection(set[Term]().union(*ready))
+    return Concept(listings, in_standard_order(members), in_standard_order(able), in_standard_order(recognized))
 
 
-def _verdicts(base: Base, stored: ConceptDefinition, displayed: ConceptDefinition) -> list[Verdict]:
-    if not stored.stages:
-        return []
-    verdicts = analyze(base, stored.stages["regressed"], stored.cast, stored.purpose.lasting).verdicts
-    return [verdict._replace(condition=shown) for verdict, shown in zip(verdicts, displayed.stages["regressed"])]
+def _listing(base: Base, stored: ConceptDefinition) -> ShownDefinition:
+    shown = with_types(base, stored)
+    judged = [each._replace(condition=new) for each, new in zip(verdicts(base, stored), shown.conditions("regressed"))]
+    conditions = shown.conditions("functional", "context")
+    context = shown.conditions("context")
+    plain = [each for each in conditions if each in context and key_of(each)[1] == 1 or key_of(each) == TYPING]
+    return ShownDefinition(shown, judged, [*idle_types(base, conditions), *plain])
 
 
-def _ready(base: Base, definition: ConceptDefinition) -> list[Term]:
-    """The members that meet all the regressed conditions. An object that none of them binds is the example's."""
-    target, conditions = definition.purpose.target, definition.stages["regressed"]
-    outer = {*definition.cast.objects, *outer_variables(conjoin(conditions))}
-    bound = runnable(base, conditions, {target, *definition.given}, outer)[1]
-    values = {variable: thing for variable, thing in definition.objects.items() if variable not in bound}
-    goal = conjoin([*conditions, Struct(definition.purpose.name, (target,))])
-    return _answers(base, substitute(goal, values | definition.given), target)
+def _add_prospects(base: Base, concept: Concept, purpose: Purpose) -> None:
+    """Say when each member can serve, and find an object that serves and is no member."""
+    with suppress(KBError):
+        servers = Servers(base, purpose, BRIEF_EFFORT)
+        with suppress(KBError):
+            outsiders = in_standard_order(servers.all().keys() - set(concept.members))
+            concept.complete = not outsiders
+            if outsiders and (steps := search_for(base, purpose, BRIEF_EFFORT).plan_for(outsiders[0])) is not None:
+                concept.outsider = Server(outsiders[0], steps)
+        for place, member in enumerate(concept.members):
+            concept.prospects[member] = _prospect(base, purpose, servers, member, place < MAX_MEMBERS_SHOWN)
 
 
-def _answers(base: Base, goal: Term, variable: Var) -> list[Term]:
-    query, key = base.prepare(goal, [variable])
-    return [thing for (thing,) in in_order(query.rows(key))]
-
-
-def _outsider(base: Base, definition: ConceptDefinition, members: Sequence[Term]) -> Outsider | None:
-    """An object that is no member and yet serves, if a brief search finds a plan for one."""
-    goal, target = definition.purpose.goal, definition.purpose.target
-    if target in variables(goal):
-        outside = negate(Struct(definition.purpose.name, (target,)))
-        plan = find_plan(base, conjoin([goal, outside]), effort=OUTSIDER_EFFORT)
-        thing = plan.bindings.get(target)
-        return Outsider(thing, plan.steps) if plan.steps and thing is not None and thing not in members else None
-    without_members = base.overlay(Change.of(remove=[fact for each in members for fact in facts_about(base, each)]))
-    steps = find_plan(without_members, goal, effort=OUTSIDER_EFFORT).steps or []
-    thing = most_like(base, definition.example, steps, {*subterms(goal), *members, *definition.objects.values()})
-    return None if thing is None else Outsider(thing, steps)
+def _prospect(base: Base, purpose: Purpose, servers: Servers, member: Term, is_shown: bool) -> Prospect:
+    """Only a member that is shown gets a search of its own."""
+    if not (is_shown or servers.is_whole or member in servers.found):
+        return Prospect("unknown", why="the search gave up")
+    try:
+        if server := servers.one(member):
+            return Prospect(in_steps(server.steps), len(server.steps), step_names(server.steps) or "the goal holds")
+        return Prospect("never", why=obstacle(base, purpose, member, BRIEF_EFFORT) if is_shown else "no plan exists")
+    except KBError as error:
+        return Prospect("unknown", why=error.message.partition(";")[0])

@@ -14,6 +14,8 @@ from .formulate import check_name, formulate
 from .formulation.definition import ConceptDefinition, definitions_of, predicates_in, read_definition, store
 from .formulation.stages import redefine
 from .formulation.theory import Theory
+from .parts import asks_for_roles, formulate_roles
+from .serving.relation import define_relations
 
 
 def declare(base: Base, statements: list[Statement]) -> None:
@@ -24,6 +26,7 @@ def declare(base: Base, statements: list[Statement]) -> None:
         saved.setdefault(definition.purpose.name, []).append(definition)
     for name, definitions in saved.items():
         check_name(base, name, definitions[0].purpose.source)
+        define_relations(base)
         store(base, definitions)
     requests: dict[Term, Statement] = {}
     for request in [statement for statement in statements if statement.word == "formulate"]:
@@ -34,7 +37,7 @@ def declare(base: Base, statements: list[Statement]) -> None:
             raise ReadError(f"this concept is already formulated at {first.source}; {advice}", request.source)
     goals = {concept: request.subject or TRUE for concept, request in requests.items()}
     for concept in _in_order_of_need(base, goals):
-        formulate(base, requests[concept])
+        (formulate_roles if asks_for_roles(requests[concept]) else formulate)(base, requests[concept])
 
 
 def _in_order_of_need(base: Base, goals: Mapping[Term, Term]) -> list[Term]:

@@ -128,17 +128,18 @@ def find_plan(
     source: Source | None = None,
     effort: Any = 1,
     leaves: ProofLeaves | None = None,
+    explains: bool = True,
 ) -> Plan:
     """A plan for `goal`, or for the stated goal. Raises `GaveUp` after `effort` times the usual amount of search.
 
-    Without `leaves`, a plan that lifted search finds has no causal links.
+    Without `leaves`, a plan that lifted search finds has no causal links. Without `explains`, no blocker is sought.
     """
     if not is_number(effort) or not 0 < effort <= _MAX_EFFORT:
         raise KBError("`effort:` takes a positive number: how many times the usual search to allow", source)
     with base:
         goal = stated_goal(base, source) if goal is None else goal
         base.check_query(goal, source)
-        search = partial(_search, base, goal_of(goal, source, outputs=()), optimal, effort, leaves)
+        search = partial(_search, base, goal_of(goal, source, outputs=()), optimal, effort, leaves, explains)
         # A Python predicate that never asks the base gives the same answers in every state. Only running it shows that.
         asks = base.controls.python_asks
         try:
@@ -152,7 +153,13 @@ def find_plan(
 
 
 def _search(
-    base: Snapshot, goal: Goal, optimal: bool, effort: float, leaves: ProofLeaves | None, python_is_opaque: bool
+    base: Snapshot,
+    goal: Goal,
+    optimal: bool,
+    effort: float,
+    leaves: ProofLeaves | None,
+    explains: bool,
+    python_is_opaque: bool,
 ) -> Plan:
     nevers = [goal_of(each.subject or "true", each.source, outputs=()) for each in base.store.statements("never")]
     planner, budget = GoalPlanner(base, goal, nevers, python_is_opaque), SearchBudget(base, effort)
@@ -169,7 +176,7 @@ def _search(
         raise GaveUp(f"the search gave up after {budget.states:,} states; {advice}") from None
     if found is None:
         planner.check_steps_are_listed()
-        return Plan(None, blocker=find_blocker(base, goal, planner))
+        return Plan(None, blocker=find_blocker(base, goal, planner) if explains else None)
     costs, bindings, roles = _replay(base, goal, found, leaves)
     return Plan(found, total_cost(costs), bindings, causal_links(roles), optimal, names=pddl_names(base))
 

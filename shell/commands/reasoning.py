@@ -69,14 +69,15 @@ def regress(kb: KnowledgeBase, statement: Statement) -> Result:
 
 @LEARN.command(
     "formulate",
-    "GOAL [name: N] [target: T] [example: E, ...] [plan: [STEP, ...]] [lasting: [p/1, ...]]",
+    "GOAL [name: N] [target: T] [example: E, ...] [plan: [STEP, ...]] [lasting: [p/1, ...]] [roles: true]",
     "Define the kind of object that would serve a purpose",
     {
         "name": "the predicate to define; by default the next free conceptN",
-        "target": "the variable or object that the concept is about; by default the goal's variable",
-        "example": "objects that serve, each of which gives one definition",
+        "target": "a variable, object, type, predicate or operator's parameter; by default the goal's variable",
+        "example": "objects that serve, each of which gives one definition; by default every way to serve is found",
         "plan": "the steps to reason from, or a list of plans; by default a cheapest one",
         "lasting": "predicates to keep in the definition although operators change them",
+        "roles": "true for a concept for each role in the goal's plan",
     },
     ("cup", "formulate displayed(robbie, X) name: ornament example: vase1"),
 )

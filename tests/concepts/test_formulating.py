@@ -130,7 +130,8 @@ def test_why_prefers_the_plans_own_participants():
 @pytest.mark.filterwarnings("ignore:.*no lasting fact")
 def test_a_concept_that_asks_no_fact_of_its_target_is_explained_in_the_users_terms():
     kb = holding(
-        "operator hop(X)  pre: near(X), not far(X)  add: hopped(X).  operator go  add: near(a).  near(b).  far(a)."
+        "operator hop(X)  pre: near(X), not far(X)  add: hopped(X).  operator go(X)  pre: was(X)  add: near(X).  "
+        "operator leave(X)  pre: near(X)  add: was(X).  near(b).  far(a)."
     )
     kb.formulate("hopped(X)", name="c", example="b")
     assert [node["goal"] for node in kb.why("c(b)").to_json()["proof"]] == ["c(b)", "not far(b)"]

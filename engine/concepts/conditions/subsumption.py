@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ....kb.budget import Budget
-from ....kb.goals import Atom, conjuncts, negate, outer_variables
+from ....kb.goals import Atom, conjoin, conjuncts, goal_of, negate, outer_variables
 from ....kb.stack import recursive
 from ....kb.terms import InternalName, Struct, Term, Var, args_of, key_of, subterms, variables
 from ....kb.unify import Bindings, match, substitute
@@ -46,6 +46,34 @@ def with_locals_numbered(condition: Term, outer: Collection[Var]) -> Term:
     local = [variable for variable in variables(condition) if variable not in outer]
     numbered: Bindings = {variable: Struct(InternalName("local"), (i,)) for i, variable in enumerate(local)}
     return substitute(condition, numbered) if local else condition
+
+
+def entails(known: Sequence[Term], wanted: Sequence[Term], fixed: Collection[Var]) -> bool:
+    """Whether some values for their other variables make each of the wanted conditions, or a branch of it, a known one.
+
+    A variable that is local to a negation is matched only with its like. False if the search is too long.
+    """
+    forms = []
+    for conditions in (known, wanted):
+        outer = {*fixed, *outer_variables(conjoin(conditions))}
+        forms.append([with_locals_numbered(condition, outer) for condition in conditions])
+    index = ConditionIndex(forms[0])
+
+    def ways(pattern: Term, values: Bindings) -> list[tuple[list[Term], Bindings]]:
+        branches = [conjuncts(branch.term) for branch in goal_of(pattern).branches if branch.term != pattern]
+        return [([], found) for _, found in index.instances(pattern, values)] + [(each, values) for each in branches]
+
+    pending: list[tuple[list[Term], Bindings]] = [(forms[1], {variable: variable for variable in fixed})]
+    with Budget(TRIES_FOR_ANY_CONDITIONS).until_spent() as budget:
+        while pending:
+            patterns, values = pending.pop()
+            if not patterns:
+                return True
+            budget.spend(len(patterns))
+            first, options = min([(each, ways(each, values)) for each in patterns], key=lambda pair: len(pair[1]))
+            rest = [pattern for pattern in patterns if pattern is not first]
+            pending += [(more + rest, found) for more, found in reversed(options)]
+    return False
 
 
 def is_ensured(condition: Term, known: Sequence[Term], never: Term) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ....kb.change import Change
 from ....kb.clauses import Clause, Statement
 from ....kb.errors import ReadError, Source
-from ....kb.goals import conjoin, conjuncts, outer_variables
+from ....kb.goals import TRUE, conjoin, conjuncts, outer_variables
 from ....kb.syntax.writer import write
 from ....kb.terms import (
     NIL,
@@ -27,8 +27,8 @@ from ....kb.unify import Bindings, substitute
 from ...core.base import Base
 from ...core.computed import ANY_OBJECT
 from ...rules import YES, Builtin, Mode, Solutions
+from .cast import Cast, runnable
 from .objects import stored_objects
-from .roles import Cast, runnable
 
 RECOGNIZED = ("recognized", 2)
 STAGES = ("regressed", "functional", "context", "structural", "assumptions")
@@ -45,6 +45,12 @@ class Purpose:
     target: Var
     lasting: Sequence[Key] = ()
     source: Source | None = None
+    kind: Term = TRUE  # a goal that the target must meet, if `target:` named a type or a predicate
+    places: Sequence[Term] = ()  # if only the plan uses it, the steps that may, each with the target as one parameter
+
+    @property
+    def is_in_goal(self) -> bool:
+        return self.target in variables(self.goal)
 
 
 @dataclass(frozen=True)
@@ -72,12 +78,8 @@ class ConceptDefinition:
 
     def body(self, base: Base, *stages: str) -> Term:
         """These stages' conditions as a goal whose answers give the target a value."""
-        conditions, target = self.conditions(*stages), self.purpose.target
-        if self.stages and not binds_target(base, conditions, self.cast):
-            if base.kind_of(ANY_OBJECT) == "undefined":
-                _define_objects(base)
-            conditions.append(Struct(ANY_OBJECT[0], (target,)))
-        return conjoin(conditions)
+        conditions = self.conditions(*stages)
+        return conjoin(with_objects(base, conditions, self.cast) if self.stages else conditions)
 
 
 class ConceptRule(Clause):
@@ -99,6 +101,18 @@ def binds_target(base: Base, conditions: Sequence[Term], cast: Cast) -> bool:
     """Whether the answers to the conditions give the target a value."""
     outer = {*cast.objects, *outer_variables(conjoin(conditions))}
     return cast.target in runnable(base, conditions, cast.given, outer)[1]
+
+
+def with_objects(base: Base, conditions: Sequence[Term], cast: Cast) -> list[Term]:
+    """The conditions, with one that lists every object if they give the target no value."""
+    return [*conditions, *([] if binds_target(base, conditions, cast) else [Struct(ANY_OBJECT[0], (cast.target,))])]
+
+
+def members_of(base: Base, definition: ConceptDefinition) -> set[Term]:
+    """The objects that meet one definition, which need not be stored."""
+    body = substitute(definition.body(base, "functional", "context"), definition.given)
+    query, key = base.prepare(body, [definition.purpose.target])
+    return {row[0] for row in query.rows(key)}
 
 
 def definitions_of(base: Base, name: Term) -> list[ConceptDefinition]:
@@ -129,6 +143,10 @@ def _statement(definition: ConceptDefinition) -> Statement:
     sections: dict[str, Term] = {"goal": purpose.goal, "target": purpose.target}
     if purpose.lasting:
         sections["lasting"] = make_list([indicator(key) for key in purpose.lasting])
+    if purpose.kind != TRUE:
+        sections["kind"] = purpose.kind
+    if purpose.places:
+        sections["places"] = make_list(purpose.places)
     sections |= {"example": definition.example, "plan": make_list(definition.plan)}
     if definition.objects:
         sections["objects"] = conjoin([Struct("=", pair) for pair in definition.objects.items()])
@@ -162,7 +180,9 @@ def read_definition(statement: Statement) -> ConceptDefinition:
             case _:
                 raise ReadError(f"`objects:` takes `Variable = object`, not `{write(pair)}`", source)
     lasting = predicates_in(statement.items("lasting"), "lasting:", source)
-    purpose = Purpose(name, sections["goal"], target, lasting, source)
+    purpose = Purpose(
+        name, sections["goal"], target, lasting, source, sections.get("kind", TRUE), statement.items("places")
+    )
     theory, unsupported = str(sections.get("theory", "")), str(sections.get("unsupported", ""))
     return ConceptDefinition(
         purpose, sections["example"], statement.items("plan"), theory, objects, stages, unsupported
@@ -178,10 +198,11 @@ def predicates_in(items: Iterable[Term], word: str, source: Source | None) -> li
     return keys
 
 
+def define_objects(base: Base) -> None:
+    """Give the base the relation from which a concept that asks no fact of its target draws its members."""
+    if base.kind_of(ANY_OBJECT) == "undefined":
+        base.define(ANY_OBJECT, Builtin((Mode((0,), _is_object), Mode((), stored_objects, _OBJECTS)), "computed"))
+
+
 def _is_object(snapshot: object, value: Term) -> Solutions:
     return YES
-
-
-def _define_objects(base: Base) -> None:
-    modes = Mode((0,), _is_object), Mode((), stored_objects, _OBJECTS)
-    base.define(ANY_OBJECT, Builtin(modes, "computed"))

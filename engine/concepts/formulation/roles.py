@@ -1,22 +1,29 @@
 """Analyzing the target's role: which regressed conditions say what kind of thing it must be."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from ....kb.goals import conjoin, goal_of, outer_variables
+from ....kb.budget import Budget
+from ....kb.errors import KBError
+from ....kb.goals import TRUE, atoms_of, conjoin, goal_of, outer_variables
 from ....kb.syntax.writer import write_text
 from ....kb.terms import Key, Term, Var, key_of, variables
-from ....kb.unify import resolve, unify
+from ....kb.unify import Bindings, match, substitute
 from ...constraints import is_arithmetic, project, simplify
 from ...core.base import Base
-from ...explain.goals import written_rules
-from ...explain.proof import in_reading_order
-from ..conditions.standardizing import denied_by, negated_goals, renamed_rule
+from ..conditions.subsumption import condense
 from ..conditions.tidying import in_binding_order
-from ..regression.read_sets import Cause, ReadSets
+from ..regression.read_sets import Cause
+from .achievers import Achievers
+from .cast import Cast, about_target, classified, idle_types, linked_groups, runnable
+from .definition import ConceptDefinition
+from .errands import Errands
+from .objects import in_goal
 
 _VERBS = {"add": "adds", "del": "deletes", "set": "sets"}
+_BRIEF = 8  # goals in a condition that still reads at a glance
+_CHECK_WORK = 2_000_000  # on finding out whether a condition turns any object away
 
 
 class Verdict(NamedTuple):
@@ -25,104 +32,85 @@ class Verdict(NamedTuple):
     reason: str
 
 
-class Roles(NamedTuple):
-    functional: list[Term]
-    context: list[Term]
-    verdicts: list[Verdict]  # one for each regressed condition
+def analyze(
+    base: Base, conditions: Sequence[Term], cast: Cast, things: Bindings, errands: Errands, lasting: Collection[Key]
+) -> tuple[list[Term], list[Term]]:
+    """The functional definition and the context that the regressed conditions give.
 
-
-class Cast(NamedTuple):
-    """The variables that stand for objects."""
-
-    target: Var
-    objects: Collection[Var]  # all of them, the target included
-    given: Collection[Var]  # those that the goal names
-
-
-def analyze(base: Base, conditions: Sequence[Term], cast: Cast, lasting: Collection[Key]) -> Roles:
-    """Sort the regressed conditions into those about the target, those about others, and those that do not last."""
-    read_sets, reasons, kept = ReadSets(base), {}, []
-    for condition in conditions:
-        stays, reasons[condition] = _judge(base, read_sets, condition, cast.target, lasting)
-        kept += [condition] if stays else []
-    outer = {*cast.objects, *outer_variables(conjoin(conditions))}
-    usable, bound = runnable(base, kept, {cast.target, *cast.given}, outer)
-    for condition in set(kept) - set(usable):
-        lost = next(each for each in variables(condition) if each in outer and each not in bound)
-        reasons[condition] = f"nothing lasting gives {lost.name} a value"
-    functional, context = about_target(_with_projection(usable, kept, bound), cast)
-    roles: dict[Term, Literal["functional", "context"]] = dict.fromkeys(functional, "functional")
-    roles |= dict.fromkeys(context, "context")
-    for condition in set(usable) - roles.keys():
-        reasons[condition] = "the other comparisons imply it"
-    return Roles(functional, context, [Verdict(each, roles.get(each, "dropped"), reasons[each]) for each in conditions])
-
-
-def _judge(base: Base, read_sets: ReadSets, condition: Term, target: Var, lasting: Collection[Key]) -> tuple[bool, str]:
-    """Whether a condition lasts, and why."""
-    maker, breaker = (_cause(base, read_sets, condition, makes, lasting) for makes in (True, False))
-    if maker:
-        return False, _effect_in_words(maker, condition)
-    if breaker and target in variables(condition):
-        return True, f"{_effect_in_words(breaker, condition)}, and nothing undoes that"
-    if breaker:
-        return False, _effect_in_words(breaker, condition)
-    declared = any(_cause(base, read_sets, condition, makes, ()) for makes in (True, False))
-    return True, "declared lasting" if declared else "no operator changes it"
-
-
-def _cause(base: Base, read_sets: ReadSets, condition: Term, makes: bool, lasting: Collection[Key]) -> Cause | None:
-    """An effect that can make a condition true, or false; or None if it lasts.
-
-    A derived condition lasts if one of its rules needs nothing that changes.
+    `things` gives the example's object for each of the cast.
     """
-    key = key_of(condition)
-    if key in lasting or key_of(conjoin(negated_goals(condition) or [])) in lasting:
+    outer = {*cast.objects, *outer_variables(conjoin(conditions))}
+    achievers = Achievers(base, conditions, outer, lasting)
+    standing = {thing: variable for variable, thing in things.items()}
+    askers = {each: errands.askers(substitute(each, things)) for each in conditions}
+    wanted = [each for each in conditions if askers[each] != {True}]
+    wanted += (arranged := [in_goal(fact, standing.get) for fact in errands.arranged])
+    transient = [each for each in wanted if achievers.cause(each, True)]
+    unchanged = [each for each in wanted if each not in transient]
+    # An inequality that no step asks for keeps one step from undoing what another needs, which another order avoids.
+    incidental = [each for each in unchanged if key_of(each) == ("\\=", 2) and not askers.get(each)]
+    tied = set(variables(*about_target(base, [each for each in unchanged if each not in incidental], cast)[0]))
+    tied = {cast.target, *tied.difference(cast.given)}
+    kept = [
+        each
+        for each in unchanged
+        if (tied.issuperset(set(variables(each)).difference(cast.given)) if each in incidental else True)
+        and (tied.intersection(variables(each)) or not achievers.cause(each, False))
+    ]
+    usable, bound = runnable(base, kept, {cast.target, *cast.given}, outer)
+    kept = _with_projection(usable, kept, bound)
+    given = {variable: things[variable] for variable in cast.given}
+    provisos = {
+        each: achievers.obtainable(each, kept, bound, given) for each in transient if tied.intersection(variables(each))
+    }
+    others = outer - {cast.target, *given}
+    own = [
+        each
+        for each in provisos
+        if cast.target in variables(each) and (each in arranged or others.isdisjoint(variables(each)))
+    ]
+    kept += [
+        provisos.pop(each)
+        for each in own
+        if 0 < len(list(atoms_of(provisos[each]))) <= _BRIEF and provisos[each] != TRUE
+    ]
+    kept += _telling(base, kept, [each for each in provisos.values() if each != TRUE], cast.target, given)
+    functional, context = about_target(base, condense(kept, {cast.target, *cast.given}, outer), cast)
+    return _deciding_first(base, functional, cast), context
+
+
+def _telling(base: Base, kept: list[Term], provisos: list[Term], target: Var, given: Bindings) -> list[Term]:
+    """The provisos that turn away some object which meets the kept conditions."""
+
+    def members(more: list[Term]) -> set[object] | None:
+        groups = linked_groups([*kept, *more], given)
+        goal = conjoin(next((group for group in groups if target in variables(*group)), []))
+        with suppress(KBError):
+            query, key = base.prepare(substitute(goal, given), [target])
+            return set(query.rows(key, Budget(_CHECK_WORK)))
         return None
-    if not (rules := written_rules(base, key)):
-        return read_sets.cause(condition, makes, lasting)
-    if direct := read_sets.direct_cause(condition, makes):
-        return direct
-    causes = []
-    for head, body in map(renamed_rule, rules):
-        if (unifier := unify(head, condition)) is not None:
-            causes.append(read_sets.cause(resolve(body, unifier), makes, lasting))
-    return causes[0] if causes and all(causes) and not base.store.facts(condition) else None
+
+    telling: list[Term] = []
+    if provisos and (before := members([])) != (after := members(provisos)):
+        for proviso in provisos:
+            if before != after and (fewer := members([*telling, proviso])) not in (before, None):
+                telling, before = [*telling, proviso], fewer
+    return telling
 
 
-def _effect_in_words(cause: Cause, condition: Term) -> str:
-    changed = key_of(cause.effect.atom)
-    what = "it" if changed == key_of(condition) else write_text(changed[0])
-    return f"{write_text(cause.operator.key[0])} {_VERBS[cause.effect.kind]} {what}"
+def _deciding_first(base: Base, conditions: list[Term], cast: Cast) -> list[Term]:
+    """What is asked of the target, then what ties its parts to the goal's objects, then the rest, and types last."""
+    idle = idle_types(base, conditions)
 
+    def rank(condition: Term) -> int:
+        own = variables(condition)
+        if condition in idle or classified(base, condition) and key_of(condition)[1] > 1:
+            return 3
+        if cast.target in own:
+            return 0
+        return 1 if any(variable in cast.given for variable in own) else 2
 
-def runnable(
-    base: Base, conditions: Sequence[Term], inputs: Collection[Var], outer: Collection[Var]
-) -> tuple[list[Term], set[Var]]:
-    """The conditions whose inputs the others bind, and the variables that then have values."""
-    bound, ready = set(inputs), set[Term]()
-    progress = True
-    while progress:
-        before = len(bound)
-        for condition in conditions:
-            if (outputs := _outputs(base, condition, bound, outer)) is not None:
-                ready.add(condition)
-                bound.update(outputs)
-        progress = len(bound) > before
-    return [condition for condition in conditions if condition in ready], bound
-
-
-def _outputs(base: Base, condition: Term, bound: set[Var], outer: Collection[Var]) -> list[Var] | None:
-    """The variables that a condition binds, given those that are `bound`. None if it needs more of them."""
-    shared = [variable for variable in variables(condition) if variable in outer]
-    missing = [variable for variable in shared if variable not in bound]
-    key = key_of(condition)
-    if not missing or (base.kind_of(key) in ("user", "undefined") and not base.store.rules(key)):
-        return missing
-    if denied_by(goal_of(condition)) is not None or not set(missing) <= set(outer_variables(condition)):
-        return None
-    procedure = base.query(condition, [variable for variable in shared if variable in bound], missing).procedure
-    return [v for i, v in enumerate(missing) if i not in procedure.open_outputs] if procedure.safe else None
+    return in_binding_order(sorted(conditions, key=rank))
 
 
 def _with_projection(usable: list[Term], kept: list[Term], bound: set[Var]) -> list[Term]:
@@ -135,14 +123,50 @@ def _with_projection(usable: list[Term], kept: list[Term], bound: set[Var]) -> l
     return in_binding_order(others + (simplify(remaining + implied, set(variables(*others))) or []))
 
 
-def about_target(conditions: Sequence[Term], cast: Cast) -> tuple[list[Term], list[Term]]:
-    """The conditions that mention the target or are tied to it by variables that are no object, and the others."""
-    ties = defaultdict[Term, list[Term]](list)
-    for condition in conditions:
-        for variable in variables(condition):
-            if variable is cast.target or variable not in cast.objects:
-                ties[condition].append(variable)
-                ties[variable].append(condition)
-    start: Term = cast.target
-    tied = set(in_reading_order(start, ties.__getitem__))
-    return [each for each in conditions if each in tied], [each for each in conditions if each not in tied]
+def verdicts(base: Base, definition: ConceptDefinition) -> list[Verdict]:
+    """What became of each regressed condition of a definition, and why."""
+    if not definition.stages:
+        return []
+    conditions, functional, context = (definition.stages[stage] for stage in ("regressed", "functional", "context"))
+    outer = {*definition.cast.objects, *outer_variables(conjoin(conditions))}
+    bound = {definition.purpose.target, *definition.given, *variables(*functional, *context)}
+    achievers = Achievers(base, conditions, outer, definition.purpose.lasting)
+    undeclared = Achievers(base, conditions, outer, ())
+    provisos = [branches[0].term for each in functional if len(branches := goal_of(each).branches) > 1]
+
+    def verdict(condition: Term) -> Verdict:
+        if condition in functional or condition in context:
+            reason = _why_kept(achievers, undeclared, condition)
+            return Verdict(condition, "functional" if condition in functional else "context", reason)
+        if maker := achievers.cause(condition, True):
+            if any(
+                match(proviso, condition, {v: v for v in bound if v.name != "_"}) is not None for proviso in provisos
+            ):
+                return Verdict(condition, "functional", f"{_in_words(maker, condition)}, but not for every object")
+            return Verdict(condition, "dropped", _in_words(maker, condition))
+        if breaker := achievers.cause(condition, False):
+            return Verdict(condition, "dropped", _in_words(breaker, condition))
+        lost = [each for each in variables(condition) if each in outer and each not in bound]
+        if not is_arithmetic(condition):
+            return Verdict(condition, "dropped", "an accident of this plan")
+        reason = f"nothing lasting gives {lost[0].name} a value" if lost else "the other comparisons imply it"
+        return Verdict(condition, "dropped", reason)
+
+    return list(map(verdict, conditions))
+
+
+def _why_kept(achievers: Achievers, undeclared: Achievers, condition: Term) -> str:
+    if maker := achievers.cause(condition, True):
+        return f"{_in_words(maker, condition)}, but not for these objects"
+    if breaker := achievers.cause(condition, False):
+        return f"{_in_words(breaker, condition)}, and nothing undoes that"
+    if maker := achievers.cause_for_any_type(condition, True):
+        return f"{_in_words(maker, condition)} only for objects of other types"
+    is_declared = any(undeclared.cause(condition, makes) for makes in (True, False))
+    return "declared lasting" if is_declared else "no operator changes it"
+
+
+def _in_words(cause: Cause, condition: Term) -> str:
+    changed = key_of(cause.effect.atom)
+    what = "it" if changed == key_of(condition) else write_text(changed[0])
+    return f"{write_text(cause.operator.key[0])} {_VERBS[cause.effect.kind]} {what}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain
 
 from ....kb.errors import KBError
-from ....kb.goals import Goal, conjoin, goal_of
+from ....kb.goals import Goal, conjoin, conjuncts, goal_of
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, Var, args_of, key_of, row_order, subterms, variables
@@ -20,22 +20,22 @@ from ..generalize import operational
 from ..regression.attempt import RegressionTask
 from ..regression.negation import oriented
 from ..regression.search import regress
+from .cast import Cast, about_target
 from .definition import STAGES, ConceptDefinition, Purpose
+from .errands import Errands
 from .objects import lift, participant_names
-from .roles import Cast, about_target, analyze
+from .roles import analyze
 from .theory import Theory
 
 
 def define(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -> ConceptDefinition:
     """The definition that one example and its plan give. The plan need not work in the present state."""
-    theory = Theory(base, purpose.name, purpose.goal, steps)
-    conditions, target, things = _regressed(base, purpose, example, steps, theory)
-    named = set(subterms(purpose.goal))
-    given: Bindings = {v: thing for v, thing in things.items() if thing in named and v is not target}
-    cast = Cast(target, things.keys(), given.keys())
-    conditions = _unsettled(base, conditions, given)
-    functional, context, _ = analyze(base, conditions, cast, purpose.lasting)
-    structural, assumptions = about_target(_unsettled(base, _operationalized(base, functional, things), given), cast)
+    conditions, cast, things = regressed(base, purpose, example, steps)
+    target, given = cast.target, {variable: things[variable] for variable in cast.given}
+    errands = Errands(base, substitute(purpose.goal, {purpose.target: example}), steps, example)
+    functional, context = analyze(base, conditions, cast, things, errands, purpose.lasting)
+    leaves = _unsettled(base, _operationalized(base, functional, things), given)
+    structural, assumptions = about_target(base, leaves, cast)
     stages = [conditions, functional, context, structural, assumptions]
 
     others = sorted([variable for variable in things if variable is not target], key=given.__contains__)
@@ -46,7 +46,7 @@ def define(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -
         purpose,
         example,
         list(steps),
-        theory.checksum,
+        Theory(base, purpose.name, purpose.goal, steps).checksum,
         {names[variable]: things[variable] for variable in others},
         {name: [substitute(condition, names) for condition in stage] for name, stage in zip(STAGES, stages)},
     )
@@ -68,21 +68,24 @@ def redefine(base: Base, old: ConceptDefinition) -> ConceptDefinition:
         return replace(old, theory=checksum, objects={}, stages={}, unsupported=error.message)
 
 
-def _regressed(
-    base: Base, purpose: Purpose, example: Term, steps: Sequence[Term], theory: Theory
-) -> tuple[list[Term], Var, Bindings]:
-    """The regressed conditions, the target's variable in them, and the object that each variable stands for."""
-    target = purpose.target
-    goal, lifted, objects = lift(purpose.goal, steps, target, example, theory.constants)
-    [regressed] = regress(base, RegressionTask(goal, lifted, objects, purpose.lasting), source=purpose.source)
-    if regressed is None:
+def regressed(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -> tuple[list[Term], Cast, Bindings]:
+    """The regressed conditions, their variables for objects, and the object that each of those stands for."""
+    target, constants = purpose.target, Theory(base, purpose.name, purpose.goal, steps).constants
+    goal, lifted, objects = lift(purpose.goal, steps, target, example, constants)
+    [found] = regress(base, RegressionTask(goal, lifted, objects, purpose.lasting), source=purpose.source)
+    if found is None:
         instance = substitute(purpose.goal, {target: example})
         raise KBError(f"the plan cannot achieve `{write(instance)}` from any state", purpose.source)
-    things = {new: objects[old] for old, new in regressed.objects.items() if type(new) is Var}
-    if type(role := regressed.objects[target]) is Var:
-        return regressed.conditions, role, things
-    # An operator or a rule asks for the example by name.
-    return [Struct("=", (target, role)), *regressed.conditions], target, things | {target: example}
+    conditions, things = found.conditions, {new: objects[old] for old, new in found.objects.items() if type(new) is Var}
+    if type(role := found.objects[target]) is Var:
+        target = role
+    else:  # an operator or a rule asks for the example by name
+        conditions, things = [Struct("=", (target, role)), *conditions], things | {target: example}
+    named = set(subterms(purpose.goal))
+    given: Bindings = {v: thing for v, thing in things.items() if thing in named and v is not target}
+    kind = conjuncts(substitute(purpose.kind, {purpose.target: target}))
+    conditions = _unsettled(base, list(dict.fromkeys([*kind, *conditions])), given)
+    return conditions, Cast(target, things.keys(), given.keys()), things
 
 
 def _operationalized(base: Base, functional: list[Term], things: Bindings) -> list[Term]:

@@ -10,8 +10,8 @@ from ....kb.unify import substitute
 from ...core.base import Base
 from ...explain.proof import in_reading_order
 from ..conditions.naming import capitalized, renamed_apart
+from .cast import Cast, about_target
 from .definition import ConceptDefinition
-from .roles import Cast, about_target
 
 
 def with_types(base: Base, definition: ConceptDefinition) -> ConceptDefinition:
@@ -53,7 +53,7 @@ def _members_test(base: Base, definition: ConceptDefinition, variable: Var) -> C
     given, target = definition.given, definition.purpose.target
     body = definition.body(base, "functional", "context")
     # Conditions that nothing ties to the target leave all the members or none, so these need not be listed each time.
-    tied, loose = about_target(conjuncts(body), Cast(target, given, given))
+    tied, loose = about_target(base, conjuncts(body), Cast(target, given, given))
     query = base.query(body, list(given), [target])
     if not query.rows(tuple(given.values())):
         return lambda _: False

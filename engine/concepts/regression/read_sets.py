@@ -63,12 +63,15 @@ class ReadSets:
 
     def direct_cause(self, atom: Term, adds: bool) -> Cause | None:
         """An effect that can add, or delete, such a fact."""
+        return next(self.causes(atom, adds), None)
+
+    def causes(self, atom: Term, adds: bool) -> Iterator[Cause]:
+        """Every effect that can add, or delete, such a fact."""
         for causes in self._causes.values() if type(atom) is Var else [self._causes.get(key_of(atom), [])]:
             for cause in causes:
                 fits = cause.effect.kind != ("del" if adds else "add")
                 if fits and unify(rename(cause.effect.pattern), atom) is not None:
-                    return cause
-        return None
+                    yield cause
 
     def _is_static(self, key: Key) -> bool:
         """Whether it is plain from the names alone that no operator bears on a predicate."""
@@ -80,7 +83,7 @@ class ReadSets:
     def _hidden_reads(self, key: Key) -> list[Term]:
         """The facts that a predicate reads where no rule shows it. A variable stands for any fact."""
         if provider := provider_of(self._base, key):
-            return [most_general(table) for table in provider.reads]
+            return [most_general(table) for table in provider.reads] or [Var()]
         kind = self._base.kind_of(key)
         return (
             [Var()]

@@ -1,0 +1,161 @@
+"""What steps can put right: the effects that could make a condition true, and what they ask that never changes."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from ....kb.budget import Budget
+from ....kb.errors import KBError
+from ....kb.goals import TRUE, conjoin, conjuncts, disjoin, outer_variables
+from ....kb.terms import Key, Row, Term, Var, args_of, key_of, variables
+from ....kb.unify import Bindings, apart, canonical, resolve, substitute, unify, unify_rows
+from ...core.base import Base
+from ...explain.goals import written_rules
+from ...planning.steps import is_computed
+from ..conditions.standardizing import negated_goals, renamed_rule, standardized
+from ..conditions.subsumption import entails
+from ..conditions.tidying import truth_of
+from ..regression.negation import oriented
+from ..regression.read_sets import Cause, ReadSets
+from .cast import classified, idle_types, instances, linked_groups, runnable
+
+MAX_ACHIEVERS = 60  # that are followed back from one condition; past these, steps are presumed to supply what is needed
+_JOIN_WORK = 200_000  # on finding out whether an operator's lasting conditions can be met; past this they can
+
+
+class _Achiever(NamedTuple):
+    """An effect, and what it needs in order to bear on one condition."""
+
+    cause: Cause
+    lasting: list[Term]
+    changing: list[Term]
+
+
+class Achievers:
+    """For the conditions of one definition. Those among them that give a variable a type say what it can stand for."""
+
+    def __init__(self, base: Base, conditions: Sequence[Term], outer: Collection[Var], lasting: Collection[Key]):
+        self._base, self._read_sets, self._outer, self._lasting = base, ReadSets(base), outer, lasting
+        self._types = [each for each in conditions if classified(base, each) and not self._changes(each)]
+        self._satisfiable: dict[Row, bool] = {}
+        self._needs: dict[Cause, Term] = {}
+        self._followed = 0
+
+    def cause(self, condition: Term, makes: bool) -> Cause | None:
+        """An effect that can make a condition true, or false, for objects of these types; or None if it lasts."""
+        achievers = self._achievers(condition, makes, self._outer)
+        return next((each.cause for each in achievers if self._is_possible(each)), None)
+
+    def cause_for_any_type(self, condition: Term, makes: bool) -> Cause | None:
+        return next((each.cause for each in self._achievers(condition, makes, self._outer)), None)
+
+    def obtainable(self, condition: Term, known: Sequence[Term], bound: Collection[Var], given: Bindings) -> Term:
+        """A goal that holds if the condition does, or a step could make it so. It leaves out what is `known`.
+
+        It is about the `bound` variables, apart from those `given`. Any other of the condition's may take any value.
+        """
+        self._followed = 0
+        return self._obtainable(condition, list(known), set(bound), given, ())
+
+    def _obtainable(
+        self, condition: Term, known: list[Term], bound: set[Var], given: Bindings, wanted: tuple[object, ...]
+    ) -> Term:
+        """What can be had only by having one of its own kind first, as a place is reached from another, is free."""
+        denied = negated_goals(condition)
+        kind = key_of(conjoin(denied or [condition]))
+        loose = set(variables(condition)).difference(bound).intersection([*self._outer, *outer_variables(condition)])
+        own: Bindings = {v: Var("_" if v in loose else v.name) for v in variables(condition) if v not in bound}
+        if kind in wanted or not runnable(self._base, [condition], bound, {*bound, *loose})[0]:
+            return TRUE
+        options: list[list[Term]] = []
+        for achiever in self._achievers(condition, True, {*bound, *loose}):
+            self._followed += 1
+            if self._followed > MAX_ACHIEVERS:
+                return TRUE
+            if any(truth_of(self._base, substitute(each, given)) is False for each in achiever.lasting):
+                continue
+            if self._is_possible(achiever):
+                lasting = [each for each in achiever.lasting if loose.isdisjoint(variables(each))]
+                needs = self._asked_by(achiever._replace(lasting=lasting), known, bound, given, (*wanted, kind))
+                if not needs:
+                    return TRUE
+                if not any(entails(needs, other, bound) for other in options):
+                    options = [*[other for other in options if not entails(other, needs, bound)], needs]
+        return disjoin([substitute(condition, own), *map(conjoin, options)])
+
+    def _asked_by(
+        self, achiever: _Achiever, known: list[Term], bound: set[Var], given: Bindings, wanted: tuple[object, ...]
+    ) -> list[Term]:
+        """What an effect asks of the bound variables that is not known to hold, and that no step gives freely."""
+        subjects = bound - given.keys()
+        outer = {*bound, *outer_variables(conjoin([*achiever.lasting, *achiever.changing]))}
+        groups = linked_groups(runnable(self._base, achiever.lasting, bound, outer)[0], bound)
+        needs = [each for group in groups if subjects.intersection(variables(*group)) for each in group]
+        inner = bound.union(outer_variables(conjoin(needs)))
+        for condition in achiever.changing:
+            if subjects.intersection(variables(condition)) and inner.issuperset(
+                outer.intersection(variables(condition)).difference(outer_variables(condition))
+            ):
+                needs += conjuncts(self._obtainable(condition, [*known, *needs], inner, given, wanted))
+        idle = [each for each in idle_types(self._base, needs) if classified(self._base, each) not in bound]
+        groups = linked_groups([each for each in needs if each not in idle], bound)
+        return [each for group in groups if not entails(known, group, bound) for each in group]
+
+    def _achievers(self, condition: Term, makes: bool, outer: Collection[Var]) -> Iterator[_Achiever]:
+        if self._has_lasting_proof(condition, makes):
+            return
+        asked = tuple([variable for variable in variables(condition) if variable in outer])
+        for reading in self._read_sets.readings(condition, asked):
+            adds = makes == reading.helps
+            for cause in () if key_of(reading.atom) in self._lasting else self._read_sets.causes(reading.atom, adds):
+                effect = cause.effect
+                is_exact = effect.kind != "set" or (adds and not is_computed(args_of(effect.atom)[-1]))
+                made, needs = apart((effect.atom if is_exact else effect.pattern, self._needs_of(cause)))
+                if (unifier := unify_rows(apart((reading.atom, *reading.row)), (made, *asked))) is not None:
+                    values, equations = oriented(unifier, asked.__contains__)
+                    goals = conjuncts(substitute(needs, values))
+                    lasting = [each for each in goals if not self._changes(each)]
+                    yield _Achiever(cause, equations + lasting, [each for each in goals if each not in lasting])
+
+    def _needs_of(self, cause: Cause) -> Term:
+        if cause not in self._needs:
+            goals = [cause.operator.goal, cause.operator.condition_of(cause.effect)]
+            self._needs[cause] = conjoin([each for goal in goals for each in conjuncts(standardized(goal))])
+        return self._needs[cause]
+
+    def _changes(self, condition: Term) -> bool:
+        return bool(self._read_sets.readings(condition))
+
+    def _has_lasting_proof(self, condition: Term, makes: bool) -> bool:
+        """Whether a condition is declared lasting, or is derived and has a fact or a rule that no step bears on."""
+        key = key_of(condition)
+        if key in self._lasting or key_of(conjoin(negated_goals(condition) or [])) in self._lasting:
+            return True
+        if not (rules := written_rules(self._base, key)) or self._read_sets.direct_cause(condition, makes):
+            return False
+        unifiers = [(unify(head, condition), body) for head, body in map(renamed_rule, rules)]
+        bodies = [resolve(body, unifier) for unifier, body in unifiers if unifier is not None]
+        changing = all(self._read_sets.cause(body, makes, self._lasting) for body in bodies)
+        return not changing or bool(self._base.store.facts(condition))
+
+    def _is_possible(self, achiever: _Achiever) -> bool:
+        """Whether some objects of the right types meet an effect's lasting conditions."""
+        used = set(variables(*achiever.lasting))
+        types = [each for each in self._types if classified(self._base, each) in used]
+        goals = list(dict.fromkeys([*types, *achiever.lasting]))
+        outer = {*self._outer, *outer_variables(conjoin([*goals, *achiever.changing]))}
+        return all(map(self._can_hold, linked_groups(runnable(self._base, goals, (), outer)[0])))
+
+    def _can_hold(self, goals: list[Term]) -> bool:
+        if (identity := canonical(tuple(goals))) not in self._satisfiable:
+            self._satisfiable[identity] = True
+            with suppress(KBError):
+                self._satisfiable[identity] = has_answer(self._base, goals, Budget(_JOIN_WORK))
+        return self._satisfiable[identity]
+
+
+def has_answer(base: Base, goals: Sequence[Term], budget: Budget) -> bool:
+    """Whether the goals hold together. Where they only give types to one variable, no join is compiled."""
+    if all(classified(base, goal) for goal in goals) and len(variables(*goals)) == 1:
+        return bool(set.intersection(*[instances(base, goal) for goal in goals]))
+    return base.holds(conjoin(goals), budget=budget)
