@@ -1,6 +1,6 @@
 """What a case assumes, read from the text, rows and documents that Python gives."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -85,6 +85,8 @@ def _read_tables(base: Base, name: str, given: Any) -> list[FactTable]:
         given = [given]
     if (sheet := formats.read_rows(name, given)) is not None:
         return [FactTable(name, tables.as_declared(base, sheet).columns, CASE)]
+    if isinstance(given, Sized) and len(given):
+        raise KBError(f"the rows for `{name}` hold no values; give a fact that has no arguments as text")
     return [FactTable(name, [[]] * key[1], CASE) for key in base.known_keys() if key[0] == name and key[1]]
 
 

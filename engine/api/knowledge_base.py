@@ -17,6 +17,7 @@ from ..core.derivation import Derived
 from ..files import loading, saving, tables
 from ..files.saving import Saved
 from ..files.session import session
+from ..report.model import counted
 from ..report.result import Result
 from ..show.catalog import summary
 from . import features, statements  # noqa: F401 (importing it fills the table)
@@ -255,7 +256,8 @@ class Case(CaseFacade, KnowledgeBase):
             return super().holds(goal, **parameters)
 
     def __repr__(self) -> str:
-        return "<Case>"
+        change = self.assumptions.change
+        return f"<Case: {counted(len(change.add) + sum(map(len, change.tables)), 'clause')} assumed>"
 
 
 def load(*files: File, **options: object) -> KnowledgeBase:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
-from ...kb.budget import Budget
 from ...kb.change import Change, FactTable
 from ...kb.errors import KBError
 from ...kb.store import is_fact
@@ -25,7 +25,6 @@ Rows: TypeAlias = dict[Row, int]
 
 _MAX_ROWS = 500  # of one relation; with more, making an overlay is a small part of the work
 _MAX_STAGES = 256  # sets of assumed relations that are kept ready: every choice among eight optional ones
-_MAX_REDERIVING = 2000  # work that a stage may do in place of maintaining derived facts, which costs about as much
 
 _TERMS = frozenset([str, int])  # values that are terms as they stand
 _VALUES = _TERMS | {float, bool, type(None), date, Decimal, list, tuple, dict}  # and those read alike in any column
@@ -49,37 +48,27 @@ class Staged(NamedTuple):
         """The answers to a goal, or whether it has any. None if the case's own overlay is to be asked."""
         stage, filling = self
         stage.fill(filling)
-        controls = stage.snapshot.controls
-        budget = controls.budget
         try:
-            if (found := stage.prepared.get(name := (goal, verdict_only, *parameters))) is None:
+            if (name := (goal, verdict_only, *parameters)) not in stage.prepared:
                 if len(stage.prepared) >= MAX_PREPARED:
                     del stage.prepared[next(iter(stage.prepared))]
-                found = stage.prepared[name] = _prepare(stage, goal, tuple(parameters), verdict_only)
-            ask, is_limited = found
-            if is_limited:
-                controls.budget = Budget(_MAX_REDERIVING, within=budget)
-            result: bool | Answers | None = ask and ask(inputs(parameters) if parameters else ())
-            if not verdict_only and isinstance(result, Answers):
-                result.operators = operators_in_use()
-            return result
+                stage.prepared[name] = _prepare(stage, goal, tuple(parameters), verdict_only)
+            result: bool | Answers | None = stage.prepared[name](inputs(parameters) if parameters else ())
         except KBError:
             return None
-        finally:
-            controls.budget = budget
+        if type(result) is Answers:
+            result.operators = operators_in_use()
+        return result
 
 
-def _prepare(
-    stage: CaseStage, goal: Any, parameters: tuple[str, ...], verdict_only: bool
-) -> tuple[Callable[[Row], bool | Answers] | None, bool]:
-    """The function that asks a goal on a stage, if that is the place for it, and whether its work must be limited."""
+def _prepare(stage: CaseStage, goal: str, parameters: tuple[str, ...], verdict_only: bool) -> Callable[[Row], object]:
+    """The function that asks a goal on a stage, for values of its parameters. It gives None where it should not."""
     prepared = Prepared(stage.snapshot, goal, parameters, verdict_only)
-    is_limited = stage.refiller.rederives(prepared.query)
-    if (is_limited and prepared.query.join_work > _MAX_REDERIVING) or (
-        not verdict_only and prepared.query.planned().streams
-    ):
-        return None, False
-    return prepared.holds if verdict_only else prepared.all_answers, is_limited
+    ask, query = prepared.holds if verdict_only else prepared.all_answers, prepared.query
+    rederives = stage.refiller.rederives(query)
+    if (rederives and query.join_work > stage.limit) or (not verdict_only and query.planned().streams):
+        return lambda given: None
+    return (lambda given: stage.within_limit(partial(ask, given))) if rederives else ask
 
 
 class Stages:

@@ -66,7 +66,8 @@ def _check_rows(store: Store, declaration: Declaration, rows: Iterable[Row]) -> 
 def _suspects(declaration: Declaration, relation: Relation) -> list[Row]:
     """The first row of a relation with a value that does not fit, or else with the key of an earlier row, if any."""
     for position, column in declaration.typed:
-        if wrong := {value for value in column_values(relation, position) if not column.fits(value)}:
+        values = column_values(relation, position, with_integers=column.type not in ("integer", "number"))
+        if wrong := {value for value in values if not column.fits(value)}:
             return [next(row for row in relation.scan() if row[position] in wrong)]
     if declaration.key is not None and has_repeated_key(relation, declaration.key):
         first: dict[Row, Row] = {}
@@ -74,13 +75,15 @@ def _suspects(declaration: Declaration, relation: Relation) -> list[Row]:
     return []
 
 
-def column_values(relation: Relation, position: int) -> Collection[Term]:
-    """The values in one column of a relation, with few repeats or none."""
+def column_values(relation: Relation, position: int, with_integers: bool = True) -> Collection[Term]:
+    """The values in one column of a relation, with few repeats or none. Unwanted integers may be left out."""
     if not relation.blocks:
         return set(map(itemgetter(position), relation.scan()))
     from ...kb.columns.keys import sorted_distinct
+    from ...kb.columns.symbols import FIRST_SYMBOL
 
-    distinct = [sorted_distinct(block.columns[position].copy()) for block in relation.columns()]
+    columns = [block.columns[position] for block in relation.columns()]
+    distinct = [sorted_distinct(each.copy() if with_integers else each[each >= FIRST_SYMBOL]) for each in columns]
     return [value for codes in distinct for value in relation.symbols.decode(codes)]
 
 

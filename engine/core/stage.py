@@ -5,14 +5,19 @@ so there is one place where a case is refused, and one wording of each refusal.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
+from ...kb.budget import Budget
 from ...kb.errors import KBError
 from ...kb.repeats import repeats_of
 from ...kb.terms import Key, Row
 from ..rules import Filling, Query
 from .base import Base
 
+_Result = TypeVar("_Result")
+
+# About what an ordinary overlay costs, and so the most that a stage may spend on facts which that would maintain.
+_OVERLAY_WORK, _OVERLAY_WORK_PER_RULE = 2000, 50
 _NONE: frozenset[Row] = frozenset()
 
 
@@ -35,6 +40,7 @@ class CaseStage:
             for place, each in enumerate(self._declarations)
             if each and (each.typed or each.key is not None)
         ]
+        self.limit = _OVERLAY_WORK + _OVERLAY_WORK_PER_RULE * len(list(base.store.all_rules()))
         self._set_up()
         self.reads_base = bool(self._nevers) or any(self._stored)  # whether `admit` must be called inside `with base`
 
@@ -46,7 +52,9 @@ class CaseStage:
         self._nevers = [self._test(query) for query in self.snapshot.nevers().values() if self.refiller.reaches(query)]
 
     def _test(self, never: Query) -> Callable[[Filling], object]:
-        return self.refiller.new_answers(never) or (lambda _: never.rows())
+        """The function that says whether a filling may break a `never`."""
+        is_costly = never.join_work > self.limit
+        return self.refiller.new_answers(never) or (lambda _: is_costly or never.rows())
 
     def admit(self, tables: Sequence[dict[Row, int]]) -> Filling | None:
         """What to fill the stage with for a case that has these rows, or None if it may break a declaration."""
@@ -71,9 +79,19 @@ class CaseStage:
     def _may_break_a_never(self, filling: Filling) -> bool:
         self.fill(filling)
         try:
-            return any([test(filling) for test in self._nevers])
+            return self.within_limit(lambda: any([test(filling) for test in self._nevers]))
         except KBError:
             return True
+
+    def within_limit(self, work: Callable[[], _Result]) -> _Result:
+        """Do some work that an ordinary overlay would spare, or raise `LimitError` once that would be quicker."""
+        controls = self.snapshot.controls
+        outer = controls.budget
+        try:
+            controls.budget = Budget(self.limit)
+            return work()
+        finally:
+            controls.budget = outer
 
     def fill(self, filling: Filling) -> None:
         """Make `snapshot` the base with the facts of one case."""

@@ -108,8 +108,11 @@ def _results(solver: Solver, join: BottomUpJoin, inputs: Collection[Row]) -> dic
     """The outputs of a join for some rows of its inputs. Its plan is checked only when the routines are made anew."""
     joins = solver.plain.joins
     if join not in joins:
-        joins[join] = solver.plain.link(compile_rows(solver.planner.join_plan(join)))
-    found: dict[Row, None] = joins[join](inputs, (), {}, None)
+        plan = solver.planner.join_plan(join)
+        joins[join] = solver.plain.link(compile_rows(plan)), plan.work
+    function, work = joins[join]
+    solver.controls.budget.spend(work * len(inputs))
+    found: dict[Row, None] = function(inputs, (), {}, None)
     return found
 
 

@@ -84,6 +84,7 @@ def test_a_document_is_one_fact(kb):
         ("applicant(bob)", {}, "`applicant/2`"),
         ("applicant(Bob, 30)", {}, "has a variable"),
         ('load "cup".', {}, "a case takes facts and rules"),
+        (None, {"applicant": [()]}, "hold no values"),
         (None, {"applicant": "bob"}, "is not rows"),
         (None, {"job": [("bob", object(), 1)]}, "cannot be a term"),
     ],
@@ -99,6 +100,29 @@ def test_a_never_names_its_instance(kb):
     with pytest.raises(NeverError) as refusal:
         kb.assuming(applicant=[("bob", -1)])
     assert refusal.value.violates == "applicant(bob, -1), -1 < 0"
+
+
+@pytest.mark.parametrize(
+    ("never", "harmless", "breaking"),
+    [
+        ("boss(P, _), not funded(P)", {"budget": [(5, 9)]}, {"team": [(5, -1)], "budget": [(5, 0)]}),
+        ("above(P, P)", {"boss": [(6, 5)]}, {"boss": [(1005, 5)]}),
+        ("aggregate_all(sum(B), budget(_, B), T), T > 1010", {"budget": [(5, 11)]}, {"budget": [(5, 12)]}),
+    ],
+)
+def test_a_never_over_a_large_base(never, harmless, breaking):
+    kb = kbshell.KnowledgeBase()
+    kb.add("""relation boss(person, boss) key: person. relation team(number, office) key: number.
+        relation budget(office, amount) key: office. relation member_of(person, team).
+        funded(P) :- member_of(P, T), team(T, O), budget(O, 1).  funded(P) :- member_of(P, T), budget(T, 9).
+        above(P, B) :- boss(P, B).  above(P, B) :- boss(P, M), above(M, B).""")
+    for name, second in [("boss", lambda n: 1000 + n), ("member_of", int), ("team", int), ("budget", lambda n: 1)]:
+        kb.add_rows(name, [(n, second(n)) for n in range(1000)])
+    kb.add(f"never {never}.")
+    for _ in range(2):
+        kb.assuming(**{name: [] for name in breaking} | harmless)
+        with pytest.raises(NeverError):
+            kb.assuming(**breaking)
 
 
 def test_a_row_given_twice_is_not_summed_once(kb):
