@@ -30,22 +30,28 @@ class Deciding(Facade):
         /,
         *,
         name: str | None = None,
+        by: str | None = None,
         over: str | None = None,
         tolerance: float | None = None,
         distance: float | None = None,
         groups: int | None = None,
+        loss: float | None = None,
         cost: float | None = None,
         metric: str | None = None,
         linkage: str | None = None,
         states: Iterable[object] | None = None,
         actions: Iterable[object] | None = None,
+        given: Given = None,
+        evidence: Evidence = (),
     ) -> "features.Categories":
         """Group a model's states or actions by utility, and keep the categories as derived facts."""
-        cuts = {"tolerance": tolerance, "distance": distance, "groups": groups, "cost": cost}
-        options = {"name": name, "over": over, **cuts, "metric": metric, "linkage": linkage}
+        cuts = {"tolerance": tolerance, "distance": distance, "groups": groups, "loss": loss, "cost": cost}
+        options = {"name": name, "by": by, "over": over, **cuts, "metric": metric, "linkage": linkage}
         sections = {key: from_python(value) for key, value in options.items() if value is not None}
         subsets = {"states": states, "actions": actions}
         sections |= {key: make_list(_values(items)) for key, items in subsets.items() if items is not None}
+        context = {"given": _beliefs(given), "evidence": self._evidence(evidence) or None}
+        sections |= {key: make_list(items) for key, items in context.items() if items is not None}
         return features.abstract(self.base, Statement("abstract", from_python(model), sections))
 
     def decide(
@@ -81,10 +87,24 @@ class Deciding(Facade):
                     return [negate(item.removeprefix("not "))] if is_name else Arguments().items(item)
         return [item]
 
-    def sweep(self, abstraction: str, /, attribute: Term, *, steps: int | None = None) -> "features.Sweep":
-        """How an abstraction's categories change as one attribute's weight goes from 0 to 1."""
-        count = None if steps is None else from_python(steps)
-        return features.sweep(self.base, from_python(abstraction), from_python(attribute), count)
+    def sweep(
+        self,
+        model: Term,
+        /,
+        attribute: Term | None = None,
+        *,
+        probability: Term | None = None,
+        steps: int | None = None,
+        given: Given = None,
+        evidence: Evidence = (),
+    ) -> "features.Sweep | features.Thresholds":
+        """How the best action changes as an attribute's weight, or a state's probability, goes from 0 to 1.
+
+        For an abstraction and an attribute, it is how the categories change.
+        """
+        weight, state, count = (None if each is None else from_python(each) for each in (attribute, probability, steps))
+        context = _beliefs(given), self._evidence(evidence)
+        return features.sweep(self.base, from_python(model), weight, state, count, *context)
 
 
 def _values(items: object) -> list[Term]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ..decisions.show import show as show_abstraction
     from ..decisions.statements import declare as declare_abstractions
     from ..decisions.sweep import Sweep, sweep
+    from ..decisions.turning import Thresholds
     from ..explain.brief.reasons import Brief, brief
     from ..explain.check import Checked, check
     from ..explain.coverage import proof_lines

@@ -26,7 +26,7 @@ define_statements(
     StatementGroup({"say": "as cite"}, lambda base, statements: features.declare_wordings(base, statements)),
     StatementGroup({"test": "assuming expect"}, lambda base, statements: features.declare_tests(base, statements)),
     StatementGroup(
-        {"abstract": "name over tolerance distance groups cost metric linkage states actions"},
+        {"abstract": "name by over tolerance distance groups loss cost metric linkage states actions given evidence"},
         lambda base, statements: features.declare_abstractions(base, statements),
         lambda base, name: features.show_abstraction(base, name),
     ),

@@ -1,10 +1,10 @@
 """How a feature that computes relations tells the other features about them, without being imported by them."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...kb.errors import Source
-from ...kb.terms import InternalName, Key, Term
+from ...kb.terms import InternalName, Key, Row, Term, Var
 from .base import Problem
 from .snapshot import Snapshot
 
@@ -16,6 +16,16 @@ class Reasons(NamedTuple):
     goals: Sequence[Term]
     note: str = ""  # a few words, shown beside the goal that these explain
     source: Source | None = None
+    is_summary: bool = False  # the note says enough, so the goals are shown only if this is the one that was asked
+
+
+class Proposal(NamedTuple):
+    """Facts to add and to remove that make a computed goal true, for any values of the unknowns that meet `where`."""
+
+    add: Row
+    remove: Row
+    where: Row
+    example: Mapping[Var, Term]  # some such values
 
 
 class Provider(NamedTuple):
@@ -32,6 +42,7 @@ class Provider(NamedTuple):
     whynot: Callable[[Snapshot, Term], Reasons]
     check_name: Callable[[Snapshot, Key, str], None]  # raises if a goal's first argument is a name that the base lacks
     problems: Callable[[Snapshot], Iterable[Problem]]  # for `check` to report
+    repairs: Callable[[Snapshot, Term], Iterable[Proposal]]  # of a false goal, which no search could see into
 
 
 PROVIDERS: list[Provider] = []

@@ -44,6 +44,12 @@ class Groups:
         reduced: Floats = ordered if len(self) == len(self.labels) else function.reduceat(ordered, self._starts, axis)
         return reduced
 
+    def shares(self, weights: Floats) -> Floats:
+        """Each item's share of its group's weight. In a group with none, they are equal."""
+        totals = self.reduce(np.add, weights)[self.labels]
+        shares: Floats = np.divide(weights, totals, 1 / self.sizes[self.labels], where=totals > 0)
+        return shares
+
     def first_best(self, values: Floats, slack: Floats) -> Indexes:
         """The first item with the largest value in each group. Values within their slack of each other tie."""
         enough = self.reduce(np.maximum, values - slack)

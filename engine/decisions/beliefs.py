@@ -12,7 +12,8 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Row, Term, is_ground
 from ..core.snapshot import Snapshot
 from ..rules import evaluate
-from .arrays import Floats, Indexes
+from .arrays import Floats, Groups, Indexes
+from .decimals import INFERENCE_ERROR, tidy
 from .findings import Findings
 from .model import Circumstances, Model
 from .predicates import equation
@@ -77,6 +78,16 @@ class Beliefs(NamedTuple):
         evidence = self.findings.observe(self.base, self.context.evidence)
         found = self.findings.chances(self.base, evidence, self._possible(weights))
         return {variable: table[:, self.covered] for variable, table in found.items()}
+
+    def likelihoods(self) -> dict[Term, Floats]:
+        """For each finding still open, its mean probability in each of the model's states; NaN where one is missing."""
+        groups, found = Groups(self.model.detail.state_of), dict[Term, Floats]()
+        shares = groups.shares(self.model.detail.model.probabilities)
+        for variable, table in self.chances(np.zeros(len(shares))).items():
+            known = np.where(table.any(axis=0) | (shares == 0), table * shares, np.nan)
+            means = groups.reduce(np.add, known, 1)
+            found |= dict(zip(self.findings.named(self.base, variable), tidy(means, INFERENCE_ERROR * means)))
+        return found
 
     def _possible(self, weights: Floats) -> NDArray[np.bool_]:
         possible = np.zeros(len(self.findings.states), bool)

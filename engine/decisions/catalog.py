@@ -11,17 +11,20 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Key, Struct, Term, Var
 from ..core.base import Problem
 from ..core.snapshot import Snapshot
-from .abstraction import Abstraction
+from .abstraction import Abstraction, Cluster, Clustering
+from .arrays import Floats
 from .beliefs import Beliefs
-from .clustering.fewest import Cover, fewest
+from .clustering.fewest import fewest
 from .clustering.space import Space
-from .clustering.tree import Tree, build_tree
+from .clustering.tree import build_tree
 from .findings import Findings
 from .model import Model
 from .networks.facts import read_network
 from .networks.network import Network
 from .predicates import ATTRIBUTE_UTILITY, MODEL_TABLES, NETWORK_TABLES, RELATIONS, STATE_VARIABLE
 from .reading import Facts, model_names, read_model
+from .selection.choosing import select
+from .selection.regrets import Regrets
 from .statements import Recipe, check_name_is_free, recipe_of, stored
 from .wording import suggestion
 
@@ -44,9 +47,10 @@ class Catalog:
         self._networks: dict[Term, Network | None] = {}  # which outlast a change of utilities
         self._models: dict[Term, Model | None] = {}
         self._findings: dict[Term, Findings] = {}
+        self._likelihoods: dict[Term, dict[Term, Floats]] = {}
         self._abstractions: dict[Term, Abstraction] = {}
         # By content, so that they outlast another cut, an undo, and a change to another model.
-        self._clusterings: dict[object, Tree | Cover] = {}
+        self._clusterings: dict[object, Clustering] = {}
         self._making: list[Term] = []
         self._revisions: tuple[_Revisions, ...] = None, None, None
         self._checked = False
@@ -54,7 +58,7 @@ class Catalog:
             root = base.root.state(Catalog)
             self.recipes, self._revisions, self._clusterings = root.recipes, root._revisions, root._clusterings
             self._parts, self._models, self._abstractions = root._parts, root._models, root._abstractions
-            self._networks, self._findings = root._networks, root._findings
+            self._networks, self._findings, self._likelihoods = root._networks, root._findings, root._likelihoods
 
     def clear(self) -> None:
         """Note that answers may have changed. The snapshot calls this."""
@@ -70,7 +74,7 @@ class Catalog:
             if of_networks is None or of_networks != self._revisions[1]:
                 self._networks = {}
             if of_models is None or of_models != self._revisions[2]:
-                self._models, self._findings, self._abstractions = {}, {}, {}
+                self._models, self._findings, self._likelihoods, self._abstractions = {}, {}, {}, {}
                 self.recipes = {name: recipe_of(statement) for name, statement in stored(self.base).items()}
             self.base.clear_with_tables(self)
             self._revisions, self._checked = (of_parts, of_networks, of_models), True
@@ -127,9 +131,33 @@ class Catalog:
         def make() -> Abstraction:
             with located(recipe.source):
                 check_name_is_free(self.base, recipe)
-                return Abstraction(recipe, self.model(recipe.model), self._cluster_once)
+                return self.carry_out(recipe, self.model(recipe.model), self._cluster_once)
 
         return self._kept(self._abstractions, name, make)
+
+    def carry_out(self, recipe: Recipe, model: Model, cluster: Cluster) -> Abstraction:
+        return Abstraction(recipe, self._source(recipe, model), cluster)
+
+    def _source(self, recipe: Recipe, model: Model) -> Model:
+        """The part of a model that a recipe takes, with the probabilities of the recipe's context."""
+        source = model.part(recipe.actions, recipe.states).complete()
+        if recipe.given is None and not recipe.evidence:
+            return source
+        return self.beliefs(source, recipe.given, recipe.evidence).as_model()
+
+    def lineage(self, name: Term) -> list[Recipe]:
+        """The recipes that lead from a base model to the model of this name, in order."""
+        recipes = []
+        while name in self.recipes:
+            recipes.append(self.recipes[name])
+            name = recipes[-1].model
+        return recipes[::-1]
+
+    def likelihoods(self, name: Term) -> dict[Term, Floats]:
+        """For each finding, its probability in each state of an abstraction."""
+        if name not in self._likelihoods:
+            self._likelihoods[name] = self.beliefs(self.model(name)).likelihoods()
+        return self._likelihoods[name]
 
     def problems(self) -> Iterator[Problem]:
         """Each faulty network, and each abstraction whose model is gone or has a gap. They would fail when used."""
@@ -140,7 +168,7 @@ class Catalog:
                 yield Problem(error.message, error.source)
         for recipe in [each for each in self.recipes.values() if each.model not in self.recipes]:
             try:
-                self.model(recipe.model).part(recipe.actions, recipe.states).complete()
+                self._source(recipe, self.model(recipe.model))
             except KBError as error:
                 yield Problem(f"the abstraction `{write(recipe.name)}` cannot be made: {error.message}", recipe.source)
 
@@ -158,14 +186,19 @@ class Catalog:
                 self._making = outer
         return cache[name]
 
-    def cluster(self, space: Space, recipe: Recipe) -> Tree | Cover:
+    def cluster(self, space: Space, recipe: Recipe, source: Model) -> Clustering:
+        if recipe.by == "decision":
+            self._report("seeking the actions worth keeping")
+            return select(Regrets(source.regrets, source.magnitude), recipe.cut, recipe.level)
         if recipe.linkage == "fewest":
             return fewest(space, float(recipe.level), self._report)
         return build_tree(space, recipe.linkage, self._report)
 
-    def _cluster_once(self, space: Space, recipe: Recipe) -> Tree | Cover:
-        key = space.digest, recipe.linkage, recipe.level if recipe.linkage == "fewest" else None
-        found = self._clusterings.pop(key) if key in self._clusterings else self.cluster(space, recipe)
+    def _cluster_once(self, space: Space, recipe: Recipe, source: Model) -> Clustering:
+        key: tuple[object, ...] = space.digest, recipe.linkage, recipe.level if recipe.linkage == "fewest" else None
+        if recipe.by == "decision":
+            key = space.digest, recipe.over, recipe.cut, recipe.level, source.probabilities.tobytes()
+        found = self._clusterings.pop(key) if key in self._clusterings else self.cluster(space, recipe, source)
         self._clusterings[key] = found  # the latest used are last
         if len(self._clusterings) > _CLUSTERINGS_KEPT + len(self.recipes):
             del self._clusterings[next(iter(self._clusterings))]

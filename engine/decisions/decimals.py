@@ -11,6 +11,7 @@ from .arrays import Floats
 
 _POWERS = np.array([float(10**places) for places in range(23)])  # those that a double holds exactly
 _TIE = 2e-14  # a sum is nearer to its value on paper than this share of its terms
+INFERENCE_ERROR = 100  # a figure that comes from many products and sums is good to two digits fewer than its terms
 _SAMPLE = 500  # values that are tried first, so that a scale which does not fit costs little
 
 

@@ -169,14 +169,17 @@ class Findings:
         return {self._linked[variable]: places for variable, places in evidence.items() if variable in self._linked}
 
     def _rows(self, variable: Term, places: list[int], possible: NDArray[np.bool_]) -> Floats:
-        """The likelihoods of some values of an independent variable. Raises if a possible state lacks one."""
+        """The likelihoods of some values of an independent variable. All are 0 in a state that lacks one.
+
+        Raises if that state is possible.
+        """
         _, findings, chances = self._independent[variable]
-        for state in np.flatnonzero(np.isnan(chances[places]).any(axis=0) & possible):
+        unknown = np.isnan(chances[places]).any(axis=0)
+        for state in np.flatnonzero(unknown & possible):
             finding = findings[np.isnan(chances[:, state]).argmax()]
             wanted = Struct(LIKELIHOOD[0], (self._model, finding, self.states[state], Var("P")))
             raise KBError(f"a likelihood is missing; add `{write(wanted)}`")
-        rows: Floats = np.nan_to_num(chances[places])
-        return rows
+        return np.where(unknown, 0, chances[places])
 
 
 def _place(values: Axis, value: Term) -> int:

@@ -16,7 +16,7 @@ from ..report.result import Result
 from .arrays import Floats
 from .beliefs import Beliefs
 from .catalog import catalog
-from .decimals import as_term, as_terms, difference, rounded, slack, tidy
+from .decimals import INFERENCE_ERROR, as_term, as_terms, difference, rounded, slack, tidy
 from .findings import OTHER
 from .model import Model
 from .predicates import TEST_COST
@@ -26,7 +26,6 @@ from .wording import figure, json_name, listed, remainder, spreadsheet
 
 _SHOWN = 12  # tests in the table; few beyond the best are ever ordered
 _LISTED = 24  # characters of the outcomes that call for one action
-_SUMMING_ERROR = 100  # a value that comes from inference is good to two digits fewer than the utilities
 
 
 class Possibility(NamedTuple):
@@ -105,7 +104,7 @@ def investigate(
         chances = model.totals(posterior)
         best = model.choose(chances).best
         gains = model.utilities - model.utilities[best]
-        magnitude = _SUMMING_ERROR * float(np.abs(model.utilities).max(axis=0) @ chances)
+        magnitude = INFERENCE_ERROR * float(np.abs(model.utilities).max(axis=0) @ chances)
         tests = _tests(beliefs, posterior, gains, magnitude)
         perfect = as_term(tidy(gains.max(axis=0) @ chances, magnitude))
         return Investigations(model.name, model.actions[best], sorted(tests, key=lambda each: -each.net), perfect)

@@ -11,7 +11,7 @@ from ...kb.errors import KBError
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Term
 from .arrays import Floats, Groups, Indexes
-from .decimals import slack, weighted_sum
+from .decimals import slack, tidy, weighted_sum
 from .wording import suggestion
 
 _MAX_SUGGESTED = 10_000  # names that are compared with a misspelt one; more would take seconds
@@ -107,6 +107,28 @@ class Model:
     def choice(self) -> Preference:
         """What `choose` gives at the model's own probabilities."""
         return self.choose(self.probabilities)
+
+    @cached_property
+    def regrets(self) -> Floats:
+        """For each action and state, the state's probability times how far the action falls short of the best there."""
+        regrets: Floats = (self.utilities.max(axis=0) - self.utilities) * self.probabilities
+        return regrets
+
+    @cached_property
+    def magnitude(self) -> float:
+        """The size of the expected utility of acting on the state, which sets how many digits a loss is good to."""
+        return float(np.abs(self.utilities.max(axis=0)) @ self.probabilities)
+
+    def shortfalls(self, actions: Indexes, other: int) -> Floats:
+        """The expected utility that each of some actions gives up in the states where another is better."""
+        sums = np.maximum(self.regrets[actions] - self.regrets[other], 0).sum(axis=1)
+        return tidy(sums, self.magnitude + sums)
+
+    def stand_ins(self, kept: Indexes) -> Indexes:
+        """For each action, the place among the kept ones of the one that gives up least against it."""
+        places = np.array([self.shortfalls(kept, action).argmin() for action in range(len(self.actions))])
+        places[kept] = np.arange(len(kept))
+        return places
 
     def part(self, actions: Row | None, states: Row | None) -> "Model":
         """The model on some of its actions and states, given that one of those states holds."""

@@ -15,7 +15,7 @@ NETWORK_TABLES = (CONDITIONAL, STATE_VARIABLE)
 # All that categories and best actions rest on.
 MODEL_TABLES = (UTILITY, ATTRIBUTE_UTILITY, WEIGHT, PROBABILITY, LIKELIHOOD, *NETWORK_TABLES)
 
-# The computed ones, with how many leading arguments each can look up by. The hidden two are an abstraction's tables.
+# The computed ones, with how many leading arguments each can look up by. The hidden ones are an abstraction's tables.
 RELATIONS: dict[Key, int] = {
     ("category", 3): 3,
     ("same_category", 3): 3,
@@ -24,10 +24,15 @@ RELATIONS: dict[Key, int] = {
     ("best_action", 2): 1,
     ("expected_utility", 3): 2,
     ("cell_utility", 4): 3,
+    ("category_action", 3): 2,
+    ("state_lead", 5): 4,
+    ("finding_lead", 5): 4,
+    (InternalName("likelihood"), 4): 3,
     (InternalName("utility"), 4): 3,
     (InternalName("probability"), 3): 2,
 }
-OF_ANY_MODEL = ("best_action", "expected_utility", "cell_utility")  # the others are of abstractions only
+# The others are of abstractions only.
+OF_ANY_MODEL = ("best_action", "expected_utility", "cell_utility", "state_lead", "finding_lead")
 
 LARGEST_NUMBER = 1e100  # squares and sums of such numbers still fit a double
 

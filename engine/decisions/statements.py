@@ -12,10 +12,12 @@ from ..core.snapshot import Snapshot
 from .predicates import ATTRIBUTE_UTILITY, LARGEST_NUMBER, PROBABILITY, UTILITY
 from .wording import quoting
 
-CUTS = ("tolerance", "distance", "groups", "cost")
+CUTS = ("tolerance", "distance", "groups", "loss", "cost")
+_OF_SIMILARITY = ("tolerance", "distance", "metric", "linkage")  # the sections that mean nothing by decision
 WEIGHING = ("weighted", "expected_span")  # the metrics that weigh each state by its probability
 
 CHOICES = {  # the first of each is the default
+    "by": ("similarity", "decision"),
     "over": ("states", "actions"),
     "metric": ("euclidean", "span", "weighted", "expected_span"),
     "linkage": ("complete", "single", "fewest"),
@@ -28,6 +30,7 @@ class Recipe:
 
     name: str
     model: Term
+    by: str
     over: str
     metric: str
     linkage: str
@@ -35,6 +38,8 @@ class Recipe:
     level: int | float  # the value of that section
     states: Row | None = None
     actions: Row | None = None
+    given: Row | None = None
+    evidence: Row = ()
     source: Source | None = field(default=None, compare=False)
 
 
@@ -45,16 +50,19 @@ def recipe_of(statement: Statement) -> Recipe:
         raise KBError("`abstract` in a file needs `name:`, so that rules and commands can refer to it", source)
     if not isinstance(name, str):
         raise KBError(f"`name:` takes a plain name, not `{write(name)}`", source)
-    over, metric, linkage = (_choice(statement, key) for key in CHOICES)
-    cut, level = _cut(statement)
+    by, over, metric, linkage = (_choice(statement, key) for key in CHOICES)
+    cut, level = _cut(statement, "loss" if by == "decision" else "tolerance")
+    for key in _OF_SIMILARITY if by == "decision" else ():
+        if key in statement.sections:
+            raise KBError(f"`{key}:` does not apply `by: decision`, which takes `groups:`, `loss:` or `cost:`", source)
     if over == "states" and metric in WEIGHING:
         raise KBError(f"`metric: {metric}` compares actions, not states; add `over: actions`", source)
-    if over == "actions" and cut == "cost":
-        raise KBError("`cost:` prices distinctions among states; for actions use `tolerance:`", source)
     if linkage == "fewest" and cut != "tolerance":
         raise KBError(f"`linkage: fewest` builds no tree for `{cut}:` to cut; give it a `tolerance:`", source)
     subsets = _subset(statement, "states"), _subset(statement, "actions")
-    return Recipe(name, model_name(statement.subject, source), over, metric, linkage, cut, level, *subsets, source)
+    given = tuple(statement.items("given")) if "given" in statement.sections else None
+    method, context = (by, over, metric, linkage, cut, level), (given, tuple(statement.items("evidence")))
+    return Recipe(name, model_name(statement.subject, source), *method, *subsets, *context, source)
 
 
 def model_name(term: Term | None, source: Source | None = None) -> Term:
@@ -75,8 +83,8 @@ def _choice(statement: Statement, key: str) -> str:
     return str(value)
 
 
-def _cut(statement: Statement) -> tuple[str, int | float]:
-    cut, *others = [key for key in CUTS if key in statement.sections] or ["tolerance"]
+def _cut(statement: Statement, default: str) -> tuple[str, int | float]:
+    cut, *others = [key for key in CUTS if key in statement.sections] or [default]
     if others:
         raise KBError(f"`{cut}:` and `{others[0]}:` both say where to cut; give one of them", statement.source)
     level = statement.sections.get(cut, 0)
@@ -138,9 +146,10 @@ def check_name_is_free(base: Snapshot, recipe: Recipe) -> None:
 
 
 def _model_rules(statement: Statement) -> list[Clause]:
-    """The rules by which `utility/4` and `probability/3` give an abstraction's tables, as they do any model's."""
+    """The rules by which `utility/4`, `probability/3` and `likelihood/4` give an abstraction's tables."""
     name = statement.sections["name"]
     tables = {"utility": (name, Var("Action"), Var("State"), Var("U")), "probability": (name, Var("State"), Var("P"))}
+    tables["likelihood"] = name, Var("Finding"), Var("State"), Var("P")
     return [
         Clause(Struct(table, args), Struct(InternalName(table), args), statement.source, statement)
         for table, args in tables.items()

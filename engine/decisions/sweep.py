@@ -1,8 +1,9 @@
-"""`sweep`: where an abstraction's grouping changes as one attribute's weight goes from 0 to 1."""
+"""`sweep`: where the best action, or an abstraction's grouping, changes as a weight or probability goes from 0 to 1."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,13 +13,19 @@ from ...kb.terms import Term
 from ..core.snapshot import Snapshot
 from ..report.model import Block, Node, Table, counted
 from ..report.result import Result
-from .abstraction import Abstraction, Category
+from .abstraction import Category
 from .arrays import Floats
-from .catalog import catalog
+from .catalog import Catalog, catalog
 from .decimals import as_term, difference, product, rounded
+from .model import Model
+from .pictures.sweeps import draw_groupings
 from .show import categories_json
 from .statements import model_name
+from .turning import Lines, Thresholds
 from .wording import figure, json_name, listed, spreadsheet
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 DEFAULT_STEPS = 100
 MAX_STEPS = 100_000
@@ -67,6 +74,10 @@ class Sweep(Result):
         )
         return spreadsheet(["from", "to", "category", "member"], rows, suffix)
 
+    def draw(self, sheet: "Figure") -> None:
+        sheet.suptitle(f"{self.title}\nat each weight, a colour marks one category; grey is alone")
+        draw_groupings(sheet, self.ranges, self.attribute, self.weight)
+
 
 def _shared(categories: list[Category]) -> str:
     """The categories with more than one member, largest first, as text."""
@@ -76,37 +87,91 @@ def _shared(categories: list[Category]) -> str:
 
 
 def sweep(
-    base: Snapshot, name: Term, attribute: Term | None, steps: Term | None = None, source: Source | None = None
-) -> Sweep:
-    steps = DEFAULT_STEPS if steps is None else steps
-    if not isinstance(steps, int) or not 1 <= steps <= MAX_STEPS:
-        raise KBError(f"`steps:` takes a whole number from 1 to {MAX_STEPS:,}, not `{write(steps)}`", source)
+    base: Snapshot,
+    name: Term,
+    attribute: Term | None,
+    probability: Term | None = None,
+    steps: Term | None = None,
+    given: Sequence[Term] | None = None,
+    evidence: Sequence[Term] = (),
+    source: Source | None = None,
+) -> Sweep | Thresholds:
+    """The categories of an abstraction as a weight moves; in every other case, the best action."""
     with base, located(source):
         known, name = catalog(base), model_name(name)
-        recipes = [known.abstraction(name).recipe]
-        while recipes[0].model in known.recipes:
-            recipes.insert(0, known.recipes[recipes[0].model])
-        root = known.model(recipes[0].model)
-        if root.attributes is None:
-            raise KBError(f"`{write(root.name)}` has no attributes to weigh; they come from `attribute_utility/5`")
+        if attribute is not None and probability is not None:
+            raise KBError("`sweep` moves one thing at a time; give `attribute:` or `probability:`")
+        if name in known.recipes and probability is None:
+            if given is not None or evidence:
+                raise KBError("categories are swept in their own context; put `given:` and `evidence:` on `abstract`")
+            return _sweep_categories(known, name, attribute, DEFAULT_STEPS if steps is None else steps)
+        model = known.beliefs(known.model(name).complete(), given, evidence).as_model()
+        if steps is not None:
+            raise KBError("`steps:` is for the categories of an abstraction; the best action's thresholds are exact")
+        return _sweep_weight(model, attribute) if probability is None else _sweep_probability(model, probability)
+
+
+def _sweep_probability(model: Model, state: Term) -> Thresholds:
+    place = model.states.place(state)
+    if len(model.states) == 1:
+        raise KBError(f"`{write(state)}` is the only state of `{write(model.name)}`, so its probability cannot move")
+    without = model.choose(np.insert(_proportions(model.probabilities, place), place, 0)).expected
+    now, lines = as_term(rounded(model.probabilities[place])), Lines(without, model.utilities[:, place])
+    return Thresholds(model.name, "probability", state, now, model.actions, lines)
+
+
+def _sweep_weight(model: Model, attribute: Term | None) -> Thresholds:
+    dial = _Weight.of(model, attribute)
+    lines = Lines(*(dial.model_at(end).choice.expected for end in (0, 1)))
+    return Thresholds(model.name, "attribute", dial.name, dial.now, model.actions, lines)
+
+
+def _sweep_categories(known: Catalog, name: Term, attribute: Term | None, steps: Term) -> Sweep:
+    if not isinstance(steps, int) or not 1 <= steps <= MAX_STEPS:
+        raise KBError(f"`steps:` takes a whole number from 1 to {MAX_STEPS:,}, not `{write(steps)}`")
+    known.abstraction(name)  # so that a fault in it is reported at its own statement
+    recipes = known.lineage(name)
+    dial, ranges = _Weight.of(known.model(recipes[0].model), attribute), list[Stretch]()
+    for step in range(steps + 1):
+        model = dial.model_at(weight := as_term(rounded(step / steps)))
+        for recipe in recipes[:-1]:
+            model = known.carry_out(recipe, model, known.cluster).model
+        _extend(ranges, weight, known.carry_out(recipes[-1], model, known.cluster).categories)
+        known.base.controls.progress = f"sweeping: step {step:,} of {steps:,}"
+    return Sweep(name, dial.name, steps, dial.now, ranges)
+
+
+class _Weight(NamedTuple):
+    """One attribute's weight in a model. As it moves, the others share the rest in their present proportions."""
+
+    model: Model
+    name: Term
+    place: int
+    weights: Floats
+
+    @classmethod
+    def of(cls, model: Model, attribute: Term | None) -> "_Weight":
+        if model.attributes is None:
+            lacks = f"`{write(model.name)}` has no attributes to weigh; they come from `attribute_utility/5`"
+            raise KBError(f"{lacks}. `probability: STATE` moves a probability")
         if attribute is None:
-            raise KBError(f"`sweep` needs `attribute:`, one of {listed(root.attributes.names, _LISTED)}")
-        place, weights = root.attributes.names.place(attribute), root.attributes.weights
-        others = _proportions(weights, place)
-        ranges: list[Stretch] = []
-        for step in range(steps + 1):
-            weight = rounded(step / steps)
-            model = root.reweighed(np.insert(product(others, difference(1, weight)), place, weight))
-            for recipe in recipes[:-1]:
-                model = Abstraction(recipe, model, known.cluster).model
-            _extend(ranges, as_term(weight), Abstraction(recipes[-1], model, known.cluster).categories)
-            base.controls.progress = f"sweeping: step {step:,} of {steps:,}"
-        on_the_way = weights[place] >= 0 and math.isclose(np.abs(weights).sum(), 1)
-        return Sweep(name, attribute, steps, float(weights[place]) if on_the_way else None, ranges)
+            names = listed(model.attributes.names, _LISTED)
+            raise KBError(f"`sweep` needs `probability:` with a state, or `attribute:`, one of {names}")
+        return cls(model, attribute, model.attributes.names.place(attribute), model.attributes.weights)
+
+    @property
+    def now(self) -> float | None:
+        """The weight, if the weights as they stand are among those swept."""
+        on_the_way = self.weights[self.place] >= 0 and math.isclose(np.abs(self.weights).sum(), 1)
+        return float(self.weights[self.place]) if on_the_way else None
+
+    def model_at(self, weight: float) -> Model:
+        others = product(_proportions(self.weights, self.place), difference(1, weight))
+        return self.model.reweighed(np.insert(others, self.place, weight))
 
 
 def _proportions(weights: Floats, place: int) -> Floats:
-    """The shares of the other attributes, which are equal if they have no weight at all. A cost keeps its sign."""
+    """The shares of all but one, which are equal if they have no weight at all. A cost keeps its sign."""
     others = np.delete(weights, place)
     others = others if others.any() else np.ones_like(others)
     return others / float(np.abs(others).sum())

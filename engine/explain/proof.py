@@ -42,6 +42,7 @@ class Proof:
     conditions: Sequence[Condition] = ()
     note: str = ""
     is_helper: bool = False  # whether its rule only computes, so that a long explanation may fold it
+    is_summary: bool = False  # its note says enough, so a tree shows its premises only if it is the root
 
     def nodes(self) -> Iterator["Proof"]:
         """Each node once, in the order of reading: a goal, and then its premises from left to right."""

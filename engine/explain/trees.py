@@ -75,6 +75,8 @@ class Trees:
         if proof.is_helper and self._under_failure and not sentence and len(leaves := proof.leaves()) <= _MAX_FOLDED:
             return self._folded(node, [leaf.goal for leaf in leaves], True, worded)
         worded = self._is_worded(proof.goal, sentence)
+        if proof.is_summary and self._drawn:
+            return node
         if proof.premises and proof in self._drawn:
             node.same_as = self._drawn[proof]
         elif proof.premises and self._levels_left <= 0:

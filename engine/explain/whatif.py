@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...kb.errors import KBError, Source
 from ...kb.syntax.writer import Writer, write, write_key
@@ -15,6 +15,9 @@ from ..report.model import Block, Node, Table
 from ..report.result import Result
 from ..rules import check_goal
 from . import versions
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(repr=False)
@@ -64,6 +67,9 @@ class WhatIf(Result):
         marked = ((self.gained.rows, "gained"), (self.lost.rows, "lost"), (kept, ""))
         rows = [[*Writer(*row).texts(row), mark] for rows, mark in marked for row in rows]
         return [Table([*self.answers.names, "change"], rows)]
+
+    def draw(self, sheet: "Figure") -> None:
+        self._paired().draw(sheet)
 
     def to_json(self) -> dict[str, Any]:
         return {

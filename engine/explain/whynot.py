@@ -17,6 +17,7 @@ from .failures.diagnosis import Diagnoser
 from .failures.failure import Failure
 from .goals import as_written, most_general
 from .prover import Prover
+from .repairs.proposals import proposed_repairs
 from .repairs.search import MAX_SIZE, find_repairs
 from .repairs.text import repair_lines
 from .repairs.tweaks import Repair
@@ -88,7 +89,10 @@ def whynot(
         if base.holds(goal):
             return WhyNot(goal, wording)
         failure = Diagnoser(base, Prover(base), keys or ()).diagnose(goal)
-        repairs = find_repairs(base, goal_of(goal), keys, _leads(failure))
+        computed = [each.goal for each in failure.failures() if each.reason == "category"]
+        repairs = list(proposed_repairs(base, goal_of(goal), keys, computed))
+        if not (repairs and computed == [goal]):
+            repairs += find_repairs(base, goal_of(goal), keys, _leads(failure))
         return WhyNot(goal, wording, failure, repairs, keys, _meant(goal, failure))
 
 

@@ -15,6 +15,7 @@ from ..rules import TEXT_RESULTS, refusal
 
 _OWN = "own_"
 _ADDED = (
+    "category_action/3 finding_lead/5 state_lead/5 "
     "atomic_concat/3 clumped/2 date_add/4 foldl/6 group_pairs_by_key/2 is_ordset/1 list_to_ord_set/2 "
     "ord_add_element/3 ord_del_element/3 ord_disjoint/2 ord_empty/1 ord_intersection/3 ord_memberchk/2 ord_subset/2 "
     "ord_subtract/3 ord_symdiff/3 ord_union/2 ord_union/3 otherwise/0 proper_length/2 seconds_between/3 selectchk/3 "

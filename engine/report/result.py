@@ -1,15 +1,21 @@
 """The base of every command's result."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...kb.errors import KBError
-from ...kb.formats.catalog import FORMATS
+from ...kb.formats.catalog import FORMATS, format_of
+from ...kb.formats.files import needing
 from ...kb.formats.json_text import json_text
 from ...kb.syntax.operators import STANDARD, using
 from .. import report
 from .model import Block
 from .text import plain_lines
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from .pictures import Picture
 
 GENERAL_FORMATS = [suffix for suffix, each in FORMATS.items() if each.output == "report"]
 
@@ -36,8 +42,10 @@ class Result(ABC):
         return json_text(self.to_json())
 
     def export(self, suffix: str) -> Any:
-        """What `to:` writes to a file with this extension: text, or for `.xlsx` and `.parquet` bytes."""
+        """What `to:` writes to a file with this extension: text, or for `.xlsx`, `.parquet` and pictures bytes."""
         suffix = "." + str(suffix).lower().removeprefix(".")
+        if format_of(suffix).output == "plot":
+            return self.plot().contents(suffix)
         with using(self.operators if suffix in GENERAL_FORMATS else STANDARD):  # the others may be loaded anywhere
             text = general_format(self, suffix) if suffix in GENERAL_FORMATS else self.own_format(suffix)
         if text is None:
@@ -47,6 +55,15 @@ class Result(ABC):
     def own_format(self, suffix: str) -> str | bytes | None:
         """The result in a file format that only some results have, if this extension names one."""
         return None
+
+    def plot(self) -> "Picture":
+        """The result as a matplotlib figure, which Jupyter shows and `savefig` writes."""
+        with needing("plot"), using(self.operators):
+            return report.Picture.drawn_by(self.draw)
+
+    def draw(self, sheet: "Figure") -> None:
+        """Draw the result on an empty figure, if it has a picture."""
+        raise KBError("only a model, an abstraction, a sweep or a comparison can be drawn; use `.html` or `.dot`")
 
     def __bool__(self) -> bool:
         return self.found

@@ -107,19 +107,22 @@ def _context(statement: Statement) -> tuple[list[Term] | None, list[Term]]:
 
 @DECIDE.command(
     "abstract",
-    "MODEL [name: N] [over: states | actions] [tolerance: T | distance: D | groups: K | cost: C]",
+    "MODEL [name: N] [by: decision] [over: states | actions] [tolerance: T | groups: K | loss: L | cost: C]",
     "Group a model's states or actions by their utilities",
     {
         "name": "what rules and commands call it; it replaces an abstraction of that name",
+        "by": "similarity of utilities (the default), or decision for the categories that lose the least",
         "over": "states (the default) or actions",
         "tolerance": "the largest utility span of a category; 0 by default",
         "distance": "cut the tree at this distance instead",
-        "groups": "cut the tree into this many categories instead",
-        "cost": "the price of one category of states: cut where detail stops paying for itself",
+        "groups": "make this many categories instead",
+        "loss": "make the fewest categories that give up no more expected utility than this",
+        "cost": "the price of one category: stop where detail stops paying for itself",
         "metric": "euclidean (the default) or span; for actions also weighted or expected_span",
         "linkage": "complete (the default), single, or fewest for the fewest categories within the tolerance",
         "states": "consider only these states",
         "actions": "consider only these actions",
+        **_CONTEXT,
     },
     ("robot", "abstract robot over: actions groups: 2"),
 )
@@ -152,11 +155,16 @@ def investigate(kb: KnowledgeBase, statement: Statement) -> Result:
 
 @DECIDE.command(
     "sweep",
-    "ABSTRACTION attribute: A [steps: N]",
-    "See where categories change as one weight moves",
-    {"attribute": "the one whose weight moves; the others keep their proportions", "steps": "100 by default"},
+    "MODEL attribute: A | probability: STATE",
+    "See where the best action or the categories change",
+    {
+        "attribute": "the one whose weight moves from 0 to 1; the others keep their proportions",
+        "probability": "the state whose probability moves from 0 to 1; the others keep their proportions",
+        "steps": "how many weights an abstraction's categories are formed at; 100 by default",
+        **_CONTEXT,
+    },
     ("robot", "sweep zones attribute: quiet"),
 )
 def sweep(kb: KnowledgeBase, statement: Statement) -> Result:
-    attribute, steps = statement.sections.get("attribute"), statement.sections.get("steps")
-    return features.sweep(kb.base, subject(statement), attribute, steps, statement.source)
+    attribute, state, steps = map(statement.sections.get, ("attribute", "probability", "steps"))
+    return features.sweep(kb.base, subject(statement), attribute, state, steps, *_context(statement), statement.source)

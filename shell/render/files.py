@@ -23,12 +23,7 @@ class Destination:
             raise KBError(f"`{self._path.name}` names no format; end it in one of {', '.join(known)}", source)
 
     def write(self, result: Result, statement: Statement) -> None:
-        if FORMATS[self._suffix].output == "plot":
-            from .plots import save_plot
-
-            save_plot(result, self._path)
-        else:
-            write_file(self._base, str(self._path), self._contents(result, statement), self._source)
+        write_file(self._base, str(self._path), self._contents(result, statement), self._source)
 
     def _contents(self, result: Result, statement: Statement) -> str | bytes:
         if self._suffix in GENERAL_FORMATS:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...engine.core.base import Base
-from ...engine.decisions.predicates import ATTRIBUTE_UTILITY, LIKELIHOOD, UTILITY, WEIGHT
+from ...engine.decisions.predicates import ATTRIBUTE_UTILITY, CONDITIONAL, LIKELIHOOD, UTILITY, WEIGHT
 from ...engine.decisions.statements import CHOICES
 from ...engine.files.tables import column_names
 from ...engine.rules import aggregate_forms
@@ -35,7 +35,7 @@ _TAKE_GOALS = ("", "not", "findall", "forall", "aggregate_all", "call")
 _TAKE_FORMS = ("aggregate_all",)
 _CHOICES = {
     **dict.fromkeys(("optimal", "words", "brief", "replace", "header"), ("true", "false")),
-    **CHOICES,
+    **{key: choices for key, choices in CHOICES.items() if key != "by"},  # other commands take variables there
     "repeats": ("merge", "number"),
 }
 # Where a decision model's own names are found: a predicate, and the argument.
@@ -44,8 +44,9 @@ _MODEL_PARTS = {
     "actions": _ACTIONS,
     "states": _STATES,
     "given": _STATES,
+    "probability": _STATES,
     "attribute": [(WEIGHT, 1)],
-    "evidence": [(LIKELIHOOD, 1)],
+    "evidence": [(LIKELIHOOD, 1), (CONDITIONAL, 1)],
 }
 
 
@@ -127,6 +128,8 @@ class _Candidates:
         if section in _MODEL_PARTS:
             return map(Suggestion, self._columns(_MODEL_PARTS[section]))
         match section:
+            case "by" if self._cursor.word == "abstract":
+                return map(Suggestion, CHOICES["by"])
             case "example" | "target":
                 return map(Suggestion, self._columns([(key, 0) for key in self._base.store.relations if key[1]]))
             case "changing" | "lasting" | "of":

@@ -190,7 +190,7 @@ def test_one_why_runs_from_a_category_to_a_handle():
         ("", "abstract m tolerance: 1 groups: 1", "give one of them"),
         ("", "abstract m metric: weighted", "over: actions"),
         ("", "abstract m metric: euclidian", "did you mean `euclidean`"),
-        ("", "abstract m over: actions cost: 1", "among states"),
+        ("", "abstract m loss: 1 cost: 1", "both say where"),
         ("", "abstract m linkage: fewest groups: 1", "builds no tree"),
         ("", "abstract m states: []", "one or more"),
         ("", "abstract m actions: [c]", "no action `c`"),
@@ -198,7 +198,7 @@ def test_one_why_runs_from_a_category_to_a_handle():
         ("probability(z, s, P) :- P is 1.", "abstract m name: z", "already a decision model"),
         ("abstract m name: y. abstract y name: z.", "abstract z name: y", "of itself"),
         ("abstract m name: z.", "sweep z attribute: q", "no attributes"),
-        ("", "sweep m attribute: q", "no abstraction `m`"),
+        ("", "sweep m attribute: q probability: s", "one thing at a time"),
         ("abstract m name: z.", "sweep z attribute: q steps: 0", "whole number"),
     ],
 )

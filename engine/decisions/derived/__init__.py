@@ -1,6 +1,7 @@
 """Categories and decisions as derived facts. Every start-up imports this, so the rest waits until it is needed.
 
-`rows` computes the relations. `why` and `whynot` explain them, down to the `premises` that a model's numbers come from.
+`rows` computes the relations. `why` and `whynot` explain them, down to the `premises` that a model's numbers come
+from, by way of the `leads` of one action over another and the `keeping` of a few. `repairs` would change a decision.
 """
 
 from functools import partial
@@ -8,7 +9,7 @@ from itertools import combinations
 
 from ....kb.terms import Key, Term
 from ...core.base import Problem
-from ...core.computed import PROVIDERS, Provider, Reasons
+from ...core.computed import PROVIDERS, Proposal, Provider, Reasons
 from ...core.snapshot import Snapshot
 from ...rules import Builtin, Mode, Solutions
 from ..predicates import MODEL_TABLES, OF_ANY_MODEL, RELATIONS, STATE_VARIABLE, TEST_COST
@@ -53,6 +54,12 @@ def _whynot(base: Snapshot, goal: Term) -> Reasons:
     return whynot(base, goal)
 
 
+def _repairs(base: Snapshot, goal: Term) -> list[Proposal]:
+    from .repairs import repairs
+
+    return list(repairs(base, goal))
+
+
 def _check_name(base: Snapshot, key: Key, name: str) -> None:
     from ..catalog import catalog
 
@@ -69,4 +76,4 @@ def _problems(base: Snapshot) -> list[Problem]:
     return list(catalog(base).problems())
 
 
-PROVIDERS.append(Provider(RELATIONS, (*MODEL_TABLES, TEST_COST), _why, _whynot, _check_name, _problems))
+PROVIDERS.append(Provider(RELATIONS, (*MODEL_TABLES, TEST_COST), _why, _whynot, _check_name, _problems, _repairs))

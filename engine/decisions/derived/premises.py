@@ -6,20 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from ....kb.syntax.writer import write
-from ....kb.terms import Struct, Term, Var
+from ....kb.terms import NIL, Struct, Term, Var
 from ...core.snapshot import Snapshot
 from ...rules import evaluate
 from ..abstraction import Abstraction
 from ..decimals import as_term, rounded
 from ..model import Model
-from ..predicates import ATTRIBUTE_UTILITY, PROBABILITY, UTILITY, WEIGHT
+from ..predicates import ATTRIBUTE_UTILITY, CONDITIONAL, PROBABILITY, STATE_VARIABLE, UTILITY, WEIGHT
 from ..wording import figure
 
 
 def cell(base: Snapshot, model: Model, action: Term, state: Term) -> Struct:
     """The goal that gives a cell's utility, which is its last argument."""
     if model.attributes is None:
-        return _stated(base, UTILITY[0], model.name, action, state)[0]
+        return stated(base, UTILITY[0], model.name, action, state)[0]
     value = model.utilities[model.actions.place(action), model.states.place(state)]
     return Struct("cell_utility", (model.name, action, state, as_term(value)))
 
@@ -29,17 +29,20 @@ def parts(base: Snapshot, model: Model, action: Term, state: Term) -> list[Term]
     goals: list[Term] = []
     total: Term | None = None
     for attribute in model.attributes.names if model.attributes else ():
-        for value in _stated(base, ATTRIBUTE_UTILITY[0], model.name, action, state, attribute):
-            weight = _stated(base, WEIGHT[0], model.name, attribute)[0]
+        for value in stated(base, ATTRIBUTE_UTILITY[0], model.name, action, state, attribute):
+            weight = stated(base, WEIGHT[0], model.name, attribute)[0]
             goals += weight, value
             term = Struct("*", (weight.args[-1], value.args[-1]))
             total = term if total is None else Struct("+", (total, term))
-    return [*_stated(base, UTILITY[0], model.name, action, state)] if total is None else [*goals, worked(total)]
+    return [*stated(base, UTILITY[0], model.name, action, state)] if total is None else [*goals, worked(total)]
 
 
 def probability(base: Snapshot, model: Model, state: Term) -> list[Term]:
-    """The goal that gives a state's probability, or no goal if the model gives none."""
-    return [*_stated(base, PROBABILITY[0], model.name, state)]
+    """The goal that gives a state's probability before any evidence, or no goal if the model gives none."""
+    if base.holds(Struct(PROBABILITY[0], (model.name, Var(), Var()))):
+        return [*stated(base, PROBABILITY[0], model.name, state)]
+    heads = [Struct("=", (goal.args[-1], state)) for goal in stated(base, STATE_VARIABLE[0], model.name)]
+    return [goal for head in heads for goal in stated(base, CONDITIONAL[0], model.name, head, NIL)]
 
 
 def worked(expression: Term) -> Term:
@@ -47,7 +50,7 @@ def worked(expression: Term) -> Term:
     return Struct("is", (evaluate(expression), expression))
 
 
-def _stated(base: Snapshot, table: str, *names: Term) -> list[Struct]:
+def stated(base: Snapshot, table: str, *names: Term) -> list[Struct]:
     """The true goals of a predicate that start with these arguments and have one more."""
     value = Var()
     return [Struct(table, (*names, answer[value])) for answer in base.solve(Struct(table, (*names, value)))]

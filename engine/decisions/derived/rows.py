@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 
 from ....kb.terms import InternalName, Row, Term
 from ...core.snapshot import Snapshot
@@ -9,6 +10,7 @@ from ..catalog import Catalog, catalog
 from ..decimals import as_term, as_terms, rounded
 from ..model import Axis
 from ..predicates import OF_ANY_MODEL
+from .leads import finding_lead, findings_of, state_leads
 
 Given = Term | None
 Rows = Iterator[Row]
@@ -100,6 +102,40 @@ def _probability(known: Catalog, name: Term, state: Given) -> Rows:
     yield from zip([model.states[place] for place in places], as_terms(rounded(model.probabilities[places])))
 
 
+def _likelihood(known: Catalog, name: Term, finding: Given, state: Given) -> Rows:
+    states, tables = known.model(name).states, known.likelihoods(name)
+    for each in tables if finding is None else tables.keys() & [finding]:
+        for place in _places(states, state):
+            if not math.isnan(chance := tables[each][place]):
+                yield each, states[place], as_term(chance)
+
+
+def _category_action(known: Catalog, name: Term, category: Given) -> Rows:
+    abstraction = known.abstraction(name)
+    for place in _places(abstraction.names, category):
+        yield abstraction.names[place], abstraction.source.actions[abstraction.kept[place]]
+
+
+def _pairs(actions: Axis, action: Given, other: Given) -> Iterator[tuple[Term, Term]]:
+    pairs = product(_places(actions, action), _places(actions, other))
+    return ((actions[first], actions[second]) for first, second in pairs if first != second)
+
+
+def _state_lead(known: Catalog, name: Term, action: Given, other: Given, state: Given) -> Rows:
+    model = known.model(name)
+    states = model.detail.model.states
+    for pair in _pairs(model.actions, action, other):
+        leads = state_leads(model, *pair)
+        yield from ((*pair, states[place], as_term(leads[place])) for place in _places(states, state))
+
+
+def _finding_lead(known: Catalog, name: Term, action: Given, other: Given, finding: Given) -> Rows:
+    model = known.model(name)
+    for each in [each for each in findings_of(model) if finding in (None, each)]:
+        for pair in _pairs(model.actions, action, other):
+            yield *pair, each, finding_lead(known.base, model, *pair, each)
+
+
 _RELATIONS: dict[str, Callable[..., Rows]] = {
     "category": _category,
     "same_category": _same_category,
@@ -108,6 +144,10 @@ _RELATIONS: dict[str, Callable[..., Rows]] = {
     "best_action": _best_action,
     "expected_utility": _expected_utility,
     "cell_utility": _utility,
+    "category_action": _category_action,
+    "state_lead": _state_lead,
+    "finding_lead": _finding_lead,
+    InternalName("likelihood"): _likelihood,
     InternalName("utility"): _utility,
     InternalName("probability"): _probability,
 }

@@ -10,28 +10,35 @@ from ...core.computed import Reasons
 from ...core.snapshot import Snapshot
 from ...report.model import counted
 from ..abstraction import Abstraction
+from ..arrays import Floats
 from ..catalog import catalog
 from ..decimals import as_term
 from ..model import Model
-from ..predicates import OF_ANY_MODEL, RELATIONS
-from ..wording import figure
-from .premises import cell, gap, parts, probability
+from ..predicates import LIKELIHOOD, OF_ANY_MODEL, RELATIONS
+from ..wording import figure, listed
+from .keeping import why_kept_together
+from .leads import telling_findings, telling_states, why_finding_lead, why_state_lead
+from .premises import cell, gap, parts, probability, stated
 
 _MAX_TERMS = 12  # of a sum that a proof shows; with two goals each, they fill a screen
+_LISTED = 60  # characters of the evidence in a note
 
 
 def why(base: Snapshot, goal: Term) -> Reasons:
     relation, (name, *args), known = key_of(goal)[0], args_of(goal), catalog(base)
     about = known.model(name) if relation in OF_ANY_MODEL else known.abstraction(name)
-    goals, note, _ = _WHY[relation](base, about, *args)
+    goals, note, _, is_summary = _WHY[relation](base, about, *args)
     # A relation of ours whose name the user has taken is not there to be shown.
     goals = [each for each in goals if key_of(each) not in RELATIONS or base.kind_of(key_of(each)) == "computed"]
-    return Reasons(list(dict.fromkeys(goals)), note, known.recipes[name].source if name in known.recipes else None)
+    source = known.recipes[name].source if name in known.recipes and not is_summary else None
+    return Reasons(list(dict.fromkeys(goals)), note, source, is_summary)
 
 
 def _why_together(base: Snapshot, abstraction: Abstraction, one: Term, other: Term) -> Reasons:
     """Why two members share a category. The first may be the one that it is named after."""
     recipe, asked = abstraction.recipe, [abstraction.items.place(each) for each in (one, other)]
+    if recipe.by == "decision":
+        return why_kept_together(base, abstraction, list(dict.fromkeys(asked)))
     label = abstraction.groups.labels[asked[0]]
     name, members, span = abstraction.categories[label]
     widest = gap(abstraction, abstraction.groups.members[label])
@@ -89,7 +96,40 @@ def _why_probability(base: Snapshot, abstraction: Abstraction, state: Term, _: T
     if abstraction.recipe.over == "states":
         members = abstraction.categories[abstraction.names.place(state)].members
     goals = [goal for member in members[:_MAX_TERMS] for goal in probability(base, abstraction.source, member)]
-    return Reasons(goals, f"the share of {len(members):,} among {counted(len(abstraction.source.states), 'state')}")
+    share = f"the share of {len(members):,} among {counted(len(abstraction.source.states), 'state')}"
+    return Reasons(goals, share + _context(abstraction.source))
+
+
+def _context(model: Model) -> str:
+    """What to add to a note on figures that do not follow from the stated probabilities alone."""
+    context = model.detail.model.context
+    if context is None:
+        return ""
+    return f", after the evidence {listed(context.evidence, _LISTED)}" if context.evidence else ", as `given:` has them"
+
+
+def _why_likelihood(base: Snapshot, abstraction: Abstraction, finding: Term, state: Term, _: Term) -> Reasons:
+    model = abstraction.model
+    detailed = model.detail.model
+    members = detailed.states.at(np.flatnonzero(model.detail.state_of == model.states.place(state)))
+    goals = [
+        goal
+        for member in members[:_MAX_TERMS]
+        for goal in (*probability(base, detailed, member), *stated(base, LIKELIHOOD[0], detailed.name, finding, member))
+    ]
+    return Reasons(goals, f"the mean over {counted(len(members), 'state')}{_context(model)}")
+
+
+def _why_action(base: Snapshot, abstraction: Abstraction, category: Term, action: Term) -> Reasons:
+    if abstraction.recipe.over == "actions":
+        return Reasons([], "it stands for its category")
+    model, label = abstraction.model, abstraction.names.place(category)
+    if len(model.actions) == 1:
+        return Reasons([], "it is the only action")
+    worths, best = model.utilities[:, label], model.actions.place(action)
+    second = _runner_up(worths, best)
+    note = f"it is worth {figure(worths[best])} there, and {write(model.actions[second])} {figure(worths[second])}"
+    return Reasons(telling_states(model, action, model.actions[second], label), note)
 
 
 def _why_cell(base: Snapshot, model: Model, action: Term, state: Term, _: Term) -> Reasons:
@@ -106,20 +146,28 @@ def _terms_of_sum(base: Snapshot, model: Model, action: Term, states: list[Term]
         goal for state in likeliest for goal in (*probability(base, model, state), cell(base, model, action, state))
     ]
     shown = f", of which the {_MAX_TERMS} most probable are shown" if len(states) > _MAX_TERMS else ""
-    return Reasons(goals, f"{what} over {counted(len(states), 'state')}{shown}")
+    return Reasons(goals, f"{what} over {counted(len(states), 'state')}{_context(model)}{shown}")
 
 
-def _why_best(_: Snapshot, model: Model, action: Term) -> Reasons:
+def _why_best(base: Snapshot, model: Model, action: Term) -> Reasons:
     expected, best = model.choice
     if len(expected) == 1:
-        return Reasons([worth(model, best)], "it is the only action")
-    second = int(np.where(np.arange(len(expected)) == best, -np.inf, expected).argmax())
+        return Reasons(
+            [Struct("expected_utility", (model.name, action, as_term(expected[0])))], "it is the only action"
+        )
+    second = _runner_up(expected, best)
     note = f"{write(model.actions[second])} comes next"
-    return Reasons([worth(model, best), worth(model, second), beats(model, best, second)], note)
+    return Reasons([*differences(base, model, second), beats(model, best, second)], note)
 
 
-def worth(model: Model, action: int) -> Term:
-    return Struct("expected_utility", (model.name, model.actions[action], as_term(model.choice.expected[action])))
+def _runner_up(worths: Floats, best: int) -> int:
+    return int(np.where(np.arange(len(worths)) == best, -np.inf, worths).argmax())
+
+
+def differences(base: Snapshot, model: Model, other: int) -> list[Term]:
+    """The goals for the few states and findings that do most to put the best action ahead of another."""
+    actions = model.actions[model.choice.best], model.actions[other]
+    return [*telling_states(model, *actions), *telling_findings(base, model, *actions)]
 
 
 def beats(model: Model, action: int, other: int) -> Term:
@@ -138,6 +186,10 @@ _WHY: dict[str, Callable[..., Reasons]] = {
     "best_action": _why_best,
     "expected_utility": _why_expected,
     "cell_utility": _why_cell,
+    "category_action": _why_action,
+    "state_lead": why_state_lead,
+    "finding_lead": why_finding_lead,
+    InternalName("likelihood"): _why_likelihood,
     InternalName("utility"): _why_utility,
     InternalName("probability"): _why_probability,
 }

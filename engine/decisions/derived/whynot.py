@@ -11,8 +11,9 @@ from ..abstraction import Abstraction
 from ..catalog import catalog
 from ..predicates import OF_ANY_MODEL
 from ..wording import figure
+from .keeping import why_kept_apart
 from .premises import Gap, gap
-from .why import beats, level_test, worth
+from .why import beats, differences, level_test
 
 
 def whynot(base: Snapshot, goal: Term) -> Reasons:
@@ -27,7 +28,7 @@ def whynot(base: Snapshot, goal: Term) -> Reasons:
         if relation != "best_action" or not is_ground(args[0]):
             return _nearest(base, goal)
         asked, best = model.actions.place(args[0]), model.choice.best
-        goals = [worth(model, asked), worth(model, best), beats(model, asked, best)]
+        goals = [*differences(base, model, asked), beats(model, asked, best)]
         return Reasons(goals, f"the best is {write(model.actions[best])}")
     if name not in known.recipes:
         return Reasons([goal], f"there is no abstraction {write(name)}")
@@ -38,15 +39,20 @@ def _whynot_in(base: Snapshot, abstraction: Abstraction, goal: Term) -> Reasons:
     relation, (name, *args), items = key_of(goal)[0], args_of(goal), abstraction.items
     if is_internal(key_of(goal)):
         return _nearest(base, struct(str(relation), name, *args))
-    members = [each for each in args[: 1 if relation == "category_span" else 2] if is_ground(each)]
+    members = [each for each in args[: 1 if relation in ("category_span", "category_action") else 2] if is_ground(each)]
     if strangers := [each for each in members if each not in items.places]:
         return Reasons([goal], f"{write(name)} has no {items.noun} {write(strangers[0])}")
+    by_decision = abstraction.recipe.by == "decision"
     if relation == "joins_at" and abstraction.tree is None:
-        return Reasons([goal], "`linkage: fewest` builds no tree")
+        return Reasons([goal], f"`{'by: decision' if by_decision else 'linkage: fewest'}` builds no tree")
     categories = [abstraction.categories[abstraction.groups.labels[items.place(each)]].name for each in members]
     if relation in ("category", "same_category") and len(set(categories)) == 2:
-        return _apart(base, abstraction, *map(items.place, members))
-    if relation in ("category", "category_span") and members[:1] == args[:1] and categories[0] != args[0]:
+        return (why_kept_apart if by_decision else _apart)(base, abstraction, *map(items.place, members))
+    if (
+        relation in ("category", "category_span", "category_action")
+        and members[:1] == args[:1]
+        and categories[0] != args[0]
+    ):
         actual = Struct("category", (name, categories[0], args[0]))
         return Reasons([actual], f"the category of {write(args[0])} is named {write(categories[0])}")
     return _nearest(base, goal)

@@ -170,7 +170,7 @@ class Diagnoser:
         return Failure(goal, "misses", [Miss(None, list(findings.values()))], note=note)
 
     def _by_provider(self, goal: Term, provider: Provider) -> Failure:
-        goals, note, _ = provider.whynot(self._base, goal)
+        goals, note, *_ = provider.whynot(self._base, goal)
         findings = [Finding(each, "failed", Failure(each, "test")) for each in goals if not self._base.holds(each)]
         return Failure(goal, "category", [Miss(None, findings)] if findings else [], goals, note=note)
 

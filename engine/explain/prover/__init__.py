@@ -67,8 +67,8 @@ class Prover:
             return done[node]
         way = instead.get(node) or node.best
         assert way is not None
-        by, clause, source, note = way.label
-        proof = Proof(self._graph.generic.thaw(node.goal), by, clause, source, note=note)
+        by, clause, source, note, is_summary = way.label
+        proof = Proof(self._graph.generic.thaw(node.goal), by, clause, source, note=note, is_summary=is_summary)
         if way is STORED:
             proof.source = self._base.store.source_of(node.goal)
         elif isinstance(way, Instance):

@@ -35,6 +35,7 @@ class Label(NamedTuple):
     clause: Clause | None = None
     source: Source | None = None
     note: str = ""
+    is_summary: bool = False
 
 
 class Given:
@@ -150,8 +151,8 @@ class Graph:
             case Aggregate() | Forall():
                 return self._by_solutions(form, node.head)
         if provider := provider_of(base, key):
-            goals, note, source = provider.why(base, goal)
-            return [Given(Label("category", None, source, note), list(map(self._node, goals)))]
+            goals, note, source, is_summary = provider.why(base, goal)
+            return [Given(Label("category", None, source, note, is_summary), list(map(self._node, goals)))]
         return [Given(Label("builtin", note="Python" if base.kind_of(key) == "python" else ""))]
 
     def _by_rules(self, goal: Term, is_stored: bool) -> list[Way]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,11 @@ from ...report.model import Block, Node, Table, counted
 from ...report.result import Result
 from .blame import Blame, Culprit
 from .pairing import Version, difference, paired
+from .picture import draw_comparison
 from .sides import VersionSide
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _MAX_ROWS = 10  # of each table that is printed, so that the whole report fits a screen
 _MAX_CAUSES = 8  # that one cell names
@@ -184,6 +188,9 @@ class Compared(Result):
         ]
         found = list(map(Difference, records(self.by, self._keys()), *sides, self.blame.of_each(len(self))))
         return [found[change] for change in self._order]
+
+    def draw(self, sheet: "Figure") -> None:
+        draw_comparison(sheet, self)
 
     def to_json(self) -> dict[str, Any]:
         effects = [

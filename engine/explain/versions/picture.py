@@ -2,18 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-from ...engine.explain.versions.comparison import Compared
-
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from .comparison import Compared
 
 _MAX_BARS = 10  # groups of causes; more would leave no room for their names
 _BINS = 40
 _UP, _DOWN = "#0072b2", "#d55e00"
 
 
-def draw_comparison(sheet: "Figure", comparison: Compared) -> None:
+def draw_comparison(sheet: "Figure", comparison: "Compared") -> None:
     """A histogram of the changes in the first amount, if there is one, above a bar for each group of causes."""
     amount = next(iter(comparison.totals), None)
     sheet.set_size_inches(9, 7 if amount else 4)
@@ -32,7 +32,7 @@ def draw_comparison(sheet: "Figure", comparison: Compared) -> None:
         axes.spines[["top", "right"]].set_visible(False)
 
 
-def _draw_moves(axes: "Axes", comparison: Compared, amount: str) -> None:
+def _draw_moves(axes: "Axes", comparison: "Compared", amount: str) -> None:
     moves = comparison.moves(amount)
     axes.hist([moves[moves < 0], moves[moves >= 0]], _BINS, stacked=True, color=[_DOWN, _UP])
     axes.set_xlabel(f"change in {amount}")

@@ -1,0 +1,39 @@
+"""The choice of actions as an integer programme, for small tables whose many ties defeat the search."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Indexes
+from .regrets import Regrets, Terms
+
+_WHOLE = 1e7  # the known total in the solver's units, so that its fixed tolerances are near those of a double
+
+
+def solve_programme(
+    regrets: Regrets, terms: Terms, total: float, pairs: tuple[Indexes, Indexes], nodes: int
+) -> tuple[list[int], float]:
+    """The best choice that an integer programme finds within so many nodes, if any, and the floor that it proves.
+
+    A state may be served only by an action that it is paired with. `total` is that of a choice that these allow.
+    """
+    from scipy.optimize import Bounds, LinearConstraint, milp
+    from scipy.sparse import bmat, coo_array, eye_array
+
+    (count, states), links, scale = regrets.table.shape, np.arange(len(pairs[0])), _WHOLE / total
+    opens = coo_array((np.ones(len(links)), (links, pairs[0])), (len(links), count))
+    serves = coo_array((np.ones(len(links)), (pairs[1], links)), (states, len(links)))
+    # The unknowns say which actions are kept, and then which pairs are used.
+    blocks: list[list[Any]] = [[np.ones((1, count)), None], [-opens, eye_array(len(links))], [None, serves]]
+    lows = np.concatenate([np.full(1 + len(links), -np.inf), np.ones(states)])
+    highs = np.concatenate([[terms.most], np.zeros(len(links)), np.ones(states)])
+    result = milp(
+        np.concatenate([np.full(count, terms.price), regrets.table[pairs]]) * scale,
+        integrality=np.arange(count + len(links)) < count,
+        bounds=Bounds(0, 1),
+        constraints=LinearConstraint(bmat(blocks), lows, highs),
+        options={"node_limit": nodes, "mip_rel_gap": 0},
+    )
+    kept = [] if result.x is None else np.flatnonzero(result.x[:count] > 0.5).tolist()
+    return kept, math.inf if result.success else (result.mip_dual_bound or 0) / scale
