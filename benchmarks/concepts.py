@@ -59,6 +59,11 @@ def plans(n: int) -> dict[str, tuple[str, str, list[str]]]:
             f"served(guest{n - 1})",
             [f"serve(urn, guest{i})" for i in range(n)],
         ),
+        "a quantity that each step rounds": (
+            "operator year  pre: sum(S), S >= 10  set: sum(round(S * 1.001, 2)).  sum(1000).",
+            "sum(S), S >= 500",
+            ["year"] * n,
+        ),
         "a new quantity at each step": (ROADS + roads, *journey),
         "bounded quantities, and the plan fails here": (BOUNDED + roads + "closed(town1).", *journey),
         "a `never` that each step could break": (ROADS + roads + "never at(T, X), at(T, Y), X != Y.", *journey),

@@ -6,7 +6,7 @@ rules. Any other function is an undefined one of the same name, as sympy would c
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import islice
 from typing import Any
 
@@ -32,7 +32,7 @@ class Algebra:
 
     def define(self, variable: Var, value: Term) -> None:
         """From now on, substitute an expression for a variable."""
-        self._values[variable] = self.expression(value)
+        self._values[variable] = _closed(self.expression(value))
 
     @recursive
     def expression(self, term: Term) -> sympy.Expr:
@@ -55,14 +55,14 @@ class Algebra:
             case "/", [left, right] if right.is_Rational and right:
                 return left / right
             case "*", [left, right] if has_at_most(MAX_EXPANDED_PARTS, left, right):
-                return sympy.expand(left * right, deep=False)
+                return sympy.expand(left * right, deep=False, multinomial=left == right)
             case "**" | "^", [base, power] if power in EXPANDED_POWERS and has_at_most(MAX_EXPANDED_PARTS, base):
                 return sympy.expand(base**power, deep=False)
         return sympy.Function(term.name)(*args)
 
     def form(self, term: Term, order: Sequence[Var]) -> Linear:
         """The linear form of an expression after substitution, with its parts in the `order` of their variables."""
-        expression = self.expression(term)
+        expression = _closed(self.expression(term))
         return self._form(expression, {self.expression(each): i for i, each in enumerate(dict.fromkeys(order))})
 
     @recursive
@@ -76,11 +76,30 @@ class Algebra:
         if part not in self._unknowns:
             if isinstance(part, AppliedUndef):
                 written: list[Term] = [Struct(part.name, tuple([write_form(self._form(a, ranks)) for a in part.args]))]
+            elif part.is_Add:
+                written = [write_form(self._form(part, ranks))]
             else:
                 powers = [(self._unknown(base, ranks), -power) for _, power, base in _factors(part, ranks)]
                 written = [base if power == 1 else Struct("**", (base, power)) for base, power in powers]
             self._unknowns[part] = reduce(lambda left, right: Struct("*", (left, right)), written)
         return self._unknowns[part]
+
+
+@lru_cache(maxsize=16)  # a value is read, and then defined
+def _closed(expression: sympy.Expr) -> sympy.Expr:
+    """The expression as a product, if that has a power of a sum: steps of interest give `B * (R + 1) ** 3`."""
+    if not expression.is_Add or not has_at_most(MAX_EXPANDED_PARTS, expression):
+        return expression
+    if len(expression.free_symbols) < 2 or not set.intersection(*[term.free_symbols for term in expression.args]):
+        return expression  # it has no amount in every term, with a rate beside it
+    product = sympy.factor_terms(expression)
+    if all(power.exp in EXPANDED_POWERS for power in product.atoms(sympy.Pow)):
+        product = sympy.factor(product)
+    powers = product.as_powers_dict()
+    if not any(base.is_Add and power > 1 for base, power in powers.items()):
+        return expression
+    scales = {base: base.as_coeff_Add()[0] or 1 for base in powers}  # for `1 - R / 100`, and not `R - 100`
+    return sympy.Mul(*[f**power for base, power in powers.items() for f in (scales[base], base / scales[base])])
 
 
 def _factors(product: sympy.Expr, ranks: Mapping[sympy.Expr, int]) -> list[tuple[int, int, sympy.Expr]]:

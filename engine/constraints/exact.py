@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from ...kb.stack import recursive
-from ...kb.terms import Struct, Term, Var, variables
+from ...kb.terms import Struct, Term, Var, args_of, key_of, subterms, variables
 from .digits import has_fine_sum, has_long_number, is_short_form
 from .forms import MAX_SYMBOLS, exceeds, is_linear, linear_form, signs
 from .linear import EQUAL, Constraint, Linear
@@ -63,12 +63,21 @@ class ExactSystem(System):
                 value = self._side(self._expressions[variable])
                 is_large = exceeds(MAX_INLINED_SYMBOLS, *value.coefficients)
                 if variable in self._keep or is_large or variable in variables(*value.coefficients):
+                    if variable in self._keep and _has_high_power(value) and self._reads_computed(variable):
+                        raise Rounds  # the steps round their products, so one formula would give other last digits
                     self.definitions.append((variable, write_form(_short(value))))
                     self.equations.append(Constraint(itself.minus(value), EQUAL))
                 else:
                     self.values[variable] = value
                     self._algebra.define(variable, self._expressions[variable])
         return self.values[variable]
+
+    def _reads_computed(self, variable: Var) -> bool:
+        return any(each in self._expressions for each in variables(self._expressions[variable]))
+
+
+def _has_high_power(form: Linear) -> bool:
+    return any(key_of(part) == ("**", 2) and args_of(part)[1] != 2 for part in subterms(*form.coefficients))
 
 
 def _short(form: Linear) -> Linear:

@@ -144,6 +144,22 @@ def test_the_bound_for_steps_that_round_is_right_to_its_last_digit(effect):
     assert outcomes == {True, False}
 
 
+@pytest.mark.parametrize(
+    "effect, closed",
+    [("B + B * R", "Sum * (Rate + 1) ** 60 > 5"), ("B * (1 - R / 100)", "Sum * (1 - 0.01 * Rate) ** 60 > 5")],
+)
+def test_steps_of_interest_give_a_power(effect, closed):
+    kb = base_of(f"sum(100). rate(0.05). operator year pre: sum(B), rate(R) set: sum({effect}).")
+    assert comparisons(kb.regress("sum(X), X > 5", plan=["year"] * 60)) == [closed]
+
+
+def test_a_learned_rule_computes_the_digits_that_its_steps_do():
+    steps = ", ".join(f"B{i + 1} is B{i} * (1 + R)" for i in range(20))
+    facts = "sum(1234.56). rate(0.037). "
+    kb = base_of(f"{facts} grown(B20) :- sum(B0), rate(R), {steps}.")
+    assert base_of(facts + kb.generalize("grown(X)").rule).ask("grown(X)").to_json() == kb.ask("grown(X)").to_json()
+
+
 def test_what_a_never_leaves_behind_is_simplified():
     kb = base_of("""sheep(3). wolves(3). never sheep(A), wolves(B), A > 0, B > A.
         operator ferry(M, C) pre: sheep(A), wolves(B), A >= M, B >= C set: sheep(A - M), wolves(B - C).""")
