@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from ..explain.coverage import proof_lines
     from ..explain.prover import prove
     from ..explain.statements import declare as declare_wordings
-    from ..explain.statements import declare_tests
     from ..explain.testing import Tested, run_tests
     from ..explain.versions.comparison import Compared, compare
     from ..explain.whatif import WhatIf, whatif

@@ -24,7 +24,7 @@ define_statements(
         lambda base, statements: features.declare_operators(base, statements),
     ),
     StatementGroup({"say": "as cite"}, lambda base, statements: features.declare_wordings(base, statements)),
-    StatementGroup({"test": "assuming expect"}, lambda base, statements: features.declare_tests(base, statements)),
+    StatementGroup({"test": "assuming expect"}, loading.declare_tests),
     StatementGroup(
         {"abstract": "name by over tolerance distance groups loss cost metric linkage states actions given evidence"},
         lambda base, statements: features.declare_abstractions(base, statements),

@@ -10,10 +10,22 @@ from typing import NamedTuple
 from ...kb.clauses import Statement
 from ...kb.dates import read_date
 from ...kb.errors import ReadError, did_you_mean
-from ...kb.goals import Aggregate, Forall, If, Not, Or, goal_of, negand, negate
+from ...kb.goals import RESERVED, Aggregate, Forall, If, Not, Or, goal_of, negand, negate
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write, write_number
-from ...kb.terms import Key, Struct, Term, Var, is_ground, key_of, list_items, occurrences, subterms, variables
+from ...kb.terms import (
+    EXACT_FLOATS,
+    Key,
+    Struct,
+    Term,
+    Var,
+    is_ground,
+    key_of,
+    list_items,
+    occurrences,
+    subterms,
+    variables,
+)
 from ...kb.unify import match
 from ..core.snapshot import Snapshot
 from ..rules import aggregate_of, exact
@@ -95,6 +107,8 @@ def _words(value: Term, spec: str = "") -> str:
         return value if isinstance(value, str) else _compound_words(value)
     if not spec:
         return write_number(value)
+    if type(value) is int and spec == "," and abs(value) < EXACT_FLOATS:
+        return f"{value:,}"
     with localcontext(rounding=ROUND_HALF_UP):  # as `round` does in rules
         return format(Decimal(exact(value)), ",f" if spec == "," else spec)
 
@@ -131,7 +145,8 @@ class Wording:
 
     def mentions(self, goal: Term) -> bool:
         """Whether a template is about the predicate of a goal."""
-        return (key_of(goal), True) in self._templates or (key_of(goal), False) in self._templates
+        key = key_of(goal)
+        return (key, False) in self._templates or (key, True) in self._templates
 
     def cite(self, goal: Term, holds: bool) -> str | None:
         """The citation of the wording that says whether a goal holds, or else that of the opposite wording."""
@@ -144,21 +159,22 @@ class Wording:
     @recursive
     def true(self, goal: Term) -> str | None:
         """The sentence that says that a goal holds, or None if no template fits."""
-        if isinstance(form := goal_of(goal), Not):
+        if key_of(goal) in RESERVED and isinstance(form := goal_of(goal), Not):
             return self.false(form.goal.term)
         return self._fill(goal, "some")
 
     @recursive
     def false(self, goal: Term, stored: bool = False) -> str | None:
         """The sentence that says that a goal fails, or None. `stored` says that it would have to be a stored fact."""
-        if isinstance(form := goal_of(goal), Not):
+        if key_of(goal) in RESERVED and isinstance(form := goal_of(goal), Not):
             return self.true(form.goal.term)
         if not is_ground(goal) and len(found := occurrences([goal])) > len(set(found)):
             return None  # "anyone likes anyone" would deny more than `likes(X, X)`
-        omitted = self.omitted(negate(goal) if self._fill(negate(goal), "any") else goal)
-        if key_of(goal) in self._stored and any(type(value) is not Var for value in omitted):
+        own = self._fill(negate(goal), "any")
+        omitted = self.omitted(negate(goal) if own else goal) if key_of(goal) in self._stored else []
+        if any(type(value) is not Var for value in omitted):
             return None  # the words would also deny the facts that have other values there
-        if (own := self._fill(negate(goal), "any")) is not None:
+        if own is not None:
             return own
         lead = "there is no record that" if stored else "it is not the case that"
         return None if (sentence := self._fill(goal, "any")) is None else f"{lead} {sentence}"
@@ -197,7 +213,7 @@ def _generality(template: Template) -> tuple[int, int]:
 
 def builtin_words(goal: Term, holds: bool, text: Callable[[Term], str]) -> str | None:
     """A sentence that says whether a builtin goal `holds`, or None if it has none. `text` writes its values."""
-    match goal_of(goal):
+    match goal_of(goal) if key_of(goal) in RESERVED else None:
         case Not(inner):
             return builtin_words(inner.term, not holds, text)
         case Aggregate(form, _, result) if holds and (entry := aggregate_of(form)):

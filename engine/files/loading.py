@@ -172,6 +172,15 @@ def declare_nevers(base: Base, statements: list[Statement]) -> None:
     base.apply(Change(declare=statements))
 
 
+def declare_tests(base: Base, statements: list[Statement]) -> None:
+    """A test is only stored, so the rules that it tests may come later. Two may have one name, and both are run."""
+    for statement in statements:
+        if not isinstance(statement.subject, str) or "expect" not in statement.sections:
+            form = 'test "an adult" assuming: age(ann, 18) expect: adult(ann)'
+            raise ReadError(f"a test has a name and a goal that must hold: {form}", statement.source)
+    base.apply(Change(declare=statements))
+
+
 def read_saved(text: str, file: str, version: int, warn: Warn) -> Change:
     """The clauses and statements of a journal's text, which has only standard operators, as they are written today."""
     if version == saved.VERSION:

@@ -130,6 +130,11 @@ def test_a_fact_that_the_verdict_needs_is_in_the_digest(seed):
             assert kb.why(goal, brief=True).digest != twin.why(goal, brief=True).digest, (goal, fact)
 
 
+def test_each_item_of_a_list_that_fails_is_a_reason():
+    kb = holding('has(a). all :- forall(member(X, [a, b, c]), has(X)). say not has(X) as: "no {X}".')
+    assert [reason.text for reason in brief(kb, "all").reasons] == ["no b", "no c"]
+
+
 def test_the_digest_sees_behind_a_closure():
     text = "limit(%d). small(X) :- limit(L), X < L. fine(Xs) :- maplist([X]>>small(X), Xs). other(%d)."
     first, second, third = (brief(holding(text % each), "fine([1])").digest for each in [(5, 0), (6, 0), (5, 1)])

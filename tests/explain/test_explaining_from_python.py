@@ -7,6 +7,7 @@ import pytest
 from bases import holding
 
 import kbshell
+from kbshell.kb.formats.sources import shipped
 
 
 def test_explaining_leaves_no_trace():
@@ -66,3 +67,9 @@ def test_no_negation_is_shown_twice():
     results = [kb.whynot("r(1)"), kb.whynot("r(2)"), kb.whynot("s(2)"), kb.whynot("not s(1)")]
     assert not any("not not" in f"{each}{each.to_json()}" for each in results)
     assert list(map(str, results[2].blockers)) == ["a(2)"]
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_each_shipped_base_passes_its_own_tests(name):
+    tested = kbshell.load(name).test()
+    assert tested.passed and not tested.failed, tested

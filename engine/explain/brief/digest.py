@@ -21,17 +21,14 @@ from .grounds import Ground
 
 def digest_of(base: Snapshot, root: Ground) -> str:
     """The SHA-256 of the rules and facts in a ground, each on a line in standard form, and sorted."""
-    lines, rule_texts = set(), per_program(base, _rule_texts)
+    nodes, rule_texts = list(root.nodes()), per_program(base, _rule_texts)
+    clauses = {node.goal for node in nodes if node.holds and node.kind == "record"}
+    for goal in [node.goal for node in nodes if node.kind == "test" and _calls_goals(base, key_of(node.goal))]:
+        clauses.update(_clauses_behind(base.store, goal))
+    rules = {rule for node in nodes for rule in node.rules}
     with using(STANDARD):
-        for node in root.nodes():
-            if node.holds and node.kind == "record":
-                lines.add(_standard_form(node.goal))
-            elif node.kind == "test" and _calls_goals(base, key_of(node.goal)):
-                lines.update(map(_standard_form, _clauses_behind(base.store, node.goal)))
-            for rule in node.rules:
-                if rule not in rule_texts:
-                    rule_texts[rule] = _standard_form(rule.term)
-                lines.add(rule_texts[rule])
+        rule_texts |= {rule: _standard_form(rule.term) for rule in rules if rule not in rule_texts}
+        lines = {*map(_standard_form, clauses), *map(rule_texts.__getitem__, rules)}
     return sha256("\n".join(sorted(lines)).encode(errors="backslashreplace")).hexdigest()
 
 

@@ -1,6 +1,5 @@
 """A rule's conditions as probes that can be tried one at a time. They serve every snapshot that has the same rules."""
 
-import math
 from collections.abc import Collection, Sequence
 from typing import TypeAlias
 from weakref import WeakKeyDictionary
@@ -11,7 +10,7 @@ from ....kb.terms import Row, Var
 from ....kb.unify import Bindings
 from ...core.snapshot import Snapshot
 from ...rules import BadValue, Query, compare
-from ..asking import PreparedGoal, work_limit, would_bind
+from ..asking import PreparedGoal, would_bind
 from ..goals import conditions_of, unknowns_of
 
 Queries: TypeAlias = "WeakKeyDictionary[Probe, Query]"
@@ -25,6 +24,7 @@ class Probe:
         self.suppliers: list[Probe] = []  # the earlier probes that its values come from
         question = PreparedGoal(base, form.term, needs, gives)
         self._query, self._constants = question.query.form, question.constants
+        self.may_not_end = bool(gives) and question.query.planned().streams
         self._comparison = form if isinstance(form, Atom) and form.is_comparison else None
 
     def rows(self, base: Snapshot, queries: Queries, values: Bindings) -> Collection[Row] | None:
@@ -76,6 +76,7 @@ def _is_adrift(form: Goal, known: Collection[Var], unknowns: Collection[Var]) ->
 def _probe(base: Snapshot, form: Goal, known: Collection[Var], unknowns: Collection[Var]) -> Probe | None:
     """The probe for a condition, if it gives a value to each of its unknowns once `known` have theirs."""
     free = [variable for variable in form.variables if variable in unknowns and variable not in known]
-    if would_bind(base, form, free, known) != free or (free and work_limit(base, [form]) < math.inf):
+    if would_bind(base, form, free, known) != free:
         return None
-    return Probe(base, form, [variable for variable in form.variables if variable in known], free)
+    probe = Probe(base, form, [variable for variable in form.variables if variable in known], free)
+    return None if probe.may_not_end else probe

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ....kb.errors import KBError, Source
 from ....kb.goals import negate
+from ....kb.goals.grammar import terminals_in
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
 from ....kb.terms import Term, is_ground
@@ -115,6 +116,7 @@ class _Letter:
     def __init__(self, wording: Wording) -> None:
         self._wording = wording
         self._said: dict[tuple[Ground, str | None], _Said] = {}
+        self._sentences: dict[Ground, str | None] = {}
 
     def reasons(self, root: Ground) -> list[Reason]:
         """The reasons for a goal. If nothing that decides it is worded, they are its own conditions, as terms."""
@@ -127,7 +129,6 @@ class _Letter:
     def verdict(self, root: Ground) -> str:
         return self._sentence(root) or f"`{write(root.goal)}` {'holds' if root.holds else 'does not hold'}"
 
-    @recursive
     def _say(self, ground: Ground, cite: str | None) -> _Said:
         if (ground, cite) not in self._said:
             sentence, own_cite = self._sentence(ground), self._wording.cite(ground.goal, ground.holds) or cite
@@ -137,12 +138,13 @@ class _Letter:
                 ]
                 reasons, figures = list[Reason](), rows if sentence else [*rows, self._plain(ground)]
             else:
-                reasons, figures = self._conditions(ground.parts, own_cite)
+                reasons, figures = self._conditions(ground.parts, own_cite) if ground.parts else ([], [])
             if sentence and (figures or not reasons):
                 reasons, figures = [Reason(sentence, own_cite, tuple(dict.fromkeys(figures))), *reasons], []
             self._said[ground, cite] = _Said(list(dict.fromkeys(reasons)), figures)
         return self._said[ground, cite]
 
+    @recursive
     def _conditions(self, parts: Sequence[Part], cite: str | None) -> _Said:
         """What the deciding conditions of a goal say. One that only supplies values to a test is a detail of that."""
         said = {part: self._say(part.ground, cite) for part in parts if part.decides}
@@ -161,20 +163,22 @@ class _Letter:
 
     def _figures(self, root: Ground) -> Iterable[str]:
         """The first sentence on each path down from a goal that supplies a value, or the words of a builtin."""
-        if root.kind == "test" and not root.parts:
-            return [self._sentence(root) or self._plain(root)]
+        if (sentence := self._sentence(root)) or not root.parts:
+            return [sentence] if sentence else [self._plain(root)] if root.kind == "test" else []
         below = in_reading_order(root, lambda each: [] if self._sentence(each) else [p.ground for p in each.parts])
         return filter(None, map(self._sentence, below))
 
     def _sentence(self, ground: Ground) -> str | None:
         goal, wording = ground.goal, self._wording
-        if not wording.mentions(goal):
-            return None
-        return wording.true(goal) if ground.holds else wording.false(goal, ground.kind == "record")
+        if ground not in self._sentences and wording.mentions(goal):
+            is_stored = ground.kind == "record"
+            self._sentences[ground] = wording.true(goal) if ground.holds else wording.false(goal, is_stored)
+        return self._sentences.get(ground)
 
     def _plain(self, ground: Ground) -> str:
         """A goal that has no wording: a test in words, and any other as a term."""
-        words = builtin_words(ground.goal, ground.holds, self._wording.value) if ground.kind == "test" else None
+        is_test = ground.kind == "test" and not terminals_in(ground.goal)
+        words = builtin_words(ground.goal, ground.holds, self._wording.value) if is_test else None
         return words or self._wording.grammar.line(ground.goal if ground.holds else negate(ground.goal), ground.holds)
 
     def _plain_details(self, part: Part) -> tuple[str, ...]:

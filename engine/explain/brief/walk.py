@@ -1,13 +1,12 @@
 """The grounds of a goal, found by trying the conditions of its rules in turn."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from ....kb.clauses import Clause
-from ....kb.goals import TRUE, Aggregate, Atom, Forall, Goal, Not, goal_of
+from ....kb.goals import TRUE, Aggregate, Atom, Forall, Goal, Not, all_of, goal_of
 from ....kb.stack import recursive
 from ....kb.terms import Key, Term, Var, args_of, is_ground, is_internal, key_of, struct
 from ....kb.unify import Bindings, match, substitute
@@ -68,11 +67,10 @@ class Walk:
 
     # One goal
 
-    @recursive
     def _condition(self, form: Goal, values: Bindings, holds: bool, every: bool = False) -> Ground:
         """The same for a condition under some values. With `every`, a true one gives all its ways and not the first."""
-        if isinstance(form, Not | Forall):  # each exception is a reason, and so is each case that breaks a `forall`
-            return self._condition(negated(form), values, not holds, every=True)
+        while isinstance(form, Not) or (isinstance(form, Forall) and not holds):
+            form, holds, every = negated(form), not holds, True  # each exception, or case that breaks it, is a reason
         goal = substitute(form.term, values)
         if isinstance(form, Atom):
             if form.is_primitive:
@@ -81,9 +79,9 @@ class Walk:
                 return self._call(goal, holds, every)
         if isinstance(form, Aggregate):
             inputs = {variable: values[variable] for variable in form.grouping if variable in values}
-            if (rows := self._found([self._way(None, form.goal, inputs)], True, None)) is None:
-                return self._in_full(goal, holds)
-            return Ground(goal, holds, "test", self._parts(rows, every=True))
+            return self._by_rows(Ground(goal, holds, "test"), self._way(None, form.goal, inputs))
+        if isinstance(form, Forall):
+            return self._by_rows(Ground(goal, holds, "rule"), self._way(None, all_of(form.parts), values))
         return self._by_ways(goal, holds, [self._way(None, branch, values) for branch in form.branches], every)
 
     def _call(self, goal: Term, holds: bool, every: bool) -> Ground:
@@ -112,15 +110,15 @@ class Walk:
 
     def _rules(self, goal: Term) -> list[_Way | None]:
         """A way for each rule that fits a call. It is None if the call asks more of the rule than some values."""
-        args, ways = args_of(goal), []
-        given = [i for i, arg in enumerate(args) if is_ground(arg)]
-        if len(given) + len({arg for arg in args if type(arg) is Var}) < len(args):
-            return [None]
-        for rule in self._rulebook.fitting(goal):
-            head = rule.head if len(given) == len(args) else _projected(rule.head, given)
-            if (values := match(head, goal if head is rule.head else _projected(goal, given))) is not None:
-                ways.append(self._way(rule, rule.goal, values))
-        return ways
+        rules, args = self._rulebook.fitting(goal), args_of(goal)
+        if is_ground(goal):
+            fits = [match(rule.head, goal) for rule in rules]
+        else:
+            given = [i for i, arg in enumerate(args) if is_ground(arg)]
+            if len(given) + len({arg for arg in args if type(arg) is Var}) < len(args):
+                return [None]
+            fits = [match(_projected(rule.head, given), _projected(goal, given)) for rule in rules]
+        return [self._way(rule, rule.goal, values) for rule, values in zip(rules, fits) if values is not None]
 
     def _way(self, rule: Clause | None, body: Goal, values: Bindings) -> _Way | None:
         inputs, kept = [variable for variable in body.variables if variable in values], self._known.probes
@@ -139,14 +137,22 @@ class Walk:
         is_record = not attempts or (holds and bool(rules) and rules[0].body == TRUE)
         return Ground(goal, holds, "record" if is_record else "rule", self._parts(attempts), rules)
 
+    def _by_rows(self, ground: Ground, way: _Way | None) -> Ground:
+        """The ground of an aggregate, or of a `forall` that holds, with every solution of its goal."""
+        if (rows := self._found([way], True, None)) is None:
+            return self._in_full(ground.goal, ground.holds)
+        ground.parts = self._parts(rows, every=True)
+        return ground
+
     # One body
 
     def _found(self, ways: Sequence[_Way | None], holds: bool, most: int | None) -> list[_Attempt] | None:
         """The first attempts of some ways, or None if one of those cannot be walked."""
-        with suppress(_TooManyPaths):
-            if None not in ways:
-                return list(islice((each for way in ways if way for each in self._attempts(way, holds)), most))
-        return None
+        try:
+            found = (attempt for way in ways if way for attempt in self._attempts(way, holds))
+            return None if None in ways else list(islice(found, most))
+        except _TooManyPaths:
+            return None
 
     def _attempts(self, way: _Way, holds: bool) -> Iterator[_Attempt]:
         """The paths through a body that hold, or those that fail, in standard order.
@@ -176,10 +182,11 @@ class Walk:
                 if holds or has_failed:
                     yield _Attempt(way.rule, values, outcomes)
 
+    @recursive
     def _parts(self, attempts: list[_Attempt], every: bool = False) -> list[Part]:
         """The conditions of some paths. Of those that fail, the furthest gives all its failures, and the others one."""
         parts: list[Part] = []
-        furthest = max(attempts, key=lambda each: (sum(each.outcomes.values()), len(each.outcomes)), default=None)
+        furthest = attempts[0] if len(attempts) == 1 else max(attempts, key=_progress, default=None)
         for attempt in attempts:
             failed = [probe for probe, held in attempt.outcomes.items() if not held]
             deciding = (failed if attempt is furthest else failed[:1]) or attempt.outcomes
@@ -215,6 +222,10 @@ class Walk:
     @cached_property
     def _diagnoser(self) -> Diagnoser:
         return Diagnoser(self._base, self._prover)
+
+
+def _progress(attempt: _Attempt) -> tuple[int, int]:
+    return sum(attempt.outcomes.values()), len(attempt.outcomes)
 
 
 def _projected(atom: Term, positions: list[int]) -> Term:
