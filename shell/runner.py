@@ -10,6 +10,7 @@ from ..engine.api.knowledge_base import KnowledgeBase
 from ..engine.files import loading
 from ..engine.files.session import session
 from ..engine.report.result import Result
+from ..kb import pddl
 from ..kb.change import Change
 from ..kb.clauses import Statement
 from ..kb.errors import KBError, ReadError, Source, nearest
@@ -86,8 +87,9 @@ class Runner:
         if entry.text.lstrip().startswith(":-"):
             return Statement(_DIRECTIVE, "\n" * (entry.line - 1) + entry.text)
         try:
+            text, names = _HELP_ON_SECTION.sub(r"\1", entry.text), self.base.store.statements("pddl")
             with using(self.base.store.operators):
-                statement = read_command(_HELP_ON_SECTION.sub(r"\1", entry.text), VOCABULARY, self.origin)
+                statement = read_command(pddl.respelt(text, names) if names else text, VOCABULARY, self.origin)
         except ReadError as error:
             error = _unknown_command(entry.text, error) or error
             raise ReadError(error.message, _placed(error.source, entry)) from None

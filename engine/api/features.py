@@ -32,8 +32,9 @@ if TYPE_CHECKING:
     from ..explain.versions.comparison import Compared, compare
     from ..explain.whatif import WhatIf, whatif
     from ..explain.why import Why, why
-    from ..explain.whynot import WhyNot, whynot
+    from ..explain.whynot import WhyNot, changeable, whynot
     from ..planning.plans import Plan, find_plan
+    from ..planning.questions import PlanQuestion, answer_question
     from ..planning.statements import declare as declare_operators
     from ..planning.validation import Validation, do, steps_of, validate
     from ..show.overview import show

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from os import PathLike, fspath
 from typing import TypeAlias, Union
 
-from ...kb.errors import KBError
+from ...kb.errors import KBError, Source
 from ...kb.terms import Struct, Term
 from ..core.base import Base
 from ..core.changes import Changed
@@ -12,18 +12,34 @@ from ..core.snapshot import Snapshot
 from . import features
 from .facade import Arguments, Facade, changing, flag
 
+Texts: TypeAlias = str | Sequence[str | Term]
 Steps: TypeAlias = Union["features.Plan", str, Struct, PathLike[str], Sequence[Term]]
 
 
 class Planning(Facade):
     def plan(
-        self, goal: str | None = None, *, optimal: bool = False, effort: float = 1, **parameters: object
+        self,
+        goal: str | None = None,
+        *,
+        optimal: bool = False,
+        effort: float = 1,
+        with_: Texts = (),
+        without: Texts = (),
+        changing: Texts | None = None,
+        **parameters: object,
     ) -> "features.Plan":
-        """A plan for a goal, or for the PDDL problem's. The result is false if there is none."""
+        """A plan for a goal, or for the PDDL problem's. The result is false if there is none.
+
+        It takes a step that matches each pattern of `with_`, and none that matches one of `without`. If there is no
+        plan, its `repairs` are changes to the `changing` predicates after which there is one.
+        """
         arguments = Arguments(parameters)
         wanted = None if goal is None else arguments.term(goal)
+        required, forbidden = arguments.items(with_), arguments.items(without)
+        question = features.PlanQuestion(wanted, flag("optimal", optimal), effort, required, forbidden)
+        predicates = None if changing is None else arguments.items(changing)
         arguments.check_used()
-        return features.find_plan(self.base, wanted, flag("optimal", optimal), effort=effort, leaves=proof_leaves)
+        return planned(self.base, question, predicates)
 
     def validate(self, goal: str | None = None, *, plan: Steps, **parameters: object) -> "features.Validation":
         """Whether a plan can be carried out and reaches the goal; if not, the first step and condition that fail."""
@@ -39,6 +55,15 @@ class Planning(Facade):
         given = read_steps(self.base, steps, arguments)
         arguments.check_used()
         return features.do(self.base, given)
+
+
+def planned(
+    base: Snapshot, question: "features.PlanQuestion", changing: Sequence[Term] | None, source: Source | None = None
+) -> "features.Plan":
+    """The answer to a `plan` command, whose `changing:` has these items."""
+    with base:
+        keys = None if changing is None else [features.changeable(base, term, source) for term in changing]
+        return features.answer_question(base, question, keys, source, proof_leaves)
 
 
 def proof_leaves(base: Snapshot, goal: Term) -> list[Term]:

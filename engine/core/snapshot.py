@@ -6,6 +6,7 @@ from itertools import count
 from types import TracebackType
 from typing import Any, ClassVar, Self, TypeVar
 
+from ...kb import pddl
 from ...kb.budget import Budget
 from ...kb.change import Change
 from ...kb.clauses import Clause, Statement
@@ -215,11 +216,17 @@ class Snapshot(Monitor):
 
     def check_names(self, goal: Term, source: Source | None = None) -> None:
         """Refuse a goal that a user asks if it has no meaning, or names a predicate that nothing mentions."""
+        self.check_spelling(goal, source)
         check_goal(read := goal_of(goal, source), self.program)
         for key in read.called_keys():
             if self.kind_of(key) == "undefined" and key not in self.known_keys():
                 unknown = f"nothing is known about `{write_key(key)}`{self.suggestion(key)}"
                 raise KBError(refusal(key) or unknown, source)
+
+    def check_spelling(self, term: Term, source: Source | None = None) -> None:
+        """Refuse a term that spells a name as its PDDL file does, such as `cart-1`, which reads as a subtraction."""
+        if statements := self.store.statements("pddl"):
+            pddl.check_spelling(term, statements, source)
 
     def suggestion(self, key: Key) -> str:
         """What an unknown predicate may have been meant as, to append to a message."""

@@ -84,7 +84,7 @@ def whynot(
 ) -> WhyNot:
     with base:
         base.check_query(goal, source)
-        keys = None if changing is None else [_changeable(base, term, source) for term in changing]
+        keys = None if changing is None else [changeable(base, term, source) for term in changing]
         wording = Wording.of(base, words)
         if base.holds(goal):
             return WhyNot(goal, wording)
@@ -112,7 +112,8 @@ def _meant(goal: Term, failure: Failure) -> Term | None:
     return None
 
 
-def _changeable(base: Snapshot, term: Term, source: Source | None) -> Key:
+def changeable(base: Snapshot, term: Term, source: Source | None) -> Key:
+    """The predicate that an item of `changing:` names. It is an error if its facts cannot be changed."""
     if (key := indicated_key(term)) is None or key[1] > _MAX_ARITY:
         raise KBError(f"`changing:` takes predicates written as name/arity, not `{write(term)}`", source)
     if base.kind_of(key) not in ("user", "undefined"):

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from ...kb.goals import negate
-from ...kb.terms import Term
+from ...kb.goals import negand, negate
+from ...kb.terms import Term, is_internal, key_of
 from ..core.snapshot import Snapshot
 from .bitsets import bitset, members
 from .search.task import GroundTask
@@ -33,7 +33,7 @@ def causal_links(roles: Sequence[Role]) -> list[Link]:
     links, providers = [], dict[Term, int]()
     for number, (needs, makes) in enumerate(roles, 1):
         links += [Link(providers[each], each, number) for each in dict.fromkeys(needs) if each in providers]
-        providers.update(dict.fromkeys(makes, number))
+        providers.update({each: number for each in makes if not is_internal(key_of(negand(each) or each))})
     return links
 
 

@@ -1,9 +1,10 @@
 """`plan`: a plan for a goal, or the reason that there is none."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...kb.budget import OutOfWork
 from ...kb.errors import EvaluationError, KBError, Source
@@ -31,6 +32,36 @@ _MAX_EFFORT = 1e9  # far more than could ever be spent; it keeps the limits fini
 _UNSTEADY = "`{}` held during the search, but not when the plan was checked; has a Python predicate changed its answer?"
 
 
+class Restriction(NamedTuple):
+    """The steps that a plan had to take and to avoid; and the plan, with its cost, for when any step will do."""
+
+    required: Sequence[Term]
+    forbidden: Sequence[Term]
+    steps: Sequence[Term]
+    cost: int | float
+
+    def __str__(self) -> str:
+        lists = {"with": self.required, "without": self.forbidden}
+        return " and ".join(f"{word} {', '.join(map(write, steps))}" for word, steps in lists.items() if steps)
+
+
+class Excuse(NamedTuple):
+    """A change to the facts after which there is a plan, and that plan. Each pair is an old fact and a new one."""
+
+    changes: Sequence[tuple[Term | None, Term | None]]
+    steps: Sequence[Term]
+    cost: int | float
+
+    def __str__(self) -> str:
+        texts = [[write(fact) for fact in pair if fact is not None] for pair in self.changes]
+        verbs = ["add" if old is None else "remove" if new is None else "replace" for old, new in self.changes]
+        return " and ".join(f"{verb} {' with '.join(facts)}" for verb, facts in zip(verbs, texts))
+
+    def to_json(self) -> dict[str, Any]:
+        old, new = [[write(fact) for fact in facts if fact is not None] for facts in zip(*self.changes)]
+        return {"add": new, "del": old, "where": [], "plan": list(map(write, self.steps)), "cost": self.cost}
+
+
 @dataclass(repr=False)
 class Plan(Result):
     """`steps` is None if no plan exists, and `blocker` then says why."""
@@ -42,12 +73,49 @@ class Plan(Result):
     optimal: bool = False
     blocker: Blocker | None = None
     names: Names = field(default_factory=Names)
+    restriction: Restriction | None = None  # under `with:` or `without:`, if there is a plan without them
+    repairs: list[Excuse] | None = None  # under `changing:`
+
+    @property
+    def extra_cost(self) -> int | float | None:
+        """How much more the plan costs for the steps that it had to take or to avoid."""
+        return (
+            None if self.restriction is None or self.cost is None else total_cost([self.cost, -self.restriction.cost])
+        )
 
     @property
     def found(self) -> bool:
         return self.steps is not None
 
     def report(self) -> list[Block]:
+        return [*self._outcome(), *self._comparison(), *self._repairs()]
+
+    def _comparison(self) -> list[Node]:
+        if (other := self.restriction) is None:
+            return []
+        free = f"{counted(len(other.steps), 'step')}, cost {other.cost}"
+        if self.extra_cost is None:
+            title = f"There is none {other}, but otherwise there is one of {free}"
+        elif self.extra_cost:
+            title = f"Doing it {other} costs {self.extra_cost} more than this plan of {free}"
+        else:
+            return [Node(f"Doing it {other} costs nothing more")]
+        return [heading(title, [f"{number}. {write(step)}" for number, step in enumerate(other.steps, 1)])]
+
+    def _repairs(self) -> list[Node]:
+        if self.steps is not None or self.repairs is None:
+            return []
+        if not self.repairs:
+            return [
+                Node("no repair: a bounded search found no change to a few of those facts that gives a plan", "", "dim")
+            ]
+        lines = [
+            Node(f"{number}. {each}", f"{counted(len(each.steps), 'step')}, cost {each.cost}")
+            for number, each in enumerate(self.repairs, 1)
+        ]
+        return [heading(f"There would be one with {'any one of these changes' if lines[1:] else 'this change'}", lines)]
+
+    def _outcome(self) -> list[Node]:
         if self.steps is None:
             return [Node("no plan exists", style="bad", children=[_blocker_node(self.blocker)] if self.blocker else [])]
         values = [
@@ -63,6 +131,9 @@ class Plan(Result):
         for number, step in enumerate(self.steps, 1):
             uses = [f"{write(each)} for {self._named(later)}" for each, later in provided.get(number, {}).items()]
             lines.append(Node(f"{number:>{len(str(len(self.steps)))}}. {write(step)}", "; ".join(uses)))
+        targets = [*lines, Node("the goal", style="good")]
+        for provider, condition, consumer in self.links:
+            lines[provider - 1].links.append((write(condition), targets[consumer - 1]))
         title = f"{'cheapest plan' if self.optimal else 'plan'}: {counted(len(lines), 'step')}, cost {self.cost}"
         return [heading(title, lines), *values]
 
@@ -82,6 +153,11 @@ class Plan(Result):
         }
         if self.blocker:
             result |= _blocker_json(self.blocker)
+        if self.restriction:
+            otherwise = {"plan": list(map(write, self.restriction.steps)), "cost": self.restriction.cost}
+            result |= {"otherwise": otherwise, "extra_cost": self.extra_cost}
+        if self.repairs is not None:
+            result["repairs"] = [repair.to_json() for repair in self.repairs]
         return result
 
     def own_format(self, suffix: str) -> str | None:

@@ -120,6 +120,7 @@ def validate(base: Snapshot, goal: Term | None, steps: Sequence[Term], source: S
         base.check_query(goal, source)
         result, state = Validation(steps), base.overlay()
         for step in steps:
+            base.check_spelling(step, source)
             if isinstance(outcome := take(state, step, source), StepFailure):
                 result.failure = outcome
                 return result

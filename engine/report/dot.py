@@ -23,12 +23,15 @@ def dot_lines(blocks: list[Block]) -> Iterator[str]:
     yield "  graph [rankdir=LR, ordering=out, nodesep=0.15];"
     yield '  node [shape=box, style="rounded,filled", fillcolor=white, color="#999999", fontname=Helvetica];'
     yield '  edge [color="#777777", fontname=Helvetica];'
-    nodes = list(nodes_in(blocks))
+    targets = {target: None for node in nodes_in(blocks) for _, target in node.links}
+    nodes = list(dict.fromkeys([*nodes_in(blocks), *targets]))
     present = set(nodes)
     names = {node: f"n{i}" for i, node in enumerate(node for node in nodes if node.same_as not in present)}
     for node, name in names.items():
         yield f"  {name} [label={_label(_lines(node))}{_LOOKS[node.style]}];"
-        for child in node.children:
+        for text, target in node.links:
+            yield f"  {name} -> {names[target]} [label={_label([visible(text)])}];"
+        for child in [child for child in node.children if child not in targets]:
             look = f" [label={_label([visible(child.edge)])}]" if child.edge else ""
             yield f"  {name} -> {names[child.same_as if child.same_as in names else child]}{look};"
     for i, block in enumerate(blocks):
@@ -38,7 +41,8 @@ def dot_lines(blocks: list[Block]) -> Iterator[str]:
 
 
 def _lines(node: Node) -> list[str]:
-    return [line for text in (node.text, node.note) if text for line in wrap(visible(text), _LABEL_COLUMNS)]
+    texts = (node.text, "" if node.links else node.note)
+    return [line for text in texts if text for line in wrap(visible(text), _LABEL_COLUMNS)]
 
 
 def _label(lines: Iterable[str]) -> str:

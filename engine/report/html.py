@@ -12,6 +12,7 @@ from .width import visible
 _MAX_DEPTH = 30  # browsers flatten elements nested some 500 deep, so a deeper branch starts again at the margin
 _OPEN_NODES = 2_000  # a browser is slow to lay out more than this at once
 _NOTEBOOK_ROWS = 60  # of a table, as in pandas
+_ROW, _MARGIN = 26, 120  # pixels, for each node of a drawing and for the arcs beside them
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en">
@@ -53,6 +54,22 @@ def _text(text: str) -> str:
     return escape(visible(text))
 
 
+def _arcs(nodes: list[Node]) -> Iterator[str]:
+    """A drawing of some nodes, one under another, with an arc in the margin for each link. Pointing shows its label."""
+    targets = [target for node in nodes for _, target in node.links]
+    rows = {node: _ROW * i + _ROW // 2 for i, node in enumerate(dict.fromkeys([*nodes, *targets]))}
+    yield f'<svg class="links" width="100%" height="{_ROW * len(rows)}">'
+    for node, top in rows.items():
+        yield f'<g><text x="{_MARGIN + 6}" y="{top + 4}">{_text(node.text)} <tspan>{_text(node.note)}</tspan></text>'
+        for target in dict.fromkeys([target for _, target in node.links]):
+            label, end = ", ".join(text for text, each in node.links if each is target), rows[target]
+            bend = max(_MARGIN - 4 * round(abs(end - top) ** 0.5), 0)
+            arc = f"M{_MARGIN} {top}C{bend} {top} {bend} {end} {_MARGIN} {end}m-6 -3l6 3l-6 3"
+            yield f'<path d="{arc}"><title>{_text(label)}</title></path>'
+        yield "</g>"
+    yield "</svg>"
+
+
 class _Markup:
     def __init__(self, blocks: list[Block], prefix: str, max_rows: int | None) -> None:
         self._blocks, self._prefix, self._max_rows = blocks, prefix, max_rows
@@ -79,6 +96,9 @@ class _Markup:
             yield f'<div class="dim">and {counted(len(table.rows) - self._max_rows, "more row")}</div>'
 
     def _tree(self, root: Node) -> Iterator[str]:
+        if any(child.links for child in root.children):
+            yield from [f'<div class="leaf">{self._line(root)}</div>', *_arcs(root.children)]
+            return
         branches = [(root, 0)]
         for top, part in branches:
             if part:

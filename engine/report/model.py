@@ -18,6 +18,7 @@ class Node:
     folded: bool = False  # an interactive view starts with its children hidden
     same_as: "Node | None" = None  # this stands for a node that is shown in full elsewhere
     edge: str = ""  # how it bears on its parent: written before the text, or on the arrow of a graph
+    links: list[tuple[str, "Node"]] = field(default_factory=list)  # labelled arrows, which a drawing has for its note
 
     @property
     def line(self) -> str:

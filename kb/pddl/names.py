@@ -69,6 +69,11 @@ class Names:
                     table.record(*_read_entry(item, section in ("predicates", "functions"), statement.source))
         self._stated = {section: len(table.originals) for section, table in self._tables.items()}
 
+    def ours(self, original: str) -> Term | None:
+        """Our name for anything that has this PDDL name, or None if nothing has."""
+        found = next((table.ours[original] for table in self._tables.values() if original in table.ours), None)
+        return found.args[0] if type(found) is Struct else found
+
     def statement(self, subject: Term, source: Source | None) -> Statement:
         """A `pddl` statement of the names that have been added since the last one."""
         sections = {}

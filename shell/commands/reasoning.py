@@ -2,7 +2,7 @@
 
 from ...engine.api import features
 from ...engine.api.knowledge_base import KnowledgeBase
-from ...engine.api.planning import proof_leaves
+from ...engine.api.planning import planned
 from ...engine.report.result import Result
 from ...kb.clauses import Statement
 from ...kb.errors import KBError
@@ -14,16 +14,23 @@ PLAN, LEARN, DECIDE = (CommandGroup(name, asks=True) for name in ("plan", "learn
 
 @PLAN.command(
     "plan",
-    "[GOAL] [optimal: true] [effort: N]",
+    "[GOAL] [optimal: true] [effort: N] [with: STEPS] [without: STEPS] [changing: [p/2, ...]]",
     "Find steps that reach a goal, or the PDDL problem's",
-    {"optimal": "true for a cheapest plan", "effort": "search this many times as long before giving up"},
+    {
+        "optimal": "true for a cheapest plan",
+        "effort": "search this many times as long before giving up",
+        "with": "patterns of steps, each of which the plan must take",
+        "without": "patterns of steps that it must not take",
+        "changing": "if there is no plan, the predicates whose facts a repair may change",
+    },
     ("blocks", "plan on(a, b), on(b, c) optimal: true"),
 )
 def plan(kb: KnowledgeBase, statement: Statement) -> Result:
     effort = statement.sections.get("effort", 1)
-    return features.find_plan(
-        kb.base, statement.subject, flag(statement, "optimal"), statement.source, effort, proof_leaves
-    )
+    steps = statement.items("with"), statement.items("without")
+    question = features.PlanQuestion(statement.subject, flag(statement, "optimal"), effort, *steps)
+    changing = statement.items("changing") if "changing" in statement.sections else None
+    return planned(kb.base, question, changing, statement.source)
 
 
 @PLAN.command(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ....kb.errors import EvaluationError
 from ....kb.graphs import reachable
 from ....kb.stack import recursive
-from ....kb.terms import Struct, Term, args_of, is_internal, key_of, number, struct
+from ....kb.terms import Struct, Term, args_of, key_of, number, struct
 from ...rules import NumberTooLarge
 from ..bitsets import bitset, members
 from ..grounding.facts import Conjunction
@@ -278,7 +278,7 @@ class NumericTask:
             self.fact(each, number(float(state[each])) if type(state[each]) is float else state[each])
             for each in dict.fromkeys([*tested, *variables])
         ]
-        return [*[each for each in literals if not is_internal(key_of(each))], *values]
+        return [*literals, *values]
 
     def fact(self, variable: int, value: Term) -> Term:
         """The fact which says that a variable has a value."""

@@ -1,0 +1,193 @@
+"""Random numeric PDDL, against a plain search that interprets it in exact fractions."""
+
+import heapq
+import itertools
+import operator
+import os
+import random
+from fractions import Fraction
+
+import pytest
+
+import kbshell
+
+THINGS = ["a", "b"]
+TESTS = {"<": operator.lt, "<=": operator.le, "=": operator.eq, ">=": operator.ge, ">": operator.gt}
+SIGNS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+FUNCTIONS = "(:types t) (:constants a b - t) (:predicates (p ?x - t)) (:functions (f ?x - t) (g) (k ?x - t) (spent))"
+
+
+def text(form):
+    return form if isinstance(form, str) else f"({' '.join(map(text, form))})"
+
+
+def ground(form, values):
+    return tuple(values.get(word, word) for word in form)
+
+
+def value(form, state, values):
+    """Raises KeyError for what is undefined."""
+    if isinstance(form, str):
+        return Fraction(form)
+    if form[0] in SIGNS:
+        return SIGNS[form[0]](*[value(part, state, values) for part in form[1:]])
+    return state[ground(form, values)]
+
+
+def holds(form, state, values):
+    match form:
+        case ["and" | "or" as word, *parts]:
+            return (all if word == "and" else any)(holds(part, state, values) for part in parts)
+        case ["not", part]:
+            return not holds(part, state, values)
+        case ["forall" | "exists" as word, [name, *_], part]:
+            return (all if word == "forall" else any)(holds(part, state, values | {name: each}) for each in THINGS)
+        case ["p", _]:
+            return ground(form, values) in state
+    try:
+        return TESTS[form[0]](*[value(side, state, values) for side in form[1:]])
+    except KeyError:
+        return False
+
+
+def effects(form, state, values):
+    match form:
+        case ["and", *parts]:
+            return [each for part in parts for each in effects(part, state, values)]
+        case ["forall", [name, *_], part]:
+            return [each for thing in THINGS for each in effects(part, state, values | {name: thing})]
+        case ["when", condition, part]:
+            return effects(part, state, values) if holds(condition, state, values) else []
+        case ["not", atom]:
+            return [("del", ground(atom, values), 0)]
+        case ["p", _]:
+            return [("put", ground(form, values), 0)]
+    return [(form[0], ground(form[1], values), value(form[2], state, values))]
+
+
+class RandomPddl:
+    def __init__(self, seed):
+        self.pick = random.Random(seed).choice
+        self.actions = {f"act{number}": self.action() for number in range(3)}
+        self.goal = ["and", self.condition(THINGS), self.comparison(THINGS)]
+        start = [("f", "a"), ("g",), ("k", "a"), ("k", "b"), *[("f", "b")] * self.pick([0, 1, 1, 1])]
+        self.start = {function: Fraction(self.pick(["0", "1", "2", "0.5"])) for function in start}
+
+    def function(self, names):
+        return self.pick([["f", self.pick(names)], ["f", self.pick(names)], ["g"]])
+
+    def amount(self, names):
+        product = ["*", self.function(names), self.pick(["2", self.function(names)])]
+        return self.pick(["1", "1", "2", "0.5", ["k", self.pick(names)], self.function(names), product])
+
+    def comparison(self, names):
+        left = self.pick([self.function(names), [self.pick("+-"), self.function(names), self.amount(names)]])
+        return [self.pick(list(TESTS)), left, self.pick(["1", "2", "3", "4.5", self.amount(names)])]
+
+    def condition(self, names):
+        quantified = [self.pick(["forall", "exists"]), ["?z", "-", "t"], self.comparison(["?z", *names])]
+        either = ["or", self.comparison(names), ["not", ["p", self.pick(names)]]]
+        simple = self.comparison(names)
+        return self.pick([simple, simple, ["not", simple], ["p", self.pick(names)], quantified, either])
+
+    def action(self):
+        """Its updates are all additive, or else it has only one, so that they never conflict."""
+        names = ["?x", "?y"]
+        updates = [[self.pick(["increase", "decrease"]), self.function(names), self.amount(names)] for _ in range(2)]
+        everywhere = ["increase", self.function(["?w"]), self.amount(["?w", "?x"])]
+        numeric = self.pick(
+            [
+                updates[:1],
+                updates,
+                [["assign", self.function(names), self.amount(names)]],
+                [["scale-up", self.function(names), "2"]],
+                [updates[0], ["when", self.condition(names), updates[1]]],
+                [["forall", ["?w", "-", "t"], ["when", self.condition(["?w"]), everywhere]]],
+            ]
+        )
+        price = ["increase", ["spent"], self.pick(["1", "0.5", ["k", "?x"]])]
+        price = self.pick([price, price, ["when", self.condition(names), price]])
+        return self.condition(names), ["and", *numeric, price, self.pick([["p", "?x"], ["not", ["p", "?y"]]])]
+
+    def load(self, folder):
+        actions = [
+            f"(:action {name} :parameters (?x ?y - t) :precondition {text(pre)} :effect {text(effect)})"
+            for name, (pre, effect) in self.actions.items()
+        ]
+        start = " ".join(f"(= {text(function)} {float(number)})" for function, number in self.start.items())
+        (folder / "task.pddl").write_text(
+            f"(define (domain d) {FUNCTIONS} {' '.join(actions)}) (define (problem q) (:domain d) "
+            f"(:init {start} (= (spent) 0)) (:goal {text(self.goal)}) "
+            "(:metric minimize (+ (total-time) (* 2 (spent)))))"
+        )
+        return kbshell.load(folder / "task.pddl")
+
+    def successors(self, state):
+        for (name, (pre, effect)), x, y in itertools.product(self.actions.items(), THINGS, THINGS):
+            after, values = state | {("spent",): 0}, {"?x": x, "?y": y}
+            try:
+                for kind, key, amount in sorted(effects(effect, state, values)):
+                    if kind == "del":
+                        after.pop(key, None)
+                    elif kind in ("put", "assign"):
+                        after[key] = amount
+                    else:
+                        after[key] = SIGNS[{"increase": "+", "decrease": "-"}.get(kind, "*")](after[key], amount)
+            except KeyError:
+                continue
+            if holds(pre, state, values):
+                yield f"{name}({x}, {y})", (1 + 2 * after.pop(("spent",)), after)
+
+    def cheapest(self):
+        """The least cost, None if there is no plan, or `unknown`."""
+        order, queue, closed = itertools.count(1), [(0, 0, self.start)], set()
+        while queue and len(closed) < 40:
+            cost, _, state = heapq.heappop(queue)
+            if holds(self.goal, state, {}):
+                return cost
+            if frozenset(state.items()) not in closed:
+                closed.add(frozenset(state.items()))
+                for _, (price, after) in self.successors(state):
+                    heapq.heappush(queue, (cost + price, next(order), after))
+        return "unknown" if queue else None
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("KBSHELL_SEEDS", 25))))
+def test_plans_agree_with_a_plain_search(seed, tmp_path):
+    tasks = (RandomPddl(1000 * seed + attempt) for attempt in itertools.count())
+    task, expected = next((each, cost) for each in tasks if (cost := each.cheapest()) not in (0, "unknown"))
+    kb = task.load(tmp_path)
+    for optimal in (False, True):
+        plan, state, cost = kb.plan(optimal=optimal), task.start, 0
+        assert bool(plan) == (expected is not None)
+        for step in plan.to_json()["plan"] or ():
+            price, state = dict(task.successors(state))[step]
+            cost += price
+        if plan:
+            assert holds(task.goal, state, {}) and plan.cost == cost == kb.validate(plan=plan).cost
+            assert cost == expected or not optimal
+
+
+def test_a_later_problem_has_its_own_metric(tmp_path):
+    (tmp_path / "domain.pddl").write_text(
+        f"(define (domain d) {FUNCTIONS} (:action up :parameters (?x - t) :effect (and (increase (f ?x) 3) "
+        "(increase (total-cost) 7))))"
+    )
+    kb = kbshell.load(tmp_path / "domain.pddl")
+    for metric, cost in [("(/ (f a) 2)", 3), ("(total-cost)", 21), ("(+ (f a) (* 2 (f b)))", 12), ("", 3)]:
+        (tmp_path / "problem.pddl").write_text(
+            "(define (problem q) (:domain d) (:init (= (f a) 0) (= (f b) 0)) (:goal (and (> (f a) 3) (> (f b) 0))) "
+            f"{metric and f'(:metric minimize {metric})'})"
+        )
+        kb.load(tmp_path / "problem.pddl")
+        assert kb.plan().cost == cost
+    (tmp_path / "lpg.plan").write_text("; Version LPG-td\n0:   (UP A) [D:1.00; C:0.10]\n1:   (UP B) [D:1.00; C:0.10]\n")
+    assert kb.validate("f(a, 3), f(b, 3)", plan=tmp_path / "lpg.plan")
+
+
+def test_thousands_of_small_steps_lose_no_decimal():
+    kb = kbshell.KnowledgeBase()
+    kb.add(
+        "operator drip pre: level(L) set: level(L + 0.1). operator leak pre: level(L) set: level(L - 0.3). level(0)."
+    )
+    assert kb.plan("level(300.7)", effort=0.05).cost == 3007
