@@ -113,7 +113,7 @@ def _places(sheet: Sheet, declared: Declaration, is_numbered: bool) -> Sequence[
         raise ReadError(f"{message}, such as `row: integer`", sheet.source())
     if not sheet.header:
         if len(names) != len(sheet.columns):
-            message = f"this table has {len(sheet.columns)} columns and no header, so it does not fit {declaration}"
+            message = f"this file gives `{write_key(sheet.key)}` and names no columns, so it does not fit {declaration}"
             raise ReadError(message, sheet.source())
         return range(len(names))
     own = Declaration((sheet.name, len(sheet.header)), tuple(map(Field, sheet.header)))

@@ -80,7 +80,7 @@ LOAD_OPTIONS = {
     ),
     "table": LoadOption("the one table or view to take from a database"),
     "sheet": LoadOption(
-        "the one sheet to take from a workbook", "a sheet's name", lambda value: type(value) in (str, int)
+        "the one sheet to take from a workbook", "a sheet's name in quotes", lambda value: type(value) in (str, int)
     ),
     "utility": LoadOption("read a grid of actions by states as this model's utilities"),
     "attribute": LoadOption("the attribute that such a grid scores"),

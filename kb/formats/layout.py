@@ -71,7 +71,7 @@ def _place_below_titles(records: list[Record], request: Request) -> int:
     if first.filled > 1 and _heads(records):
         return 0
     gaps = [i for i, (above, below) in enumerate(pairwise(records), 1) if below.line > above.end + 1]
-    gaps = gaps if 2 * len(gaps) < len(records) - 1 or len(gaps) == 1 else []  # or else the file is double-spaced
+    gaps = gaps if len(gaps) < len(records) - 1 or len(gaps) == 1 else []  # or else the file is double-spaced
     is_comment = first.cells[0].startswith("# ")
     for place, rival in enumerate(records[1:_MAX_NOTES], 1):
         is_apart = place in gaps or (is_comment and not rival.cells[0].startswith("#"))
@@ -99,10 +99,14 @@ def _are_titles(above: list[Record], head: Record, is_apart: bool, heads_values:
     """Whether the records above a possible header are surely titles, and not a header with blank headings."""
     if any(record.filled >= head.filled for record in above):
         return False
-    if all(record.cells[0].startswith("# ") for record in above) or (is_apart and heads_values):
+    if all(record.cells[0].startswith("# ") for record in above):
         return True
-    are_single = all(record.filled == 1 and (head.filled > 2 or len(record.cells) == 1) for record in above)
-    return are_single and (is_apart or heads_values)
+    wide = [record for record in above if record.filled > 1]
+    if is_apart and heads_values:  # several wide rows may be another table
+        return len(wide) < 2 or all(next(filter(None, record.cells)).endswith(":") for record in wide)
+    if wide or not (is_apart or heads_values):
+        return False
+    return all(len(each.cells) == 1 or (head.filled > 2 and (is_apart or " " in "".join(each.cells))) for each in above)
 
 
 def _is_value(cell: str) -> bool:

@@ -22,8 +22,8 @@ _MINUS = "\u2212"
 _OTHER_MARK = {".": ",", ",": "."}
 _WHOLE = rf"(?:[1-9][0-9]{{0,{_MAX_WHOLE_DIGITS}}}+|0)"
 _EXPONENT = r"(?:[eE][-+]?(?:[012]?[0-9]{1,2}|3[01][0-9]|32[0-4]))?"  # as far as doubles go
-_PLAIN = rf"-?{_WHOLE}(?:\.[0-9]{{1,{_MAX_PLACES}}}+)?{_EXPONENT}"
-_ADDRESS = r"(?:[12]\d\d\.){3}[12]\d\d"  # one such as 192.168.100.200, whose points could pass for thousands
+_PLAIN = rf"-?{_WHOLE}(?:\.[0-9]{{1,{_MAX_PLACES}}}+)?(?![eE]\+?3\d\d){_EXPONENT}"  # as programs write one
+_ADDRESS = r"[12]?\d?\d(?:\.(?:1\d\d|2[0-4]\d|25[0-5])){3}"  # such as 10.168.100.200, which could pass for thousands
 _PADDING = r"^\+?0*(?=[0-9])|(?<=^-)0+(?=[0-9])"
 
 

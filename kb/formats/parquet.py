@@ -52,11 +52,13 @@ def _check_size(metadata: Any, name: str) -> None:
 
 
 def _with_few_texts(metadata: Any) -> list[str]:
-    """The columns of text that take so few bytes a row that they must be stored as places in a short dictionary."""
+    """The columns of text that take so few bytes, or pack so well, that they must have few different values."""
     groups, few = [metadata.row_group(i) for i in range(metadata.num_row_groups)], []
     for place in range(metadata.num_columns):
-        column, size = metadata.schema.column(place), sum(each.column(place).total_uncompressed_size for each in groups)
-        if column.logical_type.type == "STRING" and column.path == column.name and size < 3 * metadata.num_rows:
+        column, chunks = metadata.schema.column(place), [group.column(place) for group in groups]
+        size = sum(each.total_uncompressed_size for each in chunks)
+        is_few = size < 3 * metadata.num_rows or size > 50 * sum(each.total_compressed_size for each in chunks)
+        if column.logical_type.type == "STRING" and column.path == column.name and is_few:
             few.append(column.path)
     return few
 

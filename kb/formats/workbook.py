@@ -25,13 +25,13 @@ from .files import unreadable
 from .layout import SAMPLE_ROWS, Record, find_header, without_margins
 from .sheet import Sheet
 from .sources import Request
-from .workbook_checks import check_package
+from .workbook_checks import PackageCheck
 
 
 def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
     """The table on the sheet that is named, or on the only sheet that has one."""
     try:
-        check_package(request.path, request.name)
+        uncalculated = PackageCheck(request.path, request.name).uncalculated
         with CalamineWorkbook.from_path(request.path) as book:
             page = _chosen_page(book, request, warn)
             rows = page.to_python(preserve_errors=True)
@@ -41,7 +41,12 @@ def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
         raise ReadError(f"this cannot be read as a workbook: {error}", Source(request.name)) from None
     except OSError as error:
         raise unreadable(error, request.name) from None
-    return _table(rows, (page.start or (0, 0))[0] + 1, request)
+    top, left = (place + 1 for place in page.start or (0, 0))
+    for (line, column), cell in uncalculated.items():
+        if 0 <= line - top < page.height and 0 <= column - left < page.width and rows[line - top][column - left] == "":
+            message = f"the formula in {cell} has never been calculated; save the file from a spreadsheet program"
+            raise ReadError(message, Source(request.name, line))
+    return _table(rows, top, request)
 
 
 def _chosen_page(book: CalamineWorkbook, request: Request, warn: Warn) -> CalamineSheet:

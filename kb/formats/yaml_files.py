@@ -19,7 +19,11 @@ from .sources import Request
 MAX_ALIASED = 1_000_000  # values that aliases may add to a file; a few nested ones can stand for billions
 
 _STANDARD = "tag:yaml.org,2002:"
-_KNOWN_TAGS = {None, "!", *(_STANDARD + name for name in ("str", "int", "float", "bool", "null", "map", "seq"))}
+_KNOWN_TAGS = {
+    None,
+    "!",
+    *(_STANDARD + name for name in ("str", "int", "float", "bool", "null", "timestamp", "map", "seq")),
+}
 _WORDS: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL", ".nan", ".NaN", ".NAN")),
     **dict.fromkeys(("true", "True", "TRUE"), True),

@@ -51,7 +51,7 @@ READ = {
     "versions": ("v\n3.1\n3.10\n", {("3.1",), ("3.10",)}),
     "codes with a comma": ("k;v\na;1,1\nb;1,10\n", {("a", "1,1"), ("b", "1,10")}),
     "zeros with a sign": ("k,v\na,0.0\nb,-0.0\n", {("a", 0), ("b", 0)}),
-    "addresses": ("ip;load\n192.168.100.200;0,5\n", {("192.168.100.200", 0.5)}),
+    "addresses": ("ip;load\n10.168.100.200;0,5\n", {("10.168.100.200", 0.5)}),
     "the smallest doubles": ("p\n2.2e-308\n5e-324\n", {(2.2e-308,), (5e-324,)}),
     "dates and times": (
         "on\n3/25/2021 2:05 PM\n3/4/2021 12:00 AM\n",
@@ -75,6 +75,8 @@ def test_what_is_certain_is_read(name, both_readers):
     [
         ("t.csv", "name,\nann,x\nbob,y\n", "header", 1, {("ann", "x"), ("bob", "y")}),
         ("t.csv", "name,,\nann,x,p\nbob,y,q\n", "header", 1, {("ann", "x", "p"), ("bob", "y", "q")}),
+        ("t.csv", "name,,\nann,x,some\nbob,y,5\n", "header", 2, {("bob", "y", 5)}),
+        ("t.csv", "a,b\nx,y\n\nc,d,e\n1,2,3\n", "header", 4, {(1, 2, 3)}),
         ("t.csv", "Staff\n\nname\nann\nbob\n", "header", 3, {("ann",), ("bob",)}),
         ("t.csv", "28/02/2008,0:10:00\n", "header", False, {("2008-02-28", "0:10:00")}),
         ("t.csv", "ann,0:10\n", "header", False, {("ann", "0:10")}),
@@ -213,7 +215,7 @@ def test_a_misfit_is_an_error_with_its_place(text, line, message):
 
 def test_a_declaration_governs_a_table_without_a_header_by_position():
     assert rows(loaded("1\t2\n", "t.facts", "relation t(a: text, b).")) == {("1", 2)}
-    with pytest.raises(kbshell.ReadError, match="3 columns and no header"):
+    with pytest.raises(kbshell.ReadError, match="gives `t/3` and names no columns"):
         loaded("1\t2\t3\n", "t.facts", "relation t(a: text, b).")
 
 

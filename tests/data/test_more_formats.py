@@ -10,6 +10,7 @@ from pathlib import Path
 import openpyxl
 import pyarrow as pa
 import pytest
+import xlsxwriter
 from pyarrow import parquet
 
 import kbshell
@@ -91,6 +92,10 @@ def test_one_of_several_sheets_has_to_be_named():
         assert rows(kbshell.load(workbook(Jan=[["a", "b"], [1, 2]], Notes=[["By Ann"]]))) == {(1, 2)}
 
 
+def test_a_formula_with_no_value_on_another_sheet_does_not_matter():
+    assert rows(kbshell.load(workbook(A=[["a"], [1]], B=[["n"], ["=A!A2"]]), sheet="A")) == {(1,)}
+
+
 def test_an_open_document_sheet_with_its_usual_empty_rows():
     body = ods_row("a", "b") + ods_row("x", 1) + ods_row(None, rows=1_048_000, columns=16_384)
     assert rows(kbshell.load(open_document(body))) == {("x", 1)}
@@ -109,6 +114,12 @@ def tightly_packed():
     return "t.xlsx"
 
 
+def one_text_in_every_cell():
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["x" * 30_000] * 3000)
+    return "t.xlsx"
+
+
 def written(file, contents):
     Path(file).write_bytes(contents)
     return file
@@ -118,6 +129,8 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" f
 REFUSED = {
     "a far cell": (far_cell, 0, "row 1,048,576 and column 16,384"),
     "a zip bomb": (tightly_packed, 0, "unpacks to 60 MB"),
+    "a shared text": (one_text_in_every_cell, 0, "unpacks to"),
+    "a repeated text": (lambda: open_document(ods_row("x" * 30_000, rows=10**6)), 0, "unpacks to"),
     "repeated cells": (lambda: open_document(ods_row("x", rows=10**6, columns=10**4)), 0, "repeated cells"),
     "no value": (lambda: workbook(S=[["a", "b"], [1, "=A2+1"]]), 2, "formula in B2 has never been calculated"),
     "no workbook": (lambda: written("t.xlsx", b"a,b\n"), 0, "cannot be read as a workbook"),
