@@ -226,9 +226,9 @@ class Block:
         return [column.data for column in self.columns]
 
     def rows_at(self, numbers: Sequence[int]) -> list[Row]:
-        if len(numbers) > _FEW_TO_DECODE:
+        if len(numbers) > _FEW_TO_DECODE or (len(numbers) and self.symbols.are_packed):
             return list(zip(*[self.symbols.decode(column.take(numbers)) for column in self.columns]))
-        terms, views = self.symbols.terms, self._views
+        terms, views = self.symbols.terms if len(numbers) else [], self._views
         return [
             tuple([code if (code := view[n]) < FIRST_SYMBOL else terms[code - FIRST_SYMBOL] for view in views])
             for n in numbers

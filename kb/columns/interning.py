@@ -4,6 +4,7 @@ A dictionary of a million texts takes longer to fill than their file takes to re
 words, and equal rows are found by sorting their hashes.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -123,10 +124,10 @@ def _by_hash(words: Words) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | N
     is_first = np.concatenate([[True], keys[1:] != keys[:-1]])
     if is_first.all():
         return keys, rows, None
-    starts, alike = np.flatnonzero(is_first), np.empty(len(rows), np.int64)
+    starts, alike = np.flatnonzero(is_first), np.empty(len(rows), np.int32)
     firsts = rows.take(starts)
-    alike[rows] = firsts.repeat(np.diff(starts, append=len(rows)))
-    return keys.take(starts), firsts, alike
+    alike[rows] = firsts.astype(np.int32).repeat(np.diff(starts, append=len(rows)))  # narrow, for fewer cache misses
+    return keys.take(starts), firsts, alike.astype(np.int64)
 
 
 class PackedNumbers(dict[Term, int]):
@@ -141,7 +142,7 @@ class PackedNumbers(dict[Term, int]):
         self.searches = 0  # for single terms, each of which costs about ten times what a dictionary would
         self._own = list(terms)  # those that Python gave, in order
         self._shared = 0  # how many of them the tables have been offered
-        self._last_packed = 0  # no symbol from this number on is in the tables alone
+        self.last_packed = 0  # no symbol from this number on is in the tables alone
         self._tables = {str: _WordTable(), float: _WordTable()}
 
     def __len__(self) -> int:
@@ -166,7 +167,7 @@ class PackedNumbers(dict[Term, int]):
         """The number of each text (`str`) or decimal (`float`) that some words hold."""
 
         def next_numbers(rows: NDArray[Any]) -> NDArray[Any]:
-            self._last_packed = self.size = self.size + len(rows)
+            self.last_packed = self.size = self.size + len(rows)
             return np.arange(self.size - len(rows), self.size)
 
         with interrupts_held():
@@ -184,16 +185,26 @@ class PackedNumbers(dict[Term, int]):
             words = np.array([row + [0] * (width - len(row)) for row in rows.values()], np.int64)
             self._tables[kind].number(list(words.T.copy()), np.array(list(rows)).take)
 
-    def terms_from(self, start: int) -> list[Term]:
-        """The symbols whose numbers are `start` and above, in order."""
-        terms = np.empty(self.size - start, object)
-        for kind, table in self._tables.items() if start < self._last_packed else ():
-            wanted = table.numbers >= start
-            words = [column.compress(wanted) for column in table.words]
-            values = texts_of(words) if kind is str else words[0].view(np.float64).tolist()
-            terms[table.numbers.compress(wanted) - start] = np.array(values, object)
-        for term in reversed(self._own):
-            if self[term] < start:
-                break
-            terms[self[term] - start] = term
+    def terms_of(self, numbers: NDArray[Any]) -> list[Term]:
+        """The symbols with these numbers, which are distinct and in order. It may take a pass over all the others."""
+        terms, own = np.empty(len(numbers), object), self._own
+        if len(numbers) and numbers[0] < self.last_packed:
+            places = np.full(self.size, -1, np.int32)
+            places[numbers] = np.arange(len(numbers))
+            for kind, table in self._tables.items():
+                rows = np.flatnonzero((found := places.take(table.numbers)) >= 0)
+                words = [column.take(rows) for column in table.words]
+                values = texts_of(words) if kind is str else words[0].view(np.float64).tolist()
+                terms[found.take(rows)] = np.array(values, object)
+        for term in own[bisect_left(own, numbers[0], key=self.__getitem__) :] if len(numbers) else ():
+            if (place := bisect_left(numbers, self[term])) < len(numbers) and numbers[place] == self[term]:
+                terms[place] = term
         return list(terms.tolist())
+
+    def decimals(self) -> NDArray[Any]:
+        """Each symbol as a double, or NaN if it is no decimal."""
+        values, table = np.full(self.size, np.nan), self._tables[float]
+        values[table.numbers] = table.words[0].view(np.float64)
+        own = [term for term in self._own[self._shared :] if type(term) is float]
+        values[[self[term] for term in own]] = own
+        return values

@@ -22,6 +22,7 @@ Column: TypeAlias = NDArray[Any]
 FIRST_SYMBOL = 1 << 62
 _SORTS_PER_ROW = 4  # comparing one row of texts in Python costs about as much as sorting this many symbols
 _SEARCH_COST = 8  # looking a term up among packed symbols costs as much as putting this many in a dictionary
+_FEW_CODES, _PARTIAL_READS = 10_000, 16  # so many reads of so many packed symbols cost less than unpacking them all
 _FEW_HOLDERS = 64  # so many references to blocks that have gone are not worth looking for
 
 
@@ -41,7 +42,7 @@ class Symbols:
         self._terms: list[Term] = []
         self._floats: Column = np.empty(0)
         self._ranks: Column = np.empty(0)
-        self._rows_to_rank = 0
+        self._rows_to_rank = self._partial_reads = 0
         self._remembered: dict[object, tuple[Column, Column]] = {}  # each by code less FIRST_SYMBOL
 
     def add_holder(self, block: object) -> None:
@@ -59,10 +60,24 @@ class Symbols:
         """The symbols, by code less FIRST_SYMBOL."""
         missing = len(self._numbers) - len(self._terms)
         if missing and isinstance(self._numbers, PackedNumbers):
-            self._terms += self._numbers.terms_from(len(self._terms))
+            self._terms += self._numbers.terms_of(np.arange(len(self._terms), len(self)))
         elif missing:
             self._terms += list(islice(reversed(self._numbers), missing))[::-1] if self._terms else self._numbers
         return self._terms
+
+    def terms_for(self, codes: Iterable[int]) -> Sequence[Term] | dict[int, Term]:
+        """Like `terms`, but it may have only these codes' symbols, since a small query need not unpack them all."""
+        if not self.are_packed or self._partial_reads >= _PARTIAL_READS:
+            return self.terms
+        assert isinstance(self._numbers, PackedNumbers)
+        self._partial_reads += 1
+        numbers = sorted({code - FIRST_SYMBOL for code in codes if code >= FIRST_SYMBOL})
+        return dict(zip(numbers, self._numbers.terms_of(np.array(numbers, np.int64))))
+
+    @property
+    def are_packed(self) -> bool:
+        """Whether `terms` would have to make objects of symbols that numpy holds."""
+        return type(self._numbers) is PackedNumbers and len(self._terms) < self._numbers.last_packed
 
     def find(self, term: Term) -> int | None:
         """The code of a term, or None if no column can hold it yet."""
@@ -77,7 +92,7 @@ class Symbols:
         return FIRST_SYMBOL + self._numbers[term]
 
     def term(self, code: int) -> Term:
-        return code if code < FIRST_SYMBOL else self.terms[code - FIRST_SYMBOL]
+        return code if code < FIRST_SYMBOL else self.terms_for([code])[code - FIRST_SYMBOL]
 
     def encode(self, terms: Sequence[Any]) -> Column:
         if hasattr(terms, "encode"):
@@ -98,7 +113,7 @@ class Symbols:
         if not len(column) or column.max() < FIRST_SYMBOL:
             codes: list[Term] = column.tolist()
             return codes
-        terms = self.terms
+        terms = self.terms_for(column.tolist()) if len(column) <= _FEW_CODES and self.are_packed else self.terms
         if column.min() >= FIRST_SYMBOL:
             return list(map(terms.__getitem__, (column - FIRST_SYMBOL).tolist()))
         return [code if code < FIRST_SYMBOL else terms[code - FIRST_SYMBOL] for code in column.tolist()]
@@ -108,7 +123,9 @@ class Symbols:
         symbolic = column >= FIRST_SYMBOL
         if not symbolic.any():
             return column.astype(np.float64)
-        if new := self.terms[len(self._floats) :]:
+        if isinstance(self._numbers, PackedNumbers) and len(self._floats) < self._numbers.last_packed:
+            self._floats = self._numbers.decimals()
+        if len(self._floats) < len(self) and (new := self.terms[len(self._floats) :]):
             has_floats = float in set(map(type, new))
             values = [t if type(t) is float else math.nan for t in new] if has_floats else np.full(len(new), math.nan)
             self._floats = np.append(self._floats, values)

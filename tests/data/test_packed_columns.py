@@ -47,6 +47,10 @@ def test_each_term_has_one_code_however_it_arrives(seed, multiplier, monkeypatch
         assert all(symbols.find(term) is None for term in terms if term not in codes and type(term) is str)
         for term, code in zip(terms, symbols.encode(column(terms)).tolist()):
             assert codes.setdefault(term, code) == code
+        known = np.array(list(codes.values()))
+        numbers = [term for term in codes if type(term) in (int, float) and term < 100]
+        assert [value for value in symbols.floats(known).tolist() if value == value] == numbers
+        assert symbols.term(codes[terms[0]]) == terms[0]
         if draw.random() < 0.3:
             assert symbols.decode(np.array(list(codes.values()))) == list(codes)
     assert symbols.decode(np.array(list(codes.values()))) == list(codes)
