@@ -5,7 +5,6 @@ A row is left out only when it is surely no part of the table. Otherwise the use
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -22,6 +21,7 @@ SAMPLE_ROWS = 100  # the first rows, from which the separator and the header are
 _MAX_NOTES = 20  # rows of titles and notes that are looked through for a header below them
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _TIME = re.compile(r"\d\d?:\d\d(?::\d\d[.\d]*)?(?: ?[AP]M)?", re.IGNORECASE)
+_NOTE = re.compile(r": |^\W{3,}$")  # as in `Source: the ledger`, or a rule such as `-----`
 _TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 
 
@@ -106,7 +106,9 @@ def _are_titles(above: list[Record], head: Record, is_apart: bool, heads_values:
         return len(wide) < 2 or all(next(filter(None, record.cells)).endswith(":") for record in wide)
     if wide or not (is_apart or heads_values):
         return False
-    return all(len(each.cells) == 1 or (head.filled > 2 and (is_apart or " " in "".join(each.cells))) for each in above)
+    # A lone cell with empty ones beside it may head its column. Two of these three signs say that it does not.
+    padded = ["".join(record.cells) for record in above if len(record.cells) > 1]
+    return all(is_apart + (head.filled > 2) + (" " in title) >= 2 for title in padded)
 
 
 def _is_value(cell: str) -> bool:
@@ -155,16 +157,21 @@ def _doubt_on_last_row(sheet: Sheet) -> str | None:
     label, column = last[min(last)], sheet.columns[min(last)]
     if _TOTAL.fullmatch(label) and len(sheet) > 2 and any(map(is_number, last.values())) and column.count(label) == 1:
         return f"this `{label}` row looks like totals, which a sum would count twice"
-    if len(last) == 1 < len(sheet.columns) and not _is_value(label) and _stands_out(label, column, sheet.lines or ()):
+    if list(last) == [0] and len(sheet.columns) > 1 and not _is_value(label) and _ends_in_note(sheet):
         return "this last row looks like a note"
     return None
 
 
-def _stands_out(label: str, column: Sequence[object], lines: Sequence[int]) -> bool:
-    """Whether the last cell of a column is set apart by an empty row, or is unlike those above it."""
-    start = max(len(column) - SAMPLE_ROWS, 0)
-    above = [str(cell) for cell in column[start:-1] if cell != NULL]
-    steps = [below - line for line, below in pairwise(lines[start:])]
-    is_apart = any(step > min(steps) for step in steps[-3:]) or (len(steps) == 1 and steps[0] > 1)
-    is_wordy = label.count(" ") > 1 + max((cell.count(" ") for cell in above), default=0) or ": " in label
-    return is_apart or is_wordy or not re.search(r"\w", label) or (bool(above) and all(map(_is_value, above)))
+def _ends_in_note(sheet: Sheet) -> bool:
+    """Whether only the last rows have nothing but a first cell, and they are set apart or unlike the cells above."""
+    rows = list(zip(*[map(str, column[-SAMPLE_ROWS:]) for column in sheet.columns]))
+    are_lone = [set(row[1:]) == {NULL} for row in rows]
+    start, lines = are_lone.index(True), (sheet.lines or ())[-SAMPLE_ROWS:]
+    if not start or not all(are_lone[start:]):
+        return False
+    label, above = rows[-1][0], [row[0] for row in rows[:start] if row[0] != NULL]
+    steps = [below - line - "".join(row).count("\n") for row, (line, below) in zip(rows, pairwise(lines))]
+    is_apart = steps[start - 1] > min(steps[: start - 1], default=1)
+    is_wordy = label.count(" ") > 1 + max((cell.count(" ") for cell in above), default=0)
+    is_marked = bool(_NOTE.search(label)) and not any(map(_NOTE.search, above))
+    return is_apart or is_wordy or is_marked or (bool(above) and all(map(_is_value, above)))
