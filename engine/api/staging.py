@@ -141,7 +141,7 @@ class _Unusual(Exception):
 
 
 class _Reader:
-    """Reads a list of tuples, of lists or of dictionaries, or a document, for one predicate."""
+    """Reads a list of rows of one kind, or a document, for one predicate."""
 
     def __init__(self, base: Base, key: Key) -> None:
         self._declared = base.store.named(key[0])
@@ -164,6 +164,8 @@ class _Reader:
                 row = self._cells(row)
             elif type(row) in (tuple, list) and len(row) == self._arity:
                 row = tuple(row)
+            elif type(row) in _TERMS and self._arity == 1:
+                row = (row,)
             else:
                 raise _Unusual
             for cell in row:

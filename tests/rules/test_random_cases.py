@@ -14,6 +14,7 @@ from kbshell.engine.rules import refilling
 from kbshell.engine.rules.backward import chainer, rule_sets
 from kbshell.kb.syntax.reader import read_term
 
+TESTS = {"s": 0, "t": 0, "u": 1, "v": 2}  # predicates of one rule, whose code can stand in for a call
 SEEDS = range(int(os.environ.get("KBSHELL_SEEDS", 8)))
 
 
@@ -115,15 +116,18 @@ def test_rules_that_are_compiled_together(seed, monkeypatch):
     monkeypatch.setattr(chainer, "_MANY_PLANS", 0)
     monkeypatch.setattr(rule_sets, "_OFTEN", 2)
     rng = random.Random(seed)
-    program = Program(NUMBERS, [], [], {"p": 1, "q": 1})
+    program = Program(NUMBERS, [], [], {"p": 1, "q": 1} | TESTS)
     makers = [
-        RuleMaker(rng, NUMBERS, below, {name: 1}, False) for name, below in [("p", STORED), ("q", STORED | {"p": 1})]
+        RuleMaker(rng, NUMBERS, below, {name: 1}, False)
+        for name, below in [("p", STORED | TESTS), ("q", STORED | {"p": 1})]
     ]
     for name, maker in zip("pq", makers):
         rules = [maker.rule(name, recursive=seed % 4 == 0) for _ in range(10)]
         program.strata.append(
             [(rng.choice([head, f"{name}({number})"]), goals) for number, (head, goals) in enumerate(rules)]
         )
+    tests = [RuleMaker(rng, NUMBERS, STORED, {name: arity}, False).rule(name, False) for name, arity in TESTS.items()]
+    program.strata.insert(0, tests)
     kb = kbshell.KnowledgeBase()
     kb.add(program.text())
     for number in range(24):

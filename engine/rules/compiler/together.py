@@ -25,10 +25,8 @@ def relations_read(plans: Sequence[JoinPlan]) -> Iterator[Predicate]:
     """Those that the function for these plans reads itself."""
     for plan in plans:
         for step in plan.steps:
-            if isinstance(step.access, Scan):
-                yield step.access.predicate
-            elif test := _small_test(step, plan):
-                yield from relations_read([test])
+            steps = test.steps if (test := _small_test(step, plan)) else [step]
+            yield from (each.access.predicate for each in steps if isinstance(each.access, Scan))
 
 
 def first_constant(plan: JoinPlan) -> tuple[Predicate, int, Term] | None:
@@ -36,24 +34,33 @@ def first_constant(plan: JoinPlan) -> tuple[Predicate, int, Term] | None:
     if not plan.steps:
         return None
     if test := _small_test(step := plan.steps[0], plan):
-        return first_constant(test)
+        step = test.steps[0] if test.steps else step
     if not (isinstance(step.access, Scan) and isinstance(step.literal, Call)):
         return None
     return next(((step.access.predicate, i, arg) for i, arg in enumerate(step.literal.args) if is_ground(arg)), None)
 
 
 def _small_test(step: Step, plan: JoinPlan) -> JoinPlan | None:
-    """The plan of the goals that a step tests (see analysis/existence.py), if its code can take the step's place."""
+    """The one plan of a call that gives no values, if its code can take the step's place."""
     callee = step.callee
     if not (callee and isinstance(step.literal, Call) and len(callee.plans) == 1 and callee.work <= _SMALL_WORK):
         return None
     predicate, test = callee.procedure.predicate, callee.plans[0]
-    if predicate.component.members or not predicate.helper or predicate.cyclic or test.outputs or test.rest:
+    if predicate.cyclic or predicate.component.higher_order or test.outputs or test.rest or not callee.procedure.safe:
         return None
+    if len(test.steps) == 1 and not test.inputs and _is_set_apart(test.steps[0]):  # its whole body is one test
+        test = _small_test(test.steps[0], test) or test
     # A derived relation may be gone while the outer plan still stands, but a stored one is always at hand.
     is_stored = all(each.access.predicate.stored for each in test.steps if isinstance(each.access, Scan))
-    is_short = max(len(test.steps), len(plan.steps)) <= _MAX_INLINED and not any(each.lookup for each in test.steps)
-    return test if is_stored and is_short and not step.lookup else None
+    is_short = max(len(test.steps), len(plan.steps)) <= _MAX_INLINED
+    is_plain = not any(each.lookup for each in (step, *test.steps))
+    return test if is_stored and is_short and is_plain else None
+
+
+def _is_set_apart(step: Step) -> bool:
+    """Whether it calls some goals of its own rule, with no inputs (see analysis/existence.py)."""
+    access = step.access
+    return isinstance(access, Invocation) and not access.inputs and not access.procedure.predicate.component.members
 
 
 class _Together(PlanEmitter):
@@ -96,7 +103,8 @@ class _Together(PlanEmitter):
         """Go on once if the test has a solution. As in its own routine, the first one ends the search."""
         assert isinstance(step.access, Invocation)
         inputs = [self.value(term) for term in step.access.inputs]
-        if step is self._plan.steps[-1] and not self._plan.rest and all(map(self._is_plain_test, test.steps)):
+        is_last = step is self._plan.steps[-1] and not self._plan.rest
+        if is_last and _is_set_apart(step) and all(map(self._is_plain_test, test.steps)):
             self._steps_of(test, inputs, "")  # no later goal could excuse an error, and no loop needs to be left
             return
         found, indent, loops = self.assign("False"), self.indent, self.loops
