@@ -3,10 +3,12 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from ..errors import ReadError, Source, Warn, did_you_mean
+from ..errors import ReadError, Source, Warn, did_you_mean, located
 from ..terms import Struct, Term, make_list, number
 from .files import read_text
 from .sheet import Sheet
@@ -20,6 +22,7 @@ _TYPE = re.compile(r"type\s+discrete\s*\[\s*([0-9]{1,9})\s*\]\s*\{(.*)\}\s*", re
 _ENTRY = re.compile(r"(?:(table|default)\b|\((.*)\))(.*)", re.DOTALL)
 _NAME = re.compile(rf'{_QUOTED}|[^\s,|"]+')
 _NUMERAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,15})?")
+_NUMBERS_KEPT = 1024  # published tables use few different probabilities, many times each
 _MAX_CELLS = 10_000_000  # of one table, which a single `default` line could ask for; each cell becomes a fact
 
 
@@ -75,6 +78,14 @@ def _term(name: str) -> Term:
     return value if _NUMERAL.fullmatch(name) and str(value := number(float(name))) == name else name
 
 
+@lru_cache(_NUMBERS_KEPT)
+def _probability(text: str) -> Term:
+    with suppress(ValueError):
+        if 0 <= (chance := float(text)) <= 1:
+            return number(chance)
+    raise ReadError(f"a probability is a number from 0 to 1, but this is `{text}`")
+
+
 class _Network:
     def __init__(self, file: str, blocks: list[_Block]) -> None:
         self._file, self._tables = file, [block for block in blocks if block.word == "probability"]
@@ -109,7 +120,7 @@ class _Network:
 
     def facts(self) -> Iterator[tuple[Term, Term, Term, int]]:
         """The last three arguments of each `conditional` fact, and its line."""
-        waiting = dict(self.lines)
+        waiting, lists = dict(self.lines), dict[object, Term]()  # many variables have the same parents, and share lists
         for block in self._tables:
             variable, *parents = _names(block.title.removeprefix("(").removesuffix(")")) or [""]
             heads, *axes = (self.values_of(each, block.line) for each in (variable, *parents))
@@ -122,7 +133,8 @@ class _Network:
                 if (row := rows.get(values) or rows.get(None)) is None:
                     missing = f"row `({', '.join(values)})`" if values else "`table`"
                     raise self._error(f"the {missing} of `{variable}` is missing", block.line)
-                conditions = make_list([axis[value] for axis, value in zip(axes, values)])
+                if (conditions := lists.get(key := (*parents, *values))) is None:
+                    conditions = lists[key] = make_list([axis[value] for axis, value in zip(axes, values)])
                 yield from [(head, conditions, chance, row[1]) for head, chance in zip(heads.values(), row[0])]
         for variable, line in waiting.items():
             raise self._error(f"`{variable}` has no `probability` block", line)
@@ -136,7 +148,8 @@ class _Network:
             keys: list[object] = [None] if found[1] else [self._key(_names(found[2]), parents, line)]
             if found[1] == "table":  # the variable's own value changes slowest, and the last parent's fastest
                 keys = list(product(*[self._values[parent] for parent in parents]))
-            chances = [self._probability(each, line) for each in found[3].replace(",", " ").split()]
+            with located(Source(self._file, line)):
+                chances = list(map(_probability, found[3].replace(",", " ").split()))
             if len(chances) != width * len(keys):
                 raise self._error(f"this row needs {width * len(keys):,} probabilities, not {len(chances):,}", line)
             for place, key in enumerate(keys):
@@ -152,11 +165,3 @@ class _Network:
             if value not in self._values[parent]:
                 raise self._error(f"`{parent}` has no value `{value}`{did_you_mean(value, self._values[parent])}", line)
         return tuple(values)
-
-    def _probability(self, text: str, line: int) -> Term:
-        try:
-            if 0 <= (chance := float(text)) <= 1:
-                return number(chance)
-        except ValueError:
-            pass
-        raise self._error(f"a probability is a number from 0 to 1, but this is `{text}`", line)
