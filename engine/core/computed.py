@@ -42,7 +42,7 @@ class Provider(NamedTuple):
     whynot: Callable[[Snapshot, Term], Reasons]
     check_name: Callable[[Snapshot, Key, str], None]  # raises if a goal's first argument is a name that the base lacks
     problems: Callable[[Snapshot], Iterable[Problem]]  # for `check` to report
-    repairs: Callable[[Snapshot, Term], Iterable[Proposal]]  # of a false goal, which no search could see into
+    repairs: Callable[[Snapshot, Term], Iterable[Proposal]] = lambda base, goal: ()  # of a false goal
 
 
 PROVIDERS: list[Provider] = []
