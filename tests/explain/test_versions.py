@@ -12,6 +12,7 @@ from bases import holding
 
 import kbshell
 from kbshell.kb.values import to_python
+from kbshell.shell import run
 
 SEEDS = range(int(os.environ.get("KBSHELL_SEEDS", "25")))
 
@@ -118,6 +119,20 @@ def test_the_new_version_gets_the_case_and_the_python_predicates(tmp_path):
     kb.predicate(lambda gross: 2 * gross, name="double", outputs=1)
     case = kb.assuming(pay=[("ann", 10)]).assuming(pay=[("bob", 20)])
     assert case.compare("net(P, N)", new, by="P").totals == {"N": {"old": 58, "new": 56}}
+
+
+def test_named_columns_may_move_and_one_line_is_one_cause(tmp_path):
+    old, new = written(tmp_path, old="relation s(who, pay). s(a, 1). s(b, 2).", new="relation s(pay, who). s(5, a).")
+    result = kbshell.load(old).compare("s{who: P, pay: X}", new, by="P")
+    assert [each[1:3] for each in result.changed] == [({"X": 1}, {"X": 5}), ({"X": 2}, None)]
+    result = kbshell.load(old).whatif("s(P, X)", remove="s(_, _)", by="P")
+    assert result.to_json()["effects"] == [{"because": [f"{old}:1"], "changes": 2, "totals": {"X": -3}}]
+
+
+def test_a_comparison_is_drawn(tmp_path):
+    (old,) = written(tmp_path, old="pay(a, 1). pay(b, 2).")
+    assert run([old, "-e", f'whatif pay(P, N) add: pay(c, 4) by: P to: "{tmp_path / "moves.svg"}"']) == 0
+    assert "change in the total of N" in (tmp_path / "moves.svg").read_text()
 
 
 def test_mistakes_are_named(tmp_path):

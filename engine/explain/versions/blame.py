@@ -103,7 +103,8 @@ class BlameSearch:
         self._pending: dict[tuple[VersionSide, object], list[Batch]] = {}
         self._edges: list[tuple[Column, Column]] = []  # a claim, and one that it rests on
         self._marks: list[tuple[Column, Column]] = []  # a claim, and the code of a cause that it uses itself
-        self._causes: dict[object, tuple[int, Culprit]] = {}
+        self._causes: dict[tuple[str, str], tuple[int, Culprit]] = {}  # by side and name, each with its code
+        self._facts: dict[tuple[VersionSide, Key], Callable[[int], Culprit]] = {}
 
     def blame(self, answers: dict[VersionSide, Batch]) -> Blame:
         """The causes of the answers that only one side has. Each answer's owner is its change's number."""
@@ -191,31 +192,32 @@ class BlameSearch:
         solved = side.solutions(body.term, batch, outputs)
         if own_rule and len(solved.owners):
             cause = Culprit(side.name, f"rule for {write_key(own_rule.key)}", own_rule.source)
-            self._mark(solved.owners, (side, own_rule), cause)
+            self._mark(solved.owners, cause)
         for form in suspects if len(solved.owners) else ():
             self._condition(side, form, solved)
 
     # Causes
 
-    def _mark(self, claims: Column, identity: object, cause: Culprit) -> int:
-        code = self._causes.setdefault(identity, (len(self._causes), cause))[0]
+    def _mark(self, claims: Column, cause: Culprit) -> int:
+        """Note that some claims use a cause, and give its code. The clauses of one line are one cause."""
+        code = self._causes.setdefault((cause.side, str(cause)), (len(self._causes), cause))[0]
         self._marks.append((claims, np.full(len(claims), code)))
         return code
 
     def _mark_facts(self, side: VersionSide, key: Key, claims: Column, places: Column) -> None:
         facts = side.own_facts(key)
         assert facts is not None
-        if known := self._causes.get((side, key)):
-            many = known[1]
-        else:
-            rows: list[Row] = facts.rows() or [()]
-            fact = partial(_fact, side.name, key[0], rows, facts.stamps, side.base.store.source_at)
-            many = Culprit(side.name, f"{counted(facts.size, 'fact')} of {write_key(key)}", None, fact)
-        if facts.size > _FEW_FACTS:
-            self._marks.append((claims, (self._mark(claims, (side, key), many) + 1) * _TABLE + places))
-        elif many.fact:
+        if (side, key) not in self._facts:
+            self._facts[side, key] = partial(
+                _fact, side.name, key[0], facts.rows() or [()], facts.stamps, side.base.store.source_at
+            )
+        fact = self._facts[side, key]
+        if facts.size <= _FEW_FACTS:
             for place in np.unique(places).tolist():
-                self._mark(claims.compress(places == place), (side, key, place), many.fact(place))
+                self._mark(claims.compress(places == place), fact(place))
+        elif len(claims):
+            many = Culprit(side.name, f"{counted(facts.size, 'fact')} of {write_key(key)}", None, fact)
+            self._marks.append((claims, (self._mark(claims, many) + 1) * _TABLE + places))
 
     # Up
 
