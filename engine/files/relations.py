@@ -7,9 +7,10 @@ from ...kb.change import Change
 from ...kb.clauses import Statement
 from ...kb.declarations import declaration_of, folded, is_signature
 from ...kb.errors import ReadError
+from ...kb.goals import RESERVED
 from ...kb.store import Edit, Store, declared_keys
 from ...kb.syntax.writer import write_key
-from ...kb.terms import Key, Struct, struct
+from ...kb.terms import CONS, Key, Struct, struct
 from ..core.base import Base
 from ..rules import check_head
 
@@ -60,10 +61,15 @@ def _replaced_by(store: Store, key: Key, signature: Statement) -> list[Statement
     return earlier
 
 
+def _is_no_name(key: Key) -> bool:
+    """Whether it is how `a/b`, a list or several predicates with commas between them are read."""
+    return key in RESERVED or key in (("/", 2), (CONS, 2))
+
+
 def _checked_key(statement: Statement) -> Key:
     """The predicate that a statement declares. Raises `ReadError` if the statement is ill formed."""
     keys, columns = declared_keys([statement]), statement.items("columns")
-    if not keys or (key := keys[0])[1] > _MAX_ARITY or (key == ("/", 2) and is_signature(statement)):
+    if not keys or (key := keys[0])[1] > _MAX_ARITY or (is_signature(statement) and _is_no_name(key)):
         raise ReadError("`relation` takes a predicate written as name(column, ...) or name/arity", statement.source)
     check_head(struct(key[0], *[0] * key[1]), statement.source)
     if "columns" in statement.sections and (len(columns) != key[1] or any(type(name) is not str for name in columns)):

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ...kb.budget import OutOfWork
+from ...kb.declarations import is_counted
 from ...kb.errors import EvaluationError, KBError, Source
 from ...kb.goals import Goal, goal_of
 from ...kb.pddl.names import Names
@@ -26,7 +27,7 @@ from .domain import pddl_names, stated_goal
 from .effort import GaveUp, SearchBudget
 from .links import Link, ProofLeaves, Role, causal_links, made_true
 from .planner import Found, GoalPlanner
-from .steps import ClashError, Transition, attempt, total_cost
+from .steps import ClashError, Transition, advance, attempt, total_cost
 
 _MAX_EFFORT = 1e9  # far more than could ever be spent; it keeps the limits finite
 _UNSTEADY = "`{}` held during the search, but not when the plan was checked; has a Python predicate changed its answer?"
@@ -258,7 +259,8 @@ def _search(
 
 
 def _from_ground(base: Snapshot, goal: Goal, found: Found, optimal: bool) -> Plan:
-    bindings = _replay(base, goal, found.steps)[1] if found.needs_replay or shown_variables(goal.written) else {}
+    needs_replay = found.needs_replay or any(map(is_counted, base.store.statements("relation")))  # for types and keys
+    bindings = _replay(base, goal, found.steps)[1] if needs_replay or shown_variables(goal.written) else {}
     links = causal_links(found.roles)
     return Plan(found.steps, total_cost(found.costs), bindings, links, optimal, names=pddl_names(base))
 
@@ -275,7 +277,7 @@ def _replay(
         if leaves:
             needs = leaves(state, substitute(transition.operator.precondition, transition.bindings))
             roles.append(Role(needs, made_true(state, transition)))
-        state.suppose(transition.change)
+        advance(state, transition)
         costs.append(transition.cost)
     shown = shown_variables(goal.written)
     if not (rows := in_order(state.query(goal.written, (), shown).rows())):

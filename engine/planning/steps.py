@@ -6,12 +6,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...kb.change import Change
-from ...kb.errors import EvaluationError, Source
+from ...kb.errors import EvaluationError, KBError, Source
 from ...kb.goals import TRUE, conjoin, negate, outer_variables
 from ...kb.operators import Effect, Operator
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, row_order, variables
 from ...kb.unify import Bindings, substitute
+from ..core.integrity import check_supposed
 from ..core.snapshot import Snapshot
 from ..core.sorting import in_order
 from ..rules import FUNCTIONS, NumberTooLarge, QueryForm, check_goal, evaluate, rounded, total
@@ -62,9 +63,18 @@ def take(state: Snapshot, step: Term, source: Source | None = None) -> Transitio
     outcome = attempt(state, step, source)
     if isinstance(outcome, StepFailure):
         return outcome
-    state.suppose(outcome.change)
+    advance(state, outcome)
     violation = state.violation()
     return StepFailure(violation[0], violation[1].source, never=True) if violation else outcome
+
+
+def advance(state: Snapshot, transition: Transition) -> None:
+    """Make a step's change to an overlay. Breaking a type or a key is an error in its operator."""
+    state.suppose(change := transition.change)
+    try:
+        check_supposed(state.store, change.add)
+    except KBError as error:
+        raise KBError(f"after `{write(transition.step)}`, {error.message}", transition.operator.source) from None
 
 
 def check_conditions(base: Snapshot, operator: Operator) -> None:

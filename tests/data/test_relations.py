@@ -175,6 +175,10 @@ def test_suppositions_and_effects_must_fit():
     assert base.whatif("lamp(a, on)", add="lamp(a, on)", remove="lamp{name: a}").found
     with pytest.raises(KBError, match="not `onn`"):
         base.add("operator light(L) pre: lamp(L, off) del: lamp(L, off) add: lamp(L, onn).")
+    base.add("operator light(L) pre: lamp(L, off) add: lamp(L, on).")
+    for attempt in (lambda: base.plan("lamp(a, on)"), lambda: base.do("light(a)")):
+        with pytest.raises(KBError, match=r"after `light\(a\)`, `lamp\(a, on\)` conflicts"):
+            attempt()
 
 
 CODES = """
