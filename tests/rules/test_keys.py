@@ -3,6 +3,7 @@
 import operator
 import random
 import re
+from contextlib import suppress
 
 import pytest
 
@@ -55,6 +56,43 @@ def test_a_key_holds_in_a_case_and_for_a_relation_that_cannot_be_listed():
     assert list(base.ask("fee(6, X)")) == [{"X": 2}]
     with pytest.raises(KBError, match="both follow"):
         base.ask("fee(5, X)")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_conflict_is_met_however_the_answers_are_kept(seed):
+    rng, stored = random.Random(seed), set()
+    base = base_of("""
+        relation r(key, value) key: key. relation a/1. relation b/1. relation c/2.
+        r(X, 1) :- a(X).  r(X, 2) :- b(X).  r(X, V) :- c(X, V).
+        one(X) :- r(X, 1).  lacks(X) :- member(X, [x, y]), not r(X, 1).  top(X) :- one(X).
+    """)
+    facts = {(name, key, value) for key in "xy" for name, value in (("a", 1), ("b", 2), ("c", 1), ("c", 3))}
+
+    def written(name, key, value):
+        return f"c({key}, {value})" if name == "c" else f"{name}({key})"
+
+    def outcome(where, goal):
+        try:
+            return where.holds(goal)
+        except KBError as error:
+            assert "both follow" in error.message
+            return "conflict"
+
+    for _ in range(15):
+        if seed % 2:
+            with suppress(KBError):  # it meets any conflict that there is
+                base.derive()
+        fact = rng.choice(sorted(facts))
+        views = [] if fact in stored else [base.assuming(f"{written(*fact)}.")]
+        stored ^= {fact}
+        for where in [*views, base]:
+            if where is base:
+                (base.add if fact in stored else base.retract)(written(*fact))
+            for key in "xy":
+                values = {value for _, own, value in stored if own == key}
+                is_torn = 1 in values and len(values) > 1
+                assert outcome(where, f"top({key})") == ("conflict" if is_torn else 1 in values)
+                assert outcome(where, f"lacks({key})") == ("conflict" if is_torn else 1 not in values)
 
 
 def test_a_keyed_recursion_is_checked_where_it_is_used():
@@ -127,3 +165,16 @@ def test_the_types_of_a_derived_relation():
         base_of("relation risk(who, level: [low, high]). p(a). risk(X, hihg) :- p(X).")
     (found,) = problems("relation half(n: integer). p(3). half(H) :- p(N), H is N / 2.")
     assert "`half(1.5)` follows" in found
+
+
+def test_check_finds_the_one_hole_in_a_large_table():
+    cells = [(a, b, c) for a in range(5) for b in range(5) for c in range(5) if (a, b, c) != (4, 3, 2)]
+    bands = " ".join(
+        f"band({a}, {a + 1}, {b}, {b + 1}, {c}, {c + 1}, {number})." for number, (a, b, c) in enumerate(cells)
+    )
+    (found,) = problems(f"""
+        relation r(who, what) key: who. relation n/4. {bands}
+        r(P, V) :- n(P, X, Y, Z), band(A, B, C, D, E, F, V), X >= A, X < B, Y >= C, Y < D, Z >= E, Z < F.
+        never n(_, X, Y, Z), (X >= 5 ; Y >= 5 ; Z >= 5).
+    """)
+    assert "n(some_who, 4, 3, 2)" in found

@@ -53,6 +53,9 @@ def declaration_problems(base: Base) -> Iterator[Problem]:
                 coverage = _Coverage(base, declaration)
                 yield from islice(coverage.overlaps(), _MAX_REPORTED)
                 yield from islice(coverage.gaps(), _MAX_REPORTED)
+                if not coverage.is_complete:
+                    problem = f"the rules for `{write_key(key)}` have too many cases to look for every overlap and gap"
+                    base.warn(problem, declaration.key_source)
 
 
 def _present_faults(base: Base, declaration: Declaration) -> Iterator[Problem]:
@@ -80,9 +83,15 @@ class _Coverage:
         self._alternatives = self._reader.alternatives()
         unguarded = Alternative(unless=tuple(self._reader.guarded()))
         self._forbidden = [unguarded, *self._reader.nevers()]
+        self._searches = [WitnessSearch(self._reader, self._alternatives) for _ in ("overlaps", "gaps")]
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the searches so far have looked at every alternative."""
+        return not self._reader.has_too_many and not any(search.gave_up for search in self._searches)
 
     def overlaps(self) -> Iterator[Problem]:
-        search, reported = WitnessSearch(self._reader, self._alternatives), set[object]()
+        search, reported = self._searches[0], set[object]()
         for first, second in combinations(self._alternatives, 2):
             if first.values == second.values or (first.source, second.source) in reported:
                 continue
@@ -98,7 +107,7 @@ class _Coverage:
         if len({(each.source, canonical(each.values + each.definitions)) for each in self._alternatives}) < 2:
             return
         reported = set()
-        candidates = WitnessSearch(self._reader, self._alternatives).gaps(self._forbidden)
+        candidates = self._searches[1].gaps(self._forbidden)
         for values in islice(candidates, _MAX_TRIED * _MAX_REPORTED):
             with suppress(KBError):
                 goal, facts, state = self._supposed(values)

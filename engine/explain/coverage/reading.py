@@ -66,7 +66,7 @@ class RuleReader:
         key, (name, arity) = declaration.key or (), declaration.predicate
         self.goal = struct(name, *[self._input(declaration.predicate, i) if i in key else Var() for i in range(arity)])
         self._key = declaration.key_of(args_of(self.goal))
-        self._in_never = False
+        self._in_never = self.has_too_many = False
         self.guard = self._common_goals()
 
     def _common_goals(self) -> Term:
@@ -96,7 +96,8 @@ class RuleReader:
                 found += self._ways(
                     all_of([each for each in goals if resolve(each.term, state.bindings) not in guards]), state
                 )
-        return found if len(found) <= _MAX_ALTERNATIVES else []
+        self.has_too_many = len(found) > _MAX_ALTERNATIVES
+        return [] if self.has_too_many else found
 
     def nevers(self) -> list[Alternative]:
         """The ways to break a `never` by the rows that the rules read. Call it after `alternatives`."""

@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 from ....kb.dates import read_date
 from ....kb.declarations import EXAMPLES, Field
-from ....kb.goals import negate
 from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, subterms, variables
 from ....kb.unify import Bindings, substitute_row
 from ...constraints import Range, bounds, feasible, nearest_number
+from ...rules import COMPARISONS
 from ..repairs.days import date_of, is_day
+from .boxes import Box
 from .reading import ABSENT, PRESENT, Alternative, RuleReader
 
-_MAX_STEPS = 30_000  # questions to the algebra in one search: several seconds, and enough for 200 rules
+_MAX_STEPS = 500_000  # of one search, each about one bound: some ten seconds, and enough for 300 alternatives
+_STEPS_PER_GOAL = 10  # that the algebra takes as long as
 _MAX_PLACES = 6  # decimal places of a value that is chosen for being short
 
 
@@ -28,8 +30,14 @@ class _Demand(NamedTuple):
 
 class _Choices(NamedTuple):
     names: Bindings  # the values of the inputs that are no numbers
-    tests: Row  # on the others, with dates as numbers of days
+    box: Box  # the bounds of the others, with dates as numbers of days
+    tests: Row = ()  # on those, that are more than a bound
+    definitions: Row = ()
     misses_by_value: bool = False  # whether something fails by more than a row's being there or not
+
+    @property
+    def goals(self) -> Row:
+        return substitute_row((*self.definitions, *self.box.comparisons(), *self.tests), self.names)
 
 
 class WitnessSearch:
@@ -48,6 +56,11 @@ class WitnessSearch:
                 self._domains[variable] = list(column.type)
             elif column.type in ("date", "timestamp"):
                 self._dates.add(variable)
+        self._whole = self._dates | reader.whole
+
+    @property
+    def gave_up(self) -> bool:
+        return self._steps >= _MAX_STEPS
 
     def _note(self, test: Term) -> None:
         if any(map(read_date, args_of(test))):
@@ -58,7 +71,7 @@ class WitnessSearch:
     def inputs(self, holding: Sequence[Alternative], failing: Sequence[Alternative]) -> Iterator[Bindings]:
         """Values for all the inputs, with which it seems that some alternatives hold and others fail."""
         demands = [*(_Demand(each, True) for each in holding), *(_Demand(each, False) for each in failing)]
-        for choices in self._meeting(demands, _Choices({}, ())):
+        for choices in self._meeting(demands, _Choices({}, Box())):
             yield from self._point(choices)
 
     def gaps(self, forbidden: Sequence[Alternative]) -> Iterator[Bindings]:
@@ -71,9 +84,9 @@ class WitnessSearch:
         needed = [row for row in self._reader.rows.values() if len(row.chosen_by) < len(row.args)]
         is_signed = any(isinstance(part, int | float) and part < 0 for part in subterms(*self._reader.tests))
         amounts = [each for each in variables(*self._reader.tests) if each in self._reader.columns]
-        signs = [Struct(">=", (each, 0)) for each in amounts if each not in self._domains and not is_signed]
-        start = _Choices({row.presence: PRESENT for row in needed}, tuple(signs))
-        demands = [*(_Demand(test, True) for test in common), *(_Demand(each, False) for each in alternatives)]
+        signs: list[Term] = [Struct(">=", (each, 0)) for each in amounts if each not in self._domains and not is_signed]
+        start = _Choices({row.presence: PRESENT for row in needed}, Box())
+        demands = [*(_Demand(test, True) for test in signs + common), *(_Demand(each, False) for each in alternatives)]
         for choices in self._meeting(demands, start):
             if choices.misses_by_value:
                 allowed = self._meeting([_Demand(each, False) for each in forbidden], choices)
@@ -83,39 +96,52 @@ class WitnessSearch:
     def _meeting(self, demands: list[_Demand], start: _Choices) -> Iterator[_Choices]:
         """The ways to meet some demands. They are disjoint, so that no region is found twice."""
         stack = [(demands, start)]
-        while stack and self._steps < _MAX_STEPS:
+        while stack and not self.gave_up:
             demands, choices = stack.pop()
             if not demands:
                 yield choices
                 continue
             (subject, holds), rest = demands[0], demands[1:]
-            if isinstance(subject, Alternative):
-                choices = choices._replace(tests=(*choices.tests, *map(_in_days, subject.definitions)))
+            if isinstance(subject, Alternative) and self._is_refuted(subject, choices):
+                stack += [] if holds else [(rest, choices._replace(misses_by_value=True))]
+            elif isinstance(subject, Alternative):
+                choices = choices._replace(definitions=(*choices.definitions, *subject.definitions))
                 stack += [(first + rest, choices) for first in reversed(_ways_to(subject, holds))]
             else:
                 stack += [(rest, each) for each in reversed(self._with_test(subject, holds, choices))]
 
     def _with_test(self, test: Term, holds: bool, choices: _Choices) -> list[_Choices]:
-        if not holds and self._flags.isdisjoint(variables(test)):
+        """The choices, narrowed in each way in which a test has this outcome."""
+        self._steps += 1
+        unknowns = variables(test)
+        if not holds and self._flags.isdisjoint(unknowns):
             choices = choices._replace(misses_by_value=True)
-        if unnamed := [each for each in variables(test) if each in self._domains and each not in choices.names]:
+        if unnamed := [each for each in unknowns if each in self._domains and each not in choices.names]:
             named = [choices._replace(names=choices.names | {unnamed[0]: each}) for each in self._domains[unnamed[0]]]
             return [found for each in named for found in self._with_test(test, holds, each)]
         name, sides = key_of(test)[0], substitute_row(args_of(test), choices.names)
         if name == "=" and not variables(*sides):
             return [choices] if (sides[0] == sides[1]) == holds else []
-        comparison = _in_days(Struct("=:=" if name == "=" else name, sides))
-        tests = (*choices.tests, comparison if holds else negate(comparison))
+        name = "=:=" if name == "=" else name
+        comparison = _in_days(Struct(name if holds else COMPARISONS[name].opposite, sides))
+        if (boxes := choices.box.within(comparison, self._whole)) is None:
+            narrowed = [choices._replace(tests=(*choices.tests, comparison))]
+        else:
+            narrowed = [choices._replace(box=box) for box in boxes]
+        return [each for each in narrowed if not each.tests or self._is_feasible(each.goals)]
+
+    def _is_feasible(self, goals: Row) -> bool:
+        self._steps += _STEPS_PER_GOAL * len(goals)
+        return feasible(goals, numbers=self._dates)
+
+    def _is_refuted(self, alternative: Alternative, choices: _Choices) -> bool:
+        """Whether some bound of an alternative lies outside the choices, which then need not be split to avoid it."""
         self._steps += 1
-        return (
-            [choices._replace(tests=tests)]
-            if feasible(substitute_row(tests, choices.names), numbers=self._dates)
-            else []
-        )
+        return any(choices.box.within(_in_days(test), self._whole) == [] for test in alternative.tests)
 
     def _point(self, choices: _Choices) -> Iterator[Bindings]:
         """A value for every input within some choices, if one is found. Rows that nothing asked for are left out."""
-        tests = substitute_row(choices.tests, choices.names)
+        tests = choices.goals
         amounts = [each for each in variables(*tests) if each in self._reader.columns]
         if (numbers := self._numbers(amounts, tests)) is None:
             return
@@ -128,13 +154,12 @@ class WitnessSearch:
 
     def _numbers(self, unknowns: list[Var], tests: Row) -> Bindings | None:
         """Short values for the unknowns, chosen in turn, that pass the tests."""
-        self._steps += 1
+        self._steps += _STEPS_PER_GOAL * len(tests)
         if not unknowns:
             return {} if feasible(tests) else None
         unknown = unknowns[0]
-        is_whole = unknown in self._dates or unknown in self._reader.whole
         span = bounds([*tests, Struct("=:=", (Struct("+", (unknown,)), unknown))], unknown)
-        for value in _short_values(span, is_whole) if span and self._steps < _MAX_STEPS else ():
+        for value in _short_values(span, unknown in self._whole) if span and not self.gave_up else ():
             if (rest := self._numbers(unknowns[1:], substitute_row(tests, {unknown: value}))) is not None:
                 return {unknown: value} | rest
         return None

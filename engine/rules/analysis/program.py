@@ -349,6 +349,8 @@ class Program:
     def _guard(self, component: Component) -> None:
         """Rewrite the goals that an undefined predicate or a merged amount would make silently wrong."""
         rules = [rule for member in component.members for rule in own_rules(member)]
+        if any(used.keyed for member in component.members for used in member.uses):
+            self._note_rewriting(component, [])  # the check of a key also reads the values that a call does not ask for
         if component.undefined:
             refuse_undefined(rules, self.suggestion)
         aggregates = [literal for rule in rules for literal in rule.body if isinstance(literal, Aggregation)]
