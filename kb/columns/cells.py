@@ -1,6 +1,8 @@
 """Columns of values straight from the bytes of a file, without a Python object for each cell."""
 
+from array import array
 from collections.abc import Callable, Iterator, Sequence
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -120,11 +122,19 @@ class CellReader:
         return [column.view("<i8") for column in words]
 
 
-def packed_if_quicker(cells: list[Any], kind: type) -> Sequence[Term] | None:
-    """Python's texts (`str`) or doubles (`float`) as a column that numpy holds, if that is quicker to store."""
-    if kind is float:
-        values = np.array(cells, np.float64)
-        return Doubles(values) if np.abs(values).max() < 10.0**DIGITS else None
+def packed_numbers(cells: list[Any]) -> Doubles | None:
+    """Python's doubles as a column that numpy holds, if they are of moderate size and every other cell is `""`."""
+    try:
+        values = np.frombuffer(array("d", cells))
+    except TypeError:
+        values = np.frombuffer(array("d", [cell if type(cell) is float else nan for cell in cells]))
+        if np.isnan(values).sum() != cells.count(""):
+            return None
+    return None if (np.abs(values) >= 10.0**DIGITS).any() else Doubles(values)
+
+
+def packed_texts(cells: list[str]) -> PackedTexts | None:
+    """Python's texts as a column that numpy holds, if they are short and varied."""
     sample = cells[:: len(cells) // _GLANCE + 1]
     if len(set(sample)) < _VARIED * len(sample) or "\0" in (text := "\n".join([*cells, ""])):
         return None

@@ -96,21 +96,21 @@ def _text(cell: Any) -> str:
 def _terms(cells: list[Any]) -> Sequence[Term]:
     """A column's cells as terms. Text loses the spaces round it, which nobody sees in a spreadsheet."""
     kinds = set(map(type, cells))
-    if kinds == {date}:
-        texts = {day: day.isoformat() for day in set(cells)}
-        return list(map(texts.__getitem__, cells))
     if kinds == {str}:
         cells = list(map(str.strip, cells))
         cells = cells if all(cells) else [text or NULL for text in cells]
-    if kinds in ({str}, {float}) and len(cells) >= COLUMN_ROWS:
-        from ..columns.cells import packed_if_quicker
+    if kinds <= {str, float} and len(cells) >= COLUMN_ROWS:
+        from ..columns.cells import packed_numbers, packed_texts
 
-        if column := packed_if_quicker(cells, *kinds):
+        if column := packed_numbers(cells) if float in kinds else packed_texts(cells):
             return column
     if kinds == {str}:
         return cells
     has_times = datetime in kinds  # beside other times of day, midnight does not stand for the whole day
-    return [_term(cell, has_times) for cell in cells]
+    if kinds & {float, int, CellError}:  # in a set, 1.0 and True would be one
+        return [_term(cell, has_times) for cell in cells]
+    terms = {cell: _term(cell, has_times) for cell in set(cells)}
+    return list(map(terms.__getitem__, cells))
 
 
 def _term(cell: Any, has_times: bool) -> Term:

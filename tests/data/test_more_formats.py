@@ -205,8 +205,11 @@ def test_timestamps_in_parquet_are_those_that_python_gives(zone, step):
     assert rows(kbshell.load("t.parquet")) == rows(kb)
 
 
+@pytest.mark.filterwarnings("ignore::kbshell.KBWarning")
 def test_a_long_sheet_gives_what_a_short_one_would(monkeypatch):
-    file = workbook(S=[["a", "b", "c"], *([f" é{i}", i / 4, f"x\n{i}" if i % 2 else None] for i in range(50))])
+    file = workbook(
+        S=[[*"abcde"], *([f" é{i}", i / 4, i or None, i or "7", f"x\n{i}" if i % 2 else None] for i in range(50))]
+    )
     expected = rows(kbshell.load(file))
     monkeypatch.setattr("kbshell.kb.formats.workbook.COLUMN_ROWS", 2)
     assert rows(kbshell.load(file)) == expected
