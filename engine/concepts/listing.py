@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ...kb.syntax.writer import write
-from ...kb.terms import Term, subterms
+from ...kb.terms import Term, subterms, variables
 from ..report.model import Block, Node, heading
 from .formulation.definition import STAGES, ConceptDefinition
 from .formulation.roles import Verdict
@@ -70,7 +70,10 @@ def listed(listings: Sequence[ShownDefinition]) -> list[Block]:
 def conditions_in_brief(
     listings: Sequence[ShownDefinition], stages: Sequence[str] = ("functional", "context")
 ) -> list[Node]:
-    """What all the definitions ask, with the deciding conditions first, and then where each differs."""
+    """What all the definitions ask, with the deciding conditions first, and then where each differs.
+
+    An alternative leaves out the types of the objects other than the target.
+    """
     if not (listings := [each for each in listings if each.definition.stages]):
         return []
     types = {text for each in listings for text in as_texts(each.types)}
@@ -84,8 +87,10 @@ def conditions_in_brief(
         if lines or (stage == "functional" and len(listings) == 1):
             blocks.append(heading(title, lines or ["true"], note.format(listings[0].definition.purpose.target.name)))
     if len(listings) > 1:
+        target = listings[0].definition.purpose.target
+        hidden = common.union(*[as_texts([t for t in each.types if target not in variables(t)]) for each in listings])
         ways = [
-            heading(f"as for {write(each.definition.example)}", _packed([t for t in own if t not in common]), _by(each))
+            heading(f"as for {write(each.definition.example)}", _packed([t for t in own if t not in hidden]), _by(each))
             for each, own in zip(listings[:MAX_ALTERNATIVES], asked)
         ]
         title = f"{'and ' if blocks else ''}one of {len(listings)} alternatives"

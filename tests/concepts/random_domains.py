@@ -63,7 +63,7 @@ def condition(random, terms):
             *[f"not {atom(random, terms)}"] * 3,
             *[f"d({x})"] * 3,
             f"not d({x})",
-            f"e({x}, {y})",
+            f"{random.choice(['', 'not '])}e({x}, {y})",
             f"not r({x}, _)",
             f"not (r({x}, Z), p(Z))",
             f"not (t({x}, Z), not r(Z, _))",

@@ -92,6 +92,8 @@ class World:
                 return [bindings] if all(self.holds(action, facts, each) for each in solve(condition)) else []
             case Struct("maplist", (name, items)):
                 return solve(*[struct(name, item) for item in list_items(items)])
+            case Struct("member", (item, items)):
+                return [found for each in list_items(items) if (found := unify(item, each, bindings)) is not None]
             case Struct("call", (name, item)):
                 return solve(struct(name, item))
             case Struct("\\=", (left, right)):

@@ -179,14 +179,14 @@ def test_a_goal_that_cannot_be_planned_for_is_an_error_with_its_place():
     assert caught.value.source.line == 2
 
 
-def test_a_changed_recursion_under_a_negation_is_refused_by_name():
+def test_a_changed_recursion_under_a_negation_is_regressed():
     kb = holding("""r(X, Y) :- e(X, Y).  r(X, Y) :- r(X, Z), e(Z, Y).
         n(a). n(b). n(c). n(d). e(a, b). e(b, c). e(c, a). link(c, d).
         safe :- forall(n(X), not r(X, X)).
         operator cut(X, Y) pre: e(X, Y) del: e(X, Y).
         operator join(X, Y) pre: link(X, Y), safe add: e(X, Y).""")
-    with pytest.raises(kbshell.KBError, match=r"`r\(d, d\)` cannot be regressed"):
-        kb.regress("r(a, d), safe")
+    conditions = ", ".join(kb.regress("r(a, d), safe", plan="[cut(c, a), join(c, d)]").to_json()["conditions"])
+    assert kb.holds(conditions) and not kb.assuming("e(d, b).").holds(conditions)
 
 
 def test_a_step_that_moves_a_thing_needs_no_condition_to_keep_it_in_one_place():

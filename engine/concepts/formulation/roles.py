@@ -23,6 +23,7 @@ from .objects import in_goal
 
 _VERBS = {"add": "adds", "del": "deletes", "set": "sets"}
 _BRIEF = 8  # goals in a condition that still reads at a glance
+_MAX_PROVISOS = 6  # that are tried on the objects; each costs a join, and more would not be read
 _CHECK_WORK = 2_000_000  # on finding out whether a condition turns any object away
 
 
@@ -45,10 +46,10 @@ def analyze(
     askers = {each: errands.askers(substitute(each, things)) for each in conditions}
     wanted = [each for each in conditions if askers[each] != {True}]
     wanted += (arranged := [in_goal(fact, standing.get) for fact in errands.arranged])
-    transient = [each for each in wanted if achievers.cause(each, True)]
+    transient = dict.fromkeys(each for each in wanted if achievers.cause(each, True))
     unchanged = [each for each in wanted if each not in transient]
     # An inequality that no step asks for keeps one step from undoing what another needs, which another order avoids.
-    incidental = [each for each in unchanged if key_of(each) == ("\\=", 2) and not askers.get(each)]
+    incidental = {each for each in unchanged if key_of(each) == ("\\=", 2) and not askers.get(each)}
     tied = set(variables(*about_target(base, [each for each in unchanged if each not in incidental], cast)[0]))
     tied = {cast.target, *tied.difference(cast.given)}
     kept = [
@@ -91,10 +92,10 @@ def _telling(base: Base, kept: list[Term], provisos: list[Term], target: Var, gi
         return None
 
     telling: list[Term] = []
-    if provisos and (before := members([])) != (after := members(provisos)):
-        for proviso in provisos:
-            if before != after and (fewer := members([*telling, proviso])) not in (before, None):
-                telling, before = [*telling, proviso], fewer
+    before = members([]) if provisos else None
+    for proviso in sorted(provisos, key=lambda each: target not in variables(each))[:_MAX_PROVISOS]:
+        if (fewer := members([*telling, proviso])) not in (before, None):
+            telling, before = [*telling, proviso], fewer
     return telling
 
 

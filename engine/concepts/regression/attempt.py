@@ -37,6 +37,7 @@ from .history import Event, History
 from .negation import Refuter, Timed, Unregressable
 from .quantities import is_formula, same_quantities
 from .read_sets import ReadSets
+from .recursion import Recursions
 from .trajectory import TakenStep, Trajectory
 from .unknowns import Unknowns
 
@@ -79,7 +80,9 @@ class Attempt:
         self._merges_reads: bool | None = None  # None until there are two reads that could be of one fact
         self._denied_at: dict[Term, int] = {}  # when each goal was last required not to hold
         self._history = History(self._unknowns.bindings)
-        self._refuter = Refuter(base, self._history, read_sets, self._unknowns.outer)
+        self._refuter = Refuter(
+            base, self._history, read_sets, self._unknowns.outer, Recursions(base, trajectory, read_sets)
+        )
         self._nevers = [rename(standardized(goal_of(each.subject or TRUE))) for each in base.store.statements("never")]
         self._now = 0
         self._guesses = 0
@@ -133,7 +136,9 @@ class Attempt:
         """Keep a `never` false. That it was so before the step is often enough, as when a thing only moves."""
         span, known = (self._now, self._now + 1), conjuncts(self._current(step.precondition))
         (step_alone := History(self._unknowns.bindings)).record(*step.events)
-        needed = Refuter(self._base, step_alone, self._read_sets, self._unknowns.outer).stays_false(never, *span)
+        needed = None
+        with suppress(Unregressable):
+            needed = Refuter(self._base, step_alone, self._read_sets, self._unknowns.outer).stays_false(never, *span)
         if needed is None or not all(is_ensured(condition, known, never) for condition in needed):
             self._add(self._refuter.stays_false(never, *span))
 
@@ -392,3 +397,6 @@ class Attempt:
                 self._equate(*args_of(condition))
             else:
                 self._conditions.append(for_distinct_objects(self._base, condition, self._unknowns.objects))
+        while self._refuter.presumed:
+            fact, time, _ = self._refuter.presumed.pop()
+            self._require(fact, time)

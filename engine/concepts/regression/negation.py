@@ -16,6 +16,7 @@ from ..conditions.standardizing import denied_by, library_unfolding, renamed_rul
 from ..conditions.tidying import denial, truth_of
 from .history import History, Kind
 from .read_sets import ReadSets
+from .recursion import Recursions, among
 
 MAX_WAYS = 100_000  # that one negated condition is followed along; this many take some seconds
 
@@ -51,10 +52,20 @@ class Refuter:
     `outer` holds the variables that stand for one thing throughout. Any other is local to its negation.
     """
 
-    def __init__(self, base: Base, history: History, read_sets: ReadSets, outer: Collection[Var]) -> None:
+    def __init__(
+        self,
+        base: Base,
+        history: History,
+        read_sets: ReadSets,
+        outer: Collection[Var],
+        recursions: Recursions | None = None,
+    ) -> None:
         self._base, self._history, self._read_sets, self._outer = base, history, read_sets, outer
         self._aside: list[Term] = []  # conditions that keep the effects away from goals that cannot be traced
-        self._budget = Budget()
+        self._budget, self._recursions = Budget(), recursions
+        self.presumed: list[
+            Timed
+        ] = []  # recursive facts that the conditions so far take to be true, yet to be regressed
         self.approximated: Term | None = None  # a goal whose conditions may be stronger than they need be
 
     def refute(self, goals: Sequence[Timed]) -> list[Term] | None:
@@ -147,6 +158,8 @@ class Refuter:
             yield self._then(way, scope, [Timed(unfolding, time)])
         elif self._is_traceable(goal):
             yield from self._atom(way, scope, goal, time)
+        elif (facts := self._stand_in(goal, time, wanted)) is not None:
+            yield self._then(way, scope, [Timed(among(goal, facts), time)])
         else:
             self._keep_apart(goal, time, wanted)
             yield from _with(way, [goal])
@@ -192,6 +205,21 @@ class Refuter:
                 return None
             conditions += needed
         return conditions
+
+    def _stand_in(self, goal: Term, time: int, wanted: bool) -> list[Term] | None:
+        """The facts that can take a recursive goal's place. None if there are none, or the goal can stay as it is."""
+        recursions = self._recursions
+        if not recursions or (recursions.is_unchanged(goal, time) and not any(self.threats(goal, time, not wanted))):
+            return None
+        if (stand_in := recursions.stand_in(goal, time, wanted)) is None:
+            return None
+        self.approximated = goal
+        self.presumed += [Timed(fact, time) for fact in stand_in.must_hold]
+        for escape in stand_in.must_fail:
+            if (needed := self._refute([Timed(escape, time)], frozenset(), wanted=False)) is None:
+                raise Unregressable(goal)
+            self._aside += needed
+        return stand_in.facts
 
     def _keep_apart(self, goal: Term, time: int, wanted: bool) -> None:
         """Set aside conditions under which no effect turns an untraceable goal against the plan, so it may stay."""

@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ....kb.change import Change
-from ....kb.errors import EvaluationError, Source
+from ....kb.errors import EvaluationError, LimitError, Source
 from ....kb.goals import TRUE, conjuncts
 from ....kb.operators import Operator
-from ....kb.terms import Row, Term, is_ground, row_order
+from ....kb.terms import Row, Term, in_standard_order, is_ground, row_order
 from ....kb.unify import Bindings, substitute, substitute_row
 from ...core.base import Base
 from ...explain.proof import Proof
@@ -44,6 +44,14 @@ class Trajectory:
             if answers := self._state_at(time).solve(goal):
                 first = min(answers, key=lambda answer: row_order(answer.values()))
                 return {variable: value for variable, value in first.items() if is_ground(value)}
+        return None
+
+    def facts(self, atom: Term, time: int, limit: int) -> list[Term] | None:
+        """The atom's true instances after so many steps. None if they cannot be listed, or are more than the limit."""
+        with suppress(EvaluationError, LimitError):
+            facts = [substitute(atom, answer) for answer in self._state_at(time).solve(atom, limit + 1)]
+            if len(facts) <= limit and all(map(is_ground, facts)):
+                return in_standard_order(facts)
         return None
 
     def proof(self, goal: Term, time: int) -> Proof | None:

@@ -80,7 +80,7 @@ def obstacle(base: Base, purpose: Purpose, thing: Term, effort: float = 1) -> st
         return f"{write(kind)} does not hold"
     values = {purpose.target: thing}
     if purpose.is_in_goal:
-        blockers = _blockers(base, substitute(purpose.goal, values), effort)
+        blockers = _in_the_way(base, substitute(purpose.goal, values), "blockers", effort)
         return f"it needs {blockers}" if blockers else "no plan exists"
     if base.holds(purpose.goal):
         return "the goal holds already"
@@ -88,7 +88,7 @@ def obstacle(base: Base, purpose: Purpose, thing: Term, effort: float = 1) -> st
         purpose, places=[place for each in definitions_of(base, purpose.name) for place in _last_places(purpose, each)]
     )
     ways = [
-        (operator.key[0], _blockers(base, substitute(needs, values), effort))
+        (operator.key[0], _in_the_way(base, substitute(needs, values), "unreachable", effort))
         for operator, needs in entrances(base, purpose)
     ]
     blocked = [f"{name} needs {blockers}" for name, blockers in ways if blockers]
@@ -101,10 +101,10 @@ def _last_places(purpose: Purpose, definition: ConceptDefinition) -> list[Term]:
     return [place for place in purpose.places if definition.example in fillers([place], purpose.target, last)]
 
 
-def _blockers(base: Base, goal: Term, effort: float) -> str:
-    """The conditions at the root of a goal's being out of reach. Empty if it is not, or the search gives up."""
+def _in_the_way(base: Base, goal: Term, which: str, effort: float) -> str:
+    """A goal's `unreachable` parts, or the `blockers` at their root. Empty if it has a plan, or the search gives up."""
     with suppress(GaveUp):
-        return ", ".join(find_plan(base, goal, effort=effort).to_json().get("blockers", ())[:_MAX_BLOCKERS])
+        return ", ".join(find_plan(base, goal, effort=effort).to_json().get(which, ())[:_MAX_BLOCKERS])
     return ""
 
 
