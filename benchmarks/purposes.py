@@ -10,13 +10,14 @@ import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from random import Random
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from harness import geometric_mean, print_header, print_row
 
 import kbshell
 from kbshell.engine.planning.domain import operators
 from kbshell.kb.goals import conjuncts
+from kbshell.kb.syntax.writer import write
 from kbshell.kb.terms import args_of, key_of
 
 Found = TypeVar("Found")
@@ -93,49 +94,82 @@ def long_plans(rounds: tuple[int, ...] = (2, 3, 5, 10, 20)) -> None:
     print_row("`formulate` with the plan given", *map(formulate, rounds))
 
 
-def purposes(kb: kbshell.KnowledgeBase) -> Iterator[tuple[str, set[str]]]:
-    """The problem's last goal that is a fact, with each of its objects left open, and all the objects of that type."""
+class Case(NamedTuple):
+    goal: str
+    target: str | None  # a type that only the steps use; or None, for the goal's variable
+    typings: dict[str, str]  # each candidate, and the fact that gives it its type
+
+
+def typings_like(kb: kbshell.KnowledgeBase, thing: str) -> tuple[str, dict[str, str]]:
+    """An object's type, and the facts that give that type. In a domain without types it is the widest fixed trait."""
+    changed = {key_of(effect.atom) for each in operators(kb.base) for effect in each.effects}
+    forms = {kind: f"isa(X, {kind})" for kind in answers(kb, f"isa({thing}, X)") - {"object"}}
+    forms = forms or {
+        name: f"{name}(X)" for name, arity in kb.base.store.predicates() if arity == 1 and (name, 1) not in changed
+    }
+    classes = [(kind, {each: form.replace("X", each) for each in answers(kb, form)}) for kind, form in forms.items()]
+    everything = {str(each): "" for pddl in kb.base.store.statements("pddl") for each in pddl.items("objects")}
+    return max([each for each in classes if thing in each[1]], key=lambda each: len(each[1]), default=("", everything))
+
+
+def cases(kb: kbshell.KnowledgeBase) -> Iterator[Case]:
+    """The problem's last goal that is a fact: with each of its objects left open, and for a type that its plan uses."""
     [stated] = kb.base.store.statements("goal")
     atoms = [each for each in conjuncts(stated.subject) if args_of(each) and all(type(a) is str for a in args_of(each))]
-    changed = {key_of(effect.atom) for each in operators(kb.base) for effect in each.effects}
-    unary = [f"{name}(X)" for name, arity in kb.base.store.predicates() if arity == 1 and (name, 1) not in changed]
-    everything = {str(each) for pddl in kb.base.store.statements("pddl") for each in pddl.items("objects")}
     for atom in atoms[-1:]:
         for place, thing in enumerate(args_of(atom)):
-            kinds = [f"instance_of(X, {kind})" for kind in answers(kb, f"isa({thing}, X)") - {"object"}] or unary
-            classes = [things for kind in kinds if thing in (things := answers(kb, kind))]
             args = ["X" if i == place else str(arg) for i, arg in enumerate(args_of(atom))]
-            yield f"{key_of(atom)[0]}({', '.join(args)})", max(classes, key=len, default=everything)
+            yield Case(f"{key_of(atom)[0]}({', '.join(args)})", None, typings_like(kb, thing)[1])
+        used = {thing for step in kb.plan(write(atom)).steps or () for thing in args_of(step)}
+        for kind, typings in [typings_like(kb, thing) for thing in sorted(used)]:
+            if kind and len(used & typings.keys()) == 1 < len(typings) and typings.keys().isdisjoint(args_of(atom)):
+                yield Case(write(atom), kind, typings)
+                break
+
+
+def plan_for_each(kb: kbshell.KnowledgeBase, case: Case) -> set[str]:
+    """The candidates with a plan. For a type, the others lose it, so that no step can use them."""
+    if case.target is None:
+        return {thing for thing in case.typings if kb.plan(case.goal, X=thing, effort=EFFORT)}
+    able = set()
+    for thing in [*case.typings, None]:
+        kb.change(remove=[fact for other, fact in case.typings.items() if other != thing])
+        able |= {thing} if kb.plan(case.goal, effort=EFFORT) else set()
+        kb.undo()
+    if None in able:
+        raise kbshell.KBError("the goal can be reached with none of them")
+    return able
 
 
 def competition(folder: Path, names: list[str]) -> None:
-    print_header(
-        *("domain", "purpose", "candidates", "serve", "members", "missed", "`serves`", "complete", "lines"),
-        *("planning for each", "`formulate`"),
-    )
-    ratios = []
+    titles = "domain", "purpose", "candidates", "serve", "members", "missed", "`serves`", "complete", "lines"
+    print_header(*titles, "planning for each", "`formulate`")
+    times = []
     for domain in sorted(each for each in folder.glob("*/domain.pddl") if not names or each.parent.name in names):
         problem = min(set(domain.parent.glob("*.pddl")) - {domain}, key=lambda file: (file.stat().st_size, file))
-        for goal, things in purposes(kbshell.load(domain, problem)):
-            try:
-                ratios += compare(domain, problem, goal, things) if len(things) <= MAX_CANDIDATES else []
-            except kbshell.KBError as error:
-                print_row(domain.parent.name, f"`{goal}`", len(things), error.message.partition(";")[0])
-    print(f"\n`formulate` takes {geometric_mean(ratios):.2f} times as long as planning for each (geometric mean)")
+        try:
+            for case in cases(kbshell.load(domain, problem)):
+                times += [compare(domain, problem, case)] if len(case.typings) <= MAX_CANDIDATES else []
+        except kbshell.KBError as error:
+            print_row(domain.parent.name, error.message.partition(";")[0])
+    each, formulating = map(sum, zip(*times))
+    print(f"\n{len(times)} purposes: planning for each takes {each:.1f} s in all, and `formulate` {formulating:.1f} s")
+    print(f"`formulate` takes {geometric_mean(b / a for a, b in times):.2f} times as long (geometric mean)")
 
 
-def compare(domain: Path, problem: Path, goal: str, things: set[str]) -> list[float]:
+def compare(domain: Path, problem: Path, case: Case) -> tuple[float, float]:
+    kb, things = kbshell.load(domain, problem), case.typings.keys()
+    able, each = timed(lambda: plan_for_each(kb, case))
     kb = kbshell.load(domain, problem)
-    able, each = timed(lambda: {thing for thing in things if kb.plan(goal, X=thing, effort=EFFORT)})
-    kb = kbshell.load(domain, problem)
-    concept, seconds = timed(lambda: kb.formulate(goal, name="concept"))
-    members, servers = set(concept.members) & things, answers(kb, "serves(concept, X)") & things
+    concept, seconds = timed(lambda: kb.formulate(case.goal, target=case.target, name="concept"))
+    members, servers = things & concept.members, things & answers(kb, "serves(concept, X)")
+    purpose = f"`{case.goal}{f' target: {case.target}' if case.target else ''}`"
     print_row(
-        *(domain.parent.name, f"`{goal}`", len(things), len(able), len(members), len(able - members)),
+        *(domain.parent.name, purpose, len(things), len(able), len(members), len(able - members)),
         *("exact" if servers == able else "WRONG", concept.complete, len(str(concept).splitlines())),
         *(f"{each:.2f} s", f"{seconds:.2f} s"),
     )
-    return [seconds / each]
+    return each, seconds
 
 
 if __name__ == "__main__":

@@ -42,8 +42,9 @@ class Errands:
 
     @property
     def arranged(self) -> list[Term]:
-        """The facts that errands supply to the other steps."""
+        """The facts that errands supply to the other steps, unless those only move the thing further."""
         uses = [use for place in sorted(self._errands) for use in self._uses[place]]
+        uses = [(fact, user) for fact, user in uses if fact not in self._steps[user].moves.values()]
         return list(dict.fromkeys(fact for fact, user in uses if user not in self._errands))
 
     def askers(self, condition: Term) -> set[bool]:

@@ -22,7 +22,7 @@ from .errands import Errands
 from .objects import in_goal
 
 _VERBS = {"add": "adds", "del": "deletes", "set": "sets"}
-_BRIEF = 8  # goals in a condition that still reads at a glance
+_BRIEF = 6  # goals in a condition that still reads at a glance
 _MAX_PROVISOS = 6  # that are tried on the objects; each costs a join, and more would not be read
 _CHECK_WORK = 2_000_000  # on finding out whether a condition turns any object away
 

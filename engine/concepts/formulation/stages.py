@@ -11,6 +11,7 @@ from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, Var, args_of, key_of, row_order, subterms, variables
 from ....kb.unify import Bindings, substitute
 from ...core.base import Base
+from ...explain.goals import conditions_of, unknowns_of
 from ...explain.prover import prove
 from ...planning.steps import first_failure
 from ..conditions.naming import telling_names
@@ -20,7 +21,7 @@ from ..generalize import operational
 from ..regression.attempt import RegressionTask
 from ..regression.negation import oriented
 from ..regression.search import regress
-from .cast import Cast, about_target
+from .cast import Cast, about_target, linked_groups
 from .definition import STAGES, ConceptDefinition, Purpose
 from .errands import Errands
 from .objects import lift, participant_names
@@ -90,8 +91,11 @@ def regressed(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]
 
 def _operationalized(base: Base, functional: list[Term], things: Bindings) -> list[Term]:
     """The leaves of the example's generalized proof. A condition that it has no proof of stays whole."""
-    answers = base.solve(substitute(conjoin(functional), things))
-    values = things | min(answers, key=lambda answer: row_order(answer.values()), default={})
+    values = dict(things)
+    for group in linked_groups([substitute(each, things) for each in functional]):
+        goal = goal_of(conjoin(group))
+        query, key = base.prepare(goal.term, unknowns := unknowns_of(conditions_of(goal), ()))
+        values |= dict(zip(unknowns, min(query.rows(key), key=row_order, default=())))
     roots, whole = [], []
     for condition in _branches_taken(base, goal_of(conjoin(functional), inputs=things), values):
         if base.store.rules(key_of(condition)) and (proof := prove(base, substitute(condition, values))):
