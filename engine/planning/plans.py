@@ -215,7 +215,8 @@ def find_plan(
         raise KBError("`effort:` takes a positive number: how many times the usual search to allow", source)
     with base:
         goal = stated_goal(base, source) if goal is None else goal
-        base.check_query(goal, source)
+        check = base.check_names if base.store.statements("pddl") else base.check_query  # PDDL has no texts to mistake
+        check(goal, source)
         search = partial(_search, base, goal_of(goal, source, outputs=()), optimal, effort, leaves, explains)
         # A Python predicate that never asks the base gives the same answers in every state. Only running it shows that.
         asks = base.controls.python_asks

@@ -54,7 +54,7 @@ class Arithmetic:
         self._base, self._start, self.numbers = base, start, numbers
         self._places = {quantity: _places(start.get(quantity, 0)) for quantity in numbers}
         self._code, self._compiled = cache(self._generate), cache(_compile)
-        self.linear, self.variables = cache(self._linear), cache(self._variables)
+        self.linear, self.variables, self.is_exact = cache(self._linear), cache(self._variables), cache(self._is_exact)
         while gaining := [each.args for each in sets if self._code(each.args[1]).places > self._places[each.args[0]]]:
             for quantity, value in gaining:
                 places = max(self._code(value).places, self._places[quantity])
@@ -69,7 +69,7 @@ class Arithmetic:
         self.asks_engine = False  # whether any of them needs the rule engine, and so may meet an error
         self.work = 0  # that has been done on the task, for a search to charge to its budget
 
-    def is_exact(self, term: Term) -> bool:
+    def _is_exact(self, term: Term) -> bool:
         """Whether an expression is worked out with no rounding at all."""
         return _limit(self._code(term)) >= self._least_limit
 

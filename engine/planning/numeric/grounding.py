@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ....kb.goals import TRUE, And, Atom, Goal, goal_of
 from ....kb.operators import Operator
-from ....kb.terms import Key, Row, Struct, Term, args_of, key_of, standard_order, variables
+from ....kb.terms import Key, Row, Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import substitute
 from ...core.snapshot import Snapshot
 from ...rules import compare
@@ -22,10 +22,14 @@ _ORDERS = {"<": "<", "=<": "<=", ">": ">", ">=": ">=", "=:=": "=", "=": "=", "=\
 
 
 class NumericAction(NamedTuple):
-    step: Term  # which may hold symbols, as may the cost
-    cost: Term
+    cost: Term  # which may hold symbols, as may the step
+    reads: list[Term]  # the quantities in those two
     facts: Action
     sets: list[tuple[Conjunction, Struct]]  # each `quantity = symbol`, and the condition on it
+
+    @property
+    def step(self) -> Term:
+        return args_of(args_of(self.facts.step)[0])[0]
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -44,25 +48,38 @@ class NumericGrounding:
         reachability = Reachability(task.base, relevance, _TestCompiler)
         assert isinstance(reachability.compiler, _TestCompiler)
         self._compiler, self.plain = reachability.compiler, Grounding(reachability, task.base.store)
-        self.actions = sorted(map(self._action, self.plain.actions), key=lambda action: standard_order(action.step))
+        self._patterns = {operator: self._patterns_of(operator) for operator in operators}
+        self.actions = list(map(self._action, self.plain.actions))
         self._compiler.finish()
         self.tests = self._compiler.tests
 
     @property
     def needs_replay(self) -> bool:
-        repeated = len({action.step for action in self.actions}) < len(self.actions)
-        return repeated or self.symbolic.needs_replay or self.plain.needs_replay
+        steps = {
+            (each.facts.operator, self._patterns[each.facts.operator][0].key(each.facts.values))
+            for each in self.actions
+        }
+        return len(steps) < len(self.actions) or self.symbolic.needs_replay or self.plain.needs_replay
 
     def condition(self, goal: Goal) -> Conjunction | None:
         return self.plain.condition(self.symbolic.goal(goal))
 
+    def _patterns_of(self, operator: Operator) -> list["_Pattern"]:
+        """Those of an operator's step, its cost, and each of its assignments."""
+        terms = [
+            *args_of(args_of(operator.head)[0])[:2],
+            *[each.change for each in self.symbolic.assignments[operator]],
+        ]
+        return [_Pattern(term, operator.parameters) for term in terms]
+
     def _action(self, action: Action) -> NumericAction:
         operator, sets = action.operator, list[tuple[Conjunction, Term]]()
-        values = dict(zip(operator.parameters, action.values))
-        for change, condition in self.symbolic.assignments[operator]:
+        step, cost, *patterns = self._patterns[operator]
+        for pattern, (change, condition) in zip(patterns, self.symbolic.assignments[operator]):
             if condition == TRUE:
-                sets.append(((), substitute(change, values)))
+                sets.append(((), pattern.instance(action.values)))
                 continue
+            values = dict(zip(operator.parameters, action.values))
             inputs = [each for each in variables(change, condition) if each in values]
             if (identity := Struct("if", (change, condition))) not in self._queries:
                 goal = goal_of(condition, operator.source, inputs=inputs, outputs=variables(change))
@@ -75,8 +92,26 @@ class NumericGrounding:
         doubled = len({each.args[0] for _, each in changes}) < len(changes) and self.symbolic.may_double(operator)
         if doubled or not all(is_numeric(each.args[1]) for _, each in changes):
             raise Ungroundable
-        step, cost = [substitute(term, values) for term in args_of(operator.head)[:2]]
-        return NumericAction(step, cost, action, changes)
+        price = cost.instance(action.values)
+        has_symbols = Struct in map(type, (*step.key(action.values), *args_of(step.term)))
+        reads = quantities_in(price) + (quantities_in(step.instance(action.values)) if has_symbols else [])
+        return NumericAction(price, reads, action, changes)
+
+
+class _Pattern:
+    """A term with some of an operator's parameters in it. Equal instances are one object, and so quick to look up."""
+
+    def __init__(self, term: Term, parameters: Sequence[Var]) -> None:
+        self.term, self._names = term, [each for each in variables(term) if each in parameters]
+        self._places, self._instances = list(map(parameters.index, self._names)), dict[Row, Term]()
+
+    def key(self, values: Row) -> Row:
+        return tuple([values[place] for place in self._places])
+
+    def instance(self, values: Row) -> Term:
+        if (key := self.key(values)) not in self._instances:
+            self._instances[key] = substitute(self.term, dict(zip(self._names, key)))
+        return self._instances[key]
 
 
 class _TestedRelevance(Relevance):

@@ -6,7 +6,8 @@ brings about its conditions with enough of each resource for them all, and takes
 
 from collections import Counter
 from collections.abc import Iterator
-from math import ceil, inf
+from math import ceil, inf, log1p
+from operator import itemgetter
 from random import Random
 from typing import NamedTuple
 
@@ -15,11 +16,15 @@ from .expressions import LARGEST, State
 from .relaxation import NumericRelaxation, TestForm, shifted
 
 _TRIES = 3  # of the best ways to meet one condition; the later ones seldom work if these do not
+_THRIFTY_TRIES = 8
+_RESTOCKS = 6  # that may be made without getting nearer to the goal
 _STALLS = 6  # rounds in which an action's conditions may come no nearer to holding together
 _MAX_TIMES = 100_000  # that one action is repeated at once
 _BOOSTS = (1, 2, 3, 4, 6, 9, 14, 20, 40)  # times that an action which speeds up another is considered
 _NOISE = 0.6  # the most by which chance raises a score, as a part of it
-_RESERVE = 10  # uses of a resource that are stocked, beyond doubling it, after it has run out
+_TRIAL_SHARE = 0.15  # of the work left, that a thrifty probe spends on one choice
+_SCALE = 100  # so that coming a hundredth of the way counts as getting nearer
+_THRIFT = 0.001  # what steps count for, beside harm to other tests, when a probe is thrifty
 
 
 class _Option(NamedTuple):
@@ -35,34 +40,47 @@ class MeansEndsProbe:
     """`steps` are the actions taken from `states[0]`.
 
     Probes with different seeds go different ways. Those after the first two choose partly by chance, and every other
-    one is eager: before it takes a step, it does whatever the other goals need that the step would make impossible.
+    one is eager: before it takes a step, it does whatever the other goals need that the step would make impossible. One
+    that `is_thrifty` goes a long way to spare a resource, and tries each way to raise a test before it chooses.
     """
 
-    def __init__(self, relaxation: NumericRelaxation, state: State, work: float, seed: int) -> None:
+    def __init__(
+        self, relaxation: NumericRelaxation, state: State, work: float, seed: int, is_thrifty: bool = False
+    ) -> None:
         self._relaxation, self._task, self._meter = relaxation, relaxation.task, relaxation.task.arithmetic
         self.steps, self.states = list[int](), [state]
-        self._end, self._noise, self._random = self._meter.work + work, _NOISE * (seed > 1), Random(seed)
-        self._is_eager = seed % 2 == 0
+        self._end, self._noise, self._random = (
+            self._meter.work + work,
+            _NOISE * (seed > 1 and not is_thrifty),
+            Random(seed),
+        )
+        self._is_eager, self._is_thrifty = seed % 2 == 0, is_thrifty
+        self._yields: dict[int, float] = {}  # how much each unit raised a test by, when it was last tried
         self._measure()
-        self._pursued: list[int | TestForm] = []  # the facts and forms that wait on what is being done
+        self._pursued: list[int] = []  # the aims that wait on what is being done
         self._wanted = [dict.fromkeys(self._task.goal, 0.0)]  # the conditions of each waiting action, and their margins
         self._repairs = Counter[int]()  # how often each of the goal's conditions has been undone
-        self._shortage: tuple[int, float] | None = None  # a test that failed for want of a resource, and one use of it
+        self._used = Counter[int]()  # how much of each test the steps have used up, or would have
+        self._restocks = 0  # since the goal last came nearer
+        self._shortage: int | None = None  # a test that failed for want of a resource
 
-    def run(self) -> bool:
-        """Whether the goal is reached."""
+    def run(self, reward: float = 0) -> bool:
+        """Whether the goal is reached. Each time that it is nearer than before, the probe may do `reward` more work."""
         marks, stocked, failed = [0], set[tuple[State, int]](), set[int]()
-        unmet = self._unmet()
+        nearest = self._remoteness(unmet := self._unmet())
         while unmet and self._meter.work < self._end:
+            self._shortage = None
             self._refresh()
             if not (left := [fact for fact in unmet if fact not in failed]):
                 return False
-            goal, self._shortage = min(left, key=lambda f: (self._repairs[f], self._noisy(self._estimate(f)))), None
+            goal = min(left, key=lambda fact: (self._repairs[fact], self._noisy(self._estimate(fact))))
             if self._advance(goal, 0) or self._restock(marks, stocked):
                 marks.append(len(self.steps))
                 before, unmet = set(unmet), self._unmet()
                 self._repairs.update([fact for fact in unmet if fact not in before])
                 failed.clear()
+                if (remoteness := self._remoteness(unmet)) < nearest:
+                    nearest, self._end, self._restocks = remoteness, max(self._end, self._meter.work + reward), 0
             else:
                 failed.add(goal)
         return not unmet
@@ -71,17 +89,24 @@ class MeansEndsProbe:
         self._meter.work += len(self._task.goal)
         return [fact for fact in self._task.goal if not self._task.holds(fact, self.states[-1])]
 
+    def _remoteness(self, unmet: list[int]) -> tuple[int, int]:
+        """How many conditions of the goal fail, and by how much, on a coarse scale that has only so many steps."""
+        return len(unmet), int(_SCALE * log1p(sum(map(self._lack, unmet))))
+
     def _restock(self, marks: list[int], stocked: set[tuple[State, int]]) -> bool:
         """Stock up on the resource that ran out, going back over the goals last met to where that can still be done."""
-        if self._shortage is None:
-            return False
-        (test, use), steps, states = self._shortage, self.steps.copy(), self.states.copy()
-        for position in reversed(range(len(marks))):
+        if (test := self._shortage) is None:
+            spent = [each for each, _ in self._used.most_common() if self._distances.facts[each] == inf]
+            if not spent:
+                return False
+            test = spent[0]
+        steps, states, self._restocks = self.steps.copy(), self.states.copy(), self._restocks + 1
+        for position in reversed(range(len(marks))) if self._restocks <= _RESTOCKS else ():
             self._undo(marks[position])
             if (attempt := (self.states[-1], self._relaxation.form_of[test])) in stocked:
                 break
             stocked.add(attempt)
-            if self._advance(test, 2 * max(self._task.slacks[test](self.states[-1]), 0) + _RESERVE * use):
+            if self._advance(test, 2 * max(self._task.slacks[test](self.states[-1]), 0) + self._used[test]):
                 del marks[position:]
                 return True
         self.steps, self.states = steps, states
@@ -128,25 +153,62 @@ class MeansEndsProbe:
     def _advance(self, fact: int, margin: float) -> bool:
         """Make a fact true, or bring a test nearer to holding with this margin. If that fails, nothing is changed."""
         is_test = fact in self._task.slacks
-        pursued = self._relaxation.forms[self._relaxation.form_of[fact]] if is_test else fact
-        if self._meter.work > self._end or any(each is pursued or each == fact for each in self._pursued):
+        if self._meter.work > self._end or self._is_pursued(fact):
             return False
         length, lack = len(self.steps), self._lack(fact, margin)
-        self._pursued.append(pursued)
+        self._pursued.append(self._aim(fact))
         options = sorted(self._producers(fact, lack) if is_test else self._achievers(fact))
-        for score, unit, times, boost in options[:_TRIES]:
-            is_taken = score < inf and (boost is None or self._take(*boost)) and self._take(unit, times)
-            if is_taken and self._lack(fact, margin) < lack:
+        options = [option for option in options if option.score < inf]
+        if self._is_thrifty and is_test and len(self._pursued) == 1:
+            options = self._by_yield(options, fact, lack, margin)
+        for option in options[: _THRIFTY_TRIES if self._is_thrifty else _TRIES]:
+            if self._follow(option) and self._lack(fact, margin) < lack and not self._is_stranded(length):
                 break
             self._undo(length)
         self._pursued.pop()
         return self._lack(fact, margin) < lack
+
+    def _follow(self, option: _Option) -> bool:
+        return (option.boost is None or self._take(*option.boost)) and self._take(option.unit, option.times)
+
+    def _is_stranded(self, length: int) -> bool:
+        """Whether the steps past this many have put a wanted fact out of reach. Only a thrifty probe looks."""
+        if not self._is_thrifty or self.states[length][0] == self.states[-1][0] or len(self._pursued) == 1:
+            return False
+        self._refresh()
+        return any(self._distances.facts[fact] == inf for wanted in self._wanted for fact in wanted)
+
+    def _by_yield(self, options: list[_Option], test: int, lack: float, margin: float) -> list[_Option]:
+        """The options that turn out to raise a test, the most first.
+
+        It tries those that did best before, and then others, for as long as a share of the work allows.
+        """
+        yields, end = {}, self._meter.work + (self._end - self._meter.work) * _TRIAL_SHARE
+        known = sorted([each for each in options if each.unit in self._yields], key=lambda e: -self._yields[e.unit])
+        new = [each for each in options if each.unit not in self._yields]
+        for option in [*known[:_TRIES], *new, *known[_TRIES:]]:
+            gain = self._yields[option.unit] = self._yield(option, test, lack, margin)
+            if 0 < gain < lack:  # it may have used up some of what it gave
+                more = option._replace(times=ceil(min(option.times * lack / gain, _MAX_TIMES)))
+                gain, option = max((gain, option), (self._yield(more, test, lack, margin), more), key=itemgetter(0))
+            if gain > 0:
+                yields[option] = gain
+            if gain == lack or (yields and self._meter.work > end):
+                break
+        return sorted(yields, key=lambda option: -yields[option])
+
+    def _yield(self, option: _Option, test: int, lack: float, margin: float) -> float:
+        length = len(self.steps)
+        gain = lack - self._lack(test, margin) if self._follow(option) else 0
+        self._undo(length)
+        return gain
 
     def _take(self, unit: int, times: int) -> bool:
         """Bring about a unit's conditions, and take its action as many of these times as can be."""
         action, pre, _, _ = self._relaxation.units[unit]
         uses = self._uses(unit, self._relaxation.deltas(unit, self.states[-1]), self.states[-1])
         self._wanted.append(margins := {fact: (times - 1) * uses.get(fact, 0) for fact in pre})
+        self._used.update({test: ceil(min(times * use, LARGEST)) for test, use in uses.items()})
         is_ready = self._prepare(margins, uses)
         self._wanted.pop()
         if not is_ready or action < 0:
@@ -182,7 +244,7 @@ class MeansEndsProbe:
             fact = min(lacks, key=lambda f: (f not in uses, f in slacks, -self._distances.facts[f]))
             if stalls > _STALLS + len(margins) or not self._advance(fact, margins[fact]):
                 if not margins[fact] or self._lack(fact):
-                    self._shortage = self._shortage or ((fact, uses[fact]) if fact in uses else None)
+                    self._shortage = self._shortage or (fact if fact in uses else None)
                     return False
                 margins[fact] = 0
         return True
@@ -241,18 +303,29 @@ class MeansEndsProbe:
         uses, needed = self._uses(unit, deltas, state), ceil(min(lack / gain, LARGEST)) or 1
         fixed = {each: use for each, use in uses.items() if not self._can_raise(each, form)}
         if not (allowed := min(needed if relaxation.repeats(unit) else 1, self._most_times(fixed, state))):
-            self._shortage = self._shortage or next(iter(fixed.items()))
+            pursued = [each for each in fixed if self._is_pursued(each) and self._lack(each)]
+            self._shortage = self._shortage or next(iter(pursued), None)
             return _Option(inf, unit, 0)
         pre = relaxation.units[unit].pre
         entry = sum([self._estimate(fact, (allowed - 1) * uses.get(fact, 0)) for fact in pre if fact not in fixed])
         times, harm = self._side_effects(test, deltas, state, int(allowed), gain)
+        if self._is_thrifty:
+            return _Option(_THRIFT * (_THRIFT * entry + lack / gain) + needed * harm / times, unit, times)
         return _Option(entry * needed / allowed + needed * (relaxation.weights[unit] + harm / times), unit, times)
+
+    def _is_pursued(self, fact: int) -> bool:
+        return self._aim(fact) in self._pursued
+
+    def _aim(self, fact: int) -> int:
+        """The fact; or for a test, the first of its form, since raising one raises them all."""
+        forms, form_of = self._relaxation.forms, self._relaxation.form_of
+        return forms[form_of[fact]].tests[0] if fact in form_of else fact
 
     def _can_raise(self, test: int, aim: TestForm) -> bool:
         """Whether a test can be raised without going round in a circle, or against the form that is aimed at."""
         form = self._relaxation.forms[self._relaxation.form_of[test]]
         agreement = sum([each * aim.coefficients.get(variable, 0) for variable, each in form.coefficients.items()])
-        return bool(form.producers) and agreement >= 0 and not any(each is form for each in self._pursued)
+        return bool(form.producers) and agreement >= 0 and not self._is_pursued(test)
 
     def _side_effects(
         self, aim: int, deltas: dict[int, float], state: State, times: int, own_gain: float

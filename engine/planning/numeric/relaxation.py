@@ -174,6 +174,7 @@ class NumericRelaxation:
         users, units, gains, weights = self._users, self.units, self._gains, bounds.costs if bounds else self.weights
         costs, entries, waiting = [inf] * len(users), [0.0] * len(units), self._sizes.copy()
         supporters, rates, queue, ready = {}, [0.0] * len(self.forms), list[tuple[float, int]](), self._free.copy()
+        worst = [inf if form in unmet else 0 for form in range(len(self.forms))]  # the distance of its farthest test
         for fact in reached:
             costs[fact] = 0
             for unit in users[fact]:
@@ -188,10 +189,11 @@ class NumericRelaxation:
                         costs[fact], supporters[fact] = entry + weight, (unit, 1)
                         heappush(queue, (entry + weight, fact))
                 for form, gain in gains[unit]:
-                    if form not in unmet:
+                    if worst[form] <= entry + weight:
                         continue
                     if bounds:
-                        for fact, need in unmet.pop(form):
+                        worst[form] = 0
+                        for fact, need in unmet[form]:
                             costs[fact] = entry + max(bounds.least[form], need * bounds.rates[form])
                             heappush(queue, (costs[fact], fact))
                         continue
@@ -205,6 +207,7 @@ class NumericRelaxation:
                             if (cost := entry + weight * (times := ceil(need / gain) or 1)) < costs[fact]:
                                 costs[fact], supporters[fact] = cost, (unit, times)
                                 heappush(queue, (cost, fact))
+                        worst[form] = max([costs[fact] for fact, _ in unmet[form]])
             if not queue:
                 return RelaxedDistances(costs, supporters, entries, waiting)
             cost, fact = heappop(queue)

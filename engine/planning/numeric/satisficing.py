@@ -17,7 +17,9 @@ from .task import NumericTask
 Search: TypeAlias = Generator[None, None, list[int] | None]  # ends with a plan, or None if none exists
 
 _PROBE_WORK = 30_000  # that the first probe may do, besides
-_PROBE_MEASURES = 12  # this many relaxations for each condition of the goal
+_PROBE_MEASURES = 40  # this many relaxations, without getting nearer to the goal
+_GROWTH = 1.2  # of that work, each time that it is not enough
+_THRIFTY_TURN, _THRIFTY_WORK = 4, 8  # one probe in so many is thrifty, and may do this many times the work
 _TURN = 3_000  # long enough that switching between searches costs nothing
 _PATIENCE = 150_000  # work after which a search is slow
 _BOOST = 300  # states that the queue of helpful actions is ahead by, after progress
@@ -63,7 +65,7 @@ def some_plan(relaxation: NumericRelaxation, budget: Budget, is_hopeless: Callab
 
 
 def _probe_work(relaxation: NumericRelaxation) -> float:
-    return _PROBE_WORK + _PROBE_MEASURES * len(relaxation.task.goal) * relaxation.work
+    return _PROBE_WORK + _PROBE_MEASURES * relaxation.work
 
 
 class _GreedySearch:
@@ -83,10 +85,12 @@ class _GreedySearch:
         for seed in count():
             start = (self._task.initial, self._nearest, self._latest)[seed % 3]
             before = self._task.arithmetic.work
-            probe = MeansEndsProbe(self._relaxation, start, work, seed)
-            if probe.run():
+            is_thrifty = seed % _THRIFTY_TURN == _THRIFTY_TURN - 1
+            allowed = work * (_THRIFTY_WORK if is_thrifty else 1)
+            probe = MeansEndsProbe(self._relaxation, start, allowed, seed, is_thrifty)
+            if probe.run(allowed):
                 return self.paths.to(start) + probe.steps
-            work *= 1.3 if self._task.arithmetic.work - before >= work else 1
+            work *= _GROWTH if self._task.arithmetic.work - before >= allowed else 1
             if probe.states[-1] not in self.paths:
                 self.paths[probe.states[-1]] = start, probe.steps
                 heappush(self._queues[0], (0, next(self._order), probe.states[-1]))

@@ -36,7 +36,7 @@ class Assignment(NamedTuple):
 
 
 class SymbolicTask:
-    """A restated operator has the head `step(Step, Cost, ...)`, whose other arguments are what its assignments use.
+    """A restated operator has the head `stepN(parts(Step, Cost, ...))`, with the variables that its assignments use.
 
     An opaque goal, or an aggregate over what changes, becomes a test that says nothing. Such a task cannot be searched,
     but it still shows which way the numbers go.
@@ -45,6 +45,7 @@ class SymbolicTask:
     def __init__(self, base: Snapshot, relevance: Relevance) -> None:
         self.original, self._relevance = base, relevance
         self._effects = {operator: _with_sets(operator, relevance) for operator in relevance.operators}
+        self._ranks = {each: n for n, each in enumerate(sorted(relevance.operators, key=lambda each: each.key[::-1]))}
         self._outputs: set[tuple[Key, int]] = set()  # the arguments of predicates that give symbols
         self._defined: dict[Key, str] = {}  # for each quantity, the relation that says where it has a value
         self.start: dict[Term, int | float] = {}
@@ -118,7 +119,8 @@ class SymbolicTask:
         seen = self._relevance.effects(operator)
         self.needs_replay |= any(e not in seen and (e.kind == "set" or e.condition != TRUE) for e in operator.effects)
         used = [each for each in variables(*[term for pair in assignments for term in pair]) if each in operator.scope]
-        head = Struct("step", (_filled(operator.head, given), _filled(operator.cost, given), *used))
+        parts = Struct("parts", (_filled(operator.head, given), _filled(operator.cost, given), *used))
+        head = Struct(f"step{self._ranks[operator]:09}", (parts,))
         return replace(operator, head=head, preconditions=(precondition,), effects=tuple(effects), cost=0), assignments
 
     @recursive

@@ -58,8 +58,13 @@ class NumericTask:
         self.needed, quantities, actions = self._relevant(grounding.actions, [*goal, *invariant])
         self.quantities = [None, *quantities]  # by their places in a state
         numbers = {quantity: place for place, quantity in enumerate(quantities, 1)}
-        sets = [each for action in actions for _, each in action.sets if each.args[0] in numbers]
+        assignments = dict.fromkeys([each for action in actions for _, each in action.sets])
+        sets = [each for each in assignments if each.args[0] in numbers]
         self.arithmetic = Arithmetic(grounding.symbolic.original, start, numbers, sets)
+        self._updates = {
+            each: VariableUpdate(numbers[each.args[0]], self.arithmetic.function(each.args[1]), each.args[1])
+            for each in sets
+        }
         self.tests = {fact: test for fact, test in self._all_tests.items() if fact in self.needed}
         self.slacks = {fact: self.arithmetic.slack(test) for fact, test in self.tests.items()}
         derived = self.needed.difference(self.tests)
@@ -69,7 +74,7 @@ class NumericTask:
         self._always = set(members(grounding.plain.initial & ~reduce(or_, deleted, 0)))
         self.goal, self.moves = self._open(goal), list(map(self._move, actions))
         self.initial: State = (grounding.plain.initial & self._atoms, *[start.get(each, 0) for each in quantities])
-        dropped = [each.args[1] for action in actions for _, each in action.sets if each.args[0] not in numbers]
+        dropped = [each.args[1] for each in assignments if each not in self._updates]
         self.may_fail = not all(map(self.arithmetic.is_exact, dropped)) or self.arithmetic.asks_engine
         self.is_complete = True  # until a step is left out, as its numbers are too large or it raises an error
         self._fixpoint = lru_cache(1)(self._derived)
@@ -87,7 +92,7 @@ class NumericTask:
             edges.setdefault(fact, [*[each for body in bodies for each in body], *([] if unless is None else [unless])])
         changing = set()
         for position, action in enumerate(actions):
-            step, cost, facts, sets = action
+            _, reads, facts, sets = action
             node, counts = (position,), Counter([each.args[0] for _, each in sets])
             conditions = [
                 fact
@@ -95,14 +100,16 @@ class NumericTask:
                 for fact in own
             ]
             clashing = [quantity for quantity, count in counts.items() if count > 1]
-            edges[node] = [*facts.pre, *conditions, *clashing, *quantities_in(Struct("", (step, cost)))]
+            edges[node] = [*facts.pre, *conditions, *clashing, *reads]
             for each in action.outcomes:
                 for fact in [*each.add, *[offset + atom for atom in members(each.delete)]]:
                     for literal in [fact] if monotone else [fact % offset, fact % offset + offset]:
                         edges.setdefault(literal, []).append(node)
-            for _, (quantity, value) in [(condition, each.args) for condition, each in sets]:
-                edges.setdefault(quantity, []).extend([node, *quantities_in(value)])
-                changing.add(quantity)
+            for _, assignment in sets:
+                edges.setdefault(assignment.args[0], []).append(node)
+        for quantity, value in [each.args for each in dict.fromkeys([s for action in actions for _, s in action.sets])]:
+            edges[quantity] += quantities_in(value)
+            changing.add(quantity)
         found = dict.fromkeys(reachable(list[object](wanted), lambda node: edges.get(node, ())))
         useful = [action for position, action in enumerate(actions) if (position,) in found]
         quantities = [each for each in found if isinstance(each, str | Struct) and each in changing]
@@ -113,17 +120,11 @@ class NumericTask:
         return tuple([fact for fact in dict.fromkeys(facts) if fact not in self._always])
 
     def _move(self, action: NumericAction) -> CompiledAction:
-        facts, numbers, offset = action.facts, self.arithmetic.numbers, self.atom_count
-        sets = [
-            (self._open(condition), each.args[0], each.args[1])
-            for condition, each in action.sets
-            if each.args[0] in numbers
-        ]
-        updates: dict[Conjunction, list[VariableUpdate]] = {}
-        for condition, quantity, value in sets:
-            updates.setdefault(condition, []).append(
-                VariableUpdate(numbers[quantity], self.arithmetic.function(value), value)
-            )
+        facts, offset, updates = action.facts, self.atom_count, dict[Conjunction, list[VariableUpdate]]()
+        for condition, assignment in action.sets:
+            if update := self._updates.get(assignment):
+                updates.setdefault(self._open(condition), []).append(update)
+        variables = [update.variable for own in updates.values() for update in own]
         changes = [CompiledEffect((), bitset(facts.add) & self._atoms, facts.delete, updates.pop((), ()))]
         changes += [
             CompiledEffect(self._open(own), bitset(add) & self._atoms, gone, ()) for own, add, gone in facts.outcomes
@@ -139,7 +140,7 @@ class NumericTask:
             [self.slacks[fact] for fact in pre if fact in self.slacks],
             tuple([fact for fact in pre if fact in self.axioms]),
             changes,
-            len({quantity for _, quantity, _ in sets}) < len(sets),
+            len(set(variables)) < len(variables),
             self.arithmetic.function(action.cost),
             action,
         )

@@ -11,10 +11,11 @@ from typing import NamedTuple, TypeAlias
 from ....kb.goals import conjoin
 from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, Var, args_of, key_of, number, subterms
+from ..grounding.facts import Conjunction
 from ..steps import exact_cost
 from .expressions import Linear, added, quantities_in
 from .symbolic import ASK, STORED
-from .task import CompiledAction, CompiledEffect, NumericTask, VariableUpdate
+from .task import NumericTask, VariableUpdate
 
 Number: TypeAlias = int | Fraction | float  # a float only if it is infinite
 Range: TypeAlias = tuple[Number, Number]
@@ -35,14 +36,25 @@ class Trends:
         self._task, self._arithmetic = task, task.arithmetic
         self.forms = {fact: self._form(test) for fact, test in task.tests.items()}
         self.ranges: list[Range] = [(exact_cost(value), exact_cost(value)) for value in task.initial]
-        changes = [(each, self._guards(move, each)) for move in task.moves for each in move.changes if each.updates]
-        constants = [*task.initial[1:], *[update.term for change, _ in changes for update in change.updates]]
+        self._exact = {
+            fact
+            for fact, form in self.forms.items()
+            if form is not None and self._arithmetic.is_exact(Struct("-", args_of(task.tests[fact])))
+        }
+        changes = {
+            id(each): (each.updates, self._bounding(move.pre + each.condition))
+            for move in task.moves
+            for each in move.changes
+        }
+        cases = dict.fromkeys([(update, tests) for updates, tests in changes.values() for update in updates])
+        guards = {tests: self._guards(tests) for _, tests in cases}
+        constants = [*task.initial[1:], *[update.term for update, _ in cases]]
         self._is_short = all(float(f"{each:.15g}") == each for each in constants if isinstance(each, int | float))
-        updates = [(update, guards) for change, guards in changes for update in change.updates]
         rounds = 0
-        while sum([self._widen(update, guards, rounds >= _ROUNDS) for update, guards in updates]):
+        while sum([self._widen(update, guards[tests], rounds >= _ROUNDS) for update, tests in cases]):
             rounds += 1
-        self.shifts = {id(change): [self._shift(each, guards) for each in change.updates] for change, guards in changes}
+        shifts = {(update, tests): self._shift(update, guards[tests]) for update, tests in cases}
+        self.shifts = {key: [shifts[update, tests] for update in updates] for key, (updates, tests) in changes.items()}
 
     @property
     def is_bounded(self) -> bool:
@@ -50,7 +62,7 @@ class Trends:
         return all(-inf < low and high < inf for low, high in self.ranges)
 
     def is_exact(self, test: int) -> bool:
-        return self.forms[test] is not None and self._arithmetic.is_exact(Struct("-", args_of(self._task.tests[test])))
+        return test in self._exact
 
     def is_monotone(self, test: int) -> bool:
         """Whether only a move of one of its variables, in the direction of its form, can make a test true."""
@@ -89,16 +101,20 @@ class Trends:
     def _form(self, test: Term) -> Linear | None:
         return None if key_of(test)[0] == ASK else self._arithmetic.linear(Struct("-", args_of(test)))
 
-    def _guards(self, move: CompiledAction, change: CompiledEffect) -> dict[int, Range]:
-        """The ranges that the conditions of a change keep single variables within."""
+    def _bounding(self, facts: Conjunction) -> Conjunction:
+        """The tests among some facts that bound a single variable."""
+        return tuple(
+            [fact for fact in facts if fact in self._exact and len((self.forms[fact] or {}).keys() - {0}) == 1]
+        )
+
+    def _guards(self, tests: Conjunction) -> dict[int, Range]:
+        """The ranges that such tests keep their variables within."""
         guards: dict[int, Range] = {}
-        for fact in (*move.pre, *change.condition):
-            form = self.forms.get(fact) or {}
-            if len(variables := form.keys() - {0}) == 1 and self.is_exact(fact):
-                low, high = guards.get(variable := min(variables), (-inf, inf))
-                top, bottom = -form.get(0, 0), form[variable]
-                bound = top * bottom if abs(bottom) == 1 else Fraction(top, bottom)
-                guards[variable] = (max(low, bound), high) if bottom > 0 else (low, min(high, bound))
+        for form in [self.forms[test] or {} for test in tests]:
+            low, high = guards.get(variable := max(form), (-inf, inf))
+            top, bottom = -form.get(0, 0), form[variable]
+            bound = top * bottom if abs(bottom) == 1 else Fraction(top, bottom)
+            guards[variable] = (max(low, bound), high) if bottom > 0 else (low, min(high, bound))
         return guards
 
     def _range(self, form: Linear, guards: Mapping[int, Range]) -> Range:
