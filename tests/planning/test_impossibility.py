@@ -63,6 +63,11 @@ LEAST_COSTS = {
         "n(2)",
         2,
     ),
+    "an effect whose condition can never hold": (
+        "relation key/0. operator drop del: key. operator go add: done, (key -> prize).",
+        "(done ; prize)",
+        1,
+    ),
     "effects that clash": (ORDERS + "order(bob, 7).", "done", 5),
     "effects that agree": (ORDERS + "order(bob, 5).", "done", 1),
     "a clash that a step removes": (ORDERS + "order(bob, 7). operator cancel del: order(bob, 7).", "done", 2),

@@ -14,7 +14,7 @@ from ..bitsets import bitset
 from ..relevance import Ungroundable
 from ..steps import clash_in, cost_of, fact_of, is_computed
 from .conditions import GroundCondition, Instances
-from .facts import Conjunction
+from .facts import NEVER, Conjunction
 from .reachability import MAX_ACTIONS, Reachability
 
 _MAX_BITS = 5_000_000_000  # actions times atoms, which is the size of the tables that the searches use
@@ -110,7 +110,7 @@ class Grounding:
                 deletes = [old | group.get(row, 0) for old, row in zip(deletes, instances.of(args[:-1]))]
                 if is_computed(args[-1]):
                     atoms = [args_of(fact_of(operator, effect, dict(zip(names, row)))) for row in rows]
-            adds.append(map(numbers.__getitem__, atoms))
+            adds.append(map(numbers.get, atoms, repeat(NEVER)))  # under a condition that can never hold
         return zip(*adds) if adds else repeat((), len(rows)), deletes
 
     def _group(self, key: Key) -> dict[Row, int]:

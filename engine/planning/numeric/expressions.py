@@ -29,7 +29,7 @@ _MAX_PLACES = 8  # a variable that gains more is taken to go on gaining them, as
 _SAFE_UNITS = 1e14  # of its last decimal place that a float may count, for its errors to stay well under half of one
 _HEADROOM = 1_000  # generated code must be exact up to this many times the task's largest number, or 1,000
 _MAX_SOURCE_DEPTH = 50  # Python's parser refuses much deeper brackets
-_ENGINE_WORK = 25  # microseconds, roughly, for the rule engine's arithmetic on one expression
+_ENGINE_WORK = 50  # microseconds, roughly, for the rule engine's arithmetic on each value that it reads
 _TINY = 1e-300
 
 

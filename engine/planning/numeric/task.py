@@ -18,6 +18,8 @@ from ..relevance import Ungroundable
 from .expressions import Arithmetic, Function, State, quantities_in
 from .grounding import NumericAction, NumericGrounding
 
+_SLOW_RUN = 50  # times that an action is repeated at once, where the rule engine does some of the arithmetic
+
 
 class VariableUpdate(NamedTuple):
     variable: int
@@ -234,7 +236,7 @@ class NumericTask:
 
     def repeated(self, state: State, action: int, times: int) -> Iterator[State]:
         """The states that come of taking an action up to so many times, for as long as it changes anything."""
-        for _ in range(times):
+        for _ in range(min(times, _SLOW_RUN) if self.arithmetic.asks_engine else times):
             if (after := self.successor(state, action)) is None or after == state:
                 return
             self.arithmetic.work += 2 + len(state) // 50
