@@ -111,6 +111,7 @@ class Explaining(Facade):
         """Run the `test` statements, or those of one name. The result is false if one fails."""
         return features.run_tests(self.base, name)
 
+    @changing
     def check(self) -> "features.Checked":
         """Likely mistakes in the rules, each with its file and line."""
         return features.check(self.base)

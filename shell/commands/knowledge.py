@@ -113,7 +113,7 @@ def test(kb: KnowledgeBase, statement: Statement) -> Result:
 
 @ASK.command("check", "", "Look for mistakes in the rules", example=("cup", "check"))
 def check(kb: KnowledgeBase, statement: Statement) -> Result:
-    return kb.check()
+    return features.check(kb.base)
 
 
 @ASK.command("profile", "GOAL", "Time a goal, rule by rule", example=("cup", "profile can(What)"))

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from kbshell import KBError, KnowledgeBase
+from kbshell import KBError, KBWarning, KnowledgeBase
 
 RATES = """
 relation rate(person, percent) key: person.
@@ -178,3 +178,9 @@ def test_check_finds_the_one_hole_in_a_large_table():
         never n(_, X, Y, Z), (X >= 5 ; Y >= 5 ; Z >= 5).
     """)
     assert "n(some_who, 4, 3, 2)" in found
+
+
+def test_check_says_when_it_has_not_looked_everywhere():
+    rules = " ".join(f"r({number}, a) :- open." for number in range(301))
+    with pytest.warns(KBWarning, match="too many cases"):
+        assert problems(f"relation r(who, what) key: who. open. {rules}") == []
