@@ -177,9 +177,13 @@ class BlameSearch:
         if facts := side.own_facts(call.key):
             places = places_in(padded(args, size), padded(facts.columns, facts.size))
             self._mark_facts(side, call.key, batch.owners.compress(places >= 0), places.compress(places >= 0))
-        inputs = args_of(most_general(call.key))
+        rules, inputs = written_rules(side.base, call.key), args_of(most_general(call.key))
+        is_sole = len(rules) == 1 and not side.base.store.relations.get(call.key)
+        if is_sole and side.own_rules(call.key) and not side.may_differ(rules[0].goal):
+            self._mark(batch.owners, _rule(side, rules[0]))  # the only support of a true goal need not be asked
+            return
         batch = Batch(batch.owners, dict(zip(variables(*inputs), args)))
-        for rule in written_rules(side.base, call.key):
+        for rule in rules:
             fitting = [Atom(Struct("=", pair)) for pair in zip(inputs, args_of(rule.head))]
             self._body(side, all_of([*fitting, rule.goal]), batch, rule if rule in side.own_rules(call.key) else None)
 
@@ -191,8 +195,7 @@ class BlameSearch:
         outputs = [each for each in unknowns_of(conditions_of(body), list(batch.values)) if each in wanted]
         solved = side.solutions(body.term, batch, outputs)
         if own_rule and len(solved.owners):
-            cause = Culprit(side.name, f"rule for {write_key(own_rule.key)}", own_rule.source)
-            self._mark(solved.owners, cause)
+            self._mark(solved.owners, _rule(side, own_rule))
         for form in suspects if len(solved.owners) else ():
             self._condition(side, form, solved)
 
@@ -240,6 +243,10 @@ class BlameSearch:
         keep[keep] = _fit(room, claims.compress(keep), codes.compress(keep))
         order = order.compress(keep.take(order))
         return claims.take(order), codes.take(order)
+
+
+def _rule(side: VersionSide, rule: Clause) -> Culprit:
+    return Culprit(side.name, write(rule.term), rule.source)
 
 
 def _fact(
