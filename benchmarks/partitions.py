@@ -10,6 +10,7 @@ import resource
 import sys
 import time
 
+import dask
 import numpy as np
 import pandas
 from distributed import Client, LocalCluster
@@ -72,6 +73,7 @@ def main(people: int) -> None:
     sizes = [min(PARTITION, people - first) for first in firsts]
     print_header(f"workers, for {people:,} people", "time", "against one", "peak memory of a worker")
     times, results = [], []
+    dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})  # as the manual advises
     for workers in (1, 2):
         options = {
             "threads_per_worker": 1,

@@ -147,9 +147,11 @@ class _Reader:
         self._declared = base.store.named(key[0])
         self._arity, names = key[1], self._declared[0].names if self._declared else []
         self._is_declared = any(each.signature for each in self._declared)  # then a row's other keys are left out
-        self._cells: Callable[[Any], Any] | None = None
+        # For each kind of row, what gives its values as a tuple.
+        self._cells: dict[type, Callable[[Any], Any]] = {tuple: tuple, list: tuple}
+        self._cells |= dict.fromkeys(_TERMS, lambda value: (value,))
         if names and len(set(names)) == len(names):
-            self._cells = itemgetter(*names) if len(names) > 1 else lambda row: (row[names[0]],)
+            self._cells[dict] = itemgetter(*names) if len(names) > 1 else lambda row: (row[names[0]],)
 
     def read(self, given: Any) -> Rows:
         if type(given) is dict:
@@ -157,16 +159,16 @@ class _Reader:
         if type(given) is not list or len(given) > _MAX_ROWS:
             raise _Unusual
         rows: Rows = {}
+        if not given:
+            return rows
+        kind, arity = type(given[0]), self._arity
+        cells = self._cells.get(kind)
+        if cells is None:
+            raise _Unusual
         for row in given:
-            if type(row) is not type(given[0]):
+            if type(row) is not kind or (kind is dict and not self._is_declared and len(row) != arity):
                 raise _Unusual
-            if type(row) is dict and self._cells and (self._is_declared or len(row) == self._arity):
-                row = self._cells(row)
-            elif type(row) in (tuple, list) and len(row) == self._arity:
-                row = tuple(row)
-            elif type(row) in _TERMS and self._arity == 1:
-                row = (row,)
-            else:
+            if len(row := cells(row)) != arity:
                 raise _Unusual
             for cell in row:
                 if type(cell) not in _TERMS:
