@@ -49,7 +49,8 @@ class Prepared:
         base = self._base
         if self._program() is not base.program:  # the rules have changed
             self._compile()
-        self._joins.run(base.store, base.revisions)
+        if base.may_gain_numerals or not self._joins.is_idle:
+            self._joins.run(base.store, base.revisions)
         self._version = base.version
 
     def answers(self, given: Row, limit: int | None = None) -> Answers:

@@ -4,7 +4,7 @@ The first few rows of each joined column show whether that can be so. Only then 
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from ...kb.graphs import reachable
 from ...kb.store import Store
 from ...kb.syntax.lexer import number_value
 from ...kb.syntax.writer import write, write_key
-from ...kb.terms import Key, Term, Var, is_number, struct
+from ...kb.terms import Key, Row, Term, Var, is_number, struct
 from ..rules import JoinSide, Query, joined_columns
 from .integrity import column_values
 
@@ -28,6 +28,7 @@ class JoinCheck:
         self._predicates = reachable([query.predicate], lambda predicate: predicate.uses)
         self._revisions: dict[Key, int | None] = {each.key: -1 for each in self._predicates if each.stored}
         self._numerals: set[tuple[Key, int]] = set()  # the columns that have been seen to hold numbers as text
+        self.is_idle = False  # it has run and seen none, so it has nothing to find until a change brings one
 
     @cached_property
     def _joins(self) -> dict[tuple[JoinSide, JoinSide], Source | None]:
@@ -38,15 +39,24 @@ class JoinCheck:
         changed = {key: now for key, last in self._revisions.items() if (now := revisions.get(key)) != last}
         for key in changed:
             for row in relation.first_rows(_SAMPLE) if (relation := store.relations.get(key)) is not None else ():
-                for value in row:
-                    if type(value) is str and value < ":" and _NUMERAL.fullmatch(value):  # the digits come before `:`
-                        self._numerals.update([(key, i) for i, each in enumerate(row) if each is value])
+                if has_numerals([row]):
+                    self._numerals.update([(key, i) for i, value in enumerate(row) if has_numerals([(value,)])])
         for (one, other), source in self._joins.items() if self._numerals else ():
             for texts, numbers in ((one, other), (other, one)):
                 is_new = not self._numerals.isdisjoint(texts) and any(key in changed for key, _ in one | other)
                 if is_new and _has_numbers(store, numbers):
                     _check(store, texts, numbers, source)
         self._revisions.update(changed)
+        self.is_idle = not self._numerals
+
+
+def has_numerals(rows: Iterable[Row]) -> bool:
+    """Whether some value of these rows is a text that spells a number."""
+    for row in rows:
+        for value in row:
+            if type(value) is str and value < ":" and _NUMERAL.fullmatch(value):  # the digits come before `:`
+                return True
+    return False
 
 
 def _has_numbers(store: Store, side: JoinSide) -> bool:

@@ -13,6 +13,7 @@ from ...kb.repeats import repeats_of
 from ...kb.terms import Key, Row
 from ..rules import Filling, Query
 from .base import Base
+from .numerals import has_numerals
 
 _Result = TypeVar("_Result")
 
@@ -101,4 +102,8 @@ class CaseStage:
             self._filling = None  # in case it is interrupted
             self.refiller.fill(filling)
             self.snapshot.note_change(self.keys)
+            self.snapshot.may_gain_numerals = False
+            for rows, _ in filling:
+                if rows and has_numerals(rows):
+                    self.snapshot.may_gain_numerals = True
             self._filling = filling

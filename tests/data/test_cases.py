@@ -125,6 +125,14 @@ def test_a_never_over_a_large_base(never, harmless, breaking):
             kb.assuming(**breaking)
 
 
+def test_a_text_is_not_joined_with_the_number_that_it_spells():
+    kb = kbshell.KnowledgeBase()
+    kb.add("relation home(zip). zone(90210, west). covered :- home(Z), zone(Z, _).")
+    assert [kb.assuming(home=[code]).holds("covered") for code in (90210, "none", 1)] == [True, False, False]
+    with pytest.raises(KBError, match="a join is empty only because"):
+        kb.assuming(home=["90210"]).holds("covered")
+
+
 def test_a_row_given_twice_is_not_summed_once(kb):
     for jobs in ([("ann", "bar", 5)] * 2, [("ann", "mill", 31000)]):
         with pytest.raises(KBError, match="entered twice"):
