@@ -8,10 +8,11 @@ From facts to categories:
     beliefs       the probabilities of the states after evidence
     statements    `abstract` statements, checked and stored
     clustering/   points in utility space, joined into a tree or into the fewest groups
-    abstraction   a clustering cut into categories, which make a smaller model
+    selection/    the actions worth keeping, for categories by decision
+    abstraction   either of those as categories, which make a smaller model; `losses` says where to cut a tree
     catalog       each model and abstraction of a base, made on demand and kept while it stands
-    derived/      categories and decisions as facts for rules, with their `why` and `whynot`
+    derived/      categories and decisions as facts for rules, with their `why`, `whynot` and repairs
 
-The commands are `show` (with `abstract`, and its `dendrogram`), `decide`, `investigate` and `sweep`. `arrays`,
-`decimals`, `probabilities` and `wording` serve all of these.
+The commands are `show` (with `abstract`, and its `dendrogram`), `decide`, `investigate` and `sweep` (with its `turning`
+points), and `pictures/` draws their results. `arrays`, `decimals`, `probabilities` and `wording` serve all of these.
 """

@@ -8,7 +8,7 @@ from ...kb.goals import conjoin
 from ...kb.goals.grammar import calls_a_goal
 from ...kb.stack import recursive
 from ...kb.syntax.writer import write
-from ...kb.terms import Key, Struct, Term, Var
+from ...kb.terms import Key, Struct, Term, Var, args_of
 from ..core.base import Problem
 from ..core.snapshot import Snapshot
 from .abstraction import Abstraction, Cluster, Clustering
@@ -161,9 +161,9 @@ class Catalog:
 
     def problems(self) -> Iterator[Problem]:
         """Each faulty network, and each abstraction whose model is gone or has a gap. They would fail when used."""
-        for answer in self.base.solve(Struct(STATE_VARIABLE[0], (name := Var(), Var()))):
+        for fact in self.base.store.facts(Struct(STATE_VARIABLE[0], (Var(), Var()))):
             try:
-                self.network(answer[name])
+                self.network(args_of(fact)[0])
             except KBError as error:
                 yield Problem(error.message, error.source)
         for recipe in [each for each in self.recipes.values() if each.model not in self.recipes]:

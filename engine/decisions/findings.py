@@ -72,12 +72,14 @@ class Findings:
 
     def _read(self, base: Snapshot, variable: Term) -> Independent:
         pattern = Struct(LIKELIHOOD[0], (self._model, Struct("=", (variable, value := Var())), Var(), Var()))
+        if plain := Facts(base, LIKELIHOOD, self._model, variable):
+            if base.store.facts(pattern):
+                raise plain.error(f"`{write(variable)}` is a finding, and also a variable with values", 0)
+            truths = Axis(["true", "false"], "value", variable)
+            truths.places.update({1: 0, 0: 1})  # as a table of cases would have them
+            return Independent(truths, [variable], self._table([plain]))
         values = in_standard_order({each[value] for each in base.solve(pattern) if is_ground(each[value])})
         findings: list[Term] = [Struct("=", (variable, each)) for each in values]
-        if plain := Facts(base, LIKELIHOOD, self._model, variable):
-            if findings:
-                raise plain.error(f"`{write(variable)}` is a finding, and also a variable with values", 0)
-            return Independent(Axis(["true", "false"], "value", variable), [variable], self._table([plain]))
         if not findings:
             lacks = "no variable" if self._network else "no `likelihood` for the finding"
             advice = suggestion(variable, self.variables(base))

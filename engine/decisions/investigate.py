@@ -25,7 +25,7 @@ from .statements import model_name
 from .wording import figure, json_name, listed, remainder, spreadsheet
 
 _SHOWN = 12  # tests in the table; few beyond the best are ever ordered
-_LISTED = 24  # characters of the outcomes that call for one action
+_CHANGES, _LISTED = 2, 24  # other actions that a row names, and characters of the outcomes that call for each
 
 
 class Possibility(NamedTuple):
@@ -68,11 +68,14 @@ class Investigations(Result):
         return [Node(verdict, now, "good"), table, *more]
 
     def _changes(self, test: Investigation) -> str:
+        """The actions that the likeliest outcomes would call for in place of the present one."""
         calls: dict[Term, list[Term]] = {}
-        for value, _, action in test.outcomes:
+        for value, _, action in sorted(test.outcomes, key=lambda each: -each.probability):
             if action != self.action and test.value:
                 calls.setdefault(action, []).append("another" if value is None else value)
-        return "; ".join(f"to {write(each, ARGUMENT)} if {listed(calls[each], _LISTED)}" for each in calls)
+        changes = [f"to {write(each, ARGUMENT)} if {listed(calls[each], _LISTED)}" for each in calls]
+        more = [f"and {len(changes) - _CHANGES} more"] if len(changes) > _CHANGES else []
+        return "; ".join(changes[:_CHANGES] + more)
 
     def to_json(self) -> dict[str, Any]:
         return {"action": json_name(self.action), "tests": list(map(_test_json, self.tests)), "perfect": self.perfect}

@@ -148,8 +148,8 @@ class Categories(Result):
         words = f"loss {figure(self.loss)}, which keeps {self._kept(self.loss)} of the {figure(self.stake)}"
         words += " to be gained by knowing the state"
         if recipe.by != "decision":
-            is_much = self.loss > _MUCH * self.stake and len(self.categories) > 1
-            return [Node(words, "`by: decision` keeps the most", "warning")] if is_much else []
+            advice = "`by: decision` keeps the most" if len(self.categories) > 1 else ""
+            return [Node(words, advice, "warning")] if self.loss > _MUCH * self.stake else []
         if not self.stake:
             return [Node("one action is the best in every state, so nothing is lost")]
         count, is_proved = len(self.categories), all(each.loss == each.at_least for each in self.curve)

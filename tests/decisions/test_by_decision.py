@@ -72,7 +72,7 @@ def test_each_way_of_asking_gives_the_best_choice(seed, monkeypatch):
 def test_without_a_proof_the_gap_holds(monkeypatch):
     monkeypatch.setattr(choosing, "_WORK", 300)
     monkeypatch.setattr(choosing, "_CURVE_WORK", 100)
-    monkeypatch.setattr(choosing, "_MOST_PAIRS", 0)
+    monkeypatch.setattr(choosing, "_ROUNDS", [(1, 0)])
     gaps = []
     for seed in range(6):
         model = hard_model(random.Random(seed))

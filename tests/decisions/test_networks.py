@@ -250,6 +250,19 @@ likelihood(m, temp = high, b, 0.1). likelihood(m, temp = low, b, 0.7).
 """
 
 
+def test_each_case_has_its_own_likelihoods():
+    kb = holding(UTILITIES + "likelihood(m, f, a, 0.5).")
+    for chance, posterior in [(0.5, 0.5), (0.125, 0.8), (0, 1)]:
+        case = kb.assuming(likelihood=[("m", "f", "b", chance)])
+        assert case.decide("m", evidence={"f": 1}).probability["a"] == posterior
+
+
+def test_a_network_is_checked_before_it_is_used():
+    assert "a probability is missing" in str(
+        holding(SMALL.replace("conditional(m, f = no, [s = b], 0.9).", "")).check()
+    )
+
+
 def test_values_that_sum_to_less_than_one_leave_room_for_another():
     kb = holding(TEMP + "test_cost(m, temp, 0.1).")
     assert kb.decide("m", evidence="not temp = [high, low]").probability == {"a": 0.6, "b": 0.4}

@@ -20,7 +20,7 @@ from ..arrays import Floats
 from ..catalog import Catalog, catalog
 from ..decimals import as_term, difference, rounded, weighted_sum
 from ..model import Model
-from ..predicates import PROBABILITY, UTILITY, WEIGHT
+from ..predicates import ATTRIBUTE_UTILITY, PROBABILITY, UTILITY, WEIGHT
 from ..turning import Lines
 from .premises import probability, stated
 
@@ -82,13 +82,16 @@ def _weights(base: Snapshot, model: Model) -> Iterator[_Dial]:
 
 
 def _utilities(base: Snapshot, model: Model, asked: int) -> Iterator[_Dial]:
-    """The action's own utility in the state where it loses most."""
+    """The action's own utility in the state where it loses most, or its value there for the weightiest attribute."""
     column = int(((model.utilities[model.choice.best] - model.utilities[asked]) * model.probabilities).argmax())
-    for fact in filter(
-        base.store.has_fact, stated(base, UTILITY[0], model.name, model.actions[asked], model.states[column])
-    ):
-        now = float(model.utilities[asked, column])
-        lines = _linear(model, now, (np.arange(len(model.actions)) == asked) * model.probabilities[column])
+    names = model.name, model.actions[asked], model.states[column]
+    facts, slope = stated(base, UTILITY[0], *names), model.probabilities[column]
+    if not facts and (parts := model.attributes):
+        place = int(np.abs(parts.weights).argmax())
+        facts, slope = stated(base, ATTRIBUTE_UTILITY[0], *names, parts.names[place]), slope * parts.weights[place]
+    for fact in filter(base.store.has_fact, facts):
+        now = evaluate(args_of(fact)[-1])
+        lines = _linear(model, now, (np.arange(len(model.actions)) == asked) * slope)
         yield _Dial((fact,), (_with(fact, unknown := Var("U")),), unknown, now, -math.inf, math.inf, lines)
 
 

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..decimals import slack
 
 _CALL_WORK, _CELL_WORK = 25, 0.002  # in the budget's units: a dozen calls to numpy, and one cell of a pass over a table
 _SUMMING_ERROR = 50  # a sum over all the states, and a bound made of such sums, is good to that many times less
+_GRAIN_ERROR = 0.01  # the share of a grain that is left for the rounding of all the regrets in two losses
 
 
 class Terms(NamedTuple):
@@ -41,6 +43,16 @@ class Regrets:
     def doubt(self, total: float) -> float:
         """How far a total of this size may be from its value on paper. A total of 0 is exact."""
         return min(self._digits, total / 2) + float(slack(_SUMMING_ERROR * total))
+
+    @cached_property
+    def grain(self) -> float:
+        """Nearly the least by which two losses can differ, if every regret is a multiple of the least; or else 0."""
+        least = self.table.min(where=self.table > 0, initial=np.inf)
+        if least == np.inf or least < slack(self.table.max()):
+            return 0
+        multiples = self.table / least
+        is_whole = np.abs(multiples - np.rint(multiples)).max(axis=0).sum() < _GRAIN_ERROR / 2
+        return float(least) * (1 - _GRAIN_ERROR) if is_whole else 0
 
     def loss(self, kept: list[int]) -> float:
         return float(self.table[kept].min(axis=0).sum())

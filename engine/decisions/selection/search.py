@@ -29,7 +29,8 @@ class Incumbent:
 
     def _take(self, kept: list[int]) -> None:
         self.kept, self.total = kept, self._regrets.total(kept, self._terms)
-        self.to_beat = min(self.total - self._regrets.doubt(self.total), self._wanted)
+        step = max(self._regrets.doubt(self.total), 0 if self._terms.price else self._regrets.grain)
+        self.to_beat = min(self.total - step, self._wanted)  # a floor this high rules out anything better
 
     def offer(self, kept: list[int]) -> None:
         if kept and self._regrets.total(kept, self._terms) < self.total - self._regrets.doubt(self.total):
