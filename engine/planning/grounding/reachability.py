@@ -15,7 +15,7 @@ from ..steps import is_computed
 from .conditions import ConditionCompiler, GroundCondition, Instances, ground_rows
 
 MAX_ACTIONS = 1_000_000  # more would take minutes to ground, and gigabytes
-_INVENTION_WORK = 300_000  # on the facts of a task whose steps make new terms, which may have no end
+_INVENTION_WORK = 100_000  # on the facts of a task whose steps make new terms, which may have no end
 _FEW_STEPS = 4_000  # listing so many steps of an operator costs about as much as compiling its joins
 
 

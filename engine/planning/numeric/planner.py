@@ -45,13 +45,13 @@ class NumericPlanner:
 
     def __init__(self, base: Snapshot, relevance: Relevance, goal: Goal, nevers: Sequence[Goal]) -> None:
         base.controls.progress = "planning: grounding the operators"
-        self._relevance = relevance
         self._grounding = grounding = NumericGrounding(SymbolicTask(base, relevance), [goal, *nevers])
         self._invariant = merged([grounding.condition(goal_of(negate(each.term), each.source)) for each in nevers])
 
     def search(self, goal: Goal, optimal: bool, budget: Budget) -> NumericPlan | None:
         """A plan for the goal, or None if there is none."""
-        self._relevance.check_groundable()
+        if self._grounding.symbolic.is_loose:
+            raise Ungroundable
         if (wanted := self._grounding.condition(goal)) is None or self._invariant is None:
             return None
         task = NumericTask(self._grounding, wanted, self._invariant)

@@ -1,9 +1,11 @@
 """Finding some plan quickly: probes, a greedy search and a search for novelty take turns."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import count
 from math import inf
+from operator import itemgetter
 from typing import TypeAlias
 
 from ....kb.budget import Budget
@@ -22,6 +24,7 @@ _GROWTH = 1.2  # of that work, each time that it is not enough
 _THRIFTY_TURN, _THRIFTY_WORK = 4, 8  # one probe in so many is thrifty, and may do this many times the work
 _TURN = 3_000  # long enough that switching between searches costs nothing
 _PATIENCE = 150_000  # work after which a search is slow
+_FAIR_TURN = 4  # one state in so many is the oldest, so that endless novel ones cannot hide a short plan
 _BOOST = 300  # states that the queue of helpful actions is ahead by, after progress
 _LONGEST_RUN = 200  # of one action, where nothing else stops it
 _LONGEST_JUMP = 10_000  # of one action that a relaxed plan repeats
@@ -145,29 +148,40 @@ class _NoveltySearch:
         self.paths = _Paths({task.initial: (None, ())})
         self._tests = [(task.slacks[f], relaxation.rates[relaxation.form_of[f]]) for f in task.goal if f in task.slacks]
         self._others = [fact for fact in task.goal if fact not in task.slacks]
+        self._endless: set[int] = set()  # the actions that have gone on for a long time without stopping
         self._facts: dict[float, int] = {}
         self._ranges: dict[object, tuple[list[float], list[float]]] = {}
 
     def run(self) -> Search:
         task, order = self._task, count(1)
-        queue = [(0, self._distance(task.initial), 0, 0, task.initial)]
-        while queue:
-            _, nearest, depth, _, state = heappop(queue)
+        queue, oldest = (
+            [(0, self._distance(task.initial), 0, 0, task.initial)],
+            deque([(self._distance(task.initial), 0, task.initial)]),
+        )
+        closed = set[State]()
+        while queue and oldest:
+            is_fair_turn = len(closed) % _FAIR_TURN == 0
+            nearest, depth, state = oldest.popleft() if is_fair_turn else itemgetter(1, 2, 4)(heappop(queue))
+            if state in closed:
+                continue
+            closed.add(state)
             for child, actions in self._children(state):
                 if child not in self.paths:
                     self.paths[child] = state, actions
                     if not (distance := self._distance(child)) and task.is_goal(child):
                         return self.paths.to(child)
                     group = min(nearest, distance)
-                    heappush(queue, (self._novelty(child, actions[0], group), group, depth + 1, next(order), child))
+                    heappush(queue, (self._novelty(child, group), group, depth + 1, next(order), child))
+                    oldest.append((group, depth + 1, child))
             yield
         return None
 
     def _children(self, state: State) -> Iterator[tuple[State, list[int]]]:
         for action, after in self._task.successors(state):
-            if after[0] == state[0]:
+            if after[0] == state[0] and action not in self._endless:
                 last, times = _run(self._task, after, action, _LONGEST_RUN)
-                if 1 < times < _LONGEST_RUN:
+                self._endless.update([action] * (times == _LONGEST_RUN))
+                if times > 1:
                     yield last, [action] * times
             yield after, [action]
 
@@ -176,7 +190,7 @@ class _NoveltySearch:
         lacks = [-slack / rate for function, rate in self._tests if (slack := function(state)) < 0]
         return sum(lacks) + len(lacks) + sum([not self._task.holds(fact, state) for fact in self._others])
 
-    def _novelty(self, state: State, action: int, group: float) -> int:
+    def _novelty(self, state: State, group: float) -> int:
         seen = self._facts.get(group, 0)
         self._facts[group], novelty = seen | state[0], 0 if state[0] & ~seen else 2
         for level, key in enumerate((group, (group, state[0]))):

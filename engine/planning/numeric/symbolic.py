@@ -11,10 +11,38 @@ from typing import NamedTuple, TypeAlias
 
 from ....kb.change import Change
 from ....kb.clauses import Clause, Statement
-from ....kb.goals import TRUE, Aggregate, Atom, Forall, Goal, If, Not, Or, conjoin, disjoin, goal_of, negate
+from ....kb.goals import (
+    TRUE,
+    Aggregate,
+    Atom,
+    Forall,
+    Goal,
+    If,
+    Not,
+    Or,
+    conjoin,
+    disjoin,
+    goal_of,
+    negate,
+    outer_variables,
+)
 from ....kb.operators import Effect, Operator
 from ....kb.stack import recursive
-from ....kb.terms import InternalName, Key, Struct, Term, Var, args_of, indicator, is_number, key_of, struct, variables
+from ....kb.terms import (
+    NIL,
+    InternalName,
+    Key,
+    Struct,
+    Term,
+    Var,
+    args_of,
+    indicator,
+    is_number,
+    key_of,
+    make_list,
+    struct,
+    variables,
+)
 from ....kb.unify import substitute
 from ...core.snapshot import Snapshot
 from ..relevance import Relevance, Ungroundable, branches
@@ -22,6 +50,7 @@ from ..steps import is_computed
 
 VALUE, STORED = InternalName("value"), InternalName("stored")  # of a quantity; and of an expression, once it is rounded
 TEST, ASK = (InternalName("test"), 1), InternalName("ask")  # a comparison; and in its place, a goal for the rule engine
+_ADDED = InternalName("added")  # relates a list of symbols to the one for their sum
 
 _SAME = {("=", 2): True, ("==", 2): True, ("\\=", 2): False, ("\\==", 2): False, ("dif", 2): False}
 
@@ -38,8 +67,8 @@ class Assignment(NamedTuple):
 class SymbolicTask:
     """A restated operator has the head `stepN(parts(Step, Cost, ...))`, with the variables that its assignments use.
 
-    An opaque goal, or an aggregate over what changes, becomes a test that says nothing. Such a task cannot be searched,
-    but it still shows which way the numbers go.
+    An opaque goal, or an aggregate over what changes other than a sum of quantities, becomes a test that says nothing.
+    The task `is_loose` then, and cannot be searched; but it still shows which way the numbers go.
     """
 
     def __init__(self, base: Snapshot, relevance: Relevance) -> None:
@@ -49,6 +78,7 @@ class SymbolicTask:
         self._outputs: set[tuple[Key, int]] = set()  # the arguments of predicates that give symbols
         self._defined: dict[Key, str] = {}  # for each quantity, the relation that says where it has a value
         self.start: dict[Term, int | float] = {}
+        self.is_loose = False
         self.needs_replay = False  # whether only the rule engine can tell that a step can be taken
         for key in sorted({key_of(effect.atom) for effect in relevance.inventive}):
             self._add_quantity(key)
@@ -61,7 +91,11 @@ class SymbolicTask:
         keys = [TEST, *[(name, key[1] - 1) for key, name in self._defined.items()]]
         self.base = base.cold()
         self.base.edit(Change(remove=list(rules)))
-        self.base.edit(Change([*facts, *rules.values()], declare=[Statement("relation", indicator(k)) for k in keys]))
+        self.base.edit(
+            Change(
+                [*facts, *rules.values(), *_adding_rules()], declare=[Statement("relation", indicator(k)) for k in keys]
+            )
+        )
 
     def goal(self, goal: Goal) -> Goal:
         return goal_of(self._conjunction(goal, {}), goal.source, outputs=())
@@ -118,7 +152,8 @@ class SymbolicTask:
                 effects.append(Effect("add", self._has_value(quantity), condition))
         seen = self._relevance.effects(operator)
         self.needs_replay |= any(e not in seen and (e.kind == "set" or e.condition != TRUE) for e in operator.effects)
-        used = [each for each in variables(*[term for pair in assignments for term in pair]) if each in operator.scope]
+        outer = set(outer_variables(precondition))
+        used = [each for each in variables(*[term for pair in assignments for term in pair]) if each in outer]
         parts = Struct("parts", (_filled(operator.head, given), _filled(operator.cost, given), *used))
         head = Struct(f"step{self._ranks[operator]:09}", (parts,))
         return replace(operator, head=head, preconditions=(precondition,), effects=tuple(effects), cost=0), assignments
@@ -164,9 +199,11 @@ class SymbolicTask:
         return [Struct(atom.key[0], tuple(args)), *[_equate(atom.args[place], args[place], bound) for place in places]]
 
     def _part(self, goal: Goal, bound: Bound) -> Term:
-        if (type(goal) is Atom and goal.key in self._relevance.opaque) or (
-            type(goal) is Aggregate and self._relevance.is_dynamic(goal)
-        ):
+        is_summary = type(goal) is Aggregate and self._relevance.is_dynamic(goal)
+        if is_summary and (total := self._sum(goal, bound)):
+            return total
+        if is_summary or (type(goal) is Atom and goal.key in self._relevance.opaque):
+            self.is_loose = True
             return Struct(TEST[0], (Struct(ASK, (TRUE,)),))
         has_symbols = any(bound.get(variable) is not None for variable in goal.shared)
         if not has_symbols and (type(goal) is Atom or not self._relevance.is_dynamic(goal)):
@@ -192,6 +229,17 @@ class SymbolicTask:
                 return Struct(TEST[0], (Struct(ASK, (_filled(goal.term, bound),)),))
         raise Ungroundable
 
+    def _sum(self, goal: Goal, bound: Bound) -> Term | None:
+        """The goals for a sum of quantities, if nothing else in it changes: its symbol adds up theirs."""
+        assert type(goal) is Aggregate
+        changing = self._relevance.dynamic.intersection(goal.called_keys())
+        if key_of(goal.form) != ("sum", 1) or not changing <= self._defined.keys():
+            return None
+        body = self._conjunction(goal.goal, inner := dict.fromkeys(goal.grouping) | _among(bound, goal))
+        listing = Struct("findall", (_filled(args_of(goal.form)[0], inner), body, terms := Var()))
+        adding = Struct(_ADDED, (terms, total := Var()))
+        return conjoin([listing, adding, _equate(goal.result, Struct(STORED, (total,)), bound)])
+
     def _choice(self, goal: Goal, bound: Bound) -> Term:
         """A disjunction. A variable to which some branch gives a symbol stands for itself from then on."""
         options, found = [], list[Var]()
@@ -215,6 +263,12 @@ def _with_sets(operator: Operator, relevance: Relevance) -> list[Effect]:
                 effects.remove(old)
                 effects[effects.index(new)] = new._replace(kind="set")
     return effects
+
+
+def _adding_rules() -> list[Clause]:
+    first, rest, total = Var(), Var(), Var()
+    longer = Struct(_ADDED, (make_list([first], rest), Struct("+", (total, first))))
+    return [Clause(Struct(_ADDED, (NIL, 0))), Clause(longer, Struct(_ADDED, (rest, total)))]
 
 
 def _equate(term: Term, symbol: Term, bound: Bound) -> Term:
