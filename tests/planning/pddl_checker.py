@@ -2,11 +2,13 @@
 
 import heapq
 import itertools
+import re
 from collections import defaultdict
+from fractions import Fraction
 
 
 def parse(text):
-    lines = [line.partition(";")[0] for line in text.lower().splitlines()]
+    lines = [line.partition(";")[0] for line in re.sub(r"(?<=\s)-(?=[a-z])", "- ", text.lower()).splitlines()]
     words = iter(" ".join(lines).replace("(", " ( ").replace(")", " ) ").replace("?", " ?").split())
 
     def rest():
@@ -38,7 +40,7 @@ class Problem:
             sections[keyword].append(tuple(content))
         self.actions = {name: dict(zip(parts[::2], parts[1::2])) for name, *parts in sections[":action"]}
         self.axioms, self.has_metric, self.goal = sections[":derived"], ":metric" in sections, sections[":goal"][0][0]
-        self.values = {fact[1]: int(fact[2]) for fact in sections[":init"][0] if fact[0] == "="}
+        self.values = {fact[1]: Fraction(fact[2]) for fact in sections[":init"][0] if fact[0] == "="}
         self.initial = frozenset(fact for fact in sections[":init"][0] if fact[0] != "=")
         self.members = defaultdict(set)
         hierarchy = [pair for listed in sections[":types"] for pair in declarations(listed)]
