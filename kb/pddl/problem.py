@@ -4,11 +4,12 @@ from fractions import Fraction
 
 from ..change import Change
 from ..clauses import Clause, Statement
+from ..errors import nearest
 from ..stack import recursive
 from ..terms import Struct, Term
 from .domain import read_objects, sections_of
 from .formulas import Formulas, read_number
-from .names import Names
+from .names import Names, plain
 from .syntax import Form, Item
 from .updates import TOTAL_COST, TOTAL_TIME, with_value
 
@@ -64,7 +65,7 @@ class ProblemReader:
     def read(self, name: str, domain: Term) -> Change:
         sections, formulas = self._sections, self._formulas
         for form in sections[":domain"]:
-            if (wanted := form.name(form.operands(1)[0])) != domain:
+            if plain(wanted := form.name(form.operands(1)[0])) != plain(str(domain)):
                 raise form.error(f"this problem is for the domain `{wanted}`, not `{domain}`")
         change = Change(read_objects(sections[":objects"], formulas))
         for missing, place in formulas.presumed.items():
@@ -105,6 +106,9 @@ class ProblemReader:
             if value:
                 raise form.error("`total-cost` must start at 0")
             return []
+        functions = self._formulas.names.functions
+        if function.word and function.word not in functions.ours and not nearest(function.word, functions.ours):
+            functions.add(function.word, len(function))  # published problems give values that their domains dropped
         fact = with_value(self._formulas.function(function, {}), value)
         if self._values.setdefault(tuple(function), value) != value:
             raise form.error("this function already has another value")

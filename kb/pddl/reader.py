@@ -35,7 +35,7 @@ def read_pddl(paths: Sequence[Path], store: Store) -> Change:
         names = Names([stored["domain"]])
         problem = ProblemReader(form, names, presumed)
         if "problem" in stored:
-            change.remove += _facts_of(stored["problem"], names, store)
+            change.remove += _facts_of(stored["problem"], Names(stored.values()), store)
         change.extend(problem.read(name, _name(stored["domain"])))
         _follow_metric(change, store, names, problem.metric())
     return change

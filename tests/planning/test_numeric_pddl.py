@@ -185,6 +185,25 @@ def test_a_later_problem_has_its_own_metric(tmp_path):
     assert kb.validate("f(a, 3), f(b, 3)", plan=tmp_path / "lpg.plan")
 
 
+def test_a_problem_may_give_values_that_the_domain_has_no_use_for(tmp_path):
+    text = f"(define (domain d_1) {FUNCTIONS}) (define (problem q) (:domain d-1) (:init (= (NAME) 7.0)) (:goal ()))"
+    (path := tmp_path / "task.pddl").write_text(text.replace("NAME", "fuel-used"))
+    assert kbshell.load(path).holds("fuel_used(7)")
+    path.write_text(text.replace("NAME", "spend"))
+    with pytest.raises(kbshell.KBError, match="`spend` is not declared; did you mean `spent`"):
+        kbshell.load(path)
+
+
+def test_a_sum_of_quantities():
+    kb = kbshell.KnowledgeBase()
+    kb.add(
+        "operator make(I) pre: stock(I, N), N < 40 set: stock(I, N + 0.5). stock(a, 0). stock(b, 0). stock(c, 0). "
+        "total(T) :- aggregate_all(sum(N), stock(_, N), T)."
+    )
+    assert kb.plan("total(100)", effort=0.05).cost == 200
+    assert kb.plan("total(T), T > 125", effort=0.05).steps is None
+
+
 def test_thousands_of_small_steps_lose_no_decimal():
     kb = kbshell.KnowledgeBase()
     kb.add(
