@@ -7,7 +7,7 @@ from typing import TypeAlias, Union
 
 from ...kb.budget import Budget, OutOfWork
 from ...kb.errors import EvaluationError, LimitError
-from ...kb.goals import Goal, goal_of, negate
+from ...kb.goals import Goal, goal_of
 from ...kb.syntax.writer import write
 from ...kb.terms import Term
 from ..core.snapshot import Snapshot
@@ -68,7 +68,7 @@ class GoalPlanner:
     def search_lifted(self, goal: Goal, optimal: bool, budget: Budget) -> list[Term] | None:
         """The steps of a plan, or None, from asking the rule engine about each state. Only this sees every clash."""
         relevance = self.relevance.with_clashes()
-        passed = [goal_of(negate(each.requirement)) for each in self.limits(goal) if each.requirement is not None]
+        passed = [goal_of(each.dead_end, outputs=()) for each in self.limits(goal) if each.dead_end is not None]
         return LiftedSearch(self._base, relevance, goal, [*self.nevers, *passed], optimal, open_ended(budget)).run()
 
     def limits(self, goal: Goal) -> "list[numeric.TrendLimit]":

@@ -24,6 +24,7 @@ class ProblemReader:
         self._sections = sections_of(definition, _SECTIONS)
         self._formulas = Formulas(names, in_domain=False)
         self._formulas.presumed = presumed
+        self._declared = list(names.functions.ours)
         self._values: dict[tuple[Item, ...], int | float] = {}
 
     def metric(self) -> dict[Term, Fraction] | None:
@@ -107,7 +108,7 @@ class ProblemReader:
                 raise form.error("`total-cost` must start at 0")
             return []
         functions = self._formulas.names.functions
-        if function.word and function.word not in functions.ours and not nearest(function.word, functions.ours):
+        if function.word and function.word not in functions.ours and not nearest(function.word, self._declared):
             functions.add(function.word, len(function))  # published problems give values that their domains dropped
         fact = with_value(self._formulas.function(function, {}), value)
         if self._values.setdefault(tuple(function), value) != value:

@@ -68,6 +68,39 @@ LEAST_COSTS = {
         "(done ; prize)",
         1,
     ),
+    "a number that has no value yet": (
+        "operator start set: n(0). operator down pre: n(N) set: n(N - 1) add: done.",
+        "call(done), n(N), N >= 0",
+        3,
+    ),
+    "a number in a recursion": (
+        "link(a, b, 1). link(b, c, 3). link(c, a, 9). p(0). operator up pre: p(P) set: p(P + 1). "
+        "lit(a). lit(B) :- lit(A), link(A, B, Need), p(P), P >= Need.",
+        "lit(b), not lit(c), p(P), P > 1",
+        2,
+    ),
+    "a step that is named by a number": (
+        "n(1). operator pay(M) pre: n(N), M is 2 * N set: n(M) cost: M / 4.",
+        "n(8)",
+        3.5,
+    ),
+    "two numbers deleted and added": (
+        "has(a, 2). operator give(A, B) pre: has(A, X), has(B, Y), X > 0, U is X - 1, V is Y + 1, V < 9 "
+        "del: has(A, X), has(B, Y) add: has(A, U), has(B, V).",
+        "has(a, 1), has(a, 3)",
+        1,
+    ),
+    "a division that a guard covers": (
+        "n(0). operator up pre: n(N) set: n(N + 1). operator end pre: n(N), N > 0, 6 / N < 3 add: done.",
+        "done",
+        4,
+    ),
+    "numbers too long for floats": (
+        "n(100000000000000000000). operator up pre: n(N) set: n(N + 1).",
+        "n(N), N >= 100000000000000000003",
+        3,
+    ),
+    "large amounts": ("n(900000000000.01). operator up pre: n(N) set: n(N + 0.01).", "n(900000000000.04)", 3),
     "effects that clash": (ORDERS + "order(bob, 7).", "done", 5),
     "effects that agree": (ORDERS + "order(bob, 5).", "done", 1),
     "a clash that a step removes": (ORDERS + "order(bob, 7). operator cancel del: order(bob, 7).", "done", 2),

@@ -75,27 +75,32 @@ class NumericGrounding:
     def _action(self, action: Action) -> NumericAction:
         operator, sets = action.operator, list[tuple[Conjunction, Term]]()
         step, cost, *patterns = self._patterns[operator]
-        for pattern, (change, condition) in zip(patterns, self.symbolic.assignments[operator]):
+        for pattern, (change, condition, _) in zip(patterns, self.symbolic.assignments[operator]):
             if condition == TRUE:
                 sets.append(((), pattern.instance(action.values)))
-                continue
-            values = dict(zip(operator.parameters, action.values))
-            inputs = [each for each in variables(change, condition) if each in values]
-            if (identity := Struct("if", (change, condition))) not in self._queries:
-                goal = goal_of(condition, operator.source, inputs=inputs, outputs=variables(change))
-                self._queries[identity] = GroundCondition(self._compiler, goal, inputs, variables(change))
-            query = self._queries[identity]
-            rows = query.rows(tuple([values[each] for each in inputs]))
-            for row, facts in zip(rows, query.residues(rows)):
-                sets += [] if facts is None else [(facts, substitute(change, dict(zip(query.variables, row))))]
+            else:
+                sets += self._conditional(change, condition, dict(zip(operator.parameters, action.values)))
         changes = [(facts, each) for facts, each in dict.fromkeys(sets) if type(each) is Struct]
-        doubled = len({each.args[0] for _, each in changes}) < len(changes) and self.symbolic.may_double(operator)
-        if doubled or not all(is_numeric(each.args[1]) for _, each in changes):
+        is_doubled = len({each.args[0] for _, each in changes}) < len(changes)
+        if is_doubled and any(each.is_addition for each in self.symbolic.assignments[operator]):
+            raise Ungroundable
+        if not all(is_numeric(each.args[1]) for _, each in changes):
             raise Ungroundable
         price = cost.instance(action.values)
         has_symbols = Struct in map(type, (*step.key(action.values), *args_of(step.term)))
         reads = quantities_in(price) + (quantities_in(step.instance(action.values)) if has_symbols else [])
         return NumericAction(price, reads, action, changes)
+
+    def _conditional(self, change: Term, condition: Term, values: dict[Var, Term]) -> list[tuple[Conjunction, Term]]:
+        """Each instance of an assignment, for these values of the parameters, after the facts on which it is made."""
+        inputs = [each for each in variables(change, condition) if each in values]
+        if (identity := Struct("if", (change, condition))) not in self._queries:
+            goal = goal_of(condition, inputs=inputs, outputs=variables(change))
+            self._queries[identity] = GroundCondition(self._compiler, goal, inputs, variables(change))
+        query = self._queries[identity]
+        rows = query.rows(tuple([values[each] for each in inputs]))
+        instances = [substitute(change, dict(zip(query.variables, row))) for row in rows]
+        return [(facts, each) for facts, each in zip(query.residues(rows), instances) if facts is not None]
 
 
 class _Pattern:

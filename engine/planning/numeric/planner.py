@@ -33,11 +33,11 @@ class NumericPlan(NamedTuple):
 
 
 class TrendLimit(NamedTuple):
-    """A trend, in words. Its `requirement` holds in every state from which the goal can be reached."""
+    """A trend, in words. The goal is out of reach from any state in which its `dead_end` holds."""
 
     text: str
     is_passed: bool
-    requirement: Term | None
+    dead_end: Term | None
 
 
 class NumericPlanner:
@@ -79,7 +79,7 @@ class NumericPlanner:
             return []
         trends = Trends(task := NumericTask(self._grounding, wanted, ()))
         return [
-            TrendLimit(text, not task.holds(fact, task.initial), trends.requirement(fact))
+            TrendLimit(text, not task.holds(fact, task.initial), trends.dead_end(fact))
             for fact in wanted
             if fact in task.tests and (text := trends.described(fact))
         ]

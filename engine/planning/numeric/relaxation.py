@@ -204,7 +204,7 @@ class NumericRelaxation:
                     if gain > rates[form] * weight:  # or else a nearer unit does as well
                         rates[form] = gain / weight
                         for fact, need in unmet[form]:
-                            if (cost := entry + weight * (times := ceil(need / gain) or 1)) < costs[fact]:
+                            if (cost := entry + weight * (times := ceil(min(need / gain, LARGEST)) or 1)) < costs[fact]:
                                 costs[fact], supporters[fact] = cost, (unit, times)
                                 heappush(queue, (cost, fact))
                         worst[form] = max([costs[fact] for fact, _ in unmet[form]])

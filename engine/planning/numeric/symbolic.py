@@ -62,6 +62,7 @@ class Assignment(NamedTuple):
 
     change: Term
     condition: Term
+    is_addition: bool  # it was written with `del:` and `add:`, so two of them would leave two values, and not clash
 
 
 class SymbolicTask:
@@ -99,10 +100,6 @@ class SymbolicTask:
 
     def goal(self, goal: Goal) -> Goal:
         return goal_of(self._conjunction(goal, {}), goal.source, outputs=())
-
-    def may_double(self, operator: Operator) -> bool:
-        """Whether an operator changes a quantity by `del:` and `add:`, which could leave it with two values."""
-        return any(kind == "add" and key_of(atom) in self._defined for kind, atom, _ in operator.effects)
 
     def _add_quantity(self, key: Key) -> None:
         """Take a relation as a quantity. It must have one number for each of its keys, and always will."""
@@ -146,14 +143,14 @@ class SymbolicTask:
             if _has_symbols(quantity := struct(key_of(atom)[0], *others), bound):
                 raise Ungroundable
             symbol = _filled(Struct(STORED, (value,)) if is_computed(value) else value, bound)
-            assignments.append(Assignment(Struct("=", (quantity, symbol)), condition))
+            assignments.append(Assignment(Struct("=", (quantity, symbol)), condition, effect not in operator.effects))
             goals = [*operator.preconditions, *[each.term for each in operator.condition_of(effect).conjuncts]]
             if not any(key_of(goal) == key_of(atom) and list(args_of(goal)[:-1]) == others for goal in goals):
                 effects.append(Effect("add", self._has_value(quantity), condition))
         seen = self._relevance.effects(operator)
         self.needs_replay |= any(e not in seen and (e.kind == "set" or e.condition != TRUE) for e in operator.effects)
         outer = set(outer_variables(precondition))
-        used = [each for each in variables(*[term for pair in assignments for term in pair]) if each in outer]
+        used = [each for each in variables(*[term for each in assignments for term in each[:2]]) if each in outer]
         parts = Struct("parts", (_filled(operator.head, given), _filled(operator.cost, given), *used))
         head = Struct(f"step{self._ranks[operator]:09}", (parts,))
         return replace(operator, head=head, preconditions=(precondition,), effects=tuple(effects), cost=0), assignments
@@ -293,7 +290,7 @@ def _is_ready(goal: Goal, bound: Bound) -> bool:
         return bound.keys() >= set(variables(goal.args[1]))
     if type(goal) is Atom and goal.is_unification:
         return any(bound.keys() >= set(variables(side)) for side in goal.args)
-    return bound.keys() >= set(goal.shared) or not (type(goal) is Atom and _has_symbols(goal.term, bound))
+    return bound.keys() >= set(goal.shared) or (type(goal) is Atom and not _has_symbols(goal.term, bound))
 
 
 def _bind(bound: Bound, names: Iterable[Term]) -> None:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from math import inf
 from typing import NamedTuple, TypeAlias
 
-from ....kb.goals import conjoin
+from ....kb.goals import conjoin, negate
 from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, Var, args_of, key_of, number, subterms
 from ..grounding.facts import Conjunction
@@ -89,14 +89,14 @@ class Trends:
             return None
         return f"{name} never goes {'above' if upward else 'below'} {number(float(self.ranges[variable][upward]))}"
 
-    def requirement(self, test: int) -> Term | None:
-        """A goal that holds just when a test does, if the test can never be made true again."""
+    def dead_end(self, test: int) -> Term | None:
+        """A goal that holds where a test fails, if the test can then never be made true."""
         if not (self.described(test) and self.is_exact(test)):
             return None
         form, value = self.forms[test] or {}, Var()
         factor, constant = [Struct("/", form.get(each, 0).as_integer_ratio()) for each in (max(form), 0)]
         comparison = Struct(key_of(self._task.tests[test])[0], (Struct("*", (factor, value)), Struct("-", (constant,))))
-        return conjoin([self._task.fact(max(form), value), comparison])
+        return conjoin([self._task.fact(max(form), value), negate(comparison)])
 
     def _form(self, test: Term) -> Linear | None:
         return None if key_of(test)[0] == ASK else self._arithmetic.linear(Struct("-", args_of(test)))
