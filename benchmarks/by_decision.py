@@ -7,6 +7,7 @@ import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import gc
 import sys
 import time
 from collections.abc import Callable
@@ -52,6 +53,7 @@ def direct_loss(utilities: np.ndarray, count: int) -> float:
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    gc.collect()  # so that neither side pays for a collection that the other made due
     start = time.process_time()
     return work(), time.process_time() - start
 

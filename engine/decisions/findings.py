@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...kb.errors import KBError
 from ...kb.goals import negand
 from ...kb.syntax.writer import write
-from ...kb.terms import InternalName, Struct, Term, Var, in_standard_order, is_ground, list_items
+from ...kb.terms import InternalName, Struct, Term, Var, args_of, in_standard_order, is_ground, key_of, list_items
 from ..core.snapshot import Snapshot
 from .arrays import Floats, Scaled
 from .decimals import difference
@@ -127,7 +127,8 @@ class Findings:
             values = self.values(base, variable)
             choices = None if value in values.places else list_items(value)
             return variable, sorted({_place(values, each) for each in ([value] if choices is None else choices)})
-        if (denied := negand(item)) is not None:
+        is_unequal = key_of(item) == ("\\=", 2)
+        if (denied := Struct("=", args_of(item)) if is_unequal else negand(item)) is not None:
             variable, places = self._meaning(base, denied)
             return variable, [place for place in range(len(self.values(base, variable))) if place not in places]
         values = self.values(base, item)

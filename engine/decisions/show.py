@@ -151,7 +151,7 @@ class Categories(Result):
             advice = "`by: decision` keeps the most" if len(self.categories) > 1 else ""
             return [Node(words, advice, "warning")] if self.loss > _MUCH * self.stake else []
         if not self.stake:
-            return [Node("one action is the best in every state, so nothing is lost")]
+            return [Node("one action is the best in every state that can hold, so nothing is lost")]
         count, is_proved = len(self.categories), all(each.loss == each.at_least for each in self.curve)
         spare = "more categories would gain nothing" if recipe.cut == "groups" and count < recipe.level else ""
         rows = [

@@ -152,8 +152,8 @@ class _Weight(NamedTuple):
     @classmethod
     def of(cls, model: Model, attribute: Term | None) -> "_Weight":
         if model.attributes is None:
-            lacks = f"`{write(model.name)}` has no attributes to weigh; they come from `attribute_utility/5`"
-            raise KBError(f"{lacks}. `probability: STATE` moves a probability")
+            advice = "sweep `probability: STATE`, or give it some with `attribute_utility/5`"
+            raise KBError(f"`{write(model.name)}` has no attributes to weigh; {advice}")
         if attribute is None:
             names = listed(model.attributes.names, _LISTED)
             raise KBError(f"`sweep` needs `probability:` with a state, or `attribute:`, one of {names}")

@@ -266,6 +266,7 @@ def test_a_network_is_checked_before_it_is_used():
 def test_values_that_sum_to_less_than_one_leave_room_for_another():
     kb = holding(TEMP + "test_cost(m, temp, 0.1).")
     assert kb.decide("m", evidence="not temp = [high, low]").probability == {"a": 0.6, "b": 0.4}
+    assert kb.decide("m", evidence=["temp \\= high", "not temp = low"]).probability == {"a": 0.6, "b": 0.4}
     (test,) = kb.investigate("m").tests
     assert (test.value, test.net, test.outcomes[-1]) == (0.3, 0.2, (None, 0.25, "go"))
 

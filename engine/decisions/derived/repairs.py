@@ -112,17 +112,18 @@ def _probabilities(known: Catalog, model: Model, asked: int) -> Iterator[_Dial]:
     weights = detailed.probabilities / np.where(prior > 0, prior, math.inf) if detailed.context else np.ones(len(prior))
     utilities = np.zeros((len(detailed.actions), len(root.states)))
     utilities[:, covered] = detailed.utilities * (weights / (weights.max() or 1))
-    gains = (utilities[asked] - utilities[detailed.choice.best])[covered]
+    leads = utilities[asked] - utilities[detailed.choice.best]
+    gains = leads[covered]
     gainers = covered[[each for each in (-gains).argsort(kind="stable") if weights[each]][:_CANDIDATES]].tolist()
     # A state is worth taking from if it speaks much against the action, or has much to give.
     harms = (((gains - level) * prior).argsort(kind="stable")[:_CANDIDATES] for level in (0, gains.max()))
     losers = [each for each in covered[np.union1d(*harms)].tolist() if root.states[each] in facts]
     shift = _Shift(root, facts, utilities)
-    for gainer in gainers if len(root.states) > 1 else ():
-        if facts:
-            yield from (shift.dial(gainer, [loser]) for loser in losers if loser != gainer)
-        else:
-            yield shift.dial(gainer, [each for each in range(len(root.states)) if each != gainer])
+    for gainer in gainers:
+        others = [each for each in range(len(root.states)) if each != gainer]
+        for givers in [[loser] for loser in losers] if facts else [others]:
+            if (leads[givers] < leads[gainer]).any():
+                yield shift.dial(gainer, givers)
 
 
 class _Shift:

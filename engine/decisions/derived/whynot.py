@@ -12,6 +12,7 @@ from ..catalog import catalog
 from ..predicates import OF_ANY_MODEL
 from ..wording import figure
 from .keeping import why_kept_apart
+from .leads import findings_of
 from .premises import Gap, gap
 from .why import beats, differences, level_test
 
@@ -25,6 +26,10 @@ def whynot(base: Snapshot, goal: Term) -> Reasons:
             return Reasons([goal], f"there is no decision model {write(name)}")
         if is_ground(args[0]) and args[0] not in model.actions.places:
             return Reasons([goal], f"{write(name)} has no action {write(args[0])}")
+        if relation in ("state_lead", "finding_lead") and is_ground(about := args[2]):
+            noun = relation.removesuffix("_lead")
+            if about not in (model.detail.model.states if noun == "state" else findings_of(model)):
+                return Reasons([goal], f"{write(name)} has no {noun} {write(about)}")
         if relation != "best_action" or not is_ground(args[0]):
             return _nearest(base, goal)
         asked, best = model.actions.place(args[0]), model.choice.best
