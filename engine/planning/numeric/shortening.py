@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby
+from itertools import count, groupby, islice
 
 from ....kb.budget import Budget, OutOfWork
 from ..effort import effort_of
@@ -17,18 +17,20 @@ _PROBES = 8  # that are tried at most, within this work:
 _PROBE_WORK = 25_000
 _DROPPING_WORK = 30_000
 _SEARCH_WORK = 15_000  # which is enough to find the cheapest plan of a small task
+_SCALES = (2, 10, 100)  # of all that, in later rounds; more would take minutes, and seldom finds more
 
 
 def improved(relaxation: NumericRelaxation, plan: list[int], budget: Budget) -> list[int]:
-    """A plan that is no dearer than this one. The work that is spent on it grows with `effort:`."""
-    task, meter, effort = relaxation.task, relaxation.task.arithmetic, effort_of(budget)
-    best, end = _Dropper(relaxation, plan), meter.work + _PROBE_WORK * effort
-    for seed in range(int(_PROBES * effort)):
-        if meter.work < end and (probe := MeansEndsProbe(relaxation, task.initial, end - meter.work, seed + 1)).run():
-            best = min(best, _Dropper(relaxation, probe.steps), key=lambda each: each.price)
-    plan = best.shortened(meter.work + _DROPPING_WORK * effort)
-    with suppress(OutOfWork):
-        plan = cheapest_plan(relaxation, plan, budget.portion(_SEARCH_WORK * effort))
+    """A plan that is no dearer than this one. More `effort:` buys further, longer rounds, until it is the cheapest."""
+    task, meter, effort, seeds = relaxation.task, relaxation.task.arithmetic, effort_of(budget), count(1)
+    for scale in [min(effort, 1), *[each for each in _SCALES if each <= effort]]:
+        best, end = _Dropper(relaxation, plan), meter.work + _PROBE_WORK * scale
+        for seed in islice(seeds, int(_PROBES * scale)):
+            if meter.work < end and (probe := MeansEndsProbe(relaxation, task.initial, end - meter.work, seed)).run():
+                best = min(best, _Dropper(relaxation, probe.steps), key=lambda each: each.price)
+        plan = best.shortened(meter.work + _DROPPING_WORK * scale)
+        with suppress(OutOfWork):
+            return cheapest_plan(relaxation, plan, budget.portion(_SEARCH_WORK * scale))
     return plan
 
 
@@ -46,7 +48,7 @@ class _Dropper:
             if not (others or first.add or first.delete) and all(shift.low == shift.high for shift in shifts)
         }
         counts, dropped = Counter(map(self._shifts.get, plan)), set[int]()
-        spare = {shifts: min(count, counts[_opposite(shifts)]) for shifts, count in counts.items() if shifts}
+        spare = {shifts: min(times, counts[_opposite(shifts)]) for shifts, times in counts.items() if shifts}
         for position, action in reversed(list(enumerate(plan))):
             if (shifts := self._shifts.get(action)) and spare[shifts]:
                 spare[shifts] -= 1
@@ -73,10 +75,10 @@ class _Dropper:
         undoing = [
             later for later in range(position, len(self._plan)) if self._shifts.get(self._plan[later]) == opposite
         ]
-        for count in sorted({1, min(run, len(undoing))}, reverse=True) if undoing else ():
-            yield {*range(position, position + count), *undoing[:count]}
-        for count in sorted({1, run}, reverse=True):
-            yield set(range(position, position + count))
+        for size in sorted({1, min(run, len(undoing))}, reverse=True) if undoing else ():
+            yield {*range(position, position + size), *undoing[:size]}
+        for size in sorted({1, run}, reverse=True):
+            yield set(range(position, position + size))
 
     def _drop(self, positions: set[int], retry: bool = False) -> bool:
         """Drop some steps, if the plan still works and is no dearer. Those that needed them go too, or wait."""
