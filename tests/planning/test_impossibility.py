@@ -101,6 +101,7 @@ LEAST_COSTS = {
         3,
     ),
     "large amounts": ("n(900000000000.01). operator up pre: n(N) set: n(N + 0.01).", "n(900000000000.04)", 3),
+    "a number that only keeps count": (CLOCK, "done(a), done(b)", 2),
     "effects that clash": (ORDERS + "order(bob, 7).", "done", 5),
     "effects that agree": (ORDERS + "order(bob, 5).", "done", 1),
     "a clash that a step removes": (ORDERS + "order(bob, 7). operator cancel del: order(bob, 7).", "done", 2),

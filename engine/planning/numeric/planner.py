@@ -8,10 +8,13 @@ from ....kb.goals import Goal, goal_of, negate
 from ....kb.terms import Term
 from ...core.snapshot import Snapshot
 from ..effort import open_ended
+from ..grounding.actions import Action
 from ..grounding.facts import Conjunction, merged
 from ..links import Role
 from ..relevance import Relevance, Ungroundable
+from ..search.optimal import cheapest_plan as cheapest_plain_plan
 from ..search.satisficing import some_plan as some_plain_plan
+from ..search.shortening import shortened
 from ..search.task import DEAD, GroundTask
 from .grounding import NumericGrounding
 from .optimal import cheapest_plan
@@ -59,6 +62,10 @@ class NumericPlanner:
             return None
         if task.is_goal(task.initial):
             return self._plan(task, [])
+        if not task.tests and len(task.initial) == 1:  # its numbers only keep count, so it is a classical task
+            priced = [move.ground.facts._replace(cost=task.cost(task.initial, n)) for n, move in enumerate(task.moves)]
+            plan = self._plain_plan(priced, wanted, optimal, budget)
+            return None if plan is None else self._plan(task, plan)
         relaxation = NumericRelaxation(task)
         if relaxation.plan(relaxation.distances(task.initial)) is None:
             return None
@@ -89,10 +96,18 @@ class NumericPlanner:
         plain = self._grounding.plain
         if any(each.outcomes for each in plain.actions) or any(each.unless for each in plain.facts.axioms.values()):
             return False
-        task = GroundTask(plain.facts, plain.actions, plain.initial, goal, self._invariant or ())
         with budget.portion(_HOPELESS_WORK).until_spent() as portion:
-            return not task.possible or task.initial == DEAD or some_plain_plan(task, portion) is None
+            return self._plain_plan(plain.actions, goal, False, portion) is None
         return False
+
+    def _plain_plan(self, actions: list[Action], goal: Conjunction, optimal: bool, budget: Budget) -> list[int] | None:
+        """A plan by classical search, to which every test is true."""
+        plain = self._grounding.plain
+        task = GroundTask(plain.facts, actions, plain.initial, goal, self._invariant or ())
+        if not task.possible or task.initial == DEAD:
+            return None
+        plan = cheapest_plain_plan(task, budget) if optimal else some_plain_plan(task, budget)
+        return None if plan is None else shortened(task, plan)
 
     def _plan(self, task: NumericTask, plan: list[int]) -> NumericPlan:
         states = task.states(plan)

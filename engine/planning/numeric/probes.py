@@ -308,7 +308,8 @@ class MeansEndsProbe:
             return _Option(inf, unit, 0)
         pre = relaxation.units[unit].pre
         entry = sum([self._estimate(fact, (allowed - 1) * uses.get(fact, 0)) for fact in pre if fact not in fixed])
-        times, harm = self._side_effects(test, deltas, state, int(allowed), gain)
+        stride = int(allowed) if relaxation.compounding.isdisjoint(deltas) else 1  # as the choice may soon differ
+        times, harm = self._side_effects(test, deltas, state, stride, gain)
         if self._is_thrifty:
             return _Option(_THRIFT * (_THRIFT * entry + lack / gain) + needed * harm / times, unit, times)
         return _Option(entry * needed / allowed + needed * (relaxation.weights[unit] + harm / times), unit, times)

@@ -4,6 +4,7 @@ Nothing is deleted, and each test is reached on its own, by repeating an action 
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from heapq import heappop, heappush
 from math import ceil, inf
 from typing import NamedTuple
@@ -134,6 +135,16 @@ class NumericRelaxation:
         return {
             variable: float(low) if low == high else self.value(function, state) - state[variable]
             for (variable, function, _), low, high in self.units[unit].shifts
+        }
+
+    @cached_property
+    def compounding(self) -> set[int]:
+        """The variables that some step multiplies, so that which step raises them most depends on where they stand."""
+        updates = {shift.update for unit in self.units for shift in unit.shifts}
+        return {
+            each.variable
+            for each in updates
+            if (self.task.arithmetic.linear(each.term) or {}).get(each.variable, 0) > 1
         }
 
     def repeats(self, unit: int) -> bool:
