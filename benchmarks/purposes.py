@@ -136,8 +136,8 @@ def plan_for_each(kb: kbshell.KnowledgeBase, case: Case) -> set[str]:
         kb.change(remove=[fact for other, fact in case.typings.items() if other != thing])
         able |= {thing} if kb.plan(case.goal, effort=EFFORT) else set()
         kb.undo()
-    if None in able:
-        raise kbshell.KBError("the goal can be reached with none of them")
+    if None in able or not able:
+        raise kbshell.KBError("taking away their type does not tell the candidates apart")
     return able
 
 
@@ -147,12 +147,12 @@ def competition(folder: Path, names: list[str]) -> None:
     times = []
     for domain in sorted(each for each in folder.glob("*/domain.pddl") if not names or each.parent.name in names):
         problem = min(set(domain.parent.glob("*.pddl")) - {domain}, key=lambda file: (file.stat().st_size, file))
-        try:
-            for case in cases(kbshell.load(domain, problem)):
+        for case in cases(kbshell.load(domain, problem)):
+            try:
                 times += [compare(domain, problem, case)] if len(case.typings) <= MAX_CANDIDATES else []
-        except kbshell.KBError as error:
-            print_row(domain.parent.name, error.message.partition(";")[0])
-    each, formulating = map(sum, zip(*times))
+            except kbshell.KBError as error:
+                print_row(domain.parent.name, f"`{case.goal}`", f"left out: {error.message.partition(';')[0]}")
+    each, formulating = sum(a for a, _ in times), sum(b for _, b in times)
     print(f"\n{len(times)} purposes: planning for each takes {each:.1f} s in all, and `formulate` {formulating:.1f} s")
     print(f"`formulate` takes {geometric_mean(b / a for a, b in times):.2f} times as long (geometric mean)")
 

@@ -29,7 +29,7 @@ def completed(
             if server := search.another(known.union(settled)):
                 new = define(base, purpose, *server)
             elif rest := [thing for thing in settled if thing not in known]:
-                new = define(base, _as_it_stands(base, purpose), rest[0], [])
+                new = define(base, as_it_stands(base, purpose), rest[0], [])
             else:
                 return definitions, ""
             if new.example not in (members := members_of(base, new)):
@@ -40,7 +40,7 @@ def completed(
     return definitions, f"there are more than {MAX_DEFINITIONS} ways to serve"
 
 
-def _as_it_stands(base: Base, purpose: Purpose) -> Purpose:
+def as_it_stands(base: Base, purpose: Purpose) -> Purpose:
     """The purpose for an object that no plan could make serve, but which meets the goal: all that it has must last."""
     changing = [key_of(reading.atom) for reading in ReadSets(base).readings(purpose.goal)]
     return replace(purpose, lasting=list(dict.fromkeys([*purpose.lasting, *changing])))

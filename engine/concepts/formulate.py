@@ -12,7 +12,7 @@ from ..core.base import Base
 from ..planning.domain import stated_goal
 from ..planning.validation import steps_of
 from ..rules import check_head
-from .completion import completed
+from .completion import as_it_stands, completed
 from .formulation.cast import instances
 from .formulation.definition import ConceptDefinition, Purpose, binds_target, predicates_in, store
 from .formulation.examples import with_plan
@@ -41,7 +41,8 @@ def formulate(base: Base, request: Statement, completes: bool = False) -> tuple[
             servers = [search.first()]
         if purpose.target.name == "_":
             purpose.target.name = _free_name(object_name(base, servers[0].steps, servers[0].thing) or "X", purpose.goal)
-        definitions = [define(base, purpose, *each) for each in servers]
+        is_settled = completes and not servers[0].steps
+        definitions = [define(base, as_it_stands(base, purpose) if is_settled else purpose, *each) for each in servers]
         definitions, problem = completed(base, purpose, definitions[0], search) if search else (definitions, "")
         if problem:
             base.warn(f"`{purpose.name}` could not be completed, as {problem}; others may serve too", request.source)

@@ -129,11 +129,8 @@ def test_why_prefers_the_plans_own_participants():
 
 @pytest.mark.filterwarnings("ignore:.*no lasting fact")
 def test_a_concept_that_asks_no_fact_of_its_target_is_explained_in_the_users_terms():
-    kb = holding(
-        "operator hop(X)  pre: near(X), not far(X)  add: hopped(X).  operator go(X)  pre: was(X)  add: near(X).  "
-        "operator leave(X)  pre: near(X)  add: was(X).  near(b).  far(a)."
-    )
-    kb.formulate("hopped(X)", name="c", example="b")
+    kb = holding("operator hop(X)  pre: not far(X)  add: hopped(X).  near(b).  far(a).")
+    kb.formulate("hopped(X)", name="c", plan="[hop(b)]")
     assert [node["goal"] for node in kb.why("c(b)").to_json()["proof"]] == ["c(b)", "not far(b)"]
     assert kb.generalize("c(b)").rule == "c(X) :- not far(X)."
 

@@ -130,3 +130,26 @@ def test_a_predicate_of_the_users_own_keeps_the_name():
     kb = holding(KNIVES + "serves(ann, tea).")
     kb.formulate("sliced", target="knife", name="c")
     assert things(kb, "serves(_, X)") == {"tea"}
+
+
+def test_a_stock_that_no_step_refills_counts():
+    kb = holding("""
+        operator pour(T, Cup)  pre: level(T, L), size(Cup, C), L >= C  add: poured(T)  set: level(T, L - C).
+        level(urn, 10). level(pot, 2). size(mug, 8).""")
+    assert kb.formulate("poured(X)", name="c").members == ["urn"]
+    kb.add("operator fill(T)  pre: level(T, L), L < 20  set: level(T, L + 5).")
+    assert things(kb, "c(X)") == {"pot", "urn"}
+
+
+def test_an_object_stands_for_those_of_another_operator_with_its_effect():
+    kb = holding(KNIVES + "operator chop(A)  pre: axe(A)  add: sliced.  axe(a1).")
+    assert kb.formulate("sliced", target="k1").members == ["a1", "k1", "k2"]
+
+
+def test_a_concept_that_cannot_be_completed_says_so():
+    kb = holding("""operator cut(X)  pre: easy(X)  add: done(X).  easy(a).  hard(b).
+        operator blow(X)  pre: hard(X)  add: cracked(X).
+        operator crush(X)  pre: cracked(X), aggregate_all(count, cracked(_), N), N > 0  add: done(X).""")
+    with pytest.warns(kbshell.KBWarning, match="could not be completed, as .* cannot be regressed"):
+        concept = kb.formulate("done(X)", name="c")
+    assert (concept.members, concept.complete, things(kb, "serves(c, X)")) == (["a"], False, {"a", "b"})

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from ....kb.budget import Budget
 from ....kb.errors import KBError
 from ....kb.goals import TRUE, conjoin, conjuncts, disjoin, outer_variables
-from ....kb.terms import Key, Row, Term, Var, args_of, key_of, variables
-from ....kb.unify import Bindings, apart, canonical, resolve, substitute, unify, unify_rows
+from ....kb.terms import Key, Row, Struct, Term, Var, args_of, key_of, variables
+from ....kb.unify import Bindings, apart, canonical, match, resolve, substitute, unify, unify_rows
+from ...constraints import is_arithmetic
 from ...core.base import Base
 from ...explain.goals import written_rules
 from ...planning.steps import is_computed
@@ -17,7 +18,8 @@ from ..conditions.subsumption import entails
 from ..conditions.tidying import truth_of
 from ..regression.negation import oriented
 from ..regression.read_sets import Cause, ReadSets
-from .cast import classified, idle_types, instances, linked_groups, runnable
+from .cast import classified, idle_types, instances, is_stored, linked_groups, runnable
+from .stocks import only_worsens
 
 MAX_ACHIEVERS = 60  # that are followed back from one condition; past these, steps are presumed to supply what is needed
 _JOIN_WORK = 200_000  # on finding out whether an operator's lasting conditions can be met; past this they can
@@ -37,12 +39,19 @@ class Achievers:
     def __init__(self, base: Base, conditions: Sequence[Term], outer: Collection[Var], lasting: Collection[Key]):
         self._base, self._read_sets, self._outer, self._lasting = base, ReadSets(base), outer, lasting
         self._types = [each for each in conditions if classified(base, each) and not self._changes(each)]
+        self._tests = list(filter(is_arithmetic, conditions))
         self._satisfiable: dict[Row, bool] = {}
         self._needs: dict[Cause, Term] = {}
         self._followed = 0
 
     def cause(self, condition: Term, makes: bool) -> Cause | None:
         """An effect that can make a condition true, or false, for objects of these types; or None if it lasts."""
+        if (
+            makes
+            and is_stored(self._base, condition)
+            and only_worsens(self._base, self._read_sets, condition, self._tests)
+        ):
+            return None
         achievers = self._achievers(condition, makes, self._outer)
         return next((each.cause for each in achievers if self._is_possible(each)), None)
 
@@ -56,6 +65,28 @@ class Achievers:
         """
         self._followed = 0
         return self._obtainable(condition, list(known), set(bound), given, ())
+
+    def traces(self, condition: Term, target: Var) -> list[Term] | None:
+        """Facts of which an object must have one now if it is ever to meet a condition; or None if it needs none.
+
+        A level can be set only where there is one, and a parcel that is nowhere and aboard nothing cannot arrive.
+        """
+
+        def loosened(atoms: Sequence[Term]) -> list[Term]:
+            own = [each for each in atoms if is_stored(self._base, each) and target in args_of(each)]
+            return [
+                Struct(key_of(each)[0], tuple([arg if arg is target else Var() for arg in args_of(each)]))
+                for each in own
+            ]
+
+        found = loosened([condition])
+        for atom in found:
+            for achiever in filter(self._is_possible, self._achievers(atom, True, [target])):
+                if not (needs := loosened([*achiever.lasting, *achiever.changing])):
+                    return None
+                if not any(match(each, need, {target: target}) is not None for each in found for need in needs):
+                    found.append(needs[0])
+        return found or None
 
     def _obtainable(
         self, condition: Term, known: list[Term], bound: set[Var], given: Bindings, wanted: tuple[object, ...]

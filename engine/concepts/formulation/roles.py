@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from ....kb.budget import Budget
 from ....kb.errors import KBError
-from ....kb.goals import TRUE, atoms_of, conjoin, goal_of, outer_variables
+from ....kb.goals import TRUE, atoms_of, conjoin, disjoin, goal_of, outer_variables
 from ....kb.syntax.writer import write_text
 from ....kb.terms import Key, Term, Var, key_of, variables
 from ....kb.unify import Bindings, match, substitute
@@ -17,7 +17,7 @@ from ..conditions.tidying import in_binding_order
 from ..regression.read_sets import Cause
 from .achievers import Achievers
 from .cast import Cast, about_target, classified, idle_types, linked_groups, runnable
-from .definition import ConceptDefinition
+from .definition import ConceptDefinition, binds_target
 from .errands import Errands
 from .objects import in_goal
 
@@ -65,19 +65,20 @@ def analyze(
         each: achievers.obtainable(each, kept, bound, given) for each in transient if tied.intersection(variables(each))
     }
     others = outer - {cast.target, *given}
-    own = [
-        each
-        for each in provisos
-        if cast.target in variables(each) and (each in arranged or others.isdisjoint(variables(each)))
-    ]
-    kept += [
-        provisos.pop(each)
-        for each in own
-        if 0 < len(list(atoms_of(provisos[each]))) <= _BRIEF and provisos[each] != TRUE
-    ]
+    own = [each for each in provisos if each in arranged or others.isdisjoint(variables(each))]
+    kept += [provisos.pop(each) for each in own if cast.target in variables(each) and _is_plain(provisos[each], cast)]
     kept += _telling(base, kept, [each for each in provisos.values() if each != TRUE], cast.target, given)
+    if not binds_target(base, kept, cast):
+        traces = filter(None, [achievers.traces(each, cast.target) for each in transient])
+        kept += map(disjoin, sorted(traces, key=len)[:1])
     functional, context = about_target(base, condense(kept, {cast.target, *cast.given}, outer), cast)
     return _deciding_first(base, functional, cast), context
+
+
+def _is_plain(proviso: Term, cast: Cast) -> bool:
+    """Whether a proviso says something, briefly, and is not met by just any fact of some predicate."""
+    is_brief = proviso != TRUE and len(list(atoms_of(proviso))) <= _BRIEF
+    return is_brief and all(each.name != "_" or each in cast.objects for each in outer_variables(proviso))
 
 
 def _telling(base: Base, kept: list[Term], provisos: list[Term], target: Var, given: Bindings) -> list[Term]:

@@ -6,11 +6,11 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from ....kb.operators import Operator
-from ....kb.terms import Term, Var
+from ....kb.terms import Term, Var, key_of
 from ....kb.unify import match, substitute
 from ...core.base import Base
 from ...planning.domain import operator_of, operators
-from ..formulation.cast import classified, instances
+from ..formulation.cast import TYPING, classified, instances
 from ..formulation.definition import Purpose
 
 _ANY = Var()
@@ -61,7 +61,7 @@ def filled_parameters(base: Base, steps: Sequence[Term]) -> dict[Parameter, set[
 def with_places(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -> Purpose:
     """The purpose, given places if it needs them: those that its example has to itself in a plan, or else all it has.
 
-    With them goes the one parameter of such a type, if there is just one, of each operator that the plan does not use.
+    With them goes the one like parameter, if there is just one, of each operator that the plan does not use.
     """
     if purpose.is_in_goal or purpose.places:
         return purpose
@@ -69,9 +69,23 @@ def with_places(base: Base, purpose: Purpose, example: Term, steps: Sequence[Ter
     own = [each for each, things in filled.items() if things == {example}]
     own = own or [each for each, things in filled.items() if example in things]
     types, used = {goal for each in own for goal in each.types(base)[:1]}, {each.operator for each in filled}
-    others = [each for each in parameters(base) if each.operator not in used and types.intersection(each.types(base))]
+    unused = [each for each in parameters(base) if each.operator not in used]
+    others = [
+        each
+        for each in unused
+        if types.intersection(each.types(base)) or any(_stands_in(base, each, mine) for mine in own)
+    ]
     own += [each for each in others if sum(other.operator is each.operator for other in others) == 1]
     return replace(purpose, places=[each.place(purpose.target) for each in own])
+
+
+def _stands_in(base: Base, one: Parameter, other: Parameter) -> bool:
+    """Whether two operators with one parameter each, which no declared type tells apart, have an effect in common."""
+    made = [{each.atom for each in operator.effects if each.kind == "add"} for operator, _ in (one, other)]
+    is_typed = base.store.statements("pddl") or any(key_of(goal) == TYPING for goal in one.types(base))
+    return (
+        not is_typed and len(one.operator.parameters) == len(other.operator.parameters) == 1 and bool(made[0] & made[1])
+    )
 
 
 def places_for(base: Base, target: Var, things: Collection[Term]) -> list[Term]:

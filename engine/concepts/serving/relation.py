@@ -187,8 +187,8 @@ def define_relations(base: Base) -> None:
 
 def _why(snapshot: Snapshot, goal: Term) -> Reasons:
     base, (name, thing) = cast(Base, snapshot), args_of(goal)
-    steps = search_for(base, purpose := purpose_of(base, name)).plan_for(thing) or []
-    return Reasons([], f"{in_steps(steps)}: {', '.join(map(write, steps)) or 'the goal holds'}", purpose.source)
+    steps = search_for(base, purpose_of(base, name)).plan_for(thing) or []
+    return Reasons([], f"{in_steps(steps)}: {', '.join(map(write, steps)) or 'the goal holds'}")
 
 
 def _whynot(snapshot: Snapshot, goal: Term) -> Reasons:
