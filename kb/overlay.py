@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
-from .relation import Contents, Relation
+from .relation import Contents, Relation, ValueKind
 from .terms import Row, Term
 
 if TYPE_CHECKING:
@@ -94,6 +94,9 @@ class OverlayRelation(Relation):
         keys: list[list[Any]] = [list(map(self.symbols.find, row)) for row in self.hidden]
         numbers = {number for key in keys for number in block.numbers(self._all, key)}
         return block.without(numbers) if numbers else block
+
+    def may_hold(self, kind: ValueKind, position: int) -> bool:
+        return super().may_hold(kind, position) or (self.under is not None and self.under.may_hold(kind, position))
 
     def fanout(self, positions: tuple[int, ...]) -> float:
         if self.under is None or not positions or len(self.rows) > len(self.under):

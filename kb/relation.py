@@ -13,7 +13,7 @@ from .unify import unify_rows
 if TYPE_CHECKING:
     from .columns.block import Block
     from .columns.collection import Collector
-    from .columns.symbols import Symbols
+    from .columns.symbols import Column, Symbols
 
 _SAMPLE = 1000  # rows looked at to estimate the number of distinct keys
 _MAX_EXACT_COUNT = 50 * _SAMPLE  # up to here, counting the keys of every row takes only milliseconds
@@ -53,6 +53,13 @@ class Codes:
 class Contents(NamedTuple):
     rows: dict[Row, int]
     blocks: "dict[Block, set[int]]"
+
+
+class ValueKind(NamedTuple):
+    """Two tests of whether there is a value of some kind: among terms, and in a column of codes."""
+
+    is_among: Callable[[Iterable[Term]], bool]
+    is_in_column: "Callable[[Column, Symbols], bool]"
 
 
 class _LargeBucket(dict[Row, None]):
@@ -133,6 +140,7 @@ class Relation:
         self._all = tuple(range(arity))
         self._indexes: dict[tuple[int, ...], Index] = {}
         self._columns: list[Block] | None = None
+        self._kinds: dict[tuple[ValueKind, int], bool] = {}  # what `may_hold` has found, kept up like an index
         self._searches = 0
         self._statistics: tuple[int, dict[tuple[int, ...], float]] = (0, {})
 
@@ -228,6 +236,8 @@ class Relation:
         self._columns = None
         for index in self._indexes.values():
             index.insert(row)
+        if self._kinds:
+            self._note_kinds([row])
         if self.log is not None:
             self.log.append(row)
 
@@ -242,7 +252,13 @@ class Relation:
             self._columns = None
             for row in new:
                 own[row] = stamp
+            self._note_kinds(new)
         return new
+
+    def _note_kinds(self, rows: Collection[Row]) -> None:
+        for (kind, position), is_found in self._kinds.items():
+            if not is_found:
+                self._kinds[kind, position] = kind.is_among(map(itemgetter(position), rows))
 
     def remove(self, row: Row) -> None:
         """The row must be present."""
@@ -265,6 +281,7 @@ class Relation:
             self.add(row, stamp)
 
     def reset_indexes(self) -> None:
+        self._kinds.clear()
         self._columns = None
         for index in self._indexes.values():
             if index or index._buckets is not None:
@@ -312,6 +329,13 @@ class Relation:
             self.set_contents(Contents({(): int(next(iter(self.blocks)).stamps[0])}, {}))
 
     # Statistics
+
+    def may_hold(self, kind: ValueKind, position: int) -> bool:
+        """Whether a column has a value of some kind. A row that has been removed may still count."""
+        if (kind, position) not in self._kinds:
+            in_blocks = (kind.is_in_column(block.columns[position], self.symbols) for block in self.blocks)
+            self._kinds[kind, position] = any(in_blocks) or kind.is_among(map(itemgetter(position), self.rows))
+        return self._kinds[kind, position]
 
     def fanout(self, positions: tuple[int, ...]) -> float:
         """About how many rows share a key."""

@@ -42,15 +42,16 @@ class Prepared:
         self.query = base.query(shape, [*inputs, *constants], outputs)
         self._constants = tuple(constants.values())
         self._program = ref(base.program)  # weakly, or each prepared goal would keep the rules of its day
-        self._joins, self._version = JoinCheck(self.query), 0
+        self._joins, self._joins_are_idle, self._version = JoinCheck(self.query), False, 0
 
     def _catch_up(self) -> None:
         """Follow a change to the base."""
         base = self._base
         if self._program() is not base.program:  # the rules have changed
             self._compile()
-        if base.may_gain_numerals or not self._joins.is_idle:
+        if base.may_gain_numerals or not self._joins_are_idle:
             self._joins.run(base.store, base.revisions)
+            self._joins_are_idle = not base.may_gain_numerals and self._joins.is_idle(base.store)
         self._version = base.version
 
     def answers(self, given: Row, limit: int | None = None) -> Answers:

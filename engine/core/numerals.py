@@ -1,23 +1,30 @@
 """Refusing a join that is empty only because one side has the text `'90210'` and the other the number `90210`.
 
-The first few rows of each joined column show whether that can be so. Only then are the columns read.
+A *numeral* is a text that spells a number. Each relation remembers which of its joined columns have numbers, and which
+have numerals. Only where a column of one kind meets one of the other are their values compared.
 """
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING
 
 from ...kb.errors import EvaluationError, KBError, Source
 from ...kb.graphs import reachable
+from ...kb.relation import Relation, ValueKind
 from ...kb.store import Store
 from ...kb.syntax.lexer import number_value
 from ...kb.syntax.writer import write, write_key
-from ...kb.terms import Key, Row, Term, Var, is_number, struct
+from ...kb.terms import Key, Row, Term, Var, struct
 from ..rules import JoinSide, Query, joined_columns
 from .integrity import column_values
 
-_SAMPLE = 32  # rows; enough to get past the empty cells and notes at the top of a column
+if TYPE_CHECKING:
+    from ...kb.columns.symbols import Column, Symbols
+
+_FEW_ROWS = 32  # reading so many takes less time than working out which columns are joined
 _NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
@@ -27,52 +34,97 @@ class JoinCheck:
     def __init__(self, query: Query) -> None:
         self._predicates = reachable([query.predicate], lambda predicate: predicate.uses)
         self._revisions: dict[Key, int | None] = {each.key: -1 for each in self._predicates if each.stored}
-        self._numerals: set[tuple[Key, int]] = set()  # the columns that have been seen to hold numbers as text
-        self.is_idle = False  # it has run and seen none, so it has nothing to find until a change brings one
+        self._may_have_numerals = False
 
     @cached_property
     def _joins(self) -> dict[tuple[JoinSide, JoinSide], Source | None]:
-        return joined_columns(self._predicates)
+        """Each join twice, with either side first."""
+        return {sides: at for join, at in joined_columns(self._predicates).items() for sides in (join, join[::-1])}
 
     def run(self, store: Store, revisions: Mapping[Key, int]) -> None:
         """Raise `EvaluationError` if one of the joins is empty for that reason."""
         changed = {key: now for key, last in self._revisions.items() if (now := revisions.get(key)) != last}
-        for key in changed:
-            for row in relation.first_rows(_SAMPLE) if (relation := store.relations.get(key)) is not None else ():
-                if has_numerals([row]):
-                    self._numerals.update([(key, i) for i, value in enumerate(row) if has_numerals([(value,)])])
-        for (one, other), source in self._joins.items() if self._numerals else ():
-            for texts, numbers in ((one, other), (other, one)):
-                is_new = not self._numerals.isdisjoint(texts) and any(key in changed for key, _ in one | other)
-                if is_new and _has_numbers(store, numbers):
-                    _check(store, texts, numbers, source)
+        if not self._may_have_numerals:
+            relations = filter(None, map(store.relations.get, changed))
+            self._may_have_numerals = any(len(each) > _FEW_ROWS or has_numerals(each.scan()) for each in relations)
+        for (texts, numbers), source in self._joins.items() if self._may_have_numerals else ():
+            is_new = any(key in changed for key, _ in chain(texts, numbers))
+            if is_new and _has(store, numbers, _NUMBERS) and _has(store, texts, _NUMERALS):
+                _check(store, texts, numbers, source)
         self._revisions.update(changed)
-        self.is_idle = not self._numerals
+
+    def is_idle(self, store: Store) -> bool:
+        """Whether, after a `run`, there can be nothing to find until a change brings a numeral."""
+        return not self._may_have_numerals or not any(_has(store, side, _NUMERALS) for side, _ in self._joins)
 
 
 def has_numerals(rows: Iterable[Row]) -> bool:
     """Whether some value of these rows is a text that spells a number."""
-    for row in rows:
+    for row in rows:  # every small case comes through here, and a generator would take twice as long
         for value in row:
             if type(value) is str and value < ":" and _NUMERAL.fullmatch(value):  # the digits come before `:`
                 return True
     return False
 
 
-def _has_numbers(store: Store, side: JoinSide) -> bool:
-    stored = [(store.relations[key], position) for key, position in side if key in store.relations]
-    return any(is_number(row[position]) for relation, position in stored for row in relation.first_rows(_SAMPLE))
+def _any_numeral(values: Iterable[Term]) -> bool:
+    return has_numerals(zip(values))
+
+
+def _any_number(values: Iterable[Term]) -> bool:
+    return not {int, float}.isdisjoint(map(type, values))
+
+
+def _any_coded_numeral(codes: "Column", symbols: "Symbols") -> bool:
+    from ...kb.columns.keys import sorted_distinct
+
+    return _any_numeral(symbols.decode(sorted_distinct(codes[~symbols.are_numbers(codes)])))
+
+
+def _any_coded_number(codes: "Column", symbols: "Symbols") -> bool:
+    return bool(symbols.are_numbers(codes).any())
+
+
+_NUMERALS, _NUMBERS = ValueKind(_any_numeral, _any_coded_numeral), ValueKind(_any_number, _any_coded_number)
+
+
+def _columns(store: Store, side: JoinSide) -> list[tuple[Relation, int]]:
+    return [(store.relations[key], position) for key, position in side if key in store.relations]
+
+
+def _has(store: Store, side: JoinSide, kind: ValueKind) -> bool:
+    return any(relation.may_hold(kind, position) for relation, position in _columns(store, side))
+
+
+def _values(store: Store, side: JoinSide) -> Iterator[Term]:
+    """The values on one side of a join. Those of the first rows come cheaply, and often show that it is not empty."""
+    for relation, position in _columns(store, side):
+        yield from (row[position] for row in relation.first_rows(_FEW_ROWS))
+        yield from column_values(relation, position)
+
+
+class _Values:
+    """The values on one side of a join, for tests with `in`. They are gathered only once many have been looked up."""
+
+    def __init__(self, store: Store, side: JoinSide) -> None:
+        self._store, self._side, self._lookups = store, side, 0
+
+    @cached_property
+    def _all(self) -> set[Term]:
+        return set(_values(self._store, self._side))
+
+    def __contains__(self, value: Term) -> bool:
+        self._lookups += 1
+        return any(_holders(self._store, self._side, value)) if self._lookups <= 2 * _FEW_ROWS else value in self._all
 
 
 def _check(store: Store, texts: JoinSide, numbers: JoinSide, source: Source | None) -> None:
-    examples = []
-    for value in [
-        value for key, i in texts if key in store.relations for value in column_values(store.relations[key], i)
-    ]:
+    examples, others = [], _Values(store, numbers)
+    for value in _values(store, texts):
         if (number := _number(value)) is not None:
-            if any(_holders(store, numbers, value)):
+            if value in others:
                 return
-            examples += [(str(value), number)] if any(_holders(store, numbers, number)) else []
+            examples += [(str(value), number)] if number in others else []
     if examples:
         text, number = min(examples)
         one, other = next(_holders(store, texts, text)), next(_holders(store, numbers, number))

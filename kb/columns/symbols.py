@@ -131,6 +131,16 @@ class Symbols:
             self._floats = np.append(self._floats, values)
         return np.where(symbolic, self._floats.take(column - FIRST_SYMBOL, mode="clip"), column)
 
+    def are_numbers(self, column: Column) -> Column:
+        """Whether each code is that of a number."""
+        found: Column = column < FIRST_SYMBOL
+        if found.all():
+            return found
+        found = ~np.isnan(self.floats(column))
+        if int in map(type, self._numbers):  # integers that are too long to be their own codes
+            found |= np.isin(column, [self.code(term) for term in self._numbers if type(term) is int])
+        return found
+
     def remembered(self, column: Column, name: object, read: Callable[[list[Term]], Column], width: int) -> Column:
         """The row of `width` integers that `read` gives for each of these symbols. None is read twice under a name."""
         is_read, rows = self._remembered.get(name) or (np.zeros(0, bool), np.zeros((0, width), np.int64))

@@ -16,13 +16,22 @@ def joined_columns(predicates: Iterable[Predicate]) -> dict[tuple[JoinSide, Join
     joins, sides = {}, dict[tuple[Predicate, int], JoinSide]()
     users = sorted([each for each in predicates if not each.library], key=lambda each: each.component.rank)
     for rule in [rule for predicate in users for rule in own_rules(predicate)]:
-        for places in _places(rule).values():
+        for places in _joined_places(rule):
             for place in places if len(places) > 1 else ():
                 if place not in sides:
                     sides[place] = _origins(place, sides)
             for one, other in combinations(dict.fromkeys(filter(None, map(sides.get, places))), 2):
                 joins[one, other] = rule.clause.source
     return joins
+
+
+def _joined_places(rule: Rule) -> Iterator[list[tuple[Predicate, int]]]:
+    """The arguments of calls that must have one value: those of each variable, and of two that `==` compares."""
+    places = _places(rule)
+    yield from places.values()
+    for call, _ in _calls(rule):
+        if call.predicate.key == ("==", 2):
+            yield [place for arg in call.args if type(arg) is Var for place in places.get(arg, ())]
 
 
 def _places(rule: Rule) -> dict[Var, list[tuple[Predicate, int]]]:
