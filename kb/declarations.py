@@ -111,19 +111,22 @@ class Declaration:
         each = f" for each {' and '.join(names)}" if names else ""
         return f"`{write_text(self.predicate[0])}` has one row{each}"
 
-    def position(self, name: str, source: Source | None = None) -> int:
-        """Where the column with this name is. Case, spaces and underscores matter only if they tell two apart."""
-        names, relation = self.names, write_text(self.predicate[0])
+    def position(self, name: str, source: Source | None = None, holder: str = "") -> int:
+        """Where the column with this name is. Case, spaces and underscores matter only if they tell two apart.
+
+        An error speaks of the `holder` of the columns, which by default is the relation.
+        """
+        names, holder = self.names, holder or f"`{write_text(self.predicate[0])}`"
         found = [i for i, each in enumerate(names) if each == name]
         found = found or [i for i, each in enumerate(names) if folded(each) == folded(name)]
         if len(found) == 1:
             return found[0]
         if found:
-            raise KBError(f"`{relation}` has several columns named `{name}`; rename one of them", source)
+            raise KBError(f"{holder} has several columns named `{name}`; rename one of them", source)
         by_fold = {folded(each): each for each in names}
         close = " or ".join(f"`{write_column(by_fold[each])}`" for each in nearest(folded(name), by_fold))
         advice = f"did you mean {close}?" if close else f"its columns are {', '.join(map(write_column, names))}"
-        raise KBError(f"`{relation}` has no column `{name}`; {advice}", source)
+        raise KBError(f"{holder} has no column `{name}`; {advice}", source)
 
 
 class Headings:

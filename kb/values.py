@@ -1,7 +1,7 @@
 """Terms as Python values and as JSON, and back."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from os import PathLike
@@ -70,13 +70,15 @@ def _is_term(part: Any) -> bool:
 
 
 def _plain(value: Any) -> object:
-    """A date, a path, an exact number or something of numpy's, as a built-in value."""
+    """A date, a duration, a path, an exact number or something of numpy's, as a built-in value."""
     if isinstance(value, datetime):
         return value.isoformat().removesuffix(_MIDNIGHT)
     if isinstance(value, PathLike) or any(kind.__module__ == "uuid" for kind in type(value).__mro__):
         return str(value)  # importing `uuid` to ask would slow start-up
     if isinstance(value, date | time):
         return value.isoformat()
+    if isinstance(value, timedelta):
+        return value / timedelta(seconds=1)
     if isinstance(value, Decimal):
         return stored(value) if value.is_finite() else float(value)
     if isinstance(value, Fraction):

@@ -118,7 +118,7 @@ def _places(sheet: Sheet, declared: Declaration, is_numbered: bool) -> Sequence[
         return range(len(names))
     own = Declaration((sheet.name, len(sheet.header)), tuple(map(Field, sheet.header)))
     try:
-        return list(map(own.position, names))
+        return [own.position(name, holder="the table") for name in names]
     except KBError as error:
         raise ReadError(f"this table does not fit {declaration}: {error.message}", sheet.source()) from None
 

@@ -74,6 +74,8 @@ def _place_below_titles(records: list[Record], request: Request) -> int:
     gaps = gaps if len(gaps) < len(records) - 1 or len(gaps) == 1 else []  # or else the file is double-spaced
     is_comment = first.cells[0].startswith("# ")
     for place, rival in enumerate(records[1:_MAX_NOTES], 1):
+        if is_comment and rival.cells[0].startswith("#") and not _heads(records[place:]):
+            continue  # a further comment, which may hold the separator
         is_apart = place in gaps or (is_comment and not rival.cells[0].startswith("#"))
         is_fuller = rival.filled >= full > first.filled and not _lacks_only_inner_names(first, rival)
         is_names = "utility" in request.options and not rival.cells[0] or not _value_among_names(records[place:])
@@ -97,9 +99,10 @@ def _lacks_only_inner_names(head: Record, row: Record) -> bool:
 
 def _are_titles(above: list[Record], head: Record, is_apart: bool, heads_values: bool) -> bool:
     """Whether the records above a possible header are surely titles, and not a header with blank headings."""
+    are_comments = all(record.cells[0].startswith("# ") for record in above)
     if any(record.filled >= head.filled for record in above):
-        return False
-    if all(record.cells[0].startswith("# ") for record in above):
+        return are_comments and heads_values and above[0].filled < head.filled
+    if are_comments:
         return True
     wide = [record for record in above if record.filled > 1]
     if is_apart and heads_values:  # several wide rows may be another table

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import timedelta
 from functools import reduce
 from typing import Any
 
@@ -30,17 +29,38 @@ _BYTES_PER_CELL = 40  # while it is loaded: its value, its code, and its share o
 def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
     """The file's table. A row's number, from 1, stands for its line."""
     try:
-        metadata = parquet.read_metadata(str(request.path))
+        metadata = _metadata(str(request.path))
         _check_size(metadata, request.name)
         options = {"read_dictionary": _with_few_texts(metadata), "arrow_extensions_enabled": True, "pre_buffer": False}
         with parquet.ParquetFile(str(request.path), metadata=metadata, **options) as file:
-            table = file.read(use_threads=False)
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+            table = _with_range_index(file.read(use_threads=False))
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         reason = str(error).strip().split("\n")[0]
         raise ReadError(f"this cannot be read as Parquet: {reason}", Source(request.name)) from None
     lines = range(1, table.num_rows + 1)
     sheet = Sheet(request.relation, table.columns, request.name, lines, table.column_names, to_terms=_terms)
     return [sheet] if table.num_columns else []
+
+
+def _metadata(path: str) -> Any:
+    """The file's metadata, once it is safe to look into.
+
+    pyarrow ends the process if Python asks about a damaged column chunk. When it prepares to read, it goes through
+    every chunk itself, and raises an error for such a one.
+    """
+    with parquet.ParquetFile(path, pre_buffer=True) as file:
+        next(file.iter_batches(1, use_threads=False), None)
+        return file.metadata
+
+
+def _with_range_index(table: Any) -> Any:
+    """pandas stores a named index as the last column; but if it is evenly spaced, such as years, only as a note."""
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and index["name"] is not None and str(index["name"]) not in table.column_names:
+            values = range(index["start"], index["stop"], index["step"])
+            if len(values) == table.num_rows:  # or else another program has taken rows out, and kept the note
+                table = table.append_column(str(index["name"]), pa.array(values, pa.int64()))
+    return table
 
 
 def _check_size(metadata: Any, name: str) -> None:
@@ -78,15 +98,33 @@ def _from_objects(array: Any) -> Sequence[Term]:
     kind = array.type
     if isinstance(kind, pa.JsonType):
         return column_from_python([text and decoded(text) for text in array.to_pylist()])
-    if pa.types.is_float32(kind) or pa.types.is_float16(kind):  # by way of text, so that 0.1 is 0.1
-        return _terms(pa.chunked_array([array.cast(pa.float32()).cast(pa.string()).cast(pa.float64())]))
-    if pa.types.is_timestamp(kind) and kind.unit == "ns":
-        return _timestamps(array)
-    cells = array.to_pylist(maps_as_pydicts="strict")
-    for given, plain in ((bytes, bytes.hex), (timedelta, timedelta.total_seconds)):
-        if isinstance(next((cell for cell in cells if cell is not None), None), given):
-            cells = [None if cell is None else plain(cell) for cell in cells]
-    return column_from_python(cells)
+    if (spelt := _short_floats_as(pa.string(), kind)) != kind:  # by way of text, so that 0.1 is 0.1
+        return _terms(pa.chunked_array([array.cast(spelt).cast(_short_floats_as(pa.float64(), kind))]))
+    if (pa.types.is_timestamp(kind) or pa.types.is_time(kind)) and kind.unit == "ns":
+        return _nanoseconds(array)
+    if pa.types.is_duration(kind):
+        ticks = int(np.timedelta64(1, "s") / np.timedelta64(1, kind.unit))
+        return column_from_python([count and count / ticks for count in array.cast(pa.int64()).to_pylist()])
+    return column_from_python(list(map(_plain, array.to_pylist(maps_as_pydicts="strict"))))
+
+
+def _short_floats_as(other: Any, kind: Any) -> Any:
+    """An Arrow type, with another in the place of each float of fewer than 64 bits."""
+    if pa.types.is_float32(kind) or pa.types.is_float16(kind):
+        return other
+    if pa.types.is_map(kind):
+        return pa.map_(kind.key_field, kind.item_field.with_type(_short_floats_as(other, kind.item_type)))
+    fields = [kind.field(i) for i in range(kind.num_fields)]
+    changed = [field.with_type(_short_floats_as(other, field.type)) for field in fields]
+    return kind if changed == fields else pa.struct(changed) if pa.types.is_struct(kind) else pa.large_list(*changed)
+
+
+def _plain(cell: Any) -> Any:
+    if type(cell) is list:
+        return list(map(_plain, cell))
+    if type(cell) is dict:
+        return {_plain(key): _plain(value) for key, value in cell.items()}
+    return cell.hex() if type(cell) is bytes else cell
 
 
 def _without_objects(array: Any) -> Sequence[Term] | None:
@@ -168,8 +206,9 @@ def _is_null(array: Any) -> Column:
     return ~_bits(array, 0) if array.null_count else np.zeros(len(array), bool)
 
 
-def _timestamps(column: Any) -> Sequence[Term]:
-    """Python's own timestamps stop at microseconds."""
+def _nanoseconds(column: Any) -> Sequence[Term]:
+    """Timestamps or times of day. Python's own stop at microseconds."""
+    coarser = pa.time64("us") if pa.types.is_time(column.type) else pa.timestamp("us", column.type.tz)
     with suppress(pa.ArrowInvalid):
-        return column_from_python(column.cast(pa.timestamp("us", column.type.tz)).to_pylist())
+        return column_from_python(column.cast(coarser).to_pylist())
     return [text.replace(" ", "T") if text else NULL for text in column.cast(pa.string()).to_pylist()]

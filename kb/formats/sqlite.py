@@ -30,7 +30,7 @@ def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
                 raise ReadError(f"there is no table `{table}`{did_you_mean(table, is_stored)}", Source(file))
             names = [table] if table else [name for name in is_stored if is_stored[name]]
             return [_read_table(database, name, is_stored[name], file) for name in names]
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeError) as error:
         raise ReadError(f"this cannot be read as an SQLite database: {error}", Source(file)) from None
 
 

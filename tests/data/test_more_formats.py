@@ -1,13 +1,16 @@
 """Workbooks, Parquet, JSON and YAML, in and out; and files that are damaged or far larger than they look."""
 
 import random
+import sqlite3
 import sys
 import zipfile
+from contextlib import closing
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 
 import openpyxl
+import pandas
 import pyarrow as pa
 import pytest
 import xlsxwriter
@@ -262,3 +265,47 @@ def test_yaml_turns_no_word_or_code_into_something_else():
 def test_yaml_with_aliases_and_several_documents():
     kb = loaded("a: &d {x: 1, y: 2}\nb: {<<: *d, y: 3}\n---\nc: 4\n---\n", "t.yaml")
     assert kb.holds("t([a = [x = 1, y = 2], b = [y = 3, x = 1]]), t([c = 4]), aggregate_all(count, t(_), 2)")
+
+
+def test_parquet_keeps_nanoseconds_and_reads_nested_values_like_plain_ones():
+    nested = pa.struct([("sizes", pa.list_(pa.float32())), ("by", pa.map_(pa.string(), pa.float32()))])
+    columns = {
+        "at": pa.array([1, 2], pa.time64("ns")),
+        "took": pa.array([1, None], pa.duration("ns")),
+        "parts": pa.array([{"sizes": [0.1], "by": [("k", 0.3)]}, None], nested),
+        "blobs": [[b"a"], []],
+    }
+    parquet.write_table(pa.table(columns), "t.parquet")
+    kb = kbshell.load("t.parquet")
+    assert kb.holds("t('00:00:00.000000001', 1e-9, [sizes = [0.1], by = [k = 0.3]], ['61'])")
+    assert kb.holds("t('00:00:00.000000002', null, null, [])")
+
+
+def test_parquet_keeps_an_evenly_spaced_index_of_pandas():
+    pandas.DataFrame({"sold": [5, 5]}, pandas.RangeIndex(2020, 2022, name="year")).to_parquet("t.parquet")
+    assert rows(kbshell.load("t.parquet")) == {(5, 2020), (5, 2021)}
+
+
+def test_damage_to_the_footer_of_a_parquet_file_does_not_end_the_process():
+    parquet.write_table(pa.table({"a": [[1], None], "b": ["x", None]}), "t.parquet", 1, store_schema=False)
+    whole, refused = Path("t.parquet").read_bytes(), 0
+    for place in range(len(whole) - 8 - int.from_bytes(whole[-8:-4], "little"), len(whole)):
+        Path("t.parquet").write_bytes(whole[:place] + bytes([whole[place] ^ 2]) + whole[place + 1 :])
+        try:
+            kbshell.load("t.parquet")
+        except kbshell.KBError as error:
+            refused += error.source.file == "t.parquet"
+    assert refused > 100
+
+
+def test_a_database_whose_schema_is_not_text_is_refused():
+    with closing(sqlite3.connect("t.db")) as database:
+        database.execute("create table t(a)")
+    Path("t.db").write_bytes(Path("t.db").read_bytes().replace(b"CREATE TABLE", b"CREATE T\x80BLE"))
+    with pytest.raises(kbshell.ReadError, match="cannot be read as an SQLite database"):
+        kbshell.load("t.db")
+
+
+def test_a_comment_that_holds_the_separator_is_not_the_header():
+    kb = loaded("# Invented.\n# Taken by hand, in March\nname,age\nann,61\n", "t.csv")
+    assert rows(kb) == {("ann", 61)} and kb.holds("t{age: 61}")
