@@ -111,7 +111,7 @@ def rebuild(
         for step in steps:
             step.requests = {identity: latest.get(identity, each) for identity, each in step.requests.items()}
             step.run(base, origins, latest)
-        on_top = following_columns(base, on_top, columns) if columns else on_top
+        on_top = following_columns(base, on_top, columns, force) if columns else on_top
         if not force:
             check_conflicts(store, on_top, session(base), relations, rules)
         origins.on_top.note(install(base, on_top).edits)

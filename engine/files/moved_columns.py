@@ -3,26 +3,52 @@
 from dataclasses import replace
 
 from ...kb.change import Change
-from ...kb.clauses import Clause
+from ...kb.clauses import Clause, Statement
 from ...kb.declarations import Declaration, folded, has_names
-from ...kb.names import Lookup
+from ...kb.errors import ReadError, Source
+from ...kb.names import Lookup, terms_of
 from ...kb.repeats import repeated_key
 from ...kb.store import Store, declared_keys, is_fact
 from ...kb.syntax.writer import write_text
-from ...kb.terms import Term, Var, args_of, struct
+from ...kb.terms import Key, Struct, Term, Var, args_of, key_of, struct, subterms
 from ...kb.values import NULL
 from ..core.base import Base
 
 
-def following_columns(base: Base, on_top: Change, before: Lookup) -> Change:
-    """The same change for the columns that the base has now. `before` gives those that it had when it was made."""
+def following_columns(base: Base, on_top: Change, before: Lookup, force: bool) -> Change:
+    """The same change for the columns that the base has now. `before` gives those that it had when it was made.
+
+    Unless it is forced, raises `ReadError` if one of its rules or statements would then read the wrong columns.
+    """
     own = declared_keys(filter(has_names, on_top.declare))
     keys = {each.key for each in on_top.tables} | {each.key for each in on_top.add + on_top.remove if is_fact(each)}
-    for key in sorted(keys.difference(own)):
+    by_position = {} if force else _goals_by_position(on_top)
+    for key in sorted({*keys, *by_position}.difference(own)):
         for old in [each for each in before(key[0]) if each.predicate == key]:
             if new := _successor(old, base.store):
+                if key in by_position:
+                    raise _stranded(new, by_position[key])
                 on_top = _moved(base, on_top, old, new)
     return on_top
+
+
+def _goals_by_position(change: Change) -> dict[Key, Source | None]:
+    """The predicates that a change's rules and statements mention without naming columns, each with such a place."""
+    statements = [each for each in change.declare if each.word != "relation"]
+    items: list[Clause | Statement] = [*(each for each in change.add if not is_fact(each)), *statements]
+    return {
+        key_of(part): item.source
+        for item in items
+        for part in subterms(*terms_of(item))
+        if type(part) is Struct and type(part.name) is str
+    }
+
+
+def _stranded(new: Declaration, source: Source | None) -> ReadError:
+    name = write_text(new.predicate[0])
+    problem = f"this takes the columns of `{name}` by position, and they are now {', '.join(new.names)}"
+    advice = f"write it with `{name}{{...}}`, which follows them, or keep it as it is with `reload force: true`"
+    return ReadError(f"{problem}, so nothing was reloaded; {advice}", source)
 
 
 def _successor(old: Declaration, store: Store) -> Declaration | None:

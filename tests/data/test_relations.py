@@ -230,3 +230,58 @@ def test_facts_changed_by_hand_follow_their_columns(tmp_path, seed):
         base.reload()
         rows = [tuple(row.values()) for row in base.ask("staff{name: N, age: A, dept: D, pay: P}")]
         assert rows == [ROWS[0], ROWS[2], ("dee", 20, "yard", 5)]
+
+
+@pytest.mark.parametrize("count", [100, 25_000])
+@pytest.mark.parametrize("code", [90210, 902.15, 10**20])
+@pytest.mark.parametrize("filler", [None, "SW1"])
+def test_numerals_are_found_far_down_a_table(count, code, filler):
+    base = KnowledgeBase()
+    base.add_rows("lives", [*((i, filler) for i in range(count)), (-1, str(code))])
+    base.add_rows("town", [*((f"town{i}", i) for i in range(count)), (code, -1)])
+    for goal in ("lives(X, Z), town(Z, _)", "lives(X, Z), town(Y, _), Z == Y"):
+        with pytest.raises(KBError, match=f"the text `'{code}'`"):
+            base.ask(goal)
+
+
+@pytest.mark.parametrize("count", [100, 25_000])
+def test_a_numeral_that_comes_later_is_found(count):
+    base, goal = KnowledgeBase(), "lives(X, Z), town(Z, _)"
+    base.add_rows("lives", [(i, "SW1") for i in range(count)])
+    base.add("town(90210, hills).")
+    assert not base.holds(goal) and not base.assuming(lives=[(-1, "N1")]).holds(goal)
+    with pytest.raises(KBError, match="a join is empty"):
+        base.assuming(lives=[(-1, "90210")]).holds(goal)
+    base.add("lives(-1, '10001').")
+    assert not base.assuming(town=[(5, "five")]).holds(goal)
+    with pytest.raises(KBError, match="a join is empty"):
+        base.assuming(town=[(10001, "york")]).holds(goal)
+    base.add("lives(-2, '90210').")
+    with pytest.raises(KBError, match="a join is empty"):
+        base.holds(goal)
+    base.undo()
+    assert not base.holds(goal)
+
+
+@pytest.mark.parametrize("entered", ["low(X) :- span(X, _).", "never span(9, _)."])
+def test_reload_does_not_move_columns_under_a_rule_that_takes_them_by_position(tmp_path, entered):
+    (file := tmp_path / "span.kb").write_text("relation span(low, high). span(1, 2).")
+    base = KnowledgeBase(file)
+    base.add(entered)
+    file.write_text("relation span(high, low). span(2, 1).")
+    with pytest.raises(KBError, match="by position, and they are now high, low"):
+        base.reload()
+    assert base.holds("span(1, 2)")
+    base.reload(force=True)
+    assert base.holds("span(2, 1)")
+
+
+@pytest.mark.parametrize("kind", [": [banned, active]", ""])
+def test_a_repair_changes_a_column_of_a_row_that_has_to_stay(kind):
+    base = KnowledgeBase()
+    base.add(f"""
+        relation user(name, city, status{kind}) key: name.
+        user(ann, oslo, banned). user(bob, rome, active).
+        allowed(P) :- user{{name: P}}, not user{{name: P, status: banned}}.
+    """)
+    assert str(base.whynot("allowed(ann)")).endswith("1. change status from banned to active in user{name: ann}")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ....kb.budget import Budget
 from ....kb.errors import EvaluationError
 from ....kb.goals import RESERVED, Aggregate, Atom, Forall, Goal, Not, conjoin, goal_of
-from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
+from ....kb.terms import ByName, Key, Row, Struct, Term, Var, args_of, is_ground, is_number, key_of, struct, variables
 from ....kb.unify import Bindings, apart, canonical, rename, resolve_row, substitute, unify
 from ....kb.values import NULL
 from ...constraints import is_arithmetic
@@ -265,6 +265,7 @@ class Abducer:
             closed = [step for step in steps if isinstance(step, Not | Forall | Aggregate)]
             kinds.append(state.paid(task, Tweak(fact, None)) for fact in facts if fact not in gone)
             kinds.append(self._requiring(_opposite(step), task, state, step is not steps[0]) for step in closed)
+            kinds.append(changed for fact in facts if fact not in gone for changed in self._alter(fact, task, state))
         yield from filter(None, chain.from_iterable(islice(zip_longest(*kinds), _MAX_UPSETS)))  # the kinds take turns
 
     def _free(self, fact: Term, column: int, task: AgendaTask, state: _State) -> Iterator[_State]:
@@ -272,6 +273,19 @@ class Abducer:
         unknown = Var()
         guess = state.guess._replace(tests=(*state.guess.tests, Struct("number", (unknown,))))
         return (changed for _, changed in self._open(fact, {column: unknown}, task, state._replace(guess=guess)))
+
+    def _alter(self, fact: Term, task: AgendaTask, state: _State) -> Iterator[_State]:
+        """States that keep the row with a fact's declared key, but give one of its other columns a different name."""
+        declaration, args = self._base.store.declaration(key_of(fact)), args_of(fact)
+        if declaration is None or declaration.key is None:
+            return
+        name = key_of(fact)[0]
+        for i in name.written if type(name) is ByName else range(len(args)):
+            if i not in declaration.key and type(args[i]) is str and not _can_move(args[i]):
+                other = Var(declaration.names[i].title() if declaration.columns else "_")
+                guess = state.guess._replace(tests=(*state.guess.tests, Struct("\\=", (other, args[i]))))
+                altered = Struct(name, (*args[:i], other, *args[i + 1 :]))
+                yield state._replace(guess=guess).paid(task, Tweak(fact, altered), detours=1)
 
     def _requiring(self, goal: Term, task: AgendaTask, state: _State, detours: int = 0) -> _State:
         """The state that goes on to make a goal true in a way that it is not yet."""
