@@ -29,7 +29,7 @@ from .analysis.procedures import (
     Tier,
     is_bound,
 )
-from .analysis.summaries import TEST_FANOUT, mark_liveness, summarize
+from .analysis.summaries import TEST_FANOUT, mark_liveness, search_work, summarize
 from .analysis.termination import descends
 from .database import Database
 
@@ -155,6 +155,7 @@ class Planner(Ordering):
     def plan(self, rule: Rule, inputs: Row, outputs: Row, procedure: Procedure | None = None) -> JoinPlan:
         plan = super().plan(rule, inputs, outputs, procedure)
         mark_liveness(plan, many_inputs=procedure is None)
+        plan.search_work = search_work(plan)
         return plan
 
     def _ordered(self, rule: Rule, outputs: Row, situation: Situation) -> JoinPlan:

@@ -256,3 +256,29 @@ def test_calls_that_agree_on_an_argument_are_answered_together(monkeypatch, step
                 assert rows(base, f"r({hub}, B), r(B, {hub})") == both_ways
                 assert rows(base, f"e(A, _), not r(A, {hub})") == {(a,) for a, _ in known if (a, hub) not in pairs}
             change(base, remove=[f"e{edges[0]}"] * (known is edges))
+
+
+@pytest.mark.parametrize("on_columns", [0, 1])
+@pytest.mark.parametrize(
+    "measure, value",
+    [
+        ("gap(X, Y, D)", lambda x, y: abs(x - y)),
+        ("gap(X, Y, E), D is E + 1", lambda x, y: abs(x - y) + 1),
+        ("D is abs(abs(X - Y) - 3)", lambda x, y: abs(abs(x - y) - 3)),
+        ("D is abs(abs(Y - X))", lambda x, y: abs(x - y)),
+    ],
+)
+def test_the_nearest_other_row_however_the_distance_is_written(monkeypatch, on_columns, measure, value):
+    force_searches(monkeypatch, on_columns)
+    table = list(enumerate(random.Random(1).choices(range(-40, 40), k=30)))
+    base = base_of("gap(A, B, D) :- D is abs(A - B).\n" + "".join(f"t{row}.\n" for row in table))
+    change(base, [f"r(I, R) :- t(I, X), aggregate_all(min(D), (t(J, Y), J \\= I, {measure}), R)"], [])
+    assert rows(base, "r(I, R)") == {(i, min(value(x, y) for j, y in table if j != i)) for i, x in table}
+
+
+def test_a_few_thousand_rows_are_searched_together(monkeypatch):
+    searches, attempt = [], lookups.Lookups._attempt
+    monkeypatch.setattr(lookups.Lookups, "_attempt", lambda *given: searches.append(given) or attempt(*given))
+    base = base_of("".join(f"t({x}).\n" for x in range(1, 2001)))
+    goal = "t(X), aggregate_all(count, (t(_Y), _Y < X), K)"
+    assert rows(base, goal) == {(x, x - 1) for x in range(1, 2001)} and 0 < len(searches) < 10

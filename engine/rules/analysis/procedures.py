@@ -140,6 +140,7 @@ class JoinPlan:
     bound: set[Var] = field(default_factory=set)
     rows: float = 1
     work: float = 1
+    search_work: float = 0  # what its searches cost beyond `work`, if it runs a row at a time and not on columns
     compiled: dict[object, Any] = field(default_factory=dict, init=False)  # its generated code, once made
 
     @property
@@ -161,6 +162,7 @@ class Planned:
     plans: list[JoinPlan]
     rows: float = 1
     work: float = 1
+    search_work: float = 0  # as for a plan
     largest: int = 0  # the size of the largest relation that it reads
     endless: bool = False  # it may never run out of answers
     lazy: bool = False  # it calls a builtin that may give very many rows

@@ -7,6 +7,7 @@ from .termination import descends
 
 HUGE = 1e15  # estimates stop here
 TEST_FANOUT = 0.5  # the share of rows that a goal which binds nothing is taken to let through
+_LONE_SEARCH_WORK = 1000  # a search for one row makes as many calls to numpy as a search for a column
 _DEDUPE_FANOUT = 8  # repeated bindings are dropped only ahead of this much more work, which repays the set
 
 
@@ -18,6 +19,7 @@ def summarize(procedure: Procedure, plans: list[JoinPlan], derived: bool) -> Pla
     planned = Planned(procedure, plans)
     planned.rows = min(sum(plan.rows for plan in plans), HUGE if procedure.adornment.outputs else TEST_FANOUT)
     planned.work = min(1 + sum(plan.work for plan in plans), HUGE)
+    planned.search_work = min(sum(plan.search_work for plan in plans), HUGE)
     planned.endless = any(callee.endless for callee in below) or any(plan.rest for plan in plans)
     modes = [step.access for step in steps if isinstance(step.access, Mode)]
     planned.lazy = any(callee.lazy for callee in below) or any(mode.lazy for mode in modes)
@@ -35,6 +37,18 @@ def _only_descends(plan: JoinPlan, procedure: Procedure) -> bool:
     """Whether each of its recursive calls is to the same procedure, on a part of one of the inputs."""
     calls = [step.access for step in plan.steps if isinstance(step.access, Invocation) and not step.callee]
     return all(call.procedure is procedure and descends(call, plan.inputs) for call in calls)
+
+
+def search_work(plan: JoinPlan) -> float:
+    """The further work of a plan's searches, and those of its callees, if each is made for one row at a time."""
+    rows, total = 1.0, 0.0
+    for step in plan.steps:
+        if step.lookup:
+            total += rows * min(step.lookup.work, _LONE_SEARCH_WORK)
+        elif step.callee:
+            total += rows * step.callee.search_work
+        rows = min(rows * step.fanout, HUGE)
+    return total
 
 
 def mark_liveness(plan: JoinPlan, many_inputs: bool) -> None:

@@ -57,9 +57,9 @@ def choose_strategy(planned: Planned, recursion: Recursion, planner: Planner, bu
 
 
 def column_work(planned: Planned) -> float:
-    """The work of one call, less the fixed cost that each further rule has on columns."""
+    """The work of one call as compiled code, less the fixed cost that each further rule has on columns."""
     share = _BOUND_CALL_SHARE if planned.procedure.adornment.inputs else 1
-    return planned.work / share - ROUND_WORK * (len(planned.plans) - 1) / 2
+    return (planned.work + planned.search_work) / share - ROUND_WORK * (len(planned.plans) - 1) / 2
 
 
 def fits_columns(planned: Planned) -> bool:

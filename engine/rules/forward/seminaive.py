@@ -91,8 +91,8 @@ class SemiNaive:
 
     def _work(self, sizes: dict[Any, int]) -> float:
         """The work of a round, less what its joins after the first would cost on columns for nothing."""
-        plans = self._plans
-        works = [size * plans[join].work for source, size in sizes.items() for join in self._joins.get(source, ())]
+        runs = [(size, self._plans[join]) for source, size in sizes.items() for join in self._joins.get(source, ())]
+        works = [size * (plan.work + plan.search_work) for size, plan in runs]
         return max(sum(works) - ROUND_WORK * (len(works) - 1) / 2, *works) if works else 0
 
     def _prefers_columns(self, delta: dict[Any, Any]) -> bool:

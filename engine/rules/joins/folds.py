@@ -1,7 +1,8 @@
 """Aggregates over ranges of sorted rows, without visiting the rows: by running totals and by range maxima."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from ..columns.aggregates import totals_as_codes
 from ..columns.arithmetic import as_fraction
 from ..columns.estimates import Declined
 from .search import InnerSide, Search
-from .sorted_rows import Maxima
+from .sorted_rows import Maxima, Ranges
+
+IsBarred: TypeAlias = Callable[[Column, Column], Column]  # for each outer row, whether it may not have this inner row
 
 
 def sums(search: Search, amount: Var) -> tuple[Column, int]:
@@ -52,10 +55,19 @@ def totals(kind: str, parts: Sequence[tuple[Column, int]], counts: Column, symbo
     return counts > 0, symbols.encode(list(map(quotient, exact, np.maximum(counts, 1).tolist())))
 
 
-def best_rows(search: Search, kind: str, values: Column, witness: Sequence[Var]) -> tuple[Column, Column]:
-    """The outer rows whose range is not empty, and for each the inner row with the `min` or `max` of the values."""
+def best_rows(
+    search: Search, kind: str, values: Column, witness: Sequence[Var], is_barred: IsBarred | None = None
+) -> tuple[Column, Column]:
+    """The outer rows whose range is not empty, and for each the inner row with the `min` or `max` of the values.
+
+    Where the best row is barred, the next best is given, although that may be barred too.
+    """
     side, name = search.side, (kind, id(values), *witness)  # the side keeps the column, so its identity names it
-    if not witness and search.built(("sorted by", id(values)), lambda _: _is_sorted_by(search, values)):
+    if (
+        not witness
+        and not is_barred
+        and search.built(("sorted by", id(values)), lambda _: _is_sorted_by(search, values))
+    ):
         rows = np.flatnonzero(search.ranges.sizes)
         return rows, search.sorted.order.take((search.ranges.high - 1 if kind == "max" else search.ranges.low)[rows])
 
@@ -71,7 +83,15 @@ def best_rows(search: Search, kind: str, values: Column, witness: Sequence[Var])
         return Maxima(ranks.take(order))
 
     worst_first = side.built(name, sort)
-    best = search.built(name, tree).greatest(search.ranges)
+    maxima, (low, high) = search.built(name, tree), search.ranges
+    best = maxima.greatest(search.ranges)
+    if is_barred:
+        rows = np.flatnonzero(best >= 0)
+        found = worst_first.take(best.take(rows).astype(np.int64))
+        barred = is_barred(rows, found)
+        rows, places = rows[barred], search.built("places", np.argsort).take(found[barred])
+        before, after = Ranges(low.take(rows), places), Ranges(places + 1, high.take(rows))
+        best[rows] = np.maximum(maxima.greatest(before), maxima.greatest(after))
     rows = np.flatnonzero(best >= 0)
     return rows, worst_first.take(best.take(rows).astype(np.int64))
 

@@ -52,20 +52,38 @@ def links_of(
     literal: Literal, inner: Collection[Var], outer: Collection[Var], defined: Mapping[Var, Term]
 ) -> list[JoinLink] | None:
     """Links that together say what a test says, or None. `defined` has the expressions for computed variables."""
-    links = []
-    for name, left, right, kind in _comparisons(literal, defined):
-        signs = frozenset([sign for sign in (-1, 0, 1) if COMPARISONS[name].test(sign, 0)])
-        terms = [*_terms(left, 1, defined), *_terms(right, -1, defined)]
-        if kind == "values" and not all([type(side) is Var and side not in defined for side in (left, right)]):
-            kind = "sums"
-        own = [(sign, term) for sign, term in terms if any(v not in outer for v in variables(term))]
-        others = [(-sign, term) for sign, term in terms if (sign, term) not in own]
-        if name == "=\\=" or not own or not others or not all(v in inner for _, term in own for v in variables(term)):
-            return None
-        flip = own[0][0]
-        first, second = (tuple([(flip * sign, term) for sign, term in side]) for side in (own, others))
-        links.append(JoinLink(first, frozenset([flip * sign for sign in signs]), second, kind))
-    return links or None
+    links = [_link(*comparison, inner, outer, defined) for comparison in _comparisons(literal, defined)]
+    return [link for link in links if link] if links and all(links) else None
+
+
+def measure_of(
+    value: Var, inner: Collection[Var], outer: Collection[Var], defined: Mapping[Var, Term]
+) -> JoinLink | None:
+    """The link that compares a computed value with zero, if that value is the difference of the two sides."""
+    return _link("<", value, 0, "sums", inner, outer, defined)
+
+
+def _link(
+    name: str,
+    left: Term,
+    right: Term,
+    kind: str,
+    inner: Collection[Var],
+    outer: Collection[Var],
+    defined: Mapping[Var, Term],
+) -> JoinLink | None:
+    """The link for one comparison, or None unless each term that it adds up belongs to one side."""
+    signs = frozenset([sign for sign in (-1, 0, 1) if COMPARISONS[name].test(sign, 0)])
+    terms = [*_terms(left, 1, defined), *_terms(right, -1, defined)]
+    if kind == "values" and not all([type(side) is Var and side not in defined for side in (left, right)]):
+        kind = "sums"
+    own = [(sign, term) for sign, term in terms if any(v not in outer for v in variables(term))]
+    others = [(-sign, term) for sign, term in terms if (sign, term) not in own]
+    if name == "=\\=" or not own or not others or not all(v in inner for _, term in own for v in variables(term)):
+        return None
+    flip = own[0][0]
+    first, second = (tuple([(flip * sign, term) for sign, term in side]) for side in (own, others))
+    return JoinLink(first, frozenset([flip * sign for sign in signs]), second, kind)
 
 
 def _comparisons(literal: Literal, defined: Mapping[Var, Term]) -> list[tuple[str, Term, Term, str]]:

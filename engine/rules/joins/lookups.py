@@ -46,6 +46,13 @@ class _Probe(NamedTuple):
         origins: Column = self.rows.columns[ORIGIN][chosen]
         return origins
 
+    def is_barred(self, rows: Column, inner_rows: Column) -> Column:
+        """For each outer row, whether the inner row beside it has a value that must differ, and does not."""
+        barred = np.zeros(len(rows), bool)
+        for inner, outer in self.split.differing:
+            barred |= self.side.frame.columns[inner].take(inner_rows) == self.rows.columns[outer].take(rows)
+        return barred
+
 
 class Folded(NamedTuple):
     """For each row, whether an aggregate has a value and its code; but the plain step must answer `doubtful` rows."""
@@ -246,9 +253,7 @@ class Lookups:
             search = _exact(self._search(probe), single=True)
             rows, best, values = _best(probe, search, literal.kind, template)
             doubtful[probe.origins(search.doubtful)] = True
-            for inner, outer in probe.split.differing:  # the best row may be the one that is left out
-                is_own = probe.side.frame.columns[inner].take(best) == probe.rows.columns[outer].take(rows)
-                doubtful[probe.origins(rows.compress(is_own))] = True
+            doubtful[probe.origins(rows.compress(probe.is_barred(rows, best)))] = True
             witnesses = [probe.side.frame.columns[variable].take(best) for variable in template[1:]]
             chunks.append((probe.origins(rows), [values, *witnesses]))
         return Folded(*fold_columns(literal.kind, chunks, size, self._symbols), doubtful)
@@ -257,15 +262,16 @@ class Lookups:
 def _best(probe: _Probe, search: Search, kind: str, template: list[Var]) -> tuple[Column, Column, Column]:
     """The outer rows that have a `min` or `max`, the inner row that gives each, and the code of its value."""
     side, measure, (value, *witness) = probe.side, probe.split.measure, template
+    is_barred = probe.is_barred if probe.split.differing else None
     if measure is None:
-        rows, best = best_rows(search, kind, ordering_values(side, value), witness)
+        rows, best = best_rows(search, kind, ordering_values(side, value), witness, is_barred)
         return rows, best, side.frame.columns[value].take(best)
     keys = side.keys(measure.inner, measure.kind), keys_of(measure.outer, measure.kind, probe.rows, side.symbols)
     inner, outer, slack = comparable(*keys, measure.kind)
     if slack:
         raise Declined
     sign, scale = -measure.direction, lcm(*[each.scale or 1 for each in keys])
-    rows, best = best_rows(search, "max" if (kind == "max") == (sign > 0) else "min", inner, witness)
+    rows, best = best_rows(search, "max" if (kind == "max") == (sign > 0) else "min", inner, witness, is_barred)
     gaps = np.rint(inner.take(best) * scale) - np.rint(outer.take(rows) * scale)
     return rows, best, side.symbols.encode_floats(sign * gaps / scale)
 

@@ -17,7 +17,7 @@ from ..analysis.existence import SAME, helper_for, is_fixed
 from ..analysis.literals import Absent, Aggregation, Call, Compare, Evaluate, Literal, call_of
 from ..analysis.procedures import Invocation, Scan, Step, Tier, counts_rows
 from ..builtins import Mode
-from .links import JoinLink, definition_of, links_of
+from .links import JoinLink, definition_of, links_of, measure_of
 
 _OUTER_FANOUT = 2  # a goal with no more solutions than this is run for each row, before the search
 _INNER_FANOUT = 16  # and one with no more than this may join the inner side
@@ -85,8 +85,7 @@ class JoinSplitter:
         shown = call.variables if isinstance(literal, Aggregation) else ()
         splits = [
             split
-            for whole in self._unfolded(call) or [[call]]
-            for body in _by_sign(whole, self._measured)
+            for body in self._unfolded(call) or [[call]]
             for split in self._splits(body, set(given), None, shown, _MAX_UNFOLDINGS)
         ]
         found = [split for split in splits if split and split.is_complete and _gives(split, template)]
@@ -120,6 +119,8 @@ class JoinSplitter:
 
         Each side has as its arguments the variables in `shown` that it binds, and those that the search needs.
         """
+        if depth and (cases := _by_sign(goals, self._measured)):
+            return [each for case in cases for each in self._splits(case, bound, first, shown, depth - 1)]
         rest, known = list(goals), set(bound)
         self._shared.update(_shared_variables([*goals, first] if first else goals))
         outer = self._grow(rest, known, _OUTER_FANOUT, set(first.variables if first else ()) - bound)
@@ -218,8 +219,8 @@ class JoinSplitter:
                 split.is_complete = False
                 if isinstance(test, Absent) and (nearest := self._nearest(test, inner, own - known, known)):
                     split.nearest.append(nearest)
-        if (value := self._measured) in defined and (links := links_of(Compare("<", value, 0), own, known, defined)):
-            split.measure = links[0]
+        if (value := self._measured) in defined and (measure := measure_of(value, own, known, defined)):
+            split.measure = measure
             used.update(reachable([value], lambda each: variables(defined.get(each, 0))))
         split.is_complete &= used.issuperset(defined) and len(defined) == len(definitions)
 
@@ -263,14 +264,15 @@ def _shared_variables(goals: Iterable[Literal]) -> list[Var]:
 
 
 def _by_sign(body: list[Literal], value: Term | None) -> list[list[Literal]]:
-    """The goals; or if they compute the value as `abs(E)`, the goals for each sign that `E` may have."""
+    """If the goals compute the value as `abs(E)`, the goals for each sign that `E` may have. Otherwise none."""
     for goal in body:
         match goal:
             case Evaluate(result=result, expression=Struct("abs", (gap,))) if result is value:
                 others = [each for each in body if each is not goal]
-                cases = (">=", gap), ("<", Struct("-", (gap,)))
+                negated = Struct("-", (gap,))
+                cases = (">=", Struct("-", (negated,))), ("<", negated)  # a bare number would not be rounded
                 return [[*others, Compare(name, gap, 0), Evaluate(result, size)] for name, size in cases]
-    return [body]
+    return []
 
 
 def _gives(split: Split, template: list[Var]) -> bool:
