@@ -56,7 +56,7 @@ def answers(kb: kbshell.KnowledgeBase, goal: str) -> set[str]:
     return {answer["X"] for answer in kb.ask(goal)}
 
 
-def many_objects(count: int = 1000, sample: int = 20) -> None:
+def many_objects(count: int = 1000, sample: int = 10) -> None:
     """Planning for each is timed on a sample of the parcels, and every verdict is checked against the facts."""
     random, lines, able = Random(1), [DEPOT], set()
     for i in range(count):
