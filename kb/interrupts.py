@@ -132,8 +132,12 @@ def tidying_before_termination() -> Iterator[None]:
         arrived.append(number)
         raise SystemExit
 
+    def resend() -> None:
+        if arrived:
+            signal.raise_signal(arrived[0])
+
     with ExitStack() as restore:
-        restore.callback(lambda: arrived and signal.raise_signal(arrived[0]))
+        restore.callback(resend)
         for number in _ENDING_SIGNALS if threading.current_thread() is threading.main_thread() else ():
             if signal.getsignal(number) is signal.SIG_DFL:
                 restore.callback(signal.signal, number, signal.SIG_DFL)

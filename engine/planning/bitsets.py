@@ -7,6 +7,7 @@ from operator import getitem, or_
 
 _TABLE_BYTES = 200_000_000  # of unions that one `Image` keeps before it forgets them all
 _ENTRY_BYTES = 80  # that a dictionary entry and the header of its integer take
+_LONG, _MANY_MEMBERS = 2_000, 64  # past both, writing a bitset out once is quicker than copying it for each member
 _FEW_MEMBERS = 8  # with more, filling a byte array is quicker than shifting a long integer for each
 
 
@@ -20,6 +21,11 @@ def bitset(numbers: Iterable[int]) -> int:
 def members(bits: int) -> list[int]:
     """The numbers in a bitset, in ascending order."""
     found = []
+    if bits >> _LONG and bits.bit_count() > _MANY_MEMBERS:
+        digits, number = f"{bits:b}"[::-1], -1
+        while (number := digits.find("1", number + 1)) >= 0:
+            found.append(number)
+        return found
     while bits:
         found.append(top := bits.bit_length() - 1)
         bits ^= 1 << top

@@ -13,6 +13,7 @@ from .grounding.facts import merged
 from .grounding.reachability import Reachability
 from .links import Role, ground_roles
 from .relevance import Relevance, Ungroundable
+from .search.improving import improved
 from .search.optimal import cheapest_plan
 from .search.satisficing import some_plan
 from .search.shortening import shortened
@@ -59,7 +60,10 @@ class GroundPlanner:
             return None
         budget.spend(_SETUP_WORK * len(grounding.actions))
         plan = cheapest_plan(task, budget) if optimal else some_plan(task, budget)
-        return None if plan is None else GroundPlan(task, shortened(task, plan), grounding.needs_replay)
+        if plan is None:
+            return None
+        plan = shortened(task, plan) if optimal else improved(task, plan, budget)
+        return GroundPlan(task, plan, grounding.needs_replay)
 
     def is_unreached(self, goal: Goal) -> bool:
         """Whether a goal would be out of reach even if nothing were deleted, and no negation mattered."""

@@ -1,6 +1,6 @@
 """Greedy best-first search on the length of relaxed plans, with preferred actions and lookahead."""
 
-from collections import deque
+from collections import defaultdict, deque
 from heapq import heappop, heappush
 from itertools import cycle
 from typing import TypeAlias
@@ -8,6 +8,8 @@ from typing import TypeAlias
 from ..bitsets import bitset
 from .landmarks import LandmarkCount
 from .task import DEAD, GroundTask, Paths, Search
+from .weights import Weights
+from .width import has_new_pair
 
 _BOOST = 1_000  # turns that the preferred actions get after each step nearer to the goal
 _PATIENCE = 6_000  # there is no lookahead while this much work may do, as plans are shorter without
@@ -25,37 +27,39 @@ class GreedySearch:
     The actions of its relaxed plan are preferred, and have a queue of their own. After progress, as much of the relaxed
     plan as works is carried out at once, which crosses the easy stretches of a large task in a few estimates.
 
-    Once it stalls, the count of landmarks takes every other turn at choosing the next state.
+    Once it stalls, every other turn goes to the state with the fewest landmarks left, among those that were the first
+    with their estimates to have some pair of facts. Given `weights`, it goes by the weight of relaxed plans.
     """
 
-    def __init__(self, task: GroundTask) -> None:
+    def __init__(self, task: GroundTask, weights: Weights | None = None) -> None:
         self._task, self._relaxation = task, task.relaxation
+        self._weights = weights
         self.paths = Paths(task.initial)
         self._landmarks: LandmarkCount | None = None
-        self._guides = _Guide(), _Guide()  # by relaxed plans, and by landmarks
-        self._turns = cycle(self._guides)
+        self._every, self._preferred, self._novel = _Queue(), _Queue(), _Queue()
+        self._seen: dict[int, int] = {}  # for each estimate, the facts of the states that had it
+        self._pairs: defaultdict[tuple[int, int], dict[int, int]] = defaultdict(dict)  # for each two, likewise
+        self._turns = cycle([False, True])
+        self.best = _STALE, _STALE  # the least estimates so far: by relaxed plans, and by landmarks
         self._closed = {DEAD}
         self._credit = self._work = self._progressed = 0
 
-    @property
-    def best(self) -> list[int]:
-        """The least estimate so far by each heuristic."""
-        return [guide.best for guide in self._guides]
-
     def run(self) -> Search:
-        task, relaxation = self._task, self._relaxation
+        task, relaxation, weights = self._task, self._relaxation, self._weights
         state, before = task.initial, _STALE
         while not task.is_goal(state):
             self._closed.add(state)
             relaxation.work = _STATE_WORK
-            if (units := relaxation.plan(state)) is not None:
+            units = relaxation.cheap_plan(state, weights.units) if weights else relaxation.plan(state)
+            if units is not None:
                 plan = relaxation.actions_of(units)
+                estimate = sum(map(weights.of_action.__getitem__, plan)) if weights else len(plan)
                 walk = relaxation.work * len(plan)  # to estimate each state along it, or to find the landmarks
                 if not self._landmarks and self._work - self._progressed > _STALL + walk:
                     self._landmarks = LandmarkCount(task, self.paths)
-                self._enqueue(state, plan)
-                if len(plan) < before and self._work + walk > _PATIENCE:
-                    state, before = self._look_ahead(state, plan), len(plan)
+                self._enqueue(state, plan, estimate)
+                if estimate < before and self._work + walk > _PATIENCE:
+                    state, before = self._look_ahead(state, plan), estimate
             while state in self._closed:
                 if (chosen := self._next()) is None:
                     return None
@@ -67,24 +71,25 @@ class GreedySearch:
             yield relaxation.work
         return self.paths.to(state)
 
-    def _enqueue(self, state: int, plan: list[int]) -> None:
-        estimates = [len(plan), self._landmarks.estimate(state)] if self._landmarks else [len(plan)]
-        node, applicable = (state, len(plan)), self._task.applicable(state)
-        preferred = applicable & bitset(plan)
-        for guide, estimate in zip(self._guides, estimates):
-            seen = guide.seen.get(estimate, 0)
-            guide.seen[estimate] = seen | state
-            guide.every.push(estimate + _STALE * (state & seen == state), node, applicable)
-            guide.preferred.push(estimate, node, preferred)
-            if estimate < guide.best:
-                guide.best, self._progressed = estimate, self._work
-                self._credit += _BOOST
+    def _enqueue(self, state: int, plan: list[int], estimate: int) -> None:
+        node, applicable = (state, estimate), self._task.applicable(state)
+        seen = self._seen.get(estimate, 0)
+        self._seen[estimate] = seen | state
+        self._every.push(estimate + _STALE * (state & seen == state), node, applicable)
+        self._preferred.push(estimate, node, applicable & bitset(plan))
+        left = self._landmarks.estimate(state) if self._landmarks else _STALE
+        if self._landmarks and has_new_pair(self._pairs[estimate, left], state, state & ~self.paths[state][0]):
+            self._novel.push(left * _STALE + estimate, node, applicable)
+        if (best := (min(estimate, self.best[0]), min(left, self.best[1]))) != self.best:
+            self.best, self._progressed = best, self._work
+            self._credit += _BOOST
 
     def _next(self) -> tuple[_Estimated, int] | None:
-        guide = next(self._turns) if self._landmarks else self._guides[0]
-        preferred = guide.preferred.pop() if self._credit > 0 else None
+        if next(self._turns) and (novel := self._novel.pop()):
+            return novel
+        preferred = self._preferred.pop() if self._credit > 0 else None
         self._credit += -1 if preferred else 1
-        return preferred or guide.every.pop() or self._guides[0].every.pop()
+        return preferred or self._every.pop()
 
     def _look_ahead(self, state: int, plan: list[int]) -> int:
         """The state after every action of the relaxed plan that can be taken, as it is or by a stand-in."""
@@ -138,15 +143,6 @@ class GreedySearch:
             return DEAD
         self.paths.setdefault(after, (state, action))
         return after
-
-
-class _Guide:
-    """The queues of one heuristic."""
-
-    def __init__(self) -> None:
-        self.every, self.preferred = _Queue(), _Queue()
-        self.seen: dict[int, int] = {}  # for each estimate, the facts of the states that had it
-        self.best = _STALE
 
 
 class _Queue:

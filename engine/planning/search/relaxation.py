@@ -110,8 +110,35 @@ class DeleteRelaxation:
             idle ^= units
             missing ^= new
             layers.append((units, new))
+        return self._extracted(state, layers)
+
+    def cheap_plan(self, state: int, by_weight: dict[int, int]) -> list[int] | None:
+        """The same, but each unit takes as long as its weight, so that facts come by their cheapest routes.
+
+        `by_weight` has the units of each weight. Every distinct time costs a layer, so the weights should be small.
+        """
+        missing, now, units = self.needed & ~state, 0, self.enabled(state)
+        idle, due = self.useful, dict[int, int]()
+        layers: list[tuple[int, int]] = []
+        while missing & self.goal:
+            idle ^= units
+            for weight, members_of_it in by_weight.items() if units else ():
+                if starting := units & members_of_it:
+                    due[now + weight] = due.get(now + weight, 0) | starting
+            if not due:
+                return None
+            units = due.pop(now := min(due))
+            self.work += self.layer_work // 2 + len(by_weight) // 2
+            if new := self.added(units) & missing:
+                layers.append((units, new))
+                missing ^= new
+            units = new and self._ready(idle, missing, new)
+        return self._extracted(state, layers)
+
+    def _extracted(self, state: int, layers: list[tuple[int, int]]) -> list[int]:
+        """A relaxed plan from the layers of a planning graph, each of which has its units and its new facts."""
         pre, add, achievers = self.pre, self.add, self.achievers.rows
-        plan, wanted = [], goal | state
+        plan, wanted = [], self.goal | state
         for units, new in reversed(layers):
             open_facts = wanted & new
             while open_facts:

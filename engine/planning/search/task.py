@@ -1,8 +1,9 @@
 """A ground task, in the form that the searches run on. States, and sets of actions, are bitsets."""
 
+from collections import defaultdict
 from collections.abc import Generator, Sequence
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from ..bitsets import bitset
 from ..grounding.actions import Action
@@ -11,7 +12,7 @@ from .relaxation import DeleteRelaxation
 
 DEAD = -1  # in place of a state that breaks a `never`, or is known to lead nowhere
 _REMEMBERED = 50_000  # states whose derived facts are kept, as most successors have been met before
-_BODIES_PER_WORK, _BITS_PER_WORK = 25, 1_000  # axiom bodies tested, or bits of a state copied, in a microsecond
+_AXIOMS_PER_WORK, _BITS_PER_WORK = 6, 1_000  # axioms tried, or bits of a state copied, in a microsecond
 
 Search: TypeAlias = Generator[int, None, list[int] | None]  # yields its work; ends with a plan, or None if none exists
 
@@ -30,10 +31,25 @@ class Paths(dict[int, tuple[int, int]]):
         return plan[::-1]
 
 
-class _Stratum(NamedTuple):
-    recursive: bool
-    negations: list[tuple[int, int]]  # each fact, and the one whose absence it is
-    rules: list[tuple[int, list[int]]]  # each fact, and its bodies
+class _Stratum:
+    """Axioms, as bitsets. Each is a derived fact with one of its bodies."""
+
+    def __init__(self) -> None:
+        self.negations: list[tuple[int, int]] = []  # each fact, and the one whose absence it is
+        self.first: list[tuple[int, int]] = []  # the axioms that wait for no other of this stratum
+        self.waiting: dict[int, list[tuple[int, int]]] = {}  # the rest, under each fact of this stratum that they need
+
+    def closed(self, state: int) -> tuple[int, int]:
+        """The state with all that these axioms derive from it, and how many of them were tried."""
+        for fact, opposite in self.negations:
+            if not state & opposite:
+                state |= fact
+        axioms, waiting = self.first.copy(), self.waiting
+        for fact, body in axioms:
+            if state & body == body and not state >> fact & 1:
+                state |= 1 << fact
+                axioms += waiting.get(fact, ())
+        return state, len(axioms)
 
 
 class GroundTask:
@@ -68,17 +84,17 @@ class GroundTask:
         self._negated = needed >> offset & (1 << offset) - 1
         self._atoms = needed & (1 << offset) - 1 | self._negated
         self.literals = self._atoms | self._negated << offset
-        strata: dict[int, _Stratum] = {}
-        for fact, (level, options, unless) in self.facts.axioms.items():
-            if needed >> fact & 1:
-                stratum = strata.setdefault(level, _Stratum(level > 0 and level % 2 == 0, [], []))
-                if unless is None:
-                    stratum.rules.append((1 << fact, list(map(bitset, options))))
-                else:
-                    stratum.negations.append((1 << fact, 1 << unless))
+        strata, axioms = defaultdict[int, _Stratum](_Stratum), self.facts.axioms
+        for fact, (level, bodies, unless) in axioms.items():
+            if needed >> fact & 1 and unless is not None:
+                strata[level].negations.append((1 << fact, 1 << unless))
+            for body in bodies if needed >> fact & 1 else ():
+                own = [each for each in body if each in axioms and axioms[each].stratum == level]
+                own = [each for each in own if axioms[each].unless is None]
+                for queue in [strata[level].waiting.setdefault(each, []) for each in own] or [strata[level].first]:
+                    queue.append((fact, bitset(body)))
         self._strata = [strata[level] for level in sorted(strata)]
-        bodies = sum(len(bodies) for stratum in self._strata for _, bodies in stratum.rules)
-        self.step_work = 1 + bodies // _BODIES_PER_WORK + needed.bit_length() // _BITS_PER_WORK + bool(self._outcomes)
+        self.step_work = 1 + needed.bit_length() // _BITS_PER_WORK + bool(self._outcomes)
 
     def applicable(self, state: int) -> int:
         return self.relaxation.enabled(state) & self._choices
@@ -113,20 +129,9 @@ class GroundTask:
 
     def _completed(self, atoms: int) -> int:
         state = atoms | (self._negated & ~atoms) << self.facts.atom_count
-        for recursive, negations, rules in self._strata:
-            for fact, opposite in negations:
-                if not state & opposite:
-                    state |= fact
-            while True:
-                before = state
-                for fact, bodies in rules:
-                    for body in bodies:
-                        if state & body == body:
-                            state |= fact
-                            break
-                if not recursive or state == before:
-                    break
-                rules = rules[::-1]  # so that a long chain takes few sweeps, whichever way it runs
+        for stratum in self._strata:
+            state, tried = stratum.closed(state)
+            self.relaxation.work += tried // _AXIOMS_PER_WORK
         return state if state & self._invariant == self._invariant else DEAD
 
     def states(self, plan: Sequence[int]) -> list[int]:
@@ -135,3 +140,10 @@ class GroundTask:
         for action in plan:
             states.append(self.successor(states[-1], action))
         return states
+
+    def solves(self, plan: Sequence[int]) -> bool:
+        state = self.initial
+        for action in plan:
+            if state & self.pre[action] != self.pre[action] or (state := self.successor(state, action)) == DEAD:
+                return False
+        return self.is_goal(state)

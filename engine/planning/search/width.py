@@ -93,14 +93,20 @@ class WidthSearch:
             own = 0 if reached else passed | child & route
             progress = own.bit_count()
             seen = tables.get((left, progress)) or tables.setdefault((left, progress), {_ALL: 0})
-            novelty = _NOT_NEW
-            while new:  # only the pairs with a fact that the action adds are looked at
-                key = new.bit_length()
-                new ^= 1 << key - 1
-                if (partners := seen.get(key, 0)) & child != child:
-                    seen[key], novelty = partners | child, _NEW_PAIR
+            novelty = _NEW_PAIR if has_new_pair(seen, child, new) else _NOT_NEW
             if seen[_ALL] & child != child:
                 seen[_ALL], novelty = seen[_ALL] | child, _NEW_FACT
             distance = 0 if reached else depth + _GREED * (length - progress)
             heappush(queue, (novelty, left, distance, depth, next(order), child, stage, own, reached))
         return None
+
+
+def has_new_pair(seen: dict[int, int], state: int, added: int) -> bool:
+    """Whether one of the `added` facts is beside another of the state for the first time. It notes them in `seen`."""
+    is_new = False
+    while added:
+        key = added.bit_length()
+        added ^= 1 << key - 1
+        if (partners := seen.get(key, 0)) & state != state:
+            seen[key], is_new = partners | state, True
+    return is_new
