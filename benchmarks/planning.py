@@ -1,6 +1,6 @@
-"""Planning beside Fast Downward's lama-first and pyperplan, on PDDL tasks that you supply.
+"""Planning beside Fast Downward's lama-first or A* with LM-cut, or pyperplan, on PDDL tasks that you supply.
 
-    python benchmarks/planning.py FOLDER/tasks.txt FOLDER/hard.txt
+    python benchmarks/planning.py FOLDER/tasks.txt FOLDER/hard.txt FOLDER/more.txt
     python benchmarks/planning.py --optimal FOLDER/optimal.txt
 
 A list has a line for each task: a domain file and a problem file, relative to the list, and for --optimal the known
@@ -16,10 +16,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from axioms import LargeProblem
 from harness import KBSHELL, geometric_mean, print_header, print_row, run
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests" / "planning"))
-from pddl_checker import Problem  # noqa: E402
 
 FILES = ["domain.pddl", "problem.pddl"]
 PLAN = "problem.pddl.soln"  # pyperplan's choice of name
@@ -47,7 +45,8 @@ def command_of(planner: str, optimal: bool) -> list[str]:
         search = ["-s", "astar", "-H", "lmcut"] if optimal else ["-s", "gbf", "-H", "hff"]
         return [sys.executable, "-m", "pyperplan", *search, *FILES]
     driver = Path(find_spec("up_fast_downward").origin).with_name("downward") / "fast-downward.py"
-    return [sys.executable, str(driver), "--alias", "lama-first", "--plan-file", "found.plan", *FILES]
+    alias = "seq-opt-lmcut" if planner == "lmcut" else planner
+    return [sys.executable, str(driver), "--alias", alias, "--plan-file", "found.plan", *FILES]
 
 
 def attempt(planner: str, task: Task, optimal: bool, limit: int) -> Outcome:
@@ -59,7 +58,7 @@ def attempt(planner: str, task: Task, optimal: bool, limit: int) -> Outcome:
         plan = folder / (PLAN if planner == "pyperplan" else "found.plan")
         if result.status or result.seconds > limit or not plan.exists():
             return Outcome(result.seconds)
-        cost = Problem(*(path.read_text("utf-8", "replace") for path in task[:2])).cost(plan.read_text())
+        cost = LargeProblem(*(path.read_text("utf-8", "replace") for path in task[:2])).cost(plan.read_text())
     if cost is None or (planner == "kbshell" and cost != json.loads(result.output)["cost"]):
         return Outcome(result.seconds, fault="INVALID")
     if optimal and task.least_cost not in (None, cost):
@@ -90,12 +89,12 @@ def summarize(outcomes: dict[str, list[Outcome]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("lists", nargs="+", type=Path)
-    parser.add_argument("--optimal", action="store_true", help="cheapest plans, beside pyperplan's A* with LM-cut")
-    parser.add_argument("--planners", nargs="+", choices=["kbshell", "lama-first", "pyperplan"])
+    parser.add_argument("--optimal", action="store_true", help="cheapest plans, beside Fast Downward's A* with LM-cut")
+    parser.add_argument("--planners", nargs="+", choices=["kbshell", "lama-first", "lmcut", "pyperplan"])
     parser.add_argument("--only", default="", help="just the tasks with this in their path")
-    parser.add_argument("--limit", type=int, default=5, help="CPU seconds for each task")
+    parser.add_argument("--limit", type=int, default=10, help="CPU seconds for each task")
     options = parser.parse_args()
-    planners = options.planners or ["kbshell", *([] if options.optimal else ["lama-first"]), "pyperplan"]
+    planners = options.planners or ["kbshell", "lmcut" if options.optimal else "lama-first"]
     tasks = [task for listing in options.lists for task in read_tasks(listing) if options.only in str(task.problem)]
     outcomes: dict[str, list[Outcome]] = {planner: [] for planner in planners}
     for planner in planners:  # once unmeasured, so that each has its bytecode

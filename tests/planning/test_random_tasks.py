@@ -2,7 +2,9 @@
 
 import heapq
 import random
+from itertools import product
 
+import networkx as nx
 import pytest
 from pddl_checker import Problem, parse
 
@@ -125,6 +127,34 @@ def test_pddl_tasks(seed, tmp_path, monkeypatch):
     assert problem.cost(kb.plan().export(".plan")) is not None
     assert kb.plan(optimal=True).cost == expected[0]
     assert problem.has_metric or kb.plan(optimal=True).steps == best.steps
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_plain_plan_takes_the_cheap_roads(seed):
+    rng = random.Random(seed)
+    roads = nx.gnm_random_graph(40, 160, seed, directed=True)
+    nx.add_path(roads, range(40))
+    nx.set_edge_attributes(roads, {edge: rng.choice([0, 1, 2.5, 40, 1000]) for edge in roads.edges}, "weight")
+    kb = kbshell.KnowledgeBase()
+    kb.add_rows("road", roads.edges(data="weight"))
+    kb.add("at(0). operator go(A, B) pre: at(A), road(A, B, Toll) add: at(B) del: at(A) cost: Toll.")
+    assert kb.plan("at(39)").cost == nx.dijkstra_path_length(roads, 0, 39)
+
+
+def test_more_effort_buys_a_cheaper_round_of_visits():
+    rng = random.Random(3)
+    spots = [(rng.randrange(100), rng.randrange(100)) for _ in range(11)]
+    kb = kbshell.KnowledgeBase()
+    far = {(i, j): abs(a - c) + abs(b - d) for i, (a, b) in enumerate(spots) for j, (c, d) in enumerate(spots)}
+    kb.add_rows("road", [(*pair, length) for pair, length in far.items()])
+    kb.add("at(0). operator go(A, B) pre: at(A), road(A, B, Length) add: at(B), seen(B) del: at(A) cost: Length.")
+    best = {(1 << i, i): far[0, i] for i in range(1, 11)}  # Held and Karp's table: the spots seen, and the last
+    for seen, last in product(range(2, 1 << 11, 2), range(1, 11)):
+        if seen >> last & 1 and (before := seen ^ 1 << last):
+            best[seen, last] = min(best[before, i] + far[i, last] for i in range(1, 11) if before >> i & 1)
+    goal = ", ".join(f"seen({i})" for i in range(1, 11))
+    least = min(best[(1 << 11) - 2, last] for last in range(1, 11))
+    assert kb.plan(goal, effort=0.05).cost > kb.plan(goal, effort=40).cost == least
 
 
 def cheapest_by_numbers(moves, start, goal, forbidden, bound):

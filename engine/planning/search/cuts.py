@@ -1,7 +1,7 @@
 """The landmark-cut heuristic of Helmert and Domshlak, computed incrementally and on bitsets."""
 
 from collections.abc import Generator
-from math import inf, lcm
+from math import lcm
 from typing import NamedTuple
 
 from ..bitsets import bitset, members
@@ -26,10 +26,9 @@ def whole_costs(task: GroundTask) -> tuple[list[int], int]:
 
 
 class LandmarkCut:
-    """Finds the landmarks of a state. One whose estimate reaches `enough` is treated as a dead end."""
+    """Finds the landmarks of a state."""
 
-    def __init__(self, task: GroundTask, costs: list[int], enough: float = inf) -> None:
-        self._enough = enough
+    def __init__(self, task: GroundTask, costs: list[int]) -> None:
         self._relaxation = relaxation = task.relaxation
         by_cost: dict[int, list[int]] = {}
         for unit in members(relaxation.useful):
@@ -47,8 +46,6 @@ class LandmarkCut:
             _charge(remaining, landmark)
         relaxation.work = _STATE_WORK + len(inherited)
         while layers := self._explore(state, free := remaining.get(0, 0)):
-            if (len(layers) - 1) * min(filter(None, remaining)) >= self._enough:
-                return None
             cut = self._with_kin(self._cut(layers, free))
             landmarks.append(Landmark(cut, min([cost for cost, units in remaining.items() if units & cut])))
             _charge(remaining, landmarks[-1])

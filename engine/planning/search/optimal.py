@@ -1,10 +1,9 @@
 """Finding a cheapest plan, by A* with landmark cuts."""
 
 from collections.abc import Generator, Iterator
-from fractions import Fraction
 from heapq import heappop, heappush
 from itertools import count
-from math import ceil, inf
+from math import inf
 from typing import NamedTuple
 
 from ....kb.budget import Budget
@@ -29,14 +28,13 @@ class _Estimate(NamedTuple):
 _NOTHING = _Estimate(0, [])
 
 
-def cheapest_plan(task: GroundTask, budget: Budget, below: Fraction | float = inf) -> list[int] | None:
-    """The actions of a cheapest plan, or None if no plan costs less than `below`.
+def cheapest_plan(task: GroundTask, budget: Budget) -> list[int] | None:
+    """The actions of a cheapest plan, or None if there is none.
 
     A blind search runs beside the informed one, as it is the quicker where states are few.
     """
     costs, unit = whole_costs(task)
-    limit = inf if below == inf else ceil(below * unit)
-    searches = [_AStar(task, costs, LandmarkCut(task, costs, limit), limit), _AStar(task, costs, None, limit)]
+    searches = [_AStar(task, costs, LandmarkCut(task, costs)), _AStar(task, costs, None)]
     runs, spent = [search.run() for search in searches], [0, 0]
     due = pruning_due(task)
     while True:
@@ -46,11 +44,7 @@ def cheapest_plan(task: GroundTask, budget: Budget, below: Fraction | float = in
         turn = int(_BLIND_SHARE * spent[1] < spent[0] and len(searches[1].distances) < _BLIND_STATES)
         work, ended, plan = take_turn(runs[turn], budget)
         if ended:
-            return (
-                searches[turn].first_of(plan, max(_TIE_WORK, sum(spent) // _TIE_SHARE))
-                if plan and below == inf
-                else plan
-            )
+            return plan and searches[turn].first_of(plan, max(_TIE_WORK, sum(spent) // _TIE_SHARE))
         spent[turn] += work
         states, least = sum(len(search.distances) for search in searches), max(search.bound for search in searches)
         show_progress(budget, states, f", a plan costs at least {least / unit:g}")
@@ -59,8 +53,8 @@ def cheapest_plan(task: GroundTask, budget: Budget, below: Fraction | float = in
 class _AStar:
     """A state inherits the landmarks that its action is not in, and queues under those until it first comes up."""
 
-    def __init__(self, task: GroundTask, costs: list[int], heuristic: LandmarkCut | None, limit: float) -> None:
-        self._task, self._costs, self._heuristic, self._limit = task, costs, heuristic, limit
+    def __init__(self, task: GroundTask, costs: list[int], heuristic: LandmarkCut | None) -> None:
+        self._task, self._costs, self._heuristic = task, costs, heuristic
         self._estimates: dict[int, _Estimate | None] = {DEAD: None}
         self.distances = {task.initial: 0}
         self._work = 0
@@ -69,7 +63,7 @@ class _AStar:
     def run(self) -> Search:
         task, distances, order, paths = self._task, self.distances, count(), Paths(self._task.initial)
         queue = [(0, 0, 0, task.initial)]
-        while queue and queue[0][0] < self._limit:
+        while queue:
             self.bound, left, _, state = heappop(queue)
             distance = distances[state]
             if distance < self.bound - left:
