@@ -13,11 +13,8 @@ from .grounding.facts import merged
 from .grounding.reachability import Reachability
 from .links import Role, ground_roles
 from .relevance import Relevance, Ungroundable
-from .search.improving import improved
-from .search.optimal import cheapest_plan
-from .search.satisficing import some_plan
-from .search.shortening import shortened
-from .search.task import DEAD, GroundTask
+from .search.solving import solved
+from .search.task import GroundTask
 
 _SETUP_WORK = 5  # for each action, to make a task's tables
 
@@ -56,14 +53,9 @@ class GroundPlanner:
         if wanted is None or invariant is None:
             return None
         task = GroundTask(grounding.facts, grounding.actions, grounding.initial, wanted, invariant)
-        if not task.possible or task.initial == DEAD:
-            return None
         budget.spend(_SETUP_WORK * len(grounding.actions))
-        plan = cheapest_plan(task, budget) if optimal else some_plan(task, budget)
-        if plan is None:
-            return None
-        plan = shortened(task, plan) if optimal else improved(task, plan, budget)
-        return GroundPlan(task, plan, grounding.needs_replay)
+        plan = solved(task, optimal, budget)
+        return None if plan is None else GroundPlan(task, plan, grounding.needs_replay)
 
     def is_unreached(self, goal: Goal) -> bool:
         """Whether a goal would be out of reach even if nothing were deleted, and no negation mattered."""

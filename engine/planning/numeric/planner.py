@@ -12,10 +12,8 @@ from ..grounding.actions import Action
 from ..grounding.facts import Conjunction, merged
 from ..links import Role
 from ..relevance import Relevance, Ungroundable
-from ..search.optimal import cheapest_plan as cheapest_plain_plan
-from ..search.satisficing import some_plan as some_plain_plan
-from ..search.shortening import shortened
-from ..search.task import DEAD, GroundTask
+from ..search.solving import solved
+from ..search.task import GroundTask
 from .grounding import NumericGrounding
 from .optimal import cheapest_plan
 from .relaxation import NumericRelaxation
@@ -103,11 +101,7 @@ class NumericPlanner:
     def _plain_plan(self, actions: list[Action], goal: Conjunction, optimal: bool, budget: Budget) -> list[int] | None:
         """A plan by classical search, to which every test is true."""
         plain = self._grounding.plain
-        task = GroundTask(plain.facts, actions, plain.initial, goal, self._invariant or ())
-        if not task.possible or task.initial == DEAD:
-            return None
-        plan = cheapest_plain_plan(task, budget) if optimal else some_plain_plan(task, budget)
-        return None if plan is None else shortened(task, plan)
+        return solved(GroundTask(plain.facts, actions, plain.initial, goal, self._invariant or ()), optimal, budget)
 
     def _plan(self, task: NumericTask, plan: list[int]) -> NumericPlan:
         states = task.states(plan)
