@@ -132,8 +132,10 @@ def _without_objects(array: Any) -> Sequence[Term] | None:
     kind = array.type
     if pa.types.is_signed_integer(kind) or pa.types.is_float64(kind):
         return _numbers(_buffer(array, f"{'f' if pa.types.is_float64(kind) else 'i'}{kind.byte_width}"), array)
-    if pa.types.is_decimal128(kind) and kind.precision <= DIGITS and 0 <= kind.scale <= DIGITS:
-        return _numbers(_buffer(array, "2i8")[:, 0] / 10**kind.scale, array)
+    if pa.types.is_decimal128(kind) and 0 <= kind.scale <= DIGITS:
+        low, high = _buffer(array, "2i8").T  # a column is often declared far wider than its values are
+        is_short = (high == low >> 63) & (low > -(10**DIGITS)) & (low < 10**DIGITS)
+        return _numbers(low / 10**kind.scale, array) if (is_short | _is_null(array)).all() else None
     if pa.types.is_string(kind):
         return _texts(array)
     if pa.types.is_dictionary(kind):

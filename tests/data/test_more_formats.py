@@ -309,3 +309,10 @@ def test_a_database_whose_schema_is_not_text_is_refused():
 def test_a_comment_that_holds_the_separator_is_not_the_header():
     kb = loaded("# Invented.\n# Taken by hand, in March\nname,age\nann,61\n", "t.csv")
     assert rows(kb) == {("ann", 61)} and kb.holds("t{age: 61}")
+
+
+@pytest.mark.parametrize("amount", ["-12.34", "9999999999999.99", f"{2**64}00.00", f"-{2**62}.00"])
+def test_a_wide_decimal_column_of_parquet_is_read_exactly(amount):
+    column = pa.array([Decimal(amount), None, Decimal("0.07")], pa.decimal128(38, 2))
+    parquet.write_table(pa.table({"a": column}), "t.parquet")
+    assert {str(value) for (value,) in rows(kbshell.load("t.parquet"))} == {amount.removesuffix(".00"), "null", "0.07"}

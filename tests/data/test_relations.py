@@ -285,3 +285,25 @@ def test_a_repair_changes_a_column_of_a_row_that_has_to_stay(kind):
         allowed(P) :- user{{name: P}}, not user{{name: P, status: banned}}.
     """)
     assert str(base.whynot("allowed(ann)")).endswith("1. change status from banned to active in user{name: ann}")
+
+
+def test_a_repair_changes_two_columns_of_one_row():
+    base = KnowledgeBase()
+    base.add("""
+        relation user(name, city, status: [banned, active]) key: name.  user(ann, oslo, banned).
+        allowed(P) :- not user{name: P, status: banned}, user{name: P, city: rome}.
+    """)
+    assert "change city from oslo to rome and status from banned to active" in str(base.whynot("allowed(ann)"))
+
+
+@pytest.mark.parametrize("other, has_gap", [("not joined(P)", True), ("not joined(P), not high(P)", False)])
+def test_a_gap_that_a_negation_leaves_is_found_unless_every_rule_has_it(other, has_gap):
+    base = KnowledgeBase()
+    base.add(f"""
+        relation fee(person, amount) key: person.  relation income(person, amount: integer) key: person.
+        relation joined/1.
+        high(P) :- income(P, I), I > 4.
+        fee(P, 0) :- income(P, _), not high(P), joined(P).
+        fee(P, 9) :- income(P, _), {other}.
+    """)
+    assert ("leave a gap: with `income(some_person, 5)` and `joined(some_person)`" in str(base.check())) == has_gap

@@ -81,13 +81,16 @@ class WitnessSearch:
         """
         alternatives = self._alternatives
         common = [test for test in alternatives[0].tests if all(test in each.tests for each in alternatives)]
+        denied = [other for other in alternatives[0].unless if all(other in each.unless for each in alternatives)]
         needed = [row for row in self._reader.rows.values() if len(row.chosen_by) < len(row.args)]
         is_signed = any(isinstance(part, int | float) and part < 0 for part in subterms(*self._reader.tests))
         amounts = [each for each in variables(*self._reader.tests) if each in self._reader.columns]
         signs: list[Term] = [Struct(">=", (each, 0)) for each in amounts if each not in self._domains and not is_signed]
         start = _Choices({row.presence: PRESENT for row in needed}, Box())
-        demands = [*(_Demand(test, True) for test in signs + common), *(_Demand(each, False) for each in alternatives)]
-        for choices in self._meeting(demands, start):
+        shared = [*(_Demand(test, True) for test in signs + common), *(_Demand(each, False) for each in denied)]
+        failing = [_Demand(each, False) for each in alternatives]
+        starts = (each._replace(misses_by_value=False) for each in self._meeting(shared, start))
+        for choices in (found for each in starts for found in self._meeting(failing, each)):
             if choices.misses_by_value:
                 allowed = self._meeting([_Demand(each, False) for each in forbidden], choices)
                 points = (point for each in allowed for point in self._point(each))
@@ -106,6 +109,8 @@ class WitnessSearch:
                 stack += [] if holds else [(rest, choices._replace(misses_by_value=True))]
             elif isinstance(subject, Alternative):
                 choices = choices._replace(definitions=(*choices.definitions, *subject.definitions))
+                if holds and any(self._flags.isdisjoint(variables(test)) for test in subject.tests):
+                    choices = choices._replace(misses_by_value=True)  # the rule that denies it fails by that value
                 stack += [(first + rest, choices) for first in reversed(_ways_to(subject, holds))]
             else:
                 stack += [(rest, each) for each in reversed(self._with_test(subject, holds, choices))]

@@ -265,7 +265,7 @@ class Abducer:
             closed = [step for step in steps if isinstance(step, Not | Forall | Aggregate)]
             kinds.append(state.paid(task, Tweak(fact, None)) for fact in facts if fact not in gone)
             kinds.append(self._requiring(_opposite(step), task, state, step is not steps[0]) for step in closed)
-            kinds.append(changed for fact in facts if fact not in gone for changed in self._alter(fact, task, state))
+        kinds.append(changed for fact in facts for changed in self._alter(fact, task, state))
         yield from filter(None, chain.from_iterable(islice(zip_longest(*kinds), _MAX_UPSETS)))  # the kinds take turns
 
     def _free(self, fact: Term, column: int, task: AgendaTask, state: _State) -> Iterator[_State]:
@@ -275,17 +275,23 @@ class Abducer:
         return (changed for _, changed in self._open(fact, {column: unknown}, task, state._replace(guess=guess)))
 
     def _alter(self, fact: Term, task: AgendaTask, state: _State) -> Iterator[_State]:
-        """States that keep the row with a fact's declared key, but give one of its other columns a different name."""
-        declaration, args = self._base.store.declaration(key_of(fact)), args_of(fact)
-        if declaration is None or declaration.key is None:
+        """States in which the row with a fact's declared key stays, but has different text in one of its other columns.
+
+        The new row leaves its remaining columns open, so that other goals can change those as well.
+        """
+        declaration, name, args = self._base.store.declaration(key_of(fact)), key_of(fact)[0], args_of(fact)
+        if declaration is None or declaration.key is None or fact in removed(state.guess.tweaks):
             return
-        name = key_of(fact)[0]
+        row = declaration.same_key(args)
+        altered = struct(name, *row)
+        rivals = [new for new in added(state.guess.tweaks) if unify(new, altered) is not None]
         for i in name.written if type(name) is ByName else range(len(args)):
             if i not in declaration.key and type(args[i]) is str and not _can_move(args[i]):
-                other = Var(declaration.names[i].title() if declaration.columns else "_")
-                guess = state.guess._replace(tests=(*state.guess.tests, Struct("\\=", (other, args[i]))))
-                altered = Struct(name, (*args[:i], other, *args[i + 1 :]))
-                yield state._replace(guess=guess).paid(task, Tweak(fact, altered), detours=1)
+                tests = (*state.guess.tests, Struct("\\=", (row[i], args[i])))
+                tested = state._replace(guess=state.guess._replace(tests=tests))
+                yield from (tested.paid(task)._replace(equation=(altered, new)) for new in rivals)
+                if not rivals and self._has_room(state):
+                    yield tested.paid(task, Tweak(None, altered), detours=1)
 
     def _requiring(self, goal: Term, task: AgendaTask, state: _State, detours: int = 0) -> _State:
         """The state that goes on to make a goal true in a way that it is not yet."""
