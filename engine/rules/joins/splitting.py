@@ -23,6 +23,7 @@ _OUTER_FANOUT = 2  # a goal with no more solutions than this is run for each row
 _INNER_FANOUT = 16  # and one with no more than this may join the inner side
 _MAX_SPLITS = 8  # branches of disjunctions
 _MAX_UNFOLDINGS = 6  # rules within rules
+_MAX_TRIES = 24  # unfoldings for one step in all, as each disjunction multiplies those of the others
 _MAX_GOALS = 24  # finding a side takes time quadratic in their number
 FOLDED = ("count", "sum", "mean", "min", "max")
 
@@ -62,12 +63,13 @@ class JoinSplitter:
     def __init__(self, step_of: Callable[[Literal, Collection[Var]], Step], clause: Clause) -> None:
         self._step_of, self._clause = step_of, clause
         self._shared: set[Var] = set()  # the variables that more than one goal could bind
+        self._tries = 0
         self._measured: Var | None = None  # what the aggregate is the `min` or `max` of
 
     def lookup(self, step: Step, pending: list[Literal], bound: Collection[Var]) -> Lookup | None:
         """The search that can stand in for a costly step, if there is one. `pending` has the goals yet to run."""
         literal, call = step.literal, call_of(step.literal)
-        self._shared = {*bound, *_shared_variables(pending)}
+        self._shared, self._tries = {*bound, *_shared_variables(pending)}, 0
         is_extreme = isinstance(literal, Aggregation) and literal.kind in ("min", "max")
         template = variables(*literal.template) if isinstance(literal, Aggregation) else []
         self._measured = template[0] if is_extreme and template else None
@@ -130,7 +132,9 @@ class JoinSplitter:
         inner = [start, *self._grow(others, own, _INNER_FANOUT, (), known)] if start else []
         for literal in others if depth and len(goals) <= _MAX_GOALS else ():
             is_linking = start is None or not own.isdisjoint(literal.variables)
-            if isinstance(literal, Call) and is_linking and (bodies := self._unfolded(literal)):
+            may_try = is_linking and self._tries < _MAX_TRIES
+            if may_try and isinstance(literal, Call) and (bodies := self._unfolded(literal)):
+                self._tries += 1
                 kept = [goal for goal in goals if goal is not literal and goal is not start]
                 splits = [each for body in bodies for each in self._splits(kept + body, bound, start, shown, depth - 1)]
                 if len(splits) <= _MAX_SPLITS and all(splits):
