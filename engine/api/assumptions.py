@@ -8,8 +8,9 @@ from ...kb import formats
 from ...kb.change import Change, FactTable, clause_of
 from ...kb.clauses import Statement
 from ...kb.declarations import Declaration
-from ...kb.errors import KBError, Source, located
+from ...kb.errors import KBError, ReadError, Source, located
 from ...kb.goals import TRUE, conjuncts
+from ...kb.names import Placer
 from ...kb.repeats import repeats_of
 from ...kb.syntax.reader import read_program
 from ...kb.terms import Key, indicator
@@ -17,6 +18,8 @@ from ...kb.values import column_from_python
 from ..core.base import Base
 from ..core.cases import assume
 from ..files import tables
+from ..files.moved_columns import following_columns
+from ..rules import FIELD
 from .facade import Arguments
 
 CASE = "<case>"  # where explanations and errors say that an assumed fact comes from
@@ -38,6 +41,15 @@ class Assumed:
             if after > before and not any("repeats" in each.sections for each in case.store.declarations(key)):
                 case.apply(Change(declare=[Statement("relation", indicator(key), {"repeats": "unresolved"})]))
         return case
+
+    def following(self, old: Base, new: Base) -> "Assumed":
+        """The same assumptions for another version of their base, in which named columns may have other places."""
+        try:
+            moved = following_columns(new, self.change, old.store.named, force=False)
+        except ReadError as error:
+            problem = "this assumed rule takes columns by position, and the new version has moved them"
+            raise KBError(f"{problem}; name them, as in `job{{pay: Pay}}`", error.source) from None
+        return replace(self, change=Placer(new.store.named).change(moved))
 
 
 def read_assumptions(base: Base, facts: Any, named: Mapping[str, Any]) -> Assumed:
@@ -83,11 +95,20 @@ def _read_tables(base: Base, name: str, given: Any) -> list[FactTable]:
         if is_document(base.store.named(name), given):
             return [FactTable(name, [column_from_python([given])], CASE)]
         given = [given]
+    elif isinstance(given, list | tuple) and given and isinstance(given[0], Mapping) and _may_be_documents(base, name):
+        advice = "put each document in a tuple, as in `[(document,)]`, or declare the name of the column"
+        raise KBError(f"the dictionaries for `{name}/1` could be documents or rows; {advice}")
     if (sheet := formats.read_rows(name, given)) is not None:
         return [FactTable(name, tables.as_declared(base, sheet).columns, CASE)]
     if isinstance(given, Sized) and len(given):
         raise KBError(f"the rows for `{name}` hold no values; give a fact that has no arguments as text")
     return [FactTable(name, [[]] * key[1], CASE) for key in base.known_keys() if key[0] == name and key[1]]
+
+
+def _may_be_documents(base: Base, name: str) -> bool:
+    """Whether the rules read documents, and the relation of this name has a single column, which has no name."""
+    known = base.known_keys()
+    return FIELD in known and not base.store.named(name) and [key[1] for key in known if key[0] == name] == [1]
 
 
 def is_document(declared: Sequence[Declaration], given: Mapping[Any, Any]) -> bool:

@@ -18,6 +18,7 @@ _CHANGING = (
     *("predicate", "set", "load", "reload", "save"),
 )
 _DEFINING = "formulate", "abstract"  # a case gives their result, and keeps no definition
+_LOCKING = ("compare",)  # it takes the locks of two bases, in an order of its own
 
 
 class CaseFacade(Facade):
@@ -50,7 +51,7 @@ class CaseFacade(Facade):
         """Each method that it takes over from the base is refused, or asked of the case."""
         for name in dir(cls):
             if isinstance(method := getattr(cls, name), FunctionType) and name[0] != "_" and name not in vars(cls):
-                setattr(cls, name, _in_case(name, method))
+                setattr(cls, name, method if name in _LOCKING else _in_case(name, method))
 
     @property
     def assumptions(self) -> "features.Assumed":
@@ -99,7 +100,8 @@ class CaseFacade(Facade):
         return self.base, None
 
     def _assumed_in(self, other: Base) -> Base:
-        return self.assumptions.on(self._origin._assumed_in(other))
+        under = self._origin._assumed_in(other)
+        return self.assumptions.following(self._under, under).on(under)
 
     def _on_stage(self, goal: Any, parameters: dict[str, object], verdict_only: bool) -> Any:
         """What `holds` or `ask` gives, or None if the case's own overlay must be asked. Nothing else may be running."""
@@ -121,7 +123,7 @@ class CaseFacade(Facade):
     def __reduce__(self) -> tuple[object, ...]:
         with self._under.root as root:
             if self._changes != root.changes and not isinstance(self._origin, CaseFacade):
-                raise KBError("the base has changed since this case was made, so the case cannot be pickled")
+                raise KBError("the base has changed since this case was made; make the case again, and pickle that")
             return type(self), (self._origin, self.assumptions, {})
 
 

@@ -89,7 +89,6 @@ class Explaining(Facade):
         arguments.check_used()
         return features.whatif(self.base, term, added, removed, None if by is None else arguments.items(by))
 
-    @changing
     def compare(
         self, goal: str, other: "Facade | File | Iterable[File]", /, by: Texts = (), **parameters: object
     ) -> "features.Compared":
@@ -97,18 +96,25 @@ class Explaining(Facade):
 
         An old and a new answer are paired if they agree on the variables in `by`.
         """
+        roots = [each.base.root for each in (self, other) if isinstance(each, Facade)]
+        with min(roots, key=id), max(roots, key=id):  # in one order, so that two threads never wait for each other
+            return self._compare(goal, other, by, parameters)
+
+    @changing
+    def _compare(
+        self, goal: str, other: "Facade | File | Iterable[File]", by: Texts, parameters: dict[str, object]
+    ) -> "features.Compared":
         arguments = Arguments(parameters)
         term = arguments.term(goal)
         arguments.check_used()
         if isinstance(other, Facade):
-            with other.base.root:
-                return features.compare(self.base, other.base, term, arguments.items(by))
+            return features.compare(self.base, other.base, term, arguments.items(by))
         files = other if isinstance(other, Iterable) and not isinstance(other, str) else [other]
         return compare_with_files(self, term, list(map(file_name, files)), arguments.items(by))
 
     @changing
     def test(self, name: str | None = None, /) -> "features.Tested":
-        """Run the `test` statements, or those of one name. The result is false if one fails."""
+        """Run the `test` statements, or those of one name. The result is false if one fails, or there are none."""
         return features.run_tests(self.base, name)
 
     @changing
@@ -130,6 +136,7 @@ def compare_with_files(
                 new.define(key, builtin)
         try:
             loading.load(new, files, source=source)
+            case = kb._assumed_in(new)
         finally:
             old.root.warnings += new.warnings
-        return features.compare(old, kb._assumed_in(new), goal, by, source)
+        return features.compare(old, case, goal, by, source)

@@ -40,6 +40,10 @@ class WhatIf(Result):
     def totals(self) -> dict[str, dict[str, int | float]]:
         return self._paired().totals
 
+    @property
+    def untotalled(self) -> dict[str, str]:
+        return self._paired().untotalled
+
     def _paired(self) -> "versions.Compared":
         if self.comparison is None:
             raise KBError("old and new answers are paired only if `whatif` is given `by`")

@@ -5,6 +5,7 @@ import os
 import random
 from dataclasses import replace
 from decimal import Decimal
+from threading import Thread
 
 import oracle
 import pytest
@@ -141,3 +142,77 @@ def test_mistakes_are_named(tmp_path):
         kb.compare("pay(P, N)", other, by="P")
     with pytest.raises(kbshell.KBError, match="`Q` is none; it has `P`, `N`"):
         kb.whatif("pay(P, N)", by="Q")
+
+
+INCOME = "wage(kim, 500). wage(lee, 500). pension(kim, 400). income(P, A) :- wage(P, A) ; pension(P, A)."
+
+
+@pytest.mark.parametrize(
+    ("goal", "reason"),
+    [
+        ("income(P, A)", "`income(kim, 500)` stands for two equal amounts"),
+        ("wage(P, A) ; pension(P, A)", "one answer stands for two equal amounts"),
+    ],
+)
+def test_a_rise_to_an_equal_amount_is_not_totalled_as_a_fall(goal, reason):
+    merged = holding(INCOME).whatif(goal, add="pension(kim, 500)", remove="pension(kim, _)", by="P")
+    assert merged.totals == {}
+    assert merged.untotalled["A"].startswith(f"in the new version, {reason}")
+    assert "no total of A" in str(merged) and merged.to_json()["untotalled"] == merged.untotalled
+    apart = holding(INCOME).whatif(goal, add="pension(kim, 500.01)", remove="pension(kim, _)", by="P")
+    assert (apart.totals, apart.untotalled) == ({"A": {"old": 1400, "new": 1500.01}}, {})
+
+
+def test_a_goal_that_hides_whose_amount_it_is_has_no_total():
+    old, new = holding(INCOME), holding("wage(kim, 500). wage(lee, 600). wage(max, null).")
+    assert list(old.compare("wage(_, A)", new).untotalled) == ["A"]
+    assert old.compare("wage(P, A)", new).totals == {"A": {"old": 1000, "new": 1100}}
+
+
+def test_an_error_names_its_version():
+    kb = holding("size(a, 1). share(P, S) :- size(P, N), S is 1 / N.")
+    broken = kb.assuming("size(b, 0)")
+    with pytest.raises(kbshell.KBError, match="in the new version, division by zero"):
+        kb.compare("share(P, S)", broken, by="P")
+    with pytest.raises(kbshell.KBError, match="1:\\d+: division by zero"):
+        broken.ask("share(P, S)")
+
+
+@pytest.mark.parametrize(
+    "assume",
+    [
+        lambda kb: kb.assuming(job=[{"hours": 10, "rate": 3}]),
+        lambda kb: kb.assuming("job{hours: 10, rate: 3}"),
+        lambda kb: kb.assuming(job=[(10, 3)]).assuming("other(1)."),
+        lambda kb: kb.assuming("job(10, 3). pay(1) :- job{hours: 10}."),
+    ],
+)
+def test_assumed_facts_follow_columns_that_the_new_version_moves(assume, tmp_path):
+    rule = "relation other/1. pay(N) :- job{hours: H, rate: R}, N is (H - 1) * R."
+    old, new = written(tmp_path, old=f"relation job(hours, rate). {rule}", new=f"relation job(rate, hours). {rule}")
+    case = assume(kbshell.load(old))
+    assert case.holds("pay(27)")
+    assert case.compare("pay(N)", new).changed == []
+    with pytest.raises(kbshell.KBError, match="takes columns by position, and the new version has moved them"):
+        case.assuming("pay(H) :- job(H, _).").compare("pay(N)", new)
+
+
+def test_an_exception_is_blamed_only_for_those_it_applies_to():
+    rules = "has(al, 3).\nok(P) :- has(P, N), N > %d, not rich(P).\nrich(P) :- has(P, N), N > %d."
+    [change] = holding(rules % (5, 90)).compare("ok(P)", holding(rules % (2, 80)), by="P").changed
+    assert change.because == ["<text>:2"]
+
+
+def test_two_threads_may_compare_two_bases_in_opposite_directions():
+    one, other = holding("p(1)."), holding("p(2).").assuming("p(3)")
+    counts = []
+
+    def compare_often(old, new):
+        counts.extend(len(old.compare("p(X)", new)) for _ in range(100))
+
+    threads = [Thread(target=compare_often, args=pair, daemon=True) for pair in ((one, other), (other, one))]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(60)
+    assert counts == [3] * 200

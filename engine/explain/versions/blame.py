@@ -120,7 +120,7 @@ class BlameSearch:
     def _condition(self, side: VersionSide, form: Goal, batch: Batch) -> None:
         """Note a condition that holds for each row. It is looked at later, with all others like it."""
         if isinstance(form, Not | Forall):
-            self._queue(side.other, negated(form), side.other.borrowed(batch.only(form.variables)), self._open)
+            self._queue(side.other, negated(form), side.other.borrowed(batch.only(form.variables)), self._exceptions)
         elif isinstance(form, Atom) and all(variable in batch.values for variable in form.variables):
             site = self._sites.get((side, form.key))
             call = struct(form.key[0], *site.inputs) if site else most_general(form.key)
@@ -159,8 +159,13 @@ class BlameSearch:
         if len((changed := side.unmatched(form.term, batch)).owners):
             self._open(side, form, changed)
 
+    def _exceptions(self, side: VersionSide, form: Goal, batch: Batch) -> None:
+        """Go into a goal that the other side negates, for those of the rows for which it holds on this one."""
+        if len((holding := side.solutions(form.term, batch, ())).owners):
+            self._open(side, form, holding)
+
     def _open(self, side: VersionSide, form: Goal, batch: Batch) -> None:
-        """Go into the derivations of a goal on one side, for some distinct rows of values."""
+        """Go into the derivations of a goal on one side, for some distinct rows of values for which it holds."""
         is_call = isinstance(form, Atom) and all(variable in batch.values for variable in form.variables)
         if isinstance(form, Atom) and is_call and called(side.base, form.term) is form.term:
             self._by_clauses(side, form, batch)

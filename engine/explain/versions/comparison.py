@@ -1,7 +1,7 @@
 """`compare`: what changed between two versions, by how much in all, and which rules and facts did it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -22,7 +22,8 @@ from ...report.result import Result
 from .blame import Blame, Culprit
 from .pairing import Version, difference, paired
 from .picture import draw_comparison
-from .sides import VersionSide
+from .sides import VersionSide, in_version
+from .totals import Totals, totals_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -65,6 +66,8 @@ class Compared(Result):
     old: Version
     new: Version
     blame: Blame
+    totals: Totals  # the `old` and `new` sum over all answers of each compared variable that has numbers
+    untotalled: dict[str, str]  # the variables whose sums would lose an amount, each with the reason
 
     def __len__(self) -> int:
         """How many answers have changed."""
@@ -74,16 +77,6 @@ class Compared(Result):
     def changed(self) -> list[Difference]:
         """Each changed answer, in standard order."""
         return self._differences(to_python)
-
-    @cached_property
-    def totals(self) -> dict[str, dict[str, int | float]]:
-        """The `old` and `new` sum over all answers of each compared variable that has numbers."""
-        sides = {"old": self.old, "new": self.new}
-        numeric = [name for name in self.compared if all(each.amounts[name].are_numbers for each in sides.values())]
-        return {
-            name: {word: difference(each.amounts[name].parts(np.arange(each.size))) for word, each in sides.items()}
-            for name in numeric
-        }
 
     def effects(self, most: int | None = None) -> tuple[list[Impact], int]:
         """The changes grouped by what is responsible, with the largest groups first, and how many groups there are."""
@@ -115,6 +108,7 @@ class Compared(Result):
 
     def report(self) -> list[Block]:
         blocks: list[Block] = [Node(self.summary, style="heading")]
+        blocks += [Node(f"no total of {name}: {reason}", style="warning") for name, reason in self.untotalled.items()]
         if self.totals:
             blocks += [Node(""), Table(["total", "old", "new", "change", "up", "down"], self._total_rows())]
         if len(self):
@@ -147,9 +141,7 @@ class Compared(Result):
     def _part(self, changes: Column) -> "Compared":
         """The same comparison with only these changes, for their values."""
         old, new = (each._replace(places=each.places.take(changes)) for each in (self.old, self.new))
-        part = Compared(self.by, self.compared, old, new, self.blame)
-        part.totals = self.totals
-        return part
+        return replace(self, old=old, new=new)
 
     # As data
 
@@ -198,7 +190,7 @@ class Compared(Result):
             for each in self.effects()[0]
         ]
         changed = [each._asdict() for each in self._differences(to_json)]
-        return {"changed": changed, "totals": self.totals, "effects": effects}
+        return {"changed": changed, "totals": self.totals, "untotalled": self.untotalled, "effects": effects}
 
     def own_format(self, suffix: str) -> str | bytes | None:
         header, columns = self._table()
@@ -226,13 +218,12 @@ def compare(old: Snapshot, new: Snapshot, goal: Term, by: Sequence[Term], source
     with old, new:
         before, after = _side(old, "old", goal, source), _side(new, "new", goal, source)
         before.other, after.other = after, before
-        return Compared(keys, others, *paired(before, after, [shown[v] for v in keys], [shown[v] for v in others]))
+        compared = [shown[name] for name in others]
+        was, now, blame = paired(before, after, [shown[name] for name in keys], compared)
+        return Compared(keys, others, was, now, blame, *totals_of({before: was, after: now}, compared))
 
 
 def _side(base: Snapshot, name: str, goal: Term, source: Source | None) -> VersionSide:
-    try:
+    with in_version(name):
         base.check_query(placed := Placer(base.store.named).term(goal), source)
-    except KBError as error:
-        error.message = f"in the {name} version, {error.message}"
-        raise
     return VersionSide(base, name, placed)

@@ -12,7 +12,7 @@ from ....kb.terms import Term, Var, is_number
 from ....kb.values import NULL
 from ...rules import quotient, total
 from .blame import Blame, BlameSearch
-from .sides import Batch, VersionSide, padded
+from .sides import Batch, VersionSide, in_version, padded
 
 # Below this size, an amount is a whole number of its smallest units that a double holds exactly.
 _LARGEST = 1e11
@@ -50,6 +50,7 @@ class Version(NamedTuple):
     size: int
     amounts: dict[str, Readings]
     places: Column
+    is_keyed: bool  # whether `by:` was given, and no two answers have the same values of it
 
     def values(self, name: str) -> list[Term]:
         """A variable's value in each change, or `null` where this version has no answer."""
@@ -91,15 +92,16 @@ def paired(old: VersionSide, new: VersionSide, by: list[Var], others: list[Var])
     old_places = np.append(lost, np.full(len(gained), -1))
     new_places = np.append(np.where(is_pair.take(lost), partner.take(keys.take(lost)), -1), gained)
     versions, changed = [], {}
-    for side, answers, places in ((old, before, old_places), (new, after, new_places)):
+    for side, answers, places, sharing in ((old, before, old_places, olds), (new, after, new_places, news)):
         changes = np.flatnonzero(places >= 0)
         changed[side] = Batch(changes, answers.take(places.take(changes)).values)
         amounts = {v.name: Readings(side.symbols.decode(c), side.symbols.floats(c)) for v, c in answers.values.items()}
-        versions.append(Version(len(answers.owners), amounts, places))
+        versions.append(Version(len(answers.owners), amounts, places, bool(by) and not (sharing > 1).any()))
     return versions[0], versions[1], BlameSearch(len(old_places)).blame(changed)
 
 
 def _answers(side: VersionSide, outputs: list[Var]) -> Batch:
-    query, key = side.base.prepare(side.goal, outputs)
-    columns = query.columns(key) if outputs else []
-    return Batch(np.arange(len(columns[0] if columns else query.rows(key))), dict(zip(outputs, columns)))
+    with in_version(side.name):
+        query, key = side.base.prepare(side.goal, outputs)
+        columns = query.columns(key) if outputs else []
+        return Batch(np.arange(len(columns[0] if columns else query.rows(key))), dict(zip(outputs, columns)))

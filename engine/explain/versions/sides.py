@@ -1,7 +1,7 @@
 """One of two versions of a base: what it answers, and the rules and facts that it has and the other lacks."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,7 +10,7 @@ from ....kb.clauses import Clause
 from ....kb.columns.block import Block
 from ....kb.columns.keys import HashTable
 from ....kb.columns.symbols import FIRST_SYMBOL, Column
-from ....kb.errors import EvaluationError
+from ....kb.errors import EvaluationError, KBError
 from ....kb.goals import Goal
 from ....kb.terms import Key, Row, Term, Var, is_ground, variables
 from ....kb.unify import substitute
@@ -44,6 +44,16 @@ def places_in(rows: Sequence[Column], among: Sequence[Column]) -> Column:
     table.add(among)
     places = table.find(rows)
     return np.where(places < table.size, places, -1)
+
+
+@contextmanager
+def in_version(name: str) -> Iterator[None]:
+    """Make an error say which version it arose in, since both may have the rule that it names."""
+    try:
+        yield
+    except KBError as error:
+        error.message = f"in the {name} version, {error.message}"
+        raise
 
 
 class VersionSide:
