@@ -146,3 +146,16 @@ def test_a_large_join_that_fails_gives_its_nearest_miss():
     kb.add_rows("bid", [(i,) for i in range(200)])
     kb.add_rows("ask", [(i,) for i in range(300, 340)])
     assert [reason.text for reason in brief(kb, "deal").reasons] == ["199 is less than 300"]
+
+
+def test_a_missing_fact_that_is_a_reason_is_in_the_digest():
+    rules = "relation wage/2. relation job/2. paid(P) :- wage(P, _), job(P, _). "
+    one, both = (holding(rules + facts).whynot("paid(a)", brief=True) for facts in ("job(a, x). job(a, y).", ""))
+    assert (len(one.reasons), len(both.reasons)) == (1, 2)
+    assert one.digest != both.digest
+    assert holding("q(b).").whynot("q(a)", brief=True).digest == sha256(b"not q(a)").hexdigest()
+
+
+def test_no_reason_says_that_a_value_is_itself():
+    kb = holding('status(al, retired). old(P) :- status(P, S), S = retired. say status(P, S) as: "{P} is {S}".')
+    assert kb.why("old(al)", brief=True).reasons == [("al is retired", None, ())]

@@ -20,15 +20,17 @@ from .grounds import Ground
 
 
 def digest_of(base: Snapshot, root: Ground) -> str:
-    """The SHA-256 of the rules and facts in a ground, each on a line in standard form, and sorted."""
+    """The SHA-256 of a ground's rules, facts and missing facts, each on a line in standard form, and sorted."""
     nodes, rule_texts = list(root.nodes()), per_program(base, _rule_texts)
     clauses = {node.goal for node in nodes if node.holds and node.kind == "record"}
     for goal in [node.goal for node in nodes if node.kind == "test" and _calls_goals(base, key_of(node.goal))]:
         clauses.update(_clauses_behind(base.store, goal))
     rules = {rule for node in nodes for rule in node.rules}
+    missing = {node.goal for node in nodes if not (node.holds or node.parts or node.kind == "test")}
     with using(STANDARD):
         rule_texts |= {rule: _standard_form(rule.term) for rule in rules if rule not in rule_texts}
         lines = {*map(_standard_form, clauses), *map(rule_texts.__getitem__, rules)}
+        lines.update([f"not {_standard_form(goal)}" for goal in missing])
     return sha256("\n".join(sorted(lines)).encode(errors="backslashreplace")).hexdigest()
 
 

@@ -10,7 +10,7 @@ from ....kb.goals import negate
 from ....kb.goals.grammar import terminals_in
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
-from ....kb.terms import Term, is_ground
+from ....kb.terms import Term, is_ground, key_of
 from ...core.snapshot import Snapshot
 from ...report.model import Block, Node, heading
 from ...report.result import Result
@@ -132,11 +132,13 @@ class _Letter:
     def _say(self, ground: Ground, cite: str | None) -> _Said:
         if (ground, cite) not in self._said:
             sentence, own_cite = self._sentence(ground), self._wording.cite(ground.goal, ground.holds) or cite
-            if ground.kind == "test":
+            if ground.holds and key_of(ground.goal) == ("=", 2):  # it would only say that a value is itself
+                reasons, figures = list[Reason](), list[str]()
+            elif ground.kind == "test":
                 rows = [
                     text for part in ground.parts if part.ground.kind != "test" for text in self._figures(part.ground)
                 ]
-                reasons, figures = list[Reason](), rows if sentence else [*rows, self._plain(ground)]
+                reasons, figures = [], rows if sentence else [*rows, self._plain(ground)]
             else:
                 reasons, figures = self._conditions(ground.parts, own_cite) if ground.parts else ([], [])
             if sentence and (figures or not reasons):
