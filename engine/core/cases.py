@@ -53,6 +53,8 @@ def _check_names(base: Base, change: Change) -> None:
 
             alike = [each for each in known if SequenceMatcher(None, key[0], each[0]).ratio() >= _ALIKE]
             unknown = f"no rule reads `{write_key(key)}`"
+            if key[1] == 0 and "." in key[0]:
+                raise KBError(f"`assuming` takes facts, not the name of a file; `load` `{key[0]}` instead", source)
             if alike:
                 meant = " or ".join(f"`{write_key(each)}`" for each in alike)
                 raise KBError(f"{unknown}; did you mean {meant}? If not, declare it with `relation`", source)

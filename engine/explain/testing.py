@@ -45,7 +45,7 @@ class Tested(Result):
 
     @property
     def found(self) -> bool:
-        return not self.failed
+        return self.passed > 0 and not self.failed
 
     def report(self) -> list[Block]:
         if not self.passed and not self.failed:

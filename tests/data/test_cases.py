@@ -268,3 +268,34 @@ def test_a_document_is_the_term_that_it_would_be_if_written_out(document):
 
     quick, plain = from_python([document]), built([document])
     assert (quick, hash(quick), quick.depth, quick.size) == (plain, hash(plain), plain.depth, plain.size)
+
+
+GATE = "relation input/1. deny :- input(D), field(D, [user], mallory). named(K) :- input(D), field(D, [K], _)."
+
+
+def gate():
+    kb = kbshell.KnowledgeBase()
+    kb.add(GATE)
+    return kb
+
+
+@pytest.mark.parametrize("document", [{"user": "mallory"}, {"user": "mallory", "verb": "get"}])
+def test_a_list_of_documents_is_never_taken_for_rows(document):
+    with pytest.raises(KBError, match="could be documents or rows"):
+        gate().assuming(input=[document])
+    assert gate().assuming(input=[(document,), ({"user": "al"},)]).holds("deny")
+
+
+@pytest.mark.parametrize("goal", ["deny", "named(K)", "input(D), field(D, Path, mallory)"])
+def test_an_object_in_braces_is_not_taken_for_an_empty_document(goal):
+    with pytest.raises(KBError, match="is not a document.*write an object as a list"):
+        gate().assuming('input({"user": "mallory"})').holds(goal)
+
+
+def test_the_name_of_a_file_is_not_taken_for_a_fact():
+    with pytest.raises(KBError, match="not the name of a file"):
+        gate().assuming('"request.json"')
+
+
+def test_a_run_of_no_tests_does_not_pass():
+    assert not gate().test()

@@ -25,6 +25,7 @@ def _is_member(item: Term) -> bool:
 
 def members(node: Term) -> dict[Term, Term]:
     """The value at each key of an object (the first, if it has two), or at each position of an array from 0."""
+    _refuse_braces(node)
     items = split_list(node)[0]
     if is_object(node):
         pairs = [item.args for item in items if type(item) is Struct and _is_member(item)]
@@ -51,7 +52,14 @@ def _child(node: Term, key: Term) -> Term | None:
             return item
         if (position := position + 1) == _SEARCHED:
             return _index(id(node), node).get(key)
+    _refuse_braces(node)
     return None
+
+
+def _refuse_braces(node: Term) -> None:
+    """An object written as in JSON would have no fields, so a rule that looks for a fault in it would find none."""
+    if type(node) is Struct and node.name == "{}":
+        raise BadValue(node, "a document", "write an object as a list, such as `[name = web, cpu = 2]`")
 
 
 def _at(node: Term, path: Term) -> Term | None:
