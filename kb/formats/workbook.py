@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
-from itertools import compress, islice
+from itertools import chain, compress, islice
 from math import isfinite
 from operator import itemgetter
 from typing import Any
@@ -25,7 +25,7 @@ from .files import unreadable
 from .layout import SAMPLE_ROWS, Record, find_header, without_margins
 from .sheet import Sheet
 from .sources import Request
-from .workbook_checks import PackageCheck
+from .workbook_checks import PackageCheck, negative_cells
 
 
 def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
@@ -42,11 +42,32 @@ def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
     except OSError as error:
         raise unreadable(error, request.name) from None
     top, left = (place + 1 for place in page.start or (0, 0))
+
+    def value_at(line: int, column: int) -> Any:
+        is_inside = 0 <= line - top < page.height and 0 <= column - left < page.width
+        return rows[line - top][column - left] if is_inside else None
+
     for (line, column), cell in uncalculated.items():
-        if 0 <= line - top < page.height and 0 <= column - left < page.width and rows[line - top][column - left] == "":
+        if value_at(line, column) == "":
             message = f"the formula in {cell} has never been calculated; save the file from a spreadsheet program"
             raise ReadError(message, Source(request.name, line))
+    for (line, column), cell in _may_be_too_early(rows, page.name, request).items():
+        if type(value_at(line, column)) is time:
+            message = f"{cell} has a date before 1900 or a negative time, which Excel's format cannot hold"
+            raise ReadError(f"{message}; make it text, or save the workbook as `.ods`", Source(request.name, line))
     return _table(rows, top, request)
+
+
+def _may_be_too_early(rows: list[list[Any]], sheet: str, request: Request) -> dict[tuple[int, int], str]:
+    """The cells with negative numbers, if there are times of day: python-calamine gives a negative date as one."""
+    if request.suffix == ".ods" or time not in map(type, chain.from_iterable(rows)):
+        return {}
+    try:
+        return negative_cells(request.path, sheet)
+    except (KeyError, StopIteration, SyntaxError, ValueError):  # python-calamine passes over some damage
+        raise ReadError(
+            "this cannot be read as a workbook: its list of sheets is damaged", Source(request.name)
+        ) from None
 
 
 def _chosen_page(book: CalamineWorkbook, request: Request, warn: Warn) -> CalamineSheet:

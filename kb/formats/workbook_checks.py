@@ -3,10 +3,12 @@
 That library makes room for every cell between the corners of a sheet, and ends the process if there is none.
 """
 
+import posixpath
 import re
 import zlib
 from pathlib import Path
 from typing import IO
+from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile
 
 from ..errors import ReadError, Source
@@ -22,9 +24,11 @@ _BYTES_PER_CELL = 20  # a cell with a value takes at least about so many
 _PLACE = re.compile(rb' r="([A-Z]{1,8})(\d{1,12})"')
 _FAR_CELL = re.compile(rb' r="([A-Z]{2,8}+|[A-Z](?=\d{7}))(\d{1,12})"[^>]*+(?<!/)>')  # that has a value
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+_NEGATIVE = re.compile(rb"<(?:\w+:)?v>-")
 _SHARED_TEXT = re.compile(rb't="s"[^>]*+><(?:\w+:)?v>(\d{1,12})<')
 _REPEATED_ROWS = re.compile(rb'number-rows-repeated="(\d{1,12})"')
 _REPEATED_CELLS = re.compile(rb'number-columns-repeated="(\d{2,12})"')
+_LISTS_OF_SHEETS = ("workbook.xml", "_rels/workbook.xml.rels")
 _VALUE = b"value-type="
 
 
@@ -98,6 +102,18 @@ class PackageCheck:
             unrolled += times * sum(len(cell) * (_repeats_in(cell) or 1) for cell in cells)
         self._check_extent(height, width, len(sheet))
         self._unpack(unrolled)
+
+
+def negative_cells(path: Path, sheet: str) -> dict[tuple[int, int], str]:
+    """The names of the cells in a sheet of an Excel workbook that hold negative numbers, by row and column."""
+    with ZipFile(path) as package:
+        book, links = (ElementTree.fromstring(package.read(f"xl/{part}")) for part in _LISTS_OF_SHEETS)
+        entry = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == sheet)
+        link = next(value for name, value in entry.items() if name.endswith("}id"))
+        target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+        text = package.read(posixpath.join("/xl", target)[1:])
+    places = filter(None, (_place_before(text, found.start()) for found in _NEGATIVE.finditer(text)))
+    return {(int(place[2]), _column_number(place[1])): (place[1] + place[2]).decode() for place in places}
 
 
 def _place_before(text: bytes, end: int) -> re.Match[bytes] | None:

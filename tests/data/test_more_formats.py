@@ -316,3 +316,14 @@ def test_a_wide_decimal_column_of_parquet_is_read_exactly(amount):
     column = pa.array([Decimal(amount), None, Decimal("0.07")], pa.decimal128(38, 2))
     parquet.write_table(pa.table({"a": column}), "t.parquet")
     assert {str(value) for (value,) in rows(kbshell.load("t.parquet"))} == {amount.removesuffix(".00"), "null", "0.07"}
+
+
+def test_a_date_before_1900_is_not_taken_for_a_time_of_day():
+    file = workbook(
+        debts=[["who", "owes"], ["ann", -5]],
+        shifts=[["who", "starts", "owes"], ["ann", time(0), -5]],
+        lives=[["who", "born"], ["ann", date(1815, 12, 10)]],
+    )
+    assert rows(kbshell.load(file, sheet="shifts")) == {("ann", "00:00:00", -5)}
+    with pytest.raises(kbshell.ReadError, match="t.xlsx:2.* B2 has a date before 1900"):
+        kbshell.load(file, sheet="lives")
