@@ -19,8 +19,8 @@ def is_frame(rows: object) -> bool:
 
 def read_rows(name: str, rows: Any) -> Sheet | None:
     """The table that a Python value holds, or None if it is empty and so does not show how many columns it has."""
-    if hasattr(rows, "iloc") and not is_frame(rows):  # a pandas Series
-        rows = rows.to_frame(name="value" if rows.name is None else rows.name) if _has_labels(rows) else rows
+    if hasattr(rows, "iloc") and not is_frame(rows) and _has_labels(rows):  # a pandas Series
+        rows = rows.to_frame(name="value" if rows.name is None else rows.name).reset_index(allow_duplicates=True)
     header, columns = _frame(rows) if is_frame(rows) else _array(rows) if hasattr(rows, "ndim") else _rows(rows)
     return Sheet(name, columns, header=header, to_terms=_terms) if columns else None
 
@@ -37,10 +37,14 @@ def _frame(frame: Any) -> tuple[list[str] | None, list[Any]]:
 
 
 def _has_labels(frame: Any) -> bool:
-    """Whether a pandas index is data. Integers without a name are only the numbers that the rows once had."""
-    return any(name is not None for name in frame.index.names) or (
-        len(frame) > 0 and frame.index.dtype.kind not in "iu"
-    )
+    """Whether a pandas index is data. A frame's unnamed integers are only the numbers that its rows once had.
+
+    A Series has nothing else to tell its values apart, so its index is data unless it just counts from 0.
+    """
+    index = frame.index
+    if any(name is not None for name in index.names) or (len(frame) > 0 and index.dtype.kind not in "iu"):
+        return True
+    return bool(frame.ndim == 1 and (index != range(len(frame))).any())
 
 
 def _values(column: Any, kind: object, as_list: Callable[[], list[Any]]) -> Any:

@@ -168,6 +168,7 @@ def test_a_database_with_an_index_on_json():
         (pandas.DataFrame([[7, 1]]).set_index(0), {(7, 1)}),
         (pandas.DataFrame({"n": [1, 2]})[1:], {(2,)}),
         (pandas.Series([1, 2]), {(1,), (2,)}),
+        (pandas.Series([5, 5, 7]).value_counts(), {(5, 2), (7, 1)}),
     ],
 )
 def test_an_index_is_data_unless_it_only_numbers_the_rows(given, expected):
