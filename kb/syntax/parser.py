@@ -41,6 +41,7 @@ class Parser:
         self._brackets: list[str] = []  # those that are open, with `_ARGUMENTS` for a compound's
         self.in_directive, self.lifts = False, True
         self._in_grammar = False  # whether this is the body of a grammar rule
+        self._phrase_depth = 0  # how many brackets were open where a body that is given to `phrase` began
         self._keys: Collection[str] | None = None  # the section keys of the statement that is being read
         self._line, self._line_counted_to = 1, 0
         self.advance()
@@ -70,6 +71,7 @@ class Parser:
     def skip_clause(self) -> None:
         """Go on after the next full stop, once an error has been found before it."""
         self._brackets, self._keys, self._in_grammar, self.in_directive = [], None, False, False
+        self._phrase_depth = 0
         while self.kind not in ("stop", "end"):
             if self.kind == "unclosed":  # its full stop is taken to be at the end of the line
                 self.seek(len(self.text) if self.value == "/*" else (self.text + "\n").index("\n", self.start))
@@ -160,6 +162,10 @@ class Parser:
         """Whether a section starts where a term could. A word that is no key, as in `X = shop:tea`, starts a term."""
         return self._at_section() and (self.value in (self._keys or ()) or self.text.startswith(": ", self.end))
 
+    def _in_phrase(self) -> bool:
+        """Whether this is a part of the grammar body in `phrase((A, B), ...)`."""
+        return 0 < self._phrase_depth < len(self._brackets) and set(self._brackets[self._phrase_depth :]) == {"("}
+
     # Terms
 
     def lifted(self, terms: list[Term], source: Source | None) -> list[Term]:
@@ -217,14 +223,18 @@ class Parser:
         name = str(self._literal()) if kind == "quoted" else value
         if kind != "quoted":
             self.advance()
-        elif value[0] == "`":
+        elif value[0] == "`" or (value[0] == '"' and self._in_phrase()):
             return make_list(list(map(ord, name))), 0
         elif value[0] == '"' and self._in_grammar and set(self._brackets) <= {"("}:
             return Struct(STRING, (name,)), 0
         touching = self.start == self._previous_end
         if touching and self.at("("):
             self._open(_ARGUMENTS)
+            outer = self._phrase_depth
+            if name == "phrase" and self.at("("):
+                self._phrase_depth = len(self._brackets)
             args = self._items(CLAUSE, depth + 1)
+            self._phrase_depth = outer
             self._close(")", "`,` or `)`")
             self._may_lift |= (name, len(args)) in COLLECTORS and self.lifts
             return Struct(name, tuple(args)), 0
