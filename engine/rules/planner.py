@@ -148,7 +148,7 @@ class Planner(Ordering):
 
     def _plan_procedure(self, procedure: Procedure) -> Planned:
         derived = self.is_at_hand(procedure.predicate)
-        rules = [reading_rule(procedure.predicate)] if derived else procedure.predicate.rules
+        rules = [reading_rule(procedure.predicate)] if derived else _rules_for(procedure)
         plans = [self.plan(rule, inputs, outputs, procedure) for rule, inputs, outputs in procedure.instances(rules)]
         return summarize(procedure, plans, derived)
 
@@ -296,6 +296,14 @@ class Planner(Ordering):
             step.fanout, step.work, late = planned.rows, planned.work, planned.endless
         if late:
             step.tier = Tier.LATE
+
+
+def _rules_for(procedure: Procedure) -> list[Rule]:
+    """The rules to plan with: those of its predicate, unless it walks from one end of a closure that recurs twice."""
+    predicate, (args, inputs, _) = procedure.predicate, procedure.adornment
+    given = [is_bound(arg, inputs) for arg in args]
+    is_walk = predicate.cyclic and not predicate.component.linear and len(given) == 2 and any(given)
+    return (is_walk and joins.linear_rules(predicate, from_start=not given[1])) or predicate.rules
 
 
 def _similar(one: float, other: float) -> bool:

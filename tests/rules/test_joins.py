@@ -282,3 +282,16 @@ def test_a_few_thousand_rows_are_searched_together(monkeypatch):
     base = base_of("".join(f"t({x}).\n" for x in range(1, 2001)))
     goal = "t(X), aggregate_all(count, (t(_Y), _Y < X), K)"
     assert rows(base, goal) == {(x, x - 1) for x in range(1, 2001)} and 0 < len(searches) < 10
+
+
+@pytest.mark.parametrize("seed", SEEDS[::10])
+def test_a_closure_that_recurs_twice_is_walked_from_the_end_that_is_given(seed):
+    rng = random.Random(seed)
+    edges = {(rng.randrange(12), rng.randrange(12)) for _ in range(12)}
+    rules = "p(0, 1).\np(A, B) :- e(A, B).\np(A, C) :- p(B, C), p(A, B).\n"
+    base = base_of("".join(f"e{edge}.\n" for edge in edges) + rules)
+    closure = set(nx.transitive_closure(nx.DiGraph([*edges, (0, 1)])).edges)
+    for node in range(12):
+        assert rows(base, f"p({node}, B)") == {(b,) for a, b in closure if a == node}
+        assert rows(base, f"p(A, {node})") == {(a,) for a, b in closure if b == node}
+        assert rows(base, f"between(0, 11, A), p(A, {node})") == {(a,) for a, b in closure if b == node}

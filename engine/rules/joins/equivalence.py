@@ -36,6 +36,26 @@ def by_classes(predicate: Predicate) -> Predicate | None:
     return found
 
 
+def linear_rules(predicate: Predicate, from_start: bool) -> list[Rule] | None:
+    """For a closure that is written as `p(A, C) :- p(A, B), p(B, C)`, rules that take one step at a time; else None.
+
+    They add each step at the far end if the walk is `from_start`, and otherwise at the near end. So a call that has one
+    end does not ask for the closure of each node that it meets.
+    """
+    component, rules = predicate.component, predicate.rules
+    if predicate.arity != 2 or component.members != [predicate] or not component.bottom_up or component.unbounded:
+        return None
+    bases = [rule for rule in rules if not recursive_calls(rule, component)]
+    if not all(rule in bases or _is_transitivity(rule, predicate) for rule in rules):
+        return None
+    steps = []
+    for base in map(Rule.renamed, bases):
+        (start, end), other = base.head, Var()
+        head, known = ((other, end), (other, start)) if from_start else ((start, other), (end, other))
+        steps.append(Rule(head, [Call(predicate, known), *base.body], base.clause))
+    return bases + steps
+
+
 def _rewritten(predicate: Predicate) -> Predicate | None:
     if any(used.component.unbounded for used in predicate.uses if used is not predicate):
         return None
