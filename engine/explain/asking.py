@@ -85,14 +85,14 @@ def work_limit(base: Snapshot, goals: Sequence[Goal]) -> float:
     return base.controls.growth_limit * _SHARE_OF_GROWTH if may_not_end else math.inf
 
 
-def answers(base: Snapshot, goal: Term) -> Iterator[Term]:
+def answers(base: Snapshot, goal: Term, budget: Budget | None = None) -> Iterator[Term]:
     """The true instances of a goal in standard order. If they are endless, each batch is in that order."""
     outputs = outer_variables(goal)
     query, key = base.prepare(goal, outputs)
     seen: set[Row] = set()
     complete = False
     while not complete:
-        rows, complete = query.some(key, 2 * len(seen)) if outputs else (query.rows(key), True)
+        rows, complete = query.some(key, 2 * len(seen), budget) if outputs else (query.rows(key, budget), True)
         for row in in_order(rows):
             if row not in seen:
                 seen.add(row)

@@ -58,7 +58,7 @@ class Diagnoser:
             each.misses = [miss._replace(findings=self._shown(miss)) for miss in each.misses]
         findings = [finding for each in failures for miss in each.misses for finding in miss.findings]
         for finding in findings:
-            finding.proof = self._proof(finding.goal) if finding.supplied else None
+            finding.proof = self._proof(finding.goal, is_answer=is_ground(finding.goal)) if finding.supplied else None
         shown: set[Term] = {finding.goal for finding in findings}
         for each in failures:
             each.evidence = [proof for goal in each.instead if (proof := self._proof(goal))]
@@ -80,10 +80,10 @@ class Diagnoser:
                 ]
         return shown
 
-    def _proof(self, goal: Term) -> Proof | None:
+    def _proof(self, goal: Term, is_answer: bool = False) -> Proof | None:
         """A proof of a goal, or None if finding one raises an error that the user's own goal never reached."""
         with suppress(EvaluationError):
-            return self._prover.proof(goal)
+            return self._prover.shallowest(goal) if is_answer else self._prover.proof(goal)
         return None
 
     # One goal

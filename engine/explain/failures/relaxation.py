@@ -2,16 +2,18 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import nsmallest
 from itertools import combinations
-from math import comb
+from math import comb, inf
+from typing import TypeGuard
 
 from ....kb.budget import Budget
 from ....kb.errors import EvaluationError, LimitError
 from ....kb.goals import Aggregate, Atom, Goal, conjoin, negate
-from ....kb.terms import Key, Row, Term, Var, key_of, split_list, variables
+from ....kb.terms import Key, Row, Struct, Term, Var, key_of, split_list, variables
 from ....kb.unify import Bindings, apart, renaming, substitute
 from ...core.snapshot import Snapshot
 from ...core.sorting import in_order
@@ -40,7 +42,28 @@ class Relaxation:
 
     @cached_property
     def _question(self) -> PreparedGoal:
-        group, goals = self.group, [each.goal for each in self.held]
+        return self._asking([each.goal for each in self.held])
+
+    @cached_property
+    def _least_question(self) -> PreparedGoal | None:
+        """The same, with only the least value of each recursion that may not end and that fails an upper limit."""
+        goals = [self._with_least(each) for each in self.held]
+        return self._asking(goals) if goals != [each.goal for each in self.held] else None
+
+    def _with_least(self, condition: Condition) -> Term:
+        base, goal = self.group.base, condition.goal
+        limited = [each.form.args[0 if "<" in each.form.key[0] else 1] for each in self.failed if _is_order(each.form)]
+        values = [each for each in self.group.unknowns_in([condition]) if each in limited]
+        if len(values) != 1 or not is_recursive(base, goal) or not base.program.component(goal).growing:
+            return goal
+        others = [each for each in self.held if each is not condition]
+        if set(self.group.unknowns_in([condition])) - set(self.group.unknowns_in(others)) != set(values):
+            return goal
+        own = Var()
+        return Struct("aggregate_all", (Struct("min", (own,)), substitute(goal, {values[0]: own}), values[0]))
+
+    def _asking(self, goals: list[Term]) -> PreparedGoal:
+        group = self.group
         if self.failed and len(self.held) + 1 < len(group.conditions):  # if all the others hold, the last must fail
             local = renaming(*group.unknowns - group.runnable(self.held)[1])
             goals += [negate(substitute(each.goal, local)) for each in self.failed]
@@ -48,10 +71,10 @@ class Relaxation:
 
     def rows(self, key: Row) -> Collection[Row] | None:
         """Its solutions for these inputs, or None if it raises an error that the rule's other conditions prevent."""
-        try:
-            return self._question.some(key, _MAX_ROWS, Budget(self.group.work_limit))
-        except (EvaluationError, LimitError):
-            return None
+        for question in filter(None, [self._least_question, self._question]):
+            with suppress(EvaluationError, LimitError):
+                return question.some(key, _MAX_ROWS, Budget(self.group.work_limit))
+        return None
 
     def closest(self, rows: Collection[Row], given: Bindings, count: int) -> list[Row]:
         """The `count` rows that bring the sides of its failed comparisons closest, with ties in standard order."""
@@ -101,12 +124,22 @@ class Group:
     def nearest(self, key: Row, changing: Collection[Key]) -> tuple[Relaxation, Collection[Row]]:
         """The relaxation that gives up the fewest conditions and has solutions for these inputs, and its solutions."""
         for relaxation in self._least_first(changing):
+            if not relaxation.failed and self.work_limit < inf and self._is_false(key):
+                continue
             if rows := relaxation.rows(key):
                 return relaxation, rows
             if rows is None:
                 break
         relaxation = self._greedy(key)
         return relaxation, relaxation.rows(key) or [()]
+
+    def _is_false(self, key: Row) -> bool:
+        """Whether the conditions are known to have no solution. That may end where listing their solutions does not."""
+        question = PreparedGoal(self.base, conjoin([each.goal for each in self.conditions]), self.inputs, ())
+        try:
+            return not question.some(key, 1, Budget(self.work_limit))
+        except (EvaluationError, LimitError):
+            return False
 
     # Few conditions: every subset, smallest first
 
@@ -249,6 +282,10 @@ def stages_of(
 
 def _is_comparison(goal: Goal) -> bool:
     return isinstance(goal, Atom) and goal.is_comparison
+
+
+def _is_order(goal: Goal) -> TypeGuard[Atom]:
+    return isinstance(goal, Atom) and goal.is_comparison and goal.key[0] in ("<", "=<", ">", ">=")
 
 
 def _needs_inputs(base: Snapshot, goal: Goal) -> bool:

@@ -39,14 +39,15 @@ class Prover:
     def proofs(self, goal: Term) -> Iterator[Callable[[], Proof]]:
         """A function to build each proof: a shallowest for each answer, then each that departs from one at one goal."""
         for answer in answers(self._base, goal):
-            yield partial(self._shallowest, answer)
+            yield partial(self.shallowest, answer)
         for root in map(self._settled, answers(self._base, goal)):
             for node in _shallowest_under(root):
                 for way in node.ways:
                     if way is not node.best and _can_replace(node, way):
                         yield partial(self._built, root, {}, {node: way})
 
-    def _shallowest(self, answer: Term) -> Proof:
+    def shallowest(self, answer: Term) -> Proof:
+        """A shallowest proof of an answer, which is known to hold and is not asked again."""
         return self._built(self._settled(answer), self._proofs, {})
 
     def _settled(self, answer: Term) -> Claim:

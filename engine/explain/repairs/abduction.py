@@ -26,7 +26,7 @@ from ..prover import Prover
 from ..rulebook import rulebook_for_repairs
 from .agenda import AgendaTask, Expansion, tasks_of, under
 from .days import DATE_POSITIONS, day_of
-from .effort import SMALL_STEP, STEP, charge
+from .effort import ENDLESS_GOAL, SMALL_STEP, STEP, charge
 from .reach import Dependencies, Reach
 from .tweaks import Tweak, Tweaks, added, filled, removed
 
@@ -147,10 +147,20 @@ class Abducer:
     def _answers_to(self, goal: Term) -> list[Term]:
         if (identity := canonical((goal,))) not in self._answers:
             try:
-                self._answers[identity] = self._sample(goal) or list(islice(answers(self._base, goal), _MAX_ANSWERS))
+                self._answers[identity] = self._sample(goal) or self._first_answers(goal)
             except (EvaluationError, GrowthError):
                 self._answers[identity] = []
         return self._answers[identity]
+
+    def _first_answers(self, goal: Term) -> list[Term]:
+        """The first answers to a goal. If it may have no end of them, those that a bounded amount of work finds."""
+        found: list[Term] = []
+        if not self._base.prepare(goal)[0].planned().endless:
+            return list(islice(answers(self._base, goal), _MAX_ANSWERS))
+        with Budget(ENDLESS_GOAL).until_spent() as work:
+            found.extend(islice(answers(self._base, goal, work), _MAX_ANSWERS))
+        charge(self._budget, work.spent)
+        return found
 
     def _sample(self, goal: Term) -> list[Term]:
         """A few answers if a goal asks for the whole of a long relation, or else none."""

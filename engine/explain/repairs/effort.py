@@ -10,6 +10,7 @@ TRACED_GOAL = 3 * STEP  # choosing the next goal of a trace and asking it, besid
 POINT = 10 * STEP  # finding the cell that a point lies in, and the edges of that
 DRAFT = 8 * STEP  # turning a guess into changes that can be tried
 TRIAL = 30 * STEP  # making a change and asking the goal, besides the work that the rule engine counts
+ENDLESS_GOAL = 1_000 * STEP  # the most for the first answers of a recursion that may not end
 SLOWEST_TRIAL = 1_500 * STEP  # the most that one trial is charged, so that a few are made however large the base
 
 # For each size of repair. Together they keep a search that finds nothing to a second or two.
