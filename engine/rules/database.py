@@ -21,6 +21,7 @@ class Database:
         self.tallies: dict[Component, dict[Any, Any]] = {}  # the running totals of each maintained component
         self.disturbed: set[Predicate] = set()  # changed or dropped since the watches were last compared
         self._borrowed: dict[Predicate, Relation] = {}  # derived relations that belong to another database
+        self._origin: Database | None = None  # the one that it is an overlay of
         self._empty: dict[Key, Relation] = {}
 
     def overlay(self, store: Store) -> "Database":
@@ -28,7 +29,7 @@ class Database:
         twin = copy(self)
         twin.store, twin.derived, twin._borrowed = store, dict(self.derived), dict(self.derived)
         twin.maintained, twin.failed, twin.fixpoints = set(self.maintained), set(), {}
-        twin.tallies, twin.disturbed = {}, set()
+        twin.tallies, twin.disturbed, twin._origin = {}, set(), self
         return twin
 
     def relation(self, predicate: Predicate) -> Relation | None:
@@ -57,6 +58,13 @@ class Database:
             self.derived[member] = self._borrowed[member] = lender.derived[member]
         if component in lender.maintained:
             self.maintained.add(component)
+
+    def shared_tallies(self, component: Component) -> dict[Any, Any] | None:
+        """The running totals of the database that it overlays, if the two still share a component's facts."""
+        first, origin = component.members[0], self._origin
+        if origin is None or self._borrowed.get(first) is not self.derived[first]:
+            return None
+        return origin.tallies.setdefault(component, {}) if origin.derived.get(first) is self.derived[first] else None
 
     def own(self, component: Component) -> bool:
         """Make a derived component's relations safe to change. True if that replaced them with overlays."""

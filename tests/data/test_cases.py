@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import random
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -299,3 +300,26 @@ def test_the_name_of_a_file_is_not_taken_for_a_fact():
 
 def test_a_run_of_no_tests_does_not_pass():
     assert not gate().test()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_cases_share_the_large_totals_of_a_base_that_changes(seed):
+    rng, kb = random.Random(seed), kbshell.KnowledgeBase()
+    kb.add("relation pay(who, amount) key: who. relation left(who).")
+    kb.add("spent(T) :- aggregate_all(sum(A), (pay(P, A), not left(P)), T).")
+    pay, gone = {who: rng.randrange(100) for who in range(60)}, set()
+    kb.add_rows("pay", pay.items())
+    for _ in range(40):
+        kb.derive()
+        who, amount, other, more = (rng.randrange(70) for _ in range(4))
+        if rng.random() < 0.3:
+            kb.change(add=f"pay({who}, {amount})", remove=f"pay({who}, _)")
+            pay[who] = amount
+        elif rng.random() < 0.1:
+            kb.add(f"left({who}).")
+            gone.add(who)
+        case = kb.assuming(pay=[(other, more)])
+        inner = case.assuming(pay=[(amount, who)])
+        for base, own in (case, {other: more}), (inner, {other: more, amount: who}), (kb, {}):
+            expected = sum(value for person, value in (pay | own).items() if person not in gone)
+            assert base.why("spent(T)").proof.goal.args == (expected,)

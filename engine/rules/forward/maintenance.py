@@ -14,12 +14,12 @@ from typing import TypeAlias
 from ....kb.errors import LimitError
 from ....kb.store import Delta
 from ....kb.terms import Row
-from ..analysis.literals import Call, Component, Predicate, Rule, recursive_calls
+from ..analysis.literals import Aggregation, Call, Component, Predicate, Rule, recursive_calls
 from ..analysis.ordering import MODES
 from ..compiler.codegen import Enough, Until
 from ..evaluator import Evaluator
 from ..planner import BottomUpJoin, Planner
-from .running_totals import RunningTotal
+from .running_totals import RunningTotal, Tallies
 from .seminaive import delta_rule
 from .strata_maintenance import KeyRules
 from .triggers import triggers
@@ -27,6 +27,8 @@ from .update import Deltas, Update
 
 Fact: TypeAlias = tuple[Predicate, Row]
 _Starts: TypeAlias = Mapping["_Derivations", Collection[Row]]  # rules, each with rows of inputs to run it on
+
+_AllTallies: TypeAlias = dict[Aggregation, Tallies]  # of one component
 
 _MAX_GOALS = 40  # a rule needs a plan for each of its goals, and past this many those cost more than deriving
 
@@ -45,6 +47,7 @@ def maintain(solver: Evaluator, component: Component, deltas: Deltas, touched: s
     )
     if not ways.opaque.isdisjoint(touched):
         raise LimitError("this cannot be maintained")
+    shared = solver.database.shared_tallies(component)
     if solver.database.own(component):
         solver.relink()
     solver.database.maintained.add(component)
@@ -52,7 +55,7 @@ def maintain(solver: Evaluator, component: Component, deltas: Deltas, touched: s
     if isinstance(ways, KeyRules):
         deltas.update(ways.run(Update(solver, component, below)))
     else:
-        deltas.update(_Update(solver, component, below, ways).run())
+        deltas.update(_Update(solver, component, below, ways, shared).run())
 
 
 class _Derivations(BottomUpJoin):
@@ -109,12 +112,19 @@ class _DeltaRules:
 
 
 class _Update(Update):
-    """One change to one stratified component."""
+    """One change to one stratified component.
 
-    def __init__(self, solver: Evaluator, component: Component, below: Deltas, rules: _DeltaRules) -> None:
+    In an overlay's first change, the totals from before it are those of the base. They are taken from `shared` and
+    left there, so that a large group is added up once and not in every overlay.
+    """
+
+    def __init__(
+        self, solver: Evaluator, component: Component, below: Deltas, rules: _DeltaRules, shared: _AllTallies | None
+    ) -> None:
         super().__init__(solver, component, below)
-        self._rules = rules
+        self._rules, self._shared = rules, shared
         kept = solver.database.tallies.pop(component, {})
+        kept |= {aggregate: dict(tallies) for aggregate, tallies in (shared or {}).items()}
         self._tallies = {each.aggregate: kept.get(each.aggregate, {}) for each in rules.totals}
         solver.database.tallies[component] = self._tallies
 
@@ -137,6 +147,8 @@ class _Update(Update):
                     keys[derivations].update(found)
                 suspects = self._supported({each: delta.removed for each, delta in below.items()}, keys)
         for each in self._rules.totals:
+            if self._shared is not None:
+                self._shared[each.aggregate] = dict(self._tallies[each.aggregate])
             each.catch_up(self)
         deleted = self._delete(suspects)
         again = {
