@@ -19,5 +19,6 @@ from ....kb.deferred import deferred_imports
 
 if TYPE_CHECKING:
     from .optima import push_down as push_down
+    from .unfolding import fold_in_place_of_listing as fold_in_place_of_listing
 else:
     __getattr__ = deferred_imports(__name__)

@@ -26,8 +26,6 @@ from .literals import (
     Predicate,
     Rule,
     call_of,
-    is_findall,
-    is_length,
 )
 from .paths import in_steps
 
@@ -192,16 +190,3 @@ class Lowering:
         call = self._solutions(condition, variables(*shared, *condition.outer))
         own = renaming(handed)  # the result names the same variables, which the solutions must not share
         return Aggregation(ONLY, (substitute(handed, own),), call.under(own), tuple(shared), handed, condition.written)
-
-
-def count_in_place_of_listing(rule: Rule) -> None:
-    """Replace each `findall` whose list is only measured by `length` with a count, which needs no list."""
-    for bag in [each for each in rule.body if isinstance(each, Aggregation) and is_findall(each)]:
-        users = [each for each in rule.body if each is not bag and bag.result in each.variables]
-        if type(bag.result) is not Var or bag.result in variables(*rule.head, *bag.call.args) or len(users) != 1:
-            continue
-        if isinstance(user := users[0], Call) and is_length(user.predicate) and user.args[0] is bag.result:
-            size = user.args[1]
-            if size is not bag.result and size not in bag.call.variables:
-                count = Aggregation("count", (), bag.call, bag.shared, size, conjoin([bag.goal, user.goal]))
-                rule.body[:] = [count if each is bag else each for each in rule.body if each is not user]

@@ -50,7 +50,7 @@ from .literals import (
     own_rules,
     reading_rule,
 )
-from .lowering import Lowering, count_in_place_of_listing
+from .lowering import Lowering
 from .undefined import first_undefined, is_unsupported, refuse_undefined, refusing
 
 _USERS_OWN = (("isa", 2), ("subtype", 2))  # the library's rules call the user's predicates of these names
@@ -359,7 +359,7 @@ class Program:
         if component.collects or any(AGGREGATES[each.kind].counts_repeats for each in aggregates):
             self._note_rewriting(component, totals.guard_totals(component, rules, self))
         for rule in rules if component.collects else ():
-            count_in_place_of_listing(rule)
+            analysis.fold_in_place_of_listing(rule)
 
     def _push_down(self, component: Component) -> None:
         """Have the rules ask a recursion that may not end for its best answers alone, if they need no others."""

@@ -1,10 +1,11 @@
 """Rewritings of a rule that keep its meaning, and bring its aggregates into a form that can be analysed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
+from ....kb.goals import conjoin
 from ....kb.terms import Term, Var, occurrences
 from ....kb.unify import unify_rows
-from .literals import Absent, Aggregation, Call, Compare, Literal, Rule
+from .literals import Absent, Aggregation, Call, Compare, Literal, Rule, is_findall
 
 _MAX_UNFOLDINGS = 64  # for one rule; each disjunction in it multiplies them
 
@@ -52,22 +53,33 @@ def only_enumerates(call: Literal, rule: Rule) -> bool:
 def with_aggregates(rule: Rule) -> Rule:
     """The rule with a plain aggregate for each that is spelt with `findall`, or as "there is no better one"."""
     for literal in rule.body:
-        if isinstance(literal, Aggregation) and literal.kind == "bag" and mentions(rule, literal.result) == 2:
-            rule = _folding(rule, literal)
+        if isinstance(literal, Aggregation):
+            rule = _folding(rule, literal, _LIST_FOLDS.values())
         elif isinstance(literal, Absent) and (literal.call.predicate.helper or not literal.call.predicate.cyclic):
             rule = _unbeaten(rule, literal)
     return rule
 
 
-def _folding(rule: Rule, bag: Aggregation) -> Rule:
+def fold_in_place_of_listing(rule: Rule) -> None:
+    """Replace each `findall` whose list is only measured, or searched for an extreme, with an aggregate.
+
+    A sum keeps its list, since a `findall` and a `sum` differ in which equal amounts they count.
+    """
+    for bag in [each for each in rule.body if isinstance(each, Aggregation)]:
+        rule.body[:] = _folding(rule, bag, ("count", *_EXTREMES.values())).body
+
+
+def _folding(rule: Rule, bag: Aggregation, kinds: Collection[str]) -> Rule:
+    """The rule with an aggregate of one of these kinds for a `findall` and the only goal that uses its list."""
+    if not is_findall(bag) or mentions(rule, bag.result) != 2 or bag.result in bag.call.variables:
+        return rule
     for call in rule.body:
         if isinstance(call, Call) and call.predicate.library and len(call.args) == 2 and call.args[0] is bag.result:
-            kind = _LIST_FOLDS.get(call.predicate.key[0])
-            if kind == "count" or (kind and isinstance(bag.template[0], Var)):
-                folded = Aggregation(
-                    kind, () if kind == "count" else bag.template, bag.call, bag.shared, call.args[1], bag.goal
-                )
-                return replacing(replacing(rule, call), bag, folded)
+            kind, result = _LIST_FOLDS.get(call.predicate.key[0], ""), call.args[1]
+            template = () if kind == "count" else bag.template
+            if kind in kinds and all(type(each) is Var for each in template):
+                folded = Aggregation(kind, template, bag.call, bag.shared, result, conjoin([bag.goal, call.goal]))
+                return rule if result in bag.call.variables else replacing(replacing(rule, call), bag, folded)
     return rule
 
 
