@@ -1,4 +1,4 @@
-"""Arithmetic or an aggregate in a rule's head. It is kept as a term there, where a number was probably meant.
+"""Arithmetic or an aggregate in a rule's head or in a call. It is kept as a term, where a number was probably meant.
 
 The same terms are ordinary data in a pair such as `Key-Value`, and in a program that works on expressions.
 """
@@ -9,22 +9,42 @@ from ...kb.clauses import Clause
 from ...kb.goals import Aggregate, Atom
 from ...kb.store import Store
 from ...kb.syntax.writer import write
-from ...kb.terms import Struct, Term, Var, args_of, is_number, key_of, subterms, variables
+from ...kb.terms import Key, Struct, Term, Var, args_of, is_number, key_of, subterms, variables
 from ..rules import FUNCTIONS, aggregate_of
 
 _PAIRING = ("-", "/")  # these also join the two halves of a pair
+_SAMPLE = 32  # facts of a relation that show what a column holds
 _TAGS = ("integer", "float")  # functions whose names more often label a value
 
 
 def unevaluated(rule: Clause, store: Store) -> str | None:
-    """A warning about the first term in a rule's head that looks as if it was meant to be worked out."""
+    """A warning about the first term in a rule that looks as if it was meant to be worked out."""
     for position, arg in enumerate(args_of(rule.head)):
         for term in _outermost_operations(arg):
             if _seems_numeric(term, rule, store) and not _is_symbolic(rule, position, store):
                 form = "count" if term.name == "count" else write(term)
                 remedy = f"aggregate_all({form}, Goal, Result)" if _is_aggregate(term) else f"Result is {form}"
                 return f"`{write(term)}` in a head is a term, and is not worked out; write `{remedy}` in the body"
+    return _unevaluated_in_body(rule, store)
+
+
+def _unevaluated_in_body(rule: Clause, store: Store) -> str | None:
+    """A warning about the first call that has arithmetic where its predicate has only numbers, as in `at(T - 1)`."""
+    for atom in rule.goal.atoms():
+        for position, arg in enumerate(atom.args):
+            if _is_operation(arg) and _takes_numbers(atom.key, position, rule, store):
+                problem = f"`{write(arg)}` in `{write(atom.term)}` is a term, and is not worked out"
+                return f"{problem}; write `Value is {write(arg)}`, and pass `Value`"
     return None
+
+
+def _takes_numbers(key: Key, position: int, caller: Clause, store: Store) -> bool:
+    """Whether its first facts all have a number there, and it has no rules or is a recursion that takes no terms."""
+    rows = store.relations[key].first_rows(_SAMPLE) if key in store.relations else []
+    if not rows or not all(is_number(row[position]) for row in rows):
+        return False
+    heads = [args_of(rule.head)[position] for rule in store.rules(key)]
+    return not heads or (key == caller.key and Struct not in map(type, heads))
 
 
 def _is_aggregate(term: Struct) -> bool:

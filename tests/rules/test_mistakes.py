@@ -33,6 +33,8 @@ def warnings_of(text):
         "area(W * H) :- size(W, H).",
         "total(P, sum(A)) :- pay(P, A).",
         "words(count(W)) :- word(W).",
+        "wider(W) :- size(W, H), not size(W + 1, H).",
+        "fact(0, 1). fact(N, F) :- N > 0, fact(N - 1, G), F is N * G.",
     ],
 )
 def test_arithmetic_in_a_head_draws_a_warning_and_a_problem(rules):
