@@ -1,7 +1,7 @@
 """The methods of `KnowledgeBase` for decision models."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ...kb.clauses import Statement
 from ...kb.goals import negate
@@ -74,9 +74,11 @@ class Deciding(Facade):
         return features.investigate(self.base, from_python(model), _beliefs(given), self._evidence(evidence))
 
     def _evidence(self, evidence: Evidence) -> list[Term]:
-        if isinstance(evidence, Mapping):
-            return [_observation(from_python(variable), seen) for variable, seen in evidence.items()]
-        return [finding for item in _values(evidence) for finding in self._findings(item)]
+        findings: list[Term] = []
+        for item in _items(evidence):
+            is_pair = isinstance(item, tuple) and len(item) == 2
+            findings += [_observation(*item)] if is_pair else self._findings(from_python(item))
+        return findings
 
     def _findings(self, item: Term) -> list[Term]:
         """The findings that one item of evidence names. Text that is no finding may be as the command writes it."""
@@ -107,13 +109,21 @@ class Deciding(Facade):
         return features.sweep(self.base, from_python(model), weight, state, count, *context)
 
 
+def _items(items: object) -> Iterable[Any]:
+    """The items of a collection, the pairs of a dictionary, or one value alone."""
+    if isinstance(items, Mapping):
+        return items.items()
+    return items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+
+
 def _values(items: object) -> list[Term]:
     """The terms for a collection of Python values, or for one value alone."""
-    return list(map(from_python, items if isinstance(items, Iterable) and not isinstance(items, str) else [items]))
+    return list(map(from_python, items if isinstance(items, Mapping) else _items(items)))
 
 
-def _observation(variable: Term, seen: object) -> Term:
-    """The item of evidence for one entry of a dictionary."""
+def _observation(name: object, seen: object) -> Term:
+    """The item of evidence for a variable and what was seen of it."""
+    variable = from_python(name)
     if isinstance(seen, str):
         return Struct("=", (variable, from_python(seen)))
     value = from_python(list(seen) if isinstance(seen, set | frozenset) else seen)
@@ -128,5 +138,5 @@ def _beliefs(given: object) -> list[Term] | None:
         return None
     if isinstance(given, str):
         return Arguments().items(given)
-    items = _values(given.items() if isinstance(given, Mapping) else given)
+    items = map(from_python, _items(given))
     return [Struct("=", tuple(pair)) if len(pair := list_items(item) or ()) == 2 else item for item in items]

@@ -3,6 +3,7 @@
 A plain finding such as `fever` is a variable with the values `true` and `false`.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -27,6 +28,7 @@ Evidence: TypeAlias = dict[Term, list[int]]  # for each variable that it speaks 
 
 OTHER = InternalName("other")  # the value that has whatever probability a variable's named values leave over
 _PRESENT = ("true", "yes", "present")  # the value that a variable's bare name stands for, in any letter case
+_NUMERAL = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")  # not `007`, which is a code
 _LISTED = 80  # characters of a list of values in a message
 
 
@@ -186,8 +188,15 @@ class Findings:
 
 
 def _place(values: Axis, value: Term) -> int:
-    if value not in values.places:
-        known = [each for each in values if each is not OTHER]
-        advice = suggestion(value, known) or f"; its values are {listed(known, _LISTED)}"
-        raise KBError(f"`{write(values.model)}` has no value `{write(value)}`{advice}")
-    return values.places[value]
+    """The place of a value. A file does not tell `1` from `'1'` or `'1.0'`, so one may stand for another."""
+    if value in values.places:
+        return values.places[value]
+    if len(alike := [place for place, each in enumerate(values) if _as_number(each) == _as_number(value)]) == 1:
+        return alike[0]
+    known = [each for each in values if each is not OTHER]
+    advice = suggestion(value, known) or f"; its values are {listed(known, _LISTED)}"
+    raise KBError(f"`{write(values.model)}` has no value `{write(value)}`{advice}")
+
+
+def _as_number(value: Term) -> Term:
+    return float(value) if type(value) is str and _NUMERAL.fullmatch(value) else value

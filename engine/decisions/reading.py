@@ -90,7 +90,9 @@ class Facts:
         flat[cells] = values = self.values[rows]
         for one in np.flatnonzero(flat[cells] != values):
             other = np.argmax((cells == cells[one]) & (values != values[one]))
-            raise self.error("one cell has two values", *np.arange(len(self))[rows][[one, other]])
+            raise self.error(
+                "one cell has two values", *np.arange(len(self))[rows][[one, other]], advice="; remove one"
+            )
         return flat
 
     def error(self, problem: str, *rows: int | np.intp, advice: str = "") -> KBError:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import product
@@ -10,17 +10,21 @@ from typing import NamedTuple
 
 from ..errors import ReadError, Source, Warn, did_you_mean, located
 from ..terms import Struct, Term, make_list, number
-from .files import read_text
 from .sheet import Sheet
 from .sources import Request
 
 _QUOTED = r'"[^"\n]*"'
-_IGNORED = re.compile(rf'({_QUOTED})|//[^\n]*|/\*.*?\*/|(?<=[{{;])\s*property\s(?:{_QUOTED}|[^;"])*(?=;)', re.DOTALL)
+_IGNORED = re.compile(rf"({_QUOTED})|//[^\n]*|/\*.*?\*/|(?<=[{{;])\s*property\s(?>{_QUOTED}|[^;])*+(?=;)", re.DOTALL)
 _BLOCK = re.compile(rf'\s*(network|variable|probability)\b((?:{_QUOTED}|[^{{}}"])*)\{{')
 _STATEMENT = re.compile(rf'\s*(?:\}}|((?>{_QUOTED}|\{{(?>{_QUOTED}|[^{{}};"])*+\}}|[^{{}};"]+)*+);)')
 _TYPE = re.compile(r"type\s+discrete\s*\[\s*([0-9]{1,9})\s*\]\s*\{(.*)\}\s*", re.DOTALL)
 _ENTRY = re.compile(r"(?:(table|default)\b|\((.*)\))(.*)", re.DOTALL)
-_NAME = re.compile(rf'{_QUOTED}|[^\s,|"]+')
+# What a name is depends on the program that wrote the file. Each of these is tried in turn.
+_NAMES = (
+    re.compile(rf'{_QUOTED}|[^\s,|"]+'),  # a word, with or without commas between the words
+    re.compile(rf'{_QUOTED}|[^\s,|"][^,|"]*'),  # all that stands between commas, such as `very low`
+    re.compile(rf'{_QUOTED}|[\[(][^\[\]()]*[\])]|[^\s,|"][^,|"]*'),  # that, or an interval such as `(0,10]`
+)
 _NUMERAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,15})?")
 _NUMBERS_KEPT = 1024  # published tables use few different probabilities, many times each
 _MAX_CELLS = 10_000_000  # of one table, which a single `default` line could ask for; each cell becomes a fact
@@ -36,7 +40,7 @@ class _Block(NamedTuple):
 def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
     """The network's facts, for the model that `model:` names or else one named after the file."""
     model, file = request.options.get("model", request.relation), request.name
-    network = _Network(file, list(_blocks(read_text(request.path, file), file)))
+    network = _Network(file, list(_blocks(request.text(), file)))
     heads, conditions, chances, lines = zip(*network.facts())
     sheets = [Sheet("conditional", [[model] * len(lines), list(heads), list(conditions), list(chances)], file, lines)]
     if (state := request.option("state")) is not None:
@@ -48,6 +52,8 @@ def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
 def _blocks(text: str, file: str) -> Iterator[_Block]:
     text = _IGNORED.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text).rstrip()
     position, line = 0, 1
+    if text.lstrip().startswith("<"):
+        raise ReadError("this is XML, such as XMLBIF; save the network again as plain BIF", Source(file, line))
 
     def take(pattern: re.Pattern[str], wanted: str) -> tuple[re.Match[str], int]:
         """The next match, and the line on which its first word stands."""
@@ -69,8 +75,14 @@ def _blocks(text: str, file: str) -> Iterator[_Block]:
         yield block
 
 
-def _names(text: str) -> list[str]:
-    return [name.strip('"') for name in _NAME.findall(text)]
+def _names(text: str, fit: Callable[[list[str]], bool]) -> list[str]:
+    """The names in a list, by the first reading in which they `fit`, or else by the likeliest."""
+    readings = []
+    for pattern in _NAMES:
+        readings.append([name.rstrip().strip('"') for name in pattern.findall(text)])
+        if fit(readings[-1]):
+            return readings[-1]
+    return readings[1 if "," in text else 0]
 
 
 def _term(name: str) -> Term:
@@ -106,9 +118,10 @@ class _Network:
             raise self._error(f"`{name}` is declared already, on line {self.lines[name]}", block.line)
         if len(block.statements) != 1 or not (found := _TYPE.fullmatch(block.statements[0][0])):
             raise self._error(f"`{name}` needs one line such as `type discrete [ 2 ] {{ yes, no }};`", block.line)
-        values = _names(found[2])
+        values = _names(found[2], lambda names: len(names) == int(found[1]))
         if not 0 < len(set(values)) == len(values) == int(found[1]):
             problem = f"`{name}` must list {found[1]} different values, as it says, and at least one"
+            problem += f"; it lists {len(set(values)):,}"
             raise self._error(problem, block.statements[0][1])
         self._values[name] = {value: Struct("=", (_term(name), _term(value))) for value in values}
         self.lines[name] = block.line
@@ -122,7 +135,8 @@ class _Network:
         """The last three arguments of each `conditional` fact, and its line."""
         waiting, lists = dict(self.lines), dict[object, Term]()  # many variables have the same parents, and share lists
         for block in self._tables:
-            variable, *parents = _names(block.title.removeprefix("(").removesuffix(")")) or [""]
+            title = block.title.removeprefix("(").removesuffix(")")
+            variable, *parents = _names(title, lambda names: self._values.keys() >= set(names)) or [""]
             heads, *axes = (self.values_of(each, block.line) for each in (variable, *parents))
             if waiting.pop(variable, None) is None:
                 raise self._error(f"`{variable}` has a `probability` block already", block.line)
@@ -145,7 +159,7 @@ class _Network:
         for text, line in block.statements:
             if not (found := _ENTRY.fullmatch(text)):
                 raise self._error("a row starts with `table`, `default`, or its parents' values in brackets", line)
-            keys: list[object] = [None] if found[1] else [self._key(_names(found[2]), parents, line)]
+            keys: list[object] = [None] if found[1] else [self._key(found[2], parents, line)]
             if found[1] == "table":  # the variable's own value changes slowest, and the last parent's fastest
                 keys = list(product(*[self._values[parent] for parent in parents]))
             with located(Source(self._file, line)):
@@ -158,7 +172,9 @@ class _Network:
                 rows[key] = chances[place :: len(keys)], line
         return rows
 
-    def _key(self, values: list[str], parents: list[str], line: int) -> tuple[str, ...]:
+    def _key(self, text: str, parents: list[str], line: int) -> tuple[str, ...]:
+        """The parents' values, from the text between the brackets that start a row."""
+        values = _names(text, lambda names: len(names) == len(parents))
         if len(values) != len(parents):
             raise self._error(f"this row needs a value for each parent: {', '.join(parents) or 'there is none'}", line)
         for parent, value in zip(parents, values):

@@ -112,7 +112,7 @@ FORMATS = {
     ".kb": FileFormat("program", output="own"),
     ".pl": FileFormat("program"),
     ".pddl": FileFormat("pddl"),
-    ".bif": FileFormat("table", "bif", ("model", "state")),
+    ".bif": FileFormat("table", "bif", ("model", "state", "encoding")),
     ".plan": FileFormat(output="own"),
     **dict.fromkeys((".png", ".svg", ".pdf"), FileFormat(output="plot")),
     **dict.fromkeys((".xls", ".xlsb", ".numbers"), FileFormat(advice="save it as `.xlsx` or as CSV")),

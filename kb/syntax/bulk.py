@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ _SHORTEST_UNIFORM = _UNIFORM_BYTES // 8  # bytes of such a run, if an irregular 
 _PROBE_BYTES = 1000  # several lines, searched further on for a sign that the run gets there
 _MAX_DIGITS = 300  # on either side of the point, so that `float` cannot overflow; the parser reads longer numbers
 _MAX_OPENED, _MAX_ITEMS = 8, 500  # brackets in a row, and values in a fact, so that a failed match costs little
+_PIECES_KEPT = 4096  # lists and pairs that later facts can share, as the rows of a belief network do
 
 _NAME = r"[a-z]\w*+"
 _NUMBER = rf"-?[0-9]{{1,{_MAX_DIGITS}}}+(?>\.[0-9]{{1,{_MAX_DIGITS}}}+)?+"
@@ -35,10 +37,12 @@ _LAYOUT = r"\s(?>\s++|%[^\n]*+)*+"
 _FACT = re.compile(rf"({_NAME})\(({_ARGUMENTS})\)\.({_LAYOUT})")
 _MIXED_RUN = re.compile(rf"(?>(?!not\(){_NAME}\({_ARGUMENTS}\)\.{_LAYOUT}){{1,{_RUN}}}+")
 _VALUES = re.compile(_VALUE)
+_VALUE_OR_PAIR = rf"{_VALUE}(?> ?= ?{_VALUE})?+"
 # Values, each with the brackets that open before it and close after it. Whether those match is checked later.
-_ITEM = rf"(?>{_NAME}\(|\[(?!\])){{0,{_MAX_OPENED}}}+(?:{_VALUE}|\[\])[)\]]*+"
+_ITEM = rf"(?>{_NAME}\(|\[(?!\])){{0,{_MAX_OPENED}}}+(?:{_VALUE_OR_PAIR}|\[\])[)\]]*+"
 _NESTED_FACT = re.compile(rf"(?={_NAME}\()({_ITEM}(?>, *+{_ITEM}){{0,{_MAX_ITEMS}}}+)\.({_LAYOUT})")
-_PIECES = re.compile(rf"{_NAME}\(|{_VALUE}|\[[-\w., ]*+\]|[\[\])]")  # a list of names and numbers is one piece
+_FLAT_LIST = r"""\[(?>[-\w., =]++|'[^'\\]*+'|"[^"]*+")*+\]"""  # of values and pairs; it is read as one piece
+_PIECES = re.compile(rf"{_NAME}\(|{_VALUE_OR_PAIR}|{_FLAT_LIST}|[\[\])]")
 _LEAF = re.compile(rf"(?<=[(, ]){_VALUE}(?!\()")
 
 
@@ -78,7 +82,7 @@ class FactReader:
         if f"\n{opener}" not in self._text[start + _UNIFORM_BYTES : start + _UNIFORM_BYTES + _PROBE_BYTES]:
             return None
         sample, gaps = _assembled(_PIECES.findall(first)), _LEAF.split(f"{first}.\n")
-        if sample is None or sample.name == "not" or "[" in "".join(gaps):
+        if sample is None or sample.name == "not" or any("[" in gap or "=" in gap for gap in gaps):
             return None
         is_saved = not any(value[0] == '"' for value in _LEAF.findall(first))
         value = _SAVED_VALUE if is_saved else _PLAIN_VALUE
@@ -106,7 +110,7 @@ class FactReader:
                 column += _values(cells[i :: key[1]])
 
     def _read_nested(self, start: int, line: int) -> int:
-        """Take a run of facts that have lists or compounds in them. Gives its end."""
+        """Take a run of facts that have lists, compounds or pairs such as `a = 1` in them. Gives its end."""
         for _ in range(_RUN):
             found = _NESTED_FACT.match(self._text, start)
             fact = found and _assembled(_PIECES.findall(found[1]))
@@ -162,13 +166,29 @@ def _assembled(pieces: list[str]) -> Struct | None:
             inner, (opener, items) = items, opened.pop()
             items.append(make_list(inner) if piece == "]" else Struct(opener[:-1], tuple(inner)))
         elif piece[-1] == "]":
-            items.append(NIL if piece == "[]" else make_list(_values(piece[1:-1].replace(" ", "").split(","))))
+            items.append(_flat_list(piece[1:-1]))
         elif piece[-1] in "([":
             opened.append((piece, items))
             items = []
+        elif "=" in piece:
+            items.append(_value_or_pair(piece))
         else:
             items.append(piece if piece >= "a" else _value(piece))
     return items[0] if not opened and len(items) == 1 and isinstance(items[0], Struct) else None
+
+
+@lru_cache(_PIECES_KEPT)
+def _flat_list(inside: str) -> Term:
+    """The list that has this text between its brackets."""
+    if "=" in inside or "'" in inside or '"' in inside:
+        return make_list(list(map(_value_or_pair, _PIECES.findall(inside))))
+    return make_list(_values(inside.replace(" ", "").split(","))) if inside else NIL
+
+
+@lru_cache(_PIECES_KEPT)
+def _value_or_pair(piece: str) -> Term:
+    sides = _values(_VALUES.findall(piece))
+    return Struct("=", tuple(sides)) if len(sides) == 2 else sides[0]
 
 
 def _value(cell: str) -> Term:

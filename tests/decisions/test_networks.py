@@ -95,7 +95,7 @@ def test_inference_and_the_value_of_each_test_are_exact(seed, tmp_path, monkeypa
     else:
         kb = holding(invented.facts())
     if seed % 3 == 0:  # as in a large network, each inference gets an order of its own
-        monkeypatch.setattr(networks, "_SMALL_CELLS", 1)
+        monkeypatch.setattr(networks, "SMALL_CELLS", 1)
     for _ in range(4):
         items, allowed = invented.evidence()
         joint = invented.joint(allowed)
@@ -179,6 +179,26 @@ def test_a_wide_network_is_refused_only_for_evidence_that_makes_it_wide():
         kb.decide("m", evidence=signs)
 
 
+def test_a_grid_is_summed_out_in_one_sweep():
+    # Each cell copies the one above or the one to its left, or tosses a coin, so its chance follows from theirs alone.
+    kb = holding(
+        UTILITIES + "state_variable(m, s). conditional(m, s = a, [], 0.5). conditional(m, s = b, [], 0.5).\n"
+        "bit(a, 1). bit(b, 0). cell(I, J) :- between(0, 16, I), between(0, 16, J), I + J > 0.\n"
+        "name(0, 0, s). name(I, J, c(I, J)) :- cell(I, J).\n"
+        "from(I, J, [C = A], X) :- cell(I, J), I * J =:= 0, K is max(I - 1, 0), L is max(J - 1, 0), name(K, L, C),"
+        " bit(A, X).\n"
+        "from(I, J, [c(K, J) = A, c(I, L) = B], M) :- cell(I, J), I * J > 0, K is I - 1, L is J - 1,"
+        " bit(A, X), bit(B, Y), M is (X + Y) / 2.\n"
+        "conditional(m, c(I, J) = V, Parents, P) :- from(I, J, Parents, M), bit(V, X),"
+        " P is 0.01 + 0.98 * (1 - abs(X - M))."
+    )
+    lean = {(0, 0): 0.5}  # how far above a half each cell's chance of `a` is, if the state is `a`
+    for i, j in list(product(range(17), repeat=2))[1:]:
+        parents = [lean[each] for each in [(i - 1, j), (i, j - 1)] if each in lean]
+        lean[i, j] = 0.98 * sum(parents) / len(parents)
+    assert kb.decide("m", evidence=["c(16, 16) = a"]).probability["a"] == pytest.approx(0.5 + lean[16, 16])
+
+
 CYCLE = "state_variable(m, s). conditional(m, s = V, [f = F], 0.5) :- member(V, [a, b]), member(F, [yes, no])."
 
 
@@ -225,8 +245,56 @@ def test_a_file_keeps_its_spelling(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("variable", "values", "seen"),
+    [
+        ("blood test", ["very low", "not low"], "very low"),
+        ("größe", ["[0,10]", "(10,20]"], "[0,10]"),
+        ("x", ["0.0", "1.0"], 0),
+        ("x", ["0", "1"], "0"),
+    ],
+)
+def test_names_are_read_as_other_programs_write_them(tmp_path, variable, values, seen):
+    text = f"""variable s {{ type discrete [ 2 ] {{ a, b }}; property screen = 5" wide; }}
+    variable {variable} {{ type discrete [ 2 ] {{ {", ".join(values)} }}; }}
+    probability ( {variable} ) {{ table 0.5, 0.5; }}
+    probability ( s | {variable} ) {{ ( {values[1]} ) 0.9, 0.1; ( {values[0]} ) 0.25, 0.75; }}"""
+    (tmp_path / "n.bif").write_text(text, encoding="cp1252")
+    kb = kbshell.load(tmp_path / "n.bif", model="m", state="s", encoding="cp1252")
+    kb.add(UTILITIES)
+    for evidence in ({variable: seen}, [(variable, seen)]):
+        assert kb.decide("m", evidence=evidence).probability == {"a": 0.25, "b": 0.75}
+
+
+def test_the_digest_of_a_decision_follows_the_tables_of_its_network():
+    def digests(text):
+        kb = holding(text + "abstract m name: c evidence: [f = yes].")
+        return {kb.why("best_action(c, go)", brief=True).digest, kb.whynot("best_action(c, stay)", brief=True).digest}
+
+    changed = SMALL.replace("[s = b], 0.9", "[s = b], 0.95").replace("[s = b], 0.1", "[s = b], 0.05")
+    assert digests(SMALL) == digests("other(1)." + "\n" + SMALL)
+    assert digests(SMALL).isdisjoint(digests(changed))
+
+
+def test_a_proof_names_the_network_that_gives_a_state_its_probability():
+    kb = holding(
+        UTILITIES + "state_variable(m, s). conditional(m, r = t, [], 1).\n"
+        "conditional(m, s = a, [r = t], 0.5). conditional(m, s = b, [r = t], 0.5)."
+    )
+    assert "state_variable(m, s)" in str(kb.why("expected_utility(m, go, U)"))
+
+
+def test_a_letter_on_a_decision_leaves_out_the_merits_of_the_other_actions():
+    kb = holding(
+        "pay(ann, 5). pay(bob, 3). fit(P) :- pay(P, N), N > 0. utility(m, P, s, U) :- fit(P), pay(P, U).\n"
+        'say fit(P) as: "{P} is fit". say best_action(m, P) as: "{P} is the best".'
+    )
+    assert kb.why("best_action(m, ann)", brief=True).reasons == [("ann is the best", None, ("5 is more than 3",))]
+
+
+@pytest.mark.parametrize(
     ("old", "new", "message", "line"),
     [
+        ("variable s", "<?xml version='1.0'?>", "this is XML", 1),
         ("(b) 0.6, 0.4;", "", r"row `\(b\)` of `F` is missing", 4),
         ("(b)", "(c)", "`s` has no value `c`", 6),
         ("(b)", "(a)", "given already", 6),

@@ -120,6 +120,24 @@ def test_the_bulk_reader_agrees_with_the_parser():
     assert [base.store.source_of(read_term(facts[i])).line for i in (7, 20_000, 24_999)] == [9, 20_002, 25_001]
 
 
+def test_facts_with_pairs_are_read_in_bulk_as_the_parser_reads_them():
+    rng = random.Random(3)
+    values = ["a", "not", "mod", "-1", "2.50", "'A = b'", "'x, ]'", "'it''s'", r"'a\'b'", '"[=]"', "''"]
+
+    def term(depth):
+        items = [term(depth - 1) for _ in range(rng.randint(1, 3))] if depth else []
+        pair = rng.choice(["=", " = "]).join(rng.choices(values, k=2))
+        nested = [f"[{', '.join(items)}]", f"f({','.join(items)})"] * 2 if items else []
+        return rng.choice([rng.choice(values), pair, pair, "[]", *nested])
+
+    facts = [f"v({i}, k = {i}, {term(3)})" for i in range(2000)]
+    text = "".join(f"{fact}.\n" for fact in facts)
+    assert not read_program(text, "x.kb").add
+    assert rows(base_of(text), "v(A, B, C)") == {read_term(fact).args for fact in facts}
+    long_run = base_of("".join(f"v({i}, key = value{i}).\n" for i in range(20_000)))
+    assert rows(long_run, "v(19999, K = V)") == {("key", "value19999")}
+
+
 def test_many_facts_of_one_shape_are_read_and_joined_with_their_compounds():
     rng = random.Random(2)
     spots = [(i, rng.randrange(-9, 90), rng.choice(["a", "'a'", "'B c'", "2.50", "7"])) for i in range(30_000)]

@@ -38,11 +38,15 @@ def parts(base: Snapshot, model: Model, action: Term, state: Term) -> list[Term]
 
 
 def probability(base: Snapshot, model: Model, state: Term) -> list[Term]:
-    """The goal that gives a state's probability before any evidence, or no goal if the model gives none."""
+    """The goal that gives a state's probability before any evidence, or no goal if the model gives none.
+
+    Where it is inferred in a network, the goal is the one that names the state variable.
+    """
     if base.holds(Struct(PROBABILITY[0], (model.name, Var(), Var()))):
         return [*stated(base, PROBABILITY[0], model.name, state)]
-    heads = [Struct("=", (goal.args[-1], state)) for goal in stated(base, STATE_VARIABLE[0], model.name)]
-    return [goal for head in heads for goal in stated(base, CONDITIONAL[0], model.name, head, NIL)]
+    variables = stated(base, STATE_VARIABLE[0], model.name)
+    heads = [Struct("=", (goal.args[-1], state)) for goal in variables]
+    return [goal for head in heads for goal in stated(base, CONDITIONAL[0], model.name, head, NIL)] or [*variables]
 
 
 def worked(expression: Term) -> Term:

@@ -10,12 +10,9 @@ from ....kb.syntax.writer import write
 from ..arrays import Floats, Scaled
 from ..model import Axis
 from .elimination import Elimination, Factor, Observed
-from .ordering import elimination_order
+from .ordering import SMALL_CELLS, elimination_order
 
 MAX_CELLS = 100_000_000  # in the tables of one inference: about a second, and up to a gigabyte
-_SMALL_CELLS = (
-    1_000_000  # up to here one order serves all evidence, since seeking a better would cost more than it saves
-)
 
 
 class Network:
@@ -57,7 +54,7 @@ class Network:
         """For each variable that the evidence leaves open, the probability of each value (rows) in each state."""
         wanted = [each for each in self._factors if each != self.state and len(observed.get(each, ())) != 1]
         room = MAX_CELLS / self._sizes[self.state]  # each table gains an axis for the state
-        whole = self._for_any_evidence if room >= _SMALL_CELLS else None
+        whole = self._for_any_evidence if room >= SMALL_CELLS else None
         if whole := whole or self._narrow_elimination(list(self._factors), observed, room):
             return whole.chances(list(self._factors), observed)
         # Each variable with its own ancestors may still be narrow. All are planned first, so that a refusal is quick.
@@ -78,7 +75,8 @@ class Network:
 
     @cached_property
     def _for_any_evidence(self) -> Elimination | None:
-        return self._narrow_elimination(list(self._factors), {}, _SMALL_CELLS)
+        """One way to sum out that serves all evidence, if the network is small enough for that to be quick."""
+        return self._narrow_elimination(list(self._factors), {}, SMALL_CELLS)
 
     def _narrow_elimination(self, variables: list[int], observed: Observed, most_cells: float) -> Elimination | None:
         """A way to sum out these variables under this evidence within so many cells, if one is found."""

@@ -40,6 +40,7 @@ class Ground:
     kind: Kind
     parts: Sequence[Part] = ()
     rules: Sequence[Clause] = ()  # those by which it holds, or all that were tried
+    is_summary: bool = False  # its conditions are workings, and no reasons for a goal that rests on it
 
     def nodes(self) -> Iterator["Ground"]:
         return in_reading_order(self, lambda node: [part.ground for part in node.parts])
@@ -59,7 +60,8 @@ class Converter:
         if proof not in self._done:
             parts = [Part(self.of_proof(premise), True) for premise in proof.premises]
             kind = "record" if proof.note == "Python" else _KINDS.get(proof.by, "rule")
-            self._done[proof] = Ground(proof.goal, True, kind, parts, [proof.clause] if proof.clause else [])
+            rules = [proof.clause] if proof.clause else []
+            self._done[proof] = Ground(proof.goal, True, kind, parts, rules, proof.is_summary)
         return self._done[proof]
 
     @recursive

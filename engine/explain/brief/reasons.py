@@ -140,7 +140,8 @@ class _Letter:
                 ]
                 reasons, figures = [], rows if sentence else [*rows, self._plain(ground)]
             else:
-                reasons, figures = self._conditions(ground.parts, own_cite) if ground.parts else ([], [])
+                parts = () if ground.is_summary else ground.parts
+                reasons, figures = self._conditions(parts, own_cite) if parts else ([], [])
             if sentence and (figures or not reasons):
                 reasons, figures = [Reason(sentence, own_cite, tuple(dict.fromkeys(figures))), *reasons], []
             self._said[ground, cite] = _Said(list(dict.fromkeys(reasons)), figures)
