@@ -13,6 +13,7 @@ from ....kb.syntax.operators import STANDARD, using
 from ....kb.syntax.writer import write, write_number, write_text
 from ....kb.terms import Key, Struct, Term, key_of, subterms
 from ....kb.unify import canonical
+from ...core.computed import provider_of
 from ...core.snapshot import Snapshot
 from ..asking import per_program
 from ..goals import most_general
@@ -25,6 +26,9 @@ def digest_of(base: Snapshot, root: Ground) -> str:
     clauses = {node.goal for node in nodes if node.holds and node.kind == "record"}
     for goal in [node.goal for node in nodes if node.kind == "test" and _calls_goals(base, key_of(node.goal))]:
         clauses.update(_clauses_behind(base.store, goal))
+    # The proof of a decision shows only the few facts that tell most, so its figures stand for the rest of the model.
+    for node in [node for node in nodes if node.parts and provider_of(base, key_of(node.goal))]:
+        clauses.update([each.goal for each in (node, *(part.ground for part in node.parts))])
     rules = {rule for node in nodes for rule in node.rules}
     missing = {node.goal for node in nodes if not (node.holds or node.parts or node.kind == "test")}
     with using(STANDARD):
