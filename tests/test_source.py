@@ -7,6 +7,7 @@ import ast
 import re
 import subprocess
 import sys
+import tomllib
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -74,6 +75,12 @@ IMPORTS = sorted({each for module, tree in TREES.items() for each in imports_und
 
 def is_within(module, package):
     return f"{module}.".startswith(f"{package}.")
+
+
+def test_every_package_is_listed_for_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
+    folders = {".".join(["kbshell", *path.parent.relative_to(ROOT).parts]) for path in FILES.values()}
+    assert sorted(listed) == sorted({*folders, "kbshell", "kbshell.knowledge"})
 
 
 def test_the_layers_import_one_way():
