@@ -281,6 +281,8 @@ def test_a_proof_names_the_network_that_gives_a_state_its_probability():
         "conditional(m, s = a, [r = t], 0.5). conditional(m, s = b, [r = t], 0.5)."
     )
     assert "state_variable(m, s)" in str(kb.why("expected_utility(m, go, U)"))
+    other = "stay" if kb.holds("best_action(m, go)") else "go"
+    assert "add probability(m, " in str(kb.whynot(f"best_action(m, {other})"))
 
 
 def test_a_letter_on_a_decision_leaves_out_the_merits_of_the_other_actions():

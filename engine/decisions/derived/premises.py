@@ -38,15 +38,16 @@ def parts(base: Snapshot, model: Model, action: Term, state: Term) -> list[Term]
 
 
 def probability(base: Snapshot, model: Model, state: Term) -> list[Term]:
-    """The goal that gives a state's probability before any evidence, or no goal if the model gives none.
+    """The premise for a state's probability: the goal that states it, or the one that names the network's state."""
+    return stated_probability(base, model, state) or [*stated(base, STATE_VARIABLE[0], model.name)]
 
-    Where it is inferred in a network, the goal is the one that names the state variable.
-    """
+
+def stated_probability(base: Snapshot, model: Model, state: Term) -> list[Term]:
+    """The goal that gives a state's probability before any evidence, or no goal if the model gives none."""
     if base.holds(Struct(PROBABILITY[0], (model.name, Var(), Var()))):
         return [*stated(base, PROBABILITY[0], model.name, state)]
-    variables = stated(base, STATE_VARIABLE[0], model.name)
-    heads = [Struct("=", (goal.args[-1], state)) for goal in variables]
-    return [goal for head in heads for goal in stated(base, CONDITIONAL[0], model.name, head, NIL)] or [*variables]
+    heads = [Struct("=", (goal.args[-1], state)) for goal in stated(base, STATE_VARIABLE[0], model.name)]
+    return [goal for head in heads for goal in stated(base, CONDITIONAL[0], model.name, head, NIL)]
 
 
 def worked(expression: Term) -> Term:

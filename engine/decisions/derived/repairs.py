@@ -22,7 +22,7 @@ from ..decimals import as_term, difference, rounded, weighted_sum
 from ..model import Model
 from ..predicates import ATTRIBUTE_UTILITY, PROBABILITY, UTILITY, WEIGHT
 from ..turning import Lines
-from .premises import probability, stated
+from .premises import stated, stated_probability
 
 _OF_EACH_KIND = 2  # repairs that are offered, nearest first
 _CANDIDATES = 6  # states that are tried as the one to gain probability, and as the one to lose it
@@ -102,7 +102,7 @@ def _probabilities(known: Catalog, model: Model, asked: int) -> Iterator[_Dial]:
     """
     base, detailed = known.base, model.detail.model
     root = known.model(detailed.name)
-    facts = {state: fact for state in root.states for fact in probability(base, root, state)}
+    facts = {state: fact for state in root.states for fact in stated_probability(base, root, state)}
     is_given = any(recipe.given is not None for recipe in known.lineage(model.name))
     if is_given or not all(map(base.store.has_fact, facts.values())) or (not facts and len(root.states) > _MOST_ADDED):
         return
