@@ -12,7 +12,7 @@ from .clauses import Statement
 from .dates import read_date
 from .errors import KBError, ReadError, Source, nearest
 from .syntax.writer import write, write_all, write_column, write_text
-from .terms import Key, Row, Struct, Term, Var, args_of, indicated_key, is_ground, is_number, list_items, struct
+from .terms import Key, Row, Struct, Term, Var, args_of, indicated_key, is_ground, is_number, key_of, list_items, struct
 from .values import NULL
 
 
@@ -140,6 +140,12 @@ class Headings:
         if name not in self._known:
             self._known[name] = [declaration_of(key, own) for key, own in self._statements.items() if key[0] == name]
         return self._known[name]
+
+
+def declared_keys(statements: Iterable[Statement]) -> list[Key]:
+    """The predicates that the `relation` statements among these name."""
+    subjects = [each.subject for each in statements if each.word == "relation" and type(each.subject) is Struct]
+    return [indicated_key(subject) or key_of(subject) for subject in subjects]
 
 
 def is_signature(statement: Statement) -> bool:

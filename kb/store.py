@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .change import Change, FactTable
 from .clauses import Anonymous, Clause, Statement
-from .declarations import Declaration, Headings, declaration_of, has_names
+from .declarations import Declaration, Headings, declaration_of, declared_keys, has_names
+from .edits import Delta, Edit
 from .errors import Source
 from .goals import TRUE
 from .overlay import overlay_of
-from .relation import Codes, Contents, Relation
+from .relation import Codes, Relation
 from .repeats import repeated_key, repeats_of
 from .syntax.operators import DIRECTIVE, STANDARD, Operators
-from .terms import Key, Row, Struct, Term, args_of, indicated_key, is_ground, key_of, struct
+from .terms import Key, Row, Struct, Term, args_of, is_ground, key_of, struct
 
 if TYPE_CHECKING:
     from .columns.block import Block
@@ -26,86 +27,9 @@ _LINE_BITS = 40  # a stored fact's stamp is its file's number, then its line
 Rows: TypeAlias = dict[Key, dict[Row, int]]  # of each predicate, with their stamps
 
 
-class Delta(NamedTuple):
-    """The rows that a relation gained and lost, with their stamps."""
-
-    added: dict[Row, int]
-    removed: dict[Row, int]
-
-    def inverse(self) -> "Delta":
-        return Delta(self.removed, self.added)
-
-
-@dataclass
-class Edit:
-    """What a change really did. Each part is noted before it is done, so half an edit can be reverted too."""
-
-    facts: dict[Key, Delta] = field(default_factory=dict)
-    replaced: dict[Key, Contents] = field(default_factory=dict)  # as it was before a table went in
-    table_rows: int = 0  # how many facts those tables added; negative for the edit that takes them out
-    introduced: list[Key] = field(default_factory=list)  # relations that came to be
-    dropped: dict[Key, Relation] = field(default_factory=dict)  # and those that ceased to
-    rules_added: list[Clause] = field(default_factory=list)
-    rules_removed: list[Clause] = field(default_factory=list)
-    declared: list[Statement] = field(default_factory=list)
-    withdrawn: list[Statement] = field(default_factory=list)
-    # The order that each group had before it lost a member: the rules of a predicate, the statements of a word, or
-    # (under None) the predicates with rules.
-    orders: dict[Key | str | None, list[object]] = field(default_factory=dict)
-
-    def note_order(self, name: Key | str | None, group: Iterable[object]) -> None:
-        if name not in self.orders:
-            self.orders[name] = list(group)
-
-    @property
-    def added(self) -> int:
-        """How many of the user's own clauses came."""
-        rules = sum(rule.owner is None for rule in self.rules_added)
-        return sum(len(delta.added) for delta in self._user_deltas()) + rules + max(self.table_rows, 0)
-
-    @property
-    def removed(self) -> int:
-        rules = sum(rule.owner is None for rule in self.rules_removed)
-        return sum(len(delta.removed) for delta in self._user_deltas()) + rules + max(-self.table_rows, 0)
-
-    @property
-    def changes_theory(self) -> bool:
-        """Whether a rule or a statement came or went."""
-        return bool(self.rules_added or self.rules_removed or self.declared or self.withdrawn)
-
-    @property
-    def rewritten(self) -> set[Key]:
-        """The predicates whose rules or declarations changed."""
-        rules, statements = self.rules_added + self.rules_removed, self.declared + self.withdrawn
-        return {*(rule.key for rule in rules), *declared_keys(statements)}
-
-    @property
-    def reloaded(self) -> set[Key]:
-        """The relations whose rows changed in ways that `facts` does not list."""
-        restored = [key for key in self.introduced if key not in self.facts]
-        return {*self.replaced, *restored, *(key for key, relation in self.dropped.items() if len(relation))}
-
-    @property
-    def redefined(self) -> set[Key]:
-        """The predicates that changed by more than a few facts."""
-        return {*self.replaced, *self.introduced, *self.dropped, *self.rewritten}
-
-    def _user_deltas(self) -> list[Delta]:
-        return [delta for key, delta in self.facts.items() if not repeated_key(key)]
-
-    def __bool__(self) -> bool:
-        return bool(self.facts or self.redefined or self.changes_theory)
-
-
 def is_fact(clause: Clause) -> bool:
     """Whether it is stored as a row. A fact with variables, or one that a statement owns, is kept as a rule."""
     return clause.body == TRUE and clause.owner is None and is_ground(clause.head)
-
-
-def declared_keys(statements: Iterable[Statement]) -> list[Key]:
-    """The predicates that the `relation` statements among these name."""
-    subjects = [each.subject for each in statements if each.word == "relation" and type(each.subject) is Struct]
-    return [indicated_key(subject) or key_of(subject) for subject in subjects]
 
 
 def _long_tables(tables: list[FactTable]) -> list[Key]:

@@ -1,18 +1,22 @@
-"""How a case differs from the base that it was made from."""
+"""`Case`: a read-only `KnowledgeBase` in which some facts are assumed."""
 
 from collections.abc import Callable
 from functools import wraps
-from types import FunctionType
-from typing import Any, Self
+from inspect import getmembers, isfunction
+from typing import Any, Self, TypeVar
 from weakref import finalize
 
 from ...kb.errors import KBError
 from ...kb.store import COLUMN_ROWS
 from ...kb.syntax.operators import Operators, start_using, stop_using, using
+from ..core.answers import Answers
 from ..core.base import Base
+from ..report.model import counted
 from . import features
-from .facade import Facade, issue
+from .facade import Facade, handles_operators, issue
+from .knowledge_base import KnowledgeBase, Text
 
+# The methods of `KnowledgeBase` that a case does not simply ask of its own facts.
 _CHANGING = (
     *("add", "add_rows", "retract", "change", "undo", "do", "watch", "unwatch"),
     *("predicate", "set", "load", "reload", "save"),
@@ -21,8 +25,39 @@ _DEFINING = "formulate", "abstract"  # a case gives their result, and keeps no d
 _LOCKING = ("compare",)  # it takes the locks of two bases, in an order of its own
 
 
-class CaseFacade(Facade):
-    """A small case is answered on a stage (staging.py), and gets an overlay of its own only if it needs one."""
+_Class = TypeVar("_Class", bound=type)
+
+
+def _adapting_inherited_methods(cls: _Class) -> _Class:
+    """Give a class its own version of each public method that it inherits, as `_in_case` makes it."""
+    for name, method in getmembers(cls, isfunction):
+        if not name.startswith("_") and name not in vars(cls) and name not in _LOCKING:
+            setattr(cls, name, _in_case(name, method))
+    return cls
+
+
+def _in_case(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    """A method of `KnowledgeBase` for a case: refused if it changes the base, and otherwise run under its lock."""
+
+    @wraps(method)
+    def run(case: "Case", /, *args: object, **named: object) -> Any:
+        if name in _CHANGING:
+            raise KBError(f"a case is read-only, so it has no `{name}`; call that on the base, or use `assuming`")
+        with case._under.root as root:
+            try:
+                return method(case._scratch() if name in _DEFINING else case, *args, **named)
+            finally:
+                _issue_warnings(root)
+
+    return run
+
+
+@_adapting_inherited_methods
+class Case(KnowledgeBase):
+    """A base with some facts assumed, as `assuming` gives it. It has every method that asks, and none that changes.
+
+    A small case is answered on a stage (staging.py), and gets an overlay of its own only if it needs one.
+    """
 
     _staged: "features.Staged | None" = None
     _assumed: "features.Assumed | None" = None
@@ -47,15 +82,34 @@ class CaseFacade(Facade):
                 finally:
                     _issue_warnings(base.root)
 
-    def __init_subclass__(cls) -> None:
-        """Each method that it takes over from the base is refused, or asked of the case."""
-        for name in dir(cls):
-            if isinstance(method := getattr(cls, name), FunctionType) and name[0] != "_" and name not in vars(cls):
-                setattr(cls, name, method if name in _LOCKING else _in_case(name, method))
+    assuming = KnowledgeBase.assuming  # as it is, since a case made from this one takes the lock itself
+
+    @handles_operators
+    def ask(self, goal: Text, /, limit: int | None = None, **parameters: object) -> Answers:
+        """The answers in this case, each a dictionary by variable name."""
+        root = self._under.root
+        answers: Answers | None = root.alone(self._on_stage, goal, parameters, False) if limit is None else None
+        if answers is not None:
+            return answers
+        with root:
+            return super().ask(goal, limit, **parameters)
+
+    @handles_operators
+    def holds(self, goal: Text, /, **parameters: object) -> bool:
+        """Whether the goal has an answer in this case."""
+        verdict: bool | None = self._under.root.alone(self._on_stage, goal, parameters, True)
+        if verdict is not None:
+            return verdict
+        with self._under.root:
+            return super().holds(goal, **parameters)
+
+    def __repr__(self) -> str:
+        change = self.assumptions.change
+        return f"<Case: {counted(len(change.add) + sum(map(len, change.tables)), 'clause')} assumed>"
 
     @property
     def assumptions(self) -> "features.Assumed":
-        """Its facts, which can be assumed of another base too."""
+        """The facts that the case assumes, in a form that can be assumed of another base too."""
         if self._assumed is None:
             assert self._staged is not None
             self._assumed = self._staged.assumed()
@@ -80,8 +134,8 @@ class CaseFacade(Facade):
         return overlay
 
     def _as_it_was(self, root: Base) -> Base:
-        """What the case was made from, now that the base has changed."""
-        if isinstance(self._origin, CaseFacade):
+        """The snapshot that the case was made from, rebuilt now that the base has changed."""
+        if isinstance(self._origin, Case):
             return self._origin.base
         if self._changes is None or (earlier := root.as_it_was(self._changes)) is None:
             raise KBError("the base has changed since this case was made; make the case again with `assuming`")
@@ -89,11 +143,14 @@ class CaseFacade(Facade):
 
     @property
     def _operators(self) -> Operators:
-        """Those of what it lies over, so that reading a goal does not make its overlay."""
+        """The operators of the base under the case, so that reading a goal does not make the overlay."""
         return (self._under if self._versions[1] == self._under.root.version else self.base).store.operators
 
     def _quickest(self, goal: str, parameters: dict[str, object]) -> tuple[Base, bool | None]:
-        """The stage, if it serves. The caller must be the only one to hold the base, and hold it until it has done."""
+        """The stage and its verdict on the goal, if the stage can answer; otherwise the overlay and None.
+
+        The caller must hold the base until it has finished with the stage.
+        """
         holds = self._on_stage(goal, parameters, True) if self._under.root.depth == 1 else None
         if holds is not None and self._staged:
             return self._staged.stage.snapshot, holds
@@ -115,35 +172,20 @@ class CaseFacade(Facade):
             stop_using(token)
 
     def _scratch(self) -> Self:
-        """The same case, for a method to define things in."""
-        overlay, twin = features.Assumed().on(self.base), object.__new__(type(self))
+        """A copy of the case on a further overlay, in which a method may define things that are then thrown away."""
+        overlay = features.Assumed().on(self.base)
+        twin = object.__new__(type(self))  # `copy` would go through `__reduce__`, and assume the facts again
         vars(twin).update(vars(self), _staged=None, _overlay=overlay)
         return twin
 
     def __reduce__(self) -> tuple[object, ...]:
         with self._under.root as root:
-            if self._changes != root.changes and not isinstance(self._origin, CaseFacade):
+            if self._changes != root.changes and not isinstance(self._origin, Case):
                 raise KBError("the base has changed since this case was made; make the case again, and pickle that")
             return type(self), (self._origin, self.assumptions, {})
 
 
-def _in_case(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
-    """A method of `KnowledgeBase`, as a case has it."""
-
-    @wraps(method)
-    def run(case: CaseFacade, /, *args: object, **named: object) -> Any:
-        if name in _CHANGING:
-            raise KBError(f"a case is read-only, so it has no `{name}`; call that on the base, or use `assuming`")
-        with case._under.root as root:
-            try:
-                return method(case._scratch() if name in _DEFINING else case, *args, **named)
-            finally:
-                _issue_warnings(root)
-
-    return run
-
-
 def _issue_warnings(root: Base) -> None:
-    """Unless something further out holds the base, as the shell does, which shows them in its own way."""
+    """Issue the base's warnings in Python, unless a caller such as the shell holds the base and will show them."""
     if root.depth == 1:
         issue(root.warnings)

@@ -28,7 +28,7 @@ _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
 
-_AS_WRITTEN: set[object] = set()
+_HANDLING_OPERATORS: set[object] = set()  # the methods that `handles_operators` has marked
 
 
 class KBWarning(UserWarning):
@@ -111,8 +111,9 @@ class Facade:
     """The base, and what every method needs. Each feature's methods are in a subclass."""
 
     def __init_subclass__(cls) -> None:
+        """Make each public method of a subclass read and write terms with its own base's operators."""
         for name, method in list(vars(cls).items()):
-            if isinstance(method, FunctionType) and not name.startswith("_") and method not in _AS_WRITTEN:
+            if isinstance(method, FunctionType) and not name.startswith("_") and method not in _HANDLING_OPERATORS:
                 setattr(cls, name, _with_own_operators(method))
 
     def __init__(self) -> None:
@@ -137,9 +138,9 @@ class Facade:
         return other
 
 
-def as_written(method: _Method) -> _Method:
-    """Mark a method that sees to its base's operators itself, since it seldom reads text and must be quick."""
-    _AS_WRITTEN.add(method)
+def handles_operators(method: _Method) -> _Method:
+    """Mark a method that must be quick, and so puts its base's operators in use itself, only when it reads text."""
+    _HANDLING_OPERATORS.add(method)
     return method
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...kb.clauses import Statement
-from ...kb.store import Edit
+from ...kb.edits import Edit
 from ...kb.terms import Term, make_list
 from ..core.base import Base
 from . import features

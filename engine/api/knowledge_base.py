@@ -9,6 +9,7 @@ from ...kb.errors import KBError
 from ...kb.formats.catalog import LOAD_OPTIONS
 from ...kb.terms import Struct, Term
 from ...kb.values import from_python
+from .. import api
 from ..core import derivation, editing
 from ..core.answers import Answers
 from ..core.base import Base
@@ -17,14 +18,12 @@ from ..core.derivation import Derived
 from ..files import loading, saving, tables
 from ..files.saving import Saved
 from ..files.session import session
-from ..report.model import counted
 from ..report.result import Result
 from ..show.catalog import summary
 from . import features, statements  # noqa: F401 (importing it fills the table)
-from .cases import CaseFacade
 from .deciding import Deciding
 from .explaining import Explaining
-from .facade import Arguments, File, as_written, changing, file_name, flag, one_term
+from .facade import Arguments, File, changing, file_name, flag, handles_operators, one_term
 from .formulating import Formulating
 from .functions import define_function
 from .planning import Planning
@@ -87,13 +86,13 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         known[key] = prepared
         return prepared
 
-    @as_written
-    def assuming(self, facts: Text | Iterable[Text] | Change | None = None, /, **rows: Any) -> "Case":
+    @handles_operators
+    def assuming(self, facts: Text | Iterable[Text] | Change | None = None, /, **rows: Any) -> "api.Case":
         """A read-only base that also has some facts: those of a text, and the rows or the document of each keyword.
 
         They replace the stored facts that have their keys. Nothing changes here, and no other case sees them.
         """
-        return Case(self, facts, rows)
+        return api.Case(self, facts, rows)
 
     def derive(self) -> Derived:
         """Derive all that follows, and keep it up to date from now on."""
@@ -229,35 +228,6 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         """Whether the base holds changes that no file has."""
         with self.base:
             return session(self.base).unsaved
-
-
-class Case(CaseFacade, KnowledgeBase):
-    """A base with some facts assumed, as `assuming` gives it. It has every method that asks, and none that changes."""
-
-    assuming = KnowledgeBase.assuming
-
-    @as_written
-    def ask(self, goal: Text, /, limit: int | None = None, **parameters: object) -> Answers:
-        """The answers in this case, each a dictionary by variable name."""
-        root = self._under.root
-        answers: Answers | None = root.alone(self._on_stage, goal, parameters, False) if limit is None else None
-        if answers is not None:
-            return answers
-        with root:
-            return super().ask(goal, limit, **parameters)
-
-    @as_written
-    def holds(self, goal: Text, /, **parameters: object) -> bool:
-        """Whether the goal has an answer in this case."""
-        verdict: bool | None = self._under.root.alone(self._on_stage, goal, parameters, True)
-        if verdict is not None:
-            return verdict
-        with self._under.root:
-            return super().holds(goal, **parameters)
-
-    def __repr__(self) -> str:
-        change = self.assumptions.change
-        return f"<Case: {counted(len(change.add) + sum(map(len, change.tables)), 'clause')} assumed>"
 
 
 def load(*files: File, **options: object) -> KnowledgeBase:

@@ -10,8 +10,8 @@ from ...kb.unify import substitute
 from ...kb.values import from_python, to_python
 from ..core.answers import Answer, Answers, Question, ask, shown_variables
 from ..core.base import Base
+from ..core.join_check import JoinCheck
 from ..core.lint import in_query
-from ..core.numerals import JoinCheck
 from ..core.sorting import in_order
 from ..report.model import Block
 from ..rules import shape_of

@@ -19,7 +19,7 @@ from ..report.result import Result
 from ..report.text import plain_lines
 from ..rules import in_library
 from .base import Base
-from .numerals import JoinCheck
+from .join_check import JoinCheck
 from .sorting import in_order, sorted_columns
 
 if TYPE_CHECKING:

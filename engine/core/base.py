@@ -8,10 +8,11 @@ from typing import NamedTuple, Self
 
 from ...kb.change import Change
 from ...kb.clauses import Statement
+from ...kb.edits import Edit
 from ...kb.errors import KBError, NeverError, Source
 from ...kb.goals import TRUE, Goal, conjoin, goal_of
 from ...kb.interrupts import interrupts_held
-from ...kb.store import Edit, Store
+from ...kb.store import Store
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import Key
 from ..rules import Builtin, check_goals, refusal
@@ -41,7 +42,7 @@ class Base(Snapshot):
         self.reactions: list[Callable[[Base, list[Edit]], None]] = []  # may add to a change before it is checked
         self.listeners: list[Callable[[list[Edit]], None]] = []  # told of each change, and each undo, once it stands
         self.watches = Watches()
-        self.may_gain_numerals = True  # false only of a stage whose case has none; see numerals.py
+        self.may_gain_numerals = True  # false only of a stage whose case has none; see join_check.py
         self.changes = 0  # how many have stood, those that `undo` made included
         self._history_from = 0  # the least such count whose contents the history can bring back
         self._edits: list[Edit] | None = None  # of the transaction under way

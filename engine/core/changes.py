@@ -6,10 +6,10 @@ from itertools import count
 from typing import Any
 
 from ...kb.declarations import is_counted
+from ...kb.edits import Edit
 from ...kb.goals import outer_variables
 from ...kb.names import Lookup, Placer, left_out
 from ...kb.relation import Relation
-from ...kb.store import Edit
 from ...kb.syntax.writer import write
 from ...kb.terms import Row, Term, row_order
 from ...kb.unify import substitute

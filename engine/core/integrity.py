@@ -7,11 +7,12 @@ from operator import itemgetter
 
 from ...kb.change import Change
 from ...kb.clauses import Clause, Statement
-from ...kb.declarations import Declaration, has_names
+from ...kb.declarations import Declaration, declared_keys, has_names
+from ...kb.edits import Delta, Edit
 from ...kb.errors import KBError
 from ...kb.names import Placer, names_in, terms_of
 from ...kb.relation import Relation
-from ...kb.store import Delta, Edit, Store, declared_keys, is_fact
+from ...kb.store import Store, is_fact
 from ...kb.terms import Key, Row, Term, args_of
 
 _FEW_ROWS = 0.25  # up to this share of a relation, looking up each new row's key costs less than reading every key

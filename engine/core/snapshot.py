@@ -10,11 +10,13 @@ from ...kb import pddl
 from ...kb.budget import Budget
 from ...kb.change import Change
 from ...kb.clauses import Clause, Statement
+from ...kb.declarations import declared_keys
+from ...kb.edits import Edit
 from ...kb.errors import KBError, LimitError, Source, located
 from ...kb.goals import RESERVED, TRUE, goal_of, outer_variables
 from ...kb.interrupts import Monitor
 from ...kb.relation import Relation
-from ...kb.store import Edit, Store, declared_keys
+from ...kb.store import Store
 from ...kb.syntax.writer import write_key
 from ...kb.terms import Key, Row, Term, Var, args_of, is_ground, key_of, struct, subterms
 from ...kb.unify import Bindings, apart, substitute
@@ -38,7 +40,7 @@ from ..rules import (
     shape_of,
 )
 from .integrity import without_keys
-from .numerals import JoinCheck
+from .join_check import JoinCheck
 
 _State = TypeVar("_State")
 

@@ -13,7 +13,7 @@ from ...kb.repeats import repeats_of
 from ...kb.terms import Key, Row
 from ..rules import Filling, Query
 from .base import Base
-from .numerals import has_numerals
+from .join_check import has_numerals
 
 _Result = TypeVar("_Result")
 

@@ -6,5 +6,6 @@ from ...kb.deferred import deferred_imports
 
 if TYPE_CHECKING:
     from .migration import read_format_1 as read_format_1
+    from .moved_columns import following_columns as following_columns
 else:
     __getattr__ = deferred_imports(__name__)

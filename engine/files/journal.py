@@ -15,11 +15,12 @@ from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 from ...kb.change import Change
 from ...kb.clauses import Clause
+from ...kb.edits import Edit
 from ...kb.errors import KBError, Warn
 from ...kb.formats.files import replace_file
 from ...kb.formats.saved import item_texts, repeats_in
 from ...kb.formats.sources import Request
-from ...kb.store import Edit, is_fact
+from ...kb.store import is_fact
 from ...kb.syntax.operators import STANDARD, using
 from ...kb.syntax.writer import write
 from ...kb.terms import Struct

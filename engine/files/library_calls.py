@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from ...kb.change import Change
 from ...kb.clauses import Statement
+from ...kb.declarations import declared_keys
 from ...kb.errors import Source, Warn
 from ...kb.goals import TRUE, Atom, conjoin, disjoin, rewrite_atoms
-from ...kb.store import declared_keys
 from ...kb.syntax.lifting import COLLECTORS
 from ...kb.syntax.writer import write, write_key
 from ...kb.terms import NIL, Key, Struct, Term, args_of, indicator, is_number, key_of, struct

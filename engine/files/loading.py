@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import filterfalse
 from pathlib import Path
 
 from ...kb import pddl
@@ -33,7 +32,6 @@ from ..core.statements import STATEMENT_GROUPS
 from ..rules import check_goals, check_head
 from .conflicts import check_conflicts
 from .modules import name_clashes
-from .moved_columns import following_columns
 from .relations import declare as declare_relations
 from .relations import declare_typed
 from .session import Origins, session
@@ -111,7 +109,7 @@ def rebuild(
         for step in steps:
             step.requests = {identity: latest.get(identity, each) for identity, each in step.requests.items()}
             step.run(base, origins, latest)
-        on_top = following_columns(base, on_top, columns, force) if columns else on_top
+        on_top = own_package.following_columns(base, on_top, columns, force) if columns else on_top
         if not force:
             check_conflicts(store, on_top, session(base), relations, rules)
         origins.on_top.note(install(base, on_top).edits)
@@ -131,9 +129,8 @@ def install(base: Base, change: Change) -> Changed:
     """Apply what was read: the names of columns, then the clauses, and then the statements that build on them."""
     with base.transaction() as changed:
         declare_relations(base, list(filter(has_names, change.declare)), list(filter(has_names, change.withdraw)))
-        change = Placer(base.store.named).change(
-            replace(change, withdraw=list(filterfalse(has_names, change.withdraw)))
-        )
+        change = replace(change, withdraw=[each for each in change.withdraw if not has_names(each)])
+        change = Placer(base.store.named).change(change)
         base.apply(replace(change, declare=[]))
         _declare_operators(base, [statement for statement in change.declare if statement.word == DIRECTIVE])
         for group in STATEMENT_GROUPS:
@@ -207,9 +204,8 @@ class Load:
         """Tables that the origins have read already are passed over. One that `others` ask for alone is read so."""
         self._refusals += name_clashes(base.store, self._change, self._exports)
         _check_readable(base, self._change, self._refusals)
-        declare_relations(
-            base, list(filter(is_signature, self._change.declare))
-        )  # they govern the tables of their names
+        signatures = list(filter(is_signature, self._change.declare))
+        declare_relations(base, signatures)  # first, since they govern the tables of their names
         singled_out = [each for each in others.values() if "table" in each.options]
         for request in self.requests.values():
             parts = [each for each in singled_out if each.is_part_of(request)]

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from ...kb.change import Change
 from ...kb.clauses import Clause, Statement
-from ...kb.declarations import Declaration, folded, has_names
+from ...kb.declarations import Declaration, declared_keys, folded, has_names
 from ...kb.errors import ReadError, Source
 from ...kb.names import Lookup, terms_of
 from ...kb.repeats import repeated_key
-from ...kb.store import Store, declared_keys, is_fact
+from ...kb.store import Store, is_fact
 from ...kb.syntax.writer import write_text
 from ...kb.terms import Key, Struct, Term, Var, args_of, key_of, struct, subterms
 from ...kb.values import NULL

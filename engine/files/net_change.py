@@ -5,8 +5,9 @@ from typing import Any, TypeVar
 
 from ...kb.change import Change, FactTable
 from ...kb.clauses import Clause, Statement
+from ...kb.edits import Edit
 from ...kb.repeats import repeated_key, repeats_of
-from ...kb.store import Edit, Store
+from ...kb.store import Store
 from ...kb.terms import Key, Row, struct
 
 _Key = TypeVar("_Key")

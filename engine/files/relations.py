@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from ...kb.change import Change
 from ...kb.clauses import Statement
-from ...kb.declarations import declaration_of, folded, is_signature
+from ...kb.declarations import declaration_of, declared_keys, folded, is_signature
+from ...kb.edits import Edit
 from ...kb.errors import ReadError
 from ...kb.goals import RESERVED
-from ...kb.store import Edit, Store, declared_keys
+from ...kb.store import Store
 from ...kb.syntax.writer import write_key
 from ...kb.terms import CONS, Key, Struct, struct
 from ..core.base import Base

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from ...kb.edits import Edit
 from ...kb.formats.sources import Request
-from ...kb.store import Edit
 from ...kb.terms import Key, Row, Term, key_of
 from ..core.base import MAX_UNDO, Base
 from ..core.changes import Changed

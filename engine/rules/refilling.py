@@ -7,10 +7,10 @@ is done once for a set of relations: whatever was derived from them is dropped, 
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeAlias
 
+from ...kb.edits import Edit
 from ...kb.graphs import reachable
 from ...kb.overlay import LastingOverlay
 from ...kb.relation import Relation
-from ...kb.store import Edit
 from ...kb.terms import Key, Row
 from .analysis.literals import Predicate
 from .compiler.codegen import compile_rows

@@ -6,11 +6,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...kb.budget import Budget
+from ...kb.edits import Edit
 from ...kb.errors import EvaluationError
 from ...kb.graphs import reachable
 from ...kb.relation import Relation
 from ...kb.stack import recursive
-from ...kb.store import Edit, Store
+from ...kb.store import Store
 from ...kb.terms import Key, Row
 from . import fixpoints, forward
 from .analysis.literals import Call, Component, Predicate

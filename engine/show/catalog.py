@@ -3,8 +3,8 @@
 from itertools import islice
 
 from ...kb.clauses import Statement
+from ...kb.declarations import declared_keys
 from ...kb.goals import RESERVED
-from ...kb.store import declared_keys
 from ...kb.terms import Key, Term, is_internal, key_of, struct
 from ..core.snapshot import Snapshot
 from ..report.model import counted

@@ -16,8 +16,7 @@ from ..errors import KBError, ReadError, Warn
 from ..limits import MAX_QUOTED
 from ..numbers import InexactNumber
 from ..syntax.writer import write, write_text
-from ..terms import Term
-from ..terms import is_number as is_numeric
+from ..terms import Term, is_number
 from ..values import NULL
 from . import numerals
 from .sheet import Sheet, distinct_cells, unguarded, with_cells
@@ -130,7 +129,7 @@ class _ColumnReader:
         known |= {write(value): value for value in values if type(value) is not str} | dict(zip(values, values))
         cells = [cell if cell in known else text for cell, text in zip(cells, self._texts(cells))]
         cells = list(map(known.get, cells, cells))
-        if any(map(is_numeric, values)):
+        if any(map(is_number, values)):
             cells = [old if old in known else new for old, new in zip(cells, self._declared_numbers(place, cells))]
         return cells
 
@@ -258,10 +257,10 @@ class _ColumnReader:
         if is_mixed and (_packed(cells) or not {int, float} & set(map(type, cells)) or not _has_text(cells)):
             return
         marks = numerals.gap_marks(cells)
-        if not marks and 2 * sum(map(numerals.is_number, sample)) <= len(sample):
+        if not marks and 2 * sum(map(numerals.is_numeral, sample)) <= len(sample):
             return
         texts = ((row, cell) for row, cell in enumerate(column) if type(cell) is str and cell != NULL)
-        row, cell = next(((row, cell) for row, cell in texts if is_mixed or not numerals.is_number(cell)), (None, ""))
+        row, cell = next(((row, cell) for row, cell in texts if is_mixed or not numerals.is_numeral(cell)), (None, ""))
         if not cell and self._decimal:  # the option has said that they are not numbers
             return
         name, shown = self._name(place), cell[:MAX_QUOTED]
@@ -270,7 +269,7 @@ class _ColumnReader:
         else:
             cause = f"`{shown}` is no number" if cell else "its decimal marks are not all as expected"
             message = f"column {name} is read as text, since {cause}"
-        if is_mixed and numerals.is_number(numerals.unpadded(cell)):
+        if is_mixed and numerals.is_numeral(numerals.unpadded(cell)):
             self._warn(f"{message}; declare its type, `number` or `text`, with `relation`", self._sheet.source(row))
         elif not cell.isdigit():  # codes, such as `007`
             self._warn(message + (_advice_on_gaps(marks or [shown]) if cell else ""), self._sheet.source(row))

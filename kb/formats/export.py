@@ -8,6 +8,7 @@ from itertools import repeat
 from json.encoder import encode_basestring
 from typing import Any
 
+from .. import formats
 from ..clauses import Clause
 from ..syntax.operators import ARGUMENT, operators_in_use
 from ..syntax.writer import write, write_clause, write_number, write_text
@@ -15,7 +16,6 @@ from ..terms import CONS, Struct, Term, Var, is_ground
 from ..values import JSON_LITERALS, NULL, to_json
 from .files import needing
 from .json_text import json_text, safe_json
-from .numerals import is_number
 from .sheet import guarded
 
 Columns = Sequence[Sequence[Term]]
@@ -79,7 +79,11 @@ def delimited_text(header: Sequence[str], columns: Columns, separator: str) -> s
         if text == NULL:
             return ""
         text = guarded(text)
-        quoted = not text or _NEEDS_QUOTES.search(text) or (text[0].isdigit() and (text.isdigit() or is_number(text)))
+        quoted = (
+            not text
+            or _NEEDS_QUOTES.search(text)
+            or (text[0].isdigit() and (text.isdigit() or formats.is_numeral(text)))
+        )
         return '"' + text.replace('"', '""') + '"' if quoted else text
 
     cells = [_written(column, cell, lambda term: cell(write(term)), _BARE_CELLS) for column in columns]

@@ -8,7 +8,7 @@ from ..errors import ReadError, Source
 from ..terms import Term
 from ..values import NULL
 from .conversion import typed
-from .numerals import is_number
+from .numerals import is_numeral
 from .sheet import Sheet
 
 
@@ -26,7 +26,7 @@ def read_grid(grid: Sheet, options: Mapping[str, str]) -> Sheet:
     given = [(action, state, str(cell), line) for action, line, row in rows for state, cell in zip(states, row)]
     actions, states, texts, lines = list(zip(*[each for each in given if each[2] not in gaps])) or [()] * 4
     cells = replace(grid, columns=[texts], lines=lines, header=None, origin="delimited")
-    if wrong := [i for i, text in enumerate(texts) if not is_number(text)]:
+    if wrong := [i for i, text in enumerate(texts) if not is_numeral(text)]:
         raise ReadError(f"a utility is a number, but this is `{texts[wrong[0]]}`", cells.source(wrong[0]))
     decimal = {"decimal": "."} if grid.origin == "workbook" else {}
     [values] = typed(cells, [Field("utility", "number")], decimal | dict(options), lambda *_: None).columns

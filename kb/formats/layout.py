@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..dates import looks_like_date
 from ..errors import ReadError, Source
 from ..values import NULL
-from .numerals import GAPS, is_number
+from .numerals import GAPS, is_numeral
 from .sheet import Sheet, distinct_cells
 from .sources import Request
 
@@ -115,7 +115,7 @@ def _are_titles(above: list[Record], head: Record, is_apart: bool, heads_values:
 
 
 def _is_value(cell: str) -> bool:
-    return cell.isdigit() or is_number(cell) or looks_like_date(cell) or bool(_TIME.fullmatch(cell))
+    return cell.isdigit() or is_numeral(cell) or looks_like_date(cell) or bool(_TIME.fullmatch(cell))
 
 
 def _heads(records: list[Record]) -> bool:
@@ -158,7 +158,7 @@ def _doubt_on_last_row(sheet: Sheet) -> str | None:
     if not last:
         return None
     label, column = last[min(last)], sheet.columns[min(last)]
-    if _TOTAL.fullmatch(label) and len(sheet) > 2 and any(map(is_number, last.values())) and column.count(label) == 1:
+    if _TOTAL.fullmatch(label) and len(sheet) > 2 and any(map(is_numeral, last.values())) and column.count(label) == 1:
         return f"this `{label}` row looks like totals, which a sum would count twice"
     if list(last) == [0] and len(sheet.columns) > 1 and not _is_value(label) and _ends_in_note(sheet):
         return "this last row looks like a note"

@@ -44,18 +44,19 @@ _compiled = cache(re.compile)  # on first use, to keep start-up short
 _numbers = cache(lambda mark: _column_of(_number(mark)))
 
 
-def is_number(cell: str) -> bool:
+def is_numeral(cell: str) -> bool:
+    """Whether a cell spells a number, with either decimal mark."""
     return cell != NULL and "\n" not in cell and any(_numbers(mark).fullmatch(cell + "\n") for mark in ".,")
 
 
 def unpadded(cell: str) -> str:
     """A number without the zeros or the `+` before it, which would otherwise make it a code. Other text is kept."""
-    return bare if cell[:1] in "0+-" and is_number(bare := re.sub(_PADDING, "", cell)) else cell
+    return bare if cell[:1] in "0+-" and is_numeral(bare := re.sub(_PADDING, "", cell)) else cell
 
 
 def fitting_marks(cells: Sequence[str], candidates: str = ".,") -> str:
     """The decimal marks with which every cell is a number or `null`. It is `.` alone if no cell has a mark."""
-    if not is_number(next((cell for cell in cells if cell != NULL), "")):
+    if not is_numeral(next((cell for cell in cells if cell != NULL), "")):
         return ""
     text = "\n".join([*cells, ""])
     if text.count("\n") > len(cells) or _column_of(_ADDRESS).fullmatch(text):
@@ -116,6 +117,6 @@ def merged_cells(cells: Sequence[str], values: Sequence[Term]) -> tuple[str, str
 def gap_marks(cells: Iterable[Term]) -> list[str]:
     """A column's marks for no value, such as `NA`, if it has other cells and all of those are numbers."""
     others = (cell for cell in map(str, cells) if cell.lower() not in GAPS)
-    if not is_number(next(others, "")) or not all(map(is_number, set(others))):
+    if not is_numeral(next(others, "")) or not all(map(is_numeral, set(others))):
         return []
     return sorted(cell for cell in set(map(str, cells)) if cell != NULL and cell.lower() in GAPS)

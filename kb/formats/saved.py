@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from ..clauses import Clause, Statement
+from ..declarations import declared_keys
 from ..errors import ReadError, Source
 from ..relation import Relation
 from ..repeats import repeat_of, repeated_fact, repeats_of
-from ..store import Store, declared_keys
+from ..store import Store
 from ..syntax.operators import DIRECTIVE
 from ..syntax.reader import read_term
 from ..syntax.writer import write_clause, write_statement

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 from .kb.deferred import deferred_imports
 
 if TYPE_CHECKING:
+    from .engine.api.cases import Case
     from .engine.api.facade import KBWarning
-    from .engine.api.knowledge_base import Case, KnowledgeBase, load
+    from .engine.api.knowledge_base import KnowledgeBase, load
     from .engine.core.answers import Answers
     from .engine.core.changes import Changed, Watch
     from .engine.core.derivation import Derived

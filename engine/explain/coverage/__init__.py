@@ -10,11 +10,10 @@ from itertools import combinations, islice
 
 from ....kb.change import Change
 from ....kb.dates import read_date
-from ....kb.declarations import Declaration
+from ....kb.declarations import Declaration, declared_keys
 from ....kb.errors import KBError
 from ....kb.goals import conjoin, negate
 from ....kb.names import abridged
-from ....kb.store import declared_keys
 from ....kb.syntax.writer import write, write_key
 from ....kb.terms import Row, Struct, Term, Var, is_number, key_of, variables
 from ....kb.unify import Bindings, canonical, substitute

@@ -9,12 +9,13 @@ from operator import or_
 from typing import NamedTuple, TypeAlias
 
 from ....kb.clauses import Clause
+from ....kb.declarations import declared_keys
 from ....kb.errors import Source, did_you_mean
 from ....kb.goals import RESERVED, atoms_of
 from ....kb.goals.grammar import called_goal, calls_a_goal
 from ....kb.graphs import reachable
 from ....kb.stack import recursive
-from ....kb.store import Store, declared_keys
+from ....kb.store import Store
 from ....kb.syntax.writer import write_key
 from ....kb.terms import (
     InternalName,

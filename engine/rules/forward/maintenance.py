@@ -11,8 +11,8 @@ from contextlib import suppress
 from itertools import count
 from typing import TypeAlias
 
+from ....kb.edits import Delta
 from ....kb.errors import LimitError
-from ....kb.store import Delta
 from ....kb.terms import Row
 from ..analysis.literals import Aggregation, Call, Component, Predicate, Rule, recursive_calls
 from ..analysis.ordering import MODES

@@ -3,8 +3,8 @@
 import heapq
 from collections.abc import Collection
 
+from ....kb.edits import Delta
 from ....kb.errors import KBError
-from ....kb.store import Delta
 from ..analysis.literals import Predicate
 from ..analysis.program import Program
 from ..evaluator import Evaluator

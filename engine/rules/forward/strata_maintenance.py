@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeAlias
 
+from ....kb.edits import Delta
 from ....kb.errors import LimitError
-from ....kb.store import Delta
 from ....kb.terms import Row, Var
 from ..analysis.literals import Absent, Call, Component, Literal, Predicate, Rule, calls_in
 from ..planner import BottomUpJoin, Planner

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
-from ....kb.store import Delta
+from ....kb.edits import Delta
 from ....kb.terms import Row
 from ..analysis.literals import Component, Predicate, Rule
 from ..analysis.ordering import MODES
