@@ -295,3 +295,16 @@ def test_a_closure_that_recurs_twice_is_walked_from_the_end_that_is_given(seed):
         assert rows(base, f"p({node}, B)") == {(b,) for a, b in closure if a == node}
         assert rows(base, f"p(A, {node})") == {(a,) for a, b in closure if b == node}
         assert rows(base, f"between(0, 11, A), p(A, {node})") == {(a,) for a, b in closure if b == node}
+
+
+@pytest.mark.parametrize("on_columns", [0, 1, 2])
+@pytest.mark.parametrize("source", ["cell", "open"])
+def test_keys_that_are_computed_from_the_parts_of_compounds(monkeypatch, on_columns, source):
+    made = force_searches(monkeypatch, on_columns)
+    cells = set(random.Random(2).sample(list(product(range(7), repeat=2)), 30))
+    facts = "".join(f"cell(at{cell}).\n" for cell in cells) + "cell(wall).\nopen(C) :- cell(C).\n"
+    base = base_of(facts)
+    diagonal = {(x, y, x + 1, y + 1) for x, y in cells if (x + 1, y + 1) in cells}
+    assert rows(base, f"cell(at(X, Y)), {source}(at(U, V)), U =:= X + 1, V - 1 =:= Y") == diagonal and any(made)
+    near = {(x, y, v) for x, y in cells for u, v in cells if u == x and abs(v - y) < 2}
+    assert rows(base, f"cell(at(X, Y)), {source}(at(X, V)), abs(V - Y) < 2") == near

@@ -17,6 +17,7 @@ from ....kb.columns.keys import distinct_rows, may_repeat
 from ....kb.columns.symbols import Column
 from ....kb.errors import EvaluationError
 from ....kb.terms import Row, Term, Var, variables
+from ....kb.unify import substitute_row
 from ..analysis.literals import Aggregation, Call
 from ..analysis.procedures import AdornmentMaker, Procedure, Step
 from ..columns.aggregates import fold_columns
@@ -119,8 +120,11 @@ class Lookups:
         if step.lookup.folds:
             mask = self.holds(step, frame)
             return None if mask is None else [()] * int(mask[0])
-        chunks = self.candidates(step, frame, [each if type(each) is Var else [*step.binds][0] for each in patterns])
-        return None if chunks is None else [r for _, each in chunks for r in zip(*map(self._symbols.decode, each))]
+        if (chunks := self.candidates(step, frame, list(step.binds))) is None:
+            return None
+        names, shape = (*step.lookup.inputs, *step.binds), [0 if each is None else each for each in patterns]
+        found = [row for _, columns in chunks for row in zip(*map(self._symbols.decode, columns))]
+        return [substitute_row(shape, dict(zip(names, key + row))) for row in found]
 
     # The two sides
 

@@ -100,7 +100,7 @@ class JoinSplitter:
 
     def _sieve(self, step: Step, call: Call, others: list[Literal], bound: Collection[Var]) -> Lookup | None:
         """A search for those solutions of a call that the other goals may accept. Those goals still run."""
-        if isinstance(step.access, Mode) or has_compound(call.args) or not self._can_be_listed(call):
+        if isinstance(step.access, Mode) or not self._can_be_listed(call):
             return None
         others = [literal for literal in others[:_MAX_GOALS] if is_fixed(literal, self._clause)]
         splits = self._splits(others, set(bound), call, tuple(step.binds), _MAX_UNFOLDINGS)
