@@ -2,9 +2,9 @@
 
 Usage: python benchmarks/commands.py [WORKLOAD ...] [INTERFACE ...] [quick]
 
-The workloads are rules, table, wide, asserts, planning, concepts and decisions; the interfaces are pipe, prompt and
-python. `quick` leaves out the largest size. The commands of a workload run in order in one process, so the first to
-need a module or an index pays for it. All the data is invented.
+The workloads are rules, table, wide, asserts, service, planning, concepts and decisions; the interfaces are pipe,
+prompt and python. `quick` leaves out the largest size. The commands of a workload run in order in one process, so the
+first to need a module or an index pays for it. All the data is invented.
 """
 
 import json
@@ -160,6 +160,31 @@ def asserts(count: int) -> list[Step]:
     ]
 
 
+def service(count: int) -> list[Step]:
+    draw = random.Random(4)
+    write(
+        "staff.csv", "name,pay,age", (f"p{i},{draw.randrange(90_000)},{draw.randrange(16, 70)}" for i in range(count))
+    )
+    for file, rate in (("in.kb", 0.2), ("new.kb", 0.25)):
+        write(
+            file,
+            'relation staff(name: text, pay: integer, age: integer) key: name.  load "staff.csv".',
+            "relation tax(name, amount) key: name.",
+            "tax(P, 0) :- staff{name: P, pay: Pay}, Pay =< 12000.",
+            f"tax(P, T) :- staff{{name: P, pay: Pay}}, Pay > 12000, T is (Pay - 12000) * {rate}.",
+            'test "a low wage" assuming: staff(ann, 100, 30) expect: tax(ann, 0).',
+        )
+    case, reform = "staff(p1, 13000, 40)", "tax(P, T)"
+    return [
+        step("load", "in.kb"),
+        Step("a case", f"tax(p1, T) assuming: {case}", lambda kb: kb.assuming(case).ask("tax(p1, T)")),
+        Step("brief reasons", "whynot tax(p2, -1) brief: true", lambda kb: kb.whynot("tax(p2, -1)", brief=True)),
+        step("test"),
+        step("check"),
+        Step("compare", f'compare {reform} with: "new.kb" by: P', lambda kb: kb.compare(reform, "new.kb", by="P")),
+    ]
+
+
 def planning(count: int) -> list[Step]:
     write(
         "in.kb",
@@ -171,6 +196,7 @@ def planning(count: int) -> list[Step]:
         step("load", "in.kb"),
         step("plan", goal),
         Step("plan optimal", f"plan {goal} optimal: true", lambda kb: kb.plan(goal, optimal=True)),
+        Step("plan without", f"plan {goal} without: go(r1, r0)", lambda kb: kb.plan(goal, without="go(r1, r0)")),
         Step("validate", f"validate {goal} plan: {steps}", lambda kb: kb.validate(goal, plan=steps)),
         Step("regress", f"regress {goal} plan: {steps}", lambda kb: kb.regress(goal, plan=steps)),
         step("do", steps),
@@ -187,6 +213,7 @@ def concepts(count: int) -> list[Step]:
         step("load", "in.kb", "load, which formulates"),
         Step("formulate", f"formulate {goal} example: mug1", lambda kb: kb.formulate(goal, example="mug1")),
         step("", "concept22(X)", "its members"),
+        step("", "serves(concept22, X)", "those that serve"),
         step("why", "concept22(mug1)"),
         step("whynot", "concept22(stein1)"),
         step("show", "concept22", "show the concept"),
@@ -207,6 +234,12 @@ def decisions(count: int) -> list[Step]:
         step("load", "in.kb"),
         Step("abstract", "abstract m name: few groups: 5", lambda kb: kb.abstract("m", name="few", groups=5)),
         step("decide", "few"),
+        Step(
+            "abstract by decision",
+            "abstract m name: kept by: decision groups: 5",
+            lambda kb: kb.abstract("m", name="kept", by="decision", groups=5),
+        ),
+        Step("sweep a model", "sweep m attribute: care", lambda kb: kb.sweep("m", "care")),
         Step("sweep, 10 steps", "sweep few attribute: care steps: 10", lambda kb: kb.sweep("few", "care", steps=10)),
         step("why", "category(few, C, s1)"),
         step("show", "few", "show the tree"),
@@ -218,6 +251,7 @@ WORKLOADS = {
     table: ("rows of distinct texts and decimals", (100, 100_000, 1_000_000)),
     wide: ("rows of arity 12", (100, 20_000, 200_000)),
     asserts: ("single asserts", (100, 10_000, 100_000)),
+    service: ("people under a policy", (100, 20_000, 200_000)),
     planning: ("steps in the plan", (10, 100, 1000)),
     concepts: ("objects beside the cup", (10, 2000, 20_000)),
     decisions: ("states by 20 actions", (10, 300, 3000)),

@@ -23,7 +23,16 @@ pytestmark = [
 
 ROUNDS = int(os.environ.get("KBSHELL_SEEDS", 50)) // 25
 QUESTIONS = {"cup": "concept22(X)", "robot": "category(zones, C, M)", "blocks": "on(X, Y)"}
+QUESTIONS |= {"grant": "award(P, A)", "clinic": "category(diseases, C, M)", "courier": "at(P)"}
 EXAMPLES = [each.example for each in COMMANDS.values() if each.example and each.example[0] in QUESTIONS]
+EXAMPLES += [
+    ("grant", "award(P, A) assuming: had_grant('Ana', 2022)"),
+    ("grant", "whynot qualifies('Ben') brief: true"),
+    ("clinic", "abstract clinic name: plans by: decision groups: 3"),
+    ("courier", "plan at(mill) without: drive(_, footbridge)"),
+    ("courier", "plan delivered(piano) changing: [weight/2]"),
+    ("cup", "serves(concept22, X)"),
+]
 
 
 def run(runner, text):
