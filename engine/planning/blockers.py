@@ -13,7 +13,7 @@ from ...kb.syntax.writer import write
 from ...kb.terms import Term
 from ...kb.unify import unify
 from ..core.snapshot import Snapshot
-from .effort import SearchBudget
+from .effort import GaveUp, SearchBudget
 from .planner import GoalPlanner
 from .steps import StepFailure, take
 
@@ -40,7 +40,7 @@ def find_blocker(base: Snapshot, goal: Goal, planner: GoalPlanner) -> Blocker:
     goals = goal.conjuncts
     if planner.nevers:
         unconstrained = GoalPlanner(base, goal, (), planner.relevance.python_is_opaque)
-        with suppress(EvaluationError, OutOfWork):
+        with suppress(EvaluationError, OutOfWork, GaveUp):
             if (found := unconstrained.search(goal, False, SearchBudget(base).portion(_TOTAL_WORK))) is not None:
                 return _broken_never(base, goals, found if isinstance(found, list) else found.steps)
             planner = unconstrained
@@ -118,7 +118,7 @@ class _Inquiry:
         """Whether so much work shows that the goals never hold together. They must bind their own inputs."""
         together = all_of(goals)
         if goals and self._budget.left and all(set(together.outer).issuperset(goal.shared) for goal in goals):
-            with suppress(EvaluationError, OutOfWork):
+            with suppress(EvaluationError, OutOfWork, GaveUp):
                 self._budget.spend(_ASKING_WORK)
                 if not self._planner.relevance.is_dynamic(together):
                     return not self._base.holds(together.term)

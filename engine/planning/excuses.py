@@ -166,6 +166,7 @@ class _Candidates:
         self._goals = [goal, *nevers, *[rule.goal for rules in self._relevance.rules.values() for rule in rules]]
         for operator in self._relevance.operators:
             self._goals += [operator.goal, *map(operator.condition_of, operator.effects)]
+        self._is_signed = any(isinstance(term, int | float) and term < 0 for term in subterms(goal.term))
         self._named = [arg for atom in goal.atoms() for arg in atom.args if is_ground(arg)]
         facts = [Struct("", row) for key in self._relevance.rules for row in self._rows(key)]
         terms = subterms(*facts, *[each.term for each in self._goals])
@@ -185,7 +186,7 @@ class _Candidates:
         for row, column in product(
             rows, [i for i in range(key[1]) if is_number_column[i] and i not in (columns or ())]
         ):
-            least = -self._far if str(row[column]).startswith("-") else 0
+            least = -self._far if self._is_signed or str(row[column]).startswith("-") else 0
             for value in [each for each in (self._far, least) if each != row[column]]:
                 yield struct(name, *row), _with(Struct(name, row), column, value)
         if not (key[1] and is_number_column[-1] and key in self._relevance.fluents):

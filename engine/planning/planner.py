@@ -59,7 +59,7 @@ class GoalPlanner:
         for method in [self._numeric.search] if self._numeric else methods:
             try:
                 return method(goal, optimal, budget)
-            except OutOfWork:
+            except (OutOfWork, GaveUp):
                 raise
             except (Ungroundable, EvaluationError, LimitError):
                 pass  # the relaxation joins facts that no state has together, so no real step may meet this error

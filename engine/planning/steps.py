@@ -181,7 +181,9 @@ def cost_of(operator: Operator, values: Mapping[Var, Term]) -> int | float:
     cost = _value(operator, substitute(operator.cost, values))
     if cost < 0:
         step = write(substitute(operator.head, values))
-        raise EvaluationError(f"`{step}` costs {write(cost)}; a cost cannot be negative", operator.source)
+        is_metric = "ignored_cost" in operator.statement.sections
+        remedy = "remove `:metric`, or state a bound in the goal" if is_metric else "bound it in `pre:` or `cost:`"
+        raise EvaluationError(f"`{step}` costs {write(cost)}; a cost cannot be negative, so {remedy}", operator.source)
     return cost
 
 

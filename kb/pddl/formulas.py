@@ -19,7 +19,7 @@ from .updates import with_value
 
 Scope: TypeAlias = Mapping[Term, Var]  # for each `?name`, and for each function whose value has been read
 
-_NUMBER = re.compile(r"(-?)(?=\.?[0-9])([0-9]{0,300})(?:\.([0-9]{0,300}))?")
+_NUMBER = re.compile(r"(-?)(?=\.?[0-9])([0-9]{0,300})(?:\.([0-9]{0,300}))?(e[-+]?[0-9]{1,2})?")
 _COMPARISONS = {"<": "<", ">": ">", "<=": "=<", ">=": ">=", "=": "=:="}
 _UNSUPPORTED = {
     **dict.fromkeys(("oneof", "probabilistic", "unknown"), "uncertain effects and facts"),
@@ -29,7 +29,7 @@ _UNSUPPORTED = {
 
 def read_number(item: Item) -> int | float | None:
     if isinstance(item, str) and (parts := _NUMBER.fullmatch(item)):
-        return number_value(f"{parts[1]}0{parts[2]}.{parts[3] or 0}")
+        return number_value(f"{parts[1]}0{parts[2]}.{parts[3] or 0}{parts[4] or ''}")
     return None
 
 

@@ -1,7 +1,7 @@
 """Plan files in the format of the planning competitions: `(pick-up a)`, a step to a line."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import ReadError, Source
@@ -12,9 +12,8 @@ from ..terms import Term, args_of, key_of, struct
 from .names import Names, NameTable, plain
 
 _PIECE = re.compile(r"'(?:\\.|[^'\\\n])*'|[^\s()\[\]';]+|\s+|.")
-_IGNORED = re.compile(
-    r"\s+|;.*|[\d.]+\s*:|\[(?:[\d.;\s]|[DC]:)+\]"
-)  # between steps: comments, times, durations and costs
+# Between steps there may be comments, times, durations and costs.
+_BETWEEN = re.compile(r"\s+|;.*|(?P<time>\d+\.?\d*|\.\d+)\s*:|\[(?:[\d.;\s]|[DC]:)+\]")
 _NAME = re.compile(r"[^\W\d][\w-]*")
 
 
@@ -30,22 +29,28 @@ def _write(term: Term, table: NameTable) -> str:
     return table.originals.get(term) or write(term, 0)
 
 
-def read_plan(path: Path, names: Names) -> Iterator[tuple[list[Term], Source]]:
-    """For each step, its place and the terms that it may stand for: one, unless two actions share a name."""
+def read_plan(path: Path, names: Names) -> list[tuple[list[Term], Source]]:
+    """For each step, its place and the terms that it may stand for: one, unless two actions share a name.
+
+    They are in order of time. A step with no time of its own has that of the one before it.
+    """
     actions: dict[str, list[Term]] = {}
     for ours, original in names.actions.originals.items():
         actions.setdefault(original, []).append(ours)
     text, position, line = read_text(path, str(path)), 0, 1
+    time, steps = 0.0, []
     while position < len(text):
         start = position
-        if ignored := _IGNORED.match(text, start):
-            position = ignored.end()
+        if between := _BETWEEN.match(text, start):
+            position, time = between.end(), float(between["time"] or time)
         else:
             source = Source(str(path), line)
             (name, *words), position = _words(text, start, source)
             args = [names.objects.ours.get(word.lower()) or _read(word, source) for word in words]
-            yield [struct(str(each), *args) for each in actions.get(name.lower()) or [_read(name, source)]], source
+            meanings = [struct(str(each), *args) for each in actions.get(name.lower()) or [_read(name, source)]]
+            steps.append((time, meanings, source))
         line += text.count("\n", start, position)
+    return [(meanings, source) for _, meanings, source in sorted(steps, key=lambda step: step[0])]
 
 
 def _words(text: str, start: int, source: Source) -> tuple[list[str], int]:

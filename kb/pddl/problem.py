@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from ..change import Change
 from ..clauses import Clause, Statement
-from ..errors import nearest
+from ..errors import ReadError, nearest
 from ..stack import recursive
 from ..terms import Struct, Term
 from .domain import read_objects, sections_of
@@ -24,7 +24,8 @@ class ProblemReader:
         self._sections = sections_of(definition, _SECTIONS)
         self._formulas = Formulas(names, in_domain=False)
         self._formulas.presumed = presumed
-        self._declared = list(names.functions.ours)
+        self._declared = dict(names.functions.keys)
+        self._undeclared: dict[str, Form] = {}  # the first use of each function that only `:init` has
         self._values: dict[tuple[Item, ...], int | float] = {}
 
     def metric(self) -> dict[Term, Fraction] | None:
@@ -64,10 +65,18 @@ class ProblemReader:
         return total
 
     def read(self, name: str, domain: Term) -> Change:
+        """What the problem adds. That it names another domain, as some do, matters only if it does not fit."""
+        wanted = [form.name(form.operands(1)[0]) for form in self._sections[":domain"]]
+        try:
+            return self._read(name)
+        except ReadError as error:
+            if not wanted or plain(wanted[0]) == plain(str(domain)):
+                raise
+            message = f"this problem is for the domain `{wanted[0]}`, not `{domain}`, and {error.message}"
+            raise ReadError(message, error.source) from None
+
+    def _read(self, name: str) -> Change:
         sections, formulas = self._sections, self._formulas
-        for form in sections[":domain"]:
-            if plain(wanted := form.name(form.operands(1)[0])) != plain(str(domain)):
-                raise form.error(f"this problem is for the domain `{wanted}`, not `{domain}`")
         change = Change(read_objects(sections[":objects"], formulas))
         for missing, place in formulas.presumed.items():
             raise place.error(f"the object `{missing}` is not declared, in the domain or in the problem")
@@ -95,7 +104,16 @@ class ProblemReader:
         for fact in facts if denied else ():
             if fact.head in denied:
                 raise denied[fact.head].error("this is stated to be both true and false")
+        self._check_spelling()
         return facts
+
+    def _check_spelling(self) -> None:
+        """Refuse a value for an undeclared function, if the declared one with the nearest name lacks that value."""
+        for name, function in self._undeclared.items():
+            namesakes = [each for each, (_, arity) in self._declared.items() if arity == len(function)]
+            for meant in nearest(name, namesakes, 1):
+                if (meant, *function[1:]) not in self._values:
+                    raise function.error(f"the function `{name}` is not declared; did you mean `{meant}`?")
 
     def _value(self, form: Form) -> list[Clause]:
         left, right = form.operands(2)
@@ -108,7 +126,8 @@ class ProblemReader:
                 raise form.error("`total-cost` must start at 0")
             return []
         functions = self._formulas.names.functions
-        if function.word and function.word not in functions.ours and not nearest(function.word, self._declared):
+        if function.word and function.word not in functions.ours:
+            self._undeclared[function.word] = function
             functions.add(function.word, len(function))  # published problems give values that their domains dropped
         fact = with_value(self._formulas.function(function, {}), value)
         if self._values.setdefault(tuple(function), value) != value:

@@ -194,6 +194,67 @@ def test_a_problem_may_give_values_that_the_domain_has_no_use_for(tmp_path):
         kbshell.load(path)
 
 
+def test_an_unused_function_may_resemble_one_that_has_its_value(tmp_path):
+    kb = small_task(tmp_path, "", "(= (level-time) 2) (= (level) 1)", "()")
+    assert kb.holds("level_time(2), level(1)")
+
+
+def small_task(folder, actions, start, goal):
+    """Its problem names another domain, as some published ones do."""
+    (folder / "task.pddl").write_text(
+        f"(define (domain d) (:predicates (done)) (:functions (level)) {actions}) "
+        f"(define (problem q) (:domain domain_name) (:init {start}) (:goal {goal}))"
+    )
+    return kbshell.load(folder / "task.pddl")
+
+
+def test_steps_with_times_are_taken_in_that_order(tmp_path):
+    actions = "(:action add :effect (increase (level) 1)) (:action double :effect (scale-up (level) 2))"
+    (tmp_path / "timed.plan").write_text("10: (double)\n9.5: (add)\n")
+    assert small_task(tmp_path, actions, "(= (level) 1)", "(= (level) 4)").validate(plan=tmp_path / "timed.plan")
+
+
+def test_rounded_thirds_prove_nothing(tmp_path):
+    pour = "(:action pour :effect (increase (level) (/ 1 3)))"
+    with pytest.raises(kbshell.KBError, match="`level._.` is rounded to 15 digits"):
+        small_task(tmp_path, pour, "(= (level) 0)", "(= (level) 1)").plan()
+    assert small_task(tmp_path, pour, "(= (level) 0)", "(= (level) 1.5)").plan().steps is None
+    drain = "(:action drain :precondition (> (level) 0) :effect (decrease (level) (/ 1 3)))"
+    with pytest.raises(kbshell.KBError, match="is rounded"):  # a fourth step would rest on what rounding left over
+        small_task(tmp_path, drain, "(= (level) 1)", "(< (level) -0.1)").plan()
+
+
+def test_free_steps_are_not_taken_for_nothing():
+    kb = kbshell.KnowledgeBase()
+    kb.add(
+        "operator down(C) pre: n(C, N), N > 0 set: n(C, N - 1) cost: 0. n(a, 1). n(b, 1). "
+        "operator up(C) pre: n(C, N), N < 9 set: n(C, N + 1) cost: 0."
+    )
+    assert [len(kb.plan("n(a, 1), n(b, 4)", optimal=each).steps) for each in (False, True)] == [3, 3]
+
+
+@pytest.mark.parametrize(
+    "goal, cost",
+    [
+        ("n(7)", None),
+        ("n(2.5)", 2),
+        ("n(N), N > 3, N < 4", None),
+        ("n(N), N >= 3, N =< 4.5", 1),
+        ("n(N), 2 * N =:= 3", None),
+    ],
+)
+def test_values_that_endless_steps_jump_over(goal, cost):
+    kb = kbshell.KnowledgeBase()
+    kb.add("operator up pre: n(N) set: n(N + 4). operator down pre: n(N) set: n(N - 2). n(0.5).")
+    assert kb.plan(goal, effort=0.05).cost == cost
+
+
+def test_a_repair_may_go_below_zero_if_the_goal_does():
+    kb = kbshell.KnowledgeBase()
+    kb.add("operator warm pre: degrees(D) set: degrees(D + 1). degrees(0).")
+    assert "replace degrees(0) with degrees(-3)" in str(kb.plan("degrees(-3)", changing="degrees/1"))
+
+
 def test_a_sum_of_quantities():
     kb = kbshell.KnowledgeBase()
     kb.add(

@@ -75,7 +75,10 @@ def task(folder, domain, problem):
     return kbshell.load(written(folder, "task.pddl", text))
 
 
-@pytest.mark.parametrize("amount, cost", [("toll", 3), (".5", 0.5), ("2.", 2), ("(+ 1 (toll) (- 2))", 2)])
+@pytest.mark.parametrize(
+    "amount, cost",
+    [("toll", 3), (".5", 0.5), ("2.", 2), ("1e-05", 0.00001), ("2.5E+3", 2500), ("(+ 1 (toll) (- 2))", 2)],
+)
 def test_ways_to_write_a_cost(amount, cost, tmp_path):
     domain = f"(:predicates (g)) (:functions (toll)) (:action a :effect (and (g) (increase total-cost {amount})))"
     assert task(tmp_path, domain, "(:init (= toll 3)) (:goal (g)) (:metric minimize total-cost)").plan().cost == cost
@@ -128,7 +131,7 @@ def test_reloading_follows_the_files(tmp_path):
         ("big-rig - truck", "big-rig – truck", "`–` is not a name"),
         ("(:types", "(:types vehicle - truck", "subtype of itself"),
         ("minimize", "maximize", "metrics that a step improves"),
-        ("(:domain ferry-port)", "(:domain other)", "for the domain `other`, not `ferry-port`"),
+        ("(:domain ferry-port)", "(:domain other) (:objects a - ape)", "`other`, not `ferry-port`, and the type `ape`"),
         ("(:goal (and", "(:goal ((and", "problem.pddl:1:1: this `.` is never closed"),
     ],
 )

@@ -31,6 +31,7 @@ _HEADROOM = 1_000  # generated code must be exact up to this many times the task
 _MAX_SOURCE_DEPTH = 50  # Python's parser refuses much deeper brackets
 _ENGINE_WORK = 50  # microseconds, roughly, for the rule engine's arithmetic on each value that it reads
 _TINY = 1e-300
+_HAIR = 1e-12  # the part of a value that a long run of roundings to 15 digits may add up to
 
 
 class _Code(NamedTuple):
@@ -67,6 +68,8 @@ class Arithmetic:
         self._least_limit = _HEADROOM * largest
         self.limit = LARGEST  # the functions that have been made are exact while no value passes it
         self.asks_engine = False  # whether any of them needs the rule engine, and so may meet an error
+        self._is_pddl = bool(base.store.statements("pddl"))  # whose numbers are meant to be exact fractions
+        self.doubted: int | None = None  # a variable whose rounding may have decided a test, which then failed
         self.work = 0  # that has been done on the task, for a search to charge to its budget
 
     def _is_exact(self, term: Term) -> bool:
@@ -97,7 +100,11 @@ class Arithmetic:
                 return 0 if self._base.holds(self.filled(left, state)) == bool(right) else -1
             left, right = self.filled(left, state), self.filled(right, state)
             size = min(abs(evaluate(Struct("*", (Struct("-", (left, right)), 1)))), LARGEST)
-            return size if compare(key_of(test)[0], left, right) else -size - _TINY
+            holds = compare(key_of(test)[0], left, right)
+            if self._is_pddl and holds == (key_of(test)[0] == ">") and size < _HAIR * max(abs(evaluate(left)), 1):
+                for variable in [each for each in self.variables(test) if _places(state[each]) > _MAX_PLACES]:
+                    self.doubted, holds = variable, False  # with no rounding, the sides might have been equal
+            return size if holds else -size - _TINY
         except (EvaluationError, NumberTooLarge):
             return nan
 

@@ -15,7 +15,10 @@ _SHORT_OF = 1 - 1e-9  # an estimate is made in floats, so it is lowered by more 
 
 
 def cheapest_plan(relaxation: NumericRelaxation, known: list[int], budget: Budget) -> list[int]:
-    """The first in standard order of the cheapest plans, unless it is hard to find and `known` is as cheap."""
+    """The first in standard order of the cheapest plans, unless it is hard to find and `known` is as cheap.
+
+    Plans with fewer free steps come first, as otherwise the first would wander through them.
+    """
     task, meter = relaxation.task, relaxation.task.arithmetic
     fixed = [
         None if meter.variables(move.ground.cost) else exact_cost(task.cost(task.initial, action))
@@ -24,13 +27,13 @@ def cheapest_plan(relaxation: NumericRelaxation, known: list[int], budget: Budge
     unit = lcm(*[cost.denominator for cost in fixed if cost])  # costs are counted in parts, so that most are whole
     costs = [None if cost is None else int(cost * unit) for cost in fixed]
     bounds, bound = _bounds(relaxation, costs), sum(map(exact_cost, task.costs(known))) * unit
-    best: dict[State, tuple[int | Fraction, tuple[int, ...]]] = {task.initial: (0, ())}
+    best: dict[State, tuple[int | Fraction, int, tuple[int, ...]]] = {task.initial: (0, 0, ())}
     estimates: dict[State, float] = {}
-    queue: list[tuple[float | Fraction, tuple[int, ...], State]] = [(0, (), task.initial)]
+    queue: list[tuple[float | Fraction, int, tuple[int, ...], State]] = [(0, 0, (), task.initial)]
     ties = 0
     while queue and ties < _TIE_WORK:
-        before, (total, path, state) = meter.work, heappop(queue)
-        if best[state][1] is not path:
+        before, (total, free, path, state) = meter.work, heappop(queue)
+        if best[state][2] is not path:
             continue
         if task.is_goal(state):
             return list(path)
@@ -40,17 +43,14 @@ def cheapest_plan(relaxation: NumericRelaxation, known: list[int], budget: Budge
             estimates[state] = left if left == inf or None in costs else ceil(left)
         if (own := (spent := best[state][0]) + estimates[state]) > total:
             if own <= bound:
-                heappush(queue, (own, path, state))
+                heappush(queue, (own, free, path, state))
         else:
             for action, child in task.successors(state):
-                price = costs[action]
-                entry = (
-                    spent + (exact_cost(task.cost(state, action)) * unit if price is None else price),
-                    (*path, action),
-                )
+                price = exact_cost(task.cost(state, action)) * unit if (same := costs[action]) is None else same
+                entry = (spent + price, free + (price == 0), (*path, action))
                 if entry[0] <= bound and (child not in best or entry < best[child]):
                     best[child] = entry
-                    heappush(queue, (max(total, entry[0]), entry[1], child))
+                    heappush(queue, (max(total, entry[0]), entry[1], entry[2], child))
                 meter.work += 2 + len(path) // 20
         ties += (meter.work - before) * (total >= bound)
         budget.spend(meter.work - before)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from ....kb.budget import Budget
 from ....kb.goals import Goal, goal_of, negate
-from ....kb.terms import Term
+from ....kb.syntax.writer import write
+from ....kb.terms import Term, Var
 from ...core.snapshot import Snapshot
-from ..effort import open_ended
+from ..effort import GaveUp, open_ended
 from ..grounding.actions import Action
 from ..grounding.facts import Conjunction, merged
 from ..links import Role
@@ -65,17 +66,19 @@ class NumericPlanner:
             plan = self._plain_plan(priced, wanted, optimal, budget)
             return None if plan is None else self._plan(task, plan)
         relaxation = NumericRelaxation(task)
-        if relaxation.plan(relaxation.distances(task.initial)) is None:
+        if relaxation.plan(relaxation.distances(task.initial)) is None or relaxation.trends.is_missed(task.goal):
             return None
         budget = budget if relaxation.trends.is_bounded else open_ended(budget)
         plan = some_plan(relaxation, budget, lambda: self._is_hopeless(wanted, budget))
         if plan is None:
+            _check_rounding(task, "that there is no plan")
             return None
         plan, task.is_complete = improved(relaxation, plan, budget), True
         if optimal:
             plan = cheapest_plan(relaxation, plan, budget)
             if not task.is_complete:
                 raise Ungroundable
+            _check_rounding(task, "which plan is cheapest")
         return self._plan(task, plan)
 
     def limits(self, goal: Goal) -> list[TrendLimit]:
@@ -108,3 +111,12 @@ class NumericPlanner:
         steps = [task.arithmetic.filled(task.moves[action].ground.step, state) for action, state in zip(plan, states)]
         needs_replay = self._grounding.needs_replay or task.may_fail
         return NumericPlan(steps, task.costs(plan), task.roles(plan, states), needs_replay)
+
+
+def _check_rounding(task: NumericTask, claim: str) -> None:
+    """Raise `GaveUp` if a search has passed over a test that might have held with exact fractions."""
+    if (variable := task.arithmetic.doubted) is not None:
+        raise GaveUp(
+            f"`{write(task.fact(variable, Var()))}` is rounded to 15 digits, which decides a comparison, so it cannot "
+            f"be shown {claim}; use smaller units, so that each quotient is a whole number or a short decimal"
+        )

@@ -116,9 +116,9 @@ class NumericRelaxation:
         return list(forms.values())
 
     def _weights(self) -> list[float]:
-        """For each unit, a blend of its cost and of being a step, which is 1 on average."""
+        """For each unit, a blend of its cost and of being a step, which is 1 on average for those that have a cost."""
         costs = [max(self.value(move.cost, self.task.initial), 0) for move in self.task.moves]
-        mean = sum(costs) / max(len(costs), 1)
+        mean = sum(costs) / max(sum(map(bool, costs)), 1)  # many free steps must not make the others look vast
         weights = [_STEP_SHARE + (1 - _STEP_SHARE) * cost / mean if mean else 1 for cost in costs]
         return [weights[unit.action] if unit.action >= 0 else 0 for unit in self.units]
 

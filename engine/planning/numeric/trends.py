@@ -5,7 +5,7 @@ It is what makes a dead end certain, so it claims nothing that rounding could up
 
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from math import inf
+from math import gcd, inf, lcm
 from typing import NamedTuple, TypeAlias
 
 from ....kb.goals import conjoin, negate
@@ -13,7 +13,7 @@ from ....kb.syntax.writer import write
 from ....kb.terms import Struct, Term, Var, args_of, key_of, number, subterms
 from ..grounding.facts import Conjunction
 from ..steps import exact_cost
-from .expressions import Linear, added, quantities_in
+from .expressions import Linear, added, quantities_in, scaled
 from .symbolic import ASK, STORED
 from .task import NumericTask, VariableUpdate
 
@@ -74,6 +74,28 @@ class Trends:
             return True
         most = self._range(form, {})[1]
         return most > 0 or (most == 0 and key_of(self._task.tests[test])[0] == ">=")
+
+    def is_missed(self, facts: Conjunction) -> bool:
+        """Whether two of these tests leave a gap that every step jumps over, as steps of 2 from 0 never give 7."""
+        forms = [self.forms[test] or {} for test in facts if test in self._exact]
+        constants = {frozenset(_slope(form).items()): form.get(0, 0) for form in forms}
+        for form in forms:
+            slope, constant = _slope(form), form.get(0, 0)
+            opposite = constants.get(frozenset(scaled(slope, -1).items()))
+            if opposite is not None and (stride := self._stride(slope)):
+                slack = constant + sum(slope[each] * exact_cost(self._task.initial[each]) for each in slope)
+                if slack % stride > constant + opposite:
+                    return True
+        return False
+
+    def _stride(self, slope: Linear) -> Fraction | None:
+        """The largest amount of which each change to a sum of variables is a multiple. None if the changes vary."""
+        amounts = []
+        for shift in [shift for own in self.shifts.values() for shift in own if shift.update.variable in slope]:
+            if shift.low != shift.high:
+                return None
+            amounts.append(slope[shift.update.variable] * Fraction(shift.low))
+        return Fraction(gcd(*[each.numerator for each in amounts]), lcm(*[each.denominator for each in amounts]))
 
     def described(self, test: int) -> str | None:
         """In words, what keeps the one variable of a test from making it true, if anything does."""
@@ -153,6 +175,10 @@ class Trends:
             least, most = self._range(form, guards)
             self.ranges[variable] = (min(low, least), max(high, most))
         return self.ranges[variable] != before
+
+
+def _slope(form: Linear) -> Linear:
+    return {variable: coefficient for variable, coefficient in form.items() if variable}
 
 
 def _rounds_within(terms: Iterable[Term]) -> bool:
