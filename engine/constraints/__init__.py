@@ -77,7 +77,7 @@ def simplify(goals: Iterable[Term], keep: Collection[Var] = (), inexact: Collect
         tested = set(variables(*[goal for goal in goals if not is_definition(goal)]))
         unread = [goal.args[0] for goal in goals if is_definition(goal) and _may_raise(goal)]
         keep = {*keep, *[result for result in variables(*unread) if result not in tested]}
-        if (systems := _systems(goals, implied, keep, inexact)) is None:
+        if (systems := _systems(goals, implied, keep, inexact, is_shown=True)) is None:
             return None
     except EvaluationError:
         return None
@@ -157,7 +157,7 @@ def _read(goals: Iterable[Term], keep: Collection[Var], inexact: Collection[Var]
     """A system for each group of the goals, or None if one has no solution."""
     with suppress(EvaluationError):
         if (normal := normalized(goals, keep)) is not None:
-            return _systems(*_solved(normal, keep, inexact), keep, inexact)
+            return _systems(*_solved(normal, keep, inexact), keep, inexact, is_shown=False)
     return None
 
 
@@ -180,11 +180,11 @@ def _solved(
 
 
 def _systems(
-    goals: list[Struct], solved: list[Solution], keep: Collection[Var], inexact: Collection[Var]
+    goals: list[Struct], solved: list[Solution], keep: Collection[Var], inexact: Collection[Var], is_shown: bool
 ) -> list[System] | None:
     systems = []
     for group in groups(goals):
-        systems.append(system := _system(group, keep, inexact))
+        systems.append(system := _system(group, keep, inexact, is_shown))
         for variable, spans, *_ in [each for each in solved if each.goals[-1] in group]:
             if not spans:
                 return None
@@ -193,12 +193,12 @@ def _systems(
     return systems if all(solvable(each.constraints + each.consequences) for each in systems) else None
 
 
-def _system(goals: list[Struct], keep: Collection[Var], inexact: Collection[Var]) -> System:
+def _system(goals: list[Struct], keep: Collection[Var], inexact: Collection[Var], is_shown: bool = True) -> System:
     if may_compare_dates(goals):
         return read_dates(goals)
     if not any(variable in inexact for variable in variables(*goals)):
         with suppress(Rounds):
-            return ExactSystem(goals, keep)
+            return ExactSystem(goals, keep, is_shown)
     return read_rounded(goals, keep)
 
 

@@ -1,6 +1,7 @@
 """Reading goals by the algebra of real numbers, which is right as long as no rounded number is worked with."""
 
 from collections.abc import Collection, Sequence
+from functools import reduce
 
 from ...kb.stack import recursive
 from ...kb.terms import Struct, Term, Var, args_of, key_of, subterms, variables
@@ -22,15 +23,17 @@ class ExactSystem(System):
 
     A value that evaluation may round, such as `G / 28.35`, may only be compared with a short constant. It then equals
     the constant or is far from it, so rounding cannot change the outcome. Any other use of one raises `Rounds`.
+
+    Linear goals that are only to be decided, and not shown, are left to exact elimination, which needs no sympy.
     """
 
-    def __init__(self, goals: Sequence[Struct], keep: Collection[Var]) -> None:
+    def __init__(self, goals: Sequence[Struct], keep: Collection[Var], is_shown: bool = True) -> None:
         super().__init__()
         if has_long_number(*goals) or has_fine_sum(*goals):
             raise Rounds
         self._expressions = {goal.args[0]: goal.args[1] for goal in goals if goal.name == "is"}
         self._keep, self._algebra = keep, None
-        if self._expressions or not is_linear(goals):
+        if (self._expressions and is_shown) or not is_linear(goals):
             if any(exceeds(MAX_SYMBOLS, goal) for goal in goals):
                 raise Rounds
             from .algebra import Algebra
@@ -52,14 +55,19 @@ class ExactSystem(System):
     def _side(self, expression: Term) -> Linear:
         if type(expression) is Var:
             return self._value(expression)
-        operands = [unknown for each in variables(expression) for unknown in _short(self._value(each)).coefficients]
-        return self._algebra.form(expression, variables(*operands)) if self._algebra else linear_form(expression)
+        values = {each: _short(self._value(each)) for each in variables(expression)}
+        if self._algebra:
+            operands = [unknown for value in values.values() for unknown in value.coefficients]
+            return self._algebra.form(expression, variables(*operands))
+        form = linear_form(expression)
+        parts = [values[each].times(form.coefficients[each]) for each in variables(*form.coefficients)]
+        return reduce(Linear.plus, parts, Linear({}, form.constant)) if self._expressions else form
 
     @recursive
     def _value(self, variable: Var) -> Linear:
         if variable not in self.values:
             self.values[variable] = itself = Linear({variable: 1})
-            if self._algebra and variable in self._expressions:
+            if variable in self._expressions:
                 value = self._side(self._expressions[variable])
                 is_large = exceeds(MAX_INLINED_SYMBOLS, *value.coefficients)
                 if variable in self._keep or is_large or variable in variables(*value.coefficients):
@@ -69,7 +77,8 @@ class ExactSystem(System):
                     self.equations.append(Constraint(itself.minus(value), EQUAL))
                 else:
                     self.values[variable] = value
-                    self._algebra.define(variable, self._expressions[variable])
+                    if self._algebra:
+                        self._algebra.define(variable, self._expressions[variable])
         return self.values[variable]
 
     def _reads_computed(self, variable: Var) -> bool:

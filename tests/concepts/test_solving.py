@@ -187,7 +187,7 @@ def test_conditions_are_available_to_sympy():
 def test_a_repair_with_linear_tests_does_not_import_sympy():
     script = """import sys, kbshell
 kb = kbshell.KnowledgeBase()
-kb.add("pay(10). rich :- pay(P), 12 * P - 5 > 1000.")
+kb.add("pay(10). yearly(Y) :- pay(P), Y is 12 * P. rich :- yearly(Y), Y - 5 > 1000.")
 print(bool(kb.whynot("rich").repairs), "sympy" in sys.modules)"""
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert output.split() == ["True", "False"]
