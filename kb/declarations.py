@@ -172,10 +172,10 @@ def declaration_of(predicate: Key, statements: Iterable[Statement]) -> Declarati
         signature = statement if is_signature(statement) else signature
     if signature:
         columns = tuple([_field(each, signature.source) for each in args_of(signature.subject or "")])
+    elif "columns" in sections:
+        columns = tuple([Field(str(name)) for name in sections["columns"].items("columns")])
     else:
-        columns = tuple(
-            [Field(str(name)) for name in sections["columns"].items("columns")] if "columns" in sections else []
-        )
+        columns = ()
     named = Declaration(predicate, columns)
     key = _key(named, sections["key"]) if "key" in sections else None
     is_fixed = "fixed" in sections and _is_fixed(sections["fixed"])

@@ -17,6 +17,7 @@ def hold_over_forks(lock: object) -> None:
 
 
 def _take_all() -> None:
+    """Take every lock. If one is slow to come, let go of the others and start again with that one."""
     locks = [lock for each in list(_locks) if (lock := each()) is not None]
     held = _forking.held = list[Any]()
     while len(held) < len(locks):

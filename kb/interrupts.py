@@ -58,10 +58,10 @@ class Monitor:
         return leave  # type: ignore[no-any-return]
 
     def alone(self, function: Callable[..., _Result], *args: object) -> _Result | None:
-        """Call a function as inside an outermost `with`, which takes several times as long to enter and leave.
+        """Call a function as if inside an outermost `with`, but several times more quickly than entering and leaving
+        one.
 
-        Gives None, for the caller to go that way after all, if it would not be the outermost, or if memory or the
-        stack runs out.
+        Gives None if a block is open already, or if memory or the stack runs out. The caller must then use `with`.
         """
         with self.lock:
             if self.depth or self._untidy:

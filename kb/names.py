@@ -98,19 +98,20 @@ class Placer:
             raise ReadError(error.message, name.source) from None
 
     def _lambda(self, old: Anonymous) -> Anonymous:
-        """Its name tells where the columns are, since what is compiled for a lambda is kept under its name."""
+        """A lambda with the goals in its body placed.
+
+        Its new name includes the order of the columns, since what is compiled for a lambda is kept under its name.
+        """
         clause = replace(old.clause, body=self.term(old.clause.body))
         layouts = [each.columns for each in names_in(clause.body)]
         new = Anonymous(f"{old.splitlines()[0]}\n{layouts}")
         assert type(clause.head) is Struct
-        new.written, new.shared, new.clause = (
-            old.written,
-            old.shared,
-            replace(clause, head=Struct(new, clause.head.args)),
-        )
+        new.written, new.shared = old.written, old.shared
+        new.clause = replace(clause, head=Struct(new, clause.head.args))
         return new
 
     def _goal(self, name: ByName, args: Sequence[Term]) -> Term:
+        """A goal that names its columns, with each argument in the position that its column has now."""
         if len(args) != len(name.columns):
             raise KBError(f"`{write_text(name.plain)}{{...}}` names all its arguments, so it cannot be given more")
         declaration = self._relation(name)
@@ -130,6 +131,7 @@ class Placer:
         return Struct(new, tuple(placed))
 
     def _relation(self, name: ByName) -> Declaration:
+        """The declaration that has all the columns which a goal names, or else the one that has most of them."""
         known, shown = self._lookup(name.plain) if self._lookup else (), write_text(name.plain)
         if not known:
             advice = f"declare them, as in `relation {shown}({', '.join(map(write_text, name.written.values()))}, ...)`"
@@ -146,14 +148,13 @@ class Placer:
 
 def left_out(term: Term) -> dict[Var, str]:
     """The variables that stand for the columns which the goals in a term do not name, each with its column's name."""
-    goals = [part for part in subterms(term) if type(part) is Struct and type(part.name) is ByName]
-    return {
-        arg: column
-        for goal in goals
-        for name in [cast(ByName, goal.name)]
-        for position, (column, arg) in enumerate(zip(name.columns, goal.args))
-        if type(arg) is Var and position not in name.written
-    }
+    found = {}
+    for goal in subterms(term):
+        if type(goal) is Struct and type(goal.name) is ByName:
+            for position, (column, arg) in enumerate(zip(goal.name.columns, goal.args)):
+                if type(arg) is Var and position not in goal.name.written:
+                    found[arg] = column
+    return found
 
 
 def check_whole(clause: Clause) -> Clause:
@@ -209,7 +210,7 @@ def named_as(fact: Term, goals: Iterable[Term]) -> Term:
 
 
 def naming(fact: Struct, positions: Iterable[int]) -> Term:
-    """A fact that is written with names, naming the columns at these positions instead."""
+    """The same fact, to be written with the names of just the columns at these positions."""
     name = cast(ByName, fact.name)
     columns = [name.spelling(position) for position in range(len(fact.args))]
     return Struct(ByName.of(name.plain, columns, {position: columns[position] for position in positions}), fact.args)

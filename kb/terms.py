@@ -254,7 +254,11 @@ def make_list(items: Sequence[Term], tail: Term = NIL) -> Term:
 
 
 def document_list(values: Sequence[Term], keys: Sequence[str] | None = None) -> Term:
-    """The list of some values, or of `Key = Value`, surveyed as it is built: three times as quick as `_survey` is."""
+    """The list of some values, or with `keys` the list of `Key = Value`.
+
+    It works out the hash, depth and size of each cell as it builds it, which is three times as quick as leaving that to
+    `Struct._survey`. The two must give the same results.
+    """
     tail, mixed, depth, size, new = NIL, _NIL_HASH, 2, 1, object.__new__
     for place in range(len(values) - 1, -1, -1):
         item = values[place]

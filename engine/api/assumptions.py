@@ -33,7 +33,7 @@ class Assumed:
     frames: list[Key] = field(default_factory=list)  # given as data frames, whose identical rows may be two things
 
     def on(self, base: Base) -> Base:
-        """A checked overlay of a base in which they hold. Use it inside `with base:`."""
+        """An overlay of a base in which these facts hold, once they have been checked. Use it inside `with base:`."""
         undefined = [each.key for each in self.change.tables if not len(each) and base.kind_of(each.key) != "user"]
         case = assume(base, replace(self.change, declare=[Statement("relation", indicator(key)) for key in undefined]))
         for key in self.frames:
@@ -61,7 +61,8 @@ def read_assumptions(base: Base, facts: Any, named: Mapping[str, Any]) -> Assume
     for name, given in named.items():
         if name not in parameters:
             with located(Source(CASE)):
-                assumptions.change.tables += (found := _read_tables(base, name, given))
+                found = _read_tables(base, name, given)
+            assumptions.change.tables += found
             assumptions.frames += [table.key for table in found if formats.is_frame(given)]
     return assumptions
 
@@ -74,7 +75,8 @@ def _read_facts(base: Base, facts: Any, parameters: dict[str, object]) -> Change
         raise KBError("a document needs the name of its relation, as in `assuming(request=document)`")
     if isinstance(facts, str) and not parameters:
         change = read_program(facts, CASE, False, base.store.operators)
-        for statement in change.declare:
+        if change.declare:
+            statement = change.declare[0]
             raise KBError(f"a case takes facts and rules; add `{statement.word}` to the base", statement.source)
     else:
         arguments = Arguments(parameters)
@@ -92,7 +94,7 @@ def _read_facts(base: Base, facts: Any, parameters: dict[str, object]) -> Change
 def _read_tables(base: Base, name: str, given: Any) -> list[FactTable]:
     """The table that one keyword gives. With no rows, it is an empty table for each predicate of that name."""
     if isinstance(given, Mapping):
-        if is_document(base.store.named(name), given):
+        if is_one_value(base.store.named(name), given):
             return [FactTable(name, [column_from_python([given])], CASE)]
         given = [given]
     elif isinstance(given, list | tuple) and given and isinstance(given[0], Mapping) and _may_be_documents(base, name):
@@ -111,6 +113,6 @@ def _may_be_documents(base: Base, name: str) -> bool:
     return FIELD in known and not base.store.named(name) and [key[1] for key in known if key[0] == name] == [1]
 
 
-def is_document(declared: Sequence[Declaration], given: Mapping[Any, Any]) -> bool:
+def is_one_value(declared: Sequence[Declaration], given: Mapping[Any, Any]) -> bool:
     """Whether a dictionary is one value, and not a row that names the columns of its relation."""
     return not declared or any(len(each.names) == 1 and each.names != list(given) for each in declared)

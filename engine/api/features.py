@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ..decisions.turning import Thresholds
     from ..explain.brief.reasons import Brief, brief
     from ..explain.check import Checked, check
-    from ..explain.coverage import proof_lines
+    from ..explain.excerpts import proof_lines
     from ..explain.prover import prove
     from ..explain.statements import declare as declare_wordings
     from ..explain.testing import Tested, run_tests

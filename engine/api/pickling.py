@@ -25,11 +25,11 @@ class PickledRelation(NamedTuple):
 
 
 class PickledBase(NamedTuple):
-    """It shares nothing that a base changes, so it can be written while other threads go on."""
+    """The contents of a base. They share nothing that the base changes, so other threads may go on using it."""
 
     relations: dict[Key, PickledRelation]
     symbols: list[Term]  # what the codes in the blocks stand for
-    files: list[str]  # and the numbers in the stamps
+    files: list[str]  # what the numbers of files in the stamps stand for
     theory: Change
     computed: dict[Key, Builtin]
     functions: list[PythonPredicate]
@@ -39,7 +39,7 @@ class PickledBase(NamedTuple):
 
 
 def pickled(base: Base, new: Base) -> PickledBase:
-    """The contents of a base as plain data, but for what a `new` one has too."""
+    """The contents of a base as plain data, leaving out the computed relations that a `new` base has anyway."""
     with base:
         store, own = base.store, session(base)
         functions = base.state(Calls).definitions

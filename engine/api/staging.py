@@ -18,7 +18,7 @@ from ..core.base import Base
 from ..core.lint import unquoted_dates
 from ..core.stage import CaseStage, can_stage
 from ..rules import Filling
-from .assumptions import CASE, Assumed, is_document
+from .assumptions import CASE, Assumed, is_one_value
 from .prepared import MAX_PREPARED, Prepared, inputs
 
 Rows: TypeAlias = dict[Row, int]
@@ -62,7 +62,10 @@ class Staged(NamedTuple):
 
 
 def _prepare(stage: CaseStage, goal: str, parameters: tuple[str, ...], verdict_only: bool) -> Callable[[Row], object]:
-    """The function that asks a goal on a stage, for values of its parameters. It gives None where it should not."""
+    """The function that asks a goal on a stage, for values of its parameters.
+
+    That function gives None if the goal may have endless answers, or would cost more than on an overlay.
+    """
     prepared = Prepared(stage.snapshot, goal, parameters, verdict_only)
     ask, query = prepared.holds if verdict_only else prepared.all_answers, prepared.query
     rederives = stage.refiller.rederives(query)
@@ -80,6 +83,7 @@ class Stages:
         self._by_names: dict[tuple[str, ...], tuple[CaseStage | None, list[_Reader]]] = {}
 
     def _refresh(self) -> None:
+        """Forget all the stages if the base has changed, or if there are too many."""
         if self._version != self._base.version or max(len(self._by_keys), len(self._by_names)) >= _MAX_STAGES:
             self._by_keys, self._by_names = {}, {}
             self._version = self._base.version
@@ -92,7 +96,10 @@ class Stages:
         return self._by_keys[keys]
 
     def admit_rows(self, named: Mapping[str, Any]) -> Staged | None:
-        """A case given by keywords, if all of them are a few plain rows that fit. The caller holds the lock."""
+        """Stage a case that is given by keywords, or give None unless each has a few plain rows that fit.
+
+        The caller holds the lock.
+        """
         base, names = self._base, tuple(named)
         if self._version != base.version or (found := self._by_names.get(names)) is None:
             with base.root:
@@ -108,14 +115,16 @@ class Stages:
         return None if filling is None else Staged(stage, filling)
 
     def _readers(self, names: tuple[str, ...]) -> "tuple[CaseStage | None, list[_Reader]]":
+        """The stage for some keywords, or None unless each names just one predicate; and a reader for each."""
         keys = [key for name in names for key in self._base.known_keys() if key[0] == name]
         is_clear = tuple([name for name, arity in keys if arity]) == names and len(keys) == len(names)
-        stage = self._stage(tuple(keys) if is_clear else ())
-        found = self._by_names[names] = stage if is_clear else None, [_Reader(self._base, key) for key in keys]
-        return found
+        self._refresh()
+        stage = self._stage(tuple(keys)) if is_clear else None
+        self._by_names[names] = stage, [_Reader(self._base, key) for key in keys]
+        return self._by_names[names]
 
     def admit(self, assumed: Assumed) -> Staged | None:
-        """A case that has been read, if it is a few facts that fit. Use it inside `with base:`."""
+        """Stage a case that has been read, or give None unless it is a few facts that fit. The base must be held."""
         change, entries = assumed.change, dict[Key, list[Row]]()
         if self._base.root.depth > 1:  # a stage may be in use
             return None
@@ -125,9 +134,9 @@ class Stages:
             entries.setdefault(table.key, []).extend(zip(*table.columns))
         for fact in change.add:
             entries.setdefault(fact.key, []).append(args_of(fact.head))
-        if any(len(rows) > min(len(set(rows)), _MAX_ROWS) for rows in entries.values()) or any(
-            unquoted_dates(change.add)
-        ):
+        if any(len(rows) > _MAX_ROWS or len(set(rows)) < len(rows) for rows in entries.values()):
+            return None
+        if any(unquoted_dates(change.add)):  # an overlay warns of them
             return None
         keys = tuple(sorted(entries))
         if stage := self._stage(keys):
@@ -154,8 +163,9 @@ class _Reader:
             self._cells[dict] = itemgetter(*names) if len(names) > 1 else lambda row: (row[names[0]],)
 
     def read(self, given: Any) -> Rows:
+        """The rows that the value of a keyword gives. Raises `_Unusual` unless they are few, plain and distinct."""
         if type(given) is dict:
-            given = [(given,) if self._arity == 1 and is_document(self._declared, given) else given]
+            given = [(given,) if self._arity == 1 and is_one_value(self._declared, given) else given]
         if type(given) is not list or len(given) > _MAX_ROWS:
             raise _Unusual
         rows: Rows = {}

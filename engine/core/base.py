@@ -42,9 +42,9 @@ class Base(Snapshot):
         self.reactions: list[Callable[[Base, list[Edit]], None]] = []  # may add to a change before it is checked
         self.listeners: list[Callable[[list[Edit]], None]] = []  # told of each change, and each undo, once it stands
         self.watches = Watches()
-        self.may_gain_numerals = True  # false only of a stage whose case has none; see join_check.py
-        self.changes = 0  # how many have stood, those that `undo` made included
-        self._history_from = 0  # the least such count whose contents the history can bring back
+        self.may_gain_numerals = True  # false only on a stage whose case has no numerals; see join_check.py
+        self.changes = 0  # how many changes have been made, counting each `undo` as one
+        self._history_from = 0  # the lowest value of `changes` to which the history can lead back
         self._edits: list[Edit] | None = None  # of the transaction under way
         self._followed: Edit | None = None  # the latest edit that was finished, derived facts and all
 

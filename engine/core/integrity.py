@@ -15,7 +15,7 @@ from ...kb.relation import Relation
 from ...kb.store import Store, is_fact
 from ...kb.terms import Key, Row, Term, args_of
 
-_FEW_ROWS = 0.25  # up to this share of a relation, looking up each new row's key costs less than reading every key
+_SMALL_SHARE = 0.25  # of a relation; up to here, looking up the key of each new row costs less than reading every key
 
 
 def check_facts(store: Store, edits: list[Edit]) -> None:
@@ -31,14 +31,14 @@ def check_facts(store: Store, edits: list[Edit]) -> None:
         declaration, relation = store.declaration(key), store.relations.get(key)
         if declaration is None or relation is None:
             continue
-        if key in whole or len(added[key]) > max(_FEW_ROWS * len(relation), 1):
+        if key in whole or len(added[key]) > max(_SMALL_SHARE * len(relation), 1):
             _check_rows(store, declaration, _suspects(declaration, relation))
         else:
             _check_rows(store, declaration, [row for row in added[key] if row in relation])
 
 
 def check_supposed(store: Store, clauses: list[Clause]) -> None:
-    """The same, for some clauses that have been added to an overlay."""
+    """Raise `KBError` if one of some clauses, which an overlay has been given, breaks a declared type or key."""
     edit = Edit(rules_added=[clause for clause in clauses if not is_fact(clause)])
     for fact in filter(is_fact, clauses):
         edit.facts.setdefault(fact.key, Delta({}, {})).added[args_of(fact.head)] = 0
@@ -65,7 +65,7 @@ def _check_rows(store: Store, declaration: Declaration, rows: Iterable[Row]) -> 
 
 
 def _suspects(declaration: Declaration, relation: Relation) -> list[Row]:
-    """The first row of a relation with a value that does not fit, or else with the key of an earlier row, if any."""
+    """A list of the first row that has a value of the wrong type, or else that repeats a key. It may be empty."""
     for position, column in declaration.typed:
         values = column_values(relation, position, with_integers=column.type not in ("integer", "number"))
         if wrong := {value for value in values if not column.fits(value)}:

@@ -29,7 +29,7 @@ _NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 class JoinCheck:
-    """For the joins that one query rests on. Each `run` looks only at the relations that changed since the last."""
+    """Checks the joins that one query rests on. Each `run` looks only at the relations changed since the last."""
 
     def __init__(self, query: Query) -> None:
         self._predicates = reachable([query.predicate], lambda predicate: predicate.uses)
@@ -47,10 +47,11 @@ class JoinCheck:
         if not self._may_have_numerals:
             relations = filter(None, map(store.relations.get, changed))
             self._may_have_numerals = any(len(each) > _FEW_ROWS or has_numerals(each.scan()) for each in relations)
-        for (texts, numbers), source in self._joins.items() if self._may_have_numerals else ():
-            is_new = any(key in changed for key, _ in chain(texts, numbers))
-            if is_new and _has(store, numbers, _NUMBERS) and _has(store, texts, _NUMERALS):
-                _check(store, texts, numbers, source)
+        if self._may_have_numerals:
+            for (texts, numbers), source in self._joins.items():
+                is_new = any(key in changed for key, _ in chain(texts, numbers))
+                if is_new and _has(store, numbers, _NUMBERS) and _has(store, texts, _NUMERALS):
+                    _check(store, texts, numbers, source)
         self._revisions.update(changed)
 
     def is_idle(self, store: Store) -> bool:
@@ -119,12 +120,14 @@ class _Values:
 
 
 def _check(store: Store, texts: JoinSide, numbers: JoinSide, source: Source | None) -> None:
+    """Raise `EvaluationError` if a numeral on one side spells a number on the other, and none meets its equal."""
     examples, others = [], _Values(store, numbers)
     for value in _values(store, texts):
         if (number := _number(value)) is not None:
             if value in others:
                 return
-            examples += [(str(value), number)] if number in others else []
+            if number in others:
+                examples.append((str(value), number))
     if examples:
         text, number = min(examples)
         one, other = next(_holders(store, texts, text)), next(_holders(store, numbers, number))
@@ -134,7 +137,7 @@ def _check(store: Store, texts: JoinSide, numbers: JoinSide, source: Source | No
 
 
 def _number(value: Term) -> int | float | None:
-    """A number, or the one that a text spells."""
+    """The value if it is a number, the number that it spells if it is a numeral, and otherwise None."""
     if isinstance(value, str) and _NUMERAL.fullmatch(value):
         with suppress(ValueError, KBError):
             return number_value(value)

@@ -80,6 +80,7 @@ class Snapshot(Monitor):
         return out_of_memory(traceback)
 
     def _complete(self, error: object) -> None:
+        """Add the proofs of both answers to the error for a key conflict. They are found with the keys taken away."""
         if isinstance(error, KeyConflict) and error.store:
             store, error.store = error.store.overlay(), None
             store.apply(without_keys(store), Edit())
@@ -137,7 +138,7 @@ class Snapshot(Monitor):
             relation.hold(())
 
     def refiller(self, keys: Sequence[Key]) -> "rules.Refiller":
-        """Give a new overlay over to one case after another, each with other rows for these relations."""
+        """What puts one case's rows after another into these relations of this overlay, which must be new."""
         return rules.Refiller(self._solver, keys, self._origins[0][0]._solver)
 
     def note_change(self, keys: Iterable[Key]) -> None:

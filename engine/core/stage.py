@@ -30,7 +30,7 @@ def can_stage(base: Base, key: Key) -> bool:
 
 
 class CaseStage:
-    """For the cases that assume facts of just these predicates. It is good until the base changes."""
+    """A stage for the cases that assume facts of just these predicates. It can be used until the base changes."""
 
     def __init__(self, base: Base, keys: Sequence[Key]) -> None:
         self.base, self.keys = base, keys
@@ -48,7 +48,7 @@ class CaseStage:
     def _set_up(self) -> None:
         self.snapshot = self.base.overlay()
         self.refiller = self.snapshot.refiller(self.keys)
-        self.prepared: dict[object, Any] = {}  # for whoever asks it
+        self.prepared: dict[object, Any] = {}  # the goals that engine/api/staging.py has prepared on this snapshot
         self._filling: Filling | None = None
         self._nevers = [self._test(query) for query in self.snapshot.nevers().values() if self.refiller.reaches(query)]
 
@@ -69,7 +69,7 @@ class CaseStage:
             return [(rows, _NONE) for rows in tables]
         filling = []
         for rows, stored, declared in zip(tables, self._stored, self._declarations):
-            hidden: Any = _NONE
+            hidden: Any = _NONE  # the stored rows that the case's own replace
             if stored is not None and declared and declared.key is not None:
                 hidden = {old for row in rows for old in stored.matching(declared.same_key(row))}
             elif stored is not None and any(map(stored.__contains__, rows)):
@@ -85,7 +85,7 @@ class CaseStage:
             return True
 
     def within_limit(self, work: Callable[[], _Result]) -> _Result:
-        """Do some work that an ordinary overlay would spare, or raise `LimitError` once that would be quicker."""
+        """Do some work and give its result, or raise `LimitError` once it has cost more than an overlay would."""
         controls = self.snapshot.controls
         outer = controls.budget
         try:

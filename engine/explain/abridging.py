@@ -35,10 +35,14 @@ class Abridger:
         return self._named(goal) if self._names or self._rules_walk else goal
 
     def _name(self, document: Term) -> Var:
-        return self._names.setdefault(document, Var(f"Document{len(self._names) + 1 if self._names else ''}"))
+        """The variable that stands for a document: `Document` for the first, then `Document2` and so on."""
+        if document not in self._names:
+            self._names[document] = Var(f"Document{len(self._names) + 1}" if self._names else "Document")
+        return self._names[document]
 
     @recursive
     def _named(self, term: Term) -> Term:
+        """The term with a variable in the place of each document inside it."""
         if type(term) is not Struct or not term.args:
             return term
         if term.ground and (term in self._names or is_document(term)):

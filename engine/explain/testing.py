@@ -107,7 +107,7 @@ def _run(base: Base, test: Statement, used: set[Clause]) -> FailedTest | None:
 
 
 def _actual(case: Base, goal: Term) -> list[Node]:
-    """What the rules give in the place of each expected result, which is a false call's last argument."""
+    """For each expected call that is false, the answers that the rules give with its last argument left open."""
     found: list[Term] = []
     for call in conjuncts(goal):
         if type(call) is Struct and is_ground(call) and key_of(call) not in RESERVED and case.store.rules(key_of(call)):

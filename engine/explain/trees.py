@@ -39,7 +39,8 @@ _REASONS = {
 def failure_report(wording: Wording, failure: Failure, goal: Term) -> list[Node]:
     """The tree of a failure, with as much of the proofs inside it as fits a page."""
     for depth in _DEPTHS:
-        tree = (trees := Trees(wording, depth=depth)).failure(failure, goal)
+        trees = Trees(wording, depth=depth)
+        tree = trees.failure(failure, goal)
         if sum(1 for _ in nodes_in([tree])) <= _PAGE:
             break
     footnote = Node("what holds is cut short here; `why` shows any of it in full", style="dim")
@@ -142,12 +143,8 @@ class Trees:
         elif len(failure.misses) == 1 and not failure.omitted:
             notes.append(_place(failure.misses[0].clause))
         node = Node(sentence or self._text(goal, False), _note(*notes), "bad", edge=FAILED)
-        if (
-            failure.is_helper
-            and self._under_failure
-            and not sentence
-            and 0 < len(tests := _tests(failure)) <= _MAX_FOLDED
-        ):
+        may_fold = failure.is_helper and self._under_failure and not sentence
+        if may_fold and 0 < len(tests := _tests(failure)) <= _MAX_FOLDED:
             return self._folded(node, tests, False, worded)
         if (failure.misses or failure.near) and (first := self._drawn.setdefault(failure, node)) is not node:
             node.same_as = first
@@ -175,13 +172,8 @@ class Trees:
         for fact, source, mistake in failure.near:
             note = _note(mistake, f"fact {source}" if source else "")
             sentence = self._wording.false(failure.goal) and self._wording.true(fact)  # to be read side by side
-            lines.append(
-                Node(
-                    sentence or self._line(named_as(fact, [failure.goal]), True),
-                    note,
-                    edge="almost:" if mistake else "instead:",
-                )
-            )
+            text = sentence or self._line(named_as(fact, [failure.goal]), True)
+            lines.append(Node(text, note, edge="almost:" if mistake else "instead:"))
         self._under_failure -= 1
         return lines
 

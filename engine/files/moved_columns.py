@@ -45,6 +45,7 @@ def _goals_by_position(change: Change) -> dict[Key, Source | None]:
 
 
 def _stranded(new: Declaration, source: Source | None) -> ReadError:
+    """The error for a rule or a statement that takes by position the columns of a relation in which they moved."""
     name = write_text(new.predicate[0])
     problem = f"this takes the columns of `{name}` by position, and they are now {', '.join(new.names)}"
     advice = f"write it with `{name}{{...}}`, which follows them, or keep it as it is with `reload force: true`"
@@ -61,6 +62,7 @@ def _successor(old: Declaration, store: Store) -> Declaration | None:
 
 
 def _moved(base: Base, change: Change, old: Declaration, new: Declaration) -> Change:
+    """The change with its facts of one relation rearranged from the `old` columns into the `new` ones."""
     positions = {folded(name): position for position, name in enumerate(old.names)}
     sources = [positions.get(folded(name)) for name in new.names]
 

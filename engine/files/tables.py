@@ -90,7 +90,10 @@ def _signatures(base: Base, name: str) -> list[Declaration]:
 
 
 def _governed(sheet: Sheet, signatures: list[Declaration], is_numbered: bool) -> tuple[Sheet, Sequence[Field]]:
-    """The columns of the first declaration that the sheet has, and their fields. A row's number is in no file."""
+    """The sheet with just the columns of the first declaration that it fits, and the fields of those columns.
+
+    If the rows are to be numbered, the first declared column is for that number, and is not looked for in the sheet.
+    """
     errors = []
     for declared in signatures:
         fields = declared.columns[is_numbered:]
@@ -124,7 +127,10 @@ def _places(sheet: Sheet, declared: Declaration, is_numbered: bool) -> Sequence[
 
 
 def _aligned(sheet: Sheet, names: list[str] | None) -> Sheet:
-    """With its columns in the order of these, if they have the same names."""
+    """The sheet with its columns in the order of `names`, if it has just those columns.
+
+    Raises `ReadError` if it has only some of them, and one of those is in another place.
+    """
     known, own = list(map(folded, names or ())), list(map(folded, sheet.header or ()))
     if known and sorted(known) == sorted(set(own)):
         columns = dict(zip(own, sheet.columns))
@@ -139,7 +145,7 @@ def _aligned(sheet: Sheet, names: list[str] | None) -> Sheet:
 
 
 def _numbered(base: Base, sheet: Sheet) -> Sheet:
-    """With each row's number first. A further table of the same relation numbers on from the last."""
+    """The sheet with each row's number as a first column. A further table of the relation goes on from the last."""
     relation = base.store.relations.get((sheet.name, len(sheet.columns) + 1))
     last = 0 if relation is None else max((row[0] for row in relation.scan() if type(row[0]) is int), default=0)
     numbers = range(last + 1, last + 1 + len(sheet))

@@ -59,3 +59,8 @@ def labels_of(blocks: Sequence[Block]) -> dict[Node, int]:
     """A number for each node that another stands for, unless it has nothing under it to refer to."""
     shared = {node.same_as for node in nodes_in(blocks) if node.same_as and node.same_as.children}
     return {node: i for i, node in enumerate(filter(shared.__contains__, nodes_in(blocks)), 1)} if shared else {}
+
+
+def and_more(count: int, noun: str) -> list[Node]:
+    """The line that says how many things a list has left out, such as `and 3 more facts`, or no line if it has none."""
+    return [Node(f"and {counted(count, f'more {noun}')}", style="dim")] if count > 0 else []

@@ -13,7 +13,7 @@ from ..core.statements import STATEMENT_GROUPS
 from ..files.session import session
 from ..files.tables import column_names
 from ..report.listing import Listing
-from ..report.model import Block, Node, Table, counted, heading
+from ..report.model import Block, Node, Table, and_more, counted, heading
 from ..report.result import Result
 from .catalog import (
     KINDS,
@@ -180,8 +180,7 @@ def _predicate(base: Base, key: Key, users: list[Key]) -> tuple[Node, dict[str, 
     facts = [Clause(fact, source=base.store.source_of(fact)) for fact in first_facts(base, key, _SHOWN)]
     lines, clauses = _written([*_as_written(base.rules_of(key)), *facts])
     declared, declarations = _written([each for each in base.store.declarations(key) if is_counted(each)])
-    if record["facts"] > len(facts):
-        lines.append(Node(f"and {counted(record['facts'] - len(facts), 'more fact')}", style="dim"))
+    lines += and_more(record["facts"] - len(facts), "fact")
     if record["columns"] and not any(map(is_signature, base.store.declarations(key))):
         declared.append(Node(f"columns: {', '.join(record['columns'])}", style="dim"))
     lines[:0] = declared

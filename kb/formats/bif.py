@@ -69,9 +69,12 @@ def _blocks(text: str, file: str) -> Iterator[_Block]:
     while position < len(text):
         opening, start = take(_BLOCK, "a `network`, `variable` or `probability` block")
         block = _Block(opening[1], opening[2].strip(), start, [])
-        while (taken := take(_STATEMENT, "a line that ends in `;`, or a closing `}`,"))[0][1] is not None:
-            if taken[0][1]:
-                block.statements.append((taken[0][1], taken[1]))
+        while True:
+            found, start = take(_STATEMENT, "a line that ends in `;`, or a closing `}`,")
+            if (statement := found[1]) is None:  # the closing brace
+                break
+            if statement:
+                block.statements.append((statement, start))
         yield block
 
 
@@ -150,7 +153,8 @@ class _Network:
                 if (conditions := lists.get(key := (*parents, *values))) is None:
                     conditions = lists[key] = make_list([axis[value] for axis, value in zip(axes, values)])
                 yield from [(head, conditions, chance, row[1]) for head, chance in zip(heads.values(), row[0])]
-        for variable, line in waiting.items():
+        if waiting:
+            variable, line = next(iter(waiting.items()))
             raise self._error(f"`{variable}` has no `probability` block", line)
 
     def _rows(self, block: _Block, width: int, parents: list[str]) -> dict[object, tuple[list[Term], int]]:

@@ -58,6 +58,7 @@ class _ColumnReader:
                 self._columns = [list(map(str, column)) for column in self._columns]
 
     def read(self, place: int, kind: str | tuple[Term, ...] | None) -> Sequence[Term]:
+        """The column at one place as terms of its declared type, or with no type as what all its cells spell."""
         column = self._columns[place]
         if kind == "text" or isinstance(kind, tuple):
             as_given = str if self._origin in ("delimited", "plain") else int
@@ -95,6 +96,7 @@ class _ColumnReader:
             raise self._error(f"in column {self._name(place)}, {error.message}", low) from None
 
     def _undeclared(self, place: int, cells: Cells) -> Cells:
+        """The cells of a column with no declared type: as numbers, truth values or dates if all are, or as text."""
         if self._origin == "plain" and (_packed(cells) != "texts" or cells.any_starts_with("-0123456789")):
             cells = self._exactly(place, numerals.plain_numbers, cells)
         if self._origin == "delimited":
@@ -115,7 +117,11 @@ class _ColumnReader:
     # Texts
 
     def _texts(self, cells: Cells) -> Cells:
-        """A stored decimal is no text, since its spelling is lost; but a workbook shows it as it is typed."""
+        """The cells as text, where that loses nothing.
+
+        A decimal that a file stores as a number is left so, since its spelling is lost; but a workbook shows one as it
+        was typed.
+        """
         if _packed(cells) == "texts" and not cells.any_starts_with("'"):
             return cells
         if self._origin == "delimited":
@@ -172,13 +178,18 @@ class _ColumnReader:
         return self._exactly(place, lambda some: numerals.numbers_in(some, mark), cells)
 
     def _settled_mark(self, place: int, cells: Cells, marks: str) -> str:
-        """`1,234` and `1.234.567` can be read two ways; and where commas separate cells, `1,5` may be a list."""
+        """The decimal mark of a column, from the separator and the other columns. Raises `ReadError` if it is unclear.
+
+        `1,234` and `1.234.567` can be read in two ways; and where commas separate cells, `1,5` may be a list.
+        """
         has_comma, separator = "," in "".join(cells), self._sheet.separator
         if marks == "," and has_comma and separator != ",":
             return ","
         shown = self._marks_shown
-        if len(shown) == 1 and min(shown) in marks and min(shown) != separator:
-            return min(shown)
+        if len(shown) == 1:
+            (mark,) = shown
+            if mark in marks and mark != separator:
+                return mark
         if "." in marks and not has_comma and separator != ";" and not shown:
             return "."
         cell = next(filter(numerals.has_mark, cells))
@@ -187,6 +198,7 @@ class _ColumnReader:
         raise self._error(f"it is not clear whether `{cell}` {doubt}; {advice}", self._row(place, cell))
 
     def _declared_numbers(self, place: int, cells: Cells) -> Cells:
+        """The cells of a column that is declared to hold numbers, with each text that spells one read as that."""
         bare = {cell: numerals.unpadded(cell) for cell in dict.fromkeys(cells) if type(cell) is str and cell != NULL}
         candidates = self._decimal or (".," if self._origin in ("delimited", "workbook") else ".")
         if not (marks := numerals.fitting_marks(list(bare.values()), candidates)):  # keep those that fit the first
@@ -194,9 +206,8 @@ class _ColumnReader:
                 message = f"column {self._name(place)} takes numbers, not `{gaps[0]}`{_advice_on_gaps(sorted(gaps))}"
                 raise self._error(message, self._row(place, gaps[0]))
             fits = {cell: numerals.fitting_marks([text], candidates) for cell, text in bare.items()}
-            marks = next((fit for cell, fit in fits.items() if len(fit) == 1 and numerals.has_mark(cell)), candidates)[
-                0
-            ]
+            sure = (fit for cell, fit in fits.items() if len(fit) == 1 and numerals.has_mark(cell))
+            marks = next(sure, candidates[0])
             bare = {cell: text for cell, text in bare.items() if numerals.fitting_marks([text], marks)}
         found = dict(zip(bare, self._numbers(place, list(bare.values()), marks) or ())) if bare else {}
         return list(map(found.get, cells, cells))
@@ -228,6 +239,7 @@ class _ColumnReader:
         return list(map(found[0].get, cells, cells)) if len(found) == 1 else cells
 
     def _declared_dates(self, place: int, cells: Cells, kind: str) -> Cells:
+        """The cells of a column that is declared to hold dates or timestamps, in ISO form where they spell one."""
         orders = [self._order] if self._order else ORDERS
         spelt = [cell for cell in dict.fromkeys(cells) if type(cell) is str and not read_date(cell)]
         spelt = [cell for cell in spelt if any(in_iso_form(cell, order) for order in orders)]

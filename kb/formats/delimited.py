@@ -20,13 +20,8 @@ def read_sheets(request: Request, warn: Warn) -> list[Sheet]:
     text, dialect = find_dialect(request.text(), request)
     text = _without_footer(text, int(request.option("footer") or 0), dialect.separator)
     records, header, above = dialect.sample(text), None, 0
-    if (
-        not dialect.is_plain
-        and "header" not in request.options
-        and records
-        and records[0].filled > 1
-        and _is_from_r(records, text)
-    ):
+    guesses_header = not dialect.is_plain and "header" not in request.options
+    if guesses_header and records and records[0].filled > 1 and _is_from_r(records, text):
         records[0] = records[0]._replace(cells=["", *records[0].cells])
     if (place := find_header(records, request)) is not None:
         rest, above = records[place:], records[place].end
@@ -49,7 +44,7 @@ def _lacks_corner(records: list[Record]) -> bool:
 
 
 def _is_from_r(records: list[Record], text: str) -> bool:
-    """Whether it also has the quotes that R puts round the names of columns and of rows."""
+    """Whether the table lacks its corner, and also has the quotes that R puts round the names of columns and rows."""
     if not _lacks_corner(records):
         return False
     lines = text.split("\n", records[1].line)

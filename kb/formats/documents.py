@@ -18,10 +18,10 @@ def is_table(document: object) -> bool:
 def table_of(records: list[Any], lines: Sequence[int], request: Request) -> list[Sheet]:
     """The table of some objects, whose keys are columns in the order that they first appear; none if there are none."""
     header = list(dict.fromkeys(chain.from_iterable(records)))
+    if not header:
+        return []
     columns: list[Any] = [list(map(dict.get, records, repeat(key))) for key in header]
-    return (
-        [Sheet(request.relation, columns, request.name, lines, header, to_terms=column_from_python)] if header else []
-    )
+    return [Sheet(request.relation, columns, request.name, lines, header, to_terms=column_from_python)]
 
 
 def facts_of(documents: list[Any], lines: Sequence[int], request: Request) -> list[Sheet]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import accumulate
@@ -121,15 +122,16 @@ def _value(text: str, start: Source, decode: Callable[[str], Any], advice_on_ext
 
 def _end_of_faulty_object(text: str, decode: Callable[[str], Any]) -> int:
     """Where the first object with a repeated key ends. The decoder does not say, so this bisects."""
-    low, high = 0, len(text)
-    while high - low > 1:
+
+    def has_one_by(end: int) -> bool:
         try:
             with suppress(ValueError):
-                decode(text[: (middle := (low + high) // 2)])
-            low = middle
+                decode(text[:end])
         except RepeatedKey:
-            high = middle
-    return low
+            return True
+        return False
+
+    return bisect_left(range(len(text)), True, key=has_one_by) - 1
 
 
 def _is_shallow(text: str) -> bool:

@@ -65,7 +65,11 @@ def find_header(records: list[Record], request: Request) -> int | None:
 
 
 def _place_below_titles(records: list[Record], request: Request) -> int:
-    """The first record is the header, unless a later one is its rival: the first full row, or one that is set apart."""
+    """The place of the header among the records.
+
+    It is the first record, unless a later one is the first full row or is set apart, and those above it are surely
+    titles. Raises `ReadError` if either could be the header.
+    """
     first, later = records[0], sorted(record.filled for record in records[len(records) // 2 :])
     full = later[(len(later) - 1) // 2]
     if first.filled > 1 and _heads(records):

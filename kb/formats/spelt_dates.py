@@ -34,14 +34,16 @@ def in_iso_form(cell: object, order: str) -> str | None:
         return None
     parts = found.groupdict()
     if "first" in parts:
-        parts["day"], parts["month"] = found.group("first", "second")[:: 1 if order == "day_first" else -1]
+        first, second = found.group("first", "second")
+        parts["day"], parts["month"] = (first, second) if order == "day_first" else (second, first)
     month = int(parts["month"]) if parts["month"].isdigit() else _MONTH_NUMBERS.get(parts["month"].lower(), 0)
     text = f"{parts['year']}-{month:02}-{int(parts['day']):02}"
     if parts["hour"]:
         hour = int(parts["hour"])
         if parts["half"] and hour <= 12:
-            hour = hour % 12 + 12 * (parts["half"].upper() == "PM")
-        text += f"T{hour:02}{parts['rest']}{':00' * (parts['rest'].count(':') < 2)}{parts['zone'] or ''}"
+            hour = hour % 12 + (12 if parts["half"].upper() == "PM" else 0)
+        seconds = "" if parts["rest"].count(":") == 2 else ":00"
+        text += f"T{hour:02}{parts['rest']}{seconds}{parts['zone'] or ''}"
     return text if read_date(text) else None
 
 
@@ -55,5 +57,6 @@ def readings(cells: Iterable[object], orders: Iterable[str]) -> list[dict[object
                 break
             reading[cell] = text
         else:
-            found += [reading] if reading not in found else []
+            if reading not in found:
+                found.append(reading)
     return found

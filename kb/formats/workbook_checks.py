@@ -125,7 +125,11 @@ def _column_number(letters: bytes) -> int:
 
 
 def _up_to_last_value(text: bytes) -> bytes:
-    return text[: text.find(b"<table:", end) % (len(text) + 1)] if (end := text.rfind(_VALUE)) >= 0 else b""
+    """Some OpenDocument XML as far as the end of its last cell with a value."""
+    if (last := text.rfind(_VALUE)) < 0:
+        return b""
+    end = text.find(b"<table:", last)
+    return text if end < 0 else text[:end]
 
 
 def _repeats_in(text: bytes) -> int:

@@ -19,7 +19,7 @@ _CREATED = datetime(2000, 1, 1)  # a fixed date, so that the same answers give t
 class _AllDigits(float):
     """XlsxWriter formats a number to 16 digits, and some doubles need 17."""
 
-    def __format__(self, specification: str) -> str:
+    def __format__(self, _specification: str) -> str:
         return float.__repr__(self)
 
 

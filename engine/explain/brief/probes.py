@@ -28,7 +28,11 @@ class Probe:
         self._comparison = form if isinstance(form, Atom) and form.is_comparison else None
 
     def rows(self, base: Snapshot, queries: Queries, values: Bindings) -> Collection[Row] | None:
-        """Its solutions, or None if it lacks a value or raises an error, which another condition must guard against."""
+        """The solutions of the condition for some values.
+
+        The result is None if a value is missing or the condition raises an error, which means that another condition
+        guards it.
+        """
         key = tuple([values[variable] for variable in self.needs if variable in values])
         if len(key) < len(self.needs):
             return None

@@ -65,6 +65,7 @@ class Brief(Result):
 
 
 def _first(lines: list[Node], count: int) -> list[Node]:
+    """The first `count` lines and a line that counts the rest; or all of them, if only one would be left out."""
     more = len(lines) - count
     return lines if more <= 1 else [*lines[:count], Node(f"and {more:,} more", style="dim")]
 
@@ -130,6 +131,7 @@ class _Letter:
         return self._sentence(root) or f"`{write(root.goal)}` {'holds' if root.holds else 'does not hold'}"
 
     def _say(self, ground: Ground, cite: str | None) -> _Said:
+        """What there is to say of a ground. `cite` is the citation of the nearest goal above it that has one."""
         if (ground, cite) not in self._said:
             sentence, own_cite = self._sentence(ground), self._wording.cite(ground.goal, ground.holds) or cite
             if ground.holds and key_of(ground.goal) == ("=", 2):  # it would only say that a value is itself
@@ -172,6 +174,7 @@ class _Letter:
         return filter(None, map(self._sentence, below))
 
     def _sentence(self, ground: Ground) -> str | None:
+        """The sentence that a `say` statement gives a ground, or None if it has no wording."""
         goal, wording = ground.goal, self._wording
         if ground not in self._sentences and wording.mentions(goal):
             is_stored = ground.kind == "record"

@@ -68,7 +68,10 @@ class Walk:
     # One goal
 
     def _condition(self, form: Goal, values: Bindings, holds: bool, every: bool = False) -> Ground:
-        """The same for a condition under some values. With `every`, a true one gives all its ways and not the first."""
+        """The ground of a condition that is known to hold, or to fail, with these values for its variables.
+
+        With `every`, a true one gives all the ways in which it holds, and not only the first.
+        """
         while isinstance(form, Not) or (isinstance(form, Forall) and not holds):
             form, holds, every = negated(form), not holds, True  # each exception, or case that breaks it, is a reason
         goal = substitute(form.term, values)
@@ -85,6 +88,7 @@ class Walk:
         return self._by_ways(goal, holds, [self._way(None, branch, values) for branch in form.branches], every)
 
     def _call(self, goal: Term, holds: bool, every: bool) -> Ground:
+        """The ground of a call to a predicate. `holds` and `every` are as for `_condition`."""
         kind = self._kind(key_of(goal))
         if kind == "rule" and holds and self._base.store.has_fact(goal):
             return Ground(goal, True, "record")
@@ -104,12 +108,17 @@ class Walk:
             if self._rulebook.rules(key):
                 is_plain = not base.program.predicate(key).cyclic and not is_internal(key)
                 self._known.kinds[key] = "rule" if is_plain and not base.store.kept_extreme(key) else None
+            elif provider_of(base, key):
+                self._known.kinds[key] = None
             else:
-                self._known.kinds[key] = None if provider_of(base, key) else "test" if kind == "builtin" else "record"
+                self._known.kinds[key] = "test" if kind == "builtin" else "record"
         return self._known.kinds[key]
 
     def _rules(self, goal: Term) -> list[_Way | None]:
-        """A way for each rule that fits a call. It is None if the call asks more of the rule than some values."""
+        """A way for each rule whose head fits a call.
+
+        It is `[None]` if the call repeats a variable or has one inside a compound, since probes take only whole values.
+        """
         rules, args = self._rulebook.fitting(goal), args_of(goal)
         if is_ground(goal):
             fits = [match(rule.head, goal) for rule in rules]
@@ -121,6 +130,7 @@ class Walk:
         return [self._way(rule, rule.goal, values) for rule, values in zip(rules, fits) if values is not None]
 
     def _way(self, rule: Clause | None, body: Goal, values: Bindings) -> _Way | None:
+        """A body as probes, given the values of some of its variables, or None if it cannot be walked."""
         inputs, kept = [variable for variable in body.variables if variable in values], self._known.probes
         if (identity := (body.term, *inputs)) not in kept:
             if len(kept) >= _MAX_KEPT:
@@ -130,7 +140,8 @@ class Walk:
         return None if probes is None else _Way(rule, probes, {variable: values[variable] for variable in inputs})
 
     def _by_ways(self, goal: Term, holds: bool, ways: Sequence[_Way | None], every: bool = False) -> Ground:
-        attempts = self._found(ways, holds, 1 if holds and not every else None)
+        """The ground of a goal from its rules or branches, or from the full explanations if one cannot be walked."""
+        attempts = self._first_attempts(ways, holds, 1 if holds and not every else None)
         if attempts is None or (holds and not attempts):
             return self._in_full(goal, holds)
         rules = list({attempt.rule: None for attempt in attempts if attempt.rule})
@@ -139,15 +150,15 @@ class Walk:
 
     def _by_rows(self, ground: Ground, way: _Way | None) -> Ground:
         """The ground of an aggregate, or of a `forall` that holds, with every solution of its goal."""
-        if (rows := self._found([way], True, None)) is None:
+        if (rows := self._first_attempts([way], True, None)) is None:
             return self._in_full(ground.goal, ground.holds)
         ground.parts = self._parts(rows, every=True)
         return ground
 
     # One body
 
-    def _found(self, ways: Sequence[_Way | None], holds: bool, most: int | None) -> list[_Attempt] | None:
-        """The first attempts of some ways, or None if one of those cannot be walked."""
+    def _first_attempts(self, ways: Sequence[_Way | None], holds: bool, most: int | None) -> list[_Attempt] | None:
+        """Up to `most` paths through some ways that hold, or that fail. None if one of the ways cannot be walked."""
         try:
             found = (attempt for way in ways if way for attempt in self._attempts(way, holds))
             return None if None in ways else list(islice(found, most))
@@ -178,13 +189,17 @@ class Walk:
                     pending += [(place, values | dict(zip(probe.gives, row)), dict(outcomes)) for row in others[::-1]]
                     values = values | dict(zip(probe.gives, first))
             else:
-                dead_ends -= holds
+                if holds:
+                    dead_ends -= 1  # this path was counted as one, and has turned out to be a solution
                 if holds or has_failed:
                     yield _Attempt(way.rule, values, outcomes)
 
     @recursive
     def _parts(self, attempts: list[_Attempt], every: bool = False) -> list[Part]:
-        """The conditions of some paths. Of those that fail, the furthest gives all its failures, and the others one."""
+        """The conditions on some paths, as the parts of a ground.
+
+        All the failures on the path that got furthest decide the goal, but only the first failure on each other path.
+        """
         parts: list[Part] = []
         furthest = attempts[0] if len(attempts) == 1 else max(attempts, key=_progress, default=None)
         for attempt in attempts:
@@ -200,6 +215,7 @@ class Walk:
     # What cannot be walked
 
     def _in_full(self, goal: Term, holds: bool) -> Ground:
+        """The ground of a goal as the prover or the diagnoser explains it."""
         if holds and (proof := self._prover.proof(goal)):
             return self.converter.of_proof(proof)
         return self.converter.of_failure(self._diagnoser.diagnose(goal))
@@ -225,6 +241,7 @@ class Walk:
 
 
 def _progress(attempt: _Attempt) -> tuple[int, int]:
+    """How far a path got: the number of its conditions that held, and then the number that were tried."""
     return sum(attempt.outcomes.values()), len(attempt.outcomes)
 
 

@@ -1,4 +1,4 @@
-"""Keyed derived relations: where their rules overlap or leave a gap, and the proofs of two answers that conflict.
+"""Keyed derived relations: where their rules overlap or leave a gap.
 
 `reading` turns the rules into conditions on the inputs about one key, and `witnesses` finds inputs that meet or avoid
 them. Both only guess: nothing is reported unless evaluation, with those inputs supposed, confirms it.
@@ -19,28 +19,13 @@ from ....kb.terms import Row, Struct, Term, Var, is_number, key_of, variables
 from ....kb.unify import Bindings, canonical, substitute
 from ...core.base import Base, Problem
 from ...core.snapshot import Snapshot
-from ...report.text import plain_lines
 from ...rules import KeyConflict
 from ..goals import most_general
-from ..prover import Prover
-from ..trees import Trees
-from ..wording import Wording
 from .reading import Alternative, RuleReader
 from .witnesses import WitnessSearch
 
 _MAX_REPORTED = 10  # overlaps, and gaps, of one relation; more are seldom separate mistakes
 _MAX_TRIED = 8  # inputs that are tried for one overlap, or for each gap that may be reported
-_MAX_PROOF_LINES = 20  # of each proof in an error: together about a screenful
-
-
-def proof_lines(base: Snapshot, facts: list[Term]) -> list[str]:
-    """The proofs of some facts as lines of text, each cut short if it is long."""
-    lines, prover = [], Prover(base, max_rows=_MAX_PROOF_LINES)
-    for proof in filter(None, map(prover.proof, facts)):
-        drawn = plain_lines([Trees(Wording.of(base, words=False)).proof(proof)])
-        lines += [line.replace("; ", ", ") for line in islice(drawn, _MAX_PROOF_LINES)]  # a semicolon starts a remedy
-        lines += ["..."] if next(drawn, None) else []
-    return lines
 
 
 def declaration_problems(base: Base) -> Iterator[Problem]:
@@ -58,6 +43,7 @@ def declaration_problems(base: Base) -> Iterator[Problem]:
 
 
 def _present_faults(base: Base, declaration: Declaration) -> Iterator[Problem]:
+    """The answers that a derived relation has now which break its key or do not fit their columns."""
     goal, component = most_general(declaration.predicate), base.program.predicate(declaration.predicate).component
     if (declaration.key is None and not declaration.typed) or not component.range_restricted or component.unbounded:
         return
@@ -70,27 +56,31 @@ def _present_faults(base: Base, declaration: Declaration) -> Iterator[Problem]:
         return  # asking it says what is wrong
     else:
         for row in [row for row in rows if not declaration.fits(row)]:
-            position, column = next(each for each in declaration.typed if not each[1].fits(row[each[0]]))
+            position, column = next((i, column) for i, column in declaration.typed if not column.fits(row[i]))
             fault = column.misfit(row[position], declaration.predicate[0])
             yield Problem(f"`{write(Struct(declaration.predicate[0], row))}` follows, but {fault}", source)
 
 
 class _Coverage:
+    """Finds the overlaps and gaps among the rules of one keyed relation."""
+
     def __init__(self, base: Base, declaration: Declaration) -> None:
         self._base, self._declaration = base, declaration
         self._reader = RuleReader(base, declaration)
         self._alternatives = self._reader.alternatives()
         unguarded = Alternative(unless=tuple(self._reader.guarded()))
         self._forbidden = [unguarded, *self._reader.nevers()]
-        self._searches = [WitnessSearch(self._reader, self._alternatives) for _ in ("overlaps", "gaps")]
+        self._overlap_search = WitnessSearch(self._reader, self._alternatives)  # each has its own limit on work
+        self._gap_search = WitnessSearch(self._reader, self._alternatives)
 
     @property
     def is_complete(self) -> bool:
         """Whether the searches so far have looked at every alternative."""
-        return not self._reader.has_too_many and not any(search.gave_up for search in self._searches)
+        return not (self._reader.has_too_many or self._overlap_search.gave_up or self._gap_search.gave_up)
 
     def overlaps(self) -> Iterator[Problem]:
-        search, reported = self._searches[0], set[object]()
+        """A problem for each pair of rules that can give two different answers for one key."""
+        search, reported = self._overlap_search, set[object]()
         for first, second in combinations(self._alternatives, 2):
             if first.values == second.values or (first.source, second.source) in reported:
                 continue
@@ -102,11 +92,14 @@ class _Coverage:
                 yield Problem(f"this rule overlaps {other}: {conflict}", second.source)
 
     def gaps(self) -> Iterator[Problem]:
-        """A gap lies between rules, or between the values of one. A lone answer is meant for some inputs only."""
+        """A problem for each set of inputs to which no rule gives an answer.
+
+        A relation that can give only one answer is meant for some inputs only, so it has no gaps.
+        """
         if len({(each.source, canonical(each.values + each.definitions)) for each in self._alternatives}) < 2:
             return
         reported = set()
-        candidates = self._searches[1].gaps(self._forbidden)
+        candidates = self._gap_search.gaps(self._forbidden)
         for values in islice(candidates, _MAX_TRIED * _MAX_REPORTED):
             with suppress(KBError):
                 goal, facts, state = self._supposed(values)
@@ -132,7 +125,10 @@ class _Coverage:
         return None
 
     def _supposed(self, values: Bindings) -> tuple[Term, list[Term], Snapshot | None]:
-        """The goal about some inputs, their facts, and the state that has those, unless it breaks a `never`."""
+        """The goal about some inputs, the facts that they stand for, and an overlay that has those facts.
+
+        The overlay is None if the facts break a `never`.
+        """
         facts, change = self._reader.facts(values), self._reader.making_room(values)
         change.extend(Change.of(facts))
         state = self._base.overlay(change)
@@ -140,7 +136,10 @@ class _Coverage:
 
 
 def _differing(first: Alternative, second: Alternative) -> Row:
-    """The test that two rules give different amounts, where they compute them. Brackets often meet at their ends."""
+    """The test that two rules give different amounts, if they compute them; otherwise no test.
+
+    Tax brackets, for example, often share an end at which both give the same amount, and that is no overlap.
+    """
     computed = variables(*first.definitions, *second.definitions, *first.tests, *second.tests)
     pairs = [pair for pair in zip(first.values, second.values) if pair[0] != pair[1]]
     is_amount = all(is_number(value) or (type(value) is Var and value in computed) for pair in pairs for value in pair)

@@ -36,7 +36,8 @@ class Box(dict[Var, tuple[_End, _End]]):
             low, high = self.get(variable, _ALL)
             low = low if start is None else max(low, _lowest(number, start, variable in whole))
             high = high if end is None else min(high, _highest(number, end, variable in whole))
-            boxes += [Box(self | {variable: (low, high)})] if low <= high else []
+            if low <= high:
+                boxes.append(Box(self | {variable: (low, high)}))
         return boxes
 
     def comparisons(self) -> list[Term]:

@@ -52,11 +52,15 @@ class InputRow(NamedTuple):
 
 
 class _Partial(NamedTuple):
+    """A state in the reading of a body: the alternative so far, and the values of the rule's own variables."""
+
     found: Alternative
     bindings: Bindings
 
 
 class RuleReader:
+    """Reads the rules of a keyed relation as alternatives, and notes the inputs that they mention."""
+
     def __init__(self, base: Snapshot, declaration: Declaration) -> None:
         self._base, self._rulebook, self._declaration = base, base.theory.state(Rulebook), declaration
         self.columns: dict[Var, Field] = {}  # each input, with its column's name and type
@@ -93,9 +97,8 @@ class RuleReader:
             start = _Partial(Alternative(values=values, source=rule.source), {})
             for state in self._equated(self._declaration.key_of(head), self._key, start):
                 goals = rule.goal.substitute(fresh).conjuncts
-                found += self._ways(
-                    all_of([each for each in goals if resolve(each.term, state.bindings) not in guards]), state
-                )
+                own = [each for each in goals if resolve(each.term, state.bindings) not in guards]
+                found += self._ways(all_of(own), state)
         self.has_too_many = len(found) > _MAX_ALTERNATIVES
         return [] if self.has_too_many else found
 
@@ -119,6 +122,7 @@ class RuleReader:
         return change
 
     def _input(self, predicate: Key, position: int) -> Var:
+        """A new input, for the column at one position of a predicate."""
         declaration = self._base.store.declaration(predicate)
         column = declaration.columns[position] if declaration and declaration.columns else Field("")
         is_derived = predicate != self._declaration.predicate and self._base.store.rules(predicate)
@@ -129,12 +133,14 @@ class RuleReader:
         return variable
 
     def _ways(self, goal: Goal, state: _Partial) -> list[Alternative]:
+        """The alternatives by which a goal holds, going on from a state."""
         ways = []
         for found, bindings in islice(self._through(goal.conjuncts, state), _MAX_ALTERNATIVES + 1):
             tests, definitions, values = (
                 resolve_row(each, bindings) for each in (found.tests, found.definitions, found.values)
             )
-            self.tests |= {} if self._in_never else dict.fromkeys(tests + definitions)
+            if not self._in_never:
+                self.tests |= dict.fromkeys(tests + definitions)
             ways.append(replace(found, tests=tests, definitions=definitions, values=values))
         return ways
 
@@ -150,6 +156,7 @@ class RuleReader:
         return isinstance(goal, Atom) and self._base.kind_of(goal.key) == "user"
 
     def _after(self, goal: Goal, state: _Partial) -> Iterator[_Partial]:
+        """The states after one goal. A goal that is not understood is passed over, but in a `never` it gives none."""
         match goal:
             case Or() | If():
                 yield from (new for branch in goal.branches for new in self._through(branch.conjuncts, state))
@@ -171,18 +178,20 @@ class RuleReader:
                 yield state._replace(found=replace(state.found, definitions=(*state.found.definitions, goal.term)))
             case Atom(is_failure=True):
                 return
+            case Atom(is_evaluation=True) if is_arithmetic(goal.term):
+                yield _tested(state, Struct("=:=", goal.args))
             case _ if is_arithmetic(goal.term):
-                yield _tested(
-                    state, Struct("=:=", goal.args) if isinstance(goal, Atom) and goal.is_evaluation else goal.term
-                )
+                yield _tested(state, goal.term)
             case _ if not self._in_never:
                 yield state
 
     def _without(self, goal: Goal, state: _Partial) -> _Partial:
+        """The state with the further condition that a goal fails, if that goal is understood."""
         ways = self._ways(goal, _Partial(Alternative(), state.bindings)) if self._is_understood(goal) else []
         return state._replace(found=replace(state.found, unless=(*state.found.unless, *ways)))
 
     def _is_free(self, term: Term) -> bool:
+        """Whether a term is a rule's own variable, and not an input."""
         return type(term) is Var and term not in self.columns
 
     def _equated(self, left: Sequence[Term], right: Sequence[Term], state: _Partial) -> Iterator[_Partial]:
@@ -201,6 +210,7 @@ class RuleReader:
         yield state
 
     def _looked_up(self, atom: Atom, state: _Partial) -> Iterator[_Partial]:
+        """The states after a call to a user's predicate, read as its rules, a row of inputs, or a table of limits."""
         store, args = self._base.store, resolve_row(atom.args, state.bindings)
         if self._unfolds(atom.key):
             for head, body in self._rulebook.unfoldings(atom.term):
@@ -208,7 +218,8 @@ class RuleReader:
                     yield from self._through(body.conjuncts, matched)
         elif rows := self._input_rows(atom.key, args):
             for row in rows:
-                row.goals.extend([] if self._in_never else [atom.term])
+                if not self._in_never:
+                    row.goals.append(atom.term)
                 yield from self._equated(args, row.args, _tested(state, Struct("=", (row.presence, PRESENT))))
         elif not store.rules(atom.key) and len(store.relations.get(atom.key, ())) <= _MAX_ALTERNATIVES:
             for fact in store.facts(struct(atom.key[0], *[arg if is_ground(arg) else Var() for arg in args])):

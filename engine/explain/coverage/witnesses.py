@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 from ....kb.dates import read_date
@@ -17,7 +17,7 @@ from .boxes import Box
 from .reading import ABSENT, PRESENT, Alternative, RuleReader
 
 _MAX_STEPS = 500_000  # of one search, each about one bound: some ten seconds, and enough for 300 alternatives
-_STEPS_PER_GOAL = 10  # that the algebra takes as long as
+_STEPS_PER_GOAL = 10  # the algebra takes about as long over one goal as this many steps
 _MAX_PLACES = 6  # decimal places of a value that is chosen for being short
 
 
@@ -31,7 +31,7 @@ class _Demand(NamedTuple):
 class _Choices(NamedTuple):
     names: Bindings  # the values of the inputs that are no numbers
     box: Box  # the bounds of the others, with dates as numbers of days
-    tests: Row = ()  # on those, that are more than a bound
+    tests: Row = ()  # the comparisons of numbers that are more than a bound on one input
     definitions: Row = ()
     misses_by_value: bool = False  # whether something fails by more than a row's being there or not
 
@@ -63,6 +63,7 @@ class WitnessSearch:
         return self._steps >= _MAX_STEPS
 
     def _note(self, test: Term) -> None:
+        """Learn from a test which inputs are dates, and which names an input is compared with."""
         if any(map(read_date, args_of(test))):
             self._dates.update(variables(test))
         elif key_of(test) == ("=", 2) and type(variable := args_of(test)[0]) is Var and type(args_of(test)[1]) is str:
@@ -94,7 +95,8 @@ class WitnessSearch:
             if choices.misses_by_value:
                 allowed = self._meeting([_Demand(each, False) for each in forbidden], choices)
                 points = (point for each in allowed for point in self._point(each))
-                yield from filter(None, [next(points, None)])
+                if point := next(points, None):
+                    yield point
 
     def _meeting(self, demands: list[_Demand], start: _Choices) -> Iterator[_Choices]:
         """The ways to meet some demands. They are disjoint, so that no region is found twice."""
@@ -106,7 +108,8 @@ class WitnessSearch:
                 continue
             (subject, holds), rest = demands[0], demands[1:]
             if isinstance(subject, Alternative) and self._is_refuted(subject, choices):
-                stack += [] if holds else [(rest, choices._replace(misses_by_value=True))]
+                if not holds:
+                    stack.append((rest, choices._replace(misses_by_value=True)))
             elif isinstance(subject, Alternative):
                 choices = choices._replace(definitions=(*choices.definitions, *subject.definitions))
                 if holds and any(self._flags.isdisjoint(variables(test)) for test in subject.tests):
@@ -164,7 +167,9 @@ class WitnessSearch:
             return {} if feasible(tests) else None
         unknown = unknowns[0]
         span = bounds([*tests, Struct("=:=", (Struct("+", (unknown,)), unknown))], unknown)
-        for value in _short_values(span, unknown in self._whole) if span and not self.gave_up else ():
+        if not span or self.gave_up:
+            return None
+        for value in _short_values(span, unknown in self._whole):
             if (rest := self._numbers(unknowns[1:], substitute_row(tests, {unknown: value}))) is not None:
                 return {unknown: value} | rest
         return None
@@ -178,8 +183,10 @@ class WitnessSearch:
 
 
 def _new_name(column: str, taken: Collection[Term]) -> str:
+    """A made-up value for a column, such as `some_person`, that is none of those `taken`."""
     stem = f"some_{column.lower()}" if column.isidentifier() else "some"
-    return next(name for n in count(1) if (name := stem + str(n) * (n > 1)) not in taken)
+    names = chain([stem], (f"{stem}{n}" for n in count(2)))
+    return next(name for name in names if name not in taken)
 
 
 def _ways_to(alternative: Alternative, holds: bool) -> list[list[_Demand]]:
@@ -193,6 +200,7 @@ def _ways_to(alternative: Alternative, holds: bool) -> list[list[_Demand]]:
 
 
 def _in_days(test: Term) -> Term:
+    """A comparison with each date in it replaced by the number of its day."""
     return Struct(key_of(test)[0], tuple([date.day if (date := read_date(side)) else side for side in args_of(test)]))
 
 

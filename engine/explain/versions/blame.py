@@ -26,7 +26,9 @@ from .sides import Batch, VersionSide, padded, places_in
 
 _FEW_FACTS = 5  # that differ in one relation; more are reported together, by the relation's name
 _MAX_FACTS = 10  # of those that are named for one answer, since a mean may rest on every row
-_TABLE = 1 << 32  # the code of such a fact is this times one more than its relation's cause, plus its place
+# A cause's code is its place in `Blame.causes`. One of the many facts that make up a single cause has a code too:
+# (the cause's code + 1) * _FACT_CODES + the fact's place among them.
+_FACT_CODES = 1 << 32
 
 
 class Culprit(NamedTuple):
@@ -43,7 +45,7 @@ class Culprit(NamedTuple):
 
 @dataclass
 class Blame:
-    """Pairs of a changed answer's number and the code of a cause, in order."""
+    """The causes of the changed answers, as sorted pairs: `changes[i]` rests on the cause with the code `codes[i]`."""
 
     causes: list[Culprit]
     changes: Column
@@ -59,12 +61,15 @@ class Blame:
         return found
 
     def _name(self, code: int) -> str:
-        cause = self.causes[code if code < _TABLE else code // _TABLE - 1]
-        return str(cause) if cause.fact is None else "" if code < _TABLE else str(cause.fact(code % _TABLE))
+        """The source or the text of a cause. A cause that is many facts has no name, since those are named singly."""
+        cause = self.causes[code if code < _FACT_CODES else code // _FACT_CODES - 1]
+        if cause.fact is None:
+            return str(cause)
+        return "" if code < _FACT_CODES else str(cause.fact(code % _FACT_CODES))
 
     def groups(self, count: int) -> tuple[Column, Callable[[int], list[Culprit]]]:
         """For each change, a number that those with the same causes share; and a function for the causes of one."""
-        changes, codes = (column.compress(self.codes < _TABLE) for column in (self.changes, self.codes))
+        changes, codes = (column.compress(self.codes < _FACT_CODES) for column in (self.changes, self.codes))
         turns, numbers = np.arange(len(changes)) - changes.searchsorted(changes), np.zeros(count, np.int64)
         known = 1  # the groups are the nodes of a trie: a group and one more cause give another group
         for turn in range(turns.max(initial=-1) + 1):
@@ -97,6 +102,8 @@ class _Site:
 
 
 class BlameSearch:
+    """Traces some changed answers, which are given by number, to the rules and facts that only one side has."""
+
     def __init__(self, changes: int) -> None:
         self._changes = self._claims = changes  # the changes take the first numbers
         self._sites: dict[tuple[VersionSide, object], _Site] = {}
@@ -112,10 +119,11 @@ class BlameSearch:
             if len(batch.owners) and side.may_differ(goal := goal_of(side.goal)):
                 self._open(side, goal, batch)
         while self._pending:
-            self._visit(name := next(iter(self._pending)), self._pending.pop(name))
+            oldest = next(iter(self._pending))
+            self._visit(oldest, self._pending.pop(oldest))
         return Blame([cause for _, cause in self._causes.values()], *self._passed_up())
 
-    # Down
+    # Tracing claims downwards
 
     def _condition(self, side: VersionSide, form: Goal, batch: Batch) -> None:
         """Note a condition that holds for each row. It is looked at later, with all others like it."""
@@ -140,12 +148,14 @@ class BlameSearch:
         then: Callable[[VersionSide, Goal, Batch], None],
         name: object = None,
     ) -> None:
+        """Put off calling `then` on a batch, so that all the batches for one goal on one side are traced together."""
         identity = side, name or (form.term, then, *batch.values)
         if identity not in self._sites:
             self._sites[identity] = _Site(partial(then, side, form), list(batch.values))
         self._pending.setdefault(identity, []).append(batch)
 
     def _visit(self, identity: tuple[VersionSide, object], batches: list[Batch]) -> None:
+        """Make a claim of each row of these batches that their site has not seen before, and trace those claims."""
         site, owners = self._sites[identity], np.concatenate([batch.owners for batch in batches])
         columns = [np.concatenate([batch.values[name] for batch in batches]) for name in site.inputs]
         rows, places = site.add(padded(columns, len(owners)))
@@ -156,6 +166,7 @@ class BlameSearch:
             site.explain(Batch(new, dict(zip(site.inputs, rows))))
 
     def _check(self, side: VersionSide, form: Goal, batch: Batch) -> None:
+        """Go into a goal that holds on this side, for those of the rows for which it fails on the other."""
         if len((changed := side.unmatched(form.term, batch)).owners):
             self._open(side, form, changed)
 
@@ -178,6 +189,7 @@ class BlameSearch:
                 self._body(side, branch, batch)
 
     def _by_clauses(self, side: VersionSide, call: Atom, batch: Batch) -> None:
+        """Trace the claims about a call: mark the facts that only this side has, and go into each rule."""
         args, size = [side.column(arg, batch) for arg in call.args], len(batch.owners)
         if facts := side.own_facts(call.key):
             places = places_in(padded(args, size), padded(facts.columns, facts.size))
@@ -193,15 +205,22 @@ class BlameSearch:
             self._body(side, all_of([*fitting, rule.goal]), batch, rule if rule in side.own_rules(call.key) else None)
 
     def _body(self, side: VersionSide, body: Goal, batch: Batch, own_rule: Clause | None = None) -> None:
+        """Solve a body for a batch, and queue those of its conditions that may differ between the sides.
+
+        `own_rule` is the rule that has this body, if only this side has it. It is then a cause for each row that has a
+        solution.
+        """
         suspects = [form for form in body.conjuncts if side.may_differ(form)]
         if not suspects and own_rule is None:
             return
         wanted = {variable for form in suspects for variable in form.variables}
         outputs = [each for each in unknowns_of(conditions_of(body), list(batch.values)) if each in wanted]
         solved = side.solutions(body.term, batch, outputs)
-        if own_rule and len(solved.owners):
+        if not len(solved.owners):
+            return
+        if own_rule:
             self._mark(solved.owners, _rule(side, own_rule))
-        for form in suspects if len(solved.owners) else ():
+        for form in suspects:
             self._condition(side, form, solved)
 
     # Causes
@@ -213,6 +232,7 @@ class BlameSearch:
         return code
 
     def _mark_facts(self, side: VersionSide, key: Key, claims: Column, places: Column) -> None:
+        """Note that each claim uses a fact that only this side has, which is at the matching one of `places`."""
         facts = side.own_facts(key)
         assert facts is not None
         if (side, key) not in self._facts:
@@ -225,13 +245,17 @@ class BlameSearch:
                 self._mark(claims.compress(places == place), fact(place))
         elif len(claims):
             many = Culprit(side.name, f"{counted(facts.size, 'fact')} of {write_key(key)}", None, fact)
-            self._marks.append((claims, (self._mark(claims, many) + 1) * _TABLE + places))
+            self._marks.append((claims, (self._mark(claims, many) + 1) * _FACT_CODES + places))
 
-    # Up
+    # Passing causes upwards
 
     def _passed_up(self) -> tuple[Column, Column]:
-        """Each change with each cause that it rests on, in order. Of many facts, it gets only the nearest."""
-        (above, below), (claims, codes) = _joined(self._edges), _joined(self._marks)
+        """Two columns of sorted pairs: the number of a change, and the code of a cause that it rests on.
+
+        Of the many facts that make up one cause, a change gets only the `_MAX_FACTS` that are the fewest steps below
+        it.
+        """
+        (above, below), (claims, codes) = _concatenated(self._edges), _concatenated(self._marks)
         above, counts = above.take(below.argsort(kind="stable")), np.bincount(below, minlength=self._claims)
         starts, room, passed = np.cumsum(counts) - counts, np.full(self._claims, _MAX_FACTS), HashTable(2)
         arrived = []
@@ -240,12 +264,12 @@ class BlameSearch:
             arrived.append((claims.compress(is_change), codes.compress(is_change)))
             passed.add([claims.compress(~is_change), codes.compress(~is_change)])
             claims, codes = passed.rows(known)
-            steps = expand(starts.take(claims), counts.take(claims) * _fit(room, claims, codes))
-            claims, codes = _joined([(above.take(edges), codes.take(pairs)) for pairs, edges in steps])
-        claims, codes = _joined(arrived)
+            steps = expand(starts.take(claims), counts.take(claims) * _within_room(room, claims, codes))
+            claims, codes = _concatenated([(above.take(edges), codes.take(pairs)) for pairs, edges in steps])
+        claims, codes = _concatenated(arrived)
         order, keep = np.lexsort((codes, claims)), np.zeros(len(claims), bool)
         keep[order] = (np.diff(claims.take(order), prepend=-1) | np.diff(codes.take(order), prepend=-1)) != 0
-        keep[keep] = _fit(room, claims.compress(keep), codes.compress(keep))
+        keep[keep] = _within_room(room, claims.compress(keep), codes.compress(keep))
         order = order.compress(keep.take(order))
         return claims.take(order), codes.take(order)
 
@@ -261,9 +285,13 @@ def _fact(
     return Culprit(side, write(fact), source_at(int(stamps[place])))
 
 
-def _fit(room: Column, claims: Column, codes: Column) -> Column:
-    """Whether each pair is kept: all but the single facts that come once their claim's `room` is used up."""
-    single = np.flatnonzero(codes >= _TABLE)
+def _within_room(room: Column, claims: Column, codes: Column) -> Column:
+    """Whether to keep each pair of a claim and a cause's code.
+
+    Each single fact uses up one of its claim's `room`, which is updated, and is dropped if none is left. Other causes
+    are always kept.
+    """
+    single = np.flatnonzero(codes >= _FACT_CODES)
     single = single.take(claims.take(single).argsort(kind="stable"))
     owners, keep = claims.take(single), np.ones(len(claims), bool)
     keep[single] = np.arange(len(owners)) - owners.searchsorted(owners) < room.take(owners)
@@ -271,6 +299,6 @@ def _fit(room: Column, claims: Column, codes: Column) -> Column:
     return keep
 
 
-def _joined(pairs: list[tuple[Column, Column]]) -> tuple[Column, Column]:
+def _concatenated(pairs: list[tuple[Column, Column]]) -> tuple[Column, Column]:
     first, second = (np.concatenate([np.empty(0, np.int64), *(pair[i] for pair in pairs)]) for i in (0, 1))
     return first, second

@@ -1,6 +1,6 @@
 """`compare`: what changed between two versions, by how much in all, and which rules and facts did it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,7 +17,7 @@ from ....kb.values import NULL, to_json, to_python
 from ...core.answers import shown_variables
 from ...core.snapshot import Snapshot
 from ...core.sorting import in_order
-from ...report.model import Block, Node, Table, counted
+from ...report.model import Block, Node, Table, and_more
 from ...report.result import Result
 from .blame import Blame, Culprit
 from .pairing import Version, difference, paired
@@ -51,12 +51,16 @@ class Impact(NamedTuple):
     @property
     def label(self) -> str:
         """The causes in a few words, such as `old.kb:3, 7; new.kb:3`."""
-        places = sorted({(cause.side != "old", cause.source or Source(cause.text)) for cause in self.causes})
-        lines: dict[str, dict[str, None]] = {}
-        for _, (file, line, _) in places[:_MAX_CAUSES]:
-            lines.setdefault(file, {})[str(line or "")] = None
-        text = "; ".join(f"{file}:{', '.join(own)}".removesuffix(":") for file, own in lines.items()) or "not traced"
-        return f"{text} and {more:,} more" if (more := len(places) - _MAX_CAUSES) > 0 else text
+        return _label(self.causes)
+
+
+def _label(causes: list[Culprit]) -> str:
+    places = sorted({(cause.side != "old", cause.source or Source(cause.text)) for cause in causes})
+    lines: dict[str, dict[str, None]] = {}
+    for _, (file, line, _) in places[:_MAX_CAUSES]:
+        lines.setdefault(file, {})[str(line or "")] = None
+    text = "; ".join(f"{file}:{', '.join(own)}".removesuffix(":") for file, own in lines.items()) or "not traced"
+    return f"{text} and {more:,} more" if (more := len(places) - _MAX_CAUSES) > 0 else text
 
 
 @dataclass(repr=False, eq=False)
@@ -101,7 +105,7 @@ class Compared(Result):
         return ", ".join([*parts, f"{self.old.size - len(self) + gained:,} the same"])
 
     @cached_property
-    def _groups(self) -> tuple[Column, Any]:
+    def _groups(self) -> tuple[Column, Callable[[int], list[Culprit]]]:
         return self.blame.groups(len(self))
 
     # As text
@@ -115,8 +119,8 @@ class Compared(Result):
             effects, count = self.effects(_MAX_ROWS)
             rows = [[each.label, f"{each.changes:,}", *map(_figure, each.totals.values())] for each in effects]
             header = ["because of", "answers", *(f"change in {name}" for name in self.totals)]
-            blocks += [Node(""), Table(header, rows), *_more(count - len(rows), "more group")]
-            blocks += [Node(""), self._movers(), *_more(len(self) - _MAX_ROWS, "more answer")]
+            blocks += [Node(""), Table(header, rows), *and_more(count - len(rows), "group")]
+            blocks += [Node(""), self._movers(), *and_more(len(self) - _MAX_ROWS, "answer")]
         return blocks
 
     def _total_rows(self) -> list[list[str]]:
@@ -128,30 +132,33 @@ class Compared(Result):
         return rows
 
     def _movers(self) -> Table:
-        """The changes in which the first amount moves furthest, and of equals the first in standard order."""
+        """A table of the changes in which the first amount moves furthest. Ties go to the first in standard order."""
         sizes = np.round(np.abs(self.moves(next(iter(self.totals)))), 6) if self.totals else np.zeros(len(self))
         rivals = np.flatnonzero(sizes >= np.sort(sizes)[-_MAX_ROWS:][0])
         rivals = rivals.take(self._part(rivals)._order)
         chosen = rivals.take((-sizes.take(rivals)).argsort(kind="stable")[:_MAX_ROWS])
         header, columns = self._part(chosen)._table()
         cells = [["" if value == NULL else write(value) for value in column] for column in columns]
-        labels = [Impact(self._groups[1](change), 1, {}).label for change in chosen]
+        _, causes_of = self._groups
+        labels = [_label(causes_of(change)) for change in chosen]
         return Table([*header, "because of"], list(zip(*cells, labels)))
 
     def _part(self, changes: Column) -> "Compared":
-        """The same comparison with only these changes, for their values."""
+        """A copy of the comparison that has only these changes. Its values can be read, but not its causes."""
         old, new = (each._replace(places=each.places.take(changes)) for each in (self.old, self.new))
         return replace(self, old=old, new=new)
 
     # As data
 
     def _keys(self) -> list[list[Term]]:
+        """A column for each variable of `by`, with its value in each change."""
         has_old = (self.old.places >= 0).tolist()
         pairs = [zip(has_old, self.old.values(name), self.new.values(name)) for name in self.by]
         return [[old if is_old else new for is_old, old, new in each] for each in pairs]
 
     @cached_property
     def _order(self) -> list[int]:
+        """The numbers of the changes, sorted by their values in standard order."""
         values = [each.values(name) for each in (self.old, self.new) for name in self.compared]
         return [row[-1] for row in in_order(list(zip(*self._keys(), *values, range(len(self)))))]  # type: ignore[misc]
 
@@ -168,17 +175,19 @@ class Compared(Result):
         kinds: list[Term] = ["gained" if old < 0 else "lost" if new < 0 else "changed" for old, new in places]
         return [*header, "answer"], [*columns, kinds]
 
-    def _differences(self, convert: Any) -> list[Difference]:
+    def _differences(self, convert: Callable[[Term], Any]) -> list[Difference]:
+        """The changes in standard order, with each value passed through `convert`."""
+
         def records(names: list[str], columns: list[list[Term]]) -> list[dict[str, Any]]:
             rows = zip(*[map(convert, column) for column in columns]) if names else [()] * len(self)
             return [dict(zip(names, row)) for row in rows]
 
-        sides = [
-            [record if place >= 0 else None for place, record in zip(each.places.tolist(), own)]
-            for each in (self.old, self.new)
-            for own in [records(self.compared, list(map(each.values, self.compared)))]
-        ]
-        found = list(map(Difference, records(self.by, self._keys()), *sides, self.blame.of_each(len(self))))
+        def answers(version: Version) -> list[dict[str, Any] | None]:
+            own = records(self.compared, list(map(version.values, self.compared)))
+            return [record if place >= 0 else None for place, record in zip(version.places.tolist(), own)]
+
+        keys, because = records(self.by, self._keys()), self.blame.of_each(len(self))
+        found = list(map(Difference, keys, answers(self.old), answers(self.new), because))
         return [found[change] for change in self._order]
 
     def draw(self, sheet: "Figure") -> None:
@@ -200,10 +209,6 @@ class Compared(Result):
 
 def _figure(value: int | float) -> str:
     return f"{value:,}"
-
-
-def _more(count: int, noun: str) -> list[Node]:
-    return [Node(f"and {counted(count, noun)}", style="dim")] if count > 0 else []
 
 
 def compare(old: Snapshot, new: Snapshot, goal: Term, by: Sequence[Term], source: Source | None = None) -> Compared:

@@ -19,7 +19,7 @@ _LARGEST = 1e11
 
 
 class Readings(NamedTuple):
-    """The values of one variable in one version's answers, and the same as doubles, with NaN for any that is none."""
+    """The values of one variable in one version's answers, as terms and as doubles. What is no number is NaN there."""
 
     terms: list[Term]
     floats: Column
@@ -57,7 +57,7 @@ class Version(NamedTuple):
         return list(map([*self.amounts[name].terms, NULL].__getitem__, self.places.tolist()))
 
     def floats(self, name: str) -> Column:
-        """The same as doubles, with 0 for what is no number."""
+        """A variable's value in each change as a double, or 0 where it is no number or there is no answer."""
         floats: Column = np.append(np.nan_to_num(self.amounts[name].floats), 0)
         return floats.take(self.places)
 

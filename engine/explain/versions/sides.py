@@ -72,7 +72,7 @@ class VersionSide:
     # Codes
 
     def imported(self, column: Column) -> Column:
-        """A column of the other side's codes as one of its own."""
+        """A column of the other side's codes, translated into this side's codes for the same values."""
         if self.symbols is self.other.symbols or not len(column) or column.max() < FIRST_SYMBOL:
             return column
         if more := self.other.symbols.terms[len(self._imported) - 1 :]:
@@ -80,7 +80,7 @@ class VersionSide:
         return np.where(column < FIRST_SYMBOL, column, self._imported.take(column - (FIRST_SYMBOL - 1), mode="clip"))
 
     def borrowed(self, batch: Batch) -> Batch:
-        """A batch of the other side's as one of its own."""
+        """A batch of the other side's, with its values translated into this side's codes."""
         return Batch(batch.owners, {name: self.imported(column) for name, column in batch.values.items()})
 
     def column(self, term: Term, batch: Batch) -> Column:
@@ -96,7 +96,10 @@ class VersionSide:
     # Asking
 
     def solutions(self, goal: Term, batch: Batch, outputs: Sequence[Var]) -> Batch:
-        """Each row with each solution of a goal. The rows must be distinct. One that raises an error has none."""
+        """A batch with a row for each solution of a goal, for each of the given rows, which must be distinct.
+
+        A row for which the goal raises an error has no solutions.
+        """
         query, inputs = self.base.query(goal, list(batch.values), outputs), list(batch.values.values())
         try:
             places, columns = query.columns_for(inputs, len(batch.owners))
@@ -130,16 +133,17 @@ class VersionSide:
         if key not in self._own_facts:
             ours, theirs = (side.base.store.relations.get(key) for side in (self, self.other))
             block = Block.joined(ours.columns()) if ours and ours is not theirs else None
-            for other in theirs.columns() if block and theirs else ():
-                assert block is not None
-                among, rows = (
-                    padded([*map(self.imported, other.columns)], other.size),
-                    padded(block.columns, block.size),
-                )
-                is_same = all(map(np.array_equal, rows, among))  # as when both sides load one file
-                block = block.select(np.zeros(block.size, bool) if is_same else places_in(rows, among) < 0)
+            if block and theirs:
+                for other in theirs.columns():
+                    block = self._without(block, other)
             self._own_facts[key] = block if block and block.size else None
         return self._own_facts[key]
+
+    def _without(self, own: Block, other: Block) -> Block:
+        """The rows of one of this side's blocks that are not in one of the other side's."""
+        rows, among = padded(own.columns, own.size), padded(list(map(self.imported, other.columns)), other.size)
+        is_same = all(map(np.array_equal, rows, among))  # as when both sides load one file
+        return own.select(np.zeros(own.size, bool) if is_same else places_in(rows, among) < 0)
 
     def may_differ(self, goal: Goal) -> bool:
         """Whether a goal rests on a predicate whose rules or facts are not the same on both sides."""

@@ -26,15 +26,22 @@ def totals_of(versions: Mapping[VersionSide, Version], compared: Sequence[Var]) 
     is_keyed = all(version.is_keyed for version in versions.values())
     for variable in compared:
         name = variable.name
-        if all(version.amounts[name].are_numbers for version in versions.values()):
-            sums = {side: difference(each.amounts[name].parts(np.arange(each.size))) for side, each in versions.items()}
-            for side in () if is_keyed else versions:
-                if reason := _lost_amount(side, variable, sums[side]):
-                    untotalled[name] = f"in the {side.name} version, {reason}"
-                    break
-            else:
-                totals[name] = {side.name: amount for side, amount in sums.items()}
+        if not all(version.amounts[name].are_numbers for version in versions.values()):
+            continue
+        sums = {side: difference(each.amounts[name].parts(np.arange(each.size))) for side, each in versions.items()}
+        if not is_keyed and (objection := _objection(variable, sums)):
+            untotalled[name] = objection
+        else:
+            totals[name] = {side.name: amount for side, amount in sums.items()}
     return totals, untotalled
+
+
+def _objection(variable: Var, sums: Mapping[VersionSide, int | float]) -> str | None:
+    """Why a variable's sum is not its total in one of the versions, or None if it is in both."""
+    for side, amount in sums.items():
+        if reason := _lost_amount(side, variable, amount):
+            return f"in the {side.name} version, {reason}"
+    return None
 
 
 def _lost_amount(side: VersionSide, variable: Var, of_answers: int | float) -> str | None:
