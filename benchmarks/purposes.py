@@ -8,6 +8,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from itertools import combinations
 from pathlib import Path
 from random import Random
 from typing import NamedTuple, TypeVar
@@ -128,17 +129,32 @@ def cases(kb: kbshell.KnowledgeBase) -> Iterator[Case]:
 
 
 def plan_for_each(kb: kbshell.KnowledgeBase, case: Case) -> set[str]:
-    """The candidates with a plan. For a type, the others lose it, so that no step can use them."""
+    """The candidates with a plan. For a type, that is a plan in which no step has another of the type.
+
+    If none is enough alone, they are the members of the teams of which none can be spared.
+    """
     if case.target is None:
         return {thing for thing in case.typings if kb.plan(case.goal, X=thing, effort=EFFORT)}
-    able = set()
-    for thing in [*case.typings, None]:
-        kb.change(remove=[fact for other, fact in case.typings.items() if other != thing])
-        able |= {thing} if kb.plan(case.goal, effort=EFFORT) else set()
-        kb.undo()
-    if None in able or not able:
-        raise kbshell.KBError("taking away their type does not tell the candidates apart")
-    return able
+    teams: list[set[str]] = []
+    for size in range(len(case.typings) + 1):
+        larger = [set(each) for each in combinations(case.typings, size) if not any(map(set(each).issuperset, teams))]
+        teams += [team for team in larger if can_do_without(kb, case.goal, case.typings.keys() - team)]
+        if teams and size == 0:
+            raise kbshell.KBError("the goal can be reached with no object of the type")
+        if teams and size == 1:
+            break
+    return set().union(*teams)
+
+
+def can_do_without(kb: kbshell.KnowledgeBase, goal: str, things: set[str]) -> bool:
+    """Whether there is a plan in which no step has one of these objects. Rules may still look at them."""
+    steps = [
+        f"{name}({', '.join(thing if i == place else '_' for i in range(arity))})"
+        for name, arity in [each.key for each in operators(kb.base)]
+        for place in range(arity)
+        for thing in sorted(things)
+    ]
+    return bool(kb.plan(goal, without=steps, effort=EFFORT))
 
 
 def competition(folder: Path, names: list[str]) -> None:

@@ -7,13 +7,14 @@ from ...kb.clauses import Statement, items_of
 from ...kb.errors import KBError, Source, located
 from ...kb.goals import TRUE
 from ...kb.syntax.writer import write, write_key
-from ...kb.terms import Key, Struct, Term, Var, is_ground, list_items, variables
+from ...kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, list_items, variables
 from ..core.base import Base
 from ..planning.domain import stated_goal
 from ..planning.validation import steps_of
 from ..rules import check_head
 from .completion import as_it_stands, completed
-from .formulation.cast import instances
+from .conditions.naming import capitalized
+from .formulation.cast import TYPING, instances
 from .formulation.definition import ConceptDefinition, Purpose, binds_target, predicates_in, store
 from .formulation.examples import with_plan
 from .formulation.objects import mentions, object_name, swapped
@@ -40,7 +41,9 @@ def formulate(base: Base, request: Statement, completes: bool = False) -> tuple[
         if search and not (servers and servers[0].steps):
             servers = [search.first()]
         if purpose.target.name == "_":
-            purpose.target.name = _free_name(object_name(base, servers[0].steps, servers[0].thing) or "X", purpose.goal)
+            named = capitalized(write(args_of(purpose.kind)[1])) if key_of(purpose.kind) == TYPING else None
+            named = named or object_name(base, servers[0].steps, servers[0].thing)
+            purpose.target.name = _free_name(named or "X", purpose.goal)
         is_settled = completes and not servers[0].steps
         definitions = [define(base, as_it_stands(base, purpose) if is_settled else purpose, *each) for each in servers]
         definitions, problem = completed(base, purpose, definitions[0], search) if search else (definitions, "")

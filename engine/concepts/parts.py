@@ -16,7 +16,7 @@ from ..report.model import Block, heading
 from ..report.result import Result
 from .formulate import formulate, name_and_goal
 from .formulation.examples import plan_for, state_after
-from .formulation.objects import mentions, participant_names
+from .formulation.objects import mentions, numbered_objects, participant_names
 from .formulation.theory import Theory
 from .listing import as_texts, conditions_in_brief, numbered_steps, step_names
 from .serving.places import filled_parameters
@@ -116,9 +116,8 @@ def _casts(base: Base, plan: Sequence[Term], constants: set[Term]) -> list[list[
     Nothing could take the place of the `constants`, which the rules or operators name, so they have no role.
     """
     filled, casts = filled_parameters(base, plan), dict[object, list[Term]]()
-    for thing in dict.fromkeys(
-        arg for step in plan for arg in args_of(step) if type(arg) is str and arg not in constants
-    ):
+    things, numbered = dict.fromkeys(arg for step in plan for arg in args_of(step)), numbered_objects(base, plan)
+    for thing in [each for each in things if (type(each) is str or each in numbered) and each not in constants]:
         casts.setdefault(frozenset(each for each, things in filled.items() if thing in things), []).append(thing)
     return list(casts.values())
 

@@ -74,7 +74,8 @@ def preconditions(
         if by_step and len(steps) > MAX_STEPS_SHOWN:
             raise LimitError(f"`steps: true` is for plans of at most {MAX_STEPS_SHOWN} steps; leave it out", source)
         starts = range(len(steps) + 1 if by_step else 1)
-        stages = [_named(each, goal) for each in regress(base, RegressionTask(goal, steps), starts, source)]
+        task = RegressionTask(goal, steps, keeps_choices=True)
+        stages = [_named(each, goal) for each in regress(base, task, starts, source)]
         return Preconditions(goal, steps, stages[0], stages if by_step else None)
 
 

@@ -128,9 +128,8 @@ def test_a_concept_may_have_maplist_in_its_goal():
 
 @pytest.mark.filterwarnings("ignore:.*no lasting fact")
 def test_a_name_of_the_users_is_never_taken_for_an_internal_one():
-    kb = holding("""operator hop(X) pre: near(X), not '$object'(X) add: hopped(X).  operator go add: near(a).
-        near(b).  '$object'(a).""")
-    assert kb.formulate("hopped(X)", name="c", example="b").members == ["b"]
+    kb = holding("operator hop(X) pre: not '$object'(X) add: hopped(X).  near(b).  '$object'(a).")
+    assert kb.formulate("hopped(X)", name="c", plan="hop(b)", example="b").members == ["b"]
     assert kb.generalize("c(b)").rule == "c(X) :- not '$object'(X)."
 
 

@@ -153,3 +153,54 @@ def test_a_concept_that_cannot_be_completed_says_so():
     with pytest.warns(kbshell.KBWarning, match="could not be completed, as .* cannot be regressed"):
         concept = kb.formulate("done(X)", name="c")
     assert (concept.members, concept.complete, things(kb, "serves(c, X)")) == (["a"], False, {"a", "b"})
+
+
+LADDERS = """
+operator climb(L)  pre: ladder(L), height(L, H), H >= 3, load(L, Most), weight(W), W =< Most  add: reached.
+operator extend(L)  pre: telescopic(L, Max), height(L, H), H + 0.5 =< Max  set: height(L, H + 0.5).
+operator unload  pre: weight(W), W > 70  set: weight(W - 5).
+weight(90).  telescopic(folded, 4).  telescopic(stubby, 1.5).
+ladder(tall).    height(tall, 3).    load(tall, 80).
+ladder(folded).  height(folded, 1).  load(folded, 100).
+ladder(short).   height(short, 1).   load(short, 100).
+ladder(stubby).  height(stubby, 1).  load(stubby, 100).
+ladder(frail).   height(frail, 3).   load(frail, 20).
+"""
+
+
+@pytest.mark.parametrize("example", [(), "tall"])
+def test_no_member_has_a_number_that_steps_cannot_bring_within_its_bound(example):
+    assert holding(LADDERS).formulate("reached", target="ladder", example=example).members == ["folded", "tall"]
+
+
+def test_a_worn_out_tool_is_no_member_although_wear_helps_with_another_bound():
+    kb = holding("""operator use(T) pre: life(T, L), L >= 1, L =< 5 add: done(T) set: life(T, L - 1).
+        operator waste(T) pre: life(T, L), L > 0 set: life(T, L - 1).  life(a, 2). life(b, 0). life(c, 9).""")
+    assert kb.formulate("done(X)").members == ["a", "c"]
+
+
+def test_the_reason_that_an_object_cannot_serve_has_the_comparison_that_it_fails():
+    kb = holding("""operator climb(L) pre: ladder(L), height(L, H), shelf(Y), H >= Y add: reached.
+        operator extend(L) pre: height(L, H), H < 5 set: height(L, H + 1).  never height(b, H), H > 2.
+        ladder(a). ladder(b). height(a, 4). height(b, 1). shelf(4).""")
+    kb.formulate("reached", target="ladder", name="k")
+    assert "H >= " in str(kb.whynot("serves(k, b)"))
+
+
+def test_objects_may_have_numbers_for_names():
+    kb = holding("""operator load(Tool, Van) pre: tool(Tool), van(Van) add: there(Tool).
+        operator chop(Tool) pre: there(Tool), mass(Tool, M), M >= 2 add: felled.
+        tool(1). tool(2). tool(3). mass(1, 1). mass(2, 2). mass(3, 5). van(7). van(8).""")
+    roles = kb.formulate("felled", roles=True, name="k").concepts
+    assert {each.name: each.members for each in roles} == {"k_tool": [2, 3], "k_van": [7, 8]}
+    assert kb.formulate("felled", target="Tool", name="axe").members == [2, 3]
+    for gone, other in (7, 8), (8, 7):
+        kb.change(remove=f"van({gone})", add=f"van({other})")
+        assert things(kb, "axe(X)") == things(kb, "serves(axe, X)") == {2, 3}
+
+
+def test_regression_keeps_the_alternatives_of_a_condition_that_the_plan_leaves_alone():
+    kb = holding("""operator cut(K) pre: (sharp(K) ; hot(K)), near(K) add: done.
+        operator whet(K) pre: near(K) add: sharp(K), at(K, bench).
+        near(K) :- at(K, bench).  near(K) :- held(K).  sharp(k). hot(j). at(k, bench). held(j).""")
+    assert kb.regress("done", plan="cut(k)").to_json()["conditions"] == ["(sharp(k) ; hot(k))", "near(k)"]

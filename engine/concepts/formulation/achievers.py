@@ -1,6 +1,6 @@
 """What steps can put right: the effects that could make a condition true, and what they ask that never changes."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from ..conditions.tidying import truth_of
 from ..regression.negation import oriented
 from ..regression.read_sets import Cause, ReadSets
 from .cast import classified, idle_types, instances, is_stored, linked_groups, runnable
-from .stocks import only_worsens
+from .stocks import bounds_on, crossing, number_in
 
 MAX_ACHIEVERS = 60  # that are followed back from one condition; past these, steps are presumed to supply what is needed
 _JOIN_WORK = 200_000  # on finding out whether an operator's lasting conditions can be met; past this they can
@@ -29,6 +29,7 @@ class _Achiever(NamedTuple):
     """An effect, and what it needs in order to bear on one condition."""
 
     cause: Cause
+    made: Term  # the effect's atom, in the variables of what it needs
     lasting: list[Term]
     changing: list[Term]
 
@@ -38,6 +39,7 @@ class Achievers:
 
     def __init__(self, base: Base, conditions: Sequence[Term], outer: Collection[Var], lasting: Collection[Key]):
         self._base, self._read_sets, self._outer, self._lasting = base, ReadSets(base), outer, lasting
+        self._facts = [each for each in conditions if is_stored(base, each) and not self._changes(each)]
         self._types = [each for each in conditions if classified(base, each) and not self._changes(each)]
         self._tests = list(filter(is_arithmetic, conditions))
         self._satisfiable: dict[Row, bool] = {}
@@ -46,12 +48,8 @@ class Achievers:
 
     def cause(self, condition: Term, makes: bool) -> Cause | None:
         """An effect that can make a condition true, or false, for objects of these types; or None if it lasts."""
-        if (
-            makes
-            and is_stored(self._base, condition)
-            and only_worsens(self._base, self._read_sets, condition, self._tests)
-        ):
-            return None
+        if makes and is_stored(self._base, condition) and (tests := bounds_on(condition, self._tests)):
+            return next((each.cause for test in tests for each in self._improvers(condition, test)), None)
         achievers = self._achievers(condition, makes, self._outer)
         return next((each.cause for each in achievers if self._is_possible(each)), None)
 
@@ -65,6 +63,21 @@ class Achievers:
         """
         self._followed = 0
         return self._obtainable(condition, list(known), set(bound), given, ())
+
+    def attainable(
+        self, test: Term, atoms: Sequence[Term], known: Sequence[Term], bound: Collection[Var], given: Bindings
+    ) -> Term:
+        """A goal that holds if the numbers in some atoms pass a test, or a step could make them pass it.
+
+        It is the test itself if no step can. The other arguments are as for `obtainable`.
+        """
+        self._followed = 0
+        improvers = [each for atom in atoms for each in self._improvers(atom, test)]
+        options = self._options(improvers, list(known), set(bound), given, tuple(map(key_of, atoms)))
+        if not options:
+            return TRUE if options is None else test
+        own: Bindings = {v: Var(v.name) for v in variables(*atoms) if v not in bound}
+        return disjoin([substitute(conjoin([*atoms, test]), own), *options])
 
     def traces(self, condition: Term, target: Var) -> list[Term] | None:
         """Facts of which an object must have one now if it is ever to meet a condition; or None if it needs none.
@@ -98,21 +111,35 @@ class Achievers:
         own: Bindings = {v: Var("_" if v in loose else v.name) for v in variables(condition) if v not in bound}
         if kind in wanted or not runnable(self._base, [condition], bound, {*bound, *loose})[0]:
             return TRUE
+        achievers = self._achievers(condition, True, {*bound, *loose})
+        options = self._options(achievers, known, bound, given, (*wanted, kind), loose)
+        return TRUE if options is None else disjoin([substitute(condition, own), *options])
+
+    def _options(
+        self,
+        achievers: Iterable[_Achiever],
+        known: list[Term],
+        bound: set[Var],
+        given: Bindings,
+        wanted: tuple[object, ...],
+        loose: Set[Var] = frozenset(),
+    ) -> list[Term] | None:
+        """What each effect asks of the bound variables, less those that ask more than another. None if one is free."""
         options: list[list[Term]] = []
-        for achiever in self._achievers(condition, True, {*bound, *loose}):
+        for achiever in achievers:
             self._followed += 1
             if self._followed > MAX_ACHIEVERS:
-                return TRUE
+                return None
             if any(truth_of(self._base, substitute(each, given)) is False for each in achiever.lasting):
                 continue
             if self._is_possible(achiever):
                 lasting = [each for each in achiever.lasting if loose.isdisjoint(variables(each))]
-                needs = self._asked_by(achiever._replace(lasting=lasting), known, bound, given, (*wanted, kind))
+                needs = self._asked_by(achiever._replace(lasting=lasting), known, bound, given, wanted)
                 if not needs:
-                    return TRUE
+                    return None
                 if not any(entails(needs, other, bound) for other in options):
                     options = [*[other for other in options if not entails(other, needs, bound)], needs]
-        return disjoin([substitute(condition, own), *map(conjoin, options)])
+        return list(map(conjoin, options))
 
     def _asked_by(
         self, achiever: _Achiever, known: list[Term], bound: set[Var], given: Bindings, wanted: tuple[object, ...]
@@ -141,12 +168,27 @@ class Achievers:
             for cause in () if key_of(reading.atom) in self._lasting else self._read_sets.causes(reading.atom, adds):
                 effect = cause.effect
                 is_exact = effect.kind != "set" or (adds and not is_computed(args_of(effect.atom)[-1]))
-                made, needs = apart((effect.atom if is_exact else effect.pattern, self._needs_of(cause)))
-                if (unifier := unify_rows(apart((reading.atom, *reading.row)), (made, *asked))) is not None:
+                made, pattern, needs = apart((effect.atom, effect.pattern, self._needs_of(cause)))
+                supplied = made if is_exact else pattern
+                if (unifier := unify_rows(apart((reading.atom, *reading.row)), (supplied, *asked))) is not None:
                     values, equations = oriented(unifier, asked.__contains__)
                     goals = conjuncts(substitute(needs, values))
                     lasting = [each for each in goals if not self._changes(each)]
-                    yield _Achiever(cause, equations + lasting, [each for each in goals if each not in lasting])
+                    changing = [each for each in goals if each not in lasting]
+                    yield _Achiever(cause, substitute(made, values), equations + lasting, changing)
+
+    def _improvers(self, atom: Term, test: Term) -> Iterator[_Achiever]:
+        """The effects that can make an atom's number pass a test, each with what that asks of the lasting numbers."""
+        if (number := number_in(atom)) is None:
+            return
+        others = set(variables(test)) - {number}
+        sources = [each for each in self._facts if others.intersection(variables(each))]
+        for achiever in self._achievers(atom, True, set(self._outer) - {number}):
+            facts = [each for each in achiever.lasting if not is_arithmetic(each)]
+            needs, onto = [*achiever.lasting, *achiever.changing], others.union(variables(*facts))
+            implied = crossing(test, number, achiever.made, needs, onto)
+            if implied is not None and self._is_possible(achiever._replace(lasting=[*sources, *facts, *implied])):
+                yield achiever._replace(lasting=[*facts, *implied])
 
     def _needs_of(self, cause: Cause) -> Term:
         if cause not in self._needs:

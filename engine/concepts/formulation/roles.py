@@ -1,25 +1,27 @@
 """Analyzing the target's role: which regressed conditions say what kind of thing it must be."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from ....kb.budget import Budget
 from ....kb.errors import KBError
-from ....kb.goals import TRUE, atoms_of, conjoin, disjoin, goal_of, outer_variables
+from ....kb.goals import TRUE, atoms_of, conjoin, conjuncts, disjoin, goal_of, outer_variables
 from ....kb.syntax.writer import write_text
-from ....kb.terms import Key, Term, Var, key_of, variables
+from ....kb.terms import Key, Term, Var, args_of, key_of, variables
 from ....kb.unify import Bindings, match, substitute
 from ...constraints import is_arithmetic, project, simplify
 from ...core.base import Base
+from ...planning.steps import is_computed
 from ..conditions.subsumption import condense
 from ..conditions.tidying import in_binding_order
 from ..regression.read_sets import Cause
 from .achievers import Achievers
-from .cast import Cast, about_target, classified, idle_types, linked_groups, runnable
+from .cast import Cast, about_target, classified, idle_types, is_stored, linked_groups, runnable
 from .definition import ConceptDefinition, binds_target
 from .errands import Errands
 from .objects import in_goal
+from .stocks import bounds_on, number_in
 
 _VERBS = {"add": "adds", "del": "deletes", "set": "sets"}
 _BRIEF = 6  # goals in a condition that still reads at a glance
@@ -59,20 +61,38 @@ def analyze(
         and (tied.intersection(variables(each)) or not achievers.cause(each, False))
     ]
     usable, bound = runnable(base, kept, {cast.target, *cast.given}, outer)
-    kept = _with_projection(usable, kept, bound)
+    tests, kept = list(filter(is_arithmetic, unchanged)), _with_projection(usable, kept, bound)
     given = {variable: things[variable] for variable in cast.given}
+    limits = {
+        achievers.attainable(test, atoms, kept, bound, given): atoms
+        for test, atoms in _changing_bounds(base, tests, transient, bound)
+        if tied.intersection(variables(test, *atoms))
+    }
     provisos = {
         each: achievers.obtainable(each, kept, bound, given) for each in transient if tied.intersection(variables(each))
     }
     others = outer - {cast.target, *given}
     own = [each for each in provisos if each in arranged or others.isdisjoint(variables(each))]
     kept += [provisos.pop(each) for each in own if cast.target in variables(each) and _is_plain(provisos[each], cast)]
-    kept += _telling(base, kept, [each for each in provisos.values() if each != TRUE], cast.target, given)
+    kept += dict.fromkeys(atom for test in tests for atom in limits.get(test, ()))  # those that no step can improve
+    kept += _telling(base, kept, [each for each in [*limits, *provisos.values()] if each != TRUE], cast.target, given)
     if not binds_target(base, kept, cast):
         traces = filter(None, [achievers.traces(each, cast.target) for each in transient])
         kept += map(disjoin, sorted(traces, key=len)[:1])
     functional, context = about_target(base, condense(kept, {cast.target, *cast.given}, outer), cast)
     return _deciding_first(base, functional, cast), context
+
+
+def _changing_bounds(
+    base: Base, tests: list[Term], transient: Collection[Term], bound: set[Var]
+) -> Iterator[tuple[Term, list[Term]]]:
+    """Each comparison of numbers that steps change, with the atoms that give those, if all else in it is `bound`."""
+    stocks = [each for each in transient if is_stored(base, each) and number_in(each) not in bound]
+    stocks = [each for each in stocks if bound.issuperset(variables(*args_of(each)[:-1]))]
+    for test in tests:
+        atoms = [each for each in stocks if test in bounds_on(each, tests)]
+        if atoms and bound.union(variables(*atoms)).issuperset(variables(test)):
+            yield test, atoms
 
 
 def _is_plain(proviso: Term, cast: Cast) -> bool:
@@ -134,16 +154,20 @@ def verdicts(base: Base, definition: ConceptDefinition) -> list[Verdict]:
     bound = {definition.purpose.target, *definition.given, *variables(*functional, *context)}
     achievers = Achievers(base, conditions, outer, definition.purpose.lasting)
     undeclared = Achievers(base, conditions, outer, ())
-    provisos = [branches[0].term for each in functional if len(branches := goal_of(each).branches) > 1]
+    choices = [branches for each in functional if len(branches := goal_of(each).branches) > 1]
+    provisos = [part for branches in choices for part in conjuncts(branches[0].term)]
+
+    def is_in_choice(condition: Term) -> bool:
+        return any(
+            match(each, condition, {v: v for v in bound & outer if v.name != "_"}) is not None for each in provisos
+        )
 
     def verdict(condition: Term) -> Verdict:
         if condition in functional or condition in context:
             reason = _why_kept(achievers, undeclared, condition)
             return Verdict(condition, "functional" if condition in functional else "context", reason)
         if maker := achievers.cause(condition, True):
-            if any(
-                match(proviso, condition, {v: v for v in bound if v.name != "_"}) is not None for proviso in provisos
-            ):
+            if is_in_choice(condition):
                 return Verdict(condition, "functional", f"{_in_words(maker, condition)}, but not for every object")
             return Verdict(condition, "dropped", _in_words(maker, condition))
         if breaker := achievers.cause(condition, False):
@@ -151,15 +175,23 @@ def verdicts(base: Base, definition: ConceptDefinition) -> list[Verdict]:
         lost = [each for each in variables(condition) if each in outer and each not in bound]
         if not is_arithmetic(condition):
             return Verdict(condition, "dropped", "an accident of this plan")
-        reason = f"nothing lasting gives {lost[0].name} a value" if lost else "the other comparisons imply it"
-        return Verdict(condition, "dropped", reason)
+        if is_in_choice(condition):
+            return Verdict(condition, "functional", "steps can bring this about, but not for every object")
+        if lost:
+            return Verdict(condition, "dropped", f"nothing lasting gives {lost[0].name} a value")
+        stocks = [each for each in conditions if is_stored(base, each) and bounds_on(each, [condition])]
+        changes = [_in_words(cause, condition) for each in stocks if (cause := achievers.cause(each, True))]
+        return Verdict(condition, "dropped", changes[0] if changes else "the other comparisons imply it")
 
     return list(map(verdict, conditions))
 
 
 def _why_kept(achievers: Achievers, undeclared: Achievers, condition: Term) -> str:
     if maker := achievers.cause(condition, True):
-        return f"{_in_words(maker, condition)}, but not for these objects"
+        has_number = maker.effect.kind == "set" and is_computed(args_of(maker.effect.atom)[-1])
+        return (
+            f"{_in_words(maker, condition)}, but {'only from what it was' if has_number else 'not for these objects'}"
+        )
     if breaker := achievers.cause(condition, False):
         return f"{_in_words(breaker, condition)}, and nothing undoes that"
     if maker := achievers.cause_for_any_type(condition, True):

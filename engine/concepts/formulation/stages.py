@@ -72,7 +72,7 @@ def redefine(base: Base, old: ConceptDefinition) -> ConceptDefinition:
 def regressed(base: Base, purpose: Purpose, example: Term, steps: Sequence[Term]) -> tuple[list[Term], Cast, Bindings]:
     """The regressed conditions, their variables for objects, and the object that each of those stands for."""
     target, constants = purpose.target, Theory(base, purpose.name, purpose.goal, steps).constants
-    goal, lifted, objects = lift(purpose.goal, steps, target, example, constants)
+    goal, lifted, objects = lift(base, purpose.goal, steps, target, example, constants)
     [found] = regress(base, RegressionTask(goal, lifted, objects, purpose.lasting), source=purpose.source)
     if found is None:
         instance = substitute(purpose.goal, {target: example})

@@ -1,50 +1,31 @@
-"""Numbers that steps move only one way, such as a stock that is used up and never refilled."""
+"""Numbers that steps change, such as a stock that is used up, and what it takes to bring one within a bound."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 
-from ....kb.errors import KBError
-from ....kb.goals import Atom, conjoin, negate
-from ....kb.terms import Struct, Term, Var, args_of, key_of, variables
+from ....kb.goals import Atom, negate
+from ....kb.terms import Term, Var, args_of, key_of, variables
 from ....kb.unify import substitute
-from ...constraints import feasible, is_arithmetic
-from ...core.base import Base
-from ..regression.read_sets import Cause, ReadSets
+from ...constraints import is_arithmetic, project
 
 
-def only_worsens(base: Base, read_sets: ReadSets, atom: Term, conditions: Sequence[Term]) -> bool:
-    """Whether the conditions bound the number that an atom reads, and no step can move it toward meeting them."""
-    number = args_of(atom)[-1] if args_of(atom) else None
-    tests = [each for each in conditions if is_arithmetic(each) and number in variables(each)]
-    if type(number) is not Var or not tests or not all(Atom(each).is_comparison for each in tests):
-        return False
-    causes = list(read_sets.causes(atom, adds=True))
-    return any(
-        not any(_can_help(test, number, way) for test in tests)
-        and not any(_can_move(base, read_sets, cause, back) for cause in causes)
-        for way, back in ("<>", "><")
-    )
+def number_in(atom: Term) -> Var | None:
+    """The variable that an atom has in its last place, where a number that steps change is kept; or None."""
+    last = args_of(atom)[-1] if args_of(atom) else None
+    return last if type(last) is Var else None
 
 
-def _can_help(test: Term, number: Var, way: str) -> bool:
-    """Whether a test that fails could come to hold if a number in it became less (`<`) or more (`>`)."""
-    later = Var()
-    return feasible([negate(test), Struct(way, (later, number)), substitute(test, {number: later})])
+def bounds_on(atom: Term, tests: Sequence[Term]) -> list[Term]:
+    """The comparisons among some arithmetic goals that an atom's number is in. There are none if an `is` uses it."""
+    own = [each for each in tests if number_in(atom) in variables(each)]
+    return own if all(Atom(each).is_comparison for each in own) else []
 
 
-def _can_move(base: Base, read_sets: ReadSets, cause: Cause, way: str) -> bool:
-    """Whether an effect could leave its number less, or more, than it was, given the facts that never change."""
-    operator, effect = cause
-    thing = key_of(effect.atom), args_of(effect.atom)[:-1]
-    old = [args_of(goal)[-1] for goal in operator.preconditions if (key_of(goal), args_of(goal)[:-1]) == thing]
-    if effect.kind != "set" or not old:
-        return True
-    moved = Struct(way, (new := args_of(effect.atom)[-1], old[0]))
-    if not feasible([*filter(is_arithmetic, operator.preconditions), moved]):
-        return False
-    match new:
-        case Struct("+" | "-", (first, _)) if first is old[0]:  # how it moves does not depend on where it was
-            facts = [goal for goal in operator.preconditions if not (read_sets.readings(goal) or is_arithmetic(goal))]
-            with suppress(KBError):
-                return base.holds(conjoin([*facts, substitute(moved, dict.fromkeys(variables(first), 0))]))
-    return True
+def crossing(test: Term, number: Var, made: Term, needs: Sequence[Term], onto: Collection[Var]) -> list[Term] | None:
+    """What must be true of the variables `onto` if a step is the first to make a number pass a test.
+
+    The step has the preconditions `needs`, and stores the number in the fact `made`. Gives None if it never can be.
+    """
+    *thing, new = args_of(made)
+    olds = [args_of(each)[-1] for each in needs if key_of(each) == key_of(made) and [*args_of(each)[:-1]] == thing]
+    failed = [negate(substitute(test, {number: old})) for old in olds]
+    return project([*filter(is_arithmetic, needs), *failed, substitute(test, {number: new})], onto)

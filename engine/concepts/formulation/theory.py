@@ -5,9 +5,11 @@ from zlib import crc32
 
 from ....kb.goals import conjoin
 from ....kb.syntax.writer import write_all
-from ....kb.terms import Term, Var, key_of, subterms
+from ....kb.terms import Term, Var, args_of, key_of, subterms
+from ...constraints import is_arithmetic
 from ...core.base import Base
 from ...planning.domain import operators
+from ...planning.steps import is_computed
 from .objects import swapped
 
 
@@ -42,4 +44,6 @@ class Theory:
         used = dependencies(self._goal)
         names = {name for name, _ in used}.intersection(subterms(self._goal))
         terms += [name for name in names if not used <= dependencies(swapped(self._goal, name, Var()))]
-        return {part for part in subterms(*terms) if type(part) is str}
+        parts = list(subterms(*terms))
+        plain = [arg for part in parts if not (is_arithmetic(part) or is_computed(part)) for arg in args_of(part)]
+        return {part for part in parts if type(part) is str} | {arg for arg in plain if type(arg) is int}

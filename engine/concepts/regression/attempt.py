@@ -51,6 +51,7 @@ class RegressionTask(NamedTuple):
     steps: Sequence[Term]
     objects: Mapping[Var, Term] = {}
     lasting: Collection[Key] = ()
+    keeps_choices: bool = False  # whether a condition that the plan leaves alone keeps every way in which it can hold
 
 
 class Regressed(NamedTuple):
@@ -194,10 +195,7 @@ class Attempt:
         elif is_arithmetic(term) or not (self._read_sets.readings(term) or self._is_formula(term)):
             self._conditions.append(term)
         elif isinstance(goal, Or | If):
-            branches = [branch.term for branch in goal.branches]
-            branches.sort(key=lambda branch: self._trajectory.solution(self._instance(branch), time) is None)
-            self._observe(branch := self._choices.pick(branches), time)
-            self._require(branch, time)
+            self._choice(goal, time)
         elif (denied := denied_by(goal)) is not None:
             self._absent(term, denied, time)
         elif written_rules(self._base, key_of(term)):
@@ -206,6 +204,16 @@ class Attempt:
             self._stored(term, time)
         else:
             self._library(term, time)
+
+    def _choice(self, goal: Or | If, time: int) -> None:
+        """Regress one branch, first that which holds on the trajectory, unless they can all stay."""
+        if self._stays_open(goal.term, time):
+            self._conditions.append(goal.term)
+            return
+        branches = [branch.term for branch in goal.branches]
+        branches.sort(key=lambda branch: self._trajectory.solution(self._instance(branch), time) is None)
+        self._observe(branch := self._choices.pick(branches), time)
+        self._require(branch, time)
 
     def _absent(self, goal: Term, denied: Term, time: int) -> None:
         """Regress a goal that says that `denied` has no solution."""
@@ -298,7 +306,8 @@ class Attempt:
     def _derived(self, goal: Term, time: int) -> None:
         """Regress a derived goal along its proof, or else through one of its rules, or else (None) as a fact."""
         is_touched, is_stored = self._refuter.touches(goal, time), bool(self._base.store.facts(goal))
-        proof = self._trajectory.proof(self._instance(goal), time) if is_touched or self._trusts_proofs else None
+        has_guide = is_touched or (not self._stays_open(goal, time) and self._trusts_proofs)
+        proof = self._trajectory.proof(self._instance(goal), time) if has_guide else None
         rules = [rule for rule in written_rules(self._base, key_of(goal)) if unify(rename(rule.head), goal) is not None]
         options: list[Proof | Clause | None] = [proof] if proof else []
         if is_touched:
@@ -330,6 +339,9 @@ class Attempt:
 
         def stops(leaf: Leaf) -> bool:
             is_open = leaf.proof in changeable and key_of(leaf.goal) not in self._task.lasting
+            is_open = is_open and not (
+                self._stays_open(leaf.goal, time) and len(self._base.store.rules(key_of(leaf.goal))) > 1
+            )
             return not (is_open or self._is_formula(leaf.goal) or any(self._refuter.threats(leaf.goal, time, False)))
 
         leaves, bindings = unfold(self._base, [Leaf(goal, proof)], stops)
@@ -375,6 +387,10 @@ class Attempt:
         self._guesses += 1
         self._require(body, time)
         self._guesses -= 1
+
+    def _stays_open(self, goal: Term, time: int) -> bool:
+        """Whether a goal is not to be narrowed to the way in which it holds on the trajectory."""
+        return self._task.keeps_choices and not (self._is_formula(goal) or self._refuter.touches(goal, time))
 
     def _is_transient(self, goal: Term) -> bool:
         return self._is_formula(goal) or self._read_sets.cause(goal, True, self._task.lasting) is not None

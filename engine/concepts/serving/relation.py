@@ -27,7 +27,9 @@ from .search import Server, search_for
 
 SERVES = ("serves", 2)
 
-_MAX_BLOCKERS = 3  # in the reason that an object does not serve, which has one line
+# The reason that an object does not serve has one line.
+_MAX_WAYS = 3
+_MAX_BLOCKERS = 6  # enough for a comparison and the facts that give it its numbers
 _FEW = 3  # objects that are asked about one at a time, before it pays to find all that serve
 _MANY = 1_000  # the rows that a join should expect from listing them, so that it prefers to test
 
@@ -92,7 +94,7 @@ def obstacle(base: Base, purpose: Purpose, thing: Term, effort: float = 1) -> st
         for operator, needs in entrances(base, purpose)
     ]
     blocked = [f"{name} needs {blockers}" for name, blockers in ways if blockers]
-    return "; ".join(blocked[:_MAX_BLOCKERS]) or "no plan that needs it reaches the goal"
+    return "; ".join(blocked[:_MAX_WAYS]) or "no plan that needs it reaches the goal"
 
 
 def _last_places(purpose: Purpose, definition: ConceptDefinition) -> list[Term]:
@@ -104,7 +106,8 @@ def _last_places(purpose: Purpose, definition: ConceptDefinition) -> list[Term]:
 def _in_the_way(base: Base, goal: Term, which: str, effort: float) -> str:
     """A goal's `unreachable` parts, or the `blockers` at their root. Empty if it has a plan, or the search gives up."""
     with suppress(GaveUp):
-        return ", ".join(find_plan(base, goal, effort=effort).to_json().get(which, ())[:_MAX_BLOCKERS])
+        blockers = find_plan(base, goal, effort=effort).to_json().get(which, [])
+        return ", ".join(blockers[:_MAX_BLOCKERS]) + ", ..." * (len(blockers) > _MAX_BLOCKERS)
     return ""
 
 

@@ -20,7 +20,7 @@ from ...planning.plans import Plan, find_plan
 from ..formulation.cast import instances
 from ..formulation.definition import Purpose
 from ..formulation.examples import gave_up
-from ..formulation.objects import stored_objects
+from ..formulation.objects import stored_values
 from .places import entrances, fillers
 
 MAX_TRIALS = 300  # searches with some objects or operators set aside, to find one more that a plan needs
@@ -107,10 +107,7 @@ class _PartSearch(ServerSearch):
 
     def __init__(self, base: Base, purpose: Purpose, effort: float) -> None:
         super().__init__(base, purpose, effort)
-        is_any = purpose.kind == TRUE
-        self._candidates = frozenset(
-            [row[0] for row in stored_objects(base)] if is_any else instances(base, purpose.kind)
-        )
+        self._candidates = frozenset(stored_values(base) if purpose.kind == TRUE else instances(base, purpose.kind))
         self._plans: dict[frozenset[Term], list[Term] | None] = {}
         self._too_weak: set[Term] = set()  # those that cannot do it alone
         self._has_single = False
