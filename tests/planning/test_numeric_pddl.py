@@ -271,3 +271,12 @@ def test_thousands_of_small_steps_lose_no_decimal():
         "operator drip pre: level(L) set: level(L + 0.1). operator leak pre: level(L) set: level(L - 0.3). level(0)."
     )
     assert kb.plan("level(300.7)", effort=0.05).cost == 3007
+
+
+def test_regressing_many_steps_that_change_every_value():
+    kb = kbshell.KnowledgeBase()
+    kb.add("operator tick set: forall(age(P, A), age(P, A + 1)). age(ann, 0). age(bob, 5).")
+    conditions = ", ".join(str(kb.regress("age(ann, 20)")).splitlines()[1:])
+    assert kb.holds(conditions) and "age(ann, 0)" in conditions
+    kb.add("age(bob, 6).")  # no tick can now be taken
+    assert not kb.holds(conditions)

@@ -6,7 +6,7 @@ A condition is taken back through the effects before it, until one supplies it o
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from ....kb.clauses import Clause
@@ -14,7 +14,7 @@ from ....kb.errors import LimitError
 from ....kb.goals import TRUE, And, Goal, If, Or, conjoin, conjuncts, goal_of, outer_variables
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
-from ....kb.terms import Key, Term, Var, args_of, is_ground, key_of, variables
+from ....kb.terms import Key, Struct, Term, Var, args_of, is_ground, key_of, variables
 from ....kb.unify import Bindings, rename, resolve, substitute, unify
 from ...constraints import is_arithmetic
 from ...core.base import Base
@@ -87,6 +87,7 @@ class Attempt:
         self._nevers = [rename(standardized(goal_of(each.subject or TRUE))) for each in base.store.statements("never")]
         self._now = 0
         self._guesses = 0
+        self._is_function = cache(self._presume_one_value)
 
     def run(self, start: int) -> Regressed:
         """The conditions before the step at `start`. `DeadEnd` proves that no state allows the choices made."""
@@ -127,11 +128,28 @@ class Attempt:
         self._require(instance.precondition, self._now)
         self._add(instance.computations)
         self._unknowns.quantities.update(variables(*[args_of(each)[0] for each in instance.computations]))
-        for clash in instance.clashes():
+        for clash in instance.clashes(self._is_function):
             self._add(self._refuter.refute([Timed(self._current(clash), self._now)]))
         self._history.record(*instance.events)
         for never in self._nevers:
             self._respect(never, instance)
+
+    def _presume_one_value(self, key: Key) -> bool:
+        """Whether to presume that a stored relation has one value for each thing. If so, that becomes a condition.
+
+        Only the first state is asked, since `set:` keeps it so.
+        """
+        effects = [effect for taken in self._trajectory.steps for effect in taken.operator.effects]
+        if self._base.kind_of(key) != "user" or written_rules(self._base, key):
+            return False
+        if any(effect.kind == "add" and key_of(effect.atom) == key for effect in effects):
+            return False
+        things, values = [Var() for _ in range(key[1] - 1)], (Var("Value"), Var("Other"))
+        two = conjoin([*[Struct(key[0], (*things, value)) for value in values], Struct("\\=", values)])
+        if self._base.holds(two) or not self._choices.presume():
+            return False
+        self._add(self._refuter.refute([Timed(two, 0)]))
+        return True
 
     def _respect(self, never: Term, step: StepInstance) -> None:
         """Keep a `never` false. That it was so before the step is often enough, as when a thing only moves."""

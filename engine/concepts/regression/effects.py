@@ -1,12 +1,12 @@
 """A step's precondition and effects in variables of its own, and the goals under which it has no one outcome."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations_with_replacement, permutations
 
 from ....kb.goals import TRUE, conjoin, conjuncts
 from ....kb.operators import Effect, Operator
-from ....kb.terms import Struct, Term, Var, args_of, key_of, make_list, occurrences, struct, subterms, variables
+from ....kb.terms import Key, Struct, Term, Var, args_of, key_of, make_list, occurrences, struct, subterms, variables
 from ....kb.unify import Bindings, match, renaming, substitute
 from ...planning.steps import is_computed
 from ..conditions.naming import capitalized
@@ -27,9 +27,14 @@ class StepInstance:
         events = [event for effect in operator.effects for event in self._events(effect)]
         self.events = sorted(events, key=lambda event: event.kind == "add")
 
-    def clashes(self) -> Iterator[Term]:
-        """Goals that hold if the step sets one thing to two values. Two settings that agree are no clash."""
+    def clashes(self, has_one_value: Callable[[Key], bool]) -> Iterator[Term]:
+        """Goals that hold if the step sets one thing to two values. Two settings that agree are no clash.
+
+        An effect cannot clash with itself if it only looks up relations that have one value for each thing.
+        """
         for one, other in combinations_with_replacement(self._assignments, 2):
+            if one is other and self._assignments[one] and (keys := _lookups(one)) and all(map(has_one_value, keys)):
+                continue
             if key_of(one.atom) == key_of(other.atom) and (one is not other or self._assignments[one]):
                 fresh = renaming(*other.own)
                 (*thing, value), (*same, rival) = args_of(one.atom), args_of(substitute(other.atom, fresh))
@@ -96,6 +101,20 @@ class StepInstance:
                 guard, own = conjoin([guard, computation]), (*own, result)
         yield (assignment := Event(self.time, "add", struct(name, *others, value), guard, own))
         self._assignments[assignment] = varies
+
+
+def _lookups(assignment: Event) -> list[Key]:
+    """The relations whose last arguments give the value that is set for a thing. Empty if it rests on more."""
+    *thing, value = args_of(assignment.atom)
+    unknown, keys = set(assignment.own).difference(variables(*thing)), []
+    for goal in conjuncts(assignment.guard):
+        if key_of(goal) == ("is", 2):
+            if unknown.isdisjoint(variables(args_of(goal)[1])):
+                unknown.difference_update(variables(args_of(goal)[0]))
+        elif (args := args_of(goal)) and args[-1] in unknown and unknown.isdisjoint(variables(*args[:-1])):
+            unknown.difference_update(args[-1:])
+            keys.append(key_of(goal))
+    return keys if unknown.isdisjoint(variables(value)) else []
 
 
 def _is_one_to_one(expression: Term) -> bool:
