@@ -23,6 +23,10 @@ class Statement:
         """A section as a sequence, whether it is written `a, b` or `[a, b]`."""
         return items_of(self.sections[key]) if key in self.sections else []
 
+    def items_if_given(self, key: str) -> list[Term] | None:
+        """The items of a section, or None if the statement has no such section."""
+        return self.items(key) if key in self.sections else None
+
     @property
     def identity(self) -> Row:
         """Equal for statements that differ only in place, variable names and the order of sections."""

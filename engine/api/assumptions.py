@@ -1,6 +1,6 @@
 """What a case assumes, read from the text, rows and documents that Python gives."""
 
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -20,7 +20,7 @@ from ..core.cases import assume
 from ..files import tables
 from ..files.moved_columns import following_columns
 from ..rules import FIELD
-from .facade import Arguments
+from .facade import Arguments, one_or_many
 
 CASE = "<case>"  # where explanations and errors say that an assumed fact comes from
 
@@ -80,8 +80,7 @@ def _read_facts(base: Base, facts: Any, parameters: dict[str, object]) -> Change
             raise KBError(f"a case takes facts and rules; add `{statement.word}` to the base", statement.source)
     else:
         arguments = Arguments(parameters)
-        texts = facts if isinstance(facts, Iterable) and not isinstance(facts, str) else [facts]
-        change = Change([clause_of(term, Source(CASE)) for term in arguments.items(texts)])
+        change = Change([clause_of(term, Source(CASE)) for term in arguments.items(one_or_many(facts))])
         arguments.check_used()
     change.add = [
         replace(clause, head=head)

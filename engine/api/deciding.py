@@ -10,7 +10,7 @@ from ...kb.values import from_python
 from ..decisions.derived import define_relations
 from ..decisions.predicates import LIKELIHOOD
 from . import features
-from .facade import Arguments, Facade, changing
+from .facade import Arguments, Facade, changing, one_or_many
 
 Given: TypeAlias = Mapping[Term, float] | Iterable[tuple[Term, float]] | str | None
 Evidence: TypeAlias = Iterable[object] | Mapping[Term, object]
@@ -62,10 +62,10 @@ class Deciding(Facade):
         given: Given = None,
         evidence: Evidence = (),
     ) -> "features.Decision":
-        """The best action. `evidence` lists findings, or maps each variable to its value, to a list of values,
-        or to whether it is present.
+        """The action of greatest expected utility.
 
-        Either section may also be one text, as the command writes it.
+        `evidence` lists findings, or maps each variable to its value, to a list of values, or to whether it is present.
+        `given` and `evidence` may each also be one text, as the command writes it.
         """
         return features.decide(self.base, from_python(model), _beliefs(given), self._evidence(evidence))
 
@@ -111,14 +111,12 @@ class Deciding(Facade):
 
 def _items(items: object) -> Iterable[Any]:
     """The items of a collection, the pairs of a dictionary, or one value alone."""
-    if isinstance(items, Mapping):
-        return items.items()
-    return items if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+    return items.items() if isinstance(items, Mapping) else one_or_many(items)
 
 
 def _values(items: object) -> list[Term]:
     """The terms for a collection of Python values, or for one value alone."""
-    return list(map(from_python, items if isinstance(items, Mapping) else _items(items)))
+    return list(map(from_python, one_or_many(items)))
 
 
 def _observation(name: object, seen: object) -> Term:

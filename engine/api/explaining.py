@@ -1,7 +1,7 @@
 """The methods of `KnowledgeBase` for explanations."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, TypeAlias, overload
+from typing import Literal, overload
 
 from ...kb.errors import Source
 from ...kb.store import Store
@@ -10,9 +10,7 @@ from ..core.base import Base
 from ..files import loading
 from ..report.result import Result
 from . import features
-from .facade import Arguments, Facade, File, changing, file_name, flag, one_term
-
-Texts: TypeAlias = str | Iterable[str]
+from .facade import Arguments, Facade, File, Texts, changing, file_name, flag, one_or_many, one_term
 
 
 class Explaining(Facade):
@@ -109,8 +107,7 @@ class Explaining(Facade):
         arguments.check_used()
         if isinstance(other, Facade):
             return features.compare(self.base, other.base, term, arguments.items(by))
-        files = other if isinstance(other, Iterable) and not isinstance(other, str) else [other]
-        return compare_with_files(self, term, list(map(file_name, files)), arguments.items(by))
+        return compare_with_files(self, term, list(map(file_name, one_or_many(other))), arguments.items(by))
 
     @changing
     def test(self, name: str | None = None, /) -> "features.Tested":

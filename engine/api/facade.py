@@ -22,6 +22,7 @@ from ..report.result import Result
 from .functions import Calls
 
 File: TypeAlias = str | os.PathLike[str]
+Texts: TypeAlias = str | Iterable[str | Term]  # what `Arguments.items` reads
 _Facade = TypeVar("_Facade", bound="Facade")
 _Method = TypeVar("_Method")
 _Parameters = ParamSpec("_Parameters")
@@ -64,6 +65,11 @@ def one_term(text: str | Term, parameters: dict[str, object]) -> Term:
         return template(text, tuple(parameters))[0]
     term, variables = _kept_template(text, tuple(parameters), operators_in_use())
     return rename(substitute(term, dict(zip(variables, map(from_python, parameters.values())))))
+
+
+def one_or_many(given: Any) -> Iterable[Any]:
+    """The items of a collection, or a list of the one value that is given alone. A text is one value."""
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def flag(name: str, value: object) -> bool:

@@ -27,7 +27,7 @@ from .facade import Arguments, File, changing, file_name, flag, handles_operator
 from .formulating import Formulating
 from .functions import define_function
 from .planning import Planning
-from .prepared import MAX_PREPARED, Prepared, inputs
+from .prepared import Prepared, inputs, keep_prepared
 
 Text: TypeAlias = str | Struct  # `.kb` text, or a term from a result
 Repeats: TypeAlias = Literal["merge", "number"]
@@ -81,9 +81,7 @@ class KnowledgeBase(Explaining, Formulating, Planning, Deciding):
         except (KeyError, TypeError):
             pass
         prepared = Prepared(base, goal, tuple(parameters), verdict_only)
-        if len(known) >= MAX_PREPARED:
-            del known[next(iter(known))]
-        known[key] = prepared
+        keep_prepared(known, key, prepared)
         return prepared
 
     @handles_operators

@@ -10,9 +10,8 @@ from ..core.base import Base
 from ..core.changes import Changed
 from ..core.snapshot import Snapshot
 from . import features
-from .facade import Arguments, Facade, changing, flag
+from .facade import Arguments, Facade, Texts, changing, flag
 
-Texts: TypeAlias = str | Sequence[str | Term]
 Steps: TypeAlias = Union["features.Plan", str, Struct, PathLike[str], Sequence[Term]]
 
 

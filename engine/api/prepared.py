@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from typing import Any
 from weakref import ref
 
 from ...kb.errors import KBError, LimitError
@@ -17,7 +18,7 @@ from ..report.model import Block
 from ..rules import shape_of
 from .facade import issue, template
 
-MAX_PREPARED = 1024  # goals kept ready: more than a program spells out, unless it formats values into them
+_MAX_PREPARED = 1024  # goals kept ready: more than a program spells out, unless it formats values into them
 _PATIENCE = 100_000  # steps of a growing recursion, after which its answers are streamed
 _FIRST_BATCH = 16  # answers that a stream finds first
 _BATCH_GROWTH = 4  # each batch is found from the start, so this keeps the repeated work to a third
@@ -87,6 +88,13 @@ class Prepared:
         finally:
             controls.growth_limit = usual
         return Stream(self._base, Question(self._goal(given), self._question.outputs))
+
+
+def keep_prepared(known: dict[Any, Any], key: object, prepared: object) -> None:
+    """Add a prepared goal to those that are known, in the place of the oldest if there are too many."""
+    if len(known) >= _MAX_PREPARED:
+        del known[next(iter(known))]
+    known[key] = prepared
 
 
 def inputs(parameters: dict[str, object]) -> Row:

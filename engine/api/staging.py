@@ -19,7 +19,7 @@ from ..core.lint import unquoted_dates
 from ..core.stage import CaseStage, can_stage
 from ..rules import Filling
 from .assumptions import CASE, Assumed, is_one_value
-from .prepared import MAX_PREPARED, Prepared, inputs
+from .prepared import Prepared, inputs, keep_prepared
 
 Rows: TypeAlias = dict[Row, int]
 
@@ -50,9 +50,7 @@ class Staged(NamedTuple):
         stage.fill(filling)
         try:
             if (name := (goal, verdict_only, *parameters)) not in stage.prepared:
-                if len(stage.prepared) >= MAX_PREPARED:
-                    del stage.prepared[next(iter(stage.prepared))]
-                stage.prepared[name] = _prepare(stage, goal, tuple(parameters), verdict_only)
+                keep_prepared(stage.prepared, name, _prepare(stage, goal, tuple(parameters), verdict_only))
             result: bool | Answers | None = stage.prepared[name](inputs(parameters) if parameters else ())
         except KBError:
             return None

@@ -150,7 +150,9 @@ class Wording:
 
     def cite(self, goal: Term, holds: bool) -> str | None:
         """The citation of the wording that says whether a goal holds, or else that of the opposite wording."""
-        for said in (goal, negate(goal))[:: 1 if holds else -1] if self.mentions(goal) else ():
+        if not self.mentions(goal):
+            return None
+        for said in (goal, negate(goal)) if holds else (negate(goal), goal):
             for pattern, _, cite in self._templates.get(_subject(said), ()):
                 if cite and match(pattern, said) is not None:
                     return cite

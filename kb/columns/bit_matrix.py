@@ -61,7 +61,11 @@ class Nodes:
 
 
 class BitMatrix:
-    """Pairs are found during a round, and `settle` ends it. Those that were not known before are then its new ones."""
+    """A relation that grows in rounds.
+
+    `add` and `add_product` gather pairs during a round, and `settle` ends it. `new` is then the gathered pairs that the
+    relation did not have before.
+    """
 
     def __init__(self, nodes: Nodes) -> None:
         self._nodes = nodes
@@ -71,13 +75,13 @@ class BitMatrix:
         self.new: Pairs = (nodes.codes[:0], nodes.codes[:0])
 
     def add(self, pairs: Pairs) -> None:
-        """Find some distinct pairs."""
+        """Gather some distinct pairs in this round."""
         if len(pairs[0]):
             words = self._nodes.bits(pairs)
             self._found = words if self._found is None else self._found | words
 
     def add_product(self, left: "BitMatrix", right: "BitMatrix") -> None:
-        """Find the pairs that go through one of `left` and then one of `right`, at least one of which is new."""
+        """Gather each (x, z) for which `left` has (x, y) and `right` has (y, z), if one of those two is new."""
         self._add_rows(left.new, right._all)
         if len(right.new[0]):
             self._add_rows(self._nodes.pairs(left._all & ~left._new & right._leading_to_new()), right._new)
@@ -104,6 +108,7 @@ class BitMatrix:
             _as_records(self._found)[targets] = _as_records(merged)
 
     def settle(self) -> None:
+        """End a round: add the pairs that were gathered, and make `new` those of them that were not known."""
         found, self._found, self._new_columns = self._found, None, None
         if found is not None:
             found &= ~self._all

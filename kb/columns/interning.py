@@ -24,7 +24,7 @@ _WORD = (1 << 64) - 1
 
 
 def hashes_of(words: Words) -> NDArray[np.uint64]:
-    """Zero words at the end make no difference, so a text hashes alike in columns of any width."""
+    """A hash of each row of words. Zero words at its end make no difference, so the width of a column does not."""
     mixed = words[-1].view(np.uint64) * np.uint64(_MULTIPLIER)
     for word in words[-2::-1]:
         mixed ^= mixed >> np.uint64(_PLACE_BITS)
@@ -61,6 +61,7 @@ class _WordTable:
         self._keys = np.empty(0, np.uint64)  # sorted
 
     def find_one(self, row: list[int]) -> int | None:
+        """The number of one row of words, or None if it is absent. Its hash is worked out as `hashes_of` does it."""
         mixed = 0
         for word in reversed(row):
             mixed = ((mixed ^ (mixed >> _PLACE_BITS)) + word) * _MULTIPLIER & _WORD
@@ -73,7 +74,11 @@ class _WordTable:
         return None
 
     def number(self, words: Words, new_numbers: Callable[[NDArray[Any]], NDArray[Any]]) -> NDArray[Any]:
-        """The number of each row. Those that are new are kept, and `new_numbers` is given their places, in order."""
+        """The number of each row of words.
+
+        Rows that the table lacks are added to it. `new_numbers` is called with their places, in order, and gives their
+        numbers.
+        """
         count = len(words[0])
         self.words += [np.zeros(len(self.numbers), np.int64) for _ in words[len(self.words) :]]
         words = [*words, *(np.zeros(count, np.int64) for _ in self.words[len(words) :])]
@@ -115,7 +120,10 @@ class _WordTable:
 
 
 def _by_hash(words: Words) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]:
-    """The distinct hashes in order, the first row that has each, and that row for every row if some are shared."""
+    """The distinct hashes of some rows in order, and the first row that has each.
+
+    The third result gives, for every row, the first row with the same hash. It is None if all the hashes differ.
+    """
     keys = hashes_of(words) & ~np.uint64(_PLACE)
     keys |= np.arange(len(keys), dtype=np.uint64)
     keys.sort()

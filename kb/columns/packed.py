@@ -13,7 +13,8 @@ from .keys import sorted_distinct
 from .symbols import Column, Symbols
 
 _NULL_WORD = int.from_bytes(NULL.encode(), "little")
-_FIRST_PIECE, _PIECE = 64, 1 << 15  # cells handled at once: most readers stop early, and so many stay in the cache
+_PIECE = 1 << 15  # cells handled at once; so many stay in the processor's cache
+_FIRST_PIECE = 64  # cells that an iteration unpacks first, since most readers stop early
 _POWERS = 10.0 ** np.arange(DIGITS + 1)
 
 

@@ -22,7 +22,8 @@ Column: TypeAlias = NDArray[Any]
 FIRST_SYMBOL = 1 << 62
 _SORTS_PER_ROW = 4  # comparing one row of texts in Python costs about as much as sorting this many symbols
 _SEARCH_COST = 8  # looking a term up among packed symbols costs as much as putting this many in a dictionary
-_FEW_CODES, _PARTIAL_READS = 10_000, 16  # so many reads of so many packed symbols cost less than unpacking them all
+_FEW_CODES = 10_000  # a column this short is decoded without unpacking all the packed symbols
+_PARTIAL_READS = 16  # after this many such columns, unpacking them all is cheaper
 _FEW_HOLDERS = 64  # so many references to blocks that have gone are not worth looking for
 
 

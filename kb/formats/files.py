@@ -93,10 +93,15 @@ def exclusive(path: Path, source: Source | None = None) -> Iterator[None]:
 
 
 def _copy_ownership(original: os.stat_result, draft: Path) -> None:
-    """Only the superuser may give a file away, but any member of its group may keep that."""
-    for owner, group in ((-1, original.st_gid), (original.st_uid, -1)) if hasattr(os, "chown") else ():
+    """Give a draft the group, owner and permissions of the original, as far as that is allowed.
+
+    The group is set by itself, since any of its members may do that, and only the superuser may set the owner.
+    """
+    if hasattr(os, "chown"):
         with suppress(OSError):
-            os.chown(draft, owner, group)
+            os.chown(draft, -1, original.st_gid)
+        with suppress(OSError):
+            os.chown(draft, original.st_uid, -1)
     draft.chmod(original.st_mode)
 
 

@@ -44,7 +44,7 @@ def _has_labels(frame: Any) -> bool:
     index = frame.index
     if any(name is not None for name in index.names) or (len(frame) > 0 and index.dtype.kind not in "iu"):
         return True
-    return bool(frame.ndim == 1 and (index != range(len(frame))).any())
+    return bool(frame.ndim == 1 and (index != frame.reset_index(drop=True).index).any())
 
 
 def _values(column: Any, kind: object, as_list: Callable[[], list[Any]]) -> Any:

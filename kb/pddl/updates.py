@@ -103,10 +103,11 @@ def priced(operator: Statement, weights: dict[Term, Fraction] | None) -> dict[st
         for goal in conjuncts(operator.sections.get("pre", "true"))
         if not any(variable.name.startswith(_METRIC) for variable in variables(goal))
     ]
+    built_in: dict[Term, Term] = {TOTAL_COST: own or 0, TOTAL_TIME: 1}  # what a step adds to each
     parts = []
     for function, weight in (weights or {}).items():
-        change = {TOTAL_COST: own or 0, TOTAL_TIME: 1}.get(str(function))
-        if change := _change(function, operator, goals) if change is None else change:
+        change = built_in[function] if function in built_in else _change(function, operator, goals)
+        if change:
             parts.append(_weighted(weight, change))
     sections = ({"pre": conjoin(goals)} if goals else {}) | sections
     if weights is not None:

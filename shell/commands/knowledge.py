@@ -61,7 +61,7 @@ def why(kb: KnowledgeBase, statement: Statement) -> Result:
 def whynot(kb: KnowledgeBase, statement: Statement) -> Result:
     if flag(statement, "brief"):
         return features.brief(kb.base, subject(statement), False, flag(statement, "words", True), 1, statement.source)
-    changing = statement.items("changing") if "changing" in statement.sections else None
+    changing = statement.items_if_given("changing")
     return features.whynot(kb.base, subject(statement), changing, flag(statement, "words", True), statement.source)
 
 
@@ -73,7 +73,7 @@ def whynot(kb: KnowledgeBase, statement: Statement) -> Result:
     ("cup", "whatif light(X) del: weight(stein1, _, _) add: weight(stein1, 12, oz)"),
 )
 def whatif(kb: KnowledgeBase, statement: Statement) -> Result:
-    by = statement.items("by") if "by" in statement.sections else None
+    by = statement.items_if_given("by")
     return features.whatif(
         kb.base, subject(statement), statement.items("add"), statement.items("del"), by, statement.source
     )

@@ -29,7 +29,7 @@ def plan(kb: KnowledgeBase, statement: Statement) -> Result:
     effort = statement.sections.get("effort", 1)
     steps = statement.items("with"), statement.items("without")
     question = features.PlanQuestion(statement.subject, flag(statement, "optimal"), effort, *steps)
-    changing = statement.items("changing") if "changing" in statement.sections else None
+    changing = statement.items_if_given("changing")
     return planned(kb.base, question, changing, statement.source)
 
 
@@ -109,7 +109,7 @@ _CONTEXT = {
 
 def _context(statement: Statement) -> tuple[list[Term] | None, list[Term]]:
     """The items of `given:`, if it is there, and of `evidence:`."""
-    return statement.items("given") if "given" in statement.sections else None, statement.items("evidence")
+    return statement.items_if_given("given"), statement.items("evidence")
 
 
 @DECIDE.command(

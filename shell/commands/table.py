@@ -44,10 +44,11 @@ class CommandGroup(NamedTuple):
     name: str
     asks: bool = False  # whether its commands take `assuming:`, unless one says otherwise
 
-    def describe(self, word: str, *fields: Any, **named: Any) -> None:
+    def describe(self, word: str, *fields: Any, asks: bool | None = None, **named: Any) -> None:
         """Enter a word that has a help page but no function here: a statement, or one that the prompt handles."""
-        asks = named.pop("asks", self.asks and "run" in named)
         command = Command(self.name, word, *fields, **named)
+        if asks is None:
+            asks = self.asks and command.run is not None
         COMMANDS[word] = command._replace(keys={**command.keys, "assuming": _ASSUMING}) if asks else command
 
     def command(self, word: str, arguments: str, *fields: Any, **named: Any) -> Callable[[Handler], None]:

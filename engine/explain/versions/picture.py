@@ -20,7 +20,8 @@ def draw_comparison(sheet: "Figure", comparison: "Compared") -> None:
     sheet.suptitle(comparison.summary)
     if amount:
         _draw_moves(sheet.add_subplot(2, 1, 1), comparison, amount)
-    bars, effects = sheet.add_subplot(*((2, 1, 2) if amount else ())), comparison.effects(_MAX_BARS)[0]
+    bars = sheet.add_subplot(2, 1, 2) if amount else sheet.add_subplot()
+    effects, _ = comparison.effects(_MAX_BARS)
     sizes = [each.totals[amount] if amount else each.changes for each in effects]
     labels = [f"{each.label}  ({each.changes:,})" for each in effects]
     bars.barh(range(len(sizes)), sizes, 0.6, color=[_DOWN if size < 0 else _UP for size in sizes])
