@@ -39,7 +39,11 @@ def _unevaluated_in_body(rule: Clause, store: Store) -> str | None:
 
 
 def _takes_numbers(key: Key, position: int, caller: Clause, store: Store) -> bool:
-    """Whether its first facts all have a number there, and it has no rules or is a recursion that takes no terms."""
+    """Whether a predicate seems to take only numbers at a position.
+
+    Its first facts must all have a number there. It must also have no rules, or be the caller's own predicate with no
+    compound there in any head.
+    """
     rows = store.relations[key].first_rows(_SAMPLE) if key in store.relations else []
     if not rows or not all(is_number(row[position]) for row in rows):
         return False

@@ -12,7 +12,8 @@ from .width import visible
 _MAX_DEPTH = 30  # browsers flatten elements nested some 500 deep, so a deeper branch starts again at the margin
 _OPEN_NODES = 2_000  # a browser is slow to lay out more than this at once
 _NOTEBOOK_ROWS = 60  # of a table, as in pandas
-_ROW, _MARGIN = 26, 120  # pixels, for each node of a drawing and for the arcs beside them
+_ROW = 26  # pixels of height for each node of a drawing
+_MARGIN = 120  # pixels of width for the arcs beside the nodes
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en">

@@ -167,7 +167,7 @@ def _integers(reader: CellReader, starts: Column, ends: Column) -> Cells | None:
 
 
 def _bare_texts(reader: CellReader, starts: Column, ends: Column, quoted: bool, is_plain: bool) -> PackedTexts | None:
-    """The cells, if they are varied and need nothing done to them but to lose the quotes that all of them have."""
+    """The cells as packed texts, if they are varied and need no decoding beyond losing quotes that all of them have."""
     if quoted and _are_quoted(reader, starts, ends):
         starts, ends = starts + 1, ends - 1
     texts = reader.varied_texts(starts, ends)

@@ -101,7 +101,10 @@ def _find_separator(text: str, quoted: bool, file: str) -> str:
 
 
 def _rows_split(records: list[Record]) -> int:
-    """How many rows have several cells, but for a title that is set apart; 0 if the table seems to have one column."""
+    """How many rows have several cells, not counting a title that is set apart above them.
+
+    The result is 0 if the table seems to have only one column.
+    """
     if len(records) > 2 and records[1].line > records[0].end + 1 and records[2].line == records[1].end + 1:
         records = records[1:]
     are_split = [len(record.cells) > 1 for record in records]

@@ -32,11 +32,14 @@ def read_grid(grid: Sheet, options: Mapping[str, str]) -> Sheet:
     [values] = typed(cells, [Field("utility", "number")], decimal | dict(options), lambda *_: None).columns
     if str in set(map(type, values)):
         raise ReadError("the utilities do not all have the decimal mark expected; use one throughout", grid.source())
-    labels = [[options[key]] * len(values) for key in ("utility", "attribute") if key in options]
-    columns = [labels[0], actions, states, *labels[1:], values]
-    return Sheet("attribute_utility" if labels[1:] else "utility", columns, grid.file, lines)
+    models = [options["utility"]] * len(values)
+    if "attribute" not in options:
+        return Sheet("utility", [models, actions, states, values], grid.file, lines)
+    attributes = [options["attribute"]] * len(values)
+    return Sheet("attribute_utility", [models, actions, states, attributes, values], grid.file, lines)
 
 
 def _labels(grid: Sheet, texts: list[str]) -> Sequence[Term]:
+    """The names of the states or of the actions, read as a column of a table would be."""
     labels = replace(grid, columns=[texts], lines=None, header=None, origin="delimited")
     return typed(labels, [], {"decimal": "."}, lambda *_: None).columns[0]

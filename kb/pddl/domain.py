@@ -164,8 +164,10 @@ class DomainReader:
         costs = [update for update in effects.updates if update.function == TOTAL_COST]
         cost = added_up(0, TOTAL_COST, costs, goals, goals)
         sets = [set_effect(update, effects.updates, goals) for update in effects.updates if update not in costs]
-        lists = {"pre": goals, "add": effects.add, "del": effects.delete, "set": sets, "cost": [cost] if costs else []}
-        sections = {key: items[0] if key == "cost" else conjoin(items) for key, items in lists.items() if items}
+        lists = {"pre": goals, "add": effects.add, "del": effects.delete, "set": sets}
+        sections = {key: conjoin(items) for key, items in lists.items() if items}
+        if costs:
+            sections["cost"] = cost
         head = struct(str(self.names.actions.add(form.name(form[1]))), *parameters)
         return Statement("operator", head, sections, form.source)
 

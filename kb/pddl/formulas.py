@@ -140,7 +140,7 @@ class Formulas:
             if not form.word:
                 raise form.error(f"expected the name of a {what}")
             raise form.error(f"the {what} `{form.word}` is not declared{did_you_mean(form.word, table.ours)}")
-        count = key[1] - (table is self.names.functions)
+        count = key[1] - 1 if table is self.names.functions else key[1]  # a function's last argument is its value
         return struct(key[0], *[self._term(arg, scope, form) for arg in form.operands(count)])
 
     def _term(self, item: Item, scope: Scope, place: Form) -> Term:

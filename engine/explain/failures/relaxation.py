@@ -46,11 +46,15 @@ class Relaxation:
 
     @cached_property
     def _least_question(self) -> PreparedGoal | None:
-        """The same, with only the least value of each recursion that may not end and that fails an upper limit."""
+        """Like `_question`, but with each condition as `_with_least` gives it; or None if that changes none."""
         goals = [self._with_least(each) for each in self.held]
         return self._asking(goals) if goals != [each.goal for each in self.held] else None
 
     def _with_least(self, condition: Condition) -> Term:
+        """The goal of a condition that holds, narrowed to its least value if only that one matters.
+
+        That is so of a recursion that may not end, when the one value that it gives fails an upper limit.
+        """
         base, goal = self.group.base, condition.goal
         limited = [each.form.args[0 if "<" in each.form.key[0] else 1] for each in self.failed if _is_order(each.form)]
         values = [each for each in self.group.unknowns_in([condition]) if each in limited]
