@@ -10,13 +10,11 @@ from functools import lru_cache, reduce
 from itertools import islice
 from typing import Any
 
-import sympy
-from sympy.core.function import AppliedUndef
-
 from ...kb.stack import recursive
 from ...kb.terms import Struct, Term, Var, is_ground
 from .forms import linear_form
 from .linear import Linear, quotient
+from .sympy_import import AppliedUndef, sympy
 from .writing import write_form
 
 EXPANDED_POWERS = (1, 2, 3, 4)  # a higher power of a sum is easier to read as it is written

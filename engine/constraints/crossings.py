@@ -12,9 +12,6 @@ from functools import lru_cache, reduce
 from itertools import pairwise
 from typing import TypeAlias
 
-import sympy
-from sympy.core.function import AppliedUndef
-
 from ...kb.budget import Budget
 from ...kb.errors import EvaluationError
 from ...kb.terms import Struct, Term, Var
@@ -22,6 +19,7 @@ from ..rules import evaluate
 from .algebra import Algebra, has_at_most
 from .digits import value_of
 from .ranges import Unsolved
+from .sympy_import import AppliedUndef, sympy
 
 MAX_PARTS = 400  # of one expression; a tax with ten bands has about half as many
 MAX_PIECES = 300  # that are looked at for one expression, at about a millisecond each

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-import sympy
-from sympy.core.function import AppliedUndef
-
 from ...kb.dates import read_date
 from ...kb.goals import conjuncts, negand
 from ...kb.syntax.writer import Writer
 from ...kb.terms import Term, args_of, key_of, variables
 from ..rules import COMPARISONS
 from .algebra import Algebra
+from .sympy_import import AppliedUndef, sympy
 from .system import is_arithmetic
 
 
