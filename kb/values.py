@@ -15,6 +15,7 @@ from .terms import CONS, NIL, Struct, Term, Var, document_list, make_list, numbe
 
 NULL = "null"
 JSON_LITERALS = {NULL: None, "true": True, "false": False}
+_LITERAL_NAMES = {value: name for name, value in JSON_LITERALS.items()}
 _SHALLOW = 6  # levels of a document that are read with no check on the room in the stack
 _MIDNIGHT = "T00:00:00"
 
@@ -28,8 +29,8 @@ def from_python(value: Any, depth: int = 0) -> Term:
         return value
     if (type(value) is dict or type(value) is list) and depth < _SHALLOW:
         return _document(value, depth + 1)
-    if value is None or isinstance(value, bool):
-        return NULL if value is None else str(value).lower()
+    if value is None or type(value) is bool:
+        return _LITERAL_NAMES[value]
     if isinstance(value, float):
         return NULL if depth and value != value else number(float(value))
     return _compound_from_python(value, depth)
@@ -53,7 +54,12 @@ def _document(node: Any, depth: int) -> Term:
     is_list = type(node) is not dict and isinstance(node, list | tuple)
     values = []
     for item in node if is_list else node.values():
-        values.append(item if type(item) is str or type(item) is int else from_python(item, depth))
+        if (kind := type(item)) is str or kind is int:
+            values.append(item)
+        elif (kind is dict or kind is list) and depth < _SHALLOW:  # as `from_python` would, with one call fewer
+            values.append(_document(item, depth + 1))
+        else:
+            values.append(from_python(item, depth))
     if is_list:
         return document_list(values)
     for key in node:

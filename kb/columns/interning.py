@@ -6,6 +6,7 @@ words, and equal rows are found by sorting their hashes.
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -81,15 +82,15 @@ class _WordTable:
         """
         count = len(words[0])
         self.words += [np.zeros(len(self.numbers), np.int64) for _ in words[len(self.words) :]]
-        words = [*words, *(np.zeros(count, np.int64) for _ in self.words[len(words) :])]
+        padded = [*words, *(np.zeros(count, np.int64) for _ in self.words[len(words) :])]
         hashes, firsts, alike = _by_hash(words)
         numbers = np.zeros(count, np.int64)
-        numbers[firsts] = found = self._find(hashes, firsts, words) if len(self.numbers) else np.full(len(firsts), -1)
+        numbers[firsts] = found = self._find(hashes, firsts, padded) if len(self.numbers) else np.full(len(firsts), -1)
         if len(new := np.flatnonzero(numbers < 0)):
             numbers[new] = np.arange(len(self.numbers), len(self.numbers) + len(new))
             keys = hashes.compress(found < 0) | numbers.take(firsts.compress(found < 0)).view(np.uint64)
             numbers[new] = given = new_numbers(new)
-            self._keep([column.take(new) for column in words], given, keys)
+            self._keep([column.take(new) for column in padded], given, keys)
         if alike is None:
             return numbers
         numbers = numbers.take(alike)
@@ -146,22 +147,19 @@ class PackedNumbers(dict[Term, int]):
 
     def __init__(self, terms: Sequence[Term] = ()) -> None:
         super().__init__(zip(terms, range(len(terms))))
-        self.size = len(terms)
         self.searches = 0  # for single terms, each of which costs about ten times what a dictionary would
-        self._own = list(terms)  # those that Python gave, in order
-        self._shared = 0  # how many of them the tables have been offered
+        self._own = dict(self)  # those that Python gave, in order
+        self._shared = 0  # the tables have been offered those with numbers below this
+        self._packed = 0  # how many symbols came as words
         self.last_packed = 0  # no symbol from this number on is in the tables alone
         self._tables = {str: _WordTable(), float: _WordTable()}
 
     def __len__(self) -> int:
-        return self.size
+        return len(self._own) + self._packed
 
     def __missing__(self, term: Term) -> int:
         if (number := self.get(term)) is None:
-            with interrupts_held():
-                number = self[term] = self.size
-                self._own.append(term)
-                self.size += 1
+            number = self[term] = self._own.setdefault(term, len(self))  # one step, which no interrupt can split
         return int(number)
 
     def get(self, term: Term, default: Any = None) -> Any:
@@ -175,19 +173,24 @@ class PackedNumbers(dict[Term, int]):
         """The number of each text (`str`) or decimal (`float`) that some words hold."""
 
         def next_numbers(rows: NDArray[Any]) -> NDArray[Any]:
-            self.last_packed = self.size = self.size + len(rows)
-            return np.arange(self.size - len(rows), self.size)
+            self._packed += len(rows)
+            self.last_packed = len(self)
+            return np.arange(len(self) - len(rows), len(self))
 
         with interrupts_held():
             for each in self._tables:
                 self._share(each)
-            self._shared = len(self._own)
+            self._shared = len(self)
             return self._tables[kind].number(words, next_numbers)
+
+    def _own_from(self, first: int) -> dict[Term, int]:
+        """The terms that Python gave, from the number `first` on, with their numbers."""
+        return dict(takewhile(lambda entry: entry[1] >= first, reversed(self._own.items())))
 
     def _share(self, kind: type) -> None:
         """Put the terms of one kind that Python has given lately into their table."""
-        terms = self._own[self._shared :]
-        rows = {self[term]: row for term in terms if type(term) is kind and (row := _words_of(term))}
+        own = self._own_from(self._shared)
+        rows = {number: row for term, number in own.items() if type(term) is kind and (row := _words_of(term))}
         if rows:
             width = max(map(len, rows.values()))
             words = np.array([row + [0] * (width - len(row)) for row in rows.values()], np.int64)
@@ -195,24 +198,24 @@ class PackedNumbers(dict[Term, int]):
 
     def terms_of(self, numbers: NDArray[Any]) -> list[Term]:
         """The symbols with these numbers, which are distinct and in order. It may take a pass over all the others."""
-        terms, own = np.empty(len(numbers), object), self._own
+        terms = np.empty(len(numbers), object)
         if len(numbers) and numbers[0] < self.last_packed:
-            places = np.full(self.size, -1, np.int32)
+            places = np.full(len(self), -1, np.int32)
             places[numbers] = np.arange(len(numbers))
             for kind, table in self._tables.items():
                 rows = np.flatnonzero((found := places.take(table.numbers)) >= 0)
                 words = [column.take(rows) for column in table.words]
                 values = texts_of(words) if kind is str else words[0].view(np.float64).tolist()
                 terms[found.take(rows)] = np.array(values, object)
-        for term in own[bisect_left(own, numbers[0], key=self.__getitem__) :] if len(numbers) else ():
-            if (place := bisect_left(numbers, self[term])) < len(numbers) and numbers[place] == self[term]:
+        for term, number in self._own_from(int(numbers[0])).items() if len(numbers) else ():
+            if (place := bisect_left(numbers, number)) < len(numbers) and numbers[place] == number:
                 terms[place] = term
         return list(terms.tolist())
 
     def decimals(self) -> NDArray[Any]:
         """Each symbol as a double, or NaN if it is no decimal."""
-        values, table = np.full(self.size, np.nan), self._tables[float]
+        values, table = np.full(len(self), np.nan), self._tables[float]
         values[table.numbers] = table.words[0].view(np.float64)
-        own = [term for term in self._own[self._shared :] if type(term) is float]
-        values[[self[term] for term in own]] = own
+        own = {number: term for term, number in self._own_from(self._shared).items() if type(term) is float}
+        values[list(own)] = list(own.values())
         return values

@@ -15,7 +15,10 @@ from .symbols import Column, Symbols
 _NULL_WORD = int.from_bytes(NULL.encode(), "little")
 _PIECE = 1 << 15  # cells handled at once; so many stay in the processor's cache
 _FIRST_PIECE = 64  # cells that an iteration unpacks first, since most readers stop early
-_POWERS = 10.0 ** np.arange(DIGITS + 1)
+_MAX_PLACES = 22  # a double holds the powers of ten exactly up to this one
+_POWERS = np.array([float(10**power) for power in range(_MAX_PLACES + 1)])
+_FIVES = 5 ** np.arange(_MAX_PLACES + 1, dtype=np.int64)
+_SIGNIFICAND = 53  # bits of a double
 
 
 class PackedTexts(Sequence[str]):
@@ -87,24 +90,47 @@ def _decimals(words: Words) -> tuple[Column, Column]:
     characters = table.T.copy()  # a row for each position
     characters = characters[: np.count_nonzero(characters.any(axis=1))]
     is_negative, digits, is_point = characters[0] == ord("-"), characters - np.uint8(ord("0")), characters == ord(".")
-    is_digit, whole = digits < 10, np.zeros(table.shape[0])
-    places, after_point = np.zeros(len(whole), np.uint8), np.zeros(len(whole), bool)
-    factors = is_digit * np.uint8(9) + np.uint8(1)
-    for factor, digit, counts, point in zip(factors, digits * is_digit, is_digit, is_point):
-        whole *= factor
-        whole += digit
+    is_digit = digits < 10
+    places, after_point = np.zeros(len(table), np.uint8), np.zeros(len(table), bool)
+    for counts, point in zip(is_digit, is_point):
         places += counts & after_point
         after_point |= point
     count, points = is_digit.sum(axis=0, dtype=np.uint8), is_point.sum(axis=0, dtype=np.uint8)
     is_odd = count + points + is_negative != (characters != 0).sum(axis=0, dtype=np.uint8)
     is_odd |= (points != (places > 0)) | (count == places)
     is_odd |= (np.where(is_negative, table[:, 1], table[:, 0]) == ord("0")) & (count - places > 1)  # `007` is a code
-    values = whole / _POWERS.take(places, mode="clip")  # both are exact, so the quotient is rounded correctly
+    values = _whole(digits, is_digit, np.float64) / _POWERS.take(places, mode="clip")
+    if ((count > DIGITS) & ~is_odd).any():  # with fewer digits both sides are exact, so the quotient is the nearest
+        values = _nearest(values, _whole(digits, is_digit, np.int64), places)
+        unsure = np.flatnonzero(np.isnan(values) & ~is_odd)
+        values[unsure] = np.abs(table[unsure].view(f"S{table.shape[1]}").ravel().astype(np.float64))
     np.negative(values, out=values, where=is_negative)
-    if (is_long := (count > DIGITS) & ~is_odd).any():
-        values[is_long] = table[is_long].view(f"S{table.shape[1]}").ravel().astype(np.float64)
     values[is_odd] = np.nan
     return values, is_odd
+
+
+def _whole(digits: Column, is_digit: Column, kind: type) -> Column:
+    """The number that the digits of each text spell, without its point. As an `int64` it is right modulo 2^64."""
+    whole: Column = np.zeros(digits.shape[1], kind)
+    for factor, digit in zip(is_digit * np.uint8(9) + np.uint8(1), digits * is_digit):
+        whole *= factor
+        whole += digit
+    return whole
+
+
+def _nearest(estimates: Column, whole: Column, places: Column) -> Column:
+    """The double nearest to each `whole / 10^places`, given one that is close to it; NaN where this cannot tell.
+
+    The exact significand is `whole * 2^shift / 5^places`. What the estimate leaves over of that division is small, so
+    arithmetic modulo 2^64 finds it exactly. The divisor is odd, so there are no ties.
+    """
+    fractions, exponents = np.frexp(estimates)
+    significands, shifts = (fractions * 2.0**_SIGNIFICAND).astype(np.int64), _SIGNIFICAND - exponents - places
+    divisors = _FIVES.take(places, mode="clip")
+    significands += ((whole << shifts) - significands * divisors + divisors // 2) // divisors
+    has_same_exponent = (significands > 1 << _SIGNIFICAND - 1) & (significands < 1 << _SIGNIFICAND)
+    is_sure = has_same_exponent & (shifts >= 0) & (shifts < 64) & (places <= _MAX_PLACES)
+    return np.where(is_sure, np.ldexp(significands, exponents - _SIGNIFICAND), np.nan)
 
 
 class Doubles(Sequence[Term]):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,8 @@ from ..numbers import DIGITS
 from ..terms import Term
 from ..values import NULL, column_from_python
 from .json_files import decoded
+
+_NANOSECONDS_A_DAY = 24 * 60 * 60 * 10**9
 
 
 def column_terms(column: Any) -> Sequence[Term]:
@@ -80,33 +81,52 @@ def _without_objects(array: Any) -> Sequence[Term] | None:
     if pa.types.is_boolean(kind):
         return _by_place(_bits(array, 1).astype(np.int64), ["false", "true"], array)
     if pa.types.is_date32(kind):
-        return _moments(_buffer(array, "i4").astype("M8[D]"), "", array)
+        return _moments(_buffer(array, "i4"), "D", "", array)
     if pa.types.is_timestamp(kind) and kind.tz in (None, "UTC"):
-        return _moments(_buffer(array, f"M8[{kind.unit}]"), "+00:00" if kind.tz else "", array)
+        return _moments(_buffer(array, "i8"), kind.unit, "+00:00" if kind.tz else "", array)
     return None
 
 
-def _moments(moments: Column, zone: str, array: Any) -> Sequence[Term] | None:
-    """Dates or timestamps as Python would write them. They are dates if all are at midnight, in no zone."""
-    moments = np.where(_is_null(array), np.zeros((), moments.dtype), moments)
-    days = moments.astype("M8[D]")
-    microseconds, rest = np.divmod(moments - days, np.timedelta64(1, "us"))
-    (distinct,), places = group([days.view(np.int64)])
+def _moments(ticks: Column, unit: Any, zone: str, array: Any) -> Sequence[Term] | None:
+    """Moments, counted in a unit from 1970, as Python would write them: dates if all are at midnight, in no zone."""
+    per_day = int(np.timedelta64(1, "D") // np.timedelta64(1, unit))
+    days, ticks = _divided(np.where(_is_null(array), np.int64(0), ticks), per_day)
+    microseconds, rest = _divided(ticks * (_NANOSECONDS_A_DAY // per_day), 1000)
+    (distinct,), places = group([days])
     texts = np.datetime_as_string(distinct.view("M8[D]"))
     if rest.any() or (np.strings.str_len(texts) != len("2021-03-25")).any():
         return None
     if not zone and not microseconds.any():
         return _by_place(places, texts.tolist(), array)
-    seconds, fractions = np.divmod(microseconds, 10**6)
-    minutes = np.array([f"T{minute // 60:02}:{minute % 60:02}:" for minute in range(24 * 60)], "S")
+    months, days_of_month = _words(texts)  # `2021-03-` and `25`
+    minutes, microseconds = _divided(microseconds, 60 * 10**6)
+    [clocks] = _words([f"T{minute // 60:02}:{minute % 60:02}" for minute in range(24 * 60)])
+    middles = days_of_month.take(places) | (clocks << 16).take(minutes)  # `25T14:05`
+    ends = _seconds(microseconds, zone)
+    return PackedTexts([months.take(places), middles, *ends]).with_nulls(_is_null(array))
+
+
+def _seconds(microseconds: Column, zone: str) -> list[Column]:
+    """The words that end each timestamp, such as `:07` or `:07.250000+00:00`, from the time since its minute began."""
+    seconds, fractions = _divided(microseconds, 10**6)
+    texts = np.array([f":{second:02}" for second in range(60)], "S")
+    if not fractions.any():
+        return [word.take(seconds) for word in _words(np.strings.add(texts, zone.encode()))]
     digits = np.array([f"{number:03}" for number in range(1000)], "S")
-    pairs = np.array([f"{second:02}" for second in range(60)], "S")
-    parts = [texts.astype("S10").take(places), minutes.take(seconds // 60), pairs.take(seconds % 60)]
-    if fractions.any():
-        parts.append(np.where(fractions, b"." + digits.take(fractions // 1000) + digits.take(fractions % 1000), b""))
-    whole: Any = reduce(np.strings.add, [*parts, zone.encode()] if zone else parts)
-    words = whole.astype(f"S{-(-whole.itemsize // 8) * 8}").view("<i8").reshape(len(whole), -1)
-    return PackedTexts(list(words.T.copy())).with_nulls(_is_null(array))
+    decimals = np.where(fractions, b"." + digits.take(fractions // 1000) + digits.take(fractions % 1000), b"")
+    return _words(texts.take(seconds) + decimals + zone.encode())
+
+
+def _divided(numbers: Column, divisor: int) -> tuple[Column, Column]:
+    """The quotients and the remainders. This is several times quicker than `np.divmod`."""
+    quotients = numbers // divisor
+    return quotients, numbers - quotients * divisor
+
+
+def _words(texts: Any) -> list[Column]:
+    """ASCII texts as the words that `interning` describes."""
+    width = -(-int(np.strings.str_len(texts).max()) // 8)
+    return list(np.array(texts, f"S{8 * width}").view("<i8").reshape(-1, width).T.copy())
 
 
 def _numbers(values: Column, array: Any) -> Sequence[Term] | None:

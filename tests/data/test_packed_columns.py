@@ -1,7 +1,9 @@
 """Long columns that stay in numpy mean what the same cells would as Python's objects."""
 
+import math
 import pickle
 import random
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ import kbshell
 from kbshell.kb import store
 from kbshell.kb.columns import interning
 from kbshell.kb.columns.cells import CellReader
-from kbshell.kb.columns.packed import Doubles, PackedTexts
+from kbshell.kb.columns.packed import Doubles, PackedTexts, _decimals
 from kbshell.kb.columns.symbols import Symbols
 from kbshell.kb.formats import delimited
 
@@ -112,3 +114,18 @@ def test_both_readers_give_the_same_terms(seed, monkeypatch):
             except kbshell.KBError as error:
                 outcomes.append(str(error))
         assert outcomes[0] == outcomes[1], file
+
+
+def long_decimal(draw):
+    """Up to 40 digits, often beside a power of two or halfway between two doubles, where rounding is hardest."""
+    value = draw.choice([draw.random(), 0.5, 0.0]) * 2.0 ** draw.randrange(-30, 60)
+    exact = Decimal(value) + Decimal(math.ulp(value)) * draw.randrange(-4, 5) / 4
+    return f"{draw.choice([exact, -exact]):.{draw.randrange(25)}f}"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_decimal_is_the_double_that_python_reads(seed):
+    draw = random.Random(seed)
+    texts = [long_decimal(draw) for _ in range(10_000)]
+    values, _ = _decimals(packed(texts).words)
+    assert list(map(repr, values.tolist())) == [repr(float(text)) for text in texts]
