@@ -60,7 +60,7 @@ def define_function(base: Base, function: Callable[..., Any], name: str | None, 
             raise KBError(f"`{write_key(key)}` is already defined; give the function another name with `name=`")
         fanout = _GENERATOR_ROWS if inspect.isgeneratorfunction(function) else 1 if outputs else _TEST_ROWS
         mode = Mode(tuple(range(inputs)), _solver_of(function, name, outputs, base), fanout)
-        base.define(key, Builtin((mode,), kind="python"))
+        base.define(key, Builtin((mode,), kind="python", function=function))
         base.root.state(Calls).definitions[key] = PythonPredicate(function, name, outputs)
     return key
 

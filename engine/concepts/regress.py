@@ -74,7 +74,7 @@ def preconditions(
         if by_step and len(steps) > MAX_STEPS_SHOWN:
             raise LimitError(f"`steps: true` is for plans of at most {MAX_STEPS_SHOWN} steps; leave it out", source)
         starts = range(len(steps) + 1 if by_step else 1)
-        task = RegressionTask(goal, steps, keeps_choices=True)
+        task = RegressionTask(goal, steps, keeps_choices=True, bounds_costs=True)
         stages = [_named(each, goal) for each in regress(base, task, starts, source)]
         return Preconditions(goal, steps, stages[0], stages if by_step else None)
 

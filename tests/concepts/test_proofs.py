@@ -1,5 +1,7 @@
 """Regressed conditions, "from no state" and learned rules are proofs, so evaluation must never contradict them."""
 
+import math
+import warnings
 from contextlib import suppress
 
 import pytest
@@ -119,6 +121,28 @@ def test_a_python_predicate_is_regressed_only_if_it_does_not_ask_the_base():
     assert kb.regress("early(a)", plan=["undo(a)"]).to_json()["conditions"] == ["job(a)", "early(a)"]
     with pytest.raises(kbshell.KBError, match="`finished.a.` cannot be regressed"):
         kb.regress("finished(a)", plan=["undo(a)"])
+
+
+def test_a_python_predicate_that_may_ask_the_base_for_other_arguments_draws_a_warning():
+    kb = holding("open. n(1). operator shut del: open. operator go pre: n(X), okay(X) add: g.")
+    kb.predicate(lambda x: x == 1 or any(kb.holds(goal) for goal in ["open"]), name="okay")
+    with pytest.warns(kbshell.KBWarning, match="may not be enough if the Python predicate `okay/1` asks the base"):
+        kb.regress("g", plan="[shut, go]")
+    limits = {"low": [1, 2]}
+    with warnings.catch_warnings(action="error"):
+        assert kb.regress("g", plan="[go, shut]").found
+        kb.predicate(lambda x: math.floor(x) in limits["low"], name="okay")
+        assert kb.regress("g", plan="[shut, go]").to_json()["conditions"] == ["n(X)", "okay(X)"]
+
+
+@pytest.mark.parametrize(("cost", "allowed"), [("X", [0, 3]), ("2 - X", [-1, 0]), ("6 / X", [3]), ("2", [-1, 0, 3])])
+def test_the_conditions_rule_out_a_cost_that_is_negative_or_undefined(cost, allowed):
+    kb = holding(f"n(1). operator a pre: n(X) add: g cost: {cost}.")
+    conditions, met = ", ".join(kb.regress("g", plan="[a]").to_json()["conditions"]), []
+    for value in (-1, 0, 3):
+        with suppress(kbshell.KBError):
+            met += [value] * holding(f"n({value}).").holds(conditions)
+    assert met == allowed
 
 
 def test_a_concept_may_have_maplist_in_its_goal():

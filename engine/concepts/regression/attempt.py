@@ -52,6 +52,7 @@ class RegressionTask(NamedTuple):
     objects: Mapping[Var, Term] = {}
     lasting: Collection[Key] = ()
     keeps_choices: bool = False  # whether a condition that the plan leaves alone keeps every way in which it can hold
+    bounds_costs: bool = False  # whether it is a condition that no step's cost is negative
 
 
 class Regressed(NamedTuple):
@@ -127,6 +128,8 @@ class Attempt:
             self._equate(one, other)
         self._require(instance.precondition, self._now)
         self._add(instance.computations)
+        if self._task.bounds_costs and not is_ground(taken.operator.cost):
+            self._require(Struct(">=", (substitute(taken.operator.cost, instance.renaming), 0)), self._now)
         self._unknowns.quantities.update(variables(*[args_of(each)[0] for each in instance.computations]))
         for clash in instance.clashes(self._is_function):
             self._add(self._refuter.refute([Timed(self._current(clash), self._now)]))

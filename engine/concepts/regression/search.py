@@ -5,10 +5,14 @@ from functools import partial
 
 from ....kb.budget import Budget
 from ....kb.errors import LimitError, Source, located
+from ....kb.goals import TRUE
+from ....kb.syntax.writer import write_key
+from ....kb.terms import Term
 from ....kb.unify import substitute
-from ...core.base import Base
+from ...core.base import Base, Problem
 from .attempt import Attempt, Inconclusive, Regressed, RegressionTask
 from .choices import Choices, DeadEnd, NoChoices
+from .functions import may_ask_base
 from .negation import Unregressable
 from .read_sets import ReadSets
 from .trajectory import Trajectory
@@ -25,8 +29,22 @@ def regress(
     goal, *steps = [substitute(term, task.objects) for term in (task.goal, *task.steps)]
     with located(source):
         trajectory = Trajectory(base, goal, steps, source)
+        if steps and not trajectory.python_asks_base:
+            _warn_of_python(base, goal, trajectory, source)
         attempt = partial(Attempt, base, task, trajectory, ReadSets(base, trajectory.python_asks_base))
         return [_search(attempt, start, len(steps) + STEPS_PER_TRY) for start in starts]
+
+
+def _warn_of_python(base: Base, goal: Term, trajectory: Trajectory, source: Source | None) -> None:
+    """Warn of each Python predicate that is asked after the first step, and is only presumed to be unaffected by it."""
+    goals = [goal, *[never.subject or TRUE for never in base.store.statements("never")]]
+    for operator in [taken.operator for taken in trajectory.steps[1:]]:
+        goals += [operator.precondition, *[effect.condition for effect in operator.effects]]
+    for key in may_ask_base(base, goals):
+        doubt = f"these conditions may not be enough if the Python predicate `{write_key(key)}` asks the base"
+        message = f"{doubt} for arguments that were not tried; if it does, move that question into a rule"
+        if Problem(message, source) not in base.warnings:
+            base.warn(message, source)
 
 
 def _search(attempt: Callable[[Choices], Attempt], start: int, cost_of_try: int) -> Regressed | None:

@@ -43,6 +43,7 @@ class Builtin(NamedTuple):
     kind: str = "builtin"
     # Exact modes that never raise, which take the place of the others where other goals can bind every argument.
     join_modes: tuple[Mode, ...] = ()
+    function: object = None  # the user's own, if its kind is `python`
 
 
 def best_mode(modes: Iterable[Mode], given: Collection[int]) -> Mode | None:
