@@ -1,6 +1,7 @@
 """Declared relations, and goals that name their columns."""
 
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -307,3 +308,24 @@ def test_a_gap_that_a_negation_leaves_is_found_unless_every_rule_has_it(other, h
         fee(P, 9) :- income(P, _), {other}.
     """)
     assert ("leave a gap: with `income(some_person, 5)` and `joined(some_person)`" in str(base.check())) == has_gap
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "doubt"),
+    [
+        ("T =< 100", "S >= 100", "this rule overlaps the one at <text>:3, as it may if `.*` gives 100$"),
+        ("T < 100", "S > 100", "the rules for `rate/2` leave a gap, as they may if `.*` gives 100$"),
+        ("T =< 100", "S > 100", None),
+        ("T =< 100", "S >= 101", None),
+    ],
+)
+def test_check_says_when_a_fault_needs_a_value_of_an_aggregate(low, high, doubt, recwarn):
+    base = KnowledgeBase()
+    base.add(f"""
+        relation rate(person, band) key: person.  relation job(person, firm, pay: integer).  relation worker(person).
+        rate(P, 1) :- worker(P), aggregate_all(sum(N), job(P, _, N), T), {low}.
+        rate(Q, 2) :- worker(Q), aggregate_all(sum(M), job(Q, _, M), S), {high}.
+    """)
+    assert str(base.check()) == "no problems found"
+    assert len(recwarn) == bool(doubt)
+    assert all(re.search(f"could not tell whether {doubt}", str(each.message)) for each in recwarn)

@@ -1,7 +1,8 @@
 """Keyed derived relations: where their rules overlap or leave a gap.
 
 `reading` turns the rules into conditions on the inputs about one key, and `witnesses` finds inputs that meet or avoid
-them. Both only guess: nothing is reported unless evaluation, with those inputs supposed, confirms it.
+them. Both only guess: nothing is reported unless evaluation, with those inputs supposed, confirms it. No fact
+sets the value of an aggregate, so a fault that needs one may stay a doubt, which is a warning.
 """
 
 from collections.abc import Iterator
@@ -37,6 +38,8 @@ def declaration_problems(base: Base) -> Iterator[Problem]:
                 coverage = _Coverage(base, declaration)
                 yield from islice(coverage.overlaps(), _MAX_REPORTED)
                 yield from islice(coverage.gaps(), _MAX_REPORTED)
+                for doubt in islice(coverage.doubts.values(), _MAX_REPORTED):
+                    base.warn(*doubt)
                 if not coverage.is_complete:
                     problem = f"the rules for `{write_key(key)}` have too many cases to look for every overlap and gap"
                     base.warn(problem, declaration.key_source)
@@ -72,6 +75,7 @@ class _Coverage:
         self._forbidden = [unguarded, *self._reader.nevers()]
         self._overlap_search = WitnessSearch(self._reader, self._alternatives)  # each has its own limit on work
         self._gap_search = WitnessSearch(self._reader, self._alternatives)
+        self.doubts: dict[object, Problem] = {}  # by the pair of rules, or for a gap by the aggregates' values
 
     @property
     def is_complete(self) -> bool:
@@ -82,14 +86,19 @@ class _Coverage:
         """A problem for each pair of rules that can give two different answers for one key."""
         search, reported = self._overlap_search, set[object]()
         for first, second in combinations(self._alternatives, 2):
-            if first.values == second.values or (first.source, second.source) in reported:
+            if first.values == second.values or (pair := (first.source, second.source)) in reported:
                 continue
             both = [first, second, Alternative(tests=_differing(first, second))]
-            found = (self._conflict(each) for each in islice(search.inputs(both, self._forbidden), _MAX_TRIED))
-            if conflict := next(filter(None, found), None):
-                reported.add((first.source, second.source))
-                other = "itself" if first.source == second.source else f"the one at {first.source}"
-                yield Problem(f"this rule overlaps {other}: {conflict}", second.source)
+            other = "itself" if first.source == second.source else f"the one at {first.source}"
+            for values in islice(search.inputs(both, self._forbidden), _MAX_TRIED):
+                if conflict := self._conflict(values):
+                    reported.add(pair)
+                    self.doubts.pop(pair, None)
+                    yield Problem(f"this rule overlaps {other}: {conflict}", second.source)
+                    break
+                if needed := self._aggregates_needed(values, [first, second]):
+                    doubt = f"`check` could not tell whether this rule overlaps {other}, as it may if {needed}"
+                    self.doubts.setdefault(pair, Problem(doubt, second.source))
 
     def gaps(self) -> Iterator[Problem]:
         """A problem for each set of inputs to which no rule gives an answer.
@@ -98,18 +107,27 @@ class _Coverage:
         """
         if len({(each.source, canonical(each.values + each.definitions)) for each in self._alternatives}) < 2:
             return
-        reported = set()
+        reported, rules = set(), f"the rules for `{write_key(self._declaration.predicate)}` leave a gap"
         candidates = self._gap_search.gaps(self._forbidden)
         for values in islice(candidates, _MAX_TRIED * _MAX_REPORTED):
             with suppress(KBError):
                 goal, facts, state = self._supposed(values)
-                place = goal, *[value for value in values.values() if is_number(value) or read_date(value)]
+                given = [value for each, value in values.items() if each not in self._reader.aggregates]
+                place = goal, *[value for value in given if is_number(value) or read_date(value)]
                 is_gap = conjoin([substitute(self._reader.guard, values), negate(goal)])
                 if place not in reported and state and state.holds(is_gap):
                     reported.add(place)
-                    rules = f"the rules for `{write_key(self._declaration.predicate)}` leave a gap"
                     problem = f"{rules}: {_given(facts)}nothing gives `{write(goal)}`"
-                    yield Problem(f"{problem}; {_gap_remedy(values)}", self._declaration.key_source)
+                    yield Problem(f"{problem}; {_gap_remedy(given)}", self._declaration.key_source)
+                elif state and not reported and (needed := self._aggregates_needed(values, self._alternatives)):
+                    doubt = f"`check` could not tell whether {rules}, as they may if {needed}"
+                    self.doubts[needed] = Problem(doubt, self._declaration.key_source)
+
+    def _aggregates_needed(self, values: Bindings, alternatives: list[Alternative]) -> str:
+        """In words, the values that some inputs give to the aggregates that these alternatives test. It may be empty."""
+        tested = variables(*[term for each in alternatives for term in (*each.definitions, *each.tests)])
+        needed = [(goal, values[each]) for each, goal in self._reader.aggregates.items() if each in tested]
+        return " and ".join(f"`{write(goal)}` gives {write(value)}" for goal, value in needed if is_number(value))
 
     def _conflict(self, values: Bindings) -> str | None:
         """What goes wrong with some inputs, or None if they do not in fact give two answers."""
@@ -150,7 +168,7 @@ def _given(facts: list[Term]) -> str:
     return f"with {' and '.join(f'`{write(abridged(fact))}`' for fact in facts)}, " if facts else ""
 
 
-def _gap_remedy(values: Bindings) -> str:
-    if any(type(value) is float for value in values.values()):
+def _gap_remedy(values: list[Term]) -> str:
+    if any(type(value) is float for value in values):
         return "cover it with a rule, or declare the column an `integer` if it has no fractions"
     return "cover it with a rule, or rule it out with a `never`"

@@ -13,11 +13,11 @@ from ....kb.change import Change
 from ....kb.clauses import Clause
 from ....kb.declarations import Declaration, Field
 from ....kb.errors import Source
-from ....kb.goals import And, Atom, Goal, If, Not, Or, all_of, conjoin, conjuncts, goal_of
+from ....kb.goals import Aggregate, And, Atom, Goal, If, Not, Or, all_of, conjoin, conjuncts, goal_of
 from ....kb.names import named_as
 from ....kb.stack import recursive
-from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, list_items, struct
-from ....kb.unify import Bindings, rename, renaming, resolve, resolve_row, substitute, substitute_row
+from ....kb.terms import Key, Row, Struct, Term, Var, args_of, is_ground, key_of, list_items, struct, variables
+from ....kb.unify import Bindings, canonical, rename, renaming, resolve, resolve_row, substitute, substitute_row
 from ...constraints import is_arithmetic
 from ...core.integrity import has_repeated_key
 from ...core.snapshot import Snapshot
@@ -28,6 +28,7 @@ PRESENT, ABSENT = "present", "absent"
 _MAX_ALTERNATIVES = 300  # of one goal, and rows of a table of limits; all their pairs are compared
 _EQUAL, _UNEQUAL = ("=", "=="), ("\\=", "\\==", "dif")
 _SIMPLE_TESTS = (*_EQUAL, *_UNEQUAL, *ORDERS, "member", "memberchk", "between")
+_NUMERIC_AGGREGATES = ("count", "sum", "mean", "median", "min", "max")
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ class RuleReader:
         self.whole: set[Var] = set()  # the inputs for which no fraction is tried
         self.tests: dict[Term, None] = {}  # every one that the rules make, and their `is` goals
         self.rows: dict[tuple[Key, Row], InputRow] = {}
+        self.aggregates: dict[Var, Term] = {}  # the inputs that no fact can set, each with the goal that gives it
+        self._aggregated: dict[Row, Var] = {}
         key, (name, arity) = declaration.key or (), declaration.predicate
         self.goal = struct(name, *[self._input(declaration.predicate, i) if i in key else Var() for i in range(arity)])
         self._key = declaration.key_of(args_of(self.goal))
@@ -146,9 +149,11 @@ class RuleReader:
 
     @recursive
     def _through(self, goals: Sequence[Goal], state: _Partial) -> list[_Partial]:
-        """The states after a conjunction. Lookups come first, since the other goals test what they bind."""
+        """The states after a conjunction. Lookups and aggregates come first, since the others test what they bind."""
         states = [state]
-        for goal in sorted(goals, key=lambda each: (isinstance(each, Not), not self._is_lookup(each))):
+        for goal in sorted(
+            goals, key=lambda each: (isinstance(each, Not), not self._is_lookup(each), not isinstance(each, Aggregate))
+        ):
             states = list(islice((new for old in states for new in self._after(goal, old)), _MAX_ALTERNATIVES + 1))
         return states
 
@@ -176,6 +181,8 @@ class RuleReader:
                 yield _tested(state, Struct(ORDERS[name], args))
             case Atom(is_evaluation=True, args=(result, _)) if self._is_free(resolve(result, state.bindings)):
                 yield state._replace(found=replace(state.found, definitions=(*state.found.definitions, goal.term)))
+            case Aggregate() if not self._in_never and key_of(goal.form)[0] in _NUMERIC_AGGREGATES:
+                yield from self._equated([goal.result], [self._aggregate(goal, state.bindings)], state)
             case Atom(is_failure=True):
                 return
             case Atom(is_evaluation=True) if is_arithmetic(goal.term):
@@ -184,6 +191,25 @@ class RuleReader:
                 yield _tested(state, goal.term)
             case _ if not self._in_never:
                 yield state
+
+    def _aggregate(self, goal: Aggregate, bindings: Bindings) -> Var:
+        """The input that stands for an aggregate's value. Rules that take the same aggregate share it."""
+        form, inner, *grouping = resolve_row((goal.form, goal.goal.term, *goal.grouping), bindings)
+        shared = [each for each in variables(form, inner) if each in self.columns or each in grouping]
+        if (identity := (*canonical((form, inner, *shared)), *shared)) not in self._aggregated:
+            self._aggregated[identity] = value = Var()
+            self.columns[value], self.aggregates[value] = Field(""), goal.term
+            if key_of(form)[0] not in ("mean", "median") and all(
+                self._is_integer(each, inner) for each in args_of(form)
+            ):
+                self.whole.add(value)
+        return self._aggregated[identity]
+
+    def _is_integer(self, amount: Term, goal: Term) -> bool:
+        """Whether a conjunction reads an amount from a column that is declared `integer`."""
+        declared = [(each, self._base.store.declaration(key_of(each))) for each in conjuncts(goal)]
+        columns = [(args_of(each)[i], column.type) for each, found in declared if found for i, column in found.typed]
+        return (amount, "integer") in columns
 
     def _without(self, goal: Goal, state: _Partial) -> _Partial:
         """The state with the further condition that a goal fails, if that goal is understood."""
