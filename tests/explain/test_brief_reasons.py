@@ -141,6 +141,14 @@ def test_the_digest_sees_behind_a_closure():
     assert first == third != second
 
 
+@pytest.mark.parametrize("goal", ["r(a, z)", "cut_off"])
+def test_the_digest_of_a_failed_recursion_covers_more_than_its_nearest_misses(goal):
+    text = "r(X, Y) :- e(X, Y). r(X, Z) :- r(X, Y), e(Y, Z). cut_off :- not r(a, z). "
+    text += " ".join(f"e(a, n{i})." for i in range(30))
+    first, second, third = (brief(holding(f"{text} {more}"), goal).digest for more in ("", "e(n9, q).", "other(n9)."))
+    assert first == third != second
+
+
 def test_a_large_join_that_fails_gives_its_nearest_miss():
     kb = holding("relation bid/1. relation ask/1. deal :- bid(B), ask(A), B >= A.")
     kb.add_rows("bid", [(i,) for i in range(200)])

@@ -1,6 +1,6 @@
 """A hash of the rules and facts that decide a goal, which depends on nothing but what they say."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Any
 
@@ -24,8 +24,10 @@ def digest_of(base: Snapshot, root: Ground) -> str:
     """The SHA-256 of a ground's rules, facts and missing facts, each on a line in standard form, and sorted."""
     nodes, rule_texts = list(root.nodes()), per_program(base, _rule_texts)
     clauses = {node.goal for node in nodes if node.holds and node.kind == "record"}
-    for goal in [node.goal for node in nodes if node.kind == "test" and _calls_goals(base, key_of(node.goal))]:
-        clauses.update(_clauses_behind(base.store, goal))
+    closures = [node.goal for node in nodes if node.kind == "test" and _calls_goals(base, key_of(node.goal))]
+    clauses.update(_clauses_behind(base.store, _named(base.store, *closures) if closures else []))
+    partial = [key for node in nodes if node.is_partial for key in base.program.dependencies(node.goal)]
+    clauses.update(_clauses_of(base.store, set(partial)))
     # The proof of a decision shows only the few facts that tell most, so its figures stand for the rest of the model.
     for node in [node for node in nodes if node.parts and provider_of(base, key_of(node.goal))]:
         clauses.update([each.goal for each in (node, *(part.ground for part in node.parts))])
@@ -56,9 +58,13 @@ def _calls_goals(base: Snapshot, key: Key) -> bool:
     return key not in PRIMITIVES and key not in RESERVED and base.program.predicate(key).component.higher_order
 
 
-def _clauses_behind(store: Store, goal: Term) -> Iterator[Term]:
+def _clauses_behind(store: Store, keys: list[Key]) -> Iterator[Term]:
     """All the clauses that a builtin such as `maplist` may have used, since no explanation goes inside one."""
-    for key in reachable(_named(store, goal), lambda key: _named(store, *[rule.body for rule in store.rules(key)])):
+    return _clauses_of(store, reachable(keys, lambda key: _named(store, *[rule.body for rule in store.rules(key)])))
+
+
+def _clauses_of(store: Store, keys: Iterable[Key]) -> Iterator[Term]:
+    for key in keys:
         yield from (*store.facts(most_general(key)), *(rule.term for rule in store.rules(key)))
 
 

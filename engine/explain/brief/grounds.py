@@ -41,6 +41,7 @@ class Ground:
     parts: Sequence[Part] = ()
     rules: Sequence[Clause] = ()  # those by which it holds, or all that were tried
     is_summary: bool = False  # its conditions are workings, and no reasons for a goal that rests on it
+    is_partial: bool = False  # it is false, and its conditions are only those of the nearest misses
 
     def nodes(self) -> Iterator["Ground"]:
         return in_reading_order(self, lambda node: [part.ground for part in node.parts])

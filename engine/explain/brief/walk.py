@@ -1,6 +1,7 @@
 """The grounds of a goal, found by trying the conditions of its rules in turn."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -218,7 +219,7 @@ class Walk:
         """The ground of a goal as the prover or the diagnoser explains it."""
         if holds and (proof := self._prover.proof(goal)):
             return self.converter.of_proof(proof)
-        return self.converter.of_failure(self._diagnoser.diagnose(goal))
+        return replace(self.converter.of_failure(self._diagnoser.diagnose(goal)), is_partial=True)
 
     @cached_property
     def converter(self) -> Converter:
