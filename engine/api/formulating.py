@@ -7,7 +7,7 @@ from ...kb.edits import Edit
 from ...kb.terms import Term, make_list
 from ..core.base import Base
 from . import features
-from .facade import Arguments, Facade, changing, flag, one_term
+from .facade import Arguments, Facade, changing, flag, issue, one_term
 from .planning import Steps, read_steps
 
 
@@ -24,7 +24,10 @@ class Formulating(Facade):
         wanted = None if goal is None else arguments.term(goal)
         given = None if plan is None else read_steps(self.base, plan, arguments)
         arguments.check_used()
-        return features.preconditions(self.base, wanted, given, flag("steps", steps))
+        with self.base as base:
+            found = features.preconditions(base, wanted, given, flag("steps", steps))
+            issue(base.warnings)
+        return found
 
     def generalize(self, goal: str, **parameters: object) -> "features.Generalization":
         """The general rule that the goal's proof shows. The result is false if the goal does not hold."""

@@ -123,6 +123,7 @@ def test_a_python_predicate_is_regressed_only_if_it_does_not_ask_the_base():
         kb.regress("finished(a)", plan=["undo(a)"])
 
 
+@pytest.mark.filterwarnings("ignore:.*has no facts or rules")
 def test_a_python_predicate_that_may_ask_the_base_for_other_arguments_draws_a_warning():
     kb = holding("open. n(1). operator shut del: open. operator go pre: n(X), okay(X) add: g.")
     kb.predicate(lambda x: x == 1 or any(kb.holds(goal) for goal in ["open"]), name="okay")

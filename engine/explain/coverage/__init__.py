@@ -124,7 +124,7 @@ class _Coverage:
                     self.doubts[needed] = Problem(doubt, self._declaration.key_source)
 
     def _aggregates_needed(self, values: Bindings, alternatives: list[Alternative]) -> str:
-        """In words, the values that some inputs give to the aggregates that these alternatives test. It may be empty."""
+        """In words, the values that some inputs give to the aggregates that these alternatives test, if any."""
         tested = variables(*[term for each in alternatives for term in (*each.definitions, *each.tests)])
         needed = [(goal, values[each]) for each, goal in self._reader.aggregates.items() if each in tested]
         return " and ".join(f"`{write(goal)}` gives {write(value)}" for goal, value in needed if is_number(value))
