@@ -13,6 +13,7 @@ from ...kb.syntax.writer import write
 from ...kb.terms import InternalName, Struct, Term, Var, args_of, indicator, key_of, occurrences
 from ...kb.unify import match, rename, unify
 from ..core.snapshot import Snapshot
+from .blockers import Blocker
 from .domain import operators
 from .effort import GaveUp
 from .plans import Plan, Restriction
@@ -40,6 +41,7 @@ def plan_under(
     plan = find(*restricted(base, goal, required, forbidden))
     blockers = [plan.blocker] if plan.blocker else []
     for each in blockers:
+        _name_steps(each, required)
         if each.way is not None and not _obeys([each.way], (), forbidden):
             each.conditions, each.reason, each.causes = [], "it is forbidden", []
         blockers += each.causes
@@ -47,6 +49,22 @@ def plan_under(
         best = plan if plan and (plan.cost or 0) < (free.cost or 0) else free  # which a plain `plan` may have missed
         plan.restriction = Restriction(required, forbidden, best.steps or [], best.cost or 0)
     return plan
+
+
+def _name_steps(blocker: Blocker, required: Sequence[Term]) -> None:
+    """Put the required steps in the place of the facts that stand for their having been taken."""
+    patterns: dict[Term, Term] = {_mark(pattern): pattern for pattern in required}
+    blocker.steps = [patterns[goal.term] for goal in blocker.conditions if goal.term in patterns]
+    blocker.conditions = [goal for goal in blocker.conditions if goal.term not in patterns]
+    if blocker.steps and len(blocker.steps) + len(blocker.conditions) > 1:
+        blocker.reason = blocker.reason.replace("they never hold together", "no plan has them all")
+    elif blocker.steps and not blocker.causes:
+        blocker.reason = "it can never be taken"
+
+
+def _mark(pattern: Term) -> Term:
+    """The fact that holds once a step that matches the pattern has been taken."""
+    return Struct(_TAKEN, (write(pattern),))
 
 
 def check_patterns(base: Snapshot, patterns: Sequence[Term], source: Source | None) -> None:
@@ -65,7 +83,7 @@ def restricted(
     base: Snapshot, goal: Term, required: Sequence[Term], forbidden: Sequence[Term]
 ) -> tuple[Snapshot, Term]:
     """A base whose operators refuse the forbidden steps and note the required ones, and a goal that asks for those."""
-    marks = [Struct(_TAKEN, (write(pattern),)) for pattern in required]
+    marks = list(map(_mark, required))
 
     def sections(operator: Operator) -> dict[str, list[Term]]:
         bans = [negate(test) for pattern in forbidden if (test := _matching(operator, pattern))]

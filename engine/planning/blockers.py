@@ -33,6 +33,7 @@ class Blocker:
     way: Term | None = None
     source: Source | None = None
     causes: list["Blocker"] = field(default_factory=list)
+    steps: Sequence[Term] = ()  # those of `with:` that are out of reach along with the conditions
 
 
 def find_blocker(base: Snapshot, goal: Goal, planner: GoalPlanner) -> Blocker:

@@ -174,9 +174,10 @@ def _written(blocker: Blocker) -> list[Term]:
 def _blocker_node(blocker: Blocker) -> Node:
     way = [] if blocker.way is None else [blocker.way]
     writer = Writer(*way, *_written(blocker))
-    conditions = ", ".join(writer.texts(_written(blocker)))
+    parts = [*writer.texts(_written(blocker)), *[f"the step {write(step)}" for step in blocker.steps]]
+    conditions = ", ".join(parts)
     if not way:
-        text = f"{conditions} {'are' if len(blocker.conditions) > 1 else 'is'} out of reach"
+        text = f"{conditions} {'are' if len(parts) > 1 else 'is'} out of reach"
     else:
         text = f"{writer.text(way[0])} needs {conditions}" if conditions else writer.text(way[0])
     text += f": {blocker.reason}" if blocker.reason else ""
@@ -190,9 +191,9 @@ def _blocker_json(blocker: Blocker) -> dict[str, Any]:
         pending += each.causes
         leaves += [] if each.causes else [each]
     writer = Writer(*[condition for each in pending for condition in _written(each)])
-    blockers = [text for leaf in leaves for text in writer.texts(_written(leaf))]
+    blockers = [text for leaf in leaves for text in (*writer.texts(_written(leaf)), *map(write, leaf.steps))]
     return {
-        "unreachable": writer.texts(_written(blocker)),
+        "unreachable": [*writer.texts(_written(blocker)), *map(write, blocker.steps)],
         "blockers": list(dict.fromkeys(blockers)),
         "reason": leaves[0].reason,
     }

@@ -95,3 +95,21 @@ def test_a_name_may_be_spelt_as_the_pddl_does():
     assert subprocess.run(command, capture_output=True, check=False).returncode == 0
     with pytest.raises(kbshell.KBError, match="`big-rig` is read as a subtraction; write `big_rig`"):
         kbshell.load(*FERRY).plan("isa(big-rig, truck)")
+
+
+@pytest.mark.parametrize(
+    ("step", "text", "unreachable"),
+    [
+        ("go(c, d)", "the step go(c, d) is out of reach", ["go(c, d)"]),
+        ("go(a, e)", "at(b), the step go(a, e) are out of reach: no plan has them all", ["at(b)", "go(a, e)"]),
+    ],
+)
+def test_an_impossible_step_is_named_as_it_was_asked_for(step, text, unreachable):
+    plan = holding(GO + "road(a, b, 1). road(c, d, 1). road(a, e, 1).").plan("at(b)", with_=step)
+    assert text in str(plan) and "taken(" not in str(plan) + str(plan.to_json())
+    assert plan.to_json()["unreachable"] == unreachable
+
+
+def test_the_links_of_a_plan_with_a_required_step_are_all_the_users():
+    plan = holding(GO + "road(a, b, 1). road(a, c, 1). road(c, b, 1).").plan("at(b)", with_="go(a, c)")
+    assert len(plan.steps) == 2 and "taken(" not in str(plan) + str(plan.to_json())
