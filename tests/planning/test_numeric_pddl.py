@@ -280,3 +280,20 @@ def test_regressing_many_steps_that_change_every_value():
     assert kb.holds(conditions) and "age(ann, 0)" in conditions
     kb.add("age(bob, 6).")  # no tick can now be taken
     assert not kb.holds(conditions)
+
+
+@pytest.mark.parametrize(
+    ("values", "holds"), [("v(a, 0). v(b, 7).", True), ("v(a, 0).", False), ("v(a, 1). v(b, 7).", False)]
+)
+def test_regressing_many_steps_that_increase_every_value(tmp_path, values, holds):
+    (tmp_path / "d.pddl").write_text(
+        "(define (domain d) (:requirements :typing :fluents) (:types t) (:functions (v ?t - t))"
+        " (:action tick :parameters () :effect (forall (?t - t) (increase (v ?t) 1))))"
+    )
+    (tmp_path / "p.pddl").write_text(
+        "(define (problem p) (:domain d) (:objects a b - t) (:init (= (v a) 0) (= (v b) 1)) (:goal (>= (v a) 5)))"
+    )
+    kb = kbshell.load(tmp_path / "d.pddl", tmp_path / "p.pddl")
+    conditions = ", ".join(str(kb.regress("v(a, 14)")).splitlines()[1:])
+    kb.change(remove="v(_, _)", add=values)
+    assert kb.holds(conditions) == holds

@@ -32,7 +32,7 @@ from ..conditions.subsumption import is_ensured, with_locals_numbered
 from ..conditions.tidying import for_distinct_objects, tidy, truth_of
 from ..conditions.unfolding import Leaf, example_values, unfold
 from .choices import Choices, DeadEnd, Undecided
-from .effects import StepInstance
+from .effects import StepInstance, revalued
 from .history import Event, History
 from .negation import Refuter, Timed, Unregressable
 from .quantities import is_formula, same_quantities
@@ -82,9 +82,9 @@ class Attempt:
         self._merges_reads: bool | None = None  # None until there are two reads that could be of one fact
         self._denied_at: dict[Term, int] = {}  # when each goal was last required not to hold
         self._history = History(self._unknowns.bindings)
-        self._refuter = Refuter(
-            base, self._history, read_sets, self._unknowns.outer, Recursions(base, trajectory, read_sets)
-        )
+        recursions = Recursions(base, trajectory, read_sets)
+        kept = revalued({taken.operator for taken in trajectory.steps})
+        self._refuter = Refuter(base, self._history, read_sets, self._unknowns.outer, recursions, kept)
         self._nevers = [rename(standardized(goal_of(each.subject or TRUE))) for each in base.store.statements("never")]
         self._now = 0
         self._guesses = 0

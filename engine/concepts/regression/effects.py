@@ -1,7 +1,7 @@
 """A step's precondition and effects in variables of its own, and the goals under which it has no one outcome."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations_with_replacement, permutations
 
 from ....kb.goals import TRUE, conjoin, conjuncts
@@ -101,6 +101,20 @@ class StepInstance:
                 guard, own = conjoin([guard, computation]), (*own, result)
         yield (assignment := Event(self.time, "add", struct(name, *others, value), guard, own))
         self._assignments[assignment] = varies
+
+
+def revalued(operators: Iterable[Operator]) -> set[Key]:
+    """The relations that these operators change only by setting a value for a thing that they have read one of."""
+    effects = [(operator, effect) for operator in operators for effect in operator.effects]
+    others = {key_of(effect.atom) for operator, effect in effects if not _replaces(operator, effect)}
+    return {key_of(effect.atom) for _, effect in effects} - others
+
+
+def _replaces(operator: Operator, effect: Effect) -> bool:
+    """Whether an effect is a `set` that applies only to things which have a value already."""
+    key, thing = key_of(effect.atom), args_of(effect.atom)[:-1]
+    goals = [*operator.preconditions, *conjuncts(effect.condition)]
+    return effect.kind == "set" and any(key_of(goal) == key and args_of(goal)[:-1] == thing for goal in goals)
 
 
 def _lookups(assignment: Event) -> list[Key]:

@@ -8,7 +8,7 @@ from ....kb.errors import KBError, LimitError
 from ....kb.goals import RESERVED, Aggregate, And, Forall, If, Not, Or, conjuncts, goal_of, outer_variables
 from ....kb.stack import recursive
 from ....kb.syntax.writer import write
-from ....kb.terms import Row, Struct, Term, Var, args_of, key_of, variables
+from ....kb.terms import Key, Row, Struct, Term, Var, args_of, key_of, variables
 from ....kb.unify import Bindings, apart, resolve, substitute, unify, unify_rows
 from ...core.base import Base
 from ...explain.goals import called, is_recursive, written_rules
@@ -49,7 +49,8 @@ class _Way(NamedTuple):
 class Refuter:
     """Finds the conditions on the first state under which goals have no solution after some steps.
 
-    `outer` holds the variables that stand for one thing throughout. Any other is local to its negation.
+    `outer` holds the variables that stand for one thing throughout. Any other is local to its negation. `revalued` has
+    the relations in which the steps only replace values, so that the same things have one in every state.
     """
 
     def __init__(
@@ -59,8 +60,10 @@ class Refuter:
         read_sets: ReadSets,
         outer: Collection[Var],
         recursions: Recursions | None = None,
+        revalued: Collection[Key] = (),
     ) -> None:
         self._base, self._history, self._read_sets, self._outer = base, history, read_sets, outer
+        self._revalued = revalued
         self._aside: list[Term] = []  # conditions that keep the effects away from goals that cannot be traced
         self._budget, self._recursions = Budget(), recursions
         self.presumed: list[
@@ -150,7 +153,7 @@ class Refuter:
             yield from _equated(way, *args_of(goal))
         elif (denied := denied_by(form := goal_of(goal))) is not None:
             yield from _with(way, self._refute([Timed(denied, time)], inner, not wanted))
-        elif not self.touches(goal, time):
+        elif not self.touches(goal, time) or (key_of(goal) in self._revalued and _takes_any_value(goal, way)):
             yield from _with(way, [goal])
         elif isinstance(form, And | Or | If):
             yield from [self._then(way, scope, [Timed(branch.term, time)]) for branch in form.branches]
@@ -229,6 +232,12 @@ class Refuter:
             if (needed := self._refute(threat, frozenset(), wanted=False)) is None:
                 raise Unregressable(goal)
             self._aside += needed
+
+
+def _takes_any_value(atom: Term, way: _Way) -> bool:
+    """Whether an atom's last argument is a local variable that nothing else in the way speaks of."""
+    *thing, value = args_of(atom)
+    return value in way.local and value not in variables(*thing, *way.found, *[each.goal for each in way.pending])
 
 
 def _bound_by(goals: list[Timed]) -> frozenset[Var]:
