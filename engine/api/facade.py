@@ -12,7 +12,7 @@ from ...kb.clauses import items_of
 from ...kb.errors import KBError, did_you_mean
 from ...kb.forks import hold_over_forks
 from ...kb.syntax.operators import Operators, operators_in_use, using
-from ...kb.syntax.reader import read_term
+from ...kb.syntax.reader import read_term, read_terms
 from ...kb.terms import Struct, Term, Var
 from ...kb.unify import rename, substitute
 from ...kb.values import from_python
@@ -44,13 +44,17 @@ class Arguments:
         self._values = {name: from_python(value) for name, value in (parameters or {}).items()}
 
     def term(self, text: str | Term) -> Term:
-        term = _read(text, self._variables)
+        return self._filled(_read(text, self._variables))
+
+    def _filled(self, term: Term) -> Term:
         values = {self._variables[name]: value for name, value in self._values.items() if name in self._variables}
         return substitute(term, values) if values else term
 
     def items(self, texts: str | Term | Iterable[str | Term]) -> list[Term]:
-        """Several terms: one for each text of a list, or those of one text written `a, b` or `[a, b]`."""
-        if isinstance(texts, Iterable) and not isinstance(texts, str):
+        """Several terms: one for each text of a list, or those of one text written `a, b`, `[a, b]` or `a. b.`"""
+        if isinstance(texts, str):
+            return [item for term in read_terms(texts, self._variables) for item in items_of(self._filled(term))]
+        if isinstance(texts, Iterable):
             return [self.term(text) for text in texts]
         return items_of(self.term(texts))
 

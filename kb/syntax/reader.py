@@ -113,8 +113,23 @@ def read_command(text: str, vocabulary: Vocabulary, file: str = "<command>") -> 
 def read_term(text: str, variables: dict[str, Var] | None = None, file: str = "<text>") -> Term:
     """One term. Texts read with the same `variables` share the variables that they name alike."""
     parser = Parser(text, file, variables)
-    (term,) = parser.lifted([parser.term(CLAUSE)], None)
+    term = _read_placed(parser)
     _finish_text(parser)
+    return term
+
+
+def read_terms(text: str, variables: dict[str, Var]) -> list[Term]:
+    """One term or several, with a full stop after each but perhaps the last. They share `variables`."""
+    parser, terms = Parser(text, "<text>", variables), list[Term]()
+    while not terms or parser.kind != "end":
+        terms.append(_read_placed(parser))
+        parser.finish(stop_required=False)
+        parser.advance()
+    return terms
+
+
+def _read_placed(parser: Parser) -> Term:
+    (term,) = parser.lifted([parser.term(CLAUSE)], None)
     return Placer(parser.operators.named).term(term) if parser.has_names else term
 
 

@@ -73,3 +73,14 @@ def test_no_negation_is_shown_twice():
 def test_each_shipped_base_passes_its_own_tests(name):
     tested = kbshell.load(name).test()
     assert tested.passed and not tested.failed, tested
+
+
+def test_a_change_takes_clauses_with_full_stops():
+    kb = kbshell.KnowledgeBase()
+    kb.change(add="p(1). p(N). q(X) :- p(X), X > 1. r(X) :- q(X).", N=2.5)
+    assert [answer["X"] for answer in kb.ask("r(X)")] == [2.5]
+    kb.change(add="p(3), p(4). p(5)", remove="p(1). p(2.5).")
+    assert [answer["X"] for answer in kb.ask("p(X)")] == [3, 4, 5]
+    with pytest.raises(kbshell.ReadError):
+        kb.change(add="p(6). p(")
+    assert not kb.holds("p(6)")
