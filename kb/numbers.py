@@ -4,16 +4,18 @@ An amount is a number with at most four decimal places. One that no double can s
 """
 
 import math
+import re
 from decimal import Context, Decimal, DivisionByZero, InvalidOperation, Overflow
 
 from .errors import EvaluationError
 from .limits import MAX_DIGITS
-from .terms import number
+from .terms import Term, number
 
 DIGITS = 15  # a double holds every decimal with this many significant digits
 AMOUNT_PLACES = 4
 SAFE_WHOLE_DIGITS = DIGITS - AMOUNT_PLACES  # an amount with no more before its point always fits a double
 _SAFE_SIZE = 10.0**SAFE_WHOLE_DIGITS
+_PLAIN_NUMERAL = r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?"
 
 # Sums and products lose nothing in this context. The margin is for the places of the smallest double.
 UNROUNDED = Context(prec=MAX_DIGITS + 400, Emax=MAX_DIGITS, traps=[DivisionByZero, InvalidOperation, Overflow])
@@ -58,3 +60,8 @@ def read_decimal(text: str) -> int | float:
     if math.isinf(nearest):
         raise ValueError("this number is too large for a decimal")
     return stored(Decimal(text))
+
+
+def plain_number(name: Term) -> Term:
+    """The number that a name such as `12` or `1.0` spells, or else the name itself. `007` and `1e5` are codes."""
+    return number(float(name)) if type(name) is str and re.fullmatch(_PLAIN_NUMERAL, name) else name

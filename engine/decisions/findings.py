@@ -3,7 +3,6 @@
 A plain finding such as `fever` is a variable with the values `true` and `false`.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...kb.errors import KBError
 from ...kb.goals import negand
+from ...kb.numbers import plain_number
 from ...kb.syntax.writer import write
 from ...kb.terms import InternalName, Struct, Term, Var, args_of, in_standard_order, is_ground, key_of, list_items
 from ..core.snapshot import Snapshot
@@ -28,7 +28,6 @@ Evidence: TypeAlias = dict[Term, list[int]]  # for each variable that it speaks 
 
 OTHER = InternalName("other")  # the value that has whatever probability a variable's named values leave over
 _PRESENT = ("true", "yes", "present")  # the value that a variable's bare name stands for, in any letter case
-_NUMERAL = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")  # not `007`, which is a code
 _LISTED = 80  # characters of a list of values in a message
 
 
@@ -191,12 +190,8 @@ def _place(values: Axis, value: Term) -> int:
     """The place of a value. A file does not tell `1` from `'1'` or `'1.0'`, so one may stand for another."""
     if value in values.places:
         return values.places[value]
-    if len(alike := [place for place, each in enumerate(values) if _as_number(each) == _as_number(value)]) == 1:
+    if len(alike := [place for place, each in enumerate(values) if plain_number(each) == plain_number(value)]) == 1:
         return alike[0]
     known = [each for each in values if each is not OTHER]
     advice = suggestion(value, known) or f"; its values are {listed(known, _LISTED)}"
     raise KBError(f"`{write(values.model)}` has no value `{write(value)}`{advice}")
-
-
-def _as_number(value: Term) -> Term:
-    return float(value) if type(value) is str and _NUMERAL.fullmatch(value) else value

@@ -9,6 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ..errors import ReadError, Source, Warn, did_you_mean, located
+from ..numbers import plain_number
 from ..terms import Struct, Term, make_list, number
 from .sheet import Sheet
 from .sources import Request
@@ -25,7 +26,7 @@ _NAMES = (
     re.compile(rf'{_QUOTED}|[^\s,|"][^,|"]*'),  # all that stands between commas, such as `very low`
     re.compile(rf'{_QUOTED}|[\[(][^\[\]()]*[\])]|[^\s,|"][^,|"]*'),  # that, or an interval such as `(0,10]`
 )
-_NUMERAL = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,15})?")
+_MAX_QUOTED = 100  # characters of a name or a row in a message, which is enough to find it by
 _NUMBERS_KEPT = 1024  # published tables use few different probabilities, many times each
 _MAX_CELLS = 10_000_000  # of one table, which a single `default` line could ask for; each cell becomes a fact
 
@@ -90,7 +91,14 @@ def _names(text: str, fit: Callable[[list[str]], bool]) -> list[str]:
 
 def _term(name: str) -> Term:
     """A name as it is spelt. It is a number only if that would be written in just the same way."""
-    return value if _NUMERAL.fullmatch(name) and str(value := number(float(name))) == name else name
+    return value if str(value := plain_number(name)) == name else name
+
+
+def _clipped(message: str) -> str:
+    """The message, with each long quotation from the file cut short."""
+    parts = message.split("`")
+    parts[1::2] = [part if len(part) <= _MAX_QUOTED else part[:_MAX_QUOTED] + "…" for part in parts[1::2]]
+    return "`".join(parts)
 
 
 @lru_cache(_NUMBERS_KEPT)
@@ -98,7 +106,7 @@ def _probability(text: str) -> Term:
     with suppress(ValueError):
         if 0 <= (chance := float(text)) <= 1:
             return number(chance)
-    raise ReadError(f"a probability is a number from 0 to 1, but this is `{text}`")
+    raise ReadError(_clipped(f"a probability is a number from 0 to 1, but this is `{text}`"))
 
 
 class _Network:
@@ -113,7 +121,7 @@ class _Network:
             raise self._error("this file declares no variable, so it is no belief network", 0)
 
     def _error(self, message: str, line: int) -> ReadError:
-        return ReadError(message, Source(self._file, line))
+        return ReadError(_clipped(message), Source(self._file, line))
 
     def _declare(self, block: _Block) -> None:
         name = block.title.strip('"')

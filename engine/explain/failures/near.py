@@ -88,7 +88,7 @@ def _respelt(base: Snapshot, goal: Term, position: int) -> list[Row]:
     values: set[Term] = {write(wanted := args_of(goal)[position])}
     if isinstance(wanted, str):
         values = {wanted.lower(), wanted.upper(), wanted.capitalize(), wanted.strip(), f" {wanted}", f"{wanted} "}
-        values.add(_as_number(wanted))
+        values.add(_number_meant(wanted))
     patterns = [struct(key_of(goal)[0], *_with(args_of(goal), position, value)) for value in values - {wanted}]
     return [args_of(fact) for pattern in patterns for fact in base.store.facts(pattern)]
 
@@ -97,8 +97,8 @@ def _with(args: Row, position: int, value: Term) -> Row:
     return (*args[:position], value, *args[position + 1 :])
 
 
-def _as_number(text: str) -> Term:
-    """The number that a text spells, or the text itself if it spells none."""
+def _number_meant(text: str) -> Term:
+    """The number that a text may be meant as, however loosely, as with `007` or ` 1e3`; or else the text itself."""
     with suppress(ValueError, EvaluationError):
         return int(text) if text.strip().isdigit() else number(float(text))
     return text
@@ -107,9 +107,9 @@ def _as_number(text: str) -> Term:
 def _mistake(wanted: Term, value: Term) -> str:
     if isinstance(wanted, str) and isinstance(value, str):
         return f"it has `{write(value)}`, not `{write(wanted)}`" if is_misspelling(wanted, value) else ""
-    if isinstance(value, str) and _as_number(value) == wanted:
+    if isinstance(value, str) and _number_meant(value) == wanted:
         return f"it has the text `{write(value)}`, not the number `{write(wanted)}`"
-    same = isinstance(wanted, str) and is_number(value) and _as_number(wanted) == value
+    same = isinstance(wanted, str) and is_number(value) and _number_meant(wanted) == value
     return f"it has the number `{write(value)}`, not the text `{write(wanted)}`" if same else ""
 
 
