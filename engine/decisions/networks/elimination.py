@@ -102,7 +102,7 @@ class Elimination:
             if len(values) == 1 and variable != last:
                 picks[variable] = values[0]
                 known |= bits[variable]
-            else:
+            elif variable in bits:
                 allowed = np.bincount(values, minlength=self._sizes[variable]).astype(np.float64)
                 buckets[bits[variable]].append((bits[variable], allowed))
         for variable in variables:

@@ -28,6 +28,11 @@ class Network:
         self.variables, self.values, self.state, self.source = variables, values, state, source
         self._sizes, self._factors = list(map(len, values)), dict(factors)
         self._parents = [factors[each].scope[:-1] if each in factors else () for each in range(len(variables))]
+        self._children: list[list[int]] = [[] for _ in values]
+        for child, parents in enumerate(self._parents):
+            for parent in parents:
+                self._children[parent].append(child)
+        self._with_zeros = {each for each, factor in factors.items() if not factor.table.all()}
         self.prior: Floats | None = None
         if self._parents[state]:
             self.prior = np.ldexp(*self._total({}))
@@ -40,14 +45,14 @@ class Network:
         return np.flatnonzero(self.prior == 0).tolist() if self._parents[self.state] else []
 
     def likelihood(self, observed: Observed) -> Scaled:
-        """The probability of the evidence in each state."""
+        """The probability of the evidence in each state, times some positive number that is the same in all."""
         total = self._total(observed)
         if self.prior is None or not self._parents[self.state]:
             return total
         return Scaled(total.fractions / np.where(self.prior > 0, self.prior, 1), total.exponents)
 
     def _total(self, observed: Observed) -> Scaled:
-        needed = self._ancestry(observed)
+        needed = self._bearing(observed)
         return (self._for_any_evidence or self._elimination(needed, observed, MAX_CELLS)).total(needed, observed)
 
     def chances(self, observed: Observed) -> dict[int, Floats]:
@@ -58,11 +63,33 @@ class Network:
         if whole := whole or self._narrow_elimination(list(self._factors), observed, room):
             return whole.chances(list(self._factors), observed)
         # Each variable with its own ancestors may still be narrow. All are planned first, so that a refusal is quick.
-        parts = {each: self._ancestry([each, *observed]) for each in reversed(wanted)}
+        parts = {each: sorted(self._ancestry([each, *observed])) for each in reversed(wanted)}
         plans = {each: self._elimination(needed, observed, room) for each, needed in parts.items()}
         return {each: plans[each].chances(parts[each], observed)[each] for each in wanted}
 
-    def _ancestry(self, variables: Iterable[int]) -> list[int]:
+    def _bearing(self, observed: Observed) -> list[int]:
+        """The variables whose tables can tell the states apart under this evidence, or show it to be impossible.
+
+        A known value cuts the links through its variable. A part that is thus cut off from the state only scales all
+        the states alike, and by more than 0 unless one of its observed variables has a 0 in its table.
+        """
+        left = self._ancestry(observed)
+        passed = {each for each, values in observed.items() if len(values) == 1} - {self.state}
+        found = list(
+            left.intersection([self.state, *self._children[self.state], *self._with_zeros.intersection(observed)])
+        )
+        left.difference_update(found)
+        for owner in found:
+            for variable in self._factors[owner].scope:
+                if variable not in passed:
+                    passed.add(variable)
+                    for other in (variable, *self._children[variable]):
+                        if other in left:
+                            left.remove(other)
+                            found.append(other)
+        return sorted(found)
+
+    def _ancestry(self, variables: Iterable[int]) -> set[int]:
         """Those with a factor among these variables, the state and their ancestors. Any other's table sums to 1."""
         found = {self.state, *variables}
         waiting = list(found)
@@ -71,7 +98,7 @@ class Network:
                 if parent not in found:
                     found.add(parent)
                     waiting.append(parent)
-        return sorted(found & self._factors.keys())
+        return found & self._factors.keys()
 
     @cached_property
     def _for_any_evidence(self) -> Elimination | None:
