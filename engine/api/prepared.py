@@ -11,6 +11,7 @@ from ...kb.unify import substitute
 from ...kb.values import from_python, to_python
 from ..core.answers import Answer, Answers, Question, ask, shown_variables
 from ..core.base import Base
+from ..core.computed import check_asked
 from ..core.join_check import JoinCheck
 from ..core.lint import in_query
 from ..core.sorting import in_order
@@ -38,6 +39,7 @@ class Prepared:
 
     def _compile(self) -> None:
         base, (goal, outputs, inputs) = self._base, self._question
+        check_asked(base, goal)
         base.check_names(goal)
         shape, constants = shape_of(goal, base.program)
         self.query = base.query(shape, [*inputs, *constants], outputs)

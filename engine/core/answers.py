@@ -19,6 +19,7 @@ from ..report.result import Result
 from ..report.text import plain_lines
 from ..rules import in_library
 from .base import Base
+from .computed import check_asked
 from .join_check import JoinCheck
 from .sorting import in_order, sorted_columns
 
@@ -217,6 +218,7 @@ def ask(base: Base, goal: Term, limit: Term | None = None, source: Source | None
     if limit is not None and (type(limit) is not int or limit < 0):
         raise KBError("`limit:` takes a whole number, 0 or more", source)
     with base:
+        check_asked(base, goal, source)
         base.check_names(goal, source)
         question = Question(goal, shown_variables(goal))
         names = [variable.name for variable in question.outputs]

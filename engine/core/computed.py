@@ -3,8 +3,9 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ...kb.errors import Source
-from ...kb.terms import InternalName, Key, Row, Term, Var
+from ...kb.errors import Source, located
+from ...kb.goals import conjuncts
+from ...kb.terms import InternalName, Key, Row, Struct, Term, Var, key_of
 from .base import Problem
 from .snapshot import Snapshot
 
@@ -43,6 +44,8 @@ class Provider(NamedTuple):
     check_name: Callable[[Snapshot, Key, str], None]  # raises if a goal's first argument is a name that the base lacks
     problems: Callable[[Snapshot], Iterable[Problem]]  # for `check` to report
     repairs: Callable[[Snapshot, Term], Iterable[Proposal]] = lambda base, goal: ()  # of a false goal
+    # Raises if an atom of one of `reads` would find nothing, although the feature has worked out what it asks for.
+    check_asked: Callable[[Snapshot, Term], None] = lambda base, atom: None
 
 
 PROVIDERS: list[Provider] = []
@@ -51,6 +54,15 @@ PROVIDERS: list[Provider] = []
 def provider_of(base: Snapshot, key: Key) -> Provider | None:
     """The feature that computes a predicate, unless the user's own clauses have taken its place."""
     return next((each for each in PROVIDERS if key in each.keys and base.kind_of(key) == "computed"), None)
+
+
+def check_asked(base: Snapshot, goal: Term, source: Source | None = None) -> None:
+    """Refuse a query whose `no` would mislead, because a feature keeps the figures that it asks for elsewhere."""
+    for atom in conjuncts(goal):
+        for provider in PROVIDERS:
+            if type(atom) is Struct and key_of(atom) in provider.reads:
+                with located(source):
+                    provider.check_asked(base, atom)
 
 
 def computed_problems(base: Snapshot) -> Iterator[Problem]:

@@ -38,7 +38,7 @@ class Beliefs(NamedTuple):
         cls, base: Snapshot, findings: Findings, model: Model, given: Sequence[Term] | None, evidence: Sequence[Term]
     ) -> "Beliefs":
         """The model's own context with more evidence. Probabilities that are `given` take the place of that context."""
-        detailed, every_state = model.detail.model, findings.states
+        detailed, every_state = model.detailed, findings.states
         covered = (
             slice(None) if len(detailed.states) == len(every_state) else every_state.select(tuple(detailed.states))
         )
@@ -82,7 +82,7 @@ class Beliefs(NamedTuple):
     def likelihoods(self) -> dict[Term, Floats]:
         """For each finding still open, its mean probability in each of the model's states; NaN where one is missing."""
         groups, found = Groups(self.model.detail.state_of), dict[Term, Floats]()
-        shares = groups.shares(self.model.detail.model.probabilities)
+        shares = groups.shares(self.model.detailed.probabilities)
         for variable, table in self.chances(np.zeros(len(shares))).items():
             known = np.where(table.any(axis=0) | (shares == 0), table * shares, np.nan)
             means = groups.reduce(np.add, known, 1)
@@ -97,7 +97,7 @@ class Beliefs(NamedTuple):
     def as_model(self) -> Model:
         """The model with these beliefs for its probabilities."""
         model = self.model
-        detailed = replace(model.detail.model, probabilities=self.posterior(), context=self.context)
+        detailed = replace(model.detailed, probabilities=self.posterior(), context=self.context)
         if model.under is None:
             return detailed
         chances = model.totals(detailed.probabilities)
@@ -105,7 +105,7 @@ class Beliefs(NamedTuple):
 
 
 def _given(given: Sequence[Term], model: Model, findings: Findings) -> Floats:
-    states = model.detail.model.states
+    states = model.detailed.states
     stated: dict[Term, float] = {}
     for item in given:
         if (pair := equation(item)) is None or not is_ground(item):

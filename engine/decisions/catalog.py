@@ -107,7 +107,7 @@ class Catalog:
 
     def beliefs(self, model: Model, given: Sequence[Term] | None = None, evidence: Sequence[Term] = ()) -> Beliefs:
         """What is believed of a model's base states, with these sections of a command."""
-        name = model.detail.model.name
+        name = model.detailed.name
         if name not in self._findings:
             self._findings[name] = Findings(self.base, self.model(name).states, self.network(name))
         return Beliefs.of(self.base, self._findings[name], model, given, evidence)

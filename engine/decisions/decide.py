@@ -123,7 +123,7 @@ def decide(
 
 def _bound(decision: Decision, model: Model, choice: Preference, chances: Floats) -> None:
     """Fill in the bounds, the dominant action and the bound on the loss (equations 15 and 17; docs/methods.md)."""
-    detailed, actions, states = model.detail.model, Groups(model.detail.action_of), Groups(model.detail.state_of)
+    detailed, actions, states = model.detailed, Groups(model.detail.action_of), Groups(model.detail.state_of)
     worst, best = (states.reduce(extreme, detailed.utilities, 1) for extreme in (np.minimum, np.maximum))
     least, most = actions.reduce(np.minimum, worst), actions.reduce(np.maximum, best)
     low, high = weighted_sum(least, chances), weighted_sum(most, chances)

@@ -145,6 +145,8 @@ def _costs(beliefs: Beliefs) -> dict[Term, float]:
     """The cost of every finding, in standard order. An abstraction has the costs of its base model."""
     variables = beliefs.findings.variables(beliefs.base)
     stated = Facts(beliefs.base, TEST_COST, variables.model)
+    for row in np.flatnonzero(stated.values < 0):
+        raise stated.error("the cost of a test cannot be negative", row)
     for name in stated.names[0]:
         with located(stated.source(stated.row_with(0, name))):
             variables.place(name)

@@ -93,6 +93,11 @@ class Model:
     def detail(self) -> Detail:
         return self.under or Detail(self, np.arange(len(self.actions)), np.arange(len(self.states)))
 
+    @property
+    def detailed(self) -> "Model":
+        """The base model under an abstraction, or else this model itself."""
+        return self.under.model if self.under else self
+
     def totals(self, detailed: Floats) -> Floats:
         """The sums over each of its states of numbers whose last axis is the base states (equation 12)."""
         return detailed if self.under is None else Groups(self.under.state_of).reduce(np.add, detailed, -1)

@@ -357,3 +357,32 @@ def test_values_that_sum_to_less_than_one_leave_room_for_another():
 def test_a_fault_in_the_evidence_is_named(more, evidence, message):
     with pytest.raises(kbshell.KBError, match=message):
         holding(TEMP + more).investigate("m", evidence=evidence)
+
+
+@pytest.mark.parametrize(
+    ("goal", "figures"), [("probability({}, S, P)", [0.25, 0.75]), ("likelihood({}, f = yes, S, P)", [0.9, 0.1])]
+)
+def test_asking_for_the_figures_of_a_network_says_where_they_are(goal, figures):
+    kb = holding(SMALL + "likelihood(m, drip, a, 0.5). likelihood(m, drip, b, 0.2). abstract m name: other.")
+    for limit in (None, 5):
+        with pytest.raises(kbshell.KBError, match="`abstract m name: whole over: actions` and then") as raised:
+            kb.ask(goal.format("m"), limit)
+        assert goal.format("whole") in str(raised.value)
+    kb.abstract("m", name="whole", over="actions")
+    assert [answer["P"] for answer in kb.ask(goal.format("whole"))] == figures
+    assert kb.holds("likelihood(m, drip, a, 0.5), not probability(m, _, _)")
+    kb.add("probability(m, a, 1).")
+    assert kb.holds("probability(m, a, 1)") and not kb.holds("probability(m, b, _)")
+
+
+def test_a_negative_cost_of_a_test_is_refused():
+    with pytest.raises(kbshell.KBError, match=r"cannot be negative, in `test_cost\(m, f, -1\)`"):
+        holding(SMALL + "test_cost(m, f, -1).").investigate("m")
+
+
+@pytest.mark.parametrize("old", ["0.6", "(b)", "F | s"])
+def test_a_long_token_of_a_file_is_cut_short_in_an_error(tmp_path, old):
+    (tmp_path / "n.bif").write_text(BIF.replace(old, old[0] + "x" * 5000 + old[1:]))
+    with pytest.raises(kbshell.ReadError, match="xxx…") as raised:
+        kbshell.load(tmp_path / "n.bif")
+    assert len(raised.value.message) < 200

@@ -7,12 +7,21 @@ from, by way of the `leads` of one action over another and the `keeping` of a fe
 from functools import partial
 from itertools import combinations
 
-from ....kb.terms import Key, Term
+from ....kb.terms import Key, Term, key_of
 from ...core.base import Problem
 from ...core.computed import PROVIDERS, Proposal, Provider, Reasons
 from ...core.snapshot import Snapshot
 from ...rules import Builtin, Mode, Solutions
-from ..predicates import MODEL_TABLES, OF_ANY_MODEL, RELATIONS, STATE_VARIABLE, TEST_COST
+from ..predicates import (
+    CONDITIONAL,
+    LIKELIHOOD,
+    MODEL_TABLES,
+    OF_ANY_MODEL,
+    PROBABILITY,
+    RELATIONS,
+    STATE_VARIABLE,
+    TEST_COST,
+)
 
 _FANOUT = 8  # rows that a join should expect for each name not given: a typical count of actions or members
 
@@ -76,4 +85,12 @@ def _problems(base: Snapshot) -> list[Problem]:
     return list(catalog(base).problems())
 
 
-PROVIDERS.append(Provider(RELATIONS, (*MODEL_TABLES, TEST_COST), _why, _whynot, _check_name, _problems, _repairs))
+def _check_asked(base: Snapshot, atom: Term) -> None:
+    if key_of(atom) in (PROBABILITY, LIKELIHOOD) and base.kind_of(CONDITIONAL) == "user":
+        from ..networks.facts import check_is_stated
+
+        check_is_stated(base, atom)
+
+
+_READS = (*MODEL_TABLES, TEST_COST)
+PROVIDERS.append(Provider(RELATIONS, _READS, _why, _whynot, _check_name, _problems, _repairs, _check_asked))

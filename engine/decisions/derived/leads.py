@@ -17,18 +17,18 @@ _STATES_FOR, _STATES_AGAINST, _FINDINGS = 3, 1, 2  # that an explanation names, 
 
 
 def _differences(model: Model, action: Term, other: Term) -> Floats:
-    detailed = model.detail.model
+    detailed = model.detailed
     return difference(*(detailed.utilities[detailed.actions.place(each)] for each in (action, other)))
 
 
 def state_leads(model: Model, action: Term, other: Term) -> Floats:
     """For each base state, its probability times how much better the action is there than the other."""
-    return product(model.detail.model.probabilities, _differences(model, action, other))
+    return product(model.detailed.probabilities, _differences(model, action, other))
 
 
 def findings_of(model: Model) -> list[Term]:
     """The evidence of the context that a model was made for."""
-    context = model.detail.model.context
+    context = model.detailed.context
     return list(dict.fromkeys(context.evidence)) if context else []
 
 
@@ -44,14 +44,14 @@ def finding_lead(base: Snapshot, model: Model, action: Term, other: Term, findin
     """How much less the action's lead over the other would be without one finding."""
     differences, moves = (
         _differences(model, action, other),
-        model.detail.model.probabilities - _without(base, model, finding),
+        model.detailed.probabilities - _without(base, model, finding),
     )
     return as_term(tidy(differences @ moves, INFERENCE_ERROR * np.abs(differences).max()))
 
 
 def telling_states(model: Model, action: Term, other: Term, category: int | None = None) -> list[Term]:
     """The `state_lead` goals that speak most for the action, and most against it; in one category if that is given."""
-    leads, states = state_leads(model, action, other), model.detail.model.states
+    leads, states = state_leads(model, action, other), model.detailed.states
     if category is not None:
         leads = np.where(model.detail.state_of == category, leads, 0)
     best = [each for each in (-leads).argsort(kind="stable")[:_STATES_FOR] if leads[each] > 0]
@@ -67,7 +67,7 @@ def telling_findings(base: Snapshot, model: Model, action: Term, other: Term) ->
 
 
 def why_state_lead(base: Snapshot, model: Model, action: Term, other: Term, state: Term, _: Term) -> Reasons:
-    detailed = model.detail.model
+    detailed = model.detailed
     column, rows = detailed.states.place(state), [detailed.actions.place(each) for each in (action, other)]
     own, theirs = map(figure, detailed.utilities[rows, column])
     note = f"{own} against {theirs}, with probability {figure(detailed.probabilities[column])}"

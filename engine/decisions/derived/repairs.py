@@ -54,7 +54,7 @@ def repairs(base: Snapshot, goal: Term) -> Iterator[Proposal]:
         return
     if any(recipe.over == "actions" for recipe in known.lineage(name)):  # which actions it has may change too
         return
-    detailed = model.detail.model
+    detailed = model.detailed
     asked = detailed.actions.place(action)
     for dials in (_weights(base, detailed), _probabilities(known, model, asked), _utilities(base, detailed, asked)):
         found = [(dial, ends) for dial in dials if (ends := dial.lines.stretch_of(asked, dial.low, dial.high))]
@@ -100,7 +100,7 @@ def _probabilities(known: Catalog, model: Model, asked: int) -> Iterator[_Dial]:
 
     Where no probabilities are stated, it is taken from all the other states alike.
     """
-    base, detailed = known.base, model.detail.model
+    base, detailed = known.base, model.detailed
     root = known.model(detailed.name)
     facts = {state: fact for state in root.states for fact in stated_probability(base, root, state)}
     is_given = any(recipe.given is not None for recipe in known.lineage(model.name))

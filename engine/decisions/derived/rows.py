@@ -123,7 +123,7 @@ def _pairs(actions: Axis, action: Given, other: Given) -> Iterator[tuple[Term, T
 
 def _state_lead(known: Catalog, name: Term, action: Given, other: Given, state: Given) -> Rows:
     model = known.model(name)
-    states = model.detail.model.states
+    states = model.detailed.states
     for pair in _pairs(model.actions, action, other):
         leads = state_leads(model, *pair)
         yield from ((*pair, states[place], as_term(leads[place])) for place in _places(states, state))

@@ -102,7 +102,7 @@ def _why_probability(base: Snapshot, abstraction: Abstraction, state: Term, _: T
 
 def _context(model: Model) -> str:
     """What to add to a note on figures that do not follow from the stated probabilities alone."""
-    context = model.detail.model.context
+    context = model.detailed.context
     if context is None:
         return ""
     return f", after the evidence {listed(context.evidence, _LISTED)}" if context.evidence else ", as `given:` has them"
@@ -110,7 +110,7 @@ def _context(model: Model) -> str:
 
 def _why_likelihood(base: Snapshot, abstraction: Abstraction, finding: Term, state: Term, _: Term) -> Reasons:
     model = abstraction.model
-    detailed = model.detail.model
+    detailed = model.detailed
     members = detailed.states.at(np.flatnonzero(model.detail.state_of == model.states.place(state)))
     goals = [
         goal

@@ -28,7 +28,7 @@ def whynot(base: Snapshot, goal: Term) -> Reasons:
             return Reasons([goal], f"{write(name)} has no action {write(args[0])}")
         if relation in ("state_lead", "finding_lead") and is_ground(about := args[2]):
             noun = relation.removesuffix("_lead")
-            if about not in (model.detail.model.states if noun == "state" else findings_of(model)):
+            if about not in (model.detailed.states if noun == "state" else findings_of(model)):
                 return Reasons([goal], f"{write(name)} has no {noun} {write(about)}")
         if relation != "best_action" or not is_ground(args[0]):
             return _nearest(base, goal)

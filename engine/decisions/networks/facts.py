@@ -8,8 +8,8 @@ from statistics import mode
 import numpy as np
 
 from ....kb.errors import KBError
-from ....kb.syntax.writer import write
-from ....kb.terms import Struct, Term, Var, in_standard_order, is_ground, list_items, make_list
+from ....kb.syntax.writer import write, write_key
+from ....kb.terms import Struct, Term, Var, args_of, in_standard_order, is_ground, key_of, list_items, make_list
 from ...core.snapshot import Snapshot
 from ..arrays import Floats, Groups, Indexes
 from ..model import Axis
@@ -24,6 +24,23 @@ def read_network(base: Snapshot, model: Term) -> Network | None:
     """The model's network, or None if it has none."""
     facts = Facts(base, CONDITIONAL, model)
     return _Reader(base, model, facts).network() if facts else None
+
+
+def check_is_stated(base: Snapshot, atom: Term) -> None:
+    """Refuse a goal of `probability/3` or `likelihood/4` that asks for figures which only the model's network has.
+
+    The model is read from those two predicates, so they cannot also give what is worked out from it.
+    """
+    name, (model, *rest) = key_of(atom)[0], args_of(atom)
+    *finding, _, _ = rest
+    variable = (equation(finding[0]) or finding)[0] if finding else Var()
+    in_network = Struct(CONDITIONAL[0], (model, Struct("=", (variable, Var())), Var(), Var()))
+    if is_ground(model) and base.holds(in_network) and not base.holds(Struct(name, (model, *finding, Var(), Var()))):
+        raise KBError(
+            f"`{write(model)}` is a belief network, and `{write_key(key_of(atom))}` holds only the figures that are "
+            f"stated for it; for those of the network, use `show {write(model)}`, or "
+            f"`abstract {write(model)} name: whole over: actions` and then `{write(Struct(name, ('whole', *rest)))}`"
+        )
 
 
 class _Reader:
