@@ -38,7 +38,7 @@ def check_is_stated(base: Snapshot, atom: Term) -> None:
     if is_ground(model) and base.holds(in_network) and not base.holds(Struct(name, (model, *finding, Var(), Var()))):
         raise KBError(
             f"`{write(model)}` is a belief network, and `{write_key(key_of(atom))}` holds only the figures that are "
-            f"stated for it; for those of the network, use `show {write(model)}`, or "
+            f"stated for it; for those of the network, use "
             f"`abstract {write(model)} name: whole over: actions` and then `{write(Struct(name, ('whole', *rest)))}`"
         )
 
