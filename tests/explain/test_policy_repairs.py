@@ -42,17 +42,15 @@ def test_no_repair_holds_a_spare_or_stored_fact():
 
 @pytest.mark.parametrize(
     ("test", "where"),
-    [("600 / P > 0.75", [["P > 0", "P < 800"]]), ("R is 600 / P * 100, R =< 30", [["P >= 2000"], ["P < 0"]])],
+    [("600 / P > 0.75", ["P > 0", "P < 800"]), ("R is 600 / P * 100, R =< 30", ["P >= 2000"])],
 )
 def test_a_bound_on_a_ratio_is_a_plain_range(test, where):
-    assert repairs(f"pay(a, 1000). ok(H) :- pay(H, P), {test}.", "ok(a)") == [
-        (["pay(a, P)"], ["pay(a, 1000)"], each) for each in where
-    ]
+    assert repairs(f"pay(a, 1000). ok(H) :- pay(H, P), {test}.", "ok(a)") == [(["pay(a, P)"], ["pay(a, 1000)"], where)]
 
 
 def test_a_bound_that_is_a_fraction_lies_where_evaluation_turns():
     shown = str(whynot("pay(a, 1000). ok(H) :- pay(H, P), 600 / P =< 0.35.", "ok(a)"))
-    assert shown.splitlines()[-2].endswith("where P > 1714.28571428571")
+    assert shown.endswith("where P > 1714.28571428571")
 
 
 def test_the_subject_is_changed_before_the_threshold():

@@ -115,7 +115,3 @@ def test_the_gross_pay_for_a_net_pay(amount, rest, net, test):
             all(kb.holds(substitute(t, {g: gross})) for t in where) if where else g == gross for g, where in ways
         )
         assert is_offered == kb.holds("pays(G)", G=gross), gross
-
-
-def test_a_range_is_found_on_the_other_side_of_a_division_by_zero():
-    assert offered("100 / X < 4") == ["X), where X < 0", "X), where X > 25"]

@@ -263,7 +263,7 @@ def _beyond(edge: Bound | None, side: int) -> list[int | float]:
     if edge is None:
         return []
     if edge.strict and (on := decimal(edge.value)) is not None:
-        return [on, nearest_number(edge.value + side)]  # the edge itself may be a hole
+        return [on, nearest_number(edge.value + side)] if on else [on]  # the edge itself may be a hole; a sign is kept
     whole = math.floor(edge.value) + 1 if side > 0 else math.ceil(edge.value) - 1
     steps = [_CLOSE, _CLOSEST * max(abs(edge.value), Fraction(1)), *([Fraction(0)] if edge.strict else [])]
     return [whole, *[nearest_number(edge.value + side * step) for step in steps]]
