@@ -83,7 +83,7 @@ class _WordTable:
         count = len(words[0])
         self.words += [np.zeros(len(self.numbers), np.int64) for _ in words[len(self.words) :]]
         padded = [*words, *(np.zeros(count, np.int64) for _ in self.words[len(words) :])]
-        hashes, firsts, alike = _by_hash(words)
+        hashes, firsts, alike = _distinct(words)
         numbers = np.zeros(count, np.int64)
         numbers[firsts] = found = self._find(hashes, firsts, padded) if len(self.numbers) else np.full(len(firsts), -1)
         if len(new := np.flatnonzero(numbers < 0)):
@@ -91,13 +91,7 @@ class _WordTable:
             keys = hashes.compress(found < 0) | numbers.take(firsts.compress(found < 0)).view(np.uint64)
             numbers[new] = given = new_numbers(new)
             self._keep([column.take(new) for column in padded], given, keys)
-        if alike is None:
-            return numbers
-        numbers = numbers.take(alike)
-        strays = np.flatnonzero(np.logical_or.reduce([column.take(alike) != column for column in words]))
-        if len(strays):  # they share only their hash with the first
-            numbers[strays] = self.number([each.take(strays) for each in words], lambda new: new_numbers(strays[new]))
-        return numbers
+        return numbers.take(alike)
 
     def _find(self, hashes: NDArray[Any], rows: NDArray[Any], words: Words) -> NDArray[Any]:
         """The numbers of some rows whose hashes are in order, and -1 for each that is absent."""
@@ -120,23 +114,33 @@ class _WordTable:
         self.words, self.numbers, self._keys = list(words), numbers, keys
 
 
-def _by_hash(words: Words) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]:
-    """The distinct hashes of some rows in order, and the first row that has each.
+def _distinct(words: Words) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The hashes of the distinct rows in order, the first place of each such row, and for every row its first place."""
+    hashes, firsts, alike = _by_hash(words)
+    strays = np.flatnonzero(np.logical_or.reduce([column.take(alike) != column for column in words]))
+    if not len(strays):  # a stray shares only its hash with the first
+        return hashes, firsts, alike
+    stray_hashes, stray_firsts, stray_alike = _distinct([column.take(strays) for column in words])
+    alike[strays] = strays.take(stray_alike)
+    slots = hashes.searchsorted(stray_hashes, "right")
+    return np.insert(hashes, slots, stray_hashes), np.insert(firsts, slots, strays.take(stray_firsts)), alike
 
-    The third result gives, for every row, the first row with the same hash. It is None if all the hashes differ.
-    """
-    keys = hashes_of(words) & ~np.uint64(_PLACE)
-    keys |= np.arange(len(keys), dtype=np.uint64)
+
+def _by_hash(words: Words) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Like `_distinct`, but it takes rows with the same hash to be equal."""
+    alike = np.arange(len(words[0]))
+    keys = hashes_of(words)
+    keys &= ~np.uint64(_PLACE)
+    keys |= alike.view(np.uint64)
     keys.sort()
     rows = (keys & np.uint64(_PLACE)).view(np.int64)
     keys &= ~np.uint64(_PLACE)
-    is_first = np.concatenate([[True], keys[1:] != keys[:-1]])
-    if is_first.all():
-        return keys, rows, None
-    starts, alike = np.flatnonzero(is_first), np.empty(len(rows), np.int32)
+    is_repeat = np.zeros(len(keys), bool)
+    is_repeat[1:] = keys[1:] == keys[:-1]
+    starts = np.flatnonzero(~is_repeat)
     firsts = rows.take(starts)
-    alike[rows] = firsts.astype(np.int32).repeat(np.diff(starts, append=len(rows)))  # narrow, for fewer cache misses
-    return keys.take(starts), firsts, alike.astype(np.int64)
+    alike[rows.compress(is_repeat)] = firsts.repeat(np.diff(starts, append=len(rows)) - 1)
+    return keys.take(starts), firsts, alike
 
 
 class PackedNumbers(dict[Term, int]):
