@@ -97,13 +97,14 @@ class Predicate:
     exclusive: bool = False  # of an if-then-else: no answer comes from two of its rules
 
     is_check: bool = False  # it never holds, and is there for the errors that it may raise
+    added: tuple[int, ...] = ()  # of a `call/N`, or a query that one runs: the positions that the caller adds up
     preference: Optimum | None = None  # of a pruned copy: the answers that are wanted; see optima.py
 
     # What follows from its rules alone, kept once it has been worked out.
     pruned: dict[Optimum, "Predicate | None"] = field(default_factory=dict)  # its copies; None if it can have none
     measures: list[set[int]] | None = None  # see termination.py
     endings: dict[object, bool] = field(default_factory=dict)  # the same
-    summed: dict[bool, list[int]] = field(default_factory=dict)  # see totals/lists.py
+    summed: dict[tuple[bool, bool], list[int]] = field(default_factory=dict)  # see totals/lists.py
     procedures: dict[object, "Procedure"] = field(default_factory=dict)  # by adornment
 
     def __post_init__(self) -> None:

@@ -168,12 +168,17 @@ class Program:
         called = [self.call(atom.term).predicate for atom in atoms_of(goal) if not atom.is_primitive]
         return {each.key for each in reachable(called, lambda predicate: predicate.uses) if each.original is None}
 
-    def query(self, form: QueryForm) -> Predicate:
-        """A predicate that is true of a query's inputs, followed by its outputs, when its goal holds."""
+    def query(self, form: QueryForm, added: tuple[int, ...] = ()) -> Predicate:
+        """A predicate that is true of a query's inputs, followed by its outputs, when its goal holds.
+
+        `added` are the positions of the arguments that the caller will add up.
+        """
         goal, inputs, outputs, source, identity = form
+        identity = (*identity, InternalName("added"), *added) if added else identity
         if identity not in self._queries:
             clause = Clause(struct(InternalName("query"), *inputs, *outputs), goal, source, inputs=inputs)
-            self._queries[identity] = self.analysed(Predicate(clause.key, [clause], helper=True, identity=identity))
+            predicate = Predicate(clause.key, [clause], helper=True, identity=identity, added=added)
+            self._queries[identity] = self.analysed(predicate)
             if len(self._queries) > _MAX_QUERIES + len(self.kept_queries):
                 self._forget([self._queries[next(filterfalse(self.kept_queries.__contains__, self._queries))]])
         return self._queries[identity]
@@ -357,7 +362,12 @@ class Program:
         aggregates = [literal for rule in rules for literal in rule.body if isinstance(literal, Aggregation)]
         below = [used.component for member in component.members for used in member.uses]
         component.collects = any(map(is_findall, aggregates)) or any(each.collects for each in below)
-        if component.collects or any(AGGREGATES[each.kind].counts_repeats for each in aggregates):
+        component.higher_order = any(each.higher_order for each in below)
+        if (
+            component.collects
+            or component.higher_order
+            or any(AGGREGATES[each.kind].counts_repeats for each in aggregates)
+        ):
             self._note_rewriting(component, totals.guard_totals(component, rules, self))
         for rule in rules if component.collects else ():
             analysis.fold_in_place_of_listing(rule)

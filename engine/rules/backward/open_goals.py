@@ -13,9 +13,11 @@ from ....kb.goals.grammar import called_goal
 from ....kb.stack import recursive
 from ....kb.terms import (
     Row,
+    args_of,
     has_compound,
     key_of,
     struct,
+    variables,
 )
 from ....kb.unify import Bindings, apart, canonical, resolve_row, unify_rows
 from ..analysis.literals import (
@@ -186,10 +188,15 @@ class OpenGoals:
             raise BadValue(call.args[0], "a goal")
         program = self._chainer.solver.program
         if key_of(goal) not in RESERVED and not program.definition(key_of(goal)).keyed:
-            return program.call(goal)
+            direct = program.call(goal)
+            may_collect = direct.predicate.component.collects or direct.predicate.component.higher_order
+            if not (call.predicate.added and may_collect):
+                return direct
         shape, values = shape_of(goal, program)
         outputs = [variable for variable in outer_variables(shape) if variable not in values]
-        predicate = program.query(QueryForm.of(shape, list(values), outputs, None))
+        summed = variables(*[args_of(shape)[i - call.predicate.arity] for i in call.predicate.added])
+        added = tuple([i for i, variable in enumerate(outputs, len(values)) if variable in summed])
+        predicate = program.query(QueryForm.of(shape, list(values), outputs, None), added)
         return Call(predicate, (*values.values(), *outputs))
 
 

@@ -66,10 +66,10 @@ class _Guards:
     def __init__(self, component: Component, names: Resolver) -> None:
         self._flow = flow = Flow(names)
         self.generator = Generator(flow, component)
-        self._lists, self._suspects = Lists(flow), Suspects(flow, self.generator)
+        self._suspects = Suspects(flow, self.generator)
         self._origins = {depth: Provenance(flow, self.generator, depth) for depth in Depth}
         self._totals: dict[Aggregation, _Total] = {}
-        self._summing: dict[Amounts, Predicate | None] = {}
+        self._summing: dict[tuple[Amounts, Lists], Predicate | None] = {}
 
     def rewrite(self, rules: list[Rule]) -> None:
         """The checks come last, because they ask again the rules that the first two steps change."""
@@ -78,10 +78,9 @@ class _Guards:
                 if isinstance(literal, Aggregation) and AGGREGATES[literal.kind].counts_repeats:
                     self._totals[literal] = _Total(literal, rule.clause, self.generator)
         if self.generator.component.collects:
-            for total in [total for total in self._totals.values() if total.is_added]:
-                self._treat_as_sum(total)
-            for rule in rules:
-                rule.body[:] = self._with_lists_summed(rule, self._lists.summed_in(rule), is_own=True)
+            self._sum_lists(rules, Lists(self._flow, from_closures=False))
+        if self.generator.component.higher_order:
+            self._sum_lists(rules, Lists(self._flow, from_closures=True))
         for total in self._totals.values():
             self._count_apart(total)
         for total in self._totals.values():
@@ -93,38 +92,53 @@ class _Guards:
 
     # Lists that are summed
 
-    def _treat_as_sum(self, total: _Total) -> None:
+    def _sum_lists(self, rules: list[Rule], lists: Lists) -> None:
+        """Follow each list that is added up, by these rules or by the `call/N` that runs them, to where it is made."""
+        for total in [total for total in self._totals.values() if total.is_added]:
+            self._treat_as_sum(total, lists)
+        root = self.generator.component.members[0]
+        for rule in rules:
+            by_caller = [rule.head[i] for i in root.added if rule in root.rules]
+            rule.body[:] = self._with_lists_summed(rule, (*lists.summed_in(rule), *by_caller), lists, is_own=True)
+
+    def _treat_as_sum(self, total: _Total, lists: Lists) -> None:
         """Note that an aggregate's values are added up, and so are the lists that they come from."""
         total.is_added = True
-        total.rule.body[:] = self._with_lists_summed(total.rule, total.literal.template, is_own=False)
+        total.rule.body[:] = self._with_lists_summed(total.rule, total.literal.template, lists, is_own=False)
 
-    def _with_lists_summed(self, rule: Rule, summed: Row, is_own: bool) -> list[Literal]:
+    def _with_lists_summed(self, rule: Rule, summed: Row, lists: Lists, is_own: bool) -> list[Literal]:
         """A rule's body, in which each `findall` that goes into the summed terms is treated as a sum."""
         part, body = self._flow.slice(rule, summed), list(rule.body)
-        for giver in self._lists.givers(part, summed):
+        for giver in lists.givers(part, summed):
             if isinstance(giver, Aggregation) and is_findall(giver):
                 own = body[body.index(giver)] = giver if is_own else giver.under({})
                 if not (total := self._totals.setdefault(own, _Total(own, rule.clause, self.generator))).is_added:
-                    self._treat_as_sum(total)
-            elif isinstance(giver, Call) and (variant := self._summed_variant(part.calls[giver])):
+                    self._treat_as_sum(total, lists)
+            elif isinstance(giver, Call) and (variant := self._summed_variant(part.calls[giver], lists)):
                 body[body.index(giver)] = Call(variant, giver.args)
         return body
 
     @recursive
-    def _summed_variant(self, amounts: Amounts) -> Predicate | None:
-        """A copy of a predicate for the callers that sum these arguments, if a `findall` makes them."""
+    def _summed_variant(self, amounts: Amounts, lists: Lists) -> Predicate | None:
+        """A copy of a predicate for the callers that sum these arguments, if a `findall` may make them."""
         original = amounts.predicate
-        if amounts not in self._summing:
-            self._summing[amounts] = None
-            if self._lists.comes_from_findall(amounts):
+        if original.builtin is CALL and lists.from_closures and original.key[0] == "call":
+            marked = replace(original, added=tuple(sorted({*original.added, *amounts.positions} - {0})))
+            marked.component = original.component  # its goal is rewritten when it is known
+            return marked
+        if (amounts, lists) not in self._summing:
+            self._summing[amounts, lists] = None
+            if original.builtin is not CALL and lists.comes_from_findall(amounts):
                 variant = self.generator.variant(original)
                 if not variant.helper:  # a helper may not call itself
-                    self._summing[amounts] = variant
+                    self._summing[amounts, lists] = variant
                 for rule in self._flow.rules(original):
                     summed = tuple(rule.head[i] for i in amounts.positions)
-                    variant.rules.append(Rule(rule.head, self._with_lists_summed(rule, summed, False), rule.clause))
-                self._summing[amounts], variant.awaited = variant, original.awaited
-        return self._summing[amounts]
+                    variant.rules.append(
+                        Rule(rule.head, self._with_lists_summed(rule, summed, lists, False), rule.clause)
+                    )
+                self._summing[amounts, lists], variant.awaited = variant, original.awaited
+        return self._summing[amounts, lists]
 
     # Amounts that the aggregate's own goal gives twice
 

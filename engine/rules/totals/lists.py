@@ -13,8 +13,10 @@ _BLIND = {"length", "sort", "list_to_set", "max_list", "min_list", "max_member",
 
 
 class Lists:
-    def __init__(self, flow: Flow) -> None:
-        self._flow = flow
+    """With `from_closures`, it follows the lists that a `call/N` may give, and takes no `call/N` to add anything up."""
+
+    def __init__(self, flow: Flow, from_closures: bool) -> None:
+        self._flow, self.from_closures = flow, from_closures
         self._from_findall: dict[Amounts, bool] = {}
 
     def summed_in(self, rule: Rule, is_repeated: bool = False) -> Row:
@@ -29,7 +31,7 @@ class Lists:
             return list(variables(*sums))
         if isinstance(literal, Call) and literal.predicate.builtin is CALL:
             name, _ = key = key_of(called_goal(literal))  # a goal that cannot be seen through may add up anything
-            return [] if name in _BLIND and key not in _SUMMING else list(literal.variables)
+            return [] if self.from_closures or (name in _BLIND and key not in _SUMMING) else list(literal.variables)
         if isinstance(literal, Call):
             return [literal.args[i] for i in self._summed_positions(literal.predicate, is_repeated)]
         return []
@@ -39,13 +41,13 @@ class Lists:
         if predicate.builtin:
             return [0] if predicate.key in _SUMMING or (is_repeated and predicate.key == ("plus", 3)) else []
         is_repeated = is_repeated or predicate.cyclic
-        if is_repeated not in predicate.summed:
-            predicate.summed[is_repeated] = found = []
+        if (manner := (is_repeated, self.from_closures)) not in predicate.summed:
+            predicate.summed[manner] = found = []
             for rule in self._flow.rules(predicate):
                 part = self._flow.slice(rule, summed := self.summed_in(rule, is_repeated))
                 inputs = part.inputs.intersection(self.carriers(part, summed))
                 found += [i for i, arg in enumerate(rule.head) if not inputs.isdisjoint(variables(arg))]
-        return predicate.summed[is_repeated]
+        return predicate.summed[manner]
 
     def carriers(self, part: Slice, summed: Row) -> list[Var]:
         """The variables of a slice whose values, with every repeat in them, go into the summed terms."""
@@ -61,12 +63,14 @@ class Lists:
         return list({giver: None for variable in self.carriers(part, summed) for giver in part.givers[variable]})
 
     def comes_from_findall(self, amounts: Amounts) -> bool:
-        """Whether the values of some arguments may come from a list that `findall` makes."""
+        """Whether the values of some arguments may come from a list that `findall`, or a closure, makes."""
         if amounts not in self._from_findall:
             self._from_findall |= leading_to(self._has_findall, amounts, self._sources)
         return self._from_findall[amounts]
 
     def _has_findall(self, amounts: Amounts) -> bool:
+        if self.from_closures:
+            return amounts.predicate.builtin is CALL
         return any(is_findall(giver) for _, giver in self._all_givers(amounts))
 
     def _sources(self, amounts: Amounts) -> list[Amounts]:
