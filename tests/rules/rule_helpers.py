@@ -1,7 +1,7 @@
 import math
 from dataclasses import replace
 
-from kbshell.engine.core import derivation
+from kbshell.engine.core import derivation, join_check
 from kbshell.engine.core.answers import ask
 from kbshell.engine.core.base import Base
 from kbshell.engine.files import loading
@@ -48,6 +48,7 @@ def force_columns(monkeypatch, small_chunks=False):
     monkeypatch.setattr(seminaive, "ROUND_WORK", 0.01)
     monkeypatch.setattr(bulk_calls, "_FEW_ROWS", 0)
     monkeypatch.setattr(store, "COLUMN_ROWS", 3)
+    monkeypatch.setattr(join_check, "_FEW_ROWS", 0)
     if small_chunks:
         monkeypatch.setattr(routines, "_FIRST_ALLOWANCE", 0.5)
         monkeypatch.setattr(routines, "_MANY_TABLES", 1)

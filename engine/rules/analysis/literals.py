@@ -304,7 +304,15 @@ def is_findall(literal: Literal) -> bool:
 
 
 @recursive
-def own_rules(predicate: Predicate) -> list[Rule]:
-    """The rules of a predicate and of the helpers that lowering made for them, each helper's before its caller's."""
+def own_rules(predicate: Predicate, seen: set[Predicate] | None = None) -> list[Rule]:
+    """The rules of a predicate and of the helpers that were made for them, each helper's before its caller's.
+
+    The helpers that check a recursive total call one another, so `seen` keeps each from being listed twice.
+    """
+    seen = set() if seen is None else seen
+    if predicate in seen:
+        return []
+    seen.add(predicate)
     calls = [call for rule in predicate.rules for literal in rule.body if (call := call_of(literal))]
-    return [*[rule for call in calls if call.predicate.helper for rule in own_rules(call.predicate)], *predicate.rules]
+    inner = [rule for call in calls if call.predicate.helper for rule in own_rules(call.predicate, seen)]
+    return [*inner, *predicate.rules]
