@@ -146,7 +146,7 @@ REFUSED = {
     "a YAML key twice": (lambda: written("t.yaml", b"a: 1\na: 2\n"), 2, "`a` is in this object twice"),
     "a JSON key twice": (lambda: written("t.json", b'[{"a": 1},\n{"a": 1, "a": 2},\n{}]'), 2, "twice"),
     "deep JSON": (lambda: written("t.json", b"[" * 100_000), 1, "nested"),
-    "bad JSON": (lambda: written("t.json", b'{"a": 1,\n}'), 2, "JSON"),
+    "bad JSON": (lambda: written("t.json", b'{"a": 1,\n"b" 2}'), 2, "JSON"),
     "JSON Lines": (lambda: written("t.json", b"{}\n{}\n"), 2, "`.jsonl`"),
     "infinity": (lambda: written("t.json", b'[{"a": "}{"},\n{"a": Infinity}]'), 2, "column `a`, `inf`"),
 }
